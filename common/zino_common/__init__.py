@@ -1,0 +1,6 @@
+"""What ZINO's services share: the wire, messages, configuration and the service skeleton.
+
+Private to ZINO. Other programs use the socket (docs/protocol.md).
+"""
+
+__version__ = "0.1.0"

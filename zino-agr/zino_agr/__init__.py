@@ -1,0 +1,1 @@
+"""The agent runtime: finds calls in model output, has them run, and continues."""

@@ -1,0 +1,1 @@
+"""The context builder: examples, history and the new message."""

@@ -1,0 +1,1 @@
+"""The executor: checks, validates and runs tool calls in a sandbox."""

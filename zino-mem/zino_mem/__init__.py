@@ -1,0 +1,1 @@
+"""Memory: channel history, searchable memories and notes."""

@@ -1,0 +1,1 @@
+"""The router: the only service that talks to model APIs and holds their keys."""
