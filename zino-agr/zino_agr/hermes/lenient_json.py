@@ -1,0 +1,121 @@
+"""JSON as models write it.
+
+Accepted, because each has one reading: single and triple quotes, bare keys, trailing commas,
+Python's True, False and None, raw control characters in strings, and unknown escapes, which keep
+their backslash. Nothing is ever added: a missing quote, comma or bracket is a fault.
+
+Every value that comes out fits JSON, msgpack and UTF-8.
+"""
+
+import math
+import re
+from typing import Any
+
+from .faults import MAX_NESTING, CutOff, Fault, OverLimit, excerpt, repeated, unexpected
+from .tape import Reading, Tape, mend_surrogates
+
+_QUOTES = ('"""', "'''", '"', "'")
+_ESCAPES = dict(zip("\"'\\/bfnrt", "\"'\\/\b\f\n\r\t", strict=True))
+_CONSTANTS = {"true": True, "false": False, "null": None}
+_CONSTANTS |= {"True": True, "False": False, "None": None}
+_INTEGERS = range(-(2**63), 2**64)
+_LONGEST_INTEGER = len(str(_INTEGERS.stop))
+
+_PLAIN_TEXT = re.compile(r"""[^"'\\]+""")
+_BARE_WORD = re.compile(r"[\w.+-]+")
+_CODE_UNIT = re.compile(r"u[0-9a-fA-F]{4}")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(?P<fraction>(\.[0-9]+)?([eE][+-]?[0-9]+)?)")
+
+
+def read_value(tape: Tape, depth: int = 0) -> Reading[Any]:
+    yield from tape.take_space()
+    first = yield from tape.peek()
+    if first in _QUOTES:
+        return (yield from _read_string(tape))
+    if first not in ("{", "["):
+        return _scalar((yield from _read_word(tape, "a value")))
+    if depth == MAX_NESTING:
+        raise OverLimit(f"The call is nested deeper than the limit of {MAX_NESTING} levels.")
+    if tape.take() == "{":
+        return (yield from _read_object(tape, depth + 1))
+    return (yield from _read_array(tape, depth + 1))
+
+
+def _read_object(tape: Tape, depth: int) -> Reading[dict[str, Any]]:
+    members: dict[str, Any] = {}
+    while (yield from _another_item(tape, "}", first=not members)):
+        if (yield from tape.peek()) in _QUOTES:
+            key = yield from _read_string(tape)
+        else:
+            key = yield from _read_word(tape, "a key")
+        yield from tape.take_space()
+        if not (yield from tape.take_if(":")):
+            raise unexpected((yield from tape.peek()), f"the colon after the key {excerpt(key)}")
+        if key in members:
+            raise repeated(key)
+        members[key] = yield from read_value(tape, depth)
+    return members
+
+
+def _read_array(tape: Tape, depth: int) -> Reading[list[Any]]:
+    items: list[Any] = []
+    while (yield from _another_item(tape, "]", first=not items)):
+        items.append((yield from read_value(tape, depth)))
+    return items
+
+
+def _another_item(tape: Tape, bracket: str, *, first: bool) -> Reading[bool]:
+    """Move to the next item, or past the closing bracket."""
+    yield from tape.take_space()
+    if not first:
+        found = yield from tape.peek()
+        if found == ",":
+            tape.take()
+            yield from tape.take_space()
+        elif found != bracket:
+            wanted = f"a comma or '{bracket}' (a quote inside a string needs a backslash)"
+            raise unexpected(found, wanted)
+    return not (yield from tape.take_if(bracket))
+
+
+def _read_string(tape: Tape) -> Reading[str]:
+    quote = yield from tape.take_if(*_QUOTES)
+    pieces = []
+    while True:
+        pieces.append((yield from tape.take_run(_PLAIN_TEXT)))
+        if (yield from tape.take_if(quote)):
+            return mend_surrogates("".join(pieces))
+        character = tape.take()
+        if not character:
+            raise CutOff
+        pieces.append((yield from _read_escape(tape)) if character == "\\" else character)
+
+
+def _read_escape(tape: Tape) -> Reading[str]:
+    letter = yield from tape.peek()
+    if letter in _ESCAPES:
+        return _ESCAPES[tape.take()]
+    if letter == "u" and _CODE_UNIT.match((yield from tape.peek(5))):
+        return chr(int(tape.take(5)[1:], 16))
+    return "\\"  # as in \d or \$, meant for the regular expression or the shell
+
+
+def _read_word(tape: Tape, wanted: str) -> Reading[str]:
+    word = yield from tape.take_run(_BARE_WORD)
+    if not word:
+        raise unexpected((yield from tape.peek()), wanted)
+    return word
+
+
+def _scalar(word: str) -> bool | int | float | None:
+    if word in _CONSTANTS:
+        return _CONSTANTS[word]
+    number = _NUMBER.fullmatch(word)
+    if number is None:
+        raise unexpected(word, "a quoted string, a finite number, true, false or null")
+    if number["fraction"]:
+        if math.isfinite(float(word)):
+            return float(word)
+    elif len(word) <= _LONGEST_INTEGER and int(word) in _INTEGERS:
+        return int(word)
+    raise Fault(f"The number {excerpt(word)} does not fit in 64 bits.")

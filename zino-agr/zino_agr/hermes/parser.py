@@ -1,0 +1,138 @@
+"""A generation from start to end: prose and reasoning, then calls, then nothing."""
+
+import re
+from itertools import groupby
+
+from .block import read_block
+from .events import Broken, Event, Thought, Visible
+from .faults import MAX_CALLS
+from .markdown import Markdown
+from .tags import (
+    CALL,
+    CALL_END,
+    FUNCTION,
+    RESPONSE,
+    RESPONSE_END,
+    THINK,
+    THINK_END,
+    closes_block,
+    opens_block,
+)
+from .tape import Reading, Tape
+
+_OPENING_TAGS = (CALL, FUNCTION, RESPONSE, THINK)
+_CLOSING_TAGS = (CALL_END, RESPONSE_END, THINK_END)
+_PROSE = re.compile(r"[^<]+")
+_REASONING = re.compile(r"[^<`]+")
+
+_INVENTED = f"You wrote a {RESPONSE} yourself, but no tool ran: call the tool and wait for it."
+_NEVER_OPENED = f"Nothing ran, because the call does not start with a plain, unquoted {CALL} tag."
+
+
+class Parser:
+    """Reads one generation. Chunking changes only where Visible and Thought events are split."""
+
+    def __init__(self) -> None:
+        self.ended = False
+        """The generation should be cut here. Further input is ignored."""
+        self._tape = Tape()
+        self._markdown = Markdown()
+        self._has_spoken = False
+        self._events: list[Event] = []
+        self._reading = self._read_generation()
+
+    def feed(self, text: str) -> list[Event]:
+        if self.ended:
+            return []
+        self._tape.append(text)
+        return self._resume()
+
+    def finish(self, reason: str) -> list[Event]:
+        """Report what was held back. `reason` is the stream's: "stop", "length" and so on."""
+        if self.ended:
+            return []
+        self._tape.close(cut_short=reason == "length")
+        return self._resume()
+
+    def _resume(self) -> list[Event]:
+        try:
+            next(self._reading)
+        except StopIteration:
+            self.ended = True
+        events, self._events = self._events, []
+        return _merged(events)
+
+    def _read_generation(self) -> Reading[None]:
+        while tag := (yield from self._read_prose()):
+            if tag in (CALL, FUNCTION):
+                yield from self._read_calls()
+                return
+            if tag == CALL_END:
+                self._events.append(Broken(_NEVER_OPENED, raw=tag))
+                return
+            if tag in (RESPONSE, RESPONSE_END):
+                self._events.append(Broken(_INVENTED, raw=""))
+                return
+            self._tape.take(len(tag))
+            if tag == THINK:  # a lone </think> closes what the chat template opened
+                yield from self._read_thought()
+            self._markdown = Markdown()
+
+    def _read_prose(self) -> Reading[str]:
+        """Show text up to the next tag that is meant, and return that tag, or "" at the end."""
+        tape = self._tape
+        while (yield from tape.peek()):
+            if text := tape.take_arrived(_PROSE):
+                self._show(text)
+            elif not (tag := (yield from tape.at(*_OPENING_TAGS, *_CLOSING_TAGS))):
+                self._show(tape.take())
+            elif self._markdown.in_code:
+                # Inline code ends with its line, but a quoted Qwen call goes on to the next.
+                self._show((yield from tape.take_if(f"{CALL}\n{FUNCTION}", tag)))
+            elif (yield from self._is_meant(tag)):
+                return tag
+            else:
+                self._show(tape.take(len(tag)))
+        return ""
+
+    def _is_meant(self, tag: str) -> Reading[bool]:
+        if tag == THINK and not self._has_spoken:
+            return True
+        judge = opens_block if tag in _OPENING_TAGS else closes_block
+        return (yield from judge(self._tape, tag, self._markdown.line))
+
+    def _show(self, text: str) -> None:
+        self._markdown.read(text)
+        self._has_spoken = self._has_spoken or not text.isspace()
+        self._events.append(Visible(text))
+
+    def _read_thought(self) -> Reading[None]:
+        tape = self._tape
+        while (yield from tape.peek()) and not (yield from tape.take_if(THINK_END)):
+            quoted_end = yield from tape.take_if(f"`{THINK_END}`")
+            self._events.append(Thought(quoted_end or tape.take_arrived(_REASONING) or tape.take()))
+
+    def _read_calls(self) -> Reading[None]:
+        """Read blocks while only whitespace parts them. Other text would guess at their results."""
+        room = MAX_CALLS
+        while True:
+            block = yield from read_block(self._tape, room)
+            self._events += block.events
+            room -= len(block.events)
+            if block.last or not (yield from self._another_call_follows()):
+                return
+
+    def _another_call_follows(self) -> Reading[bool]:
+        yield from self._tape.take_space()
+        tag = yield from self._tape.at(CALL, FUNCTION)
+        return bool(tag) and (yield from opens_block(self._tape, tag, line=""))
+
+
+def _merged(events: list[Event]) -> list[Event]:
+    merged: list[Event] = []
+    for kind, run in groupby(events, type):
+        if kind in (Visible, Thought):
+            merged.append(kind("".join(e.text for e in run if isinstance(e, Visible | Thought))))
+        else:
+            merged += run
+    return merged

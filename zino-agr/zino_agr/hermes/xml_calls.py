@@ -1,0 +1,118 @@
+"""The dialects that only look like XML: nothing in them is escaped, and every value is a string.
+
+Qwen:  <function=NAME> <parameter=KEY>VALUE</parameter> ... </function>
+GLM:   NAME <arg_key>KEY</arg_key> <arg_value>VALUE</arg_value> ...
+
+A value may hold any tag, its own closing tag included. So that tag ends the value only where the
+rest of the call follows it.
+"""
+
+import re
+
+from .events import Found
+from .faults import CutOff, Fault, repeated, unexpected
+from .tags import CALL, CALL_END, FUNCTION, RESPONSE
+from .tape import Reading, Tape
+
+_PARAMETER, _PARAMETER_END, _FUNCTION_END = "<parameter=", "</parameter>", "</function>"
+_KEY, _KEY_END, _VALUE, _VALUE_END = "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"
+_BLOCK_ENDS = (CALL_END, CALL, RESPONSE)
+
+_TEXT = re.compile(r"[^<]+")
+_LABEL = re.compile(r"[^<>\n]+")
+_TOOL_NAME = re.compile(r"[\w.-]+")
+_PARAMETER_ON_NEW_LINE = re.compile(rf"^[ \t]*{_PARAMETER}", re.MULTILINE)
+
+
+def read_qwen_call(tape: Tape) -> Reading[Found]:
+    yield from _expect(tape, FUNCTION)
+    name = yield from _read_label(tape, ">")
+    yield from tape.take_space()
+    arguments: dict[str, str] = {}
+    while (yield from tape.take_if(_PARAMETER)):
+        key = yield from _read_label(tape, ">")
+        if key in arguments:
+            raise repeated(key)
+        arguments[key] = yield from _read_qwen_value(tape)
+    if not (yield from tape.at(CALL_END)):
+        yield from _expect(tape, _FUNCTION_END)
+    return Found(name, arguments, raw="", untyped=True)
+
+
+def read_glm_call(tape: Tape) -> Reading[Found]:
+    name = yield from tape.take_run(_TOOL_NAME)
+    yield from tape.take_space()
+    if not name or not (yield from tape.at(_KEY, CALL_END)):
+        if not (yield from tape.peek()):
+            raise CutOff
+        raise Fault('The block holds no call of the form {"name": ..., "arguments": {...}}.')
+    arguments: dict[str, str] = {}
+    while (yield from tape.take_if(_KEY)):
+        key = yield from _read_label(tape, _KEY_END)
+        if key in arguments:
+            raise repeated(key)
+        yield from tape.take_space()
+        yield from _expect(tape, _VALUE)
+        arguments[key] = yield from _read_glm_value(tape)
+    return Found(name, arguments, raw="", untyped=True)
+
+
+def _read_qwen_value(tape: Tape) -> Reading[str]:
+    # The line breaks that set a value off from its tags are not part of it.
+    line_break = yield from tape.take_if("\r\n", "\n")
+    pieces = []
+    while True:
+        text = yield from _read_up_to(tape, _PARAMETER_END)
+        if _PARAMETER_ON_NEW_LINE.search(text) if line_break else _PARAMETER in text:
+            raise _left_open(_PARAMETER_END)
+        pieces.append(text)
+        gap = yield from tape.take_space()
+        if "\n" in gap or text.endswith("\n"):
+            followers = [_PARAMETER, _FUNCTION_END, CALL_END]
+        else:  # in the middle of a line, it ends only a value that also began there
+            followers = [] if line_break else [_PARAMETER, _FUNCTION_END]
+        if (yield from tape.at(*followers)):
+            return "".join(pieces).removesuffix(line_break or "\n")
+        pieces += _PARAMETER_END, gap
+
+
+def _read_glm_value(tape: Tape) -> Reading[str]:
+    pieces = []
+    while True:
+        text = yield from _read_up_to(tape, _VALUE_END)
+        if _KEY_END in text and _VALUE in text:
+            raise _left_open(_VALUE_END)
+        pieces.append(text)
+        gap = yield from tape.take_space()
+        if (yield from tape.at(_KEY, *_BLOCK_ENDS)):
+            return "".join(pieces)
+        pieces += _VALUE_END, gap
+
+
+def _left_open(tag: str) -> Fault:
+    return Fault(f"The call is ambiguous because an argument starts before the {tag} of the last.")
+
+
+def _read_up_to(tape: Tape, tag: str) -> Reading[str]:
+    """The text before the next `tag`, which is taken too."""
+    pieces = []
+    while True:
+        pieces.append((yield from tape.take_run(_TEXT)))
+        if (yield from tape.take_if(tag)):
+            return "".join(pieces)
+        if not (yield from tape.take_if("<")):
+            raise CutOff
+        pieces.append("<")
+
+
+def _read_label(tape: Tape, end: str) -> Reading[str]:
+    label = (yield from tape.take_run(_LABEL)).strip(" \"'")
+    if not label:
+        raise unexpected((yield from tape.peek()), "a name")
+    yield from _expect(tape, end)
+    return label
+
+
+def _expect(tape: Tape, tag: str) -> Reading[None]:
+    if not (yield from tape.take_if(tag)):
+        raise unexpected((yield from tape.peek()), repr(tag))
