@@ -1,0 +1,141 @@
+"""Finds a model for a trial run: the first that the user already has, else a local one."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from zino_cli import local_model
+from zino_cli.local_model import Report
+from zino_common import config
+
+SYSTEM_CONFIG = Path("/etc/zino/zino.yaml")
+
+# The key's variable: the provider's OpenAI-compatible API, and an inexpensive model there.
+PROVIDERS = {
+    "OPENAI_API_KEY": ("https://api.openai.com/v1", "gpt-5.4-mini"),
+    "ANTHROPIC_API_KEY": ("https://api.anthropic.com/v1", "claude-haiku-4-5"),
+    "OPENROUTER_API_KEY": ("https://openrouter.ai/api/v1", "openrouter/auto"),
+    "DEEPSEEK_API_KEY": ("https://api.deepseek.com", "deepseek-flash"),
+    "GEMINI_API_KEY": (
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        "gemini-flash-latest",
+    ),
+}
+
+OLLAMA_PORT = 11434
+# The smallest window that Ollama gives by default. Beyond its window it silently drops messages.
+OLLAMA_WINDOW = 4096
+
+
+@dataclass(frozen=True)
+class Choice:
+    # Where the model came from, in words that follow its name.
+    origin: str
+    # The `models` section of a configuration.
+    models: dict[str, dict[str, Any]]
+
+
+@contextmanager
+def first_model(report: Report) -> Iterator[Choice]:
+    """Choose a model, and keep it served for the length of the block."""
+    if choice := _configured() or _from_provider_key() or _from_installed_ollama(report):
+        yield choice
+        return
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zino/model"
+    model = local_model.install(folder, report)
+    with local_model.serving(folder, model) as base_url:
+        yield _single(
+            "on this machine's CPU, where the first answer can take a minute or two",
+            base_url=base_url,
+            model=model.name,
+            tool_mode="inline",
+            context_tokens=model.context_tokens,
+        )
+
+
+def _single(origin: str, **settings: str | int) -> Choice:
+    return Choice(origin, {"default": {"provider": "openai", **settings}})
+
+
+def _configured() -> Choice | None:
+    usual = (Path.home() / ".config/zino/zino.yaml", SYSTEM_CONFIG)
+    named = os.environ.get("ZINO_CONFIG")
+    # A file that the user named must load; one in a usual place may be absent, or not theirs.
+    for path in [Path(named)] if named else [path for path in usual if os.access(path, os.R_OK)]:
+        models = config.load(path).models
+        if "default" in models:
+            return Choice(
+                f"as configured in {path}",
+                {
+                    alias: {key: value for key, value in asdict(model).items() if value is not None}
+                    for alias, model in models.items()
+                },
+            )
+    return None
+
+
+def _from_provider_key() -> Choice | None:
+    for variable, (base_url, model) in PROVIDERS.items():
+        if os.environ.get(variable):
+            return _single(
+                f"at {base_url}, with the key in {variable}",
+                base_url=base_url,
+                model=model,
+                api_key=f"${{{variable}}}",
+                tool_mode="turns",
+            )
+    return None
+
+
+def _from_installed_ollama(report: Report) -> Choice | None:
+    host = os.environ.get("OLLAMA_HOST", "").strip()
+    if not host and not shutil.which("ollama"):
+        return None
+    try:
+        url = ollama_url(host)
+        models = _chat_models(url)
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError) as error:
+        report.say(f"Passing over the installed Ollama, which doesn't answer as one: {error}")
+        return None
+    if not models:
+        report.say(f"Passing over the Ollama at {url}, which has no chat model.")
+        return None
+    # Ollama lists the newest first, so this is the newest that was trained to call tools.
+    name = max(models, key=lambda name: "tools" in models[name]["capabilities"])
+    window = re.search(r"^num_ctx\s+(\d+)", models[name].get("parameters", ""), re.MULTILINE)
+    return _single(
+        f"from the Ollama at {url}",
+        base_url=f"{url}/v1",
+        model=name,
+        # Whether a model can continue its own message depends on a template that we didn't write.
+        tool_mode="turns",
+        context_tokens=int(window[1]) if window else OLLAMA_WINDOW,
+    )
+
+
+def ollama_url(host: str) -> str:
+    """Read OLLAMA_HOST as Ollama does: scheme, host and port are each optional."""
+    if "://" in host:
+        return host.rstrip("/")
+    url = httpx.URL(f"http://127.0.0.1{host}" if host[:1] in ("", ":") else f"http://{host}")
+    return str(url.copy_with(port=url.port or OLLAMA_PORT)).rstrip("/")
+
+
+def _chat_models(url: str) -> dict[str, dict[str, Any]]:
+    """The details of each model that can chat, and does so on that machine and not in a cloud."""
+    with httpx.Client(base_url=url, timeout=10, trust_env=False) as api:
+        listed = api.get("/api/tags").json()["models"] or []
+        names = [entry["name"] for entry in listed if not entry.get("remote_host")]
+        details = {name: api.post("/api/show", json={"model": name}).json() for name in names}
+    return {
+        name: shown
+        for name, shown in details.items()
+        if "completion" in shown.get("capabilities", ())
+    }

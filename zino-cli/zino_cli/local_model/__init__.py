@@ -1,0 +1,24 @@
+"""A real model on this machine's CPU, set up in one folder and without root.
+
+model = install(folder, ConsoleReport())
+with serving(folder, model) as base_url:
+    ...  # an OpenAI-compatible API that knows model.name
+"""
+
+from .catalog import LocalModel
+from .errors import LocalModelError
+from .installation import install, installed
+from .ollama import ServerCommand, server_command, serving
+from .report import ConsoleReport, Report
+
+__all__ = [
+    "ConsoleReport",
+    "LocalModel",
+    "LocalModelError",
+    "Report",
+    "ServerCommand",
+    "install",
+    "installed",
+    "server_command",
+    "serving",
+]

@@ -1,0 +1,9 @@
+"""The failures that a user can act on."""
+
+
+class LocalModelError(Exception):
+    """Says what failed and what to do next; show it without a traceback."""
+
+
+class RefusedError(LocalModelError):
+    """The hub answers, but won't give out this model. Trying again won't help."""

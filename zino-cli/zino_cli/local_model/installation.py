@@ -1,0 +1,118 @@
+"""The steps from an empty folder to a model that is ready to serve."""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import httpx
+
+from . import conda, hub, importing
+from .catalog import RECIPES, LocalModel, Recipe
+from .errors import LocalModelError, RefusedError
+from .layout import Layout
+from .report import Report, size_text
+
+
+def installed(folder: Path) -> LocalModel | None:
+    """The model that is ready in this folder, if there is one."""
+    layout = Layout(folder)
+    try:
+        model = LocalModel(**json.loads(layout.receipt.read_text()))
+    except (OSError, ValueError, TypeError):
+        return None
+    return model if layout.program.exists() and layout.store.exists() else None
+
+
+def install(folder: Path, report: Report) -> LocalModel:
+    """Set up the best model that can be had, in a folder that holds nothing else.
+
+    An interrupted run is resumed by the next. After a finished one, this needs no network.
+    """
+    if model := installed(folder):
+        return model
+    layout = Layout(folder)
+    try:
+        with _locked(layout, report):
+            return installed(folder) or _install_best(layout, report)
+    except OSError as error:
+        raise LocalModelError(f"Can't set up a model in {layout.folder}: {error}") from error
+
+
+@contextmanager
+def _locked(layout: Layout, report: Report) -> Iterator[None]:
+    layout.folder.mkdir(parents=True, exist_ok=True)
+    with layout.lock.open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            report.say(f"Waiting for another setup in {layout.folder} to finish.")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _install_best(layout: Layout, report: Report) -> LocalModel:
+    # Only a refusal leads to the next recipe: a bad connection must not settle for a lesser model.
+    with hub.connect() as client:
+        for recipe in RECIPES:
+            if recipe is not RECIPES[0]:
+                report.say(f"Falling back to {recipe.repository}, a less capable model.")
+            try:
+                return _install(recipe, layout, client, report)
+            except RefusedError as refusal:
+                report.say(f"{recipe.repository} can't be had: {refusal}.")
+    raise LocalModelError(
+        "No model can be downloaded. Set HF_ENDPOINT to a mirror, or configure a model."
+    )
+
+
+def _install(recipe: Recipe, layout: Layout, client: httpx.Client, report: Report) -> LocalModel:
+    files = hub.look_up(client, recipe.repository, recipe.files)
+    downloads = layout.downloads / recipe.model.name
+    total = sum(file.size for file in files)
+    missing = max(0, total - sum(hub.bytes_present(file, downloads) for file in files))
+    report.say(
+        f"Setting up {recipe.repository} in {layout.folder}. To download: {size_text(missing)} "
+        f"of weights, and up to {size_text(conda.DOWNLOAD_BYTES)} for Ollama, which runs them."
+    )
+    # Whatever an unfinished import left behind is of no use, and may be large.
+    layout.receipt.unlink(missing_ok=True)
+    shutil.rmtree(layout.store, ignore_errors=True)
+    _require_space(layout.folder, missing + total * recipe.scratch + conda.DISK_BYTES)
+
+    conda.install_ollama(layout.prefix, report)
+    paths = _download_all(client, files, downloads, report)
+    importing.import_weights(layout, recipe, paths, report)
+    os.sync()  # After a power cut, the receipt must not vouch for weights that were never written.
+    layout.receipt.write_text(json.dumps(asdict(recipe.model)))
+    shutil.rmtree(layout.downloads)
+    return recipe.model
+
+
+def _require_space(folder: Path, needed: float) -> None:
+    free = shutil.disk_usage(folder).free
+    if free < needed:
+        raise LocalModelError(
+            f"The setup needs {size_text(needed)} in {folder} for a while, but only "
+            f"{size_text(free)} is free. Make room and run this again."
+        )
+
+
+def _download_all(
+    client: httpx.Client, files: list[hub.RemoteFile], folder: Path, report: Report
+) -> list[Path]:
+    report.say("Downloading the weights.")
+    total, finished = sum(file.size for file in files), 0
+
+    def progress(present: int) -> None:
+        report.progress(finished + present, total)
+
+    paths = []
+    for file in files:
+        paths.append(hub.download(client, file, folder, progress))
+        finished += file.size
+    return paths

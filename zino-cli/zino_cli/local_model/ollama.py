@@ -1,0 +1,102 @@
+"""Runs the installed Ollama, on loopback and with its cloud features off."""
+
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+from .catalog import LocalModel
+from .errors import LocalModelError
+from .layout import Layout
+from .tether import last_lines, tethered
+
+START_SECONDS = 60
+# The longest silence to sit out while a slow disk loads or converts a model.
+SILENCE_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class ServerCommand:
+    """How to start the server, from here or from a systemd unit."""
+
+    argv: tuple[str, ...]
+    # Complete: inheriting the user's OLLAMA_* variables could undo these.
+    environment: dict[str, str]
+    # Where its OpenAI-compatible API will be.
+    base_url: str
+
+
+def server_command(folder: Path, port: int) -> ServerCommand:
+    layout = Layout(folder)
+    return ServerCommand(
+        argv=(str(layout.program), "serve"),
+        environment={
+            "PATH": "/usr/bin:/bin",
+            "HOME": str(layout.home),
+            "OLLAMA_MODELS": str(layout.store),
+            "OLLAMA_HOST": f"127.0.0.1:{port}",
+            # Otherwise it asks its maker for recommended models at every start.
+            "OLLAMA_NO_CLOUD": "1",
+            # Unloading would also drop the cached prompt, which takes a CPU long to read again.
+            "OLLAMA_KEEP_ALIVE": "-1",
+            "OLLAMA_NUM_PARALLEL": "1",
+        },
+        base_url=f"http://127.0.0.1:{port}/v1",
+    )
+
+
+@contextmanager
+def serving(folder: Path, model: LocalModel) -> Iterator[str]:
+    """Serve the model, loaded, for the length of the block. Gives the API's base URL."""
+    with running(Layout(folder)) as api:
+        # A request without a prompt only loads the model.
+        check(api.post("/api/generate", json={"model": model.name}), f"load {model.name}")
+        yield str(api.base_url.join("/v1"))
+
+
+@contextmanager
+def running(layout: Layout) -> Iterator[httpx.Client]:
+    """Run the server on a free port for the length of the block. Gives a client of its own API."""
+    port = _free_port()
+    command = server_command(layout.folder, port)
+    with (
+        tethered(command.argv, layout.log, command.environment) as server,
+        # trust_env would send loopback requests to the user's proxy.
+        httpx.Client(
+            base_url=f"http://127.0.0.1:{port}", timeout=SILENCE_SECONDS, trust_env=False
+        ) as api,
+    ):
+        _wait_until_up(server, api, layout.log)
+        try:
+            yield api
+        except httpx.TransportError as error:
+            raise LocalModelError(
+                f"Ollama stopped answering ({error}); is memory short? See {layout.log}."
+            ) from error
+
+
+def check(response: httpx.Response, action: str) -> None:
+    if not response.is_success:
+        response.read()
+        raise LocalModelError(f"Ollama can't {action}: {response.text.strip()}")
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def _wait_until_up(server: subprocess.Popen[bytes], api: httpx.Client, log: Path) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            api.get("/api/version", timeout=5)
+            return
+        time.sleep(0.05)
+    raise LocalModelError(f"Ollama didn't start:\n{last_lines(log)}")

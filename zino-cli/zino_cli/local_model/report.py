@@ -1,0 +1,45 @@
+"""Telling the user what a long setup is doing."""
+
+import sys
+import time
+from typing import Protocol, TextIO
+
+
+class Report(Protocol):
+    def say(self, sentence: str) -> None:
+        """Announce a step or a decision."""
+
+    def progress(self, done: int, total: int) -> None:
+        """Note how many bytes of the current step are done. Called very often."""
+
+
+class ConsoleReport:
+    """Redraws one line on a terminal; elsewhere writes a line every few seconds."""
+
+    def __init__(self, stream: TextIO | None = None) -> None:
+        self._stream = stream or sys.stderr
+        self._terminal = self._stream.isatty()
+        self._interval = 0.2 if self._terminal else 10.0
+        self._next_due = 0.0
+
+    def say(self, sentence: str) -> None:
+        self._write(sentence, keep=True)
+        self._next_due = 0.0
+
+    def progress(self, done: int, total: int) -> None:
+        finished = done >= total
+        if finished or time.monotonic() >= self._next_due:
+            self._next_due = time.monotonic() + self._interval
+            percent = 100 if finished else 100 * done // total
+            self._write(f"  {percent:3}%  {size_text(done)} of {size_text(total)}", keep=finished)
+
+    def _write(self, line: str, *, keep: bool) -> None:
+        if self._terminal:
+            self._stream.write(f"\x1b[K{line}" + ("\n" if keep else "\r"))
+        else:
+            self._stream.write(f"{line}\n")
+        self._stream.flush()
+
+
+def size_text(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

@@ -1,0 +1,47 @@
+"""Child processes that never outlive their parent."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+STOP_SECONDS = 10
+
+
+def tied(argv: Sequence[str | Path]) -> list[str]:
+    """The same command, but sent SIGTERM when the thread that starts it ends, even by SIGKILL."""
+    return ["setpriv", "--pdeathsig", "TERM", "--", *map(str, argv)]
+
+
+@contextmanager
+def tethered(
+    argv: Sequence[str | Path], log: Path, environment: Mapping[str, str] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a command in the background for the length of the block, with its output in `log`."""
+    with log.open("wb") as output:
+        # In its own session it misses the terminal's Ctrl-C, so the parent picks the order of exit.
+        child = subprocess.Popen(
+            tied(argv),
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    try:
+        yield child
+    finally:
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(STOP_SECONDS)
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)  # Also ends what a crashed child left behind.
+        child.wait()
+
+
+def last_lines(log: Path, count: int = 10) -> str:
+    """The end of a child's log, indented to go under an error message."""
+    lines = log.read_text(errors="replace").splitlines()[-count:]
+    return "\n".join(f"  {line}" for line in lines)
