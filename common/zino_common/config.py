@@ -1,0 +1,82 @@
+"""Loads zino.yaml and the conf.d beside it into Settings."""
+
+import os
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from . import variables, yamlfile
+from .errors import advise
+from .files import layered
+from .settings import SECRET_KEYS, Settings
+from .typed import Invalid, KeyPath
+
+DEFAULT_PATH = Path("/etc/zino/zino.yaml")
+
+
+def load(path: Path) -> Settings:
+    return interpret(read(path))
+
+
+def read(path: Path) -> yamlfile.Document:
+    """All the files as one document. Maps are merged key by key; other values are replaced."""
+    document = yamlfile.read(path)
+    for extra in map(yamlfile.read, layered([path.parent], "conf.d/*.yaml")):
+        document.data = _merged(document.data, extra.data)
+        document.origins |= extra.origins
+    return document
+
+
+def interpret(document: yamlfile.Document) -> Settings:
+    try:
+        expanded = _expanded(document.data, ())
+        settings = yamlfile.Document(document.path, expanded, document.origins).decode(Settings)
+        _check(settings)
+    except Invalid as error:
+        raise document.mistake(error) from None
+    folder = document.path.absolute().parent
+    settings.socket = str(folder / os.path.expanduser(settings.socket))
+    settings.state_dir = str(folder / os.path.expanduser(settings.state_dir))
+    return settings
+
+
+def is_secret(keys: KeyPath) -> bool:
+    return any(
+        len(keys) == len(pattern) and all(map(fnmatch, map(str, keys), pattern))
+        for pattern in SECRET_KEYS
+    )
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return old if new is None else new
+
+
+def _expanded(value: Any, keys: KeyPath) -> Any:
+    if isinstance(value, dict):
+        given = ((key, item) for key, item in value.items() if item is not None or len(keys) != 1)
+        return {key: _expanded(item, (*keys, str(key))) for key, item in given}
+    if isinstance(value, list):
+        return [_expanded(item, (*keys, index)) for index, item in enumerate(value)]
+    if not isinstance(value, str) or is_secret(keys):
+        return value
+    try:
+        return variables.expand(value)
+    except KeyError as error:
+        name = error.args[0]
+        raise Invalid(f"{name} is not set; set it, or write ${{{name}:-default}}", keys) from None
+
+
+def _check(settings: Settings) -> None:
+    """The rules that span keys."""
+    if settings.services is not None and "rtr" not in settings.services:
+        raise Invalid("must include rtr, which talks to the model", ("services",))
+    if settings.models and "default" not in settings.models:
+        first = next(iter(settings.models))
+        raise Invalid(f"one must be named `default`; rename {first!r}", ("models",))
+    for alias, model in settings.models.items():
+        for name in model.fallback:
+            if name not in settings.models:
+                problem = f"no model is named {name!r}; {advise(name, settings.models)}"
+                raise Invalid(problem, ("models", alias, "fallback"))

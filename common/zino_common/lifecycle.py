@@ -1,0 +1,44 @@
+"""What a process owes its supervisor: take its socket, say when it is ready, stop when told."""
+
+import asyncio
+import os
+import resource
+import signal
+import socket
+
+
+def activated_socket() -> socket.socket | None:
+    """The listening socket that systemd passed, if it did."""
+    if os.environ.get("LISTEN_PID") != str(os.getpid()):
+        return None
+    from systemd.daemon import listen_fds
+
+    listener = socket.socket(fileno=listen_fds()[0])
+    listener.set_inheritable(False)
+    return listener
+
+
+def notify(state: str) -> None:
+    if "NOTIFY_SOCKET" in os.environ:
+        from systemd.daemon import notify as tell_systemd
+
+        tell_systemd(state)
+
+
+def begin() -> asyncio.Event:
+    """Start the watchdog, and return an event that a request to stop sets."""
+    loop = asyncio.get_running_loop()
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop.set)
+    # Every connection, stream and sandbox holds descriptors, and the usual soft limit is 1,024.
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 65536), hard))
+    if microseconds := int(os.environ.get("WATCHDOG_USEC", 0)):
+        _feed_watchdog(microseconds / 3e6)
+    return stop
+
+
+def _feed_watchdog(interval: float) -> None:
+    notify("WATCHDOG=1")
+    asyncio.get_running_loop().call_later(interval, _feed_watchdog, interval)

@@ -1,0 +1,37 @@
+"""An operation: its name and the types of what is sent, streamed and returned."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+A = TypeVar("A")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, eq=False)
+class Op(Generic[A, R]):
+    name: str
+    arguments: type[A]
+    result: type[R]
+    summary: str
+    events: Any = None
+    """The dataclass, or union of them, that may come before `done`."""
+    seconds: float | None = 20
+    """The caller's deadline. None where the operation has limits of its own."""
+
+
+@dataclass
+class Nothing:
+    pass
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """On whose behalf work is done. Only the daemon issues one, and it trusts only its own copy."""
+
+    key: str
+    user: str
+    project: str
+    channel: str | None = None
+    agent: str = "default"
+    turn_id: str | None = None
+    parent_turn_id: str | None = None

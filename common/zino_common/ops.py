@@ -1,0 +1,196 @@
+"""The operations between the daemon and its services. Private: both ends are one release."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .api import Chunk, Thinking, ToolStart
+from .operation import Nothing, Op
+from .prompt import Exchange, Prompt, Section, Tool
+from .record import Call, Result, Step, StopReason, Turn, Usage
+from .settings import Limits, Memory, Model, ToolMode
+
+# Every service
+
+
+@dataclass
+class Configuration:
+    """A service's share of the settings. What it has no use for is left at its default."""
+
+    directory: str = ""
+    """Where it may keep its data."""
+    folders: list[str] = field(default_factory=list)
+    """Where prompts/, tools/ and the like lie. The later folder wins."""
+    models: dict[str, Model] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
+    memory: Memory = field(default_factory=Memory)
+
+
+@dataclass
+class Health:
+    version: str
+    pid: int
+
+
+CONFIGURE = Op("configure", Configuration, Nothing, "Sent first, and again on a reload.")
+HEALTH = Op("health", Nothing, Health, "Answered by the skeleton.")
+
+# zino-rtr
+
+
+@dataclass
+class ModelChoice:
+    alias: str = "default"
+
+
+@dataclass
+class ModelFacts:
+    context_tokens: int
+    tool_mode: ToolMode
+
+
+@dataclass
+class Generate:
+    model: ModelChoice
+    prompt: Prompt
+
+
+@dataclass
+class Begun:
+    """Comes first, since a stream that is cut never brings the server's own count."""
+
+    estimate: Usage
+    type: Literal["begun"] = "begun"
+
+
+@dataclass
+class Generated:
+    finish: str
+    usage: Usage | None = None
+
+
+ModelEvent = Begun | Chunk | Thinking
+
+MODEL_FACTS = Op("model.facts", ModelChoice, ModelFacts, "What a prompt must be built for.")
+GENERATE = Op("model.generate", Generate, Generated, "Stream one generation.", ModelEvent, None)
+
+# zino-exc
+
+
+@dataclass
+class Catalogue:
+    tools: list[Tool] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    """Facts about the sandbox, for the templates in prompts/."""
+
+
+@dataclass
+class Execute:
+    call: Call
+    output_bytes: int
+
+
+CATALOGUE = Op("tool.catalogue", Nothing, Catalogue, "The tools, and where they run.")
+EXECUTE = Op("tool.execute", Execute, Result, "Check, validate and run a call.", ToolStart, None)
+END_TURN = Op("tool.end_turn", Nothing, Nothing, "Discard what was kept for this turn alone.")
+
+# zino-mem
+
+
+@dataclass
+class OpenChannel:
+    project: str | None = None
+
+
+@dataclass
+class OpenedChannel:
+    project: str
+
+
+@dataclass
+class Recent:
+    tokens: int
+
+
+@dataclass
+class PlacedTurn:
+    """A turn, and where it lies in its channel, counted in tokens from the beginning."""
+
+    start: int
+    end: int
+    turn: Turn
+    type: Literal["turn"] = "turn"
+
+
+OPEN_CHANNEL = Op("channel.open", OpenChannel, OpenedChannel, "Find or make the ticket's channel.")
+STORE_TURN = Op("turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.")
+RECENT = Op("turn.recent", Recent, Nothing, "The turns in a channel's last tokens.", PlacedTurn)
+
+# zino-sys and zino-ctx
+
+
+@dataclass
+class BuildSystem:
+    context_tokens: int
+    catalogue: Catalogue
+    notes: list[str]
+
+
+@dataclass
+class System:
+    sections: list[Section]
+
+
+@dataclass
+class BuildContext:
+    context_tokens: int
+    tools: list[Tool]
+    message: str
+    time: float
+    with_history: bool
+
+
+@dataclass
+class Context:
+    exchanges: list[Exchange]
+
+
+BUILD_SYSTEM = Op("system.build", BuildSystem, System, "The system prompt's sections.")
+BUILD_CONTEXT = Op("context.build", BuildContext, Context, "Examples, history and the message.")
+
+# zino-agr
+
+
+@dataclass
+class RunAgent:
+    tools: list[Tool]
+    steps: list[Step]
+    """The record so far, from which the loop goes on."""
+    iterations_left: int
+
+
+@dataclass
+class Stopped:
+    stop_reason: StopReason
+
+
+RUN_AGENT = Op("agent.run", RunAgent, Stopped, "Loop to the answer.", Chunk | Thinking, None)
+
+# zino-daemon, for its services. Each concerns the turn that the ticket names.
+
+
+@dataclass
+class Steps:
+    steps: list[Step]
+
+
+@dataclass
+class CallId:
+    call_id: str
+
+
+CONTINUE = Op("turn.continue", Nothing, Generated, "Generate from the record.", ModelEvent, None)
+RECORD = Op("turn.record", Steps, Nothing, "Append what the model said to the record.")
+RUN_CALL = Op(
+    "call.run", CallId, Result, "Have a recorded call run; record its result.", None, None
+)
+PERMIT_CALL = Op("call.permit", CallId, Nothing, "Fails with `forbidden` unless it may run.")

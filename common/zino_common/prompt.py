@@ -1,0 +1,53 @@
+"""The neutral parts of a prompt. zino-sys and zino-ctx make them; only zino-rtr renders them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from .record import Step
+
+
+@dataclass
+class Section:
+    name: str
+    text: str
+    tags_only: bool = False
+    """Whether it teaches the <tool_call> tags, and so is left out for native calls."""
+
+
+@dataclass
+class Example:
+    """One exchange that shows a tool in use."""
+
+    message: str
+    arguments: dict[str, Any]
+    result: str
+    answer: str
+
+
+@dataclass
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON Schema for the call's arguments."""
+    examples: list[Example] = field(default_factory=list)
+
+
+@dataclass
+class Exchange:
+    """A user's message and what the assistant did about it."""
+
+    message: str
+    steps: list[Step] = field(default_factory=list)
+
+
+@dataclass
+class Prompt:
+    sections: list[Section]
+    tools: list[Tool]
+    exchanges: list[Exchange]
+    """The last is the turn in hand."""
+
+
+COMPACT_WINDOW = 8192
+"""A model with at most this many tokens of context gets the compact prompt."""

@@ -1,0 +1,75 @@
+"""The skeleton of every service but the daemon: hand `serve` a table of operations.
+
+A service lives as long as its connection to the daemon. The daemon lets an idle one go by closing
+that connection, and systemd starts it again at the next.
+"""
+
+import asyncio
+import os
+import socket
+import sys
+
+from . import __version__, lifecycle, logs, ops, transport
+from .connection import Connection
+from .operation import Nothing
+from .peer import Handlers, Peer, Request
+
+_FINISH_SECONDS = 5
+
+
+def serve(name: str, handlers: Handlers) -> None:
+    program = f"zino-{name}"
+    if sys.argv[1:] == ["--version"]:
+        return print(program, __version__)
+    listener = lifecycle.activated_socket()
+    inherited = sys.argv[2] if len(sys.argv) == 3 and sys.argv[1] == "--fd" else None
+    if listener is None and inherited is None:
+        sys.exit(f"{program} is started by systemd or by zino-daemon --standalone: man {program}")
+    os.umask(0o077)
+    logs.start(program)
+    return asyncio.run(_Service(handlers).run(listener, inherited))
+
+
+class _Service:
+    def __init__(self, handlers: Handlers) -> None:
+        self._handlers = {ops.CONFIGURE: _no_settings, **handlers, ops.HEALTH: _health}
+        self._peers: set[Peer] = set()
+
+    async def run(self, listener: socket.socket | None, inherited: str | None) -> None:
+        self._stop = lifecycle.begin()
+        if listener:
+            server = await transport.listen(listener, self._attend)
+            lifecycle.notify("READY=1")
+            await self._stop.wait()
+            server.close()
+            lifecycle.notify("STOPPING=1")
+        else:
+            streams = await transport.adopt(socket.socket(fileno=int(inherited or 0)))
+            attending = asyncio.create_task(self._attend(*streams))
+            await self._stop.wait()
+            del attending
+        await self._finish()
+
+    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        peer = Peer(Connection((reader, writer), trusted=True), self._handlers, "zino-daemon")
+        self._peers.add(peer)
+        await peer.run()
+        self._peers.remove(peer)
+        if not self._peers:
+            self._stop.set()
+
+    async def _finish(self) -> None:
+        """Give the calls in hand a moment to end by themselves."""
+        if tasks := [task for peer in self._peers for task in peer.tasks]:
+            await asyncio.wait(tasks, timeout=_FINISH_SECONDS)
+        for peer in self._peers:
+            peer.close()
+        await asyncio.sleep(0)
+
+
+async def _no_settings(request: Request, _: ops.Configuration) -> Nothing:
+    return Nothing()
+
+
+async def _health(request: Request, _: Nothing) -> ops.Health:
+    return ops.Health(__version__, os.getpid())

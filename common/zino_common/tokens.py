@@ -1,0 +1,30 @@
+"""Sizes of text for a model, estimated without its tokenizer."""
+
+from .record import Reasoning, Step, step_text
+
+BYTES_PER_TOKEN = 3
+"""English takes about four. Code, logs and other scripts take fewer, so this errs high."""
+
+_TURN_OVERHEAD = 24
+_STEP_OVERHEAD = 8
+
+
+def estimate(text: str) -> int:
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return -(-size // BYTES_PER_TOKEN)
+
+
+def of_exchange(message: str, steps: list[Step]) -> int:
+    """Its size as history, where reasoning is left out."""
+    kept = (step for step in steps if not isinstance(step, Reasoning))
+    body = sum(estimate(step_text(step)) + _STEP_OVERHEAD for step in kept)
+    return _TURN_OVERHEAD + estimate(message) + body
+
+
+def shorten(text: str, limit: int) -> str:
+    """The head and tail of a text of more than `limit` characters, saying what is left out."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    left_out = len(text) - 2 * half
+    return f"{text[:half]}\n[… {left_out:,} characters left out …]\n{text[len(text) - half :]}"
