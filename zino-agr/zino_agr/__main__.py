@@ -1,0 +1,6 @@
+from zino_common import ops
+from zino_common.service import serve
+
+from .loop import run_agent
+
+serve("agr", {ops.RUN_AGENT: run_agent})

@@ -1,0 +1,53 @@
+"""The agent loop. All its state is the turn's record, so it can start from any point of one."""
+
+from zino_common import ops
+from zino_common.api import Chunk, Thinking
+from zino_common.errors import ZinoError
+from zino_common.operation import Nothing
+from zino_common.peer import Request
+from zino_common.prompt import Tool
+from zino_common.record import Call, Step, Text, unanswered
+
+from .reply import Reply
+
+RETRIES = 3
+"""How many more tries the model gets after a reply in which no call could run."""
+
+
+async def run_agent(request: Request, task: ops.RunAgent) -> ops.Stopped:
+    steps = task.steps
+    if steps and isinstance(steps[-1], Text):
+        return ops.Stopped("answer")
+    failed_tries = 0
+    for _ in range(task.iterations_left):
+        said, finish = await _generate(request, task.tools, steps)
+        await request.call(ops.RECORD, ops.Steps(said))
+        steps += said
+        calls = unanswered(said)
+        if not calls:
+            return ops.Stopped("budget" if finish == "length" else "answer")
+        for call in calls:
+            steps.append(await request.call(ops.RUN_CALL, ops.CallId(call.call_id)))
+        failed_tries = failed_tries + 1 if all(call.problem for call in calls) else 0
+        if failed_tries > RETRIES:
+            problem = f"the model made no usable tool call in {RETRIES + 1} tries"
+            raise ZinoError("bad_call", f"{problem}. It was last told: {calls[-1].problem}")
+    return ops.Stopped("max_iterations")
+
+
+async def _generate(
+    request: Request, tools: list[Tool], steps: list[Step]
+) -> tuple[list[Step], str]:
+    """Stream one reply to the client, cutting it off where its calls end."""
+    reply = Reply(tools, earlier_calls=sum(isinstance(step, Call) for step in steps))
+    with request.peer.stream(ops.CONTINUE, Nothing(), request.ticket) as stream:
+        async for event in stream:
+            if isinstance(event, Chunk | Thinking):
+                for shown in reply.feed(event):
+                    await request.emit(shown)
+            if reply.ended:
+                return reply.steps(), "cut"
+        finish = (await stream.result()).finish
+    for shown in reply.finish(finish):
+        await request.emit(shown)
+    return reply.steps(), finish

@@ -1,0 +1,87 @@
+"""Finds the command and loads its module alone, since start-up is most of a command's time."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+
+from zino_common import __version__
+from zino_common.errors import ZinoError
+
+from . import exits
+from .output import complain, print_json
+
+# Each is a module in commands/, with `arguments(parser)` and `run(options)`.
+COMMANDS = {
+    "ask": "send a message (the default command)",
+    "cancel": "stop a running turn",
+    "channels": "list your channels",
+    "history": "show a channel's latest turns",
+    "status": "show the daemon and its services",
+}
+DEFAULT_SOCKET = "/run/zino/daemon.sock"
+
+_TAKES_A_VALUE = ("--socket", "--channel", "-c", "--project", "--request-id")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    name, words = _split_command(sys.argv[1:])
+    command = importlib.import_module(f"{__package__}.commands.{name or 'ask'}")
+    parser = _parser(name)
+    command.arguments(parser)
+    options = parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
+    try:
+        status = command.run(options)
+        sys.stdout.flush()
+    except ZinoError as error:
+        if options.json:
+            print_json({"type": "error", "code": error.code, "message": error.message})
+        complain(error.message)
+        status = exits.for_error(error.code)
+    except KeyboardInterrupt:
+        status = exits.INTERRUPTED
+    except BrokenPipeError:
+        # Python would otherwise complain while flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = exits.FAILED
+    sys.exit(status)
+
+
+def _split_command(words: list[str]) -> tuple[str | None, list[str]]:
+    """The first word that is no option, if it names a command, and all the others."""
+    for index, word in enumerate(words):
+        if word == "--":
+            break
+        if not word.startswith("-") and (index == 0 or words[index - 1] not in _TAKES_A_VALUE):
+            if word in COMMANDS:
+                return word, words[:index] + words[index + 1 :]
+            break
+    return None, words
+
+
+def _parser(name: str | None) -> argparse.ArgumentParser:
+    listing = "".join(f"\n  {command:10} {summary}" for command, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog=f"zino-cli {name}" if name else "zino-cli",
+        description=COMMANDS[name] if name else "Send a message to ZINO, or run a command.",
+        epilog=None if name else f"commands (each takes --help):{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"zino-cli {__version__}")
+    parser.add_argument(
+        "--socket",
+        metavar="PATH",
+        default=os.environ.get("ZINO_SOCKET") or DEFAULT_SOCKET,
+        help=f"the daemon's socket (default: $ZINO_SOCKET, else {DEFAULT_SOCKET})",
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    return parser
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Chooses the history that fits a budget, so that its beginning moves rarely."""
+
+from dataclasses import replace
+
+from zino_common import tokens
+from zino_common.ops import PlacedTurn
+from zino_common.record import Reasoning, Step, Text, Turn, answer
+
+_SUMMARY_SHARE = 8
+
+
+def fit(recent: list[PlacedTurn], budget: int) -> list[Turn]:
+    """The turns after a cut that advances by half the budget at a time.
+
+    The cut depends on the channel's length alone, so it needs no state. The turn that it falls in
+    is kept in brief, since that may be a long one, and even the newest.
+    """
+    if not recent:
+        return []
+    length, brief = recent[-1].end, budget // _SUMMARY_SHARE
+    stride = max(budget // 2, 1)
+    cut = 0 if length <= budget else -(-(length - budget + brief) // stride) * stride
+    turns = []
+    for placed in recent:
+        if placed.start >= cut:
+            steps: list[Step] = [s for s in placed.turn.steps if not isinstance(s, Reasoning)]
+            turns.append(replace(placed.turn, steps=steps))
+        elif placed.end > cut:
+            turns.append(_in_brief(placed.turn, brief))
+    return turns
+
+
+def _in_brief(turn: Turn, budget: int) -> Turn:
+    def shortened(text: str) -> str:
+        characters_per_token = len(text) / max(tokens.estimate(text), 1)
+        return tokens.shorten(text, int(budget / 2 * characters_per_token))
+
+    return replace(
+        turn, message=shortened(turn.message), steps=[Text(shortened(answer(turn.steps)))]
+    )

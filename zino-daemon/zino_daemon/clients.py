@@ -1,0 +1,120 @@
+"""The front door: one client's connection, in the short form or the full one."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Coroutine
+from typing import Any
+
+from zino_common import api, logs, transport
+from zino_common.connection import Connection
+from zino_common.errors import ZinoError
+from zino_common.framing import Message
+from zino_common.peer import Peer
+from zino_common.typed import Invalid, Source, decode
+
+from .callers import Caller, identify
+from .operations import Operations
+from .turns import Turns
+
+MAX_CONNECTIONS_PER_USER = 1024
+_SHORT_FORM_EVENTS = (api.Chunk, api.ToolStart, api.ToolDone)
+_CLOSE_SECONDS = 0.5
+
+
+class FrontDoor:
+    def __init__(self, turns: Turns, operations: Operations) -> None:
+        self._turns = turns
+        self._operations = operations
+        self._per_user = Counter[int]()
+        self._attending: dict[Connection, asyncio.Task[Any]] = {}
+
+    async def attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        connection = Connection((reader, writer), trusted=False)
+        uid, task = transport.peer_uid(writer), asyncio.current_task()
+        assert task
+        self._per_user[uid] += 1
+        self._attending[connection] = task
+        try:
+            await self._converse(connection, uid)
+        except Exception as error:
+            failure = logs.explained(error, "serving a client")
+            connection.send({"type": "error", "code": failure.code, "message": failure.message})
+            await connection.discard()
+        finally:
+            await connection.close()
+            self._per_user[uid] -= 1
+            del self._attending[connection]
+
+    async def close(self) -> None:
+        """Give clients a moment to take their last events."""
+        await asyncio.sleep(0.01)
+        for connection in self._attending:
+            connection.abort()
+        if self._attending:
+            await asyncio.wait(self._attending.values(), timeout=_CLOSE_SECONDS)
+
+    async def _converse(self, connection: Connection, uid: int) -> None:
+        if self._per_user[uid] > MAX_CONNECTIONS_PER_USER:
+            raise ZinoError("busy", f"you have {MAX_CONNECTIONS_PER_USER} connections open")
+        caller = await identify(uid)
+        messages = connection.messages()
+        first = await anext(messages, None)
+        if isinstance(first, ZinoError):
+            raise first
+        if first is None:
+            return
+        if "op" in first or ("id" in first and "message" not in first):
+            await self._full_form(connection, caller, first, messages)
+        else:
+            await self._short_form(connection, caller, first)
+
+    async def _short_form(self, connection: Connection, caller: Caller, message: Message) -> None:
+        try:
+            turn = self._turns.submit(caller.user, decode(api.Ask, message, Source.CLIENT))
+        except Invalid as error:
+            raise ZinoError("bad_request", str(error)) from None
+        except ZinoError as error:
+            if error.code == "no_channel":
+                return
+            raise
+
+        async def report() -> None:
+            async for event in turn.feed.follow():
+                if isinstance(event, _SHORT_FORM_EVENTS):
+                    connection.send(vars(event))
+                    await connection.drain()
+            connection.send({"type": "done", **vars(turn.feed.result())})
+
+        await _while_connected(connection, report())
+        turn.abandon()
+
+    async def _full_form(
+        self,
+        connection: Connection,
+        caller: Caller,
+        first: Message,
+        rest: AsyncIterator[Message | ZinoError],
+    ) -> None:
+        peer = Peer(connection, self._operations.handlers(caller), "a client")
+        try:
+            peer.receive(first)
+            async for message in rest:
+                peer.receive(message)
+                # A client that sends without reading is not read either; nor does it hog the loop.
+                await connection.drain()
+                await asyncio.sleep(0)
+            if peer.tasks:
+                await _while_connected(connection, asyncio.wait(peer.tasks))
+        finally:
+            peer.close()
+
+
+async def _while_connected(connection: Connection, work: Coroutine[Any, Any, Any]) -> None:
+    working, gone = asyncio.create_task(work), asyncio.create_task(connection.hangup())
+    try:
+        await asyncio.wait([working, gone], return_when=asyncio.FIRST_COMPLETED)
+        if working.done():
+            working.result()
+    finally:
+        working.cancel()
+        gone.cancel()

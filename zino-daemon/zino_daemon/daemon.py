@@ -1,0 +1,81 @@
+"""Starts the daemon's parts, reloads them and stops them."""
+
+import asyncio
+import contextlib
+import fcntl
+import logging
+import signal
+from collections.abc import Iterator
+from pathlib import Path
+
+from zino_common import lifecycle, transport
+from zino_common.errors import ZinoError
+
+from .access import service_handlers
+from .clients import FrontDoor
+from .journal import Journal
+from .operations import Operations
+from .services import Services
+from .tickets import Tickets
+from .turns import NO_MODEL, Turns
+
+log = logging.getLogger(__name__)
+
+
+async def run(config_path: Path, standalone: bool) -> None:
+    stop = lifecycle.begin()
+    tickets = Tickets()
+    services = Services(config_path, standalone)
+    services.handlers = service_handlers(tickets, services)
+    directory = Path(services.settings.state_dir, "daemon")
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(_only_daemon_in(directory))
+        turns = Turns(Journal(directory / "journal.db"), services, tickets)
+        door = FrontDoor(turns, Operations(turns, services, tickets))
+        stack.push_async_callback(services.stop)
+        await services.start()
+        await turns.recover()
+
+        listener = lifecycle.activated_socket()
+        if listener is None:
+            path = Path(services.settings.socket)
+            listener = transport.bind(path)
+            stack.callback(path.unlink, missing_ok=True)
+        server = await transport.listen(listener, door.attend)
+        reloading = asyncio.create_task(_reload_on_hangup(services))
+        state = "ready" if services.settings.models else NO_MODEL
+        log.info("listening on %s; %s", listener.getsockname(), state)
+        lifecycle.notify("READY=1")
+
+        await stop.wait()
+        lifecycle.notify("STOPPING=1")
+        reloading.cancel()
+        server.close()
+        await turns.stop()
+        await door.close()
+
+
+async def _reload_on_hangup(services: Services) -> None:
+    asked = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, asked.set)
+    while await asked.wait():
+        asked.clear()
+        with contextlib.suppress(ZinoError):  # `reload` has logged it.
+            await services.reload()
+
+
+@contextlib.contextmanager
+def _only_daemon_in(directory: Path) -> Iterator[None]:
+    """A second daemon would take this one's running turns for abandoned, and run them again."""
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        lock = (directory / "lock").open("w")
+    except OSError as error:
+        advice = "set `state_dir` to a folder that this user can write to"
+        raise ZinoError("config", f"cannot use {directory}: {error.strerror}; {advice}") from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ZinoError("config", f"another zino-daemon is using {directory.parent}") from None
+        yield

@@ -1,0 +1,86 @@
+"""The two ways to reach a service: through systemd's socket, or as a child process."""
+
+import asyncio
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+from zino_common import transport
+
+SOCKET_FOLDER = Path("/run/zino/services")
+
+_EXIT_SECONDS = 3
+
+
+class Dialer(Protocol):
+    keeps_running: bool
+    """Whether the service is restarted when it ends, or else left until it is needed."""
+
+    async def open(self) -> transport.Streams: ...
+
+    async def release(self) -> None:
+        """The connection has ended: clear up after it."""
+
+
+class Activated:
+    keeps_running = False
+
+    def __init__(self, name: str) -> None:
+        self._path = SOCKET_FOLDER / f"{name}.sock"
+
+    async def open(self) -> transport.Streams:
+        return await transport.connect(self._path)
+
+    async def release(self) -> None:
+        pass
+
+
+class Child:
+    keeps_running = True
+
+    def __init__(self, name: str, environment: Callable[[], dict[str, str]]) -> None:
+        self._module = f"zino_{name}"
+        self._environment = environment
+        self._running: tuple[subprocess.Popen[bytes], int] | None = None
+
+    async def open(self) -> transport.Streams:
+        await self.release()
+        ours, theirs = transport.pair()
+        held, lifeline = os.pipe()
+        with theirs, open(held, "rb") as stdin:
+            # -P: a folder named like a module in the working directory must not be imported.
+            command = [sys.executable, "-P", "-m", self._module, "--fd", str(theirs.fileno())]
+            process = subprocess.Popen(
+                command,
+                stdin=stdin,
+                pass_fds=[theirs.fileno()],
+                env=self._environment(),
+                start_new_session=True,
+            )
+            _kill_when_pipe_closes(held, process.pid)
+        self._running = process, lifeline
+        return await transport.adopt(ours)
+
+    async def release(self) -> None:
+        if self._running is None:
+            return
+        (process, lifeline), self._running = self._running, None
+        try:
+            await asyncio.to_thread(process.wait, _EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+        finally:
+            os.close(lifeline)
+        await asyncio.to_thread(process.wait)
+
+
+def _kill_when_pipe_closes(read_end: int, pid: int) -> None:
+    """The kernel closes our end however we die, and then kills the child, even a hung one."""
+    fcntl.fcntl(read_end, fcntl.F_SETOWN, pid)
+    fcntl.fcntl(read_end, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(read_end, fcntl.F_SETFL, os.O_ASYNC)

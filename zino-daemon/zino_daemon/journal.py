@@ -1,0 +1,118 @@
+"""The daemon's own durable record: of each turn until zino-mem has it, and of each request id."""
+
+import json
+import sqlite3
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from zino_common.api import Answer
+from zino_common.database import Database, to_json
+from zino_common.errors import ZinoError
+from zino_common.record import Step, Turn
+from zino_common.typed import decode, decoder
+
+REQUEST_ID_SECONDS = 7 * 24 * 3600
+
+MIGRATIONS = [
+    """
+    CREATE TABLE turns (
+        turn_id TEXT PRIMARY KEY,
+        message TEXT NOT NULL,
+        entry TEXT NOT NULL
+    );
+    CREATE TABLE steps (
+        turn_id TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
+        number INTEGER NOT NULL,
+        step TEXT NOT NULL,
+        PRIMARY KEY (turn_id, number)
+    );
+    CREATE TABLE outcomes (
+        user TEXT NOT NULL,
+        request_id TEXT NOT NULL,
+        time REAL NOT NULL,
+        outcome TEXT NOT NULL,
+        PRIMARY KEY (user, request_id)
+    );
+    CREATE INDEX outcomes_by_time ON outcomes (time)
+    """
+]
+
+
+@dataclass
+class Entry:
+    """All that is needed to take a turn up again. It is stored: add, never reshape."""
+
+    user: str
+    channel: str | None
+    project: str | None
+    request_id: str | None
+    record: Turn
+    iterations: int = 0
+    tool_calls: int = 0
+    resumptions: int = 0
+    ended: bool = False
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self._database = Database(path, MIGRATIONS)
+
+    async def accept(self, entry: Entry) -> Answer | ZinoError | None:
+        """Record a new turn, unless its request id has an outcome already: then return that."""
+        row = (entry.record.turn_id, entry.record.message, _head(entry))
+
+        def work(db: sqlite3.Connection) -> Answer | ZinoError | None:
+            query = "SELECT outcome FROM outcomes WHERE user = ? AND request_id = ? AND time > ?"
+            key = (entry.user, entry.request_id, time.time() - REQUEST_ID_SECONDS)
+            for (outcome,) in db.execute(query, key):
+                fields = json.loads(outcome)
+                return ZinoError(**fields) if "code" in fields else decode(Answer, fields)
+            db.execute("INSERT INTO turns VALUES (?, ?, ?)", row)
+            return None
+
+        return await self._database.run(work)
+
+    async def append(
+        self, entry: Entry, steps: list[Step], outcome: Answer | ZinoError | None = None
+    ) -> int:
+        """Add steps to the entry's record, and save the entry. Returns the steps' size."""
+        turn_id, head = entry.record.turn_id, _head(entry)
+        rows = [(turn_id, n, to_json(s)) for n, s in enumerate(steps, len(entry.record.steps))]
+        entry.record.steps += steps
+
+        def work(db: sqlite3.Connection) -> None:
+            db.executemany("INSERT INTO steps VALUES (?, ?, ?)", rows)
+            db.execute("UPDATE turns SET entry = ? WHERE turn_id = ?", (head, turn_id))
+            if outcome and entry.request_id:
+                now = time.time()
+                db.execute("DELETE FROM outcomes WHERE time <= ?", (now - REQUEST_ID_SECONDS,))
+                row = (entry.user, entry.request_id, now, to_json(outcome))
+                db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?)", row)
+
+        await self._database.run(work)
+        return sum(len(row[2].encode()) for row in rows)
+
+    async def release(self, entry: Entry) -> None:
+        await self._database.execute("DELETE FROM turns WHERE turn_id = ?", entry.record.turn_id)
+
+    async def left_over(self) -> list[Entry]:
+        """The turns that an earlier daemon didn't finish or didn't get stored, oldest first."""
+
+        def work(db: sqlite3.Connection) -> list[Entry]:
+            entries = []
+            for turn_id, message, head in db.execute("SELECT * FROM turns ORDER BY rowid"):
+                entry = decode(Entry, json.loads(head))
+                query = "SELECT step FROM steps WHERE turn_id = ? ORDER BY number"
+                rows = db.execute(query, (turn_id,))
+                entry.record.message = message
+                entry.record.steps = [decoder(Step)(json.loads(step)) for (step,) in rows]
+                entries.append(entry)
+            return entries
+
+        return await self._database.run(work)
+
+
+def _head(entry: Entry) -> str:
+    """The entry without its large parts, which are written once."""
+    return to_json(vars(entry) | {"record": vars(entry.record) | {"message": "", "steps": []}})

@@ -1,0 +1,193 @@
+"""The daemon's one connection to a service: made when needed, watched, and let go when idle."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextvars import Context
+from typing import Any
+
+from zino_common import ops
+from zino_common.connection import Connection
+from zino_common.errors import ZinoError
+from zino_common.operation import A, Nothing, Op, R, Ticket
+from zino_common.peer import Handlers, Peer, Request, Stream
+
+from .dialers import Dialer
+
+log = logging.getLogger(__name__)
+
+WAIT_SECONDS = 5.0
+"""How long a call waits for a service that is down."""
+_PULSE_SECONDS = 5.0
+_RETRY_SECONDS = 0.2
+_LONGEST_RESTART_PAUSE = 30.0
+
+
+class Link:
+    def __init__(
+        self,
+        name: str,
+        dialer: Dialer,
+        handlers: Handlers,
+        configuration: Callable[[], ops.Configuration],
+        idle_seconds: Callable[[], float],
+    ) -> None:
+        self.program = f"zino-{name}"
+        self.pid: int | None = None
+        self.problem: ZinoError | None = None
+        self._dialer = dialer
+        self._handlers = handlers
+        self._configuration = configuration
+        self._idle_seconds = idle_seconds
+        self._peer: Peer | None = None
+        self._connecting: asyncio.Task[Peer] | None = None
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._calls = 0
+        self._last_used = time.monotonic()
+        self._retired = False
+
+    @property
+    def connected(self) -> bool:
+        return self._peer is not None and not self._peer.closed
+
+    async def call(
+        self,
+        op: Op[A, R],
+        arguments: A,
+        ticket: Ticket | None = None,
+        on_event: Callable[[Any], None] | None = None,
+    ) -> R:
+        async with self._use() as peer:
+            try:
+                return await peer.call(op, arguments, ticket, on_event)
+            except ZinoError:
+                # An operation that streams nothing is safe to repeat, so a restart goes unnoticed.
+                if op.events or not peer.closed:
+                    raise
+            return await (await self.connect()).call(op, arguments, ticket)
+
+    @contextlib.asynccontextmanager
+    async def stream(self, op: Op[A, R], arguments: A, ticket: Ticket) -> AsyncIterator[Stream[R]]:
+        async with self._use() as peer:
+            with peer.stream(op, arguments, ticket) as stream:
+                yield stream
+
+    async def relay(self, op: Op[A, R], arguments: A, ticket: Ticket, request: Request) -> R:
+        """Serve a request by passing it on."""
+        if not op.events:
+            return await self.call(op, arguments, ticket)
+        async with self.stream(op, arguments, ticket) as stream:
+            async for event in stream:
+                await request.emit(event)
+            return await stream.result()
+
+    @contextlib.asynccontextmanager
+    async def _use(self) -> AsyncIterator[Peer]:
+        self._calls += 1
+        try:
+            yield await self.connect()
+        finally:
+            self._calls -= 1
+            self._last_used = time.monotonic()
+
+    async def connect(self) -> Peer:
+        if self._peer and not self._peer.closed:
+            return self._peer
+        if self._connecting is None or self._connecting.done():
+            self._connecting = self._spawn(self._connect_patiently())
+        return await asyncio.shield(self._connecting)
+
+    def _spawn(self, work: Any) -> asyncio.Task[Any]:
+        # In a context of its own, or its log lines would name the turn that happened to start it.
+        task = asyncio.create_task(work, context=Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())
+        return task
+
+    async def _connect_patiently(self) -> Peer:
+        deadline = time.monotonic() + WAIT_SECONDS
+        while True:
+            try:
+                self._peer = await self._connect_once()
+            except OSError as error:
+                self.problem = self._unreachable(error.strerror or str(error))
+            except ZinoError as error:
+                if error.code not in ("unavailable", "timeout"):
+                    self.problem = ZinoError(error.code, f"{self.program}: {error}")
+                    raise self.problem from None
+                self.problem = self._unreachable(error.message)
+            else:
+                self.problem = None
+                return self._peer
+            if time.monotonic() >= deadline:
+                raise self.problem
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    def _unreachable(self, reason: str) -> ZinoError:
+        look = "the daemon's log" if self._dialer.keeps_running else f"journalctl -u {self.program}"
+        return ZinoError("unavailable", f"{self.program} is unreachable ({reason}); see {look}")
+
+    async def _connect_once(self) -> Peer:
+        connection = Connection(await self._dialer.open(), trusted=True)
+        peer = Peer(connection, self._handlers, self.program)
+        reading = self._spawn(peer.run())
+        try:
+            await peer.call(ops.CONFIGURE, self._configuration())
+            self.pid = (await peer.call(ops.HEALTH, Nothing())).pid
+        except BaseException:
+            peer.close()
+            raise
+        self._last_used = time.monotonic()
+        self._spawn(self._watch(peer, reading))
+        return peer
+
+    async def _watch(self, peer: Peer, reading: asyncio.Task[None]) -> None:
+        began = time.monotonic()
+        while not peer.closed:
+            await asyncio.wait([reading], timeout=min(_PULSE_SECONDS, self._idle_seconds()))
+            if self._calls and not peer.closed:
+                await self._take_pulse(peer)
+            elif self._may_go():
+                peer.close()
+        if self._dialer.keeps_running and not self._retired:
+            log.warning("%s has ended; starting it again", self.program)
+            await self._restart(pause=0 if time.monotonic() - began > 1 else _RETRY_SECONDS)
+        elif self._retired:
+            await self._dialer.release()
+
+    async def _take_pulse(self, peer: Peer) -> None:
+        """Calls without a deadline rely on this to notice a service that has hung."""
+        try:
+            await peer.call(ops.HEALTH, Nothing())
+        except ZinoError as error:
+            log.error("%s", error)
+            peer.close()
+
+    def _may_go(self) -> bool:
+        idle = time.monotonic() - self._last_used >= self._idle_seconds()
+        return self._retired or (idle and not self._dialer.keeps_running)
+
+    async def _restart(self, pause: float) -> None:
+        while not self.connected and not self._retired:
+            await asyncio.sleep(pause)
+            pause = min(pause * 2 + 1, _LONGEST_RESTART_PAUSE)
+            try:
+                await self.connect()
+            except ZinoError as error:
+                log.error("%s", error)
+
+    def retire(self) -> None:
+        """Let the service go once its calls have ended."""
+        self._retired = True
+
+    async def stop(self) -> None:
+        self._retired = True
+        for task in self._tasks:
+            task.cancel()
+        if self._peer:
+            self._peer.close()
+        await asyncio.sleep(0)
+        await self._dialer.release()

@@ -1,0 +1,140 @@
+"""Which services there are, and what share of the configuration each is given."""
+
+import asyncio
+import importlib
+import importlib.util
+import logging
+import os
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from zino_common import config, files, lifecycle, ops, variables
+from zino_common.errors import ZinoError
+from zino_common.peer import Handlers
+from zino_common.settings import SERVICES, ServiceName, Settings
+
+from .dialers import Activated, Child, Dialer
+from .link import Link
+
+log = logging.getLogger(__name__)
+
+_EVERY_CHILD_GETS = ("PATH", "HOME", "LANG", "LC_*", "TZ", "TMPDIR", "PYTHON*", "LD_LIBRARY_PATH")
+_NETWORK = ("*_PROXY", "*_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR")
+
+
+class Services:
+    def __init__(self, config_path: Path, standalone: bool) -> None:
+        self.settings = config.load(config_path)
+        self.handlers: dict[str, Handlers] = {}
+        """What each service may call."""
+        self.links: dict[str, Link] = {}
+        """The services in use. Replaced whole on a reload, so a running turn keeps its set."""
+        self._config_path = config_path
+        self._standalone = standalone
+        self._reloading = asyncio.Lock()
+
+    def require(self, name: ServiceName) -> Link:
+        if name not in self.links:
+            advice = "install it, or add it to `services`"
+            raise ZinoError(
+                "not_installed", f"this needs zino-{name}, which is not in use; {advice}"
+            )
+        return self.links[name]
+
+    async def start(self) -> None:
+        self.links = {name: self._link(name) for name in _chosen(self.settings)}
+        if self._standalone:
+            await asyncio.gather(*(link.connect() for link in self.links.values()))
+        self._announce()
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(link.stop() for link in self.links.values()))
+
+    async def reload(self) -> None:
+        """Apply the files as they are now, or else raise and leave all as it was."""
+        async with self._reloading:
+            old, links = self.settings, self.links
+            try:
+                self.settings = self._successor(old)
+                links = {n: self.links.get(n) or self._link(n) for n in _chosen(self.settings)}
+                await self._configure(links)
+            except ZinoError as error:
+                log.error("kept the old configuration: %s", error)
+                self.settings = old
+                _retire(links, keeping=self.links)
+                await self._configure(self.links, strict=False)
+                raise
+            _retire(self.links, keeping=links)
+            self.links = links
+            log.info("reloaded the configuration")
+            self._announce()
+
+    def _successor(self, old: Settings) -> Settings:
+        new = config.load(self._config_path)
+        for key in ("socket", "state_dir"):
+            if getattr(new, key) != getattr(old, key):
+                raise ZinoError("config", f"a change of `{key}` needs a restart, not a reload")
+        return new
+
+    async def _configure(self, links: dict[str, Link], *, strict: bool = True) -> None:
+        calls = (link.call(ops.CONFIGURE, self._share(name)) for name, link in links.items())
+        for outcome in await asyncio.gather(*calls, return_exceptions=True):
+            # A service that is down has no say: it is configured when it comes back.
+            if strict and isinstance(outcome, ZinoError) and outcome.code != "unavailable":
+                raise outcome
+
+    def _announce(self) -> None:
+        model = self.settings.models.get("default")
+        state = f"Using {model.model}" if model else "No model yet: run `sudo zino-cli setup`"
+        lifecycle.notify(f"STATUS={state}")
+
+    def _link(self, name: ServiceName) -> Link:
+        dialer: Dialer = Activated(name)
+        if self._standalone:
+            dialer = Child(name, lambda: self._environment(name))
+        handlers = self.handlers.get(name, {})
+        return Link(
+            name, dialer, handlers, lambda: self._share(name), lambda: self.settings.idle_seconds
+        )
+
+    def _share(self, name: str) -> ops.Configuration:
+        settings = self.settings
+        directory = str(Path(settings.state_dir, name))
+        folders = [str(files.shipped()), str(self._config_path.parent)]
+        shares = {
+            "rtr": ops.Configuration(models=settings.models),
+            "mem": ops.Configuration(directory, memory=settings.memory),
+            "sys": ops.Configuration(folders=folders),
+            "exc": ops.Configuration(directory, folders, limits=settings.limits),
+        }
+        return shares.get(name, ops.Configuration())
+
+    def _environment(self, name: str) -> dict[str, str]:
+        """A child's own variables: the harmless ones, and the secrets that its share names."""
+
+        def secrets(service: str) -> set[str]:
+            return set(variables.names(repr(self._share(service))))
+
+        patterns = _EVERY_CHILD_GETS + (_NETWORK if name == "rtr" else ())
+        harmless = {key for key in os.environ if any(fnmatchcase(key, p) for p in patterns)}
+        allowed = harmless.difference(*map(secrets, SERVICES)) | secrets(name)
+        return {key: value for key, value in os.environ.items() if key in allowed}
+
+
+def _chosen(settings: Settings) -> list[ServiceName]:
+    importlib.invalidate_caches()
+    names = [name for name in SERVICES if name in (settings.services or SERVICES)]
+    if not _installed("rtr"):
+        raise ZinoError("config", "zino-rtr is not installed, and nothing works without it")
+    return [name for name in names if _installed(name)]
+
+
+def _installed(name: str) -> bool:
+    # A removed package can leave its folder behind, which has no origin.
+    spec = importlib.util.find_spec(f"zino_{name}")
+    return spec is not None and spec.origin is not None
+
+
+def _retire(links: dict[str, Link], keeping: dict[str, Link]) -> None:
+    for name in links.keys() - keeping.keys():
+        links[name].retire()

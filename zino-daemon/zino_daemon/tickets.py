@@ -1,0 +1,53 @@
+"""Tickets: a service can act only for a user whose work it was handed, and only meanwhile."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from zino_common.errors import ZinoError
+from zino_common.operation import Ticket
+
+if TYPE_CHECKING:
+    from .turn import RunningTurn
+
+
+@dataclass
+class Issued:
+    ticket: Ticket
+    turn: "RunningTurn | None"
+    tasks: set[asyncio.Task[Any]] = field(default_factory=set)
+    """What the daemon is doing for services under this ticket."""
+
+
+class Tickets:
+    def __init__(self) -> None:
+        self._issued: dict[str, Issued] = {}
+
+    @contextlib.asynccontextmanager
+    async def issue(
+        self, user: str, project: str, channel: str | None = None, turn: "RunningTurn | None" = None
+    ) -> AsyncIterator[Ticket]:
+        """When the block ends, so does all work under the ticket, whatever the services want."""
+        turn_id = turn.record.turn_id if turn else None
+        ticket = Ticket(os.urandom(16).hex(), user, project, channel, turn_id=turn_id)
+        issued = self._issued[ticket.key] = Issued(ticket, turn)
+        try:
+            yield ticket
+        finally:
+            del self._issued[ticket.key]
+            for task in issued.tasks:
+                task.cancel()
+            if issued.tasks:
+                await asyncio.wait(issued.tasks)
+
+    def redeem(self, shown: Ticket) -> Issued:
+        """The daemon's own copy. The current task now ends with the ticket."""
+        issued, task = self._issued.get(shown.key), asyncio.current_task()
+        if issued is None or task is None:
+            raise ZinoError("forbidden", "this ticket has expired, or was never issued")
+        issued.tasks.add(task)
+        task.add_done_callback(issued.tasks.discard)
+        return issued

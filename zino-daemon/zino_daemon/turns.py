@@ -1,0 +1,225 @@
+"""Every turn from acceptance to its end: in order within a channel, and once for a request id."""
+
+import asyncio
+import logging
+import os
+import time
+import weakref
+from collections import Counter
+from contextvars import Context
+from dataclasses import dataclass, field
+
+from zino_common import api, logs, ops
+from zino_common.errors import ZinoError
+from zino_common.operation import Ticket
+from zino_common.record import Step, Turn, answer
+from zino_common.settings import DefaultChannel
+
+from .feed import Feed
+from .journal import Entry, Journal
+from .services import Services
+from .tickets import Tickets
+from .turn import RunningTurn
+
+log = logging.getLogger(__name__)
+
+NO_MODEL = "no model is configured; run `sudo zino-cli setup`, or add `models` to zino.yaml"
+MAX_TURNS_PER_USER = 1000
+MAX_RESUMPTIONS = 3
+_STOP_SECONDS = 2
+
+
+@dataclass(eq=False)
+class OpenTurn:
+    entry: Entry
+    feed: Feed = field(default_factory=Feed)
+    running: RunningTurn | None = None
+    work: asyncio.Task[None] | None = None
+    """The part that a cancel stops. Recording the end is never interrupted."""
+    cancelled: bool = False
+
+    def cancel(self) -> None:
+        if self.work and not self.cancelled:
+            self.work.cancel()
+        self.cancelled = True
+
+    def abandon(self) -> None:
+        """Its client has gone."""
+        if self.entry.channel is None and self.entry.request_id is None:
+            self.cancel()
+
+
+class Turns:
+    def __init__(self, journal: Journal, services: Services, tickets: Tickets) -> None:
+        self.open: dict[OpenTurn, asyncio.Task[None]] = {}
+        self._journal = journal
+        self._services = services
+        self._tickets = tickets
+        self._by_request: dict[tuple[str, str | None], OpenTurn] = {}
+        self._per_user = Counter[str]()
+        self._channels = weakref.WeakValueDictionary[tuple[str, object], asyncio.Lock]()
+        self._unstored: list[Entry] = []
+
+    def submit(self, user: str, ask: api.Ask) -> OpenTurn:
+        settings, channel = self._services.settings, ask.channel_id
+        if channel is None and settings.no_channel == "drop":
+            raise ZinoError("no_channel", "this ZINO takes only messages that name a channel")
+        if channel is None and isinstance(settings.no_channel, DefaultChannel):
+            channel = settings.no_channel.channel
+        if earlier := self._by_request.get((user, ask.request_id)):
+            return earlier
+        if not settings.models:
+            raise ZinoError("no_model", NO_MODEL)
+        if self._per_user[user] >= MAX_TURNS_PER_USER:
+            raise ZinoError("busy", f"you have {MAX_TURNS_PER_USER} turns open; try again later")
+        record = Turn(os.urandom(12).hex(), time.time(), ask.message)
+        return self._start(Entry(user, channel, ask.project, ask.request_id, record))
+
+    def cancel(self, user: str, wanted: api.Cancel) -> list[OpenTurn]:
+        def matches(entry: Entry) -> bool:
+            return (
+                entry.user == user
+                and wanted.turn_id in (None, entry.record.turn_id)
+                and wanted.channel_id in (None, entry.channel)
+                and wanted.request_id in (None, entry.request_id)
+            )
+
+        turns = [turn for turn in self.open if matches(turn.entry)]
+        for turn in turns:
+            turn.cancel()
+        return turns
+
+    async def recover(self) -> None:
+        """Take up what an earlier daemon left."""
+        for entry in await self._journal.left_over():
+            if entry.ended and entry.channel:
+                self._unstored.append(entry)
+            elif entry.ended or not (entry.channel or entry.request_id):
+                await self._journal.release(entry)
+            else:
+                entry.resumptions += 1
+                self._start(entry)
+
+    async def stop(self) -> None:
+        """Turns that don't end at once stay in the journal, for the next daemon."""
+        if self.open:
+            await asyncio.wait(self.open.values(), timeout=_STOP_SECONDS)
+        for task in self.open.values():
+            task.cancel()
+        await asyncio.gather(*self.open.values(), return_exceptions=True)
+
+    def _start(self, entry: Entry) -> OpenTurn:
+        turn = OpenTurn(entry)
+        self.open[turn] = asyncio.create_task(self._attend(turn), context=Context())
+        self._per_user[entry.user] += 1
+        if entry.request_id:
+            self._by_request[entry.user, entry.request_id] = turn
+        return turn
+
+    async def _attend(self, turn: OpenTurn) -> None:
+        entry = turn.entry
+        logs.ticket.set(Ticket("", entry.user, "", entry.channel, turn_id=entry.record.turn_id))
+        advice = "a turn with a channel or a request_id goes on when it is back"
+        outcome: api.Answer | ZinoError
+        outcome = ZinoError("unavailable", f"zino-daemon is stopping; {advice}")
+        try:
+            earlier = None if entry.resumptions else await self._journal.accept(entry)
+            outcome = await (self._replay(turn, earlier) if earlier else self._live(turn))
+        except Exception as error:
+            outcome = logs.explained(error, "the turn")
+        finally:
+            del self.open[turn]
+            self._per_user[entry.user] -= 1
+            self._by_request.pop((entry.user, entry.request_id), None)
+            turn.feed.end(outcome)
+        if isinstance(outcome, ZinoError):
+            log.warning("turn %s failed: %s", entry.record.turn_id, outcome.code)
+        else:
+            seconds = time.time() - entry.record.time
+            log.info("turn %s ended in %.1f s: %s", outcome.turn_id, seconds, outcome.stop_reason)
+
+    async def _replay(self, turn: OpenTurn, earlier: api.Answer | ZinoError) -> api.Answer:
+        if isinstance(earlier, ZinoError):
+            raise earlier
+        await self.store_backlog(turn.entry.user, turn.entry.channel)
+        turn.feed.publish(api.Accepted(earlier.turn_id))
+        if earlier.full_text:
+            turn.feed.publish(api.Chunk(earlier.full_text))
+        return earlier
+
+    async def _live(self, turn: OpenTurn) -> api.Answer | ZinoError:
+        entry = turn.entry
+        turn.feed.publish(api.Accepted(entry.record.turn_id))
+        # Without a channel there is nobody to wait for.
+        lock = self._channels.setdefault((entry.user, entry.channel or turn), asyncio.Lock())
+        turn.work = asyncio.create_task(self._work(turn, lock))
+        if turn.cancelled:
+            turn.work.cancel()
+        failure = None
+        try:
+            try:
+                await turn.work
+            except asyncio.CancelledError:
+                if self.open[turn].cancelling():
+                    raise
+                entry.record.stop_reason = "cancelled"
+            except Exception as error:
+                failure = logs.explained(error, "the turn")
+            return await self._end(turn, failure)
+        finally:
+            if turn.running:
+                lock.release()
+
+    async def _work(self, turn: OpenTurn, lock: asyncio.Lock) -> None:
+        entry = turn.entry
+        await lock.acquire()
+        turn.running = RunningTurn(entry, turn.feed, self._journal, self._services)
+        if entry.resumptions > MAX_RESUMPTIONS:
+            raise ZinoError("internal", f"zino-daemon ended {entry.resumptions} times in this turn")
+        if entry.resumptions:
+            await self._journal.append(entry, turn.running.closing_results("ZINO was restarted"))
+        await self.store_backlog(entry.user, entry.channel)
+        entry.record.stop_reason = await turn.running.run(self._tickets)
+
+    async def _end(self, turn: OpenTurn, failure: ZinoError | None) -> api.Answer | ZinoError:
+        entry, record = turn.entry, turn.entry.record
+        last: list[Step] = []
+        if turn.running:
+            last = turn.running.closing_results("the turn was stopped")
+            last += [] if failure else turn.running.take_unrecorded()
+            await turn.running.clear_up()
+        happened = bool(record.steps or last) or record.stop_reason == "answer"
+        stores = happened and entry.channel is not None and "mem" in self._services.links
+        outcome = failure or api.Answer(
+            answer(record.steps + last),
+            record.stop_reason or "answer",
+            entry.iterations,
+            entry.tool_calls,
+            record.usage,
+            record.turn_id,
+            stores,
+        )
+        entry.ended, record.error = True, failure.message if failure else None
+        # A turn that failed before anything happened may be sent again under its request id.
+        await self._journal.append(entry, last, outcome if happened or not failure else None)
+        if not stores:
+            await self._journal.release(entry)
+            return outcome
+        self._unstored.append(entry)
+        try:
+            await self.store_backlog(entry.user, entry.channel)
+        except ZinoError as error:
+            advice = "the turn is kept, and is stored when its channel is next used"
+            return failure or ZinoError(error.code, f"{error}; {advice}")
+        return outcome
+
+    async def store_backlog(self, user: str, channel: str | None) -> None:
+        """Hand zino-mem the channel's ended turns that it doesn't have yet."""
+        memory = self._services.links.get("mem")
+        for entry in [e for e in self._unstored if (e.user, e.channel) == (user, channel)]:
+            if memory:
+                project = entry.project or api.DEFAULT_PROJECT
+                async with self._tickets.issue(user, project, channel) as ticket:
+                    await memory.call(ops.STORE_TURN, entry.record, ticket)
+                self._unstored = [other for other in self._unstored if other is not entry]
+                await self._journal.release(entry)

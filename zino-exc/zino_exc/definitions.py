@@ -1,0 +1,86 @@
+"""Tools and executors, as the files in tools/ and executors/ define them."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from zino_common import arguments, files, yamlfile
+from zino_common.errors import ZinoError, advise
+from zino_common.prompt import Example, Tool
+from zino_common.typed import Invalid
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+
+
+@dataclass
+class Validator:
+    command: list[str]
+    """Run in a sandbox of its own, with the code's file as its last argument."""
+    blocks_on: str | None = None
+    """A pattern in its output that marks an error. Without one, any failure blocks the call."""
+
+
+@dataclass
+class Executor:
+    interpreter: list[str]
+    """Run with the code's file as its last argument."""
+    suffix: str = ""
+    validator: Validator | None = None
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class ToolDefinition:
+    description: str
+    parameters: dict[str, Any]
+    executor: str
+    code: str
+    """The argument that holds the code to run."""
+    examples: list[Example] = field(default_factory=list)
+    enabled: bool = True
+
+    def offered_as(self, name: str) -> Tool:
+        return Tool(name, self.description.strip(), self.parameters, self.examples)
+
+
+def load_executors(folders: list[str]) -> dict[str, Executor]:
+    executors = {}
+    for name, document in _documents(folders, "executors").items():
+        executor = executors[name] = document.decode(Executor)
+        if not executor.interpreter:
+            raise document.mistake(Invalid("must name a program", ("interpreter",)))
+        if executor.validator and not executor.validator.command:
+            raise document.mistake(Invalid("must name a program", ("validator", "command")))
+    return executors
+
+
+def load_tools(folders: list[str], executors: dict[str, Executor]) -> dict[str, ToolDefinition]:
+    tools = {}
+    for name, document in _documents(folders, "tools").items():
+        if document.data.get("enabled") is False:
+            continue
+        tool = tools[name] = document.decode(ToolDefinition)
+        try:
+            _check(tool, executors)
+        except Invalid as error:
+            raise document.mistake(error) from None
+    return tools
+
+
+def _check(tool: ToolDefinition, executors: dict[str, Executor]) -> None:
+    if tool.executor not in executors:
+        advice = advise(tool.executor, executors)
+        raise Invalid(f"no executor is named {tool.executor!r}; {advice}", ("executor",))
+    if problem := arguments.schema_problem(tool.parameters):
+        raise Invalid(f"is not a JSON Schema: {problem}", ("parameters",))
+    kind = tool.parameters.get("properties", {}).get(tool.code, {}).get("type")
+    if kind != "string" or tool.code not in tool.parameters.get("required", []):
+        raise Invalid("must name a required parameter of type string", ("code",))
+
+
+def _documents(folders: list[str], kind: str) -> dict[str, yamlfile.Document]:
+    paths = files.layered(folders, f"{kind}/*.yaml")
+    for path in paths:
+        if not _NAME.fullmatch(path.stem):
+            raise ZinoError("config", f"{path}: name it with letters, digits, '-' and '_' only")
+    return {path.stem: yamlfile.read(path) for path in paths}

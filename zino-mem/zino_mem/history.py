@@ -1,0 +1,75 @@
+"""Channels and their turns."""
+
+import json
+import time
+from collections.abc import Iterator
+from sqlite3 import Connection
+
+from zino_common import api, ops, tokens
+from zino_common.database import to_json
+from zino_common.errors import ZinoError
+from zino_common.operation import Nothing, Ticket
+from zino_common.record import Turn, answer
+from zino_common.typed import decode
+
+from . import memories
+
+
+def _find(db: Connection, ticket: Ticket) -> tuple[int, str, int] | None:
+    """The ticket's channel: its row, its project and its length in tokens."""
+    query = "SELECT id, project, tokens FROM channels WHERE user = ? AND name = ?"
+    return db.execute(query, (ticket.user, ticket.channel)).fetchone()  # type: ignore[no-any-return]
+
+
+def _find_or_make(db: Connection, ticket: Ticket, project: str) -> tuple[int, str, int]:
+    if found := _find(db, ticket):
+        return found
+    statement = "INSERT INTO channels (user, name, project, last_used) VALUES (?, ?, ?, ?)"
+    made = db.execute(statement, (ticket.user, ticket.channel, project, time.time()))
+    return made.lastrowid or 0, project, 0
+
+
+def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops.OpenedChannel:
+    _, project, _ = _find_or_make(db, ticket, wanted.project or api.DEFAULT_PROJECT)
+    if wanted.project not in (None, project):
+        problem = f"channel {ticket.channel!r} lies in project {project!r}, not {wanted.project!r}"
+        raise ZinoError("bad_request", f"{problem}; leave `project` out, or use another channel")
+    return ops.OpenedChannel(project)
+
+
+def store_turn(db: Connection, ticket: Ticket, turn: Turn) -> Nothing:
+    channel, project, start = _find_or_make(db, ticket, ticket.project)
+    end = start + tokens.of_exchange(turn.message, turn.steps)
+    row = (turn.turn_id, channel, start, end, to_json(turn))
+    if db.execute("INSERT OR IGNORE INTO turns VALUES (NULL, ?, ?, ?, ?, ?)", row).rowcount:
+        statement = "UPDATE channels SET turns = turns + 1, tokens = ?, last_used = ? WHERE id = ?"
+        db.execute(statement, (end, turn.time, channel))
+        item = api.MemoryItem(turn.turn_id, turn.message, answer(turn.steps), turn.time)
+        memories.add(db, ticket, api.AddMemories([item], project=project))
+    return Nothing()
+
+
+def recent(db: Connection, ticket: Ticket, wanted: ops.Recent) -> Iterator[ops.PlacedTurn]:
+    if found := _find(db, ticket):
+        channel, _, length = found
+        query = """SELECT first_token, end_token, record FROM turns
+                   WHERE channel = ? AND end_token > ? ORDER BY end_token"""
+        for start, end, record in db.execute(query, (channel, length - wanted.tokens)).fetchall():
+            yield ops.PlacedTurn(start, end, decode(Turn, json.loads(record)))
+
+
+def newest(db: Connection, ticket: Ticket, wanted: api.ListHistory) -> Iterator[api.PastTurn]:
+    found = _find(db, ticket)
+    if found is None:
+        raise ZinoError("not_found", f"you have no channel named {ticket.channel!r}")
+    query = "SELECT id FROM turns WHERE channel = ? ORDER BY end_token DESC LIMIT ?"
+    for row in reversed(db.execute(query, (found[0], wanted.limit)).fetchall()):
+        for (record,) in db.execute("SELECT record FROM turns WHERE id = ?", row).fetchall():
+            turn = decode(Turn, json.loads(record))
+            yield api.PastTurn(**vars(turn), full_text=answer(turn.steps))
+
+
+def channels(db: Connection, ticket: Ticket, _: Nothing) -> api.Channels:
+    query = """SELECT name, project, turns, last_used FROM channels
+               WHERE user = ? ORDER BY last_used DESC LIMIT 10000"""
+    return api.Channels([api.Channel(*row) for row in db.execute(query, (ticket.user,))])

@@ -1,0 +1,10 @@
+from zino_common import ops
+from zino_common.service import serve
+
+from .router import Router
+
+router = Router()
+serve(
+    "rtr",
+    {ops.CONFIGURE: router.configure, ops.MODEL_FACTS: router.facts, ops.GENERATE: router.generate},
+)

@@ -1,0 +1,42 @@
+"""Takes a leading <think> block out of a reply, for plain chat, where no agent parses it."""
+
+from collections.abc import Iterator
+
+from zino_common.api import Chunk, Thinking
+
+_OPEN, _CLOSE = "<think>", "</think>"
+_LONGEST_LEAD = 64
+
+
+class LeadingThought:
+    def __init__(self) -> None:
+        self._held = ""
+        self._thinking = False
+        self._past = False
+
+    def feed(self, text: str) -> Iterator[Chunk | Thinking]:
+        self._held += text
+        if not self._past and not self._thinking:
+            start = self._held.lstrip()
+            if start.startswith(_OPEN):
+                self._held, self._thinking = start.removeprefix(_OPEN), True
+            elif _OPEN.startswith(start) and len(self._held) < _LONGEST_LEAD:
+                return
+            else:
+                self._past = True
+        if self._thinking:
+            thought, closed, rest = self._held.partition(_CLOSE)
+            if closed:
+                self._thinking, self._past = False, True
+            else:
+                thought, rest = thought[: -len(_CLOSE)], thought[-len(_CLOSE) :]
+            self._held = rest
+            if thought:
+                yield Thinking(thought)
+        if self._past:
+            yield from self.finish()
+
+    def finish(self) -> Iterator[Chunk | Thinking]:
+        held, self._held = self._held, ""
+        if held:
+            yield Thinking(held) if self._thinking else Chunk(held)

@@ -1,0 +1,7 @@
+from zino_common import ops
+from zino_common.service import serve
+
+from .builder import Builder
+
+builder = Builder()
+serve("sys", {ops.CONFIGURE: builder.configure, ops.BUILD_SYSTEM: builder.build})

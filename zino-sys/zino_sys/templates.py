@@ -1,0 +1,34 @@
+"""The templates in prompts/: text with {{variables}}, of which an unknown one is an error."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from zino_common import files
+from zino_common.errors import ZinoError, advise
+
+_VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+
+
+@dataclass(frozen=True)
+class Template:
+    text: str
+
+    def fill(self, values: Mapping[str, str]) -> str:
+        # In one pass, so that braces inside a value stay as they are.
+        return _VARIABLE.sub(lambda match: values[match[1]], self.text).strip()
+
+
+def load(folders: list[str], name: str, variables: Collection[str], *, compact: bool) -> Template:
+    """The last folder's template. One without a compact twin serves small windows too."""
+    places = ("prompts/compact", "prompts") if compact else ("prompts",)
+    paths = (Path(folder, place, f"{name}.md") for folder in reversed(folders) for place in places)
+    path = next(path for path in paths if path.exists())
+    text = files.read_text(path)
+    for match in _VARIABLE.finditer(text):
+        if match[1] not in variables:
+            line = text.count("\n", 0, match.start()) + 1
+            advice = advise(match[1], variables) if variables else "this template has none"
+            raise ZinoError("config", f"{path}:{line}: unknown variable {match[1]!r}; {advice}")
+    return Template(text)
