@@ -1,0 +1,42 @@
+import uuid
+
+import pytest
+
+from support.model import Model
+from support.zino import Zino
+
+
+@pytest.fixture(scope="session")
+def _shared():
+    model = Model()
+    zino = Zino(model)
+    yield zino.start()
+    zino.remove()
+    model.close()
+
+
+@pytest.fixture
+def zino(_shared):
+    """A ZINO with the default settings, shared by the tests that don't harm it."""
+    _shared.model.reset()
+    return _shared
+
+
+@pytest.fixture
+def channel():
+    return f"channel-{uuid.uuid4().hex}"
+
+
+@pytest.fixture
+def make_zino():
+    """Makes a ZINO of the test's own, with its own model server. It is not yet started."""
+    made = []
+
+    def make(**settings):
+        made.append(Zino(Model(), **settings))
+        return made[-1]
+
+    yield make
+    for zino in made:
+        zino.model.close()
+        zino.remove()
