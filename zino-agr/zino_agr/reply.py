@@ -92,7 +92,8 @@ def _typed(values: dict[str, Any], properties: dict[str, Any]) -> dict[str, Any]
     """The XML dialects give every value as text. Read as JSON those that the schema says aren't."""
     typed = dict(values)
     for name, text in values.items():
-        if "string" not in properties.get(name, {}).get("type", "string"):
+        schema = properties.get(name)
+        if isinstance(schema, dict) and "string" not in schema.get("type", "string"):
             with contextlib.suppress(ValueError):
                 spelled = text.lower() if text in ("True", "False") else text
                 typed[name] = read_arguments(f'{{"value": {spelled}}}')["value"]

@@ -44,7 +44,9 @@ def main() -> None:
         status = exits.for_error(error.code)
     except KeyboardInterrupt:
         status = exits.INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            complain(f"input or output failed: {error.strerror}")
         # Python would otherwise complain while flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = exits.FAILED

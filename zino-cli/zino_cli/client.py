@@ -1,5 +1,6 @@
 """A blocking client of the socket's full form, light to import."""
 
+import contextlib
 import itertools
 import json
 import socket
@@ -49,12 +50,11 @@ class Client:
         return request_id
 
     def send(self, message: Event) -> None:
-        try:
-            self._socket.sendall(json.dumps(message, ensure_ascii=False).encode() + b"\n")
-        except UnicodeEncodeError:  # An argument held bytes that aren't UTF-8.
-            self._socket.sendall(json.dumps(message).encode() + b"\n")
-        except OSError:
-            pass  # The daemon may have said why before it closed; `events` will tell.
+        # An argument may hold bytes that aren't UTF-8, which this makes JSON escapes.
+        line = json.dumps(message, ensure_ascii=False).encode(errors="backslashreplace")
+        # The daemon may have said why before it closed; `events` will tell.
+        with contextlib.suppress(OSError):
+            self._socket.sendall(line + b"\n")
 
     def events(self, request_id: int, seconds: float | None = _ANSWER_SECONDS) -> Iterator[Event]:
         """A request's events, of which `done` is the last. An `error` is raised."""

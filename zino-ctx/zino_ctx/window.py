@@ -25,16 +25,17 @@ def fit(recent: list[PlacedTurn], budget: int) -> list[Turn]:
         if placed.start >= cut:
             steps: list[Step] = [s for s in placed.turn.steps if not isinstance(s, Reasoning)]
             turns.append(replace(placed.turn, steps=steps))
-        elif placed.end > cut:
-            turns.append(_in_brief(placed.turn, brief))
+        elif placed.end > cut and (turn := _in_brief(placed.turn, brief)):
+            turns.append(turn)
     return turns
 
 
-def _in_brief(turn: Turn, budget: int) -> Turn:
-    def shortened(text: str) -> str:
-        characters_per_token = len(text) / max(tokens.estimate(text), 1)
-        return tokens.shorten(text, int(budget / 2 * characters_per_token))
-
-    return replace(
-        turn, message=shortened(turn.message), steps=[Text(shortened(answer(turn.steps)))]
-    )
+def _in_brief(turn: Turn, budget: int) -> Turn | None:
+    """The ends of its message and answer, as much of them as fits."""
+    said, characters = answer(turn.steps), budget * tokens.BYTES_PER_TOKEN
+    while characters := characters * 3 // 4:
+        message = tokens.shorten(turn.message, characters)
+        steps: list[Step] = [Text(tokens.shorten(said, characters))]
+        if tokens.of_exchange(message, steps) <= budget:
+            return replace(turn, message=message, steps=steps)
+    return None

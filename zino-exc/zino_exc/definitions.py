@@ -47,10 +47,10 @@ def load_executors(folders: list[str]) -> dict[str, Executor]:
     executors = {}
     for name, document in _documents(folders, "executors").items():
         executor = executors[name] = document.decode(Executor)
-        if not executor.interpreter:
-            raise document.mistake(Invalid("must name a program", ("interpreter",)))
-        if executor.validator and not executor.validator.command:
-            raise document.mistake(Invalid("must name a program", ("validator", "command")))
+        try:
+            _check_executor(executor)
+        except Invalid as error:
+            raise document.mistake(error) from None
     return executors
 
 
@@ -61,20 +61,34 @@ def load_tools(folders: list[str], executors: dict[str, Executor]) -> dict[str, 
             continue
         tool = tools[name] = document.decode(ToolDefinition)
         try:
-            _check(tool, executors)
+            _check_tool(tool, executors)
         except Invalid as error:
             raise document.mistake(error) from None
     return tools
 
 
-def _check(tool: ToolDefinition, executors: dict[str, Executor]) -> None:
+def _check_executor(executor: Executor) -> None:
+    if not executor.interpreter:
+        raise Invalid("must name a program", ("interpreter",))
+    if validator := executor.validator:
+        if not validator.command:
+            raise Invalid("must name a program", ("validator", "command"))
+        try:
+            re.compile(validator.blocks_on or "")
+        except re.error as error:
+            problem = f"is not a regular expression: {error}"
+            raise Invalid(problem, ("validator", "blocks_on")) from None
+
+
+def _check_tool(tool: ToolDefinition, executors: dict[str, Executor]) -> None:
     if tool.executor not in executors:
         advice = advise(tool.executor, executors)
         raise Invalid(f"no executor is named {tool.executor!r}; {advice}", ("executor",))
     if problem := arguments.schema_problem(tool.parameters):
         raise Invalid(f"is not a JSON Schema: {problem}", ("parameters",))
-    kind = tool.parameters.get("properties", {}).get(tool.code, {}).get("type")
-    if kind != "string" or tool.code not in tool.parameters.get("required", []):
+    schema = tool.parameters.get("properties", {}).get(tool.code)
+    is_text = isinstance(schema, dict) and schema.get("type") == "string"
+    if not is_text or tool.code not in tool.parameters.get("required", []):
         raise Invalid("must name a required parameter of type string", ("code",))
 
 

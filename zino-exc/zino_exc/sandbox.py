@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import shutil
+import signal
 import sysconfig
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -59,13 +60,15 @@ def find_program(name: str) -> str | None:
 async def run(job: Job, on_start: Callable[[], Awaitable[None]] | None = None) -> Outcome:
     """When this returns or is cancelled, every process of the job has been killed."""
     process = await _spawn(job)
-    assert process.stdout and process.stderr
+    assert process.stdin and process.stdout and process.stderr
     outcome = Outcome(Capture(job.output_bytes), Capture(job.output_bytes))
 
     def kill() -> None:
         # The sandbox's first process dies with bubblewrap, and the kernel then kills the rest.
-        with contextlib.suppress(ProcessLookupError):
-            process.kill()
+        # Until the sandbox stands it doesn't, but until then it is in bubblewrap's group.
+        if process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
     async def collect(stream: asyncio.StreamReader, capture: Capture) -> None:
         while data := await stream.read(65536):
@@ -79,6 +82,7 @@ async def run(job: Job, on_start: Callable[[], Awaitable[None]] | None = None) -
         if await process.stdout.read(1):
             if on_start:
                 await on_start()
+            process.stdin.write(b"\n")
         elif complaint := (await process.stderr.read(2000)).decode(errors="replace").strip():
             raise _unbuildable(complaint)
         await asyncio.gather(
@@ -89,11 +93,12 @@ async def run(job: Job, on_start: Callable[[], Awaitable[None]] | None = None) -
         return outcome
     finally:
         timer.cancel()
+        process.stdin.close()
         kill()
 
 
 async def _spawn(job: Job) -> asyncio.subprocess.Process:
-    bubblewrap = shutil.which("bwrap", path=f"{_PATH}:{os.environ.get('PATH', '')}")
+    bubblewrap = shutil.which("bwrap") or find_program("bwrap")
     if bubblewrap is None:
         raise _unbuildable("bubblewrap is not installed")
     with contextlib.ExitStack() as stack:
@@ -107,13 +112,14 @@ async def _spawn(job: Job) -> asyncio.subprocess.Process:
             return await asyncio.create_subprocess_exec(
                 bubblewrap,
                 *_arguments(job, descriptors),
-                stdin=asyncio.subprocess.DEVNULL,
+                stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.PIPE,
                 pass_fds=list(descriptors.values()),
                 # Given here, not by --clearenv: a call can read the first process's environment.
                 env=_ENVIRONMENT | job.environment,
                 umask=0o022,
+                start_new_session=True,
             )
         except OSError as error:
             raise _unbuildable(str(error)) from None
@@ -143,7 +149,8 @@ def _arguments(job: Job, descriptors: dict[str, int]) -> list[str]:
         words += ["--ro-bind", outside_path, program]
     words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
     # One byte on stdout proves that the sandbox stands: bubblewrap's own failures look like any.
-    announce = ["/bin/sh", "-c", 'printf . && exec "$@"', "sh"]
+    # The program then waits for our word, so a job that was given up meanwhile never starts.
+    announce = ["/bin/sh", "-c", 'printf . && read -r go && exec "$@" </dev/null', "sh"]
     return [*words, "--", *announce, program, *job.command[1:]]
 
 

@@ -1,10 +1,8 @@
 """The folder that a call works in."""
 
 import hashlib
-import os
 import re
-import shutil
-import stat
+import subprocess
 from pathlib import Path
 
 from zino_common.errors import ZinoError
@@ -49,13 +47,7 @@ def _folder_name(name: str) -> str:
 
 
 def remove_tree(root: Path) -> None:
-    """Remove a tree whatever modes a call gave its folders."""
-    pending = [str(root)]
-    while pending:
-        folder = pending.pop()
-        try:
-            os.chmod(folder, stat.S_IRWXU)
-            pending += [e.path for e in os.scandir(folder) if e.is_dir(follow_symlinks=False)]
-        except OSError:
-            continue
-    shutil.rmtree(root, ignore_errors=True)
+    """Whatever modes and depth a call gave its folders; shutil.rmtree copes with neither."""
+    if root.exists():
+        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+            subprocess.run([*command, "--", root], check=False)

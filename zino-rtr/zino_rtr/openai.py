@@ -42,7 +42,10 @@ class Reply:
         self.usage: Usage | None = None
 
     def read(self, event: Event) -> Iterator[Chunk | Thinking]:
-        if event.name == "ping" or event.data.strip() in ("[DONE]", ""):
+        if event.data.strip() == "[DONE]":
+            self.finish = self.finish or "stop"  # Some servers give no reason.
+            return
+        if event.name == "ping" or not event.data.strip():
             return
         try:
             chunk = json.loads(event.data)
@@ -57,8 +60,9 @@ class Reply:
                     yield Thinking(str(thought))
                 if content := delta.get("content"):
                     yield Chunk(str(content))
-                self.finish = choice.get("finish_reason") or self.finish
-        except (ValueError, AttributeError, TypeError, RecursionError):
+                if reason := choice.get("finish_reason"):
+                    self.finish = str(reason)
+        except (ValueError, AttributeError, TypeError, KeyError, OverflowError, RecursionError):
             raise ZinoError(
                 "model_error", f"sent an unreadable event: {brief(event.data)}"
             ) from None

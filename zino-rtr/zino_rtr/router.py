@@ -1,6 +1,7 @@
 """Streams generations from the configured models."""
 
 import json
+import re
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
@@ -20,6 +21,7 @@ from .think import LeadingThought
 
 MAX_REPLY = 1024 * 1024
 _MAX_ERROR_BODY = 64 * 1024
+_LOGIN = re.compile(r"(?<=://)[^/]*@")
 # A model on a CPU can need minutes before its first token.
 _TIMEOUT = httpx.Timeout(600, connect=10)
 
@@ -48,7 +50,7 @@ class Router:
 
     async def generate(self, request: Request, wanted: ops.Generate) -> ops.Generated:
         model = self._model(wanted.model)
-        key = variables.secret(model.api_key or "", f"models.{wanted.model.alias}.api_key")
+        key = _key(wanted.model.alias, model)
         url = model.base_url.rstrip("/") + openai.PATH
         try:
             return await self._generate(request, wanted, model, url, key)
@@ -60,7 +62,7 @@ class Router:
         except ZinoError as error:
             code, problem = error.code, error.message
         problem = problem.replace(key, "[key]") if key else problem
-        raise ZinoError(code, f"the model at {url} {problem[:1000]}")
+        raise ZinoError(code, f"the model at {_LOGIN.sub('', url)} {problem[:1000]}")
 
     async def _generate(
         self, request: Request, wanted: ops.Generate, model: Model, url: str, key: str
@@ -104,6 +106,15 @@ class Router:
                     yield event
             for event in decoder.finish():
                 yield event
+
+
+def _key(alias: str, model: Model) -> str:
+    """Checked here, since httpx would quote a key that it cannot send."""
+    place = f"models.{alias}.api_key"
+    key = variables.secret(model.api_key or "", place)
+    if not (key.isascii() and key.isprintable()):
+        raise ZinoError("config", f"{place} holds a line break or a stray character; set it again")
+    return key
 
 
 def _tool_mode(model: Model) -> ToolMode:

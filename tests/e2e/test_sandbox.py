@@ -1,0 +1,131 @@
+"""Calls in the real sandbox."""
+
+import contextlib
+import os
+import socket
+import uuid
+from pathlib import Path
+
+import pytest
+
+from support.model import bash, call
+from support.zino import eventually
+
+TOOLS_ONLY = ["rtr", "agr", "sys", "exc"]
+
+
+def python(code):
+    return call("python", code=code)
+
+
+def running(name):
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if path.read_bytes().startswith(name.encode()):
+                return True
+    return False
+
+
+@pytest.mark.parametrize(
+    ("block", "finding"),
+    [(bash("touch ran\nif true; then"), "SC1"), (python("open('ran', 'w')\nif"), "SyntaxError")],
+)
+def test_broken_code_never_starts(zino, channel, block, finding):
+    zino.model.script(block, "Sorry.")
+    events = zino.events("Go.", channel_id=channel)
+    assert {event["type"] for event in events} == {"chunk", "done"}
+    assert zino.model.last_result.startswith("Not run")
+    assert finding in zino.model.last_result
+    assert zino.run_tool(bash("ls -A"), channel_id=channel) == "[no output; exit status 0]"
+
+
+def test_warnings_come_back_with_the_output(zino):
+    output, _, warnings = zino.run_tool(bash("cd /tmp\npwd")).partition("\n[warnings]\n")
+    assert output == "/tmp"
+    assert "SC2164" in warnings
+
+
+def test_a_failure_returns_both_streams_and_the_status(zino):
+    zino.model.script(bash("cat; echo out; echo err >&2; exit 3"), "Oh.")
+    events = zino.events("Go.")
+    assert [event["ok"] for event in events if event["type"] == "tool_done"] == [False]
+    assert zino.model.last_result == "out\n[stderr]\nerr\n[exit status 3]"
+
+
+def test_there_is_no_network(zino):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = server.getsockname()
+        socket.create_connection(address).close()
+        told = zino.run_tool(python(f"import socket; socket.create_connection({address})"))
+    assert "ConnectionRefusedError" in told
+
+
+def test_the_environment_is_clean(zino):
+    names = set(zino.run_tool(bash("env | cut -d= -f1")).split())
+    assert names - {"PWD", "SHLVL", "_"} == {"PATH", "HOME", "USER", "LANG", "TERM"}
+
+
+def test_zinos_own_files_are_out_of_sight(zino):
+    assert "No such file" in zino.run_tool(bash(f"cat {zino.config}"))
+
+
+def test_a_workspace_lasts_and_belongs_to_one_channel(zino, channel):
+    zino.run_tool(bash("echo kept > note; chmod 0 ."), channel_id=channel)
+    assert zino.run_tool(bash("cat note"), channel_id=channel) == "kept"
+    assert "No such file" in zino.run_tool(bash("cat note"), channel_id=channel + "2")
+
+
+def test_a_channels_name_is_never_a_path(zino, channel):
+    for name in ("../x", "x", ".."):
+        assert zino.run_tool(bash(f"echo 1 >> {channel}; cat {channel}"), channel_id=name) == "1"
+    homes = {path.parents[1] for path in zino.folder.rglob(channel)}
+    assert [home.parents[1].name for home in homes] == ["workspaces"]
+
+
+def test_a_sessionless_workspace_lasts_for_its_turn_whatever_is_in_it(zino):
+    deep = "import os\nfor _ in range(1200): os.mkdir('d'); os.chdir('d')\nos.chmod('..', 0)"
+    assert zino.run_tool(python(deep) + bash("ls")) == "d"
+    eventually(lambda: not any((zino.state / "exc" / "scratch").iterdir()))
+
+
+def test_a_timeout_returns_the_output_so_far_and_leaves_no_process(make_zino):
+    zino = make_zino(limits={"tool_seconds": 1}, services=TOOLS_ONLY).start()
+    name = uuid.uuid4().hex
+    told = zino.run_tool(bash(f"echo begun; trap '' TERM; (exec -a {name} sleep 300)"))
+    assert told.startswith("begun\n[timed out after 1 seconds")
+    eventually(lambda: not running(name))
+
+
+def test_background_children_end_with_the_call(zino):
+    name = uuid.uuid4().hex
+    command = f"(exec -a {name} sleep 300) &\nuntil grep -q ^{name} /proc/$!/cmdline; do :; done"
+    assert zino.run_tool(bash(command + "; echo left")) == "left"
+    eventually(lambda: not running(name))
+
+
+def test_long_output_keeps_both_ends_and_stderr(zino):
+    told = zino.run_tool(bash("seq 200000; echo late >&2"))
+    assert told.startswith("1\n2\n")
+    assert "bytes left out" in told
+    assert told.endswith("200000\n[stderr]\nlate\n[exit status 0]")
+    assert len(told) < 32768
+
+
+def test_a_flood_is_stopped(zino):
+    assert zino.run_tool(bash("yes")).endswith("[stopped after 64 MiB of output]")
+
+
+def test_output_need_not_be_utf8(zino):
+    assert zino.run_tool(bash(r"printf 'a\377\0b'")) == "a\ufffd\ufffdb"
+
+
+def test_nothing_runs_when_the_sandbox_cannot_be_built(make_zino, tmp_path):
+    broken = tmp_path / "bwrap"
+    broken.write_text("#!/bin/sh\necho 'bwrap: no namespaces here' >&2; exit 1\n")
+    broken.chmod(0o755)
+    zino = make_zino(env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}, services=TOOLS_ONLY)
+    zino.model.script(bash(f"touch {tmp_path}/ran"))
+    (error,) = zino.start().events("Go.")
+    assert error["code"] == "sandbox"
+    assert "no namespaces here" in error["message"]
+    assert not (tmp_path / "ran").exists()

@@ -1,0 +1,14 @@
+from zino_agr.reply import Reply
+from zino_common.api import Chunk
+from zino_common.prompt import Tool
+
+
+def test_xml_values_take_the_types_that_the_schema_gives():
+    properties = {"n": {"type": "integer"}, "s": {"type": "string"}, "any": True}
+    reply = Reply([Tool("t", "", {"type": "object", "properties": properties})], earlier_calls=2)
+    values = "".join(f"<parameter={name}>7</parameter>" for name in properties)
+    list(reply.feed(Chunk(f"<tool_call><function=t>{values}</function></tool_call>")))
+    list(reply.finish("stop"))
+    (call,) = reply.steps()
+    assert (call.call_id, call.problem) == ("call_3", None)
+    assert call.arguments == {"n": 7, "s": "7", "any": "7"}

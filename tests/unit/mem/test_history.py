@@ -1,0 +1,46 @@
+import sqlite3
+
+import pytest
+
+from zino_common import api, ops
+from zino_common.errors import ZinoError
+from zino_common.operation import Nothing, Ticket
+from zino_common.record import Text, Turn
+from zino_mem import history, memories, notes
+from zino_mem.store import MIGRATIONS
+
+ADA, BOB = (Ticket("key", user, "default", "general") for user in ("ada", "bob"))
+TURN = Turn("t1", 1.0, "Where is the teapot?", [Text("On the shelf.")], "answer")
+
+
+@pytest.fixture
+def db():
+    db = sqlite3.connect(":memory:")
+    db.executescript(";".join(MIGRATIONS))
+    yield db
+    db.close()
+
+
+def test_a_turn_is_stored_once(db):
+    for _ in range(2):
+        history.store_turn(db, ADA, TURN)
+    assert [placed.turn for placed in history.recent(db, ADA, ops.Recent(1000))] == [TURN]
+    assert [channel.turns for channel in history.channels(db, ADA, Nothing()).channels] == [1]
+
+
+def test_users_are_kept_apart(db):
+    history.store_turn(db, ADA, TURN)
+    notes.add(db, ADA, api.NoteText("Tea at four."))
+    search = api.Search('teapots" NEAR( *')
+    assert [match.id for match in memories.search(db, ADA, search).results] == ["t1"]
+    assert memories.search(db, BOB, search).results == []
+    assert list(history.recent(db, BOB, ops.Recent(1000))) == []
+    assert history.channels(db, BOB, Nothing()).channels == []
+    assert notes.current(db, BOB, api.InProject()).notes == []
+
+
+def test_a_channel_stays_in_its_project(db):
+    history.open_channel(db, ADA, ops.OpenChannel("home"))
+    assert history.open_channel(db, ADA, ops.OpenChannel()).project == "home"
+    with pytest.raises(ZinoError, match="lies in project 'home'"):
+        history.open_channel(db, ADA, ops.OpenChannel("work"))
