@@ -22,6 +22,7 @@ class Connection:
         self.trusted = trusted
         self._reader, self._writer = streams
         self._decoder = Decoder(trusted=trusted)
+        self._refused = False
 
     async def messages(self) -> AsyncIterator[Message | ZinoError]:
         """What arrives, until the other side stops writing. Raises if the stream is beyond use."""
@@ -53,7 +54,7 @@ class Connection:
 
     def send(self, message: Message) -> None:
         """Queue a message. One for a closed connection is dropped."""
-        if not self._writer.is_closing():
+        if not (self._refused or self._writer.is_closing()):
             framing = Framing.MSGPACK if self.trusted else self._decoder.framing or Framing.LINES
             self._writer.write(encode(message, framing))
 
@@ -73,6 +74,7 @@ class Connection:
 
     async def discard(self) -> None:
         """Let a refused client finish writing, or it would fail before it reads the reason."""
+        self._refused = True
         with contextlib.suppress(TimeoutError, OSError):
             self._writer.write_eof()
             async with asyncio.timeout(_LINGER_SECONDS):
@@ -90,4 +92,4 @@ class Connection:
             self._writer.close()
 
     def abort(self) -> None:
-        self._writer.transport.abort()
+        transport.sever(self._writer)

@@ -114,7 +114,7 @@ class Decoder:
             return _too_deep()
         except (ValueError, TypeError) as error:
             language = "msgpack" if self.framing is Framing.MSGPACK else "JSON"
-            reason = error if isinstance(error, json.JSONDecodeError) else str(error)[:200]
+            reason = str(error)[:200] or "it holds a byte that starts no value"
             return ZinoError("bad_request", f"the request is not valid {language}: {reason}")
         except ZinoError as error:
             return error
@@ -147,7 +147,7 @@ def _parse_msgpack(body: bytes) -> object:
         unicode_errors="replace",
         list_hook=count,
         object_hook=count,
-        max_array_len=MAX_VALUES,
+        max_array_len=min(len(body), MAX_VALUES),  # Room is reserved on a header's word.
         max_map_len=MAX_VALUES,
     )
 

@@ -84,17 +84,19 @@ class Stream(Generic[R]):
         self._acknowledge = acknowledge
         self._on_event = on_event
         self._events: deque[Any] = deque()
+        self._taken = 0
         self._changed = asyncio.Event()
         self.outcome: R | ZinoError | None = None
 
     async def __aiter__(self) -> AsyncIterator[Any]:
-        for taken in itertools.count(1):
+        while True:
             while not self._events and self.outcome is None:
                 self._changed.clear()
                 await self._changed.wait()
             if not self._events:
                 break
-            if taken % (WINDOW // 2) == 0:
+            self._taken += 1
+            if self._taken % (WINDOW // 2) == 0:
                 self._acknowledge()
             yield self._events.popleft()
 

@@ -72,6 +72,13 @@ def peer_uid(writer: asyncio.StreamWriter) -> int:
     return int(uid)
 
 
+def sever(writer: asyncio.StreamWriter) -> None:
+    """End the connection now, though `hangup` may hold a duplicate of its descriptor."""
+    with contextlib.suppress(OSError):
+        writer.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+    writer.transport.abort()
+
+
 async def hangup(writer: asyncio.StreamWriter) -> None:
     """Wait until the other end has closed altogether, not just its writing side.
 

@@ -222,6 +222,7 @@ def _map(inner: _Decode) -> _Decode:
 def _record(kind: Any, source: Source) -> _Decode:
     fields = {name: decoder(hint, source) for name, hint in _hints(kind).items()}
     required = _required(kind)
+    nullable = {name for name, hint in _hints(kind).items() if NoneType in get_args(hint)}
 
     def record(value: Any) -> Any:
         if not isinstance(value, dict):
@@ -229,10 +230,10 @@ def _record(kind: Any, source: Source) -> _Decode:
         if source is not Source.SERVICE:
             _refuse_unknown(value, fields, source)
         for name in required:
-            if value.get(name) is None:
+            if name not in value or (value[name] is None and name not in nullable):
                 raise Invalid("is required", (name,))
-        given = ((name, inner) for name, inner in fields.items() if value.get(name) is not None)
-        return kind(**{name: _inside(name, inner, value[name]) for name, inner in given})
+        given = (name for name in fields if name in required or value.get(name) is not None)
+        return kind(**{name: _inside(name, fields[name], value[name]) for name in given})
 
     return record
 

@@ -1,5 +1,6 @@
 """Reads YAML so that a mistake can be reported with its file, line and key."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +15,8 @@ T = TypeVar("T")
 
 MAX_DEPTH = 32
 MAX_VALUES = 50_000
+
+_LINE_START = re.compile(r"\A[\s-]*([\w.-]+:\s*)?")
 
 
 @dataclass
@@ -36,6 +39,16 @@ class Document:
         return ZinoError("config", f"{self.origins.get(keys, self.path)}: {error}")
 
 
+class _Loader(yaml.SafeLoader):
+    def whole_number(self, node: yaml.ScalarNode) -> int | str:
+        """YAML reads 0123 as 83. Such a spelling stays text, for the key's type to interpret."""
+        number = self.construct_yaml_int(node)
+        return number if str(number) == node.value else str(node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.whole_number)
+
+
 def read(path: Path) -> Document:
     return parse(read_text(path), path)
 
@@ -45,7 +58,7 @@ def parse(text: str, path: Path) -> Document:
     try:
         # Editors and pasted pages leave these in lines that look empty or properly indented.
         lines = (line if line.strip() else "" for line in text.split("\n"))
-        loader = yaml.SafeLoader("\n".join(map(_plain_indent, lines)))
+        loader = _Loader("\n".join(map(_plain_spaces, lines)))
         root = loader.get_single_node()
         if root is not None:
             _trace(root, (), document)
@@ -63,8 +76,9 @@ def parse(text: str, path: Path) -> Document:
     return document
 
 
-def _plain_indent(line: str) -> str:
-    return line.lstrip(" \xa0").rjust(len(line))
+def _plain_spaces(line: str) -> str:
+    """No-break spaces in the indentation and after the key become ordinary ones."""
+    return _LINE_START.sub(lambda start: start[0].replace("\xa0", " "), line)
 
 
 def _trace(node: yaml.Node, keys: KeyPath, document: Document) -> None:

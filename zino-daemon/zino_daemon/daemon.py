@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 async def run(config_path: Path, standalone: bool) -> None:
     stop = lifecycle.begin()
+    hangup = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hangup.set)
     tickets = Tickets()
     services = Services(config_path, standalone)
     services.handlers = service_handlers(tickets, services)
@@ -42,7 +44,7 @@ async def run(config_path: Path, standalone: bool) -> None:
             listener = transport.bind(path)
             stack.callback(path.unlink, missing_ok=True)
         server = await transport.listen(listener, door.attend)
-        reloading = asyncio.create_task(_reload_on_hangup(services))
+        reloading = asyncio.create_task(_reload_when(hangup, services))
         state = "ready" if services.settings.models else NO_MODEL
         log.info("listening on %s; %s", listener.getsockname(), state)
         lifecycle.notify("READY=1")
@@ -55,9 +57,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         await door.close()
 
 
-async def _reload_on_hangup(services: Services) -> None:
-    asked = asyncio.Event()
-    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, asked.set)
+async def _reload_when(asked: asyncio.Event, services: Services) -> None:
     while await asked.wait():
         asked.clear()
         with contextlib.suppress(ZinoError):  # `reload` has logged it.

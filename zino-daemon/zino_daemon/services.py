@@ -54,9 +54,11 @@ class Services:
         """Apply the files as they are now, or else raise and leave all as it was."""
         async with self._reloading:
             old, links = self.settings, self.links
+            environments = {name: self._environment(name) for name in links}
             try:
                 self.settings = self._successor(old)
-                links = {n: self.links.get(n) or self._link(n) for n in _chosen(self.settings)}
+                kept = {n: link for n, link in links.items() if self._suits(n, environments[n])}
+                links = {n: kept.get(n) or self._link(n) for n in _chosen(self.settings)}
                 await self._configure(links)
             except ZinoError as error:
                 log.error("kept the old configuration: %s", error)
@@ -76,6 +78,10 @@ class Services:
                 raise ZinoError("config", f"a change of `{key}` needs a restart, not a reload")
         return new
 
+    def _suits(self, name: str, environment: dict[str, str]) -> bool:
+        """A child's variables are fixed when it starts, so other secrets take another child."""
+        return not self._standalone or environment == self._environment(name)
+
     async def _configure(self, links: dict[str, Link], *, strict: bool = True) -> None:
         calls = (link.call(ops.CONFIGURE, self._share(name)) for name, link in links.items())
         for outcome in await asyncio.gather(*calls, return_exceptions=True):
@@ -88,7 +94,7 @@ class Services:
         state = f"Using {model.model}" if model else "No model yet: run `sudo zino-cli setup`"
         lifecycle.notify(f"STATUS={state}")
 
-    def _link(self, name: ServiceName) -> Link:
+    def _link(self, name: str) -> Link:
         dialer: Dialer = Activated(name)
         if self._standalone:
             dialer = Child(name, lambda: self._environment(name))
@@ -136,5 +142,5 @@ def _installed(name: str) -> bool:
 
 
 def _retire(links: dict[str, Link], keeping: dict[str, Link]) -> None:
-    for name in links.keys() - keeping.keys():
-        links[name].retire()
+    for link in set(links.values()) - set(keeping.values()):
+        link.retire()

@@ -1,0 +1,106 @@
+"""What a service may ask of the daemon, over a real connection."""
+
+import asyncio
+import contextlib
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from zino_common import api, ops, transport
+from zino_common.connection import Connection
+from zino_common.errors import ZinoError
+from zino_common.operation import Nothing
+from zino_common.peer import Peer
+from zino_common.record import Call, Result, Turn
+from zino_common.settings import SERVICES, Settings
+from zino_daemon.access import service_handlers
+from zino_daemon.feed import Feed
+from zino_daemon.journal import Entry, Journal
+from zino_daemon.tickets import Tickets
+from zino_daemon.turn import RunningTurn
+
+ALLOWED = {
+    "agr": {ops.CONTINUE, ops.RECORD, ops.RUN_CALL},
+    "ctx": {ops.RECENT},
+    "exc": {ops.PERMIT_CALL},
+}
+
+
+class Services:
+    def __init__(self):
+        self.links, self.settings, self.seen = {}, Settings(), []
+
+    def require(self, name):
+        async def relay(op, arguments, ticket, request):
+            self.seen.append((name, ticket.user))
+            return Nothing()
+
+        return SimpleNamespace(relay=relay)
+
+
+@contextlib.asynccontextmanager
+async def calling_as(name):
+    tickets, services = Tickets(), Services()
+    ours, theirs = [Connection(await transport.adopt(e), trusted=True) for e in transport.pair()]
+    daemon = Peer(theirs, service_handlers(tickets, services).get(name, {}), name)
+    service = Peer(ours, {}, "zino-daemon")
+    running = asyncio.gather(daemon.run(), service.run())
+    yield service, tickets, services
+    service.close()
+    await running
+
+
+async def refusal(call):
+    with pytest.raises(ZinoError) as caught:
+        await call
+    return caught.value.code
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_a_service_may_call_only_its_own_operations(name):
+    known = {op for op in (vars(ops) | vars(api)).values() if isinstance(op, ops.Op)}
+
+    async def scenario():
+        async with calling_as(name) as (service, _, _):
+            return {op: await refusal(service.call(op, Nothing())) for op in known}
+
+    codes = asyncio.run(scenario())
+    assert {op for op in known if codes[op] != "unknown_op"} == ALLOWED.get(name, set())
+
+
+def test_a_ticket_means_what_was_issued_and_only_while_it_lasts():
+    async def scenario():
+        async with calling_as("ctx") as (ctx, tickets, services):
+            async with tickets.issue("ann", "default") as ticket:
+                await ctx.call(ops.RECENT, ops.Recent(1), replace(ticket, user="bob"))
+            for shown in (ticket, replace(ticket, key="unknown"), None):
+                assert await refusal(ctx.call(ops.RECENT, ops.Recent(1), shown)) == "forbidden"
+            assert services.seen == [("mem", "ann")]
+
+    asyncio.run(scenario())
+
+
+def test_a_call_runs_only_once_recorded_and_gets_one_outcome(tmp_path):
+    async def scenario():
+        journal = Journal(tmp_path / "journal.db")
+        entry = Entry("ann", None, None, None, Turn("t", 0, "Hi."))
+        await journal.accept(entry)
+        async with calling_as("agr") as (agr, tickets, services):
+            turn = RunningTurn(entry, Feed(), journal, services)
+            async with tickets.issue("ann", "default", None, turn) as ticket:
+                run = (ops.RUN_CALL, ops.CallId("1"), ticket)
+                record = (ops.RECORD, ops.Steps([Call("1", "bash")]), ticket)
+                assert await refusal(agr.call(*run)) == "forbidden"
+                await agr.call(*record)
+                await agr.call(*run)
+                for again in (
+                    run,
+                    record,
+                    (ops.RECORD, ops.Steps([Result("1", True, "")]), ticket),
+                ):
+                    assert await refusal(agr.call(*again)) == "forbidden"
+        (kept,) = await journal.left_over()
+        assert [step.kind for step in kept.record.steps] == ["call", "result"]
+
+    asyncio.run(scenario())
