@@ -36,9 +36,9 @@ def test_a_failed_reply_is_an_error_and_runs_nothing(zino, reply, said):
     assert "tool_start" not in [event["type"] for event in events]
 
 
-def test_a_stream_that_ends_properly_needs_no_finish_reason(zino):
-    zino.model.script(Say(["Hi.", b"data: [DONE]\n\n"], None))
-    assert zino.ask("Hello.")["full_text"] == "Hi."
+def test_a_stream_with_no_finish_reason_is_incomplete_even_if_it_says_done(zino):
+    zino.model.default = Say(["Hi.", b"data: [DONE]\n\n"], None)
+    assert zino.ask("Hello.")["code"] == "model_error"
 
 
 @pytest.mark.parametrize(("key", "code"), [("sk-hush", "model_error"), ("sk-hush\nx", "config")])

@@ -64,8 +64,7 @@ async def run(job: Job, on_start: Callable[[], Awaitable[None]] | None = None) -
     outcome = Outcome(Capture(job.output_bytes), Capture(job.output_bytes))
 
     def kill() -> None:
-        # The sandbox's first process dies with bubblewrap, and the kernel then kills the rest.
-        # Until the sandbox stands it doesn't, but until then it is in bubblewrap's group.
+        # The sandbox's first process is in bubblewrap's group, and takes all the others with it.
         if process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -127,7 +126,7 @@ async def _spawn(job: Job) -> asyncio.subprocess.Process:
 
 def _arguments(job: Job, descriptors: dict[str, int]) -> list[str]:
     words = ["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000"]
-    words += ["--cap-drop", "ALL", "--die-with-parent", "--new-session", "--hostname", "sandbox"]
+    words += ["--cap-drop", "ALL", "--die-with-parent", "--hostname", "sandbox"]
     for path in _SYSTEM:
         link = os.path.islink(path)
         words += ["--symlink", os.readlink(path), path] if link else ["--ro-bind-try", path, path]
@@ -150,7 +149,8 @@ def _arguments(job: Job, descriptors: dict[str, int]) -> list[str]:
     words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
     # One byte on stdout proves that the sandbox stands: bubblewrap's own failures look like any.
     # The program then waits for our word, so a job that was given up meanwhile never starts.
-    announce = ["/bin/sh", "-c", 'printf . && read -r go && exec "$@" </dev/null', "sh"]
+    # setsid, because --new-session would take the first process out of the group that we kill.
+    announce = ["/bin/sh", "-c", 'printf . && read -r go && exec setsid "$@" </dev/null', "sh"]
     return [*words, "--", *announce, program, *job.command[1:]]
 
 

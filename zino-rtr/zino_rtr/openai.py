@@ -42,10 +42,7 @@ class Reply:
         self.usage: Usage | None = None
 
     def read(self, event: Event) -> Iterator[Chunk | Thinking]:
-        if event.data.strip() == "[DONE]":
-            self.finish = self.finish or "stop"  # Some servers give no reason.
-            return
-        if event.name == "ping" or not event.data.strip():
+        if event.name == "ping" or event.data.strip() in ("[DONE]", ""):
             return
         try:
             chunk = json.loads(event.data)
