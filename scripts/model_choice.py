@@ -14,20 +14,9 @@ import httpx
 from zino_cli import local_model
 from zino_cli.local_model import Report
 from zino_common import config
+from zino_common.presets import presets
 
 SYSTEM_CONFIG = Path("/etc/zino/zino.yaml")
-
-# The key's variable: the provider's OpenAI-compatible API, and an inexpensive model there.
-PROVIDERS = {
-    "OPENAI_API_KEY": ("https://api.openai.com/v1", "gpt-5.4-mini"),
-    "ANTHROPIC_API_KEY": ("https://api.anthropic.com/v1", "claude-haiku-4-5"),
-    "OPENROUTER_API_KEY": ("https://openrouter.ai/api/v1", "openrouter/auto"),
-    "DEEPSEEK_API_KEY": ("https://api.deepseek.com", "deepseek-flash"),
-    "GEMINI_API_KEY": (
-        "https://generativelanguage.googleapis.com/v1beta/openai",
-        "gemini-flash-latest",
-    ),
-}
 
 OLLAMA_PORT = 11434
 # The smallest window that Ollama gives by default. Beyond its window it silently drops messages.
@@ -82,12 +71,12 @@ def _configured() -> Choice | None:
 
 
 def _from_provider_key() -> Choice | None:
-    for variable, (base_url, model) in PROVIDERS.items():
-        if os.environ.get(variable):
+    for preset in presets().values():
+        if (variable := preset.key_name) and preset.suggested_model and os.environ.get(variable):
             return _single(
-                f"at {base_url}, with the key in {variable}",
-                base_url=base_url,
-                model=model,
+                f"at {preset.base_url}, with the key in {variable}",
+                base_url=preset.base_url,
+                model=preset.suggested_model,
                 api_key=f"${{{variable}}}",
                 tool_mode="turns",
             )

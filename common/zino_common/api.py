@@ -219,6 +219,22 @@ RELOAD = Op("config.reload", Nothing, Nothing, "Apply the configuration again. R
 
 
 @dataclass
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    fix: str | None = None
+
+
+@dataclass
+class Checks:
+    checks: list[Check]
+
+
+CHECK = Op("check", Nothing, Checks, "Wake and try each service, the sandbox and the model.")
+
+
+@dataclass
 class Description:
     version: str
     operations: list[dict[str, Any]]

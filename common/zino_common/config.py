@@ -18,10 +18,14 @@ def load(path: Path) -> Settings:
     return interpret(read(path))
 
 
+def paths(path: Path) -> list[Path]:
+    return [path, *layered([path.parent], "conf.d/*.yaml")]
+
+
 def read(path: Path) -> yamlfile.Document:
     """All the files as one document. Maps are merged key by key; other values are replaced."""
-    document = yamlfile.read(path)
-    for extra in map(yamlfile.read, layered([path.parent], "conf.d/*.yaml")):
+    document, *extras = map(yamlfile.read, paths(path))
+    for extra in extras:
         document.data = _merged(document.data, extra.data)
         document.origins |= extra.origins
     return document

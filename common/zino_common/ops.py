@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .api import Chunk, Thinking, ToolStart
+from .api import Checks, Chunk, Thinking, ToolStart
 from .operation import Nothing, Op
 from .prompt import Exchange, Prompt, Section, Tool
 from .record import Call, Result, Step, StopReason, Turn, Usage
@@ -91,6 +91,7 @@ class Execute:
 
 CATALOGUE = Op("tool.catalogue", Nothing, Catalogue, "The tools, and where they run.")
 EXECUTE = Op("tool.execute", Execute, Result, "Check, validate and run a call.", ToolStart, None)
+CHECK_TOOLS = Op("tool.check", Nothing, Checks, "Try the sandbox and every validator.", None, 60)
 END_TURN = Op("tool.end_turn", Nothing, Nothing, "Discard what was kept for this turn alone.")
 
 # zino-mem

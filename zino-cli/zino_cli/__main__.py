@@ -17,12 +17,16 @@ COMMANDS = {
     "ask": "send a message (the default command)",
     "cancel": "stop a running turn",
     "channels": "list your channels",
+    "config": "check, show or reload the configuration",
+    "doctor": "find what is wrong with this installation",
     "history": "show a channel's latest turns",
+    "secret": "set, list or remove a key (root)",
+    "setup": "choose a model and test it (root)",
     "status": "show the daemon and its services",
 }
 DEFAULT_SOCKET = "/run/zino/daemon.sock"
 
-_TAKES_A_VALUE = ("--socket", "--channel", "-c", "--project", "--request-id")
+_TAKES_A_VALUE = ("--socket", "--channel", "-c", "--project", "--request-id", "--config")
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ class Client:
         try:
             self._socket.connect(path)
         except PermissionError:
-            advice = "join the group zino (sudo adduser $USER zino), then log in again"
+            advice = "join the group zino (sudo gpasswd --add $USER zino), then log in again"
             raise ZinoError("forbidden", f"you may not use {path}; {advice}") from None
         except OSError as error:
             advice = "is it running? (systemctl status zino-daemon)"

@@ -14,6 +14,7 @@ from zino_common.peer import Handlers, Request
 from zino_common.settings import SERVICES, ServiceName
 from zino_common.typed import json_schema
 
+from . import checks
 from .callers import Caller
 from .services import Services
 from .tickets import Tickets
@@ -41,6 +42,7 @@ class Operations:
             api.CANCEL: self._cancel,
             **{op: partial(self._pass_on, op) for op in PASSED_ON},
             api.STATUS: self._status,
+            api.CHECK: self._check,
             api.RELOAD: self._reload,
             api.DESCRIBE: self._describe,
         }
@@ -102,6 +104,10 @@ class Operations:
         if link.problem:
             return api.ServiceStatus(name, "down", None, link.problem.message)
         return api.ServiceStatus(name, "idle", None, None)
+
+    async def _check(self, caller: Caller, request: Request, _: Nothing) -> api.Checks:
+        async with self._tickets.issue(caller.user, api.DEFAULT_PROJECT) as ticket:
+            return api.Checks(await checks.run(self._services, ticket))
 
     async def _reload(self, caller: Caller, request: Request, _: Nothing) -> Nothing:
         if not caller.administers:

@@ -10,6 +10,7 @@ serve(
         ops.CONFIGURE: runner.configure,
         ops.CATALOGUE: runner.catalogue,
         ops.EXECUTE: runner.execute,
+        ops.CHECK_TOOLS: runner.check,
         ops.END_TURN: runner.end_turn,
     },
 )

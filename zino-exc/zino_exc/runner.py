@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from zino_common import arguments, files, ops
-from zino_common.api import ToolStart
+from zino_common.api import Check, Checks, ToolStart
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.peer import Request
@@ -56,6 +56,24 @@ class Runner:
             "seconds": f"{self._seconds:g}",
         }
         return ops.Catalogue(tools, facts if tools else {})
+
+    async def check(self, request: Request, _: Nothing) -> Checks:
+        try:
+            await sandbox.run(sandbox.Job(["true"], _VALIDATOR_SECONDS, _FINDINGS_BYTES))
+        except ZinoError as error:
+            advice = "sudo apt install bubblewrap; sysctl user.max_user_namespaces must be above 0"
+            return Checks([Check("sandbox", False, error.message, advice)])
+        checks = [Check("sandbox", True, "bubblewrap runs")]
+        for name in sorted({tool.executor for tool in self._tools.values()}):
+            if validator := self._executors[name].validator:
+                program = validator.command[0]
+                try:
+                    failed, said = await _validate(validator, "/run/zino/empty", "")
+                except ZinoError as error:
+                    failed, said = True, error.message
+                fix = f"install {program}, or correct executors/{name}.yaml" if failed else None
+                checks.append(Check(f"{name} validator", not failed, said or program, fix))
+        return Checks(checks)
 
     async def end_turn(self, request: Request, _: Nothing) -> Nothing:
         await asyncio.to_thread(self._workspaces.discard_scratch, request.ticket)

@@ -7,6 +7,7 @@ import pytest
 
 from zino_cli import local_model
 from zino_common.errors import ZinoError
+from zino_common.presets import presets
 
 SCRIPTS = Path(__file__).parents[3] / "scripts"
 
@@ -16,7 +17,8 @@ def model_choice(monkeypatch, tmp_path):
     """The module, on a machine that has no model of any kind."""
     monkeypatch.syspath_prepend(SCRIPTS)
     module = importlib.import_module("model_choice")
-    for variable in (*module.PROVIDERS, "ZINO_CONFIG", "OLLAMA_HOST", "XDG_CACHE_HOME"):
+    keys = [preset.key_name for preset in presets().values() if preset.key_name]
+    for variable in (*keys, "ZINO_CONFIG", "OLLAMA_HOST", "XDG_CACHE_HOME"):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("PATH", str(tmp_path))

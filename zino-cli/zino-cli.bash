@@ -1,0 +1,48 @@
+# Bash completion for zino-cli. Commands, actions and options are read from --help, so they are
+# never out of date. Names from the daemon are matched as text and never expanded.
+# shellcheck shell=bash
+
+_zino_cli() {
+    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+    local program=${COMP_WORDS[0]} command='' commands word offered
+    commands=$("$program" --help 2>/dev/null | sed -n '/^commands/,$s/^  \([a-z]*\) .*/\1/p')
+    for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+        if [[ -z $command && $'\n'$commands$'\n' == *$'\n'"$word"$'\n'* ]]; then
+            command=$word
+        fi
+    done
+
+    case $previous:$current in
+    --socket:* | --config:* | --attach:*)
+        compopt -o default 2>/dev/null
+        COMPREPLY=()
+        return
+        ;;
+    --channel:* | -c:* | history:[!-]* | history: | cancel:[!-]* | cancel:)
+        offered=$("$program" channels 2>/dev/null | sed '1d; s/  .*//')
+        ;;
+    *:-*)
+        offered=$("$program" "${command:-ask}" --help | grep -oE -- '--[a-z][a-z-]*' | sort -u)
+        ;;
+    --*:*)
+        offered=$("$program" "${command:-ask}" --help |
+            sed -n "s/^  ${previous//[^a-z-]/} {\([^}]*\)}.*/\1/p" | tr , '\n')
+        [[ -n $offered || -n $command ]] || offered=$commands
+        ;;
+    "$command":*)
+        offered=$("$program" "$command" --help | sed -n 's/^  {\([^}]*\)}.*/\1/p' | tr , '\n')
+        ;;
+    *)
+        [[ -n $command ]] || offered=$commands
+        ;;
+    esac
+
+    COMPREPLY=()
+    while IFS= read -r word; do
+        if [[ -n $word && $word == "$current"* ]]; then
+            COMPREPLY+=("$(printf %q "$word")")
+        fi
+    done <<<"$offered"
+}
+
+complete -F _zino_cli zino-cli

@@ -1,0 +1,124 @@
+"""Check an installation, and print the fix for each failure."""
+
+import argparse
+import grp
+import os
+import pwd
+import shutil
+import socket
+import subprocess
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from zino_common import config
+from zino_common.api import Check
+from zino_common.errors import ZinoError
+from zino_common.settings import Settings
+
+from .. import exits, settings_view, system
+from ..client import Client
+from ..output import harmless, print_json
+
+_MODEL_SECONDS = 900
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    settings_view.add_config_option(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    checks = []
+    for check in _checks(options):
+        checks.append(check)
+        if not options.json:
+            print(harmless(f"{'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}"))
+            if check.fix:
+                print(harmless(f"      fix: {check.fix}"))
+    if options.json:
+        print_json({"checks": [vars(check) for check in checks]})
+    return exits.OK if all(check.ok for check in checks) else exits.FAILED
+
+
+def _checks(options: argparse.Namespace) -> Iterator[Check]:
+    settings = None
+    try:
+        settings = config.load(options.config)
+        yield from _configuration(options.config, settings)
+    except ZinoError as error:
+        fix = "correct the file, or name another with --config"
+        yield Check("configuration", False, error.message, fix)
+    path = options.socket
+    if settings and path == Settings.socket:
+        path = settings.socket
+    if path == Settings.socket:
+        yield _group()
+    try:
+        with Client(path) as client:
+            version = client.call("status")["version"]
+            yield Check("socket", True, f"zino-daemon {version} answers at {path}")
+            *_, done = client.events(client.open("check"), _MODEL_SECONDS)
+        yield from (Check(**check) for check in done["checks"])
+    except ZinoError as error:
+        fix = "sudo systemctl restart zino.target; journalctl -u zino-daemon"
+        if error.code == "forbidden":
+            fix = "join the group that owns the socket"
+        elif path != Settings.socket:
+            fix = f"zino-daemon --standalone --config {options.config}"
+        yield Check("socket", False, error.message, fix)
+        yield from _without_daemon(settings)
+
+
+def _configuration(path: Path, settings: Settings) -> Iterator[Check]:
+    yield Check("configuration", True, f"{path} is valid")
+    if path.stat().st_mode & 0o004:
+        for exposure in settings_view.exposures(settings_view.load(path)):
+            yield Check("secrets", False, exposure, "sudo zino-cli secret set NAME")
+    if not settings.models:
+        yield Check("model", False, "none is configured", "sudo zino-cli setup")
+
+
+def _group() -> Check:
+    try:
+        group, user = grp.getgrnam(system.GROUP), pwd.getpwuid(os.getuid())
+    except KeyError as error:
+        return Check("group", False, str(error.args[0]), "sudo apt install zino")
+    if user.pw_uid == 0 or group.gr_gid in (*os.getgroups(), os.getegid()):
+        return Check("group", True, f"{user.pw_name} may use ZINO")
+    if group.gr_gid in os.getgrouplist(user.pw_name, user.pw_gid):
+        detail = "you joined the group zino after this login began"
+        return Check("group", False, detail, "log in again, or run: newgrp zino")
+    fix = f"sudo gpasswd --add {user.pw_name} zino; then log in again"
+    return Check("group", False, f"{user.pw_name} is not in the group zino", fix)
+
+
+def _without_daemon(settings: Settings | None) -> Iterator[Check]:
+    """What can be tried from here, as this user and without the keys."""
+    for alias, model in settings.models.items() if settings else ():
+        yield _reachable(f"model {alias}", model.base_url)
+    yield _runs("sandbox", "bubblewrap", "bwrap", "--unshare-all", "--ro-bind", "/", "/", "true")
+    yield _runs("bash validator", "shellcheck", "shellcheck", "--version")
+    yield _runs("python validator", "python3", "python3", "--version")
+
+
+def _reachable(name: str, url: str) -> Check:
+    parts = urlsplit(url)
+    try:
+        address = (parts.hostname, parts.port or (443 if parts.scheme == "https" else 80))
+        socket.create_connection(address, timeout=5).close()
+    except (OSError, ValueError) as error:
+        fix = "start its server, or correct `base_url`"
+        return Check(name, False, f"{parts.hostname} is unreachable from here: {error}", fix)
+    return Check(name, True, f"{parts.hostname} accepts connections; the key is untried")
+
+
+def _runs(name: str, package: str, program: str, *words: str) -> Check:
+    found = shutil.which(program) or shutil.which(program, path=sysconfig.get_path("scripts"))
+    if found is None:
+        return Check(name, False, f"{program} is not installed", f"sudo apt install {package}")
+    done = subprocess.run([found, *words], capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        fix = "allow unprivileged user namespaces" if program == "bwrap" else f"reinstall {package}"
+        return Check(name, False, done.stderr.strip(), fix)
+    return Check(name, True, f"{program} runs")

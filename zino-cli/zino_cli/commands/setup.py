@@ -1,0 +1,169 @@
+"""From a fresh install to a first answer."""
+
+import argparse
+import grp
+import os
+import pwd
+import sys
+from typing import Any
+
+import yaml
+
+from zino_common import config, yamlfile
+from zino_common.errors import ZinoError
+from zino_common.presets import presets
+
+from .. import exits, model_unit, secrets, system
+from ..client import Client
+from ..output import harmless, print_json
+
+MODEL_FILE = config.DEFAULT_PATH.parent / "conf.d/50-model.yaml"
+_HEADER = "# Written by `zino-cli setup`, which replaces it when run again.\n"
+_LOCAL, _OTHER = "local", "other"
+_TEST_SECONDS = 900
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--provider", choices=(_LOCAL, *presets(), _OTHER), help="given, no question is asked")
+    add("--base-url", metavar="URL", help="of an OpenAI-compatible API, or in the preset's place")
+    add("--model", metavar="NAME")
+    add("--key-stdin", action="store_true", help="read the API key from standard input")
+    add("--user", metavar="NAME", help="whom to add to the group zino (default: who ran sudo)")
+    add("--no-test", action="store_true", help="don't send a test message")
+
+
+def run(options: argparse.Namespace) -> int:
+    system.require_root("setup")
+    if not system.has_systemd() or not MODEL_FILE.parent.is_dir():
+        advice = "install the Debian packages, or run zino-daemon --standalone"
+        raise ZinoError("system", f"setup needs ZINO installed as a system service; {advice}")
+    user = _account(options.user or os.environ.get("SUDO_USER"))
+    _refuse_to_mix()
+    asks = not (options.provider or options.base_url)
+    if asks and not sys.stdin.isatty():
+        raise ZinoError("usage", "without a terminal to ask at, give --provider (see --help)")
+    provider = _ask_provider() if asks else options.provider or _OTHER
+
+    model = model_unit.install() if provider == _LOCAL else _remote(provider, options, asks)
+    _apply(model, options.socket)
+    if provider != _LOCAL:
+        model_unit.stop()
+    joined = user is not None and _join_group(user)
+    answer = None if options.no_test else _test(options.socket)
+    if options.json:
+        print_json({"model": model["model"], "added_to_group": joined, "answer": answer})
+    else:
+        print('ZINO is set up. Try: zino-cli "What is 2**64? Use python."')
+    return exits.OK
+
+
+def _say(text: str) -> None:
+    print(harmless(text), file=sys.stderr, flush=True)
+
+
+def _ask(question: str, default: str | None = None) -> str:
+    while True:
+        print(f"{question} [{default}]: " if default else f"{question}: ", end="", file=sys.stderr)
+        sys.stderr.flush()
+        if not (line := sys.stdin.readline()):
+            raise KeyboardInterrupt
+        if reply := line.strip() or default:
+            return reply
+
+
+def _ask_provider() -> str:
+    choices = {
+        _LOCAL: "download a small model (2 to 4 GB) and run it on this machine's CPU",
+        **{name: preset.base_url for name, preset in presets().items()},
+        _OTHER: "any other OpenAI-compatible API",
+    }
+    for number, (name, described) in enumerate(choices.items(), 1):
+        _say(f"{number:3}  {name:11} {described}")
+    by_reply = {str(n): name for n, name in enumerate(choices, 1)} | {c: c for c in choices}
+    while (reply := _ask("Where is your model").lower()) not in by_reply:
+        _say(f"Give a name, or a number from 1 to {len(choices)}.")
+    return by_reply[reply]
+
+
+def _remote(provider: str, options: argparse.Namespace, asks: bool) -> dict[str, Any]:
+    """The settings for a model that something else serves. Stores its key."""
+    preset = presets().get(provider)
+    hosted = bool(preset and preset.key_name)
+    url = options.base_url or (preset.base_url if preset else None)
+    name = options.model or (preset.suggested_model if preset else None)
+    if asks:
+        url = url if hosted else _ask("Base URL", url)
+        name = _ask("Model", name)
+    if not url or not name:
+        raise ZinoError("usage", f"{provider} needs {'--model' if url else '--base-url'}")
+    model = {"base_url": url, "model": name}
+    if hosted and not options.base_url:
+        model["tool_mode"] = "turns"
+
+    key_name = (preset and preset.key_name) or "LLM_API_KEY"
+    # A stored key is used again only for the provider that it was given for.
+    stored = hosted and not options.base_url and secrets.path_of("rtr", key_name).exists()
+    hint = "Enter keeps the stored one" if stored else "not shown" if hosted else "Enter for none"
+    key = secrets.read_value(f"API key ({hint}): ") if asks or options.key_stdin else ""
+    if not key and not stored and (options.key_stdin or (hosted and not options.base_url)):
+        raise ZinoError("usage", f"{provider} needs a key: type it, or pipe it in with --key-stdin")
+    if key:
+        secrets.store("rtr", key_name, key)
+    return model | {"api_key": f"${{{key_name}}}"} if key or stored else model
+
+
+def _refuse_to_mix() -> None:
+    """Files are merged key by key, so another file's key could go to this one's server."""
+    for path in config.paths(config.DEFAULT_PATH):
+        origin = path != MODEL_FILE and yamlfile.read(path).origins.get(("models", "default"))
+        if origin:
+            raise ZinoError("config", f"{origin} sets models.default; edit it, or remove it first")
+
+
+def _apply(model: dict[str, Any], socket: str) -> None:
+    """Put the model into effect, or else leave the configuration as it was."""
+    before = MODEL_FILE.read_text() if MODEL_FILE.exists() else None
+    text = yaml.safe_dump({"models": {"default": model}}, sort_keys=False)
+    system.write(MODEL_FILE, _HEADER + text, 0o644)
+    try:
+        config.load(config.DEFAULT_PATH)
+        system.run("systemctl", "start", "zino.target", "zino-daemon.service")
+        with Client(socket) as client:
+            client.call("config.reload")
+    except ZinoError:
+        if before is None:
+            MODEL_FILE.unlink()
+        else:
+            system.write(MODEL_FILE, before, 0o644)
+        raise
+    _say(f"Wrote {MODEL_FILE}.")
+
+
+def _account(name: str | None) -> pwd.struct_passwd | None:
+    try:
+        return pwd.getpwnam(name) if name and name != "root" else None
+    except KeyError:
+        raise ZinoError("usage", f"there is no user named {name!r}") from None
+
+
+def _join_group(user: pwd.struct_passwd) -> bool:
+    if grp.getgrnam(system.GROUP).gr_gid in os.getgrouplist(user.pw_name, user.pw_gid):
+        return False
+    # A sysusers line works where gpasswd is missing, as on a minimal Debian 13.
+    system.run("systemd-sysusers", "--inline", f"m {user.pw_name} {system.GROUP}")
+    _say(f"Added {user.pw_name} to the group zino. Log in again, or run `newgrp zino`, to use it.")
+    return True
+
+
+def _test(socket: str) -> str:
+    _say("Asking the model to say hello; on a CPU this can take a minute or two.")
+    try:
+        with Client(socket) as client:
+            request = client.open("turn.run", message="Say hello.", channel_id="setup")
+            *_, done = client.events(request, _TEST_SECONDS)
+    except ZinoError as error:
+        advice = f"run setup again, or edit {MODEL_FILE} and run `zino-cli doctor`"
+        raise ZinoError(error.code, f"the test failed: {error}\nTo mend it, {advice}") from None
+    _say(f"It says: {done['full_text']}")
+    return str(done["full_text"])

@@ -1,0 +1,63 @@
+"""The settings in force as a flat list: each value, where it came from, and no secret."""
+
+import argparse
+import dataclasses
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from zino_common import config, variables
+from zino_common.typed import KeyPath, dotted
+
+HIDDEN = "(hidden)"
+_URL_PASSWORD = re.compile(r"(?<=://)[^/@\s]+(?=@)")
+_DEFAULT = re.compile(r"(?<=:-)[^}]+")
+
+
+@dataclasses.dataclass
+class Setting:
+    key: str
+    value: Any
+    origin: str
+    exposed: bool = False
+    """Whether a secret stands in the file itself."""
+
+
+def add_config_option(parser: argparse.ArgumentParser) -> None:
+    default = os.environ.get("ZINO_CONFIG") or config.DEFAULT_PATH
+    described = f"(default: $ZINO_CONFIG, else {config.DEFAULT_PATH})"
+    parser.add_argument("--config", type=Path, default=default, metavar="FILE", help=described)
+
+
+def load(path: Path) -> list[Setting]:
+    document = config.read(path)
+    settings = []
+    for keys, value in _leaves(dataclasses.asdict(config.interpret(document)), ()):
+        shown = _shown(keys, value)
+        origin = document.origins.get(keys, "default")
+        settings.append(Setting(dotted(keys), shown, origin, exposed=shown != value))
+    return settings
+
+
+def exposures(settings: list[Setting]) -> list[str]:
+    advice = "every local user can read it; use `sudo zino-cli secret set NAME` and write ${NAME}"
+    return [f"{s.origin}: {s.key} holds a secret, and {advice}" for s in settings if s.exposed]
+
+
+def _leaves(value: Any, keys: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
+    if isinstance(value, dict) and value:
+        for key, item in value.items():
+            yield from _leaves(item, (*keys, key))
+    else:
+        yield keys, value
+
+
+def _shown(keys: KeyPath, value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if config.is_secret(keys) and value not in ("", "sqlite"):
+        only_a_reference = variables.names(value) and re.fullmatch(r"\$\{[^}]*\}", value)
+        return _DEFAULT.sub(HIDDEN, value) if only_a_reference else HIDDEN
+    return _URL_PASSWORD.sub(HIDDEN, value)

@@ -1,0 +1,47 @@
+"""Changes to the installed system, which need root."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from zino_common.errors import ZinoError
+
+GROUP = "zino"
+
+
+def require_root(command: str) -> None:
+    if os.geteuid() != 0:
+        raise ZinoError("forbidden", f"this changes the system; run: sudo zino-cli {command}")
+
+
+def has_systemd() -> bool:
+    return os.path.isdir("/run/systemd/system")
+
+
+def run(*command: str) -> None:
+    # sbin is missing from the PATH that `su` leaves.
+    environment = os.environ | {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
+    try:
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    except OSError as error:
+        raise ZinoError("system", f"cannot run {command[0]}: {error.strerror}") from None
+    if done.returncode:
+        raise ZinoError("system", f"`{' '.join(command)}` failed: {done.stderr.strip()}")
+
+
+def write(path: Path, text: str, mode: int) -> None:
+    """Replace a file whole, so that no reader sees half of it or finds it with a wider mode."""
+    try:
+        descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".")
+        try:
+            with open(descriptor, "w", encoding="utf-8") as file:
+                file.write(text)
+                file.flush()
+                os.fchmod(descriptor, mode)
+                os.fsync(descriptor)
+            os.replace(temporary, path)
+        finally:
+            Path(temporary).unlink(missing_ok=True)
+    except OSError as error:
+        raise ZinoError("system", f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,47 @@
+"""What only the running services can tell `zino-cli doctor`."""
+
+import asyncio
+
+from zino_common import ops
+from zino_common.api import Check
+from zino_common.errors import ZinoError
+from zino_common.operation import Nothing, Ticket
+from zino_common.prompt import Exchange, Prompt
+
+from .link import Link
+from .services import Services
+
+
+async def run(services: Services, ticket: Ticket) -> list[Check]:
+    links = services.links
+    checks = list(await asyncio.gather(*map(_service, links.values())))
+    if "exc" in links and links["exc"].connected:
+        checks += (await links["exc"].call(ops.CHECK_TOOLS, Nothing(), ticket)).checks
+    if links["rtr"].connected:
+        checks += [await _model(links["rtr"], alias, ticket) for alias in services.settings.models]
+    return checks
+
+
+async def _service(link: Link) -> Check:
+    try:
+        health = await link.call(ops.HEALTH, Nothing())
+    except ZinoError as error:
+        fix = f"sudo systemctl restart {link.program}.socket; journalctl -u {link.program}"
+        return Check(link.program, False, error.message, fix)
+    return Check(link.program, True, f"version {health.version} answers")
+
+
+async def _model(router: Link, alias: str, ticket: Ticket) -> Check:
+    """One token proves the address, the key and the model's name."""
+    wanted = ops.Generate(ops.ModelChoice(alias), Prompt([], [], [Exchange("Say OK.")]))
+    try:
+        async with router.stream(ops.GENERATE, wanted, ticket) as stream:
+            async for event in stream:
+                if not isinstance(event, ops.Begun):
+                    break
+            else:
+                await stream.result()
+    except ZinoError as error:
+        fix = f"correct models.{alias} (zino-cli config show), or run: sudo zino-cli setup"
+        return Check(f"model {alias}", False, error.message, fix)
+    return Check(f"model {alias}", True, "answers")
