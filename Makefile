@@ -5,7 +5,7 @@ BIN := .venv/bin
 override MSG := $(value MSG)
 export MSG
 
-.PHONY: run test test-model lint wheel system-packages clean
+.PHONY: run test test-model lint wheel deb system-packages clean
 
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
@@ -24,6 +24,9 @@ lint: .venv/.dev
 
 wheel: .venv/.run
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+
+deb:
+	@scripts/build-debs
 
 system-packages:
 	@scripts/apt-install bubblewrap ca-certificates git python3 python3-venv
