@@ -15,6 +15,8 @@ from .operation import Nothing
 from .peer import Handlers, Peer, Request
 
 _FINISH_SECONDS = 5
+_UNCALLED_SECONDS = 10
+"""How long a service that was started by hand, or by an upgrade, waits for the daemon."""
 
 
 def serve(name: str, handlers: Handlers) -> None:
@@ -40,6 +42,7 @@ class _Service:
         if listener:
             server = await transport.listen(listener, self._attend)
             lifecycle.notify("READY=1")
+            asyncio.get_running_loop().call_later(_UNCALLED_SECONDS, self._leave_if_alone)
             await self._stop.wait()
             server.close()
             lifecycle.notify("STOPPING=1")
@@ -55,6 +58,9 @@ class _Service:
         self._peers.add(peer)
         await peer.run()
         self._peers.remove(peer)
+        self._leave_if_alone()
+
+    def _leave_if_alone(self) -> None:
         if not self._peers:
             self._stop.set()
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Callable
 from contextvars import Context
@@ -73,6 +74,12 @@ class Link:
         async with self._use() as peer:
             with peer.stream(op, arguments, ticket) as stream:
                 yield stream
+
+    async def reconfigure(self) -> None:
+        """A sleeping service is woken to judge its files, but that doesn't count as use."""
+        last_used = self._last_used if self.connected else -math.inf
+        await self.call(ops.CONFIGURE, self._configuration())
+        self._last_used = last_used
 
     async def relay(self, op: Op[A, R], arguments: A, ticket: Ticket, request: Request) -> R:
         """Serve a request by passing it on."""

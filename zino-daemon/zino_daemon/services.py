@@ -83,7 +83,7 @@ class Services:
         return not self._standalone or environment == self._environment(name)
 
     async def _configure(self, links: dict[str, Link], *, strict: bool = True) -> None:
-        calls = (link.call(ops.CONFIGURE, self._share(name)) for name, link in links.items())
+        calls = (link.reconfigure() for link in links.values())
         for outcome in await asyncio.gather(*calls, return_exceptions=True):
             # A service that is down has no say: it is configured when it comes back.
             if strict and isinstance(outcome, ZinoError) and outcome.code != "unavailable":
