@@ -16,12 +16,13 @@ def start(program: str) -> None:
         from systemd.journal import JournalHandler
 
         handler = JournalHandler(SYSLOG_IDENTIFIER=program)
+        handler.setFormatter(logging.Formatter())  # Or basicConfig would prefix level and logger.
     else:
         handler = logging.StreamHandler()
         handler.setFormatter(logging.Formatter(f"%(asctime)s {program}: %(message)s", "%H:%M:%S"))
     handler.addFilter(_label)
     # Libraries stay at WARNING: httpx logs every URL at INFO.
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[handler])
     for package in ("zino_common", program.replace("-", "_")):
         logging.getLogger(package).setLevel(logging.INFO)
 
