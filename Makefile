@@ -1,11 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RELEASES ?= bookworm trixie
+# Guests need root. TESTS takes more of pytest's arguments, as in TESTS='-k reload'.
+GUEST_TESTS = $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE=1 \
+	RELEASES='$(RELEASES)' $(BIN)/pytest -q tests/packaging $(TESTS)
 
 # Read from the environment by the script and never expanded by make, so that it stays text.
 override MSG := $(value MSG)
 export MSG
 
-.PHONY: run test test-model lint wheel deb system-packages clean
+.PHONY: run test test-model lint wheel deb test-deb test-qemu guest-packages system-packages clean
 
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
@@ -27,6 +31,17 @@ wheel: .venv/.run
 
 deb:
 	@scripts/build-debs
+
+test-deb: .venv/.dev | guest-packages
+	$(GUEST_TESTS) -m 'not qemu'
+
+test-qemu: RELEASES = trixie
+test-qemu: .venv/.dev | guest-packages
+	@scripts/apt-install e2fsprogs qemu-system-x86
+	nice $(GUEST_TESTS) -m qemu
+
+guest-packages:
+	@scripts/apt-install apt-utils debian-archive-keyring lintian mmdebstrap mount
 
 system-packages:
 	@scripts/apt-install bubblewrap ca-certificates git python3 python3-venv

@@ -1,0 +1,1 @@
+"""Debian guests with a real systemd, for the tests of the packages."""

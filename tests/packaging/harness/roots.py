@@ -1,0 +1,102 @@
+"""What guests are made from. It is slow to fetch, so it is kept between runs."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zino" / "guests"
+
+# Nothing that ZINO needs belongs here, or a missing dependency would go unseen.
+BASE = ["dbus", "systemd", "systemd-container", "systemd-sysv"]
+
+
+def root(release):
+    """A minimal Debian. Guests only read it."""
+
+    def build(folder):
+        options = ["--variant=apt", "--mode=root", f"--include={','.join(BASE)}"]
+        _run("mmdebstrap", *options, release, folder, *_sources(release))
+
+    return _cached(release, BASE, build)
+
+
+def archive(release, needs):
+    """A flat apt repository with what that root lacks to satisfy these dependencies."""
+
+    def build(folder):
+        with tempfile.TemporaryDirectory() as scratch:
+            apt = _apt_for(release, Path(scratch))
+            _run(*apt, "update", "--error-on=any")
+            _run(*apt, "satisfy", "--yes", "--download-only", "--no-install-recommends", *needs)
+            for deb in Path(scratch, "cache/archives").glob("*.deb"):
+                shutil.move(deb, folder / deb.name.replace("%", "_"))  # apt would unquote it.
+        (folder / "Packages").write_text(_run("apt-ftparchive", "packages", ".", cwd=folder))
+
+    return _cached(f"{release}-archive", [*BASE, *needs], build)
+
+
+def needs_of(repository):
+    """What the packages in a repository depend on, besides each other."""
+    index = (repository / "Packages").read_text()
+    own = set(re.findall(r"^Package: (.+)", index, re.MULTILINE))
+    fields = re.findall(r"^(?:Pre-Depends|Depends|Recommends): (.+)", index, re.MULTILINE)
+    needs = {need.strip() for field in fields for need in field.split(",")}
+    return sorted(need for need in needs if need.split()[0] not in own)
+
+
+def _sources(release):
+    """The host's own Debian mirrors, for another release."""
+    found = _run("apt-get", "indextargets", "--format", "$(LABEL)=$(REPO_URI)")
+    mirrors = dict(line.partition("=")[::2] for line in found.splitlines())
+    suites = {"Debian": release, "Debian-Security": f"{release}-security"}
+    assert suites.keys() <= mirrors.keys(), (
+        "apt knows no Debian mirror, or no security mirror. Run apt-get update on a Debian host."
+    )
+    return [f"deb {mirrors[label]} {suite} main" for label, suite in suites.items()]
+
+
+def _apt_for(release, scratch):
+    """The host's apt-get with its network settings, but the root's packages."""
+    for name in ("lists/partial", "cache/archives/partial", "none"):
+        (scratch / name).mkdir(parents=True)
+    (scratch / "sources.list").write_text("\n".join(_sources(release)) + "\n")
+    options = {
+        "APT::Sandbox::User": "root",
+        "Dir::Cache": scratch / "cache",
+        "Dir::Etc::PreferencesParts": scratch / "none",
+        "Dir::Etc::SourceList": scratch / "sources.list",
+        "Dir::Etc::SourceParts": scratch / "none",
+        "Dir::Etc::TrustedParts": root(release) / "etc/apt/trusted.gpg.d",
+        "Dir::State": scratch,
+        "Dir::State::status": root(release) / "var/lib/dpkg/status",
+    }
+    return ["apt-get", *(f"--option={name}={value}" for name, value in options.items())]
+
+
+def _cached(name, key, build):
+    folder = CACHE / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            partial = Path(tempfile.mkdtemp(prefix="partial-", dir=CACHE))
+            partial.chmod(0o755)
+            try:
+                build(partial)
+            except BaseException:
+                # An interrupted mmdebstrap may have left /dev mounted in there.
+                subprocess.run(["rm", "-rf", "--one-file-system", partial])
+                raise
+            partial.rename(folder)
+    return folder
+
+
+def _run(*command, cwd=None):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, f"{command}:\n{done.stdout}{done.stderr}"
+    return done.stdout
