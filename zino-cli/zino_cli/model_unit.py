@@ -27,8 +27,6 @@ def install() -> dict[str, Any]:
     from .local_model import installed
 
     account = pwd.getpwnam(ACCOUNT)
-    FOLDER.mkdir(mode=0o700, exist_ok=True)
-    os.chown(FOLDER, account.pw_uid, account.pw_gid)
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -61,8 +59,7 @@ def install() -> dict[str, Any]:
 
 def stop() -> None:
     """It holds gigabytes of memory, so it doesn't stay on once another model has its place."""
-    if FOLDER.exists():
-        system.run("systemctl", "disable", "--now", UNIT)
+    system.run("systemctl", "disable", "--now", UNIT)
 
 
 def _wait_until_listening() -> None:
