@@ -56,16 +56,18 @@ def test_no_service_can_pose_as_a_client(zino):
 
 
 def test_no_other_account_can_read_the_model_key(zino):
-    zino.ask()
-    search = f"grep -rlsF -D skip {KEY} --exclude-dir=whole /etc /run /tmp /var/lib/zino* /var/log /proc/[0-9]*/environ"
+    zino.run_tool(bash("true"))
 
-    def copies(account):
-        return zino.run(search, account, check=False).stdout.split()
+    def finds(places, account="root"):
+        search = f"grep -rlsF -D skip --exclude-dir=whole {KEY} {places}"
+        return zino.run(search, account, check=False).stdout
 
-    assert any(path.startswith("/etc/zino/secrets/rtr/") for path in copies("root"))
-    assert all(path.startswith("/run/credentials/zino-rtr.") for path in copies("zino-rtr"))
+    everywhere = "/etc /run /tmp /var/lib/zino* /var/log /proc/[0-9]*/environ"
+    assert "/etc/zino/secrets/rtr/" in finds(everywhere)
     for account in {*ACCOUNTS, "alice"} - {"zino-rtr"}:
-        assert copies(account) == [], account
+        assert finds(everywhere, account) == "", account
+    given = [n for n in ["daemon", *SERVICES] if finds(f"/proc/{zino.pid(n)}/root/run/credentials")]
+    assert given == ["rtr"]
 
 
 @pytest.mark.parametrize("owner", ["mem", "daemon", "exc"])

@@ -51,7 +51,10 @@ def needs_of(repository):
 
 def _sources(release):
     """The host's own Debian mirrors, for another release."""
-    found = _run("apt-get", "indextargets", "--format", "$(LABEL)=$(REPO_URI)")
+    query = ["apt-get", "indextargets", "--format", "$(LABEL)=$(REPO_URI)"]
+    if not (found := _run(*query)):  # A new machine has no lists yet.
+        subprocess.run(["apt-get", "update", "-qq"])
+        found = _run(*query)
     mirrors = dict(line.partition("=")[::2] for line in found.splitlines())
     suites = {"Debian": release, "Debian-Security": f"{release}-security"}
     assert suites.keys() <= mirrors.keys(), (
