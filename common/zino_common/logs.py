@@ -16,7 +16,6 @@ def start(program: str) -> None:
         from systemd.journal import JournalHandler
 
         handler = JournalHandler(SYSLOG_IDENTIFIER=program)
-        handler.setFormatter(logging.Formatter())  # Or basicConfig would prefix level and logger.
     else:
         handler = logging.StreamHandler()
         handler.setFormatter(logging.Formatter(f"%(asctime)s {program}: %(message)s", "%H:%M:%S"))
