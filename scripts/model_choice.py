@@ -1,7 +1,6 @@
 """Finds a model for a trial run: the first that the user already has, else a local one."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,8 +18,6 @@ from zino_common.presets import presets
 SYSTEM_CONFIG = Path("/etc/zino/zino.yaml")
 
 OLLAMA_PORT = 11434
-# The smallest window that Ollama gives by default. Beyond its window it silently drops messages.
-OLLAMA_WINDOW = 4096
 
 
 @dataclass(frozen=True)
@@ -44,13 +41,12 @@ def first_model(report: Report) -> Iterator[Choice]:
             "on this machine's CPU, where the first answer can take a minute or two",
             base_url=base_url,
             model=model.name,
-            tool_mode="inline",
-            context_tokens=model.context_tokens,
+            provider="ollama",
         )
 
 
 def _single(origin: str, **settings: str | int) -> Choice:
-    return Choice(origin, {"default": {"provider": "openai", **settings}})
+    return Choice(origin, {"default": dict(settings)})
 
 
 def _configured() -> Choice | None:
@@ -71,14 +67,13 @@ def _configured() -> Choice | None:
 
 
 def _from_provider_key() -> Choice | None:
-    for preset in presets().values():
+    for provider, preset in presets().items():
         if (variable := preset.key_name) and preset.suggested_model and os.environ.get(variable):
             return _single(
                 f"at {preset.base_url}, with the key in {variable}",
-                base_url=preset.base_url,
+                provider=provider,
                 model=preset.suggested_model,
                 api_key=f"${{{variable}}}",
-                tool_mode="turns",
             )
     return None
 
@@ -98,15 +93,7 @@ def _from_installed_ollama(report: Report) -> Choice | None:
         return None
     # Ollama lists the newest first, so this is the newest that was trained to call tools.
     name = max(models, key=lambda name: "tools" in models[name]["capabilities"])
-    window = re.search(r"^num_ctx\s+(\d+)", models[name].get("parameters", ""), re.MULTILINE)
-    return _single(
-        f"from the Ollama at {url}",
-        base_url=f"{url}/v1",
-        model=name,
-        # Whether a model can continue its own message depends on a template that we didn't write.
-        tool_mode="turns",
-        context_tokens=int(window[1]) if window else OLLAMA_WINDOW,
-    )
+    return _single(f"from the Ollama at {url}", provider="ollama", base_url=f"{url}/v1", model=name)
 
 
 def ollama_url(host: str) -> str:

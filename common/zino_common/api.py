@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from .operation import Nothing, Op
-from .record import Step, StopReason, Usage
-from .settings import Name
+from .record import Image, Step, StopReason, Usage
+from .settings import Name, Temperature, TokenCount, ToolMode
 from .typed import Range, Shape
 
 MAX_MESSAGE = 2 * 1024 * 1024
@@ -51,7 +51,15 @@ class Accepted:
     type: Literal["accepted"] = "accepted"
 
 
-TurnEvent = Accepted | Chunk | Thinking | ToolStart | ToolDone
+@dataclass
+class Retract:
+    """A reply broke off and its retry differs: the last `characters` of the chunks are void."""
+
+    characters: int
+    type: Literal["retract"] = "retract"
+
+
+TurnEvent = Accepted | Retract | Chunk | Thinking | ToolStart | ToolDone
 
 
 @dataclass
@@ -60,6 +68,10 @@ class Ask:
     channel_id: Name | None = None
     request_id: Name | None = None
     project: Name | None = None
+    model: Name | None = None
+    temperature: Temperature | None = None
+    max_tokens: TokenCount | None = None
+    images: list[Image] = field(default_factory=list)
 
 
 @dataclass
@@ -107,6 +119,7 @@ class PastTurn:
     stop_reason: StopReason | None
     error: str | None
     usage: Usage
+    images: int
     type: Literal["turn"] = "turn"
 
 
@@ -192,6 +205,56 @@ class Notes:
 NOTE_ADD = Op("note.add", NoteText, Notes, "Add a note to every system prompt of a project.")
 NOTE_REMOVE = Op("note.remove", NoteText, Notes, "Remove the note with this text.")
 NOTE_LIST = Op("note.list", InProject, Notes, "A project's notes.")
+
+
+@dataclass
+class RouteStatus:
+    alias: str
+    provider: str
+    model: str
+    base_url: str
+    tool_mode: ToolMode
+    context_tokens: int
+    fallback: list[str]
+    health: Literal["untried", "ok", "failing"]
+    problem: str | None
+    skipped_for_seconds: float
+    running: int
+    waiting: int
+
+
+@dataclass
+class Routes:
+    models: list[RouteStatus]
+
+
+MODELS = Op("model.list", Nothing, Routes, "Each model's route and health.")
+
+Grouping = Literal["day", "user", "channel", "model"]
+
+
+@dataclass
+class ReportUsage:
+    by: list[Grouping] = field(default_factory=lambda: ["day"])
+    days: Annotated[int, Range(1, 36_500)] = 30
+
+
+@dataclass
+class Spending(Usage):
+    calls: int = 0
+    day: str | None = None
+    user: str | None = None
+    channel: str | None = None
+    model: str | None = None
+
+
+@dataclass
+class UsageReport:
+    rows: list[Spending]
+    total: Spending
+
+
+USAGE = Op("usage.report", ReportUsage, UsageReport, "Your tokens and cost; for root, everyone's.")
 
 
 @dataclass

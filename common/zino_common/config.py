@@ -1,5 +1,6 @@
 """Loads zino.yaml and the conf.d beside it into Settings."""
 
+import json
 import os
 from fnmatch import fnmatch
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from . import variables, yamlfile
 from .errors import advise
 from .files import layered
+from .presets import SPELLINGS, presets
 from .settings import SECRET_KEYS, Settings
 from .typed import Invalid, KeyPath
 
@@ -41,6 +43,8 @@ def interpret(document: yamlfile.Document) -> Settings:
     folder = document.path.absolute().parent
     settings.socket = str(folder / os.path.expanduser(settings.socket))
     settings.state_dir = str(folder / os.path.expanduser(settings.state_dir))
+    for model in settings.models.values():
+        model.ca_file = model.ca_file and str(folder / os.path.expanduser(model.ca_file))
     return settings
 
 
@@ -80,6 +84,15 @@ def _check(settings: Settings) -> None:
         first = next(iter(settings.models))
         raise Invalid(f"one must be named `default`; rename {first!r}", ("models",))
     for alias, model in settings.models.items():
+        model.provider = SPELLINGS.get(model.provider.lower(), model.provider.lower())
+        if model.provider not in presets():
+            problem = f"{model.provider!r} is not known; {advise(model.provider, presets())}"
+            raise Invalid(problem, ("models", alias, "provider"))
+        try:
+            json.dumps(model.extra_body, allow_nan=False)
+        except (TypeError, ValueError):
+            problem = "holds a value that JSON lacks, such as a date; put it in quotes"
+            raise Invalid(problem, ("models", alias, "extra_body")) from None
         for name in model.fallback:
             if name not in settings.models:
                 problem = f"no model is named {name!r}; {advise(name, settings.models)}"

@@ -6,8 +6,8 @@ from typing import Literal
 from .api import Checks, Chunk, Thinking, ToolStart
 from .operation import Nothing, Op
 from .prompt import Exchange, Prompt, Section, Tool
-from .record import Call, Result, Step, StopReason, Turn, Usage
-from .settings import Limits, Memory, Model, ToolMode
+from .record import Call, Result, Sealed, Step, StopReason, Turn, Usage
+from .settings import Limits, Memory, Model, Prices, ToolMode
 
 # Every service
 
@@ -39,7 +39,10 @@ HEALTH = Op("health", Nothing, Health, "Answered by the skeleton.")
 
 @dataclass
 class ModelChoice:
-    alias: str = "default"
+    name: str = "default"
+    """An alias, or PROVIDER/MODEL. `utility` stands for the default unless it is configured."""
+    temperature: float | None = None
+    max_tokens: int | None = None
 
 
 @dataclass
@@ -52,14 +55,31 @@ class ModelFacts:
 class Generate:
     model: ModelChoice
     prompt: Prompt
+    fallback: bool = True
 
 
 @dataclass
 class Begun:
-    """Comes first, since a stream that is cut never brings the server's own count."""
+    """An attempt starts, and voids any before it. A stream that is cut is billed from this."""
 
-    estimate: Usage
+    model: str
+    usage: Usage
+    prices: Prices | None
     type: Literal["begun"] = "begun"
+
+
+@dataclass
+class NativeCall:
+    name: str
+    arguments: str
+    sealed: Sealed
+    type: Literal["call"] = "call"
+
+
+@dataclass
+class SealedThought:
+    sealed: Sealed
+    type: Literal["sealed"] = "sealed"
 
 
 @dataclass
@@ -68,9 +88,12 @@ class Generated:
     usage: Usage | None = None
 
 
-ModelEvent = Begun | Chunk | Thinking
+ModelEvent = Begun | Chunk | Thinking | NativeCall | SealedThought
+AgentEvent = Begun | Chunk | Thinking
 
-MODEL_FACTS = Op("model.facts", ModelChoice, ModelFacts, "What a prompt must be built for.")
+MODEL_FACTS = Op(
+    "model.facts", ModelChoice, ModelFacts, "What a prompt must be built for.", None, None
+)
 GENERATE = Op("model.generate", Generate, Generated, "Stream one generation.", ModelEvent, None)
 
 # zino-exc
@@ -145,9 +168,10 @@ class System:
 class BuildContext:
     context_tokens: int
     tools: list[Tool]
-    message: str
-    time: float
+    turn: Turn
     with_history: bool
+    squeeze: bool = False
+    """The model has refused a prompt as too long, so the turn in hand must be made to fit too."""
 
 
 @dataclass
@@ -174,7 +198,7 @@ class Stopped:
     stop_reason: StopReason
 
 
-RUN_AGENT = Op("agent.run", RunAgent, Stopped, "Loop to the answer.", Chunk | Thinking, None)
+RUN_AGENT = Op("agent.run", RunAgent, Stopped, "Loop to the answer.", AgentEvent, None)
 
 # zino-daemon, for its services. Each concerns the turn that the ticket names.
 

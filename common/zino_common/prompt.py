@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .record import Step
+from .record import Image, Step
 
 
 @dataclass
@@ -39,6 +39,8 @@ class Exchange:
 
     message: str
     steps: list[Step] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
+    tags_only: bool = False
 
 
 @dataclass

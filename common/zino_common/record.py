@@ -2,9 +2,28 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from .typed import Shape
+
+MAX_IMAGE_CHARACTERS = 7_000_000
+"""For all the images of a message, or of the history: 5 MB, as base64."""
 
 StopReason = Literal["answer", "max_iterations", "budget", "loop", "cancelled"]
+
+
+@dataclass
+class Sealed:
+    """What a provider wants back unchanged, such as a signature. It goes to no other."""
+
+    origin: str
+    data: dict[str, Any]
+
+
+@dataclass
+class Image:
+    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
+    data: Annotated[str, Shape(MAX_IMAGE_CHARACTERS, r"\A[A-Za-z0-9+/]+={0,2}\Z", "base64")]
 
 
 @dataclass
@@ -18,6 +37,7 @@ class Reasoning:
     text: str
     tagged: bool = False
     """Whether the model wrote it in <think> tags, and not through the API's own field."""
+    sealed: Sealed | None = None
     kind: Literal["reasoning"] = "reasoning"
 
 
@@ -27,9 +47,10 @@ class Call:
     name: str
     arguments: dict[str, Any] = field(default_factory=dict)
     raw: str | None = None
-    """The model's own tokens; empty when an earlier call's block holds this call too."""
+    """The model's own tokens. Empty if an earlier call's block holds it too; None if native."""
     problem: str | None = None
     """Why it must not run."""
+    sealed: Sealed | None = None
     kind: Literal["call"] = "call"
 
 
@@ -49,14 +70,23 @@ Step = Text | Reasoning | Call | Result
 @dataclass
 class Usage:
     input_tokens: int = 0
+    """All of the prompt, cached or not."""
     output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = None
+    """None if there is neither a price nor a figure from the provider."""
     estimated: bool = False
     """Whether any part was counted by ZINO, because the server gave no figure."""
 
     def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
         return Usage(
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+            sum(costs) if costs else None,
             self.estimated or other.estimated,
         )
 
@@ -71,6 +101,7 @@ class Turn:
     """None while it runs, and if it failed."""
     error: str | None = None
     usage: Usage = field(default_factory=Usage)
+    images: list[Image] = field(default_factory=list)
 
 
 def answer(steps: Iterable[Step]) -> str:

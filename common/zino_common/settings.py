@@ -1,7 +1,7 @@
 """Every configuration key, with its default. Public: docs/configuration.md."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from .typed import Range, Shape
 
@@ -15,21 +15,55 @@ Name = Annotated[
 ]
 Url = Annotated[str, Shape(2000, r"\Ahttps?://[^\s/?#]+\S*\Z", "an http:// or https:// URL")]
 Seconds = Annotated[float, Range(0.01, 31_536_000)]
+Price = Annotated[float, Range(0, 1_000_000)]
+Temperature = Annotated[float, Range(0, 2)]
+TokenCount = Annotated[int, Range(1, 100_000_000)]
 
-SECRET_KEYS = (("models", "*", "api_key"), ("memory", "store"))
+SECRET_KEYS = (("models", "*", "api_key"), ("models", "*", "proxy"), ("memory", "store"))
 """Where `${NAME}` is left for the service that needs the value."""
+
+
+@dataclass
+class Prices:
+    """For a million tokens. Those for the cache default to the price of input."""
+
+    input: Price
+    output: Price
+    cached_input: Price | None = None
+    cache_write: Price | None = None
+
+
+@dataclass
+class Timeouts:
+    connect: Seconds = 10
+    first_token: Seconds = 600
+    """A model on a CPU can need minutes."""
+    stall: Seconds = 120
 
 
 @dataclass
 class Model:
     model: str
     """The provider's name for it."""
-    provider: Literal["openai"] = "openai"
-    base_url: Url = "https://api.openai.com/v1"
+    provider: str = "openai"
+    base_url: Url | None = None
+    """None stands for the preset's."""
     api_key: str | None = None
-    tool_mode: Literal["auto", "inline", "turns"] = "auto"
-    context_tokens: Annotated[int, Range(256, 100_000_000)] = 32768
+    tool_mode: Literal["auto", "inline", "turns", "native"] = "auto"
+    context_tokens: Annotated[int, Range(256, 100_000_000)] | None = None
+    """None: ask the server."""
     fallback: list[str] = field(default_factory=list)
+    temperature: Temperature | None = None
+    max_tokens: TokenCount | None = None
+    extra_body: dict[str, Any] = field(default_factory=dict)
+    images: bool | None = None
+    prices: Prices | None = None
+    proxy: str | None = None
+    ca_file: str | None = None
+    timeouts: Timeouts = field(default_factory=Timeouts)
+    retries: Annotated[int, Range(0, 20)] = 3
+    max_concurrent: Annotated[int, Range(1, 10_000)] = 512
+    requests_per_minute: Annotated[float, Range(0.1, 1_000_000)] | None = None
 
 
 @dataclass

@@ -5,6 +5,8 @@ from .record import Reasoning, Step, step_text
 BYTES_PER_TOKEN = 3
 """English takes about four. Code, logs and other scripts take fewer, so this errs high."""
 
+PER_IMAGE = 1500
+
 _TURN_OVERHEAD = 24
 _STEP_OVERHEAD = 8
 
@@ -14,11 +16,11 @@ def estimate(text: str) -> int:
     return -(-size // BYTES_PER_TOKEN)
 
 
-def of_exchange(message: str, steps: list[Step]) -> int:
+def of_exchange(message: str, steps: list[Step], images: int = 0) -> int:
     """Its size as history, where reasoning is left out."""
     kept = (step for step in steps if not isinstance(step, Reasoning))
     body = sum(estimate(step_text(step)) + _STEP_OVERHEAD for step in kept)
-    return _TURN_OVERHEAD + estimate(message) + body
+    return _TURN_OVERHEAD + estimate(message) + body + images * PER_IMAGE
 
 
 def shorten(text: str, limit: int) -> str:

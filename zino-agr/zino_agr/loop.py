@@ -1,7 +1,6 @@
 """The agent loop. All its state is the turn's record, so it can start from any point of one."""
 
 from zino_common import ops
-from zino_common.api import Chunk, Thinking
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.peer import Request
@@ -39,12 +38,14 @@ async def _generate(
     request: Request, tools: list[Tool], steps: list[Step]
 ) -> tuple[list[Step], str]:
     """Stream one reply to the client, cutting it off where its calls end."""
-    reply = Reply(tools, earlier_calls=sum(isinstance(step, Call) for step in steps))
+    earlier_calls = sum(isinstance(step, Call) for step in steps)
+    reply = Reply(tools, earlier_calls)
     with request.peer.stream(ops.CONTINUE, Nothing(), request.ticket) as stream:
         async for event in stream:
-            if isinstance(event, Chunk | Thinking):
-                for shown in reply.feed(event):
-                    await request.emit(shown)
+            if isinstance(event, ops.Begun):
+                reply = Reply(tools, earlier_calls)
+            for shown in reply.feed(event):
+                await request.emit(shown)
             if reply.ended:
                 return reply.steps(), "cut"
         finish = (await stream.result()).finish

@@ -4,15 +4,16 @@ import contextlib
 import itertools
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from zino_common import arguments, tokens
+from zino_common import arguments, ops, tokens
 from zino_common.api import Chunk, Thinking
 from zino_common.errors import advise, brief
 from zino_common.prompt import Tool
-from zino_common.record import Call, Reasoning, Step, Text
+from zino_common.record import Call, Reasoning, Sealed, Step, Text
 
-from .hermes import Broken, Event, Found, Parser, Thought, Visible, read_arguments
+from .hermes import MAX_CALLS, Broken, Event, Found, Parser, Thought, Visible, read_arguments
 
 _LONGEST_BROKEN_BLOCK = 4000
 _FORM = '{"name": "TOOL", "arguments": {...}}'
@@ -27,28 +28,52 @@ class Reply:
         self._tagged_thought: list[str] = []
         self._text: list[str] = []
         self._calls: list[Call] = []
+        self._native: list[ops.NativeCall] = []
+        self._sealed: Sealed | None = None
 
     @property
     def ended(self) -> bool:
         return self._parser.ended
 
-    def feed(self, event: Chunk | Thinking) -> Iterator[Chunk | Thinking]:
-        if isinstance(event, Thinking):
-            self._thought.append(event.delta)
-            yield event
-        else:
-            yield from self._take(self._parser.feed(event.delta))
+    def feed(self, event: ops.ModelEvent) -> Iterator[ops.AgentEvent]:
+        match event:
+            case Chunk(delta):
+                yield from self._take(self._parser.feed(delta))
+            case Thinking(delta):
+                self._thought.append(delta)
+                yield event
+            case ops.NativeCall():
+                self._native.append(event)
+            case ops.SealedThought(sealed):
+                self._sealed = sealed
+            case ops.Begun():
+                yield event
 
     def finish(self, reason: str) -> Iterator[Chunk | Thinking]:
-        return self._take(self._parser.finish(reason))
+        yield from self._take(self._parser.finish(reason))
+        tagged = [(call.name, call.arguments) for call in self._calls]
+        for native in self._native[:MAX_CALLS]:
+            call = self._from_native(native, cut=reason == "length" and native is self._native[-1])
+            # A server may report a call that it also left in the text.
+            if (call.name, call.arguments) not in tagged:
+                self._calls.append(call)
+
+    def _from_native(self, native: ops.NativeCall, *, cut: bool) -> Call:
+        try:
+            if cut and not native.arguments.strip():
+                raise ValueError("The call was cut off before its arguments.")
+            call = self._checked(Found(native.name, read_arguments(native.arguments), ""))
+        except ValueError as error:
+            call = Call(self._next_id(), native.name, problem=_told(str(error)))
+        return replace(call, raw=None, sealed=native.sealed)
 
     def steps(self) -> list[Step]:
-        prose: list[Text | Reasoning] = [
-            Reasoning("".join(self._thought)),
+        thoughts = [
+            Reasoning("".join(self._thought), sealed=self._sealed),
             Reasoning("".join(self._tagged_thought), tagged=True),
-            Text("".join(self._text)),
         ]
-        return [*(step for step in prose if step.text), *self._calls]
+        text = [Text("".join(self._text))] if self._text else []
+        return [*(step for step in thoughts if step.text or step.sealed), *text, *self._calls]
 
     def _take(self, events: Iterable[Event]) -> Iterator[Chunk | Thinking]:
         for event in events:

@@ -20,13 +20,15 @@ COMMANDS = {
     "config": "check, show or reload the configuration",
     "doctor": "find what is wrong with this installation",
     "history": "show a channel's latest turns",
+    "models": "show each model's route and health",
     "secret": "set, list or remove a key (root)",
     "setup": "choose a model and test it (root)",
     "status": "show the daemon and its services",
+    "usage": "show tokens and cost by day, user, channel or model",
 }
 DEFAULT_SOCKET = "/run/zino/daemon.sock"
 
-_TAKES_A_VALUE = ("--socket", "--channel", "-c", "--project", "--request-id", "--config")
+_FLAGS = ("--json", "-n", "--no-stdin", "-h", "--help", "--version")
 
 
 def main() -> None:
@@ -59,13 +61,13 @@ def main() -> None:
 
 def _split_command(words: list[str]) -> tuple[str | None, list[str]]:
     """The first word that is no option, if it names a command, and all the others."""
-    for index, word in enumerate(words):
-        if word == "--":
-            break
-        if not word.startswith("-") and (index == 0 or words[index - 1] not in _TAKES_A_VALUE):
-            if word in COMMANDS:
-                return word, words[:index] + words[index + 1 :]
-            break
+    index = 0
+    while index < len(words) and words[index].startswith("-") and words[index] != "--":
+        word = words[index]
+        holds_its_value = "=" in word or (len(word) > 2 and not word.startswith("--"))
+        index += 1 if word in _FLAGS or holds_its_value else 2
+    if index < len(words) and words[index] in COMMANDS:
+        return words[index], words[:index] + words[index + 1 :]
     return None, words
 
 

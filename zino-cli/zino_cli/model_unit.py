@@ -54,7 +54,7 @@ def install() -> dict[str, Any]:
     system.run("systemctl", "enable", "--now", UNIT)
     _wait_until_listening()
     url = f"http://127.0.0.1:{PORT}/v1"
-    return {"base_url": url, "model": model.name, "context_tokens": model.context_tokens}
+    return {"provider": "ollama", "base_url": url, "model": model.name}
 
 
 def stop() -> None:

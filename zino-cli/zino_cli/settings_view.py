@@ -58,6 +58,8 @@ def _shown(keys: KeyPath, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     if config.is_secret(keys) and value not in ("", "sqlite"):
+        if keys[-1] == "proxy":
+            return _URL_PASSWORD.sub(HIDDEN, value) if "${" not in value else value
         only_a_reference = variables.names(value) and re.fullmatch(r"\$\{[^}]*\}", value)
         return _DEFAULT.sub(HIDDEN, value) if only_a_reference else HIDDEN
     return _URL_PASSWORD.sub(HIDDEN, value)

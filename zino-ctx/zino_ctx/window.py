@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from zino_common import tokens
 from zino_common.ops import PlacedTurn
-from zino_common.record import Reasoning, Step, Text, Turn, answer
+from zino_common.record import Reasoning, Result, Step, Text, Turn, answer
 
 _SUMMARY_SHARE = 8
+_SHORTEST_RESULT = 100
 
 
 def fit(recent: list[PlacedTurn], budget: int) -> list[Turn]:
@@ -37,5 +38,20 @@ def _in_brief(turn: Turn, budget: int) -> Turn | None:
         message = tokens.shorten(turn.message, characters)
         steps: list[Step] = [Text(tokens.shorten(said, characters))]
         if tokens.of_exchange(message, steps) <= budget:
-            return replace(turn, message=message, steps=steps)
+            return replace(turn, message=message, steps=steps, images=[])
     return None
+
+
+def squeeze(turn: Turn, budget: int) -> Turn:
+    """The turn with its tools' output shortened until it fits. What the user wrote stays whole."""
+    limit, squeezed = budget * tokens.BYTES_PER_TOKEN, turn
+    while tokens.of_exchange(turn.message, squeezed.steps) > budget and limit > _SHORTEST_RESULT:
+        limit //= 2
+        steps = [
+            replace(step, text=tokens.shorten(step.text, limit))
+            if isinstance(step, Result)
+            else step
+            for step in turn.steps
+        ]
+        squeezed = replace(turn, steps=steps)
+    return squeezed

@@ -33,7 +33,7 @@ async def _service(link: Link) -> Check:
 
 async def _model(router: Link, alias: str, ticket: Ticket) -> Check:
     """One token proves the address, the key and the model's name."""
-    wanted = ops.Generate(ops.ModelChoice(alias), Prompt([], [], [Exchange("Say OK.")]))
+    wanted = ops.Generate(ops.ModelChoice(alias), Prompt([], [], [Exchange("Say OK.")]), False)
     try:
         async with router.stream(ops.GENERATE, wanted, ticket) as stream:
             async for event in stream:

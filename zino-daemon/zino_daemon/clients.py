@@ -80,6 +80,8 @@ class FrontDoor:
 
         async def report() -> None:
             async for event in turn.feed.follow():
+                if isinstance(event, api.Retract):
+                    event = api.Chunk("\n")  # The short form can't take text back.
                 if isinstance(event, _SHORT_FORM_EVENTS):
                     connection.send(vars(event))
                     await connection.drain()

@@ -3,40 +3,16 @@
 import json
 import sqlite3
 import time
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
 from zino_common.api import Answer
 from zino_common.database import Database, to_json
 from zino_common.errors import ZinoError
+from zino_common.ops import ModelChoice
 from zino_common.record import Step, Turn
 from zino_common.typed import decode, decoder
 
 REQUEST_ID_SECONDS = 7 * 24 * 3600
-
-MIGRATIONS = [
-    """
-    CREATE TABLE turns (
-        turn_id TEXT PRIMARY KEY,
-        message TEXT NOT NULL,
-        entry TEXT NOT NULL
-    );
-    CREATE TABLE steps (
-        turn_id TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
-        number INTEGER NOT NULL,
-        step TEXT NOT NULL,
-        PRIMARY KEY (turn_id, number)
-    );
-    CREATE TABLE outcomes (
-        user TEXT NOT NULL,
-        request_id TEXT NOT NULL,
-        time REAL NOT NULL,
-        outcome TEXT NOT NULL,
-        PRIMARY KEY (user, request_id)
-    );
-    CREATE INDEX outcomes_by_time ON outcomes (time)
-    """
-]
 
 
 @dataclass
@@ -48,6 +24,7 @@ class Entry:
     project: str | None
     request_id: str | None
     record: Turn
+    model: ModelChoice = field(default_factory=ModelChoice)
     iterations: int = 0
     tool_calls: int = 0
     resumptions: int = 0
@@ -55,12 +32,13 @@ class Entry:
 
 
 class Journal:
-    def __init__(self, path: Path) -> None:
-        self._database = Database(path, MIGRATIONS)
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     async def accept(self, entry: Entry) -> Answer | ZinoError | None:
         """Record a new turn, unless its request id has an outcome already: then return that."""
-        row = (entry.record.turn_id, entry.record.message, _head(entry))
+        asked = to_json({"message": entry.record.message, "images": entry.record.images})
+        row = (entry.record.turn_id, asked, _head(entry))
 
         def work(db: sqlite3.Connection) -> Answer | ZinoError | None:
             query = "SELECT outcome FROM outcomes WHERE user = ? AND request_id = ? AND time > ?"
@@ -101,11 +79,12 @@ class Journal:
 
         def work(db: sqlite3.Connection) -> list[Entry]:
             entries = []
-            for turn_id, message, head in db.execute("SELECT * FROM turns ORDER BY rowid"):
-                entry = decode(Entry, json.loads(head))
+            for turn_id, asked, head in db.execute("SELECT * FROM turns ORDER BY rowid"):
+                fields = json.loads(head)
+                fields["record"] |= json.loads(asked)
+                entry = decode(Entry, fields)
                 query = "SELECT step FROM steps WHERE turn_id = ? ORDER BY number"
                 rows = db.execute(query, (turn_id,))
-                entry.record.message = message
                 entry.record.steps = [decoder(Step)(json.loads(step)) for (step,) in rows]
                 entries.append(entry)
             return entries
@@ -115,4 +94,5 @@ class Journal:
 
 def _head(entry: Entry) -> str:
     """The entry without its large parts, which are written once."""
-    return to_json(vars(entry) | {"record": vars(entry.record) | {"message": "", "steps": []}})
+    record = replace(entry.record, message="", images=[], steps=[])
+    return to_json(replace(entry, record=record))

@@ -16,8 +16,7 @@ from zino_common.typed import json_schema
 
 from . import checks
 from .callers import Caller
-from .services import Services
-from .tickets import Tickets
+from .parts import Parts
 from .turns import Turns
 
 PASSED_ON: dict[Op[Any, Any], ServiceName] = {
@@ -28,19 +27,22 @@ PASSED_ON: dict[Op[Any, Any], ServiceName] = {
     api.NOTE_ADD: "mem",
     api.NOTE_REMOVE: "mem",
     api.NOTE_LIST: "mem",
+    api.MODELS: "rtr",
 }
 
 
 class Operations:
-    def __init__(self, turns: Turns, services: Services, tickets: Tickets) -> None:
+    def __init__(self, turns: Turns, parts: Parts) -> None:
         self._turns = turns
-        self._services = services
-        self._tickets = tickets
+        self._services = parts.services
+        self._tickets = parts.tickets
+        self._ledger = parts.ledger
         self._began = time.monotonic()
         self._table: dict[Op[Any, Any], Callable[[Caller, Request, Any], Awaitable[Any]]] = {
             api.ASK: self._ask,
             api.CANCEL: self._cancel,
             **{op: partial(self._pass_on, op) for op in PASSED_ON},
+            api.USAGE: self._usage,
             api.STATUS: self._status,
             api.CHECK: self._check,
             api.RELOAD: self._reload,
@@ -80,6 +82,11 @@ class Operations:
         await self._turns.store_backlog(caller.user, channel)
         async with self._tickets.issue(caller.user, project, channel) as ticket:
             return await link.relay(op, arguments, ticket, request)
+
+    async def _usage(
+        self, caller: Caller, request: Request, wanted: api.ReportUsage
+    ) -> api.UsageReport:
+        return await self._ledger.report(None if caller.uid == 0 else caller.user, wanted)
 
     async def _status(self, caller: Caller, request: Request, _: Nothing) -> api.Status:
         running = sum(turn.running is not None for turn in self._turns.open)

@@ -11,6 +11,7 @@ from pathlib import Path
 from zino_common import config, files, lifecycle, ops, variables
 from zino_common.errors import ZinoError
 from zino_common.peer import Handlers
+from zino_common.presets import presets
 from zino_common.settings import SERVICES, ServiceName, Settings
 
 from .dialers import Activated, Child, Dialer
@@ -119,7 +120,8 @@ class Services:
         """A child's own variables: the harmless ones, and the secrets that its share names."""
 
         def secrets(service: str) -> set[str]:
-            return set(variables.names(repr(self._share(service))))
+            usual = [preset.key_name for preset in presets().values() if service == "rtr"]
+            return {*variables.names(repr(self._share(service))), *filter(None, usual)}
 
         patterns = _EVERY_CHILD_GETS + (_NETWORK if name == "rtr" else ())
         harmless = {key for key in os.environ if any(fnmatchcase(key, p) for p in patterns)}

@@ -12,13 +12,12 @@ from dataclasses import dataclass, field
 from zino_common import api, logs, ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
-from zino_common.record import Step, Turn, answer
+from zino_common.record import MAX_IMAGE_CHARACTERS, Step, Turn, answer
 from zino_common.settings import DefaultChannel
 
 from .feed import Feed
-from .journal import Entry, Journal
-from .services import Services
-from .tickets import Tickets
+from .journal import Entry
+from .parts import Parts
 from .turn import RunningTurn
 
 log = logging.getLogger(__name__)
@@ -50,11 +49,11 @@ class OpenTurn:
 
 
 class Turns:
-    def __init__(self, journal: Journal, services: Services, tickets: Tickets) -> None:
+    def __init__(self, parts: Parts) -> None:
         self.open: dict[OpenTurn, asyncio.Task[None]] = {}
-        self._journal = journal
-        self._services = services
-        self._tickets = tickets
+        self._parts = parts
+        self._journal = parts.journal
+        self._services = parts.services
         self._by_request: dict[tuple[str, str | None], OpenTurn] = {}
         self._per_user = Counter[str]()
         self._channels = weakref.WeakValueDictionary[tuple[str, object], asyncio.Lock]()
@@ -72,8 +71,11 @@ class Turns:
             raise ZinoError("no_model", NO_MODEL)
         if self._per_user[user] >= MAX_TURNS_PER_USER:
             raise ZinoError("busy", f"you have {MAX_TURNS_PER_USER} turns open; try again later")
-        record = Turn(os.urandom(12).hex(), time.time(), ask.message)
-        return self._start(Entry(user, channel, ask.project, ask.request_id, record))
+        if sum(len(image.data) for image in ask.images) > MAX_IMAGE_CHARACTERS:
+            raise ZinoError("too_large", "the images of one message may hold 5 MB in all")
+        record = Turn(os.urandom(12).hex(), time.time(), ask.message, images=ask.images)
+        model = ops.ModelChoice(ask.model or "default", ask.temperature, ask.max_tokens)
+        return self._start(Entry(user, channel, ask.project, ask.request_id, record, model))
 
     def cancel(self, user: str, wanted: api.Cancel) -> list[OpenTurn]:
         def matches(entry: Entry) -> bool:
@@ -173,20 +175,20 @@ class Turns:
     async def _work(self, turn: OpenTurn, lock: asyncio.Lock) -> None:
         entry = turn.entry
         await lock.acquire()
-        turn.running = RunningTurn(entry, turn.feed, self._journal, self._services)
+        turn.running = RunningTurn(entry, turn.feed, self._parts)
         if entry.resumptions > MAX_RESUMPTIONS:
             raise ZinoError("internal", f"zino-daemon ended {entry.resumptions} times in this turn")
         if entry.resumptions:
             await self._journal.append(entry, turn.running.closing_results("ZINO was restarted"))
         await self.store_backlog(entry.user, entry.channel)
-        entry.record.stop_reason = await turn.running.run(self._tickets)
+        entry.record.stop_reason = await turn.running.run()
 
     async def _end(self, turn: OpenTurn, failure: ZinoError | None) -> api.Answer | ZinoError:
         entry, record = turn.entry, turn.entry.record
         last: list[Step] = []
         if turn.running:
             last = turn.running.closing_results("the turn was stopped")
-            last += [] if failure else turn.running.take_unrecorded()
+            last += [] if failure else turn.running.shown.take()
             await turn.running.clear_up()
         happened = bool(record.steps or last) or record.stop_reason == "answer"
         stores = happened and entry.channel is not None and "mem" in self._services.links
@@ -219,7 +221,7 @@ class Turns:
         for entry in [e for e in self._unstored if (e.user, e.channel) == (user, channel)]:
             if memory:
                 project = entry.project or api.DEFAULT_PROJECT
-                async with self._tickets.issue(user, project, channel) as ticket:
+                async with self._parts.tickets.issue(user, project, channel) as ticket:
                     await memory.call(ops.STORE_TURN, entry.record, ticket)
                 self._unstored = [other for other in self._unstored if other is not entry]
                 await self._journal.release(entry)

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from sqlite3 import Connection
+from typing import Any
 
 from zino_common import api, ops, tokens
 from zino_common.database import to_json
@@ -39,7 +40,7 @@ def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops
 
 def store_turn(db: Connection, ticket: Ticket, turn: Turn) -> Nothing:
     channel, project, start = _find_or_make(db, ticket, ticket.project)
-    end = start + tokens.of_exchange(turn.message, turn.steps)
+    end = start + tokens.of_exchange(turn.message, turn.steps, len(turn.images))
     row = (turn.turn_id, channel, start, end, to_json(turn))
     if db.execute("INSERT OR IGNORE INTO turns VALUES (NULL, ?, ?, ?, ?, ?)", row).rowcount:
         statement = "UPDATE channels SET turns = turns + 1, tokens = ?, last_used = ? WHERE id = ?"
@@ -66,7 +67,11 @@ def newest(db: Connection, ticket: Ticket, wanted: api.ListHistory) -> Iterator[
     for row in reversed(db.execute(query, (found[0], wanted.limit)).fetchall()):
         for (record,) in db.execute("SELECT record FROM turns WHERE id = ?", row).fetchall():
             turn = decode(Turn, json.loads(record))
-            yield api.PastTurn(**vars(turn), full_text=answer(turn.steps))
+            shown: dict[str, Any] = vars(turn) | {
+                "images": len(turn.images),
+                "full_text": answer(turn.steps),
+            }
+            yield api.PastTurn(**shown)
 
 
 def channels(db: Connection, ticket: Ticket, _: Nothing) -> api.Channels:

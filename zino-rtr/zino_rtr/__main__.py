@@ -1,4 +1,4 @@
-from zino_common import ops
+from zino_common import api, ops
 from zino_common.service import serve
 
 from .router import Router
@@ -6,5 +6,10 @@ from .router import Router
 router = Router()
 serve(
     "rtr",
-    {ops.CONFIGURE: router.configure, ops.MODEL_FACTS: router.facts, ops.GENERATE: router.generate},
+    {
+        ops.CONFIGURE: router.configure,
+        ops.MODEL_FACTS: router.facts,
+        ops.GENERATE: router.generate,
+        api.MODELS: router.list_routes,
+    },
 )

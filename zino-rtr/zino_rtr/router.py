@@ -1,123 +1,92 @@
-"""Streams generations from the configured models."""
+"""Finds the routes that a model's name stands for."""
 
-import json
-import re
-from collections.abc import AsyncIterator
-from contextlib import aclosing
+from dataclasses import replace
 
-import httpx
-
-from zino_common import __version__, ops, tokens, variables
-from zino_common.api import Chunk
-from zino_common.errors import ZinoError
+from zino_common import api, ops
+from zino_common.errors import ZinoError, advise
 from zino_common.operation import Nothing
 from zino_common.peer import Request
-from zino_common.record import Usage
-from zino_common.settings import Model, ToolMode
+from zino_common.presets import SPELLINGS, presets
+from zino_common.settings import Model
 
-from . import openai, tags
-from .sse import Event, EventDecoder
-from .think import LeadingThought
+from . import probing
+from .generation import Generation, in_order
+from .route import Route
 
-MAX_REPLY = 1024 * 1024
-_MAX_ERROR_BODY = 64 * 1024
-_LOGIN = re.compile(r"(?<=://)[^/]*@")
-# A model on a CPU can need minutes before its first token.
-_TIMEOUT = httpx.Timeout(600, connect=10)
+MAX_UNLISTED = 64
 
 
 class Router:
     def __init__(self) -> None:
-        self._models: dict[str, Model] = {}
-        self._client = httpx.AsyncClient(
-            timeout=_TIMEOUT,
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=8),
-            headers={"User-Agent": f"zino/{__version__}", "Content-Type": "application/json"},
-        )
+        self._routes: dict[str, Route] = {}
+        self._unlisted: dict[str, Route] = {}
 
     async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
-        self._models = configuration.models
+        """A route whose settings stand keeps its queue, its health and what it has learnt."""
+        old, self._routes, self._unlisted = self._routes, {}, {}
+        for alias, model in configuration.models.items():
+            stands = alias in old and old[alias].settings == model
+            self._routes[alias] = old[alias] if stands else Route(alias, model)
         return Nothing()
 
-    def _model(self, choice: ops.ModelChoice) -> Model:
-        if choice.alias not in self._models:
-            raise ZinoError("no_model", f"no model is named {choice.alias!r}")
-        return self._models[choice.alias]
-
     async def facts(self, request: Request, choice: ops.ModelChoice) -> ops.ModelFacts:
-        model = self._model(choice)
-        return ops.ModelFacts(model.context_tokens, _tool_mode(model))
+        route = in_order(self._chain(choice.name))[0]
+        await probing.learn(route)
+        return ops.ModelFacts(route.window, route.mode(route.form))
 
     async def generate(self, request: Request, wanted: ops.Generate) -> ops.Generated:
-        model = self._model(wanted.model)
-        key = _key(wanted.model.alias, model)
-        url = model.base_url.rstrip("/") + openai.PATH
-        try:
-            return await self._generate(request, wanted, model, url, key)
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            reached = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-            advice = "is the server running, and is `base_url` right?"
-            code = "model_error" if reached else "model_unreachable"
-            problem = f"failed: {error!r}" if reached else f"is unreachable ({error}); {advice}"
-        except ZinoError as error:
-            code, problem = error.code, error.message
-        problem = problem.replace(key, "[key]") if key else problem
-        raise ZinoError(code, f"the model at {_LOGIN.sub('', url)} {problem[:1000]}")
+        chain = self._chain(wanted.model.name)
+        return await Generation(request, wanted).run(chain if wanted.fallback else chain[:1])
 
-    async def _generate(
-        self, request: Request, wanted: ops.Generate, model: Model, url: str, key: str
-    ) -> ops.Generated:
-        messages = tags.render(wanted.prompt, inline=_tool_mode(model) == "inline")
-        body = json.dumps(openai.body(model.model, messages), ensure_ascii=False)
-        await request.emit(ops.Begun(Usage(tokens.estimate(body), estimated=True)))
-        reply, size = openai.Reply(), 0
-        plain = None if wanted.prompt.tools else LeadingThought()
-        async with aclosing(self._events(url, key, body)) as events:  # type: ignore[type-var]
-            async for event in events:
-                for piece in reply.read(event):
-                    size += len(piece.delta)
-                    split = plain.feed(piece.delta) if plain and isinstance(piece, Chunk) else None
-                    for part in split or [piece]:
-                        await request.emit(part)
-                if size > MAX_REPLY:
-                    reply.finish = "length"
-                    break
-        if reply.finish is None:
-            raise ZinoError("model_error", "ended its stream before the reply was complete")
-        for part in plain.finish() if plain else ():
-            await request.emit(part)
-        return ops.Generated(reply.finish, reply.usage)
+    async def list_routes(self, request: Request, _: Nothing) -> api.Routes:
+        return api.Routes([route.status() for route in self._routes.values()])
 
-    async def _events(self, url: str, key: str, body: str) -> AsyncIterator[Event]:
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        async with self._client.stream(
-            "POST", url, content=body.encode(), headers=headers
-        ) as reply:
-            if reply.status_code != 200:
-                text = b""
-                async for data in reply.aiter_bytes():
-                    if len(text := text + data) > _MAX_ERROR_BODY:
-                        break
-                said = openai.complaint(text.decode(errors="replace"))
-                raise ZinoError("model_error", f"answered HTTP {reply.status_code}: {said}")
-            decoder = EventDecoder()
-            async for data in reply.aiter_bytes():
-                for event in decoder.feed(data):
-                    yield event
-            for event in decoder.finish():
-                yield event
+    def _chain(self, name: str) -> list[Route]:
+        """The route, its fallbacks, and then theirs."""
+        chain = [self._find(name)]
+        for route in chain:
+            for alias in route.settings.fallback:
+                if self._routes[alias] not in chain:
+                    chain.append(self._routes[alias])
+        return chain
+
+    def _find(self, name: str) -> Route:
+        if name == "utility" and name not in self._routes:
+            name = "default"
+        if route := self._routes.get(name) or self._unlisted.get(name):
+            return route
+        provider, _, model = name.partition("/")
+        provider = SPELLINGS.get(provider, provider)
+        if not model or provider not in presets():
+            advice = f"{advise(name, self._routes)}, or write PROVIDER/MODEL"
+            raise ZinoError("no_model", f"no model is named {name!r}; {advice}")
+        siblings = [route for route in self._routes.values() if route.settings.provider == provider]
+        for route in siblings:
+            if route.settings.model == model:
+                return route
+        if len(self._unlisted) >= MAX_UNLISTED:
+            del self._unlisted[next(iter(self._unlisted))]
+        route = self._unlisted[name] = (
+            _beside(siblings[0], model) if siblings else Route(name, Model(model, provider))
+        )
+        return route
 
 
-def _key(alias: str, model: Model) -> str:
-    """Checked here, since httpx would quote a key that it cannot send."""
-    place = f"models.{alias}.api_key"
-    key = variables.secret(model.api_key or "", place)
-    if not (key.isascii() and key.isprintable()):
-        raise ZinoError("config", f"{place} holds a line break or a stray character; set it again")
-    return key
-
-
-def _tool_mode(model: Model) -> ToolMode:
-    if model.tool_mode != "auto":
-        return model.tool_mode
-    return "turns" if model.base_url == Model.base_url else "inline"
+def _beside(sibling: Route, model: str) -> Route:
+    """Another model by a configured one's connection and limits, but none of its own facts."""
+    blank = Model(model)
+    own = (
+        "model",
+        "tool_mode",
+        "context_tokens",
+        "fallback",
+        "max_tokens",
+        "extra_body",
+        "images",
+        "prices",
+    )
+    route = Route(
+        sibling.alias, replace(sibling.settings, **{key: getattr(blank, key) for key in own})
+    )
+    route.gate = sibling.gate
+    return route

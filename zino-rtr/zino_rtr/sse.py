@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from zino_common.errors import ZinoError
+from .failures import Failure
 
 MAX_EVENT = 8 * 1024 * 1024
 
@@ -49,7 +49,7 @@ class EventDecoder:
         self._line.append(piece)
         self._size += len(piece) + 1
         if self._size > MAX_EVENT:
-            raise ZinoError("model_error", "the server sent an event of more than 8 MiB")
+            raise Failure("broken", "sent an event of more than 8 MiB")
 
     def _end_line(self) -> Iterator[Event]:
         line, self._line = "".join(self._line), []

@@ -9,6 +9,7 @@ import pytest
 
 from zino_common import api, ops, transport
 from zino_common.connection import Connection
+from zino_common.database import Database
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.peer import Peer
@@ -17,6 +18,9 @@ from zino_common.settings import SERVICES, Settings
 from zino_daemon.access import service_handlers
 from zino_daemon.feed import Feed
 from zino_daemon.journal import Entry, Journal
+from zino_daemon.ledger import Ledger
+from zino_daemon.parts import Parts
+from zino_daemon.schema import MIGRATIONS
 from zino_daemon.tickets import Tickets
 from zino_daemon.turn import RunningTurn
 
@@ -83,11 +87,12 @@ def test_a_ticket_means_what_was_issued_and_only_while_it_lasts():
 
 def test_a_call_runs_only_once_recorded_and_gets_one_outcome(tmp_path):
     async def scenario():
-        journal = Journal(tmp_path / "journal.db")
+        database = Database(tmp_path / "journal.db", MIGRATIONS)
+        journal = Journal(database)
         entry = Entry("ann", None, None, None, Turn("t", 0, "Hi."))
         await journal.accept(entry)
         async with calling_as("agr") as (agr, tickets, services):
-            turn = RunningTurn(entry, Feed(), journal, services)
+            turn = RunningTurn(entry, Feed(), Parts(services, tickets, journal, Ledger(database)))
             async with tickets.issue("ann", "default", None, turn) as ticket:
                 run = (ops.RUN_CALL, ops.CallId("1"), ticket)
                 record = (ops.RECORD, ops.Steps([Call("1", "bash")]), ticket)

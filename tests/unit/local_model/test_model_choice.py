@@ -93,7 +93,7 @@ def test_of_ollamas_models_a_local_tool_caller_is_preferred(choose, ollama_with)
         }
     )
     model = choose()
-    assert (model["model"], model["context_tokens"]) == ("caller", 16384)
+    assert (model["model"], model["provider"]) == ("caller", "ollama")
 
 
 def test_an_ollama_without_a_chat_model_is_passed_over(choose, ollama_with, report):

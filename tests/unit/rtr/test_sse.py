@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from zino_common.errors import ZinoError
+from zino_rtr.failures import Failure
 from zino_rtr.sse import MAX_EVENT, Event, EventDecoder
 
 
@@ -30,5 +30,5 @@ def test_events_survive_any_line_ending_and_any_split():
 
 @pytest.mark.parametrize("end", [b"", b"\n"])
 def test_an_endless_event_is_refused(end):
-    with pytest.raises(ZinoError, match="8 MiB"):
+    with pytest.raises(Failure, match="8 MiB"):
         decoded([b"data: " + b"x" * (MAX_EVENT // 8) + end] * 9)

@@ -8,7 +8,7 @@ import sys
 from zino_common.errors import ZinoError
 from zino_common.files import decode_text
 
-from .. import exits
+from .. import exits, images
 from ..client import Client, Event
 from ..output import complain, faint, harmless, print_json
 
@@ -28,11 +28,16 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("-c", "--channel", metavar="NAME", help="the conversation to continue")
     add("--project", metavar="NAME", help="the project that a new channel lies in")
     add("--request-id", metavar="ID", help="sent again, it returns the first result")
+    add("-m", "--model", metavar="NAME", help="an alias, or PROVIDER/MODEL")
+    add("--temperature", type=float, metavar="T")
+    add("--max-tokens", type=int, metavar="N", help="the output limit of each model call")
+    add("--image", action="append", metavar="FILE", help="a PNG, JPEG, GIF or WebP to show")
     add("-n", "--no-stdin", action="store_true", help="don't read piped input")
 
 
 def run(options: argparse.Namespace) -> int:
     message = _message(options)
+    pictures = images.read(options.image or [])
     view = View(streaming=sys.stdout.isatty() and not options.json)
     with Client(options.socket) as client:
         request = client.open(
@@ -41,6 +46,10 @@ def run(options: argparse.Namespace) -> int:
             channel_id=options.channel,
             project=options.project,
             request_id=options.request_id,
+            model=options.model,
+            temperature=options.temperature,
+            max_tokens=options.max_tokens,
+            images=pictures,
         )
         try:
             for event in client.events(request, seconds=None):
@@ -86,6 +95,8 @@ class View:
             case "chunk" if self.streaming:
                 print(harmless(event["delta"]), end="", flush=True)
                 self._in_line = not event["delta"].endswith("\n")
+            case "retract" if self.streaming:
+                self._progress("[the reply broke off; it goes on from the line that changed]")
             case "tool_start":
                 self._progress(f"[{event['name']}] {event['description']}")
             case "tool_done" if not event["ok"]:

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from zino_common import config
 from zino_common.api import Check
 from zino_common.errors import ZinoError
+from zino_common.presets import presets
 from zino_common.settings import Settings
 
 from .. import exits, settings_view, system
@@ -96,7 +97,7 @@ def _group() -> Check:
 def _without_daemon(settings: Settings | None) -> Iterator[Check]:
     """What can be tried from here, as this user and without the keys."""
     for alias, model in settings.models.items() if settings else ():
-        yield _reachable(f"model {alias}", model.base_url)
+        yield _reachable(f"model {alias}", model.base_url or presets()[model.provider].base_url)
     yield _runs("sandbox", "bubblewrap", "bwrap", "--unshare-all", "--ro-bind", "/", "/", "true")
     yield _runs("bash validator", "shellcheck", "shellcheck", "--version")
     yield _runs("python validator", "python3", "python3", "--version")

@@ -97,9 +97,9 @@ def _remote(provider: str, options: argparse.Namespace, asks: bool) -> dict[str,
         name = _ask("Model", name)
     if not url or not name:
         raise ZinoError("usage", f"{provider} needs {'--model' if url else '--base-url'}")
-    model = {"base_url": url, "model": name}
-    if hosted and not options.base_url:
-        model["tool_mode"] = "turns"
+    model = {"provider": provider if preset else "openai", "model": name}
+    if not preset or url != preset.base_url:
+        model["base_url"] = url
 
     key_name = (preset and preset.key_name) or "LLM_API_KEY"
     # A stored key is used again only for the provider that it was given for.

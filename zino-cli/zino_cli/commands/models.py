@@ -1,0 +1,28 @@
+"""Show each model's route and health."""
+
+import argparse
+
+from .. import exits
+from ..client import Client
+from ..output import harmless, print_json, print_table
+
+_COLUMNS = ("alias", "provider", "model", "tool_mode", "context_tokens", "health")
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run(options: argparse.Namespace) -> int:
+    with Client(options.socket) as client:
+        listed = client.call("model.list")
+    if options.json:
+        print_json(listed)
+        return exits.OK
+    models = listed["models"]
+    rows = [[*(model[key] for key in _COLUMNS), ", ".join(model["fallback"])] for model in models]
+    print_table(("ALIAS", "PROVIDER", "MODEL", "TOOLS", "WINDOW", "HEALTH", "FALLBACK"), rows)
+    for model in models:
+        if model["problem"]:
+            print(harmless(f"\n{model['alias']}: {model['problem']}"))
+    return exits.OK

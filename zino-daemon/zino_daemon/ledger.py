@@ -1,0 +1,59 @@
+"""What has been spent, summed by day, user, channel and model."""
+
+from dataclasses import astuple
+from datetime import date, timedelta
+from sqlite3 import Connection
+
+from zino_common.api import Grouping, ReportUsage, Spending, UsageReport
+from zino_common.database import Database
+from zino_common.operation import Ticket
+from zino_common.record import Usage
+
+MAX_ROWS = 10_000
+
+_ADD = """
+    INSERT INTO spending VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET
+        input_tokens = input_tokens + excluded.input_tokens,
+        output_tokens = output_tokens + excluded.output_tokens,
+        cached_tokens = cached_tokens + excluded.cached_tokens,
+        cache_write_tokens = cache_write_tokens + excluded.cache_write_tokens,
+        cost = coalesce(cost + excluded.cost, cost, excluded.cost),
+        estimated = estimated OR excluded.estimated,
+        calls = calls + 1
+"""
+_SUMS = """sum(input_tokens), sum(output_tokens), sum(cached_tokens), sum(cache_write_tokens),
+           sum(cost), max(estimated), sum(calls)"""
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def add(self, ticket: Ticket, spent: list[tuple[str, Usage]]) -> None:
+        key = (date.today().isoformat(), ticket.user, ticket.channel or "")
+        if rows := [(*key, model, *astuple(usage)) for model, usage in spent]:
+            await self._database.run(lambda db: db.executemany(_ADD, rows).close())
+
+    async def report(self, user: str | None, wanted: ReportUsage) -> UsageReport:
+        """One user's, or with None everyone's."""
+        since = (date.today() - timedelta(wanted.days - 1)).isoformat()
+
+        def sums(db: Connection, by: list[Grouping]) -> list[Spending]:
+            # The column names are literals of a type that the request was decoded into.
+            columns = ", ".join(by) or "NULL"
+            query = f"""SELECT {_SUMS}, {columns} FROM spending
+                        WHERE day >= ? AND user = coalesce(?, user)
+                        GROUP BY {columns} ORDER BY {columns} LIMIT {MAX_ROWS}"""
+            rows = [
+                Spending(*row[:7], **dict(zip(by, row[7:], strict=False)))
+                for row in db.execute(query, (since, user))
+            ]
+            for row in rows:
+                row.estimated, row.channel = bool(row.estimated), row.channel or None
+            return rows
+
+        def work(db: Connection) -> UsageReport:
+            total = next(iter(sums(db, [])), Spending())
+            return UsageReport(sums(db, list(dict.fromkeys(wanted.by))), total)
+
+        return await self._database.run(work)

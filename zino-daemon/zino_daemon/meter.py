@@ -1,0 +1,48 @@
+"""Counts what a generation costs, even when its stream is cut or tried again."""
+
+from dataclasses import replace
+
+from zino_common import ops, tokens
+from zino_common.api import Chunk, Thinking
+from zino_common.record import Usage
+from zino_common.settings import Prices
+
+
+class Meter:
+    def __init__(self) -> None:
+        self._attempts: list[ops.Begun] = []
+        self._bytes = 0
+
+    def observe(self, event: ops.ModelEvent) -> None:
+        match event:
+            case ops.Begun():
+                self._attempts.append(replace(event, usage=replace(event.usage, estimated=True)))
+                self._bytes = 0
+            case Chunk(text) | Thinking(text) | ops.NativeCall(arguments=text):
+                self._bytes += len(text.encode())
+                self._attempts[-1].usage.output_tokens = -(-self._bytes // tokens.BYTES_PER_TOKEN)
+
+    def settle(self, generated: ops.Generated) -> None:
+        if generated.usage:
+            self._attempts[-1].usage = generated.usage
+
+    def spent(self) -> list[tuple[str, Usage]]:
+        """The model and the usage of each attempt."""
+        return [
+            (attempt.model, _priced(attempt.usage, attempt.prices)) for attempt in self._attempts
+        ]
+
+
+def _priced(usage: Usage, prices: Prices | None) -> Usage:
+    """The provider's own figure, if it gave one, is what will be billed."""
+    if prices is None or usage.cost is not None:
+        return usage
+    plain = max(usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens, 0)
+    items = (
+        (plain, prices.input),
+        (usage.cached_tokens, prices.cached_input),
+        (usage.cache_write_tokens, prices.cache_write),
+        (usage.output_tokens, prices.output),
+    )
+    cost = sum(count * (prices.input if price is None else price) for count, price in items)
+    return replace(usage, cost=cost / 1e6)

@@ -1,0 +1,39 @@
+"""The tables of the daemon's own database."""
+
+MIGRATIONS = [
+    """
+    CREATE TABLE turns (
+        turn_id TEXT PRIMARY KEY,
+        asked TEXT NOT NULL,
+        entry TEXT NOT NULL
+    );
+    CREATE TABLE steps (
+        turn_id TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
+        number INTEGER NOT NULL,
+        step TEXT NOT NULL,
+        PRIMARY KEY (turn_id, number)
+    );
+    CREATE TABLE outcomes (
+        user TEXT NOT NULL,
+        request_id TEXT NOT NULL,
+        time REAL NOT NULL,
+        outcome TEXT NOT NULL,
+        PRIMARY KEY (user, request_id)
+    );
+    CREATE INDEX outcomes_by_time ON outcomes (time);
+    CREATE TABLE spending (
+        day TEXT NOT NULL,
+        user TEXT NOT NULL,
+        channel TEXT NOT NULL,
+        model TEXT NOT NULL,
+        input_tokens INTEGER NOT NULL,
+        output_tokens INTEGER NOT NULL,
+        cached_tokens INTEGER NOT NULL,
+        cache_write_tokens INTEGER NOT NULL,
+        cost REAL,
+        estimated INTEGER NOT NULL,
+        calls INTEGER NOT NULL,
+        PRIMARY KEY (day, user, channel, model)
+    )
+    """
+]

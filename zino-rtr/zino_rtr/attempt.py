@@ -1,0 +1,188 @@
+"""One request to one route, from rendering it to the end of its stream."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncIterator
+from dataclasses import replace
+
+import httpx
+
+from zino_common import ops, tokens
+from zino_common.api import Chunk, Thinking
+from zino_common.peer import Request
+from zino_common.record import Sealed, Usage
+
+from . import http, ollama
+from .echo import Echo
+from .failures import Failure
+from .render import render
+from .route import Form, Route
+from .sse import Event, EventDecoder
+from .think import LeadingThought
+from .wires import Options
+
+MAX_REPLY = 1024 * 1024
+MAX_STREAM = 256 * 1024 * 1024
+
+_OPTIONAL = ("stream_options", "temperature", "continue_final_message", "add_generation_prompt")
+_OUTPUT_LIMITS = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_ABOUT_TOOLS = re.compile(r"\btools?\b|tool.(choice|use|call)|function.call|--jinja", re.IGNORECASE)
+_ABOUT_IMAGES = re.compile(r"image|vision|multimodal", re.IGNORECASE)
+_ABOUT_PREFILL = re.compile(r"prefill|assistant message|last message", re.IGNORECASE)
+
+
+class Attempt:
+    def __init__(self, request: Request, wanted: ops.Generate, route: Route, form: Form) -> None:
+        self.said_anything = False
+        self._request = request
+        self._route = route
+        self._form = form
+        self.chat = render(
+            wanted.prompt, route.mode(form), route.origin, images=route.takes_images(form)
+        )
+        self._body = self._build(wanted.model)
+        self._reply = route.wire.reply()
+        self._echo = Echo(self.chat.unfinished)
+        self._plain = None if wanted.prompt.tools else LeadingThought()
+
+    def _build(self, choice: ops.ModelChoice) -> dict[str, object]:
+        route, form, settings = self._route, self._form, self._route.settings
+        options = Options(
+            settings.model,
+            replace(route.preset, output_limit=form.output_limit or route.preset.output_limit),
+            route.window,
+            settings.temperature if choice.temperature is None else choice.temperature,
+            choice.max_tokens or settings.max_tokens,
+            route.cache_marks and "cache_control" not in form.without,
+        )
+        body = route.wire.body(self.chat, options) | settings.extra_body
+        return {k: v for k, v in body.items() if v is not None and k not in form.without}
+
+    def step_down(self, failure: Failure) -> Form | None:
+        """A plainer form of this request that the server may accept, if there is one."""
+        form, said = self._form, failure.body
+        if failure.kind not in ("refused", "busy", "denied") or not said:
+            return None
+        # Some servers give these three a status that usually means something else.
+        if any(message.images for message in self.chat.messages) and _ABOUT_IMAGES.search(said):
+            return form.dropping("images")
+        if (
+            self.chat.tools
+            and _ABOUT_TOOLS.search(said)
+            and re.search("support|require|enable", said)
+        ):
+            return form.dropping("native")
+        if self.chat.unfinished and _ABOUT_PREFILL.search(said):
+            return form.dropping("inline")
+        if failure.kind != "refused":
+            return None
+        sent = [
+            *(n for n in (*_OPTIONAL, *self._route.settings.extra_body) if n in self._body),
+            "cache_control",
+        ]
+        if named := [name for name in sent if re.search(rf"\b{re.escape(name)}\b", said)]:
+            both = ["inline"] if set(named) & set(self._route.preset.continuation.body) else []
+            return form.dropping(*named, *both)
+        for name, other in _OUTPUT_LIMITS.items():
+            if name in self._body and name in said and self._route.preset.wire == "openai":
+                return form if form.output_limit else replace(form, output_limit=other)
+        return form.dropping("inline") if self.chat.unfinished else None
+
+    async def run(self) -> ops.Generated:
+        route, reply = self._route, self._reply
+        content = json.dumps(self._body, ensure_ascii=False).encode(errors="replace")
+        estimate = self._estimate(content)
+        if route.provider == "ollama":
+            await ollama.refuse_truncation(route, self._body, estimate)
+        url = route.wire.url(route.base_url, self.chat, route.preset)
+        timeouts = route.settings.timeouts
+        try:
+            async with (
+                asyncio.timeout(timeouts.first_token) as deadline,
+                route.server.request(url, route.headers(), content) as response,
+            ):
+                await self._relay(response, deadline, estimate)
+        except TimeoutError:
+            if not self.said_anything:
+                raise Failure(
+                    "slow", f"sent no token in {timeouts.first_token:g} seconds"
+                ) from None
+            if reply.finish is None:
+                raise Failure("broken", f"stalled for {timeouts.stall:g} seconds") from None
+        except Failure:
+            if reply.finish in (None, "error"):  # After the reason, only the usage can be lost.
+                raise
+        if reply.finish in (None, "error"):
+            raise Failure("broken", "ended its stream before the reply was complete")
+        await self._conclude()
+        return ops.Generated(reply.finish or "", reply.usage)
+
+    def _estimate(self, content: bytes) -> int:
+        images = [image for message in self.chat.messages for image in message.images]
+        size = len(content) - sum(len(image.data) for image in images)
+        return size // tokens.BYTES_PER_TOKEN + len(images) * tokens.PER_IMAGE
+
+    async def _relay(
+        self, response: httpx.Response, deadline: asyncio.Timeout, estimate: int
+    ) -> None:
+        reply, settings = self._reply, self._route.settings
+        loop, begun, size = asyncio.get_running_loop(), False, 0
+        async for event in _events(response):
+            pieces = reply.read(event)
+            if pieces is None:
+                continue
+            # Waiting for our own reader is no stall of the server's.
+            due = deadline.when()
+            deadline.reschedule(None)
+            if not begun:
+                begun, usage = True, Usage(estimate)
+                if reply.usage and reply.usage.input_tokens:
+                    usage = reply.usage
+                await self._request.emit(ops.Begun(settings.model, usage, settings.prices))
+            for piece in pieces:
+                size += len(piece.delta)
+                await self._emit(
+                    Chunk(self._echo.feed(piece.delta)) if isinstance(piece, Chunk) else piece
+                )
+            if size > MAX_REPLY:
+                reply.finish = "length"
+                return
+            if size or reply.calls or reply.finish:
+                due = loop.time() + settings.timeouts.stall
+            deadline.reschedule(due)
+
+    async def _emit(self, piece: Chunk | Thinking) -> None:
+        self.said_anything |= bool(piece.delta.strip())
+        parts = (
+            self._plain.feed(piece.delta) if self._plain and isinstance(piece, Chunk) else [piece]
+        )
+        for part in parts:
+            if part.delta:
+                await self._request.emit(part)
+
+    async def _conclude(self) -> None:
+        reply, origin, emit = self._reply, self._route.origin, self._request.emit
+        await self._emit(Chunk(self._echo.finish()))
+        for part in self._plain.finish() if self._plain else ():
+            await emit(part)
+        if reply.sealed_thought:
+            await emit(ops.SealedThought(Sealed(origin, reply.sealed_thought)))
+        for call in reply.calls:
+            self.said_anything = True
+            arguments = "".join(call.arguments)[: MAX_REPLY + 1]
+            await emit(ops.NativeCall(call.name[:200], arguments, Sealed(origin, call.sealed)))
+
+
+async def _events(response: httpx.Response) -> AsyncIterator[Event]:
+    if "application/json" in response.headers.get("content-type", ""):
+        yield Event("", await http.read(response, http.MAX_DOCUMENT))
+        return
+    decoder = EventDecoder()
+    async for data in response.aiter_bytes():
+        if response.num_bytes_downloaded > MAX_STREAM:
+            raise Failure("broken", "sent a stream of more than 256 MiB")
+        for event in decoder.feed(data):
+            yield event
+    for event in decoder.finish():
+        yield event

@@ -1,0 +1,82 @@
+"""Ollama's own API, for what its compatible one hides: the real window, and any truncation."""
+
+import asyncio
+import contextlib
+import json
+import re
+from typing import Any
+
+from zino_common import tokens
+
+from .failures import Failure
+from .route import Route
+from .wires.base import Json
+
+_TEMPLATE_TOKENS = 64
+_PROBE = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "unfinished"}]
+
+
+async def _ask(route: Route, path: str, body: Json | None = None) -> Any:
+    url = f"{route.base_url.removesuffix('/v1')}/api/{path}"
+    # As long as for a first token, since these load the model and read prompts.
+    async with asyncio.timeout(route.settings.timeouts.first_token):
+        body = None if body is None else {"model": route.settings.model, **body}
+        return await route.server.document(url, route.headers(), body)
+
+
+async def inspect(route: Route) -> None:
+    """Learn what the model can do, whether its template continues a message, and its window."""
+    shown = await _ask(route, "show", {})
+    if able := shown.get("capabilities"):
+        lacks = {"native": "tools", "images": "vision"}
+        route.form = route.form.dropping(*(ours for ours, its in lacks.items() if its not in able))
+    if stated := re.search(r"^num_ctx\s+(\d+)", shown.get("parameters", ""), re.MULTILINE):
+        route.told_window = int(stated[1])
+    with contextlib.suppress(Failure, LookupError):
+        asked = {"messages": _PROBE, "stream": False, "options": {"num_predict": 1}}
+        rendered = await _ask(route, "chat", asked | {"_debug_render_only": True})
+        if not rendered["_debug_info"]["rendered_template"].rstrip().endswith("unfinished"):
+            route.form = route.form.dropping("inline")
+    # The window depends on the server's settings and memory, so only a loaded model shows it.
+    name = route.settings.model
+    for loaded in (await _ask(route, "ps"))["models"]:
+        if loaded["name"] in (name, f"{name}:latest"):
+            route.told_window = int(loaded["context_length"])
+
+
+async def refuse_truncation(route: Route, body: Json, estimate: int) -> None:
+    """Raise `overflow` if Ollama would drop part of this prompt, as it does without a word.
+
+    Only /api/chat can be told not to. What it reads stays in its cache for the request itself.
+    """
+    window = route.told_window or route.window
+    if estimate * tokens.BYTES_PER_TOKEN + _TEMPLATE_TOKENS <= window:
+        return  # It would fit even at a token for every byte.
+    asked = {
+        "messages": [_native(message) for message in body["messages"]],
+        "tools": body.get("tools"),
+    }
+    asked |= {"stream": False, "truncate": False, "shift": False, "options": {"num_predict": 1}}
+    try:
+        used = int((await _ask(route, "chat", asked))["prompt_eval_count"])
+    except TimeoutError:
+        raise Failure("slow", "did not read the prompt within timeouts.first_token") from None
+    except (Failure, LookupError, TypeError, ValueError) as error:
+        if isinstance(error, Failure) and error.kind == "overflow":
+            raise
+        used = estimate
+    # A release that ignores `truncate` shows itself by a count far below any honest one.
+    if used >= window - 1 or (estimate > window and used * 2 < estimate):
+        raise Failure("overflow", f"would drop part of this prompt to fit its {window:,} tokens")
+
+
+def _native(message: Json) -> Json:
+    content, native = message["content"] or "", dict(message)
+    if isinstance(content, list):
+        native["images"] = [
+            p["image_url"]["url"].partition(",")[2] for p in content if "image_url" in p
+        ]
+        content = "".join(part.get("text", "") for part in content)
+    functions = [call["function"] for call in message.get("tool_calls", [])]
+    calls = [{"function": f | {"arguments": json.loads(f["arguments"])}} for f in functions]
+    return native | {"content": content, "tool_calls": calls}

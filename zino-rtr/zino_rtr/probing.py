@@ -1,0 +1,78 @@
+"""Asks a server, once, what it is and how large its window is."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from zino_common.errors import ZinoError
+from zino_common.presets import presets
+
+from . import ollama
+from .failures import Failure
+from .route import Route
+
+_SECONDS = 4
+_WINDOW_KEYS = ("max_model_len", "context_length", "context_window", "max_input_tokens")
+_ODD_ANSWER = (AttributeError, LookupError, TypeError, ValueError)
+
+
+async def learn(route: Route) -> None:
+    """Never fails: the request itself will say best what is wrong with a server."""
+    if route.probe is None or (route.probe.done() and not route.probe.result()):
+        route.probe = asyncio.create_task(_probe(route))
+    await asyncio.shield(route.probe)
+
+
+async def _probe(route: Route) -> bool:
+    """Whether the server was there to ask."""
+    try:
+        with _unless_it_tells_nothing():
+            async with asyncio.timeout(_SECONDS):
+                await _read_model_list(route)
+        with _unless_it_tells_nothing():
+            if route.provider == "ollama":
+                await ollama.inspect(route)
+            elif route.provider == "llama.cpp":
+                await _read_llama_cpp_properties(route)
+    except (Failure, ZinoError):
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def _unless_it_tells_nothing() -> Iterator[None]:
+    try:
+        yield
+    except (*_ODD_ANSWER, TimeoutError):
+        pass
+    except Failure as failure:
+        if failure.kind == "unreachable" or "HTTP 503" in failure.message:  # Still loading.
+            raise
+
+
+async def _read_model_list(route: Route) -> None:
+    name, base = route.settings.model, route.base_url
+    models: list[Any]
+    if route.preset.wire == "anthropic":
+        url = f"{base.removesuffix('/v1')}/v1/models/{quote(name, safe='')}"
+        models = [await route.server.document(url, route.headers())]
+    else:
+        models = (await route.server.document(f"{base}/models", route.headers()))["data"]
+    if route.provider == "openai":
+        owners = {model.get("owned_by") for model in models}
+        for provider, preset in presets().items():
+            if preset.owned_by and preset.owned_by in owners:
+                route.provider, route.preset = provider, preset
+    for model in models:
+        if len(models) == 1 or model["id"] == name:
+            sizes = [int(model[key]) for key in _WINDOW_KEYS if model.get(key)]
+            route.told_window = min(sizes, default=route.told_window)
+
+
+async def _read_llama_cpp_properties(route: Route) -> None:
+    async with asyncio.timeout(_SECONDS):
+        url = f"{route.base_url.removesuffix('/v1')}/props"
+        properties = await route.server.document(url, route.headers())
+    route.told_window = int(properties["default_generation_settings"]["n_ctx"]) or None

@@ -1,0 +1,151 @@
+"""Renders a neutral prompt as chat messages for a tool mode, in no provider's format yet."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from zino_common.prompt import Exchange, Prompt, Tool
+from zino_common.record import Call, Image, Reasoning, Result, Text
+from zino_common.settings import ToolMode
+
+Role = Literal["user", "assistant"]
+Part = str | Image | Reasoning | Call | Result
+
+# The tags that give a prompt its structure, and the opening of chat templates' own tokens.
+_STRUCTURE = re.compile(
+    r"<(?=\s*+/?\s*+(?:tool_call|tool_response|think|function\s*=|(?:start|end)_of_turn)|[|\uff5c])",
+    re.IGNORECASE,
+)
+_SAFE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+@dataclass
+class Message:
+    role: Role
+    texts: list[str] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
+    # In native mode only.
+    thoughts: list[Reasoning] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "".join(self.texts)
+
+    def add(self, part: Part) -> None:
+        match part:
+            case str():
+                joined = not self.texts or self.texts[-1].endswith("\n") or part.startswith("\n")
+                self.texts.append(part if joined else "\n" + part)
+            case Image():
+                self.images.append(part)
+            case Reasoning():
+                self.thoughts.append(part)
+            case Call():
+                self.calls.append(part)
+            case Result():
+                self.results.append(part)
+
+
+@dataclass
+class Chat:
+    system: str
+    messages: list[Message]
+    """Their roles alternate."""
+    tools: list[Tool]
+    """Empty unless calls are native."""
+
+    @property
+    def unfinished(self) -> str | None:
+        """The assistant's last message, if the model is to continue it."""
+        return self.messages[-1].text if self.messages[-1].role == "assistant" else None
+
+
+def render(prompt: Prompt, mode: ToolMode, origin: str, *, images: bool = True) -> Chat:
+    """`origin` names the model, which gets back only what it sealed itself."""
+    if mode == "native" and not prompt.tools:
+        mode = "turns"  # Some APIs refuse earlier calls unless tools are on offer.
+    native = mode == "native"
+    renderer = _Renderer(mode, origin)
+    messages: list[Message] = []
+    for exchange in prompt.exchanges:
+        if native and exchange.tags_only:
+            continue
+        if exchange.images and not images:
+            exchange = replace(exchange, images=[], message=exchange.message + "\n[image left out]")
+        for role, part in renderer.parts(
+            exchange, current=exchange.steps is prompt.exchanges[-1].steps
+        ):
+            if isinstance(part, str) and not part.strip():
+                continue
+            if not messages or messages[-1].role != role:
+                messages.append(Message(role))
+            messages[-1].add(part)
+    sections = (section for section in prompt.sections if not (native and section.tags_only))
+    return Chat("\n\n".join(s.text for s in sections), messages, prompt.tools if native else [])
+
+
+class _Renderer:
+    def __init__(self, mode: ToolMode, origin: str) -> None:
+        self._mode = mode
+        self._origin = origin
+        self._ids: set[str] = set()
+
+    def parts(self, exchange: Exchange, *, current: bool) -> Iterator[tuple[Role, Part]]:
+        yield from (("user", image) for image in exchange.images)
+        yield "user", exchange.message
+        native_ids: dict[str, str] = {}
+        for step in exchange.steps:
+            match step:
+                case Text():
+                    yield "assistant", step.text
+                case Reasoning(tagged=True) if current:
+                    yield "assistant", f"<think>{step.text}</think>\n"
+                case Reasoning() if current and self._mode == "native":
+                    own = step.sealed is None or step.sealed.origin == self._origin
+                    yield "assistant", step if own else replace(step, sealed=None)
+                # A broken block has no native form, so the model sees it as it wrote it.
+                case Call() if self._mode == "native" and (step.raw is None or not step.problem):
+                    call = self._native(step)
+                    native_ids[step.call_id] = call.call_id
+                    yield "assistant", call
+                case Call():
+                    yield "assistant", call_block(step)
+                case Result() if step.call_id in native_ids:
+                    text = as_text(step.text)
+                    yield "user", replace(step, call_id=native_ids[step.call_id], text=text)
+                case Result() if self._mode == "inline":
+                    yield "assistant", response_block(step) + "\n"
+                case Result():
+                    yield "user", response_block(step)
+
+    def _native(self, call: Call) -> Call:
+        """With an id that is unique in the whole prompt: the provider's own, where that will do."""
+        sealed = call.sealed if call.sealed and call.sealed.origin == self._origin else None
+        call_id = str(sealed.data.get("id") or "") if sealed else ""
+        if not call_id or call_id in self._ids:
+            call_id = f"z{len(self._ids):08}"  # Mistral's models take nine letters or digits.
+        self._ids.add(call_id)
+        name = call.name if _SAFE_NAME.fullmatch(call.name) else "unknown"
+        return replace(call, call_id=call_id, name=name, sealed=sealed)
+
+
+def call_block(call: Call) -> str:
+    if call.raw is None:
+        body = json.dumps({"name": call.name, "arguments": call.arguments}, ensure_ascii=False)
+        return f"<tool_call>\n{body}\n</tool_call>"
+    if call.raw and not call.raw.rstrip().endswith("</tool_call>"):
+        return call.raw.rstrip() + "\n</tool_call>"
+    return call.raw
+
+
+def response_block(result: Result) -> str:
+    return f"<tool_response>\n{as_text(result.text)}\n</tool_response>"
+
+
+def as_text(output: str) -> str:
+    """A tool's output, unable to end its own block or to open another."""
+    return _STRUCTURE.sub("&lt;", output)

@@ -1,0 +1,161 @@
+"""OpenAI's chat completions, as the many compatible servers speak it."""
+
+import json
+from collections.abc import Iterator
+
+from zino_common.api import Chunk, Thinking
+from zino_common.presets import Preset
+from zino_common.record import Call, Usage
+
+from ..render import Chat, Message
+from .base import CACHE_MARK, Json, Options, PartialCall, Reply, count
+
+
+class OpenAI:
+    def url(self, base_url: str, chat: Chat, preset: Preset) -> str:
+        if chat.unfinished and preset.continuation.path:
+            base_url = base_url.removesuffix("/v1").removesuffix(preset.continuation.path)
+            base_url += preset.continuation.path
+        return f"{base_url}/chat/completions"
+
+    def headers(self, key: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def body(self, chat: Chat, options: Options) -> Json:
+        preset = options.preset
+        messages: list[Json] = [{"role": "system", "content": chat.system}] if chat.system else []
+        for message in chat.messages:
+            messages += _user(message) if message.role == "user" else [_assistant(message, preset)]
+        if options.cache_marks:
+            _mark(messages[0])
+            _mark(messages[-2 if chat.unfinished else -1])
+        body = {
+            "model": options.model,
+            "messages": messages,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "temperature": options.temperature,
+            preset.output_limit: options.max_tokens,
+            "tools": [
+                {
+                    "type": "function",
+                    "function": {
+                        "name": t.name,
+                        "description": t.description,
+                        "parameters": t.parameters,
+                    },
+                }
+                for t in chat.tools
+            ]
+            or None,
+        }
+        if chat.unfinished:
+            messages[-1] |= preset.continuation.message
+            body |= preset.continuation.body
+        return body
+
+    def reply(self) -> Reply:
+        return _Reply()
+
+
+def _user(message: Message) -> Iterator[Json]:
+    for result in message.results:
+        yield {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
+    if message.images:
+        urls = (f"data:{image.media_type};base64,{image.data}" for image in message.images)
+        parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+        yield {"role": "user", "content": [*parts, {"type": "text", "text": message.text}]}
+    elif message.text:
+        yield {"role": "user", "content": message.text}
+
+
+def _assistant(message: Message, preset: Preset) -> Json:
+    rendered: Json = {"role": "assistant", "content": message.text}
+    if message.calls:
+        rendered["content"] = message.text or None
+        signed = any(call.sealed for call in message.calls)
+        rendered["tool_calls"] = [
+            _call(c, {} if signed else preset.foreign_call) for c in message.calls
+        ]
+        if preset.returns_reasoning:
+            rendered["reasoning_content"] = "".join(thought.text for thought in message.thoughts)
+        for thought in message.thoughts:
+            rendered |= thought.sealed.data if thought.sealed else {}
+    return rendered
+
+
+def _call(call: Call, stand_in: Json) -> Json:
+    function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
+    sealed = call.sealed.data if call.sealed else stand_in
+    return {**sealed, "id": call.call_id, "type": "function", "function": function}
+
+
+def _mark(message: Json) -> None:
+    if isinstance(message["content"], str):
+        message["content"] = [{"type": "text", "text": message["content"]}]
+    message["content"][-1] |= CACHE_MARK
+
+
+class _Reply(Reply):
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_index: dict[object, PartialCall] = {}
+
+    def _read(self, data: Json) -> Iterator[Chunk | Thinking]:
+        if usage := data.get("usage"):
+            self.usage = _usage(usage)
+        for choice in (data.get("choices") or [])[:1]:
+            # `message` is from a server that didn't stream.
+            delta = choice.get("delta") or choice.get("message") or {}
+            if thought := delta.get("reasoning_content") or delta.get("reasoning"):
+                yield Thinking(str(thought))
+            if content := delta.get("content") or delta.get("refusal"):
+                yield Chunk(str(content))
+            for detail in delta.get("reasoning_details") or []:
+                self._add_detail(dict(detail))
+            for piece in delta.get("tool_calls") or []:
+                self._add_to_call(piece)
+            self.finish = str(choice.get("finish_reason") or "") or self.finish
+
+    def _add_detail(self, detail: Json) -> None:
+        """OpenRouter streams a block of reasoning in pieces, and wants it back whole."""
+        details = self.sealed_thought.setdefault("reasoning_details", [])
+        key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
+        if key and details and all(details[-1].get(k) == detail.get(k) for k in ("type", "index")):
+            text = (details[-1].get(key) or "") + (detail.get(key) or "")
+            details[-1] |= {k: value for k, value in detail.items() if value} | {key: text}
+        else:
+            details.append(detail)
+
+    def _add_to_call(self, piece: Json) -> None:
+        """`index` may be missing or always 0, so a new id or a second name also starts a call."""
+        function, index, call_id = piece.get("function") or {}, piece.get("index"), piece.get("id")
+        call = self._by_index.get(index) or (
+            self.calls[-1] if self.calls and index is None else None
+        )
+        known_id = call.sealed.get("id") if call else None
+        is_new = (
+            call_id != known_id
+            if call_id and known_id
+            else call and call.name and function.get("name")
+        )
+        if call is None or is_new:
+            call = self._by_index[index] = PartialCall()
+            self.calls.append(call)
+        call.name = str(function.get("name") or call.name)
+        if (arguments := function.get("arguments")) is not None:
+            call.arguments.append(
+                arguments if isinstance(arguments, str) else json.dumps(arguments)
+            )
+        call.sealed |= {key: piece[key] for key in ("id", "extra_content") if piece.get(key)}
+
+
+def _usage(usage: Json) -> Usage:
+    details, cost = usage.get("prompt_tokens_details") or {}, usage.get("cost")
+    return Usage(
+        count(usage.get("prompt_tokens")),
+        count(usage.get("completion_tokens")),
+        count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
+        count(details.get("cache_write_tokens")),
+        float(cost) if isinstance(cost, int | float) and 0 <= cost < 1e9 else None,
+    )
