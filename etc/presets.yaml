@@ -19,7 +19,7 @@ openrouter:
   key_name: OPENROUTER_API_KEY
   suggested_model: openrouter/auto
   tool_modes: [inline, native, turns]
-  cache_marks: ["anthropic/*"]
+  cache_marks: ["anthropic/*", "qwen/*"]
 deepseek:
   base_url: https://api.deepseek.com
   key_name: DEEPSEEK_API_KEY

@@ -40,7 +40,7 @@ class Preset:
     cache_marks: list[str] = field(default_factory=list)
     """Patterns for the models that cache a prompt only where it is marked."""
     returns_reasoning: bool = False
-    """Whether a message with native calls must carry `reasoning_content`."""
+    """Whether, with native calls, each assistant message must carry `reasoning_content`."""
     foreign_call: dict[str, Any] = field(default_factory=dict)
     """Added to a native call that this model didn't make itself, in place of its signature."""
     images: bool = True

@@ -28,18 +28,28 @@ MAX_STREAM = 256 * 1024 * 1024
 _OPTIONAL = ("stream_options", "temperature", "continue_final_message", "add_generation_prompt")
 _OUTPUT_LIMITS = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _ABOUT_TOOLS = re.compile(r"\btools?\b|tool.(choice|use|call)|function.call|--jinja", re.IGNORECASE)
-_ABOUT_IMAGES = re.compile(r"image|vision|multimodal", re.IGNORECASE)
+_NO_VISION = re.compile(
+    r"image.input|multimodal|\bvision|support images|image_url\W+(is only|expected)", re.IGNORECASE
+)
+_ABOUT_SIGNATURES = re.compile(r"signature.*thinking|thinking.*(signature|modified)")
+_ABOUT_A_VALUE = re.compile(r"range|between|too (large|high)|(less|greater) than|maximum|at most")
 _ABOUT_PREFILL = re.compile(r"prefill|assistant message|last message", re.IGNORECASE)
+_BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
 
 
 class Attempt:
     def __init__(self, request: Request, wanted: ops.Generate, route: Route, form: Form) -> None:
         self.said_anything = False
+        self._flowing = False
         self._request = request
         self._route = route
         self._form = form
         self.chat = render(
-            wanted.prompt, route.mode(form), route.origin, images=route.takes_images(form)
+            wanted.prompt,
+            route.mode(form),
+            route.origin,
+            old_images=route.takes_images(form) and "old images" not in form.without,
+            thoughts="thoughts" not in form.without,
         )
         self._body = self._build(wanted.model)
         self._reply = route.wire.reply()
@@ -64,9 +74,16 @@ class Attempt:
         form, said = self._form, failure.body
         if failure.kind not in ("refused", "busy", "denied") or not said:
             return None
-        # Some servers give these three a status that usually means something else.
-        if any(message.images for message in self.chat.messages) and _ABOUT_IMAGES.search(said):
-            return form.dropping("images")
+        # Some servers give these a status that usually means something else.
+        messages = self.chat.messages
+        if any(message.images for message in messages):
+            if _NO_VISION.search(said):
+                return form.dropping("images")
+            if "image" in said.lower():  # One broken image must not block its channel for good.
+                return form.dropping_once("old images")
+        if any(message.thoughts for message in messages) and _ABOUT_SIGNATURES.search(said):
+            # A signature covers all that precedes it, so it is void once a prompt has been shrunk.
+            return form.dropping_once("thoughts")
         if (
             self.chat.tools
             and _ABOUT_TOOLS.search(said)
@@ -75,18 +92,21 @@ class Attempt:
             return form.dropping("native")
         if self.chat.unfinished and _ABOUT_PREFILL.search(said):
             return form.dropping("inline")
-        if failure.kind != "refused":
-            return None
+        return self._without_parameters(said) if failure.kind == "refused" else None
+
+    def _without_parameters(self, said: str) -> Form | None:
+        form, bad_value = self._form, _ABOUT_A_VALUE.search(said)
         sent = [
             *(n for n in (*_OPTIONAL, *self._route.settings.extra_body) if n in self._body),
             "cache_control",
         ]
         if named := [name for name in sent if re.search(rf"\b{re.escape(name)}\b", said)]:
             both = ["inline"] if set(named) & set(self._route.preset.continuation.body) else []
-            return form.dropping(*named, *both)
+            return (form.dropping_once if bad_value else form.dropping)(*named, *both)
         for name, other in _OUTPUT_LIMITS.items():
             if name in self._body and name in said and self._route.preset.wire == "openai":
-                return form if form.output_limit else replace(form, output_limit=other)
+                # A server that merely wants less may ignore the other name, and so any limit.
+                return None if bad_value or form.output_limit else replace(form, output_limit=other)
         return form.dropping("inline") if self.chat.unfinished else None
 
     async def run(self) -> ops.Generated:
@@ -104,19 +124,30 @@ class Attempt:
             ):
                 await self._relay(response, deadline, estimate)
         except TimeoutError:
-            if not self.said_anything:
+            if not self._flowing:
                 raise Failure(
                     "slow", f"sent no token in {timeouts.first_token:g} seconds"
                 ) from None
             if reply.finish is None:
                 raise Failure("broken", f"stalled for {timeouts.stall:g} seconds") from None
         except Failure:
-            if reply.finish in (None, "error"):  # After the reason, only the usage can be lost.
+            if reply.finish in (
+                None,
+                *_BROKEN_OFF,
+            ):  # After the reason, only the usage can be lost.
                 raise
-        if reply.finish in (None, "error"):
+        if reply.finish is None or reply.finish in _BROKEN_OFF:
             raise Failure("broken", "ended its stream before the reply was complete")
+        if reply.finish == "content_filter":
+            raise Failure("refused", "had its reply stopped by the provider's content filter")
         await self._conclude()
-        return ops.Generated(reply.finish or "", reply.usage)
+        return ops.Generated(reply.finish, self._counted)
+
+    @property
+    def _counted(self) -> Usage | None:
+        """The server's figures, unless they are the zeros of one that doesn't count."""
+        usage = self._reply.usage
+        return usage if usage and (usage.input_tokens or usage.cost is not None) else None
 
     def _estimate(self, content: bytes) -> int:
         images = [image for message in self.chat.messages for image in message.images]
@@ -136,9 +167,7 @@ class Attempt:
             due = deadline.when()
             deadline.reschedule(None)
             if not begun:
-                begun, usage = True, Usage(estimate)
-                if reply.usage and reply.usage.input_tokens:
-                    usage = reply.usage
+                begun, usage = True, self._counted or Usage(estimate)
                 await self._request.emit(ops.Begun(settings.model, usage, settings.prices))
             for piece in pieces:
                 size += len(piece.delta)
@@ -149,7 +178,7 @@ class Attempt:
                 reply.finish = "length"
                 return
             if size or reply.calls or reply.finish:
-                due = loop.time() + settings.timeouts.stall
+                self._flowing, due = True, loop.time() + settings.timeouts.stall
             deadline.reschedule(due)
 
     async def _emit(self, piece: Chunk | Thinking) -> None:

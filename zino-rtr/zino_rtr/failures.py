@@ -27,7 +27,9 @@ _WINDOW = re.compile(
     r'(?:"n_ctx\\?": ?|context length is |context size \(|tokens allowed \(?|tokens > )(\d{3,9})'
 )
 _FOR_GOOD = re.compile(
-    r"insufficient_quota|authentication_error|API[_ ]key[_ ](not valid|invalid)", re.I
+    r"insufficient_quota|authentication_error|API[_ ]key[_ ](not valid|invalid)"
+    r"|credit balance is too low|specified [\w ]*usage limits",
+    re.IGNORECASE,
 )
 _RETRY_DELAY = re.compile(r'"retryDelay": ?"([\d.]+)s"')
 _STATUS_OF_TYPE = {"invalid_request_error": 400, "permission_error": 403, "not_found_error": 404}
@@ -66,7 +68,7 @@ def in_stream(data: dict[str, Any]) -> Failure:
 
 
 def _kind(status: int, body: str) -> Kind:
-    if status in (401, 402, 403, 404) or 300 <= status < 400 or _FOR_GOOD.search(body):
+    if status in (401, 402, 403, 404, 407) or 300 <= status < 400 or _FOR_GOOD.search(body):
         return "denied"
     if status == 413 or (status != 429 and _OVERFLOW.search(body)):
         return "overflow"

@@ -21,7 +21,6 @@ PATIENCE_WITH_FALLBACK = 8.0
 """Seconds from the first refusal, after which no route with a successor is tried again."""
 PATIENCE_WITHOUT = 120.0
 _FIRST_PAUSE = 0.5
-_CODES = {"unreachable": "model_unreachable", "overflow": "context_overflow"}
 
 
 def in_order(chain: list[Route]) -> list[Route]:
@@ -50,7 +49,8 @@ class Generation:
                     raise ZinoError("context_overflow", problem) from None
                 if failure.kind != "refused":
                     route.health.failed(problem, failure.delay)
-                errors.append(ZinoError(_CODES.get(failure.kind, "model_error"), problem))
+                code = "model_unreachable" if failure.kind == "unreachable" else "model_error"
+                errors.append(ZinoError(code, problem))
                 # The server's words may quote the prompt, so they stay out of the log.
                 log.warning("model %s failed: %s", route.alias, failure.kind)
         raise ZinoError(errors[0].code, "; then ".join(error.message for error in errors))
@@ -85,7 +85,7 @@ class Generation:
 
     async def _with_step_down(self, route: Route) -> ops.Generated:
         """Try plainer forms of the request, and keep the one that worked for next time."""
-        form, lasting = route.form, True
+        form = route.form
         while True:
             if self._wanted.prompt.exchanges[-1].images and not route.takes_images(form):
                 raise Failure("refused", "takes no images; choose another with --model")
@@ -96,7 +96,7 @@ class Generation:
             except asyncio.CancelledError:
                 if attempt.said_anything:  # The agent has cut the stream after a call.
                     route.health.succeeded()
-                    route.form = form if lasting else route.form
+                    route.remember(form)
                 raise
             except Failure as failure:
                 plainer = attempt.step_down(failure)
@@ -104,16 +104,14 @@ class Generation:
                     raise
                 form = plainer
                 continue
-            if attempt.chat.unfinished and not attempt.said_anything:
-                # Its template closed the message. Once may be chance; twice running is not.
-                route.empty_continuations += 1
-                form, lasting = form.dropping("inline"), route.empty_continuations > 1
-                continue
-            if attempt.chat.unfinished:
-                route.empty_continuations = 0
-            if lasting and form != route.form:
-                log.info(
-                    "model %s now goes without: %s", route.alias, ", ".join(sorted(form.without))
+            if attempt.chat.unfinished and "inline" not in form.without:
+                route.empty_continuations = (
+                    0 if attempt.said_anything else route.empty_continuations + 1
                 )
-                route.form = form
+                if route.empty_continuations:
+                    # Its template closed the message. Once may be chance; twice running is not.
+                    drop = form.dropping if route.empty_continuations > 1 else form.dropping_once
+                    form = drop("inline")
+                    continue
+            route.remember(form)
             return generated

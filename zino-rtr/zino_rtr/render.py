@@ -64,7 +64,9 @@ class Chat:
         return self.messages[-1].text if self.messages[-1].role == "assistant" else None
 
 
-def render(prompt: Prompt, mode: ToolMode, origin: str, *, images: bool = True) -> Chat:
+def render(
+    prompt: Prompt, mode: ToolMode, origin: str, *, old_images: bool = True, thoughts: bool = True
+) -> Chat:
     """`origin` names the model, which gets back only what it sealed itself."""
     if mode == "native" and not prompt.tools:
         mode = "turns"  # Some APIs refuse earlier calls unless tools are on offer.
@@ -74,11 +76,10 @@ def render(prompt: Prompt, mode: ToolMode, origin: str, *, images: bool = True) 
     for exchange in prompt.exchanges:
         if native and exchange.tags_only:
             continue
-        if exchange.images and not images:
+        current = exchange is prompt.exchanges[-1]
+        if exchange.images and not (current or old_images):
             exchange = replace(exchange, images=[], message=exchange.message + "\n[image left out]")
-        for role, part in renderer.parts(
-            exchange, current=exchange.steps is prompt.exchanges[-1].steps
-        ):
+        for role, part in renderer.parts(exchange, thoughts=current and thoughts):
             if isinstance(part, str) and not part.strip():
                 continue
             if not messages or messages[-1].role != role:
@@ -94,7 +95,7 @@ class _Renderer:
         self._origin = origin
         self._ids: set[str] = set()
 
-    def parts(self, exchange: Exchange, *, current: bool) -> Iterator[tuple[Role, Part]]:
+    def parts(self, exchange: Exchange, *, thoughts: bool) -> Iterator[tuple[Role, Part]]:
         yield from (("user", image) for image in exchange.images)
         yield "user", exchange.message
         native_ids: dict[str, str] = {}
@@ -102,9 +103,9 @@ class _Renderer:
             match step:
                 case Text():
                     yield "assistant", step.text
-                case Reasoning(tagged=True) if current:
+                case Reasoning(tagged=True) if thoughts:
                     yield "assistant", f"<think>{step.text}</think>\n"
-                case Reasoning() if current and self._mode == "native":
+                case Reasoning() if thoughts and self._mode == "native":
                     own = step.sealed is None or step.sealed.origin == self._origin
                     yield "assistant", step if own else replace(step, sealed=None)
                 # A broken block has no native form, so the model sees it as it wrote it.

@@ -1,6 +1,7 @@
 """One model at one server: its settings, and what has been learnt about it since."""
 
 import asyncio
+import logging
 import re
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -17,6 +18,8 @@ from .health import Health
 from .http import Server
 from .wires import WIRES
 
+log = logging.getLogger(__name__)
+
 _LOGIN = re.compile(r"(?<=://)[^/@]*@")
 
 
@@ -25,11 +28,16 @@ class Form:
     """How requests are put to a server, after what it has refused."""
 
     without: frozenset[str] = field(default_factory=frozenset)
-    """Parameters, tool modes and `images`."""
+    """Parameters, tool modes, `images`, `old images` and `thoughts`."""
+    passing: frozenset[str] = field(default_factory=frozenset)
+    """Those of them that were refused for one request's sake, and say nothing about the next."""
     output_limit: str | None = None
 
     def dropping(self, *names: str) -> "Form":
         return replace(self, without=self.without | set(names))
+
+    def dropping_once(self, *names: str) -> "Form":
+        return replace(self.dropping(*names), passing=self.passing | set(names))
 
 
 class Route:
@@ -106,6 +114,13 @@ class Route:
         chosen = self.settings.tool_mode
         modes = self.preset.tool_modes if chosen == "auto" else [chosen]
         return next((mode for mode in modes if mode not in form.without), "turns")
+
+    def remember(self, form: Form) -> None:
+        """This form has worked. It adds to what other requests have learnt meanwhile."""
+        if lacks := sorted(form.without - form.passing - self.form.without):
+            log.info("model %s now goes without: %s", self.alias, ", ".join(lacks))
+        limit = form.output_limit or self.form.output_limit
+        self.form = replace(self.form.dropping(*lacks), output_limit=limit)
 
     def status(self) -> api.RouteStatus:
         return api.RouteStatus(

@@ -13,7 +13,11 @@ from .base import CACHE_MARK, Json, Options, PartialCall, Reply, count
 DEFAULT_MAX_TOKENS = 16384
 """The API demands a limit."""
 
-_CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
+_FINISHES = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "content_filter",
+}
 
 
 class Anthropic:
@@ -80,6 +84,9 @@ class _Reply(Reply):
         self._thoughts: dict[object, Json] = {}
         self._calls: dict[object, PartialCall] = {}
 
+    def _is_idle(self, data: Json) -> bool:
+        return data.get("type") == "ping"
+
     def _read(self, data: Json) -> Iterator[Chunk | Thinking]:
         match data["type"]:
             case "message_start":
@@ -91,7 +98,7 @@ class _Reply(Reply):
             case "message_delta":
                 self._count(data.get("usage") or {})
                 if reason := data["delta"].get("stop_reason"):
-                    self.finish = "length" if reason in _CUT_SHORT else "stop"
+                    self.finish = _FINISHES.get(reason, "stop")
 
     def _start(self, index: object, block: Json) -> Iterator[Chunk]:
         if block["type"] in ("thinking", "redacted_thinking"):

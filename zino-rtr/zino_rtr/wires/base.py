@@ -55,7 +55,7 @@ class Reply(ABC):
             data = json.loads(event.data)
             if event.name == "error" or data.get("error") or data.get("object") == "error":
                 raise failures.in_stream(data)
-            return None if data.get("type") == "ping" else list(self._read(data))
+            return None if self._is_idle(data) else list(self._read(data))
         except (
             ValueError,
             AttributeError,
@@ -67,6 +67,9 @@ class Reply(ABC):
             raise failures.Failure(
                 "broken", f"sent an unreadable event: {brief(event.data)}"
             ) from None
+
+    @abstractmethod
+    def _is_idle(self, data: Json) -> bool: ...
 
     @abstractmethod
     def _read(self, data: Json) -> Iterator[Chunk | Thinking]: ...

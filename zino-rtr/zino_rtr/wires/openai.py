@@ -25,7 +25,10 @@ class OpenAI:
         preset = options.preset
         messages: list[Json] = [{"role": "system", "content": chat.system}] if chat.system else []
         for message in chat.messages:
-            messages += _user(message) if message.role == "user" else [_assistant(message, preset)]
+            if message.role == "user":
+                messages += _user(message)
+            else:
+                messages.append(_assistant(message, preset, native=bool(chat.tools)))
         if options.cache_marks:
             _mark(messages[0])
             _mark(messages[-2 if chat.unfinished else -1])
@@ -69,7 +72,7 @@ def _user(message: Message) -> Iterator[Json]:
         yield {"role": "user", "content": message.text}
 
 
-def _assistant(message: Message, preset: Preset) -> Json:
+def _assistant(message: Message, preset: Preset, *, native: bool) -> Json:
     rendered: Json = {"role": "assistant", "content": message.text}
     if message.calls:
         rendered["content"] = message.text or None
@@ -77,10 +80,10 @@ def _assistant(message: Message, preset: Preset) -> Json:
         rendered["tool_calls"] = [
             _call(c, {} if signed else preset.foreign_call) for c in message.calls
         ]
-        if preset.returns_reasoning:
-            rendered["reasoning_content"] = "".join(thought.text for thought in message.thoughts)
         for thought in message.thoughts:
             rendered |= thought.sealed.data if thought.sealed else {}
+    if preset.returns_reasoning and native:
+        rendered["reasoning_content"] = "".join(thought.text for thought in message.thoughts)
     return rendered
 
 
@@ -100,6 +103,13 @@ class _Reply(Reply):
     def __init__(self) -> None:
         super().__init__()
         self._by_index: dict[object, PartialCall] = {}
+
+    def _is_idle(self, data: Json) -> bool:
+        choice = (data.get("choices") or [{}])[0]
+        news = [value for key, value in (choice.get("delta") or {}).items() if key != "role"]
+        return not any(
+            [*news, choice.get("message"), choice.get("finish_reason"), data.get("usage")]
+        )
 
     def _read(self, data: Json) -> Iterator[Chunk | Thinking]:
         if usage := data.get("usage"):
@@ -152,9 +162,12 @@ class _Reply(Reply):
 
 def _usage(usage: Json) -> Usage:
     details, cost = usage.get("prompt_tokens_details") or {}, usage.get("cost")
+    prompt, output, total = (
+        count(usage.get(f"{k}_tokens")) for k in ("prompt", "completion", "total")
+    )
     return Usage(
-        count(usage.get("prompt_tokens")),
-        count(usage.get("completion_tokens")),
+        prompt,
+        max(output, total - prompt),  # Some servers count thinking only in the total.
         count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
         count(details.get("cache_write_tokens")),
         float(cost) if isinstance(cost, int | float) and 0 <= cost < 1e9 else None,
