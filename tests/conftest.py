@@ -3,6 +3,7 @@ import uuid
 import pytest
 
 from support.model import Model
+from support.routes import Routes
 from support.zino import Zino
 
 
@@ -20,6 +21,23 @@ def zino(_shared):
     """A ZINO with the default settings, shared by the tests that don't harm it."""
     _shared.model.reset()
     return _shared
+
+
+@pytest.fixture(scope="session")
+def _rerouted():
+    model = Model()
+    zino = Zino(model, env={"ANTHROPIC_API_KEY": "sk-for-anthropic-alone"})
+    yield zino.start()
+    zino.remove()
+    model.close()
+
+
+@pytest.fixture
+def routes(_rerouted):
+    """A shared ZINO whose models the test sets, each with a server of its own."""
+    routes = Routes(_rerouted)
+    yield routes
+    routes.close()
 
 
 @pytest.fixture

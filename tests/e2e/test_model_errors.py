@@ -1,22 +1,18 @@
 """A model that fails gives a message that helps, and that holds no secret."""
 
-import socket
-
 import pytest
 
 from support.model import Refuse, Say, bash
+from support.network import dead_url
 
 
-def test_an_unreachable_model_is_named_by_its_url_without_its_password(make_zino):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        place = f"127.0.0.1:{deaf.getsockname()[1]}/v1"
-        settings = {"base_url": f"http://me:hunter2@{place}"}
-        zino = make_zino(model_settings=settings, services=["rtr"]).start()
-        error = zino.ask("Hello.")
+def test_an_unreachable_model_is_named_by_its_url_without_its_password(routes):
+    with dead_url() as url:
+        routes.add(base_url=url.replace("//", "//me:hunter2@"))
+        error = routes.ask()
     assert error["code"] == "model_unreachable"
-    assert f"http://{place}" in error["message"]
-    assert "hunter2" not in error["message"] + zino.log
+    assert url in error["message"]
+    assert "hunter2" not in error["message"] + routes.zino.log
 
 
 @pytest.mark.parametrize(
@@ -28,17 +24,17 @@ def test_an_unreachable_model_is_named_by_its_url_without_its_password(make_zino
         (Say([b'data: {"choices": {"a": 1}}\n\n']), "unreadable event"),
     ],
 )
-def test_a_failed_reply_is_an_error_and_runs_nothing(zino, reply, said):
-    zino.model.default = reply
-    events = zino.events("Hello.")
+def test_a_failed_reply_is_an_error_and_runs_nothing(routes, reply, said):
+    routes.add().script(reply)
+    events = routes.events()
     assert events[-1]["code"] == "model_error"
     assert said in events[-1]["message"]
     assert "tool_start" not in [event["type"] for event in events]
 
 
-def test_a_stream_with_no_finish_reason_is_incomplete_even_if_it_says_done(zino):
-    zino.model.default = Say(["Hi.", b"data: [DONE]\n\n"], None)
-    assert zino.ask("Hello.")["code"] == "model_error"
+def test_a_stream_with_no_finish_reason_is_incomplete_even_if_it_says_done(routes):
+    routes.add().script(Say(["Hi.", b"data: [DONE]\n\n"], None))
+    assert routes.ask()["code"] == "model_error"
 
 
 @pytest.mark.parametrize(("key", "code"), [("sk-hush", "model_error"), ("sk-hush\nx", "config")])
