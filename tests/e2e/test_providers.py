@@ -225,3 +225,18 @@ def test_ollama_is_never_sent_a_prompt_that_it_would_truncate(routes, reading):
     model.pages["/api/chat"] = reading
     assert routes.ask("word " * 5000)["code"] == "context_overflow"
     assert model.requests == []
+
+
+def test_an_ollama_that_fails_while_reading_a_long_prompt_is_not_taken_for_an_overflow(routes):
+    model = routes.add(provider="ollama", retries=0)
+    model.pages["/api/chat"] = Refuse(500, {"error": "the runner has stopped"})
+    assert routes.ask("word " * 5000)["code"] == "model_error"
+
+
+def test_a_server_that_was_too_busy_to_tell_its_window_is_asked_again(routes):
+    model = routes.add(model="m")
+    model.pages["/v1/models"] = Refuse(429, "later")
+    routes.answer()
+    model.pages["/v1/models"] = {"data": [{"id": "m", "max_model_len": 9000}]}
+    routes.answer()
+    assert routes.status()["context_tokens"] == 9000

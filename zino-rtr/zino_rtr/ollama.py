@@ -12,14 +12,16 @@ from .failures import Failure
 from .route import Route
 from .wires.base import Json
 
+_LOOK_UP_SECONDS = 4
 _TEMPLATE_TOKENS = 64
 _PROBE = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "unfinished"}]
 
 
 async def _ask(route: Route, path: str, body: Json | None = None) -> Any:
     url = f"{route.base_url.removesuffix('/v1')}/api/{path}"
-    # As long as for a first token, since these load the model and read prompts.
-    async with asyncio.timeout(route.settings.timeouts.first_token):
+    # A chat loads the model and reads a prompt, so it may take as long as a first token.
+    seconds = route.settings.timeouts.first_token if path == "chat" else _LOOK_UP_SECONDS
+    async with asyncio.timeout(seconds):
         body = None if body is None else {"model": route.settings.model, **body}
         return await route.server.document(url, route.headers(), body)
 
@@ -62,9 +64,9 @@ async def refuse_truncation(route: Route, body: Json, estimate: int) -> None:
     except TimeoutError:
         raise Failure("slow", "did not read the prompt within timeouts.first_token") from None
     except (Failure, LookupError, TypeError, ValueError) as error:
-        if isinstance(error, Failure) and error.kind == "overflow":
+        if isinstance(error, Failure) and error.kind not in ("denied", "refused"):
             raise
-        used = estimate
+        used = estimate  # A proxy may pass on only the compatible API.
     # A release that ignores `truncate` shows itself by a count far below any honest one.
     if used >= window - 1 or (estimate > window and used * 2 < estimate):
         raise Failure("overflow", f"would drop part of this prompt to fit its {window:,} tokens")

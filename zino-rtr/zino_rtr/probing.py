@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
@@ -14,13 +15,15 @@ from .failures import Failure
 from .route import Route
 
 _SECONDS = 4
+_PAUSE_AFTER_TIMEOUT = 300
 _WINDOW_KEYS = ("max_model_len", "context_length", "context_window", "max_input_tokens")
 _ODD_ANSWER = (AttributeError, LookupError, TypeError, ValueError)
 
 
 async def learn(route: Route) -> None:
     """Never fails: the request itself will say best what is wrong with a server."""
-    if route.probe is None or (route.probe.done() and not route.probe.result()):
+    failed = route.probe and route.probe.done() and not route.probe.result()
+    if route.probe is None or (failed and time.monotonic() >= route.next_probe):
         route.probe = asyncio.create_task(_probe(route))
     await asyncio.shield(route.probe)
 
@@ -38,6 +41,9 @@ async def _probe(route: Route) -> bool:
                 await _read_llama_cpp_properties(route)
     except (Failure, ZinoError):
         return False
+    except TimeoutError:
+        route.next_probe = time.monotonic() + _PAUSE_AFTER_TIMEOUT
+        return False
     return True
 
 
@@ -45,10 +51,10 @@ async def _probe(route: Route) -> bool:
 def _unless_it_tells_nothing() -> Iterator[None]:
     try:
         yield
-    except (*_ODD_ANSWER, TimeoutError):
+    except _ODD_ANSWER:
         pass
     except Failure as failure:
-        if failure.kind == "unreachable" or "HTTP 503" in failure.message:  # Still loading.
+        if failure.kind in ("unreachable", "busy") and "HTTP 501" not in failure.message:
             raise
 
 

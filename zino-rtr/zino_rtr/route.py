@@ -59,6 +59,7 @@ class Route:
         self.told_window: int | None = None
         self.empty_continuations = 0
         self.probe: asyncio.Task[bool] | None = None
+        self.next_probe = 0.0
         self._server: Server | None = None
 
     @property
