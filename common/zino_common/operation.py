@@ -30,6 +30,9 @@ class Ticket:
 
     key: str
     user: str
+    """Whose policy and budget apply."""
+    owner: str
+    """Whose rows and workspaces these are: the user, or `group:NAME` in a shared channel."""
     project: str
     channel: str | None = None
     agent: str = "default"

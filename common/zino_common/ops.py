@@ -7,7 +7,7 @@ from .api import Checks, Chunk, Thinking, ToolStart
 from .operation import Nothing, Op
 from .prompt import Exchange, Prompt, Section, Tool
 from .record import Call, Result, Sealed, Step, StopReason, Turn, Usage
-from .settings import Limits, Memory, Model, Prices, ToolMode
+from .settings import Limits, Memory, Model, Prices, ToolMode, Tools
 
 # Every service
 
@@ -23,12 +23,15 @@ class Configuration:
     models: dict[str, Model] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
     memory: Memory = field(default_factory=Memory)
+    tools: Tools = field(default_factory=Tools)
 
 
 @dataclass
 class Health:
     version: str
     pid: int
+    busy: bool = False
+    """Whether it holds work between calls, and so must not be let go."""
 
 
 CONFIGURE = Op("configure", Configuration, Nothing, "Sent first, and again on a reload.")
@@ -49,6 +52,7 @@ class ModelChoice:
 class ModelFacts:
     context_tokens: int
     tool_mode: ToolMode
+    prices: Prices | None = None
 
 
 @dataclass
@@ -110,12 +114,48 @@ class Catalogue:
 class Execute:
     call: Call
     output_bytes: int
+    mounts: list[str] = field(default_factory=list)
+    """The host's paths that the user may see, read-only and at the same place."""
+
+
+@dataclass
+class NamedGrants:
+    hosts: dict[str, list[str]]
+    """For each name, its hosts as patterns of zino_common.hosts."""
+
+
+@dataclass
+class Upload:
+    """One piece of a file for the ticket's workspace. The file appears with its last piece."""
+
+    upload_id: str
+    path: str
+    offset: int
+    data: str
+    """Base64."""
+    last: bool = False
+    attachment: bool = False
+    """Then `path` is only a name: the file gets a free place under attachments/."""
+    preview_bytes: int = 0
+
+
+@dataclass
+class Uploaded:
+    path: str = ""
+    """As the sandbox sees it. Set, like the others, with the last piece."""
+    size: int = 0
+    preview: str = ""
+    """Its head and tail as text; empty if it is no text."""
 
 
 CATALOGUE = Op("tool.catalogue", Nothing, Catalogue, "The tools, and where they run.")
 EXECUTE = Op("tool.execute", Execute, Result, "Check, validate and run a call.", ToolStart, None)
 CHECK_TOOLS = Op("tool.check", Nothing, Checks, "Try the sandbox and every validator.", None, 60)
-END_TURN = Op("tool.end_turn", Nothing, Nothing, "Discard what was kept for this turn alone.")
+NAMED_GRANTS = Op("tool.grants", Nothing, NamedGrants, "The hosts that each named grant covers.")
+UPLOAD = Op("file.upload", Upload, Uploaded, "Safe to repeat.", None, 120)
+END_TURN = Op(
+    "tool.end_turn", Nothing, Nothing, "A turn that used the workspace has ended.", None, 300
+)
 
 # zino-mem
 
@@ -213,9 +253,38 @@ class CallId:
     call_id: str
 
 
+@dataclass
+class Need:
+    """What a running call wants. The daemon decides, asks the user if it must, and records it.
+
+    call:   to run at all. Every call needs this first, before it validates or does anything.
+    host:   to connect to `subject`, as HOST:PORT. Asked before the name is resolved.
+    named:  the named grant `subject`, such as python-packages.
+    secret: to use the tool secret `subject`.
+    last:   to make something that outlasts the channel, such as a note.
+    """
+
+    call_id: str
+    kind: Literal["call", "host", "named", "secret", "last"]
+    subject: str = ""
+    detail: str = ""
+    """For the user: exactly what will run, or the diff."""
+    paths: list[str] = field(default_factory=list)
+    """What a file tool touches: absolute as in the sandbox, with links resolved."""
+    edits: bool = False
+
+
+@dataclass
+class Permitted:
+    private: list[str] = field(default_factory=list)
+    """For a host: the private networks that the policy names, in CIDR form."""
+    hidden_paths: list[str] = field(default_factory=list)
+    """For a call that walks a folder: patterns of zino_common.paths for what it must leave out."""
+
+
 CONTINUE = Op("turn.continue", Nothing, Generated, "Generate from the record.", ModelEvent, None)
 RECORD = Op("turn.record", Steps, Nothing, "Append what the model said to the record.")
 RUN_CALL = Op(
     "call.run", CallId, Result, "Have a recorded call run; record its result.", None, None
 )
-PERMIT_CALL = Op("call.permit", CallId, Nothing, "Fails with `forbidden` unless it may run.")
+PERMIT = Op("call.permit", Need, Permitted, "Fails with `forbidden` unless allowed.", None, None)

@@ -31,6 +31,16 @@ class Tool:
     parameters: dict[str, Any]
     """A JSON Schema for the call's arguments."""
     examples: list[Example] = field(default_factory=list)
+    core: bool = False
+    """Whether it is described in every prompt. The others are listed, and described on demand."""
+    read_only: bool = False
+    """Whether it changes nothing, and so can run beside others."""
+    outside: bool = False
+    """Whether its output is outside content, which marks the channel."""
+    groups: list[str] = field(default_factory=list)
+    """If any, only root and their members are offered it."""
+    service: str = "exc"
+    """Which runs it."""
 
 
 @dataclass

@@ -102,6 +102,8 @@ class Turn:
     error: str | None = None
     usage: Usage = field(default_factory=Usage)
     images: list[Image] = field(default_factory=list)
+    outside: bool = False
+    """Whether its channel was marked by outside content."""
 
 
 def answer(steps: Iterable[Step]) -> str:

@@ -34,7 +34,7 @@ def serve(name: str, handlers: Handlers) -> None:
 
 class _Service:
     def __init__(self, handlers: Handlers) -> None:
-        self._handlers = {ops.CONFIGURE: _no_settings, **handlers, ops.HEALTH: _health}
+        self._handlers = {ops.CONFIGURE: _no_settings, ops.HEALTH: health, **handlers}
         self._peers: set[Peer] = set()
 
     async def run(self, listener: socket.socket | None, inherited: str | None) -> None:
@@ -77,5 +77,5 @@ async def _no_settings(request: Request, _: ops.Configuration) -> Nothing:
     return Nothing()
 
 
-async def _health(request: Request, _: Nothing) -> ops.Health:
+async def health(request: Request, _: Nothing) -> ops.Health:
     return ops.Health(__version__, os.getpid())

@@ -18,8 +18,15 @@ Seconds = Annotated[float, Range(0.01, 31_536_000)]
 Price = Annotated[float, Range(0, 1_000_000)]
 Temperature = Annotated[float, Range(0, 2)]
 TokenCount = Annotated[int, Range(1, 100_000_000)]
+Tokens = Annotated[int, Range(0, 10**15)]
+Mode = Literal["ask", "never", "edits", "bypass"]
 
-SECRET_KEYS = (("models", "*", "api_key"), ("models", "*", "proxy"), ("memory", "store"))
+SECRET_KEYS = (
+    ("models", "*", "api_key"),
+    ("models", "*", "proxy"),
+    ("memory", "store"),
+    ("tools", "secrets", "*", "value"),
+)
 """Where `${NAME}` is left for the service that needs the value."""
 
 
@@ -67,12 +74,82 @@ class Model:
 
 
 @dataclass
+class Budget:
+    turn_seconds: Seconds | None = None
+    turn_tokens: Tokens | None = None
+    turn_cost: Price | None = None
+    day_tokens: Tokens | None = None
+    day_cost: Price | None = None
+
+
+@dataclass
 class Limits:
+    turn_seconds: Seconds = 4 * 3600
+    turn_tokens: Tokens = 20_000_000
+    turn_cost: Price = 50
+    day_tokens: Tokens = 200_000_000
+    """For each user, as is `day_cost`."""
+    day_cost: Price = 200
     max_iterations: Annotated[int, Range(1, 10_000)] = 100
     """Model calls in one turn."""
     tool_seconds: Seconds = 120
     output_bytes: Annotated[int, Range(256, 1_048_576)] = 32768
     """How much of a tool's output the model sees."""
+    max_tool_seconds: Seconds = 1800
+    """The most that a call can ask for."""
+    sandbox_memory_mb: Annotated[int, Range(32, 10_000_000)] = 2048
+    sandbox_processes: Annotated[int, Range(8, 100_000)] = 256
+    workspace_mb: Annotated[int, Range(1, 100_000_000)] = 4096
+    undo_days: Annotated[float, Range(0, 3650)] = 7
+    approval_seconds: Seconds = 600
+    users: dict[str, Budget] = field(default_factory=dict)
+    """Budgets in place of the general ones."""
+
+
+@dataclass
+class Rule:
+    """Applies if every list that isn't empty has a pattern that matches."""
+
+    action: Literal["allow", "ask", "deny"]
+    user: list[str] = field(default_factory=list)
+    group: list[str] = field(default_factory=list)
+    agent: list[str] = field(default_factory=list)
+    tool: list[str] = field(default_factory=list)
+    path: list[str] = field(default_factory=list)
+    host: list[str] = field(default_factory=list)
+    secret: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Policy:
+    rules: list[Rule] = field(default_factory=list)
+    """The first that applies decides."""
+    mode: Literal["ask", "never", "edits"] = "ask"
+    bypass: list[str] = field(default_factory=list)
+    """The users, and the groups as @NAME, who may choose the mode that skips asking."""
+
+
+@dataclass
+class ToolSecret:
+    value: str
+    hosts: list[str] = field(default_factory=list)
+    """Where the fetch tool may send it."""
+
+
+@dataclass
+class Tools:
+    search: list[Url] = field(default_factory=list)
+    """SearXNG instances, tried in order."""
+    secrets: dict[str, ToolSecret] = field(default_factory=dict)
+    python_index: Url | None = None
+    npm_registry: Url | None = None
+    grants: dict[str, list[str]] = field(default_factory=dict)
+    """Named sets of hosts, beside or in place of `python-packages` and `npm`."""
+
+
+@dataclass
+class SharedChannel:
+    group: str
 
 
 @dataclass
@@ -97,3 +174,6 @@ class Settings:
     models: dict[str, Model] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
     memory: Memory = field(default_factory=Memory)
+    policy: Policy = field(default_factory=Policy)
+    tools: Tools = field(default_factory=Tools)
+    channels: dict[str, SharedChannel] = field(default_factory=dict)

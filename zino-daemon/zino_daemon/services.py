@@ -112,7 +112,9 @@ class Services:
             "rtr": ops.Configuration(models=settings.models),
             "mem": ops.Configuration(directory, memory=settings.memory),
             "sys": ops.Configuration(folders=folders),
-            "exc": ops.Configuration(directory, folders, limits=settings.limits),
+            "exc": ops.Configuration(
+                directory, folders, limits=settings.limits, tools=settings.tools
+            ),
         }
         return shares.get(name, ops.Configuration())
 

@@ -32,7 +32,7 @@ class Tickets:
     ) -> AsyncIterator[Ticket]:
         """When the block ends, so does all work under the ticket, whatever the services want."""
         turn_id = turn.record.turn_id if turn else None
-        ticket = Ticket(os.urandom(16).hex(), user, project, channel, turn_id=turn_id)
+        ticket = Ticket(os.urandom(16).hex(), user, user, project, channel, turn_id=turn_id)
         issued = self._issued[ticket.key] = Issued(ticket, turn)
         try:
             yield ticket

@@ -56,7 +56,7 @@ class RunningTurn:
 
     async def clear_up(self) -> None:
         """A sessionless turn's workspace goes with it. Should this fail, zino-exc expires it."""
-        if self.entry.channel is None and self._running and "exc" in self.links:
+        if self._running and "exc" in self.links:
             with contextlib.suppress(ZinoError):
                 await self.links["exc"].call(ops.END_TURN, Nothing(), self._ticket)
 
@@ -161,11 +161,13 @@ class RunningTurn:
             if started:
                 self._feed.publish(api.ToolDone(started.kind, started.name, ok, call.call_id))
 
-    async def serve_permit(self, request: Request, asked: ops.CallId) -> Nothing:
+    async def serve_permit(self, request: Request, asked: ops.Need) -> ops.Permitted:
         call = self._running.get(asked.call_id)
         if call is None or all(tool.name != call.name for tool in self._prompter.tools):
             raise ZinoError("forbidden", "this turn was not offered that tool")
-        return Nothing()
+        if asked.kind != "call":
+            raise ZinoError("forbidden", "that is not allowed")
+        return ops.Permitted()
 
     def closing_results(self, reason: str) -> list[Step]:
         """An outcome for each call that has none, so that no record ends on an open call."""

@@ -120,7 +120,9 @@ class Turns:
 
     async def _attend(self, turn: OpenTurn) -> None:
         entry = turn.entry
-        logs.ticket.set(Ticket("", entry.user, "", entry.channel, turn_id=entry.record.turn_id))
+        logs.ticket.set(
+            Ticket("", entry.user, entry.user, "", entry.channel, turn_id=entry.record.turn_id)
+        )
         advice = "a turn with a channel or a request_id goes on when it is back"
         outcome: api.Answer | ZinoError
         outcome = ZinoError("unavailable", f"zino-daemon is stopping; {advice}")

@@ -87,7 +87,7 @@ class Runner:
                 raise ZinoError("forbidden", f"there is no tool named {call.name!r}")
             if problem := arguments.problem(tool.parameters, call.arguments):
                 raise ZinoError("forbidden", problem)
-            await request.call(ops.PERMIT_CALL, ops.CallId(call.call_id))
+            await request.call(ops.PERMIT, ops.Need(call.call_id, "call"))
         except ZinoError as error:
             if error.code != "forbidden":
                 raise

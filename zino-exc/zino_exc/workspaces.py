@@ -22,7 +22,7 @@ class Workspaces:
         if ticket.channel is None:
             path = self._scratch / _folder_name(ticket.turn_id or ticket.key)
         else:
-            path = self._lasting / _folder_name(ticket.user) / _folder_name(ticket.channel)
+            path = self._lasting / _folder_name(ticket.owner) / _folder_name(ticket.channel)
         try:
             path.mkdir(parents=True, exist_ok=True)
             path.chmod(0o700)  # An earlier call may have locked itself out.

@@ -19,14 +19,14 @@ from . import memories
 def _find(db: Connection, ticket: Ticket) -> tuple[int, str, int] | None:
     """The ticket's channel: its row, its project and its length in tokens."""
     query = "SELECT id, project, tokens FROM channels WHERE user = ? AND name = ?"
-    return db.execute(query, (ticket.user, ticket.channel)).fetchone()  # type: ignore[no-any-return]
+    return db.execute(query, (ticket.owner, ticket.channel)).fetchone()  # type: ignore[no-any-return]
 
 
 def _find_or_make(db: Connection, ticket: Ticket, project: str) -> tuple[int, str, int]:
     if found := _find(db, ticket):
         return found
     statement = "INSERT INTO channels (user, name, project, last_used) VALUES (?, ?, ?, ?)"
-    made = db.execute(statement, (ticket.user, ticket.channel, project, time.time()))
+    made = db.execute(statement, (ticket.owner, ticket.channel, project, time.time()))
     return made.lastrowid or 0, project, 0
 
 
@@ -74,7 +74,7 @@ def newest(db: Connection, ticket: Ticket, wanted: api.ListHistory) -> Iterator[
             yield api.PastTurn(**shown)
 
 
-def channels(db: Connection, ticket: Ticket, _: Nothing) -> api.Channels:
+def channels(db: Connection, ticket: Ticket, _: api.Whose) -> api.Channels:
     query = """SELECT name, project, turns, last_used FROM channels
                WHERE user = ? ORDER BY last_used DESC LIMIT 10000"""
-    return api.Channels([api.Channel(*row) for row in db.execute(query, (ticket.user,))])
+    return api.Channels([api.Channel(*row) for row in db.execute(query, (ticket.owner,))])

@@ -15,7 +15,7 @@ LONGEST_TEXT = 32_000
 
 def add(db: Connection, ticket: Ticket, wanted: api.AddMemories) -> Nothing:
     for item in wanted.items:
-        key = (ticket.user, wanted.project, item.id)
+        key = (ticket.owner, wanted.project, item.id)
         texts = (tokens.shorten(text, LONGEST_TEXT) for text in (item.user, item.assistant))
         db.execute("DELETE FROM memories WHERE user = ? AND project = ? AND name = ?", key)
         row = (*key, _seconds(item), *texts)
@@ -43,5 +43,5 @@ def search(db: Connection, ticket: Ticket, wanted: api.Search) -> api.Matches:
     query = """SELECT m.name, -rank, m.said, m.answered
                FROM memory_text JOIN memories AS m ON m.id = memory_text.rowid
                WHERE memory_text MATCH ? AND m.user = ? AND m.project = ? ORDER BY rank LIMIT ?"""
-    rows = db.execute(query, (expression, ticket.user, wanted.project, wanted.limit))
+    rows = db.execute(query, (expression, ticket.owner, wanted.project, wanted.limit))
     return api.Matches([api.Match(*row) for row in rows])

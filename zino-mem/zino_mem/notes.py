@@ -11,7 +11,7 @@ MAX_NOTES = 50
 
 def current(db: Connection, ticket: Ticket, wanted: api.InProject) -> api.Notes:
     query = "SELECT text FROM notes WHERE user = ? AND project = ? ORDER BY id"
-    return api.Notes([text for (text,) in db.execute(query, (ticket.user, wanted.project))])
+    return api.Notes([text for (text,) in db.execute(query, (ticket.owner, wanted.project))])
 
 
 def add(db: Connection, ticket: Ticket, note: api.NoteText) -> api.Notes:
@@ -30,4 +30,4 @@ def remove(db: Connection, ticket: Ticket, note: api.NoteText) -> api.Notes:
 
 
 def _key(ticket: Ticket, note: api.NoteText) -> tuple[str, str, str]:
-    return ticket.user, note.project, " ".join(note.text.split())
+    return ticket.owner, note.project, " ".join(note.text.split())

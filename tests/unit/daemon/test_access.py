@@ -27,7 +27,7 @@ from zino_daemon.turn import RunningTurn
 ALLOWED = {
     "agr": {ops.CONTINUE, ops.RECORD, ops.RUN_CALL},
     "ctx": {ops.RECENT},
-    "exc": {ops.PERMIT_CALL},
+    "exc": {ops.PERMIT},
 }
 
 

@@ -1,0 +1,11 @@
+"""The operations and events that clients use. Public: docs/protocol.md. Add, never reshape."""
+
+# ruff: noqa: F403
+from .authority import *
+from .channels import *
+from .daemon import *
+from .memory import *
+from .models import *
+from .scope import *
+from .turns import *
+from .workspace import *

@@ -1,0 +1,55 @@
+"""The daemon itself."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..operation import Nothing, Op
+
+
+@dataclass
+class ServiceStatus:
+    name: str
+    state: Literal["running", "idle", "down", "absent"]
+    pid: int | None
+    problem: str | None
+
+
+@dataclass
+class Status:
+    version: str
+    pid: int
+    user: str
+    uptime_seconds: float
+    model: str | None
+    turns_running: int
+    turns_waiting: int
+    services: list[ServiceStatus]
+
+
+STATUS = Op("status", Nothing, Status, "The daemon and its services. Wakes none of them.")
+RELOAD = Op("config.reload", Nothing, Nothing, "Apply the configuration again. Root only.")
+
+
+@dataclass
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    fix: str | None = None
+
+
+@dataclass
+class Checks:
+    checks: list[Check]
+
+
+CHECK = Op("check", Nothing, Checks, "Wake and try each service, the sandbox and the model.")
+
+
+@dataclass
+class Description:
+    version: str
+    operations: list[dict[str, Any]]
+
+
+DESCRIBE = Op("describe", Nothing, Description, "Every operation, with its schemas.")

@@ -1,0 +1,59 @@
+"""Models, and what they have cost."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from ..operation import Nothing, Op
+from ..record import Usage
+from ..settings import ToolMode
+from ..typed import Range
+
+
+@dataclass
+class RouteStatus:
+    alias: str
+    provider: str
+    model: str
+    base_url: str
+    tool_mode: ToolMode
+    context_tokens: int
+    fallback: list[str]
+    health: Literal["untried", "ok", "failing"]
+    problem: str | None
+    skipped_for_seconds: float
+    running: int
+    waiting: int
+
+
+@dataclass
+class Routes:
+    models: list[RouteStatus]
+
+
+MODELS = Op("model.list", Nothing, Routes, "Each model's route and health.")
+
+Grouping = Literal["day", "user", "channel", "model"]
+
+
+@dataclass
+class ReportUsage:
+    by: list[Grouping] = field(default_factory=lambda: ["day"])
+    days: Annotated[int, Range(1, 36_500)] = 30
+
+
+@dataclass
+class Spending(Usage):
+    calls: int = 0
+    day: str | None = None
+    user: str | None = None
+    channel: str | None = None
+    model: str | None = None
+
+
+@dataclass
+class UsageReport:
+    rows: list[Spending]
+    total: Spending
+
+
+USAGE = Op("usage.report", ReportUsage, UsageReport, "Your tokens and cost; for root, everyone's.")

@@ -1,0 +1,27 @@
+"""Whose things a request is about."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from ..settings import Name
+from ..typed import Range
+
+DEFAULT_PROJECT = "default"
+
+Count = Annotated[int, Range(1, 1000)]
+
+
+@dataclass
+class Whose:
+    user: Name | None = field(default=None, kw_only=True)
+    """Only root may name another than itself."""
+
+
+@dataclass
+class InChannel(Whose):
+    channel_id: Name
+
+
+@dataclass
+class InProject(Whose):
+    project: Name = field(default=DEFAULT_PROJECT, kw_only=True)

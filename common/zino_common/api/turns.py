@@ -1,0 +1,112 @@
+"""Sending a message, and the events of its turn."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from ..operation import Op
+from ..record import Image, StopReason, Usage
+from ..settings import Mode, Name, Rule, Temperature, TokenCount
+from ..typed import Shape
+from .authority import Approval, Decided
+from .scope import Whose
+
+MAX_MESSAGE = 2 * 1024 * 1024
+
+MessageText = Annotated[str, Shape(MAX_MESSAGE, r"\S", "some text")]
+
+
+@dataclass
+class Chunk:
+    delta: str
+    type: Literal["chunk"] = "chunk"
+
+
+@dataclass
+class Thinking:
+    delta: str
+    type: Literal["reasoning"] = "reasoning"
+
+
+@dataclass
+class ToolStart:
+    kind: str
+    name: str
+    description: str
+    call_id: str
+    type: Literal["tool_start"] = "tool_start"
+
+
+@dataclass
+class ToolDone:
+    kind: str
+    name: str
+    ok: bool
+    call_id: str
+    type: Literal["tool_done"] = "tool_done"
+
+
+@dataclass
+class Accepted:
+    turn_id: str
+    type: Literal["accepted"] = "accepted"
+
+
+@dataclass
+class Retract:
+    """A reply broke off and its retry differs: the last `characters` of the chunks are void."""
+
+    characters: int
+    type: Literal["retract"] = "retract"
+
+
+TurnEvent = Accepted | Approval | Decided | Retract | Chunk | Thinking | ToolStart | ToolDone
+
+
+@dataclass
+class Ask:
+    message: MessageText
+    channel_id: Name | None = None
+    request_id: Name | None = None
+    project: Name | None = None
+    model: Name | None = None
+    temperature: Temperature | None = None
+    max_tokens: TokenCount | None = None
+    images: list[Image] = field(default_factory=list)
+    attachments: list[Name] = field(default_factory=list)
+    """Files for the workspace, whose contents the client streams in, one after the other."""
+    outside: bool = False
+    """Whether the message holds content that the user didn't write, such as piped input."""
+    approvals: Literal["none", "client", "wait"] = "none"
+    """Who answers: nobody, this client, or any of the user's through `approval.list`."""
+    mode: Mode | None = None
+    rules: list[Rule] = field(default_factory=list)
+    """`ask` and `deny` rules that narrow the policy for this turn."""
+
+
+@dataclass
+class Answer:
+    full_text: str
+    stop_reason: StopReason
+    iterations: int
+    tool_calls: int
+    usage: Usage
+    turn_id: str
+    stored: bool
+
+
+ASK = Op("turn.run", Ask, Answer, "Send a message and stream the turn.", TurnEvent, None)
+
+
+@dataclass
+class Cancel(Whose):
+    turn_id: Name | None = None
+    channel_id: Name | None = None
+    request_id: Name | None = None
+
+
+@dataclass
+class Cancelled:
+    turn_ids: list[str]
+
+
+CANCEL = Op("turn.cancel", Cancel, Cancelled, "Cancel your turns that match, and their tools.")

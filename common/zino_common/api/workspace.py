@@ -1,0 +1,80 @@
+"""The files of a channel's workspace."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from ..operation import Op
+from ..settings import Name
+from ..typed import Shape
+from .scope import InChannel
+
+MAX_FILE_BYTES = 256 * 1024 * 1024
+
+FilePath = Annotated[str, Shape(4096, r"\A[^\x00]+\Z", "a path in the workspace")]
+
+
+@dataclass
+class AtPath(InChannel):
+    path: FilePath = "."
+
+
+@dataclass
+class FileEntry:
+    path: str
+    kind: Literal["file", "folder", "link", "other"]
+    size: int
+    modified: float
+
+
+@dataclass
+class Files:
+    files: list[FileEntry]
+    truncated: bool = False
+
+
+@dataclass
+class Data:
+    data: str
+    """Base64."""
+    type: Literal["data"] = "data"
+
+
+@dataclass
+class Transferred:
+    path: str
+    size: int
+
+
+FILE_LIST = Op("file.list", AtPath, Files, "The files under a folder of a workspace.")
+FILE_GET = Op("file.get", AtPath, Transferred, "Stream a workspace file out.", Data, None)
+FILE_PUT = Op("file.put", AtPath, Transferred, "Stream a file into a workspace.", None, None)
+
+
+@dataclass
+class OfTurn(InChannel):
+    turn_id: Name | None = None
+    """By default the latest that changed the workspace."""
+
+
+@dataclass
+class Undo(OfTurn):
+    force: bool = False
+    """Also revert files that have changed again since."""
+
+
+@dataclass
+class Change:
+    path: str
+    change: Literal["added", "changed", "removed"]
+    diff: str
+
+
+@dataclass
+class Changes:
+    turn_id: str
+    changes: list[Change]
+    truncated: bool = False
+
+
+DIFF = Op("workspace.diff", OfTurn, Changes, "What a turn did to the workspace.", None, 300)
+UNDO = Op("workspace.undo", Undo, Changes, "Revert what a turn did to it.", None, None)
