@@ -34,7 +34,7 @@ def serve(name: str, handlers: Handlers) -> None:
 
 class _Service:
     def __init__(self, handlers: Handlers) -> None:
-        self._handlers = {ops.CONFIGURE: _no_settings, ops.HEALTH: health, **handlers}
+        self._handlers: Handlers = {ops.CONFIGURE: _no_settings, ops.HEALTH: health, **handlers}
         self._peers: set[Peer] = set()
 
     async def run(self, listener: socket.socket | None, inherited: str | None) -> None:

@@ -62,8 +62,11 @@ def test_the_cli_shows_spend_by_channel_and_model(routes, channel):
 
 
 def test_a_stream_that_is_cut_after_a_call_is_billed_by_estimate(routes):
-    routes.add().script(bash("true") + "\nAnd it will say that all is well.", "Done.")
+    # Held open, or the server's own count might arrive before the cut does.
+    end = threading.Event()
+    routes.add().script(Say([bash("true"), "\nAnd it will say that all is well.", end]), "Done.")
     usage = routes.ask()["usage"]
+    end.set()
     assert usage["estimated"]
     assert usage["input_tokens"] > 100
 

@@ -24,6 +24,7 @@ class PastTurn:
     error: str | None
     usage: Usage
     images: int
+    outside: bool
     type: Literal["turn"] = "turn"
 
 

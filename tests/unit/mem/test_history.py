@@ -9,7 +9,7 @@ from zino_common.record import Text, Turn
 from zino_mem import history, memories, notes
 from zino_mem.store import MIGRATIONS
 
-ADA, BOB = (Ticket("key", user, "default", "general") for user in ("ada", "bob"))
+ADA, BOB = (Ticket("key", user, user, "default", "general") for user in ("ada", "bob"))
 TURN = Turn("t1", 1.0, "Where is the teapot?", [Text("On the shelf.")], "answer")
 
 
