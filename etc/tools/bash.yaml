@@ -11,3 +11,4 @@ examples:
     arguments: {command: wc -l < /etc/hosts}
     result: "2"
     answer: It has 2 lines.
+core: true

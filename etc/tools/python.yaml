@@ -11,3 +11,4 @@ examples:
     arguments: {code: print(317 * 53)}
     result: "16801"
     answer: 317 times 53 is 16801.
+core: true

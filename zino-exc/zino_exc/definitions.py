@@ -9,6 +9,8 @@ from zino_common.errors import ZinoError, advise
 from zino_common.prompt import Example, Tool
 from zino_common.typed import Invalid
 
+from .builtins import BUILTINS
+
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 
@@ -33,14 +35,28 @@ class Executor:
 class ToolDefinition:
     description: str
     parameters: dict[str, Any]
-    executor: str
-    code: str
+    builtin: str | None = None
+    executor: str = ""
+    code: str = ""
     """The argument that holds the code to run."""
     examples: list[Example] = field(default_factory=list)
     enabled: bool = True
+    core: bool = False
+    read_only: bool = False
+    outside: bool = False
+    groups: list[str] = field(default_factory=list)
 
     def offered_as(self, name: str) -> Tool:
-        return Tool(name, self.description.strip(), self.parameters, self.examples)
+        return Tool(
+            name,
+            self.description.strip(),
+            self.parameters,
+            self.examples,
+            self.core,
+            self.read_only,
+            self.outside,
+            self.groups,
+        )
 
 
 def load_executors(folders: list[str]) -> dict[str, Executor]:
@@ -81,6 +97,8 @@ def _check_executor(executor: Executor) -> None:
 
 
 def _check_tool(tool: ToolDefinition, executors: dict[str, Executor]) -> None:
+    if tool.builtin in BUILTINS:
+        return
     if tool.executor not in executors:
         advice = advise(tool.executor, executors)
         raise Invalid(f"no executor is named {tool.executor!r}; {advice}", ("executor",))

@@ -14,8 +14,10 @@ from zino_common.operation import Nothing
 from zino_common.peer import Request
 from zino_common.record import Result
 
-from . import definitions, sandbox
+from . import definitions, output, sandbox
+from .builtins import BUILTINS
 from .definitions import Validator
+from .invocation import Invocation
 from .workspaces import Workspaces
 
 log = logging.getLogger(__name__)
@@ -37,11 +39,17 @@ class Runner:
         tools = definitions.load_tools(configuration.folders, executors)
         self._executors, self._tools = executors, {}
         for name, tool in tools.items():
+            if tool.builtin:
+                if BUILTINS[tool.builtin].offered(configuration):
+                    self._tools[name] = tool
+                continue
             program = executors[tool.executor].interpreter[0]
             if sandbox.find_program(program):
                 self._tools[name] = tool
             else:
                 log.info("not offering the tool %s, as %s is not installed", name, program)
+        self._settings = configuration
+        self._mask: output.Mask = str
         self._folders = configuration.folders
         self._seconds = configuration.limits.tool_seconds
         self._workspaces = Workspaces(Path(configuration.directory))
@@ -64,7 +72,7 @@ class Runner:
             advice = "sudo apt install bubblewrap; sysctl user.max_user_namespaces must be above 0"
             return Checks([Check("sandbox", False, error.message, advice)])
         checks = [Check("sandbox", True, "bubblewrap runs")]
-        for name in sorted({tool.executor for tool in self._tools.values()}):
+        for name in sorted({tool.executor for tool in self._tools.values() if tool.executor}):
             if validator := self._executors[name].validator:
                 program = validator.command[0]
                 try:
@@ -87,6 +95,15 @@ class Runner:
                 raise ZinoError("forbidden", f"there is no tool named {call.name!r}")
             if problem := arguments.problem(tool.parameters, call.arguments):
                 raise ZinoError("forbidden", problem)
+            if tool.builtin:
+                running = Invocation(request, order, self._settings, self._workspaces)
+                try:
+                    async with running.deadline.running():
+                        said = await BUILTINS[tool.builtin].load()(running)
+                except ZinoError as error:
+                    said = output.Output(str(error), False)
+                said = output.Output(said) if isinstance(said, str) else said
+                return await output.deliver(running, said, self._mask)
             await request.call(ops.PERMIT, ops.Need(call.call_id, "call"))
         except ZinoError as error:
             if error.code != "forbidden":
