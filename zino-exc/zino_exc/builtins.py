@@ -5,6 +5,7 @@ with exactly what it will do, then says `call.start(...)`, and raises ZinoError 
 under `call.deadline`, and what it returns or raises leaves through `output.deliver`.
 """
 
+import shutil
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -29,6 +30,15 @@ class Builtin:
         return handler
 
 
+def _installed(program: str) -> Callable[[Configuration], bool]:
+    return lambda _: shutil.which(program, path="/usr/bin:/bin") is not None
+
+
 BUILTINS: dict[str, Builtin] = {
     # The web and the host
+    "fetch": Builtin(".network.fetch", "fetch"),
+    "search": Builtin(".network.search", "search", lambda settings: bool(settings.tools.search)),
+    "journal": Builtin(".host_tools", "journal", _installed("journalctl")),
+    "unit_status": Builtin(".host_tools", "unit_status", _installed("systemctl")),
+    "packages": Builtin(".host_tools", "packages", _installed("dpkg-query")),
 }

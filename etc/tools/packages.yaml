@@ -1,0 +1,8 @@
+description: List the Debian packages that are installed on the host, with their versions.
+parameters:
+  type: object
+  properties:
+    name: {type: string, description: "Such as curl or python3-*. Leave it out for all."}
+  additionalProperties: false
+builtin: packages
+read_only: true

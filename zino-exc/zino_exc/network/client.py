@@ -1,0 +1,124 @@
+"""One HTTP request on a connection of its own. It follows no redirect and keeps no cookie.
+
+Not httpx, which would look the name up again, and inflates a body without bound.
+"""
+
+import base64
+import contextlib
+import ssl
+import zlib
+from collections.abc import AsyncIterator, Iterator, Mapping
+from functools import cache
+
+import h11
+
+from zino_common import __version__
+from zino_common.errors import ZinoError, brief
+
+from . import outbound
+from .outbound import Permit
+from .urls import Url
+from .wire import PIECE, Wire
+
+_HANDSHAKE_SECONDS = 20
+_DEFAULTS = {"user-agent": f"ZINO/{__version__}", "accept": "*/*"}
+_OURS = {"host", "connection", "content-length", "transfer-encoding", "accept-encoding", "upgrade"}
+
+
+class Response:
+    def __init__(self, head: h11.Response, wire: Wire) -> None:
+        self.status = head.status_code
+        self.reason = head.reason.decode(errors="replace")
+        self.headers = {k.decode(): v.decode(errors="replace") for k, v in head.headers}
+        """By lower-case name."""
+        self._wire = wire
+
+    async def pieces(self) -> AsyncIterator[bytes]:
+        """The body, inflated a little at a time."""
+        coding = self.headers.get("content-encoding", "identity").lower()
+        if coding not in ("identity", "gzip", "x-gzip", "deflate", ""):
+            raise ZinoError("unavailable", f"the body's encoding, {brief(coding)}, is not known")
+        inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
+        async for data in self._wire.body():
+            if coding in ("identity", ""):
+                yield data
+                continue
+            while piece := inflater.decompress(data, PIECE):
+                yield piece
+                data = inflater.unconsumed_tail
+            if inflater.unused_data:  # zlib would keep all that follows the stream's end.
+                return
+
+    async def read(self, limit: int) -> tuple[bytes, bool]:
+        """At most `limit` bytes, and whether there were more."""
+        body = bytearray()
+        async for piece in self.pieces():
+            body += piece
+            if len(body) > limit:
+                break
+        return bytes(body[:limit]), len(body) > limit
+
+
+@contextlib.asynccontextmanager
+async def request(
+    method: str, url: Url, headers: Mapping[str, str], body: bytes, permit: Permit
+) -> AsyncIterator[Response]:
+    """The caller sets the time limit."""
+    head = _head(method, url, headers, body)
+    wire = Wire(h11.CLIENT, *await outbound.connect(url.host, url.port, permit))
+    try:
+        with _explained(url):
+            if url.scheme == "https":
+                await wire.writer.start_tls(
+                    _tls(), server_hostname=url.host, ssl_handshake_timeout=_HANDSHAKE_SECONDS
+                )
+            await wire.send(head, h11.Data(data=body), h11.EndOfMessage())
+            while isinstance(reply := await wire.receive(), h11.InformationalResponse):
+                pass
+            if not isinstance(reply, h11.Response):
+                raise ZinoError("unavailable", f"{url.target} sent no response")
+            yield Response(reply, wire)
+    finally:
+        wire.writer.transport.abort()
+
+
+def basic(login: str) -> str:
+    return f"Basic {base64.b64encode(login.encode()).decode()}"
+
+
+def _head(method: str, url: Url, given: Mapping[str, str], body: bytes) -> h11.Request:
+    headers = {name.lower(): value.strip() for name, value in given.items()}
+    # Host above all: on a shared server, it would lead to a site that nobody permitted.
+    if fixed := _OURS & headers.keys():
+        raise ZinoError("bad_request", f"the header {min(fixed)} can't be set; leave it out")
+    ours = {"host": url.authority, "connection": "close", "accept-encoding": "gzip"}
+    if body or method in ("POST", "PUT", "PATCH"):
+        ours["content-length"] = str(len(body))
+    if url.login:
+        ours["authorization"] = basic(url.login)
+    try:
+        fields = [(k.title().encode(), v.encode()) for k, v in (ours | _DEFAULTS | headers).items()]
+        return h11.Request(method=method, target=url.path, headers=fields)
+    except (h11.LocalProtocolError, UnicodeError):
+        # Its own message would quote the value, which may hold a secret.
+        problem = f"one of the headers {brief(list(given))} has a character that HTTP forbids"
+        raise ZinoError("bad_request", problem) from None
+
+
+@contextlib.contextmanager
+def _explained(url: Url) -> Iterator[None]:
+    try:
+        yield
+    except ssl.SSLCertVerificationError as error:
+        problem = f"the certificate of {url.target} is not trusted: {error.verify_message}"
+        raise ZinoError("unavailable", problem) from None
+    except (h11.ProtocolError, zlib.error):
+        raise ZinoError("unavailable", f"{url.target} sent a broken or partial response") from None
+    except OSError as error:
+        problem = f"the connection to {url.target} broke: {str(error) or 'it was closed'}"
+        raise ZinoError("unavailable", problem) from None
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return ssl.create_default_context()
