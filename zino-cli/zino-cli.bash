@@ -12,14 +12,25 @@ _zino_cli() {
         fi
     done
 
-    case $previous:$current in
-    --socket:* | --config:* | --attach:*)
+    local subject=$previous
+    case $command:$previous in
+    history:history | cancel:cancel | continue:continue | diff:diff | undo:undo | \
+        channels:unmark | files:list | files:get | files:put)
+        [[ $current == -* ]] || subject=--channel
+        ;;
+    esac
+
+    case $subject:$current in
+    --socket:* | --config:* | --attach:* | --image:*)
         compopt -o default 2>/dev/null
         COMPREPLY=()
         return
         ;;
-    --channel:* | -c:* | history:[!-]* | history: | cancel:[!-]* | cancel:)
+    --channel:* | -c:*)
         offered=$("$program" channels 2>/dev/null | sed '1d; s/  .*//')
+        ;;
+    --user:*)
+        offered=$(compgen -u)
         ;;
     *:-*)
         offered=$("$program" "${command:-ask}" --help | grep -oE -- '--[a-z][a-z-]*' | sort -u)
@@ -29,11 +40,18 @@ _zino_cli() {
             sed -n "s/^  ${previous//[^a-z-]/} {\([^}]*\)}.*/\1/p" | tr , '\n')
         [[ -n $offered || -n $command ]] || offered=$commands
         ;;
+    add:*)
+        offered=$("$program" "$command" --help | sed -n '/^kinds/,$s/^  \([a-z]*\) .*/\1/p')
+        ;;
+    allow:* | deny:* | answer:*)
+        offered=$("$program" approvals list 2>/dev/null | sed -n 's/^\([^ ]*\): .*/\1/p')
+        ;;
     "$command":*)
         offered=$("$program" "$command" --help | sed -n 's/^  {\([^}]*\)}.*/\1/p' | tr , '\n')
         ;;
     *)
         [[ -n $command ]] || offered=$commands
+        [[ $command != files ]] || compopt -o default 2>/dev/null
         ;;
     esac
 

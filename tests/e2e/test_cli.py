@@ -44,6 +44,27 @@ def test_piped_input_is_added_to_the_message(zino, encoding):
     assert "Read:\n\ncafé\nau lait" in zino.model.messages[-1]["content"]
 
 
+def test_a_quoted_message_may_begin_with_a_commands_name(zino):
+    assert zino.cli("undo the damage").stdout == "OK.\n"
+    assert "undo the damage" in zino.model.messages[-1]["content"]
+
+
+def test_a_plain_message_loads_nothing_heavy(zino):
+    python, *words = zino.cli_command("Hi")
+    done = subprocess.run([python, "-X", "importtime", *words], stdin=DEVNULL, capture_output=True)
+    loaded = {line.rpartition("| ")[2].strip() for line in done.stderr.decode().splitlines()}
+    assert "zino_cli.client" in loaded
+    assert not loaded & {"asyncio", "dataclasses", "yaml", "tempfile"}
+
+
+def test_a_stopped_turn_says_how_to_continue_and_can_be_continued(zino, channel):
+    zino.model.script(Say(["Half"], "length"), "The rest.")
+    assert f"zino-cli continue {channel}\n" in zino.cli("-c", channel, "Write.").stderr
+    assert zino.cli("continue", channel).stdout == "The rest.\n"
+    assert "Continue where you stopped." in zino.model.messages[-1]["content"]
+    assert "Half" in str(zino.model.messages)
+
+
 def test_n_leaves_the_pipe_unread(zino):
     zino.cli("-n", "Hi", stdin=b"unread")
     assert "unread" not in zino.model.messages[-1]["content"]
@@ -58,6 +79,14 @@ def test_json_prints_one_object(zino):
     [
         (["Hi"], Refuse(400, "no good"), 1, "no good"),
         (["history", "never-used"], None, 1, "never-used"),
+        (["continue", "never-used"], None, 1, "never-used"),
+        (["-c", "work", "undo", "that"], None, 2, "put it in quotes"),
+        (["grants", "ad"], None, 2, "did you mean 'add'"),
+        (["grants", "add", "host"], None, 2, "add KIND SUBJECT"),
+        (["grants", "add", "hots", "a"], None, 2, "did you mean 'host'"),
+        (["grants", "revoke", "x"], None, 2, "no grant's ID"),
+        (["approvals", "allow", "1", "--for", "5"], None, 2, "such as 30m"),
+        (["--attach", "/nonexistent", "Hi"], None, 2, "cannot read /nonexistent"),
         ([], None, 2, "give a message"),
         (["--nonsense"], None, 2, "--nonsense"),
         (["Hi"], Say(["Cut"], "length"), 3, "limit"),

@@ -14,21 +14,29 @@ from .output import complain, print_json
 
 # Each is a module in commands/, with `arguments(parser)` and `run(options)`.
 COMMANDS = {
+    "approvals": "list and answer what turns are waiting for",
     "ask": "send a message (the default command)",
+    "audit": "show or verify the audit trail",
     "cancel": "stop a running turn",
-    "channels": "list your channels",
+    "channels": "list your channels, or clear one's mark",
     "config": "check, show or reload the configuration",
+    "continue": "go on with a turn that a limit stopped",
+    "diff": "show what a turn did to the workspace",
     "doctor": "find what is wrong with this installation",
+    "files": "list, get or put a workspace's files",
+    "grants": "list, add or revoke standing approvals",
     "history": "show a channel's latest turns",
     "models": "show each model's route and health",
+    "policy": "explain what would happen to a call",
     "secret": "set, list or remove a key (root)",
     "setup": "choose a model and test it (root)",
     "status": "show the daemon and its services",
+    "undo": "revert what a turn did to the workspace",
     "usage": "show tokens and cost by day, user, channel or model",
 }
 DEFAULT_SOCKET = "/run/zino/daemon.sock"
 
-_FLAGS = ("--json", "-n", "--no-stdin", "-h", "--help", "--version")
+_FLAGS = ("--json", "-n", "--no-stdin", "--wait", "--force", "-h", "--help", "--version")
 
 
 def main() -> None:

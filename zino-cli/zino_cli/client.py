@@ -1,10 +1,11 @@
 """A blocking client of the socket's full form, light to import."""
 
-import contextlib
+import binascii
 import itertools
 import json
 import socket
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from zino_common.errors import ZinoError
@@ -12,12 +13,19 @@ from zino_common.errors import ZinoError
 Event = dict[str, Any]
 
 _ANSWER_SECONDS = 60
+_SEND_SECONDS = 180
+_READ_BYTES = 256 * 1024
+_MAX_UNREAD_EVENTS = 100_000
 
 
 class Client:
+    """One request at a time."""
+
     def __init__(self, path: str) -> None:
-        self._path = path
+        self.path = path
         self._ids = itertools.count(1)
+        self._partial = bytearray()
+        self._unread = deque[Event]()
         self._socket = socket.socket(socket.AF_UNIX)
         try:
             self._socket.connect(path)
@@ -28,20 +36,16 @@ class Client:
             advice = "is it running? (systemctl status zino-daemon)"
             problem = f"cannot reach zino-daemon at {path}: {error.strerror or error}; {advice}"
             raise ZinoError("daemon_unreachable", problem) from None
-        self._lines = self._socket.makefile("rb")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._lines.close()
         self._socket.close()
 
     def call(self, op: str, **arguments: object) -> Event:
-        """The result of an operation that streams nothing."""
-        *_, done = self.events(self.open(op, **arguments))
-        del done["type"]
-        return done
+        """The result of a quick operation that streams nothing."""
+        return self.result(self.open(op, **arguments))
 
     def open(self, op: str, **arguments: object) -> int:
         request_id = next(self._ids)
@@ -52,15 +56,35 @@ class Client:
     def send(self, message: Event) -> None:
         # An argument may hold bytes that aren't UTF-8, which this makes JSON escapes.
         line = json.dumps(message, ensure_ascii=False).encode(errors="backslashreplace")
-        # The daemon may have said why before it closed; `events` will tell.
-        with contextlib.suppress(OSError):
+        self._socket.settimeout(_SEND_SECONDS)
+        try:
             self._socket.sendall(line + b"\n")
+        except TimeoutError:
+            raise ZinoError("daemon_unreachable", self._lost("doesn't read")) from None
+        except OSError:
+            pass  # The daemon may have said why before it closed; `events` will tell.
+
+    def upload(self, request_id: int, pieces: Iterable[bytes]) -> None:
+        """Stream one file into a request, unless the daemon answers without waiting for it."""
+        for piece in pieces:
+            if self.arrived():
+                return
+            data = binascii.b2a_base64(piece, newline=False).decode()
+            self.send({"id": request_id, "signal": "data", "data": data})
+        if not self.arrived():
+            self.send({"id": request_id, "signal": "end"})
+
+    def result(self, request_id: int, seconds: float | None = _ANSWER_SECONDS) -> Event:
+        *_, done = self.events(request_id, seconds)
+        del done["type"]
+        return done
 
     def events(self, request_id: int, seconds: float | None = _ANSWER_SECONDS) -> Iterator[Event]:
         """A request's events, of which `done` is the last. An `error` is raised."""
-        self._socket.settimeout(seconds)
         while True:
-            event = self._read()
+            while not self._unread:
+                self._receive(seconds)
+            event = self._unread.popleft()
             if event.pop("id", None) not in (request_id, None):
                 continue
             if event.get("type") == "error":
@@ -70,9 +94,30 @@ class Client:
             if last:
                 return
 
-    def _read(self) -> Event:
+    def arrived(self) -> deque[Event]:
+        """A look ahead, without waiting, at what `events` has yet to give."""
+        while len(self._unread) < _MAX_UNREAD_EVENTS and self._receive(0):
+            pass
+        return self._unread
+
+    def _receive(self, seconds: float | None) -> bool:
+        """Whether anything came. A lost connection takes its place among the events."""
+        self._socket.settimeout(seconds)
         try:
-            return dict(json.loads(self._lines.readline()))
+            if not (data := self._socket.recv(_READ_BYTES)):
+                raise ConnectionError
+            self._partial += data
+            if b"\n" in data:
+                *lines, self._partial = self._partial.split(b"\n")
+                self._unread.extend(dict(json.loads(line)) for line in lines)
+        except BlockingIOError:
+            return False
         except (OSError, ValueError, TypeError) as error:
             what = "doesn't answer" if isinstance(error, TimeoutError) else "closed the connection"
-            raise ZinoError("daemon_unreachable", f"zino-daemon at {self._path} {what}") from None
+            lost = {"type": "error", "code": "daemon_unreachable", "message": self._lost(what)}
+            self._unread.append(lost)
+            return False
+        return True
+
+    def _lost(self, what: str) -> str:
+        return f"zino-daemon at {self.path} {what}"

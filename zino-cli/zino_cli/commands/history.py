@@ -8,18 +8,21 @@ import textwrap
 from .. import exits
 from ..client import Client, Event
 from ..output import faint, harmless, print_json, when
-from . import channel_argument
+from . import channel_argument, user_argument
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     channel_argument.add(parser)
     parser.add_argument("--limit", type=int, metavar="N", help="how many turns (default: 20)")
+    user_argument.add(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     channel = channel_argument.value(options)
     with Client(options.socket) as client:
-        request = client.open("channel.history", channel_id=channel, limit=options.limit)
+        request = client.open(
+            "channel.history", channel_id=channel, limit=options.limit, user=options.user
+        )
         turns = [event for event in client.events(request) if event.pop("type") == "turn"]
     if options.json:
         print_json({"turns": turns})

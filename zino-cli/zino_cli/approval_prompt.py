@@ -1,0 +1,66 @@
+"""Asks the person at the terminal about one approval, and tells the daemon."""
+
+import sys
+import time
+from collections.abc import Callable
+
+from zino_common.errors import ZinoError
+
+from . import approval_view
+from .client import Client, Event
+from .output import complain
+from .terminal import Terminal
+
+# Each scope's label, and the replies that choose it.
+_CHOICES = {
+    "once": ("[y] once", ("y", "yes", "once")),
+    "channel": ("[c] this channel", ("c", "channel")),
+    "time": ("[t] for an hour", ("t", "time")),
+    "always": ("[a] always", ("a", "always")),
+}
+_HOUR = 3600
+
+
+def ask(approval: Event, terminal: Terminal, socket: str, settled: Callable[[], bool]) -> None:
+    """`settled` tells whether the daemon has stopped waiting for this answer."""
+
+    def give_up() -> bool:
+        return time.time() >= approval["expires"] or settled()
+
+    if give_up():
+        return
+    shown = approval_view.lines(approval, sys.stderr)
+    if len(shown) >= approval_view.screen(sys.stderr).lines:
+        print("\n".join(shown), file=sys.stderr, flush=True)
+        warning = f"That was {len(shown):,} lines; scroll up to read them all."
+        shown = [warning, *approval_view.heading(approval, sys.stderr)]
+    reply = terminal.read_line("\n".join([*shown, _question(approval)]), give_up=give_up)
+    if reply is None:
+        expired = time.time() >= approval["expires"]
+        complain("no answer came in time, which is a no" if expired else "settled elsewhere")
+        return
+    try:
+        # On a connection of its own, as the turn's is in the middle of a request.
+        with Client(socket) as client:
+            decision = _decision(approval, reply)
+            client.call("approval.answer", approval_id=approval["approval_id"], **decision)
+    except ZinoError as error:
+        if error.code != "not_found":
+            raise
+        complain(error.message)
+
+
+def _question(approval: Event) -> str:
+    if approval["kind"] == "question":
+        return "Your answer (Enter for none): "
+    labels = [label for scope, (label, _) in _CHOICES.items() if scope in approval["scopes"]]
+    return f"Allow? {', '.join([*labels, '[N] no'])}: "
+
+
+def _decision(approval: Event, reply: str) -> Event:
+    if approval["kind"] == "question":
+        return {"allow": bool(reply), "text": reply}
+    for scope, (_, replies) in _CHOICES.items():
+        if scope in approval["scopes"] and reply.lower() in replies:
+            return {"allow": True, "scope": scope, "seconds": _HOUR}
+    return {"allow": False}

@@ -1,0 +1,26 @@
+"""Go on with a turn that a limit stopped."""
+
+import argparse
+
+from zino_common.errors import ZinoError
+
+from .. import turn
+from ..client import Client
+from . import channel_argument
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    channel_argument.add(parser)
+    turn.arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    channel = channel_argument.value(options)
+    try:
+        with Client(options.socket) as client:
+            client.call("channel.history", channel_id=channel, limit=1)
+    except ZinoError as error:
+        # A misspelt name would start a new channel. Any other fault is the turn's to report.
+        if error.code == "not_found":
+            raise
+    return turn.run(options, "Continue where you stopped.", channel)

@@ -1,0 +1,35 @@
+"""Revert what a turn did to its workspace."""
+
+import argparse
+
+from .. import exits
+from ..client import Client
+from ..output import complain, print_json, visible
+from . import channel_argument, diff
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    diff.arguments(parser)
+    parser.add_argument("--force", action="store_true", help="also files that changed again since")
+
+
+def run(options: argparse.Namespace) -> int:
+    channel = channel_argument.value(options)
+    with Client(options.socket) as client:
+        request = client.open(
+            "workspace.undo",
+            channel_id=channel,
+            turn_id=options.turn,
+            force=options.force,
+            user=options.user,
+        )
+        done = client.result(request, seconds=None)
+    if options.json:
+        print_json(done)
+        return exits.OK
+    print(f"undid turn {done['turn_id']}")
+    for change in done["changes"]:
+        print(f"reverted {visible(change['path'])}")
+    if done["truncated"]:
+        complain("more were reverted than can be listed")
+    return exits.OK
