@@ -6,11 +6,11 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from . import variables, yamlfile
-from .errors import advise
+from . import hosts, variables, yamlfile
+from .errors import ZinoError, advise
 from .files import layered
 from .presets import SPELLINGS, presets
-from .settings import SECRET_KEYS, Settings
+from .settings import SECRET_KEYS, Rule, Settings
 from .typed import Invalid, KeyPath
 
 DEFAULT_PATH = Path("/etc/zino/zino.yaml")
@@ -83,6 +83,8 @@ def _check(settings: Settings) -> None:
     if settings.models and "default" not in settings.models:
         first = next(iter(settings.models))
         raise Invalid(f"one must be named `default`; rename {first!r}", ("models",))
+    for index, rule in enumerate(settings.policy.rules):
+        _check_rule(rule, ("policy", "rules", index))
     for alias, model in settings.models.items():
         model.provider = SPELLINGS.get(model.provider.lower(), model.provider.lower())
         if model.provider not in presets():
@@ -97,3 +99,14 @@ def _check(settings: Settings) -> None:
             if name not in settings.models:
                 problem = f"no model is named {name!r}; {advise(name, settings.models)}"
                 raise Invalid(problem, ("models", alias, "fallback"))
+
+
+def _check_rule(rule: Rule, keys: KeyPath) -> None:
+    """A deny rule that can never match must not pass in silence."""
+    if sum(map(bool, (rule.host, rule.path, rule.secret))) > 1:
+        raise Invalid("may have only one of host, path and secret; write a rule for each", keys)
+    for pattern in rule.host:
+        try:
+            hosts.check_pattern(pattern)
+        except ZinoError as error:
+            raise Invalid(error.message, (*keys, "host")) from None

@@ -48,6 +48,14 @@ def networks(pattern: str) -> list[Network]:
         return []
 
 
+def check_pattern(pattern: str) -> None:
+    host = split(pattern)[0]
+    like_an_address = host != "*" and re.fullmatch(r"[\d.*]+", host)
+    if not networks(pattern) and (like_an_address or not _NAME.fullmatch(host.replace("*", "x"))):
+        advice = "write a name such as *.example.org, an address or a network, with any :PORT"
+        raise ZinoError("bad_request", f"{brief(pattern)} is no host; {advice}")
+
+
 def matches(pattern: str, target: str) -> bool:
     """A pattern is a name with any `*`, an address or a network, and may have a port."""
     (wanted, wanted_port), (host, port) = split(pattern), split(target)

@@ -10,22 +10,30 @@ import itertools
 import logging
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from typing import Any, Generic
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic
 
 from . import logs
 from .connection import Connection
 from .errors import ZinoError, advise, brief
 from .framing import Message
 from .operation import A, Op, R, Ticket
-from .typed import Invalid, Source, decode, decoder
+from .typed import Invalid, Shape, Source, decode, decoder
 
 log = logging.getLogger(__name__)
 
 WINDOW = 128
 """How many events of one stream may be on their way, so a slow reader holds up that one alone."""
 MAX_CLIENT_CALLS = 256
+DATA_SECONDS = 600
 
+_PIECES_AHEAD = 4
 _ENVELOPE = ("id", "op", "ticket", "timeout", "window")
+
+
+@dataclass
+class _Piece:
+    data: Annotated[str, Shape(1_400_000, r"\A[A-Za-z0-9+/]*={0,2}\Z", "base64")]
 
 
 class Request:
@@ -40,6 +48,7 @@ class Request:
         self.timeout = _positive(envelope, "timeout")
         self._credit = _positive(envelope, "window")
         self._credited = asyncio.Event()
+        self.inbox: asyncio.Queue[str | None] = asyncio.Queue()
 
     @property
     def ticket(self) -> Ticket:
@@ -60,6 +69,19 @@ class Request:
     async def call(self, op: Op[A, R], arguments: A) -> R:
         """Call back to the caller, under the same ticket."""
         return await self.peer.call(op, arguments, self.ticket_if_any)
+
+    async def incoming(self) -> AsyncIterator[str]:
+        """The pieces of data that the caller streams in, as base64, up to its next `end`."""
+        while True:
+            try:
+                async with asyncio.timeout(DATA_SECONDS):
+                    piece = await self.inbox.get()
+            except TimeoutError:
+                raise ZinoError("timeout", f"no data came for {DATA_SECONDS} seconds") from None
+            self.peer.taken.set()
+            if piece is None:
+                return
+            yield piece
 
     def grant(self, count: float) -> None:
         if self._credit is not None:
@@ -137,6 +159,7 @@ class Peer:
         self.connection = connection
         self.name = name
         self.closed = False
+        self.taken = asyncio.Event()
         self._handlers = {op.name: (op, handler) for op, handler in handlers.items()}
         self._ids = itertools.count(1)
         self._opened: dict[int, Stream[Any]] = {}
@@ -156,6 +179,12 @@ class Peer:
             log.error("dropping %s: %s", self.name, error)
         finally:
             self.close()
+
+    async def digest(self) -> None:
+        """Wait while data that was streamed in is piling up."""
+        while any(r.inbox.qsize() > _PIECES_AHEAD for r, _ in self._serving.values()):
+            self.taken.clear()
+            await self.taken.wait()
 
     def close(self) -> None:
         """Fail the calls that this side opened, and cancel those that it serves."""
@@ -253,8 +282,18 @@ class Peer:
             task.cancel()
         elif message["signal"] == "credit":
             request.grant(_positive(message, "count") or 0)
+        elif message["signal"] == "end":
+            request.inbox.put_nowait(None)
+        elif message["signal"] == "data":
+            try:
+                request.inbox.put_nowait(decode(_Piece, message).data)
+            except Invalid:
+                task.cancel()  # Going on would leave a hole in the file.
+                raise
         else:
-            raise Invalid(f"must be cancel or credit, not {brief(message['signal'])}", ("signal",))
+            raise Invalid(
+                f"must be cancel, credit, data or end, not {brief(message['signal'])}", ("signal",)
+            )
 
     def _open(self, call_id: int | str, message: Message) -> None:
         name = message.get("op")
@@ -288,6 +327,7 @@ class Peer:
 
     def _served(self, op: Op[Any, Any], call_id: int | str, task: asyncio.Task[None]) -> None:
         del self._serving[call_id]
+        self.taken.set()
         if task.cancelled():
             self.refuse(call_id, ZinoError("cancelled", f"{op.name} was cancelled"))
         elif error := task.exception():

@@ -1,12 +1,16 @@
 """The agent loop. All its state is the turn's record, so it can start from any point of one."""
 
+import asyncio
+import itertools
+
 from zino_common import ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.peer import Request
 from zino_common.prompt import Tool
-from zino_common.record import Call, Step, Text, unanswered
+from zino_common.record import Call, Result, Step, Text, unanswered
 
+from .repetition import Repetition
 from .reply import Reply
 
 RETRIES = 3
@@ -18,15 +22,19 @@ async def run_agent(request: Request, task: ops.RunAgent) -> ops.Stopped:
     if steps and isinstance(steps[-1], Text):
         return ops.Stopped("answer")
     failed_tries = 0
+    repetition = Repetition()
     for _ in range(task.iterations_left):
+        if repetition.stuck:
+            return ops.Stopped("loop")
         said, finish = await _generate(request, task.tools, steps)
         await request.call(ops.RECORD, ops.Steps(said))
         steps += said
         calls = unanswered(said)
         if not calls:
             return ops.Stopped("budget" if finish == "length" else "answer")
-        for call in calls:
-            steps.append(await request.call(ops.RUN_CALL, ops.CallId(call.call_id)))
+        results = await _run(request, task.tools, calls)
+        steps += results
+        repetition.add(calls, results)
         failed_tries = failed_tries + 1 if all(call.problem for call in calls) else 0
         if failed_tries > RETRIES:
             problem = f"the model made no usable tool call in {RETRIES + 1} tries"
@@ -52,3 +60,13 @@ async def _generate(
     for shown in reply.finish(finish):
         await request.emit(shown)
     return reply.steps(), finish
+
+
+async def _run(request: Request, tools: list[Tool], calls: list[Call]) -> list[Result]:
+    """Neighbours that only read run side by side, and all others one after another."""
+    readers = {tool.name for tool in tools if tool.read_only}
+    results: list[Result] = []
+    for _, group in itertools.groupby(calls, lambda call: call.name in readers or call.call_id):
+        running = (request.call(ops.RUN_CALL, ops.CallId(call.call_id)) for call in group)
+        results += await asyncio.gather(*running)
+    return results

@@ -52,7 +52,7 @@ def _dated(message: str, moment: float) -> str:
 
 
 def _examples(tools: list[Tool]) -> list[Exchange]:
-    shown = ((tool, example) for tool in tools for example in tool.examples)
+    shown = ((tool, example) for tool in tools if tool.core for example in tool.examples)
     return [
         Exchange(
             example.message,

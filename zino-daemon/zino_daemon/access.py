@@ -23,6 +23,7 @@ MAY_CALL: dict[ServiceName, dict[Op[Any, Any], TurnMethod | ServiceName]] = {
         ops.RUN_CALL: RunningTurn.serve_run_call,
     },
     "ctx": {ops.RECENT: "mem"},
+    "mem": {ops.PERMIT: RunningTurn.serve_permit},
     "exc": {ops.PERMIT: RunningTurn.serve_permit},
 }
 

@@ -12,8 +12,9 @@ from zino_common.framing import Message
 from zino_common.peer import Peer
 from zino_common.typed import Invalid, Source, decode
 
-from .callers import Caller, identify
-from .operations import Operations
+from . import operations
+from .authority.callers import identify
+from .parts import Parts
 from .turns import Turns
 
 MAX_CONNECTIONS_PER_USER = 1024
@@ -22,9 +23,9 @@ _CLOSE_SECONDS = 0.5
 
 
 class FrontDoor:
-    def __init__(self, turns: Turns, operations: Operations) -> None:
+    def __init__(self, parts: Parts, turns: Turns) -> None:
         self._turns = turns
-        self._operations = operations
+        self._parts = parts
         self._per_user = Counter[int]()
         self._attending: dict[Connection, asyncio.Task[Any]] = {}
 
@@ -56,7 +57,6 @@ class FrontDoor:
     async def _converse(self, connection: Connection, uid: int) -> None:
         if self._per_user[uid] > MAX_CONNECTIONS_PER_USER:
             raise ZinoError("busy", f"you have {MAX_CONNECTIONS_PER_USER} connections open")
-        caller = await identify(uid)
         messages = connection.messages()
         first = await anext(messages, None)
         if isinstance(first, ZinoError):
@@ -64,13 +64,16 @@ class FrontDoor:
         if first is None:
             return
         if "op" in first or ("id" in first and "message" not in first):
-            await self._full_form(connection, caller, first, messages)
+            await self._full_form(connection, uid, first, messages)
         else:
-            await self._short_form(connection, caller, first)
+            await self._short_form(connection, uid, first)
 
-    async def _short_form(self, connection: Connection, caller: Caller, message: Message) -> None:
+    async def _short_form(self, connection: Connection, uid: int, message: Message) -> None:
         try:
-            turn = self._turns.submit(caller.user, decode(api.Ask, message, Source.CLIENT))
+            ask = decode(api.Ask, message, Source.CLIENT)
+            if ask.attachments or ask.approvals == "client":
+                raise Invalid("attachments, and approvals by this client, need the full form")
+            turn = self._turns.submit(self._turns.prepare(await identify(uid), ask))
         except Invalid as error:
             raise ZinoError("bad_request", str(error)) from None
         except ZinoError as error:
@@ -88,22 +91,23 @@ class FrontDoor:
             connection.send({"type": "done", **vars(turn.feed.result())})
 
         await _while_connected(connection, report())
-        turn.abandon()
+        self._turns.abandon(turn)
 
     async def _full_form(
         self,
         connection: Connection,
-        caller: Caller,
+        uid: int,
         first: Message,
         rest: AsyncIterator[Message | ZinoError],
     ) -> None:
-        peer = Peer(connection, self._operations.handlers(caller), "a client")
+        peer = Peer(connection, operations.handlers(self._parts, self._turns, uid), "a client")
         try:
             peer.receive(first)
             async for message in rest:
                 peer.receive(message)
                 # A client that sends without reading is not read either; nor does it hog the loop.
                 await connection.drain()
+                await peer.digest()
                 await asyncio.sleep(0)
             if peer.tasks:
                 await _while_connected(connection, asyncio.wait(peer.tasks))

@@ -9,16 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from zino_common import lifecycle, transport
-from zino_common.database import Database
 from zino_common.errors import ZinoError
 
 from .access import service_handlers
 from .clients import FrontDoor
-from .journal import Journal
-from .ledger import Ledger
-from .operations import Operations
 from .parts import Parts
-from .schema import MIGRATIONS
 from .services import Services
 from .tickets import Tickets
 from .turns import NO_MODEL, Turns
@@ -36,10 +31,9 @@ async def run(config_path: Path, standalone: bool) -> None:
     directory = Path(services.settings.state_dir, "daemon")
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(_only_daemon_in(directory))
-        database = Database(directory / "journal.db", MIGRATIONS)
-        parts = Parts(services, tickets, Journal(database), Ledger(database))
+        parts = Parts(services, tickets, directory)
         turns = Turns(parts)
-        door = FrontDoor(turns, Operations(turns, parts))
+        door = FrontDoor(parts, turns)
         stack.push_async_callback(services.stop)
         await services.start()
         await turns.recover()

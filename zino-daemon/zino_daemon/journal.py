@@ -4,12 +4,15 @@ import json
 import sqlite3
 import time
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from zino_common.api import Answer
 from zino_common.database import Database, to_json
 from zino_common.errors import ZinoError
+from zino_common.operation import Ticket
 from zino_common.ops import ModelChoice
 from zino_common.record import Step, Turn
+from zino_common.settings import Mode, Rule
 from zino_common.typed import decode, decoder
 
 REQUEST_ID_SECONDS = 7 * 24 * 3600
@@ -19,12 +22,18 @@ REQUEST_ID_SECONDS = 7 * 24 * 3600
 class Entry:
     """All that is needed to take a turn up again. It is stored: add, never reshape."""
 
-    user: str
-    channel: str | None
-    project: str | None
-    request_id: str | None
+    ticket: Ticket
+    """Not yet issued."""
     record: Turn
+    request_id: str | None = None
+    project: str | None = None
+    """The one that the client asked for."""
     model: ModelChoice = field(default_factory=ModelChoice)
+    approvals: Literal["none", "client", "wait"] = "none"
+    mode: Mode | None = None
+    rules: list[Rule] = field(default_factory=list)
+    mark: str | None = None
+    """The outside content that this turn has brought in."""
     iterations: int = 0
     tool_calls: int = 0
     resumptions: int = 0
@@ -41,15 +50,14 @@ class Journal:
         row = (entry.record.turn_id, asked, _head(entry))
 
         def work(db: sqlite3.Connection) -> Answer | ZinoError | None:
-            query = "SELECT outcome FROM outcomes WHERE user = ? AND request_id = ? AND time > ?"
-            key = (entry.user, entry.request_id, time.time() - REQUEST_ID_SECONDS)
-            for (outcome,) in db.execute(query, key):
-                fields = json.loads(outcome)
-                return ZinoError(**fields) if "code" in fields else decode(Answer, fields)
-            db.execute("INSERT INTO turns VALUES (?, ?, ?)", row)
-            return None
+            if (earlier := _outcome(db, entry)) is None:
+                db.execute("INSERT INTO turns VALUES (?, ?, ?)", row)
+            return earlier
 
         return await self._database.run(work)
+
+    async def outcome(self, entry: Entry) -> Answer | ZinoError | None:
+        return await self._database.run(lambda db: _outcome(db, entry))
 
     async def append(
         self, entry: Entry, steps: list[Step], outcome: Answer | ZinoError | None = None
@@ -65,7 +73,7 @@ class Journal:
             if outcome and entry.request_id:
                 now = time.time()
                 db.execute("DELETE FROM outcomes WHERE time <= ?", (now - REQUEST_ID_SECONDS,))
-                row = (entry.user, entry.request_id, now, to_json(outcome))
+                row = (entry.ticket.user, entry.request_id, now, to_json(outcome))
                 db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?)", row)
 
         await self._database.run(work)
@@ -90,6 +98,15 @@ class Journal:
             return entries
 
         return await self._database.run(work)
+
+
+def _outcome(db: sqlite3.Connection, entry: Entry) -> Answer | ZinoError | None:
+    query = "SELECT outcome FROM outcomes WHERE user = ? AND request_id = ? AND time > ?"
+    key = (entry.ticket.user, entry.request_id, time.time() - REQUEST_ID_SECONDS)
+    for (outcome,) in db.execute(query, key).fetchall():
+        fields = json.loads(outcome)
+        return ZinoError(**fields) if "code" in fields else decode(Answer, fields)
+    return None
 
 
 def _head(entry: Entry) -> str:

@@ -155,10 +155,8 @@ class Link:
         began = time.monotonic()
         while not peer.closed:
             await asyncio.wait([reading], timeout=min(_PULSE_SECONDS, self._idle_seconds()))
-            if self._calls and not peer.closed:
+            if not peer.closed and (self._calls or self._may_go()):
                 await self._take_pulse(peer)
-            elif self._may_go():
-                peer.close()
         if self._dialer.keeps_running and not self._retired:
             log.warning("%s has ended; starting it again", self.program)
             await self._restart(pause=0 if time.monotonic() - began > 1 else _RETRY_SECONDS)
@@ -168,10 +166,13 @@ class Link:
     async def _take_pulse(self, peer: Peer) -> None:
         """Calls without a deadline rely on this to notice a service that has hung."""
         try:
-            await peer.call(ops.HEALTH, Nothing())
+            health = await peer.call(ops.HEALTH, Nothing())
         except ZinoError as error:
             log.error("%s", error)
+            return peer.close()
+        if not self._calls and self._may_go() and (self._retired or not health.busy):
             peer.close()
+        return None
 
     def _may_go(self) -> bool:
         idle = time.monotonic() - self._last_used >= self._idle_seconds()

@@ -29,11 +29,11 @@ class Meter:
     def spent(self) -> list[tuple[str, Usage]]:
         """The model and the usage of each attempt."""
         return [
-            (attempt.model, _priced(attempt.usage, attempt.prices)) for attempt in self._attempts
+            (attempt.model, priced(attempt.usage, attempt.prices)) for attempt in self._attempts
         ]
 
 
-def _priced(usage: Usage, prices: Prices | None) -> Usage:
+def priced(usage: Usage, prices: Prices | None) -> Usage:
     """The provider's own figure, if it gave one, is what will be billed."""
     if prices is None or usage.cost is not None:
         return usage

@@ -1,16 +1,28 @@
 """The parts of the daemon that every turn and operation share."""
 
-from dataclasses import dataclass
+from pathlib import Path
 
+from zino_common.database import Database
+
+from .authority.approvals import Approvals
+from .authority.audit import Audit
+from .authority.budgets import Budgets
+from .authority.grants import Grants
 from .journal import Journal
 from .ledger import Ledger
+from .schema import MIGRATIONS
 from .services import Services
 from .tickets import Tickets
 
 
-@dataclass(frozen=True)
 class Parts:
-    services: Services
-    tickets: Tickets
-    journal: Journal
-    ledger: Ledger
+    def __init__(self, services: Services, tickets: Tickets, directory: Path) -> None:
+        database = Database(directory / "journal.db", MIGRATIONS)
+        self.services = services
+        self.tickets = tickets
+        self.journal = Journal(database)
+        self.ledger = Ledger(database)
+        self.budgets = Budgets(self.ledger)
+        self.grants = Grants(database)
+        self.approvals = Approvals()
+        self.audit = Audit(directory)

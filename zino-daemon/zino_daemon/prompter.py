@@ -6,7 +6,10 @@ from dataclasses import replace
 from zino_common import api, ops, tokens
 from zino_common.operation import A, Nothing, Op, R, Ticket
 from zino_common.prompt import Exchange, Prompt, Tool
+from zino_common.settings import Prices
 
+from .authority.callers import Caller
+from .builtin_tools import builtin_tools
 from .journal import Entry
 from .link import Link
 
@@ -14,14 +17,18 @@ MAX_SHRINKS = 3
 
 
 class Prompter:
+    prices: Prices | None
     _window: int
     _front: Prompt
     _steps_in_front: int
 
-    def __init__(self, links: dict[str, Link], ticket: Ticket, entry: Entry) -> None:
+    def __init__(
+        self, links: dict[str, Link], ticket: Ticket, entry: Entry, caller: Caller
+    ) -> None:
         self._links = links
         self._ticket = ticket
         self._entry = entry
+        self._caller = caller
         self._remembers = "mem" in links and ticket.channel is not None
         self._shrinks = 0
 
@@ -39,6 +46,14 @@ class Prompter:
         *earlier, current = self._front.exchanges
         steps = current.steps + self._entry.record.steps[self._steps_in_front :]
         return replace(self._front, exchanges=[*earlier, replace(current, steps=steps)])
+
+    def size(self) -> int:
+        """Of the prompt, in tokens."""
+        system = sum(tokens.estimate(section.text) for section in self._front.sections)
+        exchanges = self.prompt().exchanges
+        return system + sum(
+            tokens.of_exchange(e.message, e.steps, len(e.images)) for e in exchanges
+        )
 
     async def shrink(self) -> bool:
         """Whether there is now a smaller prompt to try."""
@@ -58,6 +73,7 @@ class Prompter:
         )
         if "sys" not in self._links and facts.tool_mode != "native":
             catalogue = ops.Catalogue()  # Nothing would tell the model how to call them.
+        self.prices = facts.prices
         self._window = self._next_window(facts.context_tokens)
         self._steps_in_front = len(record.steps)
         for_sys = ops.BuildSystem(facts.context_tokens, catalogue, notes)
@@ -85,7 +101,12 @@ class Prompter:
     async def _catalogue(self) -> ops.Catalogue:
         if "agr" not in self._links:
             return ops.Catalogue()
-        return await self._ask("exc", ops.CATALOGUE, Nothing(), ops.Catalogue())
+        catalogue = await self._ask("exc", ops.CATALOGUE, Nothing(), ops.Catalogue())
+        builtin = [t for t in builtin_tools() if t.service != "mem" or self._remembers]
+        names = {tool.name for tool in builtin}
+        own = [replace(t, service="exc") for t in catalogue.tools if t.name not in names]
+        offered = [t for t in own + builtin if not t.groups or self._caller.in_any(t.groups)]
+        return replace(catalogue, tools=offered)
 
     async def _notes(self) -> list[str]:
         if not self._remembers or "sys" not in self._links:

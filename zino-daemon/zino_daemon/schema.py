@@ -34,6 +34,28 @@ MIGRATIONS = [
         estimated INTEGER NOT NULL,
         calls INTEGER NOT NULL,
         PRIMARY KEY (day, user, channel, model)
+    );
+    CREATE TABLE grants (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        user TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        subject TEXT NOT NULL,
+        described TEXT NOT NULL,
+        channel TEXT,
+        expires REAL
+    );
+    CREATE INDEX grants_by_user ON grants (user);
+    CREATE TABLE marks (
+        owner TEXT NOT NULL,
+        channel TEXT NOT NULL,
+        source TEXT NOT NULL,
+        PRIMARY KEY (owner, channel)
+    );
+    CREATE TABLE reached (
+        owner TEXT NOT NULL,
+        channel TEXT NOT NULL,
+        host TEXT NOT NULL,
+        PRIMARY KEY (owner, channel, host)
     )
     """
 ]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from zino_common import config, files, lifecycle, ops, variables
 from zino_common.errors import ZinoError
+from zino_common.operation import Nothing
 from zino_common.peer import Handlers
 from zino_common.presets import presets
 from zino_common.settings import SERVICES, ServiceName, Settings
@@ -41,6 +42,12 @@ class Services:
                 "not_installed", f"this needs zino-{name}, which is not in use; {advice}"
             )
         return self.links[name]
+
+    async def named_hosts(self) -> dict[str, list[str]]:
+        """What each named grant covers."""
+        if "exc" not in self.links:
+            return {}
+        return (await self.links["exc"].call(ops.NAMED_GRANTS, Nothing())).hosts
 
     async def start(self) -> None:
         self.links = {name: self._link(name) for name in _chosen(self.settings)}

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from zino_common.errors import ZinoError
@@ -28,11 +28,10 @@ class Tickets:
 
     @contextlib.asynccontextmanager
     async def issue(
-        self, user: str, project: str, channel: str | None = None, turn: "RunningTurn | None" = None
+        self, wanted: Ticket, turn: "RunningTurn | None" = None
     ) -> AsyncIterator[Ticket]:
         """When the block ends, so does all work under the ticket, whatever the services want."""
-        turn_id = turn.record.turn_id if turn else None
-        ticket = Ticket(os.urandom(16).hex(), user, user, project, channel, turn_id=turn_id)
+        ticket = replace(wanted, key=os.urandom(16).hex())
         issued = self._issued[ticket.key] = Issued(ticket, turn)
         try:
             yield ticket

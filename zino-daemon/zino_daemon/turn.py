@@ -1,17 +1,23 @@
 """One running turn: the daemon referees what the services do for it."""
 
+import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
-from zino_common import api, logs, ops
+from zino_common import ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Request
-from zino_common.record import Call, Result, Step, StopReason, unanswered
+from zino_common.record import Call, Result, Step, StopReason, Usage, unanswered
 
+from .authority.budgets import Account, limits_for
+from .authority.callers import identify
+from .authority.referee import Referee
+from .calls import Calls
 from .feed import Feed
 from .journal import Entry
-from .meter import Meter
+from .meter import Meter, priced
 from .parts import Parts
 from .prompter import Prompter
 from .shown import Shown
@@ -21,55 +27,76 @@ Emit = Callable[[ops.ModelEvent], Awaitable[None]]
 MAX_RECORD_BYTES = 10 * 1024 * 1024
 """A record must fit in one frame, with room for the step that takes it past this."""
 
+_OUTPUT_LIMIT = "the model's output limit"
+_RESERVED_OUTPUT = 1024
+
 
 class RunningTurn:
     # Known once `run` has got that far, which is before any service can call back.
     _ticket: Ticket
     _prompter: Prompter
+    _calls: Calls
 
     def __init__(self, entry: Entry, feed: Feed, parts: Parts) -> None:
         self.entry = entry
-        self.record = entry.record
+        self.record = record = entry.record
         self.links = parts.services.links
         self.shown = Shown(feed)
+        self.limit: str | None = None
+        """The one that stopped the turn."""
         self._feed = feed
         self._parts = parts
-        self._limits = parts.services.settings.limits
-        self._size = len(self.record.message.encode()) + sum(
-            len(i.data) for i in self.record.images
-        )
-        self._running: dict[str, Call] = {}
+        self._limits = limits_for(parts.services.settings.limits, entry.ticket.user)
+        self._account = Account(record.usage)
+        self._size = len(record.message.encode()) + sum(len(image.data) for image in record.images)
+        self._begun: dict[str, asyncio.Event] = {}
+        """For each call that was asked to run: whether its result is recorded."""
 
     async def run(self) -> StopReason:
-        entry, tickets = self.entry, self._parts.tickets
-        if "mem" in self.links and entry.channel is not None:
-            async with tickets.issue(entry.user, api.DEFAULT_PROJECT, entry.channel) as ticket:
+        try:
+            async with asyncio.timeout(self._limits.turn_seconds):
+                return await self._run()
+        except TimeoutError:
+            self.limit = f"limits.turn_seconds ({self._limits.turn_seconds:,g})"
+        except ZinoError as error:
+            if error.code != "budget":
+                raise
+            self.limit = error.message
+        return "budget"
+
+    async def _run(self) -> StopReason:
+        entry, parts = self.entry, self._parts
+        if "mem" in self.links and entry.ticket.channel is not None:
+            async with parts.tickets.issue(entry.ticket) as ticket:
                 opening = ops.OpenChannel(entry.project)
                 opened = await self.links["mem"].call(ops.OPEN_CHANNEL, opening, ticket)
-            entry.project = opened.project
-        project = entry.project or api.DEFAULT_PROJECT
-        async with tickets.issue(entry.user, project, entry.channel, self) as self._ticket:
-            logs.ticket.set(self._ticket)
-            self._prompter = Prompter(self.links, self._ticket, entry)
+            entry.ticket = replace(entry.ticket, project=opened.project)
+        caller = await identify(entry.ticket.user)
+        async with parts.tickets.issue(entry.ticket, self) as self._ticket:
+            referee = Referee(entry, caller, self._ticket, self._feed, parts)
+            if entry.mark:
+                await referee.mark(entry.mark)
+            self.record.outside = bool(
+                entry.mark or (await parts.grants.standing(entry.ticket)).marked
+            )
+            self._calls = Calls(entry, self._ticket, self._feed, referee, self.links)
+            self._prompter = Prompter(self.links, self._ticket, entry, caller)
             await self._prompter.gather()
             return await (self._run_agent() if "agr" in self.links else self._chat())
 
     async def clear_up(self) -> None:
-        """A sessionless turn's workspace goes with it. Should this fail, zino-exc expires it."""
-        if self._running and "exc" in self.links:
+        """Let zino-exc finish with the workspace. Should this fail, it clears up later."""
+        if (self._begun or self.entry.mark or self.entry.resumptions) and "exc" in self.links:
             with contextlib.suppress(ZinoError):
-                await self.links["exc"].call(ops.END_TURN, Nothing(), self._ticket)
+                async with self._parts.tickets.issue(self.entry.ticket) as ticket:
+                    await self.links["exc"].call(ops.END_TURN, Nothing(), ticket)
 
     async def _run_agent(self) -> StopReason:
         left = self._limits.max_iterations - self.entry.iterations
         task = ops.RunAgent(self._prompter.tools, self.record.steps, left)
-        agent = self.links["agr"]
-        try:
-            return (await agent.call(ops.RUN_AGENT, task, self._ticket, self.shown.add)).stop_reason
-        except ZinoError as error:
-            if error.code == "budget":
-                return "budget"
-            raise
+        stopped = await self.links["agr"].call(ops.RUN_AGENT, task, self._ticket, self.shown.add)
+        self.limit = _OUTPUT_LIMIT if stopped.stop_reason == "budget" else None
+        return stopped.stop_reason
 
     async def _chat(self) -> StopReason:
         """Without zino-agr, the first generation is the answer."""
@@ -80,25 +107,31 @@ class RunningTurn:
 
         generated = await self._generate(show)
         await self._append(self.shown.take())
-        return "budget" if generated.finish == "length" else "answer"
+        self.limit = _OUTPUT_LIMIT if generated.finish == "length" else None
+        return "budget" if self.limit else "answer"
 
     async def _append(self, steps: list[Step]) -> None:
         self._size += await self._parts.journal.append(self.entry, steps)
 
     async def _generate(self, emit: Emit) -> ops.Generated:
         if self.entry.iterations >= self._limits.max_iterations or self._size > MAX_RECORD_BYTES:
-            raise ZinoError("budget", "the turn has reached its limit")
-        self.entry.iterations += 1
+            raise ZinoError("budget", "the size of a turn")
+        counted = self.entry.iterations + 1
         while True:
+            wanted = ops.Generate(self.entry.model, self._prompter.prompt())
+            likely = Usage(self._prompter.size(), self.entry.model.max_tokens or _RESERVED_OUTPUT)
+            reserved = priced(likely, self._prompter.prices)
+            budgets, user = self._parts.budgets, self._ticket.user
             try:
-                return await self._relay(emit)
+                async with budgets.reserve(user, self._account, self._limits, reserved) as spent:
+                    self.entry.iterations = counted
+                    return await self._relay(wanted, emit, spent)
             except ZinoError as error:
                 if error.code != "context_overflow" or not await self._prompter.shrink():
                     raise
 
-    async def _relay(self, emit: Emit) -> ops.Generated:
+    async def _relay(self, wanted: ops.Generate, emit: Emit, spent: list[Usage]) -> ops.Generated:
         meter = Meter()
-        wanted = ops.Generate(self.entry.model, self._prompter.prompt())
         try:
             async with self.links["rtr"].stream(ops.GENERATE, wanted, self._ticket) as stream:
                 async for event in stream:
@@ -108,9 +141,10 @@ class RunningTurn:
             meter.settle(generated)
             return generated
         finally:
-            spent = meter.spent()
-            self.record.usage = sum((usage for _, usage in spent), self.record.usage)
-            await self._parts.ledger.add(self._ticket, spent)
+            attempts = meter.spent()
+            spent += [usage for _, usage in attempts]
+            self.record.usage = sum(spent, self.record.usage)
+            await self._parts.ledger.add(self._ticket, attempts)
 
     async def serve_continue(self, request: Request, _: Nothing) -> ops.Generated:
         return await self._generate(request.emit)
@@ -130,44 +164,28 @@ class RunningTurn:
 
     async def serve_run_call(self, request: Request, wanted: ops.CallId) -> Result:
         call = next((c for c in unanswered(self.record.steps) if c.call_id == wanted.call_id), None)
-        if call is None or call.call_id in self._running:
+        if call is None or call.call_id in self._begun:
             raise ZinoError("forbidden", f"no recorded call {wanted.call_id} is waiting to run")
-        self._running[call.call_id] = call
-        if call.problem:
-            result = Result(call.call_id, False, call.problem)
-        elif "exc" not in self.links or self._size > MAX_RECORD_BYTES:
-            result = Result(call.call_id, False, "Not run: no tool can run now.")
-        else:
-            result = await self._execute(call)
-        await self._append([result])
+        earlier = [event for event in self._begun.values() if not event.is_set()]
+        recorded = self._begun[call.call_id] = asyncio.Event()
+        try:
+            result = await self._result_of(call)
+            # Tags carry no ids, so results go into the record in the order of their calls.
+            for event in earlier:
+                await event.wait()
+            await self._append([result])
+        finally:
+            recorded.set()
         return result
 
-    async def _execute(self, call: Call) -> Result:
-        started: api.ToolStart | None = None
+    async def _result_of(self, call: Call) -> Result:
+        if call.problem or self._size > MAX_RECORD_BYTES:
+            return Result(call.call_id, False, call.problem or "Not run: the turn is too large.")
+        output_bytes = min(self._limits.output_bytes, self._prompter.result_bytes)
+        return await self._calls.run(call, self._prompter.tools, output_bytes)
 
-        def on_start(event: api.ToolStart) -> None:
-            nonlocal started
-            started = event
-            self.entry.tool_calls += 1
-            self._feed.publish(event)
-
-        ok = False
-        try:
-            order = ops.Execute(call, min(self._limits.output_bytes, self._prompter.result_bytes))
-            result = await self.links["exc"].call(ops.EXECUTE, order, self._ticket, on_start)
-            result.call_id, ok = call.call_id, result.ok
-            return result
-        finally:
-            if started:
-                self._feed.publish(api.ToolDone(started.kind, started.name, ok, call.call_id))
-
-    async def serve_permit(self, request: Request, asked: ops.Need) -> ops.Permitted:
-        call = self._running.get(asked.call_id)
-        if call is None or all(tool.name != call.name for tool in self._prompter.tools):
-            raise ZinoError("forbidden", "this turn was not offered that tool")
-        if asked.kind != "call":
-            raise ZinoError("forbidden", "that is not allowed")
-        return ops.Permitted()
+    async def serve_permit(self, request: Request, need: ops.Need) -> ops.Permitted:
+        return await self._calls.permit(need)
 
     def closing_results(self, reason: str) -> list[Step]:
         """An outcome for each call that has none, so that no record ends on an open call."""
@@ -175,7 +193,7 @@ class RunningTurn:
         def text(call: Call) -> str:
             if call.problem:
                 return call.problem
-            if call.call_id in self._running or self.entry.resumptions:
+            if call.call_id in self._begun or self.entry.resumptions:
                 return f"Outcome unknown: {reason}. Check what it did before you repeat it."
             return f"Not run: {reason}."
 

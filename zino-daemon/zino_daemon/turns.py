@@ -1,13 +1,15 @@
 """Every turn from acceptance to its end: in order within a channel, and once for a request id."""
 
 import asyncio
+import contextlib
 import logging
 import os
 import time
 import weakref
 from collections import Counter
+from collections.abc import AsyncIterator
 from contextvars import Context
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from zino_common import api, logs, ops
 from zino_common.errors import ZinoError
@@ -15,6 +17,8 @@ from zino_common.operation import Ticket
 from zino_common.record import MAX_IMAGE_CHARACTERS, Step, Turn, answer
 from zino_common.settings import DefaultChannel
 
+from .authority.callers import Caller
+from .authority.policy import check_choices
 from .feed import Feed
 from .journal import Entry
 from .parts import Parts
@@ -42,11 +46,6 @@ class OpenTurn:
             self.work.cancel()
         self.cancelled = True
 
-    def abandon(self) -> None:
-        """Its client has gone."""
-        if self.entry.channel is None and self.entry.request_id is None:
-            self.cancel()
-
 
 class Turns:
     def __init__(self, parts: Parts) -> None:
@@ -59,30 +58,75 @@ class Turns:
         self._channels = weakref.WeakValueDictionary[tuple[str, object], asyncio.Lock]()
         self._unstored: list[Entry] = []
 
-    def submit(self, user: str, ask: api.Ask) -> OpenTurn:
+    def prepare(self, caller: Caller, ask: api.Ask) -> Entry:
+        """Check a message, and make the entry that `submit` takes."""
         settings, channel = self._services.settings, ask.channel_id
         if channel is None and settings.no_channel == "drop":
             raise ZinoError("no_channel", "this ZINO takes only messages that name a channel")
         if channel is None and isinstance(settings.no_channel, DefaultChannel):
             channel = settings.no_channel.channel
-        if earlier := self._by_request.get((user, ask.request_id)):
-            return earlier
         if not settings.models:
             raise ZinoError("no_model", NO_MODEL)
-        if self._per_user[user] >= MAX_TURNS_PER_USER:
-            raise ZinoError("busy", f"you have {MAX_TURNS_PER_USER} turns open; try again later")
         if sum(len(image.data) for image in ask.images) > MAX_IMAGE_CHARACTERS:
             raise ZinoError("too_large", "the images of one message may hold 5 MB in all")
+        check_choices(settings.policy, caller, ask.mode, ask.rules)
         record = Turn(os.urandom(12).hex(), time.time(), ask.message, images=ask.images)
-        model = ops.ModelChoice(ask.model or "default", ask.temperature, ask.max_tokens)
-        return self._start(Entry(user, channel, ask.project, ask.request_id, record, model))
+        ticket = caller.ticket(settings, channel, ask.project or api.DEFAULT_PROJECT)
+        return Entry(
+            replace(ticket, turn_id=record.turn_id),
+            record,
+            ask.request_id,
+            ask.project,
+            ops.ModelChoice(ask.model or "default", ask.temperature, ask.max_tokens),
+            ask.approvals,
+            ask.mode,
+            ask.rules,
+            "piped input" if ask.outside else "an image" if ask.images else None,
+        )
+
+    def submit(self, entry: Entry) -> OpenTurn:
+        if earlier := self._by_request.get((entry.ticket.user, entry.request_id)):
+            if earlier.entry.approvals == "none":
+                earlier.entry.approvals = entry.approvals
+            return earlier
+        if self._per_user[entry.ticket.user] >= MAX_TURNS_PER_USER:
+            raise ZinoError("busy", f"you have {MAX_TURNS_PER_USER} turns open; try again later")
+        return self._start(entry)
+
+    async def has_seen(self, entry: Entry) -> bool:
+        """Whether its request id belongs to an earlier turn."""
+        running = (entry.ticket.user, entry.request_id) in self._by_request
+        return running or await self._journal.outcome(entry) is not None
+
+    def abandon(self, turn: OpenTurn) -> None:
+        """Its client has gone."""
+        entry = turn.entry
+        if entry.approvals == "client":
+            entry.approvals = "none"
+            self._parts.approvals.give_up(entry.record.turn_id)
+        if entry.ticket.channel is None and entry.request_id is None:
+            turn.cancel()
+
+    @contextlib.asynccontextmanager
+    async def between_turns(self, ticket: Ticket) -> AsyncIterator[None]:
+        """Hold a channel in which no turn is running."""
+        lock = self._lock(ticket)
+        if lock.locked():
+            raise ZinoError("busy", f"a turn is running in {ticket.channel!r}; wait, or cancel it")
+        async with lock:
+            yield
+
+    def _lock(self, ticket: Ticket) -> asyncio.Lock:
+        # Without a channel there is nobody to wait for.
+        key = (ticket.owner, ticket.channel or object())
+        return self._channels.setdefault(key, asyncio.Lock())
 
     def cancel(self, user: str, wanted: api.Cancel) -> list[OpenTurn]:
         def matches(entry: Entry) -> bool:
             return (
-                entry.user == user
+                entry.ticket.user == user
                 and wanted.turn_id in (None, entry.record.turn_id)
-                and wanted.channel_id in (None, entry.channel)
+                and wanted.channel_id in (None, entry.ticket.channel)
                 and wanted.request_id in (None, entry.request_id)
             )
 
@@ -94,12 +138,13 @@ class Turns:
     async def recover(self) -> None:
         """Take up what an earlier daemon left."""
         for entry in await self._journal.left_over():
-            if entry.ended and entry.channel:
+            if entry.ended and entry.ticket.channel:
                 self._unstored.append(entry)
-            elif entry.ended or not (entry.channel or entry.request_id):
+            elif entry.ended or not (entry.ticket.channel or entry.request_id):
                 await self._journal.release(entry)
             else:
                 entry.resumptions += 1
+                entry.approvals = "wait" if entry.approvals == "wait" else "none"
                 self._start(entry)
 
     async def stop(self) -> None:
@@ -113,16 +158,14 @@ class Turns:
     def _start(self, entry: Entry) -> OpenTurn:
         turn = OpenTurn(entry)
         self.open[turn] = asyncio.create_task(self._attend(turn), context=Context())
-        self._per_user[entry.user] += 1
+        self._per_user[entry.ticket.user] += 1
         if entry.request_id:
-            self._by_request[entry.user, entry.request_id] = turn
+            self._by_request[entry.ticket.user, entry.request_id] = turn
         return turn
 
     async def _attend(self, turn: OpenTurn) -> None:
         entry = turn.entry
-        logs.ticket.set(
-            Ticket("", entry.user, entry.user, "", entry.channel, turn_id=entry.record.turn_id)
-        )
+        logs.ticket.set(entry.ticket)
         advice = "a turn with a channel or a request_id goes on when it is back"
         outcome: api.Answer | ZinoError
         outcome = ZinoError("unavailable", f"zino-daemon is stopping; {advice}")
@@ -133,8 +176,8 @@ class Turns:
             outcome = logs.explained(error, "the turn")
         finally:
             del self.open[turn]
-            self._per_user[entry.user] -= 1
-            self._by_request.pop((entry.user, entry.request_id), None)
+            self._per_user[entry.ticket.user] -= 1
+            self._by_request.pop((entry.ticket.user, entry.request_id), None)
             turn.feed.end(outcome)
         if isinstance(outcome, ZinoError):
             log.warning("turn %s failed: %s", entry.record.turn_id, outcome.code)
@@ -145,7 +188,7 @@ class Turns:
     async def _replay(self, turn: OpenTurn, earlier: api.Answer | ZinoError) -> api.Answer:
         if isinstance(earlier, ZinoError):
             raise earlier
-        await self.store_backlog(turn.entry.user, turn.entry.channel)
+        await self.store_backlog(turn.entry.ticket)
         turn.feed.publish(api.Accepted(earlier.turn_id))
         if earlier.full_text:
             turn.feed.publish(api.Chunk(earlier.full_text))
@@ -154,8 +197,7 @@ class Turns:
     async def _live(self, turn: OpenTurn) -> api.Answer | ZinoError:
         entry = turn.entry
         turn.feed.publish(api.Accepted(entry.record.turn_id))
-        # Without a channel there is nobody to wait for.
-        lock = self._channels.setdefault((entry.user, entry.channel or turn), asyncio.Lock())
+        lock = self._lock(entry.ticket)
         turn.work = asyncio.create_task(self._work(turn, lock))
         if turn.cancelled:
             turn.work.cancel()
@@ -182,7 +224,7 @@ class Turns:
             raise ZinoError("internal", f"zino-daemon ended {entry.resumptions} times in this turn")
         if entry.resumptions:
             await self._journal.append(entry, turn.running.closing_results("ZINO was restarted"))
-        await self.store_backlog(entry.user, entry.channel)
+        await self.store_backlog(entry.ticket)
         entry.record.stop_reason = await turn.running.run()
 
     async def _end(self, turn: OpenTurn, failure: ZinoError | None) -> api.Answer | ZinoError:
@@ -193,7 +235,7 @@ class Turns:
             last += [] if failure else turn.running.shown.take()
             await turn.running.clear_up()
         happened = bool(record.steps or last) or record.stop_reason == "answer"
-        stores = happened and entry.channel is not None and "mem" in self._services.links
+        stores = happened and entry.ticket.channel is not None and "mem" in self._services.links
         outcome = failure or api.Answer(
             answer(record.steps + last),
             record.stop_reason or "answer",
@@ -202,6 +244,7 @@ class Turns:
             record.usage,
             record.turn_id,
             stores,
+            turn.running.limit if turn.running else None,
         )
         entry.ended, record.error = True, failure.message if failure else None
         # A turn that failed before anything happened may be sent again under its request id.
@@ -211,19 +254,18 @@ class Turns:
             return outcome
         self._unstored.append(entry)
         try:
-            await self.store_backlog(entry.user, entry.channel)
+            await self.store_backlog(entry.ticket)
         except ZinoError as error:
             advice = "the turn is kept, and is stored when its channel is next used"
             return failure or ZinoError(error.code, f"{error}; {advice}")
         return outcome
 
-    async def store_backlog(self, user: str, channel: str | None) -> None:
+    async def store_backlog(self, of: Ticket) -> None:
         """Hand zino-mem the channel's ended turns that it doesn't have yet."""
         memory = self._services.links.get("mem")
-        for entry in [e for e in self._unstored if (e.user, e.channel) == (user, channel)]:
-            if memory:
-                project = entry.project or api.DEFAULT_PROJECT
-                async with self._parts.tickets.issue(user, project, channel) as ticket:
+        for entry in self._unstored:
+            if memory and (entry.ticket.owner, entry.ticket.channel) == (of.owner, of.channel):
+                async with self._parts.tickets.issue(entry.ticket) as ticket:
                     await memory.call(ops.STORE_TURN, entry.record, ticket)
                 self._unstored = [other for other in self._unstored if other is not entry]
                 await self._journal.release(entry)

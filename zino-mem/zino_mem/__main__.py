@@ -1,7 +1,9 @@
+from functools import partial
+
 from zino_common import api, ops
 from zino_common.service import serve
 
-from . import history, memories, notes
+from . import history, memories, notes, tools
 from .store import Store
 
 store = Store()
@@ -9,6 +11,7 @@ serve(
     "mem",
     {
         ops.CONFIGURE: store.configure,
+        ops.EXECUTE: partial(tools.execute, store),
         ops.OPEN_CHANNEL: store.transaction(history.open_channel),
         ops.STORE_TURN: store.transaction(history.store_turn),
         ops.RECENT: store.streamed(history.recent),

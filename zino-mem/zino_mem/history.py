@@ -46,7 +46,7 @@ def store_turn(db: Connection, ticket: Ticket, turn: Turn) -> Nothing:
         statement = "UPDATE channels SET turns = turns + 1, tokens = ?, last_used = ? WHERE id = ?"
         db.execute(statement, (end, turn.time, channel))
         item = api.MemoryItem(turn.turn_id, turn.message, answer(turn.steps), turn.time)
-        memories.add(db, ticket, api.AddMemories([item], project=project))
+        memories.add(db, ticket, api.AddMemories([item], project=project), turn.outside)
     return Nothing()
 
 

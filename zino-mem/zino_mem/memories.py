@@ -2,6 +2,7 @@
 
 import re
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 from sqlite3 import Connection
 
@@ -13,13 +14,13 @@ MAX_QUERY_WORDS = 64
 LONGEST_TEXT = 32_000
 
 
-def add(db: Connection, ticket: Ticket, wanted: api.AddMemories) -> Nothing:
+def add(db: Connection, ticket: Ticket, wanted: api.AddMemories, outside: bool = False) -> Nothing:
     for item in wanted.items:
         key = (ticket.owner, wanted.project, item.id)
         texts = (tokens.shorten(text, LONGEST_TEXT) for text in (item.user, item.assistant))
         db.execute("DELETE FROM memories WHERE user = ? AND project = ? AND name = ?", key)
-        row = (*key, _seconds(item), *texts)
-        db.execute("INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+        row = (*key, _seconds(item), *texts, outside)
+        db.execute("INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
     return Nothing()
 
 
@@ -40,8 +41,8 @@ def search(db: Connection, ticket: Ticket, wanted: api.Search) -> api.Matches:
         return api.Matches([])
     # Quoted, so that no word is read as FTS5's own syntax.
     expression = " OR ".join(f'"{word}"' for word in words)
-    query = """SELECT m.name, -rank, m.said, m.answered
+    query = """SELECT m.name, -rank, m.said, m.answered, m.outside
                FROM memory_text JOIN memories AS m ON m.id = memory_text.rowid
                WHERE memory_text MATCH ? AND m.user = ? AND m.project = ? ORDER BY rank LIMIT ?"""
     rows = db.execute(query, (expression, ticket.owner, wanted.project, wanted.limit))
-    return api.Matches([api.Match(*row) for row in rows])
+    return api.Matches([replace(api.Match(*row), outside=bool(row[4])) for row in rows])

@@ -40,6 +40,7 @@ MIGRATIONS = [
         time REAL NOT NULL,
         said TEXT NOT NULL,
         answered TEXT NOT NULL,
+        outside INTEGER NOT NULL,
         UNIQUE (user, project, name)
     );
     CREATE VIRTUAL TABLE memory_text USING fts5 (

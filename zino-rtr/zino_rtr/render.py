@@ -86,7 +86,17 @@ def render(
                 messages.append(Message(role))
             messages[-1].add(part)
     sections = (section for section in prompt.sections if not (native and section.tags_only))
-    return Chat("\n\n".join(s.text for s in sections), messages, prompt.tools if native else [])
+    return Chat(
+        "\n\n".join(s.text for s in sections), messages, _declared(prompt) if native else []
+    )
+
+
+def _declared(prompt: Prompt) -> list[Tool]:
+    """The core tools, and those of the others that the model has called or had described."""
+    calls = [step for e in prompt.exchanges for step in e.steps if isinstance(step, Call)]
+    named = {call.name for call in calls}
+    named |= {str(call.arguments.get("name")) for call in calls if call.name == "describe_tool"}
+    return [tool for tool in prompt.tools if tool.core or tool.name in named]
 
 
 class _Renderer:

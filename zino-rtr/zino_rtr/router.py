@@ -32,7 +32,7 @@ class Router:
     async def facts(self, request: Request, choice: ops.ModelChoice) -> ops.ModelFacts:
         route = in_order(self._chain(choice.name))[0]
         await probing.learn(route)
-        return ops.ModelFacts(route.window, route.mode(route.form))
+        return ops.ModelFacts(route.window, route.mode(route.form), route.settings.prices)
 
     async def generate(self, request: Request, wanted: ops.Generate) -> ops.Generated:
         chain = self._chain(wanted.model.name)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 SECTIONS = {
     "personality": (),
     "tools": ("tools",),
+    "more-tools": ("more_tools",),
     "environment": ("system", "workspace", "seconds"),
     "skills": ("skills",),
     "notes": ("notes",),
@@ -79,9 +81,13 @@ def _stamp(folders: list[str]) -> list[tuple[Path, int, int]]:
 def _build(sources: Sources, inputs: ops.BuildSystem) -> ops.System:
     compact = inputs.context_tokens <= COMPACT_WINDOW
     tools = inputs.catalogue.tools
+    core, more = [t for t in tools if t.core], [t for t in tools if not t.core]
     values = {
         **inputs.catalogue.environment,
-        "tools": "\n".join(map(_signature if compact else _schema, tools)),
+        "tools": "\n".join(map(_signature if compact else _schema, core)),
+        "more_tools": ", ".join(t.name for t in more)
+        if compact
+        else "\n".join(map(_signature, more)),
         # A skill is read with a tool.
         "skills": sources.skills if tools else "",
         "notes": "\n".join(f"- {note}" for note in inputs.notes),
@@ -100,8 +106,9 @@ def _schema(tool: Tool) -> str:
 
 
 def _signature(tool: Tool) -> str:
-    """One line for a small model, which does better with this than with a JSON Schema."""
+    """One line, for a tool that is only listed, or for a small model, which does better with it."""
     properties: dict[str, Any] = tool.parameters.get("properties", {})
     required = tool.parameters.get("required", [])
-    names = ", ".join(name if name in required else f"{name}?" for name in properties)
-    return f"- {tool.name}({names}): {tool.description}"
+    optional = [] if tool.core else [f"{name}?" for name in properties if name not in required]
+    summary = re.split(r"(?<=\.)\s", tool.description, maxsplit=1)[0][:160]
+    return f"- {tool.name}({', '.join(required + optional)}): {summary}"

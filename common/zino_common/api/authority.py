@@ -38,6 +38,14 @@ class Decided:
 
 
 @dataclass
+class Denied:
+    tool: str
+    message: str
+    """With the command that would allow it."""
+    type: Literal["denied"] = "denied"
+
+
+@dataclass
 class Approvals:
     approvals: list[Approval]
 

@@ -7,7 +7,7 @@ from ..operation import Op
 from ..record import Image, StopReason, Usage
 from ..settings import Mode, Name, Rule, Temperature, TokenCount
 from ..typed import Shape
-from .authority import Approval, Decided
+from .authority import Approval, Decided, Denied
 from .scope import Whose
 
 MAX_MESSAGE = 2 * 1024 * 1024
@@ -59,7 +59,9 @@ class Retract:
     type: Literal["retract"] = "retract"
 
 
-TurnEvent = Accepted | Approval | Decided | Retract | Chunk | Thinking | ToolStart | ToolDone
+TurnEvent = (
+    Accepted | Approval | Decided | Denied | Retract | Chunk | Thinking | ToolStart | ToolDone
+)
 
 
 @dataclass
@@ -92,6 +94,8 @@ class Answer:
     usage: Usage
     turn_id: str
     stored: bool
+    limit: str | None = None
+    """Which limit stopped it, if `stop_reason` is `budget`."""
 
 
 ASK = Op("turn.run", Ask, Answer, "Send a message and stream the turn.", TurnEvent, None)

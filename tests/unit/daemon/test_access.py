@@ -9,24 +9,23 @@ import pytest
 
 from zino_common import api, ops, transport
 from zino_common.connection import Connection
-from zino_common.database import Database
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing
+from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Peer
 from zino_common.record import Call, Result, Turn
 from zino_common.settings import SERVICES, Settings
 from zino_daemon.access import service_handlers
 from zino_daemon.feed import Feed
-from zino_daemon.journal import Entry, Journal
-from zino_daemon.ledger import Ledger
+from zino_daemon.journal import Entry
 from zino_daemon.parts import Parts
-from zino_daemon.schema import MIGRATIONS
 from zino_daemon.tickets import Tickets
 from zino_daemon.turn import RunningTurn
 
+ANN = Ticket("", "ann", "ann", "default")
 ALLOWED = {
     "agr": {ops.CONTINUE, ops.RECORD, ops.RUN_CALL},
     "ctx": {ops.RECENT},
+    "mem": {ops.PERMIT},
     "exc": {ops.PERMIT},
 }
 
@@ -76,7 +75,7 @@ def test_a_service_may_call_only_its_own_operations(name):
 def test_a_ticket_means_what_was_issued_and_only_while_it_lasts():
     async def scenario():
         async with calling_as("ctx") as (ctx, tickets, services):
-            async with tickets.issue("ann", "default") as ticket:
+            async with tickets.issue(ANN) as ticket:
                 await ctx.call(ops.RECENT, ops.Recent(1), replace(ticket, user="bob"))
             for shown in (ticket, replace(ticket, key="unknown"), None):
                 assert await refusal(ctx.call(ops.RECENT, ops.Recent(1), shown)) == "forbidden"
@@ -87,15 +86,15 @@ def test_a_ticket_means_what_was_issued_and_only_while_it_lasts():
 
 def test_a_call_runs_only_once_recorded_and_gets_one_outcome(tmp_path):
     async def scenario():
-        database = Database(tmp_path / "journal.db", MIGRATIONS)
-        journal = Journal(database)
-        entry = Entry("ann", None, None, None, Turn("t", 0, "Hi."))
-        await journal.accept(entry)
+        entry = Entry(ANN, Turn("t", 0, "Hi."))
         async with calling_as("agr") as (agr, tickets, services):
-            turn = RunningTurn(entry, Feed(), Parts(services, tickets, journal, Ledger(database)))
-            async with tickets.issue("ann", "default", None, turn) as ticket:
+            parts = Parts(services, tickets, tmp_path)
+            journal = parts.journal
+            await journal.accept(entry)
+            turn = RunningTurn(entry, Feed(), parts)
+            async with tickets.issue(ANN, turn) as ticket:
                 run = (ops.RUN_CALL, ops.CallId("1"), ticket)
-                record = (ops.RECORD, ops.Steps([Call("1", "bash")]), ticket)
+                record = (ops.RECORD, ops.Steps([Call("1", "bash", problem="unreadable")]), ticket)
                 assert await refusal(agr.call(*run)) == "forbidden"
                 await agr.call(*record)
                 await agr.call(*run)

@@ -1,0 +1,197 @@
+import pytest
+
+from zino_common import hosts, paths
+from zino_common.api import Grant
+from zino_common.errors import ZinoError
+from zino_common.ops import Need
+from zino_common.settings import Policy, Rule
+from zino_common.typed import Source, decode
+from zino_daemon.authority.approvals import visible
+from zino_daemon.authority.callers import Caller
+from zino_daemon.authority.policy import Judge, Standing, check_choices
+
+ANN = Caller(1000, "ann", frozenset({"ann", "staff"}))
+CALL = Need("1", "call", "f" * 32)
+NOTE = Need("1", "last", "keep a note")
+PACKAGES = {"packages": ["index.example", "files.example"]}
+
+
+def judge(*rules, tool="bash", own=(), policy=None, **others):
+    policy = decode(Policy, {"rules": list(rules), **(policy or {})}, Source.FILE)
+    narrowing = [decode(Rule, rule, Source.FILE) for rule in own]
+    return Judge(
+        policy, ANN, "default", tool, "c", narrowing=narrowing, named_hosts=PACKAGES, **others
+    )
+
+
+def host(target):
+    return Need("1", "host", target)
+
+
+def touching(*touched):
+    return Need("1", "call", "f" * 32, paths=list(touched), edits=True)
+
+
+def granted(kind, subject, **standing):
+    return Standing([Grant(7, kind, subject, "", None, None)], **standing)
+
+
+def test_work_in_the_sandbox_is_allowed_and_leaving_it_asks():
+    assert judge().rule_on(CALL).action == "allow"
+    ruling = judge().rule_on(host("a.example:443"))
+    assert (ruling.action, ruling.remedy) == ("ask", "zino-cli grants add host a.example:443")
+
+
+@pytest.mark.parametrize(
+    ("selector", "action"),
+    [
+        ({"user": "ann"}, "deny"),
+        ({"user": "bob"}, "allow"),
+        ({"group": "st*"}, "deny"),
+        ({"group": "adm"}, "allow"),
+        ({"agent": "default"}, "deny"),
+        ({"agent": "plan"}, "allow"),
+        ({"tool": ["python", "bash"]}, "deny"),
+        ({"user": "ann", "tool": "python"}, "allow"),
+        ({"host": "*"}, "allow"),
+        ({"path": "*"}, "allow"),
+    ],
+)
+def test_a_rule_applies_only_if_all_its_selectors_match(selector, action):
+    assert judge({"action": "deny", **selector}).rule_on(CALL).action == action
+
+
+def test_the_first_rule_that_applies_decides():
+    rules = judge({"action": "allow", "host": "*.good.example"}, {"action": "deny", "host": "*"})
+    assert rules.rule_on(host("a.good.example:443")).action == "allow"
+    refused = rules.rule_on(host("good.example.evil.example:443"))
+    assert (refused.action, refused.reason) == ("deny", "policy.rules[1] says deny")
+
+
+def test_allowing_a_tool_allows_no_host():
+    assert judge({"action": "allow"}).rule_on(host("a.example:443")).action == "ask"
+
+
+def test_the_strictest_of_a_calls_paths_decides():
+    rules = judge({"action": "deny", "path": "prod"}, tool="edit")
+    assert rules.rule_on(touching("/workspace/product")).action == "allow"
+    assert rules.rule_on(touching("/workspace/a", "/workspace/prod/b")).action == "deny"
+
+
+def test_a_users_rules_narrow_and_never_widen():
+    allowed, denied = {"action": "allow", "host": "*"}, {"action": "deny", "host": "*"}
+    asked = [{"action": "ask", "host": "*"}]
+    assert judge(allowed, own=asked).rule_on(host("a.example:1")).action == "ask"
+    assert judge(denied, own=asked).rule_on(host("a.example:1")).action == "deny"
+    with pytest.raises(ZinoError, match="only ask or deny"):
+        check_choices(Policy(), ANN, None, [Rule("allow")])
+
+
+def test_neither_a_grant_nor_a_mode_overrides_a_denial():
+    standing, denied = granted("host", "a.example"), {"action": "deny", "host": "a.example"}
+    rules = judge(denied, standing=standing, mode="bypass", policy={"bypass": "@staff"})
+    assert rules.rule_on(host("a.example:443")).action == "deny"
+    assert rules.rule_on(host("b.example:443")).action == "allow"
+
+
+def test_bypass_needs_the_administrators_leave():
+    assert judge(mode="bypass").rule_on(host("a.example:443")).action == "ask"
+    with pytest.raises(ZinoError, match=r"policy\.bypass"):
+        check_choices(Policy(), ANN, "bypass", [])
+
+
+def test_modes_never_and_edits():
+    assert judge(mode="never").rule_on(host("a.example:443")).action == "deny"
+    asking = judge({"action": "ask"}, mode="edits")
+    assert asking.rule_on(touching("/workspace/a")).action == "allow"
+    assert asking.rule_on(CALL).action == "ask"
+
+
+def test_a_grant_for_a_call_covers_those_arguments_only():
+    rules = judge({"action": "ask"}, standing=granted("call", "f" * 32))
+    assert rules.rule_on(CALL).action == "allow"
+    assert rules.rule_on(Need("1", "call", "e" * 32)).action == "ask"
+
+
+def test_a_named_grant_covers_all_its_hosts_and_no_other():
+    assert judge().rule_on(host("files.example:443")).grant == ("named", "packages")
+    rules = judge(standing=granted("named", "packages"))
+    assert rules.rule_on(host("files.example:443")).action == "allow"
+    assert rules.rule_on(host("a.example:443")).action == "ask"
+
+
+def test_in_a_marked_channel_a_wildcard_does_not_cover_a_new_host():
+    marked = {"marked": "a page", "reached": {"old.example:443"}}
+    by_rule = judge(
+        {"action": "allow", "host": ["named.example", "*"]}, standing=Standing(**marked)
+    )
+    by_grant = judge(standing=granted("host", "*.example", **marked))
+    for rules in (by_rule, by_grant):
+        assert rules.rule_on(host("new.example:443")).action == "ask"
+        assert rules.rule_on(host("old.example:443")).action == "allow"
+    assert by_rule.rule_on(host("named.example:443")).action == "allow"
+
+
+def test_only_in_a_marked_channel_does_something_lasting_ask():
+    assert judge().rule_on(NOTE).action == "allow"
+    ruling = judge(standing=Standing(marked="a page")).rule_on(NOTE)
+    assert (ruling.action, ruling.remedy) == ("ask", "zino-cli channels unmark c")
+
+
+@pytest.mark.parametrize("target", ["127.0.0.1:80", "localhost:80", "[::1]:80", "10.1.2.3:80"])
+def test_a_private_address_needs_a_rule_that_names_it(target):
+    loose = judge({"action": "allow", "host": "*"}, standing=granted("host", target))
+    assert loose.rule_on(host(target)).action == "deny"
+    assert loose.private_networks(target) == []
+    assert judge({"action": "allow", "host": target}).rule_on(host(target)).action == "allow"
+
+
+def test_named_networks_lose_what_an_earlier_rule_denies_and_keep_to_their_port():
+    rules = judge(
+        {"action": "deny", "host": "10.128.0.0/9"},
+        {"action": "allow", "host": ["10.0.0.0/8", "192.168.0.1:81"]},
+    )
+    assert rules.private_networks("wiki.example:80") == ["10.0.0.0/9"]
+
+
+def test_a_path_is_mounted_only_while_a_rule_names_it():
+    standing = granted("path", "/srv/data/a")
+    assert judge(standing=standing).mounts() == []
+    assert judge({"action": "allow", "path": "*"}, standing=standing).mounts() == []
+    assert judge({"action": "ask", "path": "/srv/data"}, standing=standing).mounts() == [
+        "/srv/data/a"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("host", "normal"),
+    [
+        ("A.Example.", "a.example:80"),
+        ("::ffff:127.0.0.1", "127.0.0.1:80"),
+        ("bücher.example", "xn--bcher-kva.example:80"),
+    ],
+)
+def test_a_host_has_one_spelling(host, normal):
+    assert hosts.normal(host, 80) == normal
+
+
+@pytest.mark.parametrize("host", ["2130706433", "0x7f.1", "127.1", "a b", "a/b", "", "a\n.example"])
+def test_other_spellings_are_refused(host):
+    with pytest.raises(ZinoError):
+        hosts.normal(host, 80)
+
+
+@pytest.mark.parametrize("pattern", ["https://a.example", "10.*", "10.0.0.1/8", "a.example/x"])
+def test_a_pattern_that_could_never_match_is_refused(pattern):
+    with pytest.raises(ZinoError, match="is no host"):
+        hosts.check_pattern(pattern)
+
+
+@pytest.mark.parametrize("pattern", ["*.env", "**/*.env", "/workspace/a.env", "a.env/"])
+def test_path_patterns(pattern):
+    assert paths.matches(pattern, "/workspace/a.env")
+    assert not paths.matches(pattern, "/workspace/a.environment")
+
+
+def test_what_could_hide_part_of_a_command_is_made_visible():
+    assert visible("rm\r\x1b[2Kls\u202e\u200b é\n") == "rm\\r\\x1b[2Kls\\u202e\\u200b é\n"

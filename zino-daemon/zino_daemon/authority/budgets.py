@@ -1,0 +1,65 @@
+"""Tokens and money are reserved before each model call, so calls at once can't overspend."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+from zino_common.api import ReportUsage
+from zino_common.errors import ZinoError
+from zino_common.record import Usage
+from zino_common.settings import Limits
+
+from ..ledger import Ledger
+
+
+@dataclass
+class Account:
+    spent: Usage = field(default_factory=Usage)
+    reserved: list[Usage] = field(default_factory=list)
+
+    def check(self, period: str, limits: Limits, wanted: Usage) -> None:
+        total = sum(self.reserved, self.spent + wanted)
+        amounts = {"tokens": total.input_tokens + total.output_tokens, "cost": total.cost or 0}
+        for unit, amount in amounts.items():
+            if amount > (limit := getattr(limits, f"{period}_{unit}")):
+                raise ZinoError("budget", f"limits.{period}_{unit} ({limit:,})")
+
+
+def limits_for(limits: Limits, user: str) -> Limits:
+    own = vars(limits.users[user]) if user in limits.users else {}
+    return replace(limits, **{key: value for key, value in own.items() if value is not None})
+
+
+class Budgets:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._days: dict[date, dict[str, Account]] = defaultdict(dict)
+
+    @contextlib.asynccontextmanager
+    async def reserve(
+        self, user: str, turn: Account, limits: Limits, wanted: Usage
+    ) -> AsyncIterator[list[Usage]]:
+        """Raises `budget`, or holds `wanted` until the block has listed what was really spent."""
+        accounts = {"turn": turn, "day": await self._today(user)}
+        for period, account in accounts.items():
+            account.check(period, limits, wanted)
+        spent: list[Usage] = []
+        for account in accounts.values():
+            account.reserved.append(wanted)
+        try:
+            yield spent
+        finally:
+            for account in accounts.values():
+                account.reserved.remove(wanted)
+                account.spent = sum(spent, account.spent)
+
+    async def _today(self, user: str) -> Account:
+        today = date.today()
+        self._days = defaultdict(dict, {today: self._days[today]})
+        accounts = self._days[today]
+        if user not in accounts:
+            report = await self._ledger.report(user, ReportUsage([], days=1))
+            accounts.setdefault(user, Account(report.total))
+        return accounts[user]

@@ -1,0 +1,81 @@
+"""Who is calling, by the kernel's word and the system's user database."""
+
+import asyncio
+import contextlib
+import grp
+import os
+import pwd
+import time
+from dataclasses import dataclass
+
+from zino_common.api import DEFAULT_PROJECT
+from zino_common.errors import ZinoError
+from zino_common.operation import Ticket
+from zino_common.settings import Settings
+
+_CACHE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Caller:
+    uid: int | None
+    """None if the account is gone."""
+    user: str
+    groups: frozenset[str] = frozenset()
+
+    @property
+    def is_root(self) -> bool:
+        return self.uid == 0
+
+    @property
+    def administers(self) -> bool:
+        """Root, or the account that the daemon itself runs as."""
+        return self.uid in (0, os.geteuid())
+
+    def is_among(self, names: list[str]) -> bool:
+        """Users by name, and groups as @NAME."""
+        return self.user in names or any(f"@{group}" in names for group in self.groups)
+
+    def in_any(self, groups: list[str]) -> bool:
+        return self.is_root or not self.groups.isdisjoint(groups)
+
+    def ticket(
+        self, settings: Settings, channel: str | None = None, project: str = DEFAULT_PROJECT
+    ) -> Ticket:
+        """What a ticket for this caller would say. It is void until it is issued."""
+        shared = settings.channels.get(channel or "")
+        # No user's name holds a colon.
+        owner = f"group:{shared.group}" if shared and self.in_any([shared.group]) else self.user
+        return Ticket("", self.user, owner, project, channel)
+
+    async def acting_as(self, user: str | None) -> "Caller":
+        if user is None or user == self.user:
+            return self
+        if not self.is_root:
+            raise ZinoError("forbidden", "only root may see or change another user's things")
+        return await identify(user)
+
+
+_known: dict[int | str, tuple[float, Caller]] = {}
+
+
+async def identify(who: int | str) -> Caller:
+    """By uid, or by name."""
+    expires, caller = _known.get(who, (0, None))
+    if caller is None or expires < time.monotonic():
+        # In a thread, since NSS may ask a directory server.
+        caller = await asyncio.to_thread(_look_up, who)
+        _known[who] = (time.monotonic() + _CACHE_SECONDS, caller)
+    return caller
+
+
+def _look_up(who: int | str) -> Caller:
+    try:
+        account = pwd.getpwuid(who) if isinstance(who, int) else pwd.getpwnam(who)
+    except KeyError:
+        return Caller(who, f"#{who}") if isinstance(who, int) else Caller(None, who)
+    groups = set()
+    for gid in os.getgrouplist(account.pw_name, account.pw_gid):
+        with contextlib.suppress(KeyError):
+            groups.add(grp.getgrgid(gid).gr_name)
+    return Caller(account.pw_uid, account.pw_name, frozenset(groups))

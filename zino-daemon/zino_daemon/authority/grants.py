@@ -1,0 +1,89 @@
+"""What is stored about trust: users' grants, and the marks that outside content leaves."""
+
+import time
+from sqlite3 import Connection
+
+from zino_common.api import Grant, GrantKind
+from zino_common.database import Database
+from zino_common.errors import ZinoError
+from zino_common.operation import Ticket
+
+from .policy import Standing
+
+MAX_GRANTS = 1000
+
+
+class Grants:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def standing(self, ticket: Ticket) -> Standing:
+        def work(db: Connection) -> Standing:
+            key = (ticket.owner, ticket.channel)
+            mark = db.execute(
+                "SELECT source FROM marks WHERE owner = ? AND channel = ?", key
+            ).fetchone()
+            reached = db.execute("SELECT host FROM reached WHERE owner = ? AND channel = ?", key)
+            grants = [
+                g for g in _current(db, ticket.user) if g.channel_id in (None, ticket.channel)
+            ]
+            return Standing(grants, mark and mark[0], {host for (host,) in reached})
+
+        return await self._database.run(work)
+
+    async def of(self, user: str) -> list[Grant]:
+        return await self._database.run(lambda db: _current(db, user))
+
+    async def add(
+        self,
+        user: str,
+        kind: GrantKind,
+        subject: str,
+        described: str,
+        channel: str | None,
+        seconds: float | None,
+    ) -> Grant:
+        expires = time.time() + seconds if seconds else None
+
+        def work(db: Connection) -> Grant:
+            statement = """DELETE FROM grants WHERE expires < ? OR
+                           (user = ? AND kind = ? AND subject = ? AND channel IS ?)"""
+            db.execute(statement, (time.time(), user, kind, subject, channel))
+            if len(_current(db, user)) >= MAX_GRANTS:
+                raise ZinoError("too_large", f"you hold {MAX_GRANTS} grants; revoke some first")
+            row = (kind, subject, described, channel, expires)
+            made = db.execute("INSERT INTO grants VALUES (NULL, ?, ?, ?, ?, ?, ?)", (user, *row))
+            return Grant(made.lastrowid or 0, *row)
+
+        return await self._database.run(work)
+
+    async def revoke(self, user: str, grant_id: int) -> None:
+        statement = "DELETE FROM grants WHERE user = ? AND id = ? RETURNING id"
+        if not await self._database.execute(statement, user, grant_id):
+            raise ZinoError(
+                "not_found", f"you have no grant {grant_id}; `zino-cli grants` lists them"
+            )
+
+    async def mark(self, ticket: Ticket, source: str, host: str | None = None) -> None:
+        def work(db: Connection) -> None:
+            key = (ticket.owner, ticket.channel)
+            db.execute("INSERT OR IGNORE INTO marks VALUES (?, ?, ?)", (*key, source))
+            if host:
+                db.execute("INSERT OR IGNORE INTO reached VALUES (?, ?, ?)", (*key, host))
+
+        if ticket.channel is not None:
+            await self._database.run(work)
+
+    async def unmark(self, ticket: Ticket) -> None:
+        statement = "DELETE FROM marks WHERE owner = ? AND channel = ?"
+        await self._database.execute(statement, ticket.owner, ticket.channel)
+
+    async def marks(self, owner: str) -> dict[str, str]:
+        query = "SELECT channel, source FROM marks WHERE owner = ?"
+        return dict(await self._database.execute(query, owner))
+
+
+def _current(db: Connection, user: str) -> list[Grant]:
+    query = """SELECT id, kind, subject, described, channel, expires FROM grants
+               WHERE user = ? AND (expires IS NULL OR expires > ?) ORDER BY id"""
+    return [Grant(*row) for row in db.execute(query, (user, time.time()))]

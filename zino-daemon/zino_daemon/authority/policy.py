@@ -1,0 +1,254 @@
+"""Decides whether a need is allowed, asked about or denied, and says why. It does no I/O."""
+
+import shlex
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from zino_common import hosts, paths
+from zino_common.api import Grant, GrantKind, Verdict
+from zino_common.errors import ZinoError
+from zino_common.ops import Need
+from zino_common.settings import Mode, Policy, Rule
+
+from .callers import Caller
+
+_STRICTNESS = ("allow", "ask", "deny")
+
+
+@dataclass
+class Standing:
+    """What the user has approved, and what the channel has been through."""
+
+    grants: list[Grant] = field(default_factory=list)
+    marked: str | None = None
+    reached: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Ruling(Verdict):
+    grant: tuple[GrantKind, str] | None = None
+    """What a yes to it would grant."""
+
+
+def check_choices(policy: Policy, caller: Caller, mode: Mode | None, rules: list[Rule]) -> None:
+    """A user can narrow the policy, never widen it."""
+    if any(rule.action == "allow" for rule in rules):
+        raise ZinoError("forbidden", "your own rules can only ask or deny; only root can allow")
+    if mode == "bypass" and not caller.is_among(policy.bypass):
+        remedy = f"root can add {caller.user} to policy.bypass in zino.yaml"
+        raise ZinoError("forbidden", f"you may not use the mode bypass; {remedy}")
+    if policy.mode == "never" and mode in ("ask", "edits"):
+        raise ZinoError("forbidden", f"policy.mode is never, so the mode {mode} would widen it")
+
+
+@dataclass
+class Judge:
+    """For one caller's use of one tool."""
+
+    policy: Policy
+    caller: Caller
+    agent: str
+    tool: str
+    channel: str | None = None
+    mode: Mode | None = None
+    narrowing: list[Rule] = field(default_factory=list)
+    standing: Standing = field(default_factory=Standing)
+    named_hosts: dict[str, list[str]] = field(default_factory=dict)
+
+    def rule_on(self, need: Need) -> Ruling:
+        """For a call, `need.subject` is the fingerprint of its arguments."""
+        ruling = getattr(self, f"_on_{need.kind}")(need)
+        assert isinstance(ruling, Ruling)
+        if ruling.action != "ask":
+            return ruling
+        if grant := self._covering(ruling, need):
+            return Ruling("allow", f"you granted it (grant {grant.grant_id})")
+        if ruling.grant:
+            ruling.remedy = shlex.join(["zino-cli", "grants", "add", *ruling.grant])
+        mode = self.mode or self.policy.mode
+        if mode == "bypass" and self.caller.is_among(self.policy.bypass):
+            return Ruling("allow", "the mode is bypass")
+        if self.policy.mode == "never" or mode == "never":
+            return Ruling("deny", f"{ruling.reason}, and the mode is never", ruling.remedy)
+        if mode == "edits" and need.kind == "call" and need.edits:
+            return Ruling("allow", "the mode accepts edits")
+        return ruling
+
+    def _on_call(self, need: Need) -> Ruling:
+        def on(path: str | None) -> Ruling:
+            def about(rule: Rule) -> bool:
+                covers = path is not None and any(paths.matches(p, path) for p in rule.path)
+                return not (rule.host or rule.secret) and (covers or not rule.path)
+
+            default = Ruling("allow", "it stays in the sandbox, and no rule is against it")
+            return self._by_rules(about, default, f"tool: {self.tool}")
+
+        ruling = _strictest(map(on, need.paths) if need.paths else [on(None)])
+        ruling.grant = ("call", need.subject)
+        return ruling
+
+    def _on_host(self, need: Need) -> Ruling:
+        target = need.subject
+        if _is_private(target) and not self._names(target, self._administrators()):
+            reason = "it is a private address, which no rule names"
+            return Ruling("deny", reason, self._rule_to_add(f'host: "{target}"'))
+        ruling = self._by_host_rules(target)
+        known = target in self.standing.reached or self._names(target, self._administrators())
+        if ruling.action == "allow" and self.standing.marked and not known:
+            ruling = self._because_marked("this host is new to it")
+        groups = (
+            n for n, its in self.named_hosts.items() if any(hosts.matches(p, target) for p in its)
+        )
+        ruling.grant = next((("named", name) for name in groups), ("host", target))
+        return ruling
+
+    def _on_named(self, need: Need) -> Ruling:
+        if need.subject not in self.named_hosts:
+            known = ", ".join(self.named_hosts) or "none"
+            return Ruling("deny", f"there is no such grant; there are: {known}")
+        rulings = [self._by_host_rules(host) for host in self.named_hosts[need.subject]]
+        ruling = _strictest(rulings or [Ruling("ask", "no rule allows it")])
+        if ruling.action == "allow" and self.standing.marked:
+            ruling = self._because_marked("what is installed would last")
+        ruling.grant = ("named", need.subject)
+        return ruling
+
+    def _on_secret(self, need: Need) -> Ruling:
+        def about(rule: Rule) -> bool:
+            return _any_match(rule.secret, [need.subject])
+
+        default = Ruling("allow", "the secret is configured, and no rule is against it")
+        return self._by_rules(about, default, f"secret: {need.subject}")
+
+    def _on_last(self, need: Need) -> Ruling:
+        if self.standing.marked:
+            return self._because_marked("this would last")
+        return Ruling("allow", "the channel holds no outside content")
+
+    def on_mount(self, path: str) -> Ruling:
+        """Whether a path of the host can be granted. zino-exc reads it with rights of its own."""
+
+        def about(rule: Rule) -> bool:
+            return any(paths.matches(pattern, path) for pattern in rule.path)
+
+        remedy = f'path: "{path}"'
+        default = Ruling("deny", "no rule names this path", self._rule_to_add(remedy))
+        return self._by_rules(about, default, remedy)
+
+    def mounts(self) -> list[str]:
+        granted = (grant.subject for grant in self.standing.grants if grant.kind == "path")
+        return [path for path in granted if self.on_mount(path).action != "deny"]
+
+    def hidden_paths(self) -> list[str]:
+        """What a walk of a folder must leave out, since reading it would be asked or denied."""
+        rules = [rule for _, rule in [*self._administrators(), *self._own()]]
+        return [pattern for rule in rules if rule.action != "allow" for pattern in rule.path]
+
+    def private_networks(self, target: str) -> list[str]:
+        """Those that the administrator names for this port, less what an earlier rule denies."""
+        port, named, denied = hosts.split(target)[1], list[hosts.Network](), list[hosts.Network]()
+        for _, rule in [
+            *(r for r in self._own() if r[1].action == "deny"),
+            *self._administrators(),
+        ]:
+            for pattern in (p for p in rule.host if hosts.split(p)[1] in (None, port)):
+                if rule.action == "deny":
+                    denied += hosts.networks(pattern)
+                else:
+                    named += _without(hosts.networks(pattern), denied)
+        return list(map(str, named))
+
+    def _by_host_rules(self, target: str) -> Ruling:
+        def about(rule: Rule) -> bool:
+            return any(hosts.matches(pattern, target) for pattern in rule.host)
+
+        return self._by_rules(about, Ruling("ask", "it leaves the sandbox"), f'host: "{target}"')
+
+    def _by_rules(self, about: Callable[[Rule], bool], default: Ruling, what: str) -> Ruling:
+        """The administrator's first rule that applies, unless one of the user's is stricter."""
+        ruling = default
+        for name, rule in self._administrators():
+            if about(rule):
+                remedy = self._rule_to_add(what) if rule.action == "deny" else None
+                ruling = Ruling(rule.action, f"{name} says {rule.action}", remedy)
+                break
+        own = [
+            Ruling(rule.action, f"{name} says {rule.action}", f"remove {name}")
+            for name, rule in self._own()
+            if about(rule)
+        ]
+        return _strictest([ruling, *own])
+
+    def _administrators(self) -> Iterator[tuple[str, Rule]]:
+        return self._concerning(self.policy.rules, "policy.rules[{}]")
+
+    def _own(self) -> Iterator[tuple[str, Rule]]:
+        return self._concerning(self.narrowing, "your own rules[{}]")
+
+    def _concerning(self, rules: list[Rule], name: str) -> Iterator[tuple[str, Rule]]:
+        for index, rule in enumerate(rules):
+            facts = (
+                (rule.user, [self.caller.user]),
+                (rule.group, self.caller.groups),
+                (rule.agent, [self.agent]),
+                (rule.tool, [self.tool]),
+            )
+            if all(not patterns or _any_match(patterns, values) for patterns, values in facts):
+                yield name.format(index), rule
+
+    def _names(self, target: str, rules: Iterable[tuple[str, Rule]]) -> bool:
+        patterns = (p for _, rule in rules if rule.action != "deny" for p in rule.host)
+        return any("*" not in pattern and hosts.matches(pattern, target) for pattern in patterns)
+
+    def _covering(self, ruling: Ruling, need: Need) -> Grant | None:
+        for grant in self.standing.grants:
+            its_hosts = {"host": [grant.subject], "named": self.named_hosts.get(grant.subject, [])}
+            patterns = its_hosts.get(grant.kind, []) if need.kind == "host" else []
+            if (
+                self.standing.marked
+                and grant.kind == "host"
+                and need.subject not in self.standing.reached
+            ):
+                patterns = [pattern for pattern in patterns if "*" not in pattern]
+            if (grant.kind, grant.subject) == ruling.grant or any(
+                hosts.matches(p, need.subject) for p in patterns
+            ):
+                return grant
+        return None
+
+    def _because_marked(self, and_so: str) -> Ruling:
+        unmark = shlex.join(["zino-cli", "channels", "unmark", self.channel or ""])
+        reason = f"the channel holds outside content ({self.standing.marked}), and {and_so}"
+        return Ruling(
+            "ask", reason, unmark if self.channel else "send it again without that content"
+        )
+
+    def _rule_to_add(self, what: str) -> str:
+        rule = f"{{action: allow, user: {self.caller.user}, {what}}}"
+        return f"root can put {rule} first in policy.rules, then run: systemctl reload zino-daemon"
+
+
+def _any_match(patterns: list[str], values: Iterable[str]) -> bool:
+    return any(fnmatchcase(value, pattern) for value in values for pattern in patterns)
+
+
+def _strictest(rulings: Iterable[Ruling]) -> Ruling:
+    return max(rulings, key=lambda ruling: _STRICTNESS.index(ruling.action))
+
+
+def _is_private(target: str) -> bool:
+    """On its face, which spares the user a question. zino-exc judges again after resolving."""
+    return any(not network.is_global for network in hosts.networks(target))
+
+
+def _without(networks: list[hosts.Network], holes: list[hosts.Network]) -> list[hosts.Network]:
+    for hole in holes:
+        kept: list[hosts.Network] = []
+        for network in networks:
+            if network.version != hole.version or not network.overlaps(hole):
+                kept.append(network)
+            elif hole.prefixlen > network.prefixlen:
+                kept += network.address_exclude(hole)  # type: ignore[arg-type]
+        networks = kept
+    return networks

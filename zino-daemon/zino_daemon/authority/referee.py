@@ -1,0 +1,214 @@
+"""Takes each need of a turn's calls from the policy, past the user, into the audit trail."""
+
+import asyncio
+import hashlib
+import json
+import os
+import time
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from zino_common import api, ops
+from zino_common.errors import ZinoError
+from zino_common.operation import Ticket
+from zino_common.record import Call
+
+from .approvals import Answered, visible
+from .callers import Caller
+from .policy import Judge, Ruling, Standing
+
+if TYPE_CHECKING:
+    from ..feed import Feed
+    from ..journal import Entry
+    from ..parts import Parts
+
+MAX_NEEDS = 256
+"""Different ones, in one call."""
+MAX_QUESTIONS = 50
+"""In one turn."""
+LONGEST_DETAIL = 200_000
+
+_TITLES = {
+    "call": "run {tool}",
+    "host": "connect to {subject}",
+    "named": "use the grant {subject}",
+    "secret": "use the secret {subject}",
+    "last": "{subject}",
+}
+
+
+@dataclass
+class Case:
+    """One running call."""
+
+    call: Call
+    detail: str = ""
+    permits: dict[str, asyncio.Task[ops.Permitted]] = field(default_factory=dict)
+    approved: list[api.Grant] = field(default_factory=list)
+    """For this call alone."""
+
+    @property
+    def fingerprint(self) -> str:
+        text = json.dumps([self.call.name, self.call.arguments], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+class Referee:
+    def __init__(
+        self, entry: "Entry", caller: Caller, ticket: Ticket, feed: "Feed", parts: "Parts"
+    ):
+        self._entry = entry
+        self._caller = caller
+        self._ticket = ticket
+        self._feed = feed
+        self._parts = parts
+        self._reached: set[str] = set()
+        self._refused: set[object] = set()
+        self._questions = 0
+        self._asking = asyncio.Lock()
+
+    async def judge(self, tool: str, case: Case | None = None) -> Judge:
+        """With the policy and grants as they are now, so that a change holds for running turns."""
+        entry, ticket = self._entry, self._ticket
+        standing = await self._parts.grants.standing(ticket)
+        marked = standing.marked if ticket.channel else entry.mark
+        entry.record.outside |= bool(marked)
+        grants = standing.grants + (case.approved if case else [])
+        standing = Standing(grants, marked, standing.reached | self._reached)
+        policy = self._parts.services.settings.policy
+        return Judge(
+            policy,
+            self._caller,
+            ticket.agent,
+            tool,
+            ticket.channel,
+            entry.mode,
+            entry.rules,
+            standing,
+        )
+
+    async def mark(self, source: str, host: str | None = None) -> None:
+        self._entry.mark, self._entry.record.outside = self._entry.mark or source, True
+        self._reached |= {host} if host else set()
+        await self._parts.grants.mark(self._ticket, source, host)
+
+    async def permit(self, case: Case, need: ops.Need) -> ops.Permitted:
+        """The same need in the same call is decided once."""
+        key = repr(need)
+        if key not in case.permits:
+            if len(case.permits) >= MAX_NEEDS:
+                raise ZinoError("forbidden", f"one call may ask for at most {MAX_NEEDS} things")
+            task = case.permits[key] = asyncio.create_task(self._decide(case, need))
+            task.add_done_callback(lambda _: task.cancelled() or task.exception())
+        return await asyncio.shield(case.permits[key])
+
+    async def close(self, case: Case, outcome: str) -> None:
+        for task in case.permits.values():
+            task.cancel()
+        await self._audit(case, "result", "", outcome=outcome)
+
+    async def _decide(self, case: Case, need: ops.Need) -> ops.Permitted:
+        call = case.call
+        if need.kind == "call":
+            case.detail = need.detail or json.dumps(call.arguments, ensure_ascii=False)
+            need = replace(need, subject=case.fingerprint)
+        subject = case.detail if need.kind == "call" else f"{need.subject} {need.detail}".strip()
+        judge, ruling = await self._rule(case, need)
+        approver = None
+        if ruling.action == "ask":
+            # One at a time, since the answer to one may settle the next.
+            async with self._asking:
+                judge, ruling = await self._rule(case, need)
+                if ruling.action == "ask":
+                    ruling, approver = await self._put_to_user(case, need, ruling)
+        await self._audit(
+            case,
+            need.kind,
+            subject,
+            decision=ruling.action,
+            reason=ruling.reason,
+            approver=approver,
+        )
+        if ruling.action != "allow":
+            what = _TITLES[need.kind].format(tool=call.name, subject=need.subject)
+            remedy = f" To allow it: {ruling.remedy}" if ruling.remedy else ""
+            denied = api.Denied(call.name, f"Denied: {what}, as {ruling.reason}.{remedy}")
+            self._feed.publish(denied)
+            raise ZinoError("forbidden", denied.message)
+        if need.kind != "host":
+            return ops.Permitted(hidden_paths=judge.hidden_paths())
+        await self.mark(need.subject, host=need.subject)
+        return ops.Permitted(private=judge.private_networks(need.subject))
+
+    async def _rule(self, case: Case, need: ops.Need) -> tuple[Judge, Ruling]:
+        judge = await self.judge(case.call.name, case)
+        if need.kind in ("host", "named"):
+            judge.named_hosts = await self._parts.services.named_hosts()
+        return judge, judge.rule_on(need)
+
+    async def _put_to_user(
+        self, case: Case, need: ops.Need, ruling: Ruling
+    ) -> tuple[Ruling, str | None]:
+        def denied(why: str) -> Ruling:
+            return Ruling("deny", f"{ruling.reason}, and {why}", ruling.remedy)
+
+        kind, subject = ruling.grant or (need.kind, need.subject)
+        if (kind, subject, need.detail) in self._refused:
+            return denied("it was refused earlier in this turn"), None
+        title = _TITLES[kind].format(tool=case.call.name, subject=subject)
+        detail = need.detail if need.kind == "last" else case.detail
+        scopes: list[api.Scope] = ["once"]
+        if ruling.grant:
+            scopes += ["channel", "time", "always"] if self._ticket.channel else ["time", "always"]
+        answered = await self.ask(kind, case.call.name, title, detail, ruling.reason, scopes)
+        if isinstance(answered, str):
+            return denied(answered), None
+        if not answered.decision.allow:
+            self._refused.add((kind, subject, need.detail))
+            return denied("the user said no"), answered.approver
+        if ruling.grant:
+            await self._keep(
+                case,
+                ruling.grant,
+                f"{title}: {detail[:200]}" if kind == "call" else title,
+                answered.decision,
+            )
+        return Ruling("allow", f"approved ({answered.decision.scope})"), answered.approver
+
+    async def _keep(
+        self, case: Case, what: tuple[api.GrantKind, str], described: str, decision: api.Decision
+    ) -> None:
+        if decision.scope == "once":
+            return case.approved.append(api.Grant(0, *what, described, None, None))
+        channel = self._ticket.channel if decision.scope == "channel" else None
+        seconds = decision.seconds if decision.scope == "time" else None
+        await self._parts.grants.add(self._caller.user, *what, visible(described), channel, seconds)
+        return None
+
+    async def ask(
+        self, kind: str, tool: str, title: str, detail: str, reason: str, scopes: list[api.Scope]
+    ) -> Answered | str:
+        """The user's answer, or why there is none."""
+        if self._entry.approvals == "none":
+            return "nobody is there to ask"
+        if len(detail) > LONGEST_DETAIL:
+            return "it is too long to be shown for approval"
+        if self._questions >= MAX_QUESTIONS:
+            return f"this turn has asked {MAX_QUESTIONS} times already"
+        self._questions += 1
+        seconds = self._parts.services.settings.limits.approval_seconds
+        texts = map(visible, (title, detail, reason))
+        place = (self._entry.record.turn_id, self._ticket.channel, time.time() + seconds)
+        approval = api.Approval(os.urandom(6).hex(), kind, tool, *texts, scopes, *place)  # type: ignore[call-arg,arg-type]
+        self._feed.publish(approval)
+        answered = None
+        try:
+            answered = await self._parts.approvals.wait(self._caller.user, approval)
+        finally:
+            allowed = bool(answered and answered.decision.allow)
+            self._feed.publish(api.Decided(approval.approval_id, allowed))
+        return answered or "no answer came"
+
+    async def _audit(self, case: Case, action: str, subject: str, **fields: str | None) -> None:
+        call = {"call_id": case.call.call_id, "tool": case.call.name}
+        await self._parts.audit.write(self._ticket, action, subject, **call, **fields)

@@ -1,0 +1,13 @@
+"""The tools in etc/builtin-tools.yaml."""
+
+from functools import cache
+
+from zino_common import files, yamlfile
+from zino_common.prompt import Tool
+
+
+@cache
+def builtin_tools() -> list[Tool]:
+    document = yamlfile.read(files.shipped() / "builtin-tools.yaml")
+    document.data = {name: {"name": name, **tool} for name, tool in document.data.items()}
+    return list(document.decode(dict[str, Tool]).values())

@@ -1,0 +1,58 @@
+"""The daemon's own state."""
+
+import asyncio
+import os
+import time
+
+from zino_common import __version__, api
+from zino_common.errors import ZinoError
+from zino_common.operation import Nothing
+from zino_common.settings import SERVICES
+
+from .. import checks
+from ..link import Link
+from .asked import Asked, Table
+
+_BEGAN = time.monotonic()
+
+
+async def status(asked: Asked, _: Nothing) -> api.Status:
+    services, turns = asked.parts.services, asked.turns.open
+    running = sum(turn.running is not None for turn in turns)
+    model = services.settings.models.get("default")
+    return api.Status(
+        __version__,
+        os.getpid(),
+        asked.caller.user,
+        round(time.monotonic() - _BEGAN, 1),
+        model.model if model else None,
+        running,
+        len(turns) - running,
+        [_service_status(name, services.links.get(name)) for name in SERVICES],
+    )
+
+
+def _service_status(name: str, link: Link | None) -> api.ServiceStatus:
+    if link is None:
+        return api.ServiceStatus(name, "absent", None, None)
+    if link.connected:
+        return api.ServiceStatus(name, "running", link.pid, None)
+    if link.problem:
+        return api.ServiceStatus(name, "down", None, link.problem.message)
+    return api.ServiceStatus(name, "idle", None, None)
+
+
+async def check(asked: Asked, _: Nothing) -> api.Checks:
+    async with asked.parts.tickets.issue(asked.ticket()) as ticket:
+        return api.Checks(await checks.run(asked.parts.services, ticket))
+
+
+async def reload(asked: Asked, _: Nothing) -> Nothing:
+    if not asked.caller.administers:
+        raise ZinoError("forbidden", "only root may reload: sudo systemctl reload zino-daemon")
+    # Shielded: a client that leaves must not strand half of the services on the new settings.
+    await asyncio.shield(asked.parts.services.reload())
+    return Nothing()
+
+
+TABLE: Table = {api.STATUS: status, api.CHECK: check, api.RELOAD: reload}

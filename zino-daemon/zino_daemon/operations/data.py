@@ -1,0 +1,78 @@
+"""Channels, memories and workspaces, which other services keep."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from zino_common import api
+from zino_common.operation import Nothing, Op
+from zino_common.settings import ServiceName
+
+from .. import uploads
+from .asked import Asked, Table
+
+PASSED_ON: dict[Op[Any, Any], ServiceName] = {
+    api.HISTORY: "mem",
+    api.MEMORY_ADD: "mem",
+    api.MEMORY_SEARCH: "mem",
+    api.NOTE_ADD: "mem",
+    api.NOTE_REMOVE: "mem",
+    api.NOTE_LIST: "mem",
+    api.FILE_LIST: "exc",
+    api.FILE_GET: "exc",
+    api.DIFF: "exc",
+    api.MODELS: "rtr",
+}
+
+
+async def pass_on(service: ServiceName, op: Op[Any, Any], asked: Asked, arguments: Any) -> Any:
+    link = asked.parts.services.require(service)
+    async with asked.parts.tickets.issue(asked.ticket(arguments)) as ticket:
+        if service == "mem":
+            await asked.turns.store_backlog(ticket)
+        return await link.relay(op, arguments, ticket, asked.request)
+
+
+async def channels(asked: Asked, wanted: api.Whose) -> api.Channels:
+    """The user's own, and those shared with a group of theirs."""
+    parts, settings, user = asked.parts, asked.parts.services.settings, asked.subject
+    found = []
+    for owner in {user.ticket(settings, name).owner for name in ["", *settings.channels]}:
+        async with parts.tickets.issue(replace(asked.ticket(), owner=owner)) as ticket:
+            listed = await parts.services.require("mem").call(api.CHANNELS, wanted, ticket)
+        marks, group = await parts.grants.marks(owner), owner.partition(":")[2] or None
+        found += [
+            replace(channel, marked=marks.get(channel.channel_id), shared_with=group)
+            for channel in listed.channels
+            if user.ticket(settings, channel.channel_id).owner == owner
+        ]
+    return api.Channels(sorted(found, key=lambda channel: -channel.last_used))
+
+
+async def unmark(asked: Asked, wanted: api.InChannel) -> Nothing:
+    await asked.audit("unmark", wanted.channel_id, wanted)
+    await asked.parts.grants.unmark(asked.ticket(wanted))
+    return Nothing()
+
+
+async def put_file(asked: Asked, wanted: api.AtPath) -> api.Transferred:
+    executor = asked.parts.services.require("exc")
+    async with asked.parts.tickets.issue(asked.ticket(wanted)) as ticket:
+        await asked.parts.grants.mark(ticket, "a file that was put in")
+        uploaded = await uploads.receive(asked.request, executor, ticket, wanted.path)
+    return api.Transferred(uploaded.path, uploaded.size)
+
+
+async def undo(asked: Asked, wanted: api.Undo) -> Any:
+    async with asked.turns.between_turns(asked.ticket(wanted)):
+        await asked.audit("undo", wanted.turn_id or "the latest turn", wanted)
+        return await pass_on("exc", api.UNDO, asked, wanted)
+
+
+TABLE: Table = {
+    **{op: partial(pass_on, service, op) for op, service in PASSED_ON.items()},
+    api.CHANNELS: channels,
+    api.UNMARK: unmark,
+    api.FILE_PUT: put_file,
+    api.UNDO: undo,
+}
