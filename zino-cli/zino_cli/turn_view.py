@@ -31,10 +31,10 @@ class View:
                 self._progress("[the reply broke off; it goes on from the line that changed]")
             case "tool_start":
                 self._progress(f"[{event['name']}] {event['description']}")
-            case "tool_done" if event.get("denied"):
+            case "denied":
                 self.end_line()
-                for line in event["denied"].splitlines():
-                    complain(visible(f"[{event['name']}] {line}"))
+                for line in event["message"].splitlines():
+                    complain(visible(f"[{event['tool']}] {line}"))
             case "tool_done" if not event["ok"]:
                 self._progress(f"[{event['name']}] failed")
 
@@ -46,7 +46,7 @@ class View:
         if (reason := answer["stop_reason"]) == "answer":
             return
         limit = answer.get("limit")
-        complain(f"stopped: {limit}" if limit else _STOPS.get(reason, "the turn was stopped"))
+        complain(f"stopped at {limit}" if limit else _STOPS.get(reason, "the turn was stopped"))
         if reason != "cancelled" and answer["stored"]:
             complain(f"to go on: zino-cli continue {_as_argument(channel)}")
         elif reason != "cancelled":
