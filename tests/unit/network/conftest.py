@@ -10,6 +10,7 @@ from zino_common import ops
 from zino_common.errors import ZinoError
 from zino_common.settings import Tools
 from zino_exc.network import outbound
+from zino_exc.network.secrets import Secrets
 
 
 @pytest.fixture(autouse=True)
@@ -67,6 +68,7 @@ class Daemon:
         return SimpleNamespace(
             arguments=arguments,
             settings=ops.Configuration(tools=self.tools),
+            shared=SimpleNamespace(secrets=Secrets(self.tools.secrets)),
             ticket=SimpleNamespace(turn_id="turn"),
             deadline=SimpleNamespace(paused=contextlib.nullcontext),
             permit=self.permit,

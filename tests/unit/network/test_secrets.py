@@ -31,7 +31,6 @@ def test_a_value_is_masked_in_its_usual_encodings():
     forms = [VALUE, quote(VALUE), quote_plus(VALUE), escaped, escaped.replace("/", "\\/")]
     for form in [*forms, base64.b64encode(VALUE.encode()).decode()]:
         assert masker.text(f"a {form} b") == f"a {KEY} b"
-        assert masker.data(b"\xff" + form.encode()) == b"\xff" + KEY.encode()
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
         for before in ("a:", "ab:", "abc:"):
             assert KEY in masker.text(encode(f"{before}{VALUE}\n".encode()).decode())
@@ -94,7 +93,7 @@ def test_nothing_is_sent_unless_the_secret_is_bound_set_and_permitted(bound, sit
     for url, name, reason in [
         (other.url, "KEY", "not for"),
         (site.url, "KEX", "no secret named"),
-        (site.url, "UNSET", "secret set TEST_UNSET"),
+        (site.url, "UNSET", "--for exc TEST_UNSET"),
     ]:
         with pytest.raises(ZinoError, match=reason):
             bound.run(fetch, url=url, body=f"{{{{secret:{name}}}}}")

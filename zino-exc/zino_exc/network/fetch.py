@@ -44,7 +44,7 @@ class _Request:
 
 async def fetch(call: Invocation) -> Output:
     request = _asked_for(call)
-    secrets = Secrets(call.settings.tools.secrets)
+    secrets = call.shared.secrets
     names = named_in(request.url.path, *request.headers.values(), request.body)
     async with _in_order(call, changes=request.method not in _READING):
         await call.permit("call", detail=str(request))

@@ -20,19 +20,13 @@ class Masker:
         self._names = {form: name for name, value in values.items() for form in _forms(value)}
         # The longest first, as one value may begin with another.
         forms = sorted(self._names, key=len, reverse=True)
-        self._text = re.compile("|".join(map(re.escape, forms)))
-        self._bytes = re.compile(self._text.pattern.encode())
+        self._pattern = re.compile("|".join(map(re.escape, forms)))
         self.longest = max((len(form.encode()) for form in forms), default=0)
 
     def text(self, text: str) -> str:
         if not self._names:
             return text
-        return self._text.sub(lambda found: placeholder(self._names[found[0]]), text)
-
-    def data(self, data: bytes) -> bytes:
-        if not self._names:
-            return data
-        return self._bytes.sub(lambda f: placeholder(self._names[f[0].decode()]).encode(), data)
+        return self._pattern.sub(lambda found: placeholder(self._names[found[0]]), text)
 
 
 def _forms(value: str) -> set[str]:

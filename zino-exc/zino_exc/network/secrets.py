@@ -36,10 +36,14 @@ class Secrets:
 
     def value(self, name: str) -> str:
         """For a caller that has the `secret` permit, and never for code that the model wrote."""
-        key = f"tools.secrets.{name}"
-        if value := variables.secret(self._setting(name).value, key):
-            return value
-        raise ZinoError("config", f"{key} is empty; give it a value")
+        key, place = f"tools.secrets.{name}", self._setting(name).value
+        with contextlib.suppress(ZinoError):  # Its advice would store the value for zino-rtr.
+            if value := variables.secret(place, key):
+                return value
+        variable = next(iter(variables.names(place)), "NAME")
+        command = f"sudo zino-cli secret set --for exc {variable}"
+        advice = f"run `{command}`, or export it for a standalone daemon"
+        raise ZinoError("config", f"{key} has no value; {advice}")
 
     def listed(self) -> list[str]:
         """What the model is told of those that it can send."""
