@@ -44,7 +44,7 @@ guest-packages:
 	@scripts/apt-install apt-utils debian-archive-keyring lintian mmdebstrap mount
 
 system-packages:
-	@scripts/apt-install bubblewrap ca-certificates git python3 python3-venv
+	@scripts/apt-install bubblewrap ca-certificates git python3 python3-pip python3-venv
 
 $(BIN)/python: | system-packages
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,8 @@
 # Unbuffered, so that a call that times out still returns its output so far.
 interpreter: [python3, -u]
 suffix: .py
+network: proxy
+packages: true
 environment:
   PYTHONPATH: /workspace
   PYTHONDONTWRITEBYTECODE: "1"

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import socket
 import uuid
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.model import bash, call
+from support.site import Site
 from support.zino import eventually
 
 TOOLS_ONLY = ["rtr", "agr", "sys", "exc"]
@@ -62,7 +64,37 @@ def test_there_is_no_network(zino):
 
 def test_the_environment_is_clean(zino):
     names = set(zino.run_tool(bash("env | cut -d= -f1")).split())
-    assert names - {"PWD", "SHLVL", "_"} == {"PATH", "HOME", "USER", "LANG", "TERM"}
+    own = {name for name in names if not re.search("(?i)^(pip|npm|node|python)|_proxy$", name)}
+    assert own - {"PWD", "SHLVL", "_"} == {"PATH", "HOME", "USER", "LANG", "TERM"}
+
+
+def test_no_descriptor_of_zinos_is_inherited(zino):
+    code = "import os\nprint([n for n in range(3, 1024) if os.path.exists(f'/dev/fd/{n}')])"
+    assert zino.run_tool(python(code)) == "[]"
+
+
+def test_node_finds_the_workspaces_modules(zino):
+    block = bash("echo 'exports.x = 42' > m.js") + call(
+        "node", code="console.log(require('./m').x)"
+    )
+    assert zino.run_tool(block) == "42"
+
+
+def test_a_server_in_the_sandbox_is_reached_without_the_proxy(zino):
+    code = """
+import http.server, threading, urllib.request
+server = http.server.HTTPServer(("127.0.0.1", 8000), http.server.SimpleHTTPRequestHandler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+print(urllib.request.urlopen("http://localhost:8000/").status)"""
+    assert zino.run_tool(python(code)).startswith("200")
+
+
+def test_a_refusal_by_the_proxy_reaches_the_model_though_the_code_swallows_it(zino):
+    with Site() as site:
+        code = f"import urllib.request as r\ntry: r.urlopen({site.url!r})\nexcept OSError: pass"
+        told = zino.run_tool(python(code))
+        assert site.target in told.partition("[not connected: ")[2]
+        assert site.seen == []
 
 
 def test_zinos_own_files_are_out_of_sight(zino):
@@ -84,7 +116,7 @@ def test_a_channels_name_is_never_a_path(zino, channel):
 
 def test_a_sessionless_workspace_lasts_for_its_turn_whatever_is_in_it(zino):
     deep = "import os\nfor _ in range(1200): os.mkdir('d'); os.chdir('d')\nos.chmod('..', 0)"
-    assert zino.run_tool(python(deep) + bash("ls")) == "d"
+    assert zino.run_tool(python(deep) + bash("ls")).splitlines()[0] == "d"
     eventually(lambda: not any((zino.state / "exc" / "scratch").iterdir()))
 
 
@@ -94,6 +126,10 @@ def test_a_timeout_returns_the_output_so_far_and_leaves_no_process(make_zino):
     told = zino.run_tool(bash(f"echo begun; trap '' TERM; (exec -a {name} sleep 300)"))
     assert told.startswith("begun\n[timed out after 1 seconds")
     eventually(lambda: not running(name))
+    assert zino.run_tool(call("bash", command="sleep 1.1; echo late", seconds=30)) == "late"
+    zino.configure(limits={"tool_seconds": 0.1, "max_tool_seconds": 0.2})
+    zino.op("config.reload")
+    assert "after 0.2 seconds" in zino.run_tool(call("bash", command="sleep 20", seconds=30))
 
 
 def test_background_children_end_with_the_call(zino):
@@ -103,8 +139,11 @@ def test_background_children_end_with_the_call(zino):
     eventually(lambda: not running(name))
 
 
-def test_long_output_keeps_both_ends_and_stderr(zino):
-    told = zino.run_tool(bash("seq 200000; echo late >&2"))
+def test_long_output_keeps_both_ends_and_lies_whole_in_the_workspace(zino, channel):
+    told = zino.run_tool(bash("seq 200000; echo late >&2"), channel_id=channel)
+    (path,) = re.findall(r"see (/workspace/\S+)", told)
+    assert zino.run_tool(bash(f"sed -n 100000p {path}"), channel_id=channel) == "100000"
+    assert zino.op("workspace.diff", channel_id=channel)["code"] == "not_found"
     assert told.startswith("1\n2\n")
     assert "bytes left out" in told
     assert told.endswith("200000\n[stderr]\nlate\n[exit status 0]")
@@ -112,7 +151,7 @@ def test_long_output_keeps_both_ends_and_stderr(zino):
 
 
 def test_a_flood_is_stopped(zino):
-    assert zino.run_tool(bash("yes")).endswith("[stopped after 64 MiB of output]")
+    assert zino.run_tool(bash("yes")).endswith("[over a limit: it printed more than 64 MiB]")
 
 
 def test_output_need_not_be_utf8(zino):

@@ -1,4 +1,4 @@
-from zino_common import ops
+from zino_common import api, ops
 from zino_common.service import serve
 
 from .runner import Runner
@@ -8,9 +8,16 @@ serve(
     "exc",
     {
         ops.CONFIGURE: runner.configure,
+        ops.HEALTH: runner.health,
         ops.CATALOGUE: runner.catalogue,
+        ops.NAMED_GRANTS: runner.named_grants,
         ops.EXECUTE: runner.execute,
         ops.CHECK_TOOLS: runner.check,
         ops.END_TURN: runner.end_turn,
+        ops.UPLOAD: runner.keeper.upload,
+        api.FILE_LIST: runner.keeper.list_files,
+        api.FILE_GET: runner.keeper.get_file,
+        api.DIFF: runner.keeper.diff,
+        api.UNDO: runner.keeper.undo,
     },
 )

@@ -24,6 +24,8 @@ class Builtin:
     """Imported at the first call, as most turns use few tools."""
     function: str
     offered: Callable[[Configuration], bool] = lambda _: True
+    timed: bool = True
+    """Without it, the tool itself puts the deadline where it belongs."""
 
     def load(self) -> Handler:
         handler: Handler = getattr(import_module(self.module, __package__), self.function)
@@ -35,7 +37,12 @@ def _installed(program: str) -> Callable[[Configuration], bool]:
 
 
 BUILTINS: dict[str, Builtin] = {
-    # The web and the host
+    "read": Builtin(".file_tools", "read"),
+    "write": Builtin(".file_tools", "write"),
+    "edit": Builtin(".file_tools", "edit"),
+    "glob": Builtin(".file_tools", "glob"),
+    "grep": Builtin(".file_tools", "grep"),
+    "shell": Builtin(".shells", "shell_tool", timed=False),
     "fetch": Builtin(".network.fetch", "fetch"),
     "search": Builtin(".network.search", "search", lambda settings: bool(settings.tools.search)),
     "journal": Builtin(".host_tools", "journal", _installed("journalctl")),

@@ -4,25 +4,37 @@
 class Capture:
     def __init__(self, limit: int) -> None:
         self.size = 0
-        self._limit = limit
+        self._half = limit // 2
         self._head = bytearray()
         self._tail = bytearray()
 
     def add(self, data: bytes) -> None:
         self.size += len(data)
-        self._head += data[: self._limit - len(self._head)]
-        self._tail += data
-        del self._tail[: -self._limit]
+        room = self._half - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        del self._tail[: -self._half]
 
-    def text(self, limit: int) -> str:
-        """At most `limit` bytes of it, saying how many are left out."""
-        if self.size <= limit:
-            return _decoded(self._head)
-        half = max(limit // 2, 1)
-        gap = f"\n[… {self.size - 2 * half:,} bytes left out …]\n"
-        return _decoded(self._head[:half]) + gap + _decoded(self._tail[-half:])
+    def text(self) -> str:
+        head, tail = bytes(self._head), bytes(self._tail)
+        if self.size == len(head) + len(tail):
+            return decoded(head + tail)
+        # At the ends of lines, as half a secret wouldn't be recognised and masked.
+        head, tail = head.rpartition(b"\n")[0] or head, tail.partition(b"\n")[2] or tail
+        return joined(head, self.size, tail)
 
 
-def _decoded(data: bytearray) -> str:
+def joined(head: bytes, size: int, tail: bytes, whereabouts: str = "") -> str:
+    """The two ends of `size` bytes, saying how many are left out."""
+    gap = f"\n[… {size - len(head) - len(tail):,} bytes left out{whereabouts} …]\n"
+    return decoded(head) + gap + decoded(tail)
+
+
+def decoded(data: bytes) -> str:
     # Some servers and databases refuse a NUL.
     return data.decode(errors="replace").replace("\0", "\ufffd")
+
+
+def printable(name: str) -> str:
+    """A file's name need not be UTF-8, but a message must."""
+    return name.encode(errors="replace").decode()

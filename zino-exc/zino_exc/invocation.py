@@ -3,60 +3,26 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from zino_common import ops
 from zino_common.api import ToolStart
 from zino_common.peer import Request
 
-from .workspaces import Workspaces
+from .deadline import Deadline
+
+if TYPE_CHECKING:
+    from .definitions import ToolDefinition
+    from .shared import Shared
 
 Kind = Literal["call", "host", "named", "secret", "last"]
 
 _DESCRIPTION_LENGTH = 200
-
-
-class Deadline:
-    """A time limit whose clock can be stopped."""
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-        self._spent = 0.0
-        self._since: float | None = None
-        self._pauses = 0
-        self._timeout: asyncio.Timeout | None = None
-
-    @contextlib.asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        """Raises TimeoutError when the time is up."""
-        async with asyncio.timeout(None) as self._timeout:
-            self._wind()
-            try:
-                yield
-            finally:
-                self._timeout = None
-                self._wind()
-
-    @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
-        self._pauses += 1
-        self._wind()
-        try:
-            yield
-        finally:
-            self._pauses -= 1
-            self._wind()
-
-    def _wind(self) -> None:
-        now = asyncio.get_running_loop().time()
-        if self._since is not None:
-            self._spent += now - self._since
-        self._since = now if self._timeout and not self._pauses else None
-        if self._timeout and not self._timeout.expired():
-            self._timeout.reschedule(None if self._pauses else now + self.seconds - self._spent)
+_ASKING_SECONDS = 1
+"""A permit that takes longer than this is waiting for a person."""
 
 
 class Invocation:
@@ -64,8 +30,8 @@ class Invocation:
         self,
         request: Request,
         order: ops.Execute,
-        settings: ops.Configuration,
-        workspaces: Workspaces,
+        tool: "ToolDefinition",
+        shared: "Shared",
     ) -> None:
         self.call_id = order.call.call_id
         self.name = order.call.name
@@ -73,17 +39,26 @@ class Invocation:
         self.output_bytes = order.output_bytes
         self.mounts = order.mounts
         self.ticket = request.ticket
-        self.settings = settings
-        self.workspaces = workspaces
-        self.deadline = Deadline(settings.limits.tool_seconds)
+        self.tool = tool
+        self.shared = shared
+        self.settings = shared.settings
+        self.deadline = Deadline(self.settings.limits.tool_seconds)
         self.started = False
         self._request = request
         self._may_run = False
+        self._has_slot = False
 
     @cached_property
     def workspace(self) -> Path:
-        """On the host. A sandbox may be changing it, so open nothing in it by name."""
-        return self.workspaces.open(self.ticket)
+        """On the host. A sandbox may be changing it, so open what is in it with `linkless`."""
+        return self.shared.workspaces.open(self.ticket)
+
+    def seconds(self, usual: float) -> float:
+        """What its argument of that name asks for, as far as the cap allows."""
+        asked = self.arguments.get("seconds")
+        if not isinstance(asked, int | float) or not asked >= 0:
+            return usual
+        return min(asked, max(self.settings.limits.max_tool_seconds, usual))
 
     async def permit(
         self,
@@ -98,8 +73,12 @@ class Invocation:
         if kind != "call":
             await self._permit_to_run()
         need = ops.Need(self.call_id, kind, subject, detail, list(paths), edits)
-        with self.deadline.paused():
-            permitted = await self._request.call(ops.PERMIT, need)
+        asking = asyncio.get_running_loop().call_later(_ASKING_SECONDS, self._give_up_slot)
+        try:
+            with self.deadline.paused():
+                permitted = await self._request.call(ops.PERMIT, need)
+        finally:
+            asking.cancel()
         self._may_run = True
         return permitted
 
@@ -108,8 +87,29 @@ class Invocation:
         await self._permit_to_run()
         if not self.started:
             self.started = True
-            line = _one_line(description)
+            line = _one_line(self.shared.secrets.masker.text(description))
             await self._request.emit(ToolStart("tool", self.name, line, self.call_id))
+
+    async def will_change(self) -> None:
+        """Before it may change the workspace, so that the turn can be undone."""
+        with self.deadline.paused():
+            await self.shared.keeper.before_change(self.ticket)
+
+    @contextlib.asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        """Room to run a process. A call that waits for a person leaves it to others."""
+        with self.deadline.paused():
+            await self.shared.slots.acquire()
+        self._has_slot = True
+        try:
+            yield
+        finally:
+            self._give_up_slot()
+
+    def _give_up_slot(self) -> None:
+        if self._has_slot:
+            self._has_slot = False
+            self.shared.slots.release()
 
     async def _permit_to_run(self) -> None:
         """For a tool that has nothing better to show than its arguments."""

@@ -1,11 +1,28 @@
-"""The one way out for what a tool says."""
+"""The one way out for what a tool says: secrets are masked, and what is long goes to a file."""
 
+import asyncio
+import contextlib
+import hashlib
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
+from zino_common.errors import ZinoError
+from zino_common.paths import WORKSPACE
 from zino_common.record import Result
 
+from . import linkless, quota
+from .capture import decoded, joined
 from .invocation import Invocation
+
+SPILLED = ".zino/output"
+
+_KEPT_FILES = 20
+_KEPT_SECONDS = 7 * 24 * 3600
+_GAP_BYTES = 120
+_LEAST_BYTES = 100
+_LONG = 65536
 
 Mask = Callable[[str], str]
 
@@ -20,5 +37,43 @@ class Output:
 
 
 async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
-    text = "\n".join(filter(None, [output.text, output.notes]))
-    return Result(call.call_id, output.ok, mask(text), output.exit_status)
+    def masked(text: str) -> bytes:
+        return mask(text).encode(errors="replace")
+
+    long = len(output.text) > _LONG
+    data = await asyncio.to_thread(masked, output.text) if long else masked(output.text)
+    notes = masked(output.notes)
+    room = max(call.output_bytes - len(notes), _LEAST_BYTES + _GAP_BYTES)
+    if len(data) <= room:
+        text = decoded(data)
+    else:
+        try:
+            limit_mb = call.settings.limits.workspace_mb
+            path = await asyncio.to_thread(_spill, call.workspace, data, limit_mb)
+            whereabouts = f"; see {WORKSPACE}/{path}"
+        except (OSError, ZinoError):
+            whereabouts = "; they could not be saved in the workspace"
+        half = (room - _GAP_BYTES) // 2
+        text = joined(data[:half], len(data), data[-half:], whereabouts)
+    text = "\n".join(filter(None, [text, decoded(notes)]))
+    return Result(call.call_id, output.ok, text, output.exit_status)
+
+
+def _spill(workspace: Path, data: bytes, limit_mb: int) -> str:
+    with contextlib.suppress(OSError):
+        _expire(workspace / SPILLED)
+    quota.require_room(workspace, len(data), limit_mb)
+    # Named for its content, so that a call that is repeated gives the very same result.
+    path = f"{SPILLED}/{hashlib.sha256(data).hexdigest()[:12]}.txt"
+    with linkless.replacing(workspace / path) as file:
+        file.write(data)
+    return path
+
+
+def _expire(folder: Path) -> None:
+    found = linkless.walk(folder, skip=lambda path: "/" in path)
+    newest_first = sorted(found, key=lambda entry: -entry.status.st_mtime)
+    for place, (name, status) in enumerate(newest_first, 1):
+        if place >= _KEPT_FILES or status.st_mtime < time.time() - _KEPT_SECONDS:
+            with contextlib.suppress(OSError):
+                linkless.remove(folder / name)

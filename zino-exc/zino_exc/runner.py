@@ -1,176 +1,154 @@
-"""Takes a call through its three stages: permission, validation and the sandbox."""
+"""Takes each call to its tool, and what the tool says to the one way out."""
 
 import asyncio
+import contextlib
 import logging
 import platform
-import re
-import time
 from pathlib import Path
 
-from zino_common import arguments, files, ops
-from zino_common.api import Check, Checks, ToolStart
+from zino_common import arguments, ops, service
+from zino_common.api import Check, Checks
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
+from zino_common.paths import WORKSPACE
 from zino_common.peer import Request
 from zino_common.record import Result
 
-from . import definitions, output, sandbox
+from . import bubblewrap, definitions, mounts, output, programs, sandbox
 from .builtins import BUILTINS
-from .definitions import Validator
+from .definitions import Executor, ToolDefinition
 from .invocation import Invocation
+from .keeper import Keeper
+from .network.masking import mask_logs
+from .network.secrets import Secrets
+from .output import Output
+from .packages import Registries
+from .shared import Shared
+from .shells import Shells
 from .workspaces import Workspaces
 
 log = logging.getLogger(__name__)
 
 MAX_SANDBOXES = 64
-_VALIDATOR_SECONDS = 20
-_VALIDATOR_BYTES = 1024 * 1024
-_FINDINGS_BYTES = 1500
-_DESCRIPTION_LENGTH = 200
-_SCRATCH_SECONDS = 24 * 3600
+
+_ENDS_THE_TURN = ("sandbox", "storage")
+"""No other call would fare better, so the user is told and not the model."""
 
 
 class Runner:
     def __init__(self) -> None:
-        self._room = asyncio.Semaphore(MAX_SANDBOXES)
+        self.keeper = Keeper()
+        self._shells = Shells()
+        self._slots = asyncio.Semaphore(MAX_SANDBOXES)
+        self._secrets = Secrets({})
+        mask_logs(lambda text: self._secrets.masker.text(text))
 
-    async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
-        executors = definitions.load_executors(configuration.folders)
-        tools = definitions.load_tools(configuration.folders, executors)
-        self._executors, self._tools = executors, {}
-        for name, tool in tools.items():
-            if tool.builtin:
-                if BUILTINS[tool.builtin].offered(configuration):
-                    self._tools[name] = tool
-                continue
-            program = executors[tool.executor].interpreter[0]
-            if sandbox.find_program(program):
-                self._tools[name] = tool
-            else:
-                log.info("not offering the tool %s, as %s is not installed", name, program)
-        self._settings = configuration
-        self._mask: output.Mask = str
-        self._folders = configuration.folders
-        self._seconds = configuration.limits.tool_seconds
-        self._workspaces = Workspaces(Path(configuration.directory))
-        self._workspaces.discard_old_scratch(before=time.time() - _SCRATCH_SECONDS)
+    async def configure(self, request: Request, settings: ops.Configuration) -> Nothing:
+        executors = definitions.load_executors(settings.folders)
+        tools = definitions.load_tools(settings.folders, executors)
+        workspaces = Workspaces(Path(settings.directory))
+        self._secrets = Secrets(settings.tools.secrets)
+        self._shared = Shared(
+            settings,
+            executors,
+            workspaces,
+            Registries(settings.tools),
+            self._secrets,
+            self.keeper,
+            self._shells,
+            self._slots,
+        )
+        self._tools = {name: tool for name, tool in tools.items() if self._can_run(name, tool)}
+        self.keeper.configure(workspaces, settings.limits)
         return Nothing()
+
+    async def health(self, request: Request, nothing: Nothing) -> ops.Health:
+        health = await service.health(request, nothing)
+        health.busy = self._shells.busy
+        return health
 
     async def catalogue(self, request: Request, _: Nothing) -> ops.Catalogue:
         tools = [tool.offered_as(name) for name, tool in self._tools.items()]
+        if secrets := self._secrets.listed():
+            for tool in tools:
+                if self._tools[tool.name].builtin == "fetch":
+                    tool.description += f" It can send these secrets: {'; '.join(secrets)}."
         facts = {
             "system": _system(),
-            "workspace": sandbox.WORKSPACE,
-            "seconds": f"{self._seconds:g}",
+            "workspace": WORKSPACE,
+            "seconds": f"{self._shared.settings.limits.tool_seconds:g}",
         }
         return ops.Catalogue(tools, facts if tools else {})
 
+    async def named_grants(self, request: Request, _: Nothing) -> ops.NamedGrants:
+        return ops.NamedGrants(await self._shared.registries.hosts())
+
     async def check(self, request: Request, _: Nothing) -> Checks:
         try:
-            await sandbox.run(sandbox.Job(["true"], _VALIDATOR_SECONDS, _FINDINGS_BYTES))
+            await sandbox.run(bubblewrap.Job(["true"], network=True), programs.VALIDATOR_SECONDS)
         except ZinoError as error:
             advice = "sudo apt install bubblewrap; sysctl user.max_user_namespaces must be above 0"
             return Checks([Check("sandbox", False, error.message, advice)])
         checks = [Check("sandbox", True, "bubblewrap runs")]
         for name in sorted({tool.executor for tool in self._tools.values() if tool.executor}):
-            if validator := self._executors[name].validator:
-                program = validator.command[0]
+            executor = self._shared.executors[name]
+            if validator := executor.validator:
+                program, script = validator.command[0], f"/run/zino/empty{executor.suffix}"
                 try:
-                    failed, said = await _validate(validator, "/run/zino/empty", "")
+                    failed, said = await programs.validate(validator, script, "")
                 except ZinoError as error:
                     failed, said = True, error.message
                 fix = f"install {program}, or correct executors/{name}.yaml" if failed else None
                 checks.append(Check(f"{name} validator", not failed, said or program, fix))
+            for path in executor.mounts:
+                try:
+                    mounts.of_host(path, self._shared.settings)
+                except ZinoError as error:
+                    fix = f"correct executors/{name}.yaml"
+                    checks.append(Check(f"{name} mounts", False, error.message, fix))
         return Checks(checks)
 
     async def end_turn(self, request: Request, _: Nothing) -> Nothing:
-        await asyncio.to_thread(self._workspaces.discard_scratch, request.ticket)
+        if request.ticket.channel is None:
+            await self._shells.stop_all(self._shared.workspaces.path(request.ticket))
+        await self.keeper.end_turn(request.ticket)
         return Nothing()
 
     async def execute(self, request: Request, order: ops.Execute) -> Result:
-        call = order.call
-        tool = self._tools.get(call.name)
+        name, call_id = order.call.name, order.call.call_id
+        if (tool := self._tools.get(name)) is None:
+            return Result(call_id, False, f"Not run: there is no tool named {name!r}")
+        call = Invocation(request, order, tool, self._shared)
         try:
-            if tool is None:
-                raise ZinoError("forbidden", f"there is no tool named {call.name!r}")
             if problem := arguments.problem(tool.parameters, call.arguments):
-                raise ZinoError("forbidden", problem)
-            if tool.builtin:
-                running = Invocation(request, order, self._settings, self._workspaces)
-                try:
-                    async with running.deadline.running():
-                        said = await BUILTINS[tool.builtin].load()(running)
-                except ZinoError as error:
-                    said = output.Output(str(error), False)
-                said = output.Output(said) if isinstance(said, str) else said
-                return await output.deliver(running, said, self._mask)
-            await request.call(ops.PERMIT, ops.Need(call.call_id, "call"))
+                raise ZinoError("bad_request", problem)
+            said = await _run(call)
         except ZinoError as error:
-            if error.code != "forbidden":
+            if error.code in _ENDS_THE_TURN:
                 raise
-            return Result(call.call_id, False, f"Not run: {error}")
+            said = Output(error.message if call.started else f"Not run: {error}", ok=False)
+        except TimeoutError:
+            said = Output(f"[timed out after {call.deadline.seconds:g} seconds]", ok=False)
+        return await output.deliver(call, said, call.shared.secrets.masker.text)
 
-        executor, code = self._executors[tool.executor], call.arguments[tool.code]
-        script = f"/run/zino/{tool.executor}{executor.suffix}"
-        started = ToolStart("tool", call.name, _one_line(code), call.call_id)
-        async with self._room:
-            blocked, findings = await _validate(executor.validator, script, code)
-            if blocked:
-                return Result(call.call_id, False, f"Not run: the code has errors.\n{findings}")
-            skills = files.layered(self._folders, "skills/*/")
-            job = sandbox.Job(
-                [*executor.interpreter, script],
-                self._seconds,
-                order.output_bytes,
-                files={script: code},
-                mounts={f"/skills/{path.name}": path for path in skills if path.is_dir()},
-                workspace=self._workspaces.open(request.ticket),
-                environment=executor.environment,
-            )
-            outcome = await sandbox.run(job, on_start=lambda: request.emit(started))
-        text = _report(job, outcome) + (f"\n[warnings]\n{findings}" if findings else "")
-        return Result(call.call_id, outcome.exit_status == 0, text, outcome.exit_status)
+    def _can_run(self, name: str, tool: ToolDefinition) -> bool:
+        if tool.builtin and not BUILTINS[tool.builtin].offered(self._shared.settings):
+            return False
+        executor = self._shared.executors.get(tool.executor or "", Executor())
+        words = tool.command or executor.interpreter
+        if words and not bubblewrap.find_program(str(words[0])):
+            log.info("not offering the tool %s, as %s is not installed", name, words[0])
+            return False
+        return True
 
 
-async def _validate(validator: Validator | None, script: str, code: str) -> tuple[bool, str]:
-    """Whether the code must not run, and what was found."""
-    if validator is None:
-        return False, ""
-    job = sandbox.Job([*validator.command, script], _VALIDATOR_SECONDS, _VALIDATOR_BYTES)
-    job.files[script] = code
-    outcome = await sandbox.run(job)
-    if outcome.exit_status is None:
-        return True, f"It could not be checked in {_VALIDATOR_SECONDS} seconds. Make it shorter."
-
-    def said(limit: int) -> str:
-        text = outcome.stdout.text(limit) + outcome.stderr.text(limit)
-        return text.replace(f"{script}:", "line ").strip()
-
-    blocked = outcome.exit_status != 0
-    if blocked and validator.blocks_on and outcome.exit_status == 1:
-        blocked = bool(re.search(validator.blocks_on, said(_VALIDATOR_BYTES), re.MULTILINE))
-    return blocked, said(_FINDINGS_BYTES)
-
-
-def _report(job: sandbox.Job, outcome: sandbox.Outcome) -> str:
-    """Plain output for a plain success, since a small model repeats whatever else it is shown."""
-    limit = job.output_bytes
-    for_stderr = min(outcome.stderr.size, max(limit // 2, limit - outcome.stdout.size))
-    parts = [outcome.stdout.text(limit - for_stderr).rstrip("\n")]
-    if outcome.stderr.size:
-        parts.append("[stderr]\n" + outcome.stderr.text(for_stderr).rstrip("\n"))
-    if outcome.flooded:
-        parts.append(f"[stopped after {sandbox.MAX_OUTPUT >> 20} MiB of output]")
-    elif outcome.exit_status is None:
-        parts.append(f"[timed out after {job.seconds:g} seconds; that is the output so far]")
-    elif outcome.exit_status or outcome.stderr.size:
-        parts.append(f"[exit status {outcome.exit_status}]")
-    return "\n".join(filter(None, parts)) or "[no output; exit status 0]"
-
-
-def _one_line(code: str) -> str:
-    line = " ".join(code[: _DESCRIPTION_LENGTH * 4].split())
-    return line if len(line) <= _DESCRIPTION_LENGTH else line[: _DESCRIPTION_LENGTH - 1] + "…"
+async def _run(call: Invocation) -> Output:
+    if call.tool.builtin is None:
+        return await programs.run(call)
+    builtin = BUILTINS[call.tool.builtin]
+    async with call.deadline.running() if builtin.timed else contextlib.nullcontext():
+        said = await builtin.load()(call)
+    return Output(said) if isinstance(said, str) else said
 
 
 def _system() -> str:

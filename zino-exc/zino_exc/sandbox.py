@@ -2,45 +2,201 @@
 
 import asyncio
 import contextlib
+import json
 import os
-import shutil
 import signal
-import sysconfig
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
-from pathlib import Path
+import socket
+import subprocess
+import termios
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from typing import Self
 
-from zino_common.errors import ZinoError
-
+from . import bubblewrap
+from .bubblewrap import Job, unbuildable
 from .capture import Capture
+from .deadline import Deadline
+from .watcher import Disk, Watcher
 
-WORKSPACE = "/workspace"
 MAX_OUTPUT = 64 * 1024 * 1024
 """A program that prints more than this is ended."""
 
-_PATH = "/usr/local/bin:/usr/bin:/bin"
-_ENVIRONMENT = {"PATH": _PATH, "HOME": WORKSPACE, "USER": "zino", "LANG": "C.UTF-8", "TERM": "dumb"}
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
-_PUBLIC_ETC = ("alternatives", "fonts", "ld.so.cache", "localtime", "mime.types", "os-release")
-_FILES = {
-    "/etc/passwd": f"zino:x:1000:1000::{WORKSPACE}:/bin/bash\n",
-    "/etc/group": "zino:x:1000:\n",
-    "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
-}
-_TMP_BYTES = str(512 * 1024 * 1024)
+_BUILD_SECONDS = 60
+_END_SECONDS = 10
+_KEPT_STDOUT = 16 * 1024 * 1024
+_KEPT_STDERR = 2 * 1024 * 1024
 
 
-@dataclass
-class Job:
-    command: list[str]
-    seconds: float
-    output_bytes: int
-    files: dict[str, str] = field(default_factory=dict)
-    """Read-only files to make, by their path inside."""
-    mounts: dict[str, Path] = field(default_factory=dict)
-    """Read-only mounts, by their path inside."""
-    workspace: Path | None = None
-    environment: dict[str, str] = field(default_factory=dict)
+class Sandbox:
+    """Entering builds it, `go` starts its program, and leaving ends every process in it."""
+
+    stdout: asyncio.StreamReader
+    stderr: asyncio.StreamReader
+    listener: socket.socket | None = None
+    """For a job with `network`: where its proxy variables point."""
+    stopped: str | None = None
+    """Why it was ended, if for a limit."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self._stack = contextlib.AsyncExitStack()
+        self._disks = [Disk(folder, job.bounds.disk_mb) for folder in job.writable_folders]
+        self._terminal: asyncio.WriteTransport | None = None
+        self._first: int | None = None
+
+    async def __aenter__(self) -> Self:
+        try:
+            for disk in self._disks:
+                await disk.begin()
+            async with asyncio.timeout(_BUILD_SECONDS):
+                await self._build()
+        except BaseException as error:
+            await self._stack.aclose()
+            if isinstance(error, OSError):
+                raise unbuildable(str(error) or "it took too long") from None
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stack.aclose()
+
+    def go(self) -> None:
+        for watch in (self._watcher.watch_processes, self._watcher.watch_disks):
+            self._stack.callback(asyncio.create_task(self._enforce(watch)).cancel)
+        with contextlib.suppress(ConnectionError):
+            self._control.send(b"\n")
+
+    async def write(self, data: bytes) -> None:
+        """To the program's input, if that is a `stream` or a `terminal`."""
+        if self._terminal is None:
+            await asyncio.get_running_loop().sock_sendall(self._control, data)
+        elif self._terminal.get_write_buffer_size():
+            raise BlockingIOError("it has not read its earlier input")
+        else:
+            self._terminal.write(data)
+
+    async def wait(self) -> int | None:
+        """The program's exit status, or None if it had to be ended."""
+        await _readable(self._outer)
+        status = self._process.wait()
+        await self._end()
+        for disk in self._disks:
+            self.stopped = self.stopped or await (disk.still_full() if disk.full else disk.excess())
+        return status if status >= 0 else None
+
+    def kill(self, reason: str | None = None) -> None:
+        self.stopped = self.stopped or reason
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        # The first process takes all the others with it. It is in that group, unless made to leave.
+        if self._first is not None:
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(self._first, signal.SIGKILL)
+
+    async def _enforce(self, watch: Callable[[], Awaitable[str]]) -> None:
+        try:
+            self.kill(await watch())
+        except OSError as error:
+            self.kill(f"it could not be watched: {error}")
+
+    async def _end(self) -> None:
+        self.kill()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_END_SECONDS):
+                await _readable(self._outer)
+                self._process.wait()
+                if self._first is not None:
+                    await _readable(self._first)
+
+    async def _build(self) -> None:
+        information = await self._spawn()
+        await _readable(self._control.fileno())
+        # One byte proves that the sandbox stands: bubblewrap's own failures look like any.
+        word, passed, _, _ = socket.recv_fds(self._control, 1, 1)
+        for descriptor in passed:
+            os.set_inheritable(descriptor, False)
+            self.listener = self._stack.enter_context(socket.socket(fileno=descriptor))
+        if not word:
+            complaint = await self.stderr.read(2000) or await self.stdout.read(2000)
+            raise unbuildable(complaint.decode(errors="replace").strip() or "it gave no reason")
+        first = json.loads(await information.read())["child-pid"]
+        self._first = os.pidfd_open(first)
+        for mount in self.job.mounts:
+            if mount.identity and mount.identity != _identity(f"/proc/{first}/root{mount.inside}"):
+                raise unbuildable(f"{mount.outside} was replaced while it was being mounted")
+        self._watcher = Watcher(first, self.job.bounds, self._disks)
+        self._stack.callback(self._watcher.close)
+        self._watcher.open()
+
+    async def _spawn(self) -> asyncio.StreamReader:
+        """Returns what bubblewrap tells of the sandbox."""
+        with contextlib.ExitStack() as theirs:
+
+            async def outlet(ends: tuple[int, int]) -> tuple[asyncio.StreamReader, int]:
+                theirs.callback(os.close, ends[1])
+                return await self._reader(ends[0]), ends[1]
+
+            self._control, control = socket.socketpair()
+            self._stack.enter_context(self._control).setblocking(False)
+            theirs.enter_context(control)
+            if self.job.stdin == "terminal":
+                ends = os.openpty()
+                self.stdout, stdout = self.stderr, stderr = await outlet(ends)
+                await self._attach_keyboard(ends[0])
+            else:
+                self.stdout, stdout = await outlet(os.pipe())
+                self.stderr, stderr = await outlet(os.pipe())
+            information, told = await outlet(os.pipe())
+            may_write = not any(disk.full for disk in self._disks)
+            words, descriptors = bubblewrap.command(self.job, told, may_write, theirs)
+            # Not asyncio's, which spends a thread on each process in Python 3.11.
+            self._process = subprocess.Popen(
+                words,
+                stdin=control.fileno(),
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=descriptors,
+                # Given here, not by --clearenv: a call can read the first process's environment.
+                env=bubblewrap.environment(self.job),
+                cwd="/",
+                umask=0o022,
+                start_new_session=True,
+            )
+            self._stack.callback(self._release)
+            self._outer = os.pidfd_open(self._process.pid)
+            self._stack.push_async_callback(self._end)
+        return information
+
+    def _release(self) -> None:
+        self.kill()
+        for descriptor in (self._first, getattr(self, "_outer", None)):
+            if descriptor is not None:
+                os.close(descriptor)
+        self._first = None
+
+    async def _reader(self, descriptor: int) -> asyncio.StreamReader:
+        reader = asyncio.StreamReader()
+        pipe = os.fdopen(descriptor, "rb", 0)
+        transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+            lambda: _Outlet(reader), pipe
+        )
+        self._stack.callback(transport.close)
+        return reader
+
+    async def _attach_keyboard(self, terminal: int) -> None:
+        termios.tcsetwinsize(terminal, (50, 200))
+        keyboard, _ = await asyncio.get_running_loop().connect_write_pipe(
+            asyncio.Protocol, os.fdopen(os.dup(terminal), "wb", 0)
+        )
+        self._terminal = keyboard
+        self._stack.callback(lambda: None if keyboard.is_closing() else keyboard.abort())
+
+
+class _Outlet(asyncio.StreamReaderProtocol):
+    def connection_lost(self, exc: Exception | None) -> None:
+        """A terminal reports its end as an error."""
+        super().connection_lost(None)
 
 
 @dataclass
@@ -49,111 +205,54 @@ class Outcome:
     stderr: Capture
     exit_status: int | None = None
     """None if it had to be ended."""
-    flooded: bool = False
+    stopped: str | None = None
+    """The limit that it met, if any but that of time."""
 
 
-def find_program(name: str) -> str | None:
-    """Among the system's programs, or else those that pip installed beside ZINO."""
-    return shutil.which(name, path=f"{_PATH}:{sysconfig.get_path('scripts')}")
-
-
-async def run(job: Job, on_start: Callable[[], Awaitable[None]] | None = None) -> Outcome:
+async def run(job: Job, seconds: float) -> Outcome:
     """When this returns or is cancelled, every process of the job has been killed."""
-    process = await _spawn(job)
-    assert process.stdin and process.stdout and process.stderr
-    outcome = Outcome(Capture(job.output_bytes), Capture(job.output_bytes))
+    async with Sandbox(job) as sandbox:
+        return await complete(sandbox, Deadline(seconds))
 
-    def kill() -> None:
-        # The sandbox's first process is in bubblewrap's group, and takes all the others with it.
-        if process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+
+async def complete(sandbox: Sandbox, deadline: Deadline) -> Outcome:
+    """Start the program, and collect its output until it ends or its time is up."""
+    outcome = Outcome(Capture(_KEPT_STDOUT), Capture(_KEPT_STDERR))
 
     async def collect(stream: asyncio.StreamReader, capture: Capture) -> None:
-        while data := await stream.read(65536):
+        async for data in pieces(stream):
             capture.add(data)
             if capture.size > MAX_OUTPUT:
-                outcome.flooded = True
-                kill()
+                sandbox.kill(f"it printed more than {MAX_OUTPUT >> 20} MiB")
 
-    timer = asyncio.get_running_loop().call_later(job.seconds, kill)
-    try:
-        if await process.stdout.read(1):
-            if on_start:
-                await on_start()
-            process.stdin.write(b"\n")
-        elif complaint := (await process.stderr.read(2000)).decode(errors="replace").strip():
-            raise _unbuildable(complaint)
-        await asyncio.gather(
-            collect(process.stdout, outcome.stdout), collect(process.stderr, outcome.stderr)
-        )
-        status = await process.wait()
-        outcome.exit_status = status if status >= 0 else None
-        return outcome
-    finally:
-        timer.cancel()
-        process.stdin.close()
-        kill()
-
-
-async def _spawn(job: Job) -> asyncio.subprocess.Process:
-    bubblewrap = shutil.which("bwrap") or find_program("bwrap")
-    if bubblewrap is None:
-        raise _unbuildable("bubblewrap is not installed")
-    with contextlib.ExitStack() as stack:
-        descriptors = {}
-        for path, text in (_FILES | job.files).items():
-            file = stack.enter_context(open(os.memfd_create("zino"), "w+b", buffering=0))
-            file.write(text.encode())
-            file.seek(0)
-            descriptors[path] = file.fileno()
+    async with asyncio.TaskGroup() as readers:
+        readers.create_task(collect(sandbox.stdout, outcome.stdout))
+        readers.create_task(collect(sandbox.stderr, outcome.stderr))
+        sandbox.go()
+        ending = readers.create_task(sandbox.wait())
         try:
-            return await asyncio.create_subprocess_exec(
-                bubblewrap,
-                *_arguments(job, descriptors),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.PIPE,
-                pass_fds=list(descriptors.values()),
-                # Given here, not by --clearenv: a call can read the first process's environment.
-                env=_ENVIRONMENT | job.environment,
-                umask=0o022,
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise _unbuildable(str(error)) from None
+            async with deadline.running():
+                await asyncio.shield(ending)
+        except TimeoutError:
+            sandbox.kill()
+    outcome.exit_status, outcome.stopped = ending.result(), sandbox.stopped
+    return outcome
 
 
-def _arguments(job: Job, descriptors: dict[str, int]) -> list[str]:
-    words = ["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000"]
-    words += ["--cap-drop", "ALL", "--die-with-parent", "--hostname", "sandbox"]
-    for path in _SYSTEM:
-        link = os.path.islink(path)
-        words += ["--symlink", os.readlink(path), path] if link else ["--ro-bind-try", path, path]
-    for name in _PUBLIC_ETC:
-        words += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
-    words += ["--proc", "/proc", "--dev", "/dev"]
-    words += ["--size", _TMP_BYTES, "--tmpfs", "/tmp", "--size", _TMP_BYTES, "--tmpfs", "/dev/shm"]
-    for inside, outside in job.mounts.items():
-        words += ["--ro-bind", str(outside), inside]
-    for inside, descriptor in descriptors.items():
-        words += ["--file", str(descriptor), inside]
-    words += ["--bind", str(job.workspace), WORKSPACE] if job.workspace else ["--dir", WORKSPACE]
-
-    program = find_program(job.command[0])
-    if program is None:
-        raise _unbuildable(f"{job.command[0]} is not installed")
-    if not program.startswith(tuple(f"{path}/" for path in _SYSTEM)):
-        outside_path, program = program, f"/run/zino/bin/{Path(program).name}"
-        words += ["--ro-bind", outside_path, program]
-    words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
-    # One byte on stdout proves that the sandbox stands: bubblewrap's own failures look like any.
-    # The program then waits for our word, so a job that was given up meanwhile never starts.
-    # setsid, because --new-session would take the first process out of the group that we kill.
-    announce = ["/bin/sh", "-c", 'printf . && read -r go && exec setsid "$@" </dev/null', "sh"]
-    return [*words, "--", *announce, program, *job.command[1:]]
+async def pieces(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    while data := await stream.read(65536):
+        yield data
 
 
-def _unbuildable(reason: str) -> ZinoError:
-    advice = "ZINO needs bubblewrap, and a kernel that allows unprivileged user namespaces"
-    return ZinoError("sandbox", f"nothing ran: the sandbox cannot be built ({reason}). {advice}")
+async def _readable(descriptor: int) -> None:
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(descriptor, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(descriptor)
+
+
+def _identity(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino

@@ -1,8 +1,10 @@
-"""The folder that a call works in."""
+"""Where the folder that a call works in lies, and those that go with it."""
 
+import contextlib
 import hashlib
 import re
 import subprocess
+import time
 from pathlib import Path
 
 from zino_common.errors import ZinoError
@@ -10,34 +12,55 @@ from zino_common.operation import Ticket
 
 FORMAT = "v1"
 
+_LEFTOVERS = {"scratch/*": 24 * 3600, "uploads/*/*": 3600}
+
 
 class Workspaces:
     """A channel's lasts. A sessionless turn's lasts for that turn."""
 
     def __init__(self, directory: Path) -> None:
-        self._lasting = directory / "workspaces" / FORMAT
-        self._scratch = directory / "scratch"
+        self._root = directory.resolve()
+
+    def path(self, ticket: Ticket) -> Path:
+        if ticket.channel is None:
+            return self._root / "scratch" / _folder_name(ticket.turn_id or ticket.key)
+        return self._owned("workspaces", ticket.owner, ticket.channel)
 
     def open(self, ticket: Ticket) -> Path:
-        if ticket.channel is None:
-            path = self._scratch / _folder_name(ticket.turn_id or ticket.key)
-        else:
-            path = self._lasting / _folder_name(ticket.owner) / _folder_name(ticket.channel)
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            path.chmod(0o700)  # An earlier call may have locked itself out.
-        except OSError as error:
-            raise ZinoError("storage", f"cannot make a workspace: {error}") from None
-        return path
+        return _made(self.path(ticket))
 
-    def discard_scratch(self, ticket: Ticket) -> None:
-        remove_tree(self._scratch / _folder_name(ticket.turn_id or ticket.key))
+    def packages(self, ticket: Ticket, name: str) -> Path:
+        return _made(self._owned("packages", ticket.owner, ticket.project) / name)
 
-    def discard_old_scratch(self, before: float) -> None:
-        """What a crash left behind."""
-        for path in self._scratch.glob("*"):
-            if path.stat().st_mtime < before:
-                remove_tree(path)
+    def snapshots(self, ticket: Ticket) -> Path:
+        return self._owned("undo", ticket.owner, ticket.channel or "")
+
+    def all_snapshots(self) -> list[Path]:
+        return list(self._root.glob(f"undo/{FORMAT}/*/*"))
+
+    def upload(self, ticket: Ticket, upload_id: str) -> Path:
+        """Where a file lies until it is whole."""
+        return _made(self._root / "uploads" / _folder_name(ticket.owner)) / _folder_name(upload_id)
+
+    def discard_leftovers(self) -> None:
+        """What a crash or a vanished client left behind."""
+        for pattern, seconds in _LEFTOVERS.items():
+            for path in self._root.glob(pattern):
+                with contextlib.suppress(FileNotFoundError):
+                    if path.stat().st_mtime < time.time() - seconds:
+                        remove_tree(path) if path.is_dir() else path.unlink()
+
+    def _owned(self, kind: str, owner: str, name: str) -> Path:
+        return self._root / kind / FORMAT / _folder_name(owner) / _folder_name(name)
+
+
+def _made(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        path.chmod(0o700)  # An earlier call may have locked itself out.
+    except OSError as error:
+        raise ZinoError("storage", f"cannot make a workspace: {error}") from None
+    return path
 
 
 def _folder_name(name: str) -> str:

@@ -1,0 +1,13 @@
+description: >
+  Search in files. Gives the lines that match a Python regular expression, under `path` and in the
+  files that match `glob`.
+parameters:
+  type: object
+  properties:
+    pattern: {type: string, minLength: 1, maxLength: 4000}
+    path: {type: string}
+    glob: {type: string, maxLength: 1000}
+    ignore_case: {type: boolean}
+  required: [pattern]
+builtin: grep
+read_only: true

@@ -1,0 +1,10 @@
+description: Read a text file. Gives up to `limit` lines, from the line `offset`.
+parameters:
+  type: object
+  properties:
+    path: {type: string, minLength: 1}
+    offset: {type: integer, minimum: 1}
+    limit: {type: integer, minimum: 1}
+  required: [path]
+builtin: read
+read_only: true

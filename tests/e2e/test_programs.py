@@ -1,0 +1,139 @@
+"""What an administrator adds: tools, executors, secrets and a package index."""
+
+import io
+import tempfile
+import zipfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from support.model import Model, bash, call
+from support.site import Site
+from support.zino import Zino, eventually
+
+VALUE = "tok-the-tool-secret"
+WHEEL = "tiny-1-py3-none-any.whl"
+
+
+def wheel():
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr("tiny.py", "ANSWER = 42")
+        archive.writestr(
+            "tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1"
+        )
+        archive.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        archive.writestr("tiny-1.dist-info/RECORD", "")
+    return data.getvalue()
+
+
+def tool(command, **more):
+    parameters = {"type": "object", "properties": {"word": {"type": "string"}}}
+    return yaml.safe_dump(
+        {"description": "A.", "parameters": parameters, "command": command} | more
+    )
+
+
+@pytest.fixture(scope="module")
+def site():
+    with Site() as index, Site() as allowed, tempfile.TemporaryDirectory(dir="/tmp") as data:
+        index.page("/tiny/", f'<a href="/{WHEEL}">{WHEEL}</a>', content_type="text/html")
+        index.page(f"/{WHEEL}", wheel())
+        Path(data, "f").write_text("mounted")
+        leak = "import os; print((os.environ['TOKEN'] + '\\n') * 5000, os.listdir())"
+        files = {
+            "tools/say.yaml": tool(["printf", "<%s>", "{word}"]),
+            "tools/look.yaml": tool(["touch", "f"], read_only=True),
+            "tools/data.yaml": tool(["cat", f"{data}/f"], executor="data"),
+            "tools/keyed.yaml": tool(["python3", "-c", leak], secrets={"TOKEN": "KEY"}),
+            "executors/data.yaml": yaml.safe_dump({"mounts": [data, "/run"]}),
+        }
+        rules = [
+            {"action": "ask", "host": [index.target]},
+            {"action": "allow", "host": [allowed.target]},
+        ]
+        zino = Zino(
+            Model(),
+            files=files,
+            env={"TEST_KEY": VALUE},
+            tools={"python_index": index.url, "secrets": {"KEY": {"value": "${TEST_KEY}"}}},
+            policy={"rules": rules},
+        )
+        yield SimpleNamespace(zino=zino.start(), index=index, allowed=allowed)
+        zino.model.close()
+        zino.remove()
+
+
+def approving(zino, *blocks, **fields):
+    """Run a turn, saying yes once to each question. Returns the questions."""
+    zino.model.script(*blocks, "Done.")
+    asked = []
+    with zino.connect() as client:
+        client.send(id=1, op="turn.run", message="Go.", approvals="client", **fields)
+        while (event := client.until("approval", "done", "error")[-1])["type"] == "approval":
+            asked.append(event["kind"])
+            zino.op("approval.answer", approval_id=event["approval_id"], allow=True)
+    return asked
+
+
+def test_a_value_is_one_word_and_no_option(site):
+    assert site.zino.run_tool(call("say", word="a b; $(id)")) == "<a b; $(id)>"
+    assert site.zino.run_tool(call("say", word="--help")).startswith("Not run")
+
+
+def test_a_read_only_tool_cannot_write(site):
+    assert "Read-only file system" in site.zino.run_tool(call("look"))
+
+
+def test_an_executor_mounts_what_it_may(site):
+    told = site.zino.run_tool(call("data"))
+    assert told == "mounted\n[/run is not mounted: it would expose the sockets of services]"
+
+
+def test_a_tool_with_a_secret_sees_no_workspace_and_even_its_spill_is_masked(site, channel):
+    site.zino.run_tool(bash("touch planted"), channel_id=channel)
+    told = site.zino.run_tool(call("keyed"), channel_id=channel)
+    assert told.startswith("{{secret:KEY}}\n")
+    assert told.endswith(" []")
+    (spilled,) = site.zino.state.glob("exc/workspaces/**/output/*")
+    assert VALUE not in spilled.read_text()
+
+
+def test_installing_and_using_a_package_asks_once_and_it_lasts_for_the_project(site, channel):
+    zino, use = site.zino, call("python", code="import tiny; print(tiny.ANSWER)")
+    assert approving(zino, bash("pip install tiny"), use, channel_id=channel) == ["named"]
+    assert zino.model.last_result == "42"
+    assert zino.run_tool(use, channel_id=channel + "2") == "42"
+    approving(zino, use, channel_id=channel + "3", project="other")
+    assert "ModuleNotFoundError" in zino.model.last_result
+
+
+def test_the_packages_are_read_only_without_the_grant(site):
+    plant = "touch /packages/python/planted"
+    assert '"grants": ["python-packages"]' in site.zino.run_tool(bash(plant))
+    told = site.zino.run_tool(call("bash", command=plant, grants=["python-packages"]))
+    assert told.startswith("Not run")
+    assert not list(site.zino.state.glob("exc/packages/**/planted"))
+
+
+def test_a_shell_has_the_network_only_during_a_call(site, channel):
+    def run(action, **arguments):
+        return site.zino.run_tool(call("shell", action=action, **arguments), channel_id=channel)
+
+    url = site.allowed.page("/p", "page")
+    get = f"python3 -c 'import urllib.request as r; r.urlopen(\"{url}\")' 2>/dev/null"
+    script = f"until [ -e go ]; do sleep 0.02; done; {get}; touch tried; read -r; {get}"
+    run("start", command=script, seconds=0)
+    site.zino.run_tool(bash("touch go"), channel_id=channel)
+    eventually(lambda: list(site.zino.state.rglob("tried")))
+    assert site.allowed.seen == []
+    assert "only while a call to it runs" in run("type", text="", seconds=30)
+    assert len(site.allowed.seen) == 1
+
+
+def test_a_search_that_would_take_for_ever_is_given_up(make_zino):
+    zino = make_zino(limits={"tool_seconds": 1}, services=["rtr", "agr", "sys", "exc"]).start()
+    block = call("write", path="f", content="a" * 30 + "!") + call("grep", pattern="(a+)+$")
+    assert "simplify the pattern" in zino.run_tool(block)

@@ -1,0 +1,206 @@
+"""read, write, edit, glob and grep.
+
+Each resolves its path, has that permitted, and then opens just that path, following no link. So
+a shell that swaps a link in meanwhile can make the call fail, but can't send it elsewhere.
+"""
+
+import asyncio
+import contextlib
+import io
+import itertools
+import json
+import sys
+from collections.abc import Awaitable, Callable
+from functools import wraps
+from pathlib import Path
+
+from zino_common.errors import ZinoError, brief
+from zino_common.paths import WORKSPACE
+
+from . import bubblewrap, linkless, mounts, packages, quota, texts
+from .builtins import Handler
+from .capture import decoded, printable
+from .invocation import Invocation
+from .view import View
+
+MAX_EDITED_BYTES = 8 * 1024 * 1024
+
+_LINES = 2000
+_MAX_SKIPPED = 512 * 1024 * 1024
+_FOOTER_BYTES = 150
+_SEARCH_SECONDS = 30
+
+
+def _at_path(tool: Callable[[Invocation, View, str], Awaitable[str]]) -> Handler:
+    @wraps(tool)
+    async def handler(call: Invocation) -> str:
+        path = call.arguments.get("path") or "."
+        try:
+            view = _view(call)
+            resolved = await asyncio.to_thread(view.resolve, path)
+            if resolved != printable(resolved):
+                raise OSError(0, "its name is not UTF-8; use bash")
+            return await tool(call, view, resolved)
+        except OSError as error:
+            problem = f"cannot {tool.__name__} {brief(path, 200)}: {error.strerror}"
+            raise ZinoError("not_found", problem) from None
+
+    return handler
+
+
+@_at_path
+async def read(call: Invocation, view: View, path: str) -> str:
+    await call.permit("call", detail=f"read {path}", paths=[path])
+    await call.start(path)
+    first, count = int(call.arguments.get("offset", 1)), int(call.arguments.get("limit", _LINES))
+    room = call.output_bytes - _FOOTER_BYTES
+    return await asyncio.to_thread(_lines, view.outside(path), first, count, room)
+
+
+@_at_path
+async def write(call: Invocation, view: View, path: str) -> str:
+    content = call.arguments["content"].encode(errors="replace")
+    await _change(call, view, path, lambda _: content, needs_old=False)
+    return f"Wrote {len(content):,} bytes to {path}."
+
+
+@_at_path
+async def edit(call: Invocation, view: View, path: str) -> str:
+    old, new, everywhere = (call.arguments.get(key, "") for key in ("old", "new", "all"))
+    await _change(call, view, path, lambda data: texts.edited(data, old, new, bool(everywhere)))
+    return f"Edited {path}."
+
+
+@_at_path
+async def glob(call: Invocation, view: View, path: str) -> str:
+    pattern = call.arguments["pattern"]
+    if pattern.startswith(("/", "../")):
+        names = pattern.split("/")
+        fixed = len(list(itertools.takewhile(set("*?[{").isdisjoint, names[:-1])))
+        path = await asyncio.to_thread(view.resolve, str(Path(path, "/".join(names[:fixed]) + "/")))
+        pattern = "/".join(names[fixed:])
+    return await _search(call, view, printable(path), glob=pattern)
+
+
+@_at_path
+async def grep(call: Invocation, view: View, path: str) -> str:
+    glob = call.arguments.get("glob") or "*"
+    return await _search(
+        call,
+        view,
+        path,
+        glob=glob if "/" in glob else f"**/{glob}",
+        regex=("(?i)" if call.arguments.get("ignore_case") else "") + call.arguments["pattern"],
+    )
+
+
+def _view(call: Invocation) -> View:
+    roots = {path: Path(path) for path in bubblewrap.SYSTEM}
+    roots |= {path: Path(path).resolve() for path in bubblewrap.PUBLIC_ETC}
+    shown = mounts.skills(call.settings)
+    for path in call.mounts:
+        with contextlib.suppress(ZinoError):
+            shown.append(mounts.of_host(path, call.settings))
+    roots |= {mount.inside: mount.outside for mount in shown}
+    for name, inside in packages.FOLDERS.items():
+        roots[inside] = call.shared.workspaces.packages(call.ticket, name)
+    return View(roots | {WORKSPACE: call.workspace}, mounts.hidden(call.settings))
+
+
+def _lines(path: Path, first: int, count: int, room: int) -> str:
+    with linkless.open_file(path) as file:
+        encoding = texts.encoding(file.read(texts.SAMPLE_BYTES))
+        if encoding is None:
+            raise OSError(0, "it is not text; look at it with bash or python")
+        file.seek(0)
+        text = io.TextIOWrapper(file, encoding, errors="replace", newline="\n")
+        number, skipped = 1, 0
+        while number < first and (piece := text.readline(65536)):
+            number += piece.endswith("\n")
+            if (skipped := skipped + len(piece)) > _MAX_SKIPPED:
+                raise OSError(0, f"line {first} lies too far in; use bash")
+        lines: list[str] = []
+        footer = ""
+        while line := text.readline(room + 1):
+            data = line.encode()
+            if lines and (len(lines) == count or len(data) > room):
+                footer = f"\n[more follows; go on with offset {number + len(lines)}]"
+                break
+            lines.append(decoded(data[:room]).rstrip("\r\n"))
+            if (room := room - len(data)) < 0:
+                footer = f"\n[line {number} is cut short; the next is at offset {number + 1}]"
+                break
+    if not lines:
+        return "[the file is empty]" if first == 1 else f"[the file ends before line {first}]"
+    return "\n".join(lines).removeprefix("\ufeff") + footer
+
+
+async def _change(
+    call: Invocation,
+    view: View,
+    path: str,
+    change: Callable[[bytes], bytes],
+    needs_old: bool = True,
+) -> None:
+    def current() -> bytes | None:
+        if not needs_old and linkless.status(view.writable(path)) is None:
+            return None
+        with linkless.open_file(view.writable(path)) as file:
+            data = file.read(MAX_EDITED_BYTES + 1)
+        if len(data) > MAX_EDITED_BYTES:
+            raise OSError(0, f"it is larger than {MAX_EDITED_BYTES >> 20} MiB; use bash")
+        return data
+
+    def plan() -> tuple[bytes | None, bytes, str]:
+        before = current()
+        if len(after := change(before or b"")) > MAX_EDITED_BYTES:
+            raise OSError(0, f"it would be larger than {MAX_EDITED_BYTES >> 20} MiB; use bash")
+        return before, after, texts.diff(path.removeprefix(f"{WORKSPACE}/"), before, after)
+
+    def apply() -> None:
+        if current() != before:
+            raise OSError(0, "it changed meanwhile; read it again")
+        quota.require_room(call.workspace, len(after), call.settings.limits.workspace_mb)
+        status = linkless.status(view.writable(path))
+        with linkless.replacing(view.writable(path), status.st_mode if status else 0o644) as file:
+            file.write(after)
+
+    try:
+        before, after, diff = await asyncio.to_thread(plan)
+    except (OSError, ZinoError):
+        # Why it fails tells of the file, so that too is only for those who may read it.
+        await call.permit("call", detail=f"read {path}", paths=[path])
+        raise
+    await call.permit("call", detail=diff, paths=[path], edits=True)
+    await call.will_change()
+    await call.start(path)
+    await asyncio.to_thread(apply)
+
+
+async def _search(call: Invocation, view: View, path: str, **query: str) -> str:
+    """In a process of its own: nothing else can stop a regular expression that takes for ever."""
+    description = f"{call.arguments['pattern']} in {path}"
+    permitted = await call.permit("call", detail=f"{call.name} {description}", paths=[path])
+    await call.start(description)
+    hidden = [*permitted.hidden_paths, *view.hidden]
+    order = {"root": str(view.outside(path)), "shown": path, "hidden": hidden, **query}
+    seconds = min(_SEARCH_SECONDS, call.settings.limits.tool_seconds * 0.9)
+    async with call.slot():
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", f"{__package__}.finder"),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+        )
+        try:
+            async with asyncio.timeout(seconds):
+                found, complaint = await process.communicate(json.dumps(order).encode())
+        except TimeoutError:
+            advice = "simplify the pattern or narrow the path"
+            raise ZinoError("timeout", f"gave up after {seconds:g} seconds; {advice}") from None
+        finally:
+            if process.returncode is None:
+                process.kill()
+    if process.returncode:
+        raise OSError(0, decoded(complaint).strip().rpartition("\n")[2] or "the search was ended")
+    return decoded(found).rstrip("\n") or "[nothing found]"

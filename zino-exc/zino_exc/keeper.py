@@ -1,0 +1,121 @@
+"""Looks after workspaces between calls: their files, their history and their end."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from zino_common import api, ops
+from zino_common.errors import ZinoError
+from zino_common.operation import Ticket
+from zino_common.peer import Request
+from zino_common.settings import Limits
+
+from . import transfers
+from .quota import MB
+from .snapshots import Store
+from .undo import History
+from .workspaces import Workspaces, remove_tree
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_SWEEP_SECONDS = 3600
+
+
+class Keeper:
+    workspaces: Workspaces
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+        self._begun: dict[Path, str] = {}
+        self._sweeping: asyncio.Task[None] | None = None
+
+    def configure(self, workspaces: Workspaces, limits: Limits) -> None:
+        self.workspaces, self._limits = workspaces, limits
+        if self._sweeping:
+            self._sweeping.cancel()
+        self._sweeping = asyncio.create_task(self._sweep())
+
+    async def list_files(self, request: Request, at: api.AtPath) -> api.Files:
+        workspace = self.workspaces.open(request.ticket)
+        return await asyncio.to_thread(transfers.listing, workspace, at.path)
+
+    async def get_file(self, request: Request, at: api.AtPath) -> api.Transferred:
+        return await transfers.send(request, self.workspaces.open(request.ticket), at.path)
+
+    async def upload(self, request: Request, piece: ops.Upload) -> ops.Uploaded:
+        ticket, limit_mb = request.ticket, self._limits.workspace_mb
+        return await self._alone(
+            self.workspaces.upload(ticket, ""),
+            lambda: transfers.receive(self.workspaces, ticket, piece, limit_mb),
+        )
+
+    async def diff(self, request: Request, of: api.OfTurn) -> api.Changes:
+        return await self._with_history(request.ticket, lambda past: past.diff(of.turn_id))
+
+    async def undo(self, request: Request, of: api.Undo) -> api.Changes:
+        self._begun.pop(self.workspaces.path(request.ticket), None)
+        return await self._with_history(request.ticket, lambda h: h.undo(of.turn_id, of.force))
+
+    async def before_change(self, ticket: Ticket) -> None:
+        workspace, turn_id = self.workspaces.path(ticket), ticket.turn_id
+        undoable = ticket.channel is not None and self._limits.undo_days
+        if undoable and turn_id and self._begun.get(workspace) != turn_id:
+            await self._record(ticket, lambda history: history.begin(turn_id))
+            self._begun[workspace] = turn_id
+
+    async def end_turn(self, ticket: Ticket) -> None:
+        workspace = self.workspaces.path(ticket)
+        self._begun.pop(workspace, None)
+        if ticket.channel is None:
+            await asyncio.to_thread(remove_tree, workspace)
+        else:
+            await self._record(ticket, lambda history: history.end(ticket.turn_id))
+
+    async def _record(self, ticket: Ticket, work: Callable[[History], None]) -> None:
+        """Work goes on without undo, since it may be the work that would mend the trouble."""
+        try:
+            await self._with_history(ticket, work)
+        except ZinoError as error:
+            log.warning("this turn cannot be undone: %s", error)
+
+    async def _with_history(self, ticket: Ticket, work: Callable[[History], T]) -> T:
+        folder = self.workspaces.snapshots(ticket)
+        history = self._history(folder, self.workspaces.open(ticket))
+        try:
+            return await self._alone(folder, lambda: work(history))
+        except OSError as error:
+            raise ZinoError("storage", f"cannot use the workspace's snapshots: {error}") from None
+
+    def _history(self, folder: Path, workspace: Path) -> History:
+        store = Store(folder, workspace, self._limits.workspace_mb * MB)
+        return History(store, self._limits.undo_days)
+
+    async def _alone(self, place: Path, work: Callable[[], T]) -> T:
+        """In a thread, which keeps the place to itself even if its caller is cancelled."""
+        lock = self._locks.setdefault(place, asyncio.Lock())
+        await lock.acquire()
+        running = asyncio.ensure_future(asyncio.to_thread(work))
+        running.add_done_callback(lambda _: lock.release())
+        return await asyncio.shield(running)
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.to_thread(self.workspaces.discard_leftovers)
+            for folder in await asyncio.to_thread(self.workspaces.all_snapshots):
+                with contextlib.suppress(OSError):
+                    await self._alone(folder, partial(self._expire, folder))
+            await asyncio.sleep(_SWEEP_SECONDS)
+
+    def _expire(self, folder: Path) -> None:
+        if folder.stat().st_mtime < time.time() - self._limits.undo_days * 24 * 3600:
+            remove_tree(folder)
+        else:
+            self._history(folder, workspace=folder).prune()

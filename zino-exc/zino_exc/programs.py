@@ -1,0 +1,176 @@
+"""Runs the tools that are programs: the model's code, or an administrator's command."""
+
+import re
+import shlex
+from pathlib import Path
+
+from zino_common import ops
+from zino_common.errors import ZinoError, advise, brief
+from zino_common.paths import WORKSPACE
+
+from . import argv, mounts, packages, sandbox
+from .bubblewrap import Job, Mount
+from .definitions import Executor, Validator
+from .gateway import Gateway
+from .invocation import Invocation
+from .output import Output
+from .sandbox import Outcome, Sandbox
+from .watcher import Bounds
+
+VALIDATOR_SECONDS = 20
+_FINDINGS_LENGTH = 1500
+
+
+class Launch:
+    """One program's way from a call to a job."""
+
+    def __init__(self, call: Invocation) -> None:
+        self.call = call
+        self.tool = call.tool
+        self.executor = call.shared.executors.get(call.tool.executor or "", Executor())
+        self.held: list[str] = []
+        """The named grants that it has."""
+        self.notes: list[str] = []
+        self._refusal: ZinoError | None = None
+
+    async def for_code(self, code: str) -> Job:
+        """Permit, validate, then get its grants: nobody is asked to equip code that can't run."""
+        await self.call.permit("call", detail=code)
+        script = f"/run/zino/{self.tool.executor}{self.executor.suffix}"
+        async with self.call.slot():
+            blocked, findings = await validate(self.executor.validator, script, code)
+        if blocked:
+            raise ZinoError("bad_request", f"the code has errors.\n{findings}")
+        if findings:
+            self.notes.append(f"[warnings]\n{findings}")
+        await self._get_grants(code)
+        job = await self._job([*(self.executor.interpreter or [])])
+        job.files[script] = code
+        if self.executor.stdin:
+            job.stdin = Path(script)
+        else:
+            job.command.append(script)
+        return job
+
+    async def for_command(self, words: list[str]) -> Job:
+        await self.call.permit("call", detail=shlex.join(words))
+        for name in self.tool.secrets.values():
+            await self.call.permit("secret", name)
+        job = await self._job(words)
+        for variable, name in self.tool.secrets.items():
+            job.environment[variable] = self.call.shared.secrets.value(name)
+        return job
+
+    async def permit_host(self, target: str) -> ops.Permitted:
+        if self._refusal:  # Who has refused the packages isn't asked again, host by host.
+            raise self._refusal
+        return await self.call.permit("host", target)
+
+    async def _get_grants(self, code: str) -> None:
+        declared = "grants" in self.tool.parameters.get("properties", {})
+        asked = self.call.arguments.get("grants", []) if declared else []
+        known = self.call.shared.registries.names
+        for name in asked:
+            if name not in known:
+                problem = f"no grant is named {brief(name)}; {advise(str(name), known)}"
+                raise ZinoError("bad_request", f"{problem} (a host needs none: just connect)")
+        seen = packages.installed_by(code) if self.executor.packages else []
+        for name in dict.fromkeys([*asked, *seen]):
+            try:
+                await self.call.permit("named", name, detail=code)
+                self.held.append(name)
+            except ZinoError as error:
+                if name in asked or error.code != "forbidden":
+                    raise
+                # It was only a guess: the words may be text that the code writes to a file.
+                self._refusal = error
+                self.notes.append(f"[ran without {name}: {error}]")
+
+    async def _job(self, command: list[str]) -> Job:
+        call, executor, limits = self.call, self.executor, self.call.settings.limits
+        bounds = Bounds(
+            executor.limits.memory_mb or limits.sandbox_memory_mb,
+            executor.limits.processes or limits.sandbox_processes,
+            limits.workspace_mb,
+        )
+        job = Job(command, bounds=bounds, network=executor.network == "proxy")
+        job.hidden = mounts.hidden(call.settings)
+        self._mount(job, executor.mounts)
+        if self.tool.secrets:
+            # Nothing that the model can write is there to be loaded, or to leave the secret in.
+            job.environment["HOME"] = "/tmp"
+        else:
+            self._mount(job, call.mounts)
+            job.mounts += mounts.skills(call.settings)
+            job.mounts.append(Mount(WORKSPACE, call.workspace, not self.tool.read_only))
+            if executor.packages:
+                job.environment |= await call.shared.registries.environment(self.held)
+                for name, inside in packages.FOLDERS.items():
+                    outside = call.shared.workspaces.packages(call.ticket, name)
+                    job.mounts.append(Mount(inside, outside, name in self.held))
+            if not self.tool.read_only:
+                await call.will_change()
+        job.environment |= executor.environment
+        return job
+
+    def _mount(self, job: Job, paths: list[str]) -> None:
+        for path in paths:
+            try:
+                job.mounts.append(mounts.of_host(path, self.call.settings))
+            except ZinoError as error:
+                self.notes.append(f"[{error}]")
+
+
+async def run(call: Invocation) -> Output:
+    launch = Launch(call)
+    tool, executor = launch.tool, launch.executor
+    if tool.command:
+        words = argv.fill(tool.command, call.arguments)
+        description = shlex.join(words)
+        job = await launch.for_command(words)
+    else:
+        description = call.arguments[tool.code or ""]
+        job = await launch.for_code(description)
+    usual = executor.limits.seconds or call.settings.limits.tool_seconds
+    call.deadline.seconds = call.seconds(usual) if tool.code else usual
+    async with call.slot(), Sandbox(job) as box:
+        await call.start(description)
+        with Gateway(box.listener) as gateway, gateway.attended(launch.permit_host):
+            outcome = await sandbox.complete(box, call.deadline)
+    text, notes = _report(outcome, call)
+    refusals = gateway.take_refusals()
+    notes += filter(None, [*refusals, packages.hint(text, launch.held), *launch.notes])
+    ok = outcome.exit_status == 0 and not outcome.stopped
+    return Output(text, ok, outcome.exit_status, "\n".join(notes))
+
+
+async def validate(validator: Validator | None, script: str, code: str) -> tuple[bool, str]:
+    """Whether the code must not run, and what was found."""
+    if validator is None:
+        return False, ""
+    job = Job([*validator.command, script], files={script: code})
+    outcome = await sandbox.run(job, VALIDATOR_SECONDS)
+    if outcome.exit_status is None:
+        reason = outcome.stopped or f"that took more than {VALIDATOR_SECONDS} seconds"
+        return True, f"It could not be checked: {reason}. Make it shorter."
+    said = (outcome.stdout.text() + outcome.stderr.text()).replace(f"{script}:", "line ").strip()
+    blocked = outcome.exit_status != 0
+    if blocked and validator.blocks_on and outcome.exit_status == 1:
+        blocked = bool(re.search(validator.blocks_on, said, re.MULTILINE))
+    return blocked, said if len(said) <= _FINDINGS_LENGTH else said[:_FINDINGS_LENGTH] + "…"
+
+
+def _report(outcome: Outcome, call: Invocation) -> tuple[str, list[str]]:
+    """Plain output for a plain success, since a small model repeats whatever else it is shown."""
+    parts = [outcome.stdout.text().rstrip("\n")]
+    if outcome.stderr.size:
+        parts.append("[stderr]\n" + outcome.stderr.text().rstrip("\n"))
+    text = "\n".join(filter(None, parts))
+    if outcome.stopped:
+        return text, [f"[over a limit: {outcome.stopped}]"]
+    if outcome.exit_status is None:
+        seconds = call.deadline.seconds
+        return text, [f"[timed out after {seconds:g} seconds; that is the output so far]"]
+    if outcome.exit_status or outcome.stderr.size:
+        return text, [f"[exit status {outcome.exit_status}]"]
+    return text or "[no output; exit status 0]", []

@@ -1,0 +1,26 @@
+"""What all calls have in common, under one configuration."""
+
+import asyncio
+from dataclasses import dataclass
+
+from zino_common import ops
+
+from .definitions import Executor
+from .keeper import Keeper
+from .network.secrets import Secrets
+from .packages import Registries
+from .shells import Shells
+from .workspaces import Workspaces
+
+
+@dataclass
+class Shared:
+    settings: ops.Configuration
+    executors: dict[str, Executor]
+    workspaces: Workspaces
+    registries: Registries
+    secrets: Secrets
+    # These outlast a reload.
+    keeper: Keeper
+    shells: Shells
+    slots: asyncio.Semaphore
