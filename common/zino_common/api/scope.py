@@ -25,3 +25,5 @@ class InChannel(Whose):
 @dataclass
 class InProject(Whose):
     project: Name = field(default=DEFAULT_PROJECT, kw_only=True)
+    channel_id: Name | None = field(default=None, kw_only=True)
+    """Naming a shared channel means its group's project, and not the user's own."""

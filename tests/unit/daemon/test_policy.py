@@ -164,6 +164,33 @@ def test_a_path_is_mounted_only_while_a_rule_names_it():
 
 
 @pytest.mark.parametrize(
+    ("denied", "mounted"),
+    [
+        ("/srv/data/keys", False),
+        ("/srv/*/keys", False),
+        ("/srv/data/*.key", False),
+        ("/srv/database", True),
+        ("/srv/other/*", True),
+        ("*.key", True),
+    ],
+)
+def test_a_folder_is_not_mounted_if_something_in_it_is_denied(denied, mounted):
+    deny, ask = {"action": "deny", "path": denied}, {"action": "ask", "path": "/srv/data"}
+    standing = granted("path", "/srv/data")
+    assert bool(judge(deny, ask, standing=standing).mounts()) == mounted
+    assert bool(judge(ask, own=[deny], standing=standing).mounts()) == mounted
+
+
+@pytest.mark.parametrize(("marked", "action"), [(None, "allow"), ("a page", "ask")])
+def test_a_named_grants_wildcard_opens_no_new_host_to_a_marked_channel(marked, action):
+    rules = judge(standing=granted("named", "cloud", marked=marked))
+    rules.named_hosts = {"cloud": ["*.cloud.example"]}
+    ruling = rules.rule_on(host("new.cloud.example:443"))
+    assert ruling.action == action
+    assert ruling.remedy in (None, "zino-cli grants add host new.cloud.example:443")
+
+
+@pytest.mark.parametrize(
     ("host", "normal"),
     [
         ("A.Example.", "a.example:80"),

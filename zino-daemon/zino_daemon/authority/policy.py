@@ -97,9 +97,7 @@ class Judge:
         known = target in self.standing.reached or self._names(target, self._administrators())
         if ruling.action == "allow" and self.standing.marked and not known:
             ruling = self._because_marked("this host is new to it")
-        groups = (
-            n for n, its in self.named_hosts.items() if any(hosts.matches(p, target) for p in its)
-        )
+        groups = (name for name, its in self.named_hosts.items() if self._admit(its, target))
         ruling.grant = next((("named", name) for name in groups), ("host", target))
         return ruling
 
@@ -130,7 +128,9 @@ class Judge:
         """Whether a path of the host can be granted. zino-exc reads it with rights of its own."""
 
         def about(rule: Rule) -> bool:
-            return any(paths.matches(pattern, path) for pattern in rule.path)
+            # A mount shows all that lies below it, so nothing there may be denied.
+            touches = paths.overlaps if rule.action == "deny" else paths.matches
+            return any(touches(pattern, path) for pattern in rule.path)
 
         remedy = f'path: "{path}"'
         default = Ruling("deny", "no rule names this path", self._rule_to_add(remedy))
@@ -202,20 +202,19 @@ class Judge:
         return any("*" not in pattern and hosts.matches(pattern, target) for pattern in patterns)
 
     def _covering(self, ruling: Ruling, need: Need) -> Grant | None:
-        for grant in self.standing.grants:
+        def covers(grant: Grant) -> bool:
+            if need.kind != "host":
+                return (grant.kind, grant.subject) == ruling.grant
             its_hosts = {"host": [grant.subject], "named": self.named_hosts.get(grant.subject, [])}
-            patterns = its_hosts.get(grant.kind, []) if need.kind == "host" else []
-            if (
-                self.standing.marked
-                and grant.kind == "host"
-                and need.subject not in self.standing.reached
-            ):
-                patterns = [pattern for pattern in patterns if "*" not in pattern]
-            if (grant.kind, grant.subject) == ruling.grant or any(
-                hosts.matches(p, need.subject) for p in patterns
-            ):
-                return grant
-        return None
+            return self._admit(its_hosts.get(grant.kind, []), need.subject)
+
+        return next(filter(covers, self.standing.grants), None)
+
+    def _admit(self, granted: list[str], target: str) -> bool:
+        """A marked channel reaches no new host through a wildcard."""
+        if self.standing.marked and target not in self.standing.reached:
+            granted = [pattern for pattern in granted if "*" not in pattern]
+        return any(hosts.matches(pattern, target) for pattern in granted)
 
     def _because_marked(self, and_so: str) -> Ruling:
         unmark = shlex.join(["zino-cli", "channels", "unmark", self.channel or ""])
