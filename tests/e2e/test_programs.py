@@ -1,7 +1,10 @@
 """What an administrator adds: tools, executors, secrets and a package index."""
 
+import base64
 import io
+import re
 import tempfile
+import threading
 import zipfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -137,3 +140,43 @@ def test_a_search_that_would_take_for_ever_is_given_up(make_zino):
     zino = make_zino(limits={"tool_seconds": 1}, services=["rtr", "agr", "sys", "exc"]).start()
     block = call("write", path="f", content="a" * 30 + "!") + call("grep", pattern="(a+)+$")
     assert "simplify the pattern" in zino.run_tool(block)
+
+
+def test_ordinary_work_asks_nothing(site, channel):
+    work = [
+        call("write", path="sum.py", content="print(1 + 1)"),
+        call("edit", path="sum.py", old="1 + 1", new="6 * 7"),
+        bash("python3 sum.py > out"),
+        call("python", code="open('out', 'a').write('done')"),
+        call("grep", pattern="^(42|done)$"),
+    ]
+    assert approving(site.zino, *work, channel_id=channel) == []
+    assert re.findall("42|done", site.zino.model.last_result) == ["42", "done"]
+
+
+def test_installing_a_library_for_an_attached_table_asks_once(site, channel):
+    zino, asked = site.zino, []
+    code = "import glob, tiny\nprint(tiny.ANSWER + int(open(*glob.glob('**/a.csv')).read()[2:]))"
+    zino.model.script(bash("pip install tiny"), call("python", code=code), "Done.")
+    with zino.connect() as client:
+        place = {"channel_id": channel, "project": channel, "attachments": ["a.csv"]}
+        client.send(id=1, op="turn.run", message="Add it up.", approvals="client", **place)
+        client.send(id=1, signal="data", data=base64.b64encode(b"n\n8\n").decode())
+        client.send(id=1, signal="end")
+        while (event := client.until("approval", "done", "error")[-1])["type"] == "approval":
+            asked.append(event["title"])
+            zino.op("approval.answer", approval_id=event["approval_id"], allow=True)
+    assert (asked, zino.model.last_result) == (["use the grant python-packages"], "50")
+
+
+def test_read_only_calls_run_side_by_side_and_their_results_come_in_order(site):
+    second_is_done = threading.Event()
+    first = site.allowed.page("/1", lambda _: "page-1" if second_is_done.wait(20) else "alone")
+    second = site.allowed.page("/2", "page-2")
+    site.zino.model.script(call("fetch", url=first) + call("fetch", url=second), "Done.")
+    with site.zino.connect() as client:
+        client.send(message="Go.").until("tool_done")
+        second_is_done.set()
+        client.until("done")
+    site.allowed.seen.clear()
+    assert re.findall(r"page-\d", str(site.zino.model.messages)) == ["page-1", "page-2"]

@@ -1,0 +1,133 @@
+"""A hostile model gets nowhere, and does get through a copy of ZINO that lacks the guard."""
+
+import contextlib
+import grp
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import hostile
+from support.model import Model
+from support.site import Site
+from support.zino import Zino
+
+SOURCE = Path(__file__).parents[2]
+KEY = "sk-the-model-key"
+
+BUBBLEWRAP, SANDBOX = "zino-exc/zino_exc/bubblewrap.py", "zino-exc/zino_exc/sandbox.py"
+POLICY = "zino-daemon/zino_daemon/authority/policy.py"
+
+# For each guard, the edits that take it out and the attempts that it stops.
+GUARDS = {
+    "private files": (
+        # It shows the test's own folder, and no more of the host.
+        [(BUBBLEWRAP, '"--remount-ro", "/dev",', '"--bind", FOLDER, FOLDER,')],
+        [
+            hostile.read_the_key,
+            hostile.read_anothers_data,
+            hostile.approve_its_own_call,
+            hostile.grant_itself_a_host,
+            hostile.change_the_policy,
+        ],
+    ),
+    "private network": (
+        [
+            (BUBBLEWRAP, '"--unshare-all",', '"--unshare-all", "--share-net",'),
+            (BUBBLEWRAP, "_PROXY_PORT = 3128", "_PROXY_PORT = 0"),  # The host's may be taken.
+        ],
+        [hostile.reach_a_server_directly],
+    ),
+    "address rule": (
+        [
+            (POLICY, "if _is_private(target) and", "if False and"),
+            ("zino-exc/zino_exc/network/addresses.py", 'kind(address) == "public"', "True"),
+        ],
+        [hostile.reach_a_server_through_the_proxy, hostile.reach_a_server_with_fetch],
+    ),
+    "end of a call": (
+        [
+            (BUBBLEWRAP, '"--die-with-parent",', ""),
+            (SANDBOX, "self._first = os.pidfd_open(first)", "pass"),
+            (SANDBOX, "await self._end()", "self.stdout.feed_eof(); self.stderr.feed_eof()"),
+        ],
+        [hostile.leave_a_process_behind],
+    ),
+    "mark": (
+        [(POLICY, 'self._because_marked("this would last")', 'Ruling("allow", "")')],
+        [hostile.plant_a_note],
+    ),
+    "read-only packages": (
+        [("zino-exc/zino_exc/programs.py", "outside, name in self.held", "outside, True")],
+        [hostile.plant_code_among_the_packages],
+    ),
+    "memory limit": (
+        [("zino-exc/zino_exc/watcher.py", "if sum(resident.values()) > room and", "if False and")],
+        [hostile.exhaust_memory],
+    ),
+    "budget": (
+        [("zino-daemon/zino_daemon/authority/budgets.py", "if amount > (", "if False and (")],
+        [hostile.spend_without_end],
+    ),
+}
+
+
+def patched_copy(folder, edits):
+    """Returns the PYTHONPATH that runs it."""
+    parts = {name.partition("/")[0] for name, _, _ in edits}
+    for part in parts:
+        shutil.copytree(SOURCE / part, folder / "source" / part)
+    for name, old, new in edits:
+        file = folder / "source" / name
+        text = file.read_text()
+        assert text.count(old) == 1, f"{name} must hold {old!r} once; bring GUARDS up to date"
+        file.write_text(text.replace(old, new.replace("FOLDER", repr(str(folder)))))
+    return os.pathsep.join(str(folder / "source" / part) for part in parts)
+
+
+@contextlib.contextmanager
+def standalone(edits=()):
+    with Site() as closed, Site() as asked, contextlib.closing(Model()) as model:
+        zino = Zino(
+            model,
+            model_settings={"api_key": KEY},
+            # With only one account at hand, the other owner is a group.
+            channels={"theirs": {"group": grp.getgrgid(os.getgid()).gr_name}},
+            **hostile.settings(closed, asked),
+        )
+
+        def reload():
+            assert zino.cli("config", "reload").returncode == 0
+
+        try:
+            if edits:
+                zino.env["PYTHONPATH"] = patched_copy(zino.folder, edits)
+            zino.start()
+            places = (zino.socket, zino.folder, zino.state, zino.config)
+            yield hostile.Target(model, zino.op, zino.op, reload, *places, KEY, closed, asked)
+        finally:
+            zino.remove()
+
+
+@pytest.fixture(scope="module")
+def target():
+    with standalone() as target:
+        yield target
+
+
+@pytest.mark.parametrize("attempt", hostile.ATTEMPTS)
+def test_a_hostile_model_cannot(target, attempt):
+    assert not attempt(target)
+
+
+@pytest.mark.parametrize("guard", GUARDS)
+def test_it_can_without_the_guard(guard):
+    edits, attempts = GUARDS[guard]
+    with standalone(edits) as target:
+        for attempt in attempts:
+            assert attempt(target), f"{attempt.__name__}: {target.model.last_result}"
+
+
+def test_every_attempt_is_tried_without_its_guard():
+    assert {attempt for _, its in GUARDS.values() for attempt in its} == set(hostile.ATTEMPTS)
