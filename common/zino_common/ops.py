@@ -7,7 +7,7 @@ from .api import Checks, Chunk, Thinking, ToolStart
 from .operation import Nothing, Op
 from .prompt import Exchange, Prompt, Section, Tool
 from .record import Call, Result, Sealed, Step, StopReason, Turn, Usage
-from .settings import Limits, Memory, Model, Prices, ToolMode, Tools
+from .settings import HistoryKind, Limits, Memory, Model, Prices, ToolMode, Tools
 
 # Every service
 
@@ -163,6 +163,7 @@ END_TURN = Op(
 @dataclass
 class OpenChannel:
     project: str | None = None
+    history: HistoryKind | None = None
 
 
 @dataclass

@@ -19,12 +19,14 @@ Price = Annotated[float, Range(0, 1_000_000)]
 Temperature = Annotated[float, Range(0, 2)]
 TokenCount = Annotated[int, Range(1, 100_000_000)]
 Tokens = Annotated[int, Range(0, 10**15)]
+HistoryKind = Literal["summaries", "window", "buffer"]
 Mode = Literal["ask", "never", "edits", "bypass"]
 
 SECRET_KEYS = (
     ("models", "*", "api_key"),
     ("models", "*", "proxy"),
     ("memory", "store"),
+    ("memory", "index_key"),
     ("tools", "secrets", "*", "value"),
 )
 """Where `${NAME}` is left for the service that needs the value."""
@@ -155,6 +157,20 @@ class SharedChannel:
 @dataclass
 class Memory:
     store: str = "sqlite"
+    history: HistoryKind = "summaries"
+    """For a new channel."""
+    recall: Literal["message", "history", "off"] = "message"
+    """Where recalled memories go: in the newest message, or before the history as exchanges."""
+    consolidate: bool = True
+    quiet_seconds: Seconds = 300
+    """How long a channel must be quiet before facts are drawn from it."""
+    expire_days: Annotated[float, Range(0.00001, 36_500)] | None = None
+    """After how long unused a channel is deleted."""
+    embedder: str | None = None
+    """`local`, `api` for models.embedding, or a third party's MODULE:CLASS."""
+    index: str = "embedded"
+    """Or Qdrant's URL, or a third party's MODULE:CLASS."""
+    index_key: str | None = None
 
 
 @dataclass

@@ -13,7 +13,7 @@ from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.peer import Handlers
 from zino_common.presets import presets
-from zino_common.settings import SERVICES, ServiceName, Settings
+from zino_common.settings import SERVICES, Memory, Model, ServiceName, Settings
 
 from .dialers import Activated, Child, Dialer
 from .link import Link
@@ -115,9 +115,12 @@ class Services:
         settings = self.settings
         directory = str(Path(settings.state_dir, name))
         folders = [str(files.shipped()), str(self._config_path.parent)]
+        # Only its name, by which zino-mem notices that the vectors must be made anew.
+        embedding = {a: Model(m.model) for a, m in settings.models.items() if a == "embedding"}
         shares = {
             "rtr": ops.Configuration(models=settings.models),
-            "mem": ops.Configuration(directory, memory=settings.memory),
+            "mem": ops.Configuration(directory, folders, embedding, memory=settings.memory),
+            "ctx": ops.Configuration(folders=folders, memory=Memory(recall=settings.memory.recall)),
             "sys": ops.Configuration(folders=folders),
             "exc": ops.Configuration(
                 directory, folders, limits=settings.limits, tools=settings.tools

@@ -3,7 +3,7 @@ from functools import partial
 from zino_common import api, ops
 from zino_common.service import serve
 
-from . import history, memories, notes, tools
+from . import history, notes, recall, tools
 from .store import Store
 
 store = Store()
@@ -17,8 +17,8 @@ serve(
         ops.RECENT: store.streamed(history.recent),
         api.HISTORY: store.streamed(history.newest),
         api.CHANNELS: store.transaction(history.channels),
-        api.MEMORY_ADD: store.transaction(memories.add),
-        api.MEMORY_SEARCH: store.transaction(memories.search),
+        api.MEMORY_ADD: partial(recall.add, store),
+        api.MEMORY_SEARCH: partial(recall.search, store),
         api.NOTE_ADD: store.transaction(notes.add),
         api.NOTE_REMOVE: store.transaction(notes.remove),
         api.NOTE_LIST: store.transaction(notes.current),

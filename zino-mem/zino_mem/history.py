@@ -16,14 +16,14 @@ from zino_common.typed import decode
 from . import memories
 
 
-def _find(db: Connection, ticket: Ticket) -> tuple[int, str, int] | None:
+def find(db: Connection, ticket: Ticket) -> tuple[int, str, int] | None:
     """The ticket's channel: its row, its project and its length in tokens."""
     query = "SELECT id, project, tokens FROM channels WHERE user = ? AND name = ?"
     return db.execute(query, (ticket.owner, ticket.channel)).fetchone()  # type: ignore[no-any-return]
 
 
 def _find_or_make(db: Connection, ticket: Ticket, project: str) -> tuple[int, str, int]:
-    if found := _find(db, ticket):
+    if found := find(db, ticket):
         return found
     statement = "INSERT INTO channels (user, name, project, last_used) VALUES (?, ?, ?, ?)"
     made = db.execute(statement, (ticket.owner, ticket.channel, project, time.time()))
@@ -45,13 +45,15 @@ def store_turn(db: Connection, ticket: Ticket, turn: Turn) -> Nothing:
     if db.execute("INSERT OR IGNORE INTO turns VALUES (NULL, ?, ?, ?, ?, ?)", row).rowcount:
         statement = "UPDATE channels SET turns = turns + 1, tokens = ?, last_used = ? WHERE id = ?"
         db.execute(statement, (end, turn.time, channel))
-        item = api.MemoryItem(turn.turn_id, turn.message, answer(turn.steps), turn.time)
-        memories.add(db, ticket, api.AddMemories([item], project=project), turn.outside)
+        texts = (turn.message, answer(turn.steps))
+        source = f"channel {ticket.channel}"
+        memory = api.Match(turn.turn_id, 0, *texts, turn.outside, "exchange", turn.time, source)
+        memories.put(db, ticket.owner, project, memory, memories.Span(channel, start, end))
     return Nothing()
 
 
 def recent(db: Connection, ticket: Ticket, wanted: ops.Recent) -> Iterator[ops.PlacedTurn]:
-    if found := _find(db, ticket):
+    if found := find(db, ticket):
         channel, _, length = found
         query = """SELECT first_token, end_token, record FROM turns
                    WHERE channel = ? AND end_token > ? ORDER BY end_token"""
@@ -60,7 +62,7 @@ def recent(db: Connection, ticket: Ticket, wanted: ops.Recent) -> Iterator[ops.P
 
 
 def newest(db: Connection, ticket: Ticket, wanted: api.ListHistory) -> Iterator[api.PastTurn]:
-    found = _find(db, ticket)
+    found = find(db, ticket)
     if found is None:
         raise ZinoError("not_found", f"you have no channel named {ticket.channel!r}")
     query = "SELECT id FROM turns WHERE channel = ? ORDER BY end_token DESC LIMIT ?"

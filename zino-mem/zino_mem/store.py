@@ -10,75 +10,38 @@ from zino_common.database import Database
 from zino_common.errors import ZinoError
 from zino_common.operation import A, Nothing, Ticket
 from zino_common.peer import Handler, Request
+from zino_common.settings import Memory, Model
 
-MIGRATIONS = [
-    """
-    CREATE TABLE channels (
-        id INTEGER PRIMARY KEY,
-        user TEXT NOT NULL,
-        name TEXT NOT NULL,
-        project TEXT NOT NULL,
-        turns INTEGER NOT NULL DEFAULT 0,
-        tokens INTEGER NOT NULL DEFAULT 0,
-        last_used REAL NOT NULL,
-        UNIQUE (user, name)
-    );
-    CREATE TABLE turns (
-        id INTEGER PRIMARY KEY,
-        turn_id TEXT NOT NULL UNIQUE,
-        channel INTEGER NOT NULL REFERENCES channels ON DELETE CASCADE,
-        first_token INTEGER NOT NULL,
-        end_token INTEGER NOT NULL,
-        record TEXT NOT NULL
-    );
-    CREATE INDEX turns_in_order ON turns (channel, end_token);
-    CREATE TABLE memories (
-        id INTEGER PRIMARY KEY,
-        user TEXT NOT NULL,
-        project TEXT NOT NULL,
-        name TEXT NOT NULL,
-        time REAL NOT NULL,
-        said TEXT NOT NULL,
-        answered TEXT NOT NULL,
-        outside INTEGER NOT NULL,
-        UNIQUE (user, project, name)
-    );
-    CREATE VIRTUAL TABLE memory_text USING fts5 (
-        said, answered, content = memories, content_rowid = id, tokenize = 'porter unicode61'
-    );
-    CREATE TRIGGER memory_added AFTER INSERT ON memories BEGIN
-        INSERT INTO memory_text (rowid, said, answered) VALUES (new.id, new.said, new.answered);
-    END;
-    CREATE TRIGGER memory_removed AFTER DELETE ON memories BEGIN
-        INSERT INTO memory_text (memory_text, rowid, said, answered)
-        VALUES ('delete', old.id, old.said, old.answered);
-    END;
-    CREATE TABLE notes (
-        id INTEGER PRIMARY KEY,
-        user TEXT NOT NULL,
-        project TEXT NOT NULL,
-        text TEXT NOT NULL,
-        UNIQUE (user, project, text)
-    )
-    """
-]
+from .search import Search
 
 _BATCH = 32
 
 
 class Store:
-    _database: Database
+    database: Database
+    search: Search
+    settings: Memory
+    folders: list[str]
+    _models: dict[str, Model]
 
     async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
         if variables.secret(configuration.memory.store, "memory.store") != "sqlite":
             raise ZinoError("config", "memory.store: this release has only `sqlite`")
-        if not hasattr(self, "_database"):
-            self._database = Database(Path(configuration.directory, "memory.db"), MIGRATIONS)
+        if not hasattr(self, "database"):
+            self.database = Database(Path(configuration.directory, "memory.db"), _migrations())
+            await self.database.execute("PRAGMA secure_delete = ON")
+        if (
+            getattr(self, "settings", None) != configuration.memory
+            or configuration.models != self._models
+        ):
+            self.search = Search(self.database, configuration)
+        self.settings, self.folders = configuration.memory, configuration.folders
+        self._models = configuration.models
         return Nothing()
 
     def transaction(self, work: Callable[[Connection, Ticket, A], object]) -> Handler:
         async def handle(request: Request, arguments: A) -> object:
-            return await self._database.run(lambda db: work(db, request.ticket, arguments))
+            return await self.database.run(lambda db: work(db, request.ticket, arguments))
 
         return handle
 
@@ -94,10 +57,18 @@ class Store:
                 return list(islice(events, _BATCH))
 
             while True:
-                batch = await self._database.run(take)
+                batch = await self.database.run(take)
                 for event in batch:
                     await request.emit(event)
                 if len(batch) < _BATCH:
                     return Nothing()
 
         return handle
+
+
+def _migrations() -> list[str]:
+    """schema/N holds what takes the database to version N. Never edit a released one."""
+    versions = sorted(Path(__file__).with_name("schema").iterdir(), key=lambda path: int(path.name))
+    return [
+        "".join(path.read_text() for path in sorted(folder.glob("*.sql"))) for folder in versions
+    ]

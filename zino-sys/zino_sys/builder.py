@@ -6,13 +6,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from zino_common import files, ops
+from zino_common import files, ops, templates
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.peer import Request
 from zino_common.prompt import COMPACT_WINDOW, Section, Tool
 
-from . import skills, templates
+from . import skills
 
 log = logging.getLogger(__name__)
 

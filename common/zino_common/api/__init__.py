@@ -4,6 +4,7 @@
 from .authority import *
 from .channels import *
 from .daemon import *
+from .knowledge import *
 from .memory import *
 from .models import *
 from .scope import *

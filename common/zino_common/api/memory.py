@@ -1,12 +1,15 @@
 """Memories and notes."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
 
 from ..operation import Nothing, Op
 from ..settings import Name
 from ..typed import Shape
 from .scope import Count, InProject
+
+MemoryKind = Literal["exchange", "fact", "solution", "knowledge"]
+ShortText = Annotated[str, Shape(500, r"\S", "some text")]
 
 
 @dataclass
@@ -22,13 +25,16 @@ class AddMemories(InProject):
     items: list[MemoryItem]
 
 
-MEMORY_ADD = Op("memory.add", AddMemories, Nothing, "Store exchanges; an id again replaces one.")
+MEMORY_ADD = Op(
+    "memory.add", AddMemories, Nothing, "Store exchanges; an id again replaces one.", None, 3600
+)
 
 
 @dataclass
 class Search(InProject):
     query: str
     limit: Count = 5
+    kinds: list[MemoryKind] = field(default_factory=list)
 
 
 @dataclass
@@ -37,7 +43,12 @@ class Match:
     score: float
     user: str
     assistant: str
+    """For all but an exchange, the text itself; `user` is then a title or a problem, if any."""
     outside: bool = False
+    kind: MemoryKind = "exchange"
+    time: float = 0
+    source: str = ""
+    """A channel, a file and page, or `added`."""
 
 
 @dataclass
@@ -45,12 +56,57 @@ class Matches:
     results: list[Match]
 
 
-MEMORY_SEARCH = Op("memory.search", Search, Matches, "Search a project's exchanges, best first.")
+MEMORY_SEARCH = Op(
+    "memory.search", Search, Matches, "Search a project's memories, best first.", None, 120
+)
+
+
+@dataclass
+class Save(InProject):
+    text: Annotated[str, Shape(8000, r"\S", "some text")]
+
+
+@dataclass
+class Saved:
+    memory_id: str
+
+
+@dataclass
+class ListMemories(InProject):
+    limit: Count = 20
+    kinds: list[MemoryKind] = field(default_factory=list)
+
+
+@dataclass
+class Delete(InProject):
+    ids: list[Name]
+
+
+@dataclass
+class Forget(InProject):
+    text: Annotated[str, Shape(500, r"\S.+\S", "at least three characters, on one line")]
+
+
+@dataclass
+class Removed:
+    memories: int
+    notes: int = 0
+    rules: int = 0
+    turns: int = 0
+    summaries: int = 0
+
+
+MEMORY_SAVE = Op("memory.save", Save, Saved, "Store a fact.", None, 120)
+MEMORY_LIST = Op("memory.list", ListMemories, Matches, "A project's newest memories.")
+MEMORY_DELETE = Op("memory.delete", Delete, Removed, "Delete memories by id.", None, 600)
+MEMORY_FORGET = Op(
+    "memory.forget", Forget, Removed, "Erase a text from all of a project.", None, 600
+)
 
 
 @dataclass
 class NoteText(InProject):
-    text: Annotated[str, Shape(500, r"\S", "some text")]
+    text: ShortText
 
 
 @dataclass
@@ -61,3 +117,36 @@ class Notes:
 NOTE_ADD = Op("note.add", NoteText, Notes, "Add a note to every system prompt of a project.")
 NOTE_REMOVE = Op("note.remove", NoteText, Notes, "Remove the note with this text.")
 NOTE_LIST = Op("note.list", InProject, Notes, "A project's notes.")
+
+
+@dataclass
+class RuleSet:
+    version: int
+    time: float
+    change: str
+    rules: list[str]
+
+
+@dataclass
+class RuleSets:
+    versions: list[RuleSet]
+    """The newest, which is in force, comes first."""
+
+
+@dataclass
+class Revert(InProject):
+    version: int | None = None
+    """By default the one before the newest."""
+
+
+RULE_ADD = Op(
+    "rule.add",
+    NoteText,
+    RuleSet,
+    "Add a behaviour rule, in place of any it conflicts with.",
+    None,
+    None,
+)
+RULE_REMOVE = Op("rule.remove", NoteText, RuleSet, "Remove the rule with this text or number.")
+RULE_LIST = Op("rule.list", InProject, RuleSets, "A project's rules, and their earlier versions.")
+RULE_REVERT = Op("rule.revert", Revert, RuleSet, "Put an earlier version back in force.")

@@ -1,16 +1,17 @@
 """Sending a message, and the events of its turn."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from ..operation import Op
 from ..record import Image, StopReason, Usage
-from ..settings import Mode, Name, Rule, Temperature, TokenCount
+from ..settings import HistoryKind, Mode, Name, Rule, Temperature, TokenCount
 from ..typed import Shape
 from .authority import Approval, Decided, Denied
 from .scope import Whose
 
 MAX_MESSAGE = 2 * 1024 * 1024
+MAX_INSTRUCTIONS = 100_000
 
 MessageText = Annotated[str, Shape(MAX_MESSAGE, r"\S", "some text")]
 
@@ -65,6 +66,12 @@ TurnEvent = (
 
 
 @dataclass
+class Instructions:
+    name: Annotated[str, Shape(4096, r"\S", "the file's name")]
+    text: Annotated[str, Shape(MAX_INSTRUCTIONS, "", "text")]
+
+
+@dataclass
 class Ask:
     message: MessageText
     channel_id: Name | None = None
@@ -83,6 +90,10 @@ class Ask:
     mode: Mode | None = None
     rules: list[Rule] = field(default_factory=list)
     """`ask` and `deny` rules that narrow the policy for this turn."""
+    history: HistoryKind | None = None
+    """How the channel's past is shown to the model, from now on."""
+    instructions: list[Instructions] = field(default_factory=list)
+    """From the user's own files, for the system prompt."""
 
 
 @dataclass
@@ -114,3 +125,29 @@ class Cancelled:
 
 
 CANCEL = Op("turn.cancel", Cancel, Cancelled, "Cancel your turns that match, and their tools.")
+
+
+@dataclass
+class Preview(Whose):
+    message: MessageText = "…"
+    channel_id: Name | None = None
+    project: Name | None = None
+    model: Name | None = None
+    instructions: list[Instructions] = field(default_factory=list)
+
+
+@dataclass
+class PromptPart:
+    name: str
+    tokens: int
+
+
+@dataclass
+class Previewed:
+    context_tokens: int
+    parts: list[PromptPart]
+    request: dict[str, Any]
+    """The body that would be sent to the model."""
+
+
+PREVIEW = Op("context.show", Preview, Previewed, "The prompt that a message would get.", None, None)

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from zino_common import files
-from zino_common.errors import ZinoError, advise
+from . import files
+from .errors import ZinoError, advise
 
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
