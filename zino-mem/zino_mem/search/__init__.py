@@ -1,50 +1,39 @@
-"""Finds memories."""
+"""Finds memories: by their text, and with an embedder by their meaning too."""
 
-import re
-from dataclasses import dataclass, field
+from functools import partial
 
 from zino_common import api, ops
 from zino_common.database import Database
 from zino_common.peer import Request
 
-SYSTEM = ""
-"""The owner and project of what every user may recall: the knowledge/ folder and ZINO's docs."""
+from . import candidates, ranking, text_index
+from .query import SYSTEM, Query
 
-
-@dataclass
-class Query:
-    owner: str
-    project: str
-    text: str
-    limit: int
-    kinds: list[api.MemoryKind] = field(default_factory=list)
-    """Empty for all."""
-    channel: int | None = None
-    """Only what came from this channel."""
-    in_window: tuple[int, int] | None = None
-    """A channel and a token: leave out what came wholly from the turns since."""
-    with_system: bool = False
-    only_relevant: bool = False
-    """For recall that nobody asked for: nothing is better than the best of the irrelevant."""
+__all__ = ["SYSTEM", "Query", "Search"]
 
 
 class Search:
     def __init__(self, database: Database, configuration: ops.Configuration) -> None:
-        self._database = database
+        self._store = database
 
     async def find(self, request: Request, query: Query) -> list[api.Match]:
-        words = list(dict.fromkeys(re.findall(r"\w+", query.text.lower())))[:64]
-        statement = """SELECT m.name, -rank, m.said, m.answered, m.outside, m.kind, m.time, m.source
-            FROM memory_text JOIN memories AS m ON m.id = memory_text.rowid
-            WHERE memory_text MATCH ? AND m.user = ? AND m.project = ? ORDER BY rank LIMIT ?"""
-        expression = " OR ".join(f'"{word}"' for word in words or [""])
-        rows = await self._database.execute(
-            statement, expression, query.owner, query.project, query.limit
-        )
-        return [api.Match(r[0], r[1], r[2], r[3], bool(r[4]), *r[5:]) for r in rows]
+        text = candidates.abridged(query.text)
+        if not text.strip() or (query.only_relevant and not candidates.has_subject(text)):
+            return []
+        await self._index_text(query.owner)
+        nearby = ranking.Nearby()
+        return await self._store.run(lambda db: ranking.best(db, query, nearby))
 
     async def catch_up(self, request: Request) -> None:
         """Bring every index up to date with the rows of the ticket's owner."""
+        await self._index_text(request.ticket.owner)
 
     async def erase(self) -> None:
         """Leave no trace of deleted rows in any index, or in the database's files."""
+        await self._store.run(text_index.purge)
+        await self._store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    async def _index_text(self, owner: str) -> None:
+        for whose in (owner, SYSTEM):
+            while await self._store.run(partial(text_index.advance, owner=whose)):
+                pass

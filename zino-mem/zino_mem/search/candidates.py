@@ -1,0 +1,158 @@
+"""Gathers the memories that may answer a query, and scores their text with BM25.
+
+FTS5 supplies the lists of rows. Its own bm25() would score every match, by statistics drawn from
+every user's rows.
+"""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from sqlite3 import Connection
+from typing import Any
+
+from . import dates, words
+from .query import SYSTEM, Query
+from .stop_words import WEAK
+from .text_index import key
+
+POOL = 200
+_K1, _B = 1.2, 0.75
+_QUERY_CHARACTERS = 8000
+_WORDS_TRIED, _WORDS_USED = 256, 32
+_COUNTED = 200_000
+"""How many entries one search may count, and below, how many it may read."""
+_READ = 20_000
+_COLUMNS = "t.id, t.scope, t.thread, t.place, m.time, t.length, t.terms"
+
+
+@dataclass(frozen=True)
+class Scope:
+    id: int
+    memories: int
+    length: int
+    embedded: int
+
+
+@dataclass
+class Candidate:
+    id: int
+    scope: int
+    thread: int | None
+    place: int
+    time: float
+    score: float
+    relevant: bool
+
+
+def scopes(db: Connection, query: Query) -> list[Scope]:
+    statement = """SELECT id, memories, length, embedded FROM scopes
+                   WHERE user = ? AND project = ? AND memories > 0"""
+    wanted = [(query.owner, query.project), *[(SYSTEM, SYSTEM)] * query.with_system]
+    return [Scope(*row) for pair in set(wanted) for row in db.execute(statement, pair)]
+
+
+def abridged(text: str) -> str:
+    """Around a long paste, the question stands first or last."""
+    half = _QUERY_CHARACTERS // 2
+    return text if len(text) <= 2 * half else f"{text[:half]}\n{text[-half:]}"
+
+
+def has_subject(text: str) -> bool:
+    return any(not words.is_stop(word) and word not in WEAK for word in words.split(text))
+
+
+class Gathering:
+    def __init__(self, db: Connection, query: Query, within: list[Scope]) -> None:
+        self._db, self._query, self._scopes = db, query, within
+        self._size = sum(scope.memories for scope in within)
+        self._mean_length = max(sum(scope.length for scope in within) / self._size, 1)
+        self._pool = max(POOL, query.limit)
+        text = abridged(query.text)
+        said = list(dict.fromkeys(words.split(text)))
+        meant = [word for word in said if not words.is_stop(word)] or said
+        if len(meant) > _WORDS_TRIED:
+            meant = meant[: _WORDS_TRIED // 2] + meant[-_WORDS_TRIED // 2 :]
+        days = dates.named(text, datetime.now(UTC).date())
+        terms = list(dict.fromkeys([*map(words.stem, meant), *days]))
+        counts = {term: self._count(term, _COUNTED // max(len(terms), 10)) for term in terms}
+        rarest = sorted(filter(counts.get, terms), key=counts.__getitem__)[:_WORDS_USED]
+        self._counts = {term: counts[term] for term in rarest}
+        self._weights = {
+            term: math.log(1 + (self._size - count + 0.5) / (count + 0.5))
+            for term, count in self._counts.items()
+        }
+        # What is in most memories picks out none, though a handful can't show that.
+        strong = {words.stem(word) for word in meant if word not in WEAK}
+        self._subject = {term for term in strong if counts[term] <= max(self._size / 2, 10)}
+
+    def candidates(self, also: list[int]) -> list[Candidate]:
+        """The best by text, and those of `also` that the query admits."""
+        rough: defaultdict[int, float] = defaultdict(float)
+        common, allowance = [], _READ
+        for term, count in self._counts.items():
+            if (allowance := allowance - count) <= 0:
+                common.append(term)
+                continue
+            weight = self._weights[term]
+            statement = "SELECT json_group_array(rowid) FROM memory_text(?)"
+            for row in json.loads(self._one(statement, self._match(term))):
+                rough[row] += weight
+        rows = self._admitted(sorted(rough, key=lambda row: (-rough[row], -row)))
+        if common:
+            rows += self._newest(" AND ".join(map(self._match, common)))
+            if len(rows) < self._pool:
+                rows += self._newest(" OR ".join(map(self._match, common)))
+        rows += self._admitted(also)
+        return [self._scored(*row) for row in dict.fromkeys(rows)]
+
+    def _match(self, term: str) -> str:
+        return "(" + " OR ".join(f'"{key(scope.id, term)}"' for scope in self._scopes) + ")"
+
+    def _one(self, statement: str, *values: object) -> Any:
+        return self._db.execute(statement, values).fetchone()[0]
+
+    def _count(self, term: str, most: int) -> int:
+        """Beyond `most`, the term is taken to be in half of all memories."""
+        statement = "SELECT count(*) FROM (SELECT 1 FROM memory_text(?) LIMIT ?)"
+        count: int = self._one(statement, self._match(term), most)
+        return count if count < most else max(most, self._size // 2)
+
+    def _admitted(self, ids: list[int]) -> list[Any]:
+        source = "json_each(?) AS j CROSS JOIN memory_terms AS t ON t.id = j.value"
+        return self._rows(source, json.dumps(ids), "")
+
+    def _newest(self, expression: str) -> list[Any]:
+        source = "memory_text(?) AS f CROSS JOIN memory_terms AS t ON t.id = f.rowid"
+        return self._rows(source, expression, "ORDER BY f.rowid DESC")
+
+    def _rows(self, source: str, argument: str, order: str) -> list[Any]:
+        condition, values = self._query.condition()
+        # Checked here too, so that no fault of a vector index can show another's memory.
+        own = ", ".join(str(scope.id) for scope in self._scopes)
+        statement = f"""SELECT {_COLUMNS} FROM {source} CROSS JOIN memories AS m ON m.id = t.id
+                        WHERE +t.scope IN ({own}) AND {condition} {order} LIMIT ?"""
+        return self._db.execute(statement, (argument, *values, self._pool)).fetchall()
+
+    def _scored(
+        self,
+        row: int,
+        scope: int,
+        thread: int | None,
+        place: int,
+        time: float,
+        length: int,
+        terms: str,
+    ) -> Candidate:
+        damping = _K1 * (1 - _B + _B * length / self._mean_length)
+        held = terms.split()
+        times = {term: n for term in self._weights if (n := held.count(key(scope, term)))}
+        score = sum(self._weights[t] * n * (_K1 + 1) / (n + damping) for t, n in times.items())
+        return Candidate(row, scope, thread, place, time, score, self._covers(times))
+
+    def _covers(self, terms: Iterable[str]) -> bool:
+        """One word of two, two of up to eight, three of up to eighteen, and so on."""
+        shared = len(self._subject.intersection(terms))
+        return shared > 0 and 2 * shared**2 >= len(self._subject)

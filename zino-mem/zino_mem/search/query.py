@@ -1,0 +1,42 @@
+"""What is looked for."""
+
+from dataclasses import dataclass, field
+
+from zino_common import api
+
+SYSTEM = ""
+"""The owner and project of what every user may recall: the knowledge/ folder and ZINO's docs."""
+
+
+@dataclass
+class Query:
+    owner: str
+    project: str
+    text: str
+    limit: int
+    kinds: list[api.MemoryKind] = field(default_factory=list)
+    """Empty for all."""
+    channel: int | None = None
+    """Only what came from this channel."""
+    in_window: tuple[int, int] | None = None
+    """A channel and a token: leave out what came wholly from the turns since."""
+    with_system: bool = False
+    only_relevant: bool = False
+    """For recall that nobody asked for: nothing is better than the best of the irrelevant."""
+
+    def condition(self) -> tuple[str, list[object]]:
+        """SQL that holds for the wanted rows of `memories AS m`, and its parameters."""
+        parts, values = ["1"], list[object]()
+        if self.kinds:
+            parts.append(f"m.kind IN ({', '.join('?' * len(set(self.kinds)))})")
+            values += set(self.kinds)
+        if self.channel is not None:
+            parts.append("m.channel = ?")
+            values.append(self.channel)
+        if self.in_window:
+            parts.append("NOT (m.channel IS ? AND ifnull(m.first_token, -1) >= ?)")
+            values += self.in_window
+        if self.only_relevant and "zino" not in self.text.lower():
+            parts.append("NOT (m.user = ? AND m.source GLOB 'ZINO docs*')")
+            values.append(SYSTEM)
+        return " AND ".join(parts), values

@@ -1,0 +1,63 @@
+"""Joins the scores by text and by vector, and those of neighbouring exchanges."""
+
+from dataclasses import dataclass, field
+from sqlite3 import Connection
+from statistics import pstdev
+
+from zino_common import api
+
+from . import candidates
+from .candidates import Candidate
+from .query import Query
+
+_NEIGHBOURS = {-2: 0.1, -1: 0.2, 1: 0.2, 2: 0.1}
+"""A subject runs over several exchanges, though each names only a part of it."""
+_SITTING_SECONDS = 3600
+
+
+@dataclass
+class Nearby:
+    similarity: dict[int, float] = field(default_factory=dict)
+    """Of the nearest memories, best first."""
+    relevant_from: float | None = None
+
+
+def best(db: Connection, query: Query, nearby: Nearby) -> list[api.Match]:
+    if not (scopes := candidates.scopes(db, query)):
+        return []
+    found = candidates.Gathering(db, query, scopes).candidates(list(nearby.similarity))
+    if found and nearby.similarity:
+        _fuse(found, nearby, {scope.id: scope.embedded for scope in scopes})
+    _share(found)
+    kept = [each for each in found if each.relevant or not query.only_relevant]
+    kept.sort(key=lambda each: (-each.score, -each.id))
+    return [_match(db, each) for each in kept[: query.limit]]
+
+
+def _fuse(found: list[Candidate], nearby: Nearby, embedded: dict[int, int]) -> None:
+    """The sum of both scores, each in units of its own spread."""
+    floor = min(nearby.similarity.values())
+    gains = [nearby.similarity.get(each.id, floor) - floor for each in found]
+    text_spread, spread = pstdev(each.score for each in found) or 1, pstdev(gains) or 1
+    for each, gain in zip(found, gains, strict=True):
+        text = each.score / text_spread
+        # A memory that still waits for its vector is no worse for that.
+        each.score = text + (gain / spread if each.id <= embedded[each.scope] else text)
+        if nearby.relevant_from and nearby.similarity.get(each.id, 0) >= nearby.relevant_from:
+            each.relevant = True
+
+
+def _share(found: list[Candidate]) -> None:
+    exchanges = [each for each in found if each.thread is not None]
+    own = {(each.scope, each.thread, each.place): (each.time, each.score) for each in exchanges}
+    for each in exchanges:
+        for distance, share in _NEIGHBOURS.items():
+            time, score = own.get((each.scope, each.thread, each.place + distance), (0, 0))
+            if abs(time - each.time) <= _SITTING_SECONDS:
+                each.score += share * score
+
+
+def _match(db: Connection, candidate: Candidate) -> api.Match:
+    query = "SELECT name, said, answered, outside, kind, time, source FROM memories WHERE id = ?"
+    name, said, answered, outside, *rest = db.execute(query, (candidate.id,)).fetchone()
+    return api.Match(name, candidate.score, said, answered, bool(outside), *rest)
