@@ -27,3 +27,49 @@ note:
     properties:
       text: {type: string, pattern: '\S', maxLength: 500}
     required: [text]
+rule:
+  service: mem
+  description: >-
+    Keep a rule for how you behave. Use it when the user says how you should always act, such as
+    "answer in British English". It replaces any rule that it contradicts.
+  parameters:
+    type: object
+    properties:
+      text: {type: string, pattern: '\S', maxLength: 500}
+    required: [text]
+memory_search:
+  service: mem
+  read_only: true
+  description: >-
+    Search past conversations, documents and ZINO's manual. Cite the source of what you use.
+  parameters:
+    type: object
+    properties:
+      query: {type: string, pattern: '\S', maxLength: 4000}
+    required: [query]
+memory_save:
+  service: mem
+  description: Save a fact. It is recalled when it bears on a later message.
+  parameters:
+    type: object
+    properties:
+      text: {type: string, pattern: '\S', maxLength: 8000}
+    required: [text]
+memory_delete:
+  service: mem
+  description: Delete one memory. Each shows its id when it is recalled or found.
+  parameters:
+    type: object
+    properties:
+      id: {type: string, minLength: 1, maxLength: 200}
+    required: [id]
+memory_forget:
+  service: mem
+  description: >-
+    Erase an exact text everywhere. It goes from all of this project's conversations, memories and
+    summaries for good, so use it only when the user asks.
+  parameters:
+    type: object
+    properties:
+      text: {type: string, pattern: '\S.+\S', maxLength: 500}
+    required: [text]

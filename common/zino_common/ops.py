@@ -1,10 +1,11 @@
 """The operations between the daemon and its services. Private: both ends are one release."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from .api import Checks, Chunk, Thinking, ToolStart
+from .api import Checks, Chunk, Document, Instructions, Matches, PromptPart, Thinking, ToolStart
 from .operation import Nothing, Op
+from .passages import Passage
 from .prompt import Exchange, Prompt, Section, Tool
 from .record import Call, Result, Sealed, Step, StopReason, Turn, Usage
 from .settings import HistoryKind, Limits, Memory, Model, Prices, ToolMode, Tools
@@ -95,10 +96,35 @@ class Generated:
 ModelEvent = Begun | Chunk | Thinking | NativeCall | SealedThought
 AgentEvent = Begun | Chunk | Thinking
 
+
+@dataclass
+class Rendered:
+    request: dict[str, Any]
+
+
+RENDER = Op("model.render", Generate, Rendered, "The body that would be sent.", None, None)
 MODEL_FACTS = Op(
     "model.facts", ModelChoice, ModelFacts, "What a prompt must be built for.", None, None
 )
 GENERATE = Op("model.generate", Generate, Generated, "Stream one generation.", ModelEvent, None)
+
+
+EMBEDDING = "embedding"
+"""The alias of the model that makes vectors, and is never used for chat."""
+
+
+@dataclass
+class Embed:
+    texts: list[str]
+
+
+@dataclass
+class Embedded:
+    vectors: list[list[float]]
+    usage: Usage
+
+
+EMBED = Op("model.embed", Embed, Embedded, "A vector for each text.", None, 120)
 
 # zino-exc
 
@@ -164,6 +190,7 @@ END_TURN = Op(
 class OpenChannel:
     project: str | None = None
     history: HistoryKind | None = None
+    history_if_new: HistoryKind = "summaries"
 
 
 @dataclass
@@ -173,7 +200,11 @@ class OpenedChannel:
 
 @dataclass
 class Recent:
+    """The last `tokens` of what lies between two places."""
+
     tokens: int
+    since: int = 0
+    until: int | None = None
 
 
 @dataclass
@@ -183,12 +214,94 @@ class PlacedTurn:
     start: int
     end: int
     turn: Turn
+    whole: bool = True
     type: Literal["turn"] = "turn"
 
 
+@dataclass
+class Summary:
+    level: int
+    """0 for one of turns, and more for one of summaries."""
+    start: int
+    end: int
+    text: str
+    """Empty if it must be written again."""
+
+
+@dataclass
+class Compaction:
+    """How the model sees a channel's older turns. It is stored: add, never reshape."""
+
+    summaries: list[Summary] = field(default_factory=list)
+    shortened_until: int = 0
+    """Up to this token, tools' output is shortened."""
+
+    @property
+    def covered(self) -> int:
+        return self.summaries[-1].end if self.summaries else 0
+
+
+@dataclass
+class View:
+    project: str | None
+    history: HistoryKind
+    compaction: Compaction
+
+
+@dataclass
+class Recall:
+    text: str
+    limit: int
+    window_start: int | None
+    """From which token the channel is in the prompt already."""
+
+
+@dataclass
+class Soft:
+    notes: list[str] = field(default_factory=list)
+    rules: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Consolidated:
+    more: bool
+
+
+VIEW = Op("channel.view", Nothing, View, "How the ticket's channel is shown to the model.")
+SAVE_COMPACTION = Op("channel.compact", Compaction, Nothing, "Replace its compaction.")
+RECALL = Op("memory.recall", Recall, Matches, "Only what bears on a message.", None, 120)
+SOFT = Op("memory.soft", Nothing, Soft, "What stands in the project's system prompt.")
+CONSOLIDATE = Op("memory.consolidate", Nothing, Consolidated, "Draw on one batch.", None, None)
 OPEN_CHANNEL = Op("channel.open", OpenChannel, OpenedChannel, "Find or make the ticket's channel.")
 STORE_TURN = Op("turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.")
 RECENT = Op("turn.recent", Recent, Nothing, "The turns in a channel's last tokens.", PlacedTurn)
+
+# Documents, which zino-exc parses and zino-mem keeps
+
+
+@dataclass
+class ParseDocument:
+    kind: str
+
+
+@dataclass
+class Parsed:
+    passages: list[Passage]
+    note: str = ""
+
+
+@dataclass
+class StoreDocument:
+    name: str
+    sha256: str
+    size: int
+    parsed: Parsed
+
+
+PARSE_DOCUMENT = Op("document.parse", ParseDocument, Parsed, "Parse what streams in.", None, None)
+STORE_DOCUMENT = Op(
+    "document.store", StoreDocument, Document, "In place of its namesake.", None, 3600
+)
 
 # zino-sys and zino-ctx
 
@@ -197,7 +310,8 @@ RECENT = Op("turn.recent", Recent, Nothing, "The turns in a channel's last token
 class BuildSystem:
     context_tokens: int
     catalogue: Catalogue
-    notes: list[str]
+    soft: Soft
+    instructions: list[Instructions]
 
 
 @dataclass
@@ -211,17 +325,25 @@ class BuildContext:
     tools: list[Tool]
     turn: Turn
     with_history: bool
-    squeeze: bool = False
-    """The model has refused a prompt as too long, so the turn in hand must be made to fit too."""
+    progress: str = ""
+    room: int | None = None
+    """Set once the prompt has grown too long: how many tokens all the exchanges may take."""
+    dry: bool = False
+    """Call no model and store nothing."""
 
 
 @dataclass
 class Context:
     exchanges: list[Exchange]
+    parts: list[PromptPart] = field(default_factory=list)
+    outside: bool = False
+    """Whether it recalls outside content."""
 
 
 BUILD_SYSTEM = Op("system.build", BuildSystem, System, "The system prompt's sections.")
-BUILD_CONTEXT = Op("context.build", BuildContext, Context, "Examples, history and the message.")
+BUILD_CONTEXT = Op(
+    "context.build", BuildContext, Context, "Examples, history and the message.", None, None
+)
 
 # zino-agr
 
@@ -277,12 +399,27 @@ class Need:
 
 @dataclass
 class Permitted:
+    marked: bool = False
     private: list[str] = field(default_factory=list)
     """For a host: the private networks that the policy names, in CIDR form."""
     hidden_paths: list[str] = field(default_factory=list)
     """For a call that walks a folder: patterns of zino_common.paths for what it must leave out."""
 
 
+@dataclass
+class Complete:
+    instruction: str
+    text: str
+    tokens: int
+    """The longest reply."""
+
+
+@dataclass
+class Completed:
+    text: str
+
+
+COMPLETE = Op("model.complete", Complete, Completed, "Ask the utility model.", None, 600)
 CONTINUE = Op("turn.continue", Nothing, Generated, "Generate from the record.", ModelEvent, None)
 RECORD = Op("turn.record", Steps, Nothing, "Append what the model said to the record.")
 RUN_CALL = Op(

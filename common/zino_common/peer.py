@@ -99,11 +99,13 @@ class Stream(Generic[R]):
     def __init__(
         self,
         op: Op[Any, R],
-        acknowledge: Callable[[], None],
+        connection: Connection,
+        call_id: int,
         on_event: Callable[[Any], None] | None,
     ) -> None:
         self._op = op
-        self._acknowledge = acknowledge
+        self._connection = connection
+        self._id = call_id
         self._on_event = on_event
         self._events: deque[Any] = deque()
         self._taken = 0
@@ -119,8 +121,15 @@ class Stream(Generic[R]):
                 break
             self._taken += 1
             if self._taken % (WINDOW // 2) == 0:
-                self._acknowledge()
+                self._connection.send({"id": self._id, "signal": "credit", "count": WINDOW // 2})
             yield self._events.popleft()
+
+    async def send(self, piece: str | None) -> None:
+        """Stream base64 in, for `Request.incoming`. None ends it."""
+        if self.outcome is None:
+            signal = {"signal": "end"} if piece is None else {"signal": "data", "data": piece}
+            self._connection.send({"id": self._id, **signal})
+            await self._connection.drain()
 
     async def result(self) -> R:
         async for _ in self:
@@ -223,8 +232,7 @@ class Peer:
             raise self._lost()
         call_id = next(self._ids)
         send = self.connection.send
-        credit = {"id": call_id, "signal": "credit", "count": WINDOW // 2}
-        stream = Stream(op, lambda: send(credit), on_event)
+        stream = Stream(op, self.connection, call_id, on_event)
         envelope = (call_id, op.name, ticket, op.seconds, None if on_event else WINDOW)
         send({**vars(arguments), **dict(zip(_ENVELOPE, envelope, strict=True))})
         self._opened[call_id] = stream

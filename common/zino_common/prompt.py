@@ -51,6 +51,8 @@ class Exchange:
     steps: list[Step] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)
     tags_only: bool = False
+    progress: str = ""
+    """What stands for the first steps of a turn that has outgrown the window."""
 
 
 @dataclass

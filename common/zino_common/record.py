@@ -61,6 +61,8 @@ class Result:
     text: str
     """All that the model is told."""
     exit_status: int | None = None
+    outside: bool = False
+    """Whether it brought back outside content from memory."""
     kind: Literal["result"] = "result"
 
 

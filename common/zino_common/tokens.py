@@ -1,5 +1,6 @@
 """Sizes of text for a model, estimated without its tokenizer."""
 
+from .prompt import Exchange
 from .record import Reasoning, Step, step_text
 
 BYTES_PER_TOKEN = 3
@@ -21,6 +22,26 @@ def of_exchange(message: str, steps: list[Step], images: int = 0) -> int:
     kept = (step for step in steps if not isinstance(step, Reasoning))
     body = sum(estimate(step_text(step)) + _STEP_OVERHEAD for step in kept)
     return _TURN_OVERHEAD + estimate(message) + body + images * PER_IMAGE
+
+
+def in_prompt(exchange: Exchange) -> int:
+    """With any reasoning that it still has."""
+    thought = sum(estimate(step.text) for step in exchange.steps if isinstance(step, Reasoning))
+    text = exchange.message + exchange.progress
+    return thought + of_exchange(text, exchange.steps, len(exchange.images))
+
+
+def head(text: str, size: int) -> str:
+    """Its first `size` tokens."""
+    return text.encode(errors="replace")[: max(size, 0) * BYTES_PER_TOKEN].decode(errors="ignore")
+
+
+def clip(text: str, size: int) -> str:
+    """Its head and tail, in `size` tokens."""
+    if estimate(text) <= size:
+        return text
+    half = size // 2 - 1
+    return f"{head(text, half)} … {head(text[::-1], half)[::-1]}" if half > 0 else ""
 
 
 def shorten(text: str, limit: int) -> str:

@@ -1,6 +1,7 @@
 from zino_common import ops
 from zino_common.service import serve
 
-from .builder import build
+from .builder import Builder
 
-serve("ctx", {ops.BUILD_CONTEXT: build})
+builder = Builder()
+serve("ctx", {ops.CONFIGURE: builder.configure, ops.BUILD_CONTEXT: builder.build})

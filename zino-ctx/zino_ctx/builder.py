@@ -1,39 +1,79 @@
-"""Builds the message list: the tools' examples, the history that fits, and the new message."""
+"""Builds the message list: examples, summaries, recent turns, recalled memories and the message."""
 
 import time
+from dataclasses import replace
 
-from zino_common import ops, tokens
+from zino_common import api, ops, tokens
+from zino_common.operation import Nothing
 from zino_common.peer import Request
-from zino_common.prompt import Exchange, Tool
+from zino_common.prompt import COMPACT_WINDOW, Exchange, Tool
 from zino_common.record import MAX_IMAGE_CHARACTERS, Call, Result, Text, Turn
+from zino_common.templates import Wording
 
-from . import window
+from . import history, long_turn, recall
+from .summariser import Summariser
 
-HISTORY_SHARE = 0.5
-"""Of the window. The rest is for the system prompt, the examples and the turn in hand."""
-
-
-async def build(request: Request, wanted: ops.BuildContext) -> ops.Context:
-    examples, turn = _examples(wanted.tools), wanted.turn
-    size = wanted.context_tokens
-    turns = [window.squeeze(turn, int(size * HISTORY_SHARE)) if wanted.squeeze else turn]
-    if wanted.with_history and (budget := _history_budget(size, turns[0], examples)):
-        with request.peer.stream(ops.RECENT, ops.Recent(budget), request.ticket) as stream:
-            recent = [placed async for placed in stream]
-            await stream.result()
-        turns[:0] = window.fit(recent, budget)
-    exchanges = [Exchange(_dated(t.message, t.time), t.steps, t.images) for t in turns]
-    _drop_old_images(exchanges)
-    return ops.Context(examples + exchanges)
+TEMPLATES = {
+    "summarise": ("words",),
+    "summaries": ("summaries",),
+    "progress": ("progress",),
+    "recalled": ("memories",),
+}
+_TURN_SHARE = 0.6
+"""Of the room that is left when a turn has outgrown the window."""
 
 
-def _history_budget(size: int, turn: Turn, examples: list[Exchange]) -> int:
-    """The same from turn to turn, unless the turn in hand is so long that it needs the room."""
-    share = int(size * HISTORY_SHARE) - sum(
-        tokens.of_exchange(e.message, e.steps) for e in examples
-    )
-    excess = max(tokens.of_exchange(turn.message, turn.steps, len(turn.images)) - size // 8, 0)
-    return max(share - excess, 0)
+class Builder:
+    async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
+        self._wording = Wording(configuration.folders, TEMPLATES)
+        self._placement = configuration.memory.recall
+        return Nothing()
+
+    async def build(self, request: Request, wanted: ops.BuildContext) -> ops.Context:
+        window, turn = wanted.context_tokens, wanted.turn
+        say = self._wording.of(request.ticket.agent, compact=window <= COMPACT_WINDOW)
+        summariser = Summariser(request, say, dry=wanted.dry)
+        examples = _examples(wanted.tools)
+        current = replace(_as_exchange(turn), progress=wanted.progress)
+        if wanted.room is not None:
+            current = await long_turn.fit(current, int(wanted.room * _TURN_SHARE), summariser, say)
+
+        past, memories = history.Past(), list[api.Match]()
+        if wanted.with_history:
+            past = await history.read(request, window, _size(examples), summariser)
+            if wanted.room is not None:
+                past.trim(wanted.room - _size([*examples, current]) - recall.budget(window))
+            if self._placement != "off":
+                memories = await recall.relevant(request, turn.message, past.start, window)
+
+        summaries = [Exchange(say("summaries", summaries=past.summary))] if past.summary else []
+        recent = [_as_exchange(placed.turn) for placed in past.turns]
+        recalled = recall.as_exchanges(memories) if self._placement == "history" else []
+        block = (
+            say("recalled", memories=recall.as_lines(memories)) if memories and not recalled else ""
+        )
+        sizes = {
+            "examples": _size(examples),
+            "summaries": _size(summaries),
+            "history": _size(recent),
+            "recalled": _size(recalled) + tokens.estimate(block),
+            "message": _size([current]),
+        }
+        current.message = f"{block}\n\n{current.message}".lstrip()
+        exchanges = [*examples, *recalled, *summaries, *recent, current]
+        _drop_old_images(exchanges)
+        parts = [api.PromptPart(*size) for size in sizes.items()]
+        return ops.Context(exchanges, parts, any(memory.outside for memory in memories))
+
+
+def _size(exchanges: list[Exchange]) -> int:
+    return sum(map(tokens.in_prompt, exchanges))
+
+
+def _as_exchange(turn: Turn) -> Exchange:
+    """The time goes with each message and never changes, so the prompt's front doesn't either."""
+    sent = time.strftime("[%a %Y-%m-%d %H:%M %Z]", time.localtime(turn.time))
+    return Exchange(f"{sent}\n{turn.message}", turn.steps, turn.images)
 
 
 def _drop_old_images(exchanges: list[Exchange]) -> None:
@@ -44,11 +84,6 @@ def _drop_old_images(exchanges: list[Exchange]) -> None:
         if exchange.images and total > MAX_IMAGE_CHARACTERS:
             exchange.images = []
             exchange.message += "\n[Its images are no longer shown.]"
-
-
-def _dated(message: str, moment: float) -> str:
-    """The time goes with each message and never changes, so the prompt's front doesn't either."""
-    return f"{time.strftime('[%a %Y-%m-%d %H:%M %Z]', time.localtime(moment))}\n{message}"
 
 
 def _examples(tools: list[Tool]) -> list[Exchange]:

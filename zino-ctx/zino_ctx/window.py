@@ -7,10 +7,9 @@ from zino_common.ops import PlacedTurn
 from zino_common.record import Reasoning, Result, Step, Text, Turn, answer
 
 _SUMMARY_SHARE = 8
-_SHORTEST_RESULT = 100
 
 
-def fit(recent: list[PlacedTurn], budget: int) -> list[Turn]:
+def fit(recent: list[PlacedTurn], budget: int) -> list[PlacedTurn]:
     """The turns after a cut that advances by half the budget at a time.
 
     The cut depends on the channel's length alone, so it needs no state. The turn that it falls in
@@ -25,9 +24,9 @@ def fit(recent: list[PlacedTurn], budget: int) -> list[Turn]:
     for placed in recent:
         if placed.start >= cut:
             steps: list[Step] = [s for s in placed.turn.steps if not isinstance(s, Reasoning)]
-            turns.append(replace(placed.turn, steps=steps))
+            turns.append(replace(placed, turn=replace(placed.turn, steps=steps)))
         elif placed.end > cut and (turn := _in_brief(placed.turn, brief)):
-            turns.append(turn)
+            turns.append(replace(placed, turn=turn, whole=False))
     return turns
 
 
@@ -42,16 +41,8 @@ def _in_brief(turn: Turn, budget: int) -> Turn | None:
     return None
 
 
-def squeeze(turn: Turn, budget: int) -> Turn:
-    """The turn with its tools' output shortened until it fits. What the user wrote stays whole."""
-    limit, squeezed = budget * tokens.BYTES_PER_TOKEN, turn
-    while tokens.of_exchange(turn.message, squeezed.steps) > budget and limit > _SHORTEST_RESULT:
-        limit //= 2
-        steps = [
-            replace(step, text=tokens.shorten(step.text, limit))
-            if isinstance(step, Result)
-            else step
-            for step in turn.steps
-        ]
-        squeezed = replace(turn, steps=steps)
-    return squeezed
+def with_results_shortened(steps: list[Step], limit: int) -> list[Step]:
+    return [
+        replace(s, text=tokens.shorten(s.text, limit)) if isinstance(s, Result) else s
+        for s in steps
+    ]

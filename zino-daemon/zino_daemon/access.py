@@ -1,6 +1,7 @@
 """The table of which service may call which operation. Everything else is refused."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from typing import Any
 
 from zino_common import logs, ops
@@ -9,32 +10,58 @@ from zino_common.operation import Op
 from zino_common.peer import Handler, Handlers, Request
 from zino_common.settings import ServiceName
 
-from .services import Services
-from .tickets import Tickets
+from .parts import Parts
+from .spending import Spender
 from .turn import RunningTurn
 
 TurnMethod = Callable[[RunningTurn, Request, Any], Awaitable[Any]]
 
-# An operation is served by the ticket's turn, or passed on to the service named.
-MAY_CALL: dict[ServiceName, dict[Op[Any, Any], TurnMethod | ServiceName]] = {
+
+@dataclass
+class Paid:
+    """Work by a model, which the ticket's budgets pay for."""
+
+    method: Callable[[Spender, Any], Awaitable[Any]]
+
+
+Target = TurnMethod | Paid | ServiceName
+
+_UTILITY: dict[Op[Any, Any], Target] = {
+    ops.MODEL_FACTS: "rtr",
+    ops.COMPLETE: Paid(Spender.complete),
+}
+
+# An operation is served by the ticket's turn or its spender, or passed on to the service named.
+MAY_CALL: dict[ServiceName, dict[Op[Any, Any], Target]] = {
     "agr": {
         ops.CONTINUE: RunningTurn.serve_continue,
         ops.RECORD: RunningTurn.serve_record,
         ops.RUN_CALL: RunningTurn.serve_run_call,
     },
-    "ctx": {ops.RECENT: "mem"},
-    "mem": {ops.PERMIT: RunningTurn.serve_permit},
+    "ctx": {
+        ops.RECENT: "mem",
+        ops.VIEW: "mem",
+        ops.SAVE_COMPACTION: "mem",
+        ops.RECALL: "mem",
+        **_UTILITY,
+    },
+    "mem": {ops.PERMIT: RunningTurn.serve_permit, ops.EMBED: Paid(Spender.embed), **_UTILITY},
     "exc": {ops.PERMIT: RunningTurn.serve_permit},
 }
 
 
-def service_handlers(tickets: Tickets, services: Services) -> dict[str, Handlers]:
-    def handler(op: Op[Any, Any], target: TurnMethod | ServiceName) -> Handler:
+def service_handlers(parts: Parts) -> dict[str, Handlers]:
+    def handler(op: Op[Any, Any], target: Target) -> Handler:
         async def handle(request: Request, arguments: Any) -> Any:
-            issued = tickets.redeem(request.ticket)
+            issued = parts.tickets.redeem(request.ticket)
             logs.ticket.set(issued.ticket)
             if isinstance(target, str):
-                return await services.require(target).relay(op, arguments, issued.ticket, request)
+                return await parts.services.require(target).relay(
+                    op, arguments, issued.ticket, request
+                )
+            if isinstance(target, Paid):
+                spender = issued.turn.spender if issued.turn else Spender(parts, issued.ticket)
+                return await target.method(spender, arguments)
             if issued.turn is None:
                 raise ZinoError("forbidden", f"{op.name} needs the ticket of a turn")
             return await target(issued.turn, request, arguments)

@@ -43,7 +43,7 @@ class Calls:
                 ok = bool(result and result.ok)
                 self._feed.publish(api.ToolDone(started.kind, started.name, ok, call.call_id))
                 outcome = "ok" if ok else "failed" if result else "unknown"
-                if tool.outside:
+                if tool.outside or (result and result.outside):
                     await self._referee.mark(f"the tool {tool.name}")
             await self._referee.close(case, outcome)
 

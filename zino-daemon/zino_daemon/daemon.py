@@ -13,6 +13,7 @@ from zino_common.errors import ZinoError
 
 from .access import service_handlers
 from .clients import FrontDoor
+from .knowledge_folder import KnowledgeFolder
 from .parts import Parts
 from .services import Services
 from .tickets import Tickets
@@ -25,13 +26,12 @@ async def run(config_path: Path, standalone: bool) -> None:
     stop = lifecycle.begin()
     hangup = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hangup.set)
-    tickets = Tickets()
     services = Services(config_path, standalone)
-    services.handlers = service_handlers(tickets, services)
     directory = Path(services.settings.state_dir, "daemon")
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(_only_daemon_in(directory))
-        parts = Parts(services, tickets, directory)
+        parts = Parts(services, Tickets(), directory)
+        services.handlers = service_handlers(parts)
         turns = Turns(parts)
         door = FrontDoor(parts, turns)
         stack.push_async_callback(services.stop)
@@ -45,6 +45,7 @@ async def run(config_path: Path, standalone: bool) -> None:
             stack.callback(path.unlink, missing_ok=True)
         server = await transport.listen(listener, door.attend)
         reloading = asyncio.create_task(_reload_when(hangup, services))
+        indexing = asyncio.create_task(KnowledgeFolder(parts, config_path, directory).follow())
         state = "ready" if services.settings.models else NO_MODEL
         log.info("listening on %s; %s", listener.getsockname(), state)
         lifecycle.notify("READY=1")
@@ -52,6 +53,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         await stop.wait()
         lifecycle.notify("STOPPING=1")
         reloading.cancel()
+        indexing.cancel()
         server.close()
         await turns.stop()
         await door.close()

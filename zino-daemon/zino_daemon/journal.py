@@ -6,13 +6,13 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from zino_common.api import Answer
+from zino_common.api import Answer, Instructions
 from zino_common.database import Database, to_json
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 from zino_common.ops import ModelChoice
 from zino_common.record import Step, Turn
-from zino_common.settings import Mode, Rule
+from zino_common.settings import HistoryKind, Mode, Rule
 from zino_common.typed import decode, decoder
 
 REQUEST_ID_SECONDS = 7 * 24 * 3600
@@ -34,6 +34,8 @@ class Entry:
     rules: list[Rule] = field(default_factory=list)
     mark: str | None = None
     """The outside content that this turn has brought in."""
+    history: HistoryKind | None = None
+    instructions: list[Instructions] = field(default_factory=list)
     iterations: int = 0
     tool_calls: int = 0
     resumptions: int = 0
@@ -46,7 +48,7 @@ class Journal:
 
     async def accept(self, entry: Entry) -> Answer | ZinoError | None:
         """Record a new turn, unless its request id has an outcome already: then return that."""
-        asked = to_json({"message": entry.record.message, "images": entry.record.images})
+        asked = to_json([entry.record.message, entry.record.images, entry.instructions])
         row = (entry.record.turn_id, asked, _head(entry))
 
         def work(db: sqlite3.Connection) -> Answer | ZinoError | None:
@@ -89,7 +91,8 @@ class Journal:
             entries = []
             for turn_id, asked, head in db.execute("SELECT * FROM turns ORDER BY rowid"):
                 fields = json.loads(head)
-                fields["record"] |= json.loads(asked)
+                record = fields["record"]
+                record["message"], record["images"], fields["instructions"] = json.loads(asked)
                 entry = decode(Entry, fields)
                 query = "SELECT step FROM steps WHERE turn_id = ? ORDER BY number"
                 rows = db.execute(query, (turn_id,))
@@ -112,4 +115,4 @@ def _outcome(db: sqlite3.Connection, entry: Entry) -> Answer | ZinoError | None:
 def _head(entry: Entry) -> str:
     """The entry without its large parts, which are written once."""
     record = replace(entry.record, message="", images=[], steps=[])
-    return to_json(replace(entry, record=record))
+    return to_json(replace(entry, record=record, instructions=[]))

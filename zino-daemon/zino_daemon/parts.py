@@ -8,6 +8,7 @@ from .authority.approvals import Approvals
 from .authority.audit import Audit
 from .authority.budgets import Budgets
 from .authority.grants import Grants
+from .consolidation import Consolidation
 from .journal import Journal
 from .ledger import Ledger
 from .schema import MIGRATIONS
@@ -25,4 +26,5 @@ class Parts:
         self.budgets = Budgets(self.ledger)
         self.grants = Grants(database)
         self.approvals = Approvals()
+        self.consolidation = Consolidation(services, tickets)
         self.audit = Audit(directory)

@@ -1,4 +1,4 @@
-"""Asks the services for the parts of a turn's prompt, and again when it proves too long."""
+"""Asks the services for the parts of a turn's prompt, and again when it has grown too long."""
 
 import asyncio
 from dataclasses import replace
@@ -14,84 +14,121 @@ from .journal import Entry
 from .link import Link
 
 MAX_SHRINKS = 3
+FULL, AFTER_FITTING = 0.85, 0.65
+"""Shares of the window. The gap makes fitting rare, as each time costs the server its cache."""
 
 
 class Prompter:
     prices: Prices | None
-    _window: int
-    _front: Prompt
-    _steps_in_front: int
+    window: int
+    _tools: list[Tool]
+    _system: ops.System
 
     def __init__(
-        self, links: dict[str, Link], ticket: Ticket, entry: Entry, caller: Caller
+        self,
+        links: dict[str, Link],
+        ticket: Ticket,
+        entry: Entry,
+        caller: Caller,
+        *,
+        dry: bool = False,
     ) -> None:
         self._links = links
         self._ticket = ticket
         self._entry = entry
         self._caller = caller
+        self._dry = dry
         self._remembers = "mem" in links and ticket.channel is not None
+        self._context = ops.Context([Exchange(entry.record.message, [], entry.record.images)])
+        self._steps_in_context = 0
         self._shrinks = 0
+        self._accepted: int | None = None
+        """After a refusal, the most that we dare send: our count can be far out."""
 
     @property
     def tools(self) -> list[Tool]:
-        return self._front.tools
+        return self._tools
+
+    @property
+    def recalled_outside(self) -> bool:
+        return self._context.outside
 
     @property
     def result_bytes(self) -> int:
         """One result may fill a quarter of the window."""
-        return self._window * tokens.BYTES_PER_TOKEN // 4
+        return self._usable * tokens.BYTES_PER_TOKEN // 4
+
+    @property
+    def _usable(self) -> int:
+        return min(self.window, self._accepted or self.window)
 
     def prompt(self) -> Prompt:
-        """What was gathered, and the steps since."""
-        *earlier, current = self._front.exchanges
-        steps = current.steps + self._entry.record.steps[self._steps_in_front :]
-        return replace(self._front, exchanges=[*earlier, replace(current, steps=steps)])
+        return Prompt(
+            self._system.sections, self._tools, [*self._context.exchanges[:-1], self._current()]
+        )
+
+    def _current(self) -> Exchange:
+        """The turn in hand as zino-ctx last showed it, and the steps since."""
+        shown = self._context.exchanges[-1]
+        return replace(
+            shown, steps=shown.steps + self._entry.record.steps[self._steps_in_context :]
+        )
 
     def size(self) -> int:
         """Of the prompt, in tokens."""
-        system = sum(tokens.estimate(section.text) for section in self._front.sections)
-        exchanges = self.prompt().exchanges
-        return system + sum(
-            tokens.of_exchange(e.message, e.steps, len(e.images)) for e in exchanges
-        )
+        return self._system_size() + sum(map(tokens.in_prompt, self.prompt().exchanges))
+
+    def _system_size(self) -> int:
+        return sum(tokens.estimate(section.text) for section in self._system.sections)
+
+    def parts(self) -> list[api.PromptPart]:
+        sections = self._system.sections
+        return [
+            api.PromptPart(s.name, tokens.estimate(s.text)) for s in sections
+        ] + self._context.parts
+
+    async def fit(self) -> None:
+        if self.size() > self._usable * FULL:
+            await self._build_context(
+                self._tools, int(self._usable * AFTER_FITTING) - self._system_size()
+            )
 
     async def shrink(self) -> bool:
-        """Whether there is now a smaller prompt to try."""
-        refused = self.prompt()
-        self._shrinks = 0 if self._steps_in_front < len(self._entry.record.steps) else self._shrinks
+        """The model has refused the prompt as too long. Returns whether there is a smaller one."""
+        refused = self.size()
+        if self._steps_in_context < len(self._entry.record.steps):
+            self._shrinks = 0
         while self._shrinks < MAX_SHRINKS:
             self._shrinks += 1
+            self._accepted = min(self._usable, refused) * 3 // 4
             await self.gather()
-            if len(repr(self.prompt())) < len(repr(refused)):
+            await self.fit()
+            if self.size() < refused:
                 return True
         return False
 
     async def gather(self) -> None:
-        record = self._entry.record
-        facts, catalogue, notes = await asyncio.gather(
-            self._ask("rtr", ops.MODEL_FACTS, self._entry.model), self._catalogue(), self._notes()
+        facts, catalogue, soft = await asyncio.gather(
+            self._ask("rtr", ops.MODEL_FACTS, self._entry.model), self._catalogue(), self._soft()
         )
         if "sys" not in self._links and facts.tool_mode != "native":
             catalogue = ops.Catalogue()  # Nothing would tell the model how to call them.
-        self.prices = facts.prices
-        self._window = self._next_window(facts.context_tokens)
-        self._steps_in_front = len(record.steps)
-        for_sys = ops.BuildSystem(facts.context_tokens, catalogue, notes)
-        squeeze = self._shrinks > 0
-        for_ctx = ops.BuildContext(self._window, catalogue.tools, record, self._remembers, squeeze)
-        bare = ops.Context([Exchange(record.message, list(record.steps), record.images)])
-        system, context = await asyncio.gather(
+        self.prices, self.window, self._tools = facts.prices, facts.context_tokens, catalogue.tools
+        for_sys = ops.BuildSystem(self.window, catalogue, soft, self._entry.instructions)
+        self._system, _ = await asyncio.gather(
             self._ask("sys", ops.BUILD_SYSTEM, for_sys, ops.System([])),
-            self._ask("ctx", ops.BUILD_CONTEXT, for_ctx, bare),
+            self._build_context(catalogue.tools),
         )
-        self._front = Prompt(system.sections, catalogue.tools, context.exchanges)
 
-    def _next_window(self, told: int) -> int:
-        """After a refusal, no more than the prompt that was refused: our count can be far out."""
-        if not self._shrinks:
-            return told
-        refused = sum(tokens.of_exchange(e.message, e.steps) for e in self.prompt().exchanges)
-        return min(told, self._window * 2 // 3, refused)
+    async def _build_context(self, tools: list[Tool], room: int | None = None) -> None:
+        if "ctx" in self._links:
+            current, count = self._current(), len(self._entry.record.steps)
+            turn = replace(self._entry.record, steps=current.steps)
+            wanted = ops.BuildContext(
+                self.window, tools, turn, self._remembers, current.progress, room, self._dry
+            )
+            self._context = await self._ask("ctx", ops.BUILD_CONTEXT, wanted)
+            self._steps_in_context = count
 
     async def _ask(self, service: str, op: Op[A, R], arguments: A, absent: R | None = None) -> R:
         if service not in self._links and absent is not None:
@@ -108,8 +145,7 @@ class Prompter:
         offered = [t for t in own + builtin if not t.groups or self._caller.in_any(t.groups)]
         return replace(catalogue, tools=offered)
 
-    async def _notes(self) -> list[str]:
+    async def _soft(self) -> ops.Soft:
         if not self._remembers or "sys" not in self._links:
-            return []
-        wanted = api.InProject(project=self._ticket.project)
-        return (await self._ask("mem", api.NOTE_LIST, wanted)).notes
+            return ops.Soft()
+        return await self._ask("mem", ops.SOFT, Nothing())

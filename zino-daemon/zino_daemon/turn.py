@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from zino_common import ops
@@ -17,18 +16,16 @@ from .authority.referee import Referee
 from .calls import Calls
 from .feed import Feed
 from .journal import Entry
-from .meter import Meter, priced
+from .meter import priced
 from .parts import Parts
 from .prompter import Prompter
 from .shown import Shown
-
-Emit = Callable[[ops.ModelEvent], Awaitable[None]]
+from .spending import RESERVED_OUTPUT, Emit, Spender
 
 MAX_RECORD_BYTES = 10 * 1024 * 1024
 """A record must fit in one frame, with room for the step that takes it past this."""
 
 _OUTPUT_LIMIT = "the model's output limit"
-_RESERVED_OUTPUT = 1024
 
 
 class RunningTurn:
@@ -36,6 +33,8 @@ class RunningTurn:
     _ticket: Ticket
     _prompter: Prompter
     _calls: Calls
+    _referee: Referee
+    spender: Spender
 
     def __init__(self, entry: Entry, feed: Feed, parts: Parts) -> None:
         self.entry = entry
@@ -62,18 +61,23 @@ class RunningTurn:
             if error.code != "budget":
                 raise
             self.limit = error.message
+        finally:
+            self.record.usage = self._account.spent
         return "budget"
 
     async def _run(self) -> StopReason:
         entry, parts = self.entry, self._parts
         if "mem" in self.links and entry.ticket.channel is not None:
             async with parts.tickets.issue(entry.ticket) as ticket:
-                opening = ops.OpenChannel(entry.project)
+                opening = ops.OpenChannel(
+                    entry.project, entry.history, parts.services.settings.memory.history
+                )
                 opened = await self.links["mem"].call(ops.OPEN_CHANNEL, opening, ticket)
             entry.ticket = replace(entry.ticket, project=opened.project)
         caller = await identify(entry.ticket.user)
         async with parts.tickets.issue(entry.ticket, self) as self._ticket:
-            referee = Referee(entry, caller, self._ticket, self._feed, parts)
+            self.spender = Spender(parts, self._ticket, self._account)
+            referee = self._referee = Referee(entry, caller, self._ticket, self._feed, parts)
             if entry.mark:
                 await referee.mark(entry.mark)
             self.record.outside = bool(
@@ -111,40 +115,31 @@ class RunningTurn:
         return "budget" if self.limit else "answer"
 
     async def _append(self, steps: list[Step]) -> None:
+        self.record.usage = self._account.spent
         self._size += await self._parts.journal.append(self.entry, steps)
 
     async def _generate(self, emit: Emit) -> ops.Generated:
         if self.entry.iterations >= self._limits.max_iterations or self._size > MAX_RECORD_BYTES:
             raise ZinoError("budget", "the size of a turn")
-        counted = self.entry.iterations + 1
+        counted, prompter = self.entry.iterations + 1, self._prompter
+        await prompter.fit()
         while True:
-            wanted = ops.Generate(self.entry.model, self._prompter.prompt())
-            likely = Usage(self._prompter.size(), self.entry.model.max_tokens or _RESERVED_OUTPUT)
-            reserved = priced(likely, self._prompter.prices)
-            budgets, user = self._parts.budgets, self._ticket.user
-            try:
-                async with budgets.reserve(user, self._account, self._limits, reserved) as spent:
-                    self.entry.iterations = counted
-                    return await self._relay(wanted, emit, spent)
-            except ZinoError as error:
-                if error.code != "context_overflow" or not await self._prompter.shrink():
-                    raise
+            if prompter.recalled_outside:
+                await self._referee.mark("a recalled memory")
+            wanted = ops.Generate(self.entry.model, prompter.prompt())
+            likely = Usage(prompter.size(), self.entry.model.max_tokens or RESERVED_OUTPUT)
 
-    async def _relay(self, wanted: ops.Generate, emit: Emit, spent: list[Usage]) -> ops.Generated:
-        meter = Meter()
-        try:
-            async with self.links["rtr"].stream(ops.GENERATE, wanted, self._ticket) as stream:
-                async for event in stream:
-                    meter.observe(event)
-                    await emit(event)
-                generated = await stream.result()
-            meter.settle(generated)
-            return generated
-        finally:
-            attempts = meter.spent()
-            spent += [usage for _, usage in attempts]
-            self.record.usage = sum(spent, self.record.usage)
-            await self._parts.ledger.add(self._ticket, attempts)
+            async def count_and_emit(event: ops.ModelEvent) -> None:
+                self.entry.iterations = counted
+                await emit(event)
+
+            try:
+                return await self.spender.generate(
+                    wanted, priced(likely, prompter.prices), count_and_emit
+                )
+            except ZinoError as error:
+                if error.code != "context_overflow" or not await prompter.shrink():
+                    raise
 
     async def serve_continue(self, request: Request, _: Nothing) -> ops.Generated:
         return await self._generate(request.emit)

@@ -69,6 +69,10 @@ class Turns:
             raise ZinoError("no_model", NO_MODEL)
         if sum(len(image.data) for image in ask.images) > MAX_IMAGE_CHARACTERS:
             raise ZinoError("too_large", "the images of one message may hold 5 MB in all")
+        if sum(len(file.name + file.text) for file in ask.instructions) > 2 * api.MAX_INSTRUCTIONS:
+            raise ZinoError(
+                "too_large", f"instructions may hold {api.MAX_INSTRUCTIONS:,} characters"
+            )
         check_choices(settings.policy, caller, ask.mode, ask.rules)
         record = Turn(os.urandom(12).hex(), time.time(), ask.message, images=ask.images)
         ticket = caller.ticket(settings, channel, ask.project or api.DEFAULT_PROJECT)
@@ -82,6 +86,8 @@ class Turns:
             ask.mode,
             ask.rules,
             "piped input" if ask.outside else "an image" if ask.images else None,
+            ask.history,
+            ask.instructions,
         )
 
     def submit(self, entry: Entry) -> OpenTurn:
@@ -154,6 +160,7 @@ class Turns:
         for task in self.open.values():
             task.cancel()
         await asyncio.gather(*self.open.values(), return_exceptions=True)
+        self._parts.consolidation.stop()
 
     def _start(self, entry: Entry) -> OpenTurn:
         turn = OpenTurn(entry)
@@ -215,10 +222,13 @@ class Turns:
         finally:
             if turn.running:
                 lock.release()
+                if entry.ended and entry.ticket.channel and "mem" in turn.running.links:
+                    self._parts.consolidation.after_quiet(entry.ticket)
 
     async def _work(self, turn: OpenTurn, lock: asyncio.Lock) -> None:
         entry = turn.entry
         await lock.acquire()
+        self._parts.consolidation.put_off(entry.ticket)
         turn.running = RunningTurn(entry, turn.feed, self._parts)
         if entry.resumptions > MAX_RESUMPTIONS:
             raise ZinoError("internal", f"zino-daemon ended {entry.resumptions} times in this turn")

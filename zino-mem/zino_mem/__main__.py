@@ -3,7 +3,7 @@ from functools import partial
 from zino_common import api, ops
 from zino_common.service import serve
 
-from . import history, notes, recall, tools
+from . import consolidation, history, knowledge, memories, notes, recall, rules, tools
 from .store import Store
 
 store = Store()
@@ -13,12 +13,28 @@ serve(
         ops.CONFIGURE: store.configure,
         ops.EXECUTE: partial(tools.execute, store),
         ops.OPEN_CHANNEL: store.transaction(history.open_channel),
-        ops.STORE_TURN: store.transaction(history.store_turn),
+        ops.STORE_TURN: partial(recall.store_turn, store),
+        ops.VIEW: store.transaction(history.view),
+        ops.SAVE_COMPACTION: store.transaction(history.save_compaction),
+        ops.RECALL: partial(recall.recall, store),
+        ops.SOFT: store.transaction(recall.soft),
+        ops.CONSOLIDATE: partial(consolidation.consolidate, store),
+        api.MEMORY_SAVE: partial(recall.save, store),
+        api.MEMORY_LIST: store.transaction(memories.newest),
+        api.MEMORY_DELETE: partial(recall.delete, store),
+        api.MEMORY_FORGET: partial(recall.forget, store),
+        api.RULE_ADD: partial(rules.add, store),
+        api.RULE_REMOVE: store.transaction(rules.remove),
+        api.RULE_LIST: store.transaction(rules.listed),
+        api.RULE_REVERT: store.transaction(rules.revert),
         ops.RECENT: store.streamed(history.recent),
         api.HISTORY: store.streamed(history.newest),
         api.CHANNELS: store.transaction(history.channels),
         api.MEMORY_ADD: partial(recall.add, store),
         api.MEMORY_SEARCH: partial(recall.search, store),
+        ops.STORE_DOCUMENT: partial(knowledge.put, store),
+        api.KNOWLEDGE_LIST: store.transaction(knowledge.listed),
+        api.KNOWLEDGE_REMOVE: partial(knowledge.remove, store),
         api.NOTE_ADD: store.transaction(notes.add),
         api.NOTE_REMOVE: store.transaction(notes.remove),
         api.NOTE_LIST: store.transaction(notes.current),

@@ -31,7 +31,10 @@ def _find_or_make(db: Connection, ticket: Ticket, project: str) -> tuple[int, st
 
 
 def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops.OpenedChannel:
-    _, project, _ = _find_or_make(db, ticket, wanted.project or api.DEFAULT_PROJECT)
+    kind = wanted.history or (None if find(db, ticket) else wanted.history_if_new)
+    channel, project, _ = _find_or_make(db, ticket, wanted.project or api.DEFAULT_PROJECT)
+    if kind:
+        db.execute("UPDATE channels SET history = ? WHERE id = ?", (kind, channel))
     if wanted.project not in (None, project):
         problem = f"channel {ticket.channel!r} lies in project {project!r}, not {wanted.project!r}"
         raise ZinoError("bad_request", f"{problem}; leave `project` out, or use another channel")
@@ -45,10 +48,29 @@ def store_turn(db: Connection, ticket: Ticket, turn: Turn) -> Nothing:
     if db.execute("INSERT OR IGNORE INTO turns VALUES (NULL, ?, ?, ?, ?, ?)", row).rowcount:
         statement = "UPDATE channels SET turns = turns + 1, tokens = ?, last_used = ? WHERE id = ?"
         db.execute(statement, (end, turn.time, channel))
-        texts = (turn.message, answer(turn.steps))
-        source = f"channel {ticket.channel}"
-        memory = api.Match(turn.turn_id, 0, *texts, turn.outside, "exchange", turn.time, source)
-        memories.put(db, ticket.owner, project, memory, memories.Span(channel, start, end))
+        index_turn(db, ticket, project, turn, memories.Span(channel, start, end))
+    return Nothing()
+
+
+def index_turn(
+    db: Connection, ticket: Ticket, project: str, turn: Turn, span: memories.Span
+) -> None:
+    texts, source = (turn.message, answer(turn.steps)), f"channel {ticket.channel}"
+    memory = api.Match(turn.turn_id, 0, *texts, turn.outside, "exchange", turn.time, source)
+    memories.put(db, ticket.owner, project, memory, span)
+
+
+def view(db: Connection, ticket: Ticket, _: Nothing) -> ops.View:
+    query = "SELECT project, history, compaction FROM channels WHERE user = ? AND name = ?"
+    row = db.execute(query, (ticket.owner, ticket.channel)).fetchone()
+    if row is None:
+        return ops.View(None, "summaries", ops.Compaction())
+    return ops.View(row[0], row[1], decode(ops.Compaction, json.loads(row[2] or "{}")))
+
+
+def save_compaction(db: Connection, ticket: Ticket, compaction: ops.Compaction) -> Nothing:
+    statement = "UPDATE channels SET compaction = ? WHERE user = ? AND name = ?"
+    db.execute(statement, (to_json(compaction), ticket.owner, ticket.channel))
     return Nothing()
 
 
@@ -56,8 +78,10 @@ def recent(db: Connection, ticket: Ticket, wanted: ops.Recent) -> Iterator[ops.P
     if found := find(db, ticket):
         channel, _, length = found
         query = """SELECT first_token, end_token, record FROM turns
-                   WHERE channel = ? AND end_token > ? ORDER BY end_token"""
-        for start, end, record in db.execute(query, (channel, length - wanted.tokens)).fetchall():
+                   WHERE channel = ? AND end_token > ? AND end_token <= ? ORDER BY end_token"""
+        until = length if wanted.until is None else wanted.until
+        bounds = (max(until - wanted.tokens, wanted.since), until)
+        for start, end, record in db.execute(query, (channel, *bounds)).fetchall():
             yield ops.PlacedTurn(start, end, decode(Turn, json.loads(record)))
 
 

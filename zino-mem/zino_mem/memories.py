@@ -1,5 +1,6 @@
 """Hard memories, as rows."""
 
+import hashlib
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -31,6 +32,31 @@ def put(
     db.execute("DELETE FROM memories WHERE user = ? AND project = ? AND name = ?", key)
     row = (*key, memory.kind, memory.time, memory.source, memory.outside, *texts, *place)
     db.execute(f"INSERT INTO memories VALUES (NULL{', ?' * len(row)})", row)
+
+
+def of_text(text: str, source: str, outside: bool) -> api.Match:
+    """A fact, whose id is the same whenever its words are."""
+    name = hashlib.sha256(" ".join(text.casefold().split()).encode()).hexdigest()[:12]
+    return api.Match(name, 0, "", text, outside, "fact", time.time(), source)
+
+
+def newest(db: Connection, ticket: Ticket, wanted: api.ListMemories) -> api.Matches:
+    query = """SELECT name, said, answered, outside, kind, time, source FROM memories
+               WHERE user = ?1 AND project = ?2 AND (?3 = '' OR instr(?3, kind))
+               ORDER BY id DESC LIMIT ?4"""
+    rows = db.execute(query, (ticket.owner, wanted.project, " ".join(wanted.kinds), wanted.limit))
+    return api.Matches([api.Match(r[0], 0, r[1], r[2], bool(r[3]), *r[4:]) for r in rows])
+
+
+def delete(db: Connection, ticket: Ticket, wanted: api.Delete) -> api.Removed:
+    statement, names = (
+        "DELETE FROM memories WHERE user = ? AND project = ? AND name = ?",
+        set(wanted.ids),
+    )
+    for name in names:
+        if not db.execute(statement, (ticket.owner, wanted.project, name)).rowcount:
+            raise ZinoError("not_found", f"project {wanted.project!r} has no memory {name!r}")
+    return api.Removed(len(names))
 
 
 def add(db: Connection, ticket: Ticket, wanted: api.AddMemories) -> Nothing:

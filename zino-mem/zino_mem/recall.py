@@ -1,10 +1,13 @@
 """Hard memories, for clients and for prompts."""
 
-from zino_common import api
-from zino_common.operation import Nothing
-from zino_common.peer import Request
+from sqlite3 import Connection
 
-from . import memories
+from zino_common import api, ops
+from zino_common.operation import Nothing, Ticket
+from zino_common.peer import Request
+from zino_common.record import Turn
+
+from . import forgetting, history, memories, notes, rules
 from .search import Query
 from .store import Store
 
@@ -19,3 +22,50 @@ async def search(store: Store, request: Request, wanted: api.Search) -> api.Matc
     query = Query(request.ticket.owner, wanted.project, wanted.query, wanted.limit, wanted.kinds)
     query.with_system = "knowledge" in wanted.kinds
     return api.Matches(await store.search.find(request, query))
+
+
+async def recall(store: Store, request: Request, wanted: ops.Recall) -> api.Matches:
+    ticket = request.ticket
+    query = Query(ticket.owner, ticket.project, wanted.text, wanted.limit)
+    query.with_system = query.only_relevant = True
+    found = await store.database.run(lambda db: history.find(db, ticket))
+    if found and wanted.window_start is not None:
+        query.in_window = (found[0], wanted.window_start)
+    return api.Matches(await store.search.find(request, query))
+
+
+def soft(db: Connection, ticket: Ticket, _: Nothing) -> ops.Soft:
+    kept = notes.current(db, ticket, api.InProject(project=ticket.project))
+    return ops.Soft(kept.notes, rules.in_force(db, ticket).rules)
+
+
+async def save(
+    store: Store, request: Request, wanted: api.Save, *, outside: bool = False
+) -> api.Saved:
+    memory = memories.of_text(wanted.text, "saved", outside)
+    await store.database.run(
+        lambda db: memories.put(db, request.ticket.owner, wanted.project, memory)
+    )
+    await store.search.catch_up(request)
+    return api.Saved(memory.id)
+
+
+async def delete(store: Store, request: Request, wanted: api.Delete) -> api.Removed:
+    removed = await store.database.run(lambda db: memories.delete(db, request.ticket, wanted))
+    await store.search.erase()
+    return removed
+
+
+async def forget(store: Store, request: Request, wanted: api.Forget) -> api.Removed:
+    pattern = forgetting.pattern_of(wanted.text)
+    removed = await store.database.run(lambda db: forgetting.forget(db, request.ticket, pattern))
+    await store.search.erase()
+    return removed
+
+
+async def store_turn(store: Store, request: Request, turn: Turn) -> Nothing:
+    for pattern in store.to_forget.get(turn.turn_id, []):
+        turn = forgetting.redacted(turn, pattern)
+    await store.transaction(history.store_turn)(request, turn)
+    store.to_forget.pop(turn.turn_id, None)
+    return Nothing()

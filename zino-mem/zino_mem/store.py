@@ -1,5 +1,7 @@
 """The database: its schema, and how an operation gets to run in it."""
 
+import asyncio
+import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -7,12 +9,14 @@ from sqlite3 import Connection
 
 from zino_common import ops, variables
 from zino_common.database import Database
-from zino_common.errors import ZinoError
 from zino_common.operation import A, Nothing, Ticket
 from zino_common.peer import Handler, Request
 from zino_common.settings import Memory, Model
+from zino_common.templates import Wording
 
+from . import own_docs
 from .search import Search
+from .search.interfaces import third_party
 
 _BATCH = 32
 
@@ -22,21 +26,31 @@ class Store:
     search: Search
     settings: Memory
     folders: list[str]
+    wording: Wording
     _models: dict[str, Model]
 
+    def __init__(self) -> None:
+        self.to_forget: dict[str | None, list[re.Pattern[str]]] = {}
+        """By turn id. A turn that asks to forget something holds it too, and is stored later."""
+
     async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
-        if variables.secret(configuration.memory.store, "memory.store") != "sqlite":
-            raise ZinoError("config", "memory.store: this release has only `sqlite`")
+        name = variables.secret(configuration.memory.store, "memory.store")
+        kind = Database if name == "sqlite" else third_party("memory.store", name, "`sqlite`")
         if not hasattr(self, "database"):
-            self.database = Database(Path(configuration.directory, "memory.db"), _migrations())
+            self.database = kind(Path(configuration.directory, "memory.db"), migrations())
             await self.database.execute("PRAGMA secure_delete = ON")
         if (
             getattr(self, "settings", None) != configuration.memory
             or configuration.models != self._models
         ):
-            self.search = Search(self.database, configuration)
+            old, self.search = getattr(self, "search", None), Search(self.database, configuration)
+            if old:
+                await old.close()
         self.settings, self.folders = configuration.memory, configuration.folders
         self._models = configuration.models
+        # Not waited for, yet ahead of any search, as transactions run in the order asked.
+        self._indexing = asyncio.create_task(self.database.run(own_docs.refresh))
+        self.wording = Wording(self.folders, {"consolidate": (), "merge-rules": ()})
         return Nothing()
 
     def transaction(self, work: Callable[[Connection, Ticket, A], object]) -> Handler:
@@ -66,7 +80,7 @@ class Store:
         return handle
 
 
-def _migrations() -> list[str]:
+def migrations() -> list[str]:
     """schema/N holds what takes the database to version N. Never edit a released one."""
     versions = sorted(Path(__file__).with_name("schema").iterdir(), key=lambda path: int(path.name))
     return [

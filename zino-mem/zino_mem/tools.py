@@ -1,23 +1,95 @@
 """The tools by which a model uses its memory."""
 
-from zino_common import api, ops
+from sqlite3 import Connection
+
+from zino_common import api, ops, tokens
 from zino_common.errors import ZinoError
 from zino_common.peer import Request
-from zino_common.record import Result
+from zino_common.record import Call, Result
 
-from . import notes
+from . import forgetting, notes, recall, rules
+from .search import Query
 from .store import Store
+
+MAX_FORGOTTEN_TURNS = 20
+"""Forgetting can't be undone, so a wider sweep is left to the user."""
+_RESULTS = 8
+
+_LASTING = {
+    "memory_save": "save a memory",
+    "memory_delete": "delete a memory",
+    "memory_forget": "erase a text from the project",
+    "note": "keep a note",
+    "rule": "keep a rule",
+}
 
 
 async def execute(store: Store, request: Request, order: ops.Execute) -> Result:
     call = order.call
-    note = api.NoteText(str(call.arguments["text"]), project=request.ticket.project)
-    await request.call(ops.PERMIT, ops.Need(call.call_id, "last", "keep a note", note.text))
-    await request.emit(api.ToolStart("tool", call.name, note.text[:200], call.call_id))
+    text = str(
+        call.arguments[{"memory_search": "query", "memory_delete": "id"}.get(call.name, "text")]
+    )
+    if call.name in _LASTING:
+        permitted = await request.call(
+            ops.PERMIT, ops.Need(call.call_id, "last", _LASTING[call.name], text)
+        )
+    await request.emit(api.ToolStart("tool", call.name, " ".join(text[:200].split()), call.call_id))
+    if call.name == "memory_search":
+        return await _search(store, request, call, order.output_bytes)
     try:
-        await store.transaction(notes.add)(request, note)
+        return Result(
+            call.call_id, True, await _change(store, request, call.name, text, permitted.marked)
+        )
     except ZinoError as error:
-        if error.code != "too_large":
+        if error.code not in ("too_large", "not_found"):
             raise
         return Result(call.call_id, False, error.message)
-    return Result(call.call_id, True, "Noted.")
+
+
+async def _search(store: Store, request: Request, call: Call, output_bytes: int) -> Result:
+    ticket = request.ticket
+    query = Query(ticket.owner, ticket.project, call.arguments["query"], _RESULTS, with_system=True)
+    found = await store.search.find(request, query)
+    lines = (tokens.shorten(memory.line(), output_bytes // max(len(found), 1)) for memory in found)
+    outside = any(memory.outside for memory in found)
+    return Result(call.call_id, True, "\n".join(lines) or "Nothing was found.", outside=outside)
+
+
+async def _change(store: Store, request: Request, tool: str, text: str, marked: bool) -> str:
+    ticket = request.ticket
+    match tool:
+        case "memory_save":
+            wanted = api.Save(text, project=ticket.project)
+            return (
+                f"Saved as {(await recall.save(store, request, wanted, outside=marked)).memory_id}."
+            )
+        case "memory_delete":
+            await recall.delete(store, request, api.Delete([text], project=ticket.project))
+            return "Deleted."
+        case "memory_forget":
+            return await _forget(store, request, text)
+        case "note":
+            await store.transaction(notes.add)(request, api.NoteText(text, project=ticket.project))
+            return "Noted."
+        case _:
+            kept = await rules.add(store, request, api.NoteText(text), by="the agent")
+            return "The rules are now:\n" + "\n".join(f"- {rule}" for rule in kept.rules)
+
+
+async def _forget(store: Store, request: Request, text: str) -> str:
+    ticket, pattern = request.ticket, forgetting.pattern_of(text)
+
+    def work(db: Connection) -> api.Removed:
+        removed = forgetting.forget(db, ticket, pattern)
+        if removed.turns > MAX_FORGOTTEN_TURNS:
+            advice = "give more of it, or have the user run `zino-cli memory forget`"
+            raise ZinoError(
+                "too_large", f"nothing was erased: {removed.turns} turns hold that text; {advice}"
+            )
+        return removed
+
+    removed = await store.database.run(work)
+    store.to_forget.setdefault(ticket.turn_id, []).append(pattern)
+    await store.search.erase()
+    others = removed.memories + removed.notes + removed.rules
+    return f"Erased from {removed.turns} earlier turns and {others} memories."

@@ -10,6 +10,8 @@ serve(
         ops.CONFIGURE: router.configure,
         ops.MODEL_FACTS: router.facts,
         ops.GENERATE: router.generate,
+        ops.RENDER: router.render,
+        ops.EMBED: router.embed,
         api.MODELS: router.list_routes,
     },
 )

@@ -51,7 +51,7 @@ class Attempt:
             old_images=route.takes_images(form) and "old images" not in form.without,
             thoughts="thoughts" not in form.without,
         )
-        self._body = self._build(wanted.model)
+        self.body = self._build(wanted.model)
         self._reply = route.wire.reply()
         self._echo = Echo(self.chat.unfinished)
         self._plain = None if wanted.prompt.tools else LeadingThought()
@@ -97,24 +97,24 @@ class Attempt:
     def _without_parameters(self, said: str) -> Form | None:
         form, bad_value = self._form, _ABOUT_A_VALUE.search(said)
         sent = [
-            *(n for n in (*_OPTIONAL, *self._route.settings.extra_body) if n in self._body),
+            *(n for n in (*_OPTIONAL, *self._route.settings.extra_body) if n in self.body),
             "cache_control",
         ]
         if named := [name for name in sent if re.search(rf"\b{re.escape(name)}\b", said)]:
             both = ["inline"] if set(named) & set(self._route.preset.continuation.body) else []
             return (form.dropping_once if bad_value else form.dropping)(*named, *both)
         for name, other in _OUTPUT_LIMITS.items():
-            if name in self._body and name in said and self._route.preset.wire == "openai":
+            if name in self.body and name in said and self._route.preset.wire == "openai":
                 # A server that merely wants less may ignore the other name, and so any limit.
                 return None if bad_value or form.output_limit else replace(form, output_limit=other)
         return form.dropping("inline") if self.chat.unfinished else None
 
     async def run(self) -> ops.Generated:
         route, reply = self._route, self._reply
-        content = json.dumps(self._body, ensure_ascii=False).encode(errors="replace")
+        content = json.dumps(self.body, ensure_ascii=False).encode(errors="replace")
         estimate = self._estimate(content)
         if route.provider == "ollama":
-            await ollama.refuse_truncation(route, self._body, estimate)
+            await ollama.refuse_truncation(route, self.body, estimate)
         url = route.wire.url(route.base_url, self.chat, route.preset)
         timeouts = route.settings.timeouts
         try:

@@ -108,6 +108,7 @@ class _Renderer:
     def parts(self, exchange: Exchange, *, thoughts: bool) -> Iterator[tuple[Role, Part]]:
         yield from (("user", image) for image in exchange.images)
         yield "user", exchange.message
+        yield "user", exchange.progress
         native_ids: dict[str, str] = {}
         for step in exchange.steps:
             match step:

@@ -9,7 +9,8 @@ from zino_common.peer import Request
 from zino_common.presets import SPELLINGS, presets
 from zino_common.settings import Model
 
-from . import probing
+from . import embeddings, probing
+from .attempt import Attempt
 from .generation import Generation, in_order
 from .route import Route
 
@@ -38,6 +39,13 @@ class Router:
         chain = self._chain(wanted.model.name)
         return await Generation(request, wanted).run(chain if wanted.fallback else chain[:1])
 
+    async def render(self, request: Request, wanted: ops.Generate) -> ops.Rendered:
+        route = in_order(self._chain(wanted.model.name))[0]
+        return ops.Rendered(Attempt(request, wanted, route, route.form).body)
+
+    async def embed(self, request: Request, wanted: ops.Embed) -> ops.Embedded:
+        return await embeddings.embed(self._find(ops.EMBEDDING), request.ticket.user, wanted.texts)
+
     async def list_routes(self, request: Request, _: Nothing) -> api.Routes:
         return api.Routes([route.status() for route in self._routes.values()])
 
@@ -48,6 +56,8 @@ class Router:
             for alias in route.settings.fallback:
                 if self._routes[alias] not in chain:
                     chain.append(self._routes[alias])
+        if self._routes.get(ops.EMBEDDING) in chain:
+            raise ZinoError("no_model", "models.embedding makes vectors; choose another for chat")
         return chain
 
     def _find(self, name: str) -> Route:
@@ -58,7 +68,8 @@ class Router:
         provider, _, model = name.partition("/")
         provider = SPELLINGS.get(provider, provider)
         if not model or provider not in presets():
-            advice = f"{advise(name, self._routes)}, or write PROVIDER/MODEL"
+            chat = [alias for alias in self._routes if alias != ops.EMBEDDING]
+            advice = f"{advise(name, chat)}, or write PROVIDER/MODEL"
             raise ZinoError("no_model", f"no model is named {name!r}; {advice}")
         siblings = [route for route in self._routes.values() if route.settings.provider == provider]
         for route in siblings:

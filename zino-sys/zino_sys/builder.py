@@ -1,12 +1,13 @@
 """Builds the system prompt's sections, again only when one of its inputs has changed."""
 
+import hashlib
 import json
 import logging
 import re
 from pathlib import Path
 from typing import Any
 
-from zino_common import files, ops, templates
+from zino_common import files, ops, templates, tokens
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.peer import Request
@@ -23,7 +24,9 @@ SECTIONS = {
     "more-tools": ("more_tools",),
     "environment": ("system", "workspace", "seconds"),
     "skills": ("skills",),
+    "instructions": ("instructions",),
     "notes": ("notes",),
+    "rules": ("rules",),
 }
 _CACHED_PROMPTS = 256
 
@@ -35,11 +38,7 @@ class Sources:
         self.folders = folders
         self.stamp = _stamp(folders)
         self.skills = skills.listing(folders)
-        self.templates = {
-            (name, compact): templates.load(folders, name, variables, compact=compact)
-            for name, variables in SECTIONS.items()
-            for compact in (False, True)
-        }
+        self.wording = templates.Wording(folders, SECTIONS)
         self.built: dict[str, ops.System] = {}
 
 
@@ -52,11 +51,12 @@ class Builder:
 
     async def build(self, request: Request, inputs: ops.BuildSystem) -> ops.System:
         sources = self._fresh_sources()
-        key = repr(inputs)
+        agent = request.ticket.agent
+        key = hashlib.sha256(repr((agent, inputs)).encode()).hexdigest()
         if key not in sources.built:
             if len(sources.built) >= _CACHED_PROMPTS:
                 sources.built.clear()
-            sources.built[key] = _build(sources, inputs)
+            sources.built[key] = _build(sources, agent, inputs)
         return sources.built[key]
 
     def _fresh_sources(self) -> Sources:
@@ -71,29 +71,37 @@ class Builder:
 
 def _stamp(folders: list[str]) -> list[tuple[Path, int, int]]:
     """Changes when a file does. The first folder is the shipped one, which only upgrades change."""
-    paths = files.layered(folders[1:], "prompts/**/*.md") + files.layered(
-        folders[1:], skills.PATTERN
-    )
+    patterns = ("prompts/**/*.md", "agents/*/prompts/**/*.md", skills.PATTERN)
+    paths = [path for pattern in patterns for path in files.layered(folders[1:], pattern)]
     found = ((path, path.stat()) for path in paths if path.exists())
     return [(path, status.st_mtime_ns, status.st_size) for path, status in found]
 
 
-def _build(sources: Sources, inputs: ops.BuildSystem) -> ops.System:
-    compact = inputs.context_tokens <= COMPACT_WINDOW
-    tools = inputs.catalogue.tools
-    core, more = [t for t in tools if t.core], [t for t in tools if not t.core]
+def _build(sources: Sources, agent: str, inputs: ops.BuildSystem) -> ops.System:
+    window, tools = inputs.context_tokens, inputs.catalogue.tools
+    compact = window <= COMPACT_WINDOW
+    # A small model is distracted by each line, so it gets one only for a tool with examples.
+    first = [tool for tool in tools if tool.core and (tool.examples or not compact)]
+    first = first or [tool for tool in tools if tool.core]
+    more = [tool for tool in tools if tool not in first]
+    instructions = "\n\n".join(
+        f"## {file.name}\n\n{file.text.strip()}" for file in inputs.instructions
+    )
     values = {
         **inputs.catalogue.environment,
-        "tools": "\n".join(map(_signature if compact else _schema, core)),
+        "tools": "\n".join(map(_signature if compact else _schema, first)),
         "more_tools": ", ".join(t.name for t in more)
         if compact
         else "\n".join(map(_signature, more)),
         # A skill is read with a tool.
         "skills": sources.skills if tools else "",
-        "notes": "\n".join(f"- {note}" for note in inputs.notes),
+        "instructions": tokens.clip(instructions, window // 4),
+        "notes": tokens.clip("\n".join(f"- {note}" for note in inputs.soft.notes), window // 8),
+        "rules": "\n".join(f"- {rule}" for rule in inputs.soft.rules),
     }
+    say = sources.wording.of(agent, compact=compact)
     sections = [
-        Section(name, sources.templates[name, compact].fill(values), tags_only=name == "tools")
+        Section(name, say(name, **values), tags_only=name == "tools")
         for name, variables in SECTIONS.items()
         if all(map(values.get, variables))
     ]
@@ -102,7 +110,7 @@ def _build(sources: Sources, inputs: ops.BuildSystem) -> ops.System:
 
 def _schema(tool: Tool) -> str:
     described = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    return json.dumps({"type": "function", "function": described}, ensure_ascii=False)
+    return json.dumps(described, ensure_ascii=False, separators=(",", ":"))
 
 
 def _signature(tool: Tool) -> str:

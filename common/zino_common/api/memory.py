@@ -1,11 +1,12 @@
 """Memories and notes."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Annotated, Literal
 
 from ..operation import Nothing, Op
 from ..settings import Name
-from ..typed import Shape
+from ..typed import Range, Shape
 from .scope import Count, InProject
 
 MemoryKind = Literal["exchange", "fact", "solution", "knowledge"]
@@ -17,7 +18,7 @@ class MemoryItem:
     id: Name
     user: str = ""
     assistant: str = ""
-    time: float | str | None = None
+    time: Annotated[float, Range(0, 2e11)] | str | None = None
 
 
 @dataclass
@@ -49,6 +50,17 @@ class Match:
     time: float = 0
     source: str = ""
     """A channel, a file and page, or `added`."""
+
+    def label(self) -> str:
+        outside = ", outside content" if self.outside else ""
+        return f"(id {self.id}, {date.fromtimestamp(self.time)}, {self.source}{outside})"
+
+    def line(self) -> str:
+        """For a model. On one line, so that no text can pose as another memory or end the block."""
+        text = f"{self.user} {self.assistant}"
+        if self.kind == "exchange":
+            text = f"User: {self.user} Assistant: {self.assistant}"
+        return " ".join(f"- {self.label()} {text}".split())
 
 
 @dataclass

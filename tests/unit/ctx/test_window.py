@@ -6,7 +6,11 @@ import pytest
 from zino_common import tokens
 from zino_common.ops import PlacedTurn
 from zino_common.record import Text, Turn
-from zino_ctx.window import fit
+from zino_ctx import window
+
+
+def fit(recent, budget):
+    return [placed.turn for placed in window.fit(recent, budget)]
 
 
 def windows(messages, budget):

@@ -24,8 +24,8 @@ from zino_daemon.turn import RunningTurn
 ANN = Ticket("", "ann", "ann", "default")
 ALLOWED = {
     "agr": {ops.CONTINUE, ops.RECORD, ops.RUN_CALL},
-    "ctx": {ops.RECENT},
-    "mem": {ops.PERMIT},
+    "ctx": {ops.RECENT, ops.VIEW, ops.SAVE_COMPACTION, ops.RECALL, ops.MODEL_FACTS, ops.COMPLETE},
+    "mem": {ops.EMBED, ops.PERMIT, ops.MODEL_FACTS, ops.COMPLETE},
     "exc": {ops.PERMIT},
 }
 
@@ -46,7 +46,11 @@ class Services:
 async def calling_as(name):
     tickets, services = Tickets(), Services()
     ours, theirs = [Connection(await transport.adopt(e), trusted=True) for e in transport.pair()]
-    daemon = Peer(theirs, service_handlers(tickets, services).get(name, {}), name)
+    daemon = Peer(
+        theirs,
+        service_handlers(SimpleNamespace(tickets=tickets, services=services)).get(name, {}),
+        name,
+    )
     service = Peer(ours, {}, "zino-daemon")
     running = asyncio.gather(daemon.run(), service.run())
     yield service, tickets, services

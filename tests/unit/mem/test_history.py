@@ -7,7 +7,7 @@ from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.record import Text, Turn
 from zino_mem import history, memories, notes
-from zino_mem.store import MIGRATIONS
+from zino_mem.store import migrations
 
 ADA, BOB = (Ticket("key", user, user, "default", "general") for user in ("ada", "bob"))
 TURN = Turn("t1", 1.0, "Where is the teapot?", [Text("On the shelf.")], "answer")
@@ -16,7 +16,7 @@ TURN = Turn("t1", 1.0, "Where is the teapot?", [Text("On the shelf.")], "answer"
 @pytest.fixture
 def db():
     db = sqlite3.connect(":memory:")
-    db.executescript(";".join(MIGRATIONS))
+    db.executescript(";".join(migrations()))
     yield db
     db.close()
 
@@ -31,9 +31,8 @@ def test_a_turn_is_stored_once(db):
 def test_users_are_kept_apart(db):
     history.store_turn(db, ADA, TURN)
     notes.add(db, ADA, api.NoteText("Tea at four."))
-    search = api.Search('teapots" NEAR( *')
-    assert [match.id for match in memories.search(db, ADA, search).results] == ["t1"]
-    assert memories.search(db, BOB, search).results == []
+    assert [match.id for match in memories.newest(db, ADA, api.ListMemories()).results] == ["t1"]
+    assert memories.newest(db, BOB, api.ListMemories()).results == []
     assert list(history.recent(db, BOB, ops.Recent(1000))) == []
     assert history.channels(db, BOB, Nothing()).channels == []
     assert notes.current(db, BOB, api.InProject()).notes == []

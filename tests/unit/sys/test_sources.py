@@ -1,7 +1,8 @@
 import pytest
 
+from zino_common import templates
 from zino_common.errors import ZinoError
-from zino_sys import skills, templates
+from zino_sys import skills
 
 
 def test_an_unknown_variable_is_reported_with_its_line_and_a_fix(tmp_path):

@@ -136,7 +136,7 @@ class Referee:
             self._feed.publish(denied)
             raise ZinoError("forbidden", denied.message)
         if need.kind != "host":
-            return ops.Permitted(hidden_paths=judge.hidden_paths())
+            return ops.Permitted(bool(judge.standing.marked), hidden_paths=judge.hidden_paths())
         await self.mark(need.subject, host=need.subject)
         return ops.Permitted(private=judge.private_networks(need.subject))
 

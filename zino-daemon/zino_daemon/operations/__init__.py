@@ -11,7 +11,7 @@ from zino_common.typed import json_schema
 from ..authority.callers import identify
 from ..parts import Parts
 from ..turns import Turns
-from . import authority, daemon, data, turns
+from . import authority, context, daemon, data, knowledge, turns
 from .asked import Asked, Method, Table
 
 
@@ -31,7 +31,9 @@ async def _describe(asked: Asked, _: Nothing) -> api.Description:
 
 TABLE: Table = {
     **turns.TABLE,
+    **context.TABLE,
     **data.TABLE,
+    **knowledge.TABLE,
     **authority.TABLE,
     **daemon.TABLE,
     api.DESCRIBE: _describe,

@@ -1,0 +1,134 @@
+"""A channel's past as the model sees it. It is compacted in large, rare steps; the turns stay."""
+
+import contextlib
+from dataclasses import dataclass, field, replace
+
+from zino_common import ops, tokens, utility
+from zino_common.operation import Nothing
+from zino_common.ops import Compaction, PlacedTurn, Summary
+from zino_common.peer import Request
+from zino_common.record import Reasoning, Step
+
+from . import window
+from .summariser import NoSummary, Summariser
+
+SHARES = {"summaries": 0.5, "window": 0.5, "buffer": 0.7}
+"""Of the window. The rest is for the system prompt, recalled memories and the turn in hand."""
+OLD_RESULT = 500
+"""How many characters of an old tool output are kept."""
+_READ_AT_MOST = 8
+"""Times the budget: turns are far longer as stored than with their output shortened."""
+
+
+@dataclass
+class Past:
+    summary: str = ""
+    turns: list[PlacedTurn] = field(default_factory=list)
+
+    @property
+    def start(self) -> int | None:
+        """The token from which the channel is shown word for word."""
+        return next((placed.start for placed in self.turns if placed.whole), None)
+
+    def trim(self, room: int) -> None:
+        """For this request only."""
+        self.summary = self.summary if tokens.estimate(self.summary) <= room // 2 else ""
+        self.turns = _newest(self.turns, room - tokens.estimate(self.summary))
+
+
+async def read(request: Request, context_tokens: int, used: int, summariser: Summariser) -> Past:
+    view = await request.call(ops.VIEW, Nothing())
+    budget = int(context_tokens * SHARES[view.history]) - used
+    if budget <= 0:
+        return Past()
+    if view.history != "summaries":
+        return Past("", window.fit(await _turns(request, ops.Recent(budget)), budget))
+
+    state = view.compaction
+    turns = await _turns(request, ops.Recent(budget * _READ_AT_MOST, since=state.covered))
+    too_long = _size(_shown(turns, state)) + tokens.estimate(_text(state)) > budget
+    if too_long or not all(summary.text for summary in state.summaries):
+        with contextlib.suppress(NoSummary):
+            state = await _compacted(request, state, turns if too_long else [], budget, summariser)
+            if not summariser.dry:
+                await request.call(ops.SAVE_COMPACTION, state)
+    summary = tokens.clip(_text(state), budget // 3)
+    shown, room = _shown(turns, state), budget - tokens.estimate(summary)
+    # Where summarising has failed, the turn goes on with a plain window.
+    return Past(summary, shown if _size(shown) <= room else window.fit(shown, room))
+
+
+async def _compacted(
+    request: Request,
+    state: Compaction,
+    turns: list[PlacedTurn],
+    budget: int,
+    summariser: Summariser,
+) -> Compaction:
+    longest = min(budget // 10, 1000)
+    summaries = [
+        s if s.text else await _rewritten(request, s, longest, summariser) for s in state.summaries
+    ]
+    state = replace(state, summaries=summaries)
+    if not turns:
+        return state
+    newest = turns[-1]
+    state.shortened_until = newest.start if _size([newest]) <= budget // 4 else newest.end
+    shown = _shown(turns, state)
+    if _size(shown) + tokens.estimate(_text(state)) <= budget * 5 // 8:
+        return state
+    if old := shown[: len(shown) - len(_newest(shown, budget * 3 // 8))]:
+        text = await summariser.of(_transcripts(old), longest)
+        summaries.append(Summary(0, old[0].start, old[-1].end, text))
+    if tokens.estimate(_text(state)) > budget // 4 and len(summaries) > 1:
+        merged = summaries[: max(len(summaries) - 1, 2)]
+        text = await summariser.of([summary.text for summary in merged], longest)
+        level = max(summary.level for summary in merged) + 1
+        summaries[: len(merged)] = [Summary(level, merged[0].start, merged[-1].end, text)]
+    return state
+
+
+async def _rewritten(
+    request: Request, summary: Summary, longest: int, summariser: Summariser
+) -> Summary:
+    """One that was emptied because it may have held something forgotten."""
+    wanted = ops.Recent(longest * 100, since=summary.start, until=summary.end)
+    return replace(
+        summary, text=await summariser.of(_transcripts(await _turns(request, wanted)), longest)
+    )
+
+
+async def _turns(request: Request, wanted: ops.Recent) -> list[PlacedTurn]:
+    with request.peer.stream(ops.RECENT, wanted, request.ticket) as stream:
+        turns = [placed async for placed in stream]
+        await stream.result()
+    return turns
+
+
+def _shown(turns: list[PlacedTurn], state: Compaction) -> list[PlacedTurn]:
+    def shown(placed: PlacedTurn) -> PlacedTurn:
+        steps: list[Step] = [s for s in placed.turn.steps if not isinstance(s, Reasoning)]
+        if placed.end <= state.shortened_until:
+            steps = window.with_results_shortened(steps, OLD_RESULT)
+        return replace(placed, turn=replace(placed.turn, steps=steps))
+
+    return [shown(placed) for placed in turns if placed.start >= state.covered]
+
+
+def _newest(turns: list[PlacedTurn], room: int) -> list[PlacedTurn]:
+    for count, placed in enumerate(reversed(turns)):
+        if (room := room - _size([placed])) < 0:
+            return turns[len(turns) - count :]
+    return turns
+
+
+def _size(turns: list[PlacedTurn]) -> int:
+    return sum(tokens.of_exchange(p.turn.message, p.turn.steps, len(p.turn.images)) for p in turns)
+
+
+def _text(state: Compaction) -> str:
+    return "\n\n".join(summary.text for summary in state.summaries if summary.text)
+
+
+def _transcripts(turns: list[PlacedTurn]) -> list[str]:
+    return [utility.transcript(placed.turn.message, placed.turn.steps) for placed in turns]

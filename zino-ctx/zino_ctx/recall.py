@@ -1,0 +1,44 @@
+"""The memories that bear on a message, within a small budget."""
+
+from dataclasses import replace
+
+from zino_common import api, ops, tokens
+from zino_common.peer import Request
+from zino_common.prompt import Exchange
+from zino_common.record import Text
+
+MAX_MEMORIES = 5
+_LONGEST_QUERY = 4000
+
+
+def budget(context_tokens: int) -> int:
+    return min(context_tokens // 12, 1500)
+
+
+async def relevant(
+    request: Request, message: str, window_start: int | None, context_tokens: int
+) -> list[api.Match]:
+    wanted = ops.Recall(tokens.shorten(message, _LONGEST_QUERY), MAX_MEMORIES, window_start)
+    found, room = (await request.call(ops.RECALL, wanted)).results, budget(context_tokens)
+    chosen: list[api.Match] = []
+    for memory in found:
+        # The best gets the most room, and none takes it all.
+        share = max(room // 2, min(room, 100))
+        user = tokens.clip(memory.user, max(share // 2, share - tokens.estimate(memory.assistant)))
+        memory = replace(
+            memory,
+            user=user,
+            assistant=tokens.clip(memory.assistant, share - tokens.estimate(user)),
+        )
+        if (room := room - tokens.estimate(as_lines([memory]))) < 0:
+            break
+        chosen.append(memory)
+    return chosen
+
+
+def as_lines(memories: list[api.Match]) -> str:
+    return "\n".join(memory.line() for memory in memories)
+
+
+def as_exchanges(memories: list[api.Match]) -> list[Exchange]:
+    return [Exchange(f"{m.label()}\n{m.user}".strip(), [Text(m.assistant)]) for m in memories]

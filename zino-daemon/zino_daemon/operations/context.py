@@ -1,0 +1,29 @@
+"""Shows the prompt that a message would get, and changes nothing."""
+
+from dataclasses import replace
+
+from zino_common import api, ops
+from zino_common.operation import Nothing
+
+from ..prompter import Prompter
+from .asked import Asked, Table
+
+
+async def preview(asked: Asked, wanted: api.Preview) -> api.Previewed:
+    fields = {name: value for name, value in vars(wanted).items() if name != "user"}
+    entry, links = asked.turns.prepare(asked.subject, api.Ask(**fields)), asked.parts.services.links
+    async with asked.parts.tickets.issue(entry.ticket) as ticket:
+        if "mem" in links and ticket.channel:
+            project = (await links["mem"].call(ops.VIEW, Nothing(), ticket)).project
+            entry.ticket = replace(entry.ticket, project=project or ticket.project)
+    async with asked.parts.tickets.issue(entry.ticket) as ticket:
+        prompter = Prompter(links, ticket, entry, asked.subject, dry=True)
+        await prompter.gather()
+        await prompter.fit()
+        rendered = await links["rtr"].call(
+            ops.RENDER, ops.Generate(entry.model, prompter.prompt()), ticket
+        )
+    return api.Previewed(prompter.window, prompter.parts(), rendered.request)
+
+
+TABLE: Table = {api.PREVIEW: preview}

@@ -1,0 +1,121 @@
+"""Erases a text from a project: its memories, notes, rules, turns and summaries."""
+
+import json
+import re
+from dataclasses import replace
+from sqlite3 import Connection
+from typing import Any
+
+from zino_common import api, ops
+from zino_common.database import to_json
+from zino_common.operation import Ticket
+from zino_common.record import Call, Reasoning, Step, Turn
+from zino_common.typed import decode
+
+from . import history
+from .memories import Span
+
+FORGOTTEN = "[forgotten]"
+
+
+def pattern_of(text: str) -> re.Pattern[str]:
+    """In any case and spacing, and also as JSON spells it inside a call's raw tokens."""
+
+    def spelled(word: str) -> str:
+        spellings = {word, json.dumps(word)[1:-1], json.dumps(word, ensure_ascii=False)[1:-1]}
+        return f"(?:{'|'.join(map(re.escape, spellings))})"
+
+    return re.compile(r"(?:\s|\\[nt])+".join(map(spelled, text.split())), re.IGNORECASE)
+
+
+def forget(db: Connection, ticket: Ticket, pattern: re.Pattern[str]) -> api.Removed:
+    db.create_function("holds", 1, lambda text: bool(pattern.search(text)))
+    key, scope = (ticket.owner, ticket.project), "user = ? AND project = ?"
+    statement = f"DELETE FROM memories WHERE {scope} AND (holds(said) OR holds(answered))"
+    removed = api.Removed(db.execute(statement, key).rowcount)
+    removed.notes = db.execute(f"DELETE FROM notes WHERE {scope} AND holds(text)", key).rowcount
+    dropped: set[str] = set()
+    for row, stored in db.execute(f"SELECT rowid, rules FROM rules WHERE {scope}", key).fetchall():
+        rules = json.loads(stored)
+        dropped |= set(filter(pattern.search, rules))
+        db.execute(
+            "UPDATE rules SET rules = ? WHERE rowid = ?",
+            (to_json([r for r in rules if r not in dropped]), row),
+        )
+    removed.rules = len(dropped)
+    query = f"SELECT id, name, compaction FROM channels WHERE {scope}"
+    for channel, name, compaction in db.execute(query, key).fetchall():
+        spans = _redact_turns(db, replace(ticket, channel=name), channel, pattern, removed)
+        removed.summaries += _empty_summaries(db, channel, compaction, spans, pattern)
+    return removed
+
+
+def redacted(turn: Turn, pattern: re.Pattern[str]) -> Turn:
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {clean(key): clean(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(clean, value))
+        if isinstance(value, int | float) and pattern.search(str(value)):
+            return FORGOTTEN
+        return pattern.sub(FORGOTTEN, value) if isinstance(value, str) else value
+
+    def cleaned(step: Step) -> Step:
+        if isinstance(step, Call):
+            return replace(
+                step,
+                arguments=clean(step.arguments),
+                raw=clean(step.raw),
+                problem=clean(step.problem),
+            )
+        if isinstance(step, Reasoning) and pattern.search(step.text):
+            step = replace(step, sealed=None)  # It holds the same words.
+        return replace(step, text=clean(step.text))
+
+    return replace(
+        turn,
+        message=clean(turn.message),
+        steps=list(map(cleaned, turn.steps)),
+        error=clean(turn.error),
+    )
+
+
+def _redact_turns(
+    db: Connection, ticket: Ticket, channel: int, pattern: re.Pattern[str], removed: api.Removed
+) -> list[tuple[int, int]]:
+    """What was drawn from such a turn may say the same in other words, so it goes too."""
+    spans = []
+    for (row,) in db.execute("SELECT id FROM turns WHERE channel = ?", (channel,)).fetchall():
+        query = "SELECT first_token, end_token, record FROM turns WHERE id = ?"
+        start, end, record = db.execute(query, (row,)).fetchone()
+        turn = decode(Turn, json.loads(record))
+        if (clean := redacted(turn, pattern)) != turn:
+            db.execute("UPDATE turns SET record = ? WHERE id = ?", (to_json(clean), row))
+            statement = (
+                "DELETE FROM memories WHERE channel = ? AND end_token > ? AND first_token < ?"
+            )
+            removed.memories += db.execute(statement, (channel, start, end)).rowcount
+            history.index_turn(db, ticket, ticket.project, clean, Span(channel, start, end))
+            spans.append((start, end))
+    removed.turns += len(spans)
+    return spans
+
+
+def _empty_summaries(
+    db: Connection,
+    channel: int,
+    stored: str | None,
+    spans: list[tuple[int, int]],
+    pattern: re.Pattern[str],
+) -> int:
+    """zino-ctx writes an empty one again, from the turns as they now are."""
+    compaction, emptied = decode(ops.Compaction, json.loads(stored or "{}")), 0
+    for summary in compaction.summaries:
+        covers = any(summary.start < end and start < summary.end for start, end in spans)
+        if summary.text and (covers or pattern.search(summary.text)):
+            summary.text, emptied = "", emptied + 1
+    if emptied:
+        db.execute(
+            "UPDATE channels SET compaction = ? WHERE id = ?", (to_json(compaction), channel)
+        )
+    return emptied
