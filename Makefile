@@ -9,7 +9,7 @@ GUEST_TESTS = $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE
 override MSG := $(value MSG)
 export MSG
 
-.PHONY: run test test-model lint wheel deb test-deb test-qemu guest-packages system-packages clean
+.PHONY: run test test-model bench lint wheel deb deb-vector test-deb test-qemu guest-packages system-packages clean
 
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
@@ -19,6 +19,14 @@ test: .venv/.dev | system-packages
 
 test-model: .venv/.run | system-packages
 	@$(BIN)/python scripts/test_model.py
+
+bench: .venv/.dev .venv/embedder/model.onnx | system-packages
+	@status=0; for each in tests/benchmarks/bench_*.py; do \
+		PYTHONPATH=tests $(BIN)/python $$each || status=1; \
+	done; exit $$status
+
+.venv/embedder/model.onnx: | .venv/.dev
+	$(BIN)/zino-cli embedder $(@D)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -31,6 +39,9 @@ wheel: .venv/.run
 
 deb:
 	@scripts/build-debs
+
+deb-vector: .venv/.run
+	@scripts/build-vector-deb
 
 test-deb: .venv/.dev | guest-packages
 	$(GUEST_TESTS) -m 'not qemu'

@@ -3,7 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .api import Checks, Chunk, Document, Instructions, Matches, PromptPart, Thinking, ToolStart
+from .api import (
+    Checks,
+    Chunk,
+    Document,
+    Fork,
+    Instructions,
+    Matches,
+    PromptPart,
+    Thinking,
+    ToolStart,
+)
 from .operation import Nothing, Op
 from .passages import Passage
 from .prompt import Exchange, Prompt, Section, Tool
@@ -302,6 +312,33 @@ PARSE_DOCUMENT = Op("document.parse", ParseDocument, Parsed, "Parse what streams
 STORE_DOCUMENT = Op(
     "document.store", StoreDocument, Document, "In place of its namesake.", None, 3600
 )
+
+# zino-mem and zino-exc, for a channel as a whole
+
+
+@dataclass
+class CopyWorkspace:
+    to: str
+    without_turns: list[str]
+    """Those after the fork, whose changes the copy takes back."""
+
+
+@dataclass
+class OldChannel:
+    owner: str
+    name: str
+    last_used: float
+
+
+@dataclass
+class OldChannels:
+    channels: list[OldChannel]
+
+
+COPY_CHANNEL = Op("channel.copy", Fork, CopyWorkspace, "Fork turns and memories.", None, 3600)
+COPY_WORKSPACE = Op("workspace.copy", CopyWorkspace, Nothing, "Fork files and undo.", None, 3600)
+OLDEST_CHANNELS = Op("channel.oldest", Nothing, OldChannels, "Everyone's longest unused.")
+ERASE = Op("memory.erase", Nothing, Nothing, "Leave no trace of what was deleted.", None, 3600)
 
 # zino-sys and zino-ctx
 

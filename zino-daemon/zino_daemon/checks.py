@@ -33,15 +33,21 @@ async def _service(link: Link) -> Check:
 
 async def _model(router: Link, alias: str, ticket: Ticket) -> Check:
     """One token proves the address, the key and the model's name."""
-    wanted = ops.Generate(ops.ModelChoice(alias), Prompt([], [], [Exchange("Say OK.")]), False)
     try:
-        async with router.stream(ops.GENERATE, wanted, ticket) as stream:
-            async for event in stream:
-                if not isinstance(event, ops.Begun):
-                    break
-            else:
-                await stream.result()
+        if alias == ops.EMBEDDING:
+            await router.call(ops.EMBED, ops.Embed(["OK"]), ticket)
+        else:
+            await _first_token(router, alias, ticket)
     except ZinoError as error:
         fix = f"correct models.{alias} (zino-cli config show), or run: sudo zino-cli setup"
         return Check(f"model {alias}", False, error.message, fix)
     return Check(f"model {alias}", True, "answers")
+
+
+async def _first_token(router: Link, alias: str, ticket: Ticket) -> None:
+    wanted = ops.Generate(ops.ModelChoice(alias), Prompt([], [], [Exchange("Say OK.")]), False)
+    async with router.stream(ops.GENERATE, wanted, ticket) as stream:
+        async for event in stream:
+            if not isinstance(event, ops.Begun):
+                return
+        await stream.result()

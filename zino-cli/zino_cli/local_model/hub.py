@@ -32,10 +32,12 @@ def connect() -> httpx.Client:
     return httpx.Client(follow_redirects=True, timeout=60, headers={"Accept-Encoding": "identity"})
 
 
-def look_up(client: httpx.Client, repository: str, names: Iterable[str]) -> list[RemoteFile]:
+def look_up(
+    client: httpx.Client, repository: str, names: Iterable[str], folder: str = ""
+) -> list[RemoteFile]:
     """Find the size and checksum of each named file."""
     endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-    url = f"{endpoint}/api/models/{repository}/tree/main"
+    url = f"{endpoint}/api/models/{repository}/tree/main/{folder}".rstrip("/")
     try:
         response = client.get(url)
         _check_status(response)

@@ -1,37 +1,52 @@
 """Finds memories: by their text, and with an embedder by their meaning too."""
 
+import asyncio
 from functools import partial
 
 from zino_common import api, ops
-from zino_common.database import Database
 from zino_common.peer import Request
 
 from . import candidates, ranking, text_index
+from .interfaces import Store
 from .query import SYSTEM, Query
+from .vectors import Vectors
 
 __all__ = ["SYSTEM", "Query", "Search"]
 
 
 class Search:
-    def __init__(self, database: Database, configuration: ops.Configuration) -> None:
-        self._store = database
+    def __init__(self, store: Store, configuration: ops.Configuration) -> None:
+        self._store = store
+        self._vectors = Vectors(store, configuration) if configuration.memory.embedder else None
 
     async def find(self, request: Request, query: Query) -> list[api.Match]:
         text = candidates.abridged(query.text)
         if not text.strip() or (query.only_relevant and not candidates.has_subject(text)):
             return []
         await self._index_text(query.owner)
-        nearby = ranking.Nearby()
+        nearby = await self._vectors.nearby(request, query) if self._vectors else ranking.Nearby()
         return await self._store.run(lambda db: ranking.best(db, query, nearby))
 
     async def catch_up(self, request: Request) -> None:
-        """Bring every index up to date with the rows of the ticket's owner."""
+        """Bring every index up to date with the owner's rows. A turn doesn't wait for vectors."""
         await self._index_text(request.ticket.owner)
+        if self._vectors:
+            work = self._vectors.catch_up(request)
+            if request.ticket.turn_id is None:
+                await asyncio.wait([work])
 
     async def erase(self) -> None:
         """Leave no trace of deleted rows in any index, or in the database's files."""
+        if self._vectors:
+            await self._vectors.erase()
         await self._store.run(text_index.purge)
         await self._store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    async def close(self) -> None:
+        """Searches that are under way go on by text."""
+        vectors, self._vectors = self._vectors, None
+        if vectors:
+            await vectors.close()
 
     async def _index_text(self, owner: str) -> None:
         for whose in (owner, SYSTEM):

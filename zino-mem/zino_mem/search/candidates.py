@@ -86,6 +86,8 @@ class Gathering:
         }
         # What is in most memories picks out none, though a handful can't show that.
         strong = {words.stem(word) for word in meant if word not in WEAK}
+        # An ideograph of a pair is no further word.
+        strong -= {character for term in strong if len(term) == 2 for character in term}
         self._subject = {term for term in strong if counts[term] <= max(self._size / 2, 10)}
 
     def candidates(self, also: list[int]) -> list[Candidate]:

@@ -1,4 +1,5 @@
 """Words that say nothing of a subject, in lower case and without accents."""
+# ruff: noqa: RUF001
 
 _ENGLISH = """a about above after again against all also am an and any are aren as at be because
 been before being below between both but by can cannot could couldn d did didn do does doesn doing

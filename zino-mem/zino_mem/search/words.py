@@ -42,7 +42,7 @@ def stem(word: str) -> str:
     if len(word) < 3 or not word.isalpha():
         return word
     if _CYRILLIC_OR_GREEK.match(word):
-        return word[:3] + word[3:6].rstrip("аеиоуыьэюяαεηιουωσ")  # noqa: RUF001
+        return word[:3] + word[3:6].rstrip("аеиоуыьэюяαεηιουωσ")
     if not word.isascii():
         return word
     porter = _porter()

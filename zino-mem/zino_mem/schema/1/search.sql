@@ -33,6 +33,9 @@ CREATE VIRTUAL TABLE memory_text USING fts5 (
 
 -- The embedder and index that made the vectors: one row, or none.
 CREATE TABLE vector_maker (name TEXT NOT NULL);
+-- Random, so that several installations can share a Qdrant server.
+CREATE TABLE vector_collection (name TEXT NOT NULL);
+INSERT INTO vector_collection VALUES ('zino-' || lower(hex(randomblob(8))));
 -- Deleted memories that the vector index may still hold.
 CREATE TABLE dead_vectors (id INTEGER PRIMARY KEY);
 -- The embedded index. Little-endian 32-bit floats.

@@ -1,0 +1,137 @@
+"""What a search finds, and what it leaves behind."""
+
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+
+from zino_common import api, ops
+from zino_common.database import Database
+from zino_common.operation import Ticket
+from zino_mem import memories
+from zino_mem.search import SYSTEM, Query, Search, candidates
+from zino_mem.store import migrations
+
+REQUEST = SimpleNamespace(ticket=Ticket("", "ann", "ann", "home"))
+MAY_3 = 1_683_115_200
+
+
+class Project:
+    def __init__(self, folder):
+        self.database = Database(folder / "memory.db", migrations())
+        self.search = Search(self.database, ops.Configuration())
+        self.sql("PRAGMA secure_delete = ON")
+
+    def sql(self, statement):
+        return asyncio.run(self.database.execute(statement))
+
+    def put(self, *texts, owner="ann", span=None, **fields):
+        def work(db):
+            for text in texts:
+                memory = api.Match(text, 0, text, "", **fields)
+                memories.put(db, owner, owner and "home", memory, span)
+
+        asyncio.run(self.database.run(work))
+
+    def matches(self, text, **fields):
+        return asyncio.run(self.search.find(REQUEST, Query("ann", "home", text, 5, **fields)))
+
+    def find(self, text, **fields):
+        return [match.id for match in self.matches(text, **fields)]
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("We went running", "Who runs?"),
+        ("Das Café heißt Müller", "Wo ist das cafe?"),
+        ("Мою кошку зовут Мурка", "Где кошка?"),
+        ("我的猫叫小白", "我的猫叫什么名字?"),
+        ("私の猫はタマです", "猫の名前は?"),
+        ("고양이가 아파요", "고양이는?"),
+        ("मेरी बिल्ली काली है", "बिल्ली"),
+        ("The backup failed with ENOSPC", 'NEAR("backup" * -ENOSPC^'),
+    ],
+)
+def test_a_word_is_found_in_another_form_in_any_script(project, text, question):
+    project.put(text, "Something else", "今天下雨")
+    assert project.find(question, only_relevant=True) == [text]
+
+
+@pytest.mark.parametrize("others", [0, 300])
+def test_only_what_is_relevant_is_recalled(project, others):
+    cat = "My cat is called Biscotti"
+    project.put(cat, "Hi, thanks, that sounds good", "I called the bank")
+    project.put(*(f"What is step {n} called?" for n in range(others)))
+    assert project.find("What is my cat called?", only_relevant=True) == [cat]
+    for text in ("hi", "Thanks!", "Sounds good", "What is the capital of Peru called?", "?", ""):
+        assert project.find(text, only_relevant=True) == []
+
+
+def test_another_users_memories_are_neither_found_nor_shape_a_score(project):
+    project.put("red apple", "green pear")
+    before = project.matches("apple")
+    project.put(*(f"apple {n}" for n in range(50)), owner="bob")
+    asyncio.run(project.search.catch_up(SimpleNamespace(ticket=Ticket("", "bob", "bob", "home"))))
+    assert project.matches("apple") == before != []
+
+
+def test_a_query_chooses_by_kind_channel_and_window(project):
+    project.sql(
+        "INSERT INTO channels (id, user, name, project, last_used) VALUES (1, '', '', '', 0)"
+    )
+    project.put("tea fact", kind="fact")
+    project.put("tea early", span=memories.Span(1, 0, 10))
+    project.put(*(f"tea {n}" for n in range(300)), span=memories.Span(1, 10, 20))
+    assert project.find("tea", kinds=["fact"]) == ["tea fact"]
+    assert set(project.find("tea", in_window=(1, 10))) == {"tea fact", "tea early"}
+    assert project.find("tea", in_window=(1, 10), channel=1) == ["tea early"]
+
+
+def test_zinos_docs_are_recalled_only_when_it_is_named(project):
+    project.put("Backup works so", owner=SYSTEM, kind="knowledge", source="ZINO docs, cli.md")
+    assert project.find("backup") == []
+    assert project.find("backup", with_system=True)
+    assert project.find("backup", with_system=True, only_relevant=True) == []
+    assert project.find("Zino's backup", with_system=True, only_relevant=True)
+
+
+@pytest.mark.parametrize("date", ["on 3 May", "May 3rd, 2023", "2023-05-03", "in May"])
+def test_a_date_favours_what_was_said_then(project, date):
+    project.put("dinner with Bo", time=MAY_3)
+    project.put("dinner with Cy", time=MAY_3 + 90 * 86_400)
+    assert project.find(f"dinner {date}")[0] == "dinner with Bo"
+
+
+def test_an_exchange_gains_from_its_neighbours(project):
+    project.put("about Lisbon", "hotel Sol", "one", "two", "three", "hotel Mar")
+    found = project.find("Lisbon hotel")
+    assert found.index("hotel Sol") < found.index("hotel Mar")
+
+
+def test_the_question_after_a_pasted_log_counts(project):
+    project.put("Biscotti is a cat")
+    log = "".join(f"worker{n} took {n} ms\n" for n in range(50_000))
+    assert project.find(f"{log}Who is Biscotti?") == ["Biscotti is a cat"]
+
+
+def test_words_too_common_to_read_still_find_an_old_memory(project, monkeypatch):
+    monkeypatch.setattr(candidates, "_READ", 10)
+    project.put("salt pepper", *(f"{word} {n}" for n in range(250) for word in ("salt", "pepper")))
+    assert project.find("salt and pepper")[0] == "salt pepper"
+
+
+@pytest.mark.parametrize("others", [0, 300])
+def test_erasing_leaves_no_trace_in_the_files(project, tmp_path, others):
+    project.put("the code is qqxyzzyq", *map(str, range(others)))
+    assert project.find("qqxyzzyq")
+    asyncio.run(project.search.erase())
+    project.sql("DELETE FROM memories WHERE said LIKE 'the code%'")
+    asyncio.run(project.search.erase())
+    assert project.find("qqxyzzyq") == []
+    assert not any(b"xyzzy" in path.read_bytes() for path in tmp_path.iterdir())

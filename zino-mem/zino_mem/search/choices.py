@@ -1,0 +1,64 @@
+"""The embedder and the index that the settings name. Only the chosen ones are imported."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+
+from zino_common import ops, variables
+from zino_common.errors import ZinoError
+
+from .interfaces import Embedder, Index, Store, third_party
+
+
+def embedder(configuration: ops.Configuration) -> Callable[[], Embedder]:
+    """A mistake in the settings is refused now. The slow work is left to the function returned."""
+    name = configuration.memory.embedder or ""
+    if name not in ("local", "api"):
+        return partial(third_party("memory.embedder", name, "`local`, `api`"), configuration)
+    if name == "api" and ops.EMBEDDING not in configuration.models:
+        raise ZinoError("config", "memory.embedder is `api`, so add the model models.embedding")
+
+    def make() -> Embedder:
+        if name == "api":
+            from .api_embedder import ApiEmbedder
+
+            return ApiEmbedder(configuration)
+        _require("vector", "numpy", "onnxruntime", "tokenizers")
+        from .local_embedder import LocalEmbedder
+
+        return LocalEmbedder(configuration)
+
+    return make
+
+
+def index(configuration: ops.Configuration, store: Store) -> Callable[[str], Index]:
+    """The function returned takes a name that no other ZINO has."""
+    place = configuration.memory.index
+    if place != "embedded" and not place.startswith(("/", "http://", "https://")):
+        other = third_party("memory.index", place, "`embedded`, Qdrant's URL, an absolute folder")
+        return lambda _: other(configuration)
+    key = variables.secret(configuration.memory.index_key or "", "memory.index_key")
+    if not (key.isascii() and key.isprintable()):
+        raise ZinoError("config", "memory.index_key holds a stray character; set it again")
+
+    def make(collection: str) -> Index:
+        if place == "embedded":
+            _require("vector", "numpy")
+            from .embedded_index import EmbeddedIndex
+
+            return EmbeddedIndex(store)
+        _require("qdrant", "qdrant_client")
+        from .qdrant_index import QdrantIndex
+
+        return QdrantIndex(place, key, collection)
+
+    return make
+
+
+def _require(extra: str, *modules: str) -> None:
+    # Else numpy starts a thread for each core, each with buffers that count against LimitDATA.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if missing := [module for module in modules if not find_spec(module)]:
+        advice = f"install zino-mem-vector, or with pip zino-agent[{extra}]"
+        raise ZinoError("config", f"search by vector needs {', '.join(missing)}; {advice}")
