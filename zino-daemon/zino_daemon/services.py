@@ -31,6 +31,9 @@ class Services:
         """What each service may call."""
         self.links: dict[str, Link] = {}
         """The services in use. Replaced whole on a reload, so a running turn keeps its set."""
+        self.applied = asyncio.Event()
+        """Set by each start and reload."""
+        self.reloaded = asyncio.Event()
         self._config_path = config_path
         self._standalone = standalone
         self._reloading = asyncio.Lock()
@@ -77,6 +80,7 @@ class Services:
             _retire(self.links, keeping=links)
             self.links = links
             log.info("reloaded the configuration")
+            self.reloaded.set()
             self._announce()
 
     def _successor(self, old: Settings) -> Settings:
@@ -98,6 +102,7 @@ class Services:
                 raise outcome
 
     def _announce(self) -> None:
+        self.applied.set()
         model = self.settings.models.get("default")
         state = f"Using {model.model}" if model else "No model yet: run `sudo zino-cli setup`"
         lifecycle.notify(f"STATUS={state}")

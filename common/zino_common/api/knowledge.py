@@ -1,1 +1,48 @@
 """Documents that can be searched and cited."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from ..operation import Op
+from ..typed import Shape
+from .scope import InProject
+
+DocumentName = Annotated[str, Shape(4096, r"\A[^\x00-\x1f\x7f]+\Z", "a file's name, on one line")]
+
+
+@dataclass
+class NamedDocument(InProject):
+    name: DocumentName
+    """Its extension says how it is read. It is never opened as a path."""
+
+
+@dataclass
+class Document:
+    name: str
+    sha256: str
+    size: int
+    passages: int
+    time: float
+    note: str
+    """What of it could not be read, if anything."""
+    current: bool
+    """False once ZINO reads files differently, so that it is worth sending again."""
+
+
+@dataclass
+class Documents:
+    documents: list[Document]
+
+
+KNOWLEDGE_ADD = Op(
+    "knowledge.add", NamedDocument, Document, "Stream a document in, to be indexed.", None, None
+)
+KNOWLEDGE_LIST = Op("knowledge.list", InProject, Documents, "A project's documents.", None, 60)
+KNOWLEDGE_REMOVE = Op(
+    "knowledge.remove",
+    NamedDocument,
+    Documents,
+    "Remove a document, or a folder of them.",
+    None,
+    600,
+)

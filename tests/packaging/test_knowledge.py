@@ -1,0 +1,21 @@
+"""Documents under the installed packages, with Debian's own pypdf."""
+
+from support.pdfs import pdf
+
+
+def test_knowledge_cites_a_users_pdf_and_zinos_own_docs(own_zino):
+    def sources(query):
+        search = f'{{"id": 1, "op": "memory.search", "query": "{query}", "kinds": ["knowledge"]}}'
+        client = (
+            "import socket, sys; s = socket.socket(socket.AF_UNIX);"
+            's.connect("/run/zino/daemon.sock"); s.send(sys.stdin.buffer.read());'
+            "print(s.makefile().readline())"
+        )
+        return own_zino.run(f"python3 -c '{client}'", "alice", stdin=search + "\n").stdout
+
+    manual = pdf("Welcome.", "Descale the kettle with vinegar.").decode()
+    own_zino.run("umask 077; cat >/home/alice/manual.pdf", "alice", stdin=manual)
+    (added,) = own_zino.cli("knowledge add /home/alice/manual.pdf")["documents"]
+    assert (added["outcome"], added["passages"]) == ("added", 2)
+    assert "alice/manual.pdf, page 2" in sources("descale vinegar")
+    assert "ZINO docs/" in sources("bubblewrap sandbox")

@@ -1,0 +1,1 @@
+"""Reads documents. Only `confined` runs in the service; all the rest runs in a sandbox."""

@@ -1,0 +1,73 @@
+"""Has a document parsed in a sandbox that holds Python, the parser and that one file."""
+
+import asyncio
+import base64
+import importlib.util
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import zino_common
+from zino_common import documents, ops
+from zino_common.errors import ZinoError
+from zino_common.peer import Request
+from zino_common.typed import Invalid, decode
+
+from .. import sandbox
+from ..bubblewrap import SYSTEM, Job, Mount
+from ..watcher import Bounds
+
+SECONDS = 120
+BOUNDS = Bounds(memory_mb=1024, processes=8, disk_mb=1)
+
+_DOCUMENT = "/run/zino/document"
+_OURS = "/run/zino/python"
+_START = "import sys; sys.path += sys.argv[3:]; import zino_exc.parsing.program as p; p.main()"
+_slots = asyncio.Semaphore(2)
+
+
+async def parse(request: Request, wanted: ops.ParseDocument) -> ops.Parsed:
+    try:
+        with tempfile.NamedTemporaryFile(prefix="zino-document-") as file:
+            async for piece in request.incoming():
+                file.write(base64.b64decode(piece))
+            file.flush()
+            async with _slots:
+                outcome = await sandbox.run(_job(wanted.kind, Path(file.name)), SECONDS)
+    except OSError as error:
+        raise ZinoError("storage", f"zino-exc cannot hold the document: {error.strerror}") from None
+    return _parsed(outcome)
+
+
+def _parsed(outcome: sandbox.Outcome) -> ops.Parsed:
+    if outcome.stopped or outcome.exit_status is None:
+        limit = outcome.stopped or f"it took more than {SECONDS} seconds"
+        raise documents.unreadable(f"reading it was stopped: {limit}; split it")
+    if outcome.exit_status:
+        last_words = outcome.stderr.text().strip().rpartition("\n")[2][:300]
+        raise documents.unreadable(last_words or "the parser crashed on it")
+    try:
+        return decode(ops.Parsed, json.loads(outcome.stdout.text()))
+    except (ValueError, Invalid):
+        raise documents.unreadable("the parser gave no usable answer") from None
+
+
+def _job(kind: str, document: Path) -> Job:
+    python = Path(sys.executable).resolve()
+    libraries = [_home_of_pypdf()] if kind == "pdf" else []
+    ours = (Path(zino_common.__file__).parent, Path(__file__).parents[1])
+    # Python may lie outside /usr, as pyenv's does, and pypdf in a virtual environment.
+    needed = [python, Path(sys.base_prefix, sys.platlibdir).resolve(), *libraries]
+    mounts = [Mount(str(p), p) for p in needed if not any(map(p.is_relative_to, SYSTEM))]
+    mounts += [Mount(f"{_OURS}/{package.name}", package) for package in ours]
+    command = [str(python), "-ISBc", _START, kind, _DOCUMENT, _OURS, *map(str, libraries)]
+    return Job(command, mounts=[*mounts, Mount(_DOCUMENT, document)], bounds=BOUNDS)
+
+
+def _home_of_pypdf() -> Path:
+    """All of that folder, as pypdf uses the ciphers that are installed beside it."""
+    spec = importlib.util.find_spec("pypdf")
+    if spec is None or spec.origin is None:
+        raise documents.unreadable("reading PDF needs pypdf; install python3-pypdf")
+    return Path(spec.origin).parents[1].resolve()

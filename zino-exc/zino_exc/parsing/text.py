@@ -1,0 +1,70 @@
+"""The text of a file, however it was saved."""
+
+import codecs
+import re
+import unicodedata
+
+from zino_common.documents import unreadable
+from zino_common.files import decode_text
+
+from ..network import readable
+
+_SAMPLE = 8192
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff\xad\u200b]")
+_LINE_END = re.compile("\r+\n|[\r\v\f\x85\u2028\u2029]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+_FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+
+
+def decoded(data: bytes, *, is_html: bool = False) -> str:
+    text = _COLOUR.sub("", _characters(data, is_html))
+    sample = text[:_SAMPLE].rstrip("\0\x1a").replace("\ufeff", "")
+    if len(_CONTROLS.findall(sample)) + sample.count("\ufffd") > max(len(sample) / 20, 2):
+        raise unreadable("it is not text, whatever its name says; save it as UTF-8")
+    return tidied(text)
+
+
+def tidied(text: str) -> str:
+    """Spelled as it would be typed into a search."""
+    text = _CONTROLS.sub("", _LINE_END.sub("\n", _COLOUR.sub("", text))).replace("\xa0", " ")
+    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return unicodedata.normalize("NFC", text)
+
+
+def unfenced(text: str) -> str:
+    """Data that was copied from a chat comes in a Markdown fence."""
+    return found[1] if (found := _FENCED.fullmatch(text)) else text
+
+
+def of_html(page: str) -> str:
+    """As Markdown."""
+    return readable.from_html(page, "")
+
+
+def _characters(data: bytes, is_html: bool) -> str:
+    if data.startswith(_MARKS):
+        return decode_text(data)
+    if wide := _unmarked_utf16(data[:_SAMPLE]):
+        return data.decode(wide, "replace")
+    text = decode_text(data)
+    # A page's own word counts only where it isn't UTF-8: saving it again leaves that word behind.
+    if is_html and text.encode() != data:
+        declared = readable.decoded(data, "text/html") or ""
+        return declared if declared and "\ufffd" not in declared else text
+    return text
+
+
+def _unmarked_utf16(sample: bytes) -> str | None:
+    """In any script, spaces, digits and line ends put zeros on one side of each pair of bytes."""
+    sample = sample.rstrip(b"\0")
+    even, odd = sample[::2].count(0), sample[1::2].count(0)
+    if max(even, odd) <= 2 * min(even, odd):
+        return None
+    name = "utf-16-be" if even > odd else "utf-16-le"
+    # A stray NUL in other text is no such sign: its spaces would not survive as spaces.
+    wide = sample.decode(name, "replace")
+    spaces = wide.count(" ") + wide.count("\n")
+    plausible = spaces * 4 > sample.count(b" ") + sample.count(b"\n")
+    return name if plausible or max(even, odd) > len(sample) / 4 else None

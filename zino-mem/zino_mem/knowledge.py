@@ -1,0 +1,52 @@
+"""The operations on documents. They come here as passages: zino-exc has parsed them."""
+
+from sqlite3 import Connection
+
+from zino_common import api, ops
+from zino_common.errors import ZinoError, brief
+from zino_common.operation import Ticket
+from zino_common.peer import Request
+
+from .documents import Shelf
+from .store import Store
+
+
+async def put(store: Store, request: Request, new: ops.StoreDocument) -> api.Document:
+    document = await store.database.run(lambda db: _shelf(db, request.ticket).put(new))
+    await store.search.catch_up(request)
+    return document
+
+
+def listed(db: Connection, ticket: Ticket, _: api.InProject) -> api.Documents:
+    return api.Documents(_shelf(db, ticket).listed())
+
+
+async def remove(store: Store, request: Request, wanted: api.NamedDocument) -> api.Documents:
+    def work(db: Connection) -> api.Documents:
+        shelf = _shelf(db, request.ticket)
+        meant = _meant(wanted.name, shelf.listed())
+        for document in meant:
+            shelf.remove(document.name)
+        return api.Documents(meant)
+
+    removed = await store.database.run(work)
+    await store.search.erase()
+    return removed
+
+
+def _shelf(db: Connection, ticket: Ticket) -> Shelf:
+    return Shelf(db, ticket.owner, ticket.project)
+
+
+def _meant(name: str, held: list[api.Document]) -> list[api.Document]:
+    """The document of that name, else those in that folder, else the one whose name ends so."""
+    folder = name.rstrip("/") + "/"
+    meant = [d for d in held if d.name == name] or [d for d in held if d.name.startswith(folder)]
+    if not meant and len(meant := [d for d in held if d.name.endswith(f"/{name}")]) > 1:
+        some = ", ".join(document.name for document in meant[:3])
+        problem = f"{len(meant)} documents are named {brief(name, 200)}, such as {some}"
+        raise ZinoError("bad_request", f"{problem}; give the whole name")
+    if not meant:
+        advice = "`zino-cli knowledge list` shows them"
+        raise ZinoError("not_found", f"no document is named {brief(name, 200)}; {advice}")
+    return meant
