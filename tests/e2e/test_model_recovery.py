@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from support.conversation import is_utility
 from support.model import HangUp, Say, Think, bash, text_of
 from support.network import dead_url
 from support.routes import native_bash, refusal, shown
@@ -154,7 +155,7 @@ def test_on_overflow_the_history_shrinks(routes, channel):
         routes.answer(f"Message {number}. " + "word " * 600, channel_id=channel)
     model.script(refusal("This model's maximum context length is 4096 tokens."))
     assert routes.answer("The newest.", channel_id=channel) == "OK."
-    refused, accepted = map(json.dumps, model.requests[-2:])
+    *_, refused, accepted = (json.dumps(b) for b in model.requests if not is_utility(b))
     assert "Message 0" in refused
     assert "Message 0" not in accepted
     assert "The newest." in accepted
