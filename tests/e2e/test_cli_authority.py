@@ -74,7 +74,7 @@ def test_the_mode_reaches_the_daemon(zino, policy):
 def test_piped_input_marks_a_channel_until_it_is_unmarked(zino, channel):
     def mark():
         (row,) = (row for row in zino.cli("channels").stdout.splitlines() if channel in row)
-        return row.split(maxsplit=6)[6]
+        return row.split(maxsplit=7)[7]
 
     zino.cli("-c", channel, "Nothing is piped.")
     assert mark() == "-"

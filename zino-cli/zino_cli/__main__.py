@@ -17,26 +17,48 @@ COMMANDS = {
     "approvals": "list and answer what turns are waiting for",
     "ask": "send a message (the default command)",
     "audit": "show or verify the audit trail",
+    "backup": "write all configuration and data to a file (root)",
     "cancel": "stop a running turn",
-    "channels": "list your channels, or clear one's mark",
+    "channels": "list, search, rename, fork, delete or expire channels",
     "config": "check, show or reload the configuration",
+    "context": "show the prompt that a message would get, and its tokens",
     "continue": "go on with a turn that a limit stopped",
     "diff": "show what a turn did to the workspace",
     "doctor": "find what is wrong with this installation",
+    "embedder": "download the model for memory.embedder: local",
+    "export": "write a whole channel as Markdown or JSONL",
     "files": "list, get or put a workspace's files",
     "grants": "list, add or revoke standing approvals",
     "history": "show a channel's latest turns",
+    "knowledge": "add, list or remove documents to recall and cite",
+    "memory": "list, search, save, delete or forget memories",
     "models": "show each model's route and health",
+    "notes": "list, add or remove a project's notes",
     "policy": "explain what would happen to a call",
+    "restore": "bring back a backup (root)",
+    "rules": "review, change or revert behaviour rules",
     "secret": "set, list or remove a key (root)",
     "setup": "choose a model and test it (root)",
     "status": "show the daemon and its services",
+    "trust": "let a folder's AGENTS.md and rules go with your messages",
     "undo": "revert what a turn did to the workspace",
     "usage": "show tokens and cost by day, user, channel or model",
 }
 DEFAULT_SOCKET = "/run/zino/daemon.sock"
 
-_FLAGS = ("--json", "-n", "--no-stdin", "--wait", "--force", "-h", "--help", "--version")
+_FLAGS = (
+    "--json",
+    "-n",
+    "--no-stdin",
+    "--wait",
+    "--force",
+    "--dry-run",
+    "--list",
+    "--remove",
+    "-h",
+    "--help",
+    "--version",
+)
 
 
 def main() -> None:

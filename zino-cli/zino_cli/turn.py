@@ -6,11 +6,22 @@ import sys
 
 from zino_common.errors import ZinoError
 
-from . import approval_prompt, approval_view, exits, images, own_rules, piped, terminal, uploads
+from . import (
+    approval_prompt,
+    approval_view,
+    exits,
+    images,
+    instructions,
+    own_rules,
+    piped,
+    terminal,
+    uploads,
+)
 from .client import Client, Event
 from .turn_view import View
 
 MODES = ("ask", "never", "edits", "bypass")
+HISTORIES = ("summaries", "window", "buffer")
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +34,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--image", action="append", metavar="FILE", help="a PNG, JPEG, GIF or WebP to show")
     add("--attach", action="append", metavar="FILE", help="a file for the workspace, to 256 MiB")
     add("--mode", choices=MODES, help="ask, deny, accept edits, or allow what needs approval")
+    add("--history", choices=HISTORIES, help="how the model sees this channel's past, from now on")
     add("--wait", action="store_true", help="leave approvals for `zino-cli approvals`")
     add("-n", "--no-stdin", action="store_true", help="don't read piped input")
 
@@ -59,6 +71,8 @@ class _Turn:
             "approvals": "wait" if options.wait else "client" if self._terminal else "none",
             "mode": options.mode,
             "rules": own_rules.read(),
+            "history": options.history,
+            "instructions": instructions.read(),
         }
 
     def run(self, message: str, given: str | uploads.Upload) -> Event:

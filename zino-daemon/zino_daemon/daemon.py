@@ -11,6 +11,7 @@ from pathlib import Path
 from zino_common import lifecycle, transport
 from zino_common.errors import ZinoError
 
+from . import expiry
 from .access import service_handlers
 from .clients import FrontDoor
 from .knowledge_folder import KnowledgeFolder
@@ -46,6 +47,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         server = await transport.listen(listener, door.attend)
         reloading = asyncio.create_task(_reload_when(hangup, services))
         indexing = asyncio.create_task(KnowledgeFolder(parts, config_path, directory).follow())
+        expiring = asyncio.create_task(expiry.run(parts, turns))
         state = "ready" if services.settings.models else NO_MODEL
         log.info("listening on %s; %s", listener.getsockname(), state)
         lifecycle.notify("READY=1")
@@ -53,6 +55,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         await stop.wait()
         lifecycle.notify("STOPPING=1")
         reloading.cancel()
+        expiring.cancel()
         indexing.cancel()
         server.close()
         await turns.stop()

@@ -1,6 +1,7 @@
 from zino_common import api, ops
 from zino_common.service import serve
 
+from .parsing import confined
 from .runner import Runner
 
 runner = Runner()
@@ -14,10 +15,14 @@ serve(
         ops.EXECUTE: runner.execute,
         ops.CHECK_TOOLS: runner.check,
         ops.END_TURN: runner.end_turn,
+        ops.PARSE_DOCUMENT: confined.parse,
         ops.UPLOAD: runner.keeper.upload,
         api.FILE_LIST: runner.keeper.list_files,
         api.FILE_GET: runner.keeper.get_file,
         api.DIFF: runner.keeper.diff,
         api.UNDO: runner.keeper.undo,
+        api.RENAME: runner.rename_channel,
+        api.CHANNEL_DELETE: runner.delete_channel,
+        ops.COPY_WORKSPACE: runner.keeper.fork,
     },
 )

@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import logging
+import shutil
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -12,11 +14,12 @@ from weakref import WeakValueDictionary
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
+from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Request
 from zino_common.settings import Limits
 
 from . import transfers
+from .copying import copy_tree
 from .quota import MB
 from .snapshots import Store
 from .undo import History
@@ -63,6 +66,68 @@ class Keeper:
     async def undo(self, request: Request, of: api.Undo) -> api.Changes:
         self._begun.pop(self.workspaces.path(request.ticket), None)
         return await self._with_history(request.ticket, lambda h: h.undo(of.turn_id, of.force))
+
+    async def rename(self, ticket: Ticket, to: str) -> None:
+        def work() -> None:
+            self._move(self._folders(ticket), self._vacant(ticket, to))
+
+        await self._as_a_whole(ticket, work)
+
+    async def fork(self, request: Request, wanted: ops.CopyWorkspace) -> Nothing:
+        ticket, limit = request.ticket, self._limits.workspace_mb * MB
+        draft = self.workspaces.path(replace(ticket, channel=None))
+        drafts = [draft / "workspace", draft / "undo"]
+
+        def work() -> None:
+            targets = self._vacant(ticket, wanted.to)
+            workspace, snapshots = self._folders(ticket)
+            try:
+                if workspace.exists():
+                    copy_tree(workspace, drafts[0], limit)
+                    if snapshots.exists():
+                        shutil.copytree(snapshots, drafts[1])
+                        self._history(drafts[1], drafts[0]).rewind(set(wanted.without_turns))
+                self._move(drafts, targets)
+            finally:
+                remove_tree(draft)
+
+        await self._as_a_whole(ticket, work)
+        return Nothing()
+
+    async def delete(self, ticket: Ticket) -> None:
+        def work() -> None:
+            for folder in self._folders(ticket):
+                remove_tree(folder)
+                if folder.exists():
+                    raise OSError(f"{folder} could not be removed")
+
+        await self._as_a_whole(ticket, work)
+
+    def _folders(self, ticket: Ticket) -> list[Path]:
+        return [self.workspaces.path(ticket), self.workspaces.snapshots(ticket)]
+
+    def _vacant(self, ticket: Ticket, name: str) -> list[Path]:
+        workspace, snapshots = self._folders(replace(ticket, channel=name))
+        if workspace.exists() and any(workspace.iterdir()):
+            advice = "delete that channel, or choose another name"
+            raise ZinoError("exists", f"{name!r} has files already; {advice}")
+        remove_tree(snapshots)
+        return [workspace, snapshots]
+
+    @staticmethod
+    def _move(sources: list[Path], targets: list[Path]) -> None:
+        for source, target in zip(sources, targets, strict=True):
+            if source.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                source.rename(target)
+
+    async def _as_a_whole(self, ticket: Ticket, work: Callable[[], None]) -> None:
+        self._begun.pop(self.workspaces.path(ticket), None)
+        try:
+            await self._alone(self.workspaces.snapshots(ticket), work)
+        except OSError as error:
+            problem = f"cannot change the workspace of {ticket.channel!r}: {error}"
+            raise ZinoError("storage", problem) from None
 
     async def before_change(self, ticket: Ticket) -> None:
         workspace, turn_id = self.workspaces.path(ticket), ticket.turn_id

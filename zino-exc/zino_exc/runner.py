@@ -7,7 +7,7 @@ import platform
 from pathlib import Path
 
 from zino_common import arguments, ops, service
-from zino_common.api import Check, Checks
+from zino_common.api import Check, Checks, InChannel, Rename
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.paths import WORKSPACE
@@ -79,6 +79,17 @@ class Runner:
             "seconds": f"{self._shared.settings.limits.tool_seconds:g}",
         }
         return ops.Catalogue(tools, facts if tools else {})
+
+    async def rename_channel(self, request: Request, wanted: Rename) -> Nothing:
+        # A shell's limits are watched by its workspace's path, so it can't move along.
+        await self._shells.stop_all(self.keeper.workspaces.path(request.ticket))
+        await self.keeper.rename(request.ticket, wanted.to)
+        return Nothing()
+
+    async def delete_channel(self, request: Request, _: InChannel) -> Nothing:
+        await self._shells.stop_all(self.keeper.workspaces.path(request.ticket))
+        await self.keeper.delete(request.ticket)
+        return Nothing()
 
     async def named_grants(self, request: Request, _: Nothing) -> ops.NamedGrants:
         return ops.NamedGrants(await self._shared.registries.hosts())

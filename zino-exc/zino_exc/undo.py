@@ -11,7 +11,7 @@ import errno
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
@@ -104,6 +104,12 @@ class History:
         self._restore(in_the_way | wanted, now)
         (self._store.folder / turn.file).unlink()
         return described
+
+    def rewind(self, turn_ids: Container[str]) -> None:
+        """Take back those of these turns that are on record."""
+        self.end()
+        for turn_id in [turn.turn_id for turn in self._turns() if turn.turn_id in turn_ids]:
+            self.undo(turn_id, force=True)
 
     def _restore(self, wanted: dict[str, Entry | None], now: Snapshot) -> None:
         workspace = self._store.workspace

@@ -3,7 +3,7 @@ from functools import partial
 from zino_common import api, ops
 from zino_common.service import serve
 
-from . import consolidation, history, knowledge, memories, notes, recall, rules, tools
+from . import channels, consolidation, history, knowledge, memories, notes, recall, rules, tools
 from .store import Store
 
 store = Store()
@@ -28,8 +28,7 @@ serve(
         api.RULE_LIST: store.transaction(rules.listed),
         api.RULE_REVERT: store.transaction(rules.revert),
         ops.RECENT: store.streamed(history.recent),
-        api.HISTORY: store.streamed(history.newest),
-        api.CHANNELS: store.transaction(history.channels),
+        **channels.handlers(store),
         api.MEMORY_ADD: partial(recall.add, store),
         api.MEMORY_SEARCH: partial(recall.search, store),
         ops.STORE_DOCUMENT: partial(knowledge.put, store),

@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Iterator
 from sqlite3 import Connection
-from typing import Any
 
 from zino_common import api, ops, tokens
 from zino_common.database import to_json
@@ -56,7 +55,11 @@ def index_turn(
     db: Connection, ticket: Ticket, project: str, turn: Turn, span: memories.Span
 ) -> None:
     texts, source = (turn.message, answer(turn.steps)), f"channel {ticket.channel}"
-    memory = api.Match(turn.turn_id, 0, *texts, turn.outside, "exchange", turn.time, source)
+    # A fork has the same turns, and each channel keeps a memory of its own.
+    query = "SELECT 1 FROM memories WHERE user = ? AND project = ? AND name = ? AND channel != ?"
+    taken = db.execute(query, (ticket.owner, project, turn.turn_id, span.channel)).fetchone()
+    name = f"{turn.turn_id}@{span.channel}" if taken else turn.turn_id
+    memory = api.Match(name, 0, *texts, turn.outside, "exchange", turn.time, source)
     memories.put(db, ticket.owner, project, memory, span)
 
 
@@ -83,24 +86,3 @@ def recent(db: Connection, ticket: Ticket, wanted: ops.Recent) -> Iterator[ops.P
         bounds = (max(until - wanted.tokens, wanted.since), until)
         for start, end, record in db.execute(query, (channel, *bounds)).fetchall():
             yield ops.PlacedTurn(start, end, decode(Turn, json.loads(record)))
-
-
-def newest(db: Connection, ticket: Ticket, wanted: api.ListHistory) -> Iterator[api.PastTurn]:
-    found = find(db, ticket)
-    if found is None:
-        raise ZinoError("not_found", f"you have no channel named {ticket.channel!r}")
-    query = "SELECT id FROM turns WHERE channel = ? ORDER BY end_token DESC LIMIT ?"
-    for row in reversed(db.execute(query, (found[0], wanted.limit)).fetchall()):
-        for (record,) in db.execute("SELECT record FROM turns WHERE id = ?", row).fetchall():
-            turn = decode(Turn, json.loads(record))
-            shown: dict[str, Any] = vars(turn) | {
-                "images": len(turn.images),
-                "full_text": answer(turn.steps),
-            }
-            yield api.PastTurn(**shown)
-
-
-def channels(db: Connection, ticket: Ticket, _: api.Whose) -> api.Channels:
-    query = """SELECT name, project, turns, last_used FROM channels
-               WHERE user = ? ORDER BY last_used DESC LIMIT 10000"""
-    return api.Channels([api.Channel(*row) for row in db.execute(query, (ticket.owner,))])

@@ -1,11 +1,11 @@
 """Renders a neutral prompt as chat messages for a tool mode, in no provider's format yet."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from zino_common.blocks import as_text, call_block, response_block
 from zino_common.prompt import Exchange, Prompt, Tool
 from zino_common.record import Call, Image, Reasoning, Result, Text
 from zino_common.settings import ToolMode
@@ -13,11 +13,6 @@ from zino_common.settings import ToolMode
 Role = Literal["user", "assistant"]
 Part = str | Image | Reasoning | Call | Result
 
-# The tags that give a prompt its structure, and the opening of chat templates' own tokens.
-_STRUCTURE = re.compile(
-    r"<(?=\s*+/?\s*+(?:tool_call|tool_response|think|function\s*=|(?:start|end)_of_turn)|[|\uff5c])",
-    re.IGNORECASE,
-)
 _SAFE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -143,21 +138,3 @@ class _Renderer:
         self._ids.add(call_id)
         name = call.name if _SAFE_NAME.fullmatch(call.name) else "unknown"
         return replace(call, call_id=call_id, name=name, sealed=sealed)
-
-
-def call_block(call: Call) -> str:
-    if call.raw is None:
-        body = json.dumps({"name": call.name, "arguments": call.arguments}, ensure_ascii=False)
-        return f"<tool_call>\n{body}\n</tool_call>"
-    if call.raw and not call.raw.rstrip().endswith("</tool_call>"):
-        return call.raw.rstrip() + "\n</tool_call>"
-    return call.raw
-
-
-def response_block(result: Result) -> str:
-    return f"<tool_response>\n{as_text(result.text)}\n</tool_response>"
-
-
-def as_text(output: str) -> str:
-    """A tool's output, unable to end its own block or to open another."""
-    return _STRUCTURE.sub("&lt;", output)

@@ -1,16 +1,22 @@
 """Channels and their history."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from ..operation import Nothing, Op
 from ..record import Step, StopReason, Usage
+from ..settings import HistoryKind, Name
+from ..typed import Range, Shape
 from .scope import Count, InChannel, Whose
 
 
 @dataclass
 class ListHistory(InChannel):
     limit: Count = 20
+    from_start: bool = False
+    """The oldest turns, and not the newest."""
+    after: Name | None = None
+    """A turn's id: the turns that follow it."""
 
 
 @dataclass
@@ -32,7 +38,7 @@ HISTORY = Op(
     "channel.history",
     ListHistory,
     Nothing,
-    "A channel's newest turns, oldest first.",
+    "A channel's newest turns, or a page of them all; oldest first.",
     PastTurn,
     None,
 )
@@ -47,6 +53,7 @@ class Channel:
     marked: str | None = None
     """The outside content that marked it."""
     shared_with: str | None = None
+    history: HistoryKind = "summaries"
 
 
 @dataclass
@@ -58,3 +65,59 @@ CHANNELS = Op("channel.list", Whose, Channels, "Your channels, the latest used f
 
 
 UNMARK = Op("channel.unmark", InChannel, Nothing, "Clear the mark that outside content left.")
+
+
+@dataclass
+class SearchChannels(Whose):
+    query: Annotated[str, Shape(8000, r"\S", "some words")]
+    limit: Count = 20
+    project: Name | None = None
+    """By default all of them."""
+
+
+@dataclass
+class FoundTurn:
+    channel_id: str
+    project: str
+    turn_id: str
+    time: float
+    score: float
+    user: str
+    assistant: str
+    """An excerpt, as is `user`."""
+
+
+@dataclass
+class FoundTurns:
+    turns: list[FoundTurn]
+
+
+@dataclass
+class Rename(InChannel):
+    to: Name
+
+
+@dataclass
+class Fork(Rename):
+    turn_id: Name | None = None
+    """The last turn that the fork gets; by default the newest."""
+
+
+@dataclass
+class Expire(Whose):
+    seconds: Annotated[float, Range(1, 36_500 * 86_400)]
+    dry_run: bool = False
+
+
+@dataclass
+class Expired:
+    channel_ids: list[str]
+
+
+CHANNEL_SEARCH = Op(
+    "channel.search", SearchChannels, FoundTurns, "The turns that match, best first.", None, 120
+)
+RENAME = Op("channel.rename", Rename, Nothing, "Give a channel another name.", None, 600)
+FORK = Op("channel.fork", Fork, Channel, "Copy a channel, up to a turn.", None, 3600)
+CHANNEL_DELETE = Op("channel.delete", InChannel, Nothing, "Erase all of a channel.", None, 3600)
+EXPIRE = Op("channel.expire", Expire, Expired, "Delete your channels unused for so long.")

@@ -6,7 +6,7 @@ from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.record import Text, Turn
-from zino_mem import history, memories, notes
+from zino_mem import channels, history, memories, notes
 from zino_mem.store import migrations
 
 ADA, BOB = (Ticket("key", user, user, "default", "general") for user in ("ada", "bob"))
@@ -25,7 +25,7 @@ def test_a_turn_is_stored_once(db):
     for _ in range(2):
         history.store_turn(db, ADA, TURN)
     assert [placed.turn for placed in history.recent(db, ADA, ops.Recent(1000))] == [TURN]
-    assert [channel.turns for channel in history.channels(db, ADA, Nothing()).channels] == [1]
+    assert [channel.turns for channel in channels.listed(db, ADA, Nothing()).channels] == [1]
 
 
 def test_users_are_kept_apart(db):
@@ -34,7 +34,7 @@ def test_users_are_kept_apart(db):
     assert [match.id for match in memories.newest(db, ADA, api.ListMemories()).results] == ["t1"]
     assert memories.newest(db, BOB, api.ListMemories()).results == []
     assert list(history.recent(db, BOB, ops.Recent(1000))) == []
-    assert history.channels(db, BOB, Nothing()).channels == []
+    assert channels.listed(db, BOB, Nothing()).channels == []
     assert notes.current(db, BOB, api.InProject()).notes == []
 
 

@@ -1,4 +1,4 @@
-"""How long an approval or a grant lasts."""
+"""A length of time, such as how long an approval or a grant lasts."""
 
 import argparse
 import re
@@ -9,13 +9,15 @@ _PART = r"(\d{1,9}(?:\.\d+)?)([smhdw])"
 
 def add(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--for", dest="seconds", type=_seconds, metavar="DURATION", help="such as 90s, 1h30m or 7d"
+        "--for", dest="seconds", type=seconds, metavar="DURATION", help="such as 90s, 1h30m or 7d"
     )
 
 
-def _seconds(text: str) -> float:
+def seconds(text: str, max_days: int = 365) -> float:
     if re.fullmatch(f"(?:{_PART})+", text):
-        seconds: float = sum(float(n) * _UNITS[unit] for n, unit in re.findall(_PART, text))
-        if 1 <= seconds <= 365 * _UNITS["d"]:
-            return seconds
-    raise argparse.ArgumentTypeError(f"{text!r} is no time from 1s to 365d, such as 30m or 1h")
+        total: float = sum(float(n) * _UNITS[unit] for n, unit in re.findall(_PART, text))
+        if 1 <= total <= max_days * _UNITS["d"]:
+            return total
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is no time from 1s to {max_days}d, such as 30m or 1h"
+    )

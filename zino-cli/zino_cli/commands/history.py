@@ -36,7 +36,7 @@ def _transcript(turn: Event) -> str:
         return faint(harmless(textwrap.indent(text, "  ")), sys.stdout)
 
     lines = [
-        faint(when(turn["time"]), sys.stdout),
+        faint(f"{when(turn['time'])}  turn {turn['turn_id']}", sys.stdout),
         harmless(textwrap.indent(turn["message"], "> ")),
     ]
     for step in turn["steps"]:

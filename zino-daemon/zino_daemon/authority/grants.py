@@ -78,6 +78,30 @@ class Grants:
         statement = "DELETE FROM marks WHERE owner = ? AND channel = ?"
         await self._database.execute(statement, ticket.owner, ticket.channel)
 
+    async def copy_mark(self, old: Ticket, new: Ticket) -> bool:
+        """Whether that is what marked the new one."""
+        statement = """INSERT OR IGNORE INTO marks SELECT owner, ?, source FROM marks
+                       WHERE owner = ? AND channel = ? RETURNING 1"""
+        return bool(await self._database.execute(statement, new.channel, old.owner, old.channel))
+
+    async def holders(self, channel: str | None) -> list[str]:
+        query = "SELECT DISTINCT user FROM grants WHERE channel = ?"
+        return [user for (user,) in await self._database.execute(query, channel)]
+
+    async def hand_over(self, ticket: Ticket, to: str | None, users: list[str]) -> None:
+        """Move a channel's mark, hosts and these users' grants to a name, or else drop them."""
+        places = [("marks", "owner", ticket.owner), ("reached", "owner", ticket.owner)]
+        places += [("grants", "user", user) for user in users]
+
+        def work(db: Connection) -> None:
+            for table, column, whose in places:
+                where, key = f"WHERE {column} = ? AND channel = ?", (whose, ticket.channel)
+                if to is not None:
+                    db.execute(f"UPDATE OR IGNORE {table} SET channel = ? {where}", (to, *key))
+                db.execute(f"DELETE FROM {table} {where}", key)
+
+        await self._database.run(work)
+
     async def marks(self, owner: str) -> dict[str, str]:
         query = "SELECT channel, source FROM marks WHERE owner = ?"
         return dict(await self._database.execute(query, owner))

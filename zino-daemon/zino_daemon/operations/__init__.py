@@ -11,7 +11,7 @@ from zino_common.typed import json_schema
 from ..authority.callers import identify
 from ..parts import Parts
 from ..turns import Turns
-from . import authority, context, daemon, data, knowledge, turns
+from . import authority, channels, context, daemon, data, knowledge, turns
 from .asked import Asked, Method, Table
 
 
@@ -33,6 +33,7 @@ TABLE: Table = {
     **turns.TABLE,
     **context.TABLE,
     **data.TABLE,
+    **channels.TABLE,
     **knowledge.TABLE,
     **authority.TABLE,
     **daemon.TABLE,

@@ -68,6 +68,8 @@ async def put_file(asked: Asked, wanted: api.AtPath) -> api.Transferred:
     async with asked.parts.tickets.issue(asked.ticket(wanted)) as ticket:
         await asked.parts.grants.mark(ticket, "a file that was put in")
         uploaded = await uploads.receive(asked.request, executor, ticket, wanted.path)
+        # Again, as the channel may have been renamed or deleted while the file came in.
+        await asked.parts.grants.mark(ticket, "a file that was put in")
     return api.Transferred(uploaded.path, uploaded.size)
 
 

@@ -1,0 +1,34 @@
+"""Put a backup in place of the configuration, keys and everyone's data."""
+
+import argparse
+import os
+from pathlib import Path
+
+from zino_common.errors import ZinoError
+
+from .. import exits, settings_view, system
+from ..archive.layout import Installation
+from ..archive.restoring import restore
+from ..output import print_json
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="made by `zino-cli backup`")
+    settings_view.add_config_option(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    installation = Installation(Path(os.path.abspath(options.config)))
+    if installation.is_system:
+        system.require_root("restore FILE")
+    try:
+        kept = restore(installation, options.file)
+    except OSError as error:
+        raise ZinoError("system", f"cannot restore {options.file}: {error}") from None
+    if options.json:
+        print_json({"file": str(options.file), "kept": list(map(str, kept))})
+    else:
+        print(f"restored {options.file}")
+        for folder in kept:
+            print(f"what it replaced is in {folder}; remove that when you are sure")
+    return exits.OK

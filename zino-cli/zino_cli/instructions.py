@@ -1,0 +1,89 @@
+"""Reads AGENTS.md, CLAUDE.md and rules/*.md: the user's own, then those of a trusted folder."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from zino_common.errors import ZinoError
+from zino_common.files import decode_text
+
+from .output import complain, visible
+from .trusted import Trust, own_folder
+
+MAX_CHARACTERS = 100_000
+MAX_FILES = 200
+
+
+def read() -> list[dict[str, str]]:
+    """From the general to the particular. A text that came before is not sent again."""
+    found: dict[str, str] = {}
+    room = MAX_CHARACTERS
+    for name, path, root in _sources():
+        text = _text(path, root)
+        if not text.strip() or text in found:
+            continue
+        if room and len(found) < MAX_FILES:
+            found[text[:room]] = decode_text(os.fsencode(name))
+        if len(text) > room or len(found) == MAX_FILES:
+            limit = f"{MAX_CHARACTERS:,} characters or {MAX_FILES} files"
+            complain(f"instructions end at {limit}, which is in {visible(str(path))}")
+            break
+        room -= len(text)
+    return [{"name": name, "text": text} for text, name in found.items()]
+
+
+def files_in(folder: Path) -> list[Path]:
+    named = [folder / name for name in ("AGENTS.md", "CLAUDE.md")]
+    with contextlib.suppress(OSError):
+        names = sorted(name for name in os.listdir(folder / "rules") if name[0] != ".")
+        named += [folder / "rules" / name for name in names if name.lower().endswith(".md")]
+    return [path for path in named if os.path.isfile(path)]
+
+
+def _sources() -> Iterator[tuple[str, Path, Path]]:
+    """Each file's name for the model, its path, and the folder that it must not lead out of."""
+    own = Path(os.path.realpath(own_folder()))
+    for path in files_in(own):
+        yield f"user's {path.relative_to(own)}", path, own
+    try:
+        here = Path.cwd()
+    except OSError:
+        return
+    trust, around = Trust(), [*reversed(here.parents), here]
+    if root := trust.root_of(here):
+        for folder in around[around.index(root) :]:
+            for path in files_in(folder):
+                yield str(path.relative_to(root)), path, root
+    elif sys.stderr.isatty():
+        _tell(trust, [folder for folder in around if folder != own and files_in(folder)])
+
+
+def _tell(trust: Trust, folders: list[Path]) -> None:
+    if folders and (nearest := str(folders[-1])) not in trust.told:
+        import shlex
+
+        command = f"zino-cli trust {shlex.quote(nearest)}"
+        complain(visible(f"{nearest} has instructions, which are sent only after: {command}"))
+        trust.told.append(nearest)
+        with contextlib.suppress(OSError, ZinoError):
+            trust.save()
+
+
+def _text(path: Path, root: Path) -> str:
+    real = Path(os.path.realpath(path))
+    if not real.is_relative_to(root):
+        complain(visible(f"{path} is left out, as it leads out of {root}"))
+        return ""
+    try:
+        with open(os.open(real, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            data = file.read(4 * (MAX_CHARACTERS + 2))
+    except OSError as error:
+        complain(visible(f"{path} is left out: {error.strerror}"))
+        return ""
+    if data[:2].count(0) == 1 and data[2:4] != b"\0\0":  # UTF-16 without a byte-order mark.
+        text = data.decode("utf-16-le" if data[0] else "utf-16-be", errors="replace")
+    else:
+        text = decode_text(data)
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,166 @@
+"""Channels as wholes: listing, reading, searching, renaming, forking and deleting."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import fields
+from sqlite3 import Connection
+from typing import Any
+
+from zino_common import api, ops
+from zino_common.errors import ZinoError
+from zino_common.operation import Nothing, Ticket
+from zino_common.peer import Handlers, Request
+from zino_common.record import Turn, answer
+from zino_common.typed import decode
+
+from . import memories
+from .search import Query
+from .store import Store
+
+_EXCERPT = 300
+_MAX_REWOUND = 10_000
+_MAX_OLDEST = 1000
+
+
+def listed(db: Connection, ticket: Ticket, _: api.Whose) -> api.Channels:
+    """All of the owner's, or only the ticket's if it names one."""
+    query = """SELECT name, project, turns, last_used, history FROM channels
+               WHERE user = ? AND name = coalesce(?, name) ORDER BY last_used DESC LIMIT 10000"""
+    rows = db.execute(query, (ticket.owner, ticket.channel))
+    return api.Channels([api.Channel(r[0], r[1], r[2], r[3], history=r[4]) for r in rows])
+
+
+def past(db: Connection, ticket: Ticket, wanted: api.ListHistory) -> Iterator[api.PastTurn]:
+    channel = _row(db, ticket)
+    start = _end_of(db, ticket, wanted.after) if wanted.after else 0
+    forwards = wanted.from_start or wanted.after
+    query = f"""SELECT id FROM turns WHERE channel = ? AND end_token > ?
+                ORDER BY end_token {"" if forwards else "DESC"} LIMIT ?"""
+    rows = db.execute(query, (channel, start, wanted.limit)).fetchall()
+    for (row,) in rows if forwards else reversed(rows):
+        # The channel again, since it may be deleted in between and the row's id be used anew.
+        query = "SELECT record FROM turns WHERE id = ? AND channel = ?"
+        for (record,) in db.execute(query, (row, channel)).fetchall():
+            turn = decode(Turn, json.loads(record))
+            known: dict[str, Any] = vars(turn) | {
+                "images": len(turn.images),
+                "full_text": answer(turn.steps),
+            }
+            yield api.PastTurn(**{f.name: known[f.name] for f in fields(api.PastTurn)[:-1]})
+
+
+def rename(db: Connection, ticket: Ticket, wanted: api.Rename) -> Nothing:
+    channel = _row(db, ticket)
+    db.execute("UPDATE channels SET name = ? WHERE id = ?", (wanted.to, channel))
+    # In place: no index holds the source, and new rows would all have to be embedded again.
+    statement = "UPDATE memories SET source = ? WHERE channel = ? AND source = ?"
+    db.execute(statement, (f"channel {wanted.to}", channel, f"channel {ticket.channel}"))
+    return Nothing()
+
+
+def fork(db: Connection, ticket: Ticket, wanted: api.Fork) -> ops.CopyWorkspace:
+    channel = _row(db, ticket)
+    query = "SELECT project, tokens FROM channels WHERE id = ?"
+    project, length = db.execute(query, (channel,)).fetchone()
+    end = _end_of(db, ticket, wanted.turn_id) if wanted.turn_id else length
+    given = {"old": channel, "end": end, "to": wanted.to, "now": time.time()}
+    # Summaries may tell of turns after the fork, so an earlier one has them made anew.
+    statement = """
+        INSERT INTO channels
+            (user, name, project, turns, tokens, last_used, history, compaction, consolidated)
+        SELECT user, :to, project,
+            (SELECT count(*) FROM turns WHERE channel = :old AND end_token <= :end),
+            :end, :now, history, iif(tokens = :end, compaction, NULL), min(consolidated, :end)
+        FROM channels WHERE id = :old"""
+    made = given["new"] = db.execute(statement, given).lastrowid or 0
+    statement = """INSERT INTO turns (turn_id, channel, first_token, end_token, record)
+                   SELECT turn_id, :new, first_token, end_token, record FROM turns
+                   WHERE channel = :old AND end_token <= :end ORDER BY end_token"""
+    db.execute(statement, given)
+    query = """SELECT name, said, answered, outside, kind, time, first_token, end_token
+               FROM memories WHERE channel = :old AND coalesce(end_token, 0) <= :end
+               ORDER BY end_token, id"""
+    for name, said, answered, outside, kind, when, *span in db.execute(query, given):
+        own_id, source = f"{name.partition('@')[0]}@{made}", f"channel {wanted.to}"
+        memory = api.Match(own_id, 0, said, answered, outside, kind, when, source)
+        memories.put(db, ticket.owner, project, memory, memories.Span(made, *span))
+    query = f"""SELECT turn_id FROM turns WHERE channel = :old AND end_token > :end
+                ORDER BY end_token DESC LIMIT {_MAX_REWOUND}"""
+    return ops.CopyWorkspace(wanted.to, [turn_id for (turn_id,) in db.execute(query, given)])
+
+
+def delete(db: Connection, ticket: Ticket, _: api.InChannel) -> Nothing:
+    db.execute("DELETE FROM channels WHERE user = ? AND name = ?", (ticket.owner, ticket.channel))
+    return Nothing()
+
+
+def handlers(store: Store) -> Handlers:
+    async def search(request: Request, wanted: api.SearchChannels) -> api.FoundTurns:
+        owner, found = request.ticket.owner, []
+        query = """SELECT DISTINCT project FROM channels
+                   WHERE user = ? AND project = coalesce(?, project)"""
+        for (project,) in await store.database.execute(query, owner, wanted.project):
+            asked = Query(owner, project, wanted.query, wanted.limit, ["exchange"])
+            found += await located(asked, await store.search.find(request, asked))
+        return api.FoundTurns(sorted(found, key=lambda turn: -turn.score)[: wanted.limit])
+
+    async def located(query: Query, matches: list[api.Match]) -> list[api.FoundTurn]:
+        return await store.database.run(lambda db: list(_turns_of(db, query, matches)))
+
+    async def oldest(request: Request, _: Nothing) -> ops.OldChannels:
+        query = f"SELECT user, name, last_used FROM channels ORDER BY 3 LIMIT {_MAX_OLDEST}"
+        return ops.OldChannels([ops.OldChannel(*r) for r in await store.database.execute(query)])
+
+    async def erase(request: Request, _: Nothing) -> Nothing:
+        await store.search.erase()
+        return Nothing()
+
+    return {
+        api.CHANNELS: store.transaction(listed),
+        api.HISTORY: store.streamed(past),
+        api.CHANNEL_SEARCH: search,
+        api.RENAME: store.transaction(rename),
+        api.CHANNEL_DELETE: store.transaction(delete),
+        ops.COPY_CHANNEL: store.transaction(fork),
+        ops.OLDEST_CHANNELS: oldest,
+        ops.ERASE: erase,
+    }
+
+
+def _row(db: Connection, ticket: Ticket) -> int:
+    query = "SELECT id FROM channels WHERE user = ? AND name = ?"
+    for (row,) in db.execute(query, (ticket.owner, ticket.channel)):
+        return int(row)
+    raise ZinoError("not_found", f"you have no channel named {ticket.channel!r}")
+
+
+def _end_of(db: Connection, ticket: Ticket, turn_id: str) -> int:
+    query = "SELECT end_token FROM turns WHERE turn_id = ? AND channel = ?"
+    for (end,) in db.execute(query, (turn_id, _row(db, ticket))):
+        return int(end)
+    advice = "`zino-cli history` shows each turn's id"
+    raise ZinoError("not_found", f"{ticket.channel!r} has no turn {turn_id!r}; {advice}")
+
+
+def _turns_of(db: Connection, query: Query, matches: list[api.Match]) -> Iterator[api.FoundTurn]:
+    statement = """SELECT c.name, t.turn_id FROM memories AS m
+                   JOIN channels AS c ON c.id = m.channel
+                   JOIN turns AS t ON t.channel = m.channel AND t.end_token = m.end_token
+                   WHERE m.user = ? AND m.project = ? AND m.name = ?"""
+    for match in matches:
+        for channel, turn_id in db.execute(statement, (query.owner, query.project, match.id)):
+            said, answered = (_excerpt(text, query.text) for text in (match.user, match.assistant))
+            yield api.FoundTurn(
+                channel, query.project, turn_id, match.time, match.score, said, answered
+            )
+
+
+def _excerpt(text: str, wanted: str) -> str:
+    """Around the longest of the wanted words that it holds."""
+    words = sorted(re.findall(r"\w+", wanted)[:64], key=len, reverse=True)
+    hit = next(filter(None, (re.search(word, text, re.IGNORECASE) for word in words)), None)
+    start = max(0, hit.start() - _EXCERPT // 6) if hit and len(text) > _EXCERPT else 0
+    end = start + _EXCERPT
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
