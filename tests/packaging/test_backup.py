@@ -16,7 +16,7 @@ def test_a_backup_of_a_running_zino_comes_back_with_its_owners_and_keys(own_zino
     zino.run("zino-cli restore /root/zino.tar.gz")
     for name in ("daemon", "mem", "exc"):
         assert not zino.run(f"find /var/lib/zino/{name} ! -user zino-{name}").stdout
-    assert zino.run("stat -c %U /etc/shadow").stdout == "root\n"
+    assert zino.run("stat -c %U /etc/shadow").stdout == "root"
     assert zino.run("cat /etc/zino/secrets/rtr/*").stdout == KEY
     assert len(zino.cli("history main")["turns"]) == 1
     assert zino.cli("files list main")["files"][0]["path"] == "a"
