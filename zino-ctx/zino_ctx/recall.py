@@ -21,7 +21,8 @@ async def relevant(
     wanted = ops.Recall(tokens.shorten(message, _LONGEST_QUERY), MAX_MEMORIES, window_start)
     found, room = (await request.call(ops.RECALL, wanted)).results, budget(context_tokens)
     chosen: list[api.Match] = []
-    for memory in found:
+    # A fork holds copies of its original's memories.
+    for memory in {(m.user, m.assistant): m for m in found}.values():
         # The best gets the most room, and none takes it all.
         share = max(room // 2, min(room, 100))
         user = tokens.clip(memory.user, max(share // 2, share - tokens.estimate(memory.assistant)))
