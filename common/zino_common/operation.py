@@ -1,6 +1,6 @@
 """An operation: its name and the types of what is sent, streamed and returned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 A = TypeVar("A")
@@ -38,3 +38,5 @@ class Ticket:
     agent: str = "default"
     turn_id: str | None = None
     parent_turn_id: str | None = None
+    bundles: list[str] = field(default_factory=list)
+    """The hashes of the user's own definitions for this work. The later wins."""

@@ -18,6 +18,7 @@ from .operation import Nothing, Op
 from .passages import Passage
 from .prompt import Exchange, Prompt, Section, Tool
 from .record import Call, Result, Sealed, Step, StopReason, Turn, Usage
+from .roles import Role, RoleKind
 from .settings import HistoryKind, Limits, Memory, Model, Prices, ToolMode, Tools
 
 # Every service
@@ -144,12 +145,18 @@ class Catalogue:
     tools: list[Tool] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
     """Facts about the sandbox, for the templates in prompts/."""
+    extension_points: list[str] = field(default_factory=list)
+    """Those that have an extension. The daemon calls no other."""
 
 
 @dataclass
 class Execute:
     call: Call
     output_bytes: int
+    executor: str | None = field(default=None, kw_only=True)
+    """The agent's."""
+    skills: list[str] | None = field(default=None, kw_only=True)
+    """Patterns for the skills that the turn may use."""
     mounts: list[str] = field(default_factory=list)
     """The host's paths that the user may see, read-only and at the same place."""
 
@@ -187,6 +194,27 @@ class Uploaded:
 CATALOGUE = Op("tool.catalogue", Nothing, Catalogue, "The tools, and where they run.")
 EXECUTE = Op("tool.execute", Execute, Result, "Check, validate and run a call.", ToolStart, None)
 CHECK_TOOLS = Op("tool.check", Nothing, Checks, "Try the sandbox and every validator.", None, 60)
+
+
+@dataclass
+class Extend:
+    point: Literal["before-prompt", "before-tool", "after-tool", "after-turn"]
+    message: str
+    call: Call | None = None
+    result: Result | None = None
+    answer: str | None = None
+    stop_reason: StopReason | None = None
+
+
+@dataclass
+class Extended:
+    deny: str | None = None
+    """Before a tool: why it must not run."""
+    text: str | None = None
+    """Before the prompt, what to add to the message; after a tool, the result's new text."""
+
+
+EXTEND = Op("extension.run", Extend, Extended, "Run a point's extensions.", None, 300)
 NAMED_GRANTS = Op("tool.grants", Nothing, NamedGrants, "The hosts that each named grant covers.")
 UPLOAD = Op("file.upload", Upload, Uploaded, "Safe to repeat.", None, 120)
 END_TURN = Op(
@@ -349,6 +377,14 @@ class BuildSystem:
     catalogue: Catalogue
     soft: Soft
     instructions: list[Instructions]
+    role: Role = field(default_factory=Role)
+    """With `skills` narrowed to what this turn may use."""
+
+
+@dataclass
+class FindRole:
+    kind: RoleKind
+    name: str
 
 
 @dataclass
@@ -367,6 +403,8 @@ class BuildContext:
     """Set once the prompt has grown too long: how many tokens all the exchanges may take."""
     dry: bool = False
     """Call no model and store nothing."""
+    examples: list[Exchange] = field(default_factory=list)
+    """The role's own."""
 
 
 @dataclass
@@ -377,6 +415,7 @@ class Context:
     """Whether it recalls outside content."""
 
 
+FIND_ROLE = Op("role.find", FindRole, Role, "Fails with `not_found`, naming the nearest.")
 BUILD_SYSTEM = Op("system.build", BuildSystem, System, "The system prompt's sections.")
 BUILD_CONTEXT = Op(
     "context.build", BuildContext, Context, "Examples, history and the message.", None, None

@@ -77,7 +77,7 @@ class Turns:
         record = Turn(os.urandom(12).hex(), time.time(), ask.message, images=ask.images)
         ticket = caller.ticket(settings, channel, ask.project or api.DEFAULT_PROJECT)
         return Entry(
-            replace(ticket, turn_id=record.turn_id),
+            replace(ticket, turn_id=record.turn_id, bundles=ask.bundles[:8]),
             record,
             ask.request_id,
             ask.project,

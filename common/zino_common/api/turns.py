@@ -94,6 +94,10 @@ class Ask:
     """How the channel's past is shown to the model, from now on."""
     instructions: list[Instructions] = field(default_factory=list)
     """From the user's own files, for the system prompt."""
+    agent: Name | None = None
+    """Who answers, in this channel from now on."""
+    bundles: list[Name] = field(default_factory=list)
+    """The hashes of the user's own agents, skills and tools. The later wins."""
 
 
 @dataclass
@@ -134,6 +138,8 @@ class Preview(Whose):
     project: Name | None = None
     model: Name | None = None
     instructions: list[Instructions] = field(default_factory=list)
+    agent: Name | None = None
+    bundles: list[Name] = field(default_factory=list)
 
 
 @dataclass
