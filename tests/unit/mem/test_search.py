@@ -135,3 +135,31 @@ def test_erasing_leaves_no_trace_in_the_files(project, tmp_path, others):
     asyncio.run(project.search.erase())
     assert project.find("qqxyzzyq") == []
     assert not any(b"xyzzy" in path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_scores_are_as_if_a_deleted_memory_had_never_been(project):
+    project.put("red apple", "green pear 猫")
+    before = project.matches("apple pear 猫")
+    project.put("apple apple pear 猫 pie")
+    assert project.find("pie")
+    project.sql("DELETE FROM memories WHERE said LIKE '%pie'")
+    assert project.matches("apple pear 猫") == before != []
+
+
+@pytest.mark.parametrize(("text", "found"), [("disk quota", []), ("disk fire", ["disk fire"])])
+def test_recall_in_a_repetitive_channel_does_not_grow_with_it(project, text, found):
+    def steps_after(numbers):
+        project.put(*(f"disk quota {n}" for n in numbers))
+        asyncio.run(project.search.erase())
+        project.find(text)
+        steps = []
+        asyncio.run(
+            project.database.run(lambda db: db.set_progress_handler(lambda: steps.append(1), 1))
+        )
+        assert project.find(text, only_relevant=True) == found
+        asyncio.run(project.database.run(lambda db: db.set_progress_handler(None, 1)))
+        return len(steps)
+
+    project.put("disk fire")
+    early = steps_after(range(500))
+    assert steps_after(range(500, 3000)) < 1.5 * early

@@ -22,9 +22,8 @@ POOL = 200
 _K1, _B = 1.2, 0.75
 _QUERY_CHARACTERS = 8000
 _WORDS_TRIED, _WORDS_USED = 256, 32
-_COUNTED = 200_000
-"""How many entries one search may count, and below, how many it may read."""
 _READ = 20_000
+"""How many entries one search may read."""
 _COLUMNS = "t.id, t.scope, t.thread, t.place, m.time, t.length, t.terms"
 
 
@@ -77,7 +76,7 @@ class Gathering:
             meant = meant[: _WORDS_TRIED // 2] + meant[-_WORDS_TRIED // 2 :]
         days = dates.named(text, datetime.now(UTC).date())
         terms = list(dict.fromkeys([*map(words.stem, meant), *days]))
-        counts = {term: self._count(term, _COUNTED // max(len(terms), 10)) for term in terms}
+        counts = {term: self._count(term) for term in terms}
         rarest = sorted(filter(counts.get, terms), key=counts.__getitem__)[:_WORDS_USED]
         self._counts = {term: counts[term] for term in rarest}
         self._weights = {
@@ -90,12 +89,17 @@ class Gathering:
         strong -= {character for term in strong if len(term) == 2 for character in term}
         self._subject = {term for term in strong if counts[term] <= max(self._size / 2, 10)}
 
+    def may_be_relevant(self) -> bool:
+        """Whether a memory that held every known word of the query would be relevant."""
+        return self._covers(self._counts)
+
     def candidates(self, also: list[int]) -> list[Candidate]:
         """The best by text, and those of `also` that the query admits."""
         rough: defaultdict[int, float] = defaultdict(float)
         common, allowance = [], _READ
+        most = max(self._size / 2, 2 * self._pool)
         for term, count in self._counts.items():
-            if (allowance := allowance - count) <= 0:
+            if count > most or (allowance := allowance - count) <= 0:
                 common.append(term)
                 continue
             weight = self._weights[term]
@@ -116,11 +120,9 @@ class Gathering:
     def _one(self, statement: str, *values: object) -> Any:
         return self._db.execute(statement, values).fetchone()[0]
 
-    def _count(self, term: str, most: int) -> int:
-        """Beyond `most`, the term is taken to be in half of all memories."""
-        statement = "SELECT count(*) FROM (SELECT 1 FROM memory_text(?) LIMIT ?)"
-        count: int = self._one(statement, self._match(term), most)
-        return count if count < most else max(most, self._size // 2)
+    def _count(self, term: str) -> int:
+        statement = "SELECT total(memories) FROM term_counts WHERE term = ?"
+        return int(sum(self._one(statement, key(scope.id, term)) for scope in self._scopes))
 
     def _admitted(self, ids: list[int]) -> list[Any]:
         source = "json_each(?) AS j CROSS JOIN memory_terms AS t ON t.id = j.value"

@@ -21,11 +21,18 @@ class Nearby:
     """Of the nearest memories, best first."""
     relevant_from: float | None = None
 
+    def has_relevant(self) -> bool:
+        least = self.relevant_from
+        return least is not None and any(each >= least for each in self.similarity.values())
+
 
 def best(db: Connection, query: Query, nearby: Nearby) -> list[api.Match]:
     if not (scopes := candidates.scopes(db, query)):
         return []
-    found = candidates.Gathering(db, query, scopes).candidates(list(nearby.similarity))
+    gathering = candidates.Gathering(db, query, scopes)
+    if query.only_relevant and not (gathering.may_be_relevant() or nearby.has_relevant()):
+        return []
+    found = gathering.candidates(list(nearby.similarity))
     if found and nearby.similarity:
         _fuse(found, nearby, {scope.id: scope.embedded for scope in scopes})
     _share(found)

@@ -3,6 +3,7 @@
 Each term is prefixed with its scope, so a search reads only its own project's lists.
 """
 
+from collections import Counter
 from sqlite3 import Connection
 
 from . import dates, words
@@ -32,6 +33,7 @@ def advance(db: Connection, owner: str) -> bool:
     # Together and not by a trigger, after each of which FTS5 would write a segment.
     if entries:
         db.executemany("INSERT INTO memory_text (rowid, terms) VALUES (?, ?)", entries)
+        _count_terms(db, [terms for _, terms in entries])
     return len(rows) == _BATCH
 
 
@@ -40,6 +42,13 @@ def _count_in(db: Connection, owner: str, project: str, length: int) -> int:
         ON CONFLICT DO UPDATE SET memories = memories + 1, length = length + excluded.length
         RETURNING id"""
     return int(db.execute(statement, (owner, project, length)).fetchall()[0][0])
+
+
+def _count_terms(db: Connection, added: list[str]) -> None:
+    counts = Counter(term for terms in added for term in set(terms.split()))
+    statement = """INSERT INTO term_counts VALUES (?, ?)
+                   ON CONFLICT DO UPDATE SET memories = memories + excluded.memories"""
+    db.executemany(statement, counts.items())
 
 
 def purge(db: Connection) -> None:

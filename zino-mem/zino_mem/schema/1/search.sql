@@ -30,6 +30,14 @@ CREATE VIRTUAL TABLE memory_text USING fts5 (
     terms, content = memory_terms, content_rowid = id,
     tokenize = ascii, detail = none, columnsize = 0
 );
+-- How many memories hold each term. FTS5 could tell only by reading the term's whole list.
+CREATE TABLE term_counts (term TEXT PRIMARY KEY, memories INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TRIGGER terms_uncounted AFTER DELETE ON memory_terms BEGIN
+    DELETE FROM term_counts WHERE memories = 1
+    AND term IN (SELECT value FROM json_each('["' || replace(old.terms, ' ', '","') || '"]'));
+    UPDATE term_counts SET memories = memories - 1
+    WHERE term IN (SELECT value FROM json_each('["' || replace(old.terms, ' ', '","') || '"]'));
+END;
 
 -- The embedder and index that made the vectors: one row, or none.
 CREATE TABLE vector_maker (name TEXT NOT NULL);
