@@ -7,6 +7,7 @@ from .daemon import *
 from .knowledge import *
 from .memory import *
 from .models import *
+from .roles import *
 from .scope import *
 from .turns import *
 from .workspace import *
