@@ -341,6 +341,23 @@ STORE_DOCUMENT = Op(
     "document.store", StoreDocument, Document, "In place of its namesake.", None, 3600
 )
 
+# Bundles, which zino-mem keeps for zino-sys and zino-exc
+
+
+@dataclass
+class FetchBundle:
+    digest: str
+
+
+@dataclass
+class BundlePiece:
+    data: str
+    """Base64."""
+    type: Literal["piece"] = "piece"
+
+
+FETCH_BUNDLE = Op("bundle.fetch", FetchBundle, Nothing, "One that the ticket names.", BundlePiece)
+
 # zino-mem and zino-exc, for a channel as a whole
 
 

@@ -46,7 +46,8 @@ MAY_CALL: dict[ServiceName, dict[Op[Any, Any], Target]] = {
         **_UTILITY,
     },
     "mem": {ops.PERMIT: RunningTurn.serve_permit, ops.EMBED: Paid(Spender.embed), **_UTILITY},
-    "exc": {ops.PERMIT: RunningTurn.serve_permit},
+    "sys": {ops.FETCH_BUNDLE: "mem"},
+    "exc": {ops.FETCH_BUNDLE: "mem", ops.PERMIT: RunningTurn.serve_permit},
 }
 
 

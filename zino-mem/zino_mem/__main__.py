@@ -3,7 +3,18 @@ from functools import partial
 from zino_common import api, ops
 from zino_common.service import serve
 
-from . import channels, consolidation, history, knowledge, memories, notes, recall, rules, tools
+from . import (
+    bundles,
+    channels,
+    consolidation,
+    history,
+    knowledge,
+    memories,
+    notes,
+    recall,
+    rules,
+    tools,
+)
 from .store import Store
 
 store = Store()
@@ -29,6 +40,7 @@ serve(
         api.RULE_REVERT: store.transaction(rules.revert),
         ops.RECENT: store.streamed(history.recent),
         **channels.handlers(store),
+        **bundles.handlers(store),
         api.MEMORY_ADD: partial(recall.add, store),
         api.MEMORY_SEARCH: partial(recall.search, store),
         ops.STORE_DOCUMENT: partial(knowledge.put, store),

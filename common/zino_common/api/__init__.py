@@ -2,6 +2,7 @@
 
 # ruff: noqa: F403
 from .authority import *
+from .bundles import *
 from .channels import *
 from .daemon import *
 from .knowledge import *

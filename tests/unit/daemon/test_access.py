@@ -26,7 +26,8 @@ ALLOWED = {
     "agr": {ops.CONTINUE, ops.RECORD, ops.RUN_CALL},
     "ctx": {ops.RECENT, ops.VIEW, ops.SAVE_COMPACTION, ops.RECALL, ops.MODEL_FACTS, ops.COMPLETE},
     "mem": {ops.EMBED, ops.PERMIT, ops.MODEL_FACTS, ops.COMPLETE},
-    "exc": {ops.PERMIT},
+    "sys": {ops.FETCH_BUNDLE},
+    "exc": {ops.FETCH_BUNDLE, ops.PERMIT},
 }
 
 

@@ -11,7 +11,7 @@ from zino_common.typed import json_schema
 from ..authority.callers import identify
 from ..parts import Parts
 from ..turns import Turns
-from . import authority, channels, context, daemon, data, knowledge, turns
+from . import authority, bundles, channels, context, daemon, data, knowledge, turns
 from .asked import Asked, Method, Table
 
 
@@ -34,6 +34,7 @@ TABLE: Table = {
     **context.TABLE,
     **data.TABLE,
     **channels.TABLE,
+    **bundles.TABLE,
     **knowledge.TABLE,
     **authority.TABLE,
     **daemon.TABLE,

@@ -1,0 +1,29 @@
+"""Sending one's own agents, skills and tools, for requests to name by hash."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from ..operation import Nothing, Op
+from ..typed import Shape
+
+Digest = Annotated[str, Shape(64, r"\A[0-9a-f]{64}\Z", "a SHA-256 hash in lower-case hex")]
+
+
+@dataclass
+class Digests:
+    bundles: list[Digest]
+
+
+@dataclass
+class NamedBundle:
+    sha256: Digest
+
+
+@dataclass
+class BundleProblems:
+    problems: list[str]
+
+
+BUNDLE_MISSING = Op("bundle.missing", Digests, Digests, "Which of these you have yet to send.")
+BUNDLE_PUT = Op("bundle.put", NamedBundle, Nothing, "Stream a bundle in.", None, None)
+BUNDLE_CHECK = Op("bundle.check", Digests, BundleProblems, "Which of their tools are left out.")
