@@ -1,6 +1,7 @@
 """Finds and reads an administrator's files, however they were saved."""
 
 import codecs
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,6 +15,9 @@ _BOMS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_LEFTOVER = re.compile(
+    r"[.#].*|.*~|__pycache__|.*\.(dpkg-\w+|ucf-\w+|bak|old|orig|rej|save(\.\d+)?|sw[op]|tmp|disabled)"
 )
 
 
@@ -32,6 +36,11 @@ def layered(folders: Iterable[str | Path], pattern: str) -> list[Path]:
             if not any(part.startswith(".") for part in name.parts):
                 found[name] = path
     return [found[name] for name in sorted(found)]
+
+
+def is_leftover(name: str) -> bool:
+    """Whether it is hidden, set aside, or left by an editor or dpkg."""
+    return bool(_LEFTOVER.fullmatch(name))
 
 
 def decode_text(data: bytes) -> str:

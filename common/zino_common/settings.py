@@ -99,6 +99,7 @@ class Limits:
     """How much of a tool's output the model sees."""
     max_tool_seconds: Seconds = 1800
     """The most that a call can ask for."""
+    extension_seconds: Annotated[float, Range(0.1, 60)] = 10
     sandbox_memory_mb: Annotated[int, Range(32, 10_000_000)] = 2048
     sandbox_processes: Annotated[int, Range(8, 100_000)] = 256
     workspace_mb: Annotated[int, Range(1, 100_000_000)] = 4096

@@ -7,7 +7,7 @@ import platform
 from pathlib import Path
 
 from zino_common import arguments, ops, service
-from zino_common.api import Check, Checks, InChannel, Rename
+from zino_common.api import BundleProblems, Check, Checks, Digests, InChannel, Rename
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.paths import WORKSPACE
@@ -17,11 +17,13 @@ from zino_common.record import Result
 from . import bubblewrap, definitions, mounts, output, programs, sandbox
 from .builtins import BUILTINS
 from .definitions import Executor, ToolDefinition
+from .extensions import Extensions
 from .invocation import Invocation
 from .keeper import Keeper
 from .network.masking import mask_logs
 from .network.secrets import Secrets
 from .output import Output
+from .own_tools import OwnTools
 from .packages import Registries
 from .shared import Shared
 from .shells import Shells
@@ -47,6 +49,7 @@ class Runner:
         executors = definitions.load_executors(settings.folders)
         tools = definitions.load_tools(settings.folders, executors)
         workspaces = Workspaces(Path(settings.directory))
+        self._extensions = Extensions(settings, workspaces)
         self._secrets = Secrets(settings.tools.secrets)
         self._shared = Shared(
             settings,
@@ -59,6 +62,7 @@ class Runner:
             self._slots,
         )
         self._tools = {name: tool for name, tool in tools.items() if self._can_run(name, tool)}
+        self._own_tools = OwnTools(self._shared, self._tools)
         self.keeper.configure(workspaces, settings.limits)
         return Nothing()
 
@@ -73,12 +77,20 @@ class Runner:
             for tool in tools:
                 if self._tools[tool.name].builtin == "fetch":
                     tool.description += f" It can send these secrets: {'; '.join(secrets)}."
+        own = await self._own_tools.of(request)
+        tools += [tool.offered_as(name) for name, tool in own.tools.items()]
         facts = {
             "system": _system(),
             "workspace": WORKSPACE,
             "seconds": f"{self._shared.settings.limits.tool_seconds:g}",
         }
-        return ops.Catalogue(tools, facts if tools else {})
+        return ops.Catalogue(tools, facts if tools else {}, list(self._extensions.points))
+
+    async def extend(self, request: Request, event: ops.Extend) -> ops.Extended:
+        return await self._extensions.run(request.ticket, event)
+
+    async def check_bundles(self, request: Request, _: Digests) -> BundleProblems:
+        return BundleProblems((await self._own_tools.of(request)).problems)
 
     async def rename_channel(self, request: Request, wanted: Rename) -> Nothing:
         # A shell's limits are watched by its workspace's path, so it can't move along.
@@ -100,7 +112,7 @@ class Runner:
         except ZinoError as error:
             advice = "sudo apt install bubblewrap; sysctl user.max_user_namespaces must be above 0"
             return Checks([Check("sandbox", False, error.message, advice)])
-        checks = [Check("sandbox", True, "bubblewrap runs")]
+        checks = [Check("sandbox", True, "bubblewrap runs"), *self._extensions.checks()]
         for name in sorted({tool.executor for tool in self._tools.values() if tool.executor}):
             executor = self._shared.executors[name]
             if validator := executor.validator:
@@ -127,7 +139,8 @@ class Runner:
 
     async def execute(self, request: Request, order: ops.Execute) -> Result:
         name, call_id = order.call.name, order.call.call_id
-        if (tool := self._tools.get(name)) is None:
+        tool = self._tools.get(name) or (await self._own_tools.of(request)).tools.get(name)
+        if tool is None:
             return Result(call_id, False, f"Not run: there is no tool named {name!r}")
         call = Invocation(request, order, tool, self._shared)
         try:

@@ -7,10 +7,13 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import termios
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Self
+
+from zino_common.errors import ZinoError
 
 from . import bubblewrap
 from .bubblewrap import Job, unbuildable
@@ -45,6 +48,7 @@ class Sandbox:
         self._first: int | None = None
 
     async def __aenter__(self) -> Self:
+        _require_system_calls()
         try:
             for disk in self._disks:
                 await disk.begin()
@@ -242,6 +246,15 @@ async def complete(sandbox: Sandbox, deadline: Deadline) -> Outcome:
 async def pieces(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:
     while data := await stream.read(65536):
         yield data
+
+
+def _require_system_calls() -> None:
+    """A Python that was built against an old C library, as conda's is, has none of them."""
+    for module, name in ((os, "memfd_create"), (os, "pidfd_open"), (signal, "pidfd_send_signal")):
+        if not hasattr(module, name):
+            problem = f"the sandbox needs {module.__name__}.{name}, which {sys.executable} lacks"
+            advice = "run ZINO with another Python, such as Debian's python3"
+            raise ZinoError("sandbox", f"nothing ran: {problem}; {advice}")
 
 
 async def _readable(descriptor: int) -> None:

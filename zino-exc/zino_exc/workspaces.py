@@ -32,6 +32,12 @@ class Workspaces:
     def packages(self, ticket: Ticket, name: str) -> Path:
         return _made(self._owned("packages", ticket.owner, ticket.project) / name)
 
+    def of_extension(self, name: str) -> Path:
+        return _made(self._root / "extensions" / FORMAT / name)
+
+    def skills(self, name: str) -> Path:
+        return _made(self._root / "skills" / FORMAT) / name
+
     def snapshots(self, ticket: Ticket) -> Path:
         return self._owned("undo", ticket.owner, ticket.channel or "")
 
