@@ -14,6 +14,7 @@ from zino_common.errors import ZinoError
 from . import expiry
 from .access import service_handlers
 from .clients import FrontDoor
+from .instruments_folder import InstrumentsFolder
 from .knowledge_folder import KnowledgeFolder
 from .parts import Parts
 from .services import Services
@@ -46,7 +47,7 @@ async def run(config_path: Path, standalone: bool) -> None:
             stack.callback(path.unlink, missing_ok=True)
         server = await transport.listen(listener, door.attend)
         reloading = asyncio.create_task(_reload_when(hangup, services))
-        indexing = asyncio.create_task(KnowledgeFolder(parts, config_path, directory).follow())
+        indexing = asyncio.create_task(_follow_folders(parts, config_path, directory))
         expiring = asyncio.create_task(expiry.run(parts, turns))
         state = "ready" if services.settings.models else NO_MODEL
         log.info("listening on %s; %s", listener.getsockname(), state)
@@ -60,6 +61,11 @@ async def run(config_path: Path, standalone: bool) -> None:
         server.close()
         await turns.stop()
         await door.close()
+
+
+async def _follow_folders(parts: Parts, config_path: Path, directory: Path) -> None:
+    kinds = (KnowledgeFolder, InstrumentsFolder)
+    await asyncio.gather(*(kind(parts, config_path, directory).follow() for kind in kinds))
 
 
 async def _reload_when(asked: asyncio.Event, services: Services) -> None:

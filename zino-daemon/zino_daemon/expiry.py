@@ -23,7 +23,7 @@ _PAUSE_SECONDS = 600
 async def run(parts: Parts, turns: Turns) -> None:
     services, channels = parts.services, Channels(parts, turns, "memory.expire_days")
     while True:
-        services.reloaded.clear()
+        reloaded = services.next_reload
         days, wait = services.settings.memory.expire_days, None
         if days and "mem" in services.links:
             wait = min(days * _DAY, _PAUSE_SECONDS)
@@ -33,7 +33,7 @@ async def run(parts: Parts, turns: Turns) -> None:
                 log.warning("cannot expire channels: %s", error)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(wait):
-                await services.reloaded.wait()
+                await reloaded.wait()
 
 
 async def _expire(parts: Parts, channels: Channels, seconds: float) -> float:

@@ -31,9 +31,8 @@ class Services:
         """What each service may call."""
         self.links: dict[str, Link] = {}
         """The services in use. Replaced whole on a reload, so a running turn keeps its set."""
-        self.applied = asyncio.Event()
-        """Set by each start and reload."""
-        self.reloaded = asyncio.Event()
+        self.next_reload = asyncio.Event()
+        """Set once, then replaced. Take it before reading the settings, and no reload is missed."""
         self._config_path = config_path
         self._standalone = standalone
         self._reloading = asyncio.Lock()
@@ -80,7 +79,8 @@ class Services:
             _retire(self.links, keeping=links)
             self.links = links
             log.info("reloaded the configuration")
-            self.reloaded.set()
+            self.next_reload.set()
+            self.next_reload = asyncio.Event()
             self._announce()
 
     def _successor(self, old: Settings) -> Settings:
@@ -102,7 +102,6 @@ class Services:
                 raise outcome
 
     def _announce(self) -> None:
-        self.applied.set()
         model = self.settings.models.get("default")
         state = f"Using {model.model}" if model else "No model yet: run `sudo zino-cli setup`"
         lifecycle.notify(f"STATUS={state}")

@@ -36,7 +36,7 @@ def _at_path(tool: Callable[[Invocation, View, str], Awaitable[str]]) -> Handler
     async def handler(call: Invocation) -> str:
         path = call.arguments.get("path") or "."
         try:
-            view = _view(call)
+            view = await _view(call)
             resolved = await asyncio.to_thread(view.resolve, path)
             if resolved != printable(resolved):
                 raise OSError(0, "its name is not UTF-8; use bash")
@@ -94,10 +94,11 @@ async def grep(call: Invocation, view: View, path: str) -> str:
     )
 
 
-def _view(call: Invocation) -> View:
+async def _view(call: Invocation) -> View:
     roots = {path: Path(path) for path in bubblewrap.SYSTEM}
     roots |= {path: Path(path).resolve() for path in bubblewrap.PUBLIC_ETC}
-    shown = mounts.skills(call.settings)
+    shown = await skill_folders.mounts(call)
+    shown += mounts.instruments(call.settings)
     for path in call.mounts:
         with contextlib.suppress(ZinoError):
             shown.append(mounts.of_host(path, call.settings))

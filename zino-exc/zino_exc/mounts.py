@@ -21,7 +21,7 @@ _NEVER = {
     "a home": ("/home", "/root"),
     "ZINO's configuration": ("/etc/zino", "/etc/credstore", "/etc/credstore.encrypted"),
     "ZINO's state": ("/var/lib/zino",),
-    "a folder of the sandbox's own": (WORKSPACE, "/packages", "/skills"),
+    "a folder of the sandbox's own": (WORKSPACE, "/packages", "/skills", "/instruments"),
 }
 _PEOPLE = range(1000, 60000)
 
@@ -48,11 +48,6 @@ def of_host(path: str, settings: ops.Configuration) -> Mount:
     if status is None or not (stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode)):
         raise refusal("there is no such file or folder")
     return Mount(str(place), place, identity=(status.st_dev, status.st_ino))
-
-
-def skills(settings: ops.Configuration) -> list[Mount]:
-    found = files.layered(settings.folders, "skills/*/")
-    return [Mount(f"/skills/{path.name}", path.resolve()) for path in found if path.is_dir()]
 
 
 def hidden(settings: ops.Configuration) -> list[str]:

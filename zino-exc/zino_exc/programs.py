@@ -2,18 +2,20 @@
 
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from zino_common import ops
 from zino_common.errors import ZinoError, advise, brief
 from zino_common.paths import WORKSPACE
 
-from . import argv, mounts, packages, sandbox
+from . import argv, mounts, packages, sandbox, skill_folders
 from .bubblewrap import Job, Mount
 from .definitions import Executor, Validator
 from .gateway import Gateway
 from .invocation import Invocation
 from .output import Output
+from .own_tools import OwnTool
 from .sandbox import Outcome, Sandbox
 from .watcher import Bounds
 
@@ -27,7 +29,7 @@ class Launch:
     def __init__(self, call: Invocation) -> None:
         self.call = call
         self.tool = call.tool
-        self.executor = call.shared.executors.get(call.tool.executor or "", Executor())
+        self.executor = _executor(call)
         self.held: list[str] = []
         """The named grants that it has."""
         self.notes: list[str] = []
@@ -35,7 +37,7 @@ class Launch:
 
     async def for_code(self, code: str) -> Job:
         """Permit, validate, then get its grants: nobody is asked to equip code that can't run."""
-        await self.call.permit("call", detail=code)
+        await self._permit(code)
         script = f"/run/zino/{self.tool.executor}{self.executor.suffix}"
         async with self.call.slot():
             blocked, findings = await validate(self.executor.validator, script, code)
@@ -53,10 +55,11 @@ class Launch:
         return job
 
     async def for_command(self, words: list[str]) -> Job:
-        await self.call.permit("call", detail=shlex.join(words))
+        await self._permit(shlex.join(words))
         for name in self.tool.secrets.values():
             await self.call.permit("secret", name)
-        job = await self._job(words)
+        # The sandbox would be given a program that lies outside it, so env looks it up inside.
+        job = await self._job(["env", "--", *words] if isinstance(self.tool, OwnTool) else words)
         for variable, name in self.tool.secrets.items():
             job.environment[variable] = self.call.shared.secrets.value(name)
         return job
@@ -65,6 +68,11 @@ class Launch:
         if self._refusal:  # Who has refused the packages isn't asked again, host by host.
             raise self._refusal
         return await self.call.permit("host", target)
+
+    async def _permit(self, detail: str) -> None:
+        await self.call.permit("call", detail=detail)
+        for name in self.tool.stands_for if isinstance(self.tool, OwnTool) else ():
+            await self.call.permit("call", name, detail=detail)
 
     async def _get_grants(self, code: str) -> None:
         declared = "grants" in self.tool.parameters.get("properties", {})
@@ -101,7 +109,8 @@ class Launch:
             job.environment["HOME"] = "/tmp"
         else:
             self._mount(job, call.mounts)
-            job.mounts += mounts.skills(call.settings)
+            job.mounts += await skill_folders.mounts(call)
+            job.mounts += mounts.instruments(call.settings)
             job.mounts.append(Mount(WORKSPACE, call.workspace, not self.tool.read_only))
             if executor.packages:
                 job.environment |= await call.shared.registries.environment(self.held)
@@ -119,6 +128,18 @@ class Launch:
                 job.mounts.append(mounts.of_host(path, self.call.settings))
             except ZinoError as error:
                 self.notes.append(f"[{error}]")
+
+
+def _executor(call: Invocation) -> Executor:
+    """The tool's own, confined as the agent's is unless it runs an administrator's command."""
+    executors = call.shared.executors
+    own = executors.get(call.tool.executor or "", Executor())
+    if call.executor is None or (call.tool.command and not isinstance(call.tool, OwnTool)):
+        return own
+    if (agents := executors.get(call.executor)) is None:
+        problem = f"the agent's executor {brief(call.executor)} doesn't exist"
+        raise ZinoError("config", f"{problem}; {advise(call.executor, executors)}")
+    return replace(own, limits=agents.limits, mounts=agents.mounts, network=agents.network)
 
 
 async def run(call: Invocation) -> Output:
