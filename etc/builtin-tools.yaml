@@ -73,3 +73,71 @@ memory_forget:
     properties:
       text: {type: string, pattern: '\S.+\S', maxLength: 500}
     required: [text]
+skill:
+  service: daemon
+  core: true
+  description: Have a skill handle a request.
+  parameters:
+    type: object
+    properties:
+      name: {type: string}
+      request: {type: string}
+    required: [name]
+find_skill:
+  service: sys
+  read_only: true
+  description: Search the skills.
+  parameters:
+    type: object
+    properties:
+      query: {type: string, maxLength: 1000}
+    required: [query]
+delegate:
+  service: daemon
+  parallel: true
+  description: >-
+    Give a sub-agent a task. It shares your workspace but not this conversation, so tell it all that
+    it needs. Several in one reply run at once. `to` sends a follow-up to an earlier one.
+  parameters:
+    type: object
+    properties:
+      task: {type: string, pattern: '\S'}
+      agent: {type: string, maxLength: 64}
+      to: {type: string, pattern: '^[^/@\s]{1,64}-[0-9a-f]{8}$'}
+    required: [task]
+teammate:
+  service: daemon
+  description: >-
+    Start a lasting teammate. It works beside you in your workspace, and can use `message` and
+    `tasks`. End your reply to wait: you are woken by each message and answer.
+  parameters:
+    type: object
+    properties:
+      name: {type: string, pattern: '^[a-z][a-z0-9_-]{0,31}$'}
+      task: {type: string, pattern: '\S'}
+      agent: {type: string, maxLength: 64}
+    required: [name, task]
+message:
+  service: daemon
+  description: Write to a teammate. `to` is a name, `lead` or `all`.
+  parameters:
+    type: object
+    properties:
+      to: {type: string, maxLength: 64}
+      text: {type: string, pattern: '\S'}
+    required: [to, text]
+tasks:
+  service: daemon
+  description: >-
+    The team's task list. `add` takes a title, and in `after` the tasks that must be done first.
+    `claim` takes a number, or else the first ready task. `done` takes a number and a result, and
+    `release` gives a claimed task back.
+  parameters:
+    type: object
+    properties:
+      action: {enum: [list, add, claim, done, release]}
+      number: {type: integer, minimum: 1, maximum: 1000}
+      title: {type: string, maxLength: 2000}
+      after: {type: array, maxItems: 200, items: {type: integer}}
+      result: {type: string, maxLength: 4000}
+    required: [action]

@@ -1,3 +1,4 @@
+import signal
 import uuid
 
 import pytest
@@ -5,6 +6,9 @@ import pytest
 from support.model import Model
 from support.routes import Routes
 from support.zino import Zino
+
+# A shell starts a background job with Ctrl-C ignored, which the programs under test inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

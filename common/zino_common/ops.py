@@ -229,11 +229,13 @@ class OpenChannel:
     project: str | None = None
     history: HistoryKind | None = None
     history_if_new: HistoryKind = "summaries"
+    agent: str | None = None
 
 
 @dataclass
 class OpenedChannel:
     project: str
+    agent: str | None = None
 
 
 @dataclass
@@ -284,6 +286,7 @@ class View:
     project: str | None
     history: HistoryKind
     compaction: Compaction
+    agent: str | None = None
 
 
 @dataclass

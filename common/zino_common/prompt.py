@@ -35,6 +35,8 @@ class Tool:
     """Whether it is described in every prompt. The others are listed, and described on demand."""
     read_only: bool = False
     """Whether it changes nothing, and so can run beside others."""
+    parallel: bool = False
+    """Whether it runs beside others all the same."""
     outside: bool = False
     """Whether its output is outside content, which marks the channel."""
     groups: list[str] = field(default_factory=list)

@@ -66,7 +66,18 @@ class Result:
     kind: Literal["result"] = "result"
 
 
-Step = Text | Reasoning | Call | Result
+@dataclass
+class Interjection:
+    """A message that came while the turn ran."""
+
+    text: str
+    sender: str
+    """`user`, or a member of the team."""
+    mail_id: str
+    kind: Literal["interjection"] = "interjection"
+
+
+Step = Text | Reasoning | Call | Result | Interjection
 
 
 @dataclass
@@ -112,7 +123,7 @@ def answer(steps: Iterable[Step]) -> str:
     """The text after the last tool result."""
     parts: list[str] = []
     for step in steps:
-        if isinstance(step, Result):
+        if isinstance(step, Result | Interjection):
             parts.clear()
         elif isinstance(step, Text):
             parts.append(step.text)

@@ -4,7 +4,7 @@ import json
 
 from . import ops, tokens
 from .peer import Request
-from .record import Call, Result, Step, Text
+from .record import Call, Interjection, Result, Step, Text
 
 _LONGEST_TOOL_TEXT = 600
 
@@ -28,6 +28,8 @@ def transcript(message: str, steps: list[Step]) -> str:
             case Call(name=name, arguments=arguments) if name:
                 given = json.dumps(arguments, ensure_ascii=False)
                 lines.append(f"Assistant ran {name}: {tokens.shorten(given, _LONGEST_TOOL_TEXT)}")
+            case Interjection(text, sender):
+                lines.append(f"Message from {sender}: {text}")
             case Result(text=text):
                 lines.append(f"Result: {tokens.shorten(text, _LONGEST_TOOL_TEXT)}")
     return "\n".join(lines)

@@ -21,6 +21,7 @@ async def run_agent(request: Request, task: ops.RunAgent) -> ops.Stopped:
     steps = task.steps
     if steps and isinstance(steps[-1], Text):
         return ops.Stopped("answer")
+    steps += await _run(request, task.tools, unanswered(steps))
     failed_tries = 0
     repetition = Repetition()
     for _ in range(task.iterations_left):
@@ -64,7 +65,7 @@ async def _generate(
 
 async def _run(request: Request, tools: list[Tool], calls: list[Call]) -> list[Result]:
     """Neighbours that only read run side by side, and all others one after another."""
-    readers = {tool.name for tool in tools if tool.read_only}
+    readers = {tool.name for tool in tools if tool.read_only or tool.parallel}
     results: list[Result] = []
     for _, group in itertools.groupby(calls, lambda call: call.name in readers or call.call_id):
         running = (request.call(ops.RUN_CALL, ops.CallId(call.call_id)) for call in group)

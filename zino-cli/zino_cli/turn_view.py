@@ -29,6 +29,9 @@ class View:
                 self._in_line = not event["delta"].endswith("\n")
             case "retract" if self._streaming:
                 self._progress("[the reply broke off; it goes on from the line that changed]")
+            case "child" if (inner := event["event"])["type"] == "tool_start":
+                indent, name = "  " * len(event["path"]), event["path"][-1]
+                self._progress(f"{indent}{name}: [{inner['name']}] {inner['description']}")
             case "tool_start":
                 self._progress(f"[{event['name']}] {event['description']}")
             case "denied":

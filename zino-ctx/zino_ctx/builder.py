@@ -33,7 +33,7 @@ class Builder:
         window, turn = wanted.context_tokens, wanted.turn
         say = self._wording.of(request.ticket.agent, compact=window <= COMPACT_WINDOW)
         summariser = Summariser(request, say, dry=wanted.dry)
-        examples = _examples(wanted.tools)
+        examples = _examples(wanted.tools) + wanted.examples
         current = replace(_as_exchange(turn), progress=wanted.progress)
         if wanted.room is not None:
             current = await long_turn.fit(current, int(wanted.room * _TURN_SHARE), summariser, say)

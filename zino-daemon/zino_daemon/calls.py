@@ -1,40 +1,52 @@
 """A turn's tool calls: each is handed to the service that has the tool, and gets one result."""
 
-import json
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from zino_common import api, ops
-from zino_common.errors import ZinoError, advise
-from zino_common.operation import Ticket
+from zino_common import api, arguments, ops, tokens
+from zino_common.errors import ZinoError
 from zino_common.prompt import Tool
 from zino_common.record import Call, Result
 
-from .authority.referee import Case, Referee
+from .authority.referee import Case
 from .feed import Feed
-from .journal import Entry
-from .link import Link
+from .own_tools import OWN_TOOLS
+
+if TYPE_CHECKING:
+    from .turn import RunningTurn
+
+_FOR_THE_MODEL = (
+    "forbidden",
+    "not_found",
+    "conflict",
+    "bad_request",
+    "too_large",
+    "busy",
+    "config",
+)
+"""What the model is told of the daemon's own tools. Any other error ends the turn."""
 
 
 class Calls:
-    def __init__(
-        self, entry: Entry, ticket: Ticket, feed: Feed, referee: Referee, links: dict[str, Link]
-    ) -> None:
-        self._entry = entry
-        self._ticket = ticket
+    def __init__(self, turn: "RunningTurn", feed: Feed) -> None:
+        self._turn = turn
         self._feed = feed
-        self._referee = referee
-        self._links = links
+        self._referee = turn.referee
         self._cases: dict[str, Case] = {}
         self._started: dict[str, api.ToolStart] = {}
 
-    async def run(self, call: Call, tools: list[Tool], output_bytes: int) -> Result:
-        tool = next((tool for tool in tools if tool.name == call.name), None)
+    async def run(self, call: Call, output_bytes: int) -> Result:
+        tool = next((tool for tool in self._turn.prompter.tools if tool.name == call.name), None)
         if tool is None:
             return Result(call.call_id, False, "Not run: this turn was not offered that tool.")
         case = self._cases[call.call_id] = Case(call)
         result = None
         try:
-            result = await self._dispatch(case, tool, tools, output_bytes)
+            result = await self._dispatch(case, tool, output_bytes)
             result.call_id = call.call_id
+            if call.call_id in self._started:
+                text = (await self._turn.extend("after-tool", call=call, result=result)).text
+                result.text = result.text if text is None else text
             return result
         finally:
             del self._cases[call.call_id]
@@ -52,54 +64,47 @@ class Calls:
             raise ZinoError("forbidden", "the call that this is for has ended")
         return await self._referee.permit(self._cases[need.call_id], need)
 
-    async def _dispatch(
-        self, case: Case, tool: Tool, tools: list[Tool], output_bytes: int
-    ) -> Result:
-        call = case.call
-
-        def on_start(event: api.ToolStart) -> None:
-            self._started[call.call_id] = event
-            self._entry.tool_calls += 1
-            self._feed.publish(event)
-
-        order = ops.Execute(call, output_bytes)
+    async def _dispatch(self, case: Case, tool: Tool, output_bytes: int) -> Result:
+        turn, call = self._turn, case.call
+        order = ops.Execute(
+            call, output_bytes, executor=turn.part.executor, skills=turn.part.skills
+        )
+        ticket = turn.ticket
         try:
+            if reason := (await turn.extend("before-tool", call=call)).deny:
+                await self._referee.refuse(case, reason)
             if tool.service == "exc":
                 order.mounts = (await self._referee.judge(tool.name)).mounts()
+                # A whole family works in one workspace, and is undone as one turn.
+                root = turn.root.ticket
+                ticket = replace(ticket, channel=root.channel, turn_id=root.turn_id)
             else:  # zino-exc asks for itself, as only it knows what a call would touch.
                 await self.permit(ops.Need(call.call_id, "call"))
-            if tool.service in self._links:
-                return await self._links[tool.service].call(
-                    ops.EXECUTE, order, self._ticket, on_start
+            if tool.service in turn.links:
+                return await turn.links[tool.service].call(
+                    ops.EXECUTE, order, ticket, self._on_start
                 )
         except ZinoError as error:
             if error.code != "forbidden":
                 raise
             return Result(call.call_id, False, f"Not run: {error}")
-        subject = str(next(iter(call.arguments.values()), ""))
-        on_start(api.ToolStart("tool", call.name, " ".join(subject[:200].split()), call.call_id))
-        return await self._ask_user(call) if call.name == "ask_user" else _describe(call, tools)
+        return await self._run_own(call, tool, output_bytes)
 
-    async def _ask_user(self, call: Call) -> Result:
-        question = str(call.arguments.get("question"))
-        answered = await self._referee.ask(
-            "question", call.name, "a question", question, "", ["once"]
-        )
-        if isinstance(answered, str) or not answered.decision.allow:
-            why = answered if isinstance(answered, str) else "the user passed"
-            return Result(
-                call.call_id, False, f"No answer: {why}. Go on, and say what you assumed."
-            )
-        return Result(call.call_id, True, answered.decision.text or "Yes.")
+    async def _run_own(self, call: Call, tool: Tool, output_bytes: int) -> Result:
+        if problem := arguments.problem(tool.parameters, call.arguments):
+            return Result(call.call_id, False, f"Not run: {problem}")
+        described = " ".join(": ".join(map(str, call.arguments.values()))[:200].split())
+        kind = {"skill": "skill", "delegate": "agent"}.get(call.name, "tool")
+        self._on_start(api.ToolStart(kind, call.name, described, call.call_id))
+        try:
+            result = await OWN_TOOLS[call.name](self._turn, call)
+        except ZinoError as error:
+            if error.code not in _FOR_THE_MODEL:
+                raise
+            return Result(call.call_id, False, error.message)
+        return replace(result, text=tokens.shorten(result.text, output_bytes))
 
-
-def _describe(call: Call, tools: list[Tool]) -> Result:
-    name, by_name = str(call.arguments.get("name")), {tool.name: tool for tool in tools}
-    if name not in by_name:
-        return Result(call.call_id, False, f"There is no such tool; {advise(name, by_name)}")
-    tool = by_name[name]
-    described = {"name": name, "description": tool.description, "parameters": tool.parameters}
-    examples = (
-        {"examples": [example.arguments for example in tool.examples]} if tool.examples else {}
-    )
-    return Result(call.call_id, True, json.dumps(described | examples, ensure_ascii=False))
+    def _on_start(self, event: api.ToolStart) -> None:
+        self._started[event.call_id] = event
+        self._turn.entry.tool_calls += 1
+        self._feed.publish(event)

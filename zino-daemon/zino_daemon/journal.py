@@ -36,6 +36,12 @@ class Entry:
     """The outside content that this turn has brought in."""
     history: HistoryKind | None = None
     instructions: list[Instructions] = field(default_factory=list)
+    agent: str | None = None
+    skill: str | None = None
+    name: str | None = None
+    """What its parent calls it, if it is a child."""
+    member: str | None = None
+    """Its name in the team, if it is a teammate."""
     iterations: int = 0
     tool_calls: int = 0
     resumptions: int = 0

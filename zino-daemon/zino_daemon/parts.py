@@ -9,6 +9,7 @@ from .authority.audit import Audit
 from .authority.budgets import Budgets
 from .authority.grants import Grants
 from .consolidation import Consolidation
+from .family.mail import Mail
 from .journal import Journal
 from .ledger import Ledger
 from .schema import MIGRATIONS
@@ -18,7 +19,7 @@ from .tickets import Tickets
 
 class Parts:
     def __init__(self, services: Services, tickets: Tickets, directory: Path) -> None:
-        database = Database(directory / "journal.db", MIGRATIONS)
+        self.database = database = Database(directory / "journal.db", MIGRATIONS)
         self.services = services
         self.tickets = tickets
         self.journal = Journal(database)
@@ -27,4 +28,5 @@ class Parts:
         self.grants = Grants(database)
         self.approvals = Approvals()
         self.consolidation = Consolidation(services, tickets)
+        self.mail = Mail(database)
         self.audit = Audit(directory)

@@ -8,10 +8,10 @@ from zino_common.operation import A, Nothing, Op, R, Ticket
 from zino_common.prompt import Exchange, Prompt, Tool
 from zino_common.settings import Prices
 
-from .authority.callers import Caller
 from .builtin_tools import builtin_tools
 from .journal import Entry
 from .link import Link
+from .part import Part
 
 MAX_SHRINKS = 3
 FULL, AFTER_FITTING = 0.85, 0.65
@@ -21,6 +21,7 @@ FULL, AFTER_FITTING = 0.85, 0.65
 class Prompter:
     prices: Prices | None
     window: int
+    extension_points: list[str]
     _tools: list[Tool]
     _system: ops.System
 
@@ -29,14 +30,14 @@ class Prompter:
         links: dict[str, Link],
         ticket: Ticket,
         entry: Entry,
-        caller: Caller,
+        part: Part,
         *,
         dry: bool = False,
     ) -> None:
         self._links = links
         self._ticket = ticket
         self._entry = entry
-        self._caller = caller
+        self._part = part
         self._dry = dry
         self._remembers = "mem" in links and ticket.channel is not None
         self._context = ops.Context([Exchange(entry.record.message, [], entry.record.images)])
@@ -111,10 +112,12 @@ class Prompter:
         facts, catalogue, soft = await asyncio.gather(
             self._ask("rtr", ops.MODEL_FACTS, self._entry.model), self._catalogue(), self._soft()
         )
+        self.extension_points = catalogue.extension_points
         if "sys" not in self._links and facts.tool_mode != "native":
             catalogue = ops.Catalogue()  # Nothing would tell the model how to call them.
         self.prices, self.window, self._tools = facts.prices, facts.context_tokens, catalogue.tools
-        for_sys = ops.BuildSystem(self.window, catalogue, soft, self._entry.instructions)
+        role = replace(self._part.role, skills=self._part.skills)
+        for_sys = ops.BuildSystem(self.window, catalogue, soft, self._entry.instructions, role)
         self._system, _ = await asyncio.gather(
             self._ask("sys", ops.BUILD_SYSTEM, for_sys, ops.System([])),
             self._build_context(catalogue.tools),
@@ -127,6 +130,7 @@ class Prompter:
             wanted = ops.BuildContext(
                 self.window, tools, turn, self._remembers, current.progress, room, self._dry
             )
+            wanted.examples = self._part.role.examples
             self._context = await self._ask("ctx", ops.BUILD_CONTEXT, wanted)
             self._steps_in_context = count
 
@@ -139,11 +143,9 @@ class Prompter:
         if "agr" not in self._links:
             return ops.Catalogue()
         catalogue = await self._ask("exc", ops.CATALOGUE, Nothing(), ops.Catalogue())
-        builtin = [t for t in builtin_tools() if t.service != "mem" or self._remembers]
-        names = {tool.name for tool in builtin}
+        names = {tool.name for tool in builtin_tools()}
         own = [replace(t, service="exc") for t in catalogue.tools if t.name not in names]
-        offered = [t for t in own + builtin if not t.groups or self._caller.in_any(t.groups)]
-        return replace(catalogue, tools=offered)
+        return replace(catalogue, tools=self._part.offered(own + builtin_tools(), self._entry))
 
     async def _soft(self) -> ops.Soft:
         if not self._remembers or "sys" not in self._links:

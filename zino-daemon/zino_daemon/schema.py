@@ -1,5 +1,8 @@
 """The tables of the daemon's own database."""
 
+KEYED_BY_CHANNEL = ("marks", "reached", "members", "tasks", "mail")
+"""These follow a channel that is renamed or deleted."""
+
 MIGRATIONS = [
     """
     CREATE TABLE turns (
@@ -45,6 +48,32 @@ MIGRATIONS = [
         expires REAL
     );
     CREATE INDEX grants_by_user ON grants (user);
+    CREATE TABLE members (
+        owner TEXT NOT NULL,
+        channel TEXT NOT NULL,
+        name TEXT NOT NULL,
+        agent TEXT NOT NULL,
+        PRIMARY KEY (owner, channel, name)
+    );
+    CREATE TABLE tasks (
+        owner TEXT NOT NULL,
+        channel TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        title TEXT NOT NULL,
+        after TEXT NOT NULL,
+        member TEXT,
+        result TEXT,
+        PRIMARY KEY (owner, channel, number)
+    );
+    CREATE TABLE mail (
+        id TEXT PRIMARY KEY,
+        owner TEXT NOT NULL,
+        channel TEXT NOT NULL,
+        recipient TEXT NOT NULL,
+        sender TEXT NOT NULL,
+        text TEXT NOT NULL
+    );
+    CREATE INDEX mail_by_box ON mail (owner, channel, recipient);
     CREATE TABLE marks (
         owner TEXT NOT NULL,
         channel TEXT NOT NULL,

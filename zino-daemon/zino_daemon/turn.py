@@ -3,24 +3,42 @@
 import asyncio
 import contextlib
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from zino_common import ops
+from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Request
-from zino_common.record import Call, Result, Step, StopReason, Usage, unanswered
+from zino_common.record import (
+    Call,
+    Interjection,
+    Result,
+    Step,
+    StopReason,
+    Usage,
+    answer,
+    unanswered,
+)
 
 from .authority.budgets import Account, limits_for
 from .authority.callers import identify
 from .authority.referee import Referee
 from .calls import Calls
+from .family import delegation
+from .family.children import Children
+from .family.roster import LEAD
+from .family.team import Team
 from .feed import Feed
 from .journal import Entry
 from .meter import priced
+from .part import Part
 from .parts import Parts
 from .prompter import Prompter
 from .shown import Shown
 from .spending import RESERVED_OUTPUT, Emit, Spender
+
+if TYPE_CHECKING:
+    from .turns import Turns
 
 MAX_RECORD_BYTES = 10 * 1024 * 1024
 """A record must fit in one frame, with room for the step that takes it past this."""
@@ -30,29 +48,48 @@ _OUTPUT_LIMIT = "the model's output limit"
 
 class RunningTurn:
     # Known once `run` has got that far, which is before any service can call back.
-    _ticket: Ticket
-    _prompter: Prompter
-    _calls: Calls
-    _referee: Referee
+    ticket: Ticket
+    part: Part
+    prompter: Prompter
+    referee: Referee
     spender: Spender
+    _calls: Calls
 
-    def __init__(self, entry: Entry, feed: Feed, parts: Parts) -> None:
+    def __init__(
+        self,
+        entry: Entry,
+        feed: Feed,
+        parts: Parts,
+        turns: "Turns",
+        parent: "RunningTurn | None" = None,
+    ) -> None:
         self.entry = entry
         self.record = record = entry.record
+        self.root: RunningTurn = parent.root if parent else self
         self.links = parts.services.links
+        self.remembers = "mem" in self.links and entry.ticket.channel is not None
         self.shown = Shown(feed)
+        self.children = Children(self, feed, turns)
+        self.team = Team(self, parts)
+        self.listening = True
+        """Whether a message would still reach it."""
+        self.boxes = [self.root.team.box(record.turn_id)]
+        if parent is None or entry.member:
+            self.boxes.append(self.root.team.box(entry.member or LEAD))
         self.limit: str | None = None
         """The one that stopped the turn."""
+        self._parent = parent
         self._feed = feed
         self._parts = parts
         self._limits = limits_for(parts.services.settings.limits, entry.ticket.user)
-        self._account = Account(record.usage)
+        self._account: Account = Account(record.usage, parent=parent._account if parent else None)
         self._size = len(record.message.encode()) + sum(len(image.data) for image in record.images)
         self._begun: dict[str, asyncio.Event] = {}
         """For each call that was asked to run: whether its result is recorded."""
 
     async def run(self) -> StopReason:
         try:
+            await self._take_part()
             async with asyncio.timeout(self._limits.turn_seconds):
                 return await self._run()
         except TimeoutError:
@@ -62,43 +99,111 @@ class RunningTurn:
                 raise
             self.limit = error.message
         finally:
-            self.record.usage = self._account.spent
+            self.listening = False
+            self.team.stop()
         return "budget"
+
+    async def _take_part(self) -> None:
+        """Open the channel, and find the agent. The channel keeps only one that exists."""
+        entry, settings = self.entry, self._parts.services.settings
+        caller, chosen = await identify(entry.ticket.user), entry.agent
+        async with self._parts.tickets.issue(entry.ticket) as ticket:
+            self.part = Part(
+                self.links, caller, ticket, self._parent.part if self._parent else None
+            )
+            if chosen:
+                await self.part.take(entry, settings)
+            if self.remembers:
+                opening = ops.OpenChannel(
+                    entry.project, entry.history, settings.memory.history, chosen
+                )
+                opened = await self.links["mem"].call(ops.OPEN_CHANNEL, opening, ticket)
+                entry.ticket, entry.agent = (
+                    replace(entry.ticket, project=opened.project),
+                    opened.agent,
+                )
+            if not chosen:
+                await self.part.take(entry, settings)
+        self._limits = self._account.limits = self.part.limits(self._limits)
 
     async def _run(self) -> StopReason:
         entry, parts = self.entry, self._parts
-        if "mem" in self.links and entry.ticket.channel is not None:
-            async with parts.tickets.issue(entry.ticket) as ticket:
-                opening = ops.OpenChannel(
-                    entry.project, entry.history, parts.services.settings.memory.history
-                )
-                opened = await self.links["mem"].call(ops.OPEN_CHANNEL, opening, ticket)
-            entry.ticket = replace(entry.ticket, project=opened.project)
-        caller = await identify(entry.ticket.user)
-        async with parts.tickets.issue(entry.ticket, self) as self._ticket:
-            self.spender = Spender(parts, self._ticket, self._account)
-            referee = self._referee = Referee(entry, caller, self._ticket, self._feed, parts)
-            if entry.mark:
-                await referee.mark(entry.mark)
-            self.record.outside = bool(
-                entry.mark or (await parts.grants.standing(entry.ticket)).marked
-            )
-            self._calls = Calls(entry, self._ticket, self._feed, referee, self.links)
-            self._prompter = Prompter(self.links, self._ticket, entry, caller)
-            await self._prompter.gather()
-            return await (self._run_agent() if "agr" in self.links else self._chat())
+        async with parts.tickets.issue(entry.ticket, self) as self.ticket:
+            self.part.ticket = self.ticket
+            self.spender = Spender(parts, self.ticket, self._account)
+            root = self.root.referee if self._parent else None
+            self.referee = Referee(entry, self.part, self._feed, parts, root)
+            self.prompter = Prompter(self.links, self.ticket, entry, self.part)
+            self._calls = Calls(self, self._feed)
+            await self.referee.begin()
+            await self._gather_prompt()
+            await self._take_up()
+            stop_reason = await self._converse()
+            said = answer(self.record.steps)
+            if entry.member and stop_reason == "answer" and said:
+                await self.root.team.send(entry.member, [LEAD], said, self.record.turn_id)
+            with contextlib.suppress(ZinoError):
+                await self.extend("after-turn", answer=said, stop_reason=stop_reason)
+            return stop_reason
+
+    async def _gather_prompt(self) -> None:
+        await self.prompter.gather()
+        if added := (await self.extend("before-prompt")).text:
+            self.record.message += f"\n\n{added}"
+            await self.prompter.gather()
+
+    async def _take_up(self) -> None:
+        """What comes before the model is asked: children from before a restart, or /skill."""
+        if self.entry.resumptions:
+            orphans = self.children.orphans()
+            for orphan in (entry for entry in orphans if not entry.member):
+                self.children.start(orphan)
+            if self.root is self:
+                await self.team.resume([entry for entry in orphans if entry.member])
+        elif not self._parent and (call := await delegation.named_skill(self)):
+            await self._append([call])
+
+    async def _converse(self) -> StopReason:
+        """An answer ends the turn, unless a message has come or a teammate may yet send one."""
+        mail = self._parts.mail
+        while True:
+            stop_reason = await (self._run_agent() if "agr" in self.links else self._chat())
+            while stop_reason == "answer" and self.team.busy and not mail.holds(self.boxes):
+                await mail.stirred()
+            if self.team.exhausted:
+                raise self.team.exhausted
+            if stop_reason != "answer" or not mail.holds(self.boxes):
+                self.listening = False
+                return stop_reason
+            self._feed.publish(api.Chunk("\n\n"))
+            await self._read_mail()
+
+    async def _read_mail(self) -> None:
+        if letters := await self._parts.mail.read(self.boxes):
+            known = {step.mail_id for step in self.record.steps if isinstance(step, Interjection)}
+            await self._append([letter for letter in letters if letter.mail_id not in known])
+            await self._parts.mail.discard(letters)
+
+    async def extend(self, point: Any, **facts: Any) -> ops.Extended:
+        if point not in self.prompter.extension_points:
+            return ops.Extended()
+        asked = ops.Extend(point, self.record.message, **facts)
+        return await self.links["exc"].call(ops.EXTEND, asked, self.ticket)
 
     async def clear_up(self) -> None:
-        """Let zino-exc finish with the workspace. Should this fail, it clears up later."""
-        if (self._begun or self.entry.mark or self.entry.resumptions) and "exc" in self.links:
+        """End its children, and let zino-exc finish with the workspace, now or else later."""
+        await self.children.end()
+        self.record.usage = self._account.spent
+        used = self._begun or self.entry.mark or self.entry.resumptions
+        if used and self.root is self and "exc" in self.links:
             with contextlib.suppress(ZinoError):
                 async with self._parts.tickets.issue(self.entry.ticket) as ticket:
                     await self.links["exc"].call(ops.END_TURN, Nothing(), ticket)
 
     async def _run_agent(self) -> StopReason:
         left = self._limits.max_iterations - self.entry.iterations
-        task = ops.RunAgent(self._prompter.tools, self.record.steps, left)
-        stopped = await self.links["agr"].call(ops.RUN_AGENT, task, self._ticket, self.shown.add)
+        task = ops.RunAgent(self.prompter.tools, self.record.steps, left)
+        stopped = await self.links["agr"].call(ops.RUN_AGENT, task, self.ticket, self.shown.add)
         self.limit = _OUTPUT_LIMIT if stopped.stop_reason == "budget" else None
         return stopped.stop_reason
 
@@ -121,11 +226,12 @@ class RunningTurn:
     async def _generate(self, emit: Emit) -> ops.Generated:
         if self.entry.iterations >= self._limits.max_iterations or self._size > MAX_RECORD_BYTES:
             raise ZinoError("budget", "the size of a turn")
-        counted, prompter = self.entry.iterations + 1, self._prompter
+        counted, prompter = self.entry.iterations + 1, self.prompter
+        await self._read_mail()
         await prompter.fit()
         while True:
             if prompter.recalled_outside:
-                await self._referee.mark("a recalled memory")
+                await self.referee.mark("a recalled memory")
             wanted = ops.Generate(self.entry.model, prompter.prompt())
             likely = Usage(prompter.size(), self.entry.model.max_tokens or RESERVED_OUTPUT)
 
@@ -147,8 +253,8 @@ class RunningTurn:
     async def serve_record(self, request: Request, said: ops.Steps) -> Nothing:
         known = {step.call_id for step in self.record.steps if isinstance(step, Call)}
         for step in said.steps:
-            if isinstance(step, Result):
-                raise ZinoError("forbidden", "only the daemon records a call's result")
+            if isinstance(step, Result | Interjection):
+                raise ZinoError("forbidden", "only the daemon records results and messages")
             if isinstance(step, Call):
                 if step.call_id in known:
                     raise ZinoError("forbidden", f"the record already has a call {step.call_id}")
@@ -176,13 +282,13 @@ class RunningTurn:
     async def _result_of(self, call: Call) -> Result:
         if call.problem or self._size > MAX_RECORD_BYTES:
             return Result(call.call_id, False, call.problem or "Not run: the turn is too large.")
-        output_bytes = min(self._limits.output_bytes, self._prompter.result_bytes)
-        return await self._calls.run(call, self._prompter.tools, output_bytes)
+        output_bytes = min(self._limits.output_bytes, self.prompter.result_bytes)
+        return await self._calls.run(call, output_bytes)
 
     async def serve_permit(self, request: Request, need: ops.Need) -> ops.Permitted:
         return await self._calls.permit(need)
 
-    def closing_results(self, reason: str) -> list[Step]:
+    def closing_results(self, reason: str, *, resuming: bool = False) -> list[Step]:
         """An outcome for each call that has none, so that no record ends on an open call."""
 
         def text(call: Call) -> str:
@@ -192,4 +298,6 @@ class RunningTurn:
                 return f"Outcome unknown: {reason}. Check what it did before you repeat it."
             return f"Not run: {reason}."
 
-        return [Result(call.call_id, False, text(call)) for call in unanswered(self.record.steps)]
+        calls = unanswered(self.record.steps)
+        lost = [call for call in calls if not (resuming and call.name in delegation.RESUMABLE)]
+        return [Result(call.call_id, False, text(call)) for call in lost]

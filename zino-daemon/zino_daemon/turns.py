@@ -35,6 +35,7 @@ _STOP_SECONDS = 2
 @dataclass(eq=False)
 class OpenTurn:
     entry: Entry
+    parent: RunningTurn | None = None
     feed: Feed = field(default_factory=Feed)
     running: RunningTurn | None = None
     work: asyncio.Task[None] | None = None
@@ -50,6 +51,9 @@ class OpenTurn:
 class Turns:
     def __init__(self, parts: Parts) -> None:
         self.open: dict[OpenTurn, asyncio.Task[None]] = {}
+        self.orphans: dict[str, list[Entry]] = {}
+        """Children from before a restart, by the id of the parent that is to take them up."""
+        self.stopping = False
         self._parts = parts
         self._journal = parts.journal
         self._services = parts.services
@@ -88,16 +92,17 @@ class Turns:
             "piped input" if ask.outside else "an image" if ask.images else None,
             ask.history,
             ask.instructions,
+            ask.agent,
         )
 
-    def submit(self, entry: Entry) -> OpenTurn:
+    def submit(self, entry: Entry, parent: RunningTurn | None = None) -> OpenTurn:
         if earlier := self._by_request.get((entry.ticket.user, entry.request_id)):
             if earlier.entry.approvals == "none":
                 earlier.entry.approvals = entry.approvals
             return earlier
         if self._per_user[entry.ticket.user] >= MAX_TURNS_PER_USER:
             raise ZinoError("busy", f"you have {MAX_TURNS_PER_USER} turns open; try again later")
-        return self._start(entry)
+        return self._start(entry, parent)
 
     async def has_seen(self, entry: Entry) -> bool:
         """Whether its request id belongs to an earlier turn."""
@@ -143,27 +148,34 @@ class Turns:
 
     async def recover(self) -> None:
         """Take up what an earlier daemon left."""
-        for entry in await self._journal.left_over():
+        await self._parts.mail.load()
+        resumed: set[str | None] = {None}
+        for entry in await self._journal.left_over():  # A parent comes before its children.
+            parent, wanted = entry.ticket.parent_turn_id, entry.ticket.channel or entry.request_id
             if entry.ended and entry.ticket.channel:
                 self._unstored.append(entry)
-            elif entry.ended or not (entry.ticket.channel or entry.request_id):
+            elif entry.ended or not wanted or parent not in resumed:
                 await self._journal.release(entry)
             else:
+                resumed.add(entry.record.turn_id)
                 entry.resumptions += 1
                 entry.approvals = "wait" if entry.approvals == "wait" else "none"
-                self._start(entry)
+                self.orphans.setdefault(parent or "", []).append(entry)
+        for entry in self.orphans.pop("", []):
+            self._start(entry)
 
     async def stop(self) -> None:
         """Turns that don't end at once stay in the journal, for the next daemon."""
         if self.open:
             await asyncio.wait(self.open.values(), timeout=_STOP_SECONDS)
+        self.stopping = True
         for task in self.open.values():
             task.cancel()
         await asyncio.gather(*self.open.values(), return_exceptions=True)
         self._parts.consolidation.stop()
 
-    def _start(self, entry: Entry) -> OpenTurn:
-        turn = OpenTurn(entry)
+    def _start(self, entry: Entry, parent: RunningTurn | None = None) -> OpenTurn:
+        turn = OpenTurn(entry, parent)
         self.open[turn] = asyncio.create_task(self._attend(turn), context=Context())
         self._per_user[entry.ticket.user] += 1
         if entry.request_id:
@@ -222,18 +234,21 @@ class Turns:
         finally:
             if turn.running:
                 lock.release()
-                if entry.ended and entry.ticket.channel and "mem" in turn.running.links:
+                # A child's messages are a model's words, from which no rule may be drawn.
+                if entry.ended and turn.running.remembers and not turn.parent:
                     self._parts.consolidation.after_quiet(entry.ticket)
 
     async def _work(self, turn: OpenTurn, lock: asyncio.Lock) -> None:
         entry = turn.entry
         await lock.acquire()
         self._parts.consolidation.put_off(entry.ticket)
-        turn.running = RunningTurn(entry, turn.feed, self._parts)
+        turn.running = RunningTurn(entry, turn.feed, self._parts, self, turn.parent)
         if entry.resumptions > MAX_RESUMPTIONS:
             raise ZinoError("internal", f"zino-daemon ended {entry.resumptions} times in this turn")
         if entry.resumptions:
-            await self._journal.append(entry, turn.running.closing_results("ZINO was restarted"))
+            await self._journal.append(
+                entry, turn.running.closing_results("ZINO was restarted", resuming=True)
+            )
         await self.store_backlog(entry.ticket)
         entry.record.stop_reason = await turn.running.run()
 

@@ -37,7 +37,9 @@ def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops
     if wanted.project not in (None, project):
         problem = f"channel {ticket.channel!r} lies in project {project!r}, not {wanted.project!r}"
         raise ZinoError("bad_request", f"{problem}; leave `project` out, or use another channel")
-    return ops.OpenedChannel(project)
+    if wanted.agent:
+        db.execute("UPDATE channels SET agent = ? WHERE id = ?", (wanted.agent, channel))
+    return ops.OpenedChannel(project, view(db, ticket, Nothing()).agent)
 
 
 def store_turn(db: Connection, ticket: Ticket, turn: Turn) -> Nothing:
@@ -64,11 +66,11 @@ def index_turn(
 
 
 def view(db: Connection, ticket: Ticket, _: Nothing) -> ops.View:
-    query = "SELECT project, history, compaction FROM channels WHERE user = ? AND name = ?"
+    query = "SELECT project, history, compaction, agent FROM channels WHERE user = ? AND name = ?"
     row = db.execute(query, (ticket.owner, ticket.channel)).fetchone()
     if row is None:
         return ops.View(None, "summaries", ops.Compaction())
-    return ops.View(row[0], row[1], decode(ops.Compaction, json.loads(row[2] or "{}")))
+    return ops.View(row[0], row[1], decode(ops.Compaction, json.loads(row[2] or "{}")), row[3])
 
 
 def save_compaction(db: Connection, ticket: Ticket, compaction: ops.Compaction) -> Nothing:

@@ -12,13 +12,13 @@ from zino_common import ops, tokens
 from zino_common.api import Chunk, Thinking
 from zino_common.peer import Request
 from zino_common.record import Sealed, Usage
+from zino_common.sse import Event, EventDecoder
 
 from . import http, ollama
 from .echo import Echo
 from .failures import Failure
 from .render import render
 from .route import Form, Route
-from .sse import Event, EventDecoder
 from .think import LeadingThought
 from .wires import Options
 
@@ -207,7 +207,7 @@ async def _events(response: httpx.Response) -> AsyncIterator[Event]:
     if "application/json" in response.headers.get("content-type", ""):
         yield Event("", await http.read(response, http.MAX_DOCUMENT))
         return
-    decoder = EventDecoder()
+    decoder = EventDecoder(lambda problem: Failure("broken", problem))
     async for data in response.aiter_bytes():
         if response.num_bytes_downloaded > MAX_STREAM:
             raise Failure("broken", "sent a stream of more than 256 MiB")

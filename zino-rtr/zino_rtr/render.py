@@ -7,7 +7,7 @@ from typing import Literal
 
 from zino_common.blocks import as_text, call_block, response_block
 from zino_common.prompt import Exchange, Prompt, Tool
-from zino_common.record import Call, Image, Reasoning, Result, Text
+from zino_common.record import Call, Image, Interjection, Reasoning, Result, Text
 from zino_common.settings import ToolMode
 
 Role = Literal["user", "assistant"]
@@ -109,6 +109,8 @@ class _Renderer:
             match step:
                 case Text():
                     yield "assistant", step.text
+                case Interjection():
+                    yield "user", f"[Message from {step.sender}]\n{as_text(step.text)}"
                 case Reasoning(tagged=True) if thoughts:
                     yield "assistant", f"<think>{step.text}</think>\n"
                 case Reasoning() if thoughts and self._mode == "native":

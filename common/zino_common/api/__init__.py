@@ -6,9 +6,11 @@ from .bundles import *
 from .channels import *
 from .daemon import *
 from .knowledge import *
+from .mcp import *
 from .memory import *
 from .models import *
 from .roles import *
 from .scope import *
+from .teams import *
 from .turns import *
 from .workspace import *

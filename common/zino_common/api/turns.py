@@ -60,7 +60,18 @@ class Retract:
     type: Literal["retract"] = "retract"
 
 
-TurnEvent = (
+@dataclass
+class Child:
+    """Progress of a skill, sub-agent or teammate."""
+
+    path: list[str]
+    """Its name, after those of the children that it works for."""
+    turn_id: str
+    event: Chunk | ToolStart | ToolDone
+    type: Literal["child"] = "child"
+
+
+TurnEvent = Child | (
     Accepted | Approval | Decided | Denied | Retract | Chunk | Thinking | ToolStart | ToolDone
 )
 

@@ -96,7 +96,7 @@ def test_a_call_runs_only_once_recorded_and_gets_one_outcome(tmp_path):
             parts = Parts(services, tickets, tmp_path)
             journal = parts.journal
             await journal.accept(entry)
-            turn = RunningTurn(entry, Feed(), parts)
+            turn = RunningTurn(entry, Feed(), parts, None)
             async with tickets.issue(ANN, turn) as ticket:
                 run = (ops.RUN_CALL, ops.CallId("1"), ticket)
                 record = (ops.RECORD, ops.Steps([Call("1", "bash", problem="unreadable")]), ticket)

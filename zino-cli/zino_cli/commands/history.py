@@ -46,6 +46,8 @@ def _transcript(turn: Event) -> str:
             lines.append(
                 aside(f"[{step['name']}] {json.dumps(step['arguments'], ensure_ascii=False)}")
             )
+        elif step["kind"] == "interjection":
+            lines.append(harmless(textwrap.indent(f"{step['sender']}: {step['text']}", "> ")))
         elif step["kind"] == "result":
             lines.append(aside(step["text"]))
     if turn["stop_reason"] != "answer":

@@ -18,6 +18,14 @@ from ..ledger import Ledger
 class Account:
     spent: Usage = field(default_factory=Usage)
     reserved: list[Usage] = field(default_factory=list)
+    limits: Limits | None = None
+    """A turn's own, where they are lower than its user's."""
+    parent: "Account | None" = None
+    """Which pays for all that this one spends."""
+
+    @property
+    def lineage(self) -> list["Account"]:
+        return [self, *(self.parent.lineage if self.parent else [])]
 
     def check(self, period: str, limits: Limits, wanted: Usage) -> None:
         total = sum(self.reserved, self.spent + wanted)
@@ -42,16 +50,17 @@ class Budgets:
         self, user: str, turn: Account, limits: Limits, wanted: Usage
     ) -> AsyncIterator[list[Usage]]:
         """Raises `budget`, or holds `wanted` until the block has listed what was really spent."""
-        accounts = {"turn": turn, "day": await self._today(user)}
-        for period, account in accounts.items():
-            account.check(period, limits, wanted)
+        day = await self._today(user)
+        accounts = [*turn.lineage, day]
+        for account in accounts:
+            account.check("day" if account is day else "turn", account.limits or limits, wanted)
         spent: list[Usage] = []
-        for account in accounts.values():
+        for account in accounts:
             account.reserved.append(wanted)
         try:
             yield spent
         finally:
-            for account in accounts.values():
+            for account in accounts:
                 account.reserved.remove(wanted)
                 account.spent = sum(spent, account.spent)
 

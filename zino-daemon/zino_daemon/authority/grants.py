@@ -8,6 +8,7 @@ from zino_common.database import Database
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 
+from ..schema import KEYED_BY_CHANNEL
 from .policy import Standing
 
 MAX_GRANTS = 1000
@@ -89,8 +90,8 @@ class Grants:
         return [user for (user,) in await self._database.execute(query, channel)]
 
     async def hand_over(self, ticket: Ticket, to: str | None, users: list[str]) -> None:
-        """Move a channel's mark, hosts and these users' grants to a name, or else drop them."""
-        places = [("marks", "owner", ticket.owner), ("reached", "owner", ticket.owner)]
+        """Move a channel's mark, hosts, team and these users' grants to a name, or else drop them."""
+        places = [(table, "owner", ticket.owner) for table in KEYED_BY_CHANNEL]
         places += [("grants", "user", user) for user in users]
 
         def work(db: Connection) -> None:

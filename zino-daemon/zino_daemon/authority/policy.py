@@ -228,6 +228,37 @@ class Judge:
         return f"root can put {rule} first in policy.rules, then run: systemctl reload zino-daemon"
 
 
+@dataclass
+class Panel:
+    """One judge for a turn's agent and for each that it works for. The strictest decides."""
+
+    judges: list[Judge]
+
+    @property
+    def marked(self) -> str | None:
+        return self.judges[0].standing.marked
+
+    def know(self, named_hosts: dict[str, list[str]]) -> None:
+        for judge in self.judges:
+            judge.named_hosts = named_hosts
+
+    def rule_on(self, need: Need) -> Ruling:
+        return _strictest(judge.rule_on(need) for judge in self.judges)
+
+    def hidden_paths(self) -> list[str]:
+        return [path for judge in self.judges for path in judge.hidden_paths()]
+
+    def mounts(self) -> list[str]:
+        return _common([judge.mounts() for judge in self.judges])
+
+    def private_networks(self, target: str) -> list[str]:
+        return _common([judge.private_networks(target) for judge in self.judges])
+
+
+def _common(lists: list[list[str]]) -> list[str]:
+    return [item for item in lists[0] if all(item in other for other in lists)]
+
+
 def _any_match(patterns: list[str], values: Iterable[str]) -> bool:
     return any(fnmatchcase(value, pattern) for value in values for pattern in patterns)
 

@@ -6,20 +6,19 @@ import json
 import os
 import time
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
 from zino_common.record import Call
 
 from .approvals import Answered, visible
-from .callers import Caller
-from .policy import Judge, Ruling, Standing
+from .policy import Judge, Panel, Ruling, Standing
 
 if TYPE_CHECKING:
     from ..feed import Feed
     from ..journal import Entry
+    from ..part import Part
     from ..parts import Parts
 
 MAX_NEEDS = 256
@@ -54,43 +53,73 @@ class Case:
 
 
 class Referee:
+    """A child's grants, mark and questions are those of `root`, the turn that the user started."""
+
     def __init__(
-        self, entry: "Entry", caller: Caller, ticket: Ticket, feed: "Feed", parts: "Parts"
-    ):
+        self,
+        entry: "Entry",
+        part: "Part",
+        feed: "Feed",
+        parts: "Parts",
+        root: "Referee | None" = None,
+    ) -> None:
         self._entry = entry
-        self._caller = caller
-        self._ticket = ticket
-        self._feed = feed
+        self._part = part
         self._parts = parts
+        self._root: Referee = root or self
+        self._feed = feed
         self._reached: set[str] = set()
         self._refused: set[object] = set()
         self._questions = 0
         self._asking = asyncio.Lock()
 
-    async def judge(self, tool: str, case: Case | None = None) -> Judge:
+    async def begin(self) -> None:
+        """A mark passes between a turn and its root in both directions."""
+        entry, grants = self._entry, self._parts.grants
+        source = entry.mark
+        if entry.ticket.channel and not source:
+            source = (await grants.standing(entry.ticket)).marked
+        if source := source or (self._root is not self and (await self._standing()).marked) or None:
+            await self.mark(source)
+
+    async def _standing(self) -> Standing:
+        root = self._root
+        standing = await self._parts.grants.standing(root._entry.ticket)
+        marked = standing.marked if root._entry.ticket.channel else root._entry.mark
+        self._entry.record.outside |= bool(marked)
+        return Standing(standing.grants, marked, standing.reached | root._reached)
+
+    async def judge(self, tool: str, case: Case | None = None) -> Panel:
         """With the policy and grants as they are now, so that a change holds for running turns."""
-        entry, ticket = self._entry, self._ticket
-        standing = await self._parts.grants.standing(ticket)
-        marked = standing.marked if ticket.channel else entry.mark
-        entry.record.outside |= bool(marked)
-        grants = standing.grants + (case.approved if case else [])
-        standing = Standing(grants, marked, standing.reached | self._reached)
-        policy = self._parts.services.settings.policy
-        return Judge(
-            policy,
-            self._caller,
-            ticket.agent,
-            tool,
-            ticket.channel,
-            entry.mode,
-            entry.rules,
-            standing,
+        entry, standing = self._root._entry, await self._standing()
+        standing.grants += case.approved if case else []
+        policy, choices = (
+            self._parts.services.settings.policy,
+            (entry.ticket.channel, entry.mode, entry.rules),
+        )
+        return Panel(
+            [
+                Judge(policy, self._part.caller, agent, tool, *choices, standing)
+                for agent in self._part.agents
+            ]
         )
 
     async def mark(self, source: str, host: str | None = None) -> None:
-        self._entry.mark, self._entry.record.outside = self._entry.mark or source, True
-        self._reached |= {host} if host else set()
-        await self._parts.grants.mark(self._ticket, source, host)
+        for referee in {self, self._root}:
+            entry = referee._entry
+            entry.mark, entry.record.outside = entry.mark or source, True
+            referee._reached |= {host} if host else set()
+            await self._parts.grants.mark(entry.ticket, source, host)
+
+    async def refuse(self, case: Case, reason: str) -> NoReturn:
+        """For what an extension has denied."""
+        arguments = json.dumps(case.call.arguments, ensure_ascii=False)
+        await self._audit(case, "call", arguments, decision="deny", reason=reason)
+        self._deny(case, f"Denied: {reason}")
+
+    def _deny(self, case: Case, message: str) -> NoReturn:
+        self._root._feed.publish(api.Denied(case.call.name, message))
+        raise ZinoError("forbidden", message)
 
     async def permit(self, case: Case, need: ops.Need) -> ops.Permitted:
         """The same need in the same call is decided once."""
@@ -109,16 +138,18 @@ class Referee:
 
     async def _decide(self, case: Case, need: ops.Need) -> ops.Permitted:
         call = case.call
+        tool = call.name
         if need.kind == "call":
+            tool = need.subject or tool  # A user's own tool also answers for the one that it runs.
             case.detail = need.detail or json.dumps(call.arguments, ensure_ascii=False)
             need = replace(need, subject=case.fingerprint)
         subject = case.detail if need.kind == "call" else f"{need.subject} {need.detail}".strip()
-        judge, ruling = await self._rule(case, need)
+        judge, ruling = await self._rule(tool, case, need)
         approver = None
         if ruling.action == "ask":
             # One at a time, since the answer to one may settle the next.
-            async with self._asking:
-                judge, ruling = await self._rule(case, need)
+            async with self._root._asking:
+                judge, ruling = await self._rule(tool, case, need)
                 if ruling.action == "ask":
                     ruling, approver = await self._put_to_user(case, need, ruling)
         await self._audit(
@@ -130,20 +161,18 @@ class Referee:
             approver=approver,
         )
         if ruling.action != "allow":
-            what = _TITLES[need.kind].format(tool=call.name, subject=need.subject)
+            what = _TITLES[need.kind].format(tool=tool, subject=need.subject)
             remedy = f" To allow it: {ruling.remedy}" if ruling.remedy else ""
-            denied = api.Denied(call.name, f"Denied: {what}, as {ruling.reason}.{remedy}")
-            self._feed.publish(denied)
-            raise ZinoError("forbidden", denied.message)
+            self._deny(case, f"Denied: {what}, as {ruling.reason}.{remedy}")
         if need.kind != "host":
-            return ops.Permitted(bool(judge.standing.marked), hidden_paths=judge.hidden_paths())
+            return ops.Permitted(bool(judge.marked), hidden_paths=judge.hidden_paths())
         await self.mark(need.subject, host=need.subject)
         return ops.Permitted(private=judge.private_networks(need.subject))
 
-    async def _rule(self, case: Case, need: ops.Need) -> tuple[Judge, Ruling]:
-        judge = await self.judge(case.call.name, case)
+    async def _rule(self, tool: str, case: Case, need: ops.Need) -> tuple[Panel, Ruling]:
+        judge = await self.judge(tool, case)
         if need.kind in ("host", "named"):
-            judge.named_hosts = await self._parts.services.named_hosts()
+            judge.know(await self._parts.services.named_hosts())
         return judge, judge.rule_on(need)
 
     async def _put_to_user(
@@ -153,18 +182,22 @@ class Referee:
             return Ruling("deny", f"{ruling.reason}, and {why}", ruling.remedy)
 
         kind, subject = ruling.grant or (need.kind, need.subject)
-        if (kind, subject, need.detail) in self._refused:
+        if (kind, subject, need.detail) in self._root._refused:
             return denied("it was refused earlier in this turn"), None
         title = _TITLES[kind].format(tool=case.call.name, subject=subject)
         detail = need.detail if need.kind == "last" else case.detail
         scopes: list[api.Scope] = ["once"]
         if ruling.grant:
-            scopes += ["channel", "time", "always"] if self._ticket.channel else ["time", "always"]
+            scopes += (
+                ["channel", "time", "always"]
+                if self._root._entry.ticket.channel
+                else ["time", "always"]
+            )
         answered = await self.ask(kind, case.call.name, title, detail, ruling.reason, scopes)
         if isinstance(answered, str):
             return denied(answered), None
         if not answered.decision.allow:
-            self._refused.add((kind, subject, need.detail))
+            self._root._refused.add((kind, subject, need.detail))
             return denied("the user said no"), answered.approver
         if ruling.grant:
             await self._keep(
@@ -180,35 +213,42 @@ class Referee:
     ) -> None:
         if decision.scope == "once":
             return case.approved.append(api.Grant(0, *what, described, None, None))
-        channel = self._ticket.channel if decision.scope == "channel" else None
+        channel = self._root._entry.ticket.channel if decision.scope == "channel" else None
         seconds = decision.seconds if decision.scope == "time" else None
-        await self._parts.grants.add(self._caller.user, *what, visible(described), channel, seconds)
+        await self._parts.grants.add(
+            self._part.caller.user, *what, visible(described), channel, seconds
+        )
         return None
 
     async def ask(
         self, kind: str, tool: str, title: str, detail: str, reason: str, scopes: list[api.Scope]
     ) -> Answered | str:
         """The user's answer, or why there is none."""
-        if self._entry.approvals == "none":
+        if self._root._entry.approvals == "none":
             return "nobody is there to ask"
         if len(detail) > LONGEST_DETAIL:
             return "it is too long to be shown for approval"
-        if self._questions >= MAX_QUESTIONS:
+        if self._root._questions >= MAX_QUESTIONS:
             return f"this turn has asked {MAX_QUESTIONS} times already"
-        self._questions += 1
+        self._root._questions += 1
         seconds = self._parts.services.settings.limits.approval_seconds
+        title += f" (for {self._entry.name})" if self._entry.name else ""
         texts = map(visible, (title, detail, reason))
-        place = (self._entry.record.turn_id, self._ticket.channel, time.time() + seconds)
+        place = (
+            self._root._entry.record.turn_id,
+            self._root._entry.ticket.channel,
+            time.time() + seconds,
+        )
         approval = api.Approval(os.urandom(6).hex(), kind, tool, *texts, scopes, *place)  # type: ignore[call-arg,arg-type]
-        self._feed.publish(approval)
+        self._root._feed.publish(approval)
         answered = None
         try:
-            answered = await self._parts.approvals.wait(self._caller.user, approval)
+            answered = await self._parts.approvals.wait(self._part.caller.user, approval)
         finally:
             allowed = bool(answered and answered.decision.allow)
-            self._feed.publish(api.Decided(approval.approval_id, allowed))
+            self._root._feed.publish(api.Decided(approval.approval_id, allowed))
         return answered or "no answer came"
 
     async def _audit(self, case: Case, action: str, subject: str, **fields: str | None) -> None:
         call = {"call_id": case.call.call_id, "tool": case.call.name}
-        await self._parts.audit.write(self._ticket, action, subject, **call, **fields)
+        await self._parts.audit.write(self._entry.ticket, action, subject, **call, **fields)

@@ -11,7 +11,19 @@ from zino_common.typed import json_schema
 from ..authority.callers import identify
 from ..parts import Parts
 from ..turns import Turns
-from . import authority, bundles, channels, context, daemon, data, knowledge, turns
+from . import (
+    authority,
+    bundles,
+    channels,
+    context,
+    daemon,
+    data,
+    knowledge,
+    mcp,
+    roles,
+    teams,
+    turns,
+)
 from .asked import Asked, Method, Table
 
 
@@ -31,11 +43,14 @@ async def _describe(asked: Asked, _: Nothing) -> api.Description:
 
 TABLE: Table = {
     **turns.TABLE,
+    **teams.TABLE,
     **context.TABLE,
     **data.TABLE,
     **channels.TABLE,
     **bundles.TABLE,
     **knowledge.TABLE,
+    **mcp.TABLE,
+    **roles.TABLE,
     **authority.TABLE,
     **daemon.TABLE,
     api.DESCRIBE: _describe,

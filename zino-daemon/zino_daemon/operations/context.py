@@ -5,6 +5,7 @@ from dataclasses import replace
 from zino_common import api, ops
 from zino_common.operation import Nothing
 
+from ..part import Part
 from ..prompter import Prompter
 from .asked import Asked, Table
 
@@ -14,10 +15,13 @@ async def preview(asked: Asked, wanted: api.Preview) -> api.Previewed:
     entry, links = asked.turns.prepare(asked.subject, api.Ask(**fields)), asked.parts.services.links
     async with asked.parts.tickets.issue(entry.ticket) as ticket:
         if "mem" in links and ticket.channel:
-            project = (await links["mem"].call(ops.VIEW, Nothing(), ticket)).project
-            entry.ticket = replace(entry.ticket, project=project or ticket.project)
+            view = await links["mem"].call(ops.VIEW, Nothing(), ticket)
+            entry.ticket = replace(entry.ticket, project=view.project or ticket.project)
+            entry.agent = entry.agent or view.agent
+        part = Part(links, asked.subject, ticket)
+        await part.take(entry, asked.parts.services.settings)
     async with asked.parts.tickets.issue(entry.ticket) as ticket:
-        prompter = Prompter(links, ticket, entry, asked.subject, dry=True)
+        prompter = Prompter(links, ticket, entry, part, dry=True)
         await prompter.gather()
         await prompter.fit()
         rendered = await links["rtr"].call(

@@ -10,10 +10,10 @@ from zino_common.api import Chunk, Thinking
 from zino_common.errors import brief
 from zino_common.presets import Preset
 from zino_common.record import Usage
+from zino_common.sse import Event
 
 from .. import failures
 from ..render import Chat
-from ..sse import Event
 
 Json = dict[str, Any]
 

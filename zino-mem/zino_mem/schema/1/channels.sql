@@ -7,6 +7,7 @@ CREATE TABLE channels (
     tokens INTEGER NOT NULL DEFAULT 0,
     last_used REAL NOT NULL,
     history TEXT NOT NULL DEFAULT 'summaries',
+    agent TEXT,
     -- How the model sees the older turns, as JSON. A view: the turns stay.
     compaction TEXT,
     -- Up to which token facts have been drawn.

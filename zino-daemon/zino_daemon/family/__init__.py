@@ -1,0 +1,1 @@
+"""Turns that work for another turn: skills, sub-agents and teammates."""

@@ -1,0 +1,74 @@
+"""Messages that wait, on disk, for an agent's next step."""
+
+import asyncio
+import os
+from dataclasses import astuple, dataclass
+
+from zino_common.database import Database
+from zino_common.errors import ZinoError
+from zino_common.record import Interjection
+
+MAX_WAITING = 100
+
+
+@dataclass(frozen=True)
+class Box:
+    owner: str
+    channel: str
+    """The team's, which is its lead's."""
+    recipient: str
+    """A member's name, or a turn's id for what a user adds to it."""
+
+
+class Mail:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._filled: set[Box] = set()
+        """Kept here too, so that a step with no mail costs no query."""
+        self._changed = asyncio.Event()
+
+    async def load(self) -> None:
+        rows = await self._database.execute("SELECT DISTINCT owner, channel, recipient FROM mail")
+        self._filled |= {Box(*row) for row in rows}
+
+    def holds(self, boxes: list[Box]) -> bool:
+        return not self._filled.isdisjoint(boxes)
+
+    def stir(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def stirred(self) -> None:
+        await self._changed.wait()
+
+    async def post(self, box: Box, sender: str, text: str, mail_id: str | None = None) -> None:
+        """Posted again with the same id, it waits once."""
+        statement = f"""INSERT OR REPLACE INTO mail SELECT ?1, ?2, ?3, ?4, ?5, ?6
+            WHERE (SELECT count(*) FROM mail WHERE (owner, channel, recipient) = (?2, ?3, ?4))
+                  < {MAX_WAITING} RETURNING id"""
+        self._filled.add(box)
+        self.stir()
+        if not await self._database.execute(
+            statement, mail_id or os.urandom(12).hex(), *astuple(box), sender, text
+        ):
+            raise ZinoError(
+                "busy", f"{MAX_WAITING} messages are waiting for {box.recipient} already"
+            )
+
+    async def read(self, boxes: list[Box]) -> list[Interjection]:
+        """They stay on disk until `discard`, which follows their recording."""
+        query = """SELECT text, sender, id FROM mail
+                   WHERE (owner, channel, recipient) = (?, ?, ?) ORDER BY rowid"""
+        letters = []
+        for box in self._filled.intersection(boxes):
+            self._filled.discard(box)
+            letters += [
+                Interjection(*row) for row in await self._database.execute(query, *astuple(box))
+            ]
+        return letters
+
+    async def discard(self, letters: list[Interjection]) -> None:
+        rows = [(letter.mail_id,) for letter in letters]
+        await self._database.run(
+            lambda db: db.executemany("DELETE FROM mail WHERE id = ?", rows).close()
+        )
