@@ -30,6 +30,8 @@ class Page:
     fields: dict[str, Value] = field(default_factory=dict)
     body: str = ""
     problems: list[str] = field(default_factory=list)
+    run_on: list[str] = field(default_factory=list)
+    """The lines that continue a value, and so may be keys that were mistyped."""
 
 
 def text_of(data: bytes) -> str:
@@ -63,7 +65,7 @@ def parse(data: bytes) -> Page:
     if any("\t" in line[: _indent(line)] for line in lines[1:end]):
         page.problems.append("is indented with tabs; use spaces")
     head = [line.replace("\xa0", " ").expandtabs(4).rstrip() for line in lines[1:end]]
-    page.fields = _Reader(page.problems).mapping(head, 0)
+    page.fields = _Reader(page.problems, page.run_on).mapping(head, 0)
     page.body = "\n".join(lines[end + 1 :]).strip()
     return page
 
@@ -83,6 +85,7 @@ def _matters(line: str) -> bool:
 @dataclass
 class _Reader:
     problems: list[str]
+    run_on: list[str]
 
     def mapping(self, lines: list[str], depth: int) -> dict[str, Value]:
         margin = next((_indent(line) for line in lines if _matters(line)), 0)
@@ -116,6 +119,7 @@ class _Reader:
             if _MAP_START.match(lines[0].lstrip()):
                 return self.mapping(rest, depth + 1)
         parts = [line.strip() for line in (first, *lines) if _matters(line)]
+        self.run_on += parts[1:]
         if parts and parts[0][0] in "[{":
             parts = [part.split(" #")[0] for part in parts]
         return self.inline(key, " ".join(parts), depth)

@@ -19,6 +19,7 @@ MAX_NAMES = 200
 MAX_EXCHANGES = 8
 
 _RESTRICTIONS = ("tools", "skills", "executor", "limits", "users")
+_RESTRICTION = re.compile(rf"({'|'.join(_RESTRICTIONS)}) ?[:=]")
 _KEYS = {
     "agent": ("name", "description", "model", *_RESTRICTIONS),
     "skill": ("name", "description", "license", "compatibility", "metadata", "allowed-tools"),
@@ -60,6 +61,7 @@ class _Reading:
         self.place = f"{kind}s/{name[:100]}/{MAIN_FILE[kind]}"
         self.problems: list[str] = []
         self.fields: dict[str, Value] = {}
+        self.run_on: list[str] = []
 
     def role(self, layer: Layer) -> Role:
         try:
@@ -88,6 +90,7 @@ class _Reading:
             raise ZinoError("config", "is missing; add it, or remove the folder")
         page = frontmatter.parse(data)
         self.problems += page.problems
+        self.run_on = page.run_on
         for key, value in page.fields.items():
             if key not in _KEYS[self.kind]:
                 match = closest(key, _KEYS[self.kind]) if len(self.fields) < 50 else None
@@ -134,6 +137,10 @@ class _Reading:
                 meant = "tools" if key.endswith("tools") else closest(key, _RESTRICTIONS)
                 if meant:
                     raise ZinoError("config", f"unknown key {key!r}; use {meant!r} in its place")
+        for line in self.run_on:
+            if stray := _RESTRICTION.match(line):
+                advice = f"write `{stray[1]}: ...`, indented like the other keys"
+                raise ZinoError("config", f"{brief(line)} continues the line above; {advice}")
         model = self._text("model")
         role.model = None if model in ("", "inherit") else model
         role.executor = self._text("executor") or None

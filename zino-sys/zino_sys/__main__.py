@@ -1,7 +1,21 @@
-from zino_common import ops
+from functools import partial
+
+from zino_common import api, ops
 from zino_common.service import serve
 
+from . import finder
 from .builder import Builder
+from .library import Library
 
-builder = Builder()
-serve("sys", {ops.CONFIGURE: builder.configure, ops.BUILD_SYSTEM: builder.build})
+library = Library()
+builder = Builder(library)
+serve(
+    "sys",
+    {
+        ops.CONFIGURE: builder.configure,
+        ops.BUILD_SYSTEM: builder.build,
+        ops.FIND_ROLE: library.find,
+        ops.EXECUTE: partial(finder.execute, library),
+        api.ROLE_LIST: library.listing,
+    },
+)

@@ -13,17 +13,20 @@ from zino_common.operation import Nothing
 from zino_common.peer import Request
 from zino_common.prompt import COMPACT_WINDOW, Section, Tool
 
-from . import skills
+from . import listings
+from .library import Library
 
 log = logging.getLogger(__name__)
 
 # In the prompt's order: what changes least comes first. Each with its template's variables.
 SECTIONS = {
     "personality": (),
+    "skill": ("skill", "body"),
     "tools": ("tools",),
     "more-tools": ("more_tools",),
     "environment": ("system", "workspace", "seconds"),
     "skills": ("skills",),
+    "agents": ("agents",),
     "instructions": ("instructions",),
     "notes": ("notes",),
     "rules": ("rules",),
@@ -37,7 +40,6 @@ class Sources:
     def __init__(self, folders: list[str]) -> None:
         self.folders = folders
         self.stamp = _stamp(folders)
-        self.skills = skills.listing(folders)
         self.wording = templates.Wording(folders, SECTIONS)
         self.built: dict[str, ops.System] = {}
 
@@ -45,19 +47,39 @@ class Sources:
 class Builder:
     _sources: Sources
 
+    def __init__(self, library: Library) -> None:
+        self._library = library
+
     async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
         self._sources = Sources(configuration.folders)
+        self._library.configure(configuration.folders)
         return Nothing()
 
     async def build(self, request: Request, inputs: ops.BuildSystem) -> ops.System:
+        lists = await self._lists(request, inputs)
         sources = self._fresh_sources()
         agent = request.ticket.agent
-        key = hashlib.sha256(repr((agent, inputs)).encode()).hexdigest()
+        key = hashlib.sha256(repr((agent, inputs, lists)).encode()).hexdigest()
         if key not in sources.built:
             if len(sources.built) >= _CACHED_PROMPTS:
                 sources.built.clear()
-            sources.built[key] = _build(sources, agent, inputs)
+            sources.built[key] = _build(sources, agent, inputs, lists)
         return sources.built[key]
+
+    async def _lists(self, request: Request, inputs: ops.BuildSystem) -> dict[str, str]:
+        """The skills and agents, each only if there is a tool to call them with."""
+        tools, role = {tool.name for tool in inputs.catalogue.tools}, inputs.role
+        compact = inputs.context_tokens <= COMPACT_WINDOW
+        lists = {}
+        if "skill" in tools:
+            skills = await self._library.usable(request, "skill", role.skills)
+            others = [s for s in skills if (s.kind, s.name) != (role.kind, role.name)]
+            rest = " that find_skill(query) finds" if "find_skill" in tools else ""
+            lists["skills"] = (listings.named if compact else listings.described)(others, rest)
+        if "delegate" in tools and not compact:
+            agents = await self._library.usable(request, "agent")
+            lists["agents"] = listings.described([a for a in agents if a.name != "default"], "")
+        return lists
 
     def _fresh_sources(self) -> Sources:
         if (stamp := _stamp(self._sources.folders)) != self._sources.stamp:
@@ -71,14 +93,16 @@ class Builder:
 
 def _stamp(folders: list[str]) -> list[tuple[Path, int, int]]:
     """Changes when a file does. The first folder is the shipped one, which only upgrades change."""
-    patterns = ("prompts/**/*.md", "agents/*/prompts/**/*.md", skills.PATTERN)
+    patterns = ("prompts/**/*.md", "agents/*/prompts/**/*.md")
     paths = [path for pattern in patterns for path in files.layered(folders[1:], pattern)]
     found = ((path, path.stat()) for path in paths if path.exists())
     return [(path, status.st_mtime_ns, status.st_size) for path, status in found]
 
 
-def _build(sources: Sources, agent: str, inputs: ops.BuildSystem) -> ops.System:
-    window, tools = inputs.context_tokens, inputs.catalogue.tools
+def _build(
+    sources: Sources, agent: str, inputs: ops.BuildSystem, lists: dict[str, str]
+) -> ops.System:
+    window, tools, role = inputs.context_tokens, inputs.catalogue.tools, inputs.role
     compact = window <= COMPACT_WINDOW
     # A small model is distracted by each line, so it gets one only for a tool with examples.
     first = [tool for tool in tools if tool.core and (tool.examples or not compact)]
@@ -87,14 +111,16 @@ def _build(sources: Sources, agent: str, inputs: ops.BuildSystem) -> ops.System:
     instructions = "\n\n".join(
         f"## {file.name}\n\n{file.text.strip()}" for file in inputs.instructions
     )
+    body = tokens.clip(role.body, window // 2)
     values = {
         **inputs.catalogue.environment,
         "tools": "\n".join(map(_signature if compact else _schema, first)),
         "more_tools": ", ".join(t.name for t in more)
         if compact
         else "\n".join(map(_signature, more)),
-        # A skill is read with a tool.
-        "skills": sources.skills if tools else "",
+        **lists,
+        "skill": role.name if role.kind == "skill" else "",
+        "body": body or role.description,
         "instructions": tokens.clip(instructions, window // 4),
         "notes": tokens.clip("\n".join(f"- {note}" for note in inputs.soft.notes), window // 8),
         "rules": "\n".join(f"- {rule}" for rule in inputs.soft.rules),
@@ -105,6 +131,8 @@ def _build(sources: Sources, agent: str, inputs: ops.BuildSystem) -> ops.System:
         for name, variables in SECTIONS.items()
         if all(map(values.get, variables))
     ]
+    if role.kind == "agent" and body:
+        sections[0] = Section("personality", body)
     return ops.System([section for section in sections if section.text])
 
 
