@@ -90,7 +90,7 @@ class Grants:
         return [user for (user,) in await self._database.execute(query, channel)]
 
     async def hand_over(self, ticket: Ticket, to: str | None, users: list[str]) -> None:
-        """Move a channel's mark, hosts, team and these users' grants to a name, or else drop them."""
+        """Move a channel's mark, hosts, team and these users' grants to a name, or drop them."""
         places = [(table, "owner", ticket.owner) for table in KEYED_BY_CHANNEL]
         places += [("grants", "user", user) for user in users]
 
