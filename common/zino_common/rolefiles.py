@@ -88,6 +88,8 @@ class _Reading:
             raise ZinoError("config", "rename its folder to letters, digits and hyphens")
         if (data := self._file(MAIN_FILE[self.kind])) is None:
             raise ZinoError("config", "is missing; add it, or remove the folder")
+        if not data.strip():
+            raise ZinoError("config", "is empty; give it a description and instructions")
         page = frontmatter.parse(data)
         self.problems += page.problems
         self.run_on = page.run_on
@@ -137,6 +139,8 @@ class _Reading:
                 meant = "tools" if key.endswith("tools") else closest(key, _RESTRICTIONS)
                 if meant:
                     raise ZinoError("config", f"unknown key {key!r}; use {meant!r} in its place")
+        if not self.fields and any(map(_RESTRICTION.match, role.body.split("\n"))):
+            raise ZinoError("config", "its keys are read as text; begin it with a `---` line")
         for line in self.run_on:
             if stray := _RESTRICTION.match(line):
                 advice = f"write `{stray[1]}: ...`, indented like the other keys"

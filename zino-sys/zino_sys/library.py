@@ -1,6 +1,5 @@
 """Agents and skills over all layers: shipped, system, then the ticket's bundles."""
 
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import get_args
 
@@ -36,9 +35,8 @@ class Library:
             raise ZinoError("not_found", f"there is no {kind} {brief(name)}; {advice}")
         role = _readable(entry)
         if own and kind == "agent":
-            role = replace(role, executor=None)
-            for bound in (self._installed(kind, "default"), self._installed(kind, name)):
-                role = narrowing.within(role, _readable(bound)) if bound else role
+            bounds = (self._installed(kind, "default"), self._installed(kind, name))
+            return narrowing.within(role, [_readable(bound) for bound in bounds if bound])
         return role
 
     async def listing(self, request: Request, wanted: api.ListRoles) -> api.Roles:

@@ -2,17 +2,23 @@
 
 from dataclasses import astuple, replace
 from fnmatch import fnmatchcase
+from functools import reduce
 
 from zino_common.roles import Role, RoleLimits
 
 
-def within(own: Role, bound: Role) -> Role:
+def within(own: Role, bounds: list[Role]) -> Role:
+    """Its executor is that of the last bound that names one."""
+    return reduce(_narrowed, bounds, replace(own, executor=None))
+
+
+def _narrowed(own: Role, bound: Role) -> Role:
     limits = zip(astuple(own.limits), astuple(bound.limits), strict=True)
     return replace(
         own,
         tools=_common(own.tools, bound.tools),
         skills=_common(own.skills, bound.skills),
-        executor=bound.executor,
+        executor=bound.executor or own.executor,
         limits=RoleLimits(*(min(set(pair) - {None}, default=None) for pair in limits)),
         users=_shared(own.users, bound.users),
     )

@@ -105,6 +105,12 @@ def test_an_agents_restriction_is_never_passed_over(head):
         read(head, "agent")
 
 
+@pytest.mark.parametrize("data", [b"", b"# Tea\n---\ntools: read\n---\n"])
+def test_an_agent_that_lost_its_frontmatter_does_not_get_all_tools(data):
+    with pytest.raises(ZinoError, match=r"is empty|read as text"):
+        rolefiles.read("agent", "tea", {"AGENT.md": data}, "system")
+
+
 def test_a_list_of_users_with_no_usable_name_leaves_only_root():
     assert read("users: a/b", "agent").users == ["root"]
 
