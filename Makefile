@@ -14,7 +14,7 @@ export MSG
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
 
-test: .venv/.dev | system-packages
+test: .venv/.dev .venv/mcp/.made | system-packages
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
 test-model: .venv/.run | system-packages
@@ -67,6 +67,12 @@ $(BIN)/python: | system-packages
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch $@ .venv/.run
+
+# The reference MCP servers. They run in the sandbox, which has only the system's Python.
+.venv/mcp/.made: | $(BIN)/python
+	/usr/bin/python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check mcp-server-git mcp-server-time
+	@touch $@
 
 clean:
 	rm -rf .venv build dist

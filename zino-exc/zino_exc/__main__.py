@@ -21,6 +21,8 @@ serve(
         api.BUNDLE_CHECK: runner.check_bundles,
         api.FILE_LIST: runner.keeper.list_files,
         api.FILE_GET: runner.keeper.get_file,
+        api.MCP_LIST: runner.list_mcp,
+        api.MCP_APPROVE: runner.approve_mcp,
         api.DIFF: runner.keeper.diff,
         api.UNDO: runner.keeper.undo,
         api.RENAME: runner.rename_channel,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from zino_common import arguments, ops, service
 from zino_common.api import BundleProblems, Check, Checks, Digests, InChannel, Rename
+from zino_common.api.mcp import ApproveMcp, McpServers
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.paths import WORKSPACE
@@ -20,6 +21,7 @@ from .definitions import Executor, ToolDefinition
 from .extensions import Extensions
 from .invocation import Invocation
 from .keeper import Keeper
+from .mcp.servers import Servers
 from .network.masking import mask_logs
 from .network.secrets import Secrets
 from .output import Output
@@ -64,11 +66,14 @@ class Runner:
         self._tools = {name: tool for name, tool in tools.items() if self._can_run(name, tool)}
         self._own_tools = OwnTools(self._shared, self._tools)
         self.keeper.configure(workspaces, settings.limits)
+        former, self._mcp = getattr(self, "_mcp", None), Servers(self._shared)
+        if former:
+            await former.close()
         return Nothing()
 
     async def health(self, request: Request, nothing: Nothing) -> ops.Health:
         health = await service.health(request, nothing)
-        health.busy = self._shells.busy
+        health.busy = self._shells.busy or self._mcp.pool.busy
         return health
 
     async def catalogue(self, request: Request, _: Nothing) -> ops.Catalogue:
@@ -77,8 +82,9 @@ class Runner:
             for tool in tools:
                 if self._tools[tool.name].builtin == "fetch":
                     tool.description += f" It can send these secrets: {'; '.join(secrets)}."
+        tools += [tool for tool in await self._mcp.offered() if tool.name not in self._tools]
         own = await self._own_tools.of(request)
-        tools += [tool.offered_as(name) for name, tool in own.tools.items()]
+        tools += [tool.offered_as(n) for n, tool in own.tools.items() if not self._mcp.find(n)]
         facts = {
             "system": _system(),
             "workspace": WORKSPACE,
@@ -94,12 +100,12 @@ class Runner:
 
     async def rename_channel(self, request: Request, wanted: Rename) -> Nothing:
         # A shell's limits are watched by its workspace's path, so it can't move along.
-        await self._shells.stop_all(self.keeper.workspaces.path(request.ticket))
+        await self._stop_processes(request)
         await self.keeper.rename(request.ticket, wanted.to)
         return Nothing()
 
     async def delete_channel(self, request: Request, _: InChannel) -> Nothing:
-        await self._shells.stop_all(self.keeper.workspaces.path(request.ticket))
+        await self._stop_processes(request)
         await self.keeper.delete(request.ticket)
         return Nothing()
 
@@ -129,24 +135,34 @@ class Runner:
                 except ZinoError as error:
                     fix = f"correct executors/{name}.yaml"
                     checks.append(Check(f"{name} mounts", False, error.message, fix))
-        return Checks(checks)
+        return Checks(checks + await self._mcp.checks())
+
+    async def list_mcp(self, request: Request, _: Nothing) -> McpServers:
+        return McpServers(await self._mcp.described())
+
+    async def approve_mcp(self, request: Request, wanted: ApproveMcp) -> Nothing:
+        self._mcp.approve(wanted)
+        return Nothing()
 
     async def end_turn(self, request: Request, _: Nothing) -> Nothing:
         if request.ticket.channel is None:
-            await self._shells.stop_all(self._shared.workspaces.path(request.ticket))
+            await self._stop_processes(request)
         await self.keeper.end_turn(request.ticket)
         return Nothing()
 
     async def execute(self, request: Request, order: ops.Execute) -> Result:
         name, call_id = order.call.name, order.call.call_id
-        tool = self._tools.get(name) or (await self._own_tools.of(request)).tools.get(name)
+        served = self._mcp.find(name)
+        tool = (
+            self._tools.get(name) or served or (await self._own_tools.of(request)).tools.get(name)
+        )
         if tool is None:
             return Result(call_id, False, f"Not run: there is no tool named {name!r}")
         call = Invocation(request, order, tool, self._shared)
         try:
             if problem := arguments.problem(tool.parameters, call.arguments):
                 raise ZinoError("bad_request", problem)
-            said = await _run(call)
+            said = await (self._mcp.run(call) if tool is served else _run(call))
         except ZinoError as error:
             if error.code in _ENDS_THE_TURN:
                 raise
@@ -154,6 +170,11 @@ class Runner:
         except TimeoutError:
             said = Output(f"[timed out after {call.deadline.seconds:g} seconds]", ok=False)
         return await output.deliver(call, said, call.shared.secrets.masker.text)
+
+    async def _stop_processes(self, request: Request) -> None:
+        workspace = self._shared.workspaces.path(request.ticket)
+        await self._shells.stop_all(workspace)
+        await self._mcp.pool.stop(workspace)
 
     def _can_run(self, name: str, tool: ToolDefinition) -> bool:
         if tool.builtin and not BUILTINS[tool.builtin].offered(self._shared.settings):

@@ -3,12 +3,11 @@ from itertools import pairwise
 
 import pytest
 
-from zino_rtr.failures import Failure
-from zino_rtr.sse import MAX_EVENT, Event, EventDecoder
+from zino_common.sse import MAX_EVENT, Event, EventDecoder
 
 
 def decoded(pieces):
-    decoder = EventDecoder()
+    decoder = EventDecoder(ValueError)
     return [*(event for piece in pieces for event in decoder.feed(piece)), *decoder.finish()]
 
 
@@ -30,5 +29,5 @@ def test_events_survive_any_line_ending_and_any_split():
 
 @pytest.mark.parametrize("end", [b"", b"\n"])
 def test_an_endless_event_is_refused(end):
-    with pytest.raises(Failure, match="8 MiB"):
+    with pytest.raises(ValueError, match="8 MiB"):
         decoded([b"data: " + b"x" * (MAX_EVENT // 8) + end] * 9)

@@ -1,0 +1,1 @@
+"""MCP servers as tools: docs/mcp.md."""

@@ -1,0 +1,96 @@
+"""A server over streamable HTTP: a POST for each message, answered with JSON or with events."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterator
+from ipaddress import ip_network
+
+from zino_common import ops
+from zino_common.errors import ZinoError, brief
+from zino_common.sse import EventDecoder
+
+from ..capture import decoded
+from ..gateway import Gateway
+from ..network import client, urls
+from ..network.secrets import Secrets
+from .definitions import ServerDefinition
+from .session import MAX_BYTES, fault, too_long
+
+_FAREWELL_SECONDS = 3
+_MAX_COMPLAINT = 2000
+_SESSION = "mcp-session-id"
+_HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
+
+
+class Http:
+    def __init__(self, server: ServerDefinition, secrets: Secrets) -> None:
+        self._url = urls.parse(server.url)
+        self.gateway = Gateway(None)
+        self.permitted = ops.Permitted(private=[*server.private, *_named(self._url.host)])
+        self.version: str | None = None
+        own = {key.lower(): secrets.fill(text, self._url) for key, text in server.headers.items()}
+        scheme, _, login = own.get("authorization", "").partition(" ")
+        if scheme.lower() == "basic" and ":" in login:
+            own["authorization"] = client.basic(login)
+        self._headers = own | _HEADERS
+
+    async def open(self) -> None:
+        """Each message has a connection of its own."""
+
+    async def ask(self, message: bytes) -> AsyncGenerator[bytes, None]:
+        async with self._send("POST", message) as response:
+            if self.version is None and _SESSION in response.headers:
+                self._headers[_SESSION] = response.headers[_SESSION]
+            kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+            if kind == "application/json":
+                body, more = await response.read(MAX_BYTES)
+                if more:
+                    raise too_long()
+                yield body
+            elif kind == "text/event-stream":
+                decoder, size = EventDecoder(lambda _: too_long()), 0
+                async for piece in response.pieces():
+                    if (size := size + len(piece)) > MAX_BYTES:
+                        raise too_long()
+                    for event in decoder.feed(piece):
+                        yield event.data.encode()
+                for event in decoder.finish():
+                    yield event.data.encode()
+            else:
+                raise fault(f"it answered with {brief(kind)}; is `url` its MCP endpoint?")
+
+    async def tell(self, message: bytes) -> None:
+        async with self._send("POST", message):
+            pass
+
+    async def close(self, farewell: bytes | None) -> None:
+        with contextlib.suppress(ZinoError, TimeoutError):
+            async with asyncio.timeout(_FAREWELL_SECONDS):
+                if farewell and self.version:
+                    with contextlib.suppress(ZinoError):
+                        await self.tell(farewell)
+                if _SESSION in self._headers:
+                    async with self._send("DELETE", b""):
+                        pass
+
+    @contextlib.asynccontextmanager
+    async def _send(self, method: str, body: bytes) -> AsyncIterator[client.Response]:
+        headers = self._headers | ({"mcp-protocol-version": self.version} if self.version else {})
+        async with client.request(method, self._url, headers, body, self._permit) as response:
+            # A redirect too, which would take the headers where nobody has permitted.
+            if not 200 <= response.status < 300:
+                said, more = await response.read(_MAX_COMPLAINT)
+                reason = "" if more else decoded(said)  # Half a secret wouldn't be masked.
+                raise fault(f"it answered with status {response.status} {reason}".strip())
+            yield response
+
+    async def _permit(self, target: str) -> ops.Permitted:
+        return self.permitted
+
+
+def _named(host: str) -> list[str]:
+    """The addresses that a URL names outright, and that the administrator has thereby chosen."""
+    try:
+        return [str(ip_network(host))]
+    except ValueError:
+        return ["127.0.0.0/8", "::1/128"] if host == "localhost" else []

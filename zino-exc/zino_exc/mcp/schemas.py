@@ -1,0 +1,75 @@
+"""Reduces a server's JSON Schema to a plain one.
+
+Schemas are compiled to Python in the services, where a stranger's regular expression or endless
+reference could stall everyone. The server checks whatever is dropped here.
+"""
+
+import re
+from typing import Any
+
+_MAX_NODES = 500
+_MAX_DEPTH = 10
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_PROPERTY = re.compile(r"[\w.$@\[\] -]{1,128}", re.ASCII)
+_NUMBERS = ("minimum", "maximum")
+
+
+def plain(schema: dict[str, Any]) -> dict[str, Any]:
+    room = _MAX_NODES
+
+    def reduced(node: Any, depth: int) -> dict[str, Any]:
+        nonlocal room
+        room -= 1
+        if not isinstance(node, dict) or depth > _MAX_DEPTH or room < 0:
+            return {}
+        kept = reduced(_target(schema, node["$ref"]), depth + 1) if "$ref" in node else {}
+        kept |= _own_keywords(node)
+        if isinstance(properties := node.get("properties"), dict):
+            named = filter(_is_name, properties)
+            kept["properties"] = {name: reduced(properties[name], depth + 1) for name in named}
+        if isinstance(node.get("items"), dict) and "prefixItems" not in node:
+            kept["items"] = reduced(node["items"], depth + 1)
+        if options := _listed(node.get("anyOf") or node.get("oneOf")):
+            kept["anyOf"] = [reduced(option, depth + 1) for option in options]
+        return kept
+
+    return {"properties": {}} | reduced(schema, 0) | {"type": "object"}
+
+
+def _own_keywords(node: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: node[key] for key in _NUMBERS if _is_number(node.get(key))}
+    types = node.get("type")
+    if types in _TYPES or (_listed(types) and all(each in _TYPES for each in _listed(types))):
+        kept["type"] = types
+    if isinstance(node.get("description"), str):
+        kept["description"] = node["description"]
+    if "default" in node and _is_scalar(node["default"]):
+        kept["default"] = node["default"]
+    choices = [node["const"]] if "const" in node else _listed(node.get("enum"))
+    if choices and all(map(_is_scalar, choices)):
+        kept["enum"] = choices
+    if required := [*dict.fromkeys(filter(_is_name, _listed(node.get("required"))))]:
+        kept["required"] = required
+    return kept
+
+
+def _target(schema: Any, reference: object) -> Any:
+    for key in str(reference).removeprefix("#/").split("/"):
+        schema = schema.get(key) if isinstance(schema, dict) else None
+    return schema
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _is_name(value: object) -> bool:
+    return isinstance(value, str) and bool(_PROPERTY.fullmatch(value))
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 2**63
+
+
+def _is_scalar(value: object) -> bool:
+    return value is None or isinstance(value, str | bool) or _is_number(value)

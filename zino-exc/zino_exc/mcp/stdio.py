@@ -1,0 +1,102 @@
+"""A server as a program in a sandbox, with a message on each line of its input and output."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator
+from pathlib import Path
+
+from zino_common import ops
+from zino_common.paths import WORKSPACE
+
+from .. import bubblewrap, mounts, sandbox
+from ..bubblewrap import Job, Mount
+from ..capture import Capture
+from ..gateway import Gateway
+from ..shared import Shared
+from ..watcher import Bounds
+from .definitions import ServerDefinition
+from .session import MAX_BYTES, fault, too_long
+
+_KEPT_STDERR = 2000
+_PAUSE_SECONDS = 0.005
+"""Between reads, so that a server that logs without end is slowed down, and exc is not."""
+_LAST_WORDS_SECONDS = 2
+# The workspace is its working directory, and must not supply its modules or its settings.
+_ENVIRONMENT = {"HOME": "/tmp", "PYTHONSAFEPATH": "1"}
+
+
+class Stdio:
+    def __init__(self, server: ServerDefinition, shared: Shared, workspace: Path | None) -> None:
+        self.gateway = Gateway(None)
+        self.permitted = ops.Permitted()
+        self.version: str | None = None
+        self._box = sandbox.Sandbox(_job(server, shared, workspace))
+        self._stack = contextlib.AsyncExitStack()
+        self._stderr = Capture(_KEPT_STDERR)
+
+    async def open(self) -> None:
+        await self._stack.enter_async_context(self._box)
+        self.gateway = self._stack.enter_context(Gateway(self._box.listener))
+        self._box.go()
+        self._living = asyncio.create_task(self._live())
+        self._stack.push_async_callback(self._stop)
+
+    async def ask(self, message: bytes) -> AsyncGenerator[bytes, None]:
+        await self.tell(message)
+        while line := await self._line():
+            yield line
+        await asyncio.wait([self._living], timeout=_LAST_WORDS_SECONDS)
+        status = self._living.result() if self._living.done() else None
+        ending = "it was ended" if status is None else f"it ended with exit status {status}"
+        raise fault(f"{self._box.stopped or ending}\n{self._stderr.text()}".strip())
+
+    async def tell(self, message: bytes) -> None:
+        with contextlib.suppress(ConnectionError):  # The end of its output will say why.
+            await self._box.write(message + b"\n")
+
+    async def close(self, farewell: bytes | None) -> None:
+        await self._stack.aclose()
+
+    async def _line(self) -> bytes:
+        line, stdout = bytearray(), self._box.stdout
+        while len(line) <= MAX_BYTES:
+            try:
+                return bytes(line + await stdout.readuntil())
+            except asyncio.LimitOverrunError as full:
+                line += await stdout.readexactly(full.consumed)
+            except asyncio.IncompleteReadError as ended:
+                return bytes(line + ended.partial)
+        raise too_long()
+
+    async def _live(self) -> int | None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._collect_stderr())
+            return await self._box.wait()
+
+    async def _collect_stderr(self) -> None:
+        async for data in sandbox.pieces(self._box.stderr):
+            self._stderr.add(data)
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _stop(self) -> None:
+        self._box.kill()
+        await asyncio.wait([self._living])
+
+
+def _job(server: ServerDefinition, shared: Shared, workspace: Path | None) -> Job:
+    settings, limits = shared.settings, shared.settings.limits
+    bounds = Bounds(
+        server.limits.memory_mb or limits.sandbox_memory_mb,
+        server.limits.processes or limits.sandbox_processes,
+        limits.workspace_mb,
+    )
+    job = Job(server.command, bounds=bounds, network=server.network == "proxy", stdin="stream")
+    job.hidden = mounts.hidden(settings)
+    job.mounts = [mounts.of_host(path, settings) for path in server.mounts]
+    if not bubblewrap.find_program(server.command[0]):
+        raise fault(f"{server.command[0]} is not installed")
+    if workspace:
+        job.mounts.append(Mount(WORKSPACE, workspace, not server.read_only))
+    secrets = {variable: shared.secrets.value(name) for variable, name in server.secrets.items()}
+    job.environment = _ENVIRONMENT | server.environment | secrets
+    return job
