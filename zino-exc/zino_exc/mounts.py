@@ -50,6 +50,12 @@ def of_host(path: str, settings: ops.Configuration) -> Mount:
     return Mount(str(place), place, identity=(status.st_dev, status.st_ino))
 
 
+def instruments(settings: ops.Configuration) -> list[Mount]:
+    found = files.layered(settings.folders, "instruments/*/")
+    kept = (path for path in found if path.is_dir() and not files.is_leftover(path.name))
+    return [Mount(f"/instruments/{path.name}", path.resolve()) for path in kept]
+
+
 def hidden(settings: ops.Configuration) -> list[str]:
     """ZINO's own folders that lie among the system's programs, as under /usr/local."""
     own = {path for _, path in _zinos_own(settings) if path.is_dir()}
