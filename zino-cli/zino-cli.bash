@@ -23,7 +23,7 @@ _zino_cli() {
 
     case $subject:$current in
     --socket:* | --config:* | --attach:* | --image:* | backup:[!-]* | backup: | restore:[!-]* | \
-        restore: | trust:[!-]* | trust:)
+        restore: | trust:[!-]* | trust: | lint:[!-]* | lint: | install:[!-]* | install:)
         compopt -o default 2>/dev/null
         COMPREPLY=()
         return

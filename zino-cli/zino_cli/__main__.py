@@ -14,6 +14,7 @@ from .output import complain, print_json
 
 # Each is a module in commands/, with `arguments(parser)` and `run(options)`.
 COMMANDS = {
+    "agents": "list the agents that --agent can choose",
     "approvals": "list and answer what turns are waiting for",
     "ask": "send a message (the default command)",
     "audit": "show or verify the audit trail",
@@ -40,6 +41,7 @@ COMMANDS = {
     "rules": "review, change or revert behaviour rules",
     "secret": "set, list or remove a key (root)",
     "setup": "choose a model and test it (root)",
+    "skills": "list, lint, install or remove skills",
     "status": "show the daemon and its services",
     "steer": "tell a running turn something",
     "team": "show a channel's teammates and tasks",
@@ -55,6 +57,7 @@ _FLAGS = (
     "--no-stdin",
     "--wait",
     "--force",
+    "--system",
     "--dry-run",
     "--list",
     "--remove",

@@ -10,6 +10,7 @@ from zino_common.errors import ZinoError
 from zino_common.files import decode_text
 
 from .output import complain, visible
+from .own_files import places_in
 from .trusted import Trust, own_folder
 
 MAX_CHARACTERS = 100_000
@@ -57,7 +58,11 @@ def _sources() -> Iterator[tuple[str, Path, Path]]:
             for path in files_in(folder):
                 yield str(path.relative_to(root)), path, root
     elif sys.stderr.isatty():
-        _tell(trust, [folder for folder in around if folder != own and files_in(folder)])
+        # A home's .claude/skills are no project's, and to trust a home is to trust all in it.
+        home = Path(os.path.realpath(os.path.expanduser("~")))
+        _tell(
+            trust, [f for f in around if f != own and (files_in(f) or (f != home and places_in(f)))]
+        )
 
 
 def _tell(trust: Trust, folders: list[Path]) -> None:

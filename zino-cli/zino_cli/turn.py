@@ -12,6 +12,7 @@ from . import (
     exits,
     images,
     instructions,
+    own_files,
     own_rules,
     piped,
     terminal,
@@ -28,6 +29,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--project", metavar="NAME", help="the project that a new channel lies in")
     add("--request-id", metavar="ID", help="sent again, it returns the first result")
+    add("--agent", metavar="NAME", help="who answers, in this channel from now on")
     add("-m", "--model", metavar="NAME", help="an alias, or PROVIDER/MODEL")
     add("--temperature", type=float, metavar="T")
     add("--max-tokens", type=int, metavar="N", help="the output limit of each model call")
@@ -64,6 +66,7 @@ class _Turn:
             "channel_id": channel,
             "project": options.project,
             "request_id": options.request_id,
+            "agent": options.agent,
             "model": options.model,
             "temperature": options.temperature,
             "max_tokens": options.max_tokens,
@@ -91,6 +94,7 @@ class _Turn:
                 message=message,
                 attachments=[name for name, _ in files],
                 outside=bool(given),
+                bundles=own_files.sent(client),
                 **self._fields,
             )
             for _, file in files:

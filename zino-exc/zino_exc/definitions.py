@@ -102,7 +102,7 @@ def load_tools(folders: list[str], executors: dict[str, Executor]) -> dict[str, 
             continue
         tool = tools[name] = document.decode(ToolDefinition)
         try:
-            _check_tool(tool, executors)
+            check_tool(tool, executors)
         except Invalid as error:
             raise document.mistake(error) from None
     return tools
@@ -122,7 +122,7 @@ def _check_executor(executor: Executor) -> None:
             raise Invalid(problem, ("validator", "blocks_on")) from None
 
 
-def _check_tool(tool: ToolDefinition, executors: dict[str, Executor]) -> None:
+def check_tool(tool: ToolDefinition, executors: dict[str, Executor]) -> None:
     if [tool.builtin, tool.code, tool.command].count(None) != 2:
         raise Invalid("a tool needs exactly one of `command`, `code` and `builtin`")
     if tool.builtin is not None and tool.builtin not in BUILTINS:

@@ -17,7 +17,7 @@ from pathlib import Path
 from zino_common.errors import ZinoError, brief
 from zino_common.paths import WORKSPACE
 
-from . import bubblewrap, linkless, mounts, packages, quota, texts
+from . import bubblewrap, linkless, mounts, packages, quota, skill_folders, texts
 from .builtins import Handler
 from .capture import decoded, printable
 from .invocation import Invocation

@@ -38,13 +38,15 @@ class Invocation:
         self.arguments = order.call.arguments
         self.output_bytes = order.output_bytes
         self.mounts = order.mounts
+        self.executor = order.executor
+        self.skills = order.skills
         self.ticket = request.ticket
         self.tool = tool
         self.shared = shared
         self.settings = shared.settings
         self.deadline = Deadline(self.settings.limits.tool_seconds)
         self.started = False
-        self._request = request
+        self.request = request
         self._may_run = False
         self._has_slot = False
 
@@ -76,7 +78,7 @@ class Invocation:
         asking = asyncio.get_running_loop().call_later(_ASKING_SECONDS, self._give_up_slot)
         try:
             with self.deadline.paused():
-                permitted = await self._request.call(ops.PERMIT, need)
+                permitted = await self.request.call(ops.PERMIT, need)
         finally:
             asking.cancel()
         self._may_run = True
@@ -88,7 +90,7 @@ class Invocation:
         if not self.started:
             self.started = True
             line = _one_line(self.shared.secrets.masker.text(description))
-            await self._request.emit(ToolStart("tool", self.name, line, self.call_id))
+            await self.request.emit(ToolStart("tool", self.name, line, self.call_id))
 
     async def will_change(self) -> None:
         """Before it may change the workspace, so that the turn can be undone."""

@@ -21,7 +21,7 @@ from zino_common.errors import ZinoError
 
 from .layout import CONFIG, FORMAT, MANIFEST, MAX_DEPTH, STATES, Installation, is_database
 
-_PASSING = ("state/daemon/lock", "state/exc/scratch", "state/exc/uploads")
+_PASSING = ("state/daemon/lock", "state/exc/scratch", "state/exc/skills", "state/exc/uploads")
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from zino_common.files import decode_text
 
-from .. import exits, instructions
+from .. import exits, instructions, own_files
 from ..client import Client, Event
 from ..output import BOLD, harmless, print_json, print_table, styled, visible
 from . import user_argument
@@ -20,6 +20,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-c", "--channel", metavar="NAME", help="the conversation")
     parser.add_argument("--project", metavar="NAME", help="the project, for a new channel")
     parser.add_argument("-m", "--model", metavar="NAME", help="an alias, or PROVIDER/MODEL")
+    parser.add_argument("--agent", metavar="NAME", help="who would answer")
     user_argument.add(parser)
 
 
@@ -33,6 +34,8 @@ def run(options: argparse.Namespace) -> int:
             project=options.project,
             model=options.model,
             instructions=instructions.read(),
+            agent=options.agent,
+            bundles=None if options.user else own_files.sent(client),
             user=options.user,
         )
         shown = client.result(request, None)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError
 
-from .. import exits, instructions
+from .. import exits, instructions, own_files
 from ..output import print_json, visible
 from ..trusted import Trust
 
@@ -37,7 +37,7 @@ def _add(trust: Trust, folder: str) -> list[str]:
     if not os.path.isdir(folder):
         raise ZinoError("usage", f"{folder} is no folder")
     trust.folders = sorted({*trust.folders, folder})
-    files = instructions.files_in(Path(folder))
+    files = instructions.files_in(Path(folder)) + own_files.places_in(Path(folder))
     return [f"trusted {folder} and all below it", *(f"  {path}" for path in files)]
 
 
