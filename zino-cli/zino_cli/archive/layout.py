@@ -17,7 +17,7 @@ MAX_DEPTH = 200
 STATES = ("daemon", *SERVICES)
 """The journal comes before zino-mem, so that a turn on its way there is in at least one."""
 
-_BESIDE = """conf.d secrets prompts tools executors skills agents knowledge jobs workflows
+_BESIDE = """conf.d secrets prompts tools executors skills agents knowledge jobs workflows mcp
              extensions embedder"""
 
 
