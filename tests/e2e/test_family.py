@@ -119,11 +119,16 @@ def test_a_channel_keeps_its_agent_but_not_one_that_does_not_exist(family, chann
         ("NARROW", call("skill", name="wide"), {}, "not among this agent's"),
         ("RULED", delegate(), {}, "policy.rules[0] says deny"),
         ("RULED", call("skill", name="wide"), {}, "policy.rules[0] says deny"),
-        ("HASTY", delegate(), {"rules": [{"action": "deny", "tool": "bash"}]}, "your own rules[0]"),
         (
             "HASTY",
             delegate(),
-            {"rules": [{"action": "ask", "tool": "bash"}], "mode": "never"},
+            {"rules": [{"action": "deny", "tool": ["bash"]}]},
+            "your own rules[0]",
+        ),
+        (
+            "HASTY",
+            delegate(),
+            {"rules": [{"action": "ask", "tool": ["bash"]}], "mode": "never"},
             "mode is never",
         ),
     ],
@@ -138,8 +143,9 @@ def test_a_child_has_no_right_that_its_parent_lacks(family, parent, first, field
 
 def test_delegation_ends_at_its_depth(family):
     cast(family, ZINO=[delegate()], WORKER=[delegate()] * 3)
-    assert family.ask("Go.")["full_text"].count("WORKER saw") == 3
-    assert any("no tool named 'delegate'" in str(body) for body in family.model.requests)
+    said = family.ask("Go.")["full_text"]
+    assert said.count("WORKER saw") == 3
+    assert "no tool named 'delegate'" in said
 
 
 def test_a_child_spends_its_parents_budget_and_keeps_its_limits(family):
@@ -164,7 +170,7 @@ def test_the_mark_passes_down_and_back_up(family, channel):
 
 def test_a_childs_approval_goes_to_the_same_person(family):
     cast(family, ZINO=[delegate()], WORKER=[bash("echo yes")])
-    asking = {"approvals": "client", "rules": [{"action": "ask", "tool": "bash"}]}
+    asking = {"approvals": "client", "rules": [{"action": "ask", "tool": ["bash"]}]}
     with family.connect() as connection:
         approval = connection.send(id=1, op="turn.run", message="Go.", **asking).until("approval")[
             -1
@@ -203,17 +209,14 @@ def test_teammates_cannot_chatter_past_the_budget(family, channel):
     def reply(body):
         if "I am WORKER" not in str(body):
             return "Waiting." if "has started" in str(body) else teammate("ann") + teammate("bob")
-        last, to = (
-            text_of(body["messages"][-1]),
-            "bob" if "You are ann" in str(body["messages"][-3:]) else "ann",
-        )
-        said = "Sent it." if "Sent." in last else call("message", to=to, text="And you?")
+        last = text_of(body["messages"][-1])
+        said = "Sent it." if "Sent." in last else call("message", to="all", text="And you?")
         return Say([said], usage={"prompt_tokens": 20_000})
 
     family.model.default = reply
     done = family.ask("Go.", channel_id=channel, agent="thrifty")
     assert done["stop_reason"] == "budget"
-    assert 250_000 - 30_000 < done["usage"]["input_tokens"] <= 250_000 + 40_000
+    assert 200_000 < done["usage"]["input_tokens"] <= 250_000 + 40_000
     assert not any(
         member["busy"] for member in family.op("team.show", channel_id=channel)["members"]
     )

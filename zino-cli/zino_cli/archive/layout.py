@@ -18,7 +18,7 @@ STATES = ("daemon", *SERVICES)
 """The journal comes before zino-mem, so that a turn on its way there is in at least one."""
 
 _BESIDE = """conf.d secrets prompts tools executors skills agents knowledge jobs workflows mcp
-             extensions embedder"""
+             extensions instruments embedder"""
 
 
 @dataclass(frozen=True)
