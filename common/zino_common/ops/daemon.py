@@ -1,0 +1,70 @@
+"""What zino-daemon serves to its services, for the work that a ticket names."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..operation import Nothing, Op
+from ..record import Result, Step
+from .rtr import Generated, ModelEvent
+
+
+@dataclass
+class Steps:
+    steps: list[Step]
+
+
+@dataclass
+class CallId:
+    call_id: str
+
+
+@dataclass
+class Need:
+    """What a running call wants. The daemon decides, asks the user if it must, and records it.
+
+    call:   to run at all. Every call needs this first, before it validates or does anything.
+    host:   to connect to `subject`, as HOST:PORT. Asked before the name is resolved.
+    named:  the named grant `subject`, such as python-packages.
+    secret: to use the tool secret `subject`.
+    last:   to make something that outlasts the channel, such as a note.
+    """
+
+    call_id: str
+    kind: Literal["call", "host", "named", "secret", "last"]
+    subject: str = ""
+    detail: str = ""
+    """For the user: exactly what will run, or the diff."""
+    paths: list[str] = field(default_factory=list)
+    """What a file tool touches: absolute as in the sandbox, with links resolved."""
+    edits: bool = False
+
+
+@dataclass
+class Permitted:
+    marked: bool = False
+    private: list[str] = field(default_factory=list)
+    """For a host: the private networks that the policy names, in CIDR form."""
+    hidden_paths: list[str] = field(default_factory=list)
+    """For a call that walks a folder: patterns of zino_common.paths for what it must leave out."""
+
+
+@dataclass
+class Complete:
+    instruction: str
+    text: str
+    tokens: int
+    """The longest reply."""
+
+
+@dataclass
+class Completed:
+    text: str
+
+
+COMPLETE = Op("model.complete", Complete, Completed, "Ask the utility model.", None, 600)
+CONTINUE = Op("turn.continue", Nothing, Generated, "Generate from the record.", ModelEvent, None)
+RECORD = Op("turn.record", Steps, Nothing, "Append what the model said to the record.")
+RUN_CALL = Op(
+    "call.run", CallId, Result, "Have a recorded call run; record its result.", None, None
+)
+PERMIT = Op("call.permit", Need, Permitted, "Fails with `forbidden` unless allowed.", None, None)

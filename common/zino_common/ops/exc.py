@@ -1,0 +1,94 @@
+"""What zino-exc serves."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..api import (
+    Checks,
+    ToolStart,
+)
+from ..operation import Nothing, Op
+from ..prompt import Tool
+from ..record import Call, Result, StopReason
+
+
+@dataclass
+class Catalogue:
+    tools: list[Tool] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    """Facts about the sandbox, for the templates in prompts/."""
+    extension_points: list[str] = field(default_factory=list)
+    """Those that have an extension. The daemon calls no other."""
+
+
+@dataclass
+class Execute:
+    call: Call
+    output_bytes: int
+    executor: str | None = field(default=None, kw_only=True)
+    """The agent's."""
+    skills: list[str] | None = field(default=None, kw_only=True)
+    """Patterns for the skills that the turn may use."""
+    mounts: list[str] = field(default_factory=list)
+    """The host's paths that the user may see, read-only and at the same place."""
+
+
+@dataclass
+class NamedGrants:
+    hosts: dict[str, list[str]]
+    """For each name, its hosts as patterns of zino_common.hosts."""
+
+
+@dataclass
+class Upload:
+    """One piece of a file for the ticket's workspace. The file appears with its last piece."""
+
+    upload_id: str
+    path: str
+    offset: int
+    data: str
+    """Base64."""
+    last: bool = False
+    attachment: bool = False
+    """Then `path` is only a name: the file gets a free place under attachments/."""
+    preview_bytes: int = 0
+
+
+@dataclass
+class Uploaded:
+    path: str = ""
+    """As the sandbox sees it. Set, like the others, with the last piece."""
+    size: int = 0
+    preview: str = ""
+    """Its head and tail as text; empty if it is no text."""
+
+
+CATALOGUE = Op("tool.catalogue", Nothing, Catalogue, "The tools, and where they run.")
+EXECUTE = Op("tool.execute", Execute, Result, "Check, validate and run a call.", ToolStart, None)
+CHECK_TOOLS = Op("tool.check", Nothing, Checks, "Try the sandbox and every validator.", None, 60)
+
+
+@dataclass
+class Extend:
+    point: Literal["before-prompt", "before-tool", "after-tool", "after-turn"]
+    message: str
+    call: Call | None = None
+    result: Result | None = None
+    answer: str | None = None
+    stop_reason: StopReason | None = None
+
+
+@dataclass
+class Extended:
+    deny: str | None = None
+    """Before a tool: why it must not run."""
+    text: str | None = None
+    """Before the prompt, what to add to the message; after a tool, the result's new text."""
+
+
+EXTEND = Op("extension.run", Extend, Extended, "Run a point's extensions.", None, 300)
+NAMED_GRANTS = Op("tool.grants", Nothing, NamedGrants, "The hosts that each named grant covers.")
+UPLOAD = Op("file.upload", Upload, Uploaded, "Safe to repeat.", None, 120)
+END_TURN = Op(
+    "tool.end_turn", Nothing, Nothing, "A turn that used the workspace has ended.", None, 300
+)

@@ -1,0 +1,105 @@
+"""What zino-mem serves."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..api import (
+    Matches,
+)
+from ..operation import Nothing, Op
+from ..record import Turn
+from ..settings import HistoryKind
+
+
+@dataclass
+class OpenChannel:
+    project: str | None = None
+    history: HistoryKind | None = None
+    history_if_new: HistoryKind = "summaries"
+    agent: str | None = None
+
+
+@dataclass
+class OpenedChannel:
+    project: str
+    agent: str | None = None
+
+
+@dataclass
+class Recent:
+    """The last `tokens` of what lies between two places."""
+
+    tokens: int
+    since: int = 0
+    until: int | None = None
+
+
+@dataclass
+class PlacedTurn:
+    """A turn, and where it lies in its channel, counted in tokens from the beginning."""
+
+    start: int
+    end: int
+    turn: Turn
+    whole: bool = True
+    type: Literal["turn"] = "turn"
+
+
+@dataclass
+class Summary:
+    level: int
+    """0 for one of turns, and more for one of summaries."""
+    start: int
+    end: int
+    text: str
+    """Empty if it must be written again."""
+
+
+@dataclass
+class Compaction:
+    """How the model sees a channel's older turns. It is stored: add, never reshape."""
+
+    summaries: list[Summary] = field(default_factory=list)
+    shortened_until: int = 0
+    """Up to this token, tools' output is shortened."""
+
+    @property
+    def covered(self) -> int:
+        return self.summaries[-1].end if self.summaries else 0
+
+
+@dataclass
+class View:
+    project: str | None
+    history: HistoryKind
+    compaction: Compaction
+    agent: str | None = None
+
+
+@dataclass
+class Recall:
+    text: str
+    limit: int
+    window_start: int | None
+    """From which token the channel is in the prompt already."""
+
+
+@dataclass
+class Soft:
+    notes: list[str] = field(default_factory=list)
+    rules: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Consolidated:
+    more: bool
+
+
+VIEW = Op("channel.view", Nothing, View, "How the ticket's channel is shown to the model.")
+SAVE_COMPACTION = Op("channel.compact", Compaction, Nothing, "Replace its compaction.")
+RECALL = Op("memory.recall", Recall, Matches, "Only what bears on a message.", None, 120)
+SOFT = Op("memory.soft", Nothing, Soft, "What stands in the project's system prompt.")
+CONSOLIDATE = Op("memory.consolidate", Nothing, Consolidated, "Draw on one batch.", None, None)
+OPEN_CHANNEL = Op("channel.open", OpenChannel, OpenedChannel, "Find or make the ticket's channel.")
+STORE_TURN = Op("turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.")
+RECENT = Op("turn.recent", Recent, Nothing, "The turns in a channel's last tokens.", PlacedTurn)

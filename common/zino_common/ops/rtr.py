@@ -1,0 +1,99 @@
+"""What zino-rtr serves."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..api import (
+    Chunk,
+    Thinking,
+)
+from ..operation import Op
+from ..prompt import Prompt
+from ..record import Sealed, Usage
+from ..settings import Prices, ToolMode
+
+
+@dataclass
+class ModelChoice:
+    name: str = "default"
+    """An alias, or PROVIDER/MODEL. `utility` stands for the default unless it is configured."""
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+
+@dataclass
+class ModelFacts:
+    context_tokens: int
+    tool_mode: ToolMode
+    prices: Prices | None = None
+
+
+@dataclass
+class Generate:
+    model: ModelChoice
+    prompt: Prompt
+    fallback: bool = True
+
+
+@dataclass
+class Begun:
+    """An attempt starts, and voids any before it. A stream that is cut is billed from this."""
+
+    model: str
+    usage: Usage
+    prices: Prices | None
+    type: Literal["begun"] = "begun"
+
+
+@dataclass
+class NativeCall:
+    name: str
+    arguments: str
+    sealed: Sealed
+    type: Literal["call"] = "call"
+
+
+@dataclass
+class SealedThought:
+    sealed: Sealed
+    type: Literal["sealed"] = "sealed"
+
+
+@dataclass
+class Generated:
+    finish: str
+    usage: Usage | None = None
+
+
+ModelEvent = Begun | Chunk | Thinking | NativeCall | SealedThought
+AgentEvent = Begun | Chunk | Thinking
+
+
+@dataclass
+class Rendered:
+    request: dict[str, Any]
+
+
+RENDER = Op("model.render", Generate, Rendered, "The body that would be sent.", None, None)
+MODEL_FACTS = Op(
+    "model.facts", ModelChoice, ModelFacts, "What a prompt must be built for.", None, None
+)
+GENERATE = Op("model.generate", Generate, Generated, "Stream one generation.", ModelEvent, None)
+
+
+EMBEDDING = "embedding"
+"""The alias of the model that makes vectors, and is never used for chat."""
+
+
+@dataclass
+class Embed:
+    texts: list[str]
+
+
+@dataclass
+class Embedded:
+    vectors: list[list[float]]
+    usage: Usage
+
+
+EMBED = Op("model.embed", Embed, Embedded, "A vector for each text.", None, 120)

@@ -1,0 +1,82 @@
+"""What passes between zino-mem and other services, by way of the daemon."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..api import (
+    Document,
+    Fork,
+)
+from ..operation import Nothing, Op
+from ..passages import Passage
+
+# Documents, which zino-exc parses and zino-mem keeps
+
+
+@dataclass
+class ParseDocument:
+    kind: str
+
+
+@dataclass
+class Parsed:
+    passages: list[Passage]
+    note: str = ""
+
+
+@dataclass
+class StoreDocument:
+    name: str
+    sha256: str
+    size: int
+    parsed: Parsed
+
+
+PARSE_DOCUMENT = Op("document.parse", ParseDocument, Parsed, "Parse what streams in.", None, None)
+STORE_DOCUMENT = Op(
+    "document.store", StoreDocument, Document, "In place of its namesake.", None, 3600
+)
+
+# Bundles, which zino-mem keeps for zino-sys and zino-exc
+
+
+@dataclass
+class FetchBundle:
+    digest: str
+
+
+@dataclass
+class BundlePiece:
+    data: str
+    """Base64."""
+    type: Literal["piece"] = "piece"
+
+
+FETCH_BUNDLE = Op("bundle.fetch", FetchBundle, Nothing, "One that the ticket names.", BundlePiece)
+
+# zino-mem and zino-exc, for a channel as a whole
+
+
+@dataclass
+class CopyWorkspace:
+    to: str
+    without_turns: list[str]
+    """Those after the fork, whose changes the copy takes back."""
+
+
+@dataclass
+class OldChannel:
+    owner: str
+    name: str
+    last_used: float
+
+
+@dataclass
+class OldChannels:
+    channels: list[OldChannel]
+
+
+COPY_CHANNEL = Op("channel.copy", Fork, CopyWorkspace, "Fork turns and memories.", None, 3600)
+COPY_WORKSPACE = Op("workspace.copy", CopyWorkspace, Nothing, "Fork files and undo.", None, 3600)
+OLDEST_CHANNELS = Op("channel.oldest", Nothing, OldChannels, "Everyone's longest unused.")
+ERASE = Op("memory.erase", Nothing, Nothing, "Leave no trace of what was deleted.", None, 3600)
