@@ -1,5 +1,7 @@
 """Skills, sub-agents and teams: whole turns, which can never exceed their parent."""
 
+import contextlib
+import sqlite3
 import threading
 
 import pytest
@@ -201,8 +203,38 @@ def test_a_user_steers_a_running_turn_even_during_its_last_reply(family, channel
     assert family.op("turn.steer", channel_id=channel, text="Late.")["code"] == "not_found"
 
 
+def test_a_cancelled_turn_leaves_no_steering_behind(family, channel):
+    def waiting():
+        (path,) = family.state.rglob("journal.db")
+        with contextlib.closing(sqlite3.connect(path)) as db:
+            return db.execute("SELECT text FROM mail WHERE channel = ?", (channel,)).fetchall()
+
+    go_on = threading.Event()
+    family.model.script(Say(["Using yum.", go_on]))
+    with family.connect() as connection:
+        connection.send(message="Install it.", channel_id=channel).until("chunk")
+        family.op("turn.steer", channel_id=channel, text="Use apt.")
+        assert waiting() == [("Use apt.",)]
+        family.op("turn.cancel", channel_id=channel)
+        connection.until("done")
+    go_on.set()
+    assert waiting() == []
+
+
 def teammate(name, task="Take a task."):
     return call("teammate", name=name, agent="worker", task=task)
+
+
+def test_a_teammates_answer_reaches_the_lead_though_a_message_prolongs_its_turn(family, channel):
+    go_on = threading.Event()
+    cast(family, ZINO=[teammate("ann")], WORKER=[Say(["It is 42.", go_on]), "Nothing more."])
+    with family.connect() as connection:
+        connection.send(id=1, op="turn.run", message="Go.", channel_id=channel).until("child")
+        family.op("turn.steer", channel_id=f"{channel}/@ann", text="Anything else?")
+        go_on.set()
+        connection.until("done")
+    heard = "".join(text_of(m) for m in family.model.messages if m["role"] == "user")
+    assert (heard.count("It is 42."), heard.count("Nothing more.")) == (1, 1)
 
 
 def test_teammates_cannot_chatter_past_the_budget(family, channel):
@@ -229,14 +261,16 @@ def restart(zino):
     eventually(lambda: not any(map(alive, children)))
 
 
-def test_a_sub_agents_result_survives_a_restart(make_zino):
+def test_a_sub_agents_result_and_spending_survive_a_restart(make_zino):
     zino, never = make_zino(files=FILES).start(), threading.Event()
     cast(zino, ZINO=[delegate()], WORKER=[bash("echo once >> log; cat log"), Say(["Half", never])])
     with zino.connect() as connection:
         connection.send(message="Go.", request_id="r")
         eventually(lambda: len(zino.model.requests) == 3)
         restart(zino)
-    assert zino.start().ask("Go.", request_id="r")["full_text"] == "ZINO saw: WORKER saw: once"
+    done = zino.start().ask("Go.", request_id="r")
+    assert done["full_text"] == "ZINO saw: WORKER saw: once"
+    assert done["usage"]["input_tokens"] == 11 * 4  # All but the reply that was cut off.
 
 
 def test_a_team_finishes_dependent_tasks_across_a_restart(make_zino):

@@ -140,8 +140,6 @@ class RunningTurn:
             await self._take_up()
             stop_reason = await self._converse()
             said = answer(self.record.steps)
-            if entry.member and stop_reason == "answer" and said:
-                await self.root.team.send(entry.member, [LEAD], said, self.record.turn_id)
             with contextlib.suppress(ZinoError):
                 await self.extend("after-turn", answer=said, stop_reason=stop_reason)
             return stop_reason
@@ -168,6 +166,8 @@ class RunningTurn:
         mail = self._parts.mail
         while True:
             stop_reason = await (self._run_agent() if "agr" in self.links else self._chat())
+            if stop_reason == "answer":
+                await self._tell_lead()
             while stop_reason == "answer" and self.team.busy and not mail.holds(self.boxes):
                 await mail.stirred()
             if self.team.exhausted:
@@ -177,6 +177,12 @@ class RunningTurn:
                 return stop_reason
             self._feed.publish(api.Chunk("\n\n"))
             await self._read_mail()
+
+    async def _tell_lead(self) -> None:
+        """Of each answer of a teammate's, since a message may make its turn go on to another."""
+        if self.entry.member and (said := answer(self.record.steps)):
+            mail_id = f"{self.record.turn_id}/{len(self.record.steps)}"
+            await self.root.team.send(self.entry.member, [LEAD], said, mail_id)
 
     async def _read_mail(self) -> None:
         if letters := await self._parts.mail.read(self.boxes):
@@ -193,6 +199,8 @@ class RunningTurn:
     async def clear_up(self) -> None:
         """End its children, and let zino-exc finish with the workspace, now or else later."""
         await self.children.end()
+        # No other turn can read what a user added to this one.
+        await self._parts.mail.discard(await self._parts.mail.read(self.boxes[:1]))
         self.record.usage = self._account.spent
         used = self._begun or self.entry.mark or self.entry.resumptions
         if used and self.root is self and "exc" in self.links:
@@ -221,7 +229,10 @@ class RunningTurn:
 
     async def _append(self, steps: list[Step]) -> None:
         self.record.usage = self._account.spent
-        self._size += await self._parts.journal.append(self.entry, steps)
+        size = await self._parts.journal.append(self.entry, steps)
+        self._size += size
+        if self._parent:  # It has paid for this step, which a restart must not forget.
+            await self._parent._append([])
 
     async def _generate(self, emit: Emit) -> ops.Generated:
         if self.entry.iterations >= self._limits.max_iterations or self._size > MAX_RECORD_BYTES:

@@ -68,7 +68,7 @@ class Mail:
         return letters
 
     async def discard(self, letters: list[Interjection]) -> None:
-        rows = [(letter.mail_id,) for letter in letters]
-        await self._database.run(
-            lambda db: db.executemany("DELETE FROM mail WHERE id = ?", rows).close()
-        )
+        if rows := [(letter.mail_id,) for letter in letters]:
+            await self._database.run(
+                lambda db: db.executemany("DELETE FROM mail WHERE id = ?", rows).close()
+            )
