@@ -47,7 +47,11 @@ class Part:
     def skills(self) -> list[str] | None:
         lists = [part.role.skills for part in self.lineage if part.role.skills is not None]
         patterns = dict.fromkeys(pattern for each in lists for pattern in each)
-        return [p for p in patterns if _in_all(p, lists)] if lists else None
+        # Only `*` can be trusted to cover all that another pattern does.
+        plain = [[p for p in each if "?" not in p and "[" not in p] for each in lists]
+        pairs = list(zip(lists, plain, strict=True))
+        kept = [p for p in patterns if all(p in a or _in_all(p, [b]) for a, b in pairs)]
+        return kept if lists else None
 
     async def take(self, entry: Entry, settings: Settings) -> None:
         """Find the entry's role, and give the entry that role's name and model."""

@@ -29,6 +29,7 @@ Outcome = api.Answer | ZinoError
 class Children:
     def __init__(self, parent: "RunningTurn", feed: Feed, turns: "Turns") -> None:
         self.descendants = 0
+        self._ended = False
         self._parent = parent
         self._feed = feed
         self._turns = turns
@@ -58,6 +59,8 @@ class Children:
 
     def start(self, entry: Entry) -> asyncio.Task[Outcome]:
         family = self._parent.root.children
+        if self._ended:
+            raise ZinoError("cancelled", "the turn that would be its parent has ended")
         if family.descendants >= MAX_DESCENDANTS:
             raise ZinoError("budget", f"the {MAX_DESCENDANTS} turns that one message may start")
         turn = self._turns.submit(entry, self._parent)
@@ -71,6 +74,7 @@ class Children:
         return self._turns.orphans.pop(self._parent.record.turn_id, [])
 
     async def end(self) -> None:
+        self._ended = True
         if self._open and not self._turns.stopping:
             for turn in self._open:
                 turn.cancel()
