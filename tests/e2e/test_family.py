@@ -242,7 +242,9 @@ def test_teammates_cannot_chatter_past_the_budget(family, channel):
         if "I am WORKER" not in str(body):
             return "Waiting." if "has started" in str(body) else teammate("ann") + teammate("bob")
         last = text_of(body["messages"][-1])
-        said = "Sent it." if "Sent." in last else call("message", to="all", text="And you?")
+        # Never the same twice, or the guard against loops could end the chatter first.
+        text = f"And you? {len(family.model.requests)}"
+        said = "Sent it." if "Sent." in last else call("message", to="all", text=text)
         return Say([said], usage={"prompt_tokens": 20_000})
 
     family.model.default = reply
