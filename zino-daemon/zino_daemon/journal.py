@@ -81,8 +81,8 @@ class Journal:
             if outcome and entry.request_id:
                 now = time.time()
                 db.execute("DELETE FROM outcomes WHERE time <= ?", (now - REQUEST_ID_SECONDS,))
-                row = (entry.ticket.user, entry.request_id, now, to_json(outcome))
-                db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?)", row)
+                row = (entry.ticket.user, entry.request_id, now, to_json(outcome), turn_id)
+                db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?)", row)
 
         await self._database.run(work)
         return sum(len(row[2].encode()) for row in rows)

@@ -86,5 +86,9 @@ MIGRATIONS = [
         host TEXT NOT NULL,
         PRIMARY KEY (owner, channel, host)
     )
+    """,
     """
+    ALTER TABLE outcomes ADD COLUMN turn_id TEXT;
+    CREATE INDEX outcomes_by_turn ON outcomes (turn_id);
+    """,
 ]

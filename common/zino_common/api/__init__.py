@@ -6,6 +6,7 @@ from .bundles import *
 from .channels import *
 from .daemon import *
 from .knowledge import *
+from .lending import *
 from .mcp import *
 from .memory import *
 from .models import *

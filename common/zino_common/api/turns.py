@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from ..operation import Op
+from ..operation import Nothing, Op
 from ..record import Image, StopReason, Usage
 from ..settings import HistoryKind, Mode, Name, Rule, Temperature, TokenCount
-from ..typed import Shape
+from ..typed import Range, Shape
 from .authority import Approval, Decided, Denied
-from .scope import Whose
+from .lending import Lent, ToolCall, ToolCancel
+from .scope import InChannel, Whose
 
 MAX_MESSAGE = 2 * 1024 * 1024
 MAX_INSTRUCTIONS = 100_000
@@ -34,6 +35,7 @@ class ToolStart:
     name: str
     description: str
     call_id: str
+    arguments: dict[str, Any] = field(default_factory=dict)
     type: Literal["tool_start"] = "tool_start"
 
 
@@ -43,6 +45,9 @@ class ToolDone:
     name: str
     ok: bool
     call_id: str
+    output: str = ""
+    """What the model is told."""
+    seconds: float = 0
     type: Literal["tool_done"] = "tool_done"
 
 
@@ -109,6 +114,15 @@ class Ask:
     """Who answers, in this channel from now on."""
     bundles: list[Name] = field(default_factory=list)
     """The hashes of the user's own agents, skills and tools. The later wins."""
+    system: Annotated[str, Shape(MAX_INSTRUCTIONS, r"\S", "some text")] | None = None
+    """In place of the agent's personality."""
+    tools: list[Name] | None = None
+    """Patterns for those of ZINO's tools that it may use. None for all that the agent may."""
+    max_iterations: Annotated[int, Range(1, 10_000)] | None = None
+    """It can only lower the limit."""
+    schema: dict[str, Any] | None = None
+    """A JSON Schema that the answer must fit, or the turn fails with `schema`."""
+    lend: Lent | None = None
 
 
 @dataclass
@@ -122,9 +136,79 @@ class Answer:
     stored: bool
     limit: str | None = None
     """Which limit stopped it, if `stop_reason` is `budget`."""
+    value: Any = None
+    """With a `schema`: the JSON that fits it."""
 
 
-ASK = Op("turn.run", Ask, Answer, "Send a message and stream the turn.", TurnEvent, None)
+@dataclass
+class Started:
+    turn_id: str
+
+
+@dataclass
+class Follow(Whose):
+    turn_id: Name
+    after: str | None = None
+    """The `cursor` of the last event that you have."""
+
+
+@dataclass
+class Began:
+    turn_id: str
+    message: str
+    user: str
+    type: Literal["began"] = "began"
+
+
+@dataclass
+class Ended:
+    turn_id: str
+    answer: Answer | None = None
+    error: dict[str, str] | None = None
+    """Its `code` and `message`."""
+    type: Literal["ended"] = "ended"
+
+
+@dataclass
+class Watching:
+    """The first event of a watch: from here on, no turn is missed."""
+
+    type: Literal["watching"] = "watching"
+
+
+@dataclass
+class Running:
+    turn_id: str
+    channel_id: str | None
+    message: str
+    """Its first 2,000 characters."""
+    time: float
+
+
+@dataclass
+class RunningTurns:
+    turns: list[Running]
+
+
+ASK = Op(
+    "turn.run",
+    Ask,
+    Answer,
+    "Send a message and stream the turn.",
+    TurnEvent | ToolCall | ToolCancel,
+    None,
+)
+START = Op("turn.start", Ask, Started, "Send a message, and return once it is safely stored.")
+FOLLOW = Op("turn.follow", Follow, Answer, "A turn's events and its end.", TurnEvent, None)
+RUNNING = Op("turn.list", Whose, RunningTurns, "Your turns that have not ended, oldest first.")
+WATCH = Op(
+    "channel.watch",
+    InChannel,
+    Nothing,
+    "The events of each turn in a channel, until you cancel.",
+    TurnEvent | Watching | Began | Ended,
+    None,
+)
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..api import Permitted as Permitted
 from ..operation import Nothing, Op
 from ..record import Result, Step
 from .rtr import Generated, ModelEvent
@@ -37,15 +38,8 @@ class Need:
     paths: list[str] = field(default_factory=list)
     """What a file tool touches: absolute as in the sandbox, with links resolved."""
     edits: bool = False
-
-
-@dataclass
-class Permitted:
-    marked: bool = False
-    private: list[str] = field(default_factory=list)
-    """For a host: the private networks that the policy names, in CIDR form."""
-    hidden_paths: list[str] = field(default_factory=list)
-    """For a call that walks a folder: patterns of zino_common.paths for what it must leave out."""
+    confirm: str | None = None
+    """Why the user must be asked, this once, even if the policy allows it."""
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """What zino-exc serves."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from ..api import (
     Checks,
@@ -86,6 +86,22 @@ class Extended:
     """Before the prompt, what to add to the message; after a tool, the result's new text."""
 
 
+@dataclass
+class Deliver:
+    """A job's report. zino-exc asks for what it needs under `call_id`, as it does for a call."""
+
+    call_id: str
+    subject: str
+    text: str
+    mail_to: list[str] = field(default_factory=list)
+    webhook: str | None = None
+    payload: dict[str, Any] = field(default_factory=dict)
+    """The webhook's JSON body."""
+    dry: bool = False
+    """Ask for every permission and send nothing."""
+
+
+DELIVER = Op("report.send", Deliver, Nothing, "Send it by mail or to a webhook.", None, 1800)
 EXTEND = Op("extension.run", Extend, Extended, "Run a point's extensions.", None, 300)
 NAMED_GRANTS = Op("tool.grants", Nothing, NamedGrants, "The hosts that each named grant covers.")
 UPLOAD = Op("file.upload", Upload, Uploaded, "Safe to repeat.", None, 120)

@@ -1,0 +1,110 @@
+"""Tools that a client lends to its turn. They run in the client; the daemon still decides."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from ..operation import Nothing, Op
+from ..prompt import Example
+from ..settings import Name
+from ..typed import Shape
+
+MAX_LENT_TOOLS = 128
+
+ToolName = Annotated[
+    str, Shape(64, r"\A[A-Za-z_][A-Za-z0-9_-]*\Z", "letters, digits, _ and -, a letter first")
+]
+
+
+@dataclass
+class LentTool:
+    """It takes the place of a tool of zino-exc's that has the same name."""
+
+    name: ToolName
+    description: Annotated[str, Shape(10_000, "", "text")]
+    parameters: dict[str, Any]
+    """A JSON Schema, which the model is shown. The lender must check the arguments itself."""
+    examples: list[Example] = field(default_factory=list)
+    core: bool = True
+    """Whether it is described in every prompt, or only listed."""
+    read_only: bool = False
+    outside: bool = False
+    """Whether its output is outside content, which marks the channel."""
+    asks: bool = False
+    """Whether the lender sends `tool.permit` for the call itself, and then `tool.started`."""
+
+
+@dataclass
+class Lent:
+    tools: list[LentTool] = field(default_factory=list)
+    environment: dict[str, str] | None = None
+    """Given by a lender that has its own workspace. Then none of zino-exc's tools is offered."""
+
+
+@dataclass
+class ToolCall:
+    """Run this, and send `tool.result`. Only the lender gets it, and only once."""
+
+    handle: str
+    name: str
+    arguments: dict[str, Any]
+    call_id: str
+    turn_id: str
+    """That of the turn that the client began, also for a call by a sub-agent."""
+    output_bytes: int
+    """How much of the result the model will see."""
+    skills: list[str] | None = None
+    """Patterns for the skills that the turn may use."""
+    type: Literal["tool_call"] = "tool_call"
+
+
+@dataclass
+class ToolCancel:
+    """Nobody waits for that call any more."""
+
+    handle: str
+    type: Literal["tool_cancel"] = "tool_cancel"
+
+
+@dataclass
+class LentNeed:
+    handle: Name
+    kind: Literal["call", "host", "named"]
+    subject: Annotated[str, Shape(4096, "", "text")] = ""
+    """HOST:PORT, or the name of a grant."""
+    detail: str = ""
+    """For the user: exactly what will run, or the diff."""
+    paths: list[str] = field(default_factory=list)
+    edits: bool = False
+    confirm: Annotated[str, Shape(1000, "", "text")] | None = None
+    """Why the user must be asked, this once, even if the policy allows it."""
+
+
+@dataclass
+class Permitted:
+    marked: bool = False
+    private: list[str] = field(default_factory=list)
+    """For a host: the private networks that the policy names, in CIDR form."""
+    hidden_paths: list[str] = field(default_factory=list)
+    """For a call that walks a folder: patterns of zino_common.paths for what it must leave out."""
+
+
+@dataclass
+class LentStart:
+    handle: Name
+    description: Annotated[str, Shape(4096, "", "text")]
+    kind: Name = "tool"
+
+
+@dataclass
+class LentResult:
+    handle: Name
+    ok: bool
+    text: str
+    exit_status: int | None = None
+
+
+TOOL_PERMIT = Op(
+    "tool.permit", LentNeed, Permitted, "Fails with `forbidden` unless allowed.", None, None
+)
+TOOL_STARTED = Op("tool.started", LentStart, Nothing, "A lent call has begun to act.")
+TOOL_RESULT = Op("tool.result", LentResult, Nothing, "End a lent call.")

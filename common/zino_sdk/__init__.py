@@ -1,0 +1,1 @@
+"""ZINO for Python programs."""
