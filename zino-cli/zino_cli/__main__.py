@@ -24,6 +24,7 @@ COMMANDS = {
     "config": "check, show or reload the configuration",
     "context": "show the prompt that a message would get, and its tokens",
     "continue": "go on with a turn that a limit stopped",
+    "diagnose": "find why a unit failed, or show what was found",
     "diff": "show what a turn did to the workspace",
     "doctor": "find what is wrong with this installation",
     "embedder": "download the model for memory.embedder: local",
@@ -31,6 +32,7 @@ COMMANDS = {
     "files": "list, get or put a workspace's files",
     "grants": "list, add or revoke standing approvals",
     "history": "show a channel's latest turns",
+    "jobs": "list, add, run or remove jobs, and show their runs",
     "knowledge": "add, list or remove documents to recall and cite",
     "mcp": "show MCP servers, or approve their changed tools",
     "memory": "list, search, save, delete or forget memories",
@@ -48,6 +50,9 @@ COMMANDS = {
     "trust": "let a folder's AGENTS.md and rules go with your messages",
     "undo": "revert what a turn did to the workspace",
     "usage": "show tokens and cost by day, user, channel or model",
+    "wait": "follow a turn to its answer",
+    "watch": "follow each turn in a channel",
+    "workflow": "list, show or run workflows",
 }
 DEFAULT_SOCKET = "/run/zino/daemon.sock"
 
@@ -56,6 +61,8 @@ _FLAGS = (
     "-n",
     "--no-stdin",
     "--wait",
+    "--here",
+    "--detach",
     "--force",
     "--system",
     "--dry-run",

@@ -56,6 +56,8 @@ def service_handlers(parts: Parts) -> dict[str, Handlers]:
         async def handle(request: Request, arguments: Any) -> Any:
             issued = parts.tickets.redeem(request.ticket)
             logs.ticket.set(issued.ticket)
+            if op in issued.handlers:
+                return await issued.handlers[op](request, arguments)
             if isinstance(target, str):
                 return await parts.services.require(target).relay(
                     op, arguments, issued.ticket, request

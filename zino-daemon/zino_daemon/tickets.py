@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
+from zino_common.peer import Handlers
 
 if TYPE_CHECKING:
     from .turn import RunningTurn
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 class Issued:
     ticket: Ticket
     turn: "RunningTurn | None"
+    handlers: Handlers
+    """For work that is no turn: what serves the calls that a turn would."""
     tasks: set[asyncio.Task[Any]] = field(default_factory=set)
     """What the daemon is doing for services under this ticket."""
 
@@ -28,11 +31,11 @@ class Tickets:
 
     @contextlib.asynccontextmanager
     async def issue(
-        self, wanted: Ticket, turn: "RunningTurn | None" = None
+        self, wanted: Ticket, turn: "RunningTurn | None" = None, handlers: Handlers | None = None
     ) -> AsyncIterator[Ticket]:
         """When the block ends, so does all work under the ticket, whatever the services want."""
         ticket = replace(wanted, key=os.urandom(16).hex())
-        issued = self._issued[ticket.key] = Issued(ticket, turn)
+        issued = self._issued[ticket.key] = Issued(ticket, turn, handlers or {})
         try:
             yield ticket
         finally:

@@ -5,6 +5,8 @@ from .authority import *
 from .bundles import *
 from .channels import *
 from .daemon import *
+from .diagnoses import *
+from .jobs import *
 from .knowledge import *
 from .lending import *
 from .mcp import *
@@ -14,4 +16,5 @@ from .roles import *
 from .scope import *
 from .teams import *
 from .turns import *
+from .workflows import *
 from .workspace import *

@@ -18,11 +18,14 @@ from . import (
     context,
     daemon,
     data,
+    diagnoses,
+    jobs,
     knowledge,
     mcp,
     roles,
     teams,
     turns,
+    workflows,
 )
 from .asked import Asked, Method, Table
 
@@ -44,6 +47,9 @@ async def _describe(asked: Asked, _: Nothing) -> api.Description:
 TABLE: Table = {
     **turns.TABLE,
     **teams.TABLE,
+    **jobs.TABLE,
+    **workflows.TABLE,
+    **diagnoses.TABLE,
     **context.TABLE,
     **data.TABLE,
     **channels.TABLE,

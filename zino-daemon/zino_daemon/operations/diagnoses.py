@@ -1,0 +1,5 @@
+"""Diagnoses."""
+
+from .asked import Table
+
+TABLE: Table = {}

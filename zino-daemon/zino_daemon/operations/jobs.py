@@ -1,0 +1,5 @@
+"""Jobs."""
+
+from .asked import Table
+
+TABLE: Table = {}

@@ -1,0 +1,5 @@
+"""Workflows."""
+
+from .asked import Table
+
+TABLE: Table = {}
