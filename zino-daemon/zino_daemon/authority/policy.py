@@ -58,6 +58,14 @@ class Judge:
 
     def rule_on(self, need: Need) -> Ruling:
         """For a call, `need.subject` is the fingerprint of its arguments."""
+        ruling = self._usually(need)
+        if need.confirm is None or ruling.action == "deny":
+            return ruling
+        if "never" in (self.mode, self.policy.mode):
+            return Ruling("deny", f"{need.confirm}, and the mode is never")
+        return Ruling("ask", need.confirm)
+
+    def _usually(self, need: Need) -> Ruling:
         ruling = getattr(self, f"_on_{need.kind}")(need)
         assert isinstance(ruling, Ruling)
         if ruling.action != "ask":
