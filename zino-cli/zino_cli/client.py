@@ -1,6 +1,7 @@
 """A blocking client of the socket's full form, light to import."""
 
 import binascii
+import contextlib
 import itertools
 import json
 import socket
@@ -42,6 +43,11 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self._socket.close()
+
+    def hang_up(self) -> None:
+        """From another thread: end the wait for an answer, and so the request."""
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
 
     def call(self, op: str, **arguments: object) -> Event:
         """The result of a quick operation that streams nothing."""

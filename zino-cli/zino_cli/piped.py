@@ -22,10 +22,10 @@ def read() -> str | uploads.Upload:
     return uploads.from_stream("piped input", sys.stdin.buffer, head)
 
 
-def inline(upload: uploads.Upload) -> str:
-    """For a ZINO that has no workspaces."""
+def inline(upload: uploads.Upload, when: str) -> str:
+    """For a turn that can have no attachment."""
     if upload.size > _MAX_INLINE_BYTES:
-        problem = "without zino-exc, piped input is limited to 2 MiB"
+        problem = f"{when}, piped input is limited to 2 MiB"
         raise ZinoError("too_large", f"{problem}; try `tail` or `grep`")
     return _text(b"".join(upload.pieces()))
 

@@ -3,6 +3,8 @@
 import argparse
 import contextlib
 import sys
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError
 
@@ -10,16 +12,23 @@ from . import (
     approval_prompt,
     approval_view,
     exits,
+    here_argument,
     images,
     instructions,
     own_files,
     own_rules,
     piped,
+    schema_file,
     terminal,
     uploads,
 )
 from .client import Client, Event
+from .output import print_json
 from .turn_view import View
+
+if TYPE_CHECKING:
+    from .lending import Lender
+    from .lending.loan import Loan
 
 MODES = ("ask", "never", "edits", "bypass")
 HISTORIES = ("summaries", "window", "buffer")
@@ -38,30 +47,70 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--mode", choices=MODES, help="ask, deny, accept edits, or allow what needs approval")
     add("--history", choices=HISTORIES, help="how the model sees this channel's past, from now on")
     add("--wait", action="store_true", help="leave approvals for `zino-cli approvals`")
+    add("--schema", metavar="FILE", help="a JSON Schema; print only JSON that fits it, or fail")
+    add("--detach", action="store_true", help="print the turn's id, for `zino-cli wait`")
+    here_argument.add(parser)
     add("-n", "--no-stdin", action="store_true", help="don't read piped input")
 
 
 def run(options: argparse.Namespace, message: str, channel: str | None) -> int:
-    turn = _Turn(options, channel)
+    if options.here:
+        if options.detach:
+            raise ZinoError("usage", "--here can't be detached: its tools run in this process")
+        if options.attach:
+            raise ZinoError("usage", "with --here, copy the file into the folder; don't --attach")
+        channel = channel or here_argument.channel()
     given = "" if options.no_stdin else piped.read()
+    with here_argument.lenders(options) as lenders:
+        return send(options, message, channel, lenders, given)
+
+
+def send(
+    options: argparse.Namespace,
+    message: str,
+    channel: str | None,
+    lenders: Sequence["Lender"] = (),
+    given: str | uploads.Upload = "",
+) -> int:
+    """One turn, to its exit status. `given` is the piped input."""
+    turn = _Turn(options, channel, lenders)
+    if options.here and not isinstance(given, str):
+        given = piped.inline(given, "with --here")
     try:
         answer = turn.run(message, given)
     except ZinoError as error:
-        could_inline = not (options.attach or turn.begun)
+        could_inline = not (options.attach or turn.attendant.begun)
         if error.code != "not_installed" or isinstance(given, str) or not could_inline:
             raise
-        answer = turn.run(message, piped.inline(given))
-    turn.view.finish(answer, channel)
+        answer = turn.run(message, piped.inline(given, "without zino-exc"))
+    if options.detach:
+        print_json(answer) if options.json else print(answer["turn_id"])
+        return exits.OK
+    turn.attendant.view.finish(answer, channel, here=options.here)
+    return exits.for_stop(answer["stop_reason"])
+
+
+def follow(options: argparse.Namespace, turn_id: str) -> int:
+    """Show a turn that was begun elsewhere. Ctrl-C leaves it running."""
+    attendant = _Attendant(options.socket, View(as_json=options.json), terminal.find())
+    with Client(options.socket) as client:
+        request = client.open("turn.follow", turn_id=turn_id, user=getattr(options, "user", None))
+        answer = attendant.attend(client, request)
+    attendant.view.finish(answer, None)
     return exits.for_stop(answer["stop_reason"])
 
 
 class _Turn:
-    def __init__(self, options: argparse.Namespace, channel: str | None) -> None:
-        self.view = View(as_json=options.json)
-        self.begun = False
+    def __init__(
+        self, options: argparse.Namespace, channel: str | None, lenders: Sequence["Lender"]
+    ) -> None:
+        keyboard = None if options.wait or options.detach else terminal.find()
+        view = View(as_json=options.json, as_value=options.schema is not None)
+        self.attendant = _Attendant(options.socket, view, keyboard)
         self._socket: str = options.socket
+        self._detach: bool = options.detach
+        self._lenders = lenders
         self._files = [(file.name, file) for file in map(uploads.from_path, options.attach or [])]
-        self._terminal = None if options.wait else terminal.find()
         self._fields = {
             "channel_id": channel,
             "project": options.project,
@@ -71,11 +120,12 @@ class _Turn:
             "temperature": options.temperature,
             "max_tokens": options.max_tokens,
             "images": images.read(options.image or []),
-            "approvals": "wait" if options.wait else "client" if self._terminal else "none",
+            "approvals": "wait" if options.wait else "client" if keyboard else "none",
             "mode": options.mode,
             "rules": own_rules.read(),
             "history": options.history,
             "instructions": instructions.read(),
+            "schema": None if options.schema is None else schema_file.read(options.schema),
         }
 
     def run(self, message: str, given: str | uploads.Upload) -> Event:
@@ -88,25 +138,53 @@ class _Turn:
         if not message:
             example = 'zino-cli "What is 2**64?"'
             raise ZinoError("usage", f"give a message, as in: {example} (or see --help)")
-        with Client(self._socket) as client:
+        with Client(self._socket) as client, self._loan() as loan:
             request = client.open(
-                "turn.run",
+                "turn.start" if self._detach else "turn.run",
                 message=message,
                 attachments=[name for name, _ in files],
                 outside=bool(given),
                 bundles=own_files.sent(client),
+                lend=loan and {"tools": loan.tools, "environment": loan.environment},
                 **self._fields,
             )
             for _, file in files:
                 client.upload(request, file.pieces())
-            return self._attend(client, request)
+            if self._detach:
+                return client.result(request, seconds=None)
+            return self.attendant.attend(client, request, loan)
 
-    def _attend(self, client: Client, request: int) -> Event:
+    @contextlib.contextmanager
+    def _loan(self) -> Iterator["Loan | None"]:
+        if self._detach or not self._lenders:
+            yield None
+            return
+        from .lending.loan import Loan
+
+        loan = Loan(self._lenders, self._socket)
+        try:
+            yield loan
+        finally:
+            loan.end()
+
+
+class _Attendant:
+    """Shows a turn's events, and does what they ask of this side."""
+
+    def __init__(self, socket: str, view: View, keyboard: terminal.Terminal | None) -> None:
+        self.view = view
+        self.begun = False
+        self._socket = socket
+        self._terminal = keyboard
+
+    def attend(self, client: Client, request: int, loan: "Loan | None" = None) -> Event:
         try:
             for event in client.events(request, seconds=None):
                 self.begun = True
                 if event["type"] == "approval":
                     self._approve(event, client)
+                if loan:
+                    loan.handle(event)
                 self.view.show(event)
         except KeyboardInterrupt:
             client.send({"id": request, "signal": "cancel"})

@@ -17,9 +17,11 @@ _STOPS = {
 class View:
     """On a terminal the text streams. Off one, stdout is kept for the answer alone."""
 
-    def __init__(self, *, as_json: bool) -> None:
+    def __init__(self, *, as_json: bool, as_value: bool = False) -> None:
+        """`as_value` keeps stdout for the JSON that fits a schema, on a terminal too."""
         self._as_json = as_json
-        self._streaming = sys.stdout.isatty() and not as_json
+        self._as_value = as_value
+        self._streaming = sys.stdout.isatty() and not (as_json or as_value)
         self._in_line = False
 
     def show(self, event: Event) -> None:
@@ -41,9 +43,12 @@ class View:
             case "tool_done" if not event["ok"]:
                 self._progress(f"[{event['name']}] failed")
 
-    def finish(self, answer: Event, channel: str | None) -> None:
+    def finish(self, answer: Event, channel: str | None, *, here: bool = False) -> None:
         if self._as_json:
             print_json(answer)
+        elif self._as_value or (answer.get("value") is not None and not self._streaming):
+            if answer["stop_reason"] == "answer":
+                print_json(answer.get("value"))
         elif not self._streaming and answer["full_text"]:
             print(answer["full_text"])
         if (reason := answer["stop_reason"]) == "answer":
@@ -51,7 +56,7 @@ class View:
         limit = answer.get("limit")
         complain(f"stopped at {limit}" if limit else _STOPS.get(reason, "the turn was stopped"))
         if reason != "cancelled" and answer["stored"]:
-            complain(f"to go on: zino-cli continue {_as_argument(channel)}")
+            complain(f"to go on: zino-cli continue {'--here ' * here}{_as_argument(channel)}")
         elif reason != "cancelled":
             complain("it isn't stored; a turn in a --channel can be continued")
 

@@ -4,7 +4,7 @@ import argparse
 
 from zino_common.errors import ZinoError
 
-from .. import turn
+from .. import here_argument, turn
 from ..client import Client
 from . import channel_argument
 
@@ -15,7 +15,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    channel = channel_argument.value(options)
+    own = options.here and not (options.name or options.channel)
+    channel = here_argument.channel() if own else channel_argument.value(options)
     try:
         with Client(options.socket) as client:
             client.call("channel.history", channel_id=channel, limit=1)
