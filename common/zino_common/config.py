@@ -1,16 +1,18 @@
 """Loads zino.yaml and the conf.d beside it into Settings."""
 
+import contextlib
 import json
 import os
+from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from . import hosts, variables, yamlfile
+from . import hosts, mailboxes, variables, yamlfile
 from .errors import ZinoError, advise
 from .files import layered
 from .presets import SPELLINGS, presets
-from .settings import SECRET_KEYS, Rule, Settings
+from .settings import SECRET_KEYS, Rule, Settings, Smtp
 from .typed import Invalid, KeyPath
 
 DEFAULT_PATH = Path("/etc/zino/zino.yaml")
@@ -43,8 +45,9 @@ def interpret(document: yamlfile.Document) -> Settings:
     folder = document.path.absolute().parent
     settings.socket = str(folder / os.path.expanduser(settings.socket))
     settings.state_dir = str(folder / os.path.expanduser(settings.state_dir))
-    for model in settings.models.values():
-        model.ca_file = model.ca_file and str(folder / os.path.expanduser(model.ca_file))
+    for server in (*settings.models.values(), settings.tools.smtp):
+        if server and server.ca_file:
+            server.ca_file = str(folder / os.path.expanduser(server.ca_file))
     return settings
 
 
@@ -85,6 +88,8 @@ def _check(settings: Settings) -> None:
         raise Invalid(f"one must be named `default`; rename {first!r}", ("models",))
     for index, rule in enumerate(settings.policy.rules):
         _check_rule(rule, ("policy", "rules", index))
+    if settings.tools.smtp:
+        _check_smtp(settings.tools.smtp, ("tools", "smtp"))
     for alias, model in settings.models.items():
         model.provider = SPELLINGS.get(model.provider.lower(), model.provider.lower())
         if model.provider not in presets():
@@ -103,10 +108,32 @@ def _check(settings: Settings) -> None:
 
 def _check_rule(rule: Rule, keys: KeyPath) -> None:
     """A deny rule that can never match must not pass in silence."""
-    if sum(map(bool, (rule.host, rule.path, rule.secret))) > 1:
-        raise Invalid("may have only one of host, path and secret; write a rule for each", keys)
+    if sum(map(bool, (rule.host, rule.path, rule.secret, rule.mail))) > 1:
+        problem = "may have only one of host, path, secret and mail; write a rule for each"
+        raise Invalid(problem, keys)
     for pattern in rule.host:
-        try:
+        with _at(*keys, "host"):
             hosts.check_pattern(pattern)
-        except ZinoError as error:
-            raise Invalid(error.message, (*keys, "host")) from None
+    for pattern in rule.mail:
+        with _at(*keys, "mail"):
+            mailboxes.check_pattern(pattern)
+
+
+def _check_smtp(smtp: Smtp, keys: KeyPath) -> None:
+    with _at(*keys, "sender"):
+        mailboxes.normal(smtp.sender)
+    with _at(*keys, "host"):
+        networks = hosts.networks(hosts.normal(smtp.host, smtp.port or 25))
+    if (smtp.user is None) != (smtp.password is None):
+        raise Invalid("needs both `user` and `password`, or neither", keys)
+    if smtp.user and smtp.security == "none" and not any(n.is_loopback for n in networks):
+        problem = "would send the password in the clear; use starttls or tls"
+        raise Invalid(problem, (*keys, "security"))
+
+
+@contextlib.contextmanager
+def _at(*keys: str | int) -> Iterator[None]:
+    try:
+        yield
+    except ZinoError as error:
+        raise Invalid(error.message, keys) from None

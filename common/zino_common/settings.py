@@ -28,6 +28,7 @@ SECRET_KEYS = (
     ("memory", "store"),
     ("memory", "index_key"),
     ("tools", "secrets", "*", "value"),
+    ("tools", "smtp", "password"),
 )
 """Where `${NAME}` is left for the service that needs the value."""
 
@@ -121,6 +122,7 @@ class Rule:
     path: list[str] = field(default_factory=list)
     host: list[str] = field(default_factory=list)
     secret: list[str] = field(default_factory=list)
+    mail: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -140,7 +142,21 @@ class ToolSecret:
 
 
 @dataclass
+class Smtp:
+    host: Name
+    sender: Name
+    """The address that mail comes from."""
+    port: Annotated[int, Range(1, 65535)] | None = None
+    """None stands for the usual one: 587 with starttls, 465 with tls and 25 with none."""
+    security: Literal["starttls", "tls", "none"] = "starttls"
+    user: Name | None = None
+    password: str | None = None
+    ca_file: str | None = None
+
+
+@dataclass
 class Tools:
+    smtp: Smtp | None = field(default=None, kw_only=True)
     search: list[Url] = field(default_factory=list)
     """SearXNG instances, tried in order."""
     secrets: dict[str, ToolSecret] = field(default_factory=dict)

@@ -1,18 +1,30 @@
 from zino_common import api, ops
+from zino_common.operation import Nothing
+from zino_common.peer import Request
 from zino_common.service import serve
 
+from .network.reports import Reports
 from .parsing import confined
 from .runner import Runner
 
-runner = Runner()
+runner, reports = Runner(), Reports()
+
+
+async def configure(request: Request, settings: ops.Configuration) -> Nothing:
+    await runner.configure(request, settings)
+    reports.tools = settings.tools
+    return Nothing()
+
+
 serve(
     "exc",
     {
-        ops.CONFIGURE: runner.configure,
+        ops.CONFIGURE: configure,
         ops.HEALTH: runner.health,
         ops.CATALOGUE: runner.catalogue,
         ops.NAMED_GRANTS: runner.named_grants,
         ops.EXECUTE: runner.execute,
+        ops.DELIVER: reports.deliver,
         ops.EXTEND: runner.extend,
         ops.CHECK_TOOLS: runner.check,
         ops.END_TURN: runner.end_turn,

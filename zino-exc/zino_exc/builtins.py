@@ -45,6 +45,7 @@ BUILTINS: dict[str, Builtin] = {
     "shell": Builtin(".shells", "shell_tool", timed=False),
     "fetch": Builtin(".network.fetch", "fetch"),
     "search": Builtin(".network.search", "search", lambda settings: bool(settings.tools.search)),
+    "mail": Builtin(".network.mail", "mail", lambda settings: bool(settings.tools.smtp)),
     "journal": Builtin(".host_tools", "journal", _installed("journalctl")),
     "unit_status": Builtin(".host_tools", "unit_status", _installed("systemctl")),
     "packages": Builtin(".host_tools", "packages", _installed("dpkg-query")),

@@ -9,7 +9,7 @@ from ..typed import Shape
 from .scope import Count, Whose
 
 Scope = Literal["once", "channel", "time", "always"]
-GrantKind = Literal["call", "host", "named", "path"]
+GrantKind = Literal["call", "host", "named", "path", "mail"]
 
 
 @dataclass

@@ -27,11 +27,12 @@ class Need:
     host:   to connect to `subject`, as HOST:PORT. Asked before the name is resolved.
     named:  the named grant `subject`, such as python-packages.
     secret: to use the tool secret `subject`.
+    mail:   to send mail to the address `subject`, spelled as zino_common.mailboxes does.
     last:   to make something that outlasts the channel, such as a note.
     """
 
     call_id: str
-    kind: Literal["call", "host", "named", "secret", "last"]
+    kind: Literal["call", "host", "named", "secret", "mail", "last"]
     subject: str = ""
     detail: str = ""
     """For the user: exactly what will run, or the diff."""

@@ -15,6 +15,7 @@ _KINDS = {
     "host": "a host to connect to, such as example.org:443",
     "named": "a set of hosts, such as python-packages or npm",
     "path": "a path of this machine, to read",
+    "mail": "an address to send mail to",
     "call": "one call, by the hash that its denial printed",
 }
 

@@ -87,7 +87,7 @@ class Judge:
         def on(path: str | None) -> Ruling:
             def about(rule: Rule) -> bool:
                 covers = path is not None and any(paths.matches(p, path) for p in rule.path)
-                return not (rule.host or rule.secret) and (covers or not rule.path)
+                return not (rule.host or rule.secret or rule.mail) and (covers or not rule.path)
 
             default = Ruling("allow", "it stays in the sandbox, and no rule is against it")
             return self._by_rules(about, default, f"tool: {self.tool}")
@@ -126,6 +126,21 @@ class Judge:
 
         default = Ruling("allow", "the secret is configured, and no rule is against it")
         return self._by_rules(about, default, f"secret: {need.subject}")
+
+    def _on_mail(self, need: Need) -> Ruling:
+        address = need.subject
+
+        def about(rule: Rule) -> bool:
+            return _any_match([pattern.lower() for pattern in rule.mail], [address])
+
+        default = Ruling("ask", "it leaves the sandbox")
+        ruling = self._by_rules(about, default, f'mail: "{address}"')
+        allowing = (rule for _, rule in self._administrators() if rule.action == "allow")
+        named = any(address == pattern.lower() for rule in allowing for pattern in rule.mail)
+        if ruling.action == "allow" and self.standing.marked and not named:
+            ruling = self._because_marked("only a wildcard allows this address")
+        ruling.grant = ("mail", address)
+        return ruling
 
     def _on_last(self, need: Need) -> Ruling:
         if self.standing.marked:

@@ -32,6 +32,7 @@ _TITLES = {
     "host": "connect to {subject}",
     "named": "use the grant {subject}",
     "secret": "use the secret {subject}",
+    "mail": "send mail to {subject}",
     "last": "{subject}",
 }
 

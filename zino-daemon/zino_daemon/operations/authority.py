@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from zino_common import api, hosts, ops, paths
+from zino_common import api, hosts, mailboxes, ops, paths
 from zino_common.errors import ZinoError, advise
 from zino_common.operation import Nothing
 
@@ -39,6 +39,9 @@ async def _checked(asked: Asked, kind: api.GrantKind, subject: str) -> tuple[str
         if subject not in known:
             raise ZinoError("not_found", f"no grant is named {subject!r}; {advise(subject, known)}")
         return subject, f"connect to {', '.join(known[subject])}"
+    if kind == "mail":
+        address = mailboxes.normal(subject)
+        return address, f"send mail to {address}"
     if kind == "path":
         path = "/" + posixpath.normpath(subject).lstrip("/")
         if not subject.startswith("/") or paths.matches(paths.WORKSPACE, path):

@@ -1,0 +1,151 @@
+import asyncio
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from support.mail import MailServer
+from support.network import private_authority
+from zino_common import config, ops
+from zino_common.errors import ZinoError
+from zino_common.settings import Smtp, ToolSecret
+from zino_exc.network.reports import Reports
+
+TO = ["ops@example.test"]
+
+
+@pytest.fixture(scope="module")
+def authority(tmp_path_factory):
+    return private_authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture
+def server(daemon):
+    with MailServer() as server:
+        daemon.tools.smtp = Smtp(**server.settings)
+        yield server
+
+
+def deliver(daemon, subject="Disk", text="It is full.", **fields):
+    async def call(op, need):
+        assert (op, need.call_id) == (ops.PERMIT, "c1")
+        return await daemon.permit(need.kind, need.subject, detail=need.detail)
+
+    reports = Reports()
+    reports.tools = daemon.tools
+    request = SimpleNamespace(call=call, ticket=SimpleNamespace(user="alice"))
+    asyncio.run(reports.deliver(request, ops.Deliver("c1", subject, text, **fields)))
+
+
+def test_a_report_goes_both_ways_once_permitted_and_a_dry_one_only_asks(daemon, server, site):
+    daemon.tools.secrets["HOOK"] = ToolSecret("T0/B1/plum", [site.target])
+    site.page("/in/T0/B1/plum", status=204)
+    ways = {"mail_to": ["Ops@Example.test", *TO], "webhook": site.url + "/in/{{secret:HOOK}}"}
+    needs = ["call", "mail ops@example.test", "call", "secret HOOK", f"host {site.target}"]
+    deliver(daemon, dry=True, **ways)
+    assert (daemon.needs, server.received, site.seen) == (needs, [], [])
+
+    deliver(daemon, text="é\n.\nT0/B1/plum", payload={"said": ["T0/B1/plum"], "n": 1}, **ways)
+    assert daemon.needs == needs * 2
+    (mail,), (post,) = server.received, site.seen
+    assert (mail.mail_from, mail.rcpt_tos) == ("zino@example.test", TO)
+    assert (mail.message["Subject"], mail.message["X-ZINO-User"]) == ("Disk", "alice")
+    assert mail.message.get_content().splitlines() == ["é", ".", "{{secret:HOOK}}"]
+    assert (post.method, post.headers["Content-Type"]) == ("POST", "application/json")
+    assert json.loads(post.body) == {"said": ["{{secret:HOOK}}"], "n": 1}
+
+
+def test_a_way_that_is_denied_or_fails_leaves_the_other_to_work(daemon, server, site, other):
+    daemon.denied = {"mail"}
+    with pytest.raises(ZinoError, match=r"ops@example\.test is denied") as failed:
+        deliver(daemon, mail_to=TO, webhook=site.page("/"))
+    assert (failed.value.code, server.received, len(site.seen)) == ("forbidden", [], 1)
+
+    daemon.denied = set()
+    with pytest.raises(ZinoError, match="status 307; no redirect"):
+        deliver(daemon, mail_to=TO, webhook=site.page("/", status=307, location=other.url))
+    assert (len(server.received), other.seen) == (1, [])
+
+    daemon.unnamed = {other.target}
+    with pytest.raises(ZinoError, match="loopback"):
+        deliver(daemon, webhook=other.page("/"))
+    assert other.seen == []
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "a\r\nBcc: x@example.test",
+        "a\u2028Bcc: x\x85\x0b\n\nbody",
+        "=?utf-8?q?a=0D=0ABcc:_x@example.test?=",
+        "Größe " * 30 + "!",
+    ],
+)
+def test_a_subject_stays_one_header(daemon, server, subject):
+    deliver(daemon, mail_to=TO)
+    deliver(daemon, subject, mail_to=TO)
+    plain, odd = (envelope.message for envelope in server.received)
+    assert odd.keys() == plain.keys() and odd.get_content() == plain.get_content()
+    assert odd["Subject"] == " ".join(subject.split())
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["a@b.test\n", "a@b.test\r\nRCPT TO:<c@d.test>", "a@b.test, c@d.test", "a%d.test@b.test", "a"],
+)
+def test_an_address_is_one_plain_address(daemon, server, address):
+    with pytest.raises(ZinoError, match="is no mail address"):
+        deliver(daemon, mail_to=[*TO, address])
+    assert daemon.needs == server.received == []
+
+
+@pytest.mark.parametrize(("security", "password"), [("starttls", "plum"), ("tls", "zwölf")])
+def test_the_password_goes_only_to_a_trusted_server(daemon, authority, security, password):
+    ca_file, context = authority
+    with MailServer(**{security: context}, login=("me", password)) as server:
+        smtp = daemon.tools.smtp = Smtp(**server.settings, user="me", password=password)
+        with pytest.raises(ZinoError, match="certificate that is not trusted"):
+            deliver(daemon, mail_to=TO)
+        assert server.logins == []
+        smtp.ca_file = ca_file
+        deliver(daemon, mail_to=TO)
+        smtp.password = "quince"
+        with pytest.raises(ZinoError, match="refused the login: 535") as failed:
+            deliver(daemon, mail_to=TO)
+        assert "quince" not in str(failed.value) and len(server.received) == 1
+
+
+def test_each_way_for_mail_to_fail_is_told(daemon, server):
+    def told(**fields):
+        with pytest.raises(ZinoError) as failed:
+            deliver(daemon, **{"mail_to": TO} | fields)
+        return str(failed.value)
+
+    partly = told(mail_to=["gone@example.test", *TO])
+    assert "gone@example.test (550 no such user); it was sent to ops@example.test" in partly
+    assert "at most 20" in told(mail_to=[f"a{n}@example.test" for n in range(21)])
+    daemon.tools.smtp.security = "starttls"
+    assert "STARTTLS" in told()
+    daemon.tools.smtp.security = "tls"
+    assert "tools.smtp.security" in told()
+    daemon.tools.smtp.password = "${UNSET_PASSWORD}"
+    assert "secret set --for exc UNSET_PASSWORD" in told(dry=True)
+    daemon.tools.smtp = None
+    assert "tools.smtp" in told(dry=True)
+    assert len(server.received) == 1
+
+
+@pytest.mark.parametrize(
+    ("fields", "problem"),
+    [
+        ({"sender": "ZINO <a@b.test>"}, "sender.*no mail address"),
+        ({"host": "mail.test:25"}, "host.*no host"),
+        ({"user": "me"}, "both `user` and `password`"),
+        ({"user": "me", "password": "${P}", "security": "none"}, "in the clear"),
+    ],
+)
+def test_mistakes_in_the_settings_are_named(tmp_path, fields, problem):
+    smtp = {"host": "mail.test", "sender": "a@b.test"} | fields
+    (tmp_path / "zino.yaml").write_text(json.dumps({"tools": {"smtp": smtp}}))
+    with pytest.raises(ZinoError, match=problem):
+        config.load(tmp_path / "zino.yaml")

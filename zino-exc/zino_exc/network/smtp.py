@@ -1,0 +1,149 @@
+"""Hands a mail to the server in tools.smtp. The administrator chose it, wherever it lies."""
+
+import asyncio
+import base64
+import contextlib
+import email.utils
+import re
+import smtplib
+import socket
+import ssl
+from concurrent.futures import ThreadPoolExecutor
+from email.header import Header
+from typing import TYPE_CHECKING
+
+from zino_common import variables
+from zino_common.errors import ZinoError
+from zino_common.settings import Smtp
+
+from .masking import Masker
+
+if TYPE_CHECKING:
+    from .mail import Mail
+
+STEP_SECONDS = 30
+SECONDS = 120
+_PORTS = {"starttls": 587, "tls": 465, "none": 25}
+
+# smtplib blocks, and a server that hangs must not use up the shared threads.
+_senders = ThreadPoolExecutor(4, "smtp")
+
+
+async def send(server: Smtp, mail: "Mail") -> None:
+    """Fails with `config` or `unavailable`, also if only some recipients were refused."""
+    secret, port = password(server), server.port or _PORTS[server.security]
+    loop = asyncio.get_running_loop()
+    try:
+        async with asyncio.timeout(SECONDS):
+            refused = await loop.run_in_executor(_senders, _send, server, port, secret, mail)
+        if not refused:
+            return
+        accepted = ", ".join(address for address in mail.to if address not in refused)
+        problem = f"{_refusals(refused)}; it was sent to {accepted}"
+    except OSError as error:
+        problem = _explained(error)
+    problem = Masker({"tools.smtp.password": secret} if secret else {}).text(problem)
+    raise ZinoError("unavailable", f"the mail server {server.host}:{port} {problem[:2000]}")
+
+
+def password(server: Smtp) -> str:
+    if server.password is None:
+        return ""
+    with contextlib.suppress(ZinoError):  # Its advice would store the value for zino-rtr.
+        if value := variables.secret(server.password, "tools.smtp.password"):
+            return value
+    command = f"sudo zino-cli secret set --for exc {[*variables.names(server.password), 'NAME'][0]}"
+    advice = f"run `{command}`, or export it for a standalone daemon"
+    raise ZinoError("config", f"tools.smtp.password has no value; {advice}")
+
+
+def _send(server: Smtp, port: int, secret: str, mail: "Mail") -> dict[str, tuple[int, bytes]]:
+    name = socket.gethostname()
+    client: smtplib.SMTP
+    if server.security == "tls":
+        client = smtplib.SMTP_SSL(
+            server.host, port, name, timeout=STEP_SECONDS, context=_tls(server)
+        )
+    else:
+        client = smtplib.SMTP(server.host, port, name, timeout=STEP_SECONDS)
+    with contextlib.closing(client):
+        if server.security == "starttls":
+            client.starttls(context=_tls(server))
+        if server.user:
+            _log_in(client, server.user, secret)
+        refused = client.sendmail(server.sender, mail.to, _rendered(server.sender, mail))
+        with contextlib.suppress(OSError):  # It is accepted, however the server takes its leave.
+            client.quit()
+    return refused
+
+
+def _tls(server: Smtp) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=server.ca_file)
+    except OSError as error:
+        problem = f"cannot use {server.ca_file}: {error.strerror}"
+        raise ZinoError("config", f"tools.smtp.ca_file: {problem}") from None
+
+
+def _log_in(client: smtplib.SMTP, user: str, secret: str) -> None:
+    if (user + secret).isascii():
+        client.login(user, secret)
+        return
+    # smtplib can't encode anything else.
+    client.ehlo_or_helo_if_needed()
+    token = base64.b64encode(f"\0{user}\0{secret}".encode(errors="replace")).decode()
+    code, reply = client.docmd("AUTH", f"PLAIN {token}")
+    if code != 235:
+        raise smtplib.SMTPAuthenticationError(code, reply)
+
+
+def _rendered(sender: str, mail: "Mail") -> bytes:
+    """Not by EmailMessage, which decodes an encoded word in a value, line breaks and all."""
+    headers = {
+        "From": f"ZINO <{sender}>",
+        "To": ",\r\n ".join(mail.to),
+        "Subject": _header(mail.subject),
+        "Date": email.utils.formatdate(localtime=True),
+        "Message-ID": email.utils.make_msgid(domain=sender.partition("@")[2]),
+        "Auto-Submitted": "auto-generated",
+        "X-ZINO-User": _header(mail.user),
+        "MIME-Version": "1.0",
+        "Content-Type": "text/plain; charset=utf-8",
+        "Content-Transfer-Encoding": "base64",
+    }
+    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    body = base64.encodebytes(re.sub(r"\r\n?|\n", "\r\n", mail.text).encode())
+    return f"{head}\r\n".encode() + body.replace(b"\n", b"\r\n")
+
+
+def _header(text: str) -> str:
+    if text.isascii() and text.isprintable() and "=?" not in text:
+        return text
+    return Header(text, "utf-8", header_name="X-ZINO-User").encode(linesep="\r\n")
+
+
+def _explained(error: OSError) -> str:
+    match error:
+        case smtplib.SMTPRecipientsRefused():
+            return _refusals(error.recipients)
+        case smtplib.SMTPAuthenticationError():
+            return f"refused the login: {_reply(error.smtp_code, error.smtp_error)}"
+        case smtplib.SMTPResponseException():
+            return f"refused the mail: {_reply(error.smtp_code, error.smtp_error)}"
+        case smtplib.SMTPNotSupportedError():
+            return f"doesn't fit tools.smtp: {error}"
+        case ssl.SSLCertVerificationError():
+            return f"has a certificate that is not trusted: {error.verify_message}"
+        case ssl.SSLError():
+            return f"doesn't speak TLS there ({error.reason}); check tools.smtp.security"
+        case TimeoutError():
+            return "didn't answer in time, so the mail may not have been sent"
+    return f"can't be used: {error.strerror or error}"
+
+
+def _refusals(refused: dict[str, tuple[int, bytes]]) -> str:
+    return "refused " + ", ".join(f"{to} ({_reply(*reply)})" for to, reply in refused.items())
+
+
+def _reply(code: int, text: bytes | str) -> str:
+    return f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}"
