@@ -1,6 +1,7 @@
 from zino_common import ops
 from zino_common.service import serve
 
+from .answers import check_answer
 from .loop import run_agent
 
-serve("agr", {ops.RUN_AGENT: run_agent})
+serve("agr", {ops.RUN_AGENT: run_agent, ops.CHECK_ANSWER: check_answer})

@@ -1,5 +1,6 @@
 """A turn's tool calls: each is handed to the service that has the tool, and gets one result."""
 
+import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from zino_common.errors import ZinoError
 from zino_common.prompt import Tool
 from zino_common.record import Call, Result
 
+from . import lending
 from .authority.referee import Case
 from .feed import Feed
 from .own_tools import OWN_TOOLS
@@ -33,7 +35,7 @@ class Calls:
         self._feed = feed
         self._referee = turn.referee
         self._cases: dict[str, Case] = {}
-        self._started: dict[str, api.ToolStart] = {}
+        self._started: dict[str, tuple[api.ToolStart, float]] = {}
 
     async def run(self, call: Call, output_bytes: int) -> Result:
         tool = next((tool for tool in self._turn.prompter.tools if tool.name == call.name), None)
@@ -51,9 +53,13 @@ class Calls:
         finally:
             del self._cases[call.call_id]
             outcome = "not run"
-            if started := self._started.pop(call.call_id, None):
-                ok = bool(result and result.ok)
-                self._feed.publish(api.ToolDone(started.kind, started.name, ok, call.call_id))
+            if call.call_id in self._started:
+                started, since = self._started.pop(call.call_id)
+                ok, seconds = bool(result and result.ok), round(time.monotonic() - since, 3)
+                output = result.text if result else ""
+                self._feed.publish(
+                    api.ToolDone(started.kind, started.name, ok, call.call_id, output, seconds)
+                )
                 outcome = "ok" if ok else "failed" if result else "unknown"
                 if tool.outside or (result and result.outside):
                     await self._referee.mark(f"the tool {tool.name}")
@@ -73,6 +79,8 @@ class Calls:
         try:
             if reason := (await turn.extend("before-tool", call=call)).deny:
                 await self._referee.refuse(case, reason)
+            if tool.service == lending.SERVICE:
+                return await self._run_lent(order)
             if tool.service == "exc":
                 order.mounts = (await self._referee.judge(tool.name)).mounts()
                 # A whole family works in one workspace, and is undone as one turn.
@@ -90,12 +98,21 @@ class Calls:
             return Result(call.call_id, False, f"Not run: {error}")
         return await self._run_own(call, tool, output_bytes)
 
+    async def _run_lent(self, order: ops.Execute) -> Result:
+        call, lender, lent = order.call, self._turn.root.lender, self._turn.part.lent
+        asks = lent and any(tool.asks for tool in lent.tools if tool.name == call.name)
+        if not asks:
+            await self.permit(ops.Need(call.call_id, "call"))
+        if not await lender.is_there():
+            return Result(call.call_id, False, "Not run: the program that lent this tool has gone.")
+        if not asks:
+            self._announce(call, "tool")
+        return await lender.run(lending.Loan(order, self.permit, self._on_start))
+
     async def _run_own(self, call: Call, tool: Tool, output_bytes: int) -> Result:
         if problem := arguments.problem(tool.parameters, call.arguments):
             return Result(call.call_id, False, f"Not run: {problem}")
-        described = " ".join(": ".join(map(str, call.arguments.values()))[:200].split())
-        kind = {"skill": "skill", "delegate": "agent"}.get(call.name, "tool")
-        self._on_start(api.ToolStart(kind, call.name, described, call.call_id))
+        self._announce(call, {"skill": "skill", "delegate": "agent"}.get(call.name, "tool"))
         try:
             result = await OWN_TOOLS[call.name](self._turn, call)
         except ZinoError as error:
@@ -104,7 +121,12 @@ class Calls:
             return Result(call.call_id, False, error.message)
         return replace(result, text=tokens.shorten(result.text, output_bytes))
 
+    def _announce(self, call: Call, kind: str) -> None:
+        described = " ".join(": ".join(map(str, call.arguments.values()))[:200].split())
+        self._on_start(api.ToolStart(kind, call.name, described, call.call_id))
+
     def _on_start(self, event: api.ToolStart) -> None:
-        self._started[event.call_id] = event
-        self._turn.entry.tool_calls += 1
-        self._feed.publish(event)
+        if event.call_id in self._cases and event.call_id not in self._started:
+            self._started[event.call_id] = event, time.monotonic()
+            self._turn.entry.tool_calls += 1
+            self._feed.publish(replace(event, arguments=self._cases[event.call_id].call.arguments))

@@ -19,6 +19,7 @@ from .turns import Turns
 
 MAX_CONNECTIONS_PER_USER = 1024
 _SHORT_FORM_EVENTS = (api.Chunk, api.ToolStart, api.ToolDone)
+_FULL_FORM_FIELDS = ("arguments", "output", "seconds")
 _CLOSE_SECONDS = 0.5
 
 
@@ -71,8 +72,8 @@ class FrontDoor:
     async def _short_form(self, connection: Connection, uid: int, message: Message) -> None:
         try:
             ask = decode(api.Ask, message, Source.CLIENT)
-            if ask.attachments or ask.approvals == "client":
-                raise Invalid("attachments, and approvals by this client, need the full form")
+            if ask.attachments or ask.lend or ask.approvals == "client":
+                raise Invalid("attachments, lent tools and approvals here need the full form")
             turn = self._turns.submit(self._turns.prepare(await identify(uid), ask))
         except Invalid as error:
             raise ZinoError("bad_request", str(error)) from None
@@ -86,7 +87,8 @@ class FrontDoor:
                 if isinstance(event, api.Retract):
                     event = api.Chunk("\n")  # The short form can't take text back.
                 if isinstance(event, _SHORT_FORM_EVENTS):
-                    connection.send(vars(event))
+                    fields = vars(event).items()
+                    connection.send({k: v for k, v in fields if k not in _FULL_FORM_FIELDS})
                     await connection.drain()
             connection.send({"type": "done", **vars(turn.feed.result())})
 

@@ -4,9 +4,9 @@ import json
 import sqlite3
 import time
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
-from zino_common.api import Answer, Instructions
+from zino_common.api import Answer, Instructions, Lent
 from zino_common.database import Database, to_json
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
@@ -16,6 +16,8 @@ from zino_common.settings import HistoryKind, Mode, Rule
 from zino_common.typed import decode, decoder
 
 REQUEST_ID_SECONDS = 7 * 24 * 3600
+_LARGE = ("instructions", "system", "schema", "lent")
+"""The fields that are written once, in this order, after the message and its images."""
 
 
 @dataclass
@@ -42,6 +44,11 @@ class Entry:
     """What its parent calls it, if it is a child."""
     member: str | None = None
     """Its name in the team, if it is a teammate."""
+    system: str | None = None
+    tools: list[str] | None = None
+    max_iterations: int | None = None
+    schema: dict[str, Any] | None = None
+    lent: Lent | None = None
     iterations: int = 0
     tool_calls: int = 0
     resumptions: int = 0
@@ -54,7 +61,8 @@ class Journal:
 
     async def accept(self, entry: Entry) -> Answer | ZinoError | None:
         """Record a new turn, unless its request id has an outcome already: then return that."""
-        asked = to_json([entry.record.message, entry.record.images, entry.instructions])
+        large = [getattr(entry, name) for name in _LARGE]
+        asked = to_json([entry.record.message, entry.record.images, *large])
         row = (entry.record.turn_id, asked, _head(entry))
 
         def work(db: sqlite3.Connection) -> Answer | ZinoError | None:
@@ -67,6 +75,9 @@ class Journal:
     async def outcome(self, entry: Entry) -> Answer | ZinoError | None:
         return await self._database.run(lambda db: _outcome(db, entry))
 
+    async def outcome_of(self, user: str, turn_id: str) -> Answer | ZinoError | None:
+        return await self._database.run(lambda db: _found(db, user, "turn_id", turn_id))
+
     async def append(
         self, entry: Entry, steps: list[Step], outcome: Answer | ZinoError | None = None
     ) -> int:
@@ -74,6 +85,9 @@ class Journal:
         turn_id, head = entry.record.turn_id, _head(entry)
         rows = [(turn_id, n, to_json(s)) for n, s in enumerate(steps, len(entry.record.steps))]
         entry.record.steps += steps
+        # A turn that failed before anything happened may be sent again under its request id.
+        spent = entry.record.steps or isinstance(outcome, Answer)
+        key = entry.request_id if spent else f"\n{turn_id}"
 
         def work(db: sqlite3.Connection) -> None:
             db.executemany("INSERT INTO steps VALUES (?, ?, ?)", rows)
@@ -81,7 +95,7 @@ class Journal:
             if outcome and entry.request_id:
                 now = time.time()
                 db.execute("DELETE FROM outcomes WHERE time <= ?", (now - REQUEST_ID_SECONDS,))
-                row = (entry.ticket.user, entry.request_id, now, to_json(outcome), turn_id)
+                row = (entry.ticket.user, key, now, to_json(outcome), turn_id)
                 db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?)", row)
 
         await self._database.run(work)
@@ -98,8 +112,8 @@ class Journal:
             for turn_id, asked, head in db.execute("SELECT * FROM turns ORDER BY rowid"):
                 fields = json.loads(head)
                 record = fields["record"]
-                record["message"], record["images"], fields["instructions"] = json.loads(asked)
-                entry = decode(Entry, fields)
+                record["message"], record["images"], *large = json.loads(asked)
+                entry = decode(Entry, fields | dict(zip(_LARGE, large, strict=False)))
                 query = "SELECT step FROM steps WHERE turn_id = ? ORDER BY number"
                 rows = db.execute(query, (turn_id,))
                 entry.record.steps = [decoder(Step)(json.loads(step)) for (step,) in rows]
@@ -110,8 +124,14 @@ class Journal:
 
 
 def _outcome(db: sqlite3.Connection, entry: Entry) -> Answer | ZinoError | None:
-    query = "SELECT outcome FROM outcomes WHERE user = ? AND request_id = ? AND time > ?"
-    key = (entry.ticket.user, entry.request_id, time.time() - REQUEST_ID_SECONDS)
+    return _found(db, entry.ticket.user, "request_id", entry.request_id)
+
+
+def _found(
+    db: sqlite3.Connection, user: str, column: Literal["request_id", "turn_id"], value: str | None
+) -> Answer | ZinoError | None:
+    query = f"SELECT outcome FROM outcomes WHERE user = ? AND {column} = ? AND time > ?"
+    key = (user, value, time.time() - REQUEST_ID_SECONDS)
     for (outcome,) in db.execute(query, key).fetchall():
         fields = json.loads(outcome)
         return ZinoError(**fields) if "code" in fields else decode(Answer, fields)
@@ -121,4 +141,6 @@ def _outcome(db: sqlite3.Connection, entry: Entry) -> Answer | ZinoError | None:
 def _head(entry: Entry) -> str:
     """The entry without its large parts, which are written once."""
     record = replace(entry.record, message="", images=[], steps=[])
-    return to_json(replace(entry, record=record, instructions=[]))
+    return to_json(
+        replace(entry, record=record, instructions=[], system=None, schema=None, lent=None)
+    )

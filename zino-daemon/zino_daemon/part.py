@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
-from zino_common import ops
+from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 from zino_common.prompt import Tool
 from zino_common.roles import Role, RoleKind
 from zino_common.settings import Limits, Settings
 
+from . import lending
 from .authority.callers import Caller
 from .family.children import MAX_DEPTH
 from .journal import Entry
@@ -26,6 +27,9 @@ class Part:
     ticket: Ticket
     parent: "Part | None" = None
     role: Role = field(default_factory=Role)
+    chosen_tools: list[str] | None = None
+    """The client's own narrowing, which doesn't touch what it lends."""
+    lent: api.Lent | None = None
 
     @property
     def lineage(self) -> list["Part"]:
@@ -60,6 +64,9 @@ class Part:
         elif entry.agent or "sys" in self.links:
             self.role = await self.find("agent", entry.agent or "default")
             entry.ticket = replace(entry.ticket, agent=self.role.name)
+        self.role = replace(self.role, body=entry.system or self.role.body)
+        self.chosen_tools = self.parent.chosen_tools if self.parent else entry.tools
+        self.lent = self.parent.lent if self.parent else entry.lent
         model = self.role.model
         # Skills from elsewhere name models that mean nothing here.
         known = not entry.skill or model in settings.models
@@ -93,15 +100,18 @@ class Part:
             "tasks": leads or entry.member is not None,
         }
         allowed = [part.role.tools for part in self.lineage]
-        return [
+        kept = [
             tool
             for tool in tools
             if only_if.get(tool.name, True)
             and (remembers or tool.service != "mem")
             and ("sys" in self.links or tool.name not in _NEED_ROLES)
             and (not tool.groups or self.caller.in_any(tool.groups))
-            and (tool.name == "describe_tool" or _in_all(tool.name, allowed))
+            and _in_all(tool.name, allowed)
+            and (tool.service == lending.SERVICE or _in_all(tool.name, [self.chosen_tools]))
         ]
+        names = {tool.name for tool in kept}
+        return [t for t in tools if t.name in names or (names and t.name == "describe_tool")]
 
 
 def _in_all(name: str, lists: Iterable[list[str] | None]) -> bool:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from zino_common import api, ops, tokens
 from zino_common.operation import A, Nothing, Op, R, Ticket
-from zino_common.prompt import Exchange, Prompt, Tool
+from zino_common.prompt import Exchange, Prompt, Section, Tool
 from zino_common.settings import Prices
 
+from . import lending
 from .builtin_tools import builtin_tools
 from .journal import Entry
 from .link import Link
@@ -118,8 +119,9 @@ class Prompter:
         self.prices, self.window, self._tools = facts.prices, facts.context_tokens, catalogue.tools
         role = replace(self._part.role, skills=self._part.skills)
         for_sys = ops.BuildSystem(self.window, catalogue, soft, self._entry.instructions, role)
+        bare = ops.System([Section("personality", role.body)] if role.body else [])
         self._system, _ = await asyncio.gather(
-            self._ask("sys", ops.BUILD_SYSTEM, for_sys, ops.System([])),
+            self._ask("sys", ops.BUILD_SYSTEM, for_sys, bare),
             self._build_context(catalogue.tools),
         )
 
@@ -143,9 +145,13 @@ class Prompter:
         if "agr" not in self._links:
             return ops.Catalogue()
         catalogue = await self._ask("exc", ops.CATALOGUE, Nothing(), ops.Catalogue())
-        names = {tool.name for tool in builtin_tools()}
+        lent = self._part.lent or api.Lent()
+        if lent.environment is not None:
+            catalogue = replace(catalogue, tools=[], environment=lent.environment)
+        others = [*map(lending.as_tool, lent.tools), *builtin_tools()]
+        names = {tool.name for tool in others}
         own = [replace(t, service="exc") for t in catalogue.tools if t.name not in names]
-        return replace(catalogue, tools=self._part.offered(own + builtin_tools(), self._entry))
+        return replace(catalogue, tools=self._part.offered(own + others, self._entry))
 
     async def _soft(self) -> ops.Soft:
         if not self._remembers or "sys" not in self._links:

@@ -20,6 +20,7 @@ from zino_common.record import (
     unanswered,
 )
 
+from . import schemas
 from .authority.budgets import Account, limits_for
 from .authority.callers import identify
 from .authority.referee import Referee
@@ -28,8 +29,6 @@ from .family import delegation
 from .family.children import Children
 from .family.roster import LEAD
 from .family.team import Team
-from .feed import Feed
-from .journal import Entry
 from .meter import priced
 from .part import Part
 from .parts import Parts
@@ -38,7 +37,7 @@ from .shown import Shown
 from .spending import RESERVED_OUTPUT, Emit, Spender
 
 if TYPE_CHECKING:
-    from .turns import Turns
+    from .turns import OpenTurn, Turns
 
 MAX_RECORD_BYTES = 10 * 1024 * 1024
 """A record must fit in one frame, with room for the step that takes it past this."""
@@ -55,15 +54,10 @@ class RunningTurn:
     spender: Spender
     _calls: Calls
 
-    def __init__(
-        self,
-        entry: Entry,
-        feed: Feed,
-        parts: Parts,
-        turns: "Turns",
-        parent: "RunningTurn | None" = None,
-    ) -> None:
+    def __init__(self, opened: "OpenTurn", parts: Parts, turns: "Turns") -> None:
+        entry, feed, parent = opened.entry, opened.feed, opened.parent
         self.entry = entry
+        self.lender = opened.lender
         self.record = record = entry.record
         self.root: RunningTurn = parent.root if parent else self
         self.links = parts.services.links
@@ -78,6 +72,8 @@ class RunningTurn:
             self.boxes.append(self.root.team.box(entry.member or LEAD))
         self.limit: str | None = None
         """The one that stopped the turn."""
+        self.value: Any = None
+        """The answer as JSON, once it fits the entry's schema."""
         self._parent = parent
         self._feed = feed
         self._parts = parts
@@ -124,7 +120,9 @@ class RunningTurn:
                 )
             if not chosen:
                 await self.part.take(entry, settings)
-        self._limits = self._account.limits = self.part.limits(self._limits)
+        limits = self.part.limits(self._limits)
+        most = min(limits.max_iterations, entry.max_iterations or limits.max_iterations)
+        self._limits = self._account.limits = replace(limits, max_iterations=most)
 
     async def _run(self) -> StopReason:
         entry, parts = self.entry, self._parts
@@ -136,6 +134,8 @@ class RunningTurn:
             self.prompter = Prompter(self.links, self.ticket, entry, self.part)
             self._calls = Calls(self, self._feed)
             await self.referee.begin()
+            if entry.schema is not None:
+                await self._check(entry.schema, None)
             await self._gather_prompt()
             await self._take_up()
             stop_reason = await self._converse()
@@ -172,11 +172,28 @@ class RunningTurn:
                 await mail.stirred()
             if self.team.exhausted:
                 raise self.team.exhausted
+            if stop_reason == "answer" and not await self._answer_fits():
+                self._feed.publish(api.Chunk("\n\n"))
+                continue
             if stop_reason != "answer" or not mail.holds(self.boxes):
                 self.listening = False
                 return stop_reason
             self._feed.publish(api.Chunk("\n\n"))
             await self._read_mail()
+
+    async def _answer_fits(self) -> bool:
+        """If it doesn't, the model is told why."""
+        if self.entry.schema is None:
+            return True
+        checked = await self._check(self.entry.schema, answer(self.record.steps))
+        self.value = checked.value
+        if checked.problem:
+            await self._append([schemas.correction(self.record.steps, checked.problem)])
+        return not checked.problem
+
+    async def _check(self, schema: dict[str, Any], text: str | None) -> ops.Checked:
+        agr = self._parts.services.require("agr")
+        return await agr.call(ops.CHECK_ANSWER, ops.CheckAnswer(schema, text), self.ticket)
 
     async def _tell_lead(self) -> None:
         """Of each answer of a teammate's, since a message may make its turn go on to another."""

@@ -17,12 +17,14 @@ from zino_common.operation import Ticket
 from zino_common.record import MAX_IMAGE_CHARACTERS, Step, Turn, answer
 from zino_common.settings import DefaultChannel
 
+from . import lending, schemas
 from .authority.callers import Caller
 from .authority.policy import check_choices
 from .feed import Feed
 from .journal import Entry
 from .parts import Parts
 from .turn import RunningTurn
+from .watchers import Watchers
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +44,10 @@ class OpenTurn:
     """The part that a cancel stops. Recording the end is never interrupted."""
     cancelled: bool = False
 
+    def __post_init__(self) -> None:
+        turn_id, may_return = self.entry.record.turn_id, self.entry.request_id is not None
+        self.lender = lending.Lender(self.feed, turn_id, may_return=may_return)
+
     def cancel(self) -> None:
         if self.work and not self.cancelled:
             self.work.cancel()
@@ -54,6 +60,7 @@ class Turns:
         self.orphans: dict[str, list[Entry]] = {}
         """Children from before a restart, by the id of the parent that is to take them up."""
         self.stopping = False
+        self.watchers = Watchers()
         self._parts = parts
         self._journal = parts.journal
         self._services = parts.services
@@ -78,7 +85,10 @@ class Turns:
                 "too_large", f"instructions may hold {api.MAX_INSTRUCTIONS:,} characters"
             )
         check_choices(settings.policy, caller, ask.mode, ask.rules)
-        record = Turn(os.urandom(12).hex(), time.time(), ask.message, images=ask.images)
+        if ask.lend:
+            lending.check(ask.lend)
+        message = ask.message if ask.schema is None else schemas.asking(ask.message, ask.schema)
+        record = Turn(os.urandom(12).hex(), time.time(), message, images=ask.images)
         ticket = caller.ticket(settings, channel, ask.project or api.DEFAULT_PROJECT)
         return Entry(
             replace(ticket, turn_id=record.turn_id, bundles=ask.bundles[:8]),
@@ -93,6 +103,11 @@ class Turns:
             ask.history,
             ask.instructions,
             ask.agent,
+            system=ask.system,
+            tools=ask.tools,
+            max_iterations=ask.max_iterations,
+            schema=ask.schema,
+            lent=ask.lend,
         )
 
     def submit(self, entry: Entry, parent: RunningTurn | None = None) -> OpenTurn:
@@ -195,6 +210,7 @@ class Turns:
             outcome = logs.explained(error, "the turn")
         finally:
             del self.open[turn]
+            self.watchers.forget(turn)
             self._per_user[entry.ticket.user] -= 1
             self._by_request.pop((entry.ticket.user, entry.request_id), None)
             turn.feed.end(outcome)
@@ -216,6 +232,7 @@ class Turns:
     async def _live(self, turn: OpenTurn) -> api.Answer | ZinoError:
         entry = turn.entry
         turn.feed.publish(api.Accepted(entry.record.turn_id))
+        self.watchers.announce(turn)
         lock = self._lock(entry.ticket)
         turn.work = asyncio.create_task(self._work(turn, lock))
         if turn.cancelled:
@@ -242,7 +259,7 @@ class Turns:
         entry = turn.entry
         await lock.acquire()
         self._parts.consolidation.put_off(entry.ticket)
-        turn.running = RunningTurn(entry, turn.feed, self._parts, self, turn.parent)
+        turn.running = RunningTurn(turn, self._parts, self)
         if entry.resumptions > MAX_RESUMPTIONS:
             raise ZinoError("internal", f"zino-daemon ended {entry.resumptions} times in this turn")
         if entry.resumptions:
@@ -270,10 +287,10 @@ class Turns:
             record.turn_id,
             stores,
             turn.running.limit if turn.running else None,
+            turn.running.value if turn.running else None,
         )
         entry.ended, record.error = True, failure.message if failure else None
-        # A turn that failed before anything happened may be sent again under its request id.
-        await self._journal.append(entry, last, outcome if happened or not failure else None)
+        await self._journal.append(entry, last, outcome)
         if not stores:
             await self._journal.release(entry)
             return outcome

@@ -113,7 +113,7 @@ def _build(
     )
     body = tokens.clip(role.body, window // 2)
     values = {
-        **inputs.catalogue.environment,
+        **{name: inputs.catalogue.environment.get(name, "") for name in SECTIONS["environment"]},
         "tools": "\n".join(map(_signature if compact else _schema, first)),
         "more_tools": ", ".join(t.name for t in more)
         if compact

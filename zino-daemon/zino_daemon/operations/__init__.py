@@ -19,8 +19,10 @@ from . import (
     daemon,
     data,
     diagnoses,
+    following,
     jobs,
     knowledge,
+    lending,
     mcp,
     roles,
     teams,
@@ -46,6 +48,8 @@ async def _describe(asked: Asked, _: Nothing) -> api.Description:
 
 TABLE: Table = {
     **turns.TABLE,
+    **following.TABLE,
+    **lending.TABLE,
     **teams.TABLE,
     **jobs.TABLE,
     **workflows.TABLE,

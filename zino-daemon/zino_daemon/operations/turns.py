@@ -1,25 +1,26 @@
-"""Starting, following and cancelling turns."""
+"""Starting and cancelling turns."""
 
 import asyncio
+import contextlib
+import os
 
 from zino_common import api
 from zino_common.errors import ZinoError
 
 from .. import uploads
 from ..journal import Entry
+from ..turns import OpenTurn
 from .asked import Asked, Table
 
 MAX_ATTACHMENTS = 32
 
 
 async def ask(asked: Asked, wanted: api.Ask) -> api.Answer:
-    entry = asked.turns.prepare(asked.caller, wanted)
-    if wanted.attachments:
-        await _attach(asked, entry, wanted.attachments)
-    turn = asked.turns.submit(entry)
+    turn, request = await _submit(asked, wanted), asked.request
     try:
-        async for event in turn.feed.follow():
-            await asked.request.emit(event)
+        with turn.lender.attending(request) if wanted.lend else contextlib.nullcontext():
+            async for event in turn.feed.follow(request):
+                await request.emit(event)
     except asyncio.CancelledError:
         if asked.request.peer.closed:
             asked.turns.abandon(turn)
@@ -27,6 +28,25 @@ async def ask(asked: Asked, wanted: api.Ask) -> api.Answer:
             turn.cancel()
         raise
     return turn.feed.result()
+
+
+async def start(asked: Asked, wanted: api.Ask) -> api.Started:
+    if wanted.lend or wanted.approvals == "client":
+        raise ZinoError("bad_request", "a client that leaves can't lend tools or give approvals")
+    # With a request id, its outcome is kept for `turn.follow`.
+    wanted.request_id = wanted.request_id or os.urandom(12).hex()
+    turn = await _submit(asked, wanted)
+    async for event in turn.feed.follow():
+        if isinstance(event, api.Accepted):
+            return api.Started(event.turn_id)
+    return api.Started(turn.feed.result().turn_id)
+
+
+async def _submit(asked: Asked, wanted: api.Ask) -> OpenTurn:
+    entry = asked.turns.prepare(asked.caller, wanted)
+    if wanted.attachments:
+        await _attach(asked, entry, wanted.attachments)
+    return asked.turns.submit(entry)
 
 
 async def _attach(asked: Asked, entry: Entry, names: list[str]) -> None:
@@ -55,4 +75,4 @@ async def cancel(asked: Asked, wanted: api.Cancel) -> api.Cancelled:
     return api.Cancelled([turn.entry.record.turn_id for turn in turns])
 
 
-TABLE: Table = {api.ASK: ask, api.CANCEL: cancel}
+TABLE: Table = {api.ASK: ask, api.START: start, api.CANCEL: cancel}

@@ -1,0 +1,56 @@
+"""Show each turn in a channel as it happens, until Ctrl-C."""
+
+import argparse
+import sys
+
+from .. import exits
+from ..client import Client, Event
+from ..output import complain, faint, print_json, visible
+from ..turn_view import View
+from . import channel_argument, user_argument
+
+_MESSAGE_SHOWN = 200
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    channel_argument.add(parser)
+    user_argument.add(parser)
+    parser.add_argument("--turns", type=int, metavar="N", help="leave after this many have ended")
+
+
+def run(options: argparse.Namespace) -> int:
+    channel, ended, view = channel_argument.value(options), 0, View(as_json=False)
+    with Client(options.socket) as client:
+        request = client.open("channel.watch", channel_id=channel, user=options.user)
+        for event in client.events(request, None):
+            if options.json:
+                print_json(event)
+            else:
+                _show(view, event, channel)
+            sys.stdout.flush()
+            ended += event["type"] == "ended"
+            if options.turns is not None and ended >= options.turns:
+                break
+    return exits.OK
+
+
+def _show(view: View, event: Event, channel: str) -> None:
+    match event["type"]:
+        case "watching":
+            _note(f"watching {channel}")
+        case "began":
+            _note(f"{event['user']}: {' '.join(event['message'][:_MESSAGE_SHOWN].split())}")
+        case "approval":
+            _note(f"waits for approval to {event['title']}: see zino-cli approvals")
+        case "ended":
+            view.end_line()
+            if event["error"]:
+                complain(event["error"]["message"])
+            else:
+                view.finish(event["answer"], channel)
+        case _:
+            view.show(event)
+
+
+def _note(line: str) -> None:
+    print(faint(visible(line), sys.stderr), file=sys.stderr, flush=True)
