@@ -72,7 +72,7 @@ class Interjection:
 
     text: str
     sender: str
-    """`user`, or a member of the team."""
+    """`user`, a member of the team, or `ZINO`."""
     mail_id: str
     kind: Literal["interjection"] = "interjection"
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import re
 import signal
 import sys
@@ -76,9 +77,8 @@ def _portable(value: Any, depth: int) -> Any:
             _portable(inner, depth + 1)
     elif isinstance(value, str):
         value.encode()
-    elif isinstance(value, int | float):
-        if not abs(value) < (2**63 if isinstance(value, int) else float("inf")):
-            raise ValueError(f"the number {_short(str(value))} is out of range")
+    elif value is not None and not abs(value) < (2**63 if isinstance(value, int) else math.inf):
+        raise ValueError(f"the number {_short(str(value))} is out of range")
     return value
 
 

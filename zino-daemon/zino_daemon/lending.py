@@ -27,7 +27,7 @@ def check(lent: api.Lent) -> None:
         raise ZinoError("too_large", f"a turn takes at most {api.MAX_LENT_TOOLS} lent tools")
     if len(json.dumps(lent, default=vars)) > MAX_LENT_BYTES:
         raise ZinoError("too_large", "the descriptions of lent tools may hold 1 MiB in all")
-    uses = Counter(tool.name for tool in (*lent.tools, *builtin_tools()))
+    uses = Counter([tool.name for tool in lent.tools] + [tool.name for tool in builtin_tools()])
     for tool in lent.tools:
         if uses[tool.name] > 1:
             raise ZinoError("bad_request", f"lend: the name {tool.name!r} is taken; choose another")
