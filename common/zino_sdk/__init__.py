@@ -1,1 +1,78 @@
-"""ZINO for Python programs."""
+"""ZINO for Python programs. The names in `__all__` are public: see docs/sdk.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .agent import Agent
+    from .approvals import Decision
+    from .client import Client, Request
+    from .errors import (
+        BadRequest,
+        Busy,
+        Forbidden,
+        ModelError,
+        NotFound,
+        SchemaError,
+        Stopped,
+        TimedOut,
+        Unavailable,
+        ZinoError,
+    )
+    from .events import Approval, Event, Result, ToolUse, Usage
+    from .private import Standalone
+    from .tools import Tool, tool
+    from .workflow import Graph, GraphResult, Node, State
+
+__all__ = [
+    "Agent",
+    "Approval",
+    "BadRequest",
+    "Busy",
+    "Client",
+    "Decision",
+    "Event",
+    "Forbidden",
+    "Graph",
+    "GraphResult",
+    "ModelError",
+    "Node",
+    "NotFound",
+    "Request",
+    "Result",
+    "SchemaError",
+    "Standalone",
+    "State",
+    "Stopped",
+    "TimedOut",
+    "Tool",
+    "ToolUse",
+    "Unavailable",
+    "Usage",
+    "ZinoError",
+    "tool",
+]
+
+_HOMES = {
+    "agent": "Agent",
+    "approvals": "Decision",
+    "client": "Client Request",
+    "errors": "BadRequest Busy Forbidden ModelError NotFound SchemaError Stopped TimedOut"
+    " Unavailable ZinoError",
+    "events": "Approval Event Result ToolUse Usage",
+    "private": "Standalone",
+    "tools": "Tool tool",
+    "workflow": "Graph GraphResult Node State",
+}
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names.split():
+                globals()[name] = getattr(import_module(f".{module}", __name__), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,125 @@
+"""An async client for any operation of the socket's full form."""
+
+import asyncio
+import base64
+import contextlib
+import os
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextvars import ContextVar
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Self
+
+from zino_common import transport, whereabouts
+from zino_common.connection import Connection
+from zino_common.operation import Op
+from zino_common.peer import Peer, Stream
+
+from .errors import BadRequest, Unavailable, ZinoError, classified
+
+Fields = dict[str, Any]
+PathLike = str | os.PathLike[str]
+
+private_socket: ContextVar[str | None] = ContextVar("private_socket", default=None)
+"""That of the `Standalone` whose block this is."""
+
+_PIECE_BYTES = 768 * 1024
+
+
+class Request:
+    """An open request: iterate for its events, then take its result."""
+
+    def __init__(self, stream: Stream[Fields]) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[Fields]:
+        async for event in self._stream:
+            del event["id"]
+            yield event
+
+    async def upload(self, content: bytes | Iterable[bytes]) -> None:
+        """Stream one file in."""
+        for block in [content] if isinstance(content, bytes) else content:
+            for start in range(0, len(block), _PIECE_BYTES):
+                piece = block[start : start + _PIECE_BYTES]
+                await self._stream.send(base64.b64encode(piece).decode())
+        await self._stream.send(None)
+
+    async def result(self) -> Fields:
+        """The fields of `done`. An `error` is raised."""
+        try:
+            done = await self._stream.result()
+        except ZinoError as error:
+            raise classified(error) from None
+        return {key: value for key, value in done.items() if key not in ("id", "type")}
+
+
+class Client:
+    """One connection, for `async with`, that carries many requests at once."""
+
+    def __init__(self, socket: PathLike | None = None) -> None:
+        self.socket = os.fspath(socket or private_socket.get() or whereabouts.daemon_socket())
+        self._peer: Peer | None = None
+        self._streams: set[Stream[Fields]] = set()
+        self._gone = ZinoError("daemon_unreachable", "not connected; use `async with Client()`")
+
+    async def __aenter__(self) -> Self:
+        try:
+            streams = await transport.connect(Path(self.socket))
+        except OSError as error:
+            raise classified(whereabouts.unreachable(self.socket, error)) from None
+        self._peer = Peer(Connection(streams, trusted=True), {}, f"zino-daemon at {self.socket}")
+        self._reading = asyncio.create_task(self._read(self._peer))
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._disconnect(ZinoError("daemon_unreachable", "this Client has been closed"))
+        self._reading.cancel()
+        await asyncio.wait([self._reading])
+
+    async def call(self, op: str, /, **arguments: Any) -> Fields:
+        """An operation's result. Its events are dropped."""
+        with self.open(op, **arguments) as request:
+            return await request.result()
+
+    @contextlib.contextmanager
+    def open(self, op: str, /, **arguments: Any) -> Iterator[Request]:
+        """Leaving the block before the request has ended cancels it."""
+        if self._peer is None:
+            raise classified(self._gone)
+        seconds = arguments.pop("timeout", None)
+        untyped = Op(op, SimpleNamespace, Fields, "", Fields, seconds)
+        given = {key: value for key, value in arguments.items() if value is not None}
+        with contextlib.ExitStack() as stack:
+            try:
+                stream = stack.enter_context(self._peer.stream(untyped, SimpleNamespace(**given)))
+            except ZinoError as error:
+                raise classified(error) from None
+            except (TypeError, ValueError, OverflowError):
+                raise BadRequest("bad_request", f"{op} holds a value that JSON lacks") from None
+            self._streams.add(stream)
+            stack.callback(self._streams.discard, stream)
+            yield Request(stream)
+
+    async def _read(self, peer: Peer) -> None:
+        reason: ZinoError = Unavailable("daemon_unreachable", f"{peer.name} closed the connection")
+        try:
+            async for message in peer.connection.messages():
+                if isinstance(message, ZinoError):
+                    raise message
+                if message.get("id") is not None:
+                    peer.receive(message)
+                elif message.get("type") == "error":
+                    # There is no telling which request will now never end.
+                    raise ZinoError(message["code"], message["message"])
+        except ZinoError as error:
+            reason = error
+        finally:
+            self._disconnect(reason)
+
+    def _disconnect(self, reason: ZinoError) -> None:
+        if self._peer is not None:
+            for stream in self._streams:
+                stream.end(reason)
+            self._peer.close()
+            self._peer, self._gone = None, reason
