@@ -3,5 +3,9 @@ from zino_common.service import serve
 
 from .answers import check_answer
 from .loop import run_agent
+from .workflow import run_workflow
 
-serve("agr", {ops.RUN_AGENT: run_agent, ops.CHECK_ANSWER: check_answer})
+serve(
+    "agr",
+    {ops.RUN_AGENT: run_agent, ops.CHECK_ANSWER: check_answer, ops.RUN_WORKFLOW: run_workflow},
+)

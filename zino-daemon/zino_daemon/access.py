@@ -24,7 +24,7 @@ class Paid:
     method: Callable[[Spender, Any], Awaitable[Any]]
 
 
-Target = TurnMethod | Paid | ServiceName
+Target = TurnMethod | Paid | ServiceName | None
 
 _UTILITY: dict[Op[Any, Any], Target] = {
     ops.MODEL_FACTS: "rtr",
@@ -32,11 +32,13 @@ _UTILITY: dict[Op[Any, Any], Target] = {
 }
 
 # An operation is served by the ticket's turn or its spender, or passed on to the service named.
+# One with None is served only under a ticket that was issued with a handler for it.
 MAY_CALL: dict[ServiceName, dict[Op[Any, Any], Target]] = {
     "agr": {
         ops.CONTINUE: RunningTurn.serve_continue,
         ops.RECORD: RunningTurn.serve_record,
         ops.RUN_CALL: RunningTurn.serve_run_call,
+        ops.RUN_STEP: None,
     },
     "ctx": {
         ops.RECENT: "mem",
@@ -58,6 +60,8 @@ def service_handlers(parts: Parts) -> dict[str, Handlers]:
             logs.ticket.set(issued.ticket)
             if op in issued.handlers:
                 return await issued.handlers[op](request, arguments)
+            if target is None:
+                raise ZinoError("forbidden", f"this ticket was not issued for {op.name}")
             if isinstance(target, str):
                 return await parts.services.require(target).relay(
                     op, arguments, issued.ticket, request

@@ -33,6 +33,8 @@ class Services:
         """The services in use. Replaced whole on a reload, so a running turn keeps its set."""
         self.next_reload = asyncio.Event()
         """Set once, then replaced. Take it before reading the settings, and no reload is missed."""
+        self.folders = [str(files.shipped()), str(config_path.parent)]
+        """Where prompts/, workflows/ and the like lie. The later folder wins."""
         self._config_path = config_path
         self._standalone = standalone
         self._reloading = asyncio.Lock()
@@ -118,7 +120,7 @@ class Services:
     def _share(self, name: str) -> ops.Configuration:
         settings = self.settings
         directory = str(Path(settings.state_dir, name))
-        folders = [str(files.shipped()), str(self._config_path.parent)]
+        folders = self.folders
         # Only its name, by which zino-mem notices that the vectors must be made anew.
         embedding = {a: Model(m.model) for a, m in settings.models.items() if a == "embedding"}
         shares = {

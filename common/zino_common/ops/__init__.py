@@ -9,3 +9,4 @@ from .mem import *
 from .rtr import *
 from .service import *
 from .shared import *
+from .workflows import *

@@ -23,7 +23,7 @@ from zino_daemon.turn import RunningTurn
 
 ANN = Ticket("", "ann", "ann", "default")
 ALLOWED = {
-    "agr": {ops.CONTINUE, ops.RECORD, ops.RUN_CALL},
+    "agr": {ops.CONTINUE, ops.RECORD, ops.RUN_CALL, ops.RUN_STEP},
     "ctx": {ops.RECENT, ops.VIEW, ops.SAVE_COMPACTION, ops.RECALL, ops.MODEL_FACTS, ops.COMPLETE},
     "mem": {ops.EMBED, ops.PERMIT, ops.MODEL_FACTS, ops.COMPLETE},
     "sys": {ops.FETCH_BUNDLE},
@@ -87,6 +87,16 @@ def test_a_ticket_means_what_was_issued_and_only_while_it_lasts():
             assert services.seen == [("mem", "ann")]
 
     asyncio.run(scenario())
+
+
+def test_only_a_workflows_ticket_runs_a_step():
+    async def scenario():
+        async with calling_as("agr") as (agr, tickets, _), tickets.issue(ANN) as ticket:
+            return await refusal(
+                agr.call(ops.RUN_STEP, ops.StepQuestion("a", 1, "Hi.", False), ticket)
+            )
+
+    assert asyncio.run(scenario()) == "forbidden"
 
 
 def test_a_call_runs_only_once_recorded_and_gets_one_outcome(tmp_path):

@@ -1,5 +1,26 @@
-"""Workflows."""
+"""The installed workflows."""
 
-from .asked import Table
+from zino_common import api
+from zino_common.errors import ZinoError
+from zino_common.operation import Nothing
 
-TABLE: Table = {}
+from .. import workflows
+from .asked import Asked, Table
+
+
+async def listing(asked: Asked, _: Nothing) -> api.Workflows:
+    listed = []
+    for name in workflows.installed(asked.parts):
+        try:
+            workflow = await workflows.load(asked.parts, name)
+            listed.append(api.ListedWorkflow(name, workflow.description))
+        except ZinoError as error:
+            listed.append(api.ListedWorkflow(name, "", error.message))
+    return api.Workflows(listed)
+
+
+async def show(asked: Asked, wanted: api.WorkflowName) -> api.Workflow:
+    return await workflows.load(asked.parts, wanted.name)
+
+
+TABLE: Table = {api.LIST_WORKFLOWS: listing, api.SHOW_WORKFLOW: show}

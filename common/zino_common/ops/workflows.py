@@ -1,0 +1,34 @@
+"""A job's workflow: zino-agr runs the graph, and asks the daemon for each step."""
+
+from dataclasses import dataclass
+
+from ..api.turns import Answer
+from ..api.workflows import Workflow
+from ..operation import Op
+
+
+@dataclass
+class RunWorkflow:
+    name: str
+    workflow: Workflow
+    message: str
+
+
+@dataclass
+class WorkflowOutput:
+    text: str
+
+
+@dataclass
+class StepQuestion:
+    """A step's message, filled in. All else about its turn comes from the workflow's file."""
+
+    step: str
+    attempt: int
+    message: str
+    outside: bool
+    """Whether it quotes what may have come from outside: piped input, or a tool's result."""
+
+
+RUN_WORKFLOW = Op("workflow.run", RunWorkflow, WorkflowOutput, "Run the graph.", None, None)
+RUN_STEP = Op("workflow.step", StepQuestion, Answer, "Run a step's turn.", None, None)
