@@ -12,3 +12,11 @@
 #limits:
 #  max_iterations: 100
 #  tool_seconds: 120
+
+# A mail server, for the mail tool and for jobs' reports. There is none by default.
+#tools:
+#  smtp:
+#    host: mail.example.org
+#    sender: zino@example.org
+#    user: zino
+#    password: ${SMTP_PASSWORD}

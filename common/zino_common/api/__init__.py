@@ -5,7 +5,6 @@ from .authority import *
 from .bundles import *
 from .channels import *
 from .daemon import *
-from .diagnoses import *
 from .jobs import *
 from .knowledge import *
 from .lending import *

@@ -1,5 +1,0 @@
-"""Diagnoses."""
-
-from .asked import Table
-
-TABLE: Table = {}
