@@ -17,6 +17,7 @@ _CHOICES = {
     "channel": ("[c] this channel", ("c", "channel")),
     "time": ("[t] for an hour", ("t", "time")),
     "always": ("[a] always", ("a", "always")),
+    "job": ("[y] in every run of this job", ("y", "yes", "job")),
 }
 _HOUR = 3600
 
