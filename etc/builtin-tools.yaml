@@ -141,3 +141,24 @@ tasks:
       after: {type: array, maxItems: 200, items: {type: integer}}
       result: {type: string, maxLength: 4000}
     required: [action]
+job:
+  service: daemon
+  description: >-
+    Schedule work. `add` takes a name, the `message` that you will get with nothing of this
+    conversation, and one of `cron`, `every` (such as 15m) or `at` (2030-01-31 09:00). With `check`,
+    a bash script, you are woken only when it fails or its output changes. `trial` runs it once now,
+    to collect approvals.
+  parameters:
+    type: object
+    properties:
+      action: {enum: [list, add, remove]}
+      name: {type: string}
+      message: {type: string}
+      cron: {type: string}
+      every: {type: string}
+      at: {type: string}
+      timezone: {type: string}
+      check: {type: string}
+      mail_to: {type: array, items: {type: string}}
+      trial: {type: boolean}
+    required: [action]

@@ -34,6 +34,7 @@ def heading(approval: Event, stream: TextIO) -> list[str]:
 def how_to_answer(approval: Event) -> str:
     name = visible(approval["approval_id"])
     yes = f"answer {name} TEXT" if approval["kind"] == "question" else f"allow {name}"
+    yes += " --scope job" if approval["scopes"] == ["job"] else ""
     return f"Answer with `zino-cli approvals {yes}` or `zino-cli approvals deny {name}`."
 
 

@@ -15,6 +15,7 @@ from . import expiry
 from .access import service_handlers
 from .clients import FrontDoor
 from .instruments_folder import InstrumentsFolder
+from .jobs.scheduler import Scheduler
 from .knowledge_folder import KnowledgeFolder
 from .parts import Parts
 from .services import Services
@@ -35,10 +36,12 @@ async def run(config_path: Path, standalone: bool) -> None:
         parts = Parts(services, Tickets(), directory)
         services.handlers = service_handlers(parts)
         turns = Turns(parts)
+        parts.scheduler = Scheduler(parts, turns, config_path.parent / "jobs")
         door = FrontDoor(parts, turns)
         stack.push_async_callback(services.stop)
         await services.start()
         await turns.recover()
+        await parts.scheduler.start()
 
         listener = lifecycle.activated_socket()
         if listener is None:
@@ -59,6 +62,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         expiring.cancel()
         indexing.cancel()
         server.close()
+        await parts.scheduler.stop()
         await turns.stop()
         await door.close()
 

@@ -49,6 +49,8 @@ class Entry:
     max_iterations: int | None = None
     schema: dict[str, Any] | None = None
     lent: Lent | None = None
+    job: str | None = field(default=None, kw_only=True)
+    """The job that it is a run of, whose grants it has."""
     iterations: int = 0
     tool_calls: int = 0
     resumptions: int = 0

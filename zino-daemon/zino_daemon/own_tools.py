@@ -8,6 +8,7 @@ from zino_common.errors import ZinoError, advise
 from zino_common.record import Call, Result
 
 from .family import delegation, team
+from .jobs.tool import job
 
 if TYPE_CHECKING:
     from .turn import RunningTurn
@@ -40,4 +41,5 @@ OWN_TOOLS: dict[str, Callable[["RunningTurn", Call], Awaitable[Result]]] = {
     "teammate": team.teammate,
     "message": team.message,
     "tasks": team.tasks,
+    "job": job,
 }

@@ -1,6 +1,7 @@
 """The parts of the daemon that every turn and operation share."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from zino_common.database import Database
 
@@ -16,8 +17,14 @@ from .schema import MIGRATIONS
 from .services import Services
 from .tickets import Tickets
 
+if TYPE_CHECKING:
+    from .jobs.scheduler import Scheduler
+
 
 class Parts:
+    scheduler: "Scheduler"
+    """Set once there are turns for it to start."""
+
     def __init__(self, services: Services, tickets: Tickets, directory: Path) -> None:
         self.database = database = Database(directory / "journal.db", MIGRATIONS)
         self.services = services

@@ -65,6 +65,7 @@ class RunningTurn:
         self.shown = Shown(feed)
         self.children = Children(self, feed, turns)
         self.team = Team(self, parts)
+        self.scheduler = parts.scheduler
         self.listening = True
         """Whether a message would still reach it."""
         self.boxes = [self.root.team.box(record.turn_id)]

@@ -8,7 +8,7 @@ from ..settings import Mode, Name, Rule, Seconds
 from ..typed import Shape
 from .scope import Count, Whose
 
-Scope = Literal["once", "channel", "time", "always"]
+Scope = Literal["once", "channel", "time", "always", "job"]
 GrantKind = Literal["call", "host", "named", "path", "mail"]
 
 
@@ -73,6 +73,8 @@ class Grant:
     described: str
     channel_id: str | None
     expires: float | None
+    job: str | None = None
+    """If set, it holds only in that job's runs."""
 
 
 @dataclass

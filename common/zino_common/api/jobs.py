@@ -1,1 +1,141 @@
-"""Jobs."""
+"""Jobs, and their runs."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from ..operation import Nothing, Op
+from ..settings import Name, Rule, Url
+from ..typed import Shape
+from .authority import Approval, Decided, Denied, Grant
+from .scope import Count, Whose
+from .turns import ToolDone, ToolStart
+
+JobName = Annotated[
+    str, Shape(64, r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", "letters, digits, '_', '.' and '-'")
+]
+JobText = Annotated[str, Shape(32_000, r"\S", "some text")]
+JobOutcome = Literal[
+    "running", "ok", "quiet", "failed", "missed", "skipped", "interrupted", "cancelled"
+]
+JobEvent = Approval | Decided | Denied | ToolStart | ToolDone
+
+
+@dataclass
+class JobDefinition:
+    """It is stored: add, never reshape. Without `cron`, `every` or `at`, it runs on demand."""
+
+    message: JobText
+    agent: Name | None = None
+    workflow: Name | None = None
+    """In place of an agent."""
+    channel: Name | None = None
+    """None stands for job-NAME."""
+    project: Name | None = None
+    model: Name | None = None
+    cron: Name | None = None
+    every: Name | None = None
+    """Such as 90s, 1h30m or 7d."""
+    at: Name | None = None
+    """Once, such as 2030-01-31 09:00."""
+    timezone: Name | None = None
+    """For `cron` and `at`. None stands for the machine's."""
+    catch_up: bool = False
+    """Whether the last run that fell due while ZINO was down is made up for."""
+    check: JobText | None = None
+    """A script. The model is woken only if it fails, or its output has changed."""
+    executor: Literal["bash", "python", "node"] = "bash"
+    mail_to: list[str] = field(default_factory=list)
+    webhook: Url | None = None
+    rules: list[Rule] = field(default_factory=list)
+    """`ask` and `deny` rules that narrow the policy."""
+
+
+@dataclass
+class JobRun:
+    """It is stored: add, never reshape."""
+
+    run_id: str
+    job: str
+    owner: str
+    trigger: Literal["schedule", "demand", "trial"]
+    due: float
+    outcome: JobOutcome = "running"
+    text: str = ""
+    """The result, or why there is none."""
+    count: int = 1
+    """Runs that were missed in a row share one record, whose `due` is the first's."""
+    ended: float | None = None
+    turn_id: str | None = None
+    denied: list[str] = field(default_factory=list)
+    undelivered: str | None = None
+    """Why its report didn't get everywhere."""
+
+
+@dataclass
+class Job:
+    name: str
+    owner: str
+    definition: JobDefinition
+    channel_id: str
+    file: str | None
+    paused: bool
+    next_due: float | None
+    last_run: JobRun | None
+    grants: list[Grant]
+
+
+@dataclass
+class Jobs:
+    jobs: list[Job]
+    problems: list[str]
+    """For root: what is wrong in jobs/."""
+
+
+@dataclass
+class AddJob(Whose):
+    name: JobName
+    definition: JobDefinition
+    replace: bool = False
+    """The job of that name keeps its runs, and loses its grants."""
+
+
+@dataclass
+class NamedJob(Whose):
+    name: Name
+    """Root may also give OWNER:NAME, or the name of any job in jobs/."""
+
+
+@dataclass
+class PauseJob(NamedJob):
+    paused: bool = True
+
+
+@dataclass
+class RunJob(NamedJob):
+    input: Annotated[str, Shape(256_000, "", "text")] | None = None
+    """Added to the message, as outside content."""
+    wait: bool = True
+    """If false, `done` comes once the run is stored."""
+    trial: bool = False
+    """Wake the model whatever the check says, keep approvals for the job, and send nothing."""
+    approvals: Literal["none", "client", "wait"] = "none"
+    """Who answers in a trial. No other run asks."""
+
+
+@dataclass
+class ListJobRuns(NamedJob):
+    limit: Count = 20
+
+
+@dataclass
+class JobRuns:
+    runs: list[JobRun]
+
+
+JOBS = Op("job.list", Whose, Jobs, "Your jobs; for root, everyone's.")
+JOB_SHOW = Op("job.show", NamedJob, Job, "One job, with its grants and its last run.")
+JOB_ADD = Op("job.add", AddJob, Job, "Make a job.")
+JOB_REMOVE = Op("job.remove", NamedJob, Nothing, "Remove it, with its runs and grants.")
+JOB_PAUSE = Op("job.pause", PauseJob, Job, "Stop or restart its schedule.")
+JOB_RUN = Op("job.run", RunJob, JobRun, "Run it now. See the result's `outcome`.", JobEvent, None)
+JOB_RUNS = Op("job.runs", ListJobRuns, JobRuns, "Its latest runs, oldest first.")

@@ -17,7 +17,7 @@ _NONE = "nothing is waiting"
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     actions.add(parser, _FORMS)
-    scopes = ("once", "channel", "time", "always")
+    scopes = ("once", "channel", "time", "always", "job")
     parser.add_argument("--scope", choices=scopes, help="what a yes covers (default: once)")
     duration_argument.add(parser)
     user_argument.add(parser)

@@ -77,4 +77,5 @@ def _row(grant: Event) -> list[object]:
     until = when(grant["expires"]) if grant["expires"] else "(no end)"
     subject, described = grant["subject"], grant["described"]
     allows = described if subject in described else f"{subject} {described}"
+    allows += f" (only in the job {grant['job']})" if grant["job"] else ""
     return [grant["grant_id"], grant["kind"], grant["channel_id"] or "(all)", until, allows]

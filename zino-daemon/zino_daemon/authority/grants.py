@@ -18,7 +18,7 @@ class Grants:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def standing(self, ticket: Ticket) -> Standing:
+    async def standing(self, ticket: Ticket, job: str | None = None) -> Standing:
         def work(db: Connection) -> Standing:
             key = (ticket.owner, ticket.channel)
             mark = db.execute(
@@ -26,7 +26,9 @@ class Grants:
             ).fetchone()
             reached = db.execute("SELECT host FROM reached WHERE owner = ? AND channel = ?", key)
             grants = [
-                g for g in _current(db, ticket.user) if g.channel_id in (None, ticket.channel)
+                g
+                for g in _current(db, ticket.user)
+                if g.channel_id in (None, ticket.channel) and g.job in (None, job)
             ]
             return Standing(grants, mark and mark[0], {host for (host,) in reached})
 
@@ -43,17 +45,18 @@ class Grants:
         described: str,
         channel: str | None,
         seconds: float | None,
+        job: str | None = None,
     ) -> Grant:
         expires = time.time() + seconds if seconds else None
 
         def work(db: Connection) -> Grant:
             statement = """DELETE FROM grants WHERE expires < ? OR
-                           (user = ? AND kind = ? AND subject = ? AND channel IS ?)"""
-            db.execute(statement, (time.time(), user, kind, subject, channel))
+                           (user = ? AND kind = ? AND subject = ? AND channel IS ? AND job IS ?)"""
+            db.execute(statement, (time.time(), user, kind, subject, channel, job))
             if len(_current(db, user)) >= MAX_GRANTS:
                 raise ZinoError("too_large", f"you hold {MAX_GRANTS} grants; revoke some first")
-            row = (kind, subject, described, channel, expires)
-            made = db.execute("INSERT INTO grants VALUES (NULL, ?, ?, ?, ?, ?, ?)", (user, *row))
+            row = (kind, subject, described, channel, expires, job)
+            made = db.execute("INSERT INTO grants VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (user, *row))
             return Grant(made.lastrowid or 0, *row)
 
         return await self._database.run(work)
@@ -64,6 +67,9 @@ class Grants:
             raise ZinoError(
                 "not_found", f"you have no grant {grant_id}; `zino-cli grants` lists them"
             )
+
+    async def revoke_for_job(self, user: str, job: str) -> None:
+        await self._database.execute("DELETE FROM grants WHERE user = ? AND job = ?", user, job)
 
     async def mark(self, ticket: Ticket, source: str, host: str | None = None) -> None:
         def work(db: Connection) -> None:
@@ -109,6 +115,6 @@ class Grants:
 
 
 def _current(db: Connection, user: str) -> list[Grant]:
-    query = """SELECT id, kind, subject, described, channel, expires FROM grants
+    query = """SELECT id, kind, subject, described, channel, expires, job FROM grants
                WHERE user = ? AND (expires IS NULL OR expires > ?) ORDER BY id"""
     return [Grant(*row) for row in db.execute(query, (user, time.time()))]

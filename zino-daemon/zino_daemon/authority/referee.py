@@ -6,7 +6,7 @@ import json
 import os
 import time
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, Protocol
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
@@ -16,7 +16,6 @@ from .approvals import Answered, visible
 from .policy import Judge, Panel, Ruling, Standing
 
 if TYPE_CHECKING:
-    from ..feed import Feed
     from ..journal import Entry
     from ..part import Part
     from ..parts import Parts
@@ -37,6 +36,10 @@ _TITLES = {
 }
 
 
+class Audience(Protocol):
+    def publish(self, event: api.Approval | api.Decided | api.Denied) -> None: ...
+
+
 @dataclass
 class Case:
     """One running call."""
@@ -46,6 +49,8 @@ class Case:
     permits: dict[str, asyncio.Task[ops.Permitted]] = field(default_factory=dict)
     approved: list[api.Grant] = field(default_factory=list)
     """For this call alone."""
+    brings_content: bool = True
+    """If not, the hosts that it reaches leave no mark."""
 
     @property
     def fingerprint(self) -> str:
@@ -60,7 +65,7 @@ class Referee:
         self,
         entry: "Entry",
         part: "Part",
-        feed: "Feed",
+        feed: Audience,
         parts: "Parts",
         root: "Referee | None" = None,
     ) -> None:
@@ -85,7 +90,7 @@ class Referee:
 
     async def _standing(self) -> Standing:
         root = self._root
-        standing = await self._parts.grants.standing(root._entry.ticket)
+        standing = await self._parts.grants.standing(root._entry.ticket, root._entry.job)
         marked = standing.marked if root._entry.ticket.channel else root._entry.mark
         self._entry.record.outside |= bool(marked)
         return Standing(standing.grants, marked, standing.reached | root._reached)
@@ -132,6 +137,14 @@ class Referee:
             task.add_done_callback(lambda _: task.cancelled() or task.exception())
         return await asyncio.shield(case.permits[key])
 
+    async def confirm(self, call: Call, need: ops.Need) -> None:
+        """For a tool of the daemon's own. Raises `forbidden` unless it is allowed."""
+        await self._decide(Case(call), need)
+
+    def tell(self, event: api.Approval | api.Decided | api.Denied) -> None:
+        """Pass on to the user what another referee has to say."""
+        self._root._feed.publish(event)
+
     async def close(self, case: Case, outcome: str) -> None:
         for task in case.permits.values():
             task.cancel()
@@ -167,7 +180,8 @@ class Referee:
             self._deny(case, f"Denied: {what}, as {ruling.reason}.{remedy}")
         if need.kind != "host":
             return ops.Permitted(bool(judge.marked), hidden_paths=judge.hidden_paths())
-        await self.mark(need.subject, host=need.subject)
+        if case.brings_content:
+            await self.mark(need.subject, host=need.subject)
         return ops.Permitted(private=judge.private_networks(need.subject))
 
     async def _rule(self, tool: str, case: Case, need: ops.Need) -> tuple[Panel, Ruling]:
@@ -188,7 +202,9 @@ class Referee:
         title = _TITLES[kind].format(tool=case.call.name, subject=subject)
         detail = need.detail if need.kind == "last" else case.detail
         scopes: list[api.Scope] = ["once"]
-        if ruling.grant:
+        if ruling.grant and self._root._entry.job:
+            scopes = ["job"]
+        elif ruling.grant:
             scopes += (
                 ["channel", "time", "always"]
                 if self._root._entry.ticket.channel
@@ -216,8 +232,9 @@ class Referee:
             return case.approved.append(api.Grant(0, *what, described, None, None))
         channel = self._root._entry.ticket.channel if decision.scope == "channel" else None
         seconds = decision.seconds if decision.scope == "time" else None
+        job = self._root._entry.job if decision.scope == "job" else None
         await self._parts.grants.add(
-            self._part.caller.user, *what, visible(described), channel, seconds
+            self._part.caller.user, *what, visible(described), channel, seconds, job
         )
         return None
 

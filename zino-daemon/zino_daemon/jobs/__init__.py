@@ -1,0 +1,1 @@
+"""Jobs: messages that are sent for their owners, by a schedule or on demand."""

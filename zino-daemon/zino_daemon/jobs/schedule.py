@@ -1,0 +1,161 @@
+"""When a job is due. All times are seconds since the epoch."""
+
+import math
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Protocol
+
+from zino_common.api import JobDefinition
+from zino_common.errors import brief
+from zino_common.typed import Invalid
+
+MAX_COUNTED = 100_000
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_PART = r"(\d{1,9}) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?) ?"
+_LONGEST_SHIFT = 3 * 3600
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+
+
+@dataclass
+class Overdue:
+    count: int
+    last: float
+    next: float | None
+
+
+class Schedule(Protocol):
+    def first(self, now: float) -> float: ...
+
+    def overdue(self, due: float, now: float) -> Overdue:
+        """The times from `due` up to `now`, and the one after them."""
+
+
+@dataclass
+class _Once:
+    at: float
+
+    def first(self, now: float) -> float:
+        return self.at
+
+    def overdue(self, due: float, now: float) -> Overdue:
+        return Overdue(1, due, None)
+
+
+@dataclass
+class _Interval:
+    seconds: int
+
+    def first(self, now: float) -> float:
+        return now + self.seconds
+
+    def overdue(self, due: float, now: float) -> Overdue:
+        more = math.floor((now - due) / self.seconds)
+        return Overdue(more + 1, due + more * self.seconds, due + (more + 1) * self.seconds)
+
+
+@dataclass
+class _Cron:
+    """croniter only lists times on the wall clock, as its versions differ on changes of it.
+
+    A time that the clock skips comes as much later. One that it repeats counts once, unless the
+    job runs in every hour.
+    """
+
+    fields: list[str]
+    zone: tzinfo | None
+
+    def first(self, now: float) -> float:
+        from croniter import croniter
+
+        walls = croniter(" ".join(self.fields), self._wall(now) - self._shift_near(now))
+        found: list[float] = []
+        end = datetime.max
+        while (wall := walls.get_next(datetime)) <= end:
+            found += [instant for instant in self._instants(wall) if instant > now]
+            if found and end == datetime.max:
+                end = wall + self._shift_near(found[0])
+                if end == wall:
+                    break
+        return min(found)
+
+    def overdue(self, due: float, now: float) -> Overdue:
+        count = 1
+        while (following := self.first(due if count < MAX_COUNTED else now)) <= now:
+            count, due = count + 1, following
+        return Overdue(count, due, following)
+
+    def _wall(self, instant: float) -> datetime:
+        return datetime.fromtimestamp(int(instant), self.zone).replace(tzinfo=None, fold=0)
+
+    def _shift_near(self, instant: float) -> timedelta:
+        passed = self._wall(instant + _LONGEST_SHIFT) - self._wall(instant - _LONGEST_SHIFT)
+        return abs(passed - timedelta(seconds=2 * _LONGEST_SHIFT))
+
+    def _instants(self, wall: datetime) -> list[float]:
+        first, second = (wall.replace(tzinfo=self.zone, fold=fold).timestamp() for fold in (0, 1))
+        hourly = self.fields[1] in ("*", "*/1", "0-23")
+        return [first, second] if hourly and second > first else [first]
+
+
+def of(definition: JobDefinition) -> Schedule | None:
+    """None for a job that runs only on demand. Raises Invalid."""
+    given = [key for key in ("cron", "every", "at") if getattr(definition, key)]
+    if len(given) > 1:
+        raise Invalid(f"can't go with `{given[0]}`; keep one of the two", (given[1],))
+    zone = _zone(definition.timezone) if definition.timezone else None
+    if definition.cron:
+        return _cron(definition.cron, zone)
+    if definition.every:
+        return _interval(definition.every)
+    return _once(definition.at, zone) if definition.at else None
+
+
+def _zone(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return UTC if name.upper() == "UTC" else ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        problem = f"{brief(name)} is no time zone that tzdata knows, such as Europe/Berlin"
+        raise Invalid(problem, ("timezone",)) from None
+
+
+def _cron(text: str, zone: tzinfo | None) -> _Cron:
+    cron = _Cron(_NICKNAMES.get(text.strip().lower(), text).split(), zone)
+    problem = "must be five fields (minute, hour, day, month, weekday), such as '30 7 * * mon-fri'"
+    # croniter reads R as a time that it draws anew at each look.
+    if len(cron.fields) == 5 and not re.search(r"\b[rh]\b", text, re.IGNORECASE):
+        try:
+            cron.first(datetime.now().timestamp())
+            return cron
+        except (ValueError, LookupError, ArithmeticError) as error:
+            if type(error).__name__ == "CroniterBadDateError":
+                problem = "must name a day that exists"
+    raise Invalid(f"{problem}, not {brief(text)}", ("cron",))
+
+
+def _interval(text: str) -> _Interval:
+    if re.fullmatch(f"(?:{_PART})+", text):
+        seconds = sum(int(n) * _UNITS[unit[0]] for n, unit in re.findall(_PART, text))
+        if 1 <= seconds <= 366 * _UNITS["d"]:
+            return _Interval(seconds)
+    raise Invalid(f"must be from 1s to 366d, such as 15m or 1h30m, not {brief(text)}", ("every",))
+
+
+def _once(text: str, zone: tzinfo | None) -> _Once:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return _Once(moment.replace(tzinfo=moment.tzinfo or zone).timestamp())
+    except (ValueError, OverflowError):
+        problem = f"must be a date and time, such as '2030-01-31 09:00', not {brief(text)}"
+        raise Invalid(problem, ("at",)) from None

@@ -1,0 +1,104 @@
+"""Jobs and their runs, as the daemon's database keeps them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+from zino_common.api import JobDefinition, JobRun
+from zino_common.database import Database, to_json
+from zino_common.typed import decode
+
+KEPT_RUNS = 200
+"""For each job and outcome, so that quiet runs push out no failure."""
+
+Key = tuple[str, str]
+
+
+@dataclass
+class StoredJob:
+    """It is stored: add, never reshape."""
+
+    owner: str
+    name: str
+    definition: JobDefinition
+    file: str | None = None
+    paused: bool = False
+    next_due: float | None = None
+    seen: str | None = None
+    """The check's output at the last run that ended well."""
+
+    @property
+    def key(self) -> Key:
+        return self.owner, self.name
+
+    @property
+    def channel(self) -> str:
+        return self.definition.channel or f"job-{self.name}"
+
+
+@dataclass
+class Progress:
+    """A run, with what it takes to go on after a restart. It is stored: add, never reshape."""
+
+    run: JobRun
+    input: str | None = None
+    message: str | None = None
+    """Set once the check is behind it."""
+    seen: str | None = None
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def jobs(self) -> list[StoredJob]:
+        rows = await self._database.execute("SELECT job FROM jobs")
+        return [decode(StoredJob, json.loads(text)) for (text,) in rows]
+
+    async def save(
+        self, job: StoredJob, runs: Sequence[Progress] = (), *, settled: bool = False
+    ) -> None:
+        """In one transaction, so no run falls due without a record. A settled one is reported."""
+        row = (*job.key, to_json(job))
+        rows = [
+            (
+                p.run.run_id,
+                *job.key,
+                p.run.outcome,
+                settled,
+                to_json(Progress(p.run) if settled else p),
+            )
+            for p in runs
+        ]
+
+        def work(db: Connection) -> None:
+            db.execute("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)", row)
+            statement = """INSERT INTO job_runs VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (run_id) DO
+                           UPDATE SET (outcome, settled, progress) =
+                           (excluded.outcome, excluded.settled, excluded.progress)"""
+            db.executemany(statement, rows)
+            statement = """DELETE FROM job_runs WHERE rowid IN (SELECT rowid FROM job_runs
+                           WHERE owner = ? AND job = ? AND outcome = ? AND settled
+                           ORDER BY rowid DESC LIMIT -1 OFFSET ?)"""
+            db.executemany(statement, [(*each[1:4], KEPT_RUNS) for each in rows])
+
+        await self._database.run(work)
+
+    async def remove(self, job: StoredJob) -> None:
+        def work(db: Connection) -> None:
+            db.execute("DELETE FROM jobs WHERE owner = ? AND name = ?", job.key)
+            db.execute("DELETE FROM job_runs WHERE owner = ? AND job = ?", job.key)
+
+        await self._database.run(work)
+
+    async def runs(self, job: StoredJob, limit: int) -> list[JobRun]:
+        """The latest, oldest first."""
+        query = """SELECT progress FROM job_runs WHERE owner = ? AND job = ?
+                   ORDER BY rowid DESC LIMIT ?"""
+        rows = await self._database.execute(query, *job.key, limit)
+        return [decode(JobRun, json.loads(text)["run"]) for (text,) in reversed(rows)]
+
+    async def unsettled(self) -> list[Progress]:
+        query = "SELECT progress FROM job_runs WHERE NOT settled ORDER BY rowid"
+        return [decode(Progress, json.loads(t)) for (t,) in await self._database.execute(query)]

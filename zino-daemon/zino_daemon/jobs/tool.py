@@ -1,0 +1,87 @@
+"""The tool with which an agent makes jobs. The user confirms each change."""
+
+import json
+import time
+from typing import TYPE_CHECKING
+
+from zino_common import api, ops
+from zino_common.errors import ZinoError
+from zino_common.record import Call, Result
+from zino_common.typed import Invalid, decode
+
+from .store import StoredJob
+
+if TYPE_CHECKING:
+    from ..turn import RunningTurn
+    from .scheduler import Scheduler
+
+
+async def job(turn: "RunningTurn", call: Call) -> Result:
+    scheduler, user = turn.scheduler, turn.part.caller.user
+    await scheduler.refresh()
+    action, name = call.arguments["action"], call.arguments.get("name")
+    if action == "list":
+        lines = [_described(job) for job in scheduler.jobs.values() if job.owner == user]
+        return Result(call.call_id, True, "\n".join(lines) or "There are no jobs.")
+    if action == "add":
+        return Result(call.call_id, True, await _add(turn, call, scheduler))
+    if not (found := scheduler.jobs.get((user, str(name)))):
+        raise ZinoError("not_found", f"There is no job named {name!r}.")
+    await _confirm(turn, call, f"remove the job {name}", found.definition)
+    await scheduler.remove(found)
+    return Result(call.call_id, True, "Removed.")
+
+
+async def _add(turn: "RunningTurn", call: Call, scheduler: "Scheduler") -> str:
+    root, keys = turn.root.entry, ("message", "cron", "every", "at", "timezone", "check", "mail_to")
+    try:
+        fields = {key: call.arguments.get(key) for key in keys}
+        definition = decode(api.JobDefinition, fields)
+        wanted = decode(api.AddJob, {"name": call.arguments.get("name"), "definition": fields})
+    except Invalid as error:
+        raise ZinoError("bad_request", str(error)) from None
+    # It gets no more than this turn has.
+    role = turn.root.part.role
+    shared = role.name != "default" and role.layer not in ("user", "folder")
+    definition.agent, definition.rules = role.name if shared else None, root.rules
+    definition.project, wanted.definition = root.ticket.project, definition
+    scheduler.check(turn.part.caller, wanted)
+    # In the job's own channel, a trial would wait for this very turn.
+    trial = call.arguments.get("trial", not definition.at)
+    trial = trial and root.ticket.channel != f"job-{wanted.name}"
+    what = f"make the job {wanted.name}" + ", and try it once now" * trial
+    await _confirm(turn, call, what, definition)
+    made = await scheduler.add(turn.part.caller, wanted)
+    said = f"Made: {_described(made)}\nIts results go to the channel {made.channel}."
+    if not trial:
+        return said
+
+    def relay(event: api.JobEvent) -> None:
+        if isinstance(event, api.Approval | api.Decided | api.Denied):
+            turn.referee.tell(event)
+
+    run = await scheduler.run_now(made, trial=True, approvals=root.approvals, listener=relay)
+    try:
+        record = await scheduler.ended(run)
+    finally:
+        run.cancel()
+    # Only ZINO's own words, as the result may hold outside content.
+    return "\n".join([said, f"Its trial run: {record.outcome}.", *record.denied])
+
+
+async def _confirm(
+    turn: "RunningTurn", call: Call, what: str, definition: api.JobDefinition
+) -> None:
+    shown = {key: value for key, value in vars(definition).items() if value and key != "rules"}
+    if not definition.check:
+        del shown["executor"]
+    detail = "\n".join(f"{key}: {value}".replace("\n", "\n  ") for key, value in shown.items())
+    reason = "a job runs with your rights while you are away"
+    await turn.referee.confirm(call, ops.Need(call.call_id, "last", what, detail, confirm=reason))
+
+
+def _described(job: StoredJob) -> str:
+    due = None if job.paused else job.next_due
+    when = time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(due)) if due else "not scheduled"
+    message = json.dumps(job.definition.message[:200], ensure_ascii=False)
+    return f"{job.name}, next run: {when}, message: {message}"
