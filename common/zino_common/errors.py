@@ -11,6 +11,9 @@ class ZinoError(Exception):
         self.code = code
         self.message = message
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.code, self.message)
+
 
 def brief(value: object, limit: int = 60) -> str:
     """Quote a value at fault, short enough for an error message."""

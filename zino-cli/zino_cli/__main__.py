@@ -8,6 +8,7 @@ import sys
 
 from zino_common import __version__
 from zino_common.errors import ZinoError
+from zino_common.whereabouts import DEFAULT_SOCKET, daemon_socket
 
 from . import exits
 from .output import complain, print_json
@@ -54,7 +55,6 @@ COMMANDS = {
     "watch": "follow each turn in a channel",
     "workflow": "list, show or run workflows",
 }
-DEFAULT_SOCKET = "/run/zino/daemon.sock"
 
 _FLAGS = (
     "--json",
@@ -127,7 +127,7 @@ def _parser(name: str | None) -> argparse.ArgumentParser:
     parser.add_argument(
         "--socket",
         metavar="PATH",
-        default=os.environ.get("ZINO_SOCKET") or DEFAULT_SOCKET,
+        default=daemon_socket(),
         help=f"the daemon's socket (default: $ZINO_SOCKET, else {DEFAULT_SOCKET})",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from zino_common.errors import ZinoError
+from zino_common.whereabouts import unreachable
 
 Event = dict[str, Any]
 
@@ -30,13 +31,8 @@ class Client:
         self._socket = socket.socket(socket.AF_UNIX)
         try:
             self._socket.connect(path)
-        except PermissionError:
-            advice = "join the group zino (sudo gpasswd --add $USER zino), then log in again"
-            raise ZinoError("forbidden", f"you may not use {path}; {advice}") from None
         except OSError as error:
-            advice = "is it running? (systemctl status zino-daemon)"
-            problem = f"cannot reach zino-daemon at {path}: {error.strerror or error}; {advice}"
-            raise ZinoError("daemon_unreachable", problem) from None
+            raise unreachable(path, error) from None
 
     def __enter__(self) -> Self:
         return self
