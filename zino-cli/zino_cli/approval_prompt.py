@@ -22,6 +22,23 @@ _CHOICES = {
 _HOUR = 3600
 
 
+def attend(approval: Event, client: Client, terminal: Terminal | None) -> None:
+    """For an approval among `client`'s events. Without a terminal, say how to answer it."""
+
+    def settled() -> bool:
+        return any(
+            event["type"] in ("done", "error")
+            or (event["type"] == "decided" and event["approval_id"] == approval["approval_id"])
+            for event in client.arrived()
+        )
+
+    if terminal:
+        ask(approval, terminal, client.path, settled)
+    else:
+        shown = approval_view.lines(approval, sys.stderr)
+        print(*shown, approval_view.how_to_answer(approval), sep="\n", file=sys.stderr)
+
+
 def ask(approval: Event, terminal: Terminal, socket: str, settled: Callable[[], bool]) -> None:
     """`settled` tells whether the daemon has stopped waiting for this answer."""
 
