@@ -28,7 +28,7 @@ def lenders(options: argparse.Namespace) -> Iterator[list["Lender"]]:
     if options.here:
         from .lending import folder, here
 
-        with here.Here(folder.described(options.toolchain or []), options.socket) as lender:
+        with here.lending(folder.described(options.toolchain or [])) as lender:
             yield [lender]
     elif options.toolchain:
         raise ZinoError("usage", "--toolchain needs --here")

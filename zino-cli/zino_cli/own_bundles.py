@@ -46,6 +46,11 @@ def send(client: Client, layers: dict[bundles.OwnLayer, Definitions]) -> list[st
     return digests
 
 
+def packed(layers: dict[bundles.OwnLayer, Definitions]) -> dict[str, bytes]:
+    every = [_Layer(layer, found, {}) for layer, found in layers.items() if found]
+    return {each.digest: each.pack() for each in every}
+
+
 class _Layer:
     def __init__(self, layer: bundles.OwnLayer, found: Definitions, known: dict[str, str]) -> None:
         self._layer, self._packed = layer, b""

@@ -34,6 +34,16 @@ def sent(client: Client) -> list[str]:
     return own_bundles.send(client, {"user": user, "folder": folder})
 
 
+def packed() -> dict[str, bytes]:
+    """The same bundles, by hash, for a zino-exc of the user's own."""
+    user, folder = _users(), _folders()
+    if not (user or folder):
+        return {}
+    from . import own_bundles
+
+    return own_bundles.packed({"user": user, "folder": folder})
+
+
 def left_out(what: object, why: str) -> None:
     complain(visible(f"{what} is left out: {why}"))
 

@@ -6,6 +6,7 @@ import resource
 import shlex
 import shutil
 import sysconfig
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -57,6 +58,8 @@ class Mount:
     writable: bool = False
     identity: tuple[int, int] | None = None
     """The device and inode that were judged, for a path that others could replace."""
+    metered: bool = True
+    """Whether limits.workspace_mb holds for it, if it is writable."""
 
 
 @dataclass
@@ -73,10 +76,12 @@ class Job:
     """Whether it gets a proxy's port, which is for the sandbox's user to serve."""
     stdin: Literal["stream", "terminal"] | Path = Path(os.devnull)
     """What `Sandbox.write` feeds, or a file inside."""
+    check: Callable[[], str | None] | None = None
+    """Called in a thread, now and then and after the end. What it says ends the sandbox."""
 
     @property
-    def writable_folders(self) -> list[Path]:
-        return [mount.outside for mount in self.mounts if mount.writable]
+    def metered_folders(self) -> list[Path]:
+        return [mount.outside for mount in self.mounts if mount.writable and mount.metered]
 
 
 def find_program(name: str) -> str | None:

@@ -21,6 +21,7 @@ from . import bubblewrap, linkless, mounts, packages, quota, skill_folders, text
 from .builtins import Handler
 from .capture import decoded, printable
 from .invocation import Invocation
+from .lent.folder import WHY
 from .view import View
 
 MAX_EDITED_BYTES = 8 * 1024 * 1024
@@ -99,6 +100,8 @@ async def _view(call: Invocation) -> View:
     roots |= {path: Path(path).resolve() for path in bubblewrap.PUBLIC_ETC}
     shown = await skill_folders.mounts(call)
     shown += mounts.instruments(call.settings)
+    if call.lent:
+        shown += call.lent.shown(call.shared.workspaces.output(call.ticket))
     for path in call.mounts:
         with contextlib.suppress(ZinoError):
             shown.append(mounts.of_host(path, call.settings))
@@ -161,7 +164,8 @@ async def _change(
     def apply() -> None:
         if current() != before:
             raise OSError(0, "it changed meanwhile; read it again")
-        quota.require_room(call.workspace, len(after), call.settings.limits.workspace_mb)
+        if not call.lent:
+            quota.require_room(call.workspace, len(after), call.settings.limits.workspace_mb)
         status = linkless.status(view.writable(path))
         with linkless.replacing(view.writable(path), status.st_mode if status else 0o644) as file:
             file.write(after)
@@ -172,7 +176,12 @@ async def _change(
         # Why it fails tells of the file, so that too is only for those who may read it.
         await call.permit("call", detail=f"read {path}", paths=[path])
         raise
-    await call.permit("call", detail=diff, paths=[path], edits=True)
+    guarded = call.lent and await call.lent.is_guarded(view.writable(path))
+    await call.permit(
+        "call", detail=diff, paths=[path], edits=True, confirm=WHY if guarded else None
+    )
+    if guarded:  # The new file would not be read-only for a shell that is running.
+        await call.shared.shells.stop_all(call.workspace)
     await call.will_change()
     await call.start(path)
     await asyncio.to_thread(apply)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .definitions import ToolDefinition
     from .shared import Shared
 
-Kind = Literal["call", "host", "named", "secret", "last"]
+Kind = Literal["call", "host", "named", "secret", "last", "mail"]
 
 _DESCRIPTION_LENGTH = 200
 _ASKING_SECONDS = 1
@@ -44,6 +44,7 @@ class Invocation:
         self.tool = tool
         self.shared = shared
         self.settings = shared.settings
+        self.lent = shared.workspaces.lent
         self.deadline = Deadline(self.settings.limits.tool_seconds)
         self.started = False
         self.request = request
@@ -70,11 +71,12 @@ class Invocation:
         detail: str = "",
         paths: Sequence[str] = (),
         edits: bool = False,
+        confirm: str | None = None,
     ) -> ops.Permitted:
         """Ask the daemon, off the clock. Raises ZinoError("forbidden")."""
         if kind != "call":
             await self._permit_to_run()
-        need = ops.Need(self.call_id, kind, subject, detail, list(paths), edits)
+        need = ops.Need(self.call_id, kind, subject, detail, list(paths), edits, confirm)
         asking = asyncio.get_running_loop().call_later(_ASKING_SECONDS, self._give_up_slot)
         try:
             with self.deadline.paused():

@@ -20,6 +20,8 @@ from zino_common.settings import Limits
 
 from . import transfers
 from .copying import copy_tree
+from .lent.folder import is_unsaved
+from .output import SPILLED
 from .quota import MB
 from .snapshots import Store
 from .undo import History
@@ -144,6 +146,13 @@ class Keeper:
         else:
             await self._record(ticket, lambda history: history.end(ticket.turn_id))
 
+    def end_now(self, ticket: Ticket) -> None:
+        """For a process that is leaving."""
+        self._history(self.workspaces.snapshots(ticket), self.workspaces.path(ticket)).end()
+
+    def abandon(self, ticket: Ticket) -> None:
+        self._history(self.workspaces.snapshots(ticket), self.workspaces.path(ticket)).abandon()
+
     async def _record(self, ticket: Ticket, work: Callable[[History], None]) -> None:
         """Work goes on without undo, since it may be the work that would mend the trouble."""
         try:
@@ -160,7 +169,8 @@ class Keeper:
             raise ZinoError("storage", f"cannot use the workspace's snapshots: {error}") from None
 
     def _history(self, folder: Path, workspace: Path) -> History:
-        store = Store(folder, workspace, self._limits.workspace_mb * MB)
+        skip = is_unsaved if self.workspaces.lent else SPILLED.__eq__
+        store = Store(folder, workspace, self._limits.workspace_mb * MB, skip)
         return History(store, self._limits.undo_days)
 
     async def _alone(self, place: Path, work: Callable[[], T]) -> T:
@@ -182,5 +192,5 @@ class Keeper:
     def _expire(self, folder: Path) -> None:
         if folder.stat().st_mtime < time.time() - self._limits.undo_days * 24 * 3600:
             remove_tree(folder)
-        else:
+        elif not self.workspaces.lent:  # Another process may be using these.
             self._history(folder, workspace=folder).prune()

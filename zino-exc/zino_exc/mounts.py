@@ -68,7 +68,7 @@ def _guarded(settings: ops.Configuration) -> Iterator[tuple[str, Path]]:
     yield from _zinos_own(settings)
     yield from (("a home", home) for home in _homes())
     # A read-only mount doesn't keep a program from connecting.
-    yield from (("a socket that is in use", path) for path in _sockets())
+    yield from (("a socket that is in use", path) for path in sockets())
 
 
 def _zinos_own(settings: ops.Configuration) -> Iterator[tuple[str, Path]]:
@@ -88,7 +88,7 @@ def _homes() -> set[Path]:
     return {Path(os.path.realpath(home)) for home in homes if os.path.isabs(home)} - {Path("/")}
 
 
-def _sockets() -> Iterable[Path]:
+def sockets() -> Iterable[Path]:
     lines = os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()
     names = {line.split(maxsplit=7)[-1] for line in lines if line}
     return [Path(os.path.realpath(name)) for name in names if name.startswith("/")]

@@ -15,6 +15,7 @@ from zino_common.record import Result
 from . import linkless, quota
 from .capture import decoded, joined
 from .invocation import Invocation
+from .lent.folder import OUTPUT
 
 SPILLED = ".zino/output"
 
@@ -48,9 +49,7 @@ async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
         text = decoded(data)
     else:
         try:
-            limit_mb = call.settings.limits.workspace_mb
-            path = await asyncio.to_thread(_spill, call.workspace, data, limit_mb)
-            whereabouts = f"; see {WORKSPACE}/{path}"
+            whereabouts = f"; see {await asyncio.to_thread(_spill, call, data)}"
         except (OSError, ZinoError):
             whereabouts = "; they could not be saved in the workspace"
         half = (room - _GAP_BYTES) // 2
@@ -59,15 +58,20 @@ async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
     return Result(call.call_id, output.ok, text, output.exit_status)
 
 
-def _spill(workspace: Path, data: bytes, limit_mb: int) -> str:
+def _spill(call: Invocation, data: bytes) -> str:
+    """Returns the path as a sandbox sees it."""
+    if call.lent:
+        metered = folder = call.shared.workspaces.output(call.ticket)
+    else:
+        metered, folder = call.workspace, call.workspace / SPILLED
     with contextlib.suppress(OSError):
-        _expire(workspace / SPILLED)
-    quota.require_room(workspace, len(data), limit_mb)
+        _expire(folder)
+    quota.require_room(metered, len(data), call.settings.limits.workspace_mb)
     # Named for its content, so that a call that is repeated gives the very same result.
-    path = f"{SPILLED}/{hashlib.sha256(data).hexdigest()[:12]}.txt"
-    with linkless.replacing(workspace / path) as file:
+    name = f"{hashlib.sha256(data).hexdigest()[:12]}.txt"
+    with linkless.replacing(folder / name) as file:
         file.write(data)
-    return path
+    return f"{OUTPUT}/{name}" if call.lent else f"{WORKSPACE}/{SPILLED}/{name}"
 
 
 def _expire(folder: Path) -> None:

@@ -14,6 +14,7 @@ from .bubblewrap import Job, Mount
 from .definitions import Executor, Validator
 from .gateway import Gateway
 from .invocation import Invocation
+from .lent.folder import GIT_WRITE, GUARDED_FILES, WHY
 from .output import Output
 from .own_tools import OwnTool
 from .sandbox import Outcome, Sandbox
@@ -77,22 +78,41 @@ class Launch:
     async def _get_grants(self, code: str) -> None:
         declared = "grants" in self.tool.parameters.get("properties", {})
         asked = self.call.arguments.get("grants", []) if declared else []
-        known = self.call.shared.registries.names
+        lent = self.call.lent
+        known = self.call.shared.registries.names + ([GIT_WRITE, GUARDED_FILES] if lent else [])
         for name in asked:
             if name not in known:
                 problem = f"no grant is named {brief(name)}; {advise(str(name), known)}"
                 raise ZinoError("bad_request", f"{problem} (a host needs none: just connect)")
         seen = packages.installed_by(code) if self.executor.packages else []
+        if lent and GUARDED_FILES not in asked:
+            seen += lent.needed_by(code)
         for name in dict.fromkeys([*asked, *seen]):
             try:
-                await self.call.permit("named", name, detail=code)
+                await self._get_grant(name, code)
                 self.held.append(name)
             except ZinoError as error:
                 if name in asked or error.code != "forbidden":
                     raise
                 # It was only a guess: the words may be text that the code writes to a file.
-                self._refusal = error
+                if name in packages.FOLDERS:
+                    self._refusal = error
                 self.notes.append(f"[ran without {name}: {error}]")
+
+    async def _get_grant(self, name: str, code: str) -> None:
+        if not (self.call.lent and name == GUARDED_FILES):
+            await self.call.permit("named", name, detail=code)
+        elif self.tool.builtin:
+            raise ZinoError("forbidden", f"a shell that goes on can't have {name}; use bash")
+        else:
+            await self.call.permit("call", detail=code, confirm=WHY)
+            # Or their guards would take back what this call makes.
+            await self.call.shared.shells.stop_all(self.call.workspace)
+
+    def hints(self, output: str, held: list[str]) -> list[str]:
+        """What to do about a write that failed."""
+        hint = packages.hint(output, held) or (self.call.lent and self.call.lent.hint(output, held))
+        return [hint] if hint else []
 
     async def _job(self, command: list[str]) -> Job:
         call, executor, limits = self.call, self.executor, self.call.settings.limits
@@ -111,14 +131,18 @@ class Launch:
             self._mount(job, call.mounts)
             job.mounts += await skill_folders.mounts(call)
             job.mounts += mounts.instruments(call.settings)
-            job.mounts.append(Mount(WORKSPACE, call.workspace, not self.tool.read_only))
             if executor.packages:
                 job.environment |= await call.shared.registries.environment(self.held)
                 for name, inside in packages.FOLDERS.items():
                     outside = call.shared.workspaces.packages(call.ticket, name)
                     job.mounts.append(Mount(inside, outside, name in self.held))
-            if not self.tool.read_only:
+            if writes := not self.tool.read_only:
                 await call.will_change()
+            if call.lent:
+                output = call.shared.workspaces.output(call.ticket)
+                await call.lent.equip(job, self.held, output, writes=writes)
+            else:
+                job.mounts.append(Mount(WORKSPACE, call.workspace, writes))
         job.environment |= executor.environment
         return job
 
@@ -160,7 +184,7 @@ async def run(call: Invocation) -> Output:
             outcome = await sandbox.complete(box, call.deadline)
     text, notes = _report(outcome, call)
     refusals = gateway.take_refusals()
-    notes += filter(None, [*refusals, packages.hint(text, launch.held), *launch.notes])
+    notes += [*refusals, *launch.hints(text, launch.held), *launch.notes]
     ok = outcome.exit_status == 0 and not outcome.stopped
     return Output(text, ok, outcome.exit_status, "\n".join(notes))
 

@@ -21,6 +21,7 @@ from .definitions import Executor, ToolDefinition
 from .extensions import Extensions
 from .invocation import Invocation
 from .keeper import Keeper
+from .lent.folder import GIT_WRITE, LentFolder
 from .mcp.servers import Servers
 from .network.masking import mask_logs
 from .network.secrets import Secrets
@@ -47,10 +48,12 @@ class Runner:
         self._secrets = Secrets({})
         mask_logs(lambda text: self._secrets.masker.text(text))
 
-    async def configure(self, request: Request, settings: ops.Configuration) -> Nothing:
+    async def configure(
+        self, request: Request, settings: ops.Configuration, lent: LentFolder | None = None
+    ) -> Nothing:
         executors = definitions.load_executors(settings.folders)
         tools = definitions.load_tools(settings.folders, executors)
-        workspaces = Workspaces(Path(settings.directory))
+        workspaces = Workspaces(Path(settings.directory), lent)
         self._extensions = Extensions(settings, workspaces)
         self._secrets = Secrets(settings.tools.secrets)
         self._shared = Shared(
@@ -87,7 +90,7 @@ class Runner:
         tools += [tool.offered_as(n) for n, tool in own.tools.items() if not self._mcp.find(n)]
         facts = {
             "system": _system(),
-            "workspace": WORKSPACE,
+            "workspace": lent.described if (lent := self._shared.workspaces.lent) else WORKSPACE,
             "seconds": f"{self._shared.settings.limits.tool_seconds:g}",
         }
         return ops.Catalogue(tools, facts if tools else {}, list(self._extensions.points))
@@ -110,7 +113,7 @@ class Runner:
         return Nothing()
 
     async def named_grants(self, request: Request, _: Nothing) -> ops.NamedGrants:
-        return ops.NamedGrants(await self._shared.registries.hosts())
+        return ops.NamedGrants(await self._shared.registries.hosts() | {GIT_WRITE: []})
 
     async def check(self, request: Request, _: Nothing) -> Checks:
         try:
@@ -177,6 +180,8 @@ class Runner:
         await self._mcp.pool.stop(workspace)
 
     def _can_run(self, name: str, tool: ToolDefinition) -> bool:
+        if self._shared.workspaces.lent and (tool.secrets or tool.groups):
+            return False
         if tool.builtin and not BUILTINS[tool.builtin].offered(self._shared.settings):
             return False
         executor = self._shared.executors.get(tool.executor or "", Executor())

@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import termios
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Self
@@ -26,6 +27,7 @@ MAX_OUTPUT = 64 * 1024 * 1024
 
 _BUILD_SECONDS = 60
 _END_SECONDS = 10
+_CHECK_SECONDS = 0.5
 _KEPT_STDOUT = 16 * 1024 * 1024
 _KEPT_STDERR = 2 * 1024 * 1024
 
@@ -43,9 +45,10 @@ class Sandbox:
     def __init__(self, job: Job) -> None:
         self.job = job
         self._stack = contextlib.AsyncExitStack()
-        self._disks = [Disk(folder, job.bounds.disk_mb) for folder in job.writable_folders]
+        self._disks = [Disk(folder, job.bounds.disk_mb) for folder in job.metered_folders]
         self._terminal: asyncio.WriteTransport | None = None
         self._first: int | None = None
+        self._unchecked = False
 
     async def __aenter__(self) -> Self:
         _require_system_calls()
@@ -62,10 +65,16 @@ class Sandbox:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._stack.aclose()
+        try:
+            await self._stack.aclose()
+        finally:
+            if self._unchecked and self.job.check:
+                self.job.check()  # Not in a thread, so that no cancellation can skip it.
 
     def go(self) -> None:
-        for watch in (self._watcher.watch_processes, self._watcher.watch_disks):
+        self._unchecked = True
+        watches = [self._watcher.watch_processes, self._watcher.watch_disks]
+        for watch in [*watches, self._watch_job] if self.job.check else watches:
             self._stack.callback(asyncio.create_task(self._enforce(watch)).cancel)
         with contextlib.suppress(ConnectionError):
             self._control.send(b"\n")
@@ -84,6 +93,9 @@ class Sandbox:
         await _readable(self._outer)
         status = self._process.wait()
         await self._end()
+        if self.job.check:
+            await self._check(self.job.check)
+            self._unchecked = False
         for disk in self._disks:
             self.stopped = self.stopped or await (disk.still_full() if disk.full else disk.excess())
         return status if status >= 0 else None
@@ -97,6 +109,19 @@ class Sandbox:
         if self._first is not None:
             with contextlib.suppress(ProcessLookupError):
                 signal.pidfd_send_signal(self._first, signal.SIGKILL)
+
+    async def _watch_job(self) -> str:
+        pause = _CHECK_SECONDS
+        while self.job.check and not self.stopped:
+            await asyncio.sleep(pause)
+            began = time.monotonic()
+            await self._check(self.job.check)
+            pause = max(_CHECK_SECONDS, 10 * (time.monotonic() - began))
+        return self.stopped or ""
+
+    async def _check(self, check: Callable[[], str | None]) -> None:
+        complaint = await asyncio.to_thread(check)
+        self.stopped = self.stopped or complaint
 
     async def _enforce(self, watch: Callable[[], Awaitable[str]]) -> None:
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError, brief
 
-from . import packages, sandbox
+from . import sandbox
 from .bubblewrap import Job
 from .capture import Capture
 from .gateway import Gateway
@@ -216,7 +216,7 @@ def _keys(text: str) -> bytes:
 def _report(launch: Launch, name: str, shell: Shell) -> Output:
     text = shell.take_output()
     notes = [f"[{name}: {shell.ending or 'running'}]", *shell.gateway.take_refusals()]
-    notes += filter(None, [packages.hint(text, shell.held), *launch.notes])
+    notes += [*launch.hints(text, shell.held), *launch.notes]
     if shell.ending:
         launch.call.shared.shells.discard(launch.call.workspace, name)
     ok = not shell.exit_status and not shell.box.stopped

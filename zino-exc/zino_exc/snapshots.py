@@ -9,7 +9,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,7 +37,14 @@ Snapshot = dict[str, Entry]
 
 
 class Store:
-    def __init__(self, folder: Path, workspace: Path, limit: int) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        workspace: Path,
+        limit: int,
+        skip: Callable[[str], bool] = SPILLED.__eq__,
+    ) -> None:
+        self._skip = skip
         self.folder = folder
         self.workspace = workspace
         self.limit = limit
@@ -53,7 +60,7 @@ class Store:
         index: dict[str, list[str]] = {}
         snapshot: Snapshot = {}
         room, settled = self.limit, time.time_ns() - _SETTLED_NS
-        for path, status in linkless.walk(self.workspace, SPILLED.__eq__, unlock=True):
+        for path, status in linkless.walk(self.workspace, self._skip, unlock=True):
             mode = status.st_mode & 0o777
             if len(snapshot) >= MAX_ENTRIES and needed is None:
                 raise ZinoError("too_large", f"the workspace has over {MAX_ENTRIES:,} files")

@@ -65,6 +65,10 @@ class History:
         if changes:
             self.prune()
 
+    def abandon(self) -> None:
+        """Forget a turn whose end never came."""
+        (self._store.folder / "open.json").unlink(missing_ok=True)
+
     def prune(self) -> None:
         """Forget the turns that are too old, too many or too large."""
         turns = list(self._turns())

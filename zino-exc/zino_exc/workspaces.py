@@ -6,9 +6,13 @@ import re
 import subprocess
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
+
+if TYPE_CHECKING:
+    from .lent.folder import LentFolder
 
 FORMAT = "v1"
 
@@ -16,18 +20,25 @@ _LEFTOVERS = {"scratch/*": 24 * 3600, "uploads/*/*": 3600}
 
 
 class Workspaces:
-    """A channel's lasts. A sessionless turn's lasts for that turn."""
+    """A channel's lasts. A sessionless turn's lasts for that turn. A lent folder stands for all."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, lent: "LentFolder | None" = None) -> None:
+        self.lent = lent
         self._root = directory.resolve()
 
     def path(self, ticket: Ticket) -> Path:
+        if self.lent:
+            return self.lent.path
         if ticket.channel is None:
             return self._root / "scratch" / _folder_name(ticket.turn_id or ticket.key)
         return self._owned("workspaces", ticket.owner, ticket.channel)
 
     def open(self, ticket: Ticket) -> Path:
-        return _made(self.path(ticket))
+        return self.lent.path if self.lent else _made(self.path(ticket))
+
+    def output(self, ticket: Ticket) -> Path:
+        """Where long output goes, if the workspace is a lent folder."""
+        return _made(self._owned("output", ticket.owner, ticket.channel or ""))
 
     def packages(self, ticket: Ticket, name: str) -> Path:
         return _made(self._owned("packages", ticket.owner, ticket.project) / name)

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from .. import exits
-from ..client import Client
+from ..client import Client, Event
 from ..output import BOLD, complain, diff_style, print_json, styled, visible
 from . import channel_argument, user_argument
 
@@ -14,16 +14,25 @@ _SECONDS = 330
 def arguments(parser: argparse.ArgumentParser) -> None:
     channel_argument.add(parser)
     parser.add_argument("--turn", metavar="ID", help="(default: the latest that changed a file)")
+    parser.add_argument("--here", action="store_true", help="the current folder, not a channel")
     user_argument.add(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def _changes(options: argparse.Namespace) -> Event:
+    if options.here:
+        from ..lending import changes
+
+        return changes.diff(options)
     channel = channel_argument.value(options)
     with Client(options.socket) as client:
         request = client.open(
             "workspace.diff", channel_id=channel, turn_id=options.turn, user=options.user
         )
-        done = client.result(request, _SECONDS)
+        return client.result(request, _SECONDS)
+
+
+def run(options: argparse.Namespace) -> int:
+    done = _changes(options)
     if options.json:
         print_json(done)
         return exits.OK

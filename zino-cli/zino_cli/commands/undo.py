@@ -3,7 +3,7 @@
 import argparse
 
 from .. import exits
-from ..client import Client
+from ..client import Client, Event
 from ..output import complain, print_json, visible
 from . import channel_argument, diff
 
@@ -13,7 +13,11 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="also files that changed again since")
 
 
-def run(options: argparse.Namespace) -> int:
+def _revert(options: argparse.Namespace) -> Event:
+    if options.here:
+        from ..lending import changes
+
+        return changes.undo(options)
     channel = channel_argument.value(options)
     with Client(options.socket) as client:
         request = client.open(
@@ -23,7 +27,11 @@ def run(options: argparse.Namespace) -> int:
             force=options.force,
             user=options.user,
         )
-        done = client.result(request, seconds=None)
+        return client.result(request, seconds=None)
+
+
+def run(options: argparse.Namespace) -> int:
+    done = _revert(options)
     if options.json:
         print_json(done)
         return exits.OK

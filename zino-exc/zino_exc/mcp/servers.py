@@ -23,7 +23,7 @@ FIRST_SIGHT_SECONDS = 10
 class Servers:
     def __init__(self, shared: Shared) -> None:
         self.pool = Pool()
-        self._all = _defined(shared)
+        self._all = {} if shared.workspaces.lent else _defined(shared)
         self._patience: float | None = None
 
     async def close(self) -> None:

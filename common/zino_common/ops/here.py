@@ -1,0 +1,25 @@
+"""What zino-cli tells the zino-exc that it starts for --here."""
+
+from dataclasses import dataclass, field
+
+from ..operation import Nothing, Op
+from .service import Configuration
+
+
+@dataclass
+class Folder:
+    path: str
+    """Absolute and without links, as are the toolchains."""
+    toolchains: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    git_user: dict[str, str] = field(default_factory=dict)
+    """The `name` and `email` for commits."""
+
+
+@dataclass
+class LendFolder:
+    folder: Folder
+    settings: Configuration
+
+
+LEND_FOLDER = Op("folder.lend", LendFolder, Nothing, "In place of `configure`.", None, 120)

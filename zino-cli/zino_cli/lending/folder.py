@@ -1,0 +1,131 @@
+"""The folder that --here lends, and what the user adds to it. Nothing in the folder has a say."""
+
+import hashlib
+import os
+import pwd
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from zino_common.errors import ZinoError
+from zino_common.ops.here import Folder
+
+from ..output import visible
+from ..trusted import own_folder
+
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+"""The user's PATH may lead into the folder."""
+
+_KERNELS = ("/proc", "/sys", "/dev")
+_SANDBOXES = ("/workspace", "/packages", "/skills", "/instruments", "/run")
+
+
+@dataclass
+class _Settings:
+    toolchains: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+def current() -> Path:
+    try:
+        path = Path.cwd()
+    except OSError as error:
+        raise ZinoError("usage", f"cannot find the current folder: {error.strerror}") from None
+    problem = _problem(path)
+    if ".git" in path.parts:
+        problem = "it is Git's own"
+    if path.is_relative_to(_real(own_folder())) or path.is_relative_to(state()):
+        problem = "it is ZINO's own"
+    if problem:
+        raise ZinoError("usage", f"--here refuses {visible(str(path))}: {problem}; cd to a project")
+    return path
+
+
+def channel(path: Path) -> str:
+    name = re.sub(r"[^\w.-]+", "-", path.name)[:60]
+    return f"here:{name}:{hashlib.sha256(bytes(path)).hexdigest()[:10]}"
+
+
+def state() -> Path:
+    named = os.environ.get("XDG_STATE_HOME", "")
+    return _real(named if os.path.isabs(named) else "~/.local/state") / "zino/here"
+
+
+def described(toolchains: list[str]) -> Folder:
+    path, settings = current(), _settings()
+    listed = [own_folder() / os.path.expanduser(each) for each in settings.toolchains]
+    shown = dict.fromkeys(_toolchain(each, path) for each in [*toolchains, *map(str, listed)])
+    environment = {name: os.path.expanduser(text) for name, text in settings.environment.items()}
+    return Folder(str(path), list(shown), environment, _git_user())
+
+
+def _settings() -> _Settings:
+    if not os.path.lexists(path := own_folder() / "here.yaml"):
+        return _Settings()
+    from zino_common import yamlfile
+    from zino_common.typed import Invalid
+
+    document = yamlfile.read(path)
+    settings = document.decode(_Settings)
+    for name, text in settings.environment.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or "\0" in text:
+            raise document.mistake(Invalid("is no variable", ("environment", name)))
+    if any("\0" in each for each in settings.toolchains):
+        raise document.mistake(Invalid("must be paths", ("toolchains",)))
+    return settings
+
+
+def _toolchain(named: str, lent: Path) -> str:
+    path = _real(named)
+    problem = _problem(path)
+    if not os.path.isdir(path):
+        problem = "there is no such folder"
+    elif path.is_relative_to(lent):
+        problem = "it lies in the current folder, which the sandbox has already"
+    elif str(path) == "/tmp" or any(map(path.is_relative_to, _SANDBOXES)):
+        problem = problem or "the sandbox has its own"
+    elif ":" in str(path):
+        problem = "PATH can't hold a colon"
+    if problem:
+        raise ZinoError("usage", f"{visible(named)} can't be a toolchain: {problem}")
+    return str(path)
+
+
+def _problem(path: Path) -> str | None:
+    """Why no sandbox may see it."""
+    homes = {_real("~"), *(_real(user.pw_dir) for user in _account())}
+    if path == path.parent:
+        return "it is the whole system"
+    if path in homes:
+        return "it is your home folder"
+    if any(home.is_relative_to(path) for home in homes):
+        return "it holds your home folder"
+    if any(own.is_relative_to(path) for own in (_real(own_folder()), state())):
+        return "it holds your ZINO settings or snapshots"
+    if any(map(path.is_relative_to, _KERNELS)) or str(path) == "/run":
+        return "it is the system's own"
+    if os.fsdecode(bytes(path)) != bytes(path).decode(errors="replace"):
+        return "its name is not UTF-8"
+    return None
+
+
+def _account() -> list[pwd.struct_passwd]:
+    try:
+        return [pwd.getpwuid(os.getuid())]
+    except KeyError:
+        return []
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def _git_user() -> dict[str, str]:
+    if (git := shutil.which("git", path=SYSTEM_PATH)) is None:
+        return {}
+    command = [git, "config", "--null", "--get-regexp", r"^user\.(name|email)$"]
+    said = subprocess.run(command, cwd="/", capture_output=True, check=False).stdout
+    pairs = (each.partition("\n") for each in said.decode(errors="replace").split("\0") if each)
+    return {key.removeprefix("user."): value for key, _, value in pairs}

@@ -1,0 +1,94 @@
+"""How the user's own folder differs from a channel's workspace."""
+
+import asyncio
+import json
+import os
+import re
+from collections.abc import Container
+from pathlib import Path
+
+from zino_common.errors import ZinoError
+from zino_common.ops.here import Folder
+from zino_common.paths import WORKSPACE
+
+from .. import bubblewrap, mounts
+from ..bubblewrap import Job, Mount
+from . import guarded
+from .guard import Guard
+
+GIT_WRITE = "git-write"
+"""A named grant: to write in .git, but not to its hooks or configuration."""
+GUARDED_FILES = "guarded-files"
+"""To write anywhere in the folder. The user is asked each time."""
+WHY = "it can change Git's hooks or configuration, or instruction files"
+OUTPUT = "/run/zino/output"
+
+_UNSAVED = {".git", ".venv", "__pycache__", "node_modules"}
+_GIT = r"""\bgit["', \t]{1,9}(?:-[cC] \S{1,200} |--[\w=-]{1,40} ){0,5}"""
+_RUNS = {
+    GUARDED_FILES: rf"{_GIT}(?:init|clone|remote (?:add|set-url|remove|rename)"
+    r"|submodule (?:add|init|update)|worktree add|config (?:--local )?\w\S{0,200} [\w\"'./])",
+    GIT_WRITE: rf"{_GIT}(?:(?:add|am|checkout|cherry-pick|commit|fetch|merge|mv|pull|rebase|reset"
+    r"|restore|revert|rm|stash(?! list| show)|switch)(?![\w-])|(?:branch|tag) (?:\w|-[adDmM] \w))",
+}
+
+
+class LentFolder:
+    def __init__(self, folder: Folder) -> None:
+        self.path = Path(folder.path)
+        self._toolchains = [_toolchain(Path(path)) for path in folder.toolchains]
+        programs = [
+            path / "bin" if (path / "bin").is_dir() else path
+            for path in map(Path, folder.toolchains)
+        ]
+        search = ":".join([*map(str, programs), bubblewrap.PATH])
+        # At home in the workspace, programs would fill the user's folder with their caches.
+        self._environment = {"HOME": "/tmp", "PATH": search} | folder.environment
+        lines = (f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in folder.git_user.items())
+        self._git_settings = "[user]\n" + "".join(lines)
+
+    @property
+    def described(self) -> str:
+        return f"{WORKSPACE}, which is the user's real folder {self.path.name!r}"
+
+    def shown(self, output: Path) -> list[Mount]:
+        return [*self._toolchains, Mount(OUTPUT, output)]
+
+    def needed_by(self, code: str) -> list[str]:
+        """The grant that this code visibly needs. Only a convenience: the mounts decide."""
+        return [name for name, pattern in _RUNS.items() if re.search(pattern, code)][:1]
+
+    def hint(self, output: str, held: Container[str]) -> str | None:
+        refused = re.search("(?i)read-only file system|resource busy", output)
+        if not refused or GUARDED_FILES in held:
+            return None
+        name = GIT_WRITE if ".git/" in output and GIT_WRITE not in held else GUARDED_FILES
+        return f'[Git\'s and instruction files are read-only; to ask, add "grants": ["{name}"]]'
+
+    async def is_guarded(self, path: Path) -> bool:
+        return (await asyncio.to_thread(guarded.survey, self.path)).covers(self.path, path)
+
+    async def equip(self, job: Job, held: Container[str], output: Path, *, writes: bool) -> None:
+        guard = await asyncio.to_thread(
+            Guard,
+            self.path,
+            git_writes=GIT_WRITE in held,
+            lifted=GUARDED_FILES in held or not writes,
+        )
+        job.mounts += [Mount(WORKSPACE, self.path, writes, metered=False), *guard.mounts]
+        job.mounts += self.shown(output)
+        job.check = guard.check
+        job.environment |= self._environment
+        job.files["/etc/gitconfig"] = self._git_settings
+
+
+def is_unsaved(path: str) -> bool:
+    """Git looks after its own, and what is installed or compiled can be made again."""
+    return path.rpartition("/")[2] in _UNSAVED
+
+
+def _toolchain(path: Path) -> Mount:
+    if any(socket.is_relative_to(path) for socket in mounts.sockets()):
+        raise ZinoError("usage", f"{path} can't be a toolchain: it holds a socket that is in use")
+    status = os.stat(path)
+    return Mount(str(path), path, identity=(status.st_dev, status.st_ino))
