@@ -103,6 +103,8 @@ class Reply:
             return call
         if found.untyped:
             call.arguments = _typed(found.arguments, tool.parameters.get("properties", {}))
+        if tool.service == "lender":
+            return call  # It checks for itself. A client's schema must not be compiled here.
         if problem := arguments.problem(tool.parameters, call.arguments):
             schema = json.dumps(tool.parameters)
             call.problem = _told(f"For {tool.name}, {problem[:300]}. Its schema is {schema}")
