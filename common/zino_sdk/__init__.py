@@ -22,27 +22,44 @@ if TYPE_CHECKING:
     from .events import Approval, Event, Result, ToolUse, Usage
     from .private import Standalone
     from .tools import Tool, tool
-    from .workflow import Graph, GraphResult, Node, State
+    from .workflow import (
+        CheckpointError,
+        ConflictError,
+        CycleError,
+        Graph,
+        GraphError,
+        GraphResult,
+        Node,
+        NodeError,
+        State,
+        StateError,
+    )
 
 __all__ = [
     "Agent",
     "Approval",
     "BadRequest",
     "Busy",
+    "CheckpointError",
     "Client",
+    "ConflictError",
+    "CycleError",
     "Decision",
     "Event",
     "Forbidden",
     "Graph",
+    "GraphError",
     "GraphResult",
     "ModelError",
     "Node",
+    "NodeError",
     "NotFound",
     "Request",
     "Result",
     "SchemaError",
     "Standalone",
     "State",
+    "StateError",
     "Stopped",
     "TimedOut",
     "Tool",
@@ -62,7 +79,8 @@ _HOMES = {
     "events": "Approval Event Result ToolUse Usage",
     "private": "Standalone",
     "tools": "Tool tool",
-    "workflow": "Graph GraphResult Node State",
+    "workflow": "Graph GraphResult Node State CheckpointError ConflictError CycleError GraphError"
+    " NodeError StateError",
 }
 
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.

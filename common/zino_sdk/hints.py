@@ -64,8 +64,8 @@ def form(hint: Any, within: Within = ()) -> Form:
         return Form({}, lambda value: value)
     if origin is Annotated:
         inner = form(arguments[0], within)
-        notes = {"description": note for note in arguments[1:] if isinstance(note, str)}
-        return Form(inner.schema | notes, inner.read)
+        note = " ".join(note for note in arguments[1:] if isinstance(note, str))
+        return Form(inner.schema | {"description": note}, inner.read) if note else inner
     if origin in (typing.Required, typing.NotRequired):
         return form(arguments[0], within)
     if hasattr(hint, "__supertype__"):  # A NewType.
@@ -244,6 +244,8 @@ def _union(hints: tuple[Any, ...], within: Within) -> Form:
                 return option.read(value)
             except Invalid as error:
                 problems.append(error)
+        if NoneType in hints and value in ("null", "None"):
+            return None
         raise problems[0] if len(problems) == 1 else Invalid(", or ".join(map(str, problems)))
 
     return Form({"anyOf": [option.schema for option in forms]}, read)

@@ -50,10 +50,10 @@ class Standalone:
         from_file = _read_env(Path(env_file)) if env_file else {}
         self._env = {k: v for k, v in os.environ.items() if k not in _SUPERVISORS} | from_file
         # A key in the environment belongs to the server named there, and must go to no other.
-        named = from_file if env_file or base_url or provider else os.environ
+        named = _named(from_file if env_file or base_url or provider else os.environ, provider)
         self._model: dict[str, str] = {}
         for key, value in given.items():
-            if value := value or named.get(f"LLM_{key.upper()}"):
+            if value := value or named[key]:
                 variable = f"ZINO_PRIVATE_{key.upper()}"
                 self._env[variable], self._model[key] = value, f"${{{variable}}}"
         if "model" not in self._model:
@@ -140,6 +140,14 @@ class Standalone:
                     return True
             time.sleep(0.02)
         return False
+
+
+def _named(variables: Mapping[str, str], provider: str | None) -> dict[str, str | None]:
+    """The server and the key come from one family of names, since they belong together."""
+    own = {key: variables.get(f"LLM_{key.upper()}") for key in _KEYS}
+    if own["base_url"] or own["api_key"] or (provider or own["provider"] or "openai") != "openai":
+        return own
+    return {key: own[key] or variables.get(f"OPENAI_{key.upper()}") for key in _KEYS}
 
 
 def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import contextlib
 import contextvars
 import inspect
 import queue
+import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from functools import partial
@@ -84,7 +85,8 @@ def iterate(source: AsyncGenerator[T, None]) -> Generator[T, None, None]:
     finally:
         with contextlib.suppress(RuntimeError):  # It has ended, and its loop with it.
             loop.call_soon_threadsafe(task.cancel)
-        thread.join()
+        if not sys.is_finalizing():  # By then the thread is frozen.
+            thread.join()
 
 
 def _start(work: Callable[[], None]) -> threading.Thread:

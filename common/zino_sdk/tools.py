@@ -1,5 +1,6 @@
 """Functions that the model can call. They run here, in the program that lends them."""
 
+import asyncio
 import functools
 import inspect
 import json
@@ -101,7 +102,9 @@ async def run(tool: Tool[..., Any], arguments: dict[str, Any]) -> tuple[bool, st
         return True, _text(await threads.call(tool.function, **tool._form.read(arguments)))
     except Invalid as error:
         return False, f"Bad arguments for {tool.name}: {error}"
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError from error
         log.info("the tool %s failed", tool.name, exc_info=True)
         return False, f"{type(error).__name__}: {error}".removesuffix(": ")
 
