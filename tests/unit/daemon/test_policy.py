@@ -222,3 +222,18 @@ def test_path_patterns(pattern):
 
 def test_what_could_hide_part_of_a_command_is_made_visible():
     assert visible("rm\r\x1b[2Kls\u202e\u200b é\n") == "rm\\r\\x1b[2Kls\\u202e\\u200b é\n"
+
+
+def test_a_need_to_confirm_is_asked_whatever_allows_it_and_grants_nothing():
+    need = Need("1", "call", "f" * 32, edits=True, confirm="it changes a hook")
+    asking = {"action": "ask", "tool": "bash"}
+    for allowing in (
+        judge(),
+        judge(asking, standing=granted("call", "f" * 32)),
+        judge(asking, mode="edits"),
+        judge(asking, mode="bypass", policy={"bypass": ["ann"]}),
+    ):
+        ruling = allowing.rule_on(need)
+        assert (ruling.action, ruling.reason, ruling.grant) == ("ask", "it changes a hook", None)
+    assert judge({"action": "deny", "tool": "bash"}).rule_on(need).action == "deny"
+    assert judge(mode="never").rule_on(need).action == "deny"

@@ -59,6 +59,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     action, words = actions.chosen(options, _FORMS)
+    given = [key for key in (*_DEFINING, "mail_to", "catch_up") if getattr(options, key)]
+    if given and action != "add":
+        advice = "to change a job, add it again with --replace"
+        raise ZinoError("usage", f"--{given[0].replace('_', '-')} is only for `add`; {advice}")
     with Client(options.socket) as client:
         if action == "add":
             return _add(options, client, *words)
@@ -110,7 +114,7 @@ def _run(options: argparse.Namespace, client: Client, name: str, *, trial: bool)
         "job.run",
         name=name,
         user=options.user,
-        input=(given if isinstance(given, str) else piped.inline(given)) or None,
+        input=(given if isinstance(given, str) else piped.inline(given, "for a job")) or None,
         wait=not options.detach,
         trial=trial,
         approvals="wait" if options.wait else "client" if keyboard else "none",
