@@ -56,8 +56,9 @@ class Tool(Generic[P, R]):
         """As a method, it is bound like one."""
         if instance is None or _first_parameter(self.function) != "self":
             return self
+        method: Callable[..., R] = self.function
         return Tool(
-            functools.partial(self.function, instance),
+            functools.partial(method, instance),
             name=self.name,
             description=self.description,
             read_only=self.read_only,

@@ -117,6 +117,11 @@ def test_the_settings_reach_the_model_and_history_makes_a_channel(zino):
     assert zino.model.requests[-1]["temperature"] == 0
 
 
+def test_lent_tools_stay_when_zinos_own_are_left_out(zino):
+    zino.model.script(call("add", a=1), "Two.")
+    assert Agent(tools=[add], builtin_tools=[]).run_full("Go.").tool_calls[0].output == "2"
+
+
 def test_blocking_calls_work_in_a_running_loop_and_in_a_tool(zino):
     async def consult():
         return Agent().run("Inner.")
