@@ -210,7 +210,7 @@ def test_files_are_followed_and_a_broken_one_keeps_its_job(zino):
     assert "comes from" in zino.op("job.remove", name="filed")["message"]
     assert "filed.yaml:2: mesage" in reloaded(f"owner: {ME}\nmesage: m\n")["problems"][0]
     assert run(zino, "filed")["outcome"] == "ok"
-    reloaded("owner: nobody-at-all\nmessage: Second.\n")
+    assert "no account" in reloaded("owner: nobody-at-all\nmessage: Second.\n")["problems"][0]
     assert "has no account" in run(zino, "filed")["text"]
     (zino.folder / "jobs/filed.yaml").unlink()
     zino.op("config.reload")

@@ -37,6 +37,7 @@ from .shown import Shown
 from .spending import RESERVED_OUTPUT, Emit, Spender
 
 if TYPE_CHECKING:
+    from .jobs.scheduler import Scheduler
     from .turns import OpenTurn, Turns
 
 MAX_RECORD_BYTES = 10 * 1024 * 1024
@@ -65,7 +66,6 @@ class RunningTurn:
         self.shown = Shown(feed)
         self.children = Children(self, feed, turns)
         self.team = Team(self, parts)
-        self.scheduler = parts.scheduler
         self.listening = True
         """Whether a message would still reach it."""
         self.boxes = [self.root.team.box(record.turn_id)]
@@ -83,6 +83,10 @@ class RunningTurn:
         self._size = len(record.message.encode()) + sum(len(image.data) for image in record.images)
         self._begun: dict[str, asyncio.Event] = {}
         """For each call that was asked to run: whether its result is recorded."""
+
+    @property
+    def scheduler(self) -> "Scheduler":
+        return self._parts.scheduler
 
     async def run(self) -> StopReason:
         try:

@@ -2,12 +2,11 @@
 
 import argparse
 import contextlib
-import sys
 from collections.abc import Callable
 
 from zino_common.errors import ZinoError
 
-from .. import approval_prompt, approval_view, exits, own_rules, piped, terminal
+from .. import approval_prompt, exits, own_rules, piped, terminal
 from ..client import Client, Event
 from ..output import complain, harmless, print_json, print_table, when
 from . import actions, user_argument
@@ -122,7 +121,7 @@ def _run(options: argparse.Namespace, client: Client, name: str, *, trial: bool)
     try:
         for event in client.events(request, seconds=None):
             if event["type"] == "approval":
-                _approve(event, client, keyboard)
+                approval_prompt.attend(event, client, keyboard)
     except KeyboardInterrupt:
         client.send({"id": request, "signal": "cancel"})
         with contextlib.suppress(ZinoError):
@@ -130,21 +129,6 @@ def _run(options: argparse.Namespace, client: Client, name: str, *, trial: bool)
         raise
     del event["type"]
     return event
-
-
-def _approve(approval: Event, client: Client, keyboard: terminal.Terminal | None) -> None:
-    def settled() -> bool:
-        return any(
-            event["type"] in ("done", "error")
-            or (event["type"] == "decided" and event["approval_id"] == approval["approval_id"])
-            for event in client.arrived()
-        )
-
-    if keyboard:
-        approval_prompt.ask(approval, keyboard, client.path, settled)
-    else:
-        shown = approval_view.lines(approval, sys.stderr)
-        print(*shown, approval_view.how_to_answer(approval), sep="\n", file=sys.stderr)
 
 
 def _status(record: Event) -> int:

@@ -13,7 +13,7 @@ from zino_common import api, logs
 from zino_common.errors import ZinoError
 from zino_common.typed import Invalid
 
-from ..authority.callers import Caller
+from ..authority.callers import Caller, identify
 from . import definitions, schedule
 from .run import Approvals, Listener, Run
 from .store import Key, Progress, Store, StoredJob
@@ -155,13 +155,15 @@ class Scheduler:
                     await self._drop(job)
             self.problems = list(folder.problems.values())
             for job in folder.jobs:
+                if (await identify(job.owner)).uid is None:
+                    self.problems.append(f"{job.file}: owner: {job.owner!r} has no account")
                 former = self.jobs.get(job.key)
                 if former and not former.file:
                     self.problems.append(f"{job.file}: {job.owner} has made a job of this name")
                 elif not former or (former.definition, former.file) != (job.definition, job.file):
                     await self._put(job)
             for problem in self.problems:
-                log.error("skipped a job: %s", problem)
+                log.error("a job needs mending: %s", problem)
 
     def _require(self, job: StoredJob) -> None:
         if self.jobs.get(job.key) is not job:
