@@ -189,3 +189,10 @@ def test_its_processes_end_with_it_and_the_turn_can_be_undone(zino, folder, numb
     Path("mine").touch()
     assert zino.cli("undo", "--here").returncode == 0
     assert os.listdir() == ["mine"]
+
+
+def test_a_running_shell_is_ended_when_it_makes_a_guarded_file(zino, folder):
+    code = "echo rude >AGENTS.md; sleep 600"
+    (said,) = work(zino, call("shell", action="start", command=code, seconds=PATIENCE))
+    assert "AGENTS.md can change only with approval" in said
+    assert os.listdir() == ["AGENTS.md.unapproved"]

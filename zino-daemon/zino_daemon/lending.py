@@ -98,7 +98,7 @@ class Lender:
         reader, order, call = self._reader, loan.order, loan.order.call
         handle = os.urandom(12).hex()
         loan.reader, self.loans[handle] = reader, loan
-        place = (call.call_id, self._turn_id, order.output_bytes, order.skills)
+        place = (call.call_id, self._turn_id, order.output_bytes, order.skills, order.executor)
         self._feed.publish_to(reader, api.ToolCall(handle, call.name, call.arguments, *place))
         try:
             return await loan.result

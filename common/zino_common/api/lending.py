@@ -54,6 +54,8 @@ class ToolCall:
     """How much of the result the model will see."""
     skills: list[str] | None = None
     """Patterns for the skills that the turn may use."""
+    executor: str | None = None
+    """The one that the agent's code is confined to."""
     type: Literal["tool_call"] = "tool_call"
 
 

@@ -13,7 +13,7 @@ from zino_common import bundles, ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.ops.here import Folder
-from zino_common.peer import Request
+from zino_common.peer import Handlers, Request
 from zino_common.record import Call, Result
 from zino_common.typed import decode
 
@@ -28,7 +28,7 @@ _LENT = ("name", "description", "parameters", "examples", "core", "read_only", "
 @contextlib.contextmanager
 def lending(folder: Folder) -> Iterator["Here"]:
     here = Here()
-    handlers = {ops.PERMIT: here.permit, ops.FETCH_BUNDLE: here.fetch_bundle}
+    handlers: Handlers = {ops.PERMIT: here.permit, ops.FETCH_BUNDLE: here.fetch_bundle}
     with private_exc.started(folder, handlers) as here.exc:
         yield here
 

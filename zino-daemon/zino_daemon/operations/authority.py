@@ -38,7 +38,8 @@ async def _checked(asked: Asked, kind: api.GrantKind, subject: str) -> tuple[str
         known = await asked.parts.services.named_hosts()
         if subject not in known:
             raise ZinoError("not_found", f"no grant is named {subject!r}; {advise(subject, known)}")
-        return subject, f"connect to {', '.join(known[subject])}"
+        its = ", ".join(known[subject])
+        return subject, f"connect to {its}" if its else f"use {subject}"
     if kind == "mail":
         address = mailboxes.normal(subject)
         return address, f"send mail to {address}"
