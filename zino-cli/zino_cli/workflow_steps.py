@@ -8,7 +8,8 @@ from dataclasses import asdict
 from zino_common import api
 from zino_common.ops import StepQuestion
 from zino_common.typed import decode
-from zino_sdk.workflow import definition, threads
+from zino_sdk import threads
+from zino_sdk.workflow import definition
 
 from . import approval_prompt, instructions, own_files, own_rules, terminal
 from .client import Client, Event
@@ -42,7 +43,7 @@ class Steps:
         ask.channel_id, ask.model = ask.channel_id or run.channel, ask.model or run.model
         with Client(self._socket) as client:
             request = client.open("turn.run", **asdict(ask) | self._fields)
-            attending = threads.in_thread(self._attend, client, request, question)
+            attending = asyncio.create_task(threads.call(self._attend, client, request, question))
             try:
                 return decode(api.Answer, await asyncio.shield(attending))
             except asyncio.CancelledError:

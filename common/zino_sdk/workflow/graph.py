@@ -1,6 +1,5 @@
 """Building a graph, and starting a run of it."""
 
-import asyncio
 import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -9,6 +8,7 @@ from typing import Any, Literal, Self
 
 from zino_common.errors import brief
 
+from .. import threads
 from . import drawing
 from .checkpoint import Progress, opened
 from .errors import GraphError
@@ -90,14 +90,8 @@ class Graph:
         checkpoint: str | os.PathLike[str] | None = None,
         run_id: str | None = None,
     ) -> GraphResult:
-        """`arun`, for code without an event loop."""
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            pass
-        else:
-            raise GraphError("run() would block this event loop; write `await graph.arun(...)`")
-        return asyncio.run(self.arun(state, checkpoint=checkpoint, run_id=run_id))
+        """`arun`, blocking until it ends."""
+        return threads.wait(self.arun(state, checkpoint=checkpoint, run_id=run_id))
 
     async def arun(
         self,

@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from zino_common.errors import brief
 
-from . import threads
+from .. import threads
 from .errors import GraphError
 from .state import State
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from zino_common.errors import ZinoError, brief
 
-from . import threads
+from .. import threads
 from .checkpoint import Progress
 from .errors import ConflictError, GraphError, NodeError
 from .node import Attempt, Node, perform
@@ -79,8 +79,7 @@ class Run:
         for name, changes in self._progress.changes.items():
             if name in nodes:
                 changes.apply(values)
-        state: State = holding(self._kind, values)
-        return state
+        return holding(self._kind, values)
 
     async def _try(self, node: Node) -> Changes:
         before = self._state(self._plan.ancestors[node.name])

@@ -3,11 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import UnionType
-from typing import Any, ClassVar, Literal, Self, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    Self,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from zino_common.errors import brief
 
 from .errors import StateError
+
+S = TypeVar("S", bound="State")
 
 
 class State(dict[str, Any]):
@@ -55,7 +67,7 @@ class State(dict[str, Any]):
         check_types(self)
 
 
-def holding(kind: type[Any], values: Mapping[str, Any]) -> Any:
+def holding(kind: type[S], values: Mapping[str, Any]) -> S:
     """A state of this class with a copy of just these values, whatever its `__init__` takes."""
     state = kind.__new__(kind)
     dict.update(state, copied(dict(values)))

@@ -15,11 +15,11 @@ from zino_common.peer import Peer
 from zino_common.record import Call, Result, Turn
 from zino_common.settings import SERVICES, Settings
 from zino_daemon.access import service_handlers
-from zino_daemon.feed import Feed
 from zino_daemon.journal import Entry
 from zino_daemon.parts import Parts
 from zino_daemon.tickets import Tickets
 from zino_daemon.turn import RunningTurn
+from zino_daemon.turns import OpenTurn
 
 ANN = Ticket("", "ann", "ann", "default")
 ALLOWED = {
@@ -104,9 +104,9 @@ def test_a_call_runs_only_once_recorded_and_gets_one_outcome(tmp_path):
         entry = Entry(ANN, Turn("t", 0, "Hi."))
         async with calling_as("agr") as (agr, tickets, services):
             parts = Parts(services, tickets, tmp_path)
-            journal = parts.journal
+            journal, parts.scheduler = parts.journal, None
             await journal.accept(entry)
-            turn = RunningTurn(entry, Feed(), parts, None)
+            turn = RunningTurn(OpenTurn(entry), parts, None)
             async with tickets.issue(ANN, turn) as ticket:
                 run = (ops.RUN_CALL, ops.CallId("1"), ticket)
                 record = (ops.RECORD, ops.Steps([Call("1", "bash", problem="unreadable")]), ticket)
