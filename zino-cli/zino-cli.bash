@@ -15,14 +15,15 @@ _zino_cli() {
     local subject=$previous
     case $command:$previous in
     history:history | cancel:cancel | continue:continue | diff:diff | undo:undo | \
-        export:export | channels:rename | channels:fork | channels:delete | \
+        export:export | watch:watch | channels:rename | channels:fork | channels:delete | \
         channels:unmark | files:list | files:get | files:put)
         [[ $current == -* ]] || subject=--channel
         ;;
     esac
 
     case $subject:$current in
-    --socket:* | --config:* | --attach:* | --image:* | backup:[!-]* | backup: | restore:[!-]* | \
+    --socket:* | --config:* | --attach:* | --image:* | --schema:* | --toolchain:* | \
+        backup:[!-]* | backup: | restore:[!-]* | \
         restore: | trust:[!-]* | trust: | lint:[!-]* | lint: | install:[!-]* | install:)
         compopt -o default 2>/dev/null
         COMPREPLY=()

@@ -14,6 +14,8 @@ from harness.system import System
 
 SOURCE = Path(__file__).parents[2]
 RELEASES = os.environ.get("RELEASES", "bookworm trixie").split()
+FOR_TESTS = ["jq", "socat"]
+"""What a test may install in its guest."""
 
 
 @pytest.fixture(scope="session")
@@ -41,7 +43,7 @@ def release(request):
 @pytest.fixture(scope="session")
 def boot(release, repositories, scratch):
     """Boots a guest: a new Debian, or a copy of what another guest left."""
-    archive = roots.archive(release, roots.needs_of(repositories["zino"]))
+    archive = roots.archive(release, roots.needs_of(repositories["zino"]) + FOR_TESTS)
 
     @contextlib.contextmanager
     def boot(layers=None, *, keep=False):
