@@ -200,6 +200,13 @@ def test_the_command_line(zino):
     assert "daily" not in jobs().stdout
 
 
+def test_a_job_for_one_time_is_not_done_early_as_a_trial(zino):
+    done = zino.cli("jobs", "add", "later", "Wipe it.", "--at", "2099-01-01", "--wait")
+    assert (done.returncode, "not tried" in done.stderr, runs(zino, "later")) == (0, True, [])
+    assert "add --wait" in zino.cli("jobs", "trial", "later", "--detach").stderr
+    assert runs(zino, "later") == []
+
+
 def test_files_are_followed_and_a_broken_one_keeps_its_job(zino):
     def reloaded(text):
         zino.write("jobs/filed.yaml", text)
@@ -266,6 +273,7 @@ def test_downtime_loses_no_run_and_repeats_none(zino):
     add(zino, "eager", every="1h", catch_up=True)
     add(zino, "checking", check="sleep 600")
     add(zino, "talking")
+    add(zino, "ousted", check="true", mail_to=["me@example.org"])
     zino.model.script(bash("echo ran >>count; wc -l <count"), Say(["Wait", go_on]))
     run(zino, "talking", wait=False)
     run(zino, "checking", wait=False)
@@ -276,8 +284,13 @@ def test_downtime_loses_no_run_and_repeats_none(zino):
     with closing(sqlite3.connect(zino.state / "daemon/journal.db")) as db, db:
         earlier = "json_set(job, '$.next_due', json_extract(job, '$.next_due') - 3.5 * 3600)"
         db.execute(f"UPDATE jobs SET job = {earlier} WHERE name IN ('hourly', 'eager')")
+        left = "json_set(job, '$.group', 'former')"
+        db.execute(f"UPDATE jobs SET job = {left} WHERE name = 'ousted'")
     zino.start()
 
+    ousted = run(zino, "ousted")
+    assert (ousted["outcome"], "has left the group former" in ousted["text"]) == ("failed", True)
+    assert "was not sent" in ousted["undelivered"]
     eventually(lambda: outcomes(zino, "talking") == ["ok"])
     eventually(lambda: outcomes(zino, "eager") == ["missed", "ok"])
     assert outcomes(zino, "checking") == ["interrupted"]

@@ -209,3 +209,15 @@ def test_a_jobs_workflow_outlives_a_killed_service(zino, victim):
     release.set()
     assert (run["outcome"], run["text"]) == ("ok", "3")
     assert asked(zino) == ["first 0", "second 1", "second 1", "third 2"]
+
+
+def test_a_late_steps_broken_schema_is_found_before_any_step_runs(zino):
+    text = "steps:\n  one: {message: a, next: two}\n  two: {message: b, schema: {type: objekt}}\n"
+    Path("late.yaml").write_text(text)
+    zino.write("workflows/late.yaml", text)
+    for action, named in (("run", "late.yaml"), ("run", "late"), ("show", "late.yaml")):
+        done = zino.cli("workflow", action, named)
+        assert done.returncode == 2
+        assert "late.yaml: steps.two: schema: $.type" in done.stderr
+    (zino.folder / "workflows/late.yaml").unlink()
+    assert (asked(zino), unfinished(zino)) == ([], [])

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,6 @@ from zino_common.errors import ZinoError
 
 from . import (
     approval_prompt,
-    approval_view,
     exits,
     here_argument,
     images,
@@ -92,7 +90,7 @@ def send(
 
 def follow(options: argparse.Namespace, turn_id: str) -> int:
     """Show a turn that was begun elsewhere. Ctrl-C leaves it running."""
-    attendant = _Attendant(options.socket, View(as_json=options.json), terminal.find())
+    attendant = _Attendant(View(as_json=options.json), terminal.find())
     with Client(options.socket) as client:
         request = client.open("turn.follow", turn_id=turn_id, user=getattr(options, "user", None))
         answer = attendant.attend(client, request)
@@ -106,7 +104,7 @@ class _Turn:
     ) -> None:
         keyboard = None if options.wait or options.detach else terminal.find()
         view = View(as_json=options.json, as_value=options.schema is not None)
-        self.attendant = _Attendant(options.socket, view, keyboard)
+        self.attendant = _Attendant(view, keyboard)
         self._socket: str = options.socket
         self._detach: bool = options.detach
         self._lenders = lenders
@@ -171,10 +169,9 @@ class _Turn:
 class _Attendant:
     """Shows a turn's events, and does what they ask of this side."""
 
-    def __init__(self, socket: str, view: View, keyboard: terminal.Terminal | None) -> None:
+    def __init__(self, view: View, keyboard: terminal.Terminal | None) -> None:
         self.view = view
         self.begun = False
-        self._socket = socket
         self._terminal = keyboard
 
     def attend(self, client: Client, request: int, loan: "Loan | None" = None) -> Event:
@@ -182,7 +179,9 @@ class _Attendant:
             for event in client.events(request, seconds=None):
                 self.begun = True
                 if event["type"] == "approval":
-                    self._approve(event, client)
+                    # Later events wait meanwhile, so nothing is printed over the prompt.
+                    self.view.end_line()
+                    approval_prompt.attend(event, client, self._terminal)
                 if loan:
                     loan.handle(event)
                 self.view.show(event)
@@ -194,20 +193,3 @@ class _Attendant:
         finally:
             self.view.end_line()
         return event
-
-    def _approve(self, approval: Event, client: Client) -> None:
-        """Later events wait meanwhile, so nothing is printed over the prompt."""
-
-        def settled() -> bool:
-            return any(
-                event["type"] in ("done", "error")
-                or (event["type"] == "decided" and event["approval_id"] == approval["approval_id"])
-                for event in client.arrived()
-            )
-
-        self.view.end_line()
-        if self._terminal:
-            approval_prompt.ask(approval, self._terminal, self._socket, settled)
-        else:
-            shown = approval_view.lines(approval, sys.stderr)
-            print(*shown, approval_view.how_to_answer(approval), sep="\n", file=sys.stderr)

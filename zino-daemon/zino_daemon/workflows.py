@@ -9,6 +9,7 @@ from zino_common.errors import ZinoError, advise, brief
 from zino_common.operation import Ticket
 from zino_common.peer import Request
 
+from . import schemas
 from .parts import Parts
 
 Ask = Callable[[api.Ask], Awaitable[api.Answer]]
@@ -28,7 +29,34 @@ async def load(parts: Parts, name: str) -> api.Workflow:
 
     if name not in (paths := installed(parts)):
         raise ZinoError("not_found", f"no workflow is named {brief(name)}; {advise(name, paths)}")
-    return await asyncio.to_thread(reading.read, paths[name])
+    workflow = await asyncio.to_thread(reading.read, paths[name])
+    try:
+        await check_schemas(parts, workflow)
+    except ZinoError as error:
+        # Each step's turn checks its schema again, so a run needn't fail while zino-agr restarts.
+        if error.code != "unavailable":
+            raise ZinoError(error.code, f"{paths[name]}: {error.message}") from None
+    return workflow
+
+
+async def check_schemas(parts: Parts, workflow: api.Workflow) -> None:
+    """So that a late step's mistake is found before the early ones have cost anything."""
+    from zino_sdk.workflow.reading import MAX_STEPS
+
+    if len(workflow.steps) > MAX_STEPS:
+        raise ZinoError("too_large", f"a workflow holds at most {MAX_STEPS} steps")
+    checked = []
+    for key, step in workflow.steps.items():
+        if step.schema is None or step.schema in checked:
+            continue
+        agr = parts.services.require("agr")
+        try:
+            schemas.asking("", step.schema)
+            async with parts.tickets.issue(_NOBODY) as ticket:
+                await agr.call(ops.CHECK_ANSWER, ops.CheckAnswer(step.schema, None), ticket)
+        except ZinoError as error:
+            raise ZinoError(error.code, f"steps.{key}: {error.message}") from None
+        checked.append(step.schema)
 
 
 async def run(parts: Parts, name: str, message: str, run_id: str, ask: Ask) -> str:

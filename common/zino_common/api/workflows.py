@@ -65,3 +65,4 @@ class Workflows:
 
 LIST_WORKFLOWS = Op("workflow.list", Nothing, Workflows, "The installed workflows.")
 SHOW_WORKFLOW = Op("workflow.show", WorkflowName, Workflow, "An installed workflow's steps.")
+CHECK_WORKFLOW = Op("workflow.check", Workflow, Nothing, "Fails if a step's schema is no use.")

@@ -62,6 +62,8 @@ def run(options: argparse.Namespace) -> int:
     if given and action != "add":
         advice = "to change a job, add it again with --replace"
         raise ZinoError("usage", f"--{given[0].replace('_', '-')} is only for `add`; {advice}")
+    if action == "trial" and options.detach and not options.wait:
+        raise ZinoError("usage", "a detached trial can't ask you here; add --wait")
     with Client(options.socket) as client:
         if action == "add":
             return _add(options, client, *words)
@@ -94,7 +96,9 @@ def _add(options: argparse.Namespace, client: Client, name: str, message: str) -
     named = {"name": name, "user": options.user}
     job = client.call("job.add", definition=definition, replace=options.replace, **named)
     trial = None
-    if not options.no_trial and (options.wait or terminal.find()):
+    if options.at and not options.no_trial:
+        complain(f"not tried, as a trial would do it early; for grants: zino-cli jobs trial {name}")
+    elif not options.no_trial and (options.wait or terminal.find()):
         complain("made the job; trying it once, to ask for what it needs")
         trial = _run(options, client, name, trial=True)
         job = client.call("job.show", **named)

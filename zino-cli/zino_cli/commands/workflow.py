@@ -74,9 +74,24 @@ def _list(options: argparse.Namespace) -> None:
 def _find(options: argparse.Namespace) -> tuple[str, api.Workflow]:
     """A bare name is never a file, so the working folder can't stand in for what is installed."""
     if "/" in (named := options.subject) or named.endswith((".yaml", ".yml")):
-        return Path(named).stem, reading.read(Path(named))
+        workflow = reading.read(Path(named))
+        if any(step.schema is not None for step in workflow.steps.values()):
+            _check_schemas(options, workflow)
+        return Path(named).stem, workflow
     with Client(options.socket) as client:
         return named, decode(api.Workflow, client.call("workflow.show", name=named))
+
+
+def _check_schemas(options: argparse.Namespace, workflow: api.Workflow) -> None:
+    try:
+        with Client(options.socket) as client:
+            client.result(client.open("workflow.check", **asdict(workflow)), seconds=None)
+    except ZinoError as error:
+        if error.code != "daemon_unreachable":
+            raise ZinoError(error.code, f"{options.subject}: {error.message}") from None
+        if options.action != "show":
+            raise
+        complain("its schemas were not checked, as zino-daemon can't be reached")
 
 
 def _show(options: argparse.Namespace) -> None:

@@ -13,7 +13,7 @@ from zino_common.record import Turn
 from .. import workflows
 from ..authority.callers import Caller, identify
 from ..journal import REQUEST_ID_SECONDS, Entry
-from . import reports
+from . import owners, reports
 from .errand import Errand
 from .store import Progress, Store, StoredJob
 
@@ -103,8 +103,7 @@ class Run:
     async def _do(self) -> None:
         record, progress, definition = self.record, self.progress, self._definition
         owner = await identify(self.job.owner)
-        if owner.uid is None:
-            raise ZinoError("not_found", f"its owner, {owner.user}, has no account")
+        owners.require(self.job, owner)
         if progress.message is None:
             added = [f"Input:\n{progress.input}"] if progress.input else []
             if definition.check:
@@ -204,6 +203,8 @@ class Run:
         lines = [reports.body(record)] if record.outcome != "ok" or definition.workflow else []
         if definition.mail_to or definition.webhook:
             try:
+                if not self.job.file:  # A file's addresses are root's choice.
+                    owners.require(self.job, owner)
                 await Errand(parts, entry, self).deliver(reports.for_sending(self.job, record))
             except Exception as error:
                 lines.append(self._undelivered("was not sent", error))

@@ -14,7 +14,7 @@ from zino_common.errors import ZinoError
 from zino_common.typed import Invalid
 
 from ..authority.callers import Caller, identify
-from . import definitions, schedule
+from . import definitions, owners, schedule
 from .run import Approvals, Listener, Run
 from .store import Key, Progress, Store, StoredJob
 
@@ -91,7 +91,9 @@ class Scheduler:
         async with self._changing:
             self.check(owner, wanted)
             await self._parts.grants.revoke_for_job(owner.user, wanted.name)
-            return await self._put(StoredJob(owner.user, wanted.name, wanted.definition))
+            job = StoredJob(owner.user, wanted.name, wanted.definition)
+            job.group = owners.admitting_group(owner)
+            return await self._put(job)
 
     async def remove(self, job: StoredJob) -> None:
         async with self._changing:
@@ -176,7 +178,7 @@ class Scheduler:
             job.next_due = _first_due(new.definition)
         if job.definition.check != new.definition.check:
             job.seen = None
-        job.definition, job.file = new.definition, new.file
+        job.definition, job.file, job.group = new.definition, new.file, new.group
         await self.store.save(job)
         self._changed.set()
         return job

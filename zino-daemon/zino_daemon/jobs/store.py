@@ -27,6 +27,8 @@ class StoredJob:
     next_due: float | None = None
     seen: str | None = None
     """The check's output at the last run that ended well."""
+    group: str | None = None
+    """The group that let its owner in when it was made. It runs only while they are in it."""
 
     @property
     def key(self) -> Key:

@@ -23,4 +23,9 @@ async def show(asked: Asked, wanted: api.WorkflowName) -> api.Workflow:
     return await workflows.load(asked.parts, wanted.name)
 
 
-TABLE: Table = {api.LIST_WORKFLOWS: listing, api.SHOW_WORKFLOW: show}
+async def check(asked: Asked, workflow: api.Workflow) -> Nothing:
+    await workflows.check_schemas(asked.parts, workflow)
+    return Nothing()
+
+
+TABLE: Table = {api.LIST_WORKFLOWS: listing, api.SHOW_WORKFLOW: show, api.CHECK_WORKFLOW: check}

@@ -1,0 +1,21 @@
+"""Whether a job's owner may still use ZINO. A run passes no socket that would tell."""
+
+from zino_common.errors import ZinoError
+
+from ..authority.callers import Caller
+from .store import StoredJob
+
+GROUP = "zino"
+"""That of zino-daemon.socket."""
+
+
+def admitting_group(owner: Caller) -> str | None:
+    """None for one who got in another way, such as by a unit's SupplementaryGroups."""
+    return GROUP if GROUP in owner.groups and not owner.administers else None
+
+
+def require(job: StoredJob, owner: Caller) -> None:
+    if owner.uid is None:
+        raise ZinoError("not_found", f"its owner, {owner.user}, has no account")
+    if job.group and job.group not in owner.groups:
+        raise ZinoError("forbidden", f"its owner, {owner.user}, has left the group {job.group}")
