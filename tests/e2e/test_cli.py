@@ -149,3 +149,10 @@ def test_history_and_channels_show_what_was_said(zino, channel):
     (turn,) = json.loads(zino.cli("--json", "-c", channel, "history").stdout)["turns"]
     assert turn["full_text"] == "Done."
     assert zino.cli("channels").stdout.splitlines()[1].split()[:3] == [channel, "default", "1"]
+
+
+def test_two_dashes_end_the_options_wherever_they_stand(zino, channel):
+    assert zino.cli("notes", "add", "--project", channel, "--", "--json").returncode == 0
+    assert zino.op("note.list", project=channel)["notes"] == ["--json"]
+    zino.cli("Explain", "-n", "--", "-rf", "--", "ask")
+    assert "Explain -rf -- ask" in str(zino.model.messages[-1])

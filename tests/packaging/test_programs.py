@@ -20,6 +20,7 @@ ProtectHome=yes
 NoNewPrivileges=yes
 ExecStart=/usr/bin/zino-cli -n --schema /etc/triage/schema.json "How bad is a full disk?"
 StandardOutput=truncate:/run/triage.json
+StandardError=journal
 """
 LENDER = """\
 import os, pwd, zino_sdk

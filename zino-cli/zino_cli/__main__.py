@@ -82,7 +82,7 @@ def main() -> None:
     command = importlib.import_module(f"{__package__}.commands.{name or 'ask'}")
     parser = _parser(name)
     command.arguments(parser)
-    options = parser.parse_args(words) if "--" in words else parser.parse_intermixed_args(words)
+    options = _parsed(parser, words)
     try:
         status = command.run(options)
         sys.stdout.flush()
@@ -112,6 +112,20 @@ def _split_command(words: list[str]) -> tuple[str | None, list[str]]:
     if index < len(words) and words[index] in COMMANDS:
         return words[index], words[:index] + words[index + 1 :]
     return None, words
+
+
+def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """argparse can't mix options with other words and heed `--` too. No argument holds a NUL."""
+
+    def restored(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(restored, value))
+        return value.removeprefix("\0") if isinstance(value, str) else value
+
+    end = words.index("--") if "--" in words else len(words)
+    plain = [f"\0{word}" if word.startswith("-") else word for word in words[end + 1 :]]
+    options = parser.parse_intermixed_args(words[:end] + plain)
+    return argparse.Namespace(**{name: restored(value) for name, value in vars(options).items()})
 
 
 def _parser(name: str | None) -> argparse.ArgumentParser:
