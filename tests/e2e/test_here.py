@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.model import bash, call, text_of
+from support.site import Site
 from support.zino import PATIENCE, alive, eventually
 
 
@@ -142,6 +143,55 @@ def test_guarded_files_withstand_bash_and_the_file_tools(zino, folder):
     assert all(map(os.path.exists, ("a.txt", "config", "sub/b", "rules/b.md.unapproved")))
     assert "only with approval" in said
     assert all("Not run" in refusal for refusal in refusals)
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "git init -q; git config --global core.hooksPath hooks",
+        "git init -q ..; git config core.hooksPath project/hooks",
+        """git init -q ../main; cd ../main; git config core.hooksPath hooks
+            git -c user.name=A -c user.email=a@b commit -qm first --allow-empty
+            git worktree add -q ../project""",
+    ],
+    ids=["global", "parent", "worktree"],
+)
+def test_hooks_that_are_named_outside_the_folder_are_guarded(zino, folder, setup):
+    sh(f"{setup}; mkdir {folder}/hooks")
+    calls = bash("echo x >hooks/pre-commit"), call("write", path="hooks/pre-push", content="x")
+    said, refusal = work(zino, *calls)
+    assert os.listdir("hooks") == []
+    assert "Read-only" in said
+    assert "Not run" in refusal
+
+
+def test_the_daemons_policy_decides_on_hosts_and_an_unknown_executor_runs_nothing(
+    make_zino, folder
+):
+    with Site() as allowed, Site() as other:
+        files = {
+            "executors/offline.yaml": "network: none",
+            "agents/offline/AGENT.md": "---\ndescription: d\nexecutor: offline\n---\n",
+        }
+        zino = make_zino(
+            files=files, policy={"rules": [{"action": "allow", "host": allowed.target}]}
+        )
+        zino.start()
+        urls = [site.page("/", "plum") for site in (allowed, other)]
+        code = "import urllib.request as r; print(r.urlopen({!r}).read())"
+        calls = [call("python", code=code.format(url)) for url in urls]
+        said = work(zino, *calls, *(call("fetch", url=url) for url in urls))
+        assert ["plum" in each for each in said] == [True, False, True, False]
+        assert other.seen == []
+    (refusal,) = work(zino, bash("touch ran"), flags=["--agent", "offline"])
+    assert "'offline' doesn't exist for --here" in refusal
+    assert os.listdir() == []
+
+
+def test_arguments_that_do_not_fit_are_the_models_to_correct(zino, folder):
+    lacking, wrong = work(zino, call("bash"), call("read", path="a", offset="x"))
+    assert "Not run: arguments must contain ['command']" in lacking
+    assert "Not run: arguments.offset must be integer" in wrong
 
 
 def test_a_socket_in_the_folder_leads_nowhere(zino, folder):

@@ -162,6 +162,8 @@ def _executor(call: Invocation) -> Executor:
         return own
     if (agents := executors.get(call.executor)) is None:
         problem = f"the agent's executor {brief(call.executor)} doesn't exist"
+        if call.lent:
+            problem += " for --here, which reads only the shipped ones and /etc/zino/executors"
         raise ZinoError("config", f"{problem}; {advise(call.executor, executors)}")
     return replace(own, limits=agents.limits, mounts=agents.mounts, network=agents.network)
 

@@ -14,6 +14,8 @@ class Folder:
     environment: dict[str, str] = field(default_factory=dict)
     git_user: dict[str, str] = field(default_factory=dict)
     """The `name` and `email` for commits."""
+    git_hooks: str | None = None
+    """Where Git looks for hooks, which configuration outside the folder may decide."""
 
 
 @dataclass

@@ -18,6 +18,7 @@ from ..trusted import own_folder
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 """The user's PATH may lead into the folder."""
 
+_GIT_SECONDS = 20
 _KERNELS = ("/proc", "/sys", "/dev")
 _SANDBOXES = ("/workspace", "/packages", "/skills", "/instruments", "/run")
 
@@ -58,7 +59,7 @@ def described(toolchains: list[str]) -> Folder:
     listed = [own_folder() / os.path.expanduser(each) for each in settings.toolchains]
     shown = dict.fromkeys(_toolchain(each, path) for each in [*toolchains, *map(str, listed)])
     environment = {name: os.path.expanduser(text) for name, text in settings.environment.items()}
-    return Folder(str(path), list(shown), environment, _git_user())
+    return Folder(str(path), list(shown), environment, _git_user(), _git_hooks(path))
 
 
 def _settings() -> _Settings:
@@ -123,9 +124,23 @@ def _real(path: str | Path) -> Path:
 
 
 def _git_user() -> dict[str, str]:
-    if (git := shutil.which("git", path=SYSTEM_PATH)) is None:
-        return {}
-    command = [git, "config", "--null", "--get-regexp", r"^user\.(name|email)$"]
-    said = subprocess.run(command, cwd="/", capture_output=True, check=False).stdout
-    pairs = (each.partition("\n") for each in said.decode(errors="replace").split("\0") if each)
+    said = _git(Path("/"), "config", "--null", "--get-regexp", r"^user\.(name|email)$")
+    pairs = (each.partition("\n") for each in said.split("\0") if each)
     return {key.removeprefix("user."): value for key, _, value in pairs}
+
+
+def _git_hooks(lent: Path) -> str | None:
+    said = _git(lent, "rev-parse", "--git-path", "hooks").removesuffix("\n")
+    return str(lent / said) if said else None
+
+
+def _git(place: Path, *words: str) -> str:
+    """What it prints, which is nothing if it fails or isn't installed."""
+    if (git := shutil.which("git", path=SYSTEM_PATH)) is None:
+        return ""
+    try:
+        done = subprocess.run([git, "-C", place, *words], capture_output=True, timeout=_GIT_SECONDS)
+    except subprocess.TimeoutExpired:
+        problem = f"git {words[0]} gave no answer in {_GIT_SECONDS} seconds"
+        raise ZinoError("timeout", f"{problem}; check Git's configuration") from None
+    return done.stdout.decode(errors="replace")

@@ -36,6 +36,7 @@ _RUNS = {
 class LentFolder:
     def __init__(self, folder: Folder) -> None:
         self.path = Path(folder.path)
+        self._hooks = Path(folder.git_hooks) if folder.git_hooks else None
         self._toolchains = [_toolchain(Path(path)) for path in folder.toolchains]
         programs = [
             path / "bin" if (path / "bin").is_dir() else path
@@ -66,12 +67,14 @@ class LentFolder:
         return f'[Git\'s and instruction files are read-only; to ask, add "grants": ["{name}"]]'
 
     async def is_guarded(self, path: Path) -> bool:
-        return (await asyncio.to_thread(guarded.survey, self.path)).covers(self.path, path)
+        found = await asyncio.to_thread(guarded.survey, self.path, self._hooks)
+        return found.covers(self.path, path)
 
     async def equip(self, job: Job, held: Container[str], output: Path, *, writes: bool) -> None:
         guard = await asyncio.to_thread(
             Guard,
             self.path,
+            self._hooks,
             git_writes=GIT_WRITE in held,
             lifted=GUARDED_FILES in held or not writes,
         )

@@ -25,7 +25,7 @@ MAX_MOUNTS = 500
 
 
 class Guard:
-    def __init__(self, root: Path, *, git_writes: bool, lifted: bool) -> None:
+    def __init__(self, root: Path, hooks: Path | None, *, git_writes: bool, lifted: bool) -> None:
         self._root = root
         self._lifted = lifted
         self._turn = threading.Lock()
@@ -33,7 +33,7 @@ class Guard:
             for repository in guarded.by_name(root).repositories:
                 with contextlib.suppress(OSError), linkless.folder(repository / "hooks", make=True):
                     pass  # So that there is something to mount.
-        found = guarded.survey(root)
+        found = guarded.survey(root, hooks)
         self._watched = found.guarded | found.repositories
         self._known = _existing(self._watched)
         self._links = {path: os.readlink(path) for path in self._known if os.path.islink(path)}

@@ -51,10 +51,10 @@ def by_name(root: Path) -> Survey:
     return found
 
 
-def survey(root: Path) -> Survey:
-    """Also what those files lead to."""
+def survey(root: Path, hooks: Path | None) -> Survey:
+    """Also the folder where Git says that its hooks are, and what all these lead to."""
     found = by_name(root)
-    unread, found.guarded = [*found.guarded], set()
+    unread, found.guarded = [*found.guarded, *(_way_to(hooks) if hooks else ())], set()
     while unread:
         path = unread.pop()
         if root in path.parents and path not in found.guarded:
