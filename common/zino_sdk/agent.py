@@ -61,6 +61,9 @@ class Agent:
         self._tools = _by_name(tools)
         self._socket = socket or private_socket.get()
         self._hooks = Hooks(on_thought, on_action, on_observation, on_final)
+        for name, hook in {**vars(self._hooks), "on_approval": on_approval}.items():
+            if hook is not None and not callable(hook):
+                raise TypeError(f"{name} takes a function, not {hook!r}")
         self._approver = on_approval
         self._turns: set[Turn] = set()
         patterns = [builtin_tools] if isinstance(builtin_tools, str) else builtin_tools
@@ -162,6 +165,8 @@ def _form(schema: Any) -> hints.Form | None:
 
 
 def _by_name(functions: Iterable[Callable[..., Any]]) -> dict[str, Tool[..., Any]]:
+    if isinstance(functions, str) or not isinstance(functions, Iterable):
+        raise TypeError(f"tools takes a list of functions, not {functions!r}")
     tools: dict[str, Tool[..., Any]] = {}
     for function in functions:
         if isinstance(function, str):

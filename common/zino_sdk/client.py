@@ -88,6 +88,9 @@ class Client:
         if self._peer is None:
             raise classified(self._gone)
         seconds = arguments.pop("timeout", None)
+        if seconds is not None and not (isinstance(seconds, int | float) and seconds > 0):
+            problem = f"must be a number of seconds above 0, not {seconds!r}"
+            raise BadRequest("bad_request", f"timeout: {problem}")
         untyped = Op(op, SimpleNamespace, Fields, "", Fields, seconds)
         given = {key: value for key, value in arguments.items() if value is not None}
         with contextlib.ExitStack() as stack:

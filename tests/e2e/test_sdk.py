@@ -285,3 +285,18 @@ def test_a_client_carries_many_requests_and_a_large_file(zino, channel):
             await client.call("status")
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("timeout", [-1, 0, "3", float("nan")])
+def test_a_timeout_that_is_no_time_is_refused(zino, timeout):
+    with pytest.raises(BadRequest, match="timeout: must be a number of seconds"):
+        Agent(socket=zino.socket).run("Hi.", timeout=timeout)
+    assert zino.model.requests == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("on_final", "print"), ("on_approval", True), ("tools", print)]
+)
+def test_an_argument_of_the_wrong_kind_is_named_before_any_turn(name, value):
+    with pytest.raises(TypeError, match=f"{name} takes a"):
+        Agent(**{name: value})
