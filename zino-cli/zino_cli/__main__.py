@@ -5,6 +5,7 @@ import importlib
 import io
 import os
 import sys
+from typing import Any
 
 from zino_common import __version__
 from zino_common.errors import ZinoError
@@ -117,10 +118,12 @@ def _split_command(words: list[str]) -> tuple[str | None, list[str]]:
 def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
     """argparse can't mix options with other words and heed `--` too. No argument holds a NUL."""
 
-    def restored(value: object) -> object:
+    def restored(value: Any) -> Any:
         if isinstance(value, list):
             return list(map(restored, value))
-        return value.removeprefix("\0") if isinstance(value, str) else value
+        if str(value).startswith("\0"):  # Text or a path.
+            return type(value)(str(value)[1:])
+        return value
 
     end = words.index("--") if "--" in words else len(words)
     plain = [f"\0{word}" if word.startswith("-") else word for word in words[end + 1 :]]
