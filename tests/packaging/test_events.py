@@ -83,13 +83,10 @@ def test_diagnoses_are_limited_and_never_set_off_another(host):
     logged(host, "orchard@a.service is not diagnosed: its last diagnosis")
     logged(host, "orchard@c.service is not diagnosed: the limit of 2 an hour")
     assert len(host.model.requests) == len(host.cli("diagnose")["diagnoses"]) == 2
-    assert "zino-diagnose@orchard" not in host.run("journalctl -t zino-diagnose -o cat").stdout
+    assert "Failed with result" not in host.log()
 
-    # Only a change to the unit can make it fail. The next one then declines.
-    broken = "[Service]\nExecStartPost=/bin/false\n"
-    host.write(f"{UNITS}/zino-diagnose@d.service.service.d/broken.conf", broken)
-    host.run("systemctl daemon-reload")
-    fail(host, "zino-diagnose@d.service.service")
+    # systemd drops a template's OnFailure= to itself, but another handler could lead back here.
+    host.run("systemctl start zino-diagnose@zino-diagnose@d.service.service.service")
     logged(host, "zino-diagnose@d.service.service is not diagnosed: a diagnosis depends on it")
     assert len(host.model.requests) == 2
 

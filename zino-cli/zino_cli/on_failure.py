@@ -104,4 +104,5 @@ def _log(diagnosis: Diagnosis) -> None:
         print(harmless(f"The diagnosis of {unit} failed: {diagnosis.error}"))
     if diagnosis.text:
         print(f"Diagnosis of {unit}:\n{harmless(diagnosis.text)}")
+    if not diagnosis.error:
         print(f"To act on it: zino-cli diagnose --pick-up {shlex.quote(unit)}")

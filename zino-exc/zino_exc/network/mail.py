@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from zino_common import mailboxes, ops
+from zino_common import mailboxes
 from zino_common.errors import ZinoError
 from zino_common.settings import Smtp
 
@@ -52,9 +52,9 @@ async def mail(call: Invocation) -> str:
     masker = call.shared.secrets.masker
     letter = Mail.of(given["to"], given["subject"], given["text"], call.ticket.user, masker)
     await call.permit("call", detail=str(letter))
-    with call.deadline.paused():
-        for address in letter.to:
-            await call.request.call(ops.PERMIT, ops.Need(call.call_id, "mail", address))
-        await call.start(f"{', '.join(letter.to)}: {letter.subject}")
+    for address in letter.to:
+        await call.permit("mail", address)
+    await call.start(f"{', '.join(letter.to)}: {letter.subject}")
+    with call.deadline.paused():  # It has a limit of its own, which says what is unknown.
         await smtp.send(server, letter)
     return f"The mail server accepted it for {', '.join(letter.to)}."
