@@ -132,6 +132,8 @@ class Policy:
     mode: Literal["ask", "never", "edits"] = "ask"
     bypass: list[str] = field(default_factory=list)
     """The users, and the groups as @NAME, who may choose the mode that skips asking."""
+    host: Literal["all", "look", "off"] = "all"
+    """Which of the tools that work on the host are offered: `look` leaves the read-only ones."""
 
 
 @dataclass

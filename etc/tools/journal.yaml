@@ -1,4 +1,4 @@
-description: Read the newest entries of the host's system log, which the sandbox can't see.
+description: Read the host's system log. Gives the newest entries.
 parameters:
   type: object
   properties:

@@ -1,4 +1,4 @@
-description: List the Debian packages that are installed on the host, with their versions.
+description: List the host's Debian packages and their versions.
 parameters:
   type: object
   properties:

@@ -1,4 +1,4 @@
-description: Show the state of a systemd unit on the host, or list the units that have failed.
+description: Show a unit of the host's systemd, or list the failed ones.
 parameters:
   type: object
   properties:

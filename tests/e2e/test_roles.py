@@ -80,7 +80,7 @@ def test_an_agent_sees_and_finds_only_its_skills(zino):
 def test_the_read_only_agents_have_no_tool_that_changes_anything(zino, channel, agent):
     prompt = system(zino, agent=agent, channel_id=channel)
     offered = set(re.findall(r'^(?:- |\{"name":")(\w+)[("]', prompt, re.M))
-    host = {"journal", "unit_status", "packages"}
+    host = {"disk_use", "host_status", "host_read", "journal", "unit_status", "packages"}
     assert offered - host == {"read", "glob", "grep", "memory_search", "describe_tool"}
 
 

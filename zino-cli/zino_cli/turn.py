@@ -21,6 +21,7 @@ from . import (
     uploads,
 )
 from .client import Client, Event
+from .host_loan import HostLoan
 from .output import print_json
 from .turn_view import View
 
@@ -108,6 +109,8 @@ class _Turn:
         self._socket: str = options.socket
         self._detach: bool = options.detach
         self._lenders = lenders
+        self._channel = channel
+        self._keyboard = keyboard
         self._files = [(file.name, file) for file in map(uploads.from_path, options.attach or [])]
         self._fields = {
             "channel_id": channel,
@@ -143,7 +146,7 @@ class _Turn:
                 attachments=[name for name, _ in files],
                 outside=bool(given),
                 bundles=own_files.sent(client),
-                lend=loan and {"tools": loan.tools, "environment": loan.environment},
+                lend=loan and loan.lent,
                 **self._fields,
             )
             for _, file in files:
@@ -153,13 +156,15 @@ class _Turn:
             return self.attendant.attend(client, request, loan)
 
     @contextlib.contextmanager
-    def _loan(self) -> Iterator["Loan | None"]:
-        if self._detach or not self._lenders:
+    def _loan(self) -> Iterator["Loan | HostLoan | None"]:
+        if self._detach:
             yield None
             return
-        from .lending.loan import Loan
+        loan: Loan | HostLoan = HostLoan(self._socket, self._keyboard, self._channel)
+        if self._lenders:
+            from .lending import loan as lending
 
-        loan = Loan(self._lenders, self._socket)
+            loan = lending.Loan(self._lenders, self._socket)
         try:
             yield loan
         finally:
@@ -173,18 +178,20 @@ class _Attendant:
         self.view = view
         self.begun = False
         self._terminal = keyboard
+        self._unshown: list[Event] = []
 
-    def attend(self, client: Client, request: int, loan: "Loan | None" = None) -> Event:
+    def attend(self, client: Client, request: int, loan: "Loan | HostLoan | None" = None) -> Event:
         try:
-            for event in client.events(request, seconds=None):
-                self.begun = True
-                if event["type"] == "approval":
-                    # Later events wait meanwhile, so nothing is printed over the prompt.
-                    self.view.end_line()
-                    approval_prompt.attend(event, client, self._terminal)
-                if loan:
-                    loan.handle(event)
-                self.view.show(event)
+            with terminal.displaying(self._suspended):
+                for event in client.events(request, seconds=None):
+                    self.begun = True
+                    if loan:
+                        loan.handle(event)
+                    self._unshown.append(event)
+                    self._catch_up(client, wait=event["type"] == "approval")
+            if loan and self._unshown:
+                loan.end()
+                self._catch_up(client, wait=True)
         except KeyboardInterrupt:
             client.send({"id": request, "signal": "cancel"})
             with contextlib.suppress(ZinoError):
@@ -193,3 +200,18 @@ class _Attendant:
         finally:
             self.view.end_line()
         return event
+
+    def _catch_up(self, client: Client, *, wait: bool) -> None:
+        """Events wait while anyone asks, so nothing is printed over a prompt."""
+        with terminal.if_free(wait=wait) as free:
+            while free and self._unshown:
+                event = self._unshown.pop(0)
+                if event["type"] == "approval":
+                    self.view.end_line()
+                    approval_prompt.attend(event, client, self._terminal)
+                self.view.show(event)
+
+    @contextlib.contextmanager
+    def _suspended(self) -> Iterator[None]:
+        self.view.end_line()
+        yield

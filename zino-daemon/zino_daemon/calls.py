@@ -9,7 +9,7 @@ from zino_common.errors import ZinoError
 from zino_common.prompt import Tool
 from zino_common.record import Call, Result
 
-from . import lending
+from . import host_tools, lending
 from .authority.referee import Case
 from .feed import Feed
 from .own_tools import OWN_TOOLS
@@ -79,8 +79,10 @@ class Calls:
         try:
             if reason := (await turn.extend("before-tool", call=call)).deny:
                 await self._referee.refuse(case, reason)
-            if tool.service == lending.SERVICE:
-                return await self._run_lent(order)
+            if tool.service == host_tools.SERVICE and not await turn.root.lender.is_there():
+                tool = turn.prompter.stand_ins.get(tool.name, tool)
+            if tool.service in (lending.SERVICE, host_tools.SERVICE):
+                return await self._run_lent(order, tool)
             if tool.service == "exc":
                 order.mounts = (await self._referee.judge(tool.name)).mounts()
                 # A whole family works in one workspace, and is undone as one turn.
@@ -98,9 +100,11 @@ class Calls:
             return Result(call.call_id, False, f"Not run: {error}")
         return await self._run_own(call, tool, output_bytes)
 
-    async def _run_lent(self, order: ops.Execute) -> Result:
+    async def _run_lent(self, order: ops.Execute, tool: Tool) -> Result:
         call, lender, lent = order.call, self._turn.root.lender, self._turn.part.lent
-        asks = lent and any(tool.asks for tool in lent.tools if tool.name == call.name)
+        asks = tool.service == host_tools.SERVICE or (
+            lent and any(each.asks for each in lent.tools if each.name == call.name)
+        )
         if not asks:
             await self.permit(ops.Need(call.call_id, "call"))
         if not await lender.is_there():

@@ -2,8 +2,10 @@
 
 import asyncio
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from zino_common import api, ops, tokens
+from zino_common.host import LOOKING, switched_off
 from zino_common.operation import A, Nothing, Op, R, Ticket
 from zino_common.prompt import Exchange, Prompt, Section, Tool
 from zino_common.settings import Prices
@@ -13,6 +15,9 @@ from .builtin_tools import builtin_tools
 from .journal import Entry
 from .link import Link
 from .part import Part
+
+if TYPE_CHECKING:
+    from .services import Services
 
 MAX_SHRINKS = 3
 FULL, AFTER_FITTING = 0.85, 0.65
@@ -28,6 +33,7 @@ class Prompter:
 
     def __init__(
         self,
+        services: "Services",
         links: dict[str, Link],
         ticket: Ticket,
         entry: Entry,
@@ -35,6 +41,9 @@ class Prompter:
         *,
         dry: bool = False,
     ) -> None:
+        self.stand_ins: dict[str, Tool] = {}
+        """The host tools that exc runs for this caller once the client has gone."""
+        self._services = services
         self._links = links
         self._ticket = ticket
         self._entry = entry
@@ -149,8 +158,18 @@ class Prompter:
         if lent.environment is not None:
             catalogue = replace(catalogue, tools=[], environment=lent.environment)
         others = [*map(lending.as_tool, lent.tools), *builtin_tools()]
-        names = {tool.name for tool in others}
-        own = [replace(t, service="exc") for t in catalogue.tools if t.name not in names]
+        off = switched_off(self._services.settings.policy.host)
+        taken = {tool.name for tool in others} | set(off)
+        # In exc a host tool sees less, which doesn't earn it a place in every prompt.
+        own = [
+            replace(tool, service="exc", core=tool.core and tool.name not in LOOKING)
+            for tool in catalogue.tools
+            if tool.name not in taken
+        ]
+        self.stand_ins = {tool.name: tool for tool in self._part.offered(own, self._entry)}
+        wanted = set(lent.host) - taken
+        host = {t.name: t for t in self._services.host_tools if t.name in wanted}
+        own = [tool for tool in own if tool.name not in host] + list(host.values())
         return replace(catalogue, tools=self._part.offered(own + others, self._entry))
 
     async def _soft(self) -> ops.Soft:

@@ -15,6 +15,7 @@ from zino_common.peer import Handlers
 from zino_common.presets import presets
 from zino_common.settings import SERVICES, Memory, Model, ServiceName, Settings
 
+from . import host_tools
 from .dialers import Activated, Child, Dialer
 from .link import Link
 
@@ -35,6 +36,7 @@ class Services:
         """Set once, then replaced. Take it before reading the settings, and no reload is missed."""
         self.folders = [str(files.shipped()), str(config_path.parent)]
         """Where prompts/, workflows/ and the like lie. The later folder wins."""
+        self.host_tools = host_tools.load(self.folders)
         self._config_path = config_path
         self._standalone = standalone
         self._reloading = asyncio.Lock()
@@ -68,6 +70,7 @@ class Services:
             old, links = self.settings, self.links
             environments = {name: self._environment(name) for name in links}
             try:
+                tools = host_tools.load(self.folders)
                 self.settings = self._successor(old)
                 kept = {n: link for n, link in links.items() if self._suits(n, environments[n])}
                 links = {n: kept.get(n) or self._link(n) for n in _chosen(self.settings)}
@@ -79,7 +82,7 @@ class Services:
                 await self._configure(self.links, strict=False)
                 raise
             _retire(self.links, keeping=links)
-            self.links = links
+            self.links, self.host_tools = links, tools
             log.info("reloaded the configuration")
             self.next_reload.set()
             self.next_reload = asyncio.Event()

@@ -136,7 +136,7 @@ class RunningTurn:
             self.spender = Spender(parts, self.ticket, self._account)
             root = self.root.referee if self._parent else None
             self.referee = Referee(entry, self.part, self._feed, parts, root)
-            self.prompter = Prompter(self.links, self.ticket, entry, self.part)
+            self.prompter = Prompter(parts.services, self.links, self.ticket, entry, self.part)
             self._calls = Calls(self, self._feed)
             await self.referee.begin()
             if entry.schema is not None:

@@ -46,7 +46,11 @@ BUILTINS: dict[str, Builtin] = {
     "fetch": Builtin(".network.fetch", "fetch"),
     "search": Builtin(".network.search", "search", lambda settings: bool(settings.tools.search)),
     "mail": Builtin(".network.mail", "mail", lambda settings: bool(settings.tools.smtp)),
-    "journal": Builtin(".host_tools", "journal", _installed("journalctl")),
-    "unit_status": Builtin(".host_tools", "unit_status", _installed("systemctl")),
-    "packages": Builtin(".host_tools", "packages", _installed("dpkg-query")),
+    "disk_use": Builtin(".host_tools", "look"),
+    "host_status": Builtin(".host_tools", "look"),
+    "host_read": Builtin(".host_tools", "look"),
+    "journal": Builtin(".host_tools", "look", _installed("journalctl")),
+    "unit_status": Builtin(".host_tools", "look", _installed("systemctl")),
+    "packages": Builtin(".host_tools", "look", _installed("dpkg-query")),
+    "caller": Builtin("", "", lambda _: False),  # Only zino-cli runs it.
 }

@@ -10,6 +10,7 @@ from zino_common import arguments, ops, service
 from zino_common.api import BundleProblems, Check, Checks, Digests, InChannel, Rename
 from zino_common.api.mcp import ApproveMcp, McpServers
 from zino_common.errors import ZinoError
+from zino_common.host import LOOKING
 from zino_common.operation import Nothing
 from zino_common.paths import WORKSPACE
 from zino_common.peer import Request
@@ -180,7 +181,7 @@ class Runner:
         await self._mcp.pool.stop(workspace)
 
     def _can_run(self, name: str, tool: ToolDefinition) -> bool:
-        if self._shared.workspaces.lent and (tool.secrets or tool.groups):
+        if self._shared.workspaces.lent and (tool.secrets or tool.groups or name in LOOKING):
             return False
         if tool.builtin and not BUILTINS[tool.builtin].offered(self._shared.settings):
             return False

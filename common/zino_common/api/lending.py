@@ -38,6 +38,8 @@ class Lent:
     tools: list[LentTool] = field(default_factory=list)
     environment: dict[str, str] | None = None
     """Given by a lender that has its own workspace. Then none of zino-exc's tools is offered."""
+    host: list[ToolName] = field(default_factory=list)
+    """Those of ZINO's own host tools that this client runs, with its user's rights. Each `asks`."""
 
 
 @dataclass
@@ -79,6 +81,8 @@ class LentNeed:
     edits: bool = False
     confirm: Annotated[str, Shape(1000, "", "text")] | None = None
     """Why the user must be asked, this once, even if the policy allows it."""
+    answer: Literal["pending", "yes", "no"] | None = None
+    """For a call that the lender puts to the user itself. `pending` only tests for a denial."""
 
 
 @dataclass

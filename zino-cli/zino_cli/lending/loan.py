@@ -18,9 +18,11 @@ class Loan:
     def __init__(self, lenders: Sequence[Lender], socket: str) -> None:
         self._socket = socket
         offered = {tool["name"]: (tool, each) for each in lenders for tool in each.tools()}
-        self._lenders = {name: lender for name, (_, lender) in offered.items()}
-        self.tools = [tool for tool, _ in offered.values()]
-        self.environment = next(filter(None, (each.environment() for each in lenders)), None)
+        self.lenders = {name: lender for name, (_, lender) in offered.items()}
+        self.lent: Event = {
+            "tools": [tool for tool, _ in offered.values()],
+            "environment": next(filter(None, (each.environment() for each in lenders)), None),
+        }
         self._errands: dict[str, _Errand] = {}
         self._called: dict[Lender, str] = {}
 
@@ -28,7 +30,7 @@ class Loan:
         """Returns at once."""
         if event["type"] == "tool_call":
             self._errands = {h: e for h, e in self._errands.items() if e.thread.is_alive()}
-            if lender := self._lenders.get(event["name"]):
+            if lender := self.lenders.get(event["name"]):
                 self._called[lender] = event["turn_id"]
                 errand = self._errands[event["handle"]] = _Errand(event, lender, self._socket)
                 errand.thread.start()

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from zino_common import hosts, paths
 from zino_common.api import Grant, GrantKind, Verdict
 from zino_common.errors import ZinoError
+from zino_common.host import switched_off
 from zino_common.ops import Need
 from zino_common.settings import Mode, Policy, Rule
 
@@ -58,6 +59,8 @@ class Judge:
 
     def rule_on(self, need: Need) -> Ruling:
         """For a call, `need.subject` is the fingerprint of its arguments."""
+        if self.tool in switched_off(self.policy.host):
+            return Ruling("deny", f"policy.host is {self.policy.host}", "root can change that")
         ruling = self._usually(need)
         if need.confirm is None or ruling.action == "deny":
             return ruling

@@ -21,7 +21,7 @@ async def preview(asked: Asked, wanted: api.Preview) -> api.Previewed:
         part = Part(links, asked.subject, ticket)
         await part.take(entry, asked.parts.services.settings)
     async with asked.parts.tickets.issue(entry.ticket) as ticket:
-        prompter = Prompter(links, ticket, entry, part, dry=True)
+        prompter = Prompter(asked.parts.services, links, ticket, entry, part, dry=True)
         await prompter.gather()
         await prompter.fit()
         rendered = await links["rtr"].call(

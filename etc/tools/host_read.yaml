@@ -1,0 +1,16 @@
+description: >
+  Read, list or search the host's /etc and /var/log. `pattern` is a regular expression, and ignores
+  case. A log is read from its end, unless `offset` names the first line.
+parameters:
+  type: object
+  properties:
+    path: {type: string, minLength: 1}
+    pattern: {type: string, maxLength: 200}
+    lines: {type: integer, minimum: 1, maximum: 1000, default: 200}
+    offset: {type: integer, minimum: 1}
+  required: [path]
+  additionalProperties: false
+builtin: host_read
+read_only: true
+outside: true
+groups: [adm]

@@ -1,0 +1,62 @@
+"""The host tools at zino-cli and in exc, and the switch that turns them off."""
+
+import os
+
+import pytest
+
+from support.model import call
+
+
+def at_cli(zino, block, *words):
+    zino.model.script(block, "Done.")
+    done = zino.cli("-n", *words, "Look.")
+    assert done.returncode == 0, done.stderr
+    return zino.model.last_result
+
+
+def test_zino_cli_finds_a_large_file_and_exc_only_the_file_systems(zino, tmp_path):
+    (tmp_path / "big").write_bytes(os.urandom(2 << 20))
+    block = call("disk_use", path=str(tmp_path))
+    assert f"{tmp_path}/big 2 MiB" in at_cli(zino, block)
+    unattended = zino.run_tool(block)
+    assert "% full" in unattended and "big" not in unattended
+    assert "only a turn that zino-cli" in zino.run_tool(call("host_status", show="processes"))
+
+
+def test_zino_cli_reads_etc_and_nothing_else(zino):
+    assert "root:" in at_cli(zino, call("host_read", path="/etc/passwd"))
+    assert "must be under" in at_cli(zino, call("host_read", path="/etc/../proc/version"))
+    assert "no tool named" in at_cli(zino, call("host_run", command="true"))
+
+
+def test_unknown_names_are_ignored_and_the_clients_own_list_narrows(zino):
+    lend = {"host": ["host_status", "teleport"]}
+    zino.model.script(call("host_status", show="memory"), "Done.")
+    assert zino.op("turn.run", message="Go.", lend=lend, tools=["bash"])["type"] == "done"
+    assert "no tool named" in zino.model.last_result
+
+
+def test_exc_stands_in_once_the_client_has_gone(zino):
+    zino.model.script(call("disk_use"), call("host_status", show="memory"), "Done.")
+    fields = {"message": "Go.", "request_id": "gone", "lend": {"host": ["disk_use", "host_status"]}}
+    with zino.connect() as connection:
+        connection.send(id=1, op="turn.run", **fields)
+        turn_id = next(e for e in connection if e["type"] == "tool_call")["turn_id"]
+    zino.op("turn.follow", turn_id=turn_id)
+    assert "available of" in zino.model.last_result
+
+
+@pytest.mark.parametrize("policy", [{"host": "off"}, {"rules": [{"action": "deny"}]}])
+def test_the_policy_stops_a_running_turn_and_later_ones(make_zino, policy):
+    zino, memory = make_zino().start(), call("host_status", show="memory")
+    zino.model.script(memory, "Done.")
+    with zino.connect() as connection:
+        connection.send(id=1, op="turn.run", message="Go.", lend={"host": ["host_status"]})
+        handle = next(e for e in connection if e["type"] == "tool_call")["handle"]
+        zino.configure(policy=policy)
+        zino.op("reload")
+        assert zino.op("tool.permit", handle=handle, kind="call")["code"] == "forbidden"
+        zino.op("tool.result", handle=handle, ok=False, text="No.")
+        connection.until("done")
+    expected = "no tool named" if "host" in policy else "Denied"
+    assert expected in at_cli(zino, memory) and expected in zino.run_tool(memory)
