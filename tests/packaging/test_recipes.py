@@ -54,6 +54,13 @@ def test_the_journal(host):
     assert "the plum disk is failing" in text_of(host.model.messages[-1])
 
 
+def test_a_full_disk(host):
+    as_alice(host, "head -c 300M /dev/zero >plums.iso")
+    host.model.script(call("disk_use", path="/home/alice"), "plums.iso.")
+    assert as_alice(host, *examples("fills the disk")).stdout == "plums.iso."
+    assert "/home/alice/plums.iso" in host.model.last_result
+
+
 def test_a_failing_unit(host):
     drop_in, commands = examples("Diagnose")
     unit = "/etc/systemd/system/backup.service"

@@ -19,8 +19,12 @@ def lines(approval: Event, stream: TextIO) -> list[str]:
     is_diff = detail.startswith("--- ") or "\n@@ -" in detail
     shown = heading(approval, stream)
     for line in detail.split("\n") if detail else []:
-        shown += _behind(_MARGIN, line, diff_style(line) if is_diff else "", stream)
+        shown += quoted(line, diff_style(line) if is_diff else "", stream)
     return shown
+
+
+def quoted(line: str, style: str, stream: TextIO) -> list[str]:
+    return _behind(_MARGIN, line, style, stream)
 
 
 def heading(approval: Event, stream: TextIO) -> list[str]:

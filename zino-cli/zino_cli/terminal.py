@@ -1,13 +1,50 @@
 """The person's keyboard, which is there even when stdin is a pipe."""
 
+import _thread
+import contextlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from zino_common.files import decode_text
 
 _POLL_SECONDS = 0.2
 _MAX_LINE_BYTES = 100_000
+
+Suspend = Callable[[], contextlib.AbstractContextManager[object]]
+
+_in_use = _thread.allocate_lock()
+_displays: list[Suspend] = []
+
+
+@contextlib.contextmanager
+def displaying(suspend: Suspend) -> Iterator[None]:
+    """For whatever draws on the terminal. Any thread that takes it does so inside `suspend()`."""
+    _displays.append(suspend)
+    try:
+        yield
+    finally:
+        _displays.remove(suspend)
+
+
+@contextlib.contextmanager
+def taken() -> Iterator[None]:
+    """The terminal for this thread alone, to ask and to run what was approved."""
+    with _in_use, contextlib.ExitStack() as suspended:
+        for suspend in list(_displays):
+            suspended.enter_context(suspend())
+        yield
+
+
+@contextlib.contextmanager
+def if_free(*, wait: bool = False) -> Iterator[bool]:
+    """Whether a display may print. If so, nobody takes the terminal meanwhile."""
+    free = _in_use.acquire(wait)
+    try:
+        yield free
+    finally:
+        if free:
+            _in_use.release()
 
 
 class Terminal:
@@ -45,7 +82,6 @@ class Terminal:
             return b""
 
     def _discard_typed(self) -> None:
-        import contextlib
         import termios
 
         with contextlib.suppress(termios.error):

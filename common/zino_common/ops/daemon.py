@@ -41,6 +41,8 @@ class Need:
     edits: bool = False
     confirm: str | None = None
     """Why the user must be asked, this once, even if the policy allows it."""
+    answer: Literal["pending", "yes", "no"] | None = None
+    """For a call that the lender puts to the user itself. `pending` only tests for a denial."""
 
 
 @dataclass

@@ -1,8 +1,9 @@
-"""Revert what a turn did to its workspace."""
+"""Revert what a turn did to its workspace, or to the host's files."""
 
 import argparse
 
 from .. import exits
+from ..acting import reverting
 from ..client import Client, Event
 from ..output import complain, print_json, visible
 from . import channel_argument, diff
@@ -31,7 +32,7 @@ def _revert(options: argparse.Namespace) -> Event:
 
 
 def run(options: argparse.Namespace) -> int:
-    done = _revert(options)
+    done = diff.gathered(options, lambda turn: reverting.undo(turn, options.force), _revert)
     if options.json:
         print_json(done)
         return exits.OK

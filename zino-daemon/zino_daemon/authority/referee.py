@@ -35,6 +35,11 @@ _TITLES = {
     "last": "{subject}",
 }
 
+_AT_THE_TERMINAL = {
+    "yes": Ruling("allow", "approved at the terminal"),
+    "no": Ruling("deny", "the user said no at the terminal"),
+}
+
 
 class Audience(Protocol):
     def publish(self, event: api.Approval | api.Decided | api.Denied) -> None: ...
@@ -160,7 +165,12 @@ class Referee:
         subject = case.detail if need.kind == "call" else f"{need.subject} {need.detail}".strip()
         judge, ruling = await self._rule(tool, case, need)
         approver = None
-        if ruling.action == "ask":
+        if need.answer and need.kind == "call" and ruling.action != "deny":
+            if need.answer == "pending":
+                return ops.Permitted(bool(judge.marked))
+            approver = self._part.caller.user
+            ruling = _AT_THE_TERMINAL[need.answer]
+        elif ruling.action == "ask":
             # One at a time, since the answer to one may settle the next.
             async with self._root._asking:
                 judge, ruling = await self._rule(tool, case, need)

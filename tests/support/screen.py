@@ -1,0 +1,55 @@
+"""A program at a terminal, as its user sees it."""
+
+import os
+import pty
+import select
+import subprocess
+import termios
+
+from .zino import PATIENCE
+
+
+class Screen:
+    """zino-cli with a pseudo-terminal as its controlling one."""
+
+    def __init__(self, command, **streams):
+        self._ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (24, 80))
+        self.text, self._seen = "", 0
+        # The first terminal that a session's leader opens becomes its own.
+        adopt = ["bash", "-c", ': <"$0"; exec "$@"', os.ttyname(theirs)]
+        self.process = subprocess.Popen(
+            [*adopt, *command],
+            start_new_session=True,
+            env=os.environ | {"TERM": "xterm", "NO_COLOR": ""},
+            **{"stdin": theirs, "stdout": theirs, "stderr": theirs, **streams},
+        )
+        os.close(theirs)
+
+    def type(self, keys):
+        os.write(self._ours, keys.encode())
+
+    def until(self, text):
+        while text not in self.text[self._seen :]:
+            assert self._read(), self.text
+        self._seen = self.text.index(text, self._seen) + len(text)
+        return self
+
+    def status(self):
+        while self._read():
+            pass
+        assert "Traceback" not in self.text
+        return self.process.wait()
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._ours)
+
+    def _read(self):
+        assert select.select([self._ours], [], [], PATIENCE)[0], self.text
+        try:
+            self.text += os.read(self._ours, 65536).decode(errors="replace")
+        except OSError:
+            return False
+        return True

@@ -1,0 +1,212 @@
+"""The tools host_run and host_edit."""
+
+import contextlib
+import json
+import os
+import signal
+import sys
+import time
+from typing import Any
+from weakref import WeakSet
+
+from zino_common import tokens
+from zino_common.errors import ZinoError
+from zino_common.host import secrets
+
+from .. import terminal
+from ..client import Event
+from ..lending import Errand, Outcome
+from ..output import faint, harmless
+from . import change, consent, foreground, store, transaction, validation
+from .consent import Section
+
+DEFAULT_SECONDS, MAX_SECONDS = 300, 3600
+ANSWER_SECONDS = 900
+MAX_MISSES = 8
+"""Edits in one turn that don't fit their file. Each tells the model a little of what it holds."""
+_SHOWN_LINES = 10
+
+
+class Acting:
+    def __init__(self, keyboard: terminal.Terminal, channel: str | None) -> None:
+        self._keyboard = keyboard
+        self._channel = channel
+        self._cancelled = WeakSet[Errand]()
+        self._misses = 0
+
+    def tools(self) -> list[Event]:
+        return []  # ZINO defines them.
+
+    def environment(self) -> None:
+        return None
+
+    def run(self, errand: Errand) -> Outcome:
+        step = _Step(errand, self._keyboard, self._cancelled)
+        try:
+            with terminal.taken():
+                if errand.call["name"] == "host_run":
+                    return _run(step)
+                return self._edit(step)
+        except ZinoError as error:
+            if not step.denied:
+                with terminal.taken():
+                    _show(f"[{errand.call['name']}] {error.message}")
+            return Outcome(False, f"Not run: {error.message}")
+        finally:
+            if step.interrupted:
+                foreground.pass_on_interrupt()
+
+    def cancel(self, errand: Errand) -> None:
+        self._cancelled.add(errand)
+
+    def end_turn(self, turn_id: str) -> None:
+        self._misses = 0
+
+    def _edit(self, step: "_Step") -> Outcome:
+        named, check, reload = step.text("path"), step.text("check", ""), step.text("reload", "")
+        if not os.path.isabs(named) or "\0" in named or len(named) > 4000:
+            raise ZinoError("bad_request", "path must be absolute, such as /etc/hosts")
+        path = os.path.realpath(named)
+        step.clear(json.dumps(step.arguments, ensure_ascii=False), [path, os.path.normpath(named)])
+        for name, command in (("the check", check), ("the reload", reload)):
+            if command:
+                validation.check(command, name)
+        if self._misses >= MAX_MISSES:
+            raise ZinoError("forbidden", f"{MAX_MISSES} edits in this turn didn't fit their file")
+        old = change.current(path, step.agreed_first, step.give_up)
+        try:
+            made = change.Change(path, old, _edited(old, step), check, reload)
+        except ZinoError:
+            self._misses += 1
+            raise
+        sudo = change.needs_sudo(path)
+        text = (old or b"").decode(errors="replace")
+        public = change.is_public(path) and not secrets.held_back(path, text)
+        step.approve(made.sections(sudo, named), "Apply?", path)
+        kept = store.keep(made, self._channel, step.errand.call["turn_id"])
+        try:
+            report = made.apply(sudo, step.give_up)
+        except ZinoError:
+            kept.drop()
+            raise
+        step.interrupted = report.interrupted
+        if report.state == "unchanged":
+            kept.drop()
+        undo = " ".join(filter(None, ("zino-cli undo", self._channel)))
+        told = {
+            "changed": f"Changed {path}. `{undo}` reverts it.",
+            "unchanged": f"Not changed: {report.why}.",
+        }.get(report.state, f"Look at {path}: {report.why}. `{undo}` has the old content.")
+        _show(f"{report.output}\n{told}")
+        # A check that fails quotes the file.
+        output = report.output if public else "The file is private, so only the user sees output."
+        return Outcome(report.state == "changed", f"{told}\n{output}".strip())
+
+
+class _Step:
+    """One call, from the policy past the user into the audit trail."""
+
+    def __init__(
+        self, errand: Errand, keyboard: terminal.Terminal, cancelled: WeakSet[Errand]
+    ) -> None:
+        self.errand = errand
+        self.arguments: dict[str, Any] = errand.call["arguments"]
+        self.denied = self.interrupted = False
+        self._keyboard = keyboard
+        self._cancelled = cancelled
+        self._need: dict[str, object] = {}
+
+    def give_up(self) -> bool:
+        return self.errand in self._cancelled
+
+    def text(self, name: str, default: str | None = None) -> str:
+        value = self.arguments.get(name)
+        value = default if value is None else value
+        if not isinstance(value, str):
+            raise ZinoError("bad_request", f"{name} must be given, as text")
+        if any("\ud800" <= letter <= "\udfff" for letter in value):
+            raise ZinoError("bad_request", f"{name} is not valid Unicode")
+        return value
+
+    def clear(self, detail: str, paths: list[str]) -> None:
+        """Raises if the policy denies it. Its leave only lets the user be asked."""
+        self._need = {"detail": detail, "paths": paths, "confirm": "it acts on the host"}
+        self._tell("pending")
+
+    def agreed_first(self, sections: list[Section], question: str) -> bool:
+        """For a question before the one that decides. A no is final."""
+        deadline = time.monotonic() + ANSWER_SECONDS
+
+        def give_up() -> bool:
+            return self.give_up() or time.monotonic() > deadline
+
+        if give_up() or not consent.given(sections, question, self._keyboard, give_up):
+            with contextlib.suppress(ZinoError):
+                self._tell("no")
+            raise ZinoError("forbidden", "the user said no. Don't try it another way.")
+        return True
+
+    def approve(self, sections: list[Section], question: str, description: str) -> None:
+        self.agreed_first(sections, question)
+        self._tell("yes")
+        self.errand.started(" ".join(description.split())[:200])
+
+    def _tell(self, answer: str) -> None:
+        try:
+            self.errand.permit("call", answer=answer, **self._need)
+        except ZinoError:
+            self.denied = True  # The turn's events say so.
+            raise
+
+
+def _run(step: _Step) -> Outcome:
+    command, seconds = step.text("command"), step.arguments.get("seconds") or DEFAULT_SECONDS
+    if not command.strip():
+        raise ZinoError("bad_request", "command is empty")
+    if not (isinstance(seconds, int | float) and 0 < seconds <= MAX_SECONDS):
+        raise ZinoError("bad_request", f"seconds must be a number up to {MAX_SECONDS}")
+    step.clear(command, [])
+    validation.check(command, "the command")
+    step.approve([Section("Run on this host, outside the sandbox:", command)], "Run?", command)
+    ended = foreground.run(["/bin/bash", "-c", command], seconds, step.give_up)
+    step.interrupted = ended.status in (-signal.SIGINT, 128 + signal.SIGINT)
+    text = ended.output.decode(errors="replace").rstrip("\n")
+    text = tokens.shorten(text, max(step.errand.call["output_bytes"] - 200, 200))
+    if ended.stopped:
+        text += f"\n[{'still running' if ended.status is None else 'stopped'}: {ended.stopped}]"
+    elif ended.status:
+        text += f"\n[exit status {ended.status}]"
+    _show(text)
+    ok = ended.status == 0 and not ended.stopped
+    return Outcome(ok, text.strip("\n") or "[no output]", ended.status)
+
+
+def _edited(data: bytes | None, step: _Step) -> bytes:
+    """In bytes, so that all else in the file stays as it is, whatever its encoding."""
+    if step.arguments.get("content") is not None:
+        if step.arguments.get("old") or step.arguments.get("new"):
+            raise ZinoError("bad_request", "give either content, or old and new")
+        result = step.text("content").encode()
+    else:
+        old, new = step.text("old").encode(), step.text("new").encode()
+        if data is None:
+            raise ZinoError("not_found", "there is no such file; give content to create it")
+        if data.count(b"\r\n") == data.count(b"\n") > 0:
+            old, new = (part.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for part in (old, new))
+        if not old or old not in data:
+            raise ZinoError("not_found", "old is not in the file; read it, and copy the text")
+        if data.count(old) > 1:
+            raise ZinoError("conflict", "old is in the file more than once; add lines around it")
+        result = data.replace(old, new)
+    if result == data:
+        raise ZinoError("bad_request", "that would change nothing")
+    if len(result) > transaction.MAX_FILE_BYTES:
+        raise ZinoError("too_large", "a file may hold at most 1 MiB")
+    return result
+
+
+def _show(text: str) -> None:
+    lines = harmless(text).strip("\n").splitlines()
+    with contextlib.suppress(OSError):  # The terminal may be gone.
+        for line in ["…"] * (len(lines) > _SHOWN_LINES) + lines[-_SHOWN_LINES:]:
+            print(faint(f"  {line[:500]}", sys.stderr), file=sys.stderr, flush=True)

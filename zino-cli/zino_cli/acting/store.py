@@ -1,0 +1,86 @@
+"""The user's changes to the host's files, with what each file held before. One JSON file each."""
+
+import json
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from zino_common.errors import ZinoError
+
+from ..output import complain
+from .change import Change
+from .transaction import pack, unpack
+
+VERSION = 1
+KEPT = 200
+
+
+@dataclass
+class Kept:
+    file: Path
+    channel: str | None
+    turn_id: str
+    change: Change
+
+    def drop(self) -> None:
+        self.file.unlink(missing_ok=True)
+
+
+def keep(change: Change, channel: str | None, turn_id: str) -> Kept:
+    """On disk before the change is made."""
+    folder = _folder()
+    file = folder / f"{time.time_ns():020}.json"
+    record: dict[str, object] = {"version": VERSION, "channel": channel, "turn_id": turn_id}
+    record["change"] = vars(change) | {"old": pack(change.old), "new": pack(change.new)}
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        _require_own(folder)
+        folder.chmod(0o700)
+        partial = file.with_suffix(".partial")
+        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as stream:
+            json.dump(record, stream)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.rename(file)
+        for oldest in sorted(folder.glob("*.json"))[:-KEPT]:
+            oldest.unlink(missing_ok=True)
+    except OSError as error:
+        problem = f"the old content can't be kept in {folder}: {error.strerror}"
+        raise ZinoError("failed", f"{problem}; set XDG_STATE_HOME to a folder of yours") from None
+    return Kept(file, channel, turn_id, change)
+
+
+def of_turn(channel: str | None, turn_id: str | None) -> list[Kept]:
+    """Oldest first. With no `turn_id`, those of the channel's latest turn that has any."""
+    found = []
+    for file in sorted(_folder().glob("*.json")) if os.access(_folder(), os.R_OK) else []:
+        _require_own(file.parent)
+        try:
+            kept = _read(file)
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            complain(f"{file} is left out: {error}")
+            continue
+        if kept.channel == channel or (turn_id and channel is None):
+            found.append(kept)
+    return [kept for kept in found if kept.turn_id == (turn_id or found[-1].turn_id)]
+
+
+def _read(file: Path) -> Kept:
+    record = json.loads(file.read_bytes())
+    if record["version"] != VERSION:
+        raise ValueError(f"it has version {record['version']}, and this zino-cli reads {VERSION}")
+    fields = record["change"]
+    change = Change(**fields | {"old": unpack(fields["old"]), "new": unpack(fields["new"])})
+    return Kept(file, record["channel"], record["turn_id"], change)
+
+
+def _require_own(folder: Path) -> None:
+    if folder.stat().st_uid != os.geteuid():
+        raise ZinoError("forbidden", f"{folder} is another user's; set XDG_STATE_HOME to your own")
+
+
+def _folder() -> Path:
+    named = os.environ.get("XDG_STATE_HOME", "")
+    state = Path(named) if os.path.isabs(named) else Path.home() / ".local/state"
+    return state / "zino/host-changes"
