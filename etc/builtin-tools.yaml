@@ -11,7 +11,7 @@ describe_tool:
     required: [name]
 ask_user:
   service: daemon
-  description: Ask the user a question and wait for the answer. Ask only when you can't go on without it.
+  description: Ask the user a question. It waits for the answer. Ask only when you can't go on without it.
   parameters:
     type: object
     properties:

@@ -1,4 +1,4 @@
-description: Show what fills the user's disks, with the largest folders and files.
+description: Show what fills the user's disks.
 parameters:
   type: object
   properties:

@@ -1,4 +1,4 @@
-description: Get a web page as readable text, or call an HTTP API.
+description: Get a web page as text, or call an HTTP API.
 parameters:
   type: object
   properties:

@@ -54,7 +54,7 @@ def test_the_policy_stops_a_running_turn_and_later_ones(make_zino, policy):
         connection.send(id=1, op="turn.run", message="Go.", lend={"host": ["host_status"]})
         handle = next(e for e in connection if e["type"] == "tool_call")["handle"]
         zino.configure(policy=policy)
-        zino.op("reload")
+        zino.op("config.reload")
         assert zino.op("tool.permit", handle=handle, kind="call")["code"] == "forbidden"
         zino.op("tool.result", handle=handle, ok=False, text="No.")
         connection.until("done")
