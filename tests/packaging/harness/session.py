@@ -7,9 +7,11 @@ import shlex
 from support.zino import PATIENCE
 
 QUESTION = "[y] once, [N] no: "
-_AT_A_TERMINAL = (
-    "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])) % 256)"
-)
+_AT_A_TERMINAL = """
+import os, pty, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)  # It is ignored if the tests run in the background.
+sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])) % 256)
+"""
 
 
 class Session:
