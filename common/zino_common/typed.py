@@ -192,6 +192,8 @@ def _checked(inner: _Decode, rule: Range | Shape) -> _Decode:
 
 def _literal(choices: tuple[str, ...]) -> _Decode:
     def literal(value: Any) -> Any:
+        if value is False and "off" in choices:  # As YAML reads a bare `off`.
+            return "off"
         if value not in choices:
             raise Invalid(f"{brief(value)} is not known; {advise(str(value), choices)}")
         return value

@@ -9,5 +9,5 @@ core: true
 examples:
   - message: What is using my disk space?
     arguments: {}
-    result: /srv/a.iso 9 GiB
-    answer: Mostly /srv/a.iso, at 9 GiB.
+    result: "/ is 90% full\nLargest folders:\n/a 9 GiB\n/b 2 GiB"
+    answer: The largest folders are /a (9 GiB) and /b (2 GiB).

@@ -46,14 +46,14 @@ def test_exc_stands_in_once_the_client_has_gone(zino):
     assert "available of" in zino.model.last_result
 
 
-@pytest.mark.parametrize("policy", [{"host": "off"}, {"rules": [{"action": "deny"}]}])
+@pytest.mark.parametrize("policy", ["host: off", "rules: [{action: deny}]"])
 def test_the_policy_stops_a_running_turn_and_later_ones(make_zino, policy):
     zino, memory = make_zino().start(), call("host_status", show="memory")
     zino.model.script(memory, "Done.")
     with zino.connect() as connection:
         connection.send(id=1, op="turn.run", message="Go.", lend={"host": ["host_status"]})
         handle = next(e for e in connection if e["type"] == "tool_call")["handle"]
-        zino.configure(policy=policy)
+        zino.write("conf.d/policy.yaml", f"policy:\n  {policy}\n")
         zino.op("config.reload")
         assert zino.op("tool.permit", handle=handle, kind="call")["code"] == "forbidden"
         zino.op("tool.result", handle=handle, ok=False, text="No.")

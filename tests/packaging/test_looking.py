@@ -1,5 +1,6 @@
 """The read-only host tools: with the caller's rights at zino-cli, and exc's without it."""
 
+from harness.session import Session
 from support.model import call
 
 KEY = "-----BEGIN PRIVATE KEY-----\nripe-plum\n-----END PRIVATE KEY-----\n"
@@ -27,6 +28,14 @@ def test_a_secret_file_is_held_back_even_from_root(own_zino):
     assert found.startswith("No matches.")
     assert "held back" in unattended(own_zino, call("host_read", path="/etc/orchard/notes"), "root")
     assert "Permission denied" in own_zino.run_tool(call("host_read", path="/etc/shadow"))
+
+
+def test_only_a_yes_at_the_terminal_releases_a_secret_file(own_zino):
+    own_zino.write("/etc/orchard/notes", KEY)
+    for reply in ("n", "y"):
+        own_zino.model.script(call("host_read", path="/etc/orchard/notes"), "Done.")
+        assert Session(own_zino, "zino-cli Look.").answer(reply).status() == 0
+        assert ("ripe-plum" in own_zino.model.last_result) == (reply == "y")
 
 
 def test_an_unattended_turn_gets_what_exc_can_truly_see(zino):
