@@ -1,4 +1,4 @@
-description: Show a unit of the host's systemd, or list the failed ones.
+description: Show a host's unit, or the failed ones.
 parameters:
   type: object
   properties:

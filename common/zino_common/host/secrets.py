@@ -44,7 +44,7 @@ def held_back(path: str, text: str = "") -> str | None:
         return "it lies in a folder of secrets"
     known = any(fnmatchcase(form, pattern) for form in _forms(name) for pattern in _NAMES)
     if known and not name.endswith(".pub"):
-        return "its name is that of a secret file"
+        return "its name says so"
     return "it holds a key or password hashes" if _CONTENT.search(text) else None
 
 
