@@ -13,7 +13,9 @@ def host(own_zino):
     """A unit has failed loudly, and alice alone may read the journal."""
     own_zino.run("systemd-sysusers -", stdin="m alice adm\n")
     script = "echo first plum; echo second plum; echo pear; sleep 0.2; exit 3"
-    own_zino.run(f"systemd-run --unit=orchard --wait sh -c '{script}'", check=False)
+    own_zino.run(
+        f"systemd-run --unit=orchard --description=Fruit --wait sh -c '{script}'", check=False
+    )
     own_zino.run("journalctl --sync")
     return own_zino
 
