@@ -139,6 +139,15 @@ def test_a_private_file_never_reaches_the_model(zino, turn, conf):
     assert "hunter2" not in str(zino.model.messages) + str(zino.cli("--json", "audit").stdout)
 
 
+def test_an_edit_tells_nothing_of_a_secret_file_before_the_user_agrees(zino, turn, tmp_path):
+    (key := tmp_path / "site.key").write_text("hunter2")
+    told = []
+    for guess in ("hunter", "other"):
+        assert answered(turn("host_edit", path=str(key), old=guess, new="x"), "n\n") == 0
+        told.append(zino.model.last_result)
+    assert told[0] == told[1] and key.read_text() == "hunter2"
+
+
 def test_a_file_that_changed_since_the_diff_is_left(zino, turn, conf):
     screen = turn("host_edit", **edit(conf)).until(QUESTION)
     conf.write_text("theirs")

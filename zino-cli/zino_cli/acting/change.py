@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from zino_common.errors import ZinoError
+from zino_common.host import secrets
 
 from . import foreground, transaction
 from .consent import Section
@@ -93,9 +94,14 @@ def is_public(path: str) -> bool:
 def current(
     path: str, agreed: Callable[[list[Section], str], bool], give_up: Callable[[], bool]
 ) -> bytes | None:
-    """What it holds. If only root can tell, the user is asked before sudo is."""
+    """What it holds. The user is asked first if that is secret, or if only root can tell."""
     try:
-        return transaction.read(path)
+        data = transaction.read(path)
+        # Whether an edit fits would tell the model something of the secret.
+        secret = data and secrets.held_back(path, data.decode(errors="replace"))
+        if secret and not agreed([Section("Read this secret file, for the diff:", path)], "Read?"):
+            raise ZinoError("forbidden", "the user said no")
+        return data
     except PermissionError:
         pass
     except OSError as error:
