@@ -40,3 +40,5 @@ class Ticket:
     parent_turn_id: str | None = None
     bundles: list[str] = field(default_factory=list)
     """The hashes of the user's own definitions for this work. The later wins."""
+    token: str | None = None
+    """The name of the token that it was asked for with."""

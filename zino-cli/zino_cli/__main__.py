@@ -23,6 +23,7 @@ COMMANDS = {
     "backup": "write all configuration and data to a file (root)",
     "cancel": "stop a running turn",
     "channels": "list, search, rename, fork, delete or expire channels",
+    "chat": "talk at the terminal (the default with no message)",
     "config": "check, show or reload the configuration",
     "context": "show the prompt that a message would get, and its tokens",
     "continue": "go on with a turn that a limit stopped",
@@ -49,6 +50,7 @@ COMMANDS = {
     "status": "show the daemon and its services",
     "steer": "tell a running turn something",
     "team": "show a channel's teammates and tasks",
+    "token": "create, list or revoke tokens for zino-rest",
     "trust": "let a folder's AGENTS.md and rules go with your messages",
     "undo": "revert what a turn did to the workspace",
     "usage": "show tokens and cost by day, user, channel or model",
@@ -65,7 +67,12 @@ _FLAGS = (
     "--here",
     "--detach",
     "--force",
-    "--system",
+    "--continue",
+    "--no-tools",
+    "-v",
+    "--verbose",
+    "-q",
+    "--quiet",
     "--dry-run",
     "--list",
     "--remove",
@@ -109,7 +116,12 @@ def _split_command(words: list[str]) -> tuple[str | None, list[str]]:
     while index < len(words) and words[index].startswith("-") and words[index] != "--":
         word = words[index]
         holds_its_value = "=" in word or (len(word) > 2 and not word.startswith("--"))
-        index += 1 if word in _FLAGS or holds_its_value else 2
+        following = "".join(words[index + 1 : index + 2])
+        # --system takes a text, except for `skills`.
+        is_flag = word in _FLAGS or (
+            word == "--system" and (following == "skills" or following.startswith("--"))
+        )
+        index += 1 if is_flag or holds_its_value else 2
     if index < len(words) and words[index] in COMMANDS:
         return words[index], words[:index] + words[index + 1 :]
     return None, words

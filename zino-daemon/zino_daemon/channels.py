@@ -1,4 +1,4 @@
-"""Renames, forks and deletes a channel in all the places that hold a part of it.
+"""Renames, forks, compacts and deletes a channel in all the places that hold a part of it.
 
 A mark reaches a new name before any content does, and leaves an old one after all content has. So
 whatever fails in between, nothing that is marked ends up without its mark.
@@ -45,6 +45,14 @@ class Channels:
                 await self._call("mem", api.CHANNEL_DELETE, api.InChannel(wanted.to), new)
                 raise
             return await self._existing(new)
+
+    async def compact(self, ticket: Ticket, model: str | None) -> api.Compacted:
+        async with self._held(ticket):
+            ticket = replace(ticket, project=(await self._existing(ticket)).project)
+            choice = ops.ModelChoice(model or "default")
+            facts = await self._call("rtr", ops.MODEL_FACTS, choice, ticket)
+            wanted = ops.CompactHistory(facts.context_tokens)
+            return await self._call("ctx", ops.COMPACT_HISTORY, wanted, ticket)
 
     async def delete(self, ticket: Ticket) -> None:
         async with self._held(ticket):

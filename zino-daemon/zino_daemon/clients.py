@@ -12,12 +12,10 @@ from zino_common.framing import Message
 from zino_common.peer import Peer
 from zino_common.typed import Invalid, Source, decode
 
-from . import operations
-from .authority.callers import identify
 from .parts import Parts
+from .session import Session
 from .turns import Turns
 
-MAX_CONNECTIONS_PER_USER = 1024
 _SHORT_FORM_EVENTS = (api.Chunk, api.ToolStart, api.ToolDone)
 _FULL_FORM_FIELDS = ("arguments", "output", "seconds")
 _CLOSE_SECONDS = 0.5
@@ -27,24 +25,25 @@ class FrontDoor:
     def __init__(self, parts: Parts, turns: Turns) -> None:
         self._turns = turns
         self._parts = parts
-        self._per_user = Counter[int]()
+        self._per_user = Counter[int | None]()
         self._attending: dict[Connection, asyncio.Task[Any]] = {}
 
     async def attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         connection = Connection((reader, writer), trusted=False)
         uid, task = transport.peer_uid(writer), asyncio.current_task()
         assert task
-        self._per_user[uid] += 1
+        session = Session(self._parts, self._turns, uid, self._per_user)
         self._attending[connection] = task
         try:
-            await self._converse(connection, uid)
+            session.count_for(uid)
+            await self._converse(connection, session)
         except Exception as error:
             failure = logs.explained(error, "serving a client")
             connection.send({"type": "error", "code": failure.code, "message": failure.message})
             await connection.discard()
         finally:
             await connection.close()
-            self._per_user[uid] -= 1
+            session.close()
             del self._attending[connection]
 
     async def close(self) -> None:
@@ -55,9 +54,7 @@ class FrontDoor:
         if self._attending:
             await asyncio.wait(self._attending.values(), timeout=_CLOSE_SECONDS)
 
-    async def _converse(self, connection: Connection, uid: int) -> None:
-        if self._per_user[uid] > MAX_CONNECTIONS_PER_USER:
-            raise ZinoError("busy", f"you have {MAX_CONNECTIONS_PER_USER} connections open")
+    async def _converse(self, connection: Connection, session: Session) -> None:
         messages = connection.messages()
         first = await anext(messages, None)
         if isinstance(first, ZinoError):
@@ -65,16 +62,17 @@ class FrontDoor:
         if first is None:
             return
         if "op" in first or ("id" in first and "message" not in first):
-            await self._full_form(connection, uid, first, messages)
+            await self._full_form(connection, session, first, messages)
         else:
-            await self._short_form(connection, uid, first)
+            await self._short_form(connection, session, first)
 
-    async def _short_form(self, connection: Connection, uid: int, message: Message) -> None:
+    async def _short_form(self, connection: Connection, session: Session, message: Message) -> None:
+        caller = await session.account()
         try:
             ask = decode(api.Ask, message, Source.CLIENT)
             if ask.attachments or ask.lend or ask.approvals == "client":
                 raise Invalid("attachments, lent tools and approvals here need the full form")
-            turn = self._turns.submit(self._turns.prepare(await identify(uid), ask))
+            turn = self._turns.submit(self._turns.prepare(caller, ask))
         except Invalid as error:
             raise ZinoError("bad_request", str(error)) from None
         except ZinoError as error:
@@ -98,11 +96,11 @@ class FrontDoor:
     async def _full_form(
         self,
         connection: Connection,
-        uid: int,
+        session: Session,
         first: Message,
         rest: AsyncIterator[Message | ZinoError],
     ) -> None:
-        peer = Peer(connection, operations.handlers(self._parts, self._turns, uid), "a client")
+        peer = Peer(connection, session.handlers(), "a client")
         try:
             peer.receive(first)
             async for message in rest:

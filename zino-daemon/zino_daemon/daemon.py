@@ -52,6 +52,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         reloading = asyncio.create_task(_reload_when(hangup, services))
         indexing = asyncio.create_task(_follow_folders(parts, config_path, directory))
         expiring = asyncio.create_task(expiry.run(parts, turns))
+        checking = asyncio.create_task(parts.tokens.watch_accounts())
         state = "ready" if services.settings.models else NO_MODEL
         log.info("listening on %s; %s", listener.getsockname(), state)
         lifecycle.notify("READY=1")
@@ -60,6 +61,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         lifecycle.notify("STOPPING=1")
         reloading.cancel()
         expiring.cancel()
+        checking.cancel()
         indexing.cancel()
         server.close()
         await parts.scheduler.stop()

@@ -80,6 +80,11 @@ class Journal:
     async def outcome_of(self, user: str, turn_id: str) -> Answer | ZinoError | None:
         return await self._database.run(lambda db: _found(db, user, "turn_id", turn_id))
 
+    async def channel_of(self, turn_id: str) -> str | None:
+        """For a turn whose outcome is kept."""
+        query = "SELECT channel FROM outcomes WHERE turn_id = ?"
+        return next((name for (name,) in await self._database.execute(query, turn_id)), None)
+
     async def append(
         self, entry: Entry, steps: list[Step], outcome: Answer | ZinoError | None = None
     ) -> int:
@@ -97,8 +102,8 @@ class Journal:
             if outcome and entry.request_id:
                 now = time.time()
                 db.execute("DELETE FROM outcomes WHERE time <= ?", (now - REQUEST_ID_SECONDS,))
-                row = (entry.ticket.user, key, now, to_json(outcome), turn_id)
-                db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?)", row)
+                row = (entry.ticket.user, key, now, to_json(outcome), turn_id, entry.ticket.channel)
+                db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", row)
 
         await self._database.run(work)
         return sum(len(row[2].encode()) for row in rows)

@@ -9,6 +9,7 @@ from .authority.approvals import Approvals
 from .authority.audit import Audit
 from .authority.budgets import Budgets
 from .authority.grants import Grants
+from .authority.tokens import Tokens
 from .consolidation import Consolidation
 from .family.mail import Mail
 from .journal import Journal
@@ -33,6 +34,7 @@ class Parts:
         self.ledger = Ledger(database)
         self.budgets = Budgets(self.ledger)
         self.grants = Grants(database)
+        self.tokens = Tokens(database)
         self.approvals = Approvals()
         self.consolidation = Consolidation(services, tickets)
         self.mail = Mail(database)

@@ -22,7 +22,7 @@ from zino_common.record import (
 
 from . import schemas
 from .authority.budgets import Account, limits_for
-from .authority.callers import identify
+from .authority.callers import behind
 from .authority.referee import Referee
 from .calls import Calls
 from .family import delegation
@@ -107,7 +107,7 @@ class RunningTurn:
     async def _take_part(self) -> None:
         """Open the channel, and find the agent. The channel keeps only one that exists."""
         entry, settings = self.entry, self._parts.services.settings
-        caller, chosen = await identify(entry.ticket.user), entry.agent
+        caller, chosen = await behind(entry.ticket.user, entry.ticket.token), entry.agent
         async with self._parts.tickets.issue(entry.ticket) as ticket:
             self.part = Part(
                 self.links, caller, ticket, self._parent.part if self._parent else None

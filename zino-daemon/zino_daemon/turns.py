@@ -20,6 +20,7 @@ from zino_common.settings import DefaultChannel
 from . import lending, schemas
 from .authority.callers import Caller
 from .authority.policy import check_choices
+from .authority.reach import Reach
 from .feed import Feed
 from .journal import Entry
 from .parts import Parts
@@ -147,10 +148,11 @@ class Turns:
         key = (ticket.owner, ticket.channel or object())
         return self._channels.setdefault(key, asyncio.Lock())
 
-    def cancel(self, user: str, wanted: api.Cancel) -> list[OpenTurn]:
+    def cancel(self, user: str, wanted: api.Cancel, reach: Reach) -> list[OpenTurn]:
         def matches(entry: Entry) -> bool:
             return (
                 entry.ticket.user == user
+                and reach.has_turn(entry)
                 and wanted.turn_id in (None, entry.record.turn_id)
                 and wanted.channel_id in (None, entry.ticket.channel)
                 and wanted.request_id in (None, entry.request_id)

@@ -11,9 +11,11 @@ from .lending import *
 from .mcp import *
 from .memory import *
 from .models import *
+from .preferences import *
 from .roles import *
 from .scope import *
 from .teams import *
+from .tokens import *
 from .turns import *
 from .workflows import *
 from .workspace import *

@@ -146,6 +146,7 @@ class AuditRecord:
     turn_id: str | None = None
     call_id: str | None = None
     tool: str | None = None
+    token: str | None = None
 
 
 @dataclass

@@ -6,7 +6,7 @@ import pytest
 
 from zino_common.api import JobDefinition
 from zino_common.errors import ZinoError
-from zino_daemon.authority.callers import Caller
+from zino_daemon.authority.callers import Caller, admitting_group
 from zino_daemon.jobs import owners
 from zino_daemon.jobs.store import StoredJob
 
@@ -15,7 +15,7 @@ OTHER = Caller(MEMBER.uid, "ann")
 
 
 def job_of(owner):
-    return StoredJob("ann", "j", JobDefinition("m"), group=owners.admitting_group(owner))
+    return StoredJob("ann", "j", JobDefinition("m"), group=admitting_group(owner))
 
 
 def test_only_one_whom_the_group_let_in_has_to_stay_in_it():

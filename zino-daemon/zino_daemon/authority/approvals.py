@@ -53,7 +53,8 @@ class Approvals:
         if decision.allow and decision.scope not in waiting.approval.scopes:
             offered = ", ".join(waiting.approval.scopes)
             raise ZinoError("bad_request", f"scope: this can be approved only as: {offered}")
-        waiting.answer.set_result(Answered(decision, caller.user))
+        approver = f"{caller.user} (token {caller.token})" if caller.token else caller.user
+        waiting.answer.set_result(Answered(decision, approver))
 
     def give_up(self, turn_id: str) -> None:
         """Nobody is left to answer for this turn."""

@@ -43,6 +43,7 @@ class Audit:
             whole = hashlib.sha256(subject.encode()).hexdigest()
             subject = f"{tokens.shorten(subject, LONGEST_SUBJECT)}\n[SHA-256 of the whole: {whole}]"
         place = {"agent": ticket.agent, "channel_id": ticket.channel, "turn_id": ticket.turn_id}
+        place["token"] = ticket.token
         record = AuditRecord(0, time.time(), ticket.user, action, subject, **(place | fields))
 
         def work(db: Connection) -> str:
@@ -90,7 +91,7 @@ def _chained(previous: str, text: str) -> str:
 
 def _mirror(record: AuditRecord, digest: str) -> None:
     """Without the subject and reason, which can hold the text of a conversation."""
-    names = ("number", "action", "agent", "tool", "decision", "approver", "outcome")
+    names = ("number", "action", "agent", "tool", "decision", "approver", "outcome", "token")
     shown = {name: getattr(record, name) for name in names} | {"hash": digest}
     fields = {f"ZINO_AUDIT_{name.upper()}": str(value) for name, value in shown.items() if value}
     what = " ".join(filter(None, (record.action, record.tool, record.decision, record.outcome)))

@@ -6,12 +6,15 @@ import grp
 import os
 import pwd
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from zino_common.api import DEFAULT_PROJECT
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 from zino_common.settings import Settings
+
+GROUP = "zino"
+"""That of zino-daemon.socket."""
 
 _CACHE_SECONDS = 5
 
@@ -22,15 +25,17 @@ class Caller:
     """None if the account is gone."""
     user: str
     groups: frozenset[str] = frozenset()
+    token: str | None = None
+    """The name of the one that it came with. No token carries an administrator's rights."""
 
     @property
     def is_root(self) -> bool:
-        return self.uid == 0
+        return self.uid == 0 and not self.token
 
     @property
     def administers(self) -> bool:
         """Root, or the account that the daemon itself runs as."""
-        return self.uid in (0, os.geteuid())
+        return self.uid in (0, os.geteuid()) and not self.token
 
     def is_among(self, names: list[str]) -> bool:
         """Users by name, and groups as @NAME."""
@@ -46,14 +51,22 @@ class Caller:
         shared = settings.channels.get(channel or "")
         # No user's name holds a colon.
         owner = f"group:{shared.group}" if shared and self.in_any([shared.group]) else self.user
-        return Ticket("", self.user, owner, project, channel)
+        return Ticket("", self.user, owner, project, channel, token=self.token)
 
     async def acting_as(self, user: str | None) -> "Caller":
         if user is None or user == self.user:
             return self
+        if self.token:
+            raise ZinoError("forbidden", "no token reaches another user's things")
         if not self.is_root:
             raise ZinoError("forbidden", "only root may see or change another user's things")
         return await identify(user)
+
+
+def admitting_group(caller: Caller) -> str | None:
+    """None for one who got in another way, such as by a unit's SupplementaryGroups."""
+    exempt = replace(caller, token=None).administers
+    return GROUP if GROUP in caller.groups and not exempt else None
 
 
 _known: dict[int | str, tuple[float, Caller]] = {}
@@ -67,6 +80,11 @@ async def identify(who: int | str) -> Caller:
         caller = await asyncio.to_thread(_look_up, who)
         _known[who] = (time.monotonic() + _CACHE_SECONDS, caller)
     return caller
+
+
+async def behind(user: str, token: str | None) -> Caller:
+    """For work that goes on after its request, with no more rights than that had."""
+    return replace(await identify(user), token=token)
 
 
 def _look_up(who: int | str) -> Caller:

@@ -10,7 +10,7 @@ from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Request
 from zino_common.record import Call, Result
 
-from ..authority.callers import identify
+from ..authority.callers import behind
 from ..authority.referee import Audience, Case, Referee
 from ..journal import Entry
 from ..part import Part
@@ -66,7 +66,7 @@ class Errand:
 
     async def _part(self) -> Part:
         ticket = self._entry.ticket
-        return Part(self._parts.services.links, await identify(ticket.user), ticket)
+        return Part(self._parts.services.links, await behind(ticket.user, ticket.token), ticket)
 
     @contextlib.asynccontextmanager
     async def _refereed(self, case: Case, part: Part) -> AsyncIterator[tuple[Ticket, Referee]]:

@@ -5,14 +5,6 @@ from zino_common.errors import ZinoError
 from ..authority.callers import Caller
 from .store import StoredJob
 
-GROUP = "zino"
-"""That of zino-daemon.socket."""
-
-
-def admitting_group(owner: Caller) -> str | None:
-    """None for one who got in another way, such as by a unit's SupplementaryGroups."""
-    return GROUP if GROUP in owner.groups and not owner.administers else None
-
 
 def require(job: StoredJob, owner: Caller) -> None:
     if owner.uid is None:

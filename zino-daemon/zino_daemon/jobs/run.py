@@ -11,7 +11,7 @@ from zino_common.errors import ZinoError
 from zino_common.record import Turn
 
 from .. import workflows
-from ..authority.callers import Caller, identify
+from ..authority.callers import Caller, behind
 from ..journal import REQUEST_ID_SECONDS, Entry
 from . import owners, reports
 from .errand import Errand
@@ -102,7 +102,7 @@ class Run:
 
     async def _do(self) -> None:
         record, progress, definition = self.record, self.progress, self._definition
-        owner = await identify(self.job.owner)
+        owner = await behind(self.job.owner, self.job.token)
         owners.require(self.job, owner)
         if progress.message is None:
             added = [f"Input:\n{progress.input}"] if progress.input else []
@@ -196,7 +196,7 @@ class Run:
     async def _report(self) -> None:
         """Each way is tried, whatever became of the others."""
         record, definition, parts = self.record, self._definition, self._parts
-        owner = await identify(self.job.owner)
+        owner = await behind(self.job.owner, self.job.token)
         marks = [entry.mark for entry in self._entries if entry.mark]
         entry = self._errand_entry(owner)
         # A turn that ended well is in the channel already.

@@ -13,8 +13,8 @@ from zino_common import api, logs
 from zino_common.errors import ZinoError
 from zino_common.typed import Invalid
 
-from ..authority.callers import Caller, identify
-from . import definitions, owners, schedule
+from ..authority.callers import Caller, admitting_group, identify
+from . import definitions, schedule
 from .run import Approvals, Listener, Run
 from .store import Key, Progress, Store, StoredJob
 
@@ -92,7 +92,8 @@ class Scheduler:
             self.check(owner, wanted)
             await self._parts.grants.revoke_for_job(owner.user, wanted.name)
             job = StoredJob(owner.user, wanted.name, wanted.definition)
-            job.group = owners.admitting_group(owner)
+            job.group = admitting_group(owner)
+            job.token = owner.token
             return await self._put(job)
 
     async def remove(self, job: StoredJob) -> None:

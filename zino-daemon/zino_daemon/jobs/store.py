@@ -29,6 +29,8 @@ class StoredJob:
     """The check's output at the last run that ended well."""
     group: str | None = None
     """The group that let its owner in when it was made. It runs only while they are in it."""
+    token: str | None = None
+    """The one that it was made with, which keeps an administrator's rights from its runs."""
 
     @property
     def key(self) -> Key:

@@ -1,16 +1,9 @@
 """What a client can ask for in the full form: one table, from one module for each subject."""
 
-from functools import partial
-from typing import Any
-
 from zino_common import __version__, api
 from zino_common.operation import Nothing
-from zino_common.peer import Handlers, Request
 from zino_common.typed import json_schema
 
-from ..authority.callers import identify
-from ..parts import Parts
-from ..turns import Turns
 from . import (
     authority,
     bundles,
@@ -23,12 +16,14 @@ from . import (
     knowledge,
     lending,
     mcp,
+    preferences,
     roles,
     teams,
+    tokens,
     turns,
     workflows,
 )
-from .asked import Asked, Method, Table
+from .asked import Asked, Table
 
 
 async def _describe(asked: Asked, _: Nothing) -> api.Description:
@@ -40,7 +35,7 @@ async def _describe(asked: Asked, _: Nothing) -> api.Description:
             "events": json_schema(op.events) if op.events else None,
             "done": json_schema(op.result),
         }
-        for op in TABLE
+        for op in (*TABLE, api.TOKEN_USE)
     ]
     return api.Description(__version__, operations)
 
@@ -60,16 +55,8 @@ TABLE: Table = {
     **mcp.TABLE,
     **roles.TABLE,
     **authority.TABLE,
+    **tokens.TABLE,
+    **preferences.TABLE,
     **daemon.TABLE,
     api.DESCRIBE: _describe,
 }
-
-
-def handlers(parts: Parts, open_turns: Turns, uid: int) -> Handlers:
-    async def handle(method: Method, request: Request, arguments: Any) -> Any:
-        # Looked up for each request, so that leaving a group counts on an open connection too.
-        caller = await identify(uid)
-        subject = await caller.acting_as(getattr(arguments, "user", None))
-        return await method(Asked(parts, open_turns, request, caller, subject), arguments)
-
-    return {op: partial(handle, method) for op, method in TABLE.items()}

@@ -9,6 +9,7 @@ from zino_common.operation import Op, Ticket
 from zino_common.peer import Request
 
 from ..authority.callers import Caller
+from ..authority.reach import Reach
 from ..parts import Parts
 from ..turns import Turns
 
@@ -21,6 +22,7 @@ class Asked:
     caller: Caller
     subject: Caller
     """Whose things it is about: the caller's, unless root named another user."""
+    reach: Reach
 
     def ticket(self, arguments: object = None) -> Ticket:
         """Not yet issued; for the channel or project that the arguments name."""

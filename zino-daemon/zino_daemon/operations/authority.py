@@ -12,10 +12,23 @@ from .asked import Asked, Table
 
 
 async def approvals(asked: Asked, _: api.Whose) -> api.Approvals:
-    return api.Approvals(asked.parts.approvals.of(asked.subject.user))
+    reach, waiting = asked.reach, asked.parts.approvals.of(asked.subject.user)
+    turns = {turn.entry.record.turn_id for turn in asked.turns.open if reach.has_turn(turn.entry)}
+    return api.Approvals(
+        [
+            approval
+            for approval in waiting
+            if reach.has_channel(approval.channel_id)
+            and (not reach.agents or approval.turn_id in turns)
+        ]
+    )
 
 
 async def decide(asked: Asked, decision: api.Decision) -> Nothing:
+    if asked.reach.by_name:
+        reached = (await approvals(asked, api.Whose())).approvals
+        if all(approval.approval_id != decision.approval_id for approval in reached):
+            raise ZinoError("not_found", f"nothing of yours is waiting as {decision.approval_id}")
     asked.parts.approvals.answer(asked.caller, decision)
     return Nothing()
 

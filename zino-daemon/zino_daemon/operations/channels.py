@@ -1,4 +1,4 @@
-"""Searching, renaming, forking, deleting and expiring channels."""
+"""Searching, renaming, forking, compacting, deleting and expiring channels."""
 
 import asyncio
 import time
@@ -14,11 +14,18 @@ from .asked import Asked, Table
 
 async def search(asked: Asked, wanted: api.SearchChannels) -> api.FoundTurns:
     parts, found = asked.parts, []
+    # Most of the best may be in channels that a token leaves out.
+    wide = replace(wanted, limit=1000) if asked.reach.channels else wanted
     for owner in {_ticket(asked, name).owner for name in ["", *parts.services.settings.channels]}:
         async with parts.tickets.issue(replace(asked.ticket(), owner=owner)) as ticket:
-            own = await parts.services.require("mem").call(api.CHANNEL_SEARCH, wanted, ticket)
+            own = await parts.services.require("mem").call(api.CHANNEL_SEARCH, wide, ticket)
         found += [turn for turn in own.turns if _ticket(asked, turn.channel_id).owner == owner]
+    found = [turn for turn in found if asked.reach.has_channel(turn.channel_id)]
     return api.FoundTurns(sorted(found, key=lambda turn: -turn.score)[: wanted.limit])
+
+
+async def compact(asked: Asked, wanted: api.Compact) -> api.Compacted:
+    return await _channels(asked).compact(asked.ticket(wanted), wanted.model)
 
 
 # Each change is shielded, so that a client that goes away leaves no channel half changed.
@@ -63,6 +70,7 @@ TABLE: Table = {
     api.CHANNEL_SEARCH: search,
     api.RENAME: rename,
     api.FORK: fork,
+    api.COMPACT: compact,
     api.CHANNEL_DELETE: delete,
     api.EXPIRE: expire,
 }

@@ -53,6 +53,7 @@ async def channels(asked: Asked, wanted: api.Whose) -> api.Channels:
             replace(channel, marked=marks.get(channel.channel_id), shared_with=group)
             for channel in listed.channels
             if user.ticket(settings, channel.channel_id).owner == owner
+            and asked.reach.has_channel(channel.channel_id)
         ]
     return api.Channels(sorted(found, key=lambda channel: -channel.last_used))
 

@@ -14,10 +14,12 @@ _MESSAGE_SHOWN = 2000
 
 async def follow(asked: Asked, wanted: api.Follow) -> api.Answer:
     user, key = asked.subject.user, (asked.subject.user, wanted.turn_id)
-    turns = asked.turns.open
+    turns = [t for t in asked.turns.open if asked.reach.has_channel(t.entry.ticket.channel)]
     turn = next((t for t in turns if (t.entry.ticket.user, t.entry.record.turn_id) == key), None)
     if turn is None:
-        outcome = await asked.parts.journal.outcome_of(user, wanted.turn_id)
+        journal = asked.parts.journal
+        reached = asked.reach.has_channel(await journal.channel_of(wanted.turn_id))
+        outcome = await journal.outcome_of(user, wanted.turn_id) if reached else None
         if isinstance(outcome, api.Answer):
             return outcome
         kept = "the result of one that was detached or had a request id is kept for 7 days"
@@ -43,6 +45,7 @@ async def running(asked: Asked, _: api.Whose) -> api.RunningTurns:
             )
             for entry in entries
             if entry.ticket.user == asked.subject.user
+            and asked.reach.has_channel(entry.ticket.channel)
         ]
     )
 

@@ -22,7 +22,7 @@ async def jobs(asked: Asked, wanted: api.Whose) -> api.Jobs:
     found = [
         j for _, j in sorted(scheduler.jobs.items()) if everyone or j.owner == asked.subject.user
     ]
-    shown = [await _shown(asked, job) for job in found]
+    shown = [await _shown(asked, job) for job in found if _reached(asked, job)]
     return api.Jobs(shown, scheduler.problems if everyone else [])
 
 
@@ -33,6 +33,9 @@ async def show(asked: Asked, wanted: api.NamedJob) -> api.Job:
 async def add(asked: Asked, wanted: api.AddJob) -> api.Job:
     scheduler = asked.parts.scheduler
     await scheduler.refresh()
+    former = scheduler.jobs.get((asked.subject.user, wanted.name))
+    if former and not _reached(asked, former):
+        raise ZinoError("forbidden", f"this token is not for the job {wanted.name!r}")
     scheduler.check(asked.subject, wanted)
     if wanted.definition.workflow:
         await workflows.load(asked.parts, wanted.definition.workflow)
@@ -61,10 +64,14 @@ async def runs(asked: Asked, wanted: api.ListJobRuns) -> api.JobRuns:
 
 async def run(asked: Asked, wanted: api.RunJob) -> api.JobRun:
     scheduler, caller = asked.parts.scheduler, asked.caller
-    job = await _find(asked, wanted, anyones=caller.user == STARTER)
+    job = await _find(asked, wanted, anyones=caller.user == STARTER and not caller.token)
     own = caller.administers or job.owner == caller.user
     if not own and (wanted.trial or wanted.input):
         raise ZinoError("forbidden", "only its owner may give a job input, or a trial")
+    if "jobs" not in asked.reach.scopes:
+        own = False  # A hook gives input, and learns only the outcome.
+        if wanted.trial:
+            raise ZinoError("forbidden", "this token needs the scope jobs for a trial")
     await asked.audit("run job", f"{job.owner}:{job.name}")
     events = asyncio.Queue[api.JobEvent | None]()
     started = await scheduler.run_now(
@@ -102,6 +109,7 @@ async def _find(asked: Asked, wanted: api.NamedJob, *, anyones: bool = False) ->
     await scheduler.refresh()
     anyones = (anyones or asked.caller.administers) and wanted.user is None
     reachable = [job for job in scheduler.jobs.values() if anyones or job.owner == user]
+    reachable = [job for job in reachable if _reached(asked, job)]
     names = {f"{job.owner}:{job.name}": job for job in reachable}
     names |= {job.name: job for job in reachable if job.file}
     names |= {job.name: job for job in reachable if job.owner == user}
@@ -110,6 +118,10 @@ async def _find(asked: Asked, wanted: api.NamedJob, *, anyones: bool = False) ->
     listed = [name for name, job in names.items() if name == job.name or job.owner != user]
     advice = advise(wanted.name, listed) if listed else "`zino-cli jobs add` makes one"
     raise ZinoError("not_found", f"you have no job named {wanted.name!r}; {advice}")
+
+
+def _reached(asked: Asked, job: StoredJob) -> bool:
+    return asked.reach.has_job(job.name, job.channel, job.definition)
 
 
 async def _shown(asked: Asked, job: StoredJob) -> api.Job:

@@ -35,6 +35,7 @@ async def steer(asked: Asked, wanted: api.Steer) -> api.Steered:
             None,
             ticket.channel,
         )
+        named = named and asked.reach.has_turn(turn.entry)
         if named and ticket.user == asked.subject.user and running and running.listening:
             await asked.parts.mail.post(running.boxes[0], "user", wanted.text)
             return api.Steered(running.record.turn_id)

@@ -69,7 +69,7 @@ async def _attach(asked: Asked, entry: Entry, names: list[str]) -> None:
 async def cancel(asked: Asked, wanted: api.Cancel) -> api.Cancelled:
     if not (wanted.turn_id or wanted.channel_id or wanted.request_id):
         raise ZinoError("bad_request", "give a turn_id, a channel_id or a request_id")
-    turns = asked.turns.cancel(asked.subject.user, wanted)
+    turns = asked.turns.cancel(asked.subject.user, wanted, asked.reach)
     if turns:
         await asyncio.wait([asked.turns.open[turn] for turn in turns])
     return api.Cancelled([turn.entry.record.turn_id for turn in turns])

@@ -1,0 +1,74 @@
+"""Tokens, which stand for a user on a connection that another account made."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from ..operation import Nothing, Op
+from ..settings import Name, Seconds
+from ..typed import Shape
+from .scope import Whose
+
+TokenName = Annotated[
+    str, Shape(64, r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", "letters, digits, '_', '.' and '-'")
+]
+TokenScope = Literal[
+    "read", "chat", "channels", "approve", "files", "memory", "jobs", "hooks", "settings"
+]
+
+
+@dataclass
+class CreateToken(Whose):
+    name: TokenName
+    scopes: list[TokenScope] | None = None
+    """None for all. So it is with the next three."""
+    channels: list[Name] | None = None
+    """Patterns."""
+    agents: list[Name] | None = None
+    """Names. The first answers a message that names none."""
+    jobs: list[Name] | None = None
+    """Patterns."""
+    seconds: Seconds | None = None
+    """Until it expires."""
+
+
+@dataclass
+class Token:
+    """It is stored: add, never reshape."""
+
+    name: str
+    user: str
+    scopes: list[TokenScope]
+    channels: list[str] | None
+    agents: list[str] | None
+    jobs: list[str] | None
+    created: float
+    expires: float | None
+    last_used: float | None = None
+    """To within an hour."""
+
+
+@dataclass
+class NewToken(Token):
+    token: str = field(kw_only=True)
+    """It is never shown again."""
+
+
+@dataclass
+class Tokens:
+    tokens: list[Token]
+
+
+@dataclass
+class NamedToken(Whose):
+    name: Name
+
+
+@dataclass
+class UseToken:
+    token: str
+
+
+TOKEN_CREATE = Op("token.create", CreateToken, NewToken, "Make a token that stands for you.")
+TOKEN_LIST = Op("token.list", Whose, Tokens, "Your tokens, without their secrets.")
+TOKEN_REVOKE = Op("token.revoke", NamedToken, Nothing, "End one, with its requests and turns.")
+TOKEN_USE = Op("token.use", UseToken, Token, "From here on, this connection acts as its user.")

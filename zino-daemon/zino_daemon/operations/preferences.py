@@ -1,0 +1,34 @@
+"""A user's own settings, kept so that they are the same in every browser."""
+
+import json
+
+from zino_common import api
+from zino_common.database import to_json
+from zino_common.errors import ZinoError
+from zino_common.operation import Nothing
+from zino_common.typed import decode
+
+from ..authority.policy import check_choices
+from .asked import Asked, Table
+
+MAX_CHARACTERS = 100_000
+
+
+async def get(asked: Asked, _: Nothing) -> api.Preferences:
+    query = "SELECT preferences FROM preferences WHERE user = ?"
+    rows = await asked.parts.database.execute(query, asked.caller.user)
+    return decode(api.Preferences, json.loads(rows[0][0]) if rows else {})
+
+
+async def put(asked: Asked, wanted: api.Preferences) -> api.Preferences:
+    if len(text := to_json(wanted)) > MAX_CHARACTERS:
+        raise ZinoError("too_large", f"your settings may hold {MAX_CHARACTERS:,} characters")
+    check_choices(asked.parts.services.settings.policy, asked.caller, wanted.mode, wanted.rules)
+    asked.reach.check_mode(wanted.mode)
+    await asked.audit("set preferences", f"mode {wanted.mode}, rules {to_json(wanted.rules)}")
+    query = "INSERT OR REPLACE INTO preferences VALUES (?, ?)"
+    await asked.parts.database.execute(query, asked.caller.user, text)
+    return wanted
+
+
+TABLE: Table = {api.PREFERENCE_GET: get, api.PREFERENCE_SET: put}

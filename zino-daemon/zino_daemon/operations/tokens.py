@@ -1,0 +1,44 @@
+"""Making, listing and revoking tokens."""
+
+import asyncio
+
+from zino_common import api
+from zino_common.database import to_json
+from zino_common.errors import ZinoError
+from zino_common.operation import Nothing
+
+from .asked import Asked, Table
+
+MAX_NAMES = 100
+
+
+async def create(asked: Asked, wanted: api.CreateToken) -> api.NewToken:
+    owner = asked.subject
+    if owner.uid is None or owner.user.startswith("#"):
+        raise ZinoError("not_found", f"{owner.user} has no account, so can have no token")
+    for key in ("scopes", "channels", "agents", "jobs"):
+        if (names := getattr(wanted, key)) is not None and not 1 <= len(names) <= MAX_NAMES:
+            raise ZinoError("bad_request", f"{key}: give 1 to {MAX_NAMES}, or leave it out for all")
+    given = {key: value for key, value in vars(wanted).items() if value and key != "name"}
+    await asked.audit("create token", f"{wanted.name} {to_json(given)}")
+    return await asked.parts.tokens.create(owner, wanted)
+
+
+async def listing(asked: Asked, _: api.Whose) -> api.Tokens:
+    return api.Tokens(await asked.parts.tokens.of(asked.subject.user))
+
+
+async def revoke(asked: Asked, wanted: api.NamedToken) -> Nothing:
+    async def end() -> None:
+        await asked.parts.tokens.revoke(*key)
+        for turn in asked.turns.open:
+            if (turn.entry.ticket.user, turn.entry.ticket.token) == key and not turn.entry.job:
+                turn.cancel()
+
+    key = (asked.subject.user, wanted.name)
+    await asked.audit("revoke token", wanted.name)
+    await asyncio.shield(end())
+    return Nothing()
+
+
+TABLE: Table = {api.TOKEN_CREATE: create, api.TOKEN_LIST: listing, api.TOKEN_REVOKE: revoke}
