@@ -9,12 +9,12 @@ GUEST_TESTS = $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE
 override MSG := $(value MSG)
 export MSG
 
-.PHONY: run test test-model bench lint wheel deb deb-vector test-deb test-qemu guest-packages system-packages clean
+.PHONY: run test test-model bench lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
 
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
 
-test: .venv/.dev .venv/mcp/.made | system-packages
+test: .venv/.dev .venv/mcp/.made | system-packages page-packages
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
 test-model: .venv/.run | system-packages
@@ -53,6 +53,9 @@ test-qemu: .venv/.dev | guest-packages
 
 guest-packages:
 	@scripts/apt-install apt-utils debian-archive-keyring lintian mmdebstrap mount
+
+page-packages:
+	@scripts/apt-install chromium libjs-highlight.js libjs-marked node-dompurify
 
 system-packages:
 	@scripts/apt-install bubblewrap ca-certificates git python3 python3-pip python3-venv
