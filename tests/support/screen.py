@@ -12,16 +12,16 @@ from .zino import PATIENCE
 class Screen:
     """zino-cli with a pseudo-terminal as its controlling one."""
 
-    def __init__(self, command, **streams):
+    def __init__(self, command, *, size=(24, 80), env=None, **streams):
         self._ours, theirs = pty.openpty()
-        termios.tcsetwinsize(theirs, (24, 80))
+        termios.tcsetwinsize(theirs, size)
         self.text, self._seen = "", 0
         # The first terminal that a session's leader opens becomes its own.
         adopt = ["bash", "-c", ': <"$0"; exec "$@"', os.ttyname(theirs)]
         self.process = subprocess.Popen(
             [*adopt, *command],
             start_new_session=True,
-            env=os.environ | {"TERM": "xterm", "NO_COLOR": ""},
+            env=os.environ | {"TERM": "xterm", "NO_COLOR": ""} | (env or {}),
             **{"stdin": theirs, "stdout": theirs, "stderr": theirs, **streams},
         )
         os.close(theirs)
@@ -49,7 +49,10 @@ class Screen:
     def _read(self):
         assert select.select([self._ours], [], [], PATIENCE)[0], self.text
         try:
-            self.text += os.read(self._ours, 65536).decode(errors="replace")
+            self._received(os.read(self._ours, 65536))
         except OSError:
             return False
         return True
+
+    def _received(self, data):
+        self.text += data.decode(errors="replace")

@@ -23,7 +23,7 @@ from . import (
 from .client import Client, Event
 from .host_loan import HostLoan
 from .output import print_json
-from .turn_view import View
+from .turn_view import PlainView, View
 
 if TYPE_CHECKING:
     from .lending import Lender
@@ -41,6 +41,12 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("-m", "--model", metavar="NAME", help="an alias, or PROVIDER/MODEL")
     add("--temperature", type=float, metavar="T")
     add("--max-tokens", type=int, metavar="N", help="the output limit of each model call")
+    add("--max-iterations", type=int, metavar="N", help="the most model calls in a turn")
+    add("--system", metavar="TEXT", help="in place of the agent's personality")
+    add("--no-tools", action="store_true", help="offer the model no tool")
+    detail = parser.add_mutually_exclusive_group().add_argument
+    detail("-v", "--verbose", action="store_true", help="show reasoning, calls and results")
+    detail("-q", "--quiet", action="store_true", help="show the answer alone")
     add("--image", action="append", metavar="FILE", help="a PNG, JPEG, GIF or WebP to show")
     add("--attach", action="append", metavar="FILE", help="a file for the workspace, to 256 MiB")
     add("--mode", choices=MODES, help="ask, deny, accept edits, or allow what needs approval")
@@ -52,13 +58,19 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("-n", "--no-stdin", action="store_true", help="don't read piped input")
 
 
-def run(options: argparse.Namespace, message: str, channel: str | None) -> int:
+def channel_for(options: argparse.Namespace, channel: str | None) -> str | None:
+    """The one named, or else the folder's with --here."""
     if options.here:
         if options.detach:
             raise ZinoError("usage", "--here can't be detached: its tools run in this process")
         if options.attach:
             raise ZinoError("usage", "with --here, copy the file into the folder; don't --attach")
-        channel = channel or here_argument.channel()
+        return channel or here_argument.channel()
+    return channel
+
+
+def run(options: argparse.Namespace, message: str, channel: str | None) -> int:
+    channel = channel_for(options, channel)
     given = "" if options.no_stdin else piped.read()
     with here_argument.lenders(options) as lenders:
         return send(options, message, channel, lenders, given)
@@ -72,7 +84,14 @@ def send(
     given: str | uploads.Upload = "",
 ) -> int:
     """One turn, to its exit status. `given` is the piped input."""
-    turn = _Turn(options, channel, lenders)
+    view = PlainView(
+        as_json=options.json,
+        as_value=options.schema is not None,
+        verbose=options.verbose,
+        quiet=options.quiet,
+    )
+    keyboard = None if options.wait or options.detach else terminal.find()
+    turn = Turn(options, channel, lenders, view, keyboard)
     if options.here and not isinstance(given, str):
         given = piped.inline(given, "with --here")
     try:
@@ -85,13 +104,13 @@ def send(
     if options.detach:
         print_json(answer) if options.json else print(answer["turn_id"])
         return exits.OK
-    turn.attendant.view.finish(answer, channel, here=options.here)
+    view.finish(answer, channel, here=options.here)
     return exits.for_stop(answer["stop_reason"])
 
 
 def follow(options: argparse.Namespace, turn_id: str) -> int:
     """Show a turn that was begun elsewhere. Ctrl-C leaves it running."""
-    attendant = _Attendant(View(as_json=options.json), terminal.find())
+    attendant = _Attendant(PlainView(as_json=options.json), terminal.find())
     with Client(options.socket) as client:
         request = client.open("turn.follow", turn_id=turn_id, user=getattr(options, "user", None))
         answer = attendant.attend(client, request)
@@ -99,15 +118,19 @@ def follow(options: argparse.Namespace, turn_id: str) -> int:
     return exits.for_stop(answer["stop_reason"])
 
 
-class _Turn:
+class Turn:
     def __init__(
-        self, options: argparse.Namespace, channel: str | None, lenders: Sequence["Lender"]
+        self,
+        options: argparse.Namespace,
+        channel: str | None,
+        lenders: Sequence["Lender"],
+        view: View,
+        keyboard: terminal.Terminal | None,
     ) -> None:
-        keyboard = None if options.wait or options.detach else terminal.find()
-        view = View(as_json=options.json, as_value=options.schema is not None)
         self.attendant = _Attendant(view, keyboard)
         self._socket: str = options.socket
         self._detach: bool = options.detach
+        self._lends = not (options.detach or options.no_tools)
         self._lenders = lenders
         self._channel = channel
         self._keyboard = keyboard
@@ -120,6 +143,9 @@ class _Turn:
             "model": options.model,
             "temperature": options.temperature,
             "max_tokens": options.max_tokens,
+            "max_iterations": options.max_iterations,
+            "system": options.system,
+            "tools": [] if options.no_tools else None,
             "images": images.read(options.image or []),
             "approvals": "wait" if options.wait else "client" if keyboard else "none",
             "mode": options.mode,
@@ -129,7 +155,7 @@ class _Turn:
             "schema": None if options.schema is None else schema_file.read(options.schema),
         }
 
-    def run(self, message: str, given: str | uploads.Upload) -> Event:
+    def run(self, message: str, given: str | uploads.Upload = "") -> Event:
         files = self._files
         if isinstance(given, str):
             message = "\n\n".join(filter(None, (message, given)))
@@ -157,7 +183,7 @@ class _Turn:
 
     @contextlib.contextmanager
     def _loan(self) -> Iterator["Loan | HostLoan | None"]:
-        if self._detach:
+        if not self._lends:
             yield None
             return
         loan: Loan | HostLoan = HostLoan(self._socket, self._keyboard, self._channel)
@@ -182,23 +208,21 @@ class _Attendant:
 
     def attend(self, client: Client, request: int, loan: "Loan | HostLoan | None" = None) -> Event:
         try:
-            with terminal.displaying(self._suspended):
+            with self.view.showing(), terminal.displaying(self.view.paused):
                 for event in client.events(request, seconds=None):
                     self.begun = True
                     if loan:
                         loan.handle(event)
                     self._unshown.append(event)
                     self._catch_up(client, wait=event["type"] == "approval")
-            if loan and self._unshown:
-                loan.end()
-                self._catch_up(client, wait=True)
+                if loan and self._unshown:
+                    loan.end()
+                    self._catch_up(client, wait=True)
         except KeyboardInterrupt:
             client.send({"id": request, "signal": "cancel"})
             with contextlib.suppress(ZinoError):
                 list(client.events(request, seconds=5))
             raise
-        finally:
-            self.view.end_line()
         return event
 
     def _catch_up(self, client: Client, *, wait: bool) -> None:
@@ -207,11 +231,6 @@ class _Attendant:
             while free and self._unshown:
                 event = self._unshown.pop(0)
                 if event["type"] == "approval":
-                    self.view.end_line()
-                    approval_prompt.attend(event, client, self._terminal)
+                    with self.view.paused():
+                        approval_prompt.attend(event, client, self._terminal)
                 self.view.show(event)
-
-    @contextlib.contextmanager
-    def _suspended(self) -> Iterator[None]:
-        self.view.end_line()
-        yield

@@ -1,7 +1,12 @@
 """Shows a turn as it happens."""
 
+import contextlib
+import json
 import shlex
 import sys
+import textwrap
+from collections.abc import Iterator
+from typing import Protocol
 
 from .client import Event
 from .output import complain, faint, harmless, print_json, visible
@@ -14,19 +19,64 @@ _STOPS = {
 }
 
 
-class View:
+class View(Protocol):
+    def showing(self) -> contextlib.AbstractContextManager[None]:
+        """Around all of a turn's events, however it ends."""
+
+    def paused(self) -> contextlib.AbstractContextManager[None]:
+        """Leaves the terminal to a prompt or a command. Any thread may call it."""
+
+    def show(self, event: Event) -> None: ...
+
+    def finish(self, answer: Event, channel: str | None, *, here: bool = False) -> None: ...
+
+
+def why_stopped(answer: Event) -> str:
+    if limit := answer.get("limit"):
+        return f"stopped at {limit}"
+    return _STOPS.get(answer["stop_reason"], "the turn was stopped")
+
+
+class PlainView:
     """On a terminal the text streams. Off one, stdout is kept for the answer alone."""
 
-    def __init__(self, *, as_json: bool, as_value: bool = False) -> None:
+    def __init__(
+        self, *, as_json: bool, as_value: bool = False, verbose: bool = False, quiet: bool = False
+    ) -> None:
         """`as_value` keeps stdout for the JSON that fits a schema, on a terminal too."""
         self._as_json = as_json
         self._as_value = as_value
-        self._streaming = sys.stdout.isatty() and not (as_json or as_value)
+        self._streaming = sys.stdout.isatty() and not (as_json or as_value or quiet)
+        self._verbose = verbose
+        self._quiet = quiet
         self._in_line = False
+        self._in_thought = False
+
+    @contextlib.contextmanager
+    def showing(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self.end_line()
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        self.end_line()
+        yield
 
     def show(self, event: Event) -> None:
+        if self._quiet:
+            return
         match event["type"]:
+            case "reasoning" if self._verbose:
+                if self._in_line:
+                    self.end_line()
+                thought = faint(harmless(event["delta"]), sys.stderr)
+                print(thought, end="", file=sys.stderr, flush=True)
+                self._in_thought = not event["delta"].endswith("\n")
             case "chunk" if self._streaming:
+                if self._in_thought:
+                    self.end_line()
                 print(harmless(event["delta"]), end="", flush=True)
                 self._in_line = not event["delta"].endswith("\n")
             case "retract" if self._streaming:
@@ -36,10 +86,16 @@ class View:
                 self._progress(f"{indent}{name}: [{inner['name']}] {inner['description']}")
             case "tool_start":
                 self._progress(f"[{event['name']}] {event['description']}")
+                if self._verbose:
+                    self._progress("  " + json.dumps(event["arguments"], ensure_ascii=False))
             case "denied":
                 self.end_line()
                 for line in event["message"].splitlines():
                     complain(visible(f"[{event['tool']}] {line}"))
+            case "tool_done" if self._verbose:
+                outcome = "done" if event["ok"] else "failed"
+                heading = f"[{event['name']}] {outcome} in {event['seconds']:.1f} s"
+                self._progress(f"{heading}\n{textwrap.indent(event['output'], '  ')}".rstrip())
             case "tool_done" if not event["ok"]:
                 self._progress(f"[{event['name']}] failed")
 
@@ -50,11 +106,10 @@ class View:
             if answer["stop_reason"] == "answer":
                 print_json(answer.get("value"))
         elif not self._streaming and answer["full_text"]:
-            print(answer["full_text"])
+            print(harmless(answer["full_text"]) if sys.stdout.isatty() else answer["full_text"])
         if (reason := answer["stop_reason"]) == "answer":
             return
-        limit = answer.get("limit")
-        complain(f"stopped at {limit}" if limit else _STOPS.get(reason, "the turn was stopped"))
+        complain(why_stopped(answer))
         if reason != "cancelled" and answer["stored"]:
             complain(f"to go on: zino-cli continue {'--here ' * here}{_as_argument(channel)}")
         elif reason != "cancelled":
@@ -63,7 +118,9 @@ class View:
     def end_line(self) -> None:
         if self._in_line:
             print(flush=True)
-        self._in_line = False
+        if self._in_thought:
+            print(file=sys.stderr, flush=True)
+        self._in_line = self._in_thought = False
 
     def _progress(self, line: str) -> None:
         self.end_line()

@@ -4,4 +4,11 @@ from zino_common.service import serve
 from .builder import Builder
 
 builder = Builder()
-serve("ctx", {ops.CONFIGURE: builder.configure, ops.BUILD_CONTEXT: builder.build})
+serve(
+    "ctx",
+    {
+        ops.CONFIGURE: builder.configure,
+        ops.BUILD_CONTEXT: builder.build,
+        ops.COMPACT_HISTORY: builder.compact,
+    },
+)

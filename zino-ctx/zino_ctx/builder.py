@@ -65,6 +65,11 @@ class Builder:
         parts = [api.PromptPart(*size) for size in sizes.items()]
         return ops.Context(exchanges, parts, any(memory.outside for memory in memories))
 
+    async def compact(self, request: Request, wanted: ops.CompactHistory) -> api.Compacted:
+        window = wanted.context_tokens
+        say = self._wording.of(request.ticket.agent, compact=window <= COMPACT_WINDOW)
+        return await history.compact(request, window, Summariser(request, say, dry=False))
+
 
 def _size(exchanges: list[Exchange]) -> int:
     return sum(map(tokens.in_prompt, exchanges))

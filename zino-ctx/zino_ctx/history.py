@@ -3,7 +3,8 @@
 import contextlib
 from dataclasses import dataclass, field, replace
 
-from zino_common import ops, tokens, utility
+from zino_common import api, ops, tokens, utility
+from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.ops import Compaction, PlacedTurn, Summary
 from zino_common.peer import Request
@@ -58,6 +59,27 @@ async def read(request: Request, context_tokens: int, used: int, summariser: Sum
     return Past(summary, shown if _size(shown) <= room else window.fit(shown, room))
 
 
+async def compact(request: Request, context_tokens: int, summariser: Summariser) -> api.Compacted:
+    """On demand: a summary takes the place of every turn that is still shown."""
+    view = await request.call(ops.VIEW, Nothing())
+    if view.history != "summaries":
+        problem = f"this channel's history is `{view.history}`, which shows no summaries"
+        raise ZinoError("bad_request", f"{problem}; send a message with --history summaries first")
+    state, budget = view.compaction, int(context_tokens * SHARES[view.history])
+    turns = await _turns(request, ops.Recent(budget * _READ_AT_MOST, since=state.covered))
+    shown = _shown(turns, state)
+    before = _size(shown) + tokens.estimate(_text(state))
+    if shown:
+        try:
+            await _summarise(state, shown, budget, summariser)
+        except NoSummary as error:
+            raise ZinoError("model_error", f"nothing was compacted: {error}") from None
+    if (after := tokens.estimate(_text(state))) >= before:
+        return api.Compacted(0, before, before)
+    await request.call(ops.SAVE_COMPACTION, state)
+    return api.Compacted(len(shown), before, after)
+
+
 async def _compacted(
     request: Request,
     state: Compaction,
@@ -65,7 +87,7 @@ async def _compacted(
     budget: int,
     summariser: Summariser,
 ) -> Compaction:
-    longest = min(budget // 10, 1000)
+    longest = _longest(budget)
     summaries = [
         s if s.text else await _rewritten(request, s, longest, summariser) for s in state.summaries
     ]
@@ -77,15 +99,30 @@ async def _compacted(
     shown = _shown(turns, state)
     if _size(shown) + tokens.estimate(_text(state)) <= budget * 5 // 8:
         return state
-    if old := shown[: len(shown) - len(_newest(shown, budget * 3 // 8))]:
+    old = shown[: len(shown) - len(_newest(shown, budget * 3 // 8))]
+    await _summarise(state, old, budget, summariser)
+    return state
+
+
+def _longest(budget: int) -> int:
+    return min(budget // 10, 1000)
+
+
+async def _summarise(
+    state: Compaction, old: list[PlacedTurn], budget: int, summariser: Summariser
+) -> None:
+    """Adds a summary of these turns to the state, and merges its summaries if they are many."""
+    summaries, longest = state.summaries, _longest(budget)
+    if old:
         text = await summariser.of(_transcripts(old), longest)
         summaries.append(Summary(0, old[0].start, old[-1].end, text))
-    if tokens.estimate(_text(state)) > budget // 4 and len(summaries) > 1:
+    # One that awaits rewriting would be lost in a merge.
+    whole = all(summary.text for summary in summaries)
+    if whole and tokens.estimate(_text(state)) > budget // 4 and len(summaries) > 1:
         merged = summaries[: max(len(summaries) - 1, 2)]
         text = await summariser.of([summary.text for summary in merged], longest)
         level = max(summary.level for summary in merged) + 1
         summaries[: len(merged)] = [Summary(level, merged[0].start, merged[-1].end, text)]
-    return state
 
 
 async def _rewritten(

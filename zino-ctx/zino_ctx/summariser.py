@@ -35,7 +35,7 @@ class Summariser:
         for key in [key for key, until in _resting.items() if until < now]:
             del _resting[key]
         if (key := (ticket.owner, ticket.channel or ticket.turn_id)) in _resting:
-            raise NoSummary
+            raise NoSummary("summarising has just failed here; try again in five minutes")
         try:
             batches = _batches(pieces, await utility.room(self._request))
             texts = [await self._once(batch, longest) for batch in batches]
@@ -43,7 +43,7 @@ class Summariser:
         except ZinoError as error:
             log.warning("going on without a summary: %s", error.code)
             _resting[key] = now + REST_SECONDS
-            raise NoSummary from None
+            raise NoSummary(error.message) from None
 
     async def _once(self, text: str, longest: int) -> str:
         instruction = self._say("summarise", words=str(max(longest // 2, 10)))

@@ -114,6 +114,21 @@ class Expired:
     channel_ids: list[str]
 
 
+@dataclass
+class Compact(InChannel):
+    model: Name | None = None
+    """Whose window the summary is sized for."""
+
+
+@dataclass
+class Compacted:
+    turns: int
+    """How many a summary now stands for; none if that would have saved nothing."""
+    tokens_before: int
+    tokens_after: int
+
+
+COMPACT = Op("channel.compact", Compact, Compacted, "Summarise a channel's past now.", None, None)
 CHANNEL_SEARCH = Op(
     "channel.search", SearchChannels, FoundTurns, "The turns that match, best first.", None, 120
 )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..api import (
+    Compacted,
     Instructions,
     PromptPart,
 )
@@ -58,6 +59,14 @@ class Context:
     """Whether it recalls outside content."""
 
 
+@dataclass
+class CompactHistory:
+    context_tokens: int
+
+
+COMPACT_HISTORY = Op(
+    "context.compact", CompactHistory, Compacted, "Summarise all of the past.", None, None
+)
 FIND_ROLE = Op("role.find", FindRole, Role, "Fails with `not_found`, naming the nearest.")
 BUILD_SYSTEM = Op("system.build", BuildSystem, System, "The system prompt's sections.")
 BUILD_CONTEXT = Op(

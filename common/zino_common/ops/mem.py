@@ -96,7 +96,7 @@ class Consolidated:
 
 
 VIEW = Op("channel.view", Nothing, View, "How the ticket's channel is shown to the model.")
-SAVE_COMPACTION = Op("channel.compact", Compaction, Nothing, "Replace its compaction.")
+SAVE_COMPACTION = Op("compaction.save", Compaction, Nothing, "Replace its compaction.")
 RECALL = Op("memory.recall", Recall, Matches, "Only what bears on a message.", None, 120)
 SOFT = Op("memory.soft", Nothing, Soft, "What stands in the project's system prompt.")
 CONSOLIDATE = Op("memory.consolidate", Nothing, Consolidated, "Draw on one batch.", None, None)

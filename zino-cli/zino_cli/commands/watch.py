@@ -6,7 +6,7 @@ import sys
 from .. import exits
 from ..client import Client, Event
 from ..output import complain, faint, print_json, visible
-from ..turn_view import View
+from ..turn_view import PlainView
 from . import channel_argument, user_argument
 
 _MESSAGE_SHOWN = 200
@@ -19,7 +19,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    channel, ended, view = channel_argument.value(options), 0, View(as_json=False)
+    channel, ended, view = channel_argument.value(options), 0, PlainView(as_json=False)
     with Client(options.socket) as client:
         request = client.open("channel.watch", channel_id=channel, user=options.user)
         for event in client.events(request, None):
@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
     return exits.OK
 
 
-def _show(view: View, event: Event, channel: str) -> None:
+def _show(view: PlainView, event: Event, channel: str) -> None:
     match event["type"]:
         case "watching":
             _note(f"watching {channel}")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from zino_common.errors import ZinoError
 
+from .. import terminal
 from ..client import Client, Event
 from ..output import complain
 from . import Lender, Outcome
@@ -75,7 +76,8 @@ class _Errand:
         except ZinoError as error:
             outcome = Outcome(False, error.message)
             if not self._over:
-                complain(error.message)
+                with terminal.taken():
+                    complain(error.message)
         finally:
             # If this fails the turn is over, and its own connection says why.
             with contextlib.suppress(ZinoError):

@@ -1,0 +1,1 @@
+"""The terminal chat. Only this package loads rich and prompt_toolkit."""
