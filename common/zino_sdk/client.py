@@ -4,7 +4,7 @@ import asyncio
 import base64
 import contextlib
 import os
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 from types import SimpleNamespace
@@ -37,12 +37,14 @@ class Request:
             del event["id"]
             yield event
 
-    async def upload(self, content: bytes | Iterable[bytes]) -> None:
-        """Stream one file in."""
-        for block in [content] if isinstance(content, bytes) else content:
+    async def upload(self, content: bytes | Iterable[bytes] | AsyncIterable[bytes]) -> None:
+        """Stream one file in. It stops early if the request has ended."""
+        async for block in _blocks(content):
             for start in range(0, len(block), _PIECE_BYTES):
                 piece = block[start : start + _PIECE_BYTES]
                 await self._stream.send(base64.b64encode(piece).decode())
+            if self._stream.outcome is not None:
+                return
         await self._stream.send(None)
 
     async def result(self) -> Fields:
@@ -52,6 +54,15 @@ class Request:
         except ZinoError as error:
             raise classified(error) from None
         return {key: value for key, value in done.items() if key not in ("id", "type")}
+
+
+async def _blocks(content: bytes | Iterable[bytes] | AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    if isinstance(content, AsyncIterable):
+        async for block in content:
+            yield block
+    else:
+        for block in [content] if isinstance(content, bytes) else content:
+            yield block
 
 
 class Client:

@@ -1,1 +1,1 @@
-"""The REST server and the web page: a client of the daemon for those who hold a token."""
+"""ZINO over HTTP: a plain client of the daemon's socket. Nothing here is public but the routes."""
