@@ -91,6 +91,14 @@ def test_roots_token_sees_no_other_user(host):
     assert "From a job." in str(host.model.messages)
     assert "narwhal" not in str(host.model.messages)
 
+    own = {"id": 1, "op": "job.add", "name": "own", "definition": made["definition"]}
+    host.run(shlex.join(["python3", "-c", ON_SOCKET, json.dumps(own)]))
+    assert http(host, root, "/v1/jobs/own/runs", {"input": "The word?"})[0] == 200
+    assert "The word?" in str(host.model.messages)
+    assert "narwhal" not in str(host.model.messages)
+    host.run("zino-cli jobs run -n own")
+    assert "narwhal" in str(host.model.messages)
+
 
 @pytest.mark.parametrize(
     "message",

@@ -100,9 +100,12 @@ class Run:
             await self._report()
         await self._store.save(self.job, [self.progress], settled=True)
 
+    async def _owner(self) -> Caller:
+        return await behind(self.job.owner, self.progress.token or self.job.token)
+
     async def _do(self) -> None:
         record, progress, definition = self.record, self.progress, self._definition
-        owner = await behind(self.job.owner, self.job.token)
+        owner = await self._owner()
         owners.require(self.job, owner)
         if progress.message is None:
             added = [f"Input:\n{progress.input}"] if progress.input else []
@@ -196,7 +199,7 @@ class Run:
     async def _report(self) -> None:
         """Each way is tried, whatever became of the others."""
         record, definition, parts = self.record, self._definition, self._parts
-        owner = await behind(self.job.owner, self.job.token)
+        owner = await self._owner()
         marks = [entry.mark for entry in self._entries if entry.mark]
         entry = self._errand_entry(owner)
         # A turn that ended well is in the channel already.

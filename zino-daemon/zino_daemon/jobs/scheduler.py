@@ -120,6 +120,7 @@ class Scheduler:
         given: str | None = None,
         approvals: Approvals = "none",
         listener: Listener | None = None,
+        token: str | None = None,
     ) -> Run:
         """Returns once the run is stored."""
 
@@ -128,6 +129,7 @@ class Scheduler:
                 self._require(job)
                 run = self._new_run(job, "trial" if trial else "demand", time.time())
                 run.progress.input, run.listener = given, listener
+                run.progress.token = token
                 run.approvals = approvals if trial else "none"
                 await self.store.save(job, [run.progress])
                 self._launch(run)

@@ -50,6 +50,8 @@ class Progress:
     message: str | None = None
     """Set once the check is behind it."""
     seen: str | None = None
+    token: str | None = None
+    """The one that started it."""
 
 
 class Store:

@@ -80,6 +80,7 @@ async def run(asked: Asked, wanted: api.RunJob) -> api.JobRun:
         given=wanted.input,
         approvals=wanted.approvals,
         listener=events.put_nowait if own else None,
+        token=caller.token,
     )
     record = started.record
     ending = asyncio.create_task(scheduler.ended(started))
