@@ -1,0 +1,92 @@
+// One message and its answer, from the history or from the stream.
+
+import { refresh } from "../activity.js";
+import { get, path, url } from "../api.js";
+import { announce, button, copyButton } from "../controls.js";
+import { fill, h } from "../dom.js";
+import { cost, count, joined } from "../format.js";
+import { Steps } from "./steps.js";
+import { fork, showChanges } from "./workspace.js";
+
+const RETRY = 3000;
+const STOPS = {
+  cancelled: "Stopped.",
+  max_iterations: "Stopped at the limit of steps.",
+  budget: "Stopped by the budget.",
+  loop: "Stopped, because it was going in circles.",
+};
+
+export class Turn {
+  ended = false;
+
+  constructor(channel, { turn_id, message, images }) {
+    Object.assign(this, { channel, id: turn_id, steps: new Steps(channel) });
+    this.message = h("div.message.verbatim", message, images > 0 && h("small", `\nWith ${count(images, "picture")}`));
+    this.foot = h("footer.row.wrap", h("span.spinner"), h("small", "Working…"));
+    this.element = h("article.turn", h("h2.unseen", "You"), this.message, h("h2.unseen", "ZINO"), this.steps.element, this.foot);
+  }
+
+  #clear() {
+    const old = this.steps.element;
+    this.steps = new Steps(this.channel);
+    old.replaceWith(this.steps.element);
+  }
+
+  recall(past) {
+    this.#clear();
+    for (const step of past.steps) this.steps.recall(step);
+    this.#end(past);
+  }
+
+  #end({ stop_reason, error, usage, limit }) {
+    this.ended = true;
+    this.steps.end();
+    if (error) this.foot.before(h("p.problem.verbatim", error));
+    if (STOPS[stop_reason]) this.foot.before(h("p.notice", joined(STOPS[stop_reason], limit)));
+    const tokens = usage ? usage.input_tokens + usage.output_tokens : 0;
+    fill(this.foot,
+      tokens > 0 && h("small", joined(`${usage.estimated ? "about " : ""}${count(tokens, "token")}`, usage.cost != null && `cost ${cost(usage.cost)}`)),
+      this.steps.lastText && copyButton(() => this.steps.lastText.trim()),
+      this.element.querySelector(".call") && button("Changes", () => showChanges(this.channel, this.id), "quiet"),
+      button("Fork", () => fork(this.channel, this.id), "quiet"));
+  }
+
+  /** Shows the turn from its start as it runs, and resolves at its end. */
+  async follow(signal) {
+    let last;
+    while (!(last = await this.#stream(signal))) await new Promise((resolve) => setTimeout(resolve, RETRY));
+    // Of a turn that was over before we asked, the stream has only the end.
+    const history = !this.heard && (await get(path`channels/${this.channel}/history`).catch(() => null));
+    const past = history?.turns?.find((turn) => turn.turn_id === this.id);
+    if (past) this.recall(past);
+    else {
+      if (!this.heard && last.full_text) this.steps.chunk({ delta: last.full_text });
+      this.#end(last.type === "error" ? { error: last.message } : last);
+    }
+    announce(last.message ?? STOPS[last.stop_reason] ?? last.full_text.slice(0, 1000));
+  }
+
+  /** Resolves to the last event, or to null if the browser has given up. Never, once aborted. */
+  #stream(signal) {
+    return new Promise((resolve) => {
+      if (signal.aborted) return;
+      const source = new EventSource(url(path`turns/${this.id}/events`));
+      signal.addEventListener("abort", () => source.close());
+      source.onerror = () => source.readyState === EventSource.CLOSED && resolve(null);
+      source.onmessage = ({ data }) => {
+        const event = JSON.parse(data);
+        if (event.type === "done" || event.type === "error") {
+          source.close();
+          resolve(event);
+        } else if (event.type === "accepted") {
+          this.heard = true;
+          this.#clear();
+        } else if (event.type === "approval" || event.type === "decided") {
+          // A replay may hold many, so they share one look.
+          clearTimeout(this.look);
+          this.look = setTimeout(() => refresh(false), 30);
+        } else this.steps.take(event);
+      };
+    });
+  }
+}

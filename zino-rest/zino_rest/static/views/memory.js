@@ -1,0 +1,82 @@
+// A project's rules, notes and memories.
+
+import { get, post, remove } from "../api.js";
+import { ask, badge, button, field, form, iconButton, toast } from "../controls.js";
+import { fill, h } from "../dom.js";
+import { count, joined, when } from "../format.js";
+import { project, projectPicker } from "../projects.js";
+import { entry, list, oneLine, page, panel } from "./panel.js";
+
+const SHOWN = 50;
+const here = (fields) => ({ project: project(), ...fields });
+
+/** The new text goes in before the old comes out, so that a failure loses nothing. */
+function editButton(noun, old, maxlength, replace) {
+  const save = ({ text }) => text.trim() === old || replace(text.trim());
+  return button("Edit", () => ask(`Edit the ${noun}`, "Save", save, field("Text", h("textarea", { name: "text", rows: 4, required: true, maxlength }, old))), "quiet");
+}
+
+function rules() {
+  const change = (request) => request.finally(card.reload);
+  const replace = async (old, text) => {
+    const now = await post("rules", here({ text }));
+    if (now.rules.includes(old) && now.rules.length > 1) await remove("rules", here({ text: old }));
+  };
+  const card = panel("Rules", "How ZINO should behave. A new rule replaces those that it conflicts with.", async () => {
+    const [current, ...earlier] = (await get("rules", here())).versions;
+    return [
+      list(current?.rules ?? [], "No rules yet.", (old, index) => [entry(old),
+        editButton("rule", old, 500, (text) => change(replace(old, text))),
+        iconButton("close", `Remove rule ${index + 1}`, () => change(remove("rules", here({ text: old }))))]),
+      earlier.length > 0 && h("details", h("summary", "Earlier versions"), list(earlier, "", ({ version, time, rules }) => [
+        entry(rules.join("\n") || "No rules.", joined(`Version ${version}`, when(time))),
+        button("Restore", () => change(post("rules/revert", here({ version }))), "quiet")])),
+    ];
+  }, oneLine("A new rule", "Add", 500, (text) => change(post("rules", here({ text })))));
+  return card;
+}
+
+function notes() {
+  const add = (text) => post("notes", here({ text }));
+  const drop = (text) => remove("notes", here({ text }));
+  const card = panel("Notes", "Facts that stand in every prompt.", async () =>
+    list((await get("notes", here())).notes, "No notes yet.", (old, index) => [entry(old),
+      editButton("note", old, 500, (text) => add(text).then(() => drop(old)).finally(card.reload)),
+      iconButton("close", `Remove note ${index + 1}`, () => drop(old).then(card.reload))]),
+  oneLine("A new note", "Add", 500, (text) => add(text).then(card.reload)));
+  return card;
+}
+
+function memories(reloadAll) {
+  const query = h("input.grow", { type: "search", placeholder: "Search memories", "aria-label": "Search memories" });
+  const save = (text) => post("memories", here({ text }));
+  const drop = (id) => remove("memories", here({ ids: [id] }));
+  const forget = async ({ text }) => {
+    const removed = await post("memories/forget", here({ text }));
+    toast(`Erased it from ${count(Object.values(removed).reduce((sum, number) => sum + number), "place")}.`);
+    reloadAll();
+  };
+  const card = panel("Memories", `Recalled when they bear on a message. These are the newest ${SHOWN}, or the best matches.`, async () => {
+    const wanted = here({ limit: SHOWN, kinds: ["exchange", "fact", "solution"] });
+    const { results } = await (query.value.trim() ? get("memories/search", { ...wanted, query: query.value }) : get("memories", wanted));
+    return [
+      list(results, "Nothing found.", (memory) => [
+        h("div.grow", h("div.verbatim.folded", [memory.user, memory.assistant].filter(Boolean).join("\n")), h("small", joined(memory.kind, memory.source, when(memory.time)))),
+        memory.outside && badge("outside", "warn"),
+        memory.kind === "fact" && editButton("fact", memory.assistant, 8000, (text) => save(text).then(() => drop(memory.id)).finally(card.reload)),
+        iconButton("close", "Delete this memory", () => ask("Delete the memory?", "Delete", () => drop(memory.id).then(card.reload), h("p.verbatim", memory.assistant || memory.user)))]),
+      h("div", button("Forget a text…", () => ask("Forget a text", "Erase", forget,
+        field("Text", h("input", { name: "text", required: true, minlength: 3, maxlength: 500 }), "It is erased from this project's memories, notes, rules and chats, for good.")), "danger")),
+    ];
+  }, oneLine("A fact to remember", "Save", 8000, (text) => save(text).then(card.reload)),
+  form("row", () => card.reload(), query, h("button", "Search")));
+  return card;
+}
+
+export default function memory({ title, tools, body }) {
+  const reloadAll = () => cards.forEach((card) => card.reload());
+  const cards = [rules(), notes(), memories(reloadAll)];
+  title("Memory");
+  fill(tools, projectPicker(reloadAll));
+  page(body, ...cards);
+}
