@@ -37,6 +37,8 @@ class FrontDoor:
         try:
             session.count_for(uid)
             await self._converse(connection, session)
+        except asyncio.CancelledError:
+            pass  # The daemon is ending, and Python 3.11 logs a cancelled handler as a fault.
         except Exception as error:
             failure = logs.explained(error, "serving a client")
             connection.send({"type": "error", "code": failure.code, "message": failure.message})
