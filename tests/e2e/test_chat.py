@@ -75,7 +75,7 @@ def test_approvals_and_host_commands_take_the_terminal(zino, chat, tmp_path):
     (tmp_path / "XDG_CONFIG_HOME/zino/policy.yaml").write_text(policy)
     zino.model.script(
         call("write", path="a.txt", content="hello\n"),
-        call("host_run", command='echo "$((6 * 7))?"; read -r word; echo "got-$word"'),
+        call("host_run", command='echo "$((6 * 7))?"; read -r word </dev/tty; echo "got-$word"'),
         "Both done.",
     )
     screen = chat("chat", "Go.", rows=50)
@@ -83,7 +83,7 @@ def test_approvals_and_host_commands_take_the_terminal(zino, chat, tmp_path):
     screen.sees("got-$word").sees("[y] once, [N] no:").type("y\n")
     screen.sees("42?").type("tea\n")
     shown = screen.sees(" out · ").ready().shown
-    assert re.search(r"no: y\n(.*\n)*✓ write(.*\n)*got-tea\n(.*\n)*✓ host_run", shown)
+    assert re.search(r"no: y\n(.*\n)*✓ write(.*\n)*tea\n  got-tea\n(.*\n)*✓ host_run", shown), shown
     assert "Ctrl-C stops" not in shown
     assert "+hello" in screen.say("/diff", "added a.txt")
 
@@ -107,6 +107,16 @@ def test_ctrl_c_stops_the_turn_and_not_the_chat(zino, chat):
     assert "OK." in screen.say("Four.")
     assert "never sent" not in last_message(zino)
     assert screen.leave() == 0
+
+
+def test_a_terminated_chat_gives_the_cursor_back(zino, chat):
+    zino.model.script(bash("sleep 600"))
+    screen = chat("chat", "Go.").sees("sleep 600")
+    assert screen.terminal.cursor.hidden
+    screen.process.terminate()
+    assert (screen.status(), screen.terminal.cursor.hidden) == (143, False)
+    for turn in zino.op("turn.list")["turns"]:
+        zino.op("turn.cancel", turn_id=turn["turn_id"])
 
 
 def test_slash_commands_and_their_completion(zino, chat, tmp_path, channel):

@@ -72,7 +72,10 @@ def _question(approval: Event) -> str:
     if approval["kind"] == "question":
         return "Your answer (Enter for none): "
     labels = [label for scope, (label, _) in _CHOICES.items() if scope in approval["scopes"]]
-    return f"Allow? {', '.join([*labels, '[N] no'])}: "
+    labels.append("[N] no")
+    line = f"Allow? {', '.join(labels)}: "
+    fits = len(line) < approval_view.screen(sys.stderr).columns
+    return line if fits else "\n  ".join(["Allow?", *labels]) + ": "
 
 
 def _decision(approval: Event, reply: str) -> Event:

@@ -1,10 +1,11 @@
 """Lines that go to the scrollback for good, and a few below them that are drawn over in place.
 
-The cursor rests at the start of the latter, so that neither a resize nor a stray line from
+The hidden cursor rests at the start of the latter, so that neither a resize nor a stray line from
 elsewhere can make a redraw eat what was printed before.
 """
 
 import os
+import signal
 import sys
 import termios
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from rich.text import Text
 from ..output import harmless
 
 _CLEAR_LINE, _CLEAR_BELOW = "\x1b[2K", "\x1b[J"
+_HIDE_CURSOR, _SHOW_CURSOR = "\x1b[?25l", "\x1b[?25h"
 _LOCAL_MODES = 3
 
 
@@ -36,6 +38,7 @@ class Canvas:
         before, self._live = self._live, below
         if not lines and below == before:
             return
+        was_live = bool(before)
         out = ["\r" + _CLEAR_BELOW] if lines and before else []
         out += [f"{line}\n" for line in lines]
         before = [] if lines else before
@@ -47,8 +50,19 @@ class Canvas:
             out.append("\r" + _CLEAR_BELOW)
         if below:
             out.append(f"\r\x1b[{len(below)}A")
+        if below or was_live:
+            out = [_HIDE_CURSOR, *out] if below else [*out, _SHOW_CURSOR]
         sys.stdout.write("".join(out))
         sys.stdout.flush()
+
+    def suspend(self, *_: object) -> None:
+        """Handles Ctrl-Z, which must leave the shell a cursor."""
+        if self._live:
+            os.write(sys.stdout.fileno(), f"\r{_CLEAR_BELOW}{_SHOW_CURSOR}".encode())
+        handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTSTP)
+        signal.signal(signal.SIGTSTP, handler)
+        self._live = []
 
     def echo(self, wanted: bool) -> None:
         """While it is off, what is typed waits unseen for the next prompt."""

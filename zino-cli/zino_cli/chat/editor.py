@@ -35,7 +35,7 @@ class Editor:
             history=history,
             completer=_SlashCompleter(choices),
             complete_in_thread=True,
-            reserve_space_for_menu=5,
+            reserve_space_for_menu=7,
             key_bindings=_keys(),
             enable_open_in_editor=True,
             enable_suspend=True,

@@ -4,6 +4,8 @@ import argparse
 import contextlib
 import os
 import shlex
+import signal
+import sys
 
 from rich.text import Text
 
@@ -32,6 +34,9 @@ def talk(options: argparse.Namespace, first: str, channel: str | None) -> int:
         status = client.call("status")
     with here_argument.lenders(options) as lenders:
         chat = Conversation(options, channel, lenders)
+        # Whatever ends or suspends a turn, the terminal gets its echo and cursor back.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        signal.signal(signal.SIGTSTP, chat.canvas.suspend)
         commands, history = Commands(chat), PrivateHistory()
         editor = Editor(history, commands.choices, coloured=chat.canvas.coloured)
         _greet(chat, options.model or status["model"])

@@ -123,7 +123,7 @@ class Commands:
         used, window = sum(part["tokens"] for part in parts), shown["context_tokens"]
         full = min(-(-_BAR * used // window), _BAR)
         bar = Text.assemble(("█" * full, "cyan"), ("░" * (_BAR - full), "dim"))
-        self._chat.say(bar + f" {used:,} of {window:,} tokens")
+        self._chat.say("", bar, f"{used:,} of {window:,} tokens", style="")
 
     def _compact(self, _: str) -> None:
         canvas = self._chat.canvas
