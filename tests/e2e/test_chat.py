@@ -46,6 +46,8 @@ def chat(zino):
     yield lambda *words, **more: opened.append(Chat(zino.cli_command(*words), **more)) or opened[-1]
     for each in opened:
         each.close()
+    for turn in zino.op("turn.list")["turns"]:
+        zino.op("turn.cancel", turn_id=turn["turn_id"])
 
 
 def last_message(zino):
@@ -75,12 +77,12 @@ def test_approvals_and_host_commands_take_the_terminal(zino, chat, tmp_path):
     (tmp_path / "XDG_CONFIG_HOME/zino/policy.yaml").write_text(policy)
     zino.model.script(
         call("write", path="a.txt", content="hello\n"),
-        call("host_run", command='echo "$((6 * 7))?"; read -r word </dev/tty; echo "got-$word"'),
+        call("host_run", command='echo $((6 * 7))? >/dev/tty; sed "s/^/got-/;q" /dev/tty'),
         "Both done.",
     )
     screen = chat("chat", "Go.", rows=50)
     screen.sees("| +hello").sees("Allow?").type("y\n")
-    screen.sees("got-$word").sees("[y] once, [N] no:").type("y\n")
+    screen.sees("s/^/got-/").sees("[y] once, [N] no:").type("y\n")
     screen.sees("42?").type("tea\n")
     shown = screen.sees(" out · ").ready().shown
     assert re.search(r"no: y\n(.*\n)*✓ write(.*\n)*tea\n  got-tea\n(.*\n)*✓ host_run", shown), shown
@@ -109,14 +111,26 @@ def test_ctrl_c_stops_the_turn_and_not_the_chat(zino, chat):
     assert screen.leave() == 0
 
 
+def test_ctrl_c_at_a_question_or_in_a_host_command_leaves_the_chat_usable(zino, chat):
+    command = call("host_run", command="echo $((6 * 7))? >/dev/tty; sleep 600")
+    zino.model.script(command)
+    screen = chat("chat", "Go.", rows=50)
+    screen.sees("[N] no:").type("\x03")
+    screen.sees("Stopped.").ready()
+    zino.model.script(command)
+    screen.type("Again.\r")
+    screen.waits_for(lambda: screen.shown.count("[N] no:") == 2).type("y\n")
+    screen.sees("42?").type("\x03")
+    screen.waits_for(lambda: screen.shown.count("Stopped.") == 2)
+    assert "OK." in screen.say("Still there?")
+
+
 def test_a_terminated_chat_gives_the_cursor_back(zino, chat):
     zino.model.script(bash("sleep 600"))
     screen = chat("chat", "Go.").sees("sleep 600")
     assert screen.terminal.cursor.hidden
     screen.process.terminate()
     assert (screen.status(), screen.terminal.cursor.hidden) == (143, False)
-    for turn in zino.op("turn.list")["turns"]:
-        zino.op("turn.cancel", turn_id=turn["turn_id"])
 
 
 def test_slash_commands_and_their_completion(zino, chat, tmp_path, channel):

@@ -45,8 +45,9 @@ def test_a_string_stays_a_string_across_the_parts_of_long_code():
     assert lines[1].spans == lines[30].spans != laid_out("```python\nimport os")[0].spans
 
 
-def test_deep_nesting_keeps_its_text():
-    assert "deep" in "".join(line.plain for line in laid_out("*" * 1900 + "deep" + "*" * 1900))
+@pytest.mark.parametrize("mark", ["*", "> ", "- "])
+def test_deep_nesting_keeps_its_text(mark):
+    assert "deep" in "".join(line.plain for line in laid_out(mark * 900 + "deep" + mark * 900))
 
 
 def test_only_unsettled_text_can_be_retracted():

@@ -1,5 +1,7 @@
 """Lays Markdown out as lines. rich's own has no tables in Debian 12, and drops HTML unseen."""
 
+import contextlib
+
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 from rich import box
@@ -23,6 +25,8 @@ _ALIGNMENTS: dict[object, JustifyMethod] = {
     "text-align:center": "center",
 }
 _NARROWEST = 8
+_DEEPEST = 18
+"""The parser drops what is nested much deeper, so such text is shown as written."""
 
 
 class Layout:
@@ -33,10 +37,11 @@ class Layout:
         width = self._console.width
         if block.language is not None:
             return self._code(block.text, block.language, width, block.context)
-        try:
-            return self._blocks(Node(_PARSER.parse(block.text)), width)
-        except RecursionError:
-            return self.wrapped(Text(harmless(block.text)), width)
+        with contextlib.suppress(RecursionError):
+            tokens = _PARSER.parse(block.text)
+            if all(token.level < _DEEPEST for token in tokens):
+                return self._blocks(Node(tokens), width)
+        return self.wrapped(Text(harmless(block.text)), width)
 
     def wrapped(self, text: Text, width: int) -> list[Text]:
         lines = list(text.wrap(self._console, max(width, _NARROWEST), overflow="fold"))
