@@ -6,6 +6,7 @@ aiohttp's versions differ in both.
 import asyncio
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 from aiohttp import web
 
@@ -16,27 +17,27 @@ from . import errors
 
 MAX_CONNECTIONS = 512
 PATIENCE = 30.0
-"""Seconds for sending a request's headers, and for making room to take more of an answer."""
+"""Seconds for sending a request's headers, and for taking more of an answer."""
 
 
 class HttpConnection(web.RequestHandler):
     def __init__(self, server: web.Server) -> None:
         # No access log, as paths hold the names of users' things.
         loop = asyncio.get_running_loop()
-        super().__init__(server, loop=loop, access_log=None, auto_decompress=False)
+        super().__init__(server, loop=loop, access_log=None, auto_decompress=False)  # type: ignore[arg-type]
         self._all = server
         self._serving: asyncio.Task[object] | None = None
-        self._deadlines: dict[str, asyncio.TimerHandle] = {}
+        self._deadline: asyncio.TimerHandle | None = None
 
     @contextlib.contextmanager
     def serving(self) -> Iterator[None]:
-        self._got("headers")
+        self._stop_waiting()
         self._serving = asyncio.current_task()
         try:
             yield
         finally:
             self._serving = None
-            self._expect("headers")
+            self._wait_for_client()
 
     def drop(self) -> None:
         if self.transport:
@@ -44,24 +45,26 @@ class HttpConnection(web.RequestHandler):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._expect("headers")
+        self._wait_for_client()
         if len(self._all.connections) > MAX_CONNECTIONS:
             self.drop()
 
     def connection_lost(self, exc: BaseException | None) -> None:
         super().connection_lost(exc)
-        for awaited in list(self._deadlines):
-            self._got(awaited)
+        self._stop_waiting()
         if self._serving:
             self._serving.cancel()
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._expect("room")
+        self._wait_for_client()
 
     def resume_writing(self) -> None:
         super().resume_writing()
-        self._got("room")
+        if self._serving:
+            self._stop_waiting()
+        else:
+            self._wait_for_client()
 
     def handle_error(
         self,
@@ -78,14 +81,28 @@ class HttpConnection(web.RequestHandler):
         response.force_close()
         return response
 
-    def _expect(self, awaited: str) -> None:
-        self._got(awaited)
-        if self.transport:
-            self._deadlines[awaited] = asyncio.get_running_loop().call_later(PATIENCE, self.drop)
+    async def finish_response(
+        self, request: web.BaseRequest, resp: web.StreamResponse, start_time: Any
+    ) -> Any:
+        if resp.status == 417:  # aiohttp makes this one before any middleware runs.
+            resp = errors.response(ZinoError("bad_request", "Expect: must be 100-continue"))
+        return await super().finish_response(request, resp, start_time)
 
-    def _got(self, awaited: str) -> None:
-        if deadline := self._deadlines.pop(awaited, None):
-            deadline.cancel()
+    def _wait_for_client(self) -> None:
+        self._stop_waiting()
+        if self.transport:
+            unsent = self.transport.get_write_buffer_size()
+            self._deadline = asyncio.get_running_loop().call_later(PATIENCE, self._overdue, unsent)
+
+    def _stop_waiting(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+
+    def _overdue(self, unsent: int) -> None:
+        if self.transport and self.transport.get_write_buffer_size() < unsent:
+            self._wait_for_client()
+        else:
+            self.drop()
 
 
 def connection_of(request: web.Request) -> HttpConnection:

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from support.rest import Rest
+from support.zino import eventually
 from zino_rest.routes import ROUTES
 
 OWN_PAGE = {"X-Zino-Request": "1"}
@@ -93,6 +94,12 @@ def test_errors_have_one_shape(rest, line, body, expected):
     assert refusal(rest.http.request(*line.split(), content=body)) == expected
 
 
+@pytest.mark.parametrize("header", ["Expect", "Content-Encoding"])
+def test_a_header_that_cannot_be_honoured_is_refused(rest, header):
+    response = rest.http.put("/v1/preferences", headers={header: "gzip"})
+    assert refusal(response) == (400, "bad_request")
+
+
 def test_a_body_cannot_choose_another_operation(rest):
     answer = rest.http.post("/v1/turns/x/cancel", json={"op": "token.list"})
     assert answer.json() == {"turn_ids": []}
@@ -119,6 +126,22 @@ def test_a_slow_client_is_dropped(strict, ending, answer):
     head = f"POST /v1/notes HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {strict.token}\r\n"
     with strict.raw((head + ending).encode()) as sent:
         assert answer in sent.makefile().read()
+
+
+def test_a_client_that_stops_reading_is_dropped(strict, channel):
+    path, size = f"/v1/channels/{channel}/file?path=big", 20_000_000
+    assert strict.http.put(path, content=bytes(size)).is_success
+    head = f"GET {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {strict.token}"
+    with strict.raw(f"{head}\r\n\r\n".encode()) as sent:
+        assert sent.recv(12) == b"HTTP/1.1 200"
+
+        def dropped():
+            try:
+                sent.send(b"\r\n")
+            except ConnectionError:
+                return True
+
+        eventually(dropped)
 
 
 def test_each_token_has_a_rate_and_guessing_shuts_out_nobody_who_is_in(_served):
