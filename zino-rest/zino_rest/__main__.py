@@ -12,7 +12,7 @@ _ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+)):([0-9]{1,5})")
 def _address(text: str) -> tuple[str, int]:
     found = _ADDRESS.fullmatch(text)
     if not found or int(found[3]) > 65535:
-        raise argparse.ArgumentTypeError(f"must be like 127.0.0.1:8080 or [::1]:8080, not {text!r}")
+        raise argparse.ArgumentTypeError(f"must be like 127.0.0.1:8470 or [::1]:8470, not {text!r}")
     return found[1] or found[2], int(found[3])
 
 
@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--listen",
         type=_address,
-        default="127.0.0.1:8080",
+        default="127.0.0.1:8470",
         metavar="HOST:PORT",
         help="(%(default)s)",
     )

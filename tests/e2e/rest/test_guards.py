@@ -128,9 +128,9 @@ def test_a_slow_client_is_dropped(strict, ending, answer):
         assert answer in sent.makefile().read()
 
 
-def test_a_client_that_stops_reading_is_dropped(strict, channel):
+def test_a_client_that_stops_reading_is_dropped(rest, strict, channel):
     path, size = f"/v1/channels/{channel}/file?path=big", 20_000_000
-    assert strict.http.put(path, content=bytes(size)).is_success
+    assert rest.http.put(path, content=bytes(size)).is_success
     head = f"GET {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {strict.token}"
     with strict.raw(f"{head}\r\n\r\n".encode()) as sent:
         assert sent.recv(12) == b"HTTP/1.1 200"
