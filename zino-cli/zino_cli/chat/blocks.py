@@ -28,6 +28,15 @@ class Blocks:
     def __init__(self) -> None:
         self._reset()
 
+    def _reset(self) -> None:
+        self._settled: list[Block] = []
+        self._lines: list[str] = []
+        self._size = 0
+        self._partial = ""
+        self._continues = False
+        self._fence: re.Match[str] | None = None
+        self._context = deque[str](maxlen=_CONTEXT_LINES)
+
     def feed(self, delta: str) -> list[Block]:
         """The blocks that later text can no longer change."""
         *lines, self._partial = (self._partial + delta).split("\n")
@@ -56,15 +65,6 @@ class Blocks:
         *self._lines, self._partial = text[: max(len(text) - characters, 0)].split("\n")
         self._size = sum(map(len, self._lines)) + len(self._lines)
         return characters <= len(text)
-
-    def _reset(self) -> None:
-        self._settled: list[Block] = []
-        self._lines: list[str] = []
-        self._size = 0
-        self._partial = ""
-        self._continues = False
-        self._fence: re.Match[str] | None = None
-        self._context = deque[str](maxlen=_CONTEXT_LINES)
 
     def _within_bounds(self, line: str) -> str:
         start = 0
