@@ -1,6 +1,6 @@
 // What the user's channels are doing, whichever client began it. Fires "change" after each look.
 
-import { get } from "./api.js";
+import { getIfAllowed } from "./api.js";
 
 const PERIOD = 2500;
 const HIDDEN_SLOWDOWN = 8;
@@ -15,9 +15,9 @@ export async function refresh(listing = true) {
   const ids = (turns) => turns.map((turn) => turn.turn_id).join();
   let found;
   try {
-    const [{ turns }, { approvals }] = await Promise.all([get("turns"), get("approvals")]);
+    const [{ turns = [] }, { approvals = [] }] = await Promise.all([getIfAllowed("turns"), getIfAllowed("approvals")]);
     const stale = listing || activity.problem || ids(turns) !== ids(activity.turns);
-    found = { turns, approvals, problem: null, ...(stale && (await get("channels"))) };
+    found = { turns, approvals, problem: null, ...(stale && (await getIfAllowed("channels"))) };
   } catch (error) {
     found = { problem: error.message };
   }
@@ -35,4 +35,6 @@ export async function watch(signal) {
   }
 }
 
+/** A sub-agent's channel is PARENT/NAME. */
+export const within = (channel, parent) => channel === parent || Boolean(channel?.startsWith(`${parent}/`));
 export const channelLink = (channel) => `#/chat/${encodeURIComponent(channel)}`;

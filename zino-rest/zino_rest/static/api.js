@@ -30,4 +30,8 @@ export const get = (route, query) => request("GET", route, query);
 export const post = (route, body = {}) => request("POST", route, {}, body);
 export const put = (route, body, query) => request("PUT", route, query, body);
 export const remove = (route, query) => request("DELETE", route, query);
+
+/** For what the page can do without, if a narrowed token is refused it. */
+export const getIfAllowed = (route) => get(route).catch((error) => (error.code === "forbidden" ? {} : Promise.reject(error)));
+
 export const fileUrl = (channel, file) => url(path`channels/${channel}/file`, { path: file });

@@ -32,7 +32,7 @@ const ICONS = {
   send: "M12 19V5M6 11l6-6 6 6",
   stop: "M7 7h10v10H7z",
   attach: "M16 8v8a4 4 0 0 1-8 0V7a2.5 2.5 0 0 1 5 0v9",
-  more: "M5 12h.5M12 12h.5M19 12h.5",
+  more: "M5 11a1 1 0 1 0 .01 0M12 11a1 1 0 1 0 .01 0M19 11a1 1 0 1 0 .01 0",
   memory: "M7 4h10v16l-5-4-5 4z",
   knowledge: "M6 3h8l4 4v14H6zM9 12h6M9 16h6",
   jobs: "M12 3a9 9 0 1 0 .01 0M12 7v5l3 2",

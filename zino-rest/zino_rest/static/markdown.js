@@ -50,6 +50,8 @@ function link(address, channel, ...children) {
   return h("a", { href, title: address, target: "_blank", rel: "noopener noreferrer" }, children);
 }
 
+export const isPicture = (file) => /\.(png|jpe?g|gif|webp)$/i.test(file);
+
 export function picture(channel, file, alt) {
   const src = fileUrl(channel, file);
   const onerror = () => image.replaceWith(alt || file);

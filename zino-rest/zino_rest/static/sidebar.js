@@ -1,6 +1,6 @@
 // The list of channels, and the way to the other views. On a phone it is a drawer.
 
-import { activity, channelLink } from "./activity.js";
+import { activity, channelLink, within } from "./activity.js";
 import { badge, button, form, iconButton } from "./controls.js";
 import { fill, h, icon } from "./dom.js";
 import { logOut } from "./login.js";
@@ -8,9 +8,10 @@ import { logOut } from "./login.js";
 const VIEWS = ["Memory", "Knowledge", "Jobs", "Usage", "Health", "Settings"];
 
 export function drawer(open) {
+  if (open === document.body.classList.contains("drawer")) return;
   document.body.classList.toggle("drawer", open);
   document.querySelector("main").inert = open;
-  if (open) document.querySelector(".sidebar .new").focus();
+  document.querySelector(open ? ".sidebar .new" : ".top button").focus();
 }
 
 export function sidebar(user, signal) {
@@ -29,9 +30,9 @@ export function sidebar(user, signal) {
 
   let drawn;
   function draw() {
-    const has = (things, name) => things.some((thing) => thing.channel_id === name);
+    const has = (things, name) => things.some((thing) => within(thing.channel_id, name));
     const names = new Set([...activity.turns, ...activity.channels].map((thing) => thing.channel_id).filter(Boolean));
-    // A sub-agent's channel is PARENT/NAME. It is listed under its parent, while that is open.
+    // A sub-agent's channel is listed under its parent, while that is open.
     const parentOf = (name) => (names.has(name.split("/")[0]) ? name.split("/")[0] : name);
     const open = parentOf([...names].find((name) => channelLink(name) === location.hash) ?? "");
     const family = (parent) => [...names].filter((name) => name !== parent && parentOf(name) === parent);

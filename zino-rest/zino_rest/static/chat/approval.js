@@ -30,7 +30,7 @@ function card(approval) {
       button(SCOPES[scope] ?? scope, () => answer({ allow: true, scope }), index ? "plain" : "primary")), deny);
   announce(`${question ? "A question" : "Approval needed"}: ${approval.title}`);
   return h("section.approval.stack", { "aria-label": question ? "Question" : "Approval" },
-    h("strong", approval.title),
+    h("strong", question ? approval.title : `Approval needed: ${approval.title}`),
     approval.detail && (question ? h("p.verbatim", approval.detail) : diff(approval.detail)),
     approval.reason && h("small", approval.reason), choices);
 }

@@ -1,7 +1,7 @@
 // A channel: its history, the turns that run in it, and the composer.
 
-import { activity, channelLink, refresh } from "../activity.js";
-import { get, path, post } from "../api.js";
+import { activity, channelLink, refresh, within } from "../activity.js";
+import { get, getIfAllowed, path, post } from "../api.js";
 import { button, iconButton } from "../controls.js";
 import { fill, h } from "../dom.js";
 import { available } from "../markdown.js";
@@ -26,10 +26,7 @@ function nameFor(message) {
 
 /** The user's settings as a turn's fields. The agent and the history are for a new channel only. */
 async function preferred(fresh) {
-  const { agent, history, model, mode, temperature, rules, instructions } = await get("preferences").catch((error) => {
-    if (error.code !== "forbidden") throw error;
-    return {};
-  });
+  const { agent, history, model, mode, temperature, rules, instructions } = await getIfAllowed("preferences");
   const named = instructions?.trim() ? [{ name: "Settings", text: instructions }] : [];
   return { model, mode, temperature, rules, instructions: named, ...(fresh && { agent, history }) };
 }
@@ -60,7 +57,7 @@ function stickToEnd(scroller, content, signal) {
 export async function chat({ argument: channel, title, tools, body, signal }) {
   const turns = new Map();
   const list = h("div.turns");
-  const cards = approvals((approval) => (approval.channel_id ?? "") === channel, signal);
+  const cards = approvals((approval) => within(approval.channel_id ?? "", channel), signal);
   const earlier = button("Show earlier turns", () => recall(Math.min(MAX_HISTORY, turns.size + 5 * PAGE)), "quiet");
   const column = h("div.column", earlier, list, cards);
   const scroller = h("section.transcript", { "aria-label": "Conversation", tabindex: 0 }, column);
@@ -120,7 +117,7 @@ export async function chat({ argument: channel, title, tools, body, signal }) {
       const steered = await post(path`turns/${turn.id}/steer`, { text: ask.message }).catch((error) => {
         if (error.code !== "not_found") throw error;
       });
-      if (steered) return turn.steps.interjection({ text: ask.message, sender: "user" }), toEnd();
+      if (steered) return turn.steered(ask.message), toEnd();
     }
     if (!channel) await refresh();
     const channel_id = channel || nameFor(ask.message);
@@ -134,7 +131,10 @@ export async function chat({ argument: channel, title, tools, body, signal }) {
       composer.project.remove();
       showTitle();
     }
-    follow({ turn_id, message: [ask.message, ...files.map((file) => `Attached: ${file.name}`)].join("\n") });
+    // The daemon's copy of the message names the attachments' places.
+    if (files.length) await refresh(false);
+    const stored = files.length && activity.turns.find((begun) => begun.turn_id === turn_id && begun.message.startsWith(ask.message));
+    follow(stored || { turn_id, message: [ask.message, ...files.map((file) => `Attached: ${file.name}`)].join("\n") });
     toEnd();
     refresh(false);
   }
@@ -150,6 +150,7 @@ export async function chat({ argument: channel, title, tools, body, signal }) {
   const plain = !available && h("small", "To see Markdown here, install libjs-marked and node-dompurify on the server.");
   fill(body, scroller, h("div.column.dock", composer.element, plain));
   if (!matchMedia("(pointer: coarse)").matches) composer.text.focus();
+  if (channel) await refresh();
   await catchUp();
   if (!turns.size) {
     column.prepend(h("div.welcome.stack", h("h2", "What shall we do?"),

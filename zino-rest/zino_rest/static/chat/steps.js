@@ -81,7 +81,7 @@ export class Steps {
     this.element.append(h("p.notice.verbatim", message));
   }
 
-  interjection({ text, sender }) {
+  #interjection({ text, sender }) {
     this.element.append(sender === "user" ? h("div.message.verbatim", text) : h("p.notice.verbatim", `${sender}: ${text}`));
   }
 
@@ -107,7 +107,7 @@ export class Steps {
     else if (step.kind === "reasoning") this.reasoning({ delta: step.text });
     else if (step.kind === "call") this.tool_start(step);
     else if (step.kind === "result") this.tool_done({ ...step, output: step.text });
-    else if (step.kind === "interjection") this.interjection(step);
+    else if (step.kind === "interjection") this.#interjection(step);
   }
 
   end() {

@@ -5,6 +5,7 @@ import { get, path, url } from "../api.js";
 import { announce, button, copyButton } from "../controls.js";
 import { fill, h } from "../dom.js";
 import { cost, count, joined } from "../format.js";
+import { message } from "./message.js";
 import { Steps } from "./steps.js";
 import { fork, showChanges } from "./workspace.js";
 
@@ -18,12 +19,12 @@ const STOPS = {
 
 export class Turn {
   ended = false;
+  #added = [];
 
-  constructor(channel, { turn_id, message, images }) {
+  constructor(channel, { turn_id, message: text, images }) {
     Object.assign(this, { channel, id: turn_id, steps: new Steps(channel) });
-    this.message = h("div.message.verbatim", message, images > 0 && h("small", `\nWith ${count(images, "picture")}`));
-    this.foot = h("footer.row.wrap", h("span.spinner"), h("small", "Working…"));
-    this.element = h("article.turn", h("h2.unseen", "You"), this.message, h("h2.unseen", "ZINO"), this.steps.element, this.foot);
+    this.foot = h("footer.row.wrap.working", h("span.spinner"), h("small", "Working…"));
+    this.element = h("article.turn", h("h2.unseen", "You"), message(channel, text, images), h("h2.unseen", "ZINO"), this.steps.element, this.foot);
   }
 
   #clear() {
@@ -32,7 +33,15 @@ export class Turn {
     old.replaceWith(this.steps.element);
   }
 
+  /** The stream doesn't say when the model reads it, so it stands last until the turn is stored. */
+  steered(text) {
+    this.#added.push(message(this.channel, text));
+    this.foot.before(this.#added.at(-1));
+  }
+
   recall(past) {
+    const read = past.steps.filter((step) => step.kind === "interjection").map((step) => step.text);
+    for (const added of this.#added) if (read.includes(added.textContent)) added.remove();
     this.#clear();
     for (const step of past.steps) this.steps.recall(step);
     this.#end(past);
@@ -41,6 +50,7 @@ export class Turn {
   #end({ stop_reason, error, usage, limit }) {
     this.ended = true;
     this.steps.end();
+    this.foot.classList.remove("working");
     if (error) this.foot.before(h("p.problem.verbatim", error));
     if (STOPS[stop_reason]) this.foot.before(h("p.notice", joined(STOPS[stop_reason], limit)));
     const tokens = usage ? usage.input_tokens + usage.output_tokens : 0;
@@ -56,7 +66,7 @@ export class Turn {
     let last;
     while (!(last = await this.#stream(signal))) await new Promise((resolve) => setTimeout(resolve, RETRY));
     // Of a turn that was over before we asked, the stream has only the end.
-    const history = !this.heard && (await get(path`channels/${this.channel}/history`).catch(() => null));
+    const history = (!this.heard || this.#added.length > 0) && (await get(path`channels/${this.channel}/history`).catch(() => null));
     const past = history?.turns?.find((turn) => turn.turn_id === this.id);
     if (past) this.recall(past);
     else {

@@ -5,7 +5,7 @@ import { fileUrl, get, path, post, remove } from "../api.js";
 import { ask, badge, button, dialog, field, toast } from "../controls.js";
 import { h } from "../dom.js";
 import { bytes, count } from "../format.js";
-import { picture } from "../markdown.js";
+import { isPicture, picture } from "../markdown.js";
 import { diff } from "./diff.js";
 
 const MAX_PREVIEWS = 24;
@@ -13,7 +13,7 @@ const MAX_PREVIEWS = 24;
 export async function showFiles(channel) {
   const listing = await get(path`channels/${channel}/files`);
   const files = listing.files.filter((file) => file.kind === "file");
-  const pictures = files.filter((file) => /\.(png|jpe?g|gif|webp)$/i.test(file.path)).slice(0, MAX_PREVIEWS);
+  const pictures = files.filter((file) => isPicture(file.path)).slice(0, MAX_PREVIEWS);
   dialog("Files",
     h("div.gallery", pictures.map((file) => picture(channel, file.path))),
     h("ul.list", files.map((file) => h("li",

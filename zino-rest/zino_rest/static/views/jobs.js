@@ -1,7 +1,7 @@
 // Jobs: making, trying, running and pausing them, and their runs.
 
 import { activity, channelLink } from "../activity.js";
-import { get, path, post, remove } from "../api.js";
+import { get, getIfAllowed, path, post, remove } from "../api.js";
 import { approvals } from "../chat/approval.js";
 import { ask, badge, button, dialog, field, select, toast } from "../controls.js";
 import { fill, h } from "../dom.js";
@@ -22,7 +22,7 @@ function edit(job, saved) {
   fit();
   const save = async ({ name, message, kind, schedule, check = null }) => {
     const timezone = ["cron", "at"].includes(kind) ? (old.cron || old.at ? old.timezone : Intl.DateTimeFormat().resolvedOptions().timeZone) : null;
-    const rules = old.rules ?? (await get("preferences")).rules;
+    const rules = old.rules ?? (await getIfAllowed("preferences")).rules;
     const definition = { ...old, every: null, cron: null, at: null, message, check, timezone, rules, ...(kind && { [kind]: schedule }) };
     await post("jobs", { name, definition, replace: Boolean(job) });
     saved();
@@ -32,7 +32,7 @@ function edit(job, saved) {
     field("Message", h("textarea", { name: "message", required: true, rows: 3 }, old.message)),
     field("When", h("div.row", kinds, schedule)),
     field("Check", h("textarea", { name: "check", rows: 2 }, old.check), "An optional script. The model is woken only if it fails, or its output changes."),
-    h("small", "A job asks nobody. After saving, give it a trial to approve what it needs."));
+    h("small", `${job ? "Saving drops its grants." : "A job asks nobody."} Give it a trial to approve what it needs.`));
 }
 
 async function showRuns(job) {
@@ -54,7 +54,7 @@ export default function jobs({ title, tools, body, signal }) {
     return h("div.grow.stack.tight",
       h("div.row", h("strong", last ? h("a", { href: channelLink(job.channel_id) }, job.name) : job.name), job.paused && badge("paused", "warn"), last && outcome(last)),
       h("p.verbatim.folded", job.definition.message),
-      h("small", joined(kind ? `${kind} ${job.definition[kind]}` : "on demand", job.next_due && `next ${when(job.next_due)}`, last && `last ${when(last.due)}`, job.file)),
+      h("small", joined(kind ? `${kind} ${job.definition[kind]}` : "on demand", job.next_due && `next ${when(job.next_due)}`, last && `ran ${when(last.due)}`, job.file)),
       h("div.row.wrap", button("Run", () => run(job, false)), button("Trial", () => run(job, true)), button("Runs", () => showRuns(job)),
         kind && button(job.paused ? "Resume" : "Pause", () => post(path`jobs/${job.name}/pause`, { paused: !job.paused }).then(card.reload)),
         !job.file && [button("Edit", () => edit(job, card.reload)),

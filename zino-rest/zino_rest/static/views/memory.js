@@ -10,23 +10,24 @@ import { entry, list, oneLine, page, panel } from "./panel.js";
 const SHOWN = 50;
 const here = (fields) => ({ project: project(), ...fields });
 
-/** The new text goes in before the old comes out, so that a failure loses nothing. */
-function editButton(noun, old, maxlength, replace) {
-  const save = ({ text }) => text.trim() === old || replace(text.trim());
+/** A rule or note goes only once a new one is really there, so that nothing is lost. */
+async function replace(kind, before, old, text) {
+  const after = (await post(kind, here({ text })))[kind];
+  if (after.includes(old) && after.some((other) => !before.includes(other))) await remove(kind, here({ text: old }));
+}
+
+function editButton(noun, old, maxlength, changed) {
+  const save = ({ text }) => text.trim() === old || changed(text.trim());
   return button("Edit", () => ask(`Edit the ${noun}`, "Save", save, field("Text", h("textarea", { name: "text", rows: 4, required: true, maxlength }, old))), "quiet");
 }
 
 function rules() {
   const change = (request) => request.finally(card.reload);
-  const replace = async (old, text) => {
-    const now = await post("rules", here({ text }));
-    if (now.rules.includes(old) && now.rules.length > 1) await remove("rules", here({ text: old }));
-  };
   const card = panel("Rules", "How ZINO should behave. A new rule replaces those that it conflicts with.", async () => {
     const [current, ...earlier] = (await get("rules", here())).versions;
     return [
       list(current?.rules ?? [], "No rules yet.", (old, index) => [entry(old),
-        editButton("rule", old, 500, (text) => change(replace(old, text))),
+        editButton("rule", old, 500, (text) => change(replace("rules", current.rules, old, text))),
         iconButton("close", `Remove rule ${index + 1}`, () => change(remove("rules", here({ text: old }))))]),
       earlier.length > 0 && h("details", h("summary", "Earlier versions"), list(earlier, "", ({ version, time, rules }) => [
         entry(rules.join("\n") || "No rules.", joined(`Version ${version}`, when(time))),
@@ -40,8 +41,8 @@ function notes() {
   const add = (text) => post("notes", here({ text }));
   const drop = (text) => remove("notes", here({ text }));
   const card = panel("Notes", "Facts that stand in every prompt.", async () =>
-    list((await get("notes", here())).notes, "No notes yet.", (old, index) => [entry(old),
-      editButton("note", old, 500, (text) => add(text).then(() => drop(old)).finally(card.reload)),
+    list((await get("notes", here())).notes, "No notes yet.", (old, index, all) => [entry(old),
+      editButton("note", old, 500, (text) => replace("notes", all, old, text).finally(card.reload)),
       iconButton("close", `Remove note ${index + 1}`, () => drop(old).then(card.reload))]),
   oneLine("A new note", "Add", 500, (text) => add(text).then(card.reload)));
   return card;
@@ -63,7 +64,7 @@ function memories(reloadAll) {
       list(results, "Nothing found.", (memory) => [
         h("div.grow", h("div.verbatim.folded", [memory.user, memory.assistant].filter(Boolean).join("\n")), h("small", joined(memory.kind, memory.source, when(memory.time)))),
         memory.outside && badge("outside", "warn"),
-        memory.kind === "fact" && editButton("fact", memory.assistant, 8000, (text) => save(text).then(() => drop(memory.id)).finally(card.reload)),
+        memory.kind === "fact" && editButton("fact", memory.assistant, 8000, (text) => save(text).then(({ memory_id }) => memory_id === memory.id || drop(memory.id)).finally(card.reload)),
         iconButton("close", "Delete this memory", () => ask("Delete the memory?", "Delete", () => drop(memory.id).then(card.reload), h("p.verbatim", memory.assistant || memory.user)))]),
       h("div", button("Forget a text…", () => ask("Forget a text", "Erase", forget,
         field("Text", h("input", { name: "text", required: true, minlength: 3, maxlength: 500 }), "It is erased from this project's memories, notes, rules and chats, for good.")), "danger")),

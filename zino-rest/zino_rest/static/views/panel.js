@@ -22,7 +22,7 @@ export function panel(title, hint, load, ...controls) {
 export const page = (body, ...parts) => fill(body, h("div.page.stack", parts.map((part) => part.element ?? part)));
 
 export const list = (items, empty, row) =>
-  items.length ? h("ul.list", items.map((item, index) => h("li", row(item, index)))) : h("p.muted", empty);
+  items.length ? h("ul.list", items.map((item, index) => h("li", row(item, index, items)))) : h("p.muted", empty);
 
 export const entry = (text, ...about) => h("div.grow", h("div.verbatim", text), about.map((line) => line && h("small.verbatim", line)));
 
