@@ -344,3 +344,17 @@ def test_a_channel_is_found_renamed_and_deleted(page, zino):
     press(page.get_by_role("dialog", name="Delete the channel?"), "Delete")
     expect(page.get_by_role("heading", level=1)).to_have_text("New chat")
     assert "auks" not in str(zino.op("channel.list"))
+
+
+def test_a_turn_is_shown_whole_after_the_daemon_restarts(page, zino):
+    held = threading.Event()
+    zino.model.script(bash("echo early"), Say(["Half, ", held]), "All of it.")
+    enter(page, "Message", "Outlast a restart")
+    expect(page.locator(".markdown")).to_have_text("Half,")
+    zino.stop()
+    zino.start()
+    held.set()
+    finished(page)
+    expect(page.locator(".markdown")).to_have_text("All of it.")
+    expect(page.locator(".output")).to_contain_text("early")
+    page.faults[:] = [fault for fault in page.faults if "status of 503" not in fault]

@@ -65,8 +65,9 @@ export class Turn {
   async follow(signal) {
     let last;
     while (!(last = await this.#stream(signal))) await new Promise((resolve) => setTimeout(resolve, RETRY));
-    // Of a turn that was over before we asked, the stream has only the end.
-    const history = (!this.heard || this.#added.length > 0) && (await get(path`channels/${this.channel}/history`).catch(() => null));
+    // The stream lacks what came before the daemon restarted, and all but the end of a turn that is over.
+    const partial = !this.heard || this.broken || this.#added.length > 0 || last.tool_calls > this.element.querySelectorAll(".call").length;
+    const history = partial && (await get(path`channels/${this.channel}/history`).catch(() => null));
     const past = history?.turns?.find((turn) => turn.turn_id === this.id);
     if (past) this.recall(past);
     else {
@@ -82,7 +83,10 @@ export class Turn {
       if (signal.aborted) return;
       const source = new EventSource(url(path`turns/${this.id}/events`));
       signal.addEventListener("abort", () => source.close());
-      source.onerror = () => source.readyState === EventSource.CLOSED && resolve(null);
+      source.onerror = () => {
+        this.broken = true;
+        if (source.readyState === EventSource.CLOSED) resolve(null);
+      };
       source.onmessage = ({ data }) => {
         const event = JSON.parse(data);
         if (event.type === "done" || event.type === "error") {

@@ -23,8 +23,9 @@ export async function showFiles(channel) {
 }
 
 export async function showChanges(channel, turn_id) {
-  const { changes, truncated } = await get(path`channels/${channel}/diff`, { turn_id });
-  if (!changes.length) return toast("This turn changed no file.");
+  const { changes, truncated } = await get(path`channels/${channel}/diff`, { turn_id })
+    .catch((error) => (error.code === "not_found" ? { changes: [] } : Promise.reject(error)));
+  if (!changes.length) return toast("This turn changed no file, or its changes were undone or have expired.");
   const undo = async (force) => {
     try {
       const undone = await post(path`channels/${channel}/undo`, { turn_id, force });
