@@ -64,20 +64,23 @@ def stranger(context, rest):
     page = context.new_page()
     page.set_default_timeout(PATIENCE * 1000)
     page.faults = faults = []
-    page.add_init_script("if (!sessionStorage.length) localStorage.clear(); sessionStorage.x = 1")
     page.on("console", lambda line: line.type == "error" and faults.append(line.text))
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("dialog", lambda dialog: (faults.append("a script ran"), dialog.dismiss()))
     page.on("request", lambda r: r.url.startswith(f"{rest.url}/") or faults.append(r.url))
     yield page
+    page.evaluate("localStorage.clear()")
     page.close()
     assert faults == []
 
 
 @pytest.fixture
 def page(stranger, rest):
-    log_in(stranger, rest.token)
-    expect(stranger.get_by_label("Message")).to_be_visible()
+    stranger.request.post(
+        "/v1/session", data={"token": rest.token}, headers={"X-Zino-Request": "1"}
+    )
+    stranger.add_init_script("localStorage['zino.v1.login'] = 'yes'")
+    stranger.goto("/")
     return stranger
 
 

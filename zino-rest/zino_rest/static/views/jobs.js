@@ -1,6 +1,6 @@
 // Jobs: making, trying, running and pausing them, and their runs.
 
-import { activity, channelLink } from "../activity.js";
+import { activity, channelLink, refresh } from "../activity.js";
 import { get, getIfAllowed, path, post, remove } from "../api.js";
 import { approvals } from "../chat/approval.js";
 import { ask, badge, button, dialog, field, select, toast } from "../controls.js";
@@ -44,6 +44,7 @@ async function showRuns(job) {
 export default function jobs({ title, tools, body, signal }) {
   let channels = [];
   async function run(job, trial) {
+    setTimeout(() => refresh(false), 300); // For its first approval.
     const ended = await post(path`jobs/${job.name}/runs`, trial ? { trial, approvals: "wait" } : {});
     toast(`${job.name}: ${ended.outcome}`, ended.outcome === "failed" ? "bad" : "plain");
     await card.reload();
