@@ -1,3 +1,4 @@
+import os
 import signal
 import uuid
 
@@ -9,6 +10,8 @@ from support.zino import Zino
 
 # A shell starts a background job with Ctrl-C ignored, which the programs under test inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Or each of the thousands of processes that the tests start would compile ZINO anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(scope="session")
