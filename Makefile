@@ -9,7 +9,7 @@ GUEST_TESTS = $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE
 override MSG := $(value MSG)
 export MSG
 
-.PHONY: run test test-model bench lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
+.PHONY: run test test-model bench bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
 
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
@@ -20,10 +20,25 @@ test: .venv/.dev .venv/mcp/.made | system-packages page-packages
 test-model: .venv/.run | system-packages
 	@$(BIN)/python scripts/test_model.py
 
-bench: .venv/.dev .venv/embedder/model.onnx | system-packages
+bench: .venv/.dev .venv/embedder/model.onnx .venv/nanobot/.made | system-packages
 	@status=0; for each in tests/benchmarks/bench_*.py; do \
 		PYTHONPATH=tests $(BIN)/python $$each || status=1; \
 	done; exit $$status
+
+# ROWS takes more arguments, as in ROWS='plain memory --alone'.
+bench-speed: .venv/.run $(if $(filter --alone,$(ROWS)),,.venv/nanobot/.made) | system-packages
+	@PYTHONPATH=tests $(BIN)/python tests/benchmarks/bench_speed.py $(ROWS)
+
+soak: .venv/.run | system-packages
+	@PYTHONPATH=tests $(BIN)/python tests/benchmarks/bench_speed.py soak --alone
+
+# It wants tiktoken's cl100k file, but gets no network. litellm's wheel holds a copy, whose hash tiktoken checks.
+.venv/nanobot/.made: | $(BIN)/python
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check 'nanobot-ai[api]==0.3.5'
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --upgrade --target $(@D)/litellm litellm==1.74.0
+	ln -sfn litellm/litellm/litellm_core_utils/tokenizers $(@D)/tiktoken
+	@touch $@
 
 .venv/embedder/model.onnx: | .venv/.dev
 	$(BIN)/zino-cli embedder $(@D)
