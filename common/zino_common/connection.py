@@ -13,6 +13,7 @@ STALL_SECONDS = 30.0
 
 _READ_SIZE = 256 * 1024
 _LINGER_SECONDS = 2
+_GATHER_BYTES = 64 * 1024
 
 
 class Connection:
@@ -23,6 +24,7 @@ class Connection:
         self._reader, self._writer = streams
         self._decoder = Decoder(trusted=trusted)
         self._refused = False
+        self._gathered = bytearray()
 
     async def messages(self) -> AsyncIterator[Message | ZinoError]:
         """What arrives, until the other side stops writing. Raises if the stream is beyond use."""
@@ -53,10 +55,23 @@ class Connection:
             return b""
 
     def send(self, message: Message) -> None:
-        """Queue a message. One for a closed connection is dropped."""
+        """Queue a message. One for a closed connection is dropped.
+
+        Those of one pass of the event loop go out together, and wake the other side once.
+        """
         if not (self._refused or self._writer.is_closing()):
             framing = Framing.MSGPACK if self.trusted else self._decoder.framing or Framing.LINES
-            self._writer.write(encode(message, framing))
+            frame = encode(message, framing)
+            if not self._gathered:
+                asyncio.get_running_loop().call_soon(self._flush)
+            self._gathered += frame
+            if len(self._gathered) >= _GATHER_BYTES:
+                self._flush()
+
+    def _flush(self) -> None:
+        gathered, self._gathered = self._gathered, bytearray()
+        if gathered and not self._writer.is_closing():
+            self._writer.write(gathered)
 
     async def drain(self) -> None:
         """Wait until the other side has caught up. Drop a client that has stopped reading."""
@@ -75,6 +90,7 @@ class Connection:
     async def discard(self) -> None:
         """Let a refused client finish writing, or it would fail before it reads the reason."""
         self._refused = True
+        self._flush()
         with contextlib.suppress(TimeoutError, OSError):
             self._writer.write_eof()
             async with asyncio.timeout(_LINGER_SECONDS):
@@ -86,10 +102,12 @@ class Connection:
 
     async def close(self) -> None:
         """Close once all that is queued has been taken, or the other side has stalled."""
+        self._flush()
         if not self._writer.is_closing():
             self._writer.transport.set_write_buffer_limits(0)
             await self.drain()
             self._writer.close()
 
     def abort(self) -> None:
+        self._flush()
         transport.sever(self._writer)

@@ -1,11 +1,15 @@
 """A durable, versioned SQLite database that never blocks the event loop."""
 
 import asyncio
+import atexit
 import contextlib
 import json
+import logging
+import queue
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,23 +17,51 @@ from .errors import ZinoError
 
 T = TypeVar("T")
 
+log = logging.getLogger(__name__)
+
 _LOCK_SECONDS = 5
+_GROUP_AT_MOST = 64
 
 
 def to_json(value: object) -> str:
     return json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":"))
 
 
+@dataclass
+class _Job:
+    work: Callable[[sqlite3.Connection], Any]
+    alone: bool
+    waiter: asyncio.Future[Any] | None
+    result: Any = None
+    error: Exception | None = None
+
+    def settle(self) -> None:
+        if self.waiter is None or self.waiter.done():
+            if self.error:
+                log.error("%s", self.error)
+        elif self.error:
+            self.waiter.set_exception(self.error)
+        else:
+            self.waiter.set_result(self.result)
+
+
 class Database:
-    """`migrations[n]` takes the schema from version n to n + 1. Never edit a released one."""
+    """`migrations[n]` takes the schema from version n to n + 1. Never edit a released one.
+
+    One thread does all the work. What waits for it meanwhile then shares one commit, so a slow
+    disk costs latency and not throughput.
+    """
 
     def __init__(self, path: Path, migrations: Sequence[str]) -> None:
         self.path = path
-        self._thread = ThreadPoolExecutor(max_workers=1)
+        self._jobs = queue.SimpleQueue[_Job | None]()
         with self._explained():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._db = sqlite3.connect(path, timeout=_LOCK_SECONDS, check_same_thread=False)
             self._migrate(migrations)
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+        atexit.register(self._finish)
 
     def _migrate(self, migrations: Sequence[str]) -> None:
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
@@ -43,21 +75,78 @@ class Database:
         for number, script in enumerate(migrations[version:], version + 1):
             self._db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
 
-    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Do `work` as one transaction, which is on disk when this returns.
+    async def run(self, work: Callable[[sqlite3.Connection], T], *, alone: bool = False) -> T:
+        """Do `work` wholly or not at all. It is on disk when this returns.
 
-        Transactions run in the order asked, and one that was asked for runs even if its caller is
-        cancelled meanwhile.
+        Work runs in the order asked, even if its caller is cancelled meanwhile. Only what runs
+        `alone` may commit, roll back or set a pragma.
         """
-        loop = asyncio.get_running_loop()
-        return await asyncio.shield(loop.run_in_executor(self._thread, self._transact, work))
+        waiter: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._jobs.put(_Job(work, alone, waiter))
+        return await waiter
+
+    def later(self, work: Callable[[sqlite3.Connection], object]) -> None:
+        """As `run`, but nobody waits, and a failure is only logged."""
+        self._jobs.put(_Job(work, False, None))
 
     async def execute(self, statement: str, *parameters: object) -> list[Any]:
-        return await self.run(lambda db: db.execute(statement, parameters).fetchall())
+        alone = statement.startswith("PRAGMA")
+        return await self.run(lambda db: db.execute(statement, parameters).fetchall(), alone=alone)
 
-    def _transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        with self._explained(), self._db:
-            return work(self._db)
+    def _serve(self) -> None:
+        group: list[_Job] = []
+        while job := self._jobs.get():
+            if job.alone:
+                self._commit(group)
+            self._attempt(job, group)
+            # What has written nothing and read nothing unwritten need not wait for anyone.
+            shares = self._db.in_transaction and not job.alone and len(group) < _GROUP_AT_MOST
+            if self._jobs.empty() or not shares:
+                self._commit(group)
+            del job  # It may hold a large result.
+        self._commit(group)
+        self._db.close()
+
+    def _attempt(self, job: _Job, group: list[_Job]) -> None:
+        db, joins = self._db, self._db.in_transaction
+        try:
+            with self._explained():
+                if joins:
+                    db.execute("SAVEPOINT job")
+                job.result = job.work(db)
+                if joins:
+                    db.execute("RELEASE job")
+        except Exception as error:
+            job.error = error
+            try:
+                db.execute("ROLLBACK TO job") if joins else db.rollback()
+            except sqlite3.Error:  # As when the disk is full: SQLite has dropped all of it.
+                self._fail(group, error)
+        group.append(job)
+
+    def _commit(self, group: list[_Job]) -> None:
+        try:
+            with self._explained():
+                self._db.commit()
+        except ZinoError as error:
+            self._fail(group, error)
+        for job in group:
+            if job.waiter is None:
+                job.settle()
+            else:
+                with contextlib.suppress(RuntimeError):  # Its loop has closed.
+                    job.waiter.get_loop().call_soon_threadsafe(job.settle)
+        group.clear()
+
+    def _fail(self, group: list[_Job], error: Exception) -> None:
+        with contextlib.suppress(sqlite3.Error):
+            self._db.rollback()
+        for job in group:
+            job.error = job.error or error
+
+    def _finish(self) -> None:
+        self._jobs.put(None)
+        self._thread.join()
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

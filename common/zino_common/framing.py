@@ -9,6 +9,7 @@ from typing import Any
 import msgpack
 
 from .errors import ZinoError
+from .packed import pack
 
 Message = dict[str, Any]
 
@@ -31,7 +32,7 @@ def encode(message: Message, framing: Framing) -> bytes:
     """One frame. Dataclasses anywhere in the message become maps."""
     body: bytes
     if framing is Framing.MSGPACK:
-        body = msgpack.packb(message, default=vars, unicode_errors="replace")
+        body = pack(message)
     else:
         body = json.dumps(message, default=vars, ensure_ascii=False).encode(errors="replace")
     if len(body) >= MAX_FRAME:
@@ -153,11 +154,15 @@ def _parse_msgpack(body: bytes) -> object:
 
 
 def _cleaned(value: Any, depth: int) -> Any:
-    """The value with lone surrogates replaced: JSON can spell them, and UTF-8 can't."""
+    """The value as both JSON and msgpack can carry it on. Lone surrogates are replaced."""
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
-    if not isinstance(value, dict | list):
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        raise ZinoError("bad_request", "the request holds a whole number of more than 64 bits")
+    if value is None or isinstance(value, int | float):
         return value
+    if not isinstance(value, dict | list):
+        raise ZinoError("bad_request", "the request holds msgpack's bin or ext type; send text")
     if depth > MAX_DEPTH:
         raise _too_deep()
     if isinstance(value, list):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from .packed import Packed
 from .record import Image, Step
 
 
@@ -24,8 +25,8 @@ class Example:
     answer: str
 
 
-@dataclass
-class Tool:
+@dataclass(frozen=True, eq=False)
+class Tool(Packed):
     name: str
     description: str
     parameters: dict[str, Any]

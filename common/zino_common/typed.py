@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -24,6 +24,7 @@ _NOUNS = {
     dict: "a map",
 }
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
+_PACKED_KEPT, _PACKED_BYTES = 256, 8192
 
 
 class Source(Enum):
@@ -207,7 +208,13 @@ def _list(inner: _Decode, source: Source) -> _Decode:
             value = [value]
         if not isinstance(value, list):
             raise _expected(list, value)
-        return [_inside(index, inner, item) for index, item in enumerate(value)]
+        decoded: list[Any] = []
+        try:
+            decoded.extend(map(inner, value))
+        except Invalid as error:
+            error.path = (len(decoded), *error.path)
+            raise
+        return decoded
 
     return items
 
@@ -222,22 +229,58 @@ def _map(inner: _Decode) -> _Decode:
 
 
 def _record(kind: Any, source: Source) -> _Decode:
-    fields = {name: decoder(hint, source) for name, hint in _hints(kind).items()}
-    required = _required(kind)
-    nullable = {name for name, hint in _hints(kind).items() if NoneType in get_args(hint)}
+    """Most of a turn's time in Python is spent here, hence the short cut for plain values."""
+    hints, required = _hints(kind), _required(kind)
+    fields = [
+        (name, _as_is(hint), decoder(hint, source), name in required)
+        for name, hint in hints.items()
+    ]
 
     def record(value: Any) -> Any:
         if not isinstance(value, dict):
             raise _expected(dict, value)
         if source is not Source.SERVICE:
-            _refuse_unknown(value, fields, source)
-        for name in required:
-            if name not in value or (value[name] is None and name not in nullable):
+            _refuse_unknown(value, hints, source)
+        given = {}
+        for name, as_is, inner, needed in fields:
+            item = value.get(name)
+            if type(item) is as_is:
+                given[name] = item
+            elif item is not None:
+                given[name] = _inside(name, inner, item)
+            elif needed and name in value and NoneType in get_args(hints[name]):
+                given[name] = None
+            elif needed:
                 raise Invalid("is required", (name,))
-        given = (name for name in fields if name in required or value.get(name) is not None)
-        return kind(**{name: _inside(name, fields[name], value[name]) for name in given})
+        return kind(**given)
 
-    return record
+    # By its method, since importing the class would cost zino-cli an import of msgpack.
+    return _packed(record) if hasattr(kind, "packed") and source is Source.SERVICE else record
+
+
+def _as_is(hint: Any) -> type | None:
+    """The type of those values for this hint that need no further look."""
+    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    return next((kind for kind in (str, bool) if kind in options), None)
+
+
+def _packed(record: _Decode) -> _Decode:
+    from .packed import unpack
+
+    def unpacked(data: bytes) -> Any:
+        try:
+            return record(unpack(data))
+        except ValueError:
+            raise Invalid("is not valid msgpack") from None
+
+    remembered = lru_cache(_PACKED_KEPT)(unpacked)
+
+    def packed(value: Any) -> Any:
+        if type(value) is not bytes:
+            return record(value)
+        return remembered(value) if len(value) <= _PACKED_BYTES else unpacked(value)
+
+    return packed
 
 
 def _refuse_unknown(value: dict[Any, Any], known: Mapping[str, Any], source: Source) -> None:
@@ -270,6 +313,9 @@ def _tagged(records: list[Any], source: Source) -> _Decode:
     def tagged(value: Any) -> Any:
         if not isinstance(value, dict):
             raise _expected(dict, value)
-        return by_tag[_inside(tag, known, value.get(tag))](value)
+        name = value.get(tag)
+        if not (type(name) is str and name in by_tag):
+            _inside(tag, known, name)
+        return by_tag[name](value)
 
     return tagged

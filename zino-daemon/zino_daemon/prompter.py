@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from zino_common import api, ops, tokens
@@ -160,12 +161,7 @@ class Prompter:
         others = [*map(lending.as_tool, lent.tools), *builtin_tools()]
         off = switched_off(self._services.settings.policy.host)
         taken = {tool.name for tool in others} | set(off)
-        # In exc a host tool sees less, which doesn't earn it a place in every prompt.
-        own = [
-            replace(tool, service="exc", core=tool.core and tool.name not in LOOKING)
-            for tool in catalogue.tools
-            if tool.name not in taken
-        ]
+        own = [_in_exc(tool) for tool in catalogue.tools if tool.name not in taken]
         self.stand_ins = {tool.name: tool for tool in self._part.offered(own, self._entry)}
         wanted = set(lent.host) - taken
         host = {t.name: t for t in self._services.host_tools if t.name in wanted}
@@ -176,3 +172,9 @@ class Prompter:
         if not self._remembers or "sys" not in self._links:
             return ops.Soft()
         return await self._ask("mem", ops.SOFT, Nothing())
+
+
+@lru_cache(maxsize=256)
+def _in_exc(tool: Tool) -> Tool:
+    # There a host tool sees less, which doesn't earn it a place in every prompt.
+    return replace(tool, service="exc", core=tool.core and tool.name not in LOOKING)

@@ -1,6 +1,7 @@
 """Takes each call to its tool, and what the tool says to the one way out."""
 
 import asyncio
+import dataclasses
 import contextlib
 import logging
 import platform
@@ -83,9 +84,10 @@ class Runner:
     async def catalogue(self, request: Request, _: Nothing) -> ops.Catalogue:
         tools = [tool.offered_as(name) for name, tool in self._tools.items()]
         if secrets := self._secrets.listed():
-            for tool in tools:
+            more = f" It can send these secrets: {'; '.join(secrets)}."
+            for place, tool in enumerate(tools):
                 if self._tools[tool.name].builtin == "fetch":
-                    tool.description += f" It can send these secrets: {'; '.join(secrets)}."
+                    tools[place] = dataclasses.replace(tool, description=tool.description + more)
         tools += [tool for tool in await self._mcp.offered() if tool.name not in self._tools]
         own = await self._own_tools.of(request)
         tools += [tool.offered_as(n) for n, tool in own.tools.items() if not self._mcp.find(n)]

@@ -59,7 +59,7 @@ class Audit:
             os.pwrite(self._end_file, f"{record.number:020} {digest}\n".encode(), 0)
             return digest
 
-        _mirror(record, await self._database.run(work))
+        _mirror(record, await self._database.run(work, alone=True))
 
     async def read(self, user: str | None, wanted: ReadAudit) -> list[AuditRecord]:
         """One user's, or with None everyone's. Oldest first."""

@@ -19,8 +19,8 @@ class Store(Protocol):
 
     path: Path
 
-    async def run(self, work: Callable[[Connection], T]) -> T:
-        """Do `work` as one durable transaction, in the order asked."""
+    async def run(self, work: Callable[[Connection], T], *, alone: bool = False) -> T:
+        """Do `work` durably and in the order asked; if `alone`, in a transaction of its own."""
 
     async def execute(self, statement: str, *parameters: object) -> list[Any]: ...
 
