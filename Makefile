@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RELEASES ?= bookworm trixie
+FUZZ_SECONDS ?= 60
 # Guests need root. TESTS takes more of pytest's arguments, as in TESTS='-k reload'.
 GUEST_TESTS = $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE=1 \
 	RELEASES='$(RELEASES)' $(BIN)/pytest -q tests/packaging $(TESTS)
@@ -9,13 +10,21 @@ GUEST_TESTS = $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE
 override MSG := $(value MSG)
 export MSG
 
-.PHONY: run test test-model bench bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
+.PHONY: run test fuzz test-model bench bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
 
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
 
 test: .venv/.dev .venv/mcp/.made | system-packages page-packages
+	@scripts/apt-install libfaketime mount
 	$(BIN)/pytest -q -n 3 --dist worksteal
+
+fuzz: .venv/.dev
+	$(BIN)/pip install --quiet --disable-pip-version-check atheris
+	@set -e; for parser in frames event_stream tool_calls front_matter; do \
+		echo "$$parser"; \
+		PYTHONPATH=tests nice $(BIN)/python tests/fuzz/run.py $$parser -max_total_time=$(FUZZ_SECONDS); \
+	done
 
 test-model: .venv/.run | system-packages
 	@$(BIN)/python scripts/test_model.py

@@ -76,6 +76,7 @@ class Zino:
         self.config = self.folder / "zino.yaml"
         self.state = self.folder / "state"
         self.env = os.environ | (env or {})
+        self.command = [sys.executable, "-m", "zino_daemon"]
         self.process = None
         default = {"base_url": model.url, "model": "scripted", **(model_settings or {})}
         self.settings = {"socket": str(self.socket), "state_dir": str(self.state)}
@@ -96,7 +97,7 @@ class Zino:
         return (self.folder / "log").read_text()
 
     def launch(self):
-        command = [sys.executable, "-m", "zino_daemon", "--standalone", "--config", self.config]
+        command = [*self.command, "--standalone", "--config", self.config]
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(command, stderr=log, env=self.env)
         return self.process

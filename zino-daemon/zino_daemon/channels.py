@@ -5,11 +5,10 @@ whatever fails in between, nothing that is marked ends up without its mark.
 """
 
 import contextlib
-import time
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import replace
 
-from zino_common import api, ops
+from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.operation import A, Nothing, Op, R, Ticket
 from zino_common.settings import ServiceName
@@ -69,7 +68,7 @@ class Channels:
             for ticket in tickets:
                 try:
                     async with self._held(ticket):
-                        if (await self._existing(ticket)).last_used < time.time() - seconds:
+                        if (await self._existing(ticket)).last_used < clock.earliest() - seconds:
                             await self._remove("expire", ticket)
                             gone.append(str(ticket.channel))
                 except ZinoError as error:

@@ -3,9 +3,8 @@
 import asyncio
 import contextlib
 import logging
-import time
 
-from zino_common import api, ops
+from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 
@@ -39,10 +38,10 @@ async def run(parts: Parts, turns: Turns) -> None:
 async def _expire(parts: Parts, channels: Channels, seconds: float) -> float:
     """Returns how long it is until the next is due."""
     oldest = (await parts.services.require("mem").call(ops.OLDEST_CHANNELS, Nothing())).channels
-    now = time.time()
+    now = clock.earliest()
     due = [channel for channel in oldest if channel.last_used + seconds < now]
     tickets = [Ticket("", c.owner, c.owner, api.DEFAULT_PROJECT, c.name) for c in due]
     gone = await channels.expire(tickets, seconds)
     if len(gone) < len(due) or (due and due == oldest):  # Some were busy, or there may be more.
         return 0
-    return min((c.last_used for c in oldest[len(due) :]), default=now) + seconds - time.time()
+    return min((c.last_used for c in oldest[len(due) :]), default=now) + seconds - clock.earliest()

@@ -8,7 +8,7 @@ import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from zino_common import config, files, lifecycle, ops, variables
+from zino_common import clock, config, files, lifecycle, ops, variables
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.peer import Handlers
@@ -128,11 +128,17 @@ class Services:
         embedding = {a: Model(m.model) for a, m in settings.models.items() if a == "embedding"}
         shares = {
             "rtr": ops.Configuration(models=settings.models),
-            "mem": ops.Configuration(directory, folders, embedding, memory=settings.memory),
+            "mem": ops.Configuration(
+                directory, folders, embedding, memory=settings.memory, booted=clock.booted()
+            ),
             "ctx": ops.Configuration(folders=folders, memory=Memory(recall=settings.memory.recall)),
             "sys": ops.Configuration(folders=folders),
             "exc": ops.Configuration(
-                directory, folders, limits=settings.limits, tools=settings.tools
+                directory,
+                folders,
+                limits=settings.limits,
+                tools=settings.tools,
+                booted=clock.booted(),
             ),
         }
         return shares.get(name, ops.Configuration())

@@ -1,4 +1,4 @@
-from zino_common import api, ops
+from zino_common import api, clock, ops
 from zino_common.operation import Nothing
 from zino_common.peer import Request
 from zino_common.service import serve
@@ -11,6 +11,7 @@ runner, reports = Runner(), Reports()
 
 
 async def configure(request: Request, settings: ops.Configuration) -> Nothing:
+    clock.believe(settings.booted)
     await runner.configure(request, settings)
     reports.tools = settings.tools
     return Nothing()

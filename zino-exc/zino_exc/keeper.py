@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import shutil
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from zino_common import api, ops
+from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Request
@@ -190,7 +189,9 @@ class Keeper:
             await asyncio.sleep(_SWEEP_SECONDS)
 
     def _expire(self, folder: Path) -> None:
-        if folder.stat().st_mtime < time.time() - self._limits.undo_days * 24 * 3600:
+        history = self._history(folder, workspace=folder)
+        oldest = clock.earliest() - self._limits.undo_days * 24 * 3600
+        if folder.stat().st_mtime < oldest and history.empty:
             remove_tree(folder)
         elif not self.workspaces.lent:  # Another process may be using these.
-            self._history(folder, workspace=folder).prune()
+            history.prune()

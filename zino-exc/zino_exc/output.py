@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import hashlib
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from zino_common import clock
 from zino_common.errors import ZinoError
 from zino_common.paths import WORKSPACE
 from zino_common.record import Result
@@ -78,6 +78,6 @@ def _expire(folder: Path) -> None:
     found = linkless.walk(folder, skip=lambda path: "/" in path)
     newest_first = sorted(found, key=lambda entry: -entry.status.st_mtime)
     for place, (name, status) in enumerate(newest_first, 1):
-        if place >= _KEPT_FILES or status.st_mtime < time.time() - _KEPT_SECONDS:
+        if place >= _KEPT_FILES or status.st_mtime < clock.earliest() - _KEPT_SECONDS:
             with contextlib.suppress(OSError):
                 linkless.remove(folder / name)

@@ -10,13 +10,12 @@ import contextlib
 import errno
 import os
 import shutil
-import time
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from zino_common import api
+from zino_common import api, clock
 from zino_common.errors import ZinoError
 
 from . import linkless, texts
@@ -59,7 +58,9 @@ class History:
             pairs = {path: (before.get(path), after.get(path)) for path in sorted(before | after)}
             if changes := {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}:
                 record = {"turn_id": opened["turn_id"], "changes": changes}
-                self._store.dump(f"turns/{time.time_ns()}.json", record)
+                # After the others, whatever the clock has done.
+                stamps = [int(clock.latest() * 1e9), *(_stamp(name) + 1 for name in self._files())]
+                self._store.dump(f"turns/{max(stamps)}.json", record)
         finally:
             (self._store.folder / "open.json").unlink()
         if changes:
@@ -68,6 +69,10 @@ class History:
     def abandon(self) -> None:
         """Forget a turn whose end never came."""
         (self._store.folder / "open.json").unlink(missing_ok=True)
+
+    @property
+    def empty(self) -> bool:
+        return next(self._turns(), None) is None
 
     def prune(self) -> None:
         """Forget the turns that are too old, too many or too large."""
@@ -153,7 +158,7 @@ class History:
             return Entry(*stored) if stored else None
 
         for name in self._files():
-            age = time.time() - int(PurePosixPath(name).stem) / 1e9
+            age = clock.earliest() - _stamp(name) / 1e9
             if age < self._seconds and (record := self._store.load(name)):
                 changes = {path: (entry(a), entry(b)) for path, (a, b) in record["changes"].items()}
                 yield Turn(name, record["turn_id"], changes)
@@ -201,6 +206,10 @@ class History:
         changed = old and new and old.kind == new.kind and old.mode != new.mode
         mode = f"old mode {old.mode:o}\nnew mode {new.mode:o}\n" if old and new and changed else ""
         return mode + texts.diff(path, content(old), content(new))
+
+
+def _stamp(file: str) -> int:
+    return int(PurePosixPath(file).stem)
 
 
 def _parents(path: str) -> Iterator[str]:

@@ -4,10 +4,10 @@ import contextlib
 import hashlib
 import re
 import subprocess
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from zino_common import clock
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 
@@ -64,7 +64,7 @@ class Workspaces:
         for pattern, seconds in _LEFTOVERS.items():
             for path in self._root.glob(pattern):
                 with contextlib.suppress(FileNotFoundError):
-                    if path.stat().st_mtime < time.time() - seconds:
+                    if path.stat().st_mtime < clock.earliest() - seconds:
                         remove_tree(path) if path.is_dir() else path.unlink()
 
     def _owned(self, kind: str, owner: str, name: str) -> Path:

@@ -5,11 +5,10 @@ A bundle belongs to the user who sent it, in a shared channel too: the group doe
 
 import asyncio
 import binascii
-import time
 from functools import partial
 from sqlite3 import Connection
 
-from zino_common import api, bundles, ops
+from zino_common import api, bundles, clock, ops
 from zino_common.errors import ZinoError, brief
 from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Handlers, Request
@@ -79,7 +78,7 @@ async def fetch(store: Store, request: Request, wanted: ops.FetchBundle) -> Noth
 def keep(db: Connection, user: str, digest: str, packed: bytes) -> None:
     """It pushes out the user's longest unused, which a client sends again if it needs them."""
     if _use(db, user, digest) is None:
-        row = (user, digest, len(packed), time.time())
+        row = (user, digest, len(packed), clock.latest())
         number = db.execute("INSERT INTO bundles VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
         db.execute("INSERT INTO bundle_contents VALUES (?, ?)", (number, packed))
     surplus = """DELETE FROM bundles WHERE id IN (
@@ -91,15 +90,15 @@ def keep(db: Connection, user: str, digest: str, packed: bytes) -> None:
 
 
 def expire(db: Connection) -> None:
-    db.execute("DELETE FROM bundles WHERE last_used < ?", (time.time() - UNUSED_SECONDS,))
+    db.execute("DELETE FROM bundles WHERE last_used < ?", (clock.earliest() - UNUSED_SECONDS,))
 
 
 def _use(db: Connection, user: str, digest: str) -> int | None:
     query = "SELECT id, last_used FROM bundles WHERE user = ? AND sha256 = ?"
     if (row := db.execute(query, (user, digest)).fetchone()) is None:
         return None
-    if abs(time.time() - row[1]) > _NOTED_SECONDS:
-        db.execute("UPDATE bundles SET last_used = ? WHERE id = ?", (time.time(), row[0]))
+    if abs(clock.latest() - row[1]) > _NOTED_SECONDS:
+        db.execute("UPDATE bundles SET last_used = ? WHERE id = ?", (clock.latest(), row[0]))
     return int(row[0])
 
 

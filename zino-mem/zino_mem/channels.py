@@ -2,13 +2,12 @@
 
 import json
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import fields
 from sqlite3 import Connection
 from typing import Any
 
-from zino_common import api, ops
+from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Handlers, Request
@@ -65,7 +64,7 @@ def fork(db: Connection, ticket: Ticket, wanted: api.Fork) -> ops.CopyWorkspace:
     query = "SELECT project, tokens FROM channels WHERE id = ?"
     project, length = db.execute(query, (channel,)).fetchone()
     end = _end_of(db, ticket, wanted.turn_id) if wanted.turn_id else length
-    given = {"old": channel, "end": end, "to": wanted.to, "now": time.time()}
+    given = {"old": channel, "end": end, "to": wanted.to, "now": clock.latest()}
     # Summaries may tell of turns after the fork, so an earlier one has them made anew.
     statement = """
         INSERT INTO channels

@@ -1,11 +1,9 @@
 """Channels and their turns."""
 
 import json
-import time
-from collections.abc import Iterator
 from sqlite3 import Connection
 
-from zino_common import api, ops, tokens
+from zino_common import api, clock, ops, tokens
 from zino_common.database import to_json
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
@@ -13,6 +11,8 @@ from zino_common.record import Turn, answer
 from zino_common.typed import decode
 
 from . import memories
+
+PAGE_CHARACTERS = 1024 * 1024
 
 
 def find(db: Connection, ticket: Ticket) -> tuple[int, str, int] | None:
@@ -25,11 +25,11 @@ def _find_or_make(db: Connection, ticket: Ticket, project: str) -> tuple[int, st
     if found := find(db, ticket):
         return found
     statement = "INSERT INTO channels (user, name, project, last_used) VALUES (?, ?, ?, ?)"
-    made = db.execute(statement, (ticket.owner, ticket.channel, project, time.time()))
+    made = db.execute(statement, (ticket.owner, ticket.channel, project, clock.latest()))
     return made.lastrowid or 0, project, 0
 
 
-def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops.OpenedChannel:
+def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops.View:
     kind = wanted.history or (None if find(db, ticket) else wanted.history_if_new)
     channel, project, _ = _find_or_make(db, ticket, wanted.project or api.DEFAULT_PROJECT)
     if kind:
@@ -39,7 +39,7 @@ def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops
         raise ZinoError("bad_request", f"{problem}; leave `project` out, or use another channel")
     if wanted.agent:
         db.execute("UPDATE channels SET agent = ? WHERE id = ?", (wanted.agent, channel))
-    return ops.OpenedChannel(project, view(db, ticket, Nothing()).agent)
+    return view(db, ticket, Nothing())
 
 
 def store_turn(db: Connection, ticket: Ticket, turn: Turn) -> Nothing:
@@ -48,7 +48,7 @@ def store_turn(db: Connection, ticket: Ticket, turn: Turn) -> Nothing:
     row = (turn.turn_id, channel, start, end, to_json(turn))
     if db.execute("INSERT OR IGNORE INTO turns VALUES (NULL, ?, ?, ?, ?, ?)", row).rowcount:
         statement = "UPDATE channels SET turns = turns + 1, tokens = ?, last_used = ? WHERE id = ?"
-        db.execute(statement, (end, turn.time, channel))
+        db.execute(statement, (end, max(turn.time, clock.latest()), channel))
         index_turn(db, ticket, project, turn, memories.Span(channel, start, end))
     return Nothing()
 
@@ -79,12 +79,17 @@ def save_compaction(db: Connection, ticket: Ticket, compaction: ops.Compaction) 
     return Nothing()
 
 
-def recent(db: Connection, ticket: Ticket, wanted: ops.Recent) -> Iterator[ops.PlacedTurn]:
+def recent(db: Connection, ticket: Ticket, wanted: ops.Recent) -> ops.StoredTurns:
+    page, size = ops.StoredTurns([]), 0
     if found := find(db, ticket):
         channel, _, length = found
         query = """SELECT first_token, end_token, record FROM turns
                    WHERE channel = ? AND end_token > ? AND end_token <= ? ORDER BY end_token"""
         until = length if wanted.until is None else wanted.until
         bounds = (max(until - wanted.tokens, wanted.since), until)
-        for start, end, record in db.execute(query, (channel, *bounds)).fetchall():
-            yield ops.PlacedTurn(start, end, decode(Turn, json.loads(record)))
+        for start, end, record in db.execute(query, (channel, *bounds)):
+            size += len(record)
+            if page.turns and size > PAGE_CHARACTERS:
+                return ops.StoredTurns(page.turns, more=True)
+            page.turns.append(ops.StoredTurn(start, end, record))
+    return page

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from sqlite3 import Connection
 
-from zino_common import ops, variables
+from zino_common import clock, ops, variables
 from zino_common.database import Database
 from zino_common.operation import A, Nothing, Ticket
 from zino_common.peer import Handler, Request
@@ -34,6 +34,7 @@ class Store:
         """By turn id. A turn that asks to forget something holds it too, and is stored later."""
 
     async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
+        clock.believe(configuration.booted)
         name = variables.secret(configuration.memory.store, "memory.store")
         kind = Database if name == "sqlite" else third_party("memory.store", name, "`sqlite`")
         if not hasattr(self, "database"):
@@ -49,7 +50,7 @@ class Store:
         self.settings, self.folders = configuration.memory, configuration.folders
         self._models = configuration.models
         # Not waited for, yet ahead of any search, as transactions run in the order asked.
-        self._indexing = asyncio.create_task(self.database.run(own_docs.refresh))
+        self._indexing = asyncio.create_task(self.database.run(own_docs.refresh, alone=True))
         self.wording = Wording(self.folders, {"consolidate": (), "merge-rules": ()})
         return Nothing()
 

@@ -18,6 +18,8 @@ class Configuration:
     limits: Limits = field(default_factory=Limits)
     memory: Memory = field(default_factory=Memory)
     tools: Tools = field(default_factory=Tools)
+    booted: float | None = None
+    """The daemon's `clock.booted`."""
 
 
 @dataclass

@@ -1,5 +1,6 @@
 import random
 
+import msgpack
 import pytest
 
 from zino_common.errors import ZinoError
@@ -80,3 +81,16 @@ def test_text_that_is_not_unicode_is_replaced():
 
 def test_broken_msgpack_is_given_a_reason():
     assert decoded(b"\0\0\0\1\xc1")[0].endswith("starts no value")
+
+
+@pytest.mark.parametrize("number", [2**64, -(2**63) - 1, 10**400])
+def test_a_number_that_msgpack_could_not_carry_on_is_refused(number):
+    fitting = {"a": [2**64 - 1, -(2**63), 1e308]}
+    error, message = decoded(b"".join(encode(m, Framing.LINES) for m in ({"a": [number]}, fitting)))
+    assert "64 bits" in error and message == fitting
+
+
+@pytest.mark.parametrize("value", [b"", {b"key": 1}, msgpack.ExtType(1, b""), msgpack.Timestamp(1)])
+def test_a_value_that_json_could_not_carry_on_is_refused(value):
+    (error,) = decoded(encode({"a": [value]}, Framing.MSGPACK))
+    assert "bin or ext" in error

@@ -1,8 +1,8 @@
 """What is stored about trust: users' grants, and the marks that outside content leaves."""
 
-import time
 from sqlite3 import Connection
 
+from zino_common import clock
 from zino_common.api import Grant, GrantKind
 from zino_common.database import Database
 from zino_common.errors import ZinoError
@@ -47,12 +47,12 @@ class Grants:
         seconds: float | None,
         job: str | None = None,
     ) -> Grant:
-        expires = time.time() + seconds if seconds else None
+        expires = clock.latest() + seconds if seconds else None
 
         def work(db: Connection) -> Grant:
             statement = """DELETE FROM grants WHERE expires < ? OR
                            (user = ? AND kind = ? AND subject = ? AND channel IS ? AND job IS ?)"""
-            db.execute(statement, (time.time(), user, kind, subject, channel, job))
+            db.execute(statement, (clock.earliest(), user, kind, subject, channel, job))
             if len(_current(db, user)) >= MAX_GRANTS:
                 raise ZinoError("too_large", f"you hold {MAX_GRANTS} grants; revoke some first")
             row = (kind, subject, described, channel, expires, job)
@@ -117,4 +117,4 @@ class Grants:
 def _current(db: Connection, user: str) -> list[Grant]:
     query = """SELECT id, kind, subject, described, channel, expires, job FROM grants
                WHERE user = ? AND (expires IS NULL OR expires > ?) ORDER BY id"""
-    return [Grant(*row) for row in db.execute(query, (user, time.time()))]
+    return [Grant(*row) for row in db.execute(query, (user, clock.latest()))]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from sqlite3 import Connection
 from typing import get_args
 
-from zino_common import api
+from zino_common import api, clock
 from zino_common.database import Database, to_json
 from zino_common.errors import ZinoError, advise
 from zino_common.typed import decode
@@ -47,7 +47,7 @@ class Tokens:
         now, secret = time.time(), f"zino_{secrets.token_hex(32)}"
         scopes = [s for s in get_args(api.TokenScope) if s in (wanted.scopes or [s])]
         narrowing = (scopes, wanted.channels, wanted.agents, wanted.jobs)
-        expires = now + wanted.seconds if wanted.seconds else None
+        expires = clock.latest() + wanted.seconds if wanted.seconds else None
         token = api.Token(wanted.name, owner.user, *narrowing, now, expires)
         row = (digest_of(secret), owner.user, token.name, owner.uid, admitting_group(owner))
 
@@ -96,7 +96,7 @@ class Tokens:
                 self._requests[limit] = digest
                 holder = await self._check(digest)
                 if (expires := holder.token.expires) and limit.when() is None:
-                    limit.reschedule(asyncio.get_running_loop().time() + expires - time.time())
+                    limit.reschedule(asyncio.get_running_loop().time() + expires - clock.latest())
                 yield holder
         except TimeoutError:
             if limit.expired():
@@ -122,7 +122,7 @@ class Tokens:
             token, caller = decode(api.Token, json.loads(text)), await identify(uid)
             if caller.user != token.user or (group and group not in caller.groups):
                 raise ZinoError("unauthorized", "this token's user may no longer use ZINO")
-            if token.expires is None or time.time() < token.expires:
+            if token.expires is None or clock.latest() < token.expires:
                 return Holder(replace(caller, token=token.name), token)
         raise ZinoError("unauthorized", _ENDED)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from zino_common import api, logs, tokens
+from zino_common import api, clock, logs, tokens
 from zino_common.errors import ZinoError
 from zino_common.record import Turn
 
@@ -164,7 +164,7 @@ class Run:
         entry.job = self.job.name
         if self.progress.input or definition.check:
             entry.mark = "a job's input" if self.progress.input else "a job's check"
-        forgotten = time.time() - self.record.due > REQUEST_ID_SECONDS
+        forgotten = clock.latest() - self.record.due > REQUEST_ID_SECONDS
         if forgotten and self.record.turn_id and not await self._turns.has_seen(entry):
             raise ZinoError("failed", "ZINO was down for so long that its turn's end is not known")
         turn = self._turns.submit(entry)

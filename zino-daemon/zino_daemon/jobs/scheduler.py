@@ -9,7 +9,7 @@ from contextvars import Context
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from zino_common import api, logs
+from zino_common import api, clock, logs
 from zino_common.errors import ZinoError
 from zino_common.typed import Invalid
 
@@ -30,6 +30,8 @@ GRACE_SECONDS = 60
 """How late a run may start and still not be missed."""
 
 _NAP_SECONDS = 30
+_CORRECTION_SECONDS = 3 * 3600
+"""A clock that is set back by less is waited for, so that no time comes twice."""
 """Timers don't notice that the clock was set, or that the machine slept."""
 
 
@@ -225,6 +227,7 @@ class Scheduler:
 
     async def _start_if_due(self, job: StoredJob) -> float | None:
         """Returns when it is next due."""
+        await self._bring_back(job)
         due, now = job.next_due, time.time()
         if job.paused or due is None or due > now:
             return None if job.paused else due
@@ -251,6 +254,15 @@ class Scheduler:
         for run in runs:
             self._launch(run)
         return job.next_due
+
+    async def _bring_back(self, job: StoredJob) -> None:
+        """A job that ran while the clock was far ahead must not wait for that time to come."""
+        horizon = clock.latest() + _CORRECTION_SECONDS
+        if job.paused or job.next_due is None or job.next_due <= horizon:
+            return
+        if (plan := schedule.of(job.definition)) and job.next_due > plan.first(horizon):
+            job.next_due = plan.first(time.time())
+            await self.store.save(job, [])
 
     def _new_run(
         self, job: StoredJob, trigger: Literal["schedule", "demand", "trial"], due: float

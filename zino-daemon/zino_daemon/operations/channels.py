@@ -1,10 +1,9 @@
 """Searching, renaming, forking, compacting, deleting and expiring channels."""
 
 import asyncio
-import time
 from dataclasses import replace
 
-from zino_common import api
+from zino_common import api, clock
 from zino_common.operation import Nothing, Ticket
 
 from ..channels import Channels
@@ -50,7 +49,7 @@ async def delete(asked: Asked, wanted: api.InChannel) -> Nothing:
 async def expire(asked: Asked, wanted: api.Expire) -> api.Expired:
     """Never a shared channel: one member's tidying must not take the others' by the way."""
     listed = (await data.channels(asked, api.Whose())).channels
-    before = time.time() - wanted.seconds
+    before = clock.earliest() - wanted.seconds
     names = [c.channel_id for c in listed if c.last_used < before and not c.shared_with]
     if not wanted.dry_run:
         tickets = [_ticket(asked, name) for name in names]

@@ -1,0 +1,57 @@
+"""The time, for lifetimes that are stored. A wall clock that jumps is doubted for a day.
+
+Meanwhile there are two readings: the wall clock's, and what it would be without the jump.
+"""
+
+import time
+
+_JUMP_SECONDS = 60
+_DOUBT_SECONDS = 24 * 3600
+
+
+def _uptime() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+class _Belief:
+    """When the machine started, which stays the same unless the wall clock is set."""
+
+    def __init__(self) -> None:
+        self.booted = time.time() - _uptime()
+        self._doubted: tuple[float, float] | None = None
+
+    def readings(self) -> tuple[float, float]:
+        wall, uptime = time.time(), _uptime()
+        booted, doubted = wall - uptime, self._doubted
+        if abs(booted - self.booted) < _JUMP_SECONDS:
+            self._doubted = None
+            return wall, wall
+        if doubted is None or abs(booted - doubted[0]) >= _JUMP_SECONDS:
+            self._doubted = booted, uptime
+        elif uptime - doubted[1] > _DOUBT_SECONDS:
+            self.booted = booted
+        return wall, self.booted + uptime
+
+
+_belief = _Belief()
+
+
+def earliest() -> float:
+    """It is surely no earlier than this: for deciding what is old enough to delete."""
+    return min(_belief.readings())
+
+
+def latest() -> float:
+    """It is surely no later than this: for dating what is kept, and for ending permissions."""
+    return max(_belief.readings())
+
+
+def booted() -> float:
+    """For `believe`, in a process that may start after a jump and so can't see it."""
+    _belief.readings()
+    return _belief.booted
+
+
+def believe(booted: float | None) -> None:
+    if booted is not None:
+        _belief.booted = booted
