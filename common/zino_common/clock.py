@@ -4,6 +4,7 @@ Meanwhile there are two readings: the wall clock's, and what it would be without
 """
 
 import time
+from datetime import date
 
 _JUMP_SECONDS = 60
 _DOUBT_SECONDS = 24 * 3600
@@ -44,6 +45,11 @@ def earliest() -> float:
 def latest() -> float:
     """It is surely no later than this: for dating what is kept, and for ending permissions."""
     return max(_belief.readings())
+
+
+def today() -> date:
+    """As if there had been no jump, which would otherwise renew a day's budget."""
+    return date.fromtimestamp(_belief.readings()[1])
 
 
 def booted() -> float:

@@ -8,18 +8,18 @@ import logging
 import queue
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .database_file import DatabaseFile
 from .errors import ZinoError
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
-_LOCK_SECONDS = 5
 _GROUP_AT_MOST = 64
 
 
@@ -35,7 +35,14 @@ class _Job:
     result: Any = None
     error: Exception | None = None
 
-    def settle(self) -> None:
+    def report(self) -> None:
+        if self.waiter is None:
+            self._settle()
+        else:
+            with contextlib.suppress(RuntimeError):  # Its loop has closed.
+                self.waiter.get_loop().call_soon_threadsafe(self._settle)
+
+    def _settle(self) -> None:
         if self.waiter is None or self.waiter.done():
             if self.error:
                 log.error("%s", self.error)
@@ -55,25 +62,10 @@ class Database:
     def __init__(self, path: Path, migrations: Sequence[str]) -> None:
         self.path = path
         self._jobs = queue.SimpleQueue[_Job | None]()
-        with self._explained():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._db = sqlite3.connect(path, timeout=_LOCK_SECONDS, check_same_thread=False)
-            self._migrate(migrations)
+        self._file = DatabaseFile(path, migrations)
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
         atexit.register(self._finish)
-
-    def _migrate(self, migrations: Sequence[str]) -> None:
-        (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        if version > len(migrations):
-            self._db.close()
-            problem = f"has format {version}, and this ZINO reads up to {len(migrations)}"
-            raise ZinoError("storage", f"{self.path} {problem}; install a newer ZINO")
-        self._db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-        )
-        for number, script in enumerate(migrations[version:], version + 1):
-            self._db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
 
     async def run(self, work: Callable[[sqlite3.Connection], T], *, alone: bool = False) -> T:
         """Do `work` wholly or not at all. It is on disk when this returns.
@@ -91,6 +83,8 @@ class Database:
 
     async def execute(self, statement: str, *parameters: object) -> list[Any]:
         alone = statement.startswith("PRAGMA")
+        if alone and "=" in statement:
+            self._file.pragmas.append(statement)
         return await self.run(lambda db: db.execute(statement, parameters).fetchall(), alone=alone)
 
     def _serve(self) -> None:
@@ -98,19 +92,30 @@ class Database:
         while job := self._jobs.get():
             if job.alone:
                 self._commit(group)
+            if not group and not self._prepare(job):
+                continue
             self._attempt(job, group)
             # What has written nothing and read nothing unwritten need not wait for anyone.
-            shares = self._db.in_transaction and not job.alone and len(group) < _GROUP_AT_MOST
+            shares = self._file.db.in_transaction and not job.alone and len(group) < _GROUP_AT_MOST
             if self._jobs.empty() or not shares:
                 self._commit(group)
             del job  # It may hold a large result.
         self._commit(group)
-        self._db.close()
+        self._file.db.close()
+
+    def _prepare(self, job: _Job) -> bool:
+        try:
+            with self._file.explained():
+                self._file.prepare()
+        except ZinoError as error:
+            job.error = error
+            job.report()
+        return job.error is None
 
     def _attempt(self, job: _Job, group: list[_Job]) -> None:
-        db, joins = self._db, self._db.in_transaction
+        db, joins = self._file.db, self._file.db.in_transaction
         try:
-            with self._explained():
+            with self._file.explained():
                 if joins:
                     db.execute("SAVEPOINT job")
                 job.result = job.work(db)
@@ -125,32 +130,24 @@ class Database:
         group.append(job)
 
     def _commit(self, group: list[_Job]) -> None:
+        if not group:
+            return
         try:
-            with self._explained():
-                self._db.commit()
+            with self._file.explained():
+                self._file.db.commit()
         except ZinoError as error:
             self._fail(group, error)
+        self._file.rest(idle=self._jobs.empty())
         for job in group:
-            if job.waiter is None:
-                job.settle()
-            else:
-                with contextlib.suppress(RuntimeError):  # Its loop has closed.
-                    job.waiter.get_loop().call_soon_threadsafe(job.settle)
+            job.report()
         group.clear()
 
     def _fail(self, group: list[_Job], error: Exception) -> None:
         with contextlib.suppress(sqlite3.Error):
-            self._db.rollback()
+            self._file.db.rollback()
         for job in group:
             job.error = job.error or error
 
     def _finish(self) -> None:
         self._jobs.put(None)
         self._thread.join()
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.DatabaseError, OSError) as error:
-            raise ZinoError("storage", f"cannot use the database {self.path}: {error}") from None

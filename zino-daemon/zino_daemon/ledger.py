@@ -1,9 +1,10 @@
 """What has been spent, summed by day, user, channel and model."""
 
 from dataclasses import astuple
-from datetime import date, timedelta
+from datetime import timedelta
 from sqlite3 import Connection
 
+from zino_common import clock
 from zino_common.api import Grouping, ReportUsage, Spending, UsageReport
 from zino_common.database import Database
 from zino_common.operation import Ticket
@@ -30,23 +31,23 @@ class Ledger:
         self._database = database
 
     async def add(self, ticket: Ticket, spent: list[tuple[str, Usage]]) -> None:
-        key = (date.today().isoformat(), ticket.user, ticket.channel or "")
+        key = (clock.today().isoformat(), ticket.user, ticket.channel or "")
         if rows := [(*key, model, *astuple(usage)) for model, usage in spent]:
             await self._database.run(lambda db: db.executemany(_ADD, rows).close())
 
     async def report(self, user: str | None, wanted: ReportUsage) -> UsageReport:
         """One user's, or with None everyone's."""
-        since = (date.today() - timedelta(wanted.days - 1)).isoformat()
+        since = (clock.today() - timedelta(wanted.days - 1)).isoformat()
 
         def sums(db: Connection, by: list[Grouping]) -> list[Spending]:
             # The column names are literals of a type that the request was decoded into.
             columns = ", ".join(by) or "NULL"
             query = f"""SELECT {_SUMS}, {columns} FROM spending
-                        WHERE day >= ? AND user = coalesce(?, user)
+                        WHERE day BETWEEN ? AND ? AND user = coalesce(?, user)
                         GROUP BY {columns} ORDER BY {columns} LIMIT {MAX_ROWS}"""
             rows = [
                 Spending(*row[:7], **dict(zip(by, row[7:], strict=False)))
-                for row in db.execute(query, (since, user))
+                for row in db.execute(query, (since, clock.today().isoformat(), user))
             ]
             for row in rows:
                 row.estimated, row.channel = bool(row.estimated), row.channel or None

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 
+from zino_common import clock
 from zino_common.api import ReportUsage
 from zino_common.errors import ZinoError
 from zino_common.record import Usage
@@ -65,7 +66,7 @@ class Budgets:
                 account.spent = sum(spent, account.spent)
 
     async def _today(self, user: str) -> Account:
-        today = date.today()
+        today = clock.today()
         self._days = defaultdict(dict, {today: self._days[today]})
         accounts = self._days[today]
         if user not in accounts:
