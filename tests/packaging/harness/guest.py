@@ -9,7 +9,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support.zino import PATIENCE, eventually
+from support.zino import eventually
 
 _ENVIRONMENT = {
     "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
@@ -28,6 +28,7 @@ class Guest:
         self._cgroup = Path(tempfile.mkdtemp(prefix="zino-guest-", dir=_own_cgroup()))
         self._cgroup.chmod(0o755)
         self._init = None
+        self._started = []
         self._log = folder / "log"
         command = [Path(__file__).with_name("boot"), self._cgroup, folder]
         command += [":".join(map(str, layers)), *(f"{n}={path}" for n, path in shares.items())]
@@ -52,13 +53,19 @@ class Guest:
         try:
             if self._init:
                 os.kill(self._init, signal.SIGRTMIN + 4)  # Power off.
-                self._launcher.wait(PATIENCE)
+                eventually(self._is_off)
         finally:
             self._launcher.kill()
             self._launcher.wait()
             eventually(lambda: "populated 0" in (self._cgroup / "cgroup.events").read_text())
             for group, _, _ in os.walk(self._cgroup, topdown=False):
                 os.rmdir(group)
+
+    def _is_off(self):
+        # nsenter stops whenever its child does, and the guest can't end until it has reaped that.
+        for process in self._started:
+            process.send_signal(signal.SIGCONT)
+        return self._launcher.poll() is not None
 
     def _find_init(self):
         assert self._launcher.poll() is None, self._log.read_text()
@@ -70,9 +77,11 @@ class Guest:
         words = ["nsenter", f"--target={self._init}", "--all", "--root", "--wd"]
         words += ["setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups"]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [*words, "sh", "-ec", command], env=_ENVIRONMENT, text=True, **pipes
         )
+        self._started = [*(each for each in self._started if each.returncode is None), process]
+        return process
 
     def run(self, command, user="root", *, stdin="", check=True):
         """Run a shell command, which must succeed unless `check` is false."""
