@@ -72,7 +72,7 @@ class Model:
     ca_file: str | None = None
     timeouts: Timeouts = field(default_factory=Timeouts)
     retries: Annotated[int, Range(0, 20)] = 3
-    max_concurrent: Annotated[int, Range(1, 10_000)] = 512
+    max_concurrent: Annotated[int, Range(1, 10_000)] = 640
     requests_per_minute: Annotated[float, Range(0.1, 1_000_000)] | None = None
 
 
@@ -106,6 +106,10 @@ class Limits:
     workspace_mb: Annotated[int, Range(1, 100_000_000)] = 4096
     undo_days: Annotated[float, Range(0, 3650)] = 7
     approval_seconds: Seconds = 600
+    running_turns: Annotated[int, Range(1, 100_000)] = 640
+    """Of all users together, without sub-agents. More wait."""
+    open_turns: Annotated[int, Range(1, 100_000)] = 1000
+    """One user's, running or waiting. All users together may have four times as many."""
     users: dict[str, Budget] = field(default_factory=dict)
     """Budgets in place of the general ones."""
 
@@ -205,7 +209,7 @@ class Settings:
     """None stands for all that are installed."""
     no_channel: Literal["sessionless", "drop"] | DefaultChannel = "sessionless"
     idle_seconds: Seconds = 900
-    """Under systemd, how long a service may be unused before it is let go."""
+    """How long a service may be unused before it is let go."""
     models: dict[str, Model] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
     memory: Memory = field(default_factory=Memory)

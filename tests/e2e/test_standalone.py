@@ -35,6 +35,17 @@ def test_a_killed_child_is_restarted_and_a_clean_stop_leaves_nothing(make_zino):
     assert not alive(new) and not zino.socket.exists()
 
 
+def test_idle_children_leave_and_come_back_when_needed(make_zino):
+    zino = make_zino(idle_seconds=0.3)
+    assert zino.ask("My cat is Miso.", channel_id="cat")["stored"]
+    pid = zino.process.pid
+    eventually(lambda: {each["state"] for each in zino.op("status")["services"]} == {"idle"})
+    eventually(lambda: not Path(f"/proc/{pid}/task/{pid}/children").read_text())
+    assert "starting it again" not in zino.log
+    assert "42" in zino.run_tool(bash("echo $((6 * 7))"), channel_id="cat")
+    assert "Miso" in str(zino.model.messages)
+
+
 def test_a_killed_daemon_takes_all_with_it_and_its_turn_resumes_from_the_record(make_zino):
     zino = make_zino().start()
     finished = zino.ask("Earlier.", request_id="earlier")

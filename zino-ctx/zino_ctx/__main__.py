@@ -1,3 +1,4 @@
+import zino_common.without_tls  # noqa: F401
 from zino_common import ops
 from zino_common.service import serve
 

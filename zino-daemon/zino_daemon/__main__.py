@@ -1,3 +1,6 @@
+import zino_common.without_tls  # noqa: F401
+
+# isort: split
 import argparse
 import asyncio
 import os

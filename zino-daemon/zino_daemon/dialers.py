@@ -19,7 +19,7 @@ _EXIT_SECONDS = 3
 
 class Dialer(Protocol):
     keeps_running: bool
-    """Whether the service is restarted when it ends, or else left until it is needed."""
+    """Whether the service is restarted when it dies, or else left until it is needed."""
 
     async def open(self) -> transport.Streams: ...
 
@@ -47,6 +47,7 @@ class Child:
         self._module = f"zino_{name}"
         self._environment = environment
         self._running: tuple[subprocess.Popen[bytes], int] | None = None
+        self._leaving = asyncio.Lock()
 
     async def open(self) -> transport.Streams:
         await self.release()
@@ -67,6 +68,11 @@ class Child:
         return await transport.adopt(ours)
 
     async def release(self) -> None:
+        # One that went idle may still hold its files when the next is wanted.
+        async with self._leaving:
+            await self._reap()
+
+    async def _reap(self) -> None:
         if self._running is None:
             return
         (process, lifeline), self._running = self._running, None

@@ -38,6 +38,8 @@ class Link:
         self.program = f"zino-{name}"
         self.pid: int | None = None
         self.problem: ZinoError | None = None
+        self.lost_at = -math.inf
+        """When a call last failed because the service had ended."""
         self._dialer = dialer
         self._handlers = handlers
         self._configuration = configuration
@@ -94,7 +96,13 @@ class Link:
     async def _use(self) -> AsyncIterator[Peer]:
         self._calls += 1
         try:
-            yield await self.connect()
+            peer = await self.connect()
+            try:
+                yield peer
+            except ZinoError:
+                if peer.closed:
+                    self.lost_at = time.monotonic()
+                raise
         finally:
             self._calls -= 1
             self._last_used = time.monotonic()
@@ -116,6 +124,7 @@ class Link:
 
     async def _connect_patiently(self) -> Peer:
         deadline = time.monotonic() + WAIT_SECONDS
+        spare_tries = 2
         while True:
             try:
                 self._peer = await self._connect_once()
@@ -126,6 +135,10 @@ class Link:
                     self.problem = ZinoError(error.code, f"{self.program}: {error}")
                     raise self.problem from None
                 self.problem = self._unreachable(error.message)
+                # On a busy machine one start can use up the wait, and then be cut short.
+                if error.code == "unavailable" and spare_tries:
+                    spare_tries -= 1
+                    continue
             else:
                 self.problem = None
                 return self._peer
@@ -152,31 +165,32 @@ class Link:
         return peer
 
     async def _watch(self, peer: Peer, reading: asyncio.Task[None]) -> None:
-        began = time.monotonic()
+        began, dismissed = time.monotonic(), False
         while not peer.closed:
             await asyncio.wait([reading], timeout=min(_PULSE_SECONDS, self._idle_seconds()))
             if not peer.closed and (self._calls or self._may_go()):
-                await self._take_pulse(peer)
-        if self._dialer.keeps_running and not self._retired:
+                dismissed = await self._take_pulse(peer)
+        if dismissed or self._retired:
+            await self._dialer.release()
+        elif self._dialer.keeps_running:
             log.warning("%s has ended; starting it again", self.program)
             await self._restart(pause=0 if time.monotonic() - began > 1 else _RETRY_SECONDS)
-        elif self._retired:
-            await self._dialer.release()
 
-    async def _take_pulse(self, peer: Peer) -> None:
-        """Calls without a deadline rely on this to notice a service that has hung."""
+    async def _take_pulse(self, peer: Peer) -> bool:
+        """Whether it was let go. Calls without a deadline rely on this to notice a hang."""
         try:
             health = await peer.call(ops.HEALTH, Nothing())
         except ZinoError as error:
             log.error("%s", error)
-            return peer.close()
+            peer.close()
+            return False
         if not self._calls and self._may_go() and (self._retired or not health.busy):
             peer.close()
-        return None
+            return True
+        return False
 
     def _may_go(self) -> bool:
-        idle = time.monotonic() - self._last_used >= self._idle_seconds()
-        return self._retired or (idle and not self._dialer.keeps_running)
+        return self._retired or time.monotonic() - self._last_used >= self._idle_seconds()
 
     async def _restart(self, pause: float) -> None:
         while not self.connected and not self._retired:

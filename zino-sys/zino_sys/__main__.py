@@ -1,5 +1,6 @@
 from functools import partial
 
+import zino_common.without_tls  # noqa: F401
 from zino_common import api, ops
 from zino_common.service import serve
 
