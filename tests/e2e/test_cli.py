@@ -54,7 +54,7 @@ def test_a_plain_message_loads_nothing_heavy(zino):
     done = subprocess.run([python, "-X", "importtime", *words], stdin=DEVNULL, capture_output=True)
     loaded = {line.rpartition("| ")[2].strip() for line in done.stderr.decode().splitlines()}
     assert "zino_cli.client" in loaded
-    assert not loaded & {"asyncio", "dataclasses", "yaml", "tempfile"}
+    assert not loaded & {"asyncio", "dataclasses", "yaml", "tempfile", "shutil"}
 
 
 def test_a_stopped_turn_says_how_to_continue_and_can_be_continued(zino, channel):

@@ -1,6 +1,7 @@
 """Finds the command and loads its module alone, since start-up is most of a command's time."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -86,11 +87,15 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    gc.disable()
     name, words = _split_command(sys.argv[1:])
     command = importlib.import_module(f"{__package__}.commands.{name or 'ask'}")
     parser = _parser(name)
     command.arguments(parser)
-    options = _parsed(parser, words)
+    options = _parsed(parser, words, name)
+    # What is loaded stays, so neither a collection nor the exit need look through it.
+    gc.freeze()
+    gc.enable()
     try:
         status = command.run(options)
         sys.stdout.flush()
@@ -127,7 +132,7 @@ def _split_command(words: list[str]) -> tuple[str | None, list[str]]:
     return None, words
 
 
-def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+def _parsed(parser: argparse.ArgumentParser, words: list[str], name: str | None) -> argparse.Namespace:
     """argparse can't mix options with other words and heed `--` too. No argument holds a NUL."""
 
     def restored(value: Any) -> Any:
@@ -139,8 +144,21 @@ def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Names
 
     end = words.index("--") if "--" in words else len(words)
     plain = [f"\0{word}" if word.startswith("-") else word for word in words[end + 1 :]]
-    options = parser.parse_intermixed_args(words[:end] + plain)
-    return argparse.Namespace(**{name: restored(value) for name, value in vars(options).items()})
+    words = words[:end] + plain
+    # Mixing lays out the whole usage first, which a message in one piece can do without.
+    options, mixed = parser.parse_known_args(words) if name in (None, "ask") else (None, words)
+    if options is None or mixed:
+        options = parser.parse_intermixed_args(words)
+    return argparse.Namespace(**{key: restored(value) for key, value in vars(options).items()})
+
+
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    """argparse makes one for each argument, and would import shutil to learn the width."""
+    columns = os.environ.get("COLUMNS", "")
+    width = int(columns) if columns.isdecimal() else 0
+    if not width and os.isatty(1):
+        width = os.get_terminal_size(1).columns
+    return argparse.RawDescriptionHelpFormatter(prog, width=(width or 80) - 2)
 
 
 def _parser(name: str | None) -> argparse.ArgumentParser:
@@ -149,7 +167,7 @@ def _parser(name: str | None) -> argparse.ArgumentParser:
         prog=f"zino-cli {name}" if name else "zino-cli",
         description=COMMANDS[name] if name else "Send a message to ZINO, or run a command.",
         epilog=None if name else f"commands (each takes --help):{listing}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_formatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"zino-cli {__version__}")

@@ -4,7 +4,6 @@ import contextlib
 import json
 import shlex
 import sys
-import textwrap
 from collections.abc import Iterator
 from typing import Protocol
 
@@ -95,7 +94,8 @@ class PlainView:
             case "tool_done" if self._verbose:
                 outcome = "done" if event["ok"] else "failed"
                 heading = f"[{event['name']}] {outcome} in {event['seconds']:.1f} s"
-                self._progress(f"{heading}\n{textwrap.indent(event['output'], '  ')}".rstrip())
+                lines = (f"  {line}".rstrip() for line in event["output"].split("\n"))
+                self._progress("\n".join([heading, *lines]).rstrip())
             case "tool_done" if not event["ok"]:
                 self._progress(f"[{event['name']}] failed")
 
