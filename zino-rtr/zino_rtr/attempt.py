@@ -111,7 +111,8 @@ class Attempt:
 
     async def run(self) -> ops.Generated:
         route, reply = self._route, self._reply
-        content = json.dumps(self.body, ensure_ascii=False).encode(errors="replace")
+        text = json.dumps(self.body, ensure_ascii=False, separators=(",", ":"))
+        content = text.encode(errors="replace")
         estimate = self._estimate(content)
         if route.provider == "ollama":
             await ollama.refuse_truncation(route, self.body, estimate)
