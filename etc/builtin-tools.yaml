@@ -3,7 +3,7 @@ describe_tool:
   service: daemon
   core: true
   read_only: true
-  description: Get the full description of a listed tool.
+  description: Get a tool's details.
   parameters:
     type: object
     properties:
@@ -11,7 +11,7 @@ describe_tool:
     required: [name]
 ask_user:
   service: daemon
-  description: Ask the user a question. It waits for the answer. Ask only when you can't go on without it.
+  description: Ask the user. It waits for the answer. Ask only when you can't go on without it.
   parameters:
     type: object
     properties:
@@ -20,8 +20,8 @@ ask_user:
 note:
   service: mem
   description: >-
-    Add a short note to every later conversation in this project. Use it for lasting facts that
-    the user wants kept.
+    Keep a lasting note. Every later conversation in this project gets it, so use it for short,
+    lasting facts that the user wants kept.
   parameters:
     type: object
     properties:
@@ -30,7 +30,7 @@ note:
 rule:
   service: mem
   description: >-
-    Keep a rule for how you behave. Use it when the user says how you should always act, such as
+    Keep a rule for yourself. Use it when the user says how you should always act, such as
     "answer in British English". It replaces any rule that it contradicts.
   parameters:
     type: object
@@ -41,7 +41,7 @@ memory_search:
   service: mem
   read_only: true
   description: >-
-    Search past conversations, documents and ZINO's manual. Cite the source of what you use.
+    Search past talks, documents and ZINO's manual. Cite the source of what you use.
   parameters:
     type: object
     properties:
@@ -57,7 +57,7 @@ memory_save:
     required: [text]
 memory_delete:
   service: mem
-  description: Delete one memory. Each shows its id when it is recalled or found.
+  description: Delete a memory. Each shows its id when it is recalled or found.
   parameters:
     type: object
     properties:
@@ -66,7 +66,7 @@ memory_delete:
 memory_forget:
   service: mem
   description: >-
-    Erase an exact text everywhere. It goes from all of this project's conversations, memories and
+    Erase a text everywhere. The exact text goes from all of this project's conversations, memories and
     summaries for good, so use it only when the user asks.
   parameters:
     type: object
@@ -76,7 +76,7 @@ memory_forget:
 skill:
   service: daemon
   core: true
-  description: Have a skill handle a request.
+  description: Use a skill.
   parameters:
     type: object
     properties:
@@ -86,7 +86,7 @@ skill:
 find_skill:
   service: sys
   read_only: true
-  description: Search the skills.
+  description: Search skills.
   parameters:
     type: object
     properties:
@@ -108,7 +108,7 @@ delegate:
 teammate:
   service: daemon
   description: >-
-    Start a lasting teammate. It works beside you in your workspace, and can use `message` and
+    Start a teammate. It lasts, works beside you in your workspace, and can use `message` and
     `tasks`. End your reply to wait: you are woken by each message and answer.
   parameters:
     type: object
@@ -129,7 +129,7 @@ message:
 tasks:
   service: daemon
   description: >-
-    The team's task list. `add` takes a title, and in `after` the tasks that must be done first.
+    The team's tasks. `add` takes a title, and in `after` the tasks that must be done first.
     `claim` takes a number, or else the first ready task. `done` takes a number and a result, and
     `release` gives a claimed task back.
   parameters:

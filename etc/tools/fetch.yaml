@@ -1,4 +1,4 @@
-description: Get a web page as text, or call an HTTP API.
+description: Get a web page or call an API. A page comes as text.
 parameters:
   type: object
   properties:

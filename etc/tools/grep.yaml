@@ -1,5 +1,5 @@
 description: >
-  Search in files. Gives the lines that match a Python regular expression, under `path` and in the
+  Search files. Gives the lines that match a Python regular expression, under `path` and in the
   files that match `glob`.
 parameters:
   type: object

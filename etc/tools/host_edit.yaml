@@ -1,5 +1,6 @@
 description: >-
-  Change a file on the real host, check it and reload, in one approved step. Give `old` and `new`,
+  Change a host file. One approved step changes it, checks it and reloads.
+  Give `old` and `new`,
   or the whole `content`. It uses sudo by itself if the file needs it, and puts the old file back if
   the check or the reload fails.
 parameters:

@@ -1,5 +1,6 @@
 description: >
-  Read, list or search the host's /etc and /var/log. `pattern` is a regular expression, and ignores
+  Read the host's /etc and /var/log. It lists and searches them too.
+  `pattern` is a regular expression, and ignores
   case. A log is read from its end, unless `offset` names the first line.
 parameters:
   type: object

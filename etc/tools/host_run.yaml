@@ -1,5 +1,5 @@
 description: >-
-  Run a command on the real host once the user approves it. It runs in bash as the user, with no
+  Run on the real host, if approved. The command runs in bash as the user, with no
   input, so begin it with sudo if it needs root and pass options such as -y. Look with the read-only
   tools first, and change files with host_edit.
 parameters:

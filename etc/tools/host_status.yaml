@@ -1,4 +1,4 @@
-description: Show the host's memory, processes, ports, mounts, certificates or upgrades.
+description: Host memory, processes, ports, mounts, certificates or upgrades.
 parameters:
   type: object
   properties:

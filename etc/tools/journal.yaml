@@ -1,4 +1,4 @@
-description: Read the host's system log. Gives the newest entries.
+description: The host's log. Gives the newest entries.
 parameters:
   type: object
   properties:

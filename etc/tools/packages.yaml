@@ -1,4 +1,4 @@
-description: List the host's Debian packages. Gives their versions.
+description: The host's packages. Gives their versions.
 parameters:
   type: object
   properties:

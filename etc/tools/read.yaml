@@ -1,4 +1,4 @@
-description: Read a text file. Gives up to `limit` lines, from the line `offset`.
+description: Read a file. Gives up to `limit` lines of text, from the line `offset`.
 parameters:
   type: object
   properties:

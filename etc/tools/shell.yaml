@@ -1,5 +1,6 @@
 description: >
-  Keep a command running between calls. `start` runs `command`, or else an interactive bash, in a
+  Keep a command running. It lasts between calls.
+  `start` runs `command`, or else an interactive bash, in a
   terminal called `name`. `type` sends `text` and Enter; "^C" and "^D" press those keys. Both, like
   `poll`, give the new output once it pauses, or with `seconds` wait that long for the end. A shell
   has the network only during such a call, and only it can reach a server that it runs.

@@ -1,4 +1,4 @@
-description: Show a host's unit, or the failed ones.
+description: A host unit, or the failed ones.
 parameters:
   type: object
   properties:

@@ -1,4 +1,4 @@
-description: Create or replace a file. Missing folders are made.
+description: Write a file. An old one is replaced, and missing folders are made.
 parameters:
   type: object
   properties:

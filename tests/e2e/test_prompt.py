@@ -4,6 +4,11 @@ from support.model import bash
 from zino_common import tokens
 
 
+def test_the_request_for_a_greeting_stays_small(zino):
+    assert zino.cli("hi").returncode == 0
+    assert int(zino.model.headers[-1]["Content-Length"]) <= 4450  # A terminal adds about 550.
+
+
 def test_the_prompts_front_is_byte_identical_from_turn_to_turn(zino, channel):
     zino.run_tool(bash("echo hi"), channel_id=channel)
     *front, unfinished = zino.model.messages

@@ -36,7 +36,7 @@ def test_a_killed_child_is_restarted_and_a_clean_stop_leaves_nothing(make_zino):
 
 
 def test_idle_children_leave_and_come_back_when_needed(make_zino):
-    zino = make_zino(idle_seconds=0.3)
+    zino = make_zino(idle_seconds=0.3).start()
     assert zino.ask("My cat is Miso.", channel_id="cat")["stored"]
     pid = zino.process.pid
     eventually(lambda: {each["state"] for each in zino.op("status")["services"]} == {"idle"})

@@ -132,7 +132,9 @@ def _split_command(words: list[str]) -> tuple[str | None, list[str]]:
     return None, words
 
 
-def _parsed(parser: argparse.ArgumentParser, words: list[str], name: str | None) -> argparse.Namespace:
+def _parsed(
+    parser: argparse.ArgumentParser, words: list[str], name: str | None
+) -> argparse.Namespace:
     """argparse can't mix options with other words and heed `--` too. No argument holds a NUL."""
 
     def restored(value: Any) -> Any:

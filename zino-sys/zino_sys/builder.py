@@ -10,6 +10,7 @@ from typing import Any
 from zino_common import files, ops, templates, tokens
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
+from zino_common.packed import pack
 from zino_common.peer import Request
 from zino_common.prompt import COMPACT_WINDOW, Section, Tool
 
@@ -32,6 +33,13 @@ SECTIONS = {
     "rules": ("rules",),
 }
 _CACHED_PROMPTS = 256
+_LISTED_OPTIONS = 2
+_SOME_TEXT = {"type": "string", "minLength": 1}
+# The environment section explains these once, for all the tools that run code.
+_COMMON_OPTIONS = {
+    "seconds": {"type": "number", "minimum": 1},
+    "grants": {"type": "array", "items": {"type": "string"}},
+}
 
 
 class Sources:
@@ -59,7 +67,7 @@ class Builder:
         lists = await self._lists(request, inputs)
         sources = self._fresh_sources()
         agent = request.ticket.agent
-        key = hashlib.sha256(repr((agent, inputs, lists)).encode()).hexdigest()
+        key = hashlib.sha256(pack((agent, inputs, lists))).hexdigest()
         if key not in sources.built:
             if len(sources.built) >= _CACHED_PROMPTS:
                 sources.built.clear()
@@ -106,6 +114,7 @@ def _build(
     compact = window <= COMPACT_WINDOW
     # A small model is distracted by each line, so it gets one only for a tool with examples.
     first = [tool for tool in tools if tool.core and (tool.examples or not compact)]
+    first = [tool for tool in first if tool.name != "describe_tool"]  # It belongs with the list.
     first = first or [tool for tool in tools if tool.core]
     more = [tool for tool in tools if tool not in first]
     instructions = "\n\n".join(
@@ -137,14 +146,27 @@ def _build(
 
 
 def _schema(tool: Tool) -> str:
-    described = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    parameters = tool.parameters
+    if "properties" in parameters:
+        parameters = parameters | {"properties": _own_properties(tool)}
+    described = {"name": tool.name, "description": tool.description, "parameters": parameters}
     return json.dumps(described, ensure_ascii=False, separators=(",", ":"))
+
+
+def _own_properties(tool: Tool) -> dict[str, Any]:
+    required = tool.parameters.get("required", [])
+    return {
+        name: {"type": "string"} if schema == _SOME_TEXT else schema
+        for name, schema in tool.parameters.get("properties", {}).items()
+        if name in required or schema != _COMMON_OPTIONS.get(name)
+    }
 
 
 def _signature(tool: Tool) -> str:
     """One line, for a tool that is only listed, or for a small model, which does better with it."""
-    properties: dict[str, Any] = tool.parameters.get("properties", {})
     required = tool.parameters.get("required", [])
-    optional = [] if tool.core else [f"{name}?" for name in properties if name not in required]
+    optional = [f"{name}?" for name in _own_properties(tool) if not (tool.core or name in required)]
+    if len(optional) > _LISTED_OPTIONS + 1:
+        optional[_LISTED_OPTIONS:] = ["..."]
     summary = re.split(r"(?<=\.)\s", tool.description, maxsplit=1)[0][:160]
     return f"- {tool.name}({', '.join(required + optional)}): {summary}"
