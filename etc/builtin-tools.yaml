@@ -66,8 +66,8 @@ memory_delete:
 memory_forget:
   service: mem
   description: >-
-    Erase a text everywhere. The exact text goes from all of this project's conversations, memories and
-    summaries for good, so use it only when the user asks.
+    Erase a text everywhere. The exact text goes from all of this project's conversations,
+    memories and summaries for good, so use it only when the user asks.
   parameters:
     type: object
     properties:

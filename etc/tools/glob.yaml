@@ -1,4 +1,4 @@
-description: Find files. The pattern for their names is like `src/**/*.{c,h}`, under the folder `path`.
+description: Find files. The pattern is like `src/**/*.{c,h}`, under the folder `path`.
 parameters:
   type: object
   properties:
