@@ -49,6 +49,17 @@ async def listen(listener: socket.socket, accept: Accept) -> asyncio.Server:
     return await asyncio.start_server(accept, sock=listener, backlog=_BACKLOG)
 
 
+async def accept_waiting(listener: socket.socket) -> None:
+    """Let the server that listens here accept all who are in its queue."""
+    poller = select.poll()
+    poller.register(listener, select.POLLIN)
+    for _ in range(100):
+        waiting = poller.poll(0)
+        await asyncio.sleep(0.01)
+        if not waiting:
+            return
+
+
 async def connect(path: Path) -> Streams:
     return await asyncio.open_unix_connection(path)
 

@@ -3,11 +3,9 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from zino_common.api.authority import DECIDE, Approval, Scope
+from zino_common.api.authority import Approval, Scope
 
 from . import threads
-from .client import Client
-from .errors import NotFound
 
 
 @dataclass(frozen=True)
@@ -24,12 +22,8 @@ Verdict = bool | str | Decision | None
 Approver = Callable[[Approval], Verdict | Awaitable[Verdict]]
 
 
-async def answer(client: Client, approver: Approver, approval: Approval) -> None:
-    decision = _decision(await threads.call(approver, approval), approval)
-    try:
-        await client.call(DECIDE.name, approval_id=approval.approval_id, **vars(decision))
-    except NotFound:
-        return  # It expired, or was answered elsewhere.
+async def decide(approver: Approver, approval: Approval) -> Decision:
+    return _decision(await threads.call(approver, approval), approval)
 
 
 def _decision(verdict: object, approval: Approval) -> Decision:

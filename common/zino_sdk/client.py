@@ -70,6 +70,9 @@ class Client:
 
     def __init__(self, socket: PathLike | None = None) -> None:
         self.socket = os.fspath(socket or private_socket.get() or whereabouts.daemon_socket())
+        self._may_return = self.socket != private_socket.get()
+        """Nobody starts a private daemon again."""
+        self._token: str | None = None
         self._peer: Peer | None = None
         self._streams: set[Stream[Fields]] = set()
         self._gone = ZinoError("daemon_unreachable", "not connected; use `async with Client()`")
@@ -88,6 +91,13 @@ class Client:
         self._reading.cancel()
         await asyncio.wait([self._reading])
 
+    async def _reconnect(self) -> None:
+        """As the same user, so with the token again if there was one."""
+        await self.__aexit__()
+        await self.__aenter__()
+        if self._token:
+            await self.call("token.use", token=self._token, timeout=20)
+
     async def call(self, op: str, /, **arguments: Any) -> Fields:
         """An operation's result. Its events are dropped."""
         with self.open(op, **arguments) as request:
@@ -98,6 +108,8 @@ class Client:
         """Leaving the block before the request has ended cancels it."""
         if self._peer is None:
             raise classified(self._gone)
+        if op == "token.use":
+            self._token = self._token or arguments.get("token")
         seconds = arguments.pop("timeout", None)
         if seconds is not None and not (isinstance(seconds, int | float) and seconds > 0):
             problem = f"must be a number of seconds above 0, not {seconds!r}"

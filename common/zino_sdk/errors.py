@@ -58,7 +58,14 @@ _FAMILIES: dict[type[ZinoError], tuple[str, ...]] = {
     NotFound: ("not_found",),
     Busy: ("busy",),
     TimedOut: ("timeout",),
-    Unavailable: ("daemon_unreachable", "unavailable", "not_installed", "no_model", "config"),
+    Unavailable: (
+        "daemon_unreachable",
+        "stopping",
+        "unavailable",
+        "not_installed",
+        "no_model",
+        "config",
+    ),
     ModelError: ("model_unreachable", "model_error", "context_overflow", "bad_call"),
     SchemaError: ("schema",),
 }

@@ -5,16 +5,18 @@ import contextlib
 from collections.abc import AsyncGenerator, Coroutine, Mapping
 from typing import Any, get_args
 
-from zino_common.api.authority import Approval, Decided
+from zino_common.api.authority import DECIDE, Approval, Decided
 from zino_common.api.daemon import STATUS
 from zino_common.api.lending import TOOL_RESULT, ToolCall, ToolCancel
 from zino_common.api.turns import ASK, CANCEL, Accepted, Answer
+from zino_common.rejoining import PAUSE_SECONDS, daemon_left
 from zino_common.typed import decode
 
 from . import approvals, tools
 from .client import Client, Fields
 from .errors import NotFound, ZinoError
 from .events import Event
+from .rejoining import run_turn
 from .transcript import Transcript
 
 _KINDS = {kind.type: kind for kind in get_args(ASK.events)}
@@ -47,15 +49,15 @@ class Turn:
         async with self._client:
             ended = False
             try:
-                with self._client.open(ASK.name, **ask) as request:
-                    async for fields in request:
+                async with contextlib.aclosing(run_turn(self._client, ask)) as events:
+                    async for fields in events:
                         if kind := _KINDS.get(fields["type"]):  # A later daemon may have more.
                             event = decode(kind, fields)
                             self._act_on(event)
                             if not isinstance(event, ToolCall | ToolCancel):
                                 await transcript.add(event)
                                 yield event
-                    answer = decode(Answer, await request.result())
+                    answer = decode(Answer, fields)
                     ended = True
             finally:
                 await self._clear_up(ended)
@@ -70,10 +72,8 @@ class Turn:
                 self._errands[event.turn_id] = asyncio.create_task(self._cancel_when_unwanted())
             case ToolCall():
                 self._begin(event.handle, self._run_tool(event))
-            case Approval() if self._approver:
-                self._begin(
-                    event.approval_id, approvals.answer(self._client, self._approver, event)
-                )
+            case Approval() if self._approver and event.approval_id not in self._errands:
+                self._begin(event.approval_id, self._approve(self._approver, event))
             case ToolCancel(handle=key) | Decided(approval_id=key) if key in self._errands:
                 self._errands[key].cancel()
 
@@ -94,12 +94,30 @@ class Turn:
         # The daemon cuts it to size, but only what fits in a frame can reach it.
         if len(text) > 2 * call.output_bytes:
             text = f"{text[: call.output_bytes]}\n[…]\n{text[-call.output_bytes :]}"
-        with contextlib.suppress(NotFound):  # Nobody waits for it any more.
-            await self._client.call(TOOL_RESULT.name, handle=call.handle, ok=ok, text=text)
+        await self._tell(TOOL_RESULT.name, handle=call.handle, ok=ok, text=text)
+
+    async def _approve(self, approver: approvals.Approver, approval: Approval) -> None:
+        decision = await approvals.decide(approver, approval)
+        await self._tell(DECIDE.name, approval_id=approval.approval_id, **vars(decision))
+
+    async def _tell(self, op: str, /, **arguments: Any) -> None:
+        """If the daemon is away, once `events` has got it back; or that gives up, and ends this."""
+        while True:
+            try:
+                await self._client.call(op, **arguments)
+            except NotFound:
+                pass  # Nobody waits for it any more.
+            except ZinoError as error:
+                if not daemon_left(error):
+                    raise
+                await asyncio.sleep(PAUSE_SECONDS)
+                continue
+            return
 
     async def _cancel_when_unwanted(self) -> None:
         await self._unwanted.wait()
-        await self._cancel()
+        with contextlib.suppress(ZinoError):
+            await self._tell(CANCEL.name, turn_id=self._turn_id, timeout=_CANCEL_SECONDS)
 
     async def _cancel(self) -> None:
         with contextlib.suppress(ZinoError):

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from zino_common.errors import ZinoError
+from zino_common.rejoining import daemon_left
 
 from . import approval_view
 from .client import Client, Event
@@ -41,9 +42,10 @@ def attend(approval: Event, client: Client, terminal: Terminal | None) -> None:
 
 def ask(approval: Event, terminal: Terminal, socket: str, settled: Callable[[], bool]) -> None:
     """`settled` tells whether the daemon has stopped waiting for this answer."""
+    deadline = time.monotonic() + approval["expires"] - time.time()
 
     def give_up() -> bool:
-        return time.time() >= approval["expires"] or settled()
+        return time.monotonic() >= deadline or settled()
 
     if give_up():
         return
@@ -54,7 +56,7 @@ def ask(approval: Event, terminal: Terminal, socket: str, settled: Callable[[], 
         shown = [warning, *approval_view.heading(approval, sys.stderr)]
     reply = terminal.read_line("\n".join([*shown, _question(approval)]), give_up=give_up)
     if reply is None:
-        expired = time.time() >= approval["expires"]
+        expired = time.monotonic() >= deadline
         complain("no answer came in time, which is a no" if expired else "settled elsewhere")
         return
     try:
@@ -63,7 +65,8 @@ def ask(approval: Event, terminal: Terminal, socket: str, settled: Callable[[], 
             decision = _decision(approval, reply)
             client.call("approval.answer", approval_id=approval["approval_id"], **decision)
     except ZinoError as error:
-        if error.code != "not_found":
+        # If the daemon has left, the turn asks again when it is back.
+        if error.code != "not_found" and not daemon_left(error):
             raise
         complain(error.message)
 

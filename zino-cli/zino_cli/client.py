@@ -5,11 +5,13 @@ import contextlib
 import itertools
 import json
 import socket
+import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 from zino_common.errors import ZinoError
+from zino_common.rejoining import PAUSE_SECONDS, Outage
 from zino_common.whereabouts import unreachable
 
 Event = dict[str, Any]
@@ -26,13 +28,17 @@ class Client:
     def __init__(self, path: str) -> None:
         self.path = path
         self._ids = itertools.count(1)
+        self._connect()
+
+    def _connect(self) -> None:
         self._partial = bytearray()
         self._unread = deque[Event]()
         self._socket = socket.socket(socket.AF_UNIX)
         try:
-            self._socket.connect(path)
+            self._socket.connect(self.path)
         except OSError as error:
-            raise unreachable(path, error) from None
+            self._socket.close()
+            raise unreachable(self.path, error) from None
 
     def __enter__(self) -> Self:
         return self
@@ -48,6 +54,24 @@ class Client:
     def call(self, op: str, **arguments: object) -> Event:
         """The result of a quick operation that streams nothing."""
         return self.result(self.open(op, **arguments))
+
+    def lasting(self, opener: Callable[[], int]) -> Iterator[Event]:
+        """The events of the request that `opener` makes, and makes again after each restart."""
+        outage, lost = Outage(), False
+        while True:
+            try:
+                if lost:
+                    self._socket.close()
+                    self._connect()
+                for event in self.events(opener(), seconds=None):
+                    outage.over()
+                    yield event
+                return
+            except ZinoError as error:
+                if not outage.may_pass(error):
+                    raise
+            lost = True
+            time.sleep(PAUSE_SECONDS)
 
     def open(self, op: str, **arguments: object) -> int:
         request_id = next(self._ids)

@@ -16,6 +16,7 @@ def for_error(code: str) -> int:
         "budget": LIMIT,
         "forbidden": NOT_PERMITTED,
         "daemon_unreachable": UNREACHABLE,
+        "stopping": UNREACHABLE,
     }
     return statuses.get(code, FAILED)
 

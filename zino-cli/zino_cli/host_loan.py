@@ -31,6 +31,10 @@ class HostLoan:
         if self._loan:
             self._loan.handle(event)
 
+    def abandon(self) -> None:
+        if self._loan:
+            self._loan.abandon()
+
     def end(self) -> None:
         if self._loan:
             self._loan.end()

@@ -2,10 +2,11 @@
 
 import argparse
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError
+from zino_common.rejoining import Unseen, identity
 
 from . import (
     approval_prompt,
@@ -112,8 +113,10 @@ def follow(options: argparse.Namespace, turn_id: str) -> int:
     """Show a turn that was begun elsewhere. Ctrl-C leaves it running."""
     attendant = _Attendant(PlainView(as_json=options.json), terminal.find())
     with Client(options.socket) as client:
-        request = client.open("turn.follow", turn_id=turn_id, user=getattr(options, "user", None))
-        answer = attendant.attend(client, request)
+        user = getattr(options, "user", None)
+        answer = attendant.attend(
+            client, lambda _: client.open("turn.follow", turn_id=turn_id, user=user)
+        )
     attendant.view.finish(answer, None)
     return exits.for_stop(answer["stop_reason"])
 
@@ -165,21 +168,35 @@ class Turn:
         if not message:
             example = 'zino-cli "What is 2**64?"'
             raise ZinoError("usage", f"give a message, as in: {example} (or see --help)")
+        fields = {"message": message, "outside": bool(given), **self._fields}
+        fields |= identity(self._fields["request_id"])
+        if self._detach:
+            fields.pop("transient", None)  # Its result is for `zino-cli wait`.
         with Client(self._socket) as client, self._loan() as loan:
-            request = client.open(
-                "turn.start" if self._detach else "turn.run",
-                message=message,
-                attachments=[name for name, _ in files],
-                outside=bool(given),
-                bundles=own_files.sent(client),
-                lend=loan and loan.lent,
-                **self._fields,
-            )
-            for _, file in files:
-                client.upload(request, file.pieces())
+            uploaded = False
+
+            def ask(turn_id: str | None) -> int:
+                nonlocal uploaded
+                if "bundles" not in fields:
+                    fields["bundles"] = own_files.sent(client)
+                # A pipe can't be read twice. If the files got there, so did the turn.
+                rejoin = turn_id or ("that had the attachments" if uploaded else None)
+                request = client.open(
+                    "turn.start" if self._detach else "turn.run",
+                    attachments=[name for name, _ in files],
+                    lend=loan and loan.lent,
+                    rejoin=rejoin,
+                    **fields,
+                )
+                for _, file in [] if rejoin else files:
+                    uploaded = True
+                    client.upload(request, file.pieces())
+                return request
+
             if self._detach:
-                return client.result(request, seconds=None)
-            return self.attendant.attend(client, request, loan)
+                *_, started = client.lasting(lambda: ask(None))
+                return {"turn_id": started["turn_id"]}
+            return self.attendant.attend(client, ask, loan)
 
     @contextlib.contextmanager
     def _loan(self) -> Iterator["Loan | HostLoan | None"]:
@@ -206,10 +223,25 @@ class _Attendant:
         self._terminal = keyboard
         self._unshown: list[Event] = []
 
-    def attend(self, client: Client, request: int, loan: "Loan | HostLoan | None" = None) -> Event:
+    def attend(
+        self,
+        client: Client,
+        opener: Callable[[str | None], int],
+        loan: "Loan | HostLoan | None" = None,
+    ) -> Event:
+        """`opener` makes the request; after a restart it is given the turn's id, if known."""
+        unseen, request = Unseen(), 0
+
+        def join() -> int:
+            nonlocal request
+            unseen.joining()
+            if loan:
+                loan.abandon()
+            return (request := opener(unseen.turn_id))
+
         try:
             with self.view.showing(), terminal.displaying(self.view.paused):
-                for event in client.events(request, seconds=None):
+                for event in (news for each in client.lasting(join) for news in unseen.of(each)):
                     self.begun = True
                     if loan:
                         loan.handle(event)
@@ -219,9 +251,10 @@ class _Attendant:
                     loan.end()
                     self._catch_up(client, wait=True)
         except KeyboardInterrupt:
-            client.send({"id": request, "signal": "cancel"})
-            with contextlib.suppress(ZinoError):
-                list(client.events(request, seconds=5))
+            with contextlib.suppress(ZinoError, OSError):
+                if request:
+                    client.send({"id": request, "signal": "cancel"})
+                    list(client.events(request, seconds=5))
             raise
         return event
 

@@ -12,7 +12,7 @@ from zino_common.record import Call, Result
 from . import host_tools, lending
 from .authority.referee import Case
 from .feed import Feed
-from .own_tools import OWN_TOOLS
+from .own_tools import OWN_TOOLS, RESUMABLE
 
 if TYPE_CHECKING:
     from .turn import RunningTurn
@@ -29,11 +29,18 @@ _FOR_THE_MODEL = (
 """What the model is told of the daemon's own tools. Any other error ends the turn."""
 
 
+def unknown(call: Call, reason: str) -> Result:
+    advice = "Check what it did before you repeat it."
+    return Result(call.call_id, False, f"Outcome unknown: {reason}. {advice}")
+
+
 class Calls:
     def __init__(self, turn: "RunningTurn", feed: Feed) -> None:
         self._turn = turn
         self._feed = feed
         self._referee = turn.referee
+        self.counted: set[str] = set()
+        """The calls that `tool_calls` includes."""
         self._cases: dict[str, Case] = {}
         self._started: dict[str, tuple[api.ToolStart, float]] = {}
 
@@ -44,9 +51,9 @@ class Calls:
         case = self._cases[call.call_id] = Case(call)
         result = None
         try:
-            result = await self._dispatch(case, tool, output_bytes)
+            result = await self._persevere(case, tool, output_bytes)
             result.call_id = call.call_id
-            if call.call_id in self._started:
+            if call.call_id in self._started and not case.lost:
                 text = (await self._turn.extend("after-tool", call=call, result=result)).text
                 result.text = result.text if text is None else text
             return result
@@ -60,7 +67,7 @@ class Calls:
                 self._feed.publish(
                     api.ToolDone(started.kind, started.name, ok, call.call_id, output, seconds)
                 )
-                outcome = "ok" if ok else "failed" if result else "unknown"
+                outcome = "ok" if ok else "failed" if result and not case.lost else "unknown"
                 if tool.outside or (result and result.outside):
                     await self._referee.mark(f"the tool {tool.name}")
             await self._referee.close(case, outcome)
@@ -69,6 +76,20 @@ class Calls:
         if need.call_id not in self._cases:
             raise ZinoError("forbidden", "the call that this is for has ended")
         return await self._referee.permit(self._cases[need.call_id], need)
+
+    async def _persevere(self, case: Case, tool: Tool, output_bytes: int) -> Result:
+        """If a service ends under a call, it begins again only if it can have done nothing."""
+        call = case.call
+        while True:
+            began = time.monotonic()
+            try:
+                return await self._dispatch(case, tool, output_bytes)
+            except ZinoError as error:
+                program = await self._turn.outlive(error, began)
+            acted = case.started or call.call_id in self._referee.cleared
+            if acted and call.name not in RESUMABLE:
+                case.lost = True
+                return unknown(call, f"{program} ended while this ran")
 
     async def _dispatch(self, case: Case, tool: Tool, output_bytes: int) -> Result:
         turn, call = self._turn, case.call
@@ -132,5 +153,7 @@ class Calls:
     def _on_start(self, event: api.ToolStart) -> None:
         if event.call_id in self._cases and event.call_id not in self._started:
             self._started[event.call_id] = event, time.monotonic()
-            self._turn.entry.tool_calls += 1
+            self._cases[event.call_id].started = True
+            self._turn.entry.tool_calls += event.call_id not in self.counted
+            self.counted.add(event.call_id)
             self._feed.publish(replace(event, arguments=self._cases[event.call_id].call.arguments))

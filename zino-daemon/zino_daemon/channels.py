@@ -103,7 +103,7 @@ class Channels:
     @contextlib.asynccontextmanager
     async def _held(self, ticket: Ticket) -> AsyncIterator[None]:
         async with self._turns.between_turns(ticket):
-            await self._turns.store_backlog(ticket)
+            await self._parts.backlog.store(ticket)
             yield
 
     async def _remove(self, action: str, ticket: Ticket) -> None:

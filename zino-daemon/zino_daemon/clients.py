@@ -1,6 +1,7 @@
 """The front door: one client's connection, in the short form or the full one."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Coroutine
 from typing import Any
@@ -14,11 +15,13 @@ from zino_common.typed import Invalid, Source, decode
 
 from .parts import Parts
 from .session import Session
-from .turns import Turns
+from .turns import DRAIN_SECONDS, Turns
 
 _SHORT_FORM_EVENTS = (api.Chunk, api.ToolStart, api.ToolDone)
 _FULL_FORM_FIELDS = ("arguments", "output", "seconds")
 _CLOSE_SECONDS = 0.5
+_SILENT_SECONDS = 2
+_LOOK_SECONDS = 0.02
 
 
 class FrontDoor:
@@ -27,6 +30,7 @@ class FrontDoor:
         self._parts = parts
         self._per_user = Counter[int | None]()
         self._attending: dict[Connection, asyncio.Task[Any]] = {}
+        self._sessions: set[Session] = set()
 
     async def attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         connection = Connection((reader, writer), trusted=False)
@@ -34,6 +38,7 @@ class FrontDoor:
         assert task
         session = Session(self._parts, self._turns, uid, self._per_user)
         self._attending[connection] = task
+        self._sessions.add(session)
         try:
             session.count_for(uid)
             await self._converse(connection, session)
@@ -47,6 +52,17 @@ class FrontDoor:
             await connection.close()
             session.close()
             del self._attending[connection]
+            self._sessions.discard(session)
+
+    async def drain(self) -> None:
+        """Once no more can connect: serve those who have, and who would otherwise lose by it."""
+        began = time.monotonic()
+        while (seconds := time.monotonic() - began) < DRAIN_SECONDS:
+            await asyncio.sleep(_LOOK_SECONDS)
+            unheard = seconds < _SILENT_SECONDS and not all(s.heard for s in self._sessions)
+            serving = any(session.serving for session in self._sessions)
+            if not (unheard or serving or self._turns.holds_up_a_stop(seconds)):
+                return
 
     async def close(self) -> None:
         """Give clients a moment to take their last events."""
@@ -70,11 +86,12 @@ class FrontDoor:
 
     async def _short_form(self, connection: Connection, session: Session, message: Message) -> None:
         caller = await session.account()
+        session.heard = True
         try:
             ask = decode(api.Ask, message, Source.CLIENT)
             if ask.attachments or ask.lend or ask.approvals == "client":
                 raise Invalid("attachments, lent tools and approvals here need the full form")
-            turn = self._turns.submit(self._turns.prepare(caller, ask))
+            turn = self._turns.submit(self._turns.prepare(caller, ask), rejoins=ask.rejoin)
         except Invalid as error:
             raise ZinoError("bad_request", str(error)) from None
         except ZinoError as error:

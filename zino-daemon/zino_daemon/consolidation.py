@@ -1,12 +1,15 @@
 """Has zino-mem draw facts from a channel once it has been quiet for a while."""
 
 import asyncio
+import json
 import logging
 from contextvars import Context
 
 from zino_common import logs, ops
+from zino_common.database import Database, to_json
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
+from zino_common.typed import decode
 
 from .services import Services
 from .tickets import Tickets
@@ -14,16 +17,23 @@ from .tickets import Tickets
 log = logging.getLogger(__name__)
 
 MAX_BATCHES = 20
+_NOTE_SECONDS = 1
 
 
 class Consolidation:
     """zino-mem keeps each channel's place, so what is cut short goes on after its next turn."""
 
-    def __init__(self, services: Services, tickets: Tickets) -> None:
+    def __init__(self, services: Services, tickets: Tickets, database: Database) -> None:
+        self._database = database
+        self._unnoted: dict[tuple[str, str | None], Ticket] = {}
         self._services = services
         self._tickets = tickets
         self._waiting: dict[tuple[str, str | None], asyncio.Task[None]] = {}
         self._one_at_a_time = asyncio.Lock()
+
+    async def load(self) -> None:
+        for (ticket,) in await self._database.execute("SELECT ticket FROM unconsolidated"):
+            self.after_quiet(decode(Ticket, json.loads(ticket)))
 
     def put_off(self, ticket: Ticket) -> None:
         if task := self._waiting.pop((ticket.owner, ticket.channel), None):
@@ -34,13 +44,25 @@ class Consolidation:
         if self._services.settings.memory.consolidate:
             task = asyncio.create_task(self._run(ticket), context=Context())
             self._waiting[ticket.owner, ticket.channel] = task
+            if not self._unnoted:
+                asyncio.get_running_loop().call_later(_NOTE_SECONDS, self._note)
+            self._unnoted[ticket.owner, ticket.channel] = ticket
+
+    def _note(self) -> None:
+        """For the next daemon; many at a time, so that no turn pays for a commit."""
+        rows = [(*key, to_json(ticket)) for key, ticket in self._unnoted.items()]
+        self._unnoted.clear()
+        statement = "INSERT OR REPLACE INTO unconsolidated VALUES (?, ?, ?)"
+        self._database.later(lambda db: db.executemany(statement, rows).close())
 
     def stop(self) -> None:
+        self._note()
         for task in self._waiting.values():
             task.cancel()
 
     async def _run(self, wanted: Ticket) -> None:
         logs.ticket.set(wanted)
+        key = (wanted.owner, wanted.channel)
         await asyncio.sleep(self._services.settings.memory.quiet_seconds)
         try:
             async with self._one_at_a_time, self._tickets.issue(wanted) as ticket:
@@ -50,4 +72,9 @@ class Consolidation:
                         break
         except ZinoError as error:
             log.warning("consolidation is put off: %s", error.code)
-        self._waiting.pop((wanted.owner, wanted.channel), None)
+            if error.code == "unavailable":
+                return self.after_quiet(wanted)
+        self._waiting.pop(key, None)
+        self._unnoted.pop(key, None)
+        statement = "DELETE FROM unconsolidated WHERE owner = ? AND channel = ?"
+        return self._database.later(lambda db: db.execute(statement, key).close())

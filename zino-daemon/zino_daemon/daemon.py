@@ -44,6 +44,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         await parts.scheduler.start()
 
         listener = lifecycle.activated_socket()
+        path = None
         if listener is None:
             path = Path(services.settings.socket)
             listener = transport.bind(path)
@@ -63,7 +64,11 @@ async def run(config_path: Path, standalone: bool) -> None:
         expiring.cancel()
         checking.cancel()
         indexing.cancel()
+        if path:  # Nobody else will accept those who have connected already, as systemd would.
+            path.unlink(missing_ok=True)
+            await transport.accept_waiting(listener)
         server.close()
+        await door.drain()
         await parts.scheduler.stop()
         await turns.stop()
         await door.close()

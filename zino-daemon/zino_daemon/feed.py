@@ -28,15 +28,17 @@ class Feed:
         self._changed = asyncio.Event()
 
     def publish(self, event: TurnEvent) -> None:
-        self._events.append(event)
-        self._changed.set()
+        if self.outcome is None:
+            self._events.append(event)
+            self._changed.set()
 
     def publish_to(self, reader: object, event: ToolCall | ToolCancel) -> None:
-        self._events.append(_Addressed(reader, event))
-        self._changed.set()
+        if self.outcome is None:
+            self._events.append(_Addressed(reader, event))
+            self._changed.set()
 
     def end(self, outcome: Answer | ZinoError) -> None:
-        self.outcome = outcome
+        self.outcome = self.outcome or outcome
         self._changed.set()
 
     async def follow(self, reader: object = None) -> AsyncIterator[Event]:

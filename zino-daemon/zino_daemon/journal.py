@@ -1,12 +1,15 @@
 """The daemon's own durable record: of each turn until zino-mem has it, and of each request id."""
 
+import asyncio
+import contextlib
 import json
 import sqlite3
-import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from zino_common.api import Answer, Instructions, Lent
+from zino_common import clock
+from zino_common.api import Answer, Approval, Decision, Instructions, Lent
 from zino_common.database import Database, to_json
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
@@ -15,9 +18,27 @@ from zino_common.record import Step, Turn
 from zino_common.settings import HistoryKind, Mode, Rule
 from zino_common.typed import decode, decoder
 
+T = TypeVar("T")
+
+_RETRY_SECONDS = 10
 REQUEST_ID_SECONDS = 7 * 24 * 3600
+TRANSIENT_SECONDS = 120
+"""How long the outcome of a transient request id is kept."""
 _LARGE = ("instructions", "system", "schema", "lent")
 """The fields that are written once, in this order, after the message and its images."""
+
+
+@dataclass
+class Answered:
+    decision: Decision
+    approver: str
+
+
+@dataclass
+class Question:
+    call_id: str
+    approval: Approval
+    answered: Answered | None = None
 
 
 @dataclass
@@ -55,11 +76,31 @@ class Entry:
     tool_calls: int = 0
     resumptions: int = 0
     ended: bool = False
+    transient: bool = False
+    paused: bool = False
+    """Whether the daemon left it in good order."""
+    deaths: int = 0
+    """Of processes that were working for it."""
+    deaths_in_a_row: int = 0
+    """Since it last got further."""
+    seconds: float = 0
+    """How long it has run."""
+    descendants: list[str] = field(default_factory=list)
+    """The request ids of all the turns below it."""
+    questions: list[Question] = field(default_factory=list)
+    """Those of its calls that have no result yet."""
+    questions_asked: int = 0
+    refused: list[str] = field(default_factory=list)
+    """Digests of what the user has said no to."""
+    held: list[str] = field(default_factory=list)
+    """Calls that are known to have done nothing yet, so a restart may begin them again."""
 
 
 class Journal:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._owed: list[Callable[[sqlite3.Connection], None]] = []
+        self._retrying: asyncio.Task[None] | None = None
 
     async def accept(self, entry: Entry) -> Answer | ZinoError | None:
         """Record a new turn, unless its request id has an outcome already: then return that."""
@@ -72,13 +113,13 @@ class Journal:
                 db.execute("INSERT INTO turns VALUES (?, ?, ?)", row)
             return earlier
 
-        return await self._database.run(work)
+        return await self._run(work)
 
     async def outcome(self, entry: Entry) -> Answer | ZinoError | None:
-        return await self._database.run(lambda db: _outcome(db, entry))
+        return await self._run(lambda db: _outcome(db, entry))
 
     async def outcome_of(self, user: str, turn_id: str) -> Answer | ZinoError | None:
-        return await self._database.run(lambda db: _found(db, user, "turn_id", turn_id))
+        return await self._run(lambda db: _found(db, user, "turn_id", turn_id))
 
     async def channel_of(self, turn_id: str) -> str | None:
         """For a turn whose outcome is kept."""
@@ -92,24 +133,59 @@ class Journal:
         turn_id, head = entry.record.turn_id, _head(entry)
         rows = [(turn_id, n, to_json(s)) for n, s in enumerate(steps, len(entry.record.steps))]
         entry.record.steps += steps
-        # A turn that failed before anything happened may be sent again under its request id.
-        spent = entry.record.steps or isinstance(outcome, Answer)
-        key = entry.request_id if spent else f"\n{turn_id}"
 
         def work(db: sqlite3.Connection) -> None:
             db.executemany("INSERT INTO steps VALUES (?, ?, ?)", rows)
             db.execute("UPDATE turns SET entry = ? WHERE turn_id = ?", (head, turn_id))
-            if outcome and entry.request_id:
-                now = time.time()
-                db.execute("DELETE FROM outcomes WHERE time <= ?", (now - REQUEST_ID_SECONDS,))
-                row = (entry.ticket.user, key, now, to_json(outcome), turn_id, entry.ticket.channel)
-                db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", row)
+            if outcome:
+                _keep_outcome(db, entry, outcome)
 
-        await self._database.run(work)
+        await self._run(work)
         return sum(len(row[2].encode()) for row in rows)
 
     async def release(self, entry: Entry) -> None:
-        await self._database.execute("DELETE FROM turns WHERE turn_id = ?", entry.record.turn_id)
+        key = (entry.record.turn_id,)
+        await self._run(lambda db: db.execute("DELETE FROM turns WHERE turn_id = ?", key).close())
+
+    def owe(self, entry: Entry, outcome: Answer | ZinoError, *, keep: bool) -> None:
+        """An end that could not be written goes before all else, or the turn might run again."""
+        turn_id = entry.record.turn_id
+
+        def work(db: sqlite3.Connection) -> None:
+            _keep_outcome(db, entry, outcome)
+            statement = "UPDATE turns SET entry = ? WHERE turn_id = ?"
+            if not keep:
+                db.execute("DELETE FROM turns WHERE turn_id = ?", (turn_id,))
+            elif db.execute(statement, (_head(entry), turn_id)).rowcount:
+                rows = ((turn_id, n, to_json(step)) for n, step in enumerate(entry.record.steps))
+                db.executemany("INSERT OR IGNORE INTO steps VALUES (?, ?, ?)", rows)
+
+        async def retry() -> None:
+            while self._owed:
+                await asyncio.sleep(_RETRY_SECONDS)
+                with contextlib.suppress(ZinoError):
+                    await self._run(lambda db: None)
+
+        self._owed.append(work)
+        if self._retrying is None or self._retrying.done():
+            self._retrying = asyncio.create_task(retry())
+
+    async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        if not (owed := self._owed[:]):
+            return await self._database.run(work)
+
+        def after_owed(db: sqlite3.Connection) -> T:
+            for each in owed:
+                each(db)
+            return work(db)
+
+        result = await self._database.run(after_owed)
+        self._owed = [each for each in self._owed if each not in owed]
+        return result
+
+    async def forget_expired(self) -> None:
+        before = clock.earliest() - REQUEST_ID_SECONDS
+        await self._database.execute("DELETE FROM outcomes WHERE time <= ?", before)
 
     async def left_over(self) -> list[Entry]:
         """The turns that an earlier daemon didn't finish or didn't get stored, oldest first."""
@@ -127,7 +203,20 @@ class Journal:
                 entries.append(entry)
             return entries
 
-        return await self._database.run(work)
+        return await self._run(work)
+
+
+def _keep_outcome(db: sqlite3.Connection, entry: Entry, outcome: Answer | ZinoError) -> None:
+    if entry.request_id:
+        # A turn that failed before anything happened may be sent again under its request id.
+        turn_id, spent = entry.record.turn_id, entry.record.steps or isinstance(outcome, Answer)
+        key = entry.request_id if spent else f"\n{turn_id}"
+        now, old = clock.latest(), clock.earliest() - REQUEST_ID_SECONDS
+        db.execute("DELETE FROM outcomes WHERE time <= ?", (old,))
+        # Dated back, it expires early.
+        now -= (REQUEST_ID_SECONDS - TRANSIENT_SECONDS) * entry.transient
+        row = (entry.ticket.user, key, now, to_json(outcome), turn_id, entry.ticket.channel)
+        db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
 def _outcome(db: sqlite3.Connection, entry: Entry) -> Answer | ZinoError | None:
@@ -138,7 +227,7 @@ def _found(
     db: sqlite3.Connection, user: str, column: Literal["request_id", "turn_id"], value: str | None
 ) -> Answer | ZinoError | None:
     query = f"SELECT outcome FROM outcomes WHERE user = ? AND {column} = ? AND time > ?"
-    key = (user, value, time.time() - REQUEST_ID_SECONDS)
+    key = (user, value, clock.earliest() - REQUEST_ID_SECONDS)
     for (outcome,) in db.execute(query, key).fetchall():
         fields = json.loads(outcome)
         return ZinoError(**fields) if "code" in fields else decode(Answer, fields)

@@ -13,10 +13,13 @@ from .jobs.tool import job
 if TYPE_CHECKING:
     from .turn import RunningTurn
 
+RESUMABLE = ("delegate", "skill", "ask_user", "describe_tool")
+"""After a restart these are run again, which finds the child, its result or the question."""
+
 
 async def _ask_user(turn: "RunningTurn", call: Call) -> Result:
     question = call.arguments["question"]
-    answered = await turn.referee.ask("question", call.name, "a question", question, "", ["once"])
+    answered = await turn.referee.ask(call, "question", "a question", question, "", ["once"])
     if isinstance(answered, str) or not answered.decision.allow:
         why = answered if isinstance(answered, str) else "the user passed"
         return Result(call.call_id, False, f"No answer: {why}. Go on, and say what you assumed.")

@@ -10,10 +10,12 @@ from .authority.audit import Audit
 from .authority.budgets import Budgets
 from .authority.grants import Grants
 from .authority.tokens import Tokens
+from .backlog import Backlog
 from .consolidation import Consolidation
 from .family.mail import Mail
 from .journal import Journal
 from .ledger import Ledger
+from .probation import Probation
 from .schema import MIGRATIONS
 from .services import Services
 from .tickets import Tickets
@@ -35,7 +37,9 @@ class Parts:
         self.budgets = Budgets(self.ledger)
         self.grants = Grants(database)
         self.tokens = Tokens(database)
-        self.approvals = Approvals()
-        self.consolidation = Consolidation(services, tickets)
+        self.approvals = Approvals(self.journal)
+        self.backlog = Backlog(services, tickets, self.journal)
+        self.probation = Probation()
+        self.consolidation = Consolidation(services, tickets, database)
         self.mail = Mail(database)
         self.audit = Audit(directory)

@@ -21,10 +21,15 @@ from .turns import Turns
 MAX_CONNECTIONS_PER_USER = 1024
 GATEWAY = "zino-rest"
 """The account of zino-rest.service, which is nobody without a token."""
+_LASTING = (api.ASK, api.FOLLOW, api.WATCH, api.JOB_RUN)
 
 
 class Session:
     def __init__(self, parts: Parts, turns: Turns, uid: int, per_user: Counter[int | None]) -> None:
+        self.heard = False
+        """Whether it has made a request."""
+        self.serving = 0
+        """Its requests that end by themselves, other than turns."""
         self._parts = parts
         self._turns = turns
         self._uid = uid
@@ -74,6 +79,14 @@ class Session:
             return holder.token
 
     async def _handle(self, op: Op[Any, Any], request: Request, arguments: Any) -> Any:
+        self.heard, brief = True, op not in _LASTING
+        self.serving += brief
+        try:
+            return await self._serve(op, request, arguments)
+        finally:
+            self.serving -= brief
+
+    async def _serve(self, op: Op[Any, Any], request: Request, arguments: Any) -> Any:
         async def serve(caller: Caller, reach: Reach) -> Any:
             subject = await caller.acting_as(getattr(arguments, "user", None))
             asked = Asked(self._parts, self._turns, request, caller, subject, reach)

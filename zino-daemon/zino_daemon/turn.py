@@ -2,8 +2,12 @@
 
 import asyncio
 import contextlib
+import logging
+import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
@@ -17,6 +21,7 @@ from zino_common.record import (
     StopReason,
     Usage,
     answer,
+    step_text,
     unanswered,
 )
 
@@ -24,14 +29,16 @@ from . import schemas
 from .authority.budgets import Account, limits_for
 from .authority.callers import behind
 from .authority.referee import Referee
-from .calls import Calls
+from .calls import Calls, unknown
 from .family import delegation
 from .family.children import Children
 from .family.roster import LEAD
 from .family.team import Team
 from .meter import priced
+from .own_tools import RESUMABLE
 from .part import Part
 from .parts import Parts
+from .probation import count_death
 from .prompter import Prompter
 from .shown import Shown
 from .spending import RESERVED_OUTPUT, Emit, Spender
@@ -39,6 +46,10 @@ from .spending import RESERVED_OUTPUT, Emit, Spender
 if TYPE_CHECKING:
     from .jobs.scheduler import Scheduler
     from .turns import OpenTurn, Turns
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 MAX_RECORD_BYTES = 10 * 1024 * 1024
 """A record must fit in one frame, with room for the step that takes it past this."""
@@ -81,8 +92,14 @@ class RunningTurn:
         self._limits = limits_for(parts.services.settings.limits, entry.ticket.user)
         self._account: Account = Account(record.usage, parent=parent._account if parent else None)
         self._size = len(record.message.encode()) + sum(len(image.data) for image in record.images)
-        self._begun: dict[str, asyncio.Event] = {}
-        """For each call that was asked to run: whether its result is recorded."""
+        self._size += sum(len(step_text(step).encode()) for step in record.steps)
+        self._begun: dict[str, asyncio.Task[Result]] = {}
+        """Each call that was asked to run. It ends once its result is recorded."""
+        self._inherited = {call.call_id for call in unanswered(record.steps)}
+        """The calls that an earlier daemon may have begun."""
+        self._recorded_iterations = entry.iterations
+        self._clock = time.monotonic() - entry.seconds
+        self._mourned = 0.0
 
     @property
     def scheduler(self) -> "Scheduler":
@@ -90,8 +107,8 @@ class RunningTurn:
 
     async def run(self) -> StopReason:
         try:
-            await self._take_part()
-            async with asyncio.timeout(self._limits.turn_seconds):
+            await self._persevere(self._take_part)
+            async with asyncio.timeout(self._limits.turn_seconds - self.entry.seconds):
                 return await self._run()
         except TimeoutError:
             self.limit = f"limits.turn_seconds ({self._limits.turn_seconds:,g})"
@@ -104,9 +121,38 @@ class RunningTurn:
             self.team.stop()
         return "budget"
 
+    async def _persevere(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Do `work` again, from the record, whenever a service ends under it."""
+        while True:
+            began = time.monotonic()
+            try:
+                return await work()
+            except ZinoError as error:
+                program = await self.outlive(error, began)
+            if self._begun:  # Calls don't depend on zino-agr, and go on to their results.
+                await asyncio.wait(self._begun.values())
+                await self._append(self.closing_results(f"{program} ended", resuming=True))
+                for call in unanswered(self.record.steps):
+                    self._begun.pop(call.call_id, None)
+            self.entry.iterations = self._recorded_iterations
+
+    async def outlive(self, error: ZinoError, since: float) -> str:
+        """Raises, unless a service's end caused the error and the turn may go on. Names it."""
+        link = max(self.links.values(), key=lambda link: link.lost_at)
+        if error.code != "unavailable" or link.lost_at < since:
+            raise error
+        if self._mourned < since:  # Calls that ran side by side have met the same death.
+            self._mourned = time.monotonic()
+            log.warning("%s ended during the turn", link.program)
+            count_death(self.entry)
+            await self.save()
+        await self._parts.probation.admit(self.entry, link.program)
+        return link.program
+
     async def _take_part(self) -> None:
         """Open the channel, and find the agent. The channel keeps only one that exists."""
         entry, settings = self.entry, self._parts.services.settings
+        await self._parts.backlog.store(entry.ticket)
         caller, chosen = await behind(entry.ticket.user, entry.ticket.token), entry.agent
         async with self._parts.tickets.issue(entry.ticket) as ticket:
             self.part = Part(
@@ -121,8 +167,9 @@ class RunningTurn:
                 opened = await self.links["mem"].call(ops.OPEN_CHANNEL, opening, ticket)
                 entry.ticket, entry.agent = (
                     replace(entry.ticket, project=opened.project),
-                    opened.agent,
+                    opened.view.agent,
                 )
+                self.part.opened = opened
             if not chosen:
                 await self.part.take(entry, settings)
         limits = self.part.limits(self._limits)
@@ -138,22 +185,25 @@ class RunningTurn:
             self.referee = Referee(entry, self.part, self._feed, parts, root)
             self.prompter = Prompter(parts.services, self.links, self.ticket, entry, self.part)
             self._calls = Calls(self, self._feed)
+            self._calls.counted |= {
+                call.call_id for call in unanswered(self.record.steps) if call.name in RESUMABLE
+            }
             await self.referee.begin()
             if entry.schema is not None:
-                await self._check(entry.schema, None)
+                await self._persevere(partial(self._check, entry.schema, None))
             await self._gather_prompt()
-            await self._take_up()
-            stop_reason = await self._converse()
+            await self._persevere(self._take_up)
+            stop_reason = await self._persevere(self._converse)
             said = answer(self.record.steps)
             with contextlib.suppress(ZinoError):
                 await self.extend("after-turn", answer=said, stop_reason=stop_reason)
             return stop_reason
 
     async def _gather_prompt(self) -> None:
-        await self.prompter.gather()
-        if added := (await self.extend("before-prompt")).text:
+        await self._persevere(self.prompter.gather)
+        if added := (await self._persevere(partial(self.extend, "before-prompt"))).text:
             self.record.message += f"\n\n{added}"
-            await self.prompter.gather()
+            await self._persevere(self.prompter.gather)
 
     async def _take_up(self) -> None:
         """What comes before the model is asked: children from before a restart, or /skill."""
@@ -163,7 +213,7 @@ class RunningTurn:
                 self.children.start(orphan)
             if self.root is self:
                 await self.team.resume([entry for entry in orphans if entry.member])
-        elif not self._parent and (call := await delegation.named_skill(self)):
+        if not (self._parent or self.record.steps) and (call := await delegation.named_skill(self)):
             await self._append([call])
 
     async def _converse(self) -> StopReason:
@@ -222,7 +272,10 @@ class RunningTurn:
         """End its children, and let zino-exc finish with the workspace, now or else later."""
         await self.children.end()
         # No other turn can read what a user added to this one.
-        await self._parts.mail.discard(await self._parts.mail.read(self.boxes[:1]))
+        letters = await self._parts.mail.read(self.boxes[:1])
+        # And a cancel may have come between recording a letter and discarding it.
+        letters += [step for step in self.record.steps if isinstance(step, Interjection)]
+        await self._parts.mail.discard(letters)
         self.record.usage = self._account.spent
         used = self._begun or self.entry.mark or self.entry.resumptions
         if used and self.root is self and "exc" in self.links:
@@ -245,16 +298,28 @@ class RunningTurn:
                 self.shown.add(event)
 
         generated = await self._generate(show)
-        await self._append(self.shown.take())
+        await self._append(self.shown.take(), further=True)
         self.limit = _OUTPUT_LIMIT if generated.finish == "length" else None
         return "budget" if self.limit else "answer"
 
-    async def _append(self, steps: list[Step]) -> None:
+    async def save(self) -> None:
+        await self._append([])
+
+    async def _append(self, steps: list[Step], *, further: bool = False) -> None:
+        entry = self.entry
         self.record.usage = self._account.spent
-        size = await self._parts.journal.append(self.entry, steps)
+        entry.seconds = time.monotonic() - self._clock
+        if further:
+            entry.deaths_in_a_row = 0
+            self._parts.probation.discharge(entry)
+        if entry.questions or entry.held:
+            settled = {step.call_id for step in steps if isinstance(step, Result)}
+            entry.held = [call_id for call_id in entry.held if call_id not in settled]
+            self._parts.approvals.withdraw(entry, settled)
+        size = await self._parts.journal.append(entry, steps)
         self._size += size
         if self._parent:  # It has paid for this step, which a restart must not forget.
-            await self._parent._append([])
+            await self._parent._append([], further=further)
 
     async def _generate(self, emit: Emit) -> ops.Generated:
         if self.entry.iterations >= self._limits.max_iterations or self._size > MAX_RECORD_BYTES:
@@ -293,23 +358,26 @@ class RunningTurn:
                     raise ZinoError("forbidden", f"the record already has a call {step.call_id}")
                 known.add(step.call_id)
         self.shown.take()
-        await self._append(said.steps)
+        self._recorded_iterations = self.entry.iterations
+        await self._append(said.steps, further=True)
         return Nothing()
 
     async def serve_run_call(self, request: Request, wanted: ops.CallId) -> Result:
         call = next((c for c in unanswered(self.record.steps) if c.call_id == wanted.call_id), None)
         if call is None or call.call_id in self._begun:
             raise ZinoError("forbidden", f"no recorded call {wanted.call_id} is waiting to run")
-        earlier = [event for event in self._begun.values() if not event.is_set()]
-        recorded = self._begun[call.call_id] = asyncio.Event()
-        try:
-            result = await self._result_of(call)
-            # Tags carry no ids, so results go into the record in the order of their calls.
-            for event in earlier:
-                await event.wait()
-            await self._append([result])
-        finally:
-            recorded.set()
+        earlier = [task for task in self._begun.values() if not task.done()]
+        task = self._begun[call.call_id] = asyncio.create_task(self._run_call(call, earlier))
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())
+        self._parts.tickets.tie(self.ticket, task)
+        return await asyncio.shield(task)
+
+    async def _run_call(self, call: Call, earlier: list[asyncio.Task[Result]]) -> Result:
+        result = await self._result_of(call)
+        # Tags carry no ids, so results go into the record in the order of their calls.
+        if earlier:
+            await asyncio.wait(earlier)
+        await self._append([result])
         return result
 
     async def _result_of(self, call: Call) -> Result:
@@ -324,13 +392,17 @@ class RunningTurn:
     def closing_results(self, reason: str, *, resuming: bool = False) -> list[Step]:
         """An outcome for each call that has none, so that no record ends on an open call."""
 
-        def text(call: Call) -> str:
-            if call.problem:
-                return call.problem
-            if call.call_id in self._begun or self.entry.resumptions:
-                return f"Outcome unknown: {reason}. Check what it did before you repeat it."
-            return f"Not run: {reason}."
+        def may_have_acted(call: Call) -> bool:
+            begun = call.call_id in self._begun or call.call_id in self._inherited
+            return begun and call.call_id not in self.entry.held
 
-        calls = unanswered(self.record.steps)
-        lost = [call for call in calls if not (resuming and call.name in delegation.RESUMABLE)]
-        return [Result(call.call_id, False, text(call)) for call in lost]
+        def result(call: Call) -> Result:
+            if may_have_acted(call) and not call.problem:
+                return unknown(call, reason)
+            return Result(call.call_id, False, call.problem or f"Not run: {reason}.")
+
+        return [
+            result(call)
+            for call in unanswered(self.record.steps)
+            if not resuming or (may_have_acted(call) and call.name not in RESUMABLE)
+        ]

@@ -14,7 +14,8 @@ from dataclasses import dataclass, field, replace
 from zino_common import api, logs, ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
-from zino_common.record import MAX_IMAGE_CHARACTERS, Step, Turn, answer
+from zino_common.places import Places
+from zino_common.record import MAX_IMAGE_CHARACTERS, Step, Text, Turn, answer
 from zino_common.settings import DefaultChannel
 
 from . import lending, schemas
@@ -22,17 +23,27 @@ from .authority.callers import Caller
 from .authority.policy import check_choices
 from .authority.reach import Reach
 from .feed import Feed
-from .journal import Entry
+from .journal import TRANSIENT_SECONDS, Entry
 from .parts import Parts
+from .probation import count_death
 from .turn import RunningTurn
 from .watchers import Watchers
 
 log = logging.getLogger(__name__)
 
 NO_MODEL = "no model is configured; run `sudo zino-cli setup`, or add `models` to zino.yaml"
-MAX_TURNS_PER_USER = 1000
-MAX_RESUMPTIONS = 3
+_ALL_USERS = 4
+"""Together they may have so many times one user's open turns."""
 _STOP_SECONDS = 2
+DRAIN_SECONDS = 8
+"""How long a stop waits for what no client could come back for."""
+_RETURN_SECONDS = 30
+"""How long a resumed turn counts on its client's return."""
+
+
+def stopping_error() -> ZinoError:
+    advice = "a turn with a channel or a request_id goes on when it is back"
+    return ZinoError("stopping", f"zino-daemon is stopping; {advice}")
 
 
 @dataclass(eq=False)
@@ -44,6 +55,10 @@ class OpenTurn:
     work: asyncio.Task[None] | None = None
     """The part that a cancel stops. Recording the end is never interrupted."""
     cancelled: bool = False
+    rejoins: str | None = None
+    """The earlier turn whose outcome is all that it is for."""
+    returned: asyncio.Event | None = None
+    """After a restart: whether its client has come back."""
 
     def __post_init__(self) -> None:
         turn_id, may_return = self.entry.record.turn_id, self.entry.request_id is not None
@@ -66,9 +81,12 @@ class Turns:
         self._journal = parts.journal
         self._services = parts.services
         self._by_request: dict[tuple[str, str | None], OpenTurn] = {}
-        self._per_user = Counter[str]()
+        self._per_user = Counter[tuple[str, bool]]()
+        """Children are counted apart, so that a full queue doesn't fail the turns that run."""
+        self._places = Places(1)
         self._channels = weakref.WeakValueDictionary[tuple[str, object], asyncio.Lock]()
-        self._unstored: list[Entry] = []
+        self._sweep: asyncio.Task[None] | None = None
+        self._swept_until = 0.0
 
     def prepare(self, caller: Caller, ask: api.Ask) -> Entry:
         """Check a message, and make the entry that `submit` takes."""
@@ -109,16 +127,34 @@ class Turns:
             max_iterations=ask.max_iterations,
             schema=ask.schema,
             lent=ask.lend,
+            transient=ask.transient,
         )
 
-    def submit(self, entry: Entry, parent: RunningTurn | None = None) -> OpenTurn:
+    def submit(
+        self, entry: Entry, parent: RunningTurn | None = None, rejoins: str | None = None
+    ) -> OpenTurn:
         if earlier := self._by_request.get((entry.ticket.user, entry.request_id)):
             if earlier.entry.approvals == "none":
                 earlier.entry.approvals = entry.approvals
+            if earlier.returned:
+                earlier.returned.set()
             return earlier
-        if self._per_user[entry.ticket.user] >= MAX_TURNS_PER_USER:
-            raise ZinoError("busy", f"you have {MAX_TURNS_PER_USER} turns open; try again later")
-        return self._start(entry, parent)
+        if self.stopping:
+            raise stopping_error()
+        if not (rejoins or entry.resumptions):
+            self._require_room(entry)
+        turn = self._start(entry, parent)
+        turn.rejoins = rejoins
+        return turn
+
+    def _require_room(self, entry: Entry) -> None:
+        most, own = self._services.settings.limits.open_turns, self._per_user[_counted_as(entry)]
+        if own >= most:
+            raise ZinoError("busy", f"you have {most} turns open; try again later")
+        # The fuller the queue, the fewer each may have in it, so a newcomer still gets in.
+        if entry.ticket.parent_turn_id is None and own >= most * _ALL_USERS - len(self.open):
+            problem = f"ZINO has {len(self.open)} turns open, and {own} of them are yours"
+            raise ZinoError("busy", f"{problem}; try again later")
 
     async def has_seen(self, entry: Entry) -> bool:
         """Whether its request id belongs to an earlier turn."""
@@ -131,7 +167,7 @@ class Turns:
         if entry.approvals == "client":
             entry.approvals = "none"
             self._parts.approvals.give_up(entry.record.turn_id)
-        if entry.ticket.channel is None and entry.request_id is None:
+        if entry.ticket.channel is None and (entry.request_id is None or entry.transient):
             turn.cancel()
 
     @contextlib.asynccontextmanager
@@ -165,36 +201,90 @@ class Turns:
 
     async def recover(self) -> None:
         """Take up what an earlier daemon left."""
-        await self._parts.mail.load()
+        parts = self._parts
+        await parts.mail.load()
+        await parts.consolidation.load()
         resumed: set[str | None] = {None}
+        occupied: set[tuple[str, str | None]] = set()
         for entry in await self._journal.left_over():  # A parent comes before its children.
-            parent, wanted = entry.ticket.parent_turn_id, entry.ticket.channel or entry.request_id
-            if entry.ended and entry.ticket.channel:
-                self._unstored.append(entry)
+            ticket = entry.ticket
+            parent, wanted = ticket.parent_turn_id, ticket.channel or entry.request_id
+            if entry.ended and ticket.channel:
+                parts.backlog.add(entry)
             elif entry.ended or not wanted or parent not in resumed:
                 await self._journal.release(entry)
             else:
+                queued = ticket.channel and (ticket.owner, ticket.channel) in occupied
+                occupied.add((ticket.owner, ticket.channel))
+                if not (entry.paused or queued):
+                    count_death(entry)
                 resumed.add(entry.record.turn_id)
-                entry.resumptions += 1
-                entry.approvals = "wait" if entry.approvals == "wait" else "none"
+                entry.resumptions, entry.paused = entry.resumptions + 1, False
+                parts.approvals.restore(entry)
                 self.orphans.setdefault(parent or "", []).append(entry)
         for entry in self.orphans.pop("", []):
-            self._start(entry)
+            turn = self._start(entry)
+            turn.returned = asyncio.Event()
+            turn.cancelled = entry.record.stop_reason == "cancelled"
+            asyncio.get_running_loop().call_later(_RETURN_SECONDS, self._miss_client, turn)
+        parts.backlog.store_soon()
+        self._sweep_later()
+
+    def _miss_client(self, turn: OpenTurn) -> None:
+        if turn in self.open and turn.returned and not turn.returned.is_set():
+            self.abandon(turn)
+
+    async def _drop_orphans(self, parent: Entry) -> None:
+        """Those of a turn that ended before it could take them up."""
+        for orphan in self.orphans.pop(parent.record.turn_id, []):
+            self._parts.approvals.withdraw(orphan)
+            await self._drop_orphans(orphan)
+            await self._journal.release(orphan)
+
+    def _sweep_later(self) -> None:
+        """A transient outcome must leave the disk even if no other turn ever comes."""
+
+        async def sweep() -> None:
+            while time.monotonic() < self._swept_until:
+                await asyncio.sleep(TRANSIENT_SECONDS / 2)
+                with contextlib.suppress(ZinoError):
+                    await self._journal.forget_expired()
+
+        self._swept_until = time.monotonic() + TRANSIENT_SECONDS + 1
+        if self._sweep is None or self._sweep.done():
+            self._sweep = asyncio.create_task(sweep(), context=Context())
+
+    def holds_up_a_stop(self, seconds: float) -> bool:
+        """After so long. A client without a request id could not come back for its answer."""
+        if seconds < _STOP_SECONDS:
+            return bool(self.open)
+        return any(turn.entry.request_id is None for turn in self.open)
 
     async def stop(self) -> None:
-        """Turns that don't end at once stay in the journal, for the next daemon."""
+        """Turns that are still open stay in the journal, for the next daemon."""
+        self.stopping, left = True, list(self.open)
+        for turn, task in self.open.items():
+            if not turn.entry.ended:
+                turn.feed.end(stopping_error())
+                task.cancel()
         if self.open:
             await asyncio.wait(self.open.values(), timeout=_STOP_SECONDS)
-        self.stopping = True
         for task in self.open.values():
             task.cancel()
-        await asyncio.gather(*self.open.values(), return_exceptions=True)
+        saves = []
+        for turn in left:
+            if not turn.entry.ended:
+                turn.entry.paused = True
+                running = turn.running
+                saves.append(running.save() if running else self._journal.append(turn.entry, []))
+        await asyncio.gather(*saves, *self.open.values(), return_exceptions=True)
+        self._parts.backlog.stop()
         self._parts.consolidation.stop()
 
     def _start(self, entry: Entry, parent: RunningTurn | None = None) -> OpenTurn:
         turn = OpenTurn(entry, parent)
         self.open[turn] = asyncio.create_task(self._attend(turn), context=Context())
-        self._per_user[entry.ticket.user] += 1
+        self._per_user[_counted_as(entry)] += 1
         if entry.request_id:
             self._by_request[entry.ticket.user, entry.request_id] = turn
         return turn
@@ -202,31 +292,43 @@ class Turns:
     async def _attend(self, turn: OpenTurn) -> None:
         entry = turn.entry
         logs.ticket.set(entry.ticket)
-        advice = "a turn with a channel or a request_id goes on when it is back"
-        outcome: api.Answer | ZinoError
-        outcome = ZinoError("unavailable", f"zino-daemon is stopping; {advice}")
+        outcome: api.Answer | ZinoError = stopping_error()
+        began = time.monotonic()
         try:
-            earlier = None if entry.resumptions else await self._journal.accept(entry)
+            earlier = await self._accept(turn)
             outcome = await (self._replay(turn, earlier) if earlier else self._live(turn))
         except Exception as error:
             outcome = logs.explained(error, "the turn")
         finally:
             del self.open[turn]
             self.watchers.forget(turn)
-            self._per_user[entry.ticket.user] -= 1
+            self._per_user[_counted_as(entry)] -= 1
             self._by_request.pop((entry.ticket.user, entry.request_id), None)
             turn.feed.end(outcome)
         if isinstance(outcome, ZinoError):
             log.warning("turn %s failed: %s", entry.record.turn_id, outcome.code)
         else:
-            seconds = time.time() - entry.record.time
+            seconds = time.monotonic() - began
             log.info("turn %s ended in %.1f s: %s", outcome.turn_id, seconds, outcome.stop_reason)
+
+    async def _accept(self, turn: OpenTurn) -> api.Answer | ZinoError | None:
+        """The outcome that its request id has already, if any."""
+        entry = turn.entry
+        if not turn.rejoins:
+            return None if entry.resumptions else await self._journal.accept(entry)
+        if earlier := await self._journal.outcome(entry):
+            return earlier
+        # One that failed before anything happened has given up its request id.
+        failure = await self._journal.outcome_of(entry.ticket.user, turn.rejoins)
+        if isinstance(failure, ZinoError):
+            return failure
+        return ZinoError("not_found", f"the turn {turn.rejoins} ended too long ago to be rejoined")
 
     async def _replay(self, turn: OpenTurn, earlier: api.Answer | ZinoError) -> api.Answer:
         if isinstance(earlier, ZinoError):
             raise earlier
-        await self.store_backlog(turn.entry.ticket)
-        turn.feed.publish(api.Accepted(earlier.turn_id))
+        await self._store(turn.entry.ticket)
+        turn.feed.publish(api.Accepted(earlier.turn_id, ended=True))
         if earlier.full_text:
             turn.feed.publish(api.Chunk(earlier.full_text))
         return earlier
@@ -234,6 +336,9 @@ class Turns:
     async def _live(self, turn: OpenTurn) -> api.Answer | ZinoError:
         entry = turn.entry
         turn.feed.publish(api.Accepted(entry.record.turn_id))
+        if said := [step.text for step in entry.record.steps if isinstance(step, Text)]:
+            ends = isinstance(entry.record.steps[-1], Text)
+            turn.feed.publish(api.Chunk("\n\n".join(said if ends else [*said, ""])))
         self.watchers.announce(turn)
         lock = self._lock(entry.ticket)
         turn.work = asyncio.create_task(self._work(turn, lock))
@@ -251,24 +356,34 @@ class Turns:
                 failure = logs.explained(error, "the turn")
             return await self._end(turn, failure)
         finally:
+            self._parts.probation.discharge(entry)
             if turn.running:
                 lock.release()
+                if not turn.parent:
+                    self._places.release(entry.ticket.user)
                 # A child's messages are a model's words, from which no rule may be drawn.
                 if entry.ended and turn.running.remembers and not turn.parent:
                     self._parts.consolidation.after_quiet(entry.ticket)
 
     async def _work(self, turn: OpenTurn, lock: asyncio.Lock) -> None:
         entry = turn.entry
+        if turn.returned and entry.transient and entry.ticket.channel is None:
+            await turn.returned.wait()  # Its user may have given up on it meanwhile.
         await lock.acquire()
+        try:
+            if not turn.parent:  # A child works in its parent's place, and so never waits for one.
+                self._places.size = self._services.settings.limits.running_turns
+                await self._places.acquire(entry.ticket.user)
+        except asyncio.CancelledError:
+            lock.release()
+            raise
         self._parts.consolidation.put_off(entry.ticket)
         turn.running = RunningTurn(turn, self._parts, self)
-        if entry.resumptions > MAX_RESUMPTIONS:
-            raise ZinoError("internal", f"zino-daemon ended {entry.resumptions} times in this turn")
         if entry.resumptions:
             await self._journal.append(
                 entry, turn.running.closing_results("ZINO was restarted", resuming=True)
             )
-        await self.store_backlog(entry.ticket)
+            await self._parts.probation.admit(entry, "zino-daemon")
         entry.record.stop_reason = await turn.running.run()
 
     async def _end(self, turn: OpenTurn, failure: ZinoError | None) -> api.Answer | ZinoError:
@@ -278,6 +393,10 @@ class Turns:
             last = turn.running.closing_results("the turn was stopped")
             last += [] if failure else turn.running.shown.take()
             await turn.running.clear_up()
+        elif entry.resumptions:
+            last = RunningTurn(turn, self._parts, self).closing_results("ZINO was restarted")
+        self._parts.approvals.withdraw(entry)
+        await self._drop_orphans(entry)
         happened = bool(record.steps or last) or record.stop_reason == "answer"
         stores = happened and entry.ticket.channel is not None and "mem" in self._services.links
         outcome = failure or api.Answer(
@@ -292,24 +411,35 @@ class Turns:
             turn.running.value if turn.running else None,
         )
         entry.ended, record.error = True, failure.message if failure else None
-        await self._journal.append(entry, last, outcome)
+        try:
+            await self._journal.append(entry, last, outcome)
+        except ZinoError as error:
+            self._journal.owe(entry, outcome, keep=stores)
+            if stores:
+                self._parts.backlog.add(entry)
+                self._parts.backlog.store_soon()
+            return failure or error
+        if entry.transient:
+            self._sweep_later()
         if not stores:
             await self._journal.release(entry)
             return outcome
-        self._unstored.append(entry)
+        self._parts.backlog.add(entry)
         try:
-            await self.store_backlog(entry.ticket)
+            await self._store(entry.ticket)
         except ZinoError as error:
-            advice = "the turn is kept, and is stored when its channel is next used"
+            advice = "the turn is kept, and is stored as soon as it can be"
             return failure or ZinoError(error.code, f"{error}; {advice}")
         return outcome
 
-    async def store_backlog(self, of: Ticket) -> None:
-        """Hand zino-mem the channel's ended turns that it doesn't have yet."""
-        memory = self._services.links.get("mem")
-        for entry in self._unstored:
-            if memory and (entry.ticket.owner, entry.ticket.channel) == (of.owner, of.channel):
-                async with self._parts.tickets.issue(entry.ticket) as ticket:
-                    await memory.call(ops.STORE_TURN, entry.record, ticket)
-                self._unstored = [other for other in self._unstored if other is not entry]
-                await self._journal.release(entry)
+    async def _store(self, of: Ticket) -> None:
+        """While zino-mem is away, an ended turn is safe in the journal."""
+        try:
+            await self._parts.backlog.store(of)
+        except ZinoError as error:
+            if error.code not in ("unavailable", "timeout"):
+                raise
+
+
+def _counted_as(entry: Entry) -> tuple[str, bool]:
+    return entry.ticket.user, entry.ticket.parent_turn_id is None

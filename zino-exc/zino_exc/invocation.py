@@ -103,7 +103,7 @@ class Invocation:
     async def slot(self) -> AsyncIterator[None]:
         """Room to run a process. A call that waits for a person leaves it to others."""
         with self.deadline.paused():
-            await self.shared.slots.acquire()
+            await self.shared.slots.acquire(self.ticket.user)
         self._has_slot = True
         try:
             yield
@@ -113,7 +113,7 @@ class Invocation:
     def _give_up_slot(self) -> None:
         if self._has_slot:
             self._has_slot = False
-            self.shared.slots.release()
+            self.shared.slots.release(self.ticket.user)
 
     async def _permit_to_run(self) -> None:
         """For a tool that has nothing better to show than its arguments."""

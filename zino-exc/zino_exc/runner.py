@@ -1,8 +1,7 @@
 """Takes each call to its tool, and what the tool says to the one way out."""
 
-import asyncio
-import dataclasses
 import contextlib
+import dataclasses
 import logging
 import platform
 from pathlib import Path
@@ -15,6 +14,7 @@ from zino_common.host import LOOKING
 from zino_common.operation import Nothing
 from zino_common.paths import WORKSPACE
 from zino_common.peer import Request
+from zino_common.places import Places
 from zino_common.record import Result
 
 from . import bubblewrap, definitions, mounts, output, programs, sandbox
@@ -32,6 +32,7 @@ from .own_tools import OwnTools
 from .packages import Registries
 from .shared import Shared
 from .shells import Shells
+from .spares import Spares
 from .workspaces import Workspaces
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ class Runner:
     def __init__(self) -> None:
         self.keeper = Keeper()
         self._shells = Shells()
-        self._slots = asyncio.Semaphore(MAX_SANDBOXES)
+        self._slots = Places(MAX_SANDBOXES)
         self._secrets = Secrets({})
         mask_logs(lambda text: self._secrets.masker.text(text))
 
@@ -58,12 +59,15 @@ class Runner:
         workspaces = Workspaces(Path(settings.directory), lent)
         self._extensions = Extensions(settings, workspaces)
         self._secrets = Secrets(settings.tools.secrets)
+        if hasattr(self, "_shared"):
+            self._shared.spares.close()
         self._shared = Shared(
             settings,
             executors,
             workspaces,
             Registries(settings.tools),
             self._secrets,
+            Spares(workspaces.scripts),
             self.keeper,
             self._shells,
             self._slots,
@@ -130,7 +134,7 @@ class Runner:
             if validator := executor.validator:
                 program, script = validator.command[0], f"/run/zino/empty{executor.suffix}"
                 try:
-                    failed, said = await programs.validate(validator, script, "")
+                    failed, said = await programs.validate(validator, script, "", None)
                 except ZinoError as error:
                     failed, said = True, error.message
                 fix = f"install {program}, or correct executors/{name}.yaml" if failed else None
@@ -179,6 +183,7 @@ class Runner:
 
     async def _stop_processes(self, request: Request) -> None:
         workspace = self._shared.workspaces.path(request.ticket)
+        self._shared.spares.discard(workspace)
         await self._shells.stop_all(workspace)
         await self._mcp.pool.stop(workspace)
 

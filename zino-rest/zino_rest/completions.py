@@ -11,6 +11,7 @@ from aiohttp import web
 
 from zino_common import api
 from zino_common.errors import ZinoError, brief
+from zino_sdk.rejoining import run_turn
 
 from . import bodies, chat_request, errors
 from .event_stream import EventStream
@@ -116,13 +117,13 @@ class _Completing:
     async def _run(self, on_event: Callable[[Fields], Awaitable[None]] | None = None) -> Fields:
         client = self._call.client
         try:
-            with client.open(api.ASK.name, **self._arguments) as request:
-                async for event in request:
+            async with contextlib.aclosing(run_turn(client, self._arguments)) as events:
+                async for event in events:
                     if event["type"] == "accepted":
                         self._head["id"] = f"chatcmpl-{event['turn_id']}"
                     elif on_event:
                         await on_event(event)
-                return await request.result()
+            return event
         except ZinoError as error:
             if not self._head["id"]:
                 raise

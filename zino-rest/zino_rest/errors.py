@@ -18,7 +18,15 @@ _CODES = {
     422: ("unreadable", "schema"),
     429: ("busy", "rate_limited"),
     502: ("model_unreachable", "model_error", "bad_call"),
-    503: ("daemon_unreachable", "unavailable", "not_installed", "no_model", "config", "sandbox"),
+    503: (
+        "daemon_unreachable",
+        "stopping",
+        "unavailable",
+        "not_installed",
+        "no_model",
+        "config",
+        "sandbox",
+    ),
     504: ("timeout",),
 }
 _STATUSES = {code: status for status, codes in _CODES.items() for code in codes}

@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from zino_common.errors import ZinoError
+from zino_common.rejoining import daemon_left
 
 from .event_stream import HEADERS, EventStream
 from .route import Call, Style
@@ -43,8 +44,7 @@ async def _follow(call: Call) -> web.StreamResponse:
 
 def _daemon_left(error: ZinoError) -> bool:
     """Then the turn has not failed: it goes on when the daemon is back."""
-    stopping = error.code == "unavailable" and error.message.startswith("zino-daemon is stopping")
-    return stopping or error.code in ("daemon_unreachable", "cancelled")
+    return daemon_left(error) or error.code == "cancelled"
 
 
 EVENTS = Style(_follow, gives="events")

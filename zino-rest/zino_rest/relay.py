@@ -10,6 +10,7 @@ from aiohttp import web
 from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.files import decode_text
+from zino_sdk.rejoining import start_turn
 
 from . import bodies
 from .connection import connection_of
@@ -55,7 +56,7 @@ async def _start(call: Call) -> web.Response:
         if arguments.get("attachments"):
             advice = "send multipart/form-data: the part `turn`, then a part `file` for each"
             raise ZinoError("bad_request", f"attachments: their contents are missing; {advice}")
-        return web.json_response(await call.client.call(call.route.op.name, **arguments))
+        return web.json_response(await start_turn(call.client, arguments))
     form = bodies.Form(call.request)
     fields = await bodies.json_object(form.part("turn", bodies.MAX_JSON_BYTES))
     names = fields.get("attachments")

@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncIterator
+
+from zino_common.places import has_room
 
 from .failures import Failure
 
@@ -14,6 +16,7 @@ WAIT_SECONDS = 600
 class Gate:
     def __init__(self, concurrent: int, per_minute: float | None) -> None:
         self.running = 0
+        self._held = Counter[str]()
         self._concurrent = concurrent
         self._interval = 60 / per_minute if per_minute else 0
         self._next_start = 0.0
@@ -39,6 +42,7 @@ class Gate:
         finally:
             if place.done() and not place.cancelled():
                 self.running -= 1
+                self._held[user] -= 1
                 self._admit()
 
     def _admit(self) -> None:
@@ -51,7 +55,10 @@ class Gate:
                     self._next_start - now, self._admit
                 )
                 return
-            user = next(iter(self._queues))
+            free = self._concurrent - self.running
+            user = next((u for u in self._queues if has_room(self._held[u], free)), None)
+            if user is None:
+                return
             queue = self._queues.pop(user)
             place = queue.popleft()
             if queue:
@@ -59,4 +66,5 @@ class Gate:
             if not place.done():
                 place.set_result(None)
                 self.running += 1
+                self._held[user] += 1
                 self._next_start = now + self._interval

@@ -54,6 +54,8 @@ class ToolDone:
 @dataclass
 class Accepted:
     turn_id: str
+    ended: bool = False
+    """Then only its answer follows, and not all its text."""
     type: Literal["accepted"] = "accepted"
 
 
@@ -123,6 +125,10 @@ class Ask:
     schema: dict[str, Any] | None = None
     """A JSON Schema that the answer must fit, or the turn fails with `schema`."""
     lend: Lent | None = None
+    transient: bool = False
+    """The request id only serves to ride out a restart; in all else the turn is as without one."""
+    rejoin: Name | None = None
+    """The turn that this request id was accepted as. If that is forgotten, no other starts."""
 
 
 @dataclass

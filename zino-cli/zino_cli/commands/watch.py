@@ -2,6 +2,10 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
+from functools import partial
+
+from zino_common.rejoining import Unseen
 
 from .. import exits
 from ..client import Client, Event
@@ -21,8 +25,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     channel, ended, view = channel_argument.value(options), 0, PlainView(as_json=False)
     with Client(options.socket) as client:
-        request = client.open("channel.watch", channel_id=channel, user=options.user)
-        for event in client.events(request, None):
+        opener = partial(client.open, "channel.watch", channel_id=channel, user=options.user)
+        for event in _news(client.lasting(opener)):
             if options.json:
                 print_json(event)
             else:
@@ -32,6 +36,21 @@ def run(options: argparse.Namespace) -> int:
             if options.turns is not None and ended >= options.turns:
                 break
     return exits.OK
+
+
+def _news(events: Iterator[Event]) -> Iterator[Event]:
+    """After a restart, the turn in hand is told again from its beginning."""
+    unseen, in_hand, watching = Unseen(), None, False
+    for event in events:
+        if event["type"] == "watching":
+            yield from [] if watching else [event]
+            watching = True
+        elif event["type"] == "began":
+            if event["turn_id"] != in_hand:
+                unseen, in_hand = Unseen(), event["turn_id"]
+                yield event
+        elif event["type"] != "ended" or (event["error"] or {}).get("code") != "stopping":
+            yield from unseen.of(event)
 
 
 def _show(view: PlainView, event: Event, channel: str) -> None:

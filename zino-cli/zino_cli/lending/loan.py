@@ -38,9 +38,13 @@ class Loan:
         elif event["type"] == "tool_cancel" and event["handle"] in self._errands:
             self._errands[event["handle"]].cancel()
 
-    def end(self) -> None:
+    def abandon(self) -> None:
+        """Nobody waits for the calls in hand."""
         for errand in self._errands.values():
             errand.cancel()
+
+    def end(self) -> None:
+        self.abandon()
         deadline = time.monotonic() + _STOP_SECONDS
         for errand in self._errands.values():
             errand.thread.join(max(deadline - time.monotonic(), 0))

@@ -3,64 +3,96 @@
 import asyncio
 import time
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from zino_common import clock
 from zino_common.api import Approval, Decision
 from zino_common.errors import ZinoError
 
+from ..journal import Answered, Entry, Journal, Question
 from .callers import Caller
 
 _UNSEEN = ("Cc", "Cf", "Co", "Cn", "Zl", "Zp")
 
 
 @dataclass
-class Answered:
-    decision: Decision
-    approver: str
-
-
-@dataclass
 class _Waiting:
-    approval: Approval
-    user: str
-    answer: asyncio.Future[Answered | None]
+    question: Question
+    entry: Entry
+    settled: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def __post_init__(self) -> None:
+        self._deadline = time.monotonic() + self.question.approval.expires - clock.latest()
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    @property
+    def is_open(self) -> bool:
+        return not self.settled.is_set() and self.seconds_left > 0
 
 
 class Approvals:
-    def __init__(self) -> None:
+    """A question and its answer are kept in the asking turn's entry, so both outlive the daemon."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
         self._waiting: dict[str, _Waiting] = {}
 
-    async def wait(self, user: str, approval: Approval) -> Answered | None:
-        answer: asyncio.Future[Answered | None] = asyncio.get_running_loop().create_future()
-        self._waiting[approval.approval_id] = _Waiting(approval, user, answer)
+    def restore(self, entry: Entry) -> None:
+        """Its questions can be answered before the turn has got back to them."""
+        for question in entry.questions:
+            if question.answered is None:
+                self._waiting[question.approval.approval_id] = _Waiting(question, entry)
+
+    def withdraw(self, entry: Entry, call_ids: set[str] | None = None) -> None:
+        """These calls, or all, have had their outcome."""
+        for question in entry.questions[:]:
+            if call_ids is None or question.call_id in call_ids:
+                entry.questions.remove(question)
+                self._waiting.pop(question.approval.approval_id, None)
+
+    async def wait(self, entry: Entry, question: Question) -> Answered | None:
+        approval = question.approval
+        waiting = self._waiting.setdefault(approval.approval_id, _Waiting(question, entry))
         try:
-            await asyncio.wait([answer], timeout=approval.expires - time.time())
-            return answer.result() if answer.done() else None
+            async with asyncio.timeout(waiting.seconds_left):
+                await waiting.settled.wait()
+        except TimeoutError:
+            pass
         finally:
-            del self._waiting[approval.approval_id]
+            self._waiting.pop(approval.approval_id, None)
+        return question.answered
 
     def of(self, user: str) -> list[Approval]:
-        return [waiting.approval for waiting in self._waiting.values() if waiting.user == user]
+        return [
+            waiting.question.approval
+            for waiting in self._waiting.values()
+            if waiting.entry.ticket.user == user and waiting.is_open
+        ]
 
-    def answer(self, caller: Caller, decision: Decision) -> None:
+    async def answer(self, caller: Caller, decision: Decision) -> None:
         waiting = self._waiting.get(decision.approval_id)
-        if (
-            not waiting
-            or waiting.answer.done()
-            or not (caller.is_root or caller.user == waiting.user)
+        if not (
+            waiting
+            and waiting.is_open
+            and (caller.is_root or caller.user == waiting.entry.ticket.user)
         ):
             raise ZinoError("not_found", f"nothing of yours is waiting as {decision.approval_id}")
-        if decision.allow and decision.scope not in waiting.approval.scopes:
-            offered = ", ".join(waiting.approval.scopes)
+        if decision.allow and decision.scope not in waiting.question.approval.scopes:
+            offered = ", ".join(waiting.question.approval.scopes)
             raise ZinoError("bad_request", f"scope: this can be approved only as: {offered}")
         approver = f"{caller.user} (token {caller.token})" if caller.token else caller.user
-        waiting.answer.set_result(Answered(decision, approver))
+        waiting.question.answered = Answered(decision, approver)
+        waiting.settled.set()
+        await self._journal.append(waiting.entry, [])
 
     def give_up(self, turn_id: str) -> None:
         """Nobody is left to answer for this turn."""
         for waiting in self._waiting.values():
-            if waiting.approval.turn_id == turn_id and not waiting.answer.done():
-                waiting.answer.set_result(None)
+            if waiting.question.approval.turn_id == turn_id:
+                waiting.settled.set()
 
 
 def visible(text: str) -> str:

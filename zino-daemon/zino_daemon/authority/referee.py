@@ -4,15 +4,15 @@ import asyncio
 import hashlib
 import json
 import os
-import time
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NoReturn, Protocol
 
-from zino_common import api, ops
+from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
-from zino_common.record import Call
+from zino_common.record import Call, unanswered
 
-from .approvals import Answered, visible
+from ..journal import Answered, Question
+from .approvals import visible
 from .policy import Judge, Panel, Ruling, Standing
 
 if TYPE_CHECKING:
@@ -56,6 +56,9 @@ class Case:
     """For this call alone."""
     brings_content: bool = True
     """If not, the hosts that it reaches leave no mark."""
+    started: bool = False
+    lost: bool = False
+    """Whether its service ended while it ran."""
 
     @property
     def fingerprint(self) -> str:
@@ -80,8 +83,9 @@ class Referee:
         self._root: Referee = root or self
         self._feed = feed
         self._reached: set[str] = set()
-        self._refused: set[object] = set()
-        self._questions = 0
+        self.cleared: set[str] = set()
+        """The calls that have been allowed something, and so may have done it."""
+        self._ever_held = set(entry.held)
         self._asking = asyncio.Lock()
 
     async def begin(self) -> None:
@@ -167,6 +171,7 @@ class Referee:
         approver = None
         if need.answer and need.kind == "call" and ruling.action != "deny":
             if need.answer == "pending":
+                await self._clear(call)
                 return ops.Permitted(bool(judge.marked))
             approver = self._part.caller.user
             ruling = _AT_THE_TERMINAL[need.answer]
@@ -188,11 +193,29 @@ class Referee:
             what = _TITLES[need.kind].format(tool=tool, subject=need.subject)
             remedy = f" To allow it: {ruling.remedy}" if ruling.remedy else ""
             self._deny(case, f"Denied: {what}, as {ruling.reason}.{remedy}")
+        await self._clear(call)
         if need.kind != "host":
             return ops.Permitted(bool(judge.marked), hidden_paths=judge.hidden_paths())
         if case.brings_content:
             await self.mark(need.subject, host=need.subject)
         return ops.Permitted(private=judge.private_networks(need.subject))
+
+    async def _clear(self, call: Call) -> None:
+        """Before a call may act, the journal must no longer say that it hasn't."""
+        self.cleared.add(call.call_id)
+        if call.call_id in self._ever_held:
+            self._entry.held = [each for each in self._entry.held if each != call.call_id]
+            await self._parts.journal.append(self._entry, [])
+            if call.call_id not in self._entry.held:
+                self._ever_held.discard(call.call_id)
+
+    def _hold(self, asking: Call | None) -> None:
+        """Note the calls that have done nothing yet."""
+        waiting = unanswered(self._entry.record.steps)
+        self._entry.held = [
+            call.call_id for call in waiting if call is asking or call.call_id not in self.cleared
+        ]
+        self._ever_held.update(self._entry.held)
 
     async def _rule(self, tool: str, case: Case, need: ops.Need) -> tuple[Panel, Ruling]:
         judge = await self.judge(tool, case)
@@ -207,7 +230,8 @@ class Referee:
             return Ruling("deny", f"{ruling.reason}, and {why}", ruling.remedy)
 
         kind, subject = ruling.grant or (need.kind, need.subject)
-        if (kind, subject, need.detail) in self._root._refused:
+        digest = hashlib.sha256(repr((kind, subject, need.detail)).encode()).hexdigest()[:32]
+        if digest in self._root._entry.refused:
             return denied("it was refused earlier in this turn"), None
         title = _TITLES[kind].format(tool=case.call.name, subject=subject)
         detail = need.detail if need.kind == "last" else case.detail
@@ -220,11 +244,13 @@ class Referee:
                 if self._root._entry.ticket.channel
                 else ["time", "always"]
             )
-        answered = await self.ask(kind, case.call.name, title, detail, ruling.reason, scopes)
+        answered = await self.ask(
+            case.call, kind, title, detail, ruling.reason, scopes, started=case.started
+        )
         if isinstance(answered, str):
             return denied(answered), None
         if not answered.decision.allow:
-            self._root._refused.add((kind, subject, need.detail))
+            self._root._entry.refused.append(digest)
             return denied("the user said no"), answered.approver
         if ruling.grant:
             await self._keep(
@@ -249,34 +275,56 @@ class Referee:
         return None
 
     async def ask(
-        self, kind: str, tool: str, title: str, detail: str, reason: str, scopes: list[api.Scope]
+        self,
+        call: Call,
+        kind: str,
+        title: str,
+        detail: str,
+        reason: str,
+        scopes: list[api.Scope],
+        *,
+        started: bool = False,
     ) -> Answered | str:
-        """The user's answer, or why there is none."""
-        if self._root._entry.approvals == "none":
-            return "nobody is there to ask"
+        """The user's answer, or why there is none. A restart makes it no new question."""
+        entry, root = self._entry, self._root._entry
         if len(detail) > LONGEST_DETAIL:
             return "it is too long to be shown for approval"
-        if self._root._questions >= MAX_QUESTIONS:
-            return f"this turn has asked {MAX_QUESTIONS} times already"
-        self._root._questions += 1
-        seconds = self._parts.services.settings.limits.approval_seconds
-        title += f" (for {self._entry.name})" if self._entry.name else ""
-        texts = map(visible, (title, detail, reason))
-        place = (
-            self._root._entry.record.turn_id,
-            self._root._entry.ticket.channel,
-            time.time() + seconds,
-        )
-        approval = api.Approval(os.urandom(6).hex(), kind, tool, *texts, scopes, *place)  # type: ignore[call-arg,arg-type]
-        self._root._feed.publish(approval)
-        answered = None
+        title += f" (for {entry.name})" if entry.name else ""
+        about = (kind, call.name, visible(title), visible(detail))
+        question = next((q for q in entry.questions if _is_about(q, call, about)), None)
+        if question and question.answered:
+            return question.answered
+        if root.approvals == "none":
+            return "nobody is there to ask"
+        if question is None:
+            if root.questions_asked >= MAX_QUESTIONS:
+                return f"this turn has asked {MAX_QUESTIONS} times already"
+            root.questions_asked += 1
+            expires = clock.latest() + self._parts.services.settings.limits.approval_seconds
+            place = (root.record.turn_id, root.ticket.channel, expires)
+            approval = api.Approval(os.urandom(6).hex(), *about, visible(reason), scopes, *place)
+            question = Question(call.call_id, approval)
+            entry.questions.append(question)
+        self._hold(None if started else call)
+        entry.deaths_in_a_row = root.deaths_in_a_row = 0
+        self._parts.probation.discharge(entry)
+        for each in [entry] if root is entry else [root, entry]:
+            await self._parts.journal.append(each, [])
+        self._root._feed.publish(question.approval)
         try:
-            answered = await self._parts.approvals.wait(self._part.caller.user, approval)
+            if question.answered is None and root.approvals in ("client", "wait"):
+                await self._parts.approvals.wait(entry, question)
         finally:
-            allowed = bool(answered and answered.decision.allow)
-            self._root._feed.publish(api.Decided(approval.approval_id, allowed))
-        return answered or "no answer came"
+            allowed = bool(question.answered and question.answered.decision.allow)
+            self._root._feed.publish(api.Decided(question.approval.approval_id, allowed))
+        return question.answered or "no answer came"
 
     async def _audit(self, case: Case, action: str, subject: str, **fields: str | None) -> None:
         call = {"call_id": case.call.call_id, "tool": case.call.name}
         await self._parts.audit.write(self._entry.ticket, action, subject, **call, **fields)
+
+
+def _is_about(question: Question, call: Call, about: tuple[str, str, str, str]) -> bool:
+    asked = question.approval
+    same = (asked.kind, asked.tool, asked.title, asked.detail) == about
+    return same and question.call_id == call.call_id

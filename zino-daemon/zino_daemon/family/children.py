@@ -28,7 +28,6 @@ Outcome = api.Answer | ZinoError
 
 class Children:
     def __init__(self, parent: "RunningTurn", feed: Feed, turns: "Turns") -> None:
-        self.descendants = 0
         self._ended = False
         self._parent = parent
         self._feed = feed
@@ -58,14 +57,16 @@ class Children:
         )
 
     def start(self, entry: Entry) -> asyncio.Task[Outcome]:
-        family = self._parent.root.children
+        family = self._parent.root.entry.descendants
         if self._ended:
             raise ZinoError("cancelled", "the turn that would be its parent has ended")
-        if family.descendants >= MAX_DESCENDANTS:
+        new = entry.request_id not in family
+        if new and len(family) >= MAX_DESCENDANTS:
             raise ZinoError("budget", f"the {MAX_DESCENDANTS} turns that one message may start")
         turn = self._turns.submit(entry, self._parent)
+        if new:
+            family.append(entry.request_id or "")
         if turn not in self._open:
-            family.descendants += 1
             self._open[turn] = asyncio.create_task(self._follow(turn))
         return self._open[turn]
 

@@ -14,9 +14,6 @@ from .children import report
 if TYPE_CHECKING:
     from ..turn import RunningTurn
 
-RESUMABLE = ("delegate", "skill")
-"""After a restart these are run again, which finds the child or its stored result."""
-
 
 async def delegate(turn: "RunningTurn", call: Call) -> Result:
     earlier = call.arguments.get("to")

@@ -60,11 +60,15 @@ class Mail:
         query = """SELECT text, sender, id FROM mail
                    WHERE (owner, channel, recipient) = (?, ?, ?) ORDER BY rowid"""
         letters = []
-        for box in self._filled.intersection(boxes):
-            self._filled.discard(box)
-            letters += [
-                Interjection(*row) for row in await self._database.execute(query, *astuple(box))
-            ]
+        filled = self._filled.intersection(boxes)
+        self._filled -= filled
+        try:
+            for box in filled:
+                rows = await self._database.execute(query, *astuple(box))
+                letters += [Interjection(*row) for row in rows]
+        except BaseException:
+            self._filled |= filled
+            raise
         return letters
 
     async def discard(self, letters: list[Interjection]) -> None:

@@ -143,9 +143,7 @@ class Scheduler:
         if task := self._runs.get(run):
             await asyncio.wait([task])
         if run.record.outcome == "running":
-            raise ZinoError(
-                "unavailable", "zino-daemon is stopping; the run goes on when it is back"
-            )
+            raise ZinoError("stopping", "zino-daemon is stopping; the run goes on when it is back")
         return run.record
 
     async def refresh(self) -> None:
@@ -261,7 +259,7 @@ class Scheduler:
         if job.paused or job.next_due is None or job.next_due <= horizon:
             return
         if (plan := schedule.of(job.definition)) and job.next_due > plan.first(horizon):
-            job.next_due = plan.first(time.time())
+            job.next_due = plan.first(clock.latest())
             await self.store.save(job, [])
 
     def _new_run(

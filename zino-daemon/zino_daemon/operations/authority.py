@@ -29,7 +29,7 @@ async def decide(asked: Asked, decision: api.Decision) -> Nothing:
         reached = (await approvals(asked, api.Whose())).approvals
         if all(approval.approval_id != decision.approval_id for approval in reached):
             raise ZinoError("not_found", f"nothing of yours is waiting as {decision.approval_id}")
-    asked.parts.approvals.answer(asked.caller, decision)
+    await asked.parts.approvals.answer(asked.caller, decision)
     return Nothing()
 
 

@@ -37,7 +37,7 @@ async def pass_on(service: ServiceName, op: Op[Any, Any], asked: Asked, argument
     link = asked.parts.services.require(service)
     async with asked.parts.tickets.issue(asked.ticket(arguments)) as ticket:
         if service == "mem":
-            await asked.turns.store_backlog(ticket)
+            await asked.parts.backlog.store(ticket)
         return await link.relay(op, arguments, ticket, asked.request)
 
 

@@ -44,9 +44,11 @@ async def start(asked: Asked, wanted: api.Ask) -> api.Started:
 
 async def _submit(asked: Asked, wanted: api.Ask) -> OpenTurn:
     entry = asked.turns.prepare(asked.caller, wanted)
-    if wanted.attachments:
+    if wanted.rejoin and not wanted.request_id:
+        raise ZinoError("bad_request", "rejoin: give the turn's request_id too")
+    if wanted.attachments and not wanted.rejoin:
         await _attach(asked, entry, wanted.attachments)
-    return asked.turns.submit(entry)
+    return asked.turns.submit(entry, rejoins=wanted.rejoin)
 
 
 async def _attach(asked: Asked, entry: Entry, names: list[str]) -> None:
