@@ -52,8 +52,10 @@ class Clock:
             "FAKETIME_FORCE_MONOTONIC_FIX": "0",
             "NO_FAKE_STAT": "1",
         }
-        # The daemon hands its children only the variables that it knows.
+        # Debian's libfaketime breaks time.sleep, and the daemon hands on only variables it knows.
         program = (
+            "import select, time\n"
+            "time.sleep = lambda seconds: select.select([], [], [], seconds)\n"
             "from zino_daemon import __main__, services\n"
             "services._EVERY_CHILD_GETS += ('LD_PRELOAD', '*FAKE*')\n"
             "__main__.main()"
@@ -89,5 +91,11 @@ def damaged(path, mend):
     mend(good, path)
 
 
+def turns(zino, channel):
+    *found, done = zino.op_events("channel.history", channel_id=channel, limit=100)
+    assert done["type"] == "done", done
+    return found
+
+
 def messages(zino, channel):
-    return [turn["message"] for turn in zino.op("history", channel_id=channel, limit=100)["turns"]]
+    return [turn["message"] for turn in turns(zino, channel)]

@@ -1,0 +1,48 @@
+"""Faults that ZINO waits out before it gives up: locked databases and hung services."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.faults import DATABASES, locked, messages
+from support.model import bash
+
+
+@pytest.mark.parametrize("name", DATABASES)
+def test_a_locked_database_is_named_to_all_who_wait_and_nothing_runs_unrecorded(make_zino, name):
+    zino = make_zino().start()
+    path, channels = zino.state / DATABASES[name], [f"c{number}" for number in range(20)]
+    zino.run_tool(bash("true"), channel_id="first")
+    zino.model.default = lambda body: (
+        "Done." if "<tool_response>" in str(body["messages"][-1]) else bash("touch ran")
+    )
+    # If each waited for the lock in turn, the last would outlast its client's patience.
+    with locked(path), ThreadPoolExecutor(len(channels)) as clients:
+        for events in clients.map(lambda c: zino.events("During.", channel_id=c), channels):
+            assert path.name in str(events) and "locked" in str(events)
+    assert not list(zino.state.glob("exc/workspaces/*/*/*/ran"))
+    for channel in channels:
+        assert zino.ask("After.", channel_id=channel)["stored"]
+        assert messages(zino, channel) in (["After."], ["During.", "After."])
+    assert len(list(zino.state.glob("exc/workspaces/*/*/*/ran"))) == len(channels)
+    assert zino.op("audit.verify")["type"] == "done"
+
+
+def test_each_hung_service_is_replaced_and_its_turn_ends_once(make_zino):
+    def hang(name):
+        zino = zinos[name].start()
+        zino.run_tool(bash("true"), channel_id="main")
+        os.kill(hung := zino.pid(name), signal.SIGSTOP)
+        zino.model.script(bash("echo once >>log"), "Done.")
+        last = zino.ask("During.", channel_id="main")
+        assert last["type"] == "done" or f"zino-{name}" in last["message"], last
+        zino.model.reset()
+        assert zino.run_tool(bash("touch log; wc -l <log"), channel_id="main") in ("0", "1")
+        assert zino.pid(name) != hung
+        assert messages(zino, "main").count("During.") in ([1] if "stored" in last else [0, 1])
+
+    zinos = {name: make_zino() for name in ("rtr", "agr", "exc", "mem", "sys", "ctx")}
+    with ThreadPoolExecutor(len(zinos)) as pool:
+        list(pool.map(hang, zinos))
