@@ -63,7 +63,10 @@ def processes(mcp):
     exc, found = mcp.zino.pid("exc"), set()
     for children in Path(f"/proc/{exc}/task").glob("*/children"):
         with contextlib.suppress(OSError):
-            found |= set(map(int, children.read_text().split()))
+            for pid in children.read_text().split():
+                with contextlib.suppress(OSError):
+                    if Path(f"/proc/{pid}/comm").read_text() == "bwrap\n":
+                        found.add(int(pid))
     return found
 
 

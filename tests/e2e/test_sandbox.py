@@ -139,6 +139,14 @@ def test_background_children_end_with_the_call(zino):
     eventually(lambda: not running(name))
 
 
+def test_a_channel_that_is_deleted_or_renamed_leaves_its_name_no_files(zino, channel):
+    for op, fields in (("channel.rename", {"to": f"{channel}-2"}), ("channel.delete", {})):
+        assert zino.run_tool(bash("ls; touch old; echo made"), channel_id=channel) == "made"
+        assert zino.op(op, channel_id=channel, **fields)["type"] == "done"
+    assert zino.run_tool(bash("touch new; ls"), channel_id=channel) == "new"
+    assert zino.run_tool(bash("ls"), channel_id=f"{channel}-2") == "old"
+
+
 def test_long_output_keeps_both_ends_and_lies_whole_in_the_workspace(zino, channel):
     told = zino.run_tool(bash("seq 200000; echo late >&2"), channel_id=channel)
     (path,) = re.findall(r"see (/workspace/\S+)", told)

@@ -3,8 +3,7 @@
 import contextlib
 import os
 import resource
-import shlex
-import shutil
+import stat
 import sysconfig
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from typing import Literal
 from zino_common.errors import ZinoError
 from zino_common.paths import WORKSPACE
 
-from . import seccomp
+from . import launcher, seccomp
 from .quota import MB
 from .watcher import Bounds
 
@@ -36,19 +35,10 @@ _FILES = {
 }
 _TMP_BYTES = str(512 * MB)
 _OPEN_FILES = 4096
+_SEARCHED = f"{PATH}:{sysconfig.get_path('scripts')}"
 
-_PROXY_PORT = 3128
-_PROXY = dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{_PROXY_PORT}")
+_PROXY = dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{launcher.PROXY_PORT}")
 _PROXY["no_proxy"] = "localhost,sandbox,0.0.0.0"
-# A socket stays in the network that it was made in, so this one is made inside and handed out.
-_HAND_OUT_LISTENER = f"""\
-import _socket as s, posix, sys
-listener, control = s.socket(), s.socket(fileno=0)
-listener.bind(("127.0.0.1", {_PROXY_PORT}))
-listener.listen(128)
-number = listener.fileno().to_bytes(4, sys.byteorder)
-control.sendmsg([b"."], [(s.SOL_SOCKET, s.SCM_RIGHTS, number)])
-posix._exit(0)"""
 
 
 @dataclass(frozen=True)
@@ -67,6 +57,8 @@ class Job:
     command: list[str]
     files: dict[str, str] = field(default_factory=dict)
     """Read-only files to make, by their path inside."""
+    script: str | None = None
+    """Which of them holds a call's code."""
     mounts: list[Mount] = field(default_factory=list)
     hidden: list[str] = field(default_factory=list)
     """Folders among the system's to cover up."""
@@ -86,36 +78,81 @@ class Job:
 
 def find_program(name: str) -> str | None:
     """Among the system's programs, or else those that pip installed beside ZINO."""
-    return shutil.which(name, path=f"{PATH}:{sysconfig.get_path('scripts')}")
+    return _search(name, _SEARCHED)
+
+
+def _search(name: str, folders: str) -> str | None:
+    """As shutil.which does, in a fifth of its time."""
+    for path in (
+        [name] if "/" in name else (f"{each}/{name}" for each in folders.split(":") if each)
+    ):
+        if os.access(path, os.X_OK) and not os.path.isdir(path):
+            return path
+    return None
+
+
+def _bwrap() -> str:
+    return _search("bwrap", os.environ.get("PATH", "")) or _required("bwrap")
 
 
 def environment(job: Job) -> dict[str, str]:
     proxy = _PROXY | {name.upper(): value for name, value in _PROXY.items()}
-    return _ENVIRONMENT | (proxy if job.network else {}) | job.environment
+    return launcher.wrapped(_ENVIRONMENT | (proxy if job.network else {}) | job.environment)
+
+
+def host_state(job: Job) -> object:
+    """All of the host that goes into this job's sandbox when it is built."""
+
+    def identity(path: str | Path) -> tuple[int, int, int] | None:
+        try:
+            status = os.stat(path)
+        except OSError:
+            return None
+        return status.st_dev, status.st_ino, status.st_ctime_ns * stat.S_ISREG(status.st_mode)
+
+    program = find_program(job.command[0]) or ""
+    paths = (*SYSTEM, *PUBLIC_ETC, _bwrap(), program, *(mount.outside for mount in job.mounts))
+    with open("/proc/self/mountinfo", "rb") as mounted:
+        return list(map(identity, paths)), mounted.read()
+
+
+def binding(information: int) -> bytes:
+    """The options that tie it to exc, for the `gate` of `command`."""
+    return b"--die-with-parent\0--info-fd\0%d\0" % information
 
 
 def command(
-    job: Job, information: int, may_write: bool, stack: contextlib.ExitStack
+    job: Job, gate: int, may_write: bool, stack: contextlib.ExitStack
 ) -> tuple[list[str], list[int]]:
-    """Its words, and the descriptors that they name, which `stack` closes."""
-    descriptors = [information]
+    """Its words, and the descriptors that they name, which `stack` closes.
+
+    It does nothing until the pipe `gate` is closed.
+    """
+    descriptors = [gate]
+
+    def passing(descriptor: int) -> str:
+        descriptors.append(descriptor)
+        return str(descriptor)
 
     def holding(data: bytes) -> str:
         file = stack.enter_context(os.fdopen(os.memfd_create("zino"), "w+b"))
         file.write(data)
         file.seek(0)
-        descriptors.append(file.fileno())
-        return str(file.fileno())
+        return passing(file.fileno())
 
-    words = [shutil.which("bwrap") or _required("bwrap"), "--info-fd", str(information)]
+    words = [_bwrap(), "--args", str(gate)]
     words += ["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000"]
-    words += ["--cap-drop", "ALL", "--die-with-parent", "--hostname", "sandbox"]
+    words += ["--cap-drop", "ALL", "--hostname", "sandbox"]
     words += ["--seccomp", holding(seccomp.program(os.uname().machine))]
     for path in SYSTEM:
         link = os.path.islink(path)
         words += ["--symlink", os.readlink(path), path] if link else ["--ro-bind-try", path, path]
     for path in PUBLIC_ETC:
-        words += ["--ro-bind", path, path] if os.path.exists(path) else []
+        if os.path.isdir(path):
+            words += ["--ro-bind", path, path]
+        elif os.access(path, os.R_OK):  # A copy takes a tenth of a mount's time.
+            stack.callback(os.close, original := os.open(path, os.O_RDONLY))
+            words += ["--file", passing(original), path]
     words += ["--proc", "/proc", "--dev", "/dev", "--dir", WORKSPACE]
     if os.getuid() == 0:  # Root's sandbox is root to the kernel, whose settings go by owner alone.
         words += ["--remount-ro", "/proc"]
@@ -128,41 +165,25 @@ def command(
         words += ["--file", holding(text.encode(errors="replace")), inside]
 
     program = job.command[0]
-    if not any(Path(program).is_relative_to(mount.inside) for mount in job.mounts):
+    if not any(f"{program}/".startswith(f"{mount.inside}/") for mount in job.mounts):
         program = _required(program)
         if not program.startswith(tuple(f"{path}/" for path in SYSTEM)):
             outside, program = program, f"/run/zino/bin/{Path(program).name}"
             words += ["--ro-bind", outside, program]
     words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
-    launch = ["/bin/sh", "-c", _launcher(job, may_write), "sh", program, *job.command[1:]]
-    return [*words, "--", *launch], descriptors
+    launch = launcher.arguments(_rlimits(job.bounds, may_write), job.network, str(job.stdin))
+    return [*words, "--", _required("perl"), *launch, program, *job.command[1:]], descriptors
 
 
-def _launcher(job: Job, may_write: bool) -> str:
-    """Says that it stands, then waits for our word: a job given up meanwhile never starts."""
-    announce = "printf . >&0"
-    if job.network:
-        announce = f"PATH={PATH} python3 -ISc {shlex.quote(_HAND_OUT_LISTENER)}"
-    # Backstops. They lie above the watcher's limits, since only it can say which was met.
-    wanted = {
-        "core": (resource.RLIMIT_CORE, 0),
-        "data": (resource.RLIMIT_DATA, (2 * job.bounds.memory_mb + 1024) * MB),
-        "fsize": (resource.RLIMIT_FSIZE, (job.bounds.disk_mb + 1) * MB if may_write else 0),
-        "nofile": (resource.RLIMIT_NOFILE, _OPEN_FILES),
-        "nproc": (resource.RLIMIT_NPROC, 2 * job.bounds.processes),
+def _rlimits(bounds: Bounds, may_write: bool) -> dict[int, int]:
+    """Backstops. They lie above the watcher's limits, since only it can say which was met."""
+    return {
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_DATA: (2 * bounds.memory_mb + 1024) * MB,
+        resource.RLIMIT_FSIZE: (bounds.disk_mb + 1) * MB if may_write else 0,
+        resource.RLIMIT_NOFILE: _OPEN_FILES,
+        resource.RLIMIT_NPROC: 2 * bounds.processes,
     }
-    limits = " ".join(f"--{name}={_attainable(*limit)}" for name, limit in wanted.items())
-    # setsid, because --new-session would take the first process out of the group that we kill.
-    start = {"stream": '"$@"', "terminal": '--ctty "$@" <&1'}.get(
-        str(job.stdin), f'"$@" <{shlex.quote(str(job.stdin))}'
-    )
-    prlimit, setsid = _required("prlimit"), _required("setsid")
-    return f"{announce} && read -r go && exec {prlimit} {limits} {setsid} {start}"
-
-
-def _attainable(kind: int, wanted: int) -> int:
-    hard = resource.getrlimit(kind)[1]
-    return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
 
 
 def _required(name: str) -> str:

@@ -58,27 +58,28 @@ def instruments(settings: ops.Configuration) -> list[Mount]:
 
 def hidden(settings: ops.Configuration) -> list[str]:
     """ZINO's own folders that lie among the system's programs, as under /usr/local."""
-    own = {path for _, path in _zinos_own(settings) if path.is_dir()}
-    inside = {path for path in own if any(Path(top) in path.parents for top in SYSTEM)}
-    return [str(path) for path in inside if inside.isdisjoint(path.parents)]
+    tops = tuple(f"{top}/" for top in SYSTEM)
+    own = {path for _, path in _zinos_own(settings) if path.startswith(tops)}
+    inside = sorted(filter(os.path.isdir, own))
+    return [path for path in inside if not any(path.startswith(f"{top}/") for top in inside)]
 
 
 def _guarded(settings: ops.Configuration) -> Iterator[tuple[str, Path]]:
     yield from ((what, Path(path)) for what, paths in _NEVER.items() for path in paths)
-    yield from _zinos_own(settings)
+    yield from ((what, Path(path)) for what, path in _zinos_own(settings))
     yield from (("a home", home) for home in _homes())
     # A read-only mount doesn't keep a program from connecting.
     yield from (("a socket that is in use", path) for path in sockets())
 
 
-def _zinos_own(settings: ops.Configuration) -> Iterator[tuple[str, Path]]:
+def _zinos_own(settings: ops.Configuration) -> Iterator[tuple[str, str]]:
     if settings.directory:
-        yield "ZINO's state", Path(settings.directory).parent.resolve()
+        yield "ZINO's state", os.path.realpath(Path(settings.directory).parent)
     for folder in map(Path, settings.folders):
         if folder != files.shipped():
-            yield "ZINO's configuration", folder.resolve()
+            yield "ZINO's configuration", os.path.realpath(folder)
     if credentials := os.environ.get("CREDENTIALS_DIRECTORY"):
-        yield "ZINO's secrets", Path(credentials).resolve()
+        yield "ZINO's secrets", os.path.realpath(credentials)
 
 
 @cache

@@ -1,5 +1,6 @@
 """Runs the tools that are programs: the model's code, or an administrator's command."""
 
+import asyncio
 import re
 import shlex
 from dataclasses import replace
@@ -11,6 +12,7 @@ from zino_common.paths import WORKSPACE
 
 from . import argv, mounts, packages, sandbox, skill_folders
 from .bubblewrap import Job, Mount
+from .deadline import Deadline
 from .definitions import Executor, Validator
 from .gateway import Gateway
 from .invocation import Invocation
@@ -18,6 +20,7 @@ from .lent.folder import GIT_WRITE, GUARDED_FILES, WHY
 from .output import Output
 from .own_tools import OwnTool
 from .sandbox import Outcome, Sandbox
+from .spares import Holder, Spares
 from .watcher import Bounds
 
 VALIDATOR_SECONDS = 20
@@ -40,15 +43,35 @@ class Launch:
         """Permit, validate, then get its grants: nobody is asked to equip code that can't run."""
         await self._permit(code)
         script = f"/run/zino/{self.tool.executor}{self.executor.suffix}"
+        asked, seen = self._wanted_grants(code)
+        # What needs no grant can be built meanwhile. A lent folder is looked at as late as can be.
+        early = not (self.call.lent or self.tool.builtin or self.tool.secrets or asked or seen)
+        job, spares = None, self.call.shared.spares
         async with self.call.slot():
-            blocked, findings = await validate(self.executor.validator, script, code)
+            checking = asyncio.create_task(validate(self.executor.validator, script, code, spares))
+            try:
+                if early:
+                    await asyncio.sleep(0)  # The validator first, as it takes longer.
+                    job = await self._script_job(script, code)
+                    spares.prepare(job, self.holder)
+                blocked, findings = await checking
+            finally:
+                checking.cancel()
         if blocked:
             raise ZinoError("bad_request", f"the code has errors.\n{findings}")
         if findings:
-            self.notes.append(f"[warnings]\n{findings}")
-        await self._get_grants(code)
+            self.notes.insert(0, f"[warnings]\n{findings}")
+        await self._get_grants(code, asked, seen)
+        return job or await self._script_job(script, code)
+
+    @property
+    def holder(self) -> Holder:
+        ticket = self.call.ticket
+        return Holder(ticket.user, self.call.shared.workspaces.path(ticket))
+
+    async def _script_job(self, script: str, code: str) -> Job:
         job = await self._job([*(self.executor.interpreter or [])])
-        job.files[script] = code
+        job.script, job.files[script] = script, code
         if self.executor.stdin:
             job.stdin = Path(script)
         else:
@@ -75,18 +98,22 @@ class Launch:
         for name in self.tool.stands_for if isinstance(self.tool, OwnTool) else ():
             await self.call.permit("call", name, detail=detail)
 
-    async def _get_grants(self, code: str) -> None:
+    def _wanted_grants(self, code: str) -> tuple[list[str], list[str]]:
+        """Those that it asks for, and those that it visibly needs."""
         declared = "grants" in self.tool.parameters.get("properties", {})
         asked = self.call.arguments.get("grants", []) if declared else []
+        seen = packages.installed_by(code) if self.executor.packages else []
+        if self.call.lent and GUARDED_FILES not in asked:
+            seen += self.call.lent.needed_by(code)
+        return asked, seen
+
+    async def _get_grants(self, code: str, asked: list[str], seen: list[str]) -> None:
         lent = self.call.lent
         known = self.call.shared.registries.names + ([GIT_WRITE, GUARDED_FILES] if lent else [])
         for name in asked:
             if name not in known:
                 problem = f"no grant is named {brief(name)}; {advise(str(name), known)}"
                 raise ZinoError("bad_request", f"{problem} (a host needs none: just connect)")
-        seen = packages.installed_by(code) if self.executor.packages else []
-        if lent and GUARDED_FILES not in asked:
-            seen += lent.needed_by(code)
         for name in dict.fromkeys([*asked, *seen]):
             try:
                 await self._get_grant(name, code)
@@ -180,7 +207,8 @@ async def run(call: Invocation) -> Output:
         job = await launch.for_code(description)
     usual = executor.limits.seconds or call.settings.limits.tool_seconds
     call.deadline.seconds = call.seconds(usual) if tool.code else usual
-    async with call.slot(), Sandbox(job) as box:
+    again = not (launch.held or call.lent or tool.secrets)
+    async with call.slot(), call.shared.spares.sandbox(job, launch.holder, again=again) as box:
         await call.start(description)
         with Gateway(box.listener) as gateway, gateway.attended(launch.permit_host):
             outcome = await sandbox.complete(box, call.deadline)
@@ -191,12 +219,15 @@ async def run(call: Invocation) -> Output:
     return Output(text, ok, outcome.exit_status, "\n".join(notes))
 
 
-async def validate(validator: Validator | None, script: str, code: str) -> tuple[bool, str]:
+async def validate(
+    validator: Validator | None, script: str, code: str, spares: Spares | None
+) -> tuple[bool, str]:
     """Whether the code must not run, and what was found."""
     if validator is None:
         return False, ""
-    job = Job([*validator.command, script], files={script: code})
-    outcome = await sandbox.run(job, VALIDATOR_SECONDS)
+    job = Job([*validator.command, script], files={script: code}, script=script)
+    async with spares.sandbox(job, None) if spares else Sandbox(job) as box:
+        outcome = await sandbox.complete(box, Deadline(VALIDATOR_SECONDS))
     if outcome.exit_status is None:
         reason = outcome.stopped or f"that took more than {VALIDATOR_SECONDS} seconds"
         return True, f"It could not be checked: {reason}. Make it shorter."

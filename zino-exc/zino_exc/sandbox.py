@@ -20,6 +20,7 @@ from . import bubblewrap
 from .bubblewrap import Job, unbuildable
 from .capture import Capture
 from .deadline import Deadline
+from .warden import warden
 from .watcher import Disk, Watcher
 
 MAX_OUTPUT = 64 * 1024 * 1024
@@ -41,6 +42,7 @@ class Sandbox:
     """For a job with `network`: where its proxy variables point."""
     stopped: str | None = None
     """Why it was ended, if for a limit."""
+    after_go: Callable[[], None] | None = None
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -48,13 +50,21 @@ class Sandbox:
         self._disks = [Disk(folder, job.bounds.disk_mb) for folder in job.metered_folders]
         self._terminal: asyncio.WriteTransport | None = None
         self._first: int | None = None
-        self._unchecked = False
+        self._unchecked = self._ended = False
 
     async def __aenter__(self) -> Self:
+        for disk in self._disks:
+            await disk.begin()
+        await self.build()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def build(self) -> None:
+        """Ahead of need. Before `go`, it must then be found to be sound."""
         _require_system_calls()
         try:
-            for disk in self._disks:
-                await disk.begin()
             async with asyncio.timeout(_BUILD_SECONDS):
                 await self._build()
         except BaseException as error:
@@ -62,9 +72,19 @@ class Sandbox:
             if isinstance(error, OSError):
                 raise unbuildable(str(error) or "it took too long") from None
             raise
-        return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def is_sound(self) -> bool:
+        """Whether it still stands, on the folders that its job names, and they have room."""
+        for disk in self._disks:
+            await disk.begin()
+        if self._first is None or any(disk.full for disk in self._disks):
+            return False
+        return self._process.poll() is None and all(
+            _identity(f"{self._root}{mount.inside}") == _identity(str(mount.outside))
+            for mount in self.job.mounts
+        )
+
+    async def close(self) -> None:
         try:
             await self._stack.aclose()
         finally:
@@ -78,6 +98,8 @@ class Sandbox:
             self._stack.callback(asyncio.create_task(self._enforce(watch)).cancel)
         with contextlib.suppress(ConnectionError):
             self._control.send(b"\n")
+        if self.after_go:
+            self.after_go()
 
     async def write(self, data: bytes) -> None:
         """To the program's input, if that is a `stream` or a `terminal`."""
@@ -130,13 +152,18 @@ class Sandbox:
             self.kill(f"it could not be watched: {error}")
 
     async def _end(self) -> None:
+        if self._ended:
+            return
         self.kill()
+        warden.discard(self._process.pid)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_END_SECONDS):
-                await _readable(self._outer)
-                self._process.wait()
+                if self._process.returncode is None:
+                    await _readable(self._outer)
+                    self._process.wait()
                 if self._first is not None:
                     await _readable(self._first)
+                self._ended = True
 
     async def _build(self) -> None:
         information = await self._spawn()
@@ -149,17 +176,17 @@ class Sandbox:
         if not word:
             complaint = await self.stderr.read(2000) or await self.stdout.read(2000)
             raise unbuildable(complaint.decode(errors="replace").strip() or "it gave no reason")
-        first = json.loads(await information.read())["child-pid"]
-        self._first = os.pidfd_open(first)
+        first = json.loads(os.read(information, 4096))["child-pid"]
+        self._first, self._root = os.pidfd_open(first), f"/proc/{first}/root"
         for mount in self.job.mounts:
-            if mount.identity and mount.identity != _identity(f"/proc/{first}/root{mount.inside}"):
+            if mount.identity and mount.identity != _identity(f"{self._root}{mount.inside}"):
                 raise unbuildable(f"{mount.outside} was replaced while it was being mounted")
         self._watcher = Watcher(first, self.job.bounds, self._disks)
         self._stack.callback(self._watcher.close)
         self._watcher.open()
 
-    async def _spawn(self) -> asyncio.StreamReader:
-        """Returns what bubblewrap tells of the sandbox."""
+    async def _spawn(self) -> int:
+        """Returns the pipe in which bubblewrap tells of the sandbox, before that starts."""
         with contextlib.ExitStack() as theirs:
 
             async def outlet(ends: tuple[int, int]) -> tuple[asyncio.StreamReader, int]:
@@ -176,16 +203,21 @@ class Sandbox:
             else:
                 self.stdout, stdout = await outlet(os.pipe())
                 self.stderr, stderr = await outlet(os.pipe())
-            information, told = await outlet(os.pipe())
+            information, told = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+            self._stack.callback(os.close, information)
+            theirs.callback(os.close, told)
             may_write = not any(disk.full for disk in self._disks)
-            words, descriptors = bubblewrap.command(self.job, told, may_write, theirs)
+            gate, opener = os.pipe()
+            theirs.callback(os.close, gate)
+            theirs.callback(os.close, opener)
+            words, descriptors = bubblewrap.command(self.job, gate, may_write, theirs)
             # Not asyncio's, which spends a thread on each process in Python 3.11.
             self._process = subprocess.Popen(
                 words,
                 stdin=control.fileno(),
                 stdout=stdout,
                 stderr=stderr,
-                pass_fds=descriptors,
+                pass_fds=[told, *descriptors],
                 # Given here, not by --clearenv: a call can read the first process's environment.
                 env=bubblewrap.environment(self.job),
                 cwd="/",
@@ -195,10 +227,14 @@ class Sandbox:
             self._stack.callback(self._release)
             self._outer = os.pidfd_open(self._process.pid)
             self._stack.push_async_callback(self._end)
+            # If exc dies before this, bubblewrap isn't killed halfway: its launcher finds us gone.
+            warden.add(self._process.pid)
+            os.write(opener, bubblewrap.binding(told))
         return information
 
     def _release(self) -> None:
         self.kill()
+        warden.discard(self._process.pid)
         for descriptor in (self._first, getattr(self, "_outer", None)):
             if descriptor is not None:
                 os.close(descriptor)

@@ -3,7 +3,9 @@
 import contextlib
 import hashlib
 import re
+import stat
 import subprocess
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 FORMAT = "v1"
 
-_LEFTOVERS = {"scratch/*": 24 * 3600, "uploads/*/*": 3600}
+_LEFTOVERS = {"scratch/*": 24 * 3600, "uploads/*/*": 3600, "scripts/*": 60}
 
 
 class Workspaces:
@@ -46,6 +48,10 @@ class Workspaces:
     def of_extension(self, name: str) -> Path:
         return _made(self._root / "extensions" / FORMAT / name)
 
+    def scripts(self) -> Path:
+        """Where a spare sandbox's script has a name, until it is mounted."""
+        return _made(self._root / "scripts")
+
     def skills(self, name: str) -> Path:
         return _made(self._root / "skills" / FORMAT) / name
 
@@ -68,10 +74,18 @@ class Workspaces:
                         remove_tree(path) if path.is_dir() else path.unlink()
 
     def _owned(self, kind: str, owner: str, name: str) -> Path:
-        return self._root / kind / FORMAT / _folder_name(owner) / _folder_name(name)
+        return _owned(self._root, kind, owner, name)
+
+
+@lru_cache(maxsize=256)
+def _owned(root: Path, kind: str, owner: str, name: str) -> Path:
+    return root / kind / FORMAT / _folder_name(owner) / _folder_name(name)
 
 
 def _made(path: Path) -> Path:
+    with contextlib.suppress(OSError):
+        if path.stat().st_mode == stat.S_IFDIR | 0o700:
+            return path
     try:
         path.mkdir(parents=True, exist_ok=True)
         path.chmod(0o700)  # An earlier call may have locked itself out.
