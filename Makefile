@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 RELEASES ?= bookworm trixie
 FUZZ_SECONDS ?= 60
+SEED ?= 1
+TURNS ?= 1000
 # Guests need root. TESTS takes more of pytest's arguments, as in TESTS='-k reload'.
 GUEST_TESTS = $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE=1 \
 	RELEASES='$(RELEASES)' $(BIN)/pytest -q tests/packaging $(TESTS)
@@ -10,7 +12,7 @@ GUEST_TESTS = $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE
 override MSG := $(value MSG)
 export MSG
 
-.PHONY: run test fuzz test-model bench bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
+.PHONY: run test fuzz test-model bench chaos bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
 
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
@@ -51,6 +53,10 @@ soak: .venv/.run | system-packages
 
 .venv/embedder/model.onnx: | .venv/.dev
 	$(BIN)/zino-cli embedder $(@D)
+
+chaos: .venv/.dev | system-packages
+	PYTHONPATH=tests $(BIN)/python -m chaos --seed $(SEED) --turns $(TURNS)
+	$(if $(QUICK),,$(BIN)/pytest -q tests/chaos)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""Turns with tools, while processes are killed at random. `make chaos` runs it."""

@@ -1,0 +1,52 @@
+"""Each check finds the breach that it is for, in a real ZINO that was clean a moment before."""
+
+import asyncio
+import subprocess
+import threading
+from dataclasses import replace
+
+import pytest
+
+from support.model import Say
+
+from . import checks
+from .storm import Storm
+
+
+@pytest.fixture
+def storm():
+    storm = Storm(seed=1, turns=3)
+    asyncio.run(storm.run())
+    yield storm
+    storm.zino.remove()
+    storm.model.close()
+
+
+def test_a_turn_missing_from_the_history_is_lost(storm):
+    assert not list(checks.lost(storm))
+    storm.zino.op("channel.delete", channel_id="c0")
+    assert len(list(checks.lost(storm))) == 3
+
+
+def test_a_turn_run_again_is_doubled_and_so_are_its_effects(storm):
+    assert not [*checks.doubled(storm), *checks.repeated_effects(storm)]
+    asyncio.run(storm.send(replace(storm.sent[0], answer=None), "another id"))
+    assert "stored 2 times" in next(checks.doubled(storm))
+    assert "happened 2 times" in next(checks.repeated_effects(storm))
+
+
+def test_a_channel_behind_an_endless_turn_is_stuck(storm):
+    assert not list(checks.stuck(storm))
+    storm.model.script(Say([release := threading.Event()]))
+    storm.zino.op("turn.start", message="Hang.", channel_id="c0")
+    found = list(checks.stuck(storm, seconds=1))
+    release.set()
+    assert "still open" in found[0]
+    assert "does not answer" in found[1]
+
+
+def test_a_process_that_outlived_its_parent_is_a_stray(storm):
+    assert not list(checks.strays(storm))
+    with subprocess.Popen(["sh", "-c", "exec 3<&0; cat <&3 &"], stdin=subprocess.PIPE) as parent:
+        parent.wait()
+        assert len(list(checks.strays(storm, seconds=0.2))) == 1
