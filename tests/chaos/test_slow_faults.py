@@ -1,13 +1,14 @@
-"""Faults that ZINO waits out before it gives up: locked databases and hung services."""
+"""Faults that ZINO waits out before it gives up: locks, hung services and a stalled model."""
 
 import os
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from support.faults import DATABASES, locked, messages
-from support.model import bash
+from support.model import Say, bash
 
 
 @pytest.mark.parametrize("name", DATABASES)
@@ -37,7 +38,7 @@ def test_each_hung_service_is_replaced_and_its_turn_ends_once(make_zino):
         os.kill(hung := zino.pid(name), signal.SIGSTOP)
         zino.model.script(bash("echo once >>log"), "Done.")
         last = zino.ask("During.", channel_id="main")
-        assert last["type"] == "done" or f"zino-{name}" in last["message"], last
+        assert last["type"] == "done" or f"zino-{name} did not answer" in last["message"], last
         zino.model.reset()
         assert zino.run_tool(bash("touch log; wc -l <log"), channel_id="main") in ("0", "1")
         assert zino.pid(name) != hung
@@ -46,3 +47,15 @@ def test_each_hung_service_is_replaced_and_its_turn_ends_once(make_zino):
     zinos = {name: make_zino() for name in ("rtr", "agr", "exc", "mem", "sys", "ctx")}
     with ThreadPoolExecutor(len(zinos)) as pool:
         list(pool.map(hang, zinos))
+
+
+def test_a_stalled_model_fails_the_turn_and_frees_its_channel(make_zino):
+    zino, silence = (
+        make_zino(model_settings={"timeouts": {"stall": 1}, "retries": 1}),
+        threading.Event(),
+    )
+    zino.model.default = Say(["Well", silence, ", yes."])
+    assert "stalled for 1 second" in zino.start().ask("During.", channel_id="main")["message"]
+    silence.set()
+    assert zino.ask("During.", channel_id="main")["full_text"] == "Well, yes."
+    assert messages(zino, "main") == ["During."]
