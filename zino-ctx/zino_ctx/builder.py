@@ -40,7 +40,7 @@ class Builder:
 
         past, memories = history.Past(), list[api.Match]()
         if wanted.with_history:
-            past = await history.read(request, window, _size(examples), summariser)
+            past = await history.read(request, wanted, _size(examples), summariser)
             if wanted.room is not None:
                 past.trim(wanted.room - _size([*examples, current]) - recall.budget(window))
             if self._placement != "off":

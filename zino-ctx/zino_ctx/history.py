@@ -1,6 +1,7 @@
 """A channel's past as the model sees it. It is compacted in large, rare steps; the turns stay."""
 
 import contextlib
+import json
 from dataclasses import dataclass, field, replace
 
 from zino_common import api, ops, tokens, utility
@@ -8,7 +9,8 @@ from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.ops import Compaction, PlacedTurn, Summary
 from zino_common.peer import Request
-from zino_common.record import Reasoning, Step
+from zino_common.record import Reasoning, Step, Turn
+from zino_common.typed import decode
 
 from . import window
 from .summariser import NoSummary, Summariser
@@ -37,9 +39,11 @@ class Past:
         self.turns = _newest(self.turns, room - tokens.estimate(self.summary))
 
 
-async def read(request: Request, context_tokens: int, used: int, summariser: Summariser) -> Past:
-    view = await request.call(ops.VIEW, Nothing())
-    budget = int(context_tokens * SHARES[view.history]) - used
+async def read(
+    request: Request, wanted: ops.BuildContext, used: int, summariser: Summariser
+) -> Past:
+    view = wanted.view or await request.call(ops.VIEW, Nothing())
+    budget = int(wanted.context_tokens * SHARES[view.history]) - used
     if budget <= 0:
         return Past()
     if view.history != "summaries":
@@ -47,16 +51,20 @@ async def read(request: Request, context_tokens: int, used: int, summariser: Sum
 
     state = view.compaction
     turns = await _turns(request, ops.Recent(budget * _READ_AT_MOST, since=state.covered))
-    too_long = _size(_shown(turns, state)) + tokens.estimate(_text(state)) > budget
+    shown = _shown(turns, state)
+    size = _size(shown)
+    too_long = size + tokens.estimate(_text(state)) > budget
     if too_long or not all(summary.text for summary in state.summaries):
         with contextlib.suppress(NoSummary):
             state = await _compacted(request, state, turns if too_long else [], budget, summariser)
             if not summariser.dry:
                 await request.call(ops.SAVE_COMPACTION, state)
+        shown = _shown(turns, state)
+        size = _size(shown)
     summary = tokens.clip(_text(state), budget // 3)
-    shown, room = _shown(turns, state), budget - tokens.estimate(summary)
+    room = budget - tokens.estimate(summary)
     # Where summarising has failed, the turn goes on with a plain window.
-    return Past(summary, shown if _size(shown) <= room else window.fit(shown, room))
+    return Past(summary, shown if size <= room else window.fit(shown, room))
 
 
 async def compact(request: Request, context_tokens: int, summariser: Summariser) -> api.Compacted:
@@ -136,10 +144,16 @@ async def _rewritten(
 
 
 async def _turns(request: Request, wanted: ops.Recent) -> list[PlacedTurn]:
-    with request.peer.stream(ops.RECENT, wanted, request.ticket) as stream:
-        turns = [placed async for placed in stream]
-        await stream.result()
-    return turns
+    turns: list[PlacedTurn] = []
+    while True:
+        page = await request.call(ops.RECENT, wanted)
+        turns += [
+            PlacedTurn(each.start, each.end, decode(Turn, json.loads(each.record)))
+            for each in page.turns
+        ]
+        if not page.more:
+            return turns
+        wanted = replace(wanted, since=turns[-1].end)
 
 
 def _shown(turns: list[PlacedTurn], state: Compaction) -> list[PlacedTurn]:
@@ -147,6 +161,8 @@ def _shown(turns: list[PlacedTurn], state: Compaction) -> list[PlacedTurn]:
         steps: list[Step] = [s for s in placed.turn.steps if not isinstance(s, Reasoning)]
         if placed.end <= state.shortened_until:
             steps = window.with_results_shortened(steps, OLD_RESULT)
+        if steps == placed.turn.steps:
+            return placed
         return replace(placed, turn=replace(placed.turn, steps=steps))
 
     return [shown(placed) for placed in turns if placed.start >= state.covered]

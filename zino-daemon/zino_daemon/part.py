@@ -30,6 +30,8 @@ class Part:
     chosen_tools: list[str] | None = None
     """The client's own narrowing, which doesn't touch what it lends."""
     lent: api.Lent | None = None
+    opened: ops.OpenedChannel | None = None
+    """Its channel as the turn found it, which serves for the first prompt."""
 
     @property
     def lineage(self) -> list["Part"]:

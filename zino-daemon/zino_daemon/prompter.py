@@ -120,9 +120,11 @@ class Prompter:
         return False
 
     async def gather(self) -> None:
-        facts, catalogue, soft = await asyncio.gather(
-            self._ask("rtr", ops.MODEL_FACTS, self._entry.model), self._catalogue(), self._soft()
+        opened, self._part.opened = self._part.opened, None
+        facts, catalogue = await asyncio.gather(
+            self._ask("rtr", ops.MODEL_FACTS, self._entry.model), self._catalogue()
         )
+        soft = opened.soft if opened else await self._soft()
         self.extension_points = catalogue.extension_points
         if "sys" not in self._links and facts.tool_mode != "native":
             catalogue = ops.Catalogue()  # Nothing would tell the model how to call them.
@@ -132,17 +134,19 @@ class Prompter:
         bare = ops.System([Section("personality", role.body)] if role.body else [])
         self._system, _ = await asyncio.gather(
             self._ask("sys", ops.BUILD_SYSTEM, for_sys, bare),
-            self._build_context(catalogue.tools),
+            self._build_context(catalogue.tools, view=opened.view if opened else None),
         )
 
-    async def _build_context(self, tools: list[Tool], room: int | None = None) -> None:
+    async def _build_context(
+        self, tools: list[Tool], room: int | None = None, view: ops.View | None = None
+    ) -> None:
         if "ctx" in self._links:
             current, count = self._current(), len(self._entry.record.steps)
             turn = replace(self._entry.record, steps=current.steps)
             wanted = ops.BuildContext(
                 self.window, tools, turn, self._remembers, current.progress, room, self._dry
             )
-            wanted.examples = self._part.role.examples
+            wanted.examples, wanted.view = self._part.role.examples, view
             self._context = await self._ask("ctx", ops.BUILD_CONTEXT, wanted)
             self._steps_in_context = count
 

@@ -1,5 +1,6 @@
 from functools import partial
 
+import zino_common.without_tls  # noqa: F401
 from zino_common import api, ops
 from zino_common.service import serve
 
@@ -23,7 +24,7 @@ serve(
     {
         ops.CONFIGURE: store.configure,
         ops.EXECUTE: partial(tools.execute, store),
-        ops.OPEN_CHANNEL: store.transaction(history.open_channel),
+        ops.OPEN_CHANNEL: store.transaction(recall.open_channel),
         ops.STORE_TURN: partial(recall.store_turn, store),
         ops.VIEW: store.transaction(history.view),
         ops.SAVE_COMPACTION: store.transaction(history.save_compaction),
@@ -38,7 +39,7 @@ serve(
         api.RULE_REMOVE: store.transaction(rules.remove),
         api.RULE_LIST: store.transaction(rules.listed),
         api.RULE_REVERT: store.transaction(rules.revert),
-        ops.RECENT: store.streamed(history.recent),
+        ops.RECENT: store.transaction(history.recent),
         **channels.handlers(store),
         **bundles.handlers(store),
         api.MEMORY_ADD: partial(recall.add, store),

@@ -1,5 +1,6 @@
 """Hard memories, for clients and for prompts."""
 
+from dataclasses import replace
 from sqlite3 import Connection
 
 from zino_common import api, ops
@@ -28,10 +29,15 @@ async def recall(store: Store, request: Request, wanted: ops.Recall) -> api.Matc
     ticket = request.ticket
     query = Query(ticket.owner, ticket.project, wanted.text, wanted.limit)
     query.with_system = query.only_relevant = True
-    found = await store.database.run(lambda db: history.find(db, ticket))
-    if found and wanted.window_start is not None:
-        query.in_window = (found[0], wanted.window_start)
+    if ticket.channel and wanted.window_start is not None:
+        query.in_window = (ticket.channel, wanted.window_start)
     return api.Matches(await store.search.find(request, query))
+
+
+def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops.OpenedChannel:
+    view = history.open_channel(db, ticket, wanted)
+    ticket = replace(ticket, project=view.project or ticket.project)
+    return ops.OpenedChannel(ticket.project, view, soft(db, ticket, Nothing()))
 
 
 def soft(db: Connection, ticket: Ticket, _: Nothing) -> ops.Soft:

@@ -12,7 +12,7 @@ from ..prompt import Exchange, Section, Tool
 from ..record import Turn
 from ..roles import Role, RoleKind
 from .exc import Catalogue
-from .mem import Soft
+from .mem import Soft, View
 
 
 @dataclass
@@ -49,6 +49,8 @@ class BuildContext:
     """Call no model and store nothing."""
     examples: list[Exchange] = field(default_factory=list)
     """The role's own."""
+    view: View | None = None
+    """The channel's, if the daemon has it fresh."""
 
 
 @dataclass

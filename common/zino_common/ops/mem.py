@@ -1,7 +1,6 @@
 """What zino-mem serves."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from ..api import (
     Matches,
@@ -20,18 +19,27 @@ class OpenChannel:
 
 
 @dataclass
-class OpenedChannel:
-    project: str
-    agent: str | None = None
-
-
-@dataclass
 class Recent:
     """The last `tokens` of what lies between two places."""
 
     tokens: int
     since: int = 0
     until: int | None = None
+
+
+@dataclass
+class StoredTurn:
+    start: int
+    end: int
+    record: str
+    """A Turn as JSON, which only its reader decodes."""
+
+
+@dataclass
+class StoredTurns:
+    turns: list[StoredTurn]
+    more: bool = False
+    """Whether to ask again, since the end of the last."""
 
 
 @dataclass
@@ -42,7 +50,6 @@ class PlacedTurn:
     end: int
     turn: Turn
     whole: bool = True
-    type: Literal["turn"] = "turn"
 
 
 @dataclass
@@ -91,6 +98,15 @@ class Soft:
 
 
 @dataclass
+class OpenedChannel:
+    """With what each turn's prompt needs next."""
+
+    project: str
+    view: View
+    soft: Soft
+
+
+@dataclass
 class Consolidated:
     more: bool
 
@@ -102,4 +118,4 @@ SOFT = Op("memory.soft", Nothing, Soft, "What stands in the project's system pro
 CONSOLIDATE = Op("memory.consolidate", Nothing, Consolidated, "Draw on one batch.", None, None)
 OPEN_CHANNEL = Op("channel.open", OpenChannel, OpenedChannel, "Find or make the ticket's channel.")
 STORE_TURN = Op("turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.")
-RECENT = Op("turn.recent", Recent, Nothing, "The turns in a channel's last tokens.", PlacedTurn)
+RECENT = Op("turn.recent", Recent, StoredTurns, "The turns in a channel's last tokens.")

@@ -4,6 +4,7 @@ import pytest
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
+from zino_common.database import to_json
 from zino_common.operation import Nothing, Ticket
 from zino_common.record import Text, Turn
 from zino_mem import channels, history, memories, notes
@@ -24,7 +25,8 @@ def db():
 def test_a_turn_is_stored_once(db):
     for _ in range(2):
         history.store_turn(db, ADA, TURN)
-    assert [placed.turn for placed in history.recent(db, ADA, ops.Recent(1000))] == [TURN]
+    (stored,) = history.recent(db, ADA, ops.Recent(1000)).turns
+    assert stored.record == to_json(TURN)
     assert [channel.turns for channel in channels.listed(db, ADA, Nothing()).channels] == [1]
 
 
@@ -33,7 +35,7 @@ def test_users_are_kept_apart(db):
     notes.add(db, ADA, api.NoteText("Tea at four."))
     assert [match.id for match in memories.newest(db, ADA, api.ListMemories()).results] == ["t1"]
     assert memories.newest(db, BOB, api.ListMemories()).results == []
-    assert list(history.recent(db, BOB, ops.Recent(1000))) == []
+    assert history.recent(db, BOB, ops.Recent(1000)).turns == []
     assert channels.listed(db, BOB, Nothing()).channels == []
     assert notes.current(db, BOB, api.InProject()).notes == []
 

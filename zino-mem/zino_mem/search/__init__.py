@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import partial
+from sqlite3 import Connection
 
 from zino_common import api, ops
 from zino_common.peer import Request
@@ -23,9 +24,18 @@ class Search:
         text = candidates.abridged(query.text)
         if not text.strip() or (query.only_relevant and not candidates.has_subject(text)):
             return []
-        await self._index_text(query.owner)
-        nearby = await self._vectors.nearby(request, query) if self._vectors else ranking.Nearby()
-        return await self._store.run(lambda db: ranking.best(db, query, nearby))
+        nearby = ranking.Nearby()
+        if self._vectors:
+            await self._index_text(query.owner)
+        if self._vectors:
+            nearby = await self._vectors.nearby(request, query)
+
+        def best_if_indexed(db: Connection) -> list[api.Match] | None:
+            return None if _advance(db, query.owner) else ranking.best(db, query, nearby)
+
+        while (found := await self._store.run(best_if_indexed)) is None:
+            pass
+        return found
 
     async def catch_up(self, request: Request) -> None:
         """Bring every index up to date with the owner's rows. A turn doesn't wait for vectors."""
@@ -49,6 +59,9 @@ class Search:
             await vectors.close()
 
     async def _index_text(self, owner: str) -> None:
-        for whose in (owner, SYSTEM):
-            while await self._store.run(partial(text_index.advance, owner=whose)):
-                pass
+        while await self._store.run(partial(_advance, owner=owner)):
+            pass
+
+
+def _advance(db: Connection, owner: str) -> bool:
+    return text_index.advance(db, owner) or text_index.advance(db, SYSTEM)

@@ -18,8 +18,8 @@ class Query:
     """Empty for all."""
     channel: int | None = None
     """Only what came from this channel."""
-    in_window: tuple[int, int] | None = None
-    """A channel and a token: leave out what came wholly from the turns since."""
+    in_window: tuple[str, int] | None = None
+    """The name of a channel of the owner's, and a token: leave out the turns since."""
     with_system: bool = False
     only_relevant: bool = False
     """For recall that nobody asked for: nothing is better than the best of the irrelevant."""
@@ -34,8 +34,9 @@ class Query:
             parts.append("m.channel = ?")
             values.append(self.channel)
         if self.in_window:
-            parts.append("NOT (m.channel IS ? AND ifnull(m.first_token, -1) >= ?)")
-            values += self.in_window
+            channel = "ifnull((SELECT id FROM channels WHERE user = ? AND name = ?), -1)"
+            parts.append(f"NOT (m.channel IS {channel} AND ifnull(m.first_token, -1) >= ?)")
+            values += (self.owner, *self.in_window)
         if self.only_relevant and "zino" not in self.text.lower():
             parts.append("NOT (m.user = ? AND m.source GLOB 'ZINO docs*')")
             values.append(SYSTEM)
