@@ -8,6 +8,7 @@ import subprocess
 import threading
 
 import pytest
+
 from support.model import Model, Say, bash, call
 from support.zino import Zino, alive, eventually
 

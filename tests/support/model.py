@@ -293,7 +293,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
-        with contextlib.suppress(OSError):  # ZINO cuts streams on purpose.
+        # ZINO cuts streams on purpose, and may be killed in mid-request.
+        with contextlib.suppress(OSError, json.JSONDecodeError):
             super().handle()
 
     def do_GET(self):
