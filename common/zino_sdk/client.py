@@ -78,6 +78,8 @@ class Client:
         self._gone = ZinoError("daemon_unreachable", "not connected; use `async with Client()`")
 
     async def __aenter__(self) -> Self:
+        for seconds in whereabouts.pauses(self.socket):
+            await asyncio.sleep(seconds)
         try:
             streams = await transport.connect(Path(self.socket))
         except OSError as error:

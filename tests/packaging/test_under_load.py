@@ -15,7 +15,7 @@ PLAIN_CLIENT = """
 import json, socket, sys, time
 request = {"message": sys.argv[1], "request_id": sys.argv[1], "channel_id": sys.argv[2]}
 for _ in range(600):
-    last = {"code": "unavailable"}
+    last = {"code": "stopping"}
     with socket.socket(socket.AF_UNIX) as daemon:
         if daemon.connect_ex("/run/zino/daemon.sock"):
             print("refused", file=sys.stderr)
@@ -26,10 +26,17 @@ for _ in range(600):
                 last = next((e for e in events if e["type"] in ("done", "error")), last)
             except ConnectionError:
                 pass
-    if last.get("code") != "unavailable":
+    if last.get("code") != "stopping":
         break
     time.sleep(0.1)
 print(json.dumps(last))
+"""
+BARE_CLIENT = """
+import json, socket, sys
+daemon = socket.socket(socket.AF_UNIX)
+daemon.connect("/run/zino/daemon.sock")
+daemon.sendall(json.dumps({"message": sys.argv[1]}).encode() + b"\\n")
+print(daemon.makefile().readlines()[-1])
 """
 CLIENTS = {
     "channel": "zino-cli --json ask --channel channel {}",
@@ -37,18 +44,21 @@ CLIENTS = {
     "sessionless": "zino-cli --json -n {}",
     "plain": "python3 /plain.py {} plain",
     "other": "python3 /plain.py {} other",
+    "bare": "python3 /bare.py {}",
 }
 
 
 class Load:
     def __init__(self, zino):
         self.ended = {name: [] for name in CLIENTS}
-        self.refusals = 0
+        self.refusals, self.failures = 0, []
+        self.asking = set(CLIENTS)
         self._zino = zino
-        self._stop, self._flowing = threading.Event(), threading.Event()
+        self._flowing = threading.Event()
         self._held = set()
         self._flowing.set()
         zino.write("/plain.py", PLAIN_CLIENT)
+        zino.write("/bare.py", BARE_CLIENT)
         zino.model.default = self._reply
 
     def _reply(self, body):
@@ -64,12 +74,12 @@ class Load:
     @contextlib.contextmanager
     def running(self):
         with ThreadPoolExecutor(len(CLIENTS)) as pool:
-            self._clients = [pool.submit(self._keep_asking, name) for name in CLIENTS]
+            self._clients = {name: pool.submit(self._keep_asking, name) for name in CLIENTS}
             try:
                 self.go_on()
                 yield
             finally:
-                self._stop.set()
+                self.asking.clear()
                 self._flowing.set()
         self._check()
 
@@ -77,26 +87,31 @@ class Load:
     def in_mid_reply(self):
         self._held.clear()
         self._flowing.clear()
-        eventually(lambda: self._check() and self._held == set(CLIENTS))
+        eventually(lambda: self._check() and self._held == self.asking)
         yield
         self._flowing.set()
 
     def go_on(self):
         """Until each client has had two more answers."""
-        goals = {name: len(ended) + 2 for name, ended in self.ended.items()}
+        goals = {name: len(self.ended[name]) + 2 for name in self.asking}
         eventually(lambda: self._check() and all(len(self.ended[n]) >= goals[n] for n in goals))
 
+    def dismiss(self, name):
+        self.asking.remove(name)
+        self._clients[name].result()
+
     def _check(self):
-        for client in self._clients:
+        for client in self._clients.values():
             if client.done():
                 client.result()
         return True
 
     def _keep_asking(self, name):
-        for number in itertools.takewhile(lambda _: not self._stop.is_set(), itertools.count()):
+        for number in itertools.takewhile(lambda _: name in self.asking, itertools.count()):
             token = f"ask-{name}-{number}"
-            done = self._zino.run(CLIENTS[name].format(token), "alice")
-            assert json.loads(done.stdout).get("full_text") == f"Seen {token}", done
+            done = self._zino.run(CLIENTS[name].format(token), "alice", check=False)
+            if done.returncode or json.loads(done.stdout).get("full_text") != f"Seen {token}":
+                self.failures.append(done)
             self.refusals += done.stderr.count("refused\n")
             self.ended[name].append(token)
 
@@ -114,15 +129,18 @@ def test_restarts_and_an_upgrade_under_load_lose_and_double_nothing(own_zino):
 
     with load.running():
         bear("systemctl restart zino-daemon")
-        bear("systemctl restart zino-daemon", load.in_mid_reply)
         bear("apt-get --yes upgrade")
-        assert load.refusals == 0  # The socket has stayed open so far.
+        load.dismiss("bare")  # It can't come back for a long turn, or to a socket that has closed.
+        bear("systemctl restart zino-daemon", load.in_mid_reply)
+        refusals = load.refusals
         bear("systemctl restart zino.target")
         bear("systemctl restart zino.target", load.in_mid_reply)
 
+    assert not load.failures, "\n".join(map(str, load.failures))
+    assert refusals == 0  # Only the target takes the socket with it.
     assert zino.run("dpkg-query --show zino-daemon").stdout.endswith("+newer")
     assert zino.units("failed") == set()
-    for channel in set(CLIENTS) - {"sessionless"}:
+    for channel in set(CLIENTS) - {"sessionless", "bare"}:
         exported = zino.run(f"zino-cli export {channel} --format jsonl", "alice").stdout
         asked = [json.loads(line)["messages"][0]["content"] for line in exported.splitlines()]
         assert asked == load.ended[channel]

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from zino_common.errors import ZinoError
 from zino_common.rejoining import PAUSE_SECONDS, Outage
-from zino_common.whereabouts import unreachable
+from zino_common.whereabouts import pauses, unreachable
 
 Event = dict[str, Any]
 
@@ -28,6 +28,8 @@ class Client:
     def __init__(self, path: str) -> None:
         self.path = path
         self._ids = itertools.count(1)
+        for seconds in pauses(path):
+            time.sleep(seconds)
         self._connect()
 
     def _connect(self) -> None:
