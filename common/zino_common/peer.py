@@ -11,6 +11,7 @@ import logging
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Generic
 
 from . import logs
@@ -47,8 +48,15 @@ class Request:
             self.ticket_if_any = decode(Ticket, envelope["ticket"])
         self.timeout = _positive(envelope, "timeout")
         self._credit = _positive(envelope, "window")
-        self._credited = asyncio.Event()
-        self.inbox: asyncio.Queue[str | None] = asyncio.Queue()
+
+    # Few calls ever need these two.
+    @cached_property
+    def _credited(self) -> asyncio.Event:
+        return asyncio.Event()
+
+    @cached_property
+    def inbox(self) -> asyncio.Queue[str | None]:
+        return asyncio.Queue()
 
     @property
     def ticket(self) -> Ticket:

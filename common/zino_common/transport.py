@@ -85,8 +85,9 @@ def peer_uid(writer: asyncio.StreamWriter) -> int:
 
 def sever(writer: asyncio.StreamWriter) -> None:
     """End the connection now, though `hangup` may hold a duplicate of its descriptor."""
-    with contextlib.suppress(OSError):
-        writer.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+    if connected := writer.get_extra_info("socket"):
+        with contextlib.suppress(OSError), connected.dup() as own:
+            own.shutdown(socket.SHUT_RDWR)
     writer.transport.abort()
 
 

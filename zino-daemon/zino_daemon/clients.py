@@ -135,7 +135,11 @@ class FrontDoor:
 
 
 async def _while_connected(connection: Connection, work: Coroutine[Any, Any, Any]) -> None:
-    working, gone = asyncio.create_task(work), asyncio.create_task(connection.hangup())
+    async def hangup() -> None:
+        await asyncio.sleep(0.05)  # Watching takes two descriptors, which quick work can spare.
+        await connection.hangup()
+
+    working, gone = asyncio.create_task(work), asyncio.create_task(hangup())
     try:
         await asyncio.wait([working, gone], return_when=asyncio.FIRST_COMPLETED)
         if working.done():

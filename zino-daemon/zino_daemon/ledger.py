@@ -1,6 +1,5 @@
 """What has been spent, summed by day, user, channel and model."""
 
-from dataclasses import astuple
 from datetime import timedelta
 from sqlite3 import Connection
 
@@ -30,10 +29,11 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def add(self, ticket: Ticket, spent: list[tuple[str, Usage]]) -> None:
+    def add(self, ticket: Ticket, spent: list[tuple[str, Usage]]) -> None:
+        """Nobody waits: it is on disk no later than the step that it paid for."""
         key = (clock.today().isoformat(), ticket.user, ticket.channel or "")
-        if rows := [(*key, model, *astuple(usage)) for model, usage in spent]:
-            await self._database.run(lambda db: db.executemany(_ADD, rows).close())
+        if rows := [(*key, model, *vars(usage).values()) for model, usage in spent]:
+            self._database.later(lambda db: db.executemany(_ADD, rows).close())
 
     async def report(self, user: str | None, wanted: ReportUsage) -> UsageReport:
         """One user's, or with None everyone's."""

@@ -101,7 +101,8 @@ class Part:
             "message": leads or entry.member is not None,
             "tasks": leads or entry.member is not None,
         }
-        allowed = [part.role.tools for part in self.lineage]
+        allowed = [part.role.tools for part in self.lineage if part.role.tools is not None]
+        chosen = [] if self.chosen_tools is None else [self.chosen_tools]
         kept = [
             tool
             for tool in tools
@@ -109,8 +110,8 @@ class Part:
             and (remembers or tool.service != "mem")
             and ("sys" in self.links or tool.name not in _NEED_ROLES)
             and (not tool.groups or self.caller.in_any(tool.groups))
-            and _in_all(tool.name, allowed)
-            and (tool.service == lending.SERVICE or _in_all(tool.name, [self.chosen_tools]))
+            and (not allowed or _in_all(tool.name, allowed))
+            and (not chosen or tool.service == lending.SERVICE or _in_all(tool.name, chosen))
         ]
         names = {tool.name for tool in kept}
         return [t for t in tools if t.name in names or (names and t.name == "describe_tool")]

@@ -42,8 +42,7 @@ class Prompter:
         *,
         dry: bool = False,
     ) -> None:
-        self.stand_ins: dict[str, Tool] = {}
-        """The host tools that exc runs for this caller once the client has gone."""
+        self._in_exc: list[Tool] = []
         self._services = services
         self._links = links
         self._ticket = ticket
@@ -52,7 +51,7 @@ class Prompter:
         self._dry = dry
         self._remembers = "mem" in links and ticket.channel is not None
         self._context = ops.Context([Exchange(entry.record.message, [], entry.record.images)])
-        self._steps_in_context = 0
+        self._steps_in_context = self._past_size = 0
         self._shrinks = 0
         self._accepted: int | None = None
         """After a refusal, the most that we dare send: our count can be far out."""
@@ -60,6 +59,11 @@ class Prompter:
     @property
     def tools(self) -> list[Tool]:
         return self._tools
+
+    @property
+    def stand_ins(self) -> dict[str, Tool]:
+        """The host tools that exc runs for this caller once the client has gone."""
+        return {tool.name: tool for tool in self._part.offered(self._in_exc, self._entry)}
 
     @property
     def recalled_outside(self) -> bool:
@@ -88,7 +92,7 @@ class Prompter:
 
     def size(self) -> int:
         """Of the prompt, in tokens."""
-        return self._system_size() + sum(map(tokens.in_prompt, self.prompt().exchanges))
+        return self._system_size() + self._past_size + tokens.in_prompt(self._current())
 
     def _system_size(self) -> int:
         return sum(tokens.estimate(section.text) for section in self._system.sections)
@@ -149,6 +153,7 @@ class Prompter:
             wanted.examples, wanted.view = self._part.role.examples, view
             self._context = await self._ask("ctx", ops.BUILD_CONTEXT, wanted)
             self._steps_in_context = count
+            self._past_size = sum(map(tokens.in_prompt, self._context.exchanges[:-1]))
 
     async def _ask(self, service: str, op: Op[A, R], arguments: A, absent: R | None = None) -> R:
         if service not in self._links and absent is not None:
@@ -166,7 +171,7 @@ class Prompter:
         off = switched_off(self._services.settings.policy.host)
         taken = {tool.name for tool in others} | set(off)
         own = [_in_exc(tool) for tool in catalogue.tools if tool.name not in taken]
-        self.stand_ins = {tool.name: tool for tool in self._part.offered(own, self._entry)}
+        self._in_exc = own
         wanted = set(lent.host) - taken
         host = {t.name: t for t in self._services.host_tools if t.name in wanted}
         own = [tool for tool in own if tool.name not in host] + list(host.values())

@@ -46,7 +46,7 @@ class Spender:
                 yield used
             finally:
                 spent += [usage for _, usage in used]
-                await self._parts.ledger.add(self._ticket, used)
+                self._parts.ledger.add(self._ticket, used)
 
     async def generate(self, wanted: ops.Generate, likely: Usage, emit: Emit) -> ops.Generated:
         meter = Meter()

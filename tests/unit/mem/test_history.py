@@ -3,8 +3,8 @@ import sqlite3
 import pytest
 
 from zino_common import api, ops
-from zino_common.errors import ZinoError
 from zino_common.database import to_json
+from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.record import Text, Turn
 from zino_mem import channels, history, memories, notes
