@@ -100,6 +100,7 @@ class RunningTurn:
         self._recorded_iterations = entry.iterations
         self._clock = time.monotonic() - entry.seconds
         self._mourned = 0.0
+        self._ticking: asyncio.TimerHandle | asyncio.Task[None] | None = None
 
     @property
     def scheduler(self) -> "Scheduler":
@@ -108,6 +109,7 @@ class RunningTurn:
     async def run(self) -> StopReason:
         try:
             await self._persevere(self._take_part)
+            self._tick_later()
             async with asyncio.timeout(self._limits.turn_seconds - self.entry.seconds):
                 return await self._run()
         except TimeoutError:
@@ -119,7 +121,23 @@ class RunningTurn:
         finally:
             self.listening = False
             self.team.stop()
+            if self._ticking:
+                self._ticking.cancel()
         return "budget"
+
+    def _tick_later(self) -> None:
+        """The time is saved now and then, or a crash would give back all of a long step's."""
+
+        async def tick() -> None:
+            with contextlib.suppress(ZinoError):
+                await self.save()
+            self._tick_later()
+
+        def begin() -> None:
+            self._ticking = asyncio.create_task(tick())
+
+        seconds = min(max(self._limits.turn_seconds / 20, 0.1), 60)
+        self._ticking = asyncio.get_running_loop().call_later(seconds, begin)
 
     async def _persevere(self, work: Callable[[], Awaitable[T]]) -> T:
         """Do `work` again, from the record, whenever a service ends under it."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from zino_common.errors import ZinoError, brief
+from zino_common.rejoining import daemon_left
 
 from .. import threads
 from .checkpoint import Progress
@@ -104,7 +105,7 @@ class Run:
                         node.name, f"node {node.name!r} failed{often}: {why}"
                     ) from error
                 # A turn outlives a lost connection, so it is asked for under the same id.
-                number += not (isinstance(error, ZinoError) and error.code == "daemon_unreachable")
+                number += not (isinstance(error, ZinoError) and daemon_left(error))
             await asyncio.sleep(node.retry_delay)
         raise AssertionError
 

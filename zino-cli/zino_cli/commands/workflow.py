@@ -9,6 +9,7 @@ from pathlib import Path
 from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.files import decode_text
+from zino_common.rejoining import daemon_left
 from zino_common.typed import decode
 from zino_sdk.workflow import NodeError, definition, reading
 
@@ -87,7 +88,7 @@ def _check_schemas(options: argparse.Namespace, workflow: api.Workflow) -> None:
         with Client(options.socket) as client:
             client.result(client.open("workflow.check", **asdict(workflow)), seconds=None)
     except ZinoError as error:
-        if error.code != "daemon_unreachable":
+        if not daemon_left(error):
             raise ZinoError(error.code, f"{options.subject}: {error.message}") from None
         if options.action != "show":
             raise
