@@ -1,10 +1,10 @@
 """A blocking client of the socket's full form, light to import."""
 
+import _socket as socket  # All that is needed, without the enums and selectors of `socket`.
 import binascii
 import contextlib
 import itertools
 import json
-import socket
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
