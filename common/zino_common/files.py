@@ -16,8 +16,9 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_LEFTOVER = re.compile(
-    r"[.#].*|.*~|__pycache__|.*\.(dpkg-\w+|ucf-\w+|bak|old|orig|rej|save(\.\d+)?|sw[op]|tmp|disabled)"
+_LEFTOVER = (
+    r"[.#].*|.*~|__pycache__"
+    r"|.*\.(dpkg-\w+|ucf-\w+|bak|old|orig|rej|save(\.\d+)?|sw[op]|tmp|disabled)"
 )
 
 
@@ -40,7 +41,7 @@ def layered(folders: Iterable[str | Path], pattern: str) -> list[Path]:
 
 def is_leftover(name: str) -> bool:
     """Whether it is hidden, set aside, or left by an editor or dpkg."""
-    return bool(_LEFTOVER.fullmatch(name))
+    return bool(re.fullmatch(_LEFTOVER, name))
 
 
 def decode_text(data: bytes) -> str:

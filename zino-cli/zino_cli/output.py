@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 import time
 from collections.abc import Sequence
@@ -11,11 +10,19 @@ from typing import TextIO
 BOLD, _FAINT, _RED, _GREEN, _CYAN = "1", "2", "31", "32", "36"
 
 # All controls but tab and newline, and the marks that reorder a line.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = (
+    *range(0x09),
+    *range(0x0B, 0x20),
+    *range(0x7F, 0xA0),
+    *range(0x202A, 0x202F),
+    *range(0x2066, 0x206A),
+)
+_AS_TEXT = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
+_AS_JSON = {code: f"\\u{code:04x}" for code in _CONTROLS}
 
 
 def harmless(text: str) -> str:
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return text.replace("\r\n", "\n").translate(_AS_TEXT)
 
 
 def visible(line: str) -> str:
@@ -44,7 +51,7 @@ def complain(message: str) -> None:
 
 def print_json(value: object) -> None:
     text = json.dumps(value, ensure_ascii=False)
-    print(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+    print(text.translate(_AS_JSON))
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import shlex
 import sys
 from collections.abc import Iterator
 from typing import Protocol
@@ -128,5 +127,7 @@ class PlainView:
 
 
 def _as_argument(channel: str | None) -> str:
+    import shlex
+
     name = shlex.quote(channel or "CHANNEL")
     return f"--channel={name}" if name.startswith("-") else name
