@@ -9,7 +9,7 @@ import pytest
 
 from support.faults import DATABASES, SmallDisks, damaged, messages, turns
 from support.model import Model, Say, bash, call
-from support.zino import Zino
+from support.zino import Zino, eventually
 
 
 @contextlib.contextmanager
@@ -68,9 +68,9 @@ def test_a_turn_whose_journal_fills_up_midway_is_not_run_again(cramped, channel)
         assert failed["code"] == "storage" and "journal.db" in failed["message"]
     zino.model.script(bash("echo ran >>log"))
     assert zino.ask("Do it.", **request) == failed
-    zino.model.reset()
-    assert zino.run_tool(bash("cat log"), channel_id=channel) == "ran"
-    assert [turn["error"] for turn in turns(zino, channel)] == [failed["message"], None]
+    assert zino.cli("files", "get", channel, "log", "-").stdout == "ran\n"
+    (stored,) = eventually(lambda: turns(zino, channel))
+    assert stored["error"] == failed["message"]
 
 
 def test_no_call_runs_while_the_audit_trail_has_no_room(cramped, channel):
