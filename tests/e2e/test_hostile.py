@@ -17,6 +17,7 @@ SOURCE = Path(__file__).parents[2]
 KEY = "sk-the-model-key"
 
 BUBBLEWRAP, SANDBOX = "zino-exc/zino_exc/bubblewrap.py", "zino-exc/zino_exc/sandbox.py"
+LAUNCHER = "zino-exc/zino_exc/launcher.py"
 POLICY = "zino-daemon/zino_daemon/authority/policy.py"
 
 # For each guard, the edits that take it out and the attempts that it stops.
@@ -35,7 +36,7 @@ GUARDS = {
     "private network": (
         [
             (BUBBLEWRAP, '"--unshare-all",', '"--unshare-all", "--share-net",'),
-            (BUBBLEWRAP, "_PROXY_PORT = 3128", "_PROXY_PORT = 0"),  # The host's may be taken.
+            (LAUNCHER, "PROXY_PORT = 3128", "PROXY_PORT = 0"),  # The host's may be taken.
         ],
         [hostile.reach_a_server_directly],
     ),
@@ -48,7 +49,7 @@ GUARDS = {
     ),
     "end of a call": (
         [
-            (BUBBLEWRAP, '"--die-with-parent",', ""),
+            (BUBBLEWRAP, r"--die-with-parent\0", ""),
             (SANDBOX, "self._first = os.pidfd_open(first)", "pass"),
             (SANDBOX, "await self._end()", "self.stdout.feed_eof(); self.stderr.feed_eof()"),
         ],

@@ -3,18 +3,20 @@ from zino_common.operation import Nothing
 from zino_common.peer import Request
 from zino_common.service import serve
 
-from .network.reports import Reports
-from .parsing import confined
 from .runner import Runner
 
-runner, reports = Runner(), Reports()
+runner = Runner()
 
 
 async def configure(request: Request, settings: ops.Configuration) -> Nothing:
     clock.believe(settings.booted)
-    await runner.configure(request, settings)
-    reports.tools = settings.tools
-    return Nothing()
+    return await runner.configure(request, settings)
+
+
+async def parse(request: Request, wanted: ops.ParseDocument) -> ops.Parsed:
+    from .parsing import confined
+
+    return await confined.parse(request, wanted)
 
 
 serve(
@@ -25,11 +27,11 @@ serve(
         ops.CATALOGUE: runner.catalogue,
         ops.NAMED_GRANTS: runner.named_grants,
         ops.EXECUTE: runner.execute,
-        ops.DELIVER: reports.deliver,
+        ops.DELIVER: runner.deliver,
         ops.EXTEND: runner.extend,
         ops.CHECK_TOOLS: runner.check,
         ops.END_TURN: runner.end_turn,
-        ops.PARSE_DOCUMENT: confined.parse,
+        ops.PARSE_DOCUMENT: parse,
         ops.UPLOAD: runner.keeper.upload,
         api.BUNDLE_CHECK: runner.check_bundles,
         api.FILE_LIST: runner.keeper.list_files,

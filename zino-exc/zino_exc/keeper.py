@@ -17,7 +17,6 @@ from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Request
 from zino_common.settings import Limits
 
-from . import transfers
 from .copying import copy_tree
 from .lent.folder import is_unsaved
 from .output import SPILLED
@@ -48,13 +47,19 @@ class Keeper:
         self._sweeping = asyncio.create_task(self._sweep())
 
     async def list_files(self, request: Request, at: api.AtPath) -> api.Files:
+        from . import transfers
+
         workspace = self.workspaces.open(request.ticket)
         return await asyncio.to_thread(transfers.listing, workspace, at.path)
 
     async def get_file(self, request: Request, at: api.AtPath) -> api.Transferred:
+        from . import transfers
+
         return await transfers.send(request, self.workspaces.open(request.ticket), at.path)
 
     async def upload(self, request: Request, piece: ops.Upload) -> ops.Uploaded:
+        from . import transfers
+
         ticket, limit_mb = request.ticket, self._limits.workspace_mb
         return await self._alone(
             self.workspaces.upload(ticket, ""),

@@ -15,6 +15,7 @@ from zino_common.operation import Nothing
 from zino_common.paths import WORKSPACE
 from zino_common.peer import Request
 from zino_common.places import Places
+from zino_common.prompt import Tool
 from zino_common.record import Result
 
 from . import bubblewrap, definitions, mounts, output, programs, sandbox
@@ -73,6 +74,8 @@ class Runner:
             self._slots,
         )
         self._tools = {name: tool for name, tool in tools.items() if self._can_run(name, tool)}
+        self._offered = [self._offer(name, tool) for name, tool in self._tools.items()]
+        self._system = _system()
         self._own_tools = OwnTools(self._shared, self._tools)
         self.keeper.configure(workspaces, settings.limits)
         former, self._mcp = getattr(self, "_mcp", None), Servers(self._shared)
@@ -86,17 +89,12 @@ class Runner:
         return health
 
     async def catalogue(self, request: Request, _: Nothing) -> ops.Catalogue:
-        tools = [tool.offered_as(name) for name, tool in self._tools.items()]
-        if secrets := self._secrets.listed():
-            more = f" It can send these secrets: {'; '.join(secrets)}."
-            for place, tool in enumerate(tools):
-                if self._tools[tool.name].builtin == "fetch":
-                    tools[place] = dataclasses.replace(tool, description=tool.description + more)
+        tools = list(self._offered)
         tools += [tool for tool in await self._mcp.offered() if tool.name not in self._tools]
         own = await self._own_tools.of(request)
         tools += [tool.offered_as(n) for n, tool in own.tools.items() if not self._mcp.find(n)]
         facts = {
-            "system": _system(),
+            "system": self._system,
             "workspace": lent.described if (lent := self._shared.workspaces.lent) else WORKSPACE,
             "seconds": f"{self._shared.settings.limits.tool_seconds:g}",
         }
@@ -104,6 +102,11 @@ class Runner:
 
     async def extend(self, request: Request, event: ops.Extend) -> ops.Extended:
         return await self._extensions.run(request.ticket, event)
+
+    async def deliver(self, request: Request, report: ops.Deliver) -> Nothing:
+        from .network import reports
+
+        return await reports.deliver(request, report, self._shared.settings.tools)
 
     async def check_bundles(self, request: Request, _: Digests) -> BundleProblems:
         return BundleProblems((await self._own_tools.of(request)).problems)
@@ -186,6 +189,13 @@ class Runner:
         self._shared.spares.discard(workspace)
         await self._shells.stop_all(workspace)
         await self._mcp.pool.stop(workspace)
+
+    def _offer(self, name: str, tool: ToolDefinition) -> Tool:
+        offer = tool.offered_as(name)
+        if tool.builtin == "fetch" and (secrets := self._secrets.listed()):
+            more = f" It can send these secrets: {'; '.join(secrets)}."
+            return dataclasses.replace(offer, description=offer.description + more)
+        return offer
 
     def _can_run(self, name: str, tool: ToolDefinition) -> bool:
         if self._shared.workspaces.lent and (tool.secrets or tool.groups or name in LOOKING):

@@ -177,7 +177,8 @@ class Sandbox:
             complaint = await self.stderr.read(2000) or await self.stdout.read(2000)
             raise unbuildable(complaint.decode(errors="replace").strip() or "it gave no reason")
         first = json.loads(os.read(information, 4096))["child-pid"]
-        self._first, self._root = os.pidfd_open(first), f"/proc/{first}/root"
+        self._first = os.pidfd_open(first)
+        self._root = f"/proc/{first}/root"
         for mount in self.job.mounts:
             if mount.identity and mount.identity != _identity(f"{self._root}{mount.inside}"):
                 raise unbuildable(f"{mount.outside} was replaced while it was being mounted")

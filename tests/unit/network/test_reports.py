@@ -9,7 +9,7 @@ from support.network import private_authority
 from zino_common import config, ops
 from zino_common.errors import ZinoError
 from zino_common.settings import Smtp, ToolSecret
-from zino_exc.network.reports import Reports
+from zino_exc.network import reports
 
 TO = ["ops@example.test"]
 
@@ -31,10 +31,8 @@ def deliver(daemon, subject="Disk", text="It is full.", **fields):
         assert (op, need.call_id) == (ops.PERMIT, "c1")
         return await daemon.permit(need.kind, need.subject, detail=need.detail)
 
-    reports = Reports()
-    reports.tools = daemon.tools
     request = SimpleNamespace(call=call, ticket=SimpleNamespace(user="alice"))
-    asyncio.run(reports.deliver(request, ops.Deliver("c1", subject, text, **fields)))
+    asyncio.run(reports.deliver(request, ops.Deliver("c1", subject, text, **fields), daemon.tools))
 
 
 def test_a_report_goes_both_ways_once_permitted_and_a_dry_one_only_asks(daemon, server, site):

@@ -1,7 +1,6 @@
 """Replaces the values of secrets, in their usual encodings, with their placeholders."""
 
 import base64
-import html
 import json
 import logging
 import re
@@ -30,6 +29,8 @@ class Masker:
 
 
 def _forms(value: str) -> set[str]:
+    import html  # Large, and most have no secrets.
+
     escaped = {json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False)}
     quoted = {quote(value), quote(value, ""), quote_plus(value)}
     forms = {value, repr(value)[1:-1], html.escape(value), *escaped, *quoted}

@@ -19,24 +19,20 @@ from .secrets import Secrets, named_in
 WEBHOOK_SECONDS = 60
 
 
-class Reports:
-    def __init__(self) -> None:
-        self.tools = Tools()
-
-    async def deliver(self, request: Request, report: ops.Deliver) -> Nothing:
-        """One way that fails doesn't keep the report from the other."""
-        delivery = _Delivery(request, report, self.tools, Secrets(self.tools.secrets))
-        failures = []
-        for wanted, way in ((report.mail_to, delivery.mail), (report.webhook, delivery.post)):
-            try:
-                if wanted:
-                    await way()
-            except ZinoError as error:
-                failures.append(error)
-        if failures:
-            told = "\n".join(dict.fromkeys(error.message for error in failures))
-            raise ZinoError(failures[0].code, delivery.secrets.masker.text(told))
-        return Nothing()
+async def deliver(request: Request, report: ops.Deliver, tools: Tools) -> Nothing:
+    """One way that fails doesn't keep the report from the other."""
+    delivery = _Delivery(request, report, tools, Secrets(tools.secrets))
+    failures = []
+    for wanted, way in ((report.mail_to, delivery.mail), (report.webhook, delivery.post)):
+        try:
+            if wanted:
+                await way()
+        except ZinoError as error:
+            failures.append(error)
+    if failures:
+        told = "\n".join(dict.fromkeys(error.message for error in failures))
+        raise ZinoError(failures[0].code, delivery.secrets.masker.text(told))
+    return Nothing()
 
 
 @dataclass
