@@ -103,7 +103,7 @@ def environment(job: Job) -> dict[str, str]:
 def host_state(job: Job) -> object:
     """All of the host that goes into this job's sandbox when it is built."""
 
-    def identity(path: str | Path) -> tuple[int, int, int] | None:
+    def identity(path: str) -> tuple[int, int, int] | None:
         try:
             status = os.stat(path)
         except OSError:
@@ -111,7 +111,7 @@ def host_state(job: Job) -> object:
         return status.st_dev, status.st_ino, status.st_ctime_ns * stat.S_ISREG(status.st_mode)
 
     program = find_program(job.command[0]) or ""
-    paths = (*SYSTEM, *PUBLIC_ETC, _bwrap(), program, *(mount.outside for mount in job.mounts))
+    paths = (*SYSTEM, *PUBLIC_ETC, _bwrap(), program, *(str(each.outside) for each in job.mounts))
     with open("/proc/self/mountinfo", "rb") as mounted:
         return list(map(identity, paths)), mounted.read()
 

@@ -104,9 +104,10 @@ class OwnTools:
         except Invalid as error:
             raise document.mistake(error) from None
         described = written.offered_as(path.stem)
-        described.outside |= any(equal.outside for equal in equals.values())
+        if any(equal.outside for equal in equals.values()):
+            described = replace(described, outside=True)
         if restricted := [set(equal.groups) for equal in equals.values() if equal.groups]:
-            described.groups = sorted(set.intersection(*restricted)) or ["root"]
+            described = replace(described, groups=sorted(set.intersection(*restricted)) or ["root"])
         return OwnTool(**vars(tool), stands_for=list(equals), described=described)
 
     def _equals(self, tool: ToolDefinition) -> dict[str, ToolDefinition]:

@@ -45,6 +45,8 @@ _ENDS_THE_TURN = ("sandbox", "storage")
 
 
 class Runner:
+    _shared: Shared
+
     def __init__(self) -> None:
         self.keeper = Keeper()
         self._shells = Shells()
