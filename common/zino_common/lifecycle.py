@@ -1,6 +1,7 @@
 """What a process owes its supervisor: take its socket, say when it is ready, stop when told."""
 
 import asyncio
+import gc
 import os
 import resource
 import signal
@@ -29,6 +30,8 @@ def begin() -> asyncio.Event:
     """Start the watchdog, and return an event that a request to stop sets."""
     loop = asyncio.get_running_loop()
     stop = asyncio.Event()
+    gc.freeze()  # What was imported stays, so no collection need look at it again.
+    gc.set_threshold(5000)
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
     # Every connection, stream and sandbox holds descriptors, and the usual soft limit is 1,024.
