@@ -18,7 +18,7 @@ run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
 
 test: .venv/.dev .venv/mcp/.made | system-packages page-packages
-	@scripts/apt-install libfaketime mount
+	@scripts/apt-install libfaketime mount postgresql
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
 fuzz: .venv/.dev

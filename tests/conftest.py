@@ -65,3 +65,12 @@ def make_zino():
     for zino in made:
         zino.model.close()
         zino.remove()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from support.postgres import PostgresServer
+
+    server = PostgresServer()
+    yield server
+    server.remove()
