@@ -13,6 +13,7 @@ from zino_common.framing import Message
 from zino_common.peer import Peer
 from zino_common.typed import Invalid, Source, decode
 
+from .intake import prepare
 from .parts import Parts
 from .session import Session
 from .turns import DRAIN_SECONDS, Turns
@@ -91,7 +92,8 @@ class FrontDoor:
             ask = decode(api.Ask, message, Source.CLIENT)
             if ask.attachments or ask.lend or ask.approvals == "client":
                 raise Invalid("attachments, lent tools and approvals here need the full form")
-            turn = self._turns.submit(self._turns.prepare(caller, ask), rejoins=ask.rejoin)
+            entry = prepare(self._parts.services.settings, caller, ask)
+            turn = self._turns.submit(entry, rejoins=ask.rejoin)
         except Invalid as error:
             raise ZinoError("bad_request", str(error)) from None
         except ZinoError as error:

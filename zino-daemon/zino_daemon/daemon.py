@@ -15,12 +15,13 @@ from . import expiry
 from .access import service_handlers
 from .clients import FrontDoor
 from .instruments_folder import InstrumentsFolder
+from .intake import NO_MODEL
 from .jobs.scheduler import Scheduler
 from .knowledge_folder import KnowledgeFolder
 from .parts import Parts
 from .services import Services
 from .tickets import Tickets
-from .turns import NO_MODEL, Turns
+from .turns import Turns
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from zino_common import api, ops
+from zino_common import ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Request
@@ -25,14 +25,13 @@ from zino_common.record import (
     unanswered,
 )
 
-from . import schemas
 from .authority.budgets import Account, limits_for
 from .authority.callers import behind
 from .authority.referee import Referee
 from .calls import Calls, unknown
+from .conversation import Conversation
 from .family import delegation
 from .family.children import Children
-from .family.roster import LEAD
 from .family.team import Team
 from .meter import priced
 from .own_tools import RESUMABLE
@@ -45,7 +44,8 @@ from .spending import RESERVED_OUTPUT, Emit, Spender
 
 if TYPE_CHECKING:
     from .jobs.scheduler import Scheduler
-    from .turns import OpenTurn, Turns
+    from .open_turn import OpenTurn
+    from .turns import Turns
 
 log = logging.getLogger(__name__)
 
@@ -77,15 +77,9 @@ class RunningTurn:
         self.shown = Shown(feed)
         self.children = Children(self, feed, turns)
         self.team = Team(self, parts)
-        self.listening = True
-        """Whether a message would still reach it."""
-        self.boxes = [self.root.team.box(record.turn_id)]
-        if parent is None or entry.member:
-            self.boxes.append(self.root.team.box(entry.member or LEAD))
+        self.conversation = Conversation(self, feed, parts)
         self.limit: str | None = None
         """The one that stopped the turn."""
-        self.value: Any = None
-        """The answer as JSON, once it fits the entry's schema."""
         self._parent = parent
         self._feed = feed
         self._parts = parts
@@ -119,7 +113,7 @@ class RunningTurn:
                 raise
             self.limit = error.message
         finally:
-            self.listening = False
+            self.conversation.listening = False
             self.team.stop()
             if self._ticking:
                 self._ticking.cancel()
@@ -149,7 +143,7 @@ class RunningTurn:
                 program = await self.outlive(error, began)
             if self._begun:  # Calls don't depend on zino-agr, and go on to their results.
                 await asyncio.wait(self._begun.values())
-                await self._append(self.closing_results(f"{program} ended", resuming=True))
+                await self.append(self.closing_results(f"{program} ended", resuming=True))
                 for call in unanswered(self.record.steps):
                     self._begun.pop(call.call_id, None)
             self.entry.iterations = self._recorded_iterations
@@ -208,10 +202,10 @@ class RunningTurn:
             }
             await self.referee.begin()
             if entry.schema is not None:
-                await self._persevere(partial(self._check, entry.schema, None))
+                await self._persevere(partial(self.conversation.check, entry.schema, None))
             await self._gather_prompt()
             await self._persevere(self._take_up)
-            stop_reason = await self._persevere(self._converse)
+            stop_reason = await self._persevere(partial(self.conversation.hold, self._reply))
             said = answer(self.record.steps)
             with contextlib.suppress(ZinoError):
                 await self.extend("after-turn", answer=said, stop_reason=stop_reason)
@@ -232,53 +226,7 @@ class RunningTurn:
             if self.root is self:
                 await self.team.resume([entry for entry in orphans if entry.member])
         if not (self._parent or self.record.steps) and (call := await delegation.named_skill(self)):
-            await self._append([call])
-
-    async def _converse(self) -> StopReason:
-        """An answer ends the turn, unless a message has come or a teammate may yet send one."""
-        mail = self._parts.mail
-        while True:
-            stop_reason = await (self._run_agent() if "agr" in self.links else self._chat())
-            if stop_reason == "answer":
-                await self._tell_lead()
-            while stop_reason == "answer" and self.team.busy and not mail.holds(self.boxes):
-                await mail.stirred()
-            if self.team.exhausted:
-                raise self.team.exhausted
-            if stop_reason == "answer" and not await self._answer_fits():
-                self._feed.publish(api.Chunk("\n\n"))
-                continue
-            if stop_reason != "answer" or not mail.holds(self.boxes):
-                self.listening = False
-                return stop_reason
-            self._feed.publish(api.Chunk("\n\n"))
-            await self._read_mail()
-
-    async def _answer_fits(self) -> bool:
-        """If it doesn't, the model is told why."""
-        if self.entry.schema is None:
-            return True
-        checked = await self._check(self.entry.schema, answer(self.record.steps))
-        self.value = checked.value
-        if checked.problem:
-            await self._append([schemas.correction(self.record.steps, checked.problem)])
-        return not checked.problem
-
-    async def _check(self, schema: dict[str, Any], text: str | None) -> ops.Checked:
-        agr = self._parts.services.require("agr")
-        return await agr.call(ops.CHECK_ANSWER, ops.CheckAnswer(schema, text), self.ticket)
-
-    async def _tell_lead(self) -> None:
-        """Of each answer of a teammate's, since a message may make its turn go on to another."""
-        if self.entry.member and (said := answer(self.record.steps)):
-            mail_id = f"{self.record.turn_id}/{len(self.record.steps)}"
-            await self.root.team.send(self.entry.member, [LEAD], said, mail_id)
-
-    async def _read_mail(self) -> None:
-        if letters := await self._parts.mail.read(self.boxes):
-            known = {step.mail_id for step in self.record.steps if isinstance(step, Interjection)}
-            await self._append([letter for letter in letters if letter.mail_id not in known])
-            await self._parts.mail.discard(letters)
+            await self.append([call])
 
     async def extend(self, point: Any, **facts: Any) -> ops.Extended:
         if point not in self.prompter.extension_points:
@@ -289,17 +237,16 @@ class RunningTurn:
     async def clear_up(self) -> None:
         """End its children, and let zino-exc finish with the workspace, now or else later."""
         await self.children.end()
-        # No other turn can read what a user added to this one.
-        letters = await self._parts.mail.read(self.boxes[:1])
-        # And a cancel may have come between recording a letter and discarding it.
-        letters += [step for step in self.record.steps if isinstance(step, Interjection)]
-        await self._parts.mail.discard(letters)
+        await self.conversation.discard_mail()
         self.record.usage = self._account.spent
         used = self._begun or self.entry.mark or self.entry.resumptions
         if used and self.root is self and "exc" in self.links:
             with contextlib.suppress(ZinoError):
                 async with self._parts.tickets.issue(self.entry.ticket) as ticket:
                     await self.links["exc"].call(ops.END_TURN, Nothing(), ticket)
+
+    async def _reply(self) -> StopReason:
+        return await (self._run_agent() if "agr" in self.links else self._chat())
 
     async def _run_agent(self) -> StopReason:
         left = self._limits.max_iterations - self.entry.iterations
@@ -316,14 +263,14 @@ class RunningTurn:
                 self.shown.add(event)
 
         generated = await self._generate(show)
-        await self._append(self.shown.take(), further=True)
+        await self.append(self.shown.take(), further=True)
         self.limit = _OUTPUT_LIMIT if generated.finish == "length" else None
         return "budget" if self.limit else "answer"
 
     async def save(self) -> None:
-        await self._append([])
+        await self.append([])
 
-    async def _append(self, steps: list[Step], *, further: bool = False) -> None:
+    async def append(self, steps: list[Step], *, further: bool = False) -> None:
         entry = self.entry
         self.record.usage = self._account.spent
         entry.seconds = time.monotonic() - self._clock
@@ -337,13 +284,13 @@ class RunningTurn:
         size = await self._parts.journal.append(entry, steps)
         self._size += size
         if self._parent:  # It has paid for this step, which a restart must not forget.
-            await self._parent._append([], further=further)
+            await self._parent.append([], further=further)
 
     async def _generate(self, emit: Emit) -> ops.Generated:
         if self.entry.iterations >= self._limits.max_iterations or self._size > MAX_RECORD_BYTES:
             raise ZinoError("budget", "the size of a turn")
         counted, prompter = self.entry.iterations + 1, self.prompter
-        await self._read_mail()
+        await self.conversation.read_mail()
         await prompter.fit()
         while True:
             if prompter.recalled_outside:
@@ -377,7 +324,7 @@ class RunningTurn:
                 known.add(step.call_id)
         self.shown.take()
         self._recorded_iterations = self.entry.iterations
-        await self._append(said.steps, further=True)
+        await self.append(said.steps, further=True)
         return Nothing()
 
     async def serve_run_call(self, request: Request, wanted: ops.CallId) -> Result:
@@ -395,7 +342,7 @@ class RunningTurn:
         # Tags carry no ids, so results go into the record in the order of their calls.
         if earlier:
             await asyncio.wait(earlier)
-        await self._append([result])
+        await self.append([result])
         return result
 
     async def _result_of(self, call: Call) -> Result:

@@ -3,35 +3,29 @@
 import asyncio
 import contextlib
 import logging
-import os
 import time
 import weakref
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextvars import Context
-from dataclasses import dataclass, field, replace
 
-from zino_common import api, logs, ops
+from zino_common import api, logs
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 from zino_common.places import Places
-from zino_common.record import MAX_IMAGE_CHARACTERS, Step, Text, Turn, answer
-from zino_common.settings import DefaultChannel
+from zino_common.record import Step, Text, answer
 
-from . import lending, schemas
-from .authority.callers import Caller
-from .authority.policy import check_choices
 from .authority.reach import Reach
-from .feed import Feed
-from .journal import TRANSIENT_SECONDS, Entry
+from .journal import Entry
+from .open_turn import OpenTurn
+from .orphans import Orphans
 from .parts import Parts
-from .probation import count_death
+from .sweeper import Sweeper
 from .turn import RunningTurn
 from .watchers import Watchers
 
 log = logging.getLogger(__name__)
 
-NO_MODEL = "no model is configured; run `sudo zino-cli setup`, or add `models` to zino.yaml"
 _ALL_USERS = 4
 """Together they may have so many times one user's open turns."""
 _STOP_SECONDS = 2
@@ -46,35 +40,10 @@ def stopping_error() -> ZinoError:
     return ZinoError("stopping", f"zino-daemon is stopping; {advice}")
 
 
-@dataclass(eq=False)
-class OpenTurn:
-    entry: Entry
-    parent: RunningTurn | None = None
-    feed: Feed = field(default_factory=Feed)
-    running: RunningTurn | None = None
-    work: asyncio.Task[None] | None = None
-    """The part that a cancel stops. Recording the end is never interrupted."""
-    cancelled: bool = False
-    rejoins: str | None = None
-    """The earlier turn whose outcome is all that it is for."""
-    returned: asyncio.Event | None = None
-    """After a restart: whether its client has come back."""
-
-    def __post_init__(self) -> None:
-        turn_id, may_return = self.entry.record.turn_id, self.entry.request_id is not None
-        self.lender = lending.Lender(self.feed, turn_id, may_return=may_return)
-
-    def cancel(self) -> None:
-        if self.work and not self.cancelled:
-            self.work.cancel()
-        self.cancelled = True
-
-
 class Turns:
     def __init__(self, parts: Parts) -> None:
         self.open: dict[OpenTurn, asyncio.Task[None]] = {}
-        self.orphans: dict[str, list[Entry]] = {}
-        """Children from before a restart, by the id of the parent that is to take them up."""
+        self.orphans = Orphans(parts)
         self.stopping = False
         self.watchers = Watchers()
         self._parts = parts
@@ -85,50 +54,7 @@ class Turns:
         """Children are counted apart, so that a full queue doesn't fail the turns that run."""
         self._places = Places(1)
         self._channels = weakref.WeakValueDictionary[tuple[str, object], asyncio.Lock]()
-        self._sweep: asyncio.Task[None] | None = None
-        self._swept_until = 0.0
-
-    def prepare(self, caller: Caller, ask: api.Ask) -> Entry:
-        """Check a message, and make the entry that `submit` takes."""
-        settings, channel = self._services.settings, ask.channel_id
-        if channel is None and settings.no_channel == "drop":
-            raise ZinoError("no_channel", "this ZINO takes only messages that name a channel")
-        if channel is None and isinstance(settings.no_channel, DefaultChannel):
-            channel = settings.no_channel.channel
-        if not settings.models:
-            raise ZinoError("no_model", NO_MODEL)
-        if sum(len(image.data) for image in ask.images) > MAX_IMAGE_CHARACTERS:
-            raise ZinoError("too_large", "the images of one message may hold 5 MB in all")
-        if sum(len(file.name + file.text) for file in ask.instructions) > 2 * api.MAX_INSTRUCTIONS:
-            raise ZinoError(
-                "too_large", f"instructions may hold {api.MAX_INSTRUCTIONS:,} characters"
-            )
-        check_choices(settings.policy, caller, ask.mode, ask.rules)
-        if ask.lend:
-            lending.check(ask.lend)
-        message = ask.message if ask.schema is None else schemas.asking(ask.message, ask.schema)
-        record = Turn(os.urandom(12).hex(), time.time(), message, images=ask.images)
-        ticket = caller.ticket(settings, channel, ask.project or api.DEFAULT_PROJECT)
-        return Entry(
-            replace(ticket, turn_id=record.turn_id, bundles=ask.bundles[:8]),
-            record,
-            ask.request_id,
-            ask.project,
-            ops.ModelChoice(ask.model or "default", ask.temperature, ask.max_tokens),
-            ask.approvals,
-            ask.mode,
-            ask.rules,
-            "piped input" if ask.outside else "an image" if ask.images else None,
-            ask.history,
-            ask.instructions,
-            ask.agent,
-            system=ask.system,
-            tools=ask.tools,
-            max_iterations=ask.max_iterations,
-            schema=ask.schema,
-            lent=ask.lend,
-            transient=ask.transient,
-        )
+        self._sweeper = Sweeper(parts.journal)
 
     def submit(
         self, entry: Entry, parent: RunningTurn | None = None, rejoins: str | None = None
@@ -201,58 +127,19 @@ class Turns:
 
     async def recover(self) -> None:
         """Take up what an earlier daemon left."""
-        parts = self._parts
-        await parts.mail.load()
-        await parts.consolidation.load()
-        resumed: set[str | None] = {None}
-        occupied: set[tuple[str, str | None]] = set()
-        for entry in await self._journal.left_over():  # A parent comes before its children.
-            ticket = entry.ticket
-            parent, wanted = ticket.parent_turn_id, ticket.channel or entry.request_id
-            if entry.ended and ticket.channel:
-                parts.backlog.add(entry)
-            elif entry.ended or not wanted or parent not in resumed:
-                await self._journal.release(entry)
-            else:
-                queued = ticket.channel and (ticket.owner, ticket.channel) in occupied
-                occupied.add((ticket.owner, ticket.channel))
-                if not (entry.paused or queued):
-                    count_death(entry)
-                resumed.add(entry.record.turn_id)
-                entry.resumptions, entry.paused = entry.resumptions + 1, False
-                parts.approvals.restore(entry)
-                self.orphans.setdefault(parent or "", []).append(entry)
-        for entry in self.orphans.pop("", []):
+        await self._parts.mail.load()
+        await self._parts.consolidation.load()
+        for entry in await self.orphans.gather():
             turn = self._start(entry)
             turn.returned = asyncio.Event()
             turn.cancelled = entry.record.stop_reason == "cancelled"
             asyncio.get_running_loop().call_later(_RETURN_SECONDS, self._miss_client, turn)
-        parts.backlog.store_soon()
-        self._sweep_later()
+        self._parts.backlog.store_soon()
+        self._sweeper.sweep_later()
 
     def _miss_client(self, turn: OpenTurn) -> None:
         if turn in self.open and turn.returned and not turn.returned.is_set():
             self.abandon(turn)
-
-    async def _drop_orphans(self, parent: Entry) -> None:
-        """Those of a turn that ended before it could take them up."""
-        for orphan in self.orphans.pop(parent.record.turn_id, []):
-            self._parts.approvals.withdraw(orphan)
-            await self._drop_orphans(orphan)
-            await self._journal.release(orphan)
-
-    def _sweep_later(self) -> None:
-        """A transient outcome must leave the disk even if no other turn ever comes."""
-
-        async def sweep() -> None:
-            while time.monotonic() < self._swept_until:
-                await asyncio.sleep(TRANSIENT_SECONDS / 2)
-                with contextlib.suppress(ZinoError):
-                    await self._journal.forget_expired()
-
-        self._swept_until = time.monotonic() + TRANSIENT_SECONDS + 1
-        if self._sweep is None or self._sweep.done():
-            self._sweep = asyncio.create_task(sweep(), context=Context())
 
     def holds_up_a_stop(self, seconds: float) -> bool:
         """After so long. A client without a request id could not come back for its answer."""
@@ -396,7 +283,7 @@ class Turns:
         elif entry.resumptions:
             last = RunningTurn(turn, self._parts, self).closing_results("ZINO was restarted")
         self._parts.approvals.withdraw(entry)
-        await self._drop_orphans(entry)
+        await self.orphans.drop(entry)
         happened = bool(record.steps or last) or record.stop_reason == "answer"
         stores = happened and entry.ticket.channel is not None and "mem" in self._services.links
         outcome = failure or api.Answer(
@@ -408,7 +295,7 @@ class Turns:
             record.turn_id,
             stores,
             turn.running.limit if turn.running else None,
-            turn.running.value if turn.running else None,
+            turn.running.conversation.value if turn.running else None,
         )
         entry.ended, record.error = True, failure.message if failure else None
         try:
@@ -420,7 +307,7 @@ class Turns:
                 self._parts.backlog.store_soon()
             return failure or error
         if entry.transient:
-            self._sweep_later()
+            self._sweeper.sweep_later()
         if not stores:
             await self._journal.release(entry)
             return outcome

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from zino_common.operation import Ticket
 
 if TYPE_CHECKING:
-    from .turns import OpenTurn
+    from .open_turn import OpenTurn
 
 MAX_BEHIND = 1000
 """Turns that a watcher has yet to read. Past this it is dropped."""

@@ -16,10 +16,10 @@ from zino_common.record import Call, Result, Turn
 from zino_common.settings import SERVICES, Settings
 from zino_daemon.access import service_handlers
 from zino_daemon.journal import Entry
+from zino_daemon.open_turn import OpenTurn
 from zino_daemon.parts import Parts
 from zino_daemon.tickets import Tickets
 from zino_daemon.turn import RunningTurn
-from zino_daemon.turns import OpenTurn
 
 ANN = Ticket("", "ann", "ann", "default")
 ALLOWED = {

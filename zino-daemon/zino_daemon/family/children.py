@@ -16,8 +16,9 @@ from ..feed import Feed
 from ..journal import Entry
 
 if TYPE_CHECKING:
+    from ..open_turn import OpenTurn
     from ..turn import RunningTurn
-    from ..turns import OpenTurn, Turns
+    from ..turns import Turns
 
 MAX_DEPTH = 3
 MAX_DESCENDANTS = 200
@@ -72,7 +73,7 @@ class Children:
 
     def orphans(self) -> list[Entry]:
         """Those that were running when the daemon last ended."""
-        return self._turns.orphans.pop(self._parent.record.turn_id, [])
+        return self._turns.orphans.take(self._parent.entry)
 
     async def end(self) -> None:
         self._ended = True

@@ -12,6 +12,7 @@ from zino_common.record import Turn
 
 from .. import workflows
 from ..authority.callers import Caller, behind
+from ..intake import prepare
 from ..journal import REQUEST_ID_SECONDS, Entry
 from . import owners, reports
 from .errand import Errand
@@ -160,7 +161,7 @@ class Run:
             approvals=self.approvals,
             rules=wanted.rules + definition.rules,
         )
-        entry = self._turns.prepare(owner, wanted)
+        entry = prepare(self._parts.services.settings, owner, wanted)
         entry.job = self.job.name
         if self.progress.input or definition.check:
             entry.mark = "a job's input" if self.progress.input else "a job's check"

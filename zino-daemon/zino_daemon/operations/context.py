@@ -5,6 +5,7 @@ from dataclasses import replace
 from zino_common import api, ops
 from zino_common.operation import Nothing
 
+from ..intake import prepare
 from ..part import Part
 from ..prompter import Prompter
 from .asked import Asked, Table
@@ -12,7 +13,8 @@ from .asked import Asked, Table
 
 async def preview(asked: Asked, wanted: api.Preview) -> api.Previewed:
     fields = {name: value for name, value in vars(wanted).items() if name != "user"}
-    entry, links = asked.turns.prepare(asked.subject, api.Ask(**fields)), asked.parts.services.links
+    entry = prepare(asked.parts.services.settings, asked.subject, api.Ask(**fields))
+    links = asked.parts.services.links
     async with asked.parts.tickets.issue(entry.ticket) as ticket:
         if "mem" in links and ticket.channel:
             view = await links["mem"].call(ops.VIEW, Nothing(), ticket)

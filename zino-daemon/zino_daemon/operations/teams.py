@@ -36,10 +36,15 @@ async def steer(asked: Asked, wanted: api.Steer) -> api.Steered:
             ticket.channel,
         )
         named = named and asked.reach.has_turn(turn.entry)
-        if named and ticket.user == asked.subject.user and running and running.listening:
+        if (
+            named
+            and ticket.user == asked.subject.user
+            and running
+            and running.conversation.listening
+        ):
             if asked.caller.token and asked.caller.uid == 0 and not ticket.token:
                 raise ZinoError("forbidden", "that turn has root's rights, which no token carries")
-            await asked.parts.mail.post(running.boxes[0], "user", wanted.text)
+            await asked.parts.mail.post(running.conversation.boxes[0], "user", wanted.text)
             return api.Steered(running.record.turn_id)
     raise ZinoError("not_found", "no such turn of yours is running; send a message instead")
 

@@ -8,8 +8,9 @@ from zino_common import api
 from zino_common.errors import ZinoError
 
 from .. import uploads
+from ..intake import prepare
 from ..journal import Entry
-from ..turns import OpenTurn
+from ..open_turn import OpenTurn
 from .asked import Asked, Table
 
 MAX_ATTACHMENTS = 32
@@ -43,7 +44,7 @@ async def start(asked: Asked, wanted: api.Ask) -> api.Started:
 
 
 async def _submit(asked: Asked, wanted: api.Ask) -> OpenTurn:
-    entry = asked.turns.prepare(asked.caller, wanted)
+    entry = prepare(asked.parts.services.settings, asked.caller, wanted)
     if wanted.rejoin and not wanted.request_id:
         raise ZinoError("bad_request", "rejoin: give the turn's request_id too")
     if wanted.attachments and not wanted.rejoin:

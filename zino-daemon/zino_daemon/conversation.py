@@ -1,0 +1,84 @@
+"""What keeps a turn going after an answer: mail, teammates, and a schema that it must fit."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+from zino_common import api, ops
+from zino_common.record import Interjection, StopReason, answer
+
+from . import schemas
+from .family.roster import LEAD
+from .feed import Feed
+from .parts import Parts
+
+if TYPE_CHECKING:
+    from .turn import RunningTurn
+
+
+class Conversation:
+    def __init__(self, turn: "RunningTurn", feed: Feed, parts: Parts) -> None:
+        self.listening = True
+        """Whether a message would still reach it."""
+        self.boxes = [turn.root.team.box(turn.record.turn_id)]
+        if turn.root is turn or turn.entry.member:
+            self.boxes.append(turn.root.team.box(turn.entry.member or LEAD))
+        self.value: Any = None
+        """The answer as JSON, once it fits the entry's schema."""
+        self._turn = turn
+        self._entry = turn.entry
+        self._record = turn.record
+        self._feed = feed
+        self._parts = parts
+
+    async def hold(self, reply: Callable[[], Awaitable[StopReason]]) -> StopReason:
+        """An answer ends the turn, unless a message has come or a teammate may yet send one."""
+        mail, team = self._parts.mail, self._turn.team
+        while True:
+            stop_reason = await reply()
+            if stop_reason == "answer":
+                await self._tell_lead()
+            while stop_reason == "answer" and team.busy and not mail.holds(self.boxes):
+                await mail.stirred()
+            if team.exhausted:
+                raise team.exhausted
+            if stop_reason == "answer" and not await self._answer_fits():
+                self._feed.publish(api.Chunk("\n\n"))
+                continue
+            if stop_reason != "answer" or not mail.holds(self.boxes):
+                self.listening = False
+                return stop_reason
+            self._feed.publish(api.Chunk("\n\n"))
+            await self.read_mail()
+
+    async def _answer_fits(self) -> bool:
+        """If it doesn't, the model is told why."""
+        if self._entry.schema is None:
+            return True
+        checked = await self.check(self._entry.schema, answer(self._record.steps))
+        self.value = checked.value
+        if checked.problem:
+            await self._turn.append([schemas.correction(self._record.steps, checked.problem)])
+        return not checked.problem
+
+    async def check(self, schema: dict[str, Any], text: str | None) -> ops.Checked:
+        agr = self._parts.services.require("agr")
+        return await agr.call(ops.CHECK_ANSWER, ops.CheckAnswer(schema, text), self._turn.ticket)
+
+    async def _tell_lead(self) -> None:
+        """Of each answer of a teammate's, since a message may make its turn go on to another."""
+        if self._entry.member and (said := answer(self._record.steps)):
+            mail_id = f"{self._record.turn_id}/{len(self._record.steps)}"
+            await self._turn.root.team.send(self._entry.member, [LEAD], said, mail_id)
+
+    async def read_mail(self) -> None:
+        if letters := await self._parts.mail.read(self.boxes):
+            known = {step.mail_id for step in self._record.steps if isinstance(step, Interjection)}
+            await self._turn.append([letter for letter in letters if letter.mail_id not in known])
+            await self._parts.mail.discard(letters)
+
+    async def discard_mail(self) -> None:
+        # No other turn can read what a user added to this one.
+        letters = await self._parts.mail.read(self.boxes[:1])
+        # And a cancel may have come between recording a letter and discarding it.
+        letters += [step for step in self._record.steps if isinstance(step, Interjection)]
+        await self._parts.mail.discard(letters)

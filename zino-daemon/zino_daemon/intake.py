@@ -1,0 +1,58 @@
+"""Checks a client's message, and makes a turn's entry of it."""
+
+import os
+import time
+from dataclasses import replace
+
+from zino_common import api, ops
+from zino_common.errors import ZinoError
+from zino_common.record import MAX_IMAGE_CHARACTERS, Turn
+from zino_common.settings import DefaultChannel, Settings
+
+from . import lending, schemas
+from .authority.callers import Caller
+from .authority.policy import check_choices
+from .journal import Entry
+
+NO_MODEL = "no model is configured; run `sudo zino-cli setup`, or add `models` to zino.yaml"
+
+
+def prepare(settings: Settings, caller: Caller, ask: api.Ask) -> Entry:
+    """The entry that `Turns.submit` takes."""
+    channel = ask.channel_id
+    if channel is None and settings.no_channel == "drop":
+        raise ZinoError("no_channel", "this ZINO takes only messages that name a channel")
+    if channel is None and isinstance(settings.no_channel, DefaultChannel):
+        channel = settings.no_channel.channel
+    if not settings.models:
+        raise ZinoError("no_model", NO_MODEL)
+    if sum(len(image.data) for image in ask.images) > MAX_IMAGE_CHARACTERS:
+        raise ZinoError("too_large", "the images of one message may hold 5 MB in all")
+    if sum(len(file.name + file.text) for file in ask.instructions) > 2 * api.MAX_INSTRUCTIONS:
+        raise ZinoError("too_large", f"instructions may hold {api.MAX_INSTRUCTIONS:,} characters")
+    check_choices(settings.policy, caller, ask.mode, ask.rules)
+    if ask.lend:
+        lending.check(ask.lend)
+    message = ask.message if ask.schema is None else schemas.asking(ask.message, ask.schema)
+    record = Turn(os.urandom(12).hex(), time.time(), message, images=ask.images)
+    ticket = caller.ticket(settings, channel, ask.project or api.DEFAULT_PROJECT)
+    return Entry(
+        replace(ticket, turn_id=record.turn_id, bundles=ask.bundles[:8]),
+        record,
+        ask.request_id,
+        ask.project,
+        ops.ModelChoice(ask.model or "default", ask.temperature, ask.max_tokens),
+        ask.approvals,
+        ask.mode,
+        ask.rules,
+        "piped input" if ask.outside else "an image" if ask.images else None,
+        ask.history,
+        ask.instructions,
+        ask.agent,
+        system=ask.system,
+        tools=ask.tools,
+        max_iterations=ask.max_iterations,
+        schema=ask.schema,
+        lent=ask.lend,
+        transient=ask.transient,
+    )

@@ -1,0 +1,36 @@
+"""A turn that was accepted and has not ended, whether it waits or runs."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from . import lending
+from .feed import Feed
+from .journal import Entry
+
+if TYPE_CHECKING:
+    from .turn import RunningTurn
+
+
+@dataclass(eq=False)
+class OpenTurn:
+    entry: Entry
+    parent: "RunningTurn | None" = None
+    feed: Feed = field(default_factory=Feed)
+    running: "RunningTurn | None" = None
+    work: asyncio.Task[None] | None = None
+    """The part that a cancel stops. Recording the end is never interrupted."""
+    cancelled: bool = False
+    rejoins: str | None = None
+    """The earlier turn whose outcome is all that it is for."""
+    returned: asyncio.Event | None = None
+    """After a restart: whether its client has come back."""
+
+    def __post_init__(self) -> None:
+        turn_id, may_return = self.entry.record.turn_id, self.entry.request_id is not None
+        self.lender = lending.Lender(self.feed, turn_id, may_return=may_return)
+
+    def cancel(self) -> None:
+        if self.work and not self.cancelled:
+            self.work.cancel()
+        self.cancelled = True
