@@ -12,7 +12,7 @@ from . import hosts, mailboxes, variables, yamlfile
 from .errors import ZinoError, advise
 from .files import layered
 from .presets import SPELLINGS, presets
-from .settings import SECRET_KEYS, Rule, Settings, Smtp
+from .settings import SECRET_KEYS, SERVICES, Rule, Settings, Smtp
 from .typed import Invalid, KeyPath
 
 DEFAULT_PATH = Path("/etc/zino/zino.yaml")
@@ -86,6 +86,8 @@ def _check(settings: Settings) -> None:
     if settings.models and "default" not in settings.models:
         first = next(iter(settings.models))
         raise Invalid(f"one must be named `default`; rename {first!r}", ("models",))
+    for name, address in settings.remote.items():
+        _check_remote(name, address)
     for index, rule in enumerate(settings.policy.rules):
         _check_rule(rule, ("policy", "rules", index))
     if settings.tools.smtp:
@@ -104,6 +106,16 @@ def _check(settings: Settings) -> None:
             if name not in settings.models:
                 problem = f"no model is named {name!r}; {advise(name, settings.models)}"
                 raise Invalid(problem, ("models", alias, "fallback"))
+
+
+def _check_remote(name: str, address: str) -> None:
+    if name not in SERVICES:
+        raise Invalid(f"is no service; {advise(name, SERVICES)}", ("remote", name))
+    host, port = hosts.split(address)
+    if port is None:
+        raise Invalid("must be HOST:PORT, as in sandbox.example.org:7464", ("remote", name))
+    with _at("remote", name):
+        hosts.normal(host, port)
 
 
 def _check_rule(rule: Rule, keys: KeyPath) -> None:

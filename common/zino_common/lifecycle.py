@@ -1,6 +1,7 @@
 """What a process owes its supervisor: take its socket, say when it is ready, stop when told."""
 
 import asyncio
+import fcntl
 import gc
 import os
 import resource
@@ -40,6 +41,13 @@ def begin() -> asyncio.Event:
     if microseconds := int(os.environ.get("WATCHDOG_USEC", 0)):
         _feed_watchdog(microseconds / 3e6)
     return stop
+
+
+def kill_when_pipe_closes(read_end: int, pid: int) -> None:
+    """The kernel closes the parent's end however it dies, then kills the child, even a hung one."""
+    fcntl.fcntl(read_end, fcntl.F_SETOWN, pid)
+    fcntl.fcntl(read_end, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(read_end, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _feed_watchdog(interval: float) -> None:

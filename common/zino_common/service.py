@@ -8,11 +8,16 @@ import asyncio
 import os
 import socket
 import sys
+from typing import TYPE_CHECKING
 
 from . import __version__, lifecycle, logs, ops, transport
 from .connection import Connection
+from .errors import ZinoError
 from .operation import Nothing
 from .peer import Handlers, Peer, Request
+
+if TYPE_CHECKING:
+    from .remote import Remote
 
 _FINISH_SECONDS = 5
 _UNCALLED_SECONDS = 10
@@ -25,22 +30,36 @@ def serve(name: str, handlers: Handlers) -> None:
         return print(program, __version__)
     listener = lifecycle.activated_socket()
     inherited = sys.argv[2] if len(sys.argv) == 3 and sys.argv[1] == "--fd" else None
-    if listener is None and inherited is None:
-        sys.exit(f"{program} is started by systemd or by zino-daemon --standalone: man {program}")
+    if listener is None and not sys.argv[1:]:
+        ways = "by systemd or by zino-daemon --standalone, or with --listen for another host"
+        sys.exit(f"{program} is started {ways}: man {program}")
     os.umask(0o077)
     logs.start(program)
-    return asyncio.run(_Service(handlers).run(listener, inherited))
+    try:
+        remote = None
+        if not (transport.is_local(listener) if listener else inherited):
+            from .remote import Remote, standalone
+
+            remote, listener = (Remote(name), listener) if listener else standalone(name)
+        return asyncio.run(_Service(handlers, remote).run(listener, inherited))
+    except ZinoError as error:
+        print(f"{program}: {error}", file=sys.stderr)
+        sys.exit(os.EX_CONFIG)
 
 
 class _Service:
-    def __init__(self, handlers: Handlers) -> None:
+    def __init__(self, handlers: Handlers, remote: "Remote | None") -> None:
         self._handlers: Handlers = {ops.CONFIGURE: _no_settings, ops.HEALTH: health, **handlers}
+        if remote:
+            configure = remote.localized(self._handlers[ops.CONFIGURE])
+            self._handlers = {**self._handlers, ops.CONFIGURE: configure}
+        self._listen = remote.listen if remote else transport.listen
         self._peers: set[Peer] = set()
 
     async def run(self, listener: socket.socket | None, inherited: str | None) -> None:
         self._stop = lifecycle.begin()
         if listener:
-            server = await transport.listen(listener, self._attend)
+            server = await self._listen(listener, self._attend)
             lifecycle.notify("READY=1")
             asyncio.get_running_loop().call_later(_UNCALLED_SECONDS, self._leave_if_alone)
             await self._stop.wait()

@@ -180,6 +180,8 @@ class SharedChannel:
 @dataclass
 class Memory:
     store: str = "sqlite"
+    lease_seconds: Annotated[float, Range(1, 3600)] = 60
+    """How long a host that has died keeps a channel from the others that share the store."""
     history: HistoryKind = "summaries"
     """For a new channel."""
     recall: Literal["message", "history", "off"] = "message"
@@ -207,6 +209,8 @@ class Settings:
     state_dir: str = "/var/lib/zino"
     services: list[ServiceName] | None = None
     """None stands for all that are installed."""
+    remote: dict[str, str] = field(default_factory=dict)
+    """The services on other hosts, each with its HOST:PORT."""
     no_channel: Literal["sessionless", "drop"] | DefaultChannel = "sessionless"
     idle_seconds: Seconds = 900
     """How long a service may be unused before it is let go."""

@@ -1,4 +1,4 @@
-"""The only module that knows that connections are Unix sockets."""
+"""The only module that knows that connections on one host are Unix sockets. See also `tls`."""
 
 import asyncio
 import contextlib
@@ -44,7 +44,17 @@ def _remove_stale(path: Path) -> None:
     path.unlink()
 
 
+def is_local(end: socket.socket) -> bool:
+    return end.family == socket.AF_UNIX
+
+
+def _require_local(end: socket.socket) -> None:
+    if not is_local(end):
+        raise ZinoError("config", "this socket must be a Unix socket: ZINO speaks no plain TCP")
+
+
 async def listen(listener: socket.socket, accept: Accept) -> asyncio.Server:
+    _require_local(listener)
     # Python 3.13 removes the path when the server closes, but the path may be systemd's.
     return await asyncio.start_server(accept, sock=listener, backlog=_BACKLOG)
 
@@ -70,6 +80,7 @@ def pair() -> tuple[socket.socket, socket.socket]:
 
 
 async def adopt(connected: socket.socket) -> Streams:
+    _require_local(connected)
     return await asyncio.open_unix_connection(sock=connected)
 
 

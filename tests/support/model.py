@@ -66,9 +66,14 @@ class Model:
     A request that the real API would refuse is refused, and the reason is kept in `faults`.
     """
 
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, listener=None):
         self.reset()
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        if listener:  # An unbound socket of another network namespace.
+            self._server.socket.close()
+            self._server.socket = listener
+        self._server.server_bind()
+        self._server.server_activate()
         self._server.model = self
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)

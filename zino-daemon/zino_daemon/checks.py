@@ -27,8 +27,11 @@ async def _service(link: Link) -> Check:
         health = await link.call(ops.HEALTH, Nothing())
     except ZinoError as error:
         fix = f"sudo systemctl restart {link.program}.socket; journalctl -u {link.program}"
+        if link.address:
+            fix = f"sudo zino-cli config check; and at {link.address}: journalctl -u {link.program}"
         return Check(link.program, False, error.message, fix)
-    return Check(link.program, True, f"version {health.version} answers")
+    where = f" at {link.address}" if link.address else ""
+    return Check(link.program, True, f"version {health.version} answers{where}")
 
 
 async def _model(router: Link, alias: str, ticket: Ticket) -> Check:

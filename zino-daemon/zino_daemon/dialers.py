@@ -1,16 +1,14 @@
-"""The two ways to reach a service: through systemd's socket, or as a child process."""
+"""The ways to reach a service: through systemd's socket, as a child, or on another host."""
 
 import asyncio
-import fcntl
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from zino_common import transport
+from zino_common import lifecycle, transport
 
 SOCKET_FOLDER = Path("/run/zino/services")
 
@@ -20,6 +18,10 @@ _EXIT_SECONDS = 3
 class Dialer(Protocol):
     keeps_running: bool
     """Whether the service is restarted when it dies, or else left until it is needed."""
+    address: str | None
+    """HOST:PORT, if it is on another host."""
+    log: str
+    """Where to look when it fails."""
 
     async def open(self) -> transport.Streams: ...
 
@@ -29,8 +31,10 @@ class Dialer(Protocol):
 
 class Activated:
     keeps_running = False
+    address: str | None = None
 
     def __init__(self, name: str) -> None:
+        self.log = f"journalctl -u zino-{name}"
         self._path = SOCKET_FOLDER / f"{name}.sock"
 
     async def open(self) -> transport.Streams:
@@ -42,6 +46,8 @@ class Activated:
 
 class Child:
     keeps_running = True
+    address: str | None = None
+    log = "the daemon's log"
 
     def __init__(self, name: str, environment: Callable[[], dict[str, str]]) -> None:
         self._module = f"zino_{name}"
@@ -63,7 +69,7 @@ class Child:
                 env=self._environment(),
                 start_new_session=True,
             )
-            _kill_when_pipe_closes(held, process.pid)
+            lifecycle.kill_when_pipe_closes(held, process.pid)
         self._running = process, lifeline
         return await transport.adopt(ours)
 
@@ -85,8 +91,20 @@ class Child:
         await asyncio.to_thread(process.wait)
 
 
-def _kill_when_pipe_closes(read_end: int, pid: int) -> None:
-    """The kernel closes our end however we die, and then kills the child, even a hung one."""
-    fcntl.fcntl(read_end, fcntl.F_SETOWN, pid)
-    fcntl.fcntl(read_end, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(read_end, fcntl.F_SETFL, os.O_ASYNC)
+class Remote:
+    keeps_running = False
+
+    def __init__(self, name: str, address: str, config_folder: Path) -> None:
+        self.log = f"journalctl -u zino-{name} on the host at {address}"
+        self.address: str | None = address
+        self._target = address, name
+        self._config_folder = config_folder
+
+    async def open(self) -> transport.Streams:
+        from zino_common import certificates, tls
+
+        identity = certificates.Identity(certificates.DAEMON, self._config_folder)
+        return await tls.connect(*self._target, identity)
+
+    async def release(self) -> None:
+        pass

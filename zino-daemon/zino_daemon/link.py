@@ -36,6 +36,7 @@ class Link:
         idle_seconds: Callable[[], float],
     ) -> None:
         self.program = f"zino-{name}"
+        self.address = dialer.address
         self.pid: int | None = None
         self.problem: ZinoError | None = None
         self.lost_at = -math.inf
@@ -147,7 +148,7 @@ class Link:
             await asyncio.sleep(_RETRY_SECONDS)
 
     def _unreachable(self, reason: str) -> ZinoError:
-        look = "the daemon's log" if self._dialer.keeps_running else f"journalctl -u {self.program}"
+        look = self._dialer.log
         return ZinoError("unavailable", f"{self.program} is unreachable ({reason}); see {look}")
 
     async def _connect_once(self) -> Peer:

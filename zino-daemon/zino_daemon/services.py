@@ -16,7 +16,7 @@ from zino_common.presets import presets
 from zino_common.settings import SERVICES, Memory, Model, ServiceName, Settings
 
 from . import host_tools
-from .dialers import Activated, Child, Dialer
+from .dialers import Activated, Child, Dialer, Remote
 from .link import Link
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,8 @@ class Services:
     async def start(self) -> None:
         self.links = {name: self._link(name) for name in _chosen(self.settings)}
         if self._standalone:
-            await asyncio.gather(*(link.connect() for link in self.links.values()))
+            children = (link for link in self.links.values() if not link.address)
+            await asyncio.gather(*(link.connect() for link in children))
         self._announce()
 
     async def stop(self) -> None:
@@ -97,6 +98,9 @@ class Services:
 
     def _suits(self, name: str, environment: dict[str, str]) -> bool:
         """A child's variables are fixed when it starts, so other secrets take another child."""
+        address = self.settings.remote.get(name)
+        if address or self.links[name].address:
+            return address == self.links[name].address
         return not self._standalone or environment == self._environment(name)
 
     async def _configure(self, links: dict[str, Link], *, strict: bool = True) -> None:
@@ -113,7 +117,9 @@ class Services:
 
     def _link(self, name: str) -> Link:
         dialer: Dialer = Activated(name)
-        if self._standalone:
+        if address := self.settings.remote.get(name):
+            dialer = Remote(name, address, self._config_path.parent)
+        elif self._standalone:
             dialer = Child(name, lambda: self._environment(name))
         handlers = self.handlers.get(name, {})
         return Link(
@@ -159,9 +165,10 @@ class Services:
 def _chosen(settings: Settings) -> list[ServiceName]:
     importlib.invalidate_caches()
     names = [name for name in SERVICES if name in (settings.services or SERVICES)]
-    if not _installed("rtr"):
+    present = [name for name in names if name in settings.remote or _installed(name)]
+    if "rtr" not in present:
         raise ZinoError("config", "zino-rtr is not installed, and nothing works without it")
-    return [name for name in names if _installed(name)]
+    return present
 
 
 def _installed(name: str) -> bool:

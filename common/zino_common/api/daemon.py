@@ -12,6 +12,8 @@ class ServiceStatus:
     state: Literal["running", "idle", "down", "absent"]
     pid: int | None
     problem: str | None
+    address: str | None = None
+    """HOST:PORT, for one on another host. Its `pid` is then null."""
 
 
 @dataclass

@@ -32,7 +32,7 @@ def test_a_misfit_is_named_by_its_path_and_breaks_the_schema_too(kind, data, com
 
 
 def test_a_required_field_may_be_null_only_where_its_type_says_so():
-    data = {"name": "mem", "state": "absent", "pid": None, "problem": None}
+    data = {"name": "mem", "state": "absent", "pid": None, "problem": None, "address": None}
     assert vars(decode(api.ServiceStatus, data)) == data
     with pytest.raises(Invalid, match="name: is required"):
         decode(api.ServiceStatus, data | {"name": None})

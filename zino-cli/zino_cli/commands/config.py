@@ -3,9 +3,10 @@
 import argparse
 import json
 
+from zino_common import config
 from zino_common.errors import ZinoError
 
-from .. import exits, settings_view
+from .. import exits, remote_check, settings_view
 from ..client import Client
 from ..output import complain, print_json, print_table
 
@@ -23,6 +24,7 @@ def run(options: argparse.Namespace) -> int:
 def _check(options: argparse.Namespace) -> None:
     settings = settings_view.load(options.config)
     warnings = settings_view.exposures(settings)
+    warnings += remote_check.warnings(options.config, config.load(options.config))
     if any(setting.key == "models" for setting in settings):
         warnings.append("no model is configured; run `sudo zino-cli setup`")
     if options.json:

@@ -18,7 +18,7 @@ from zino_common.errors import ZinoError
 from zino_common.presets import presets
 from zino_common.settings import Settings
 
-from .. import exits, settings_view, system
+from .. import exits, remote_check, settings_view, system
 from ..client import Client
 from ..output import harmless, print_json
 
@@ -78,6 +78,11 @@ def _configuration(path: Path, settings: Settings) -> Iterator[Check]:
             yield Check("secrets", False, exposure, "sudo zino-cli secret set NAME")
     if not settings.models:
         yield Check("model", False, "none is configured", "sudo zino-cli setup")
+    try:
+        for warning in remote_check.warnings(path, settings):
+            yield Check("remote", True, warning)
+    except ZinoError as error:
+        yield Check("certificate", False, error.message, "make a new one, and restart zino-daemon")
 
 
 def _group() -> Check:
@@ -96,20 +101,26 @@ def _group() -> Check:
 
 def _without_daemon(settings: Settings | None) -> Iterator[Check]:
     """What can be tried from here, as this user and without the keys."""
-    for alias, model in settings.models.items() if settings else ():
-        yield _reachable(f"model {alias}", model.base_url or presets()[model.provider].base_url)
+    remote = settings.remote if settings else {}
+    for name, address in remote.items():
+        yield _reachable(f"zino-{name}", f"//{address}", f"remote.{name}")
+    for alias, model in settings.models.items() if settings and "rtr" not in remote else ():
+        url = model.base_url or presets()[model.provider].base_url
+        yield _reachable(f"model {alias}", url, "base_url")
+    if "exc" in remote:
+        return
     yield _runs("sandbox", "bubblewrap", "bwrap", "--unshare-all", "--ro-bind", "/", "/", "true")
     yield _runs("bash validator", "shellcheck", "shellcheck", "--version")
     yield _runs("python validator", "python3", "python3", "--version")
 
 
-def _reachable(name: str, url: str) -> Check:
+def _reachable(name: str, url: str, key: str) -> Check:
     parts = urlsplit(url)
     try:
         address = (parts.hostname, parts.port or (443 if parts.scheme == "https" else 80))
         socket.create_connection(address, timeout=5).close()
     except (OSError, ValueError) as error:
-        fix = "start its server, or correct `base_url`"
+        fix = f"start its server, or correct `{key}`"
         return Check(name, False, f"{parts.hostname} is unreachable from here: {error}", fix)
     return Check(name, True, f"{parts.hostname} accepts connections; the key is untried")
 

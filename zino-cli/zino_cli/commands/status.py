@@ -23,7 +23,14 @@ def run(options: argparse.Namespace) -> int:
         print("model:", harmless(status["model"] or "none yet; run `sudo zino-cli setup`"))
         print(f"turns: {status['turns_running']} running, {status['turns_waiting']} waiting\n")
         rows = [
-            (f"zino-{s['name']}", s["state"], s["pid"] or "", s["problem"] or "") for s in services
+            (
+                f"zino-{s['name']}",
+                s["state"],
+                s.get("address") or s["pid"] or "",
+                s["problem"] or "",
+            )
+            for s in services
         ]
-        print_table(("SERVICE", "STATE", "PID", ""), rows)
+        where = "PID OR ADDRESS" if any(s.get("address") for s in services) else "PID"
+        print_table(("SERVICE", "STATE", where, ""), rows)
     return exits.FAILED if any(service["state"] == "down" for service in services) else exits.OK

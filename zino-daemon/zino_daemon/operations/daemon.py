@@ -36,10 +36,11 @@ def _service_status(name: str, link: Link | None) -> api.ServiceStatus:
     if link is None:
         return api.ServiceStatus(name, "absent", None, None)
     if link.connected:
-        return api.ServiceStatus(name, "running", link.pid, None)
+        pid = None if link.address else link.pid
+        return api.ServiceStatus(name, "running", pid, None, link.address)
     if link.problem:
-        return api.ServiceStatus(name, "down", None, link.problem.message)
-    return api.ServiceStatus(name, "idle", None, None)
+        return api.ServiceStatus(name, "down", None, link.problem.message, link.address)
+    return api.ServiceStatus(name, "idle", None, None, link.address)
 
 
 async def check(asked: Asked, _: Nothing) -> api.Checks:

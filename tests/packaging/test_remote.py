@@ -1,0 +1,49 @@
+"""The drop-ins for services on other hosts, on the guest's loopback and by the manual."""
+
+from support.hosts import documented, make_certificates
+from support.model import bash
+
+TLS = "/etc/zino/secrets/tls"
+
+
+def test_the_drop_ins_put_services_behind_mutual_tls(own_zino, tmp_path):
+    host, issued = own_zino, make_certificates(tmp_path, "issue sys")
+    on_the_services_host, on_the_daemons = documented("Under systemd")
+
+    def install(name):
+        for path in (issued / name).iterdir():
+            host.write(f"{TLS}/{name}/{path.name}", path.read_text())
+
+    install("daemon")
+    install("exc")
+    host.run(on_the_services_host)
+    host.configure(remote={"exc": "localhost:7464"})
+    assert "answers at localhost:7464" in host.run(on_the_daemons).stdout
+    assert "42" in host.run_tool(bash("echo $((6 * 7))"))
+    host.run("test ! -e /run/zino/services/exc.sock")
+    assert "valid" in host.run("zino-cli config check").stdout
+    assert "takes sudo" in host.run("zino-cli config check", "alice").stderr
+
+    # One that has no network of its own, at first without its certificate.
+    host.run(on_the_services_host.replace("exc", "sys").partition("systemctl")[0])
+    port = "[Socket]\nListenStream=\nListenStream=127.0.0.1:7465\n"
+    host.write("/etc/systemd/system/zino-sys.socket.d/port.conf", port)
+    host.run("systemctl daemon-reload; systemctl stop zino-sys zino-sys.socket")
+    host.run("systemctl start zino-sys.socket")
+    host.configure(remote={"exc": "localhost:7464", "sys": "127.0.0.1:7465"})
+    host.run("systemctl reload zino-daemon")
+    assert host.states()["sys"] == "down"
+    assert f"cannot read {TLS}/sys/ca.pem" in host.log()
+    install("sys")
+    assert host.ask()["full_text"] == "OK."
+    assert host.show("zino-sys", "PrivateNetwork") == "yes"
+
+    def shares_the_network(name):
+        links = host.run(f"readlink /proc/1/ns/net /proc/{host.pid(name)}/ns/net").stdout
+        return len(set(links.split())) == 1
+
+    assert not shares_the_network("mem")
+    folder = "/etc/systemd/system/zino-mem.service.d"
+    host.run(f"mkdir -p {folder}; ln -s /usr/share/zino/systemd/database.conf {folder}/")
+    host.run("systemctl daemon-reload; systemctl restart zino-mem")
+    assert shares_the_network("mem")
