@@ -10,7 +10,8 @@ _JUMP_SECONDS = 60
 _DOUBT_SECONDS = 24 * 3600
 
 
-def _uptime() -> float:
+def uptime() -> float:
+    """For a lifetime that isn't stored. It counts the time that the machine sleeps."""
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
@@ -18,20 +19,20 @@ class _Belief:
     """When the machine started, which stays the same unless the wall clock is set."""
 
     def __init__(self) -> None:
-        self.booted = time.time() - _uptime()
+        self.booted = time.time() - uptime()
         self._doubted: tuple[float, float] | None = None
 
     def readings(self) -> tuple[float, float]:
-        wall, uptime = time.time(), _uptime()
-        booted, doubted = wall - uptime, self._doubted
+        wall, up = time.time(), uptime()
+        booted, doubted = wall - up, self._doubted
         if abs(booted - self.booted) < _JUMP_SECONDS:
             self._doubted = None
             return wall, wall
         if doubted is None or abs(booted - doubted[0]) >= _JUMP_SECONDS:
-            self._doubted = booted, uptime
-        elif uptime - doubted[1] > _DOUBT_SECONDS:
+            self._doubted = booted, up
+        elif up - doubted[1] > _DOUBT_SECONDS:
             self.booted = booted
-        return wall, self.booted + uptime
+        return wall, self.booted + up
 
 
 _belief = _Belief()

@@ -54,7 +54,7 @@ class Stopped(ZinoError):
 
 _FAMILIES: dict[type[ZinoError], tuple[str, ...]] = {
     BadRequest: ("bad_request", "unknown_op", "too_large", "no_channel"),
-    Forbidden: ("forbidden",),
+    Forbidden: ("forbidden", "unauthorized"),
     NotFound: ("not_found",),
     Busy: ("busy",),
     TimedOut: ("timeout",),

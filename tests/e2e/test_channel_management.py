@@ -8,7 +8,7 @@ import uuid
 
 import pytest
 
-from support.model import Say, bash
+from support.model import Say, bash, call
 from support.zino import eventually
 from zino_cli.client import Client
 from zino_cli.commands import export
@@ -137,3 +137,11 @@ def test_an_export_holds_every_turn_with_its_raw_call(zino, channel, monkeypatch
     with Client(str(zino.socket)) as client:
         paged = [turn["message"] for turn in export._turns(client, channel, None)]
     assert paged == [f"Message {number}." for number in range(4)]
+
+
+def test_a_listed_channel_names_the_one_that_it_lies_below(zino, channel):
+    zino.model.script(call("delegate", task="Look."), "Seen.", "Done.")
+    zino.cli("-c", channel, "Have it looked at.")
+    listed = zino.op("channel.list")["channels"]
+    parents = [each["parent"] for each in listed if each["channel_id"].startswith(channel)]
+    assert parents == [None, channel]

@@ -156,3 +156,8 @@ def test_two_dashes_end_the_options_wherever_they_stand(zino, channel):
     assert zino.op("note.list", project=channel)["notes"] == ["--json"]
     zino.cli("Explain", "-n", "--", "-rf", "--", "ask")
     assert "Explain -rf -- ask" in str(zino.model.messages[-1])
+
+
+def test_a_wrong_option_is_a_json_error_too(zino):
+    done = zino.cli("status", "--json", "--nonsense")
+    assert (done.returncode, json.loads(done.stdout)["code"]) == (2, "usage")

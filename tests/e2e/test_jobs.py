@@ -78,6 +78,18 @@ def answering(zino, allow=True, **request):
     return asked, event
 
 
+@pytest.mark.parametrize(("key", "code"), [("agent", "not_found"), ("model", "no_model")])
+def test_a_job_that_nobody_could_answer_is_refused(zino, key, code):
+    refused = zino.op("job.add", name="lost", definition={"message": "Look.", key: "nobody"})
+    assert (refused["code"], "'nobody'" in refused["message"]) == (code, True)
+    assert zino.op("job.show", name="lost")["code"] == "not_found"
+
+
+def test_a_name_that_is_taken_is_refused(zino):
+    add(zino, "twice", agent="explore", model="utility")
+    assert zino.op("job.add", name="twice", definition={"message": "Look."})["code"] == "exists"
+
+
 def test_a_watch_wakes_the_model_only_on_a_change_or_a_failure(zino):
     def change(command):
         zino.run_tool(bash(command), channel_id="job-watch")

@@ -1,5 +1,6 @@
 """The host tools at zino-cli and in exc, and the switch that turns them off."""
 
+import json
 import os
 
 import pytest
@@ -60,3 +61,10 @@ def test_the_policy_stops_a_running_turn_and_later_ones(make_zino, policy):
         connection.until("done")
     expected = "no tool named" if "host" in policy else "Denied"
     assert expected in at_cli(zino, memory) and expected in zino.run_tool(memory)
+
+
+def test_context_shows_the_prompt_that_zino_cli_would_send(zino):
+    shown = json.loads(zino.cli("context", "--json", "Hello.").stdout)["request"]
+    zino.model.script("Hello.")
+    zino.cli("Hello.")
+    assert shown["messages"][0] == zino.model.messages[0]

@@ -6,7 +6,7 @@ import importlib
 import io
 import os
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 from zino_common import __version__
 from zino_common.errors import ZinoError
@@ -50,6 +50,7 @@ COMMANDS = {
     "skills": "list, lint, install or remove skills",
     "status": "show the daemon and its services",
     "steer": "tell a running turn something",
+    "store": "move the data from SQLite to PostgreSQL (root)",
     "team": "show a channel's teammates and tasks",
     "token": "create, list or revoke tokens for zino-rest",
     "trust": "let a folder's AGENTS.md and rules go with your messages",
@@ -163,9 +164,17 @@ def _formatter(prog: str) -> argparse.HelpFormatter:
     return argparse.RawDescriptionHelpFormatter(prog, width=(width or 80) - 2)
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        words = sys.argv[1:]
+        if "--json" in words[: words.index("--") if "--" in words else None]:
+            print_json({"type": "error", "code": "usage", "message": message})
+        super().error(message)
+
+
 def _parser(name: str | None) -> argparse.ArgumentParser:
     listing = "".join(f"\n  {command:10} {summary}" for command, summary in COMMANDS.items())
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog=f"zino-cli {name}" if name else "zino-cli",
         description=COMMANDS[name] if name else "Send a message to ZINO, or run a command.",
         epilog=None if name else f"commands (each takes --help):{listing}",

@@ -17,6 +17,7 @@ def for_error(code: str) -> int:
         "forbidden": NOT_PERMITTED,
         "daemon_unreachable": UNREACHABLE,
         "stopping": UNREACHABLE,
+        "cancelled": INTERRUPTED,
     }
     return statuses.get(code, FAILED)
 

@@ -12,17 +12,21 @@ if TYPE_CHECKING:
     from .lending.loan import Loan
 
 
+def offered(*, at_keyboard: bool) -> Event:
+    """What to send as `lend`."""
+    return {"host": list(LOOKING + (ACTING if at_keyboard else ()))}
+
+
 class HostLoan:
     def __init__(self, socket: str, keyboard: Terminal | None, channel: str | None) -> None:
         self._channel = channel
         self._socket = socket
         self._keyboard = keyboard
-        self._names = LOOKING + (ACTING if keyboard else ())
         self._loan: Loan | None = None
-        self.lent: Event = {"host": list(self._names)}
+        self.lent = offered(at_keyboard=keyboard is not None)
 
     def handle(self, event: Event) -> None:
-        if event["type"] == "tool_call" and event["name"] in self._names:
+        if event["type"] == "tool_call" and event["name"] in self.lent["host"]:
             from .lending.loan import Loan
 
             self._loan = self._loan or Loan([], self._socket)

@@ -7,16 +7,16 @@ from aiohttp import web
 from zino_common.errors import ZinoError
 
 _CODES = {
-    400: ("bad_request", "no_channel", "context_overflow"),
+    400: ("bad_request", "unknown_op", "no_channel", "context_overflow"),
     401: ("unauthorized",),
     403: ("forbidden",),
     404: ("not_found",),
     405: ("method_not_allowed",),
     408: ("too_slow",),
-    409: ("conflict", "cancelled"),
+    409: ("conflict", "exists", "cancelled"),
     413: ("too_large",),
     422: ("unreadable", "schema"),
-    429: ("busy", "rate_limited"),
+    429: ("busy", "rate_limited", "budget"),
     502: ("model_unreachable", "model_error", "bad_call"),
     503: (
         "daemon_unreachable",

@@ -4,13 +4,13 @@ import contextlib
 import hashlib
 import logging
 import secrets
-import time
 from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from aiohttp import web
 
+from zino_common import clock
 from zino_common.errors import ZinoError
 from zino_sdk import Client
 
@@ -38,6 +38,7 @@ class Login:
 class _Session:
     token: str
     ends: float
+    """As an uptime, which setting the clock doesn't change."""
 
 
 class Logins:
@@ -53,7 +54,7 @@ class Logins:
         if scheme.lower() == "bearer":
             return token.strip()
         session = self._sessions.get(_session_key(request))
-        if session is None or session.ends < time.time():
+        if session is None or session.ends < clock.uptime():
             advice = "send `Authorization: Bearer TOKEN`; `zino-cli token create NAME` makes one"
             raise ZinoError("unauthorized", f"you are not logged in; {advice}")
         require_own_page(request)
@@ -84,7 +85,7 @@ class Logins:
 
     def begin_session(self, request: web.Request, token: str, response: web.Response) -> None:
         """The cookie is a random name for the token, which stays in this process's memory."""
-        now, cookie = time.time(), secrets.token_urlsafe(32)
+        now, cookie = clock.uptime(), secrets.token_urlsafe(32)
         self._sessions.pop(_session_key(request), None)
         self._sessions = {key: each for key, each in self._sessions.items() if each.ends > now}
         self._sessions[_digest(cookie)] = _Session(token, now + SESSION_SECONDS)

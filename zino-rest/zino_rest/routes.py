@@ -45,6 +45,7 @@ ROUTES = [
     _route("GET /channels/{channel_id}/events", api.WATCH, EVENTS),
     _route("POST /channels/{channel_id}/rename", api.RENAME),
     _route("POST /channels/{channel_id}/fork", api.FORK),
+    _route("POST /channels/{channel_id}/compact", api.COMPACT),
     _route("POST /channels/{channel_id}/unmark", api.UNMARK),
     _route("GET /channels/{channel_id}/diff", api.DIFF),
     _route("POST /channels/{channel_id}/undo", api.UNDO),

@@ -54,6 +54,8 @@ class Channel:
     """The outside content that marked it."""
     shared_with: str | None = None
     history: HistoryKind = "summaries"
+    parent: str | None = None
+    """In a list, the channel that its name lies below, as a sub-agent's does."""
 
 
 @dataclass

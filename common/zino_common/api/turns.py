@@ -241,6 +241,7 @@ class Preview(Whose):
     instructions: list[Instructions] = field(default_factory=list)
     agent: Name | None = None
     bundles: list[Name] = field(default_factory=list)
+    lend: Lent | None = None
 
 
 @dataclass

@@ -83,6 +83,7 @@ def test_a_channel_of_any_name_is_read_renamed_forked_and_deleted(rest, channel)
     turns = ok(rest.http.get(f"{path}/history?limit=5&from_start=true"))["turns"]
     assert [turn["message"] for turn in turns] == ["About quokkas."]
     assert ok(rest.http.get("/v1/search?query=quokkas"))["turns"][0]["channel_id"] == name
+    assert "tokens_after" in ok(rest.http.post(f"{path}/compact", json={}))
     ok(rest.http.post(f"{path}/rename", json={"to": channel}))
     ok(rest.http.post(f"/v1/channels/{channel}/fork", json={"to": f"fork-{channel}"}))
     ok(rest.http.delete(f"/v1/channels/{channel}"))

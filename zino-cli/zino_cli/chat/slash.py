@@ -10,7 +10,7 @@ from rich.text import Text
 
 from zino_common.errors import ZinoError, advise, brief
 
-from .. import instructions, own_files, role_list
+from .. import host_loan, instructions, own_files, role_list
 from ..client import Client
 from ..commands import diff, undo
 from ..output import visible
@@ -117,6 +117,7 @@ class Commands:
             agent=self._options.agent,
             instructions=instructions.read(),
             bundles=bundles,
+            lend=None if self._options.here else host_loan.offered(at_keyboard=True),
         )
         parts = [part for part in shown["parts"] if part["tokens"]]
         self._list({part["name"]: f"{part['tokens']:>7,}" for part in parts})

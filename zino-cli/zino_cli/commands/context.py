@@ -9,7 +9,7 @@ from typing import Any
 
 from zino_common.files import decode_text
 
-from .. import exits, instructions, own_files
+from .. import exits, host_loan, instructions, own_files, terminal
 from ..client import Client, Event
 from ..output import BOLD, harmless, print_json, print_table, styled, visible
 from . import user_argument
@@ -36,6 +36,7 @@ def run(options: argparse.Namespace) -> int:
             instructions=instructions.read(),
             agent=options.agent,
             bundles=None if options.user else own_files.sent(client),
+            lend=host_loan.offered(at_keyboard=terminal.find() is not None),
             user=options.user,
         )
         shown = client.result(request, None)

@@ -56,7 +56,7 @@ class Tokens:
             names = [name for (name,) in db.execute(query, (owner.user,))]
             if token.name in names:
                 problem = f"there is a token named {token.name!r}"
-                raise ZinoError("conflict", f"{problem}; revoke it, or choose another name")
+                raise ZinoError("exists", f"{problem}; revoke it, or choose another name")
             if len(names) >= MAX_TOKENS:
                 raise ZinoError("too_large", f"you have {MAX_TOKENS} tokens; revoke some first")
             db.execute("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", (*row, to_json(token)))

@@ -27,7 +27,7 @@ class Roster:
     async def enlist(self, name: str, agent: str) -> None:
         members = await self.members()
         if name in (LEAD, "all", "user", *members):
-            raise ZinoError("conflict", f"the name {name!r} is taken; send it a message instead")
+            raise ZinoError("exists", f"the name {name!r} is taken; send it a message instead")
         if len(members) >= MAX_MEMBERS:
             raise ZinoError("too_large", f"a team has at most {MAX_MEMBERS} teammates")
         await self._database.execute(

@@ -83,7 +83,7 @@ class Scheduler:
             _refuse_if_from_file(former)
             if not wanted.replace:
                 problem = f"there is a job named {wanted.name!r}"
-                raise ZinoError("conflict", f"{problem}; replace it, or choose another name")
+                raise ZinoError("exists", f"{problem}; replace it, or choose another name")
         elif (
             sum(job.owner == owner.user and not job.file for job in self.jobs.values()) >= MAX_JOBS
         ):

@@ -49,17 +49,32 @@ async def channels(asked: Asked, wanted: api.Whose) -> api.Channels:
         async with parts.tickets.issue(replace(asked.ticket(), owner=owner)) as ticket:
             listed = await parts.services.require("mem").call(api.CHANNELS, wanted, ticket)
         marks, group = await parts.grants.marks(owner), owner.partition(":")[2] or None
+        names = {c.channel_id for c in listed.channels if asked.reach.has_channel(c.channel_id)}
         found += [
-            replace(channel, marked=marks.get(channel.channel_id), shared_with=group)
+            replace(
+                channel,
+                marked=marks.get(channel.channel_id, channel.marked),
+                shared_with=group,
+                parent=_parent(channel.channel_id, names),
+            )
             for channel in listed.channels
             if user.ticket(settings, channel.channel_id).owner == owner
-            and asked.reach.has_channel(channel.channel_id)
+            and channel.channel_id in names
         ]
     return api.Channels(sorted(found, key=lambda channel: -channel.last_used))
 
 
+def _parent(name: str, names: set[str]) -> str | None:
+    while name := name.rpartition("/")[0]:
+        if name in names:
+            return name
+    return None
+
+
 async def unmark(asked: Asked, wanted: api.InChannel) -> Nothing:
     await asked.audit("unmark", wanted.channel_id, wanted)
+    if asked.parts.leases.apply_to(asked.ticket(wanted)):
+        await pass_on("mem", api.UNMARK, asked, wanted)
     await asked.parts.grants.unmark(asked.ticket(wanted))
     return Nothing()
 

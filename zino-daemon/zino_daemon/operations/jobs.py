@@ -2,13 +2,14 @@
 
 import asyncio
 
-from zino_common import api
+from zino_common import api, ops
 from zino_common.database import to_json
 from zino_common.errors import ZinoError, advise
 from zino_common.operation import Nothing
 
 from .. import workflows
 from ..jobs.store import StoredJob
+from ..part import Part
 from .asked import Asked, Table
 
 STARTER = "zino-job"
@@ -39,6 +40,7 @@ async def add(asked: Asked, wanted: api.AddJob) -> api.Job:
     scheduler.check(asked.subject, wanted)
     if wanted.definition.workflow:
         await workflows.load(asked.parts, wanted.definition.workflow)
+    await _check_who_answers(asked, wanted.definition)
     await asked.audit("add job", f"{wanted.name} {to_json(wanted.definition)}")
     return await _shown(asked, await asyncio.shield(scheduler.add(asked.subject, wanted)))
 
@@ -103,6 +105,17 @@ async def run(asked: Asked, wanted: api.RunJob) -> api.JobRun:
     bare.outcome, bare.ended = record.outcome, record.ended
     bare.undelivered = record.undelivered and "The report didn't get everywhere."
     return bare
+
+
+async def _check_who_answers(asked: Asked, definition: api.JobDefinition) -> None:
+    """Raises now what each run would, with nobody there to see it."""
+    services = asked.parts.services
+    async with asked.parts.tickets.issue(asked.ticket()) as ticket:
+        if definition.agent:
+            await Part(services.links, asked.subject, ticket).find("agent", definition.agent)
+        if definition.model and definition.model not in services.settings.models:
+            choice = ops.ModelChoice(definition.model)
+            await services.require("rtr").call(ops.MODEL_FACTS, choice, ticket)
 
 
 async def _find(asked: Asked, wanted: api.NamedJob, *, anyones: bool = False) -> StoredJob:
