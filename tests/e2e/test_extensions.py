@@ -79,6 +79,15 @@ def test_a_message_is_added_to_and_the_turn_is_recorded(site, channel):
     assert (told["version"], told["channel"], told["answer"]) == (1, channel, "OK.")
 
 
+def test_a_message_is_added_to_without_zino_ctx(make_zino):
+    zino = make_zino(services=["rtr", "agr", "exc", "sys"])
+    for name, text in examples("extensions.md").items():
+        if "/before-prompt/" in name:
+            install(zino, name, text)
+    zino.start().ask("Can I deploy?")
+    assert text_of(zino.model.messages[-1]).count("frozen on Fridays") == 1
+
+
 def test_a_misspelt_point_refuses_the_reload_and_the_guards_stay(site):
     (site.folder / "extensions/before_tool").mkdir()
     refused = site.op("config.reload")

@@ -50,7 +50,7 @@ class Prompter:
         self._part = part
         self._dry = dry
         self._remembers = "mem" in links and ticket.channel is not None
-        self._context = ops.Context([Exchange(entry.record.message, [], entry.record.images)])
+        self._context = _message_alone(entry)
         self._steps_in_context = self._past_size = 0
         self._shrinks = 0
         self._accepted: int | None = None
@@ -141,6 +141,12 @@ class Prompter:
             self._build_context(catalogue.tools, view=opened.view if opened else None),
         )
 
+    async def restate(self) -> None:
+        """The record's message has grown, which changes nothing but the context."""
+        self._context = _message_alone(self._entry)
+        self._steps_in_context = self._past_size = 0
+        await self._build_context(self._tools)
+
     async def _build_context(
         self, tools: list[Tool], room: int | None = None, view: ops.View | None = None
     ) -> None:
@@ -181,6 +187,10 @@ class Prompter:
         if not self._remembers or "sys" not in self._links:
             return ops.Soft()
         return await self._ask("mem", ops.SOFT, Nothing())
+
+
+def _message_alone(entry: Entry) -> ops.Context:
+    return ops.Context([Exchange(entry.record.message, [], entry.record.images)])
 
 
 @lru_cache(maxsize=256)

@@ -215,7 +215,7 @@ class RunningTurn:
         await self._persevere(self.prompter.gather)
         if added := (await self._persevere(partial(self.extend, "before-prompt"))).text:
             self.record.message += f"\n\n{added}"
-            await self._persevere(self.prompter.gather)
+            await self._persevere(self.prompter.restate)
 
     async def _take_up(self) -> None:
         """What comes before the model is asked: children from before a restart, or /skill."""
