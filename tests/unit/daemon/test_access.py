@@ -38,7 +38,7 @@ class Services:
     def require(self, name):
         async def relay(op, arguments, ticket, request):
             self.seen.append((name, ticket.user))
-            return Nothing()
+            return ops.StoredTurns([])
 
         return SimpleNamespace(relay=relay)
 
@@ -108,6 +108,7 @@ def test_a_call_runs_only_once_recorded_and_gets_one_outcome(tmp_path):
             await journal.accept(entry)
             turn = RunningTurn(OpenTurn(entry), parts, None)
             async with tickets.issue(ANN, turn) as ticket:
+                turn.ticket = ticket
                 run = (ops.RUN_CALL, ops.CallId("1"), ticket)
                 record = (ops.RECORD, ops.Steps([Call("1", "bash", problem="unreadable")]), ticket)
                 assert await refusal(agr.call(*run)) == "forbidden"
