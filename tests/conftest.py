@@ -16,11 +16,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 @pytest.fixture(scope="session")
 def _shared():
-    model = Model()
-    zino = Zino(model)
-    yield zino.start()
-    zino.remove()
-    model.close()
+    with Zino(Model()).running() as zino:
+        yield zino
 
 
 @pytest.fixture
@@ -32,11 +29,8 @@ def zino(_shared):
 
 @pytest.fixture(scope="session")
 def _rerouted():
-    model = Model()
-    zino = Zino(model, env={"ANTHROPIC_API_KEY": "sk-for-anthropic-alone"})
-    yield zino.start()
-    zino.remove()
-    model.close()
+    with Zino(Model(), env={"ANTHROPIC_API_KEY": "sk-for-anthropic-alone"}).running() as zino:
+        yield zino
 
 
 @pytest.fixture

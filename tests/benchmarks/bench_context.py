@@ -15,12 +15,8 @@ WINDOW = 8192
 
 @contextlib.contextmanager
 def running():
-    zino = Zino(Model(), model_settings={"context_tokens": WINDOW})
-    try:
-        yield zino.start()
-    finally:
-        zino.remove()
-        zino.model.close()
+    with Zino(Model(), model_settings={"context_tokens": WINDOW}).running() as zino:
+        yield zino
 
 
 def prompts():

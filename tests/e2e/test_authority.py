@@ -13,10 +13,8 @@ ECHO = bash("echo one")
 
 @pytest.fixture(scope="module")
 def _asking():
-    zino = Zino(Model(), policy={"rules": [{"action": "ask", "tool": "bash"}]})
-    yield zino.start()
-    zino.remove()
-    zino.model.close()
+    with Zino(Model(), policy={"rules": [{"action": "ask", "tool": "bash"}]}).running() as zino:
+        yield zino
 
 
 @pytest.fixture

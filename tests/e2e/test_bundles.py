@@ -40,10 +40,8 @@ def _own():
         "agents/offline/AGENT.md": "---\ndescription: d\nexecutor: offline\nskills: [toast]\n---\n",
         "tools/node.yaml": "enabled: false",
     }
-    zino = Zino(Model(), files=files)
-    yield zino.start()
-    zino.remove()
-    zino.model.close()
+    with Zino(Model(), files=files).running() as zino:
+        yield zino
 
 
 @pytest.fixture

@@ -20,9 +20,8 @@ def _own():
     rules = [{"action": "ask", "tool": ["python"]}]
     zino = Zino(Model(), memory={"expire_days": 30}, policy={"rules": rules})
     zino.clock = Clock(zino)
-    yield zino.start()
-    zino.model.close()
-    zino.remove()
+    with zino.running():
+        yield zino
 
 
 @pytest.fixture

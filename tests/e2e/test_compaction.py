@@ -15,9 +15,8 @@ WINDOW = 3000
 @pytest.fixture(scope="module")
 def _small():
     zino = Zino(Model(), model_settings={"context_tokens": WINDOW, "retries": 0})
-    yield zino.start()
-    zino.remove()
-    zino.model.close()
+    with zino.running():
+        yield zino
 
 
 @pytest.fixture

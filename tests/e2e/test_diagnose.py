@@ -20,10 +20,8 @@ LOOK = call("packages", name="dpkg")
 def _zino():
     # Whoever runs the tests stands for an administrator.
     agent = AGENT.read_text().replace("[root,", f"[{getpass.getuser()},")
-    zino = Zino(Model(), files={"agents/sysadmin/AGENT.md": agent})
-    yield zino.start()
-    zino.model.close()
-    zino.remove()
+    with Zino(Model(), files={"agents/sysadmin/AGENT.md": agent}).running() as zino:
+        yield zino
 
 
 @pytest.fixture

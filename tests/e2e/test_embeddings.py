@@ -32,10 +32,8 @@ def found(zino, query):
 
 @pytest.fixture(scope="module")
 def _own():
-    zino = Zino(Model(), services=["rtr", "mem", "ctx"])
-    yield zino.start()
-    zino.model.close()
-    zino.remove()
+    with Zino(Model(), services=["rtr", "mem", "ctx"]).running() as zino:
+        yield zino
 
 
 @pytest.fixture

@@ -33,10 +33,8 @@ POLICY = {"rules": [{"action": "deny", "agent": "ruled", "tool": "bash"}]}
 
 @pytest.fixture(scope="module")
 def _family():
-    zino = Zino(Model(), files=FILES, policy=POLICY)
-    yield zino.start()
-    zino.remove()
-    zino.model.close()
+    with Zino(Model(), files=FILES, policy=POLICY).running() as zino:
+        yield zino
 
 
 @pytest.fixture

@@ -23,11 +23,8 @@ expect.set_options(timeout=PATIENCE * 1000)
 
 @pytest.fixture(scope="module")
 def _own():
-    model = Model()
-    zino = Zino(model, policy={"rules": [{"action": "ask", "tool": ["write"]}]})
-    yield zino.start()
-    zino.remove()
-    model.close()
+    with Zino(Model(), policy={"rules": [{"action": "ask", "tool": ["write"]}]}).running() as zino:
+        yield zino
 
 
 @pytest.fixture

@@ -26,10 +26,8 @@ def _installed():
         "skills/changelog/EXCHANGES.md": exchanges,
         "skills/broken/SKILL.md": "---\nname: broken",
     }
-    zino = Zino(Model(), files=files)
-    yield zino.start()
-    zino.remove()
-    zino.model.close()
+    with Zino(Model(), files=files).running() as zino:
+        yield zino
 
 
 @pytest.fixture

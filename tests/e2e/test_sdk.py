@@ -28,9 +28,8 @@ from zino_sdk import (
 @pytest.fixture(scope="module")
 def _asking():
     zino = Zino(Model(), policy={"rules": [{"action": "ask", "tool": "launch"}]})
-    yield zino.start()
-    zino.remove()
-    zino.model.close()
+    with zino.running():
+        yield zino
 
 
 @pytest.fixture

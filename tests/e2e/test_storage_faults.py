@@ -16,11 +16,8 @@ from support.zino import Zino, eventually
 def running(prepare=lambda zino: None):
     zino = Zino(Model())
     zino.disks = prepare(zino)
-    try:
-        yield zino.start()
-    finally:
-        zino.model.close()
-        zino.remove()
+    with zino.running():
+        yield zino
 
 
 @pytest.fixture(scope="module")

@@ -14,12 +14,9 @@ ASKS = call("python", code="print(6 * 7)")
 
 @pytest.fixture(scope="module")
 def _own():
-    model = Model()
     policy = {"rules": [{"action": "ask", "tool": ["python"]}], "bypass": [getpass.getuser()]}
-    zino = Zino(model, policy=policy)
-    yield zino.start()
-    zino.remove()
-    model.close()
+    with Zino(Model(), policy=policy).running() as zino:
+        yield zino
 
 
 @pytest.fixture

@@ -33,9 +33,8 @@ def _installed():
     files = {"workflows/chain.yaml": CHAIN, "workflows/broken.yaml": "steps: {a: {}}"}
     policy = {"rules": [{"action": "ask", "tool": ["bash"]}]}
     zino = Zino(Model(), files=files, services=["rtr", "agr", "sys", "exc"], policy=policy)
-    yield zino.start()
-    zino.remove()
-    zino.model.close()
+    with zino.running():
+        yield zino
 
 
 @pytest.fixture

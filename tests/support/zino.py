@@ -1,5 +1,6 @@
 """A real standalone ZINO in a folder of its own, and plain clients for it."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -122,6 +123,15 @@ class Zino:
             log = self.log
             shutil.rmtree(self.folder)
             assert "Traceback" not in log, log
+
+    @contextlib.contextmanager
+    def running(self):
+        """Started for the block, and then removed together with its model."""
+        try:
+            yield self.start()
+        finally:
+            self.model.close()
+            self.remove()
 
     def connect(self):
         return Connection(self.socket)
