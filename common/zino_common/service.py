@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .remote import Remote
 
 _FINISH_SECONDS = 5
+_CLEAR_UP_SECONDS = 2
 _UNCALLED_SECONDS = 10
 """How long a service that was started by hand, or by an upgrade, waits for the daemon."""
 
@@ -55,6 +56,7 @@ class _Service:
             self._handlers = {**self._handlers, ops.CONFIGURE: configure}
         self._listen = remote.listen if remote else transport.listen
         self._peers: set[Peer] = set()
+        self._cancelled: list[asyncio.Task[None]] = []
 
     async def run(self, listener: socket.socket | None, inherited: str | None) -> None:
         self._stop = lifecycle.begin()
@@ -77,6 +79,7 @@ class _Service:
         self._peers.add(peer)
         await peer.run()
         self._peers.remove(peer)
+        self._cancelled += peer.tasks
         self._leave_if_alone()
 
     def _leave_if_alone(self) -> None:
@@ -89,6 +92,10 @@ class _Service:
             await asyncio.wait(tasks, timeout=_FINISH_SECONDS)
         for peer in self._peers:
             peer.close()
+            self._cancelled += peer.tasks
+        # Or the loop's end would cancel them again as they clear up, along with what they rely on.
+        if self._cancelled:
+            await asyncio.wait(self._cancelled, timeout=_CLEAR_UP_SECONDS)
         await asyncio.sleep(0)
 
 

@@ -4,19 +4,32 @@ from support.hosts import documented, make_certificates
 from support.model import bash
 
 TLS = "/etc/zino/secrets/tls"
+GREET = f"""
+import socket, ssl
+context = ssl.create_default_context(cafile="{TLS}/daemon/ca.pem")
+context.load_cert_chain("{TLS}/daemon/cert.pem", "{TLS}/daemon/key.pem")
+link = socket.create_connection(("127.0.0.1", 7464), 60)
+print(context.wrap_socket(link, server_hostname="zino-exc").recv().decode())
+"""
 
 
-def test_the_drop_ins_put_services_behind_mutual_tls(own_zino, tmp_path):
-    host, issued = own_zino, make_certificates(tmp_path, "issue sys")
+def test_the_drop_ins_put_services_behind_mutual_tls(debian, tmp_path):
+    host, issued = debian, make_certificates(tmp_path, "issue sys")
     on_the_services_host, on_the_daemons = documented("Under systemd")
 
     def install(name):
         for path in (issued / name).iterdir():
             host.write(f"{TLS}/{name}/{path.name}", path.read_text())
 
+    host.apt("install --no-install-recommends zino-exc")
     install("daemon")
     install("exc")
     host.run(on_the_services_host)
+    assert host.run("python3", stdin=GREET).stdout.startswith("zino ")
+
+    host.apt("install zino")
+    host.add_to_group("alice")
+    host.set_up()
     host.configure(remote={"exc": "localhost:7464"})
     assert "answers at localhost:7464" in host.run(on_the_daemons).stdout
     assert "42" in host.run_tool(bash("echo $((6 * 7))"))
