@@ -84,6 +84,13 @@ def test_every_configuration_key_and_sdk_name_is_documented():
     assert {*keys_of(Settings), *zino_sdk.__all__} - set(re.findall(r"\w+", quoted)) == set()
 
 
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[ROOT / "README.md"]
+    assert [
+        path.name for path in ROOT.glob("docs/*.md") if f"(docs/{path.name})" not in readme
+    ] == []
+
+
 def test_every_relative_link_and_anchor_resolves():
     broken = []
     for path, text in PAGES.items():
