@@ -18,10 +18,12 @@ class Screen:
         self.text, self._seen = "", 0
         # The first terminal that a session's leader opens becomes its own.
         adopt = ["bash", "-c", ': <"$0"; exec "$@"', os.ttyname(theirs)]
+        # pytest's workers inherit these from readline, and they would override the terminal's size.
+        inherited = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
         self.process = subprocess.Popen(
             [*adopt, *command],
             start_new_session=True,
-            env=os.environ | {"TERM": "xterm", "NO_COLOR": ""} | (env or {}),
+            env=inherited | {"TERM": "xterm", "NO_COLOR": ""} | (env or {}),
             **{"stdin": theirs, "stdout": theirs, "stderr": theirs, **streams},
         )
         os.close(theirs)

@@ -25,8 +25,8 @@ def test_a_childs_skills_are_never_more_than_its_parents(parents, own, left):
 
 
 def test_no_child_starts_once_its_parent_is_ending():
-    parent = SimpleNamespace(root=SimpleNamespace())
-    children = parent.root.children = Children(parent, None, None)
+    parent = SimpleNamespace(root=SimpleNamespace(entry=SimpleNamespace(descendants=[])))
+    children = Children(parent, None, None)
     asyncio.run(children.end())
     with pytest.raises(ZinoError, match="has ended"):
         children.start(None)
