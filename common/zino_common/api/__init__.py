@@ -14,6 +14,7 @@ from .models import *
 from .preferences import *
 from .roles import *
 from .scope import *
+from .store import *
 from .teams import *
 from .tokens import *
 from .turns import *

@@ -17,6 +17,7 @@ MAX_DEPTH = 200
 STATES = ("daemon", *SERVICES)
 """The journal comes before zino-mem, so that a turn on its way there is in at least one."""
 
+_POSTGRES = ("postgresql://", "postgres://")
 _BESIDE = """conf.d secrets prompts tools executors skills agents knowledge jobs workflows mcp
              extensions instruments embedder"""
 
@@ -53,6 +54,15 @@ class Installation:
                 raise ZinoError("config", f"{key} needs the variable {error}; set it") from None
             found[key] = os.path.abspath(self.config.parent / os.path.expanduser(value))
         return found
+
+    def keeps_memory_elsewhere(self) -> bool:
+        """A secret that can't be read from here is taken for PostgreSQL's URL."""
+        memory = (config.read(self.config).data or {}).get("memory")
+        store = memory.get("store") if isinstance(memory, dict) else None
+        try:
+            return variables.expand(str(store)).strip().startswith(_POSTGRES)
+        except KeyError:
+            return True
 
 
 def is_database(parts: list[str]) -> bool:

@@ -28,11 +28,14 @@ def run(options: argparse.Namespace) -> int:
         left_out = pack(installation, target.absolute())
     except OSError as error:
         raise ZinoError("system", f"cannot write the backup {target}: {error}") from None
+    if elsewhere := installation.keeps_memory_elsewhere():
+        left_out.append("the history and memories in PostgreSQL: save them with pg_dump")
     for line in left_out:
         complain(visible(f"left out {line}"))
     size = target.stat().st_size
     if options.json:
         print_json({"file": str(target), "bytes": size, "left_out": left_out})
     else:
-        print(f"wrote {target} ({size:,} bytes); it holds keys and every conversation")
+        held = "private data" if elsewhere else "every conversation"
+        print(f"wrote {target} ({size:,} bytes); it holds keys and {held}")
     return exits.OK

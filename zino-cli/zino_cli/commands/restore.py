@@ -9,7 +9,7 @@ from zino_common.errors import ZinoError
 from .. import exits, settings_view, system
 from ..archive.layout import Installation
 from ..archive.restoring import restore
-from ..output import print_json
+from ..output import complain, print_json
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +25,8 @@ def run(options: argparse.Namespace) -> int:
         kept = restore(installation, options.file)
     except OSError as error:
         raise ZinoError("system", f"cannot restore {options.file}: {error}") from None
+    if installation.keeps_memory_elsewhere():
+        complain("the history and memories in PostgreSQL are as they were; use pg_restore for them")
     if options.json:
         print_json({"file": str(options.file), "kept": list(map(str, kept))})
     else:
