@@ -1,4 +1,4 @@
-from zino_cli import diagnoses, on_failure
+from zino_cli.diagnosis import diagnoses, on_failure
 
 
 def test_only_the_newest_are_kept(tmp_path, monkeypatch):

@@ -6,7 +6,8 @@ import json
 from zino_common import config
 from zino_common.errors import ZinoError
 
-from .. import exits, remote_check, settings_view
+from .. import exits
+from ..admin import remote_check, settings_view
 from ..client import Client
 from ..output import complain, print_json, print_table
 

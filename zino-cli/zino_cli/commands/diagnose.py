@@ -8,8 +8,9 @@ from dataclasses import asdict
 from zino_common.errors import ZinoError, brief
 from zino_common.files import decode_text
 
-from .. import diagnoses, exits, here_argument, on_failure, turn
-from ..diagnoses import Diagnoses, Diagnosis
+from .. import exits, here_argument, turn
+from ..diagnosis import diagnoses, on_failure
+from ..diagnosis.diagnoses import Diagnoses, Diagnosis
 from ..output import harmless, print_json, print_table, when
 from . import duration_argument
 

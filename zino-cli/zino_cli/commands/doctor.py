@@ -18,7 +18,8 @@ from zino_common.errors import ZinoError
 from zino_common.presets import presets
 from zino_common.settings import Settings
 
-from .. import exits, remote_check, settings_view, system
+from .. import exits, system
+from ..admin import remote_check, settings_view
 from ..client import Client
 from ..output import harmless, print_json
 

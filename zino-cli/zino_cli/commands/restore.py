@@ -6,7 +6,8 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError
 
-from .. import exits, settings_view, system
+from .. import exits, system
+from ..admin import settings_view
 from ..archive.layout import Installation
 from ..archive.restoring import restore
 from ..output import complain, print_json

@@ -4,7 +4,8 @@ import argparse
 
 from zino_common.errors import ZinoError
 
-from .. import exits, secrets, system
+from .. import exits, system
+from ..admin import secrets
 from ..output import print_json, print_table
 
 

@@ -13,7 +13,8 @@ from zino_common import config, yamlfile
 from zino_common.errors import ZinoError
 from zino_common.presets import presets
 
-from .. import exits, model_unit, secrets, system
+from .. import exits, system
+from ..admin import model_unit, secrets
 from ..client import Client
 from ..output import harmless, print_json
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from zino_common import config, rolefiles
 from zino_common.errors import ZinoError, advise, brief
 
-from .. import exits, installed_skills, role_list, skill_sources
+from .. import exits, role_list
 from ..output import complain, print_json, visible
-from ..skill_sources import Source
+from ..skills import installed_skills, skill_sources
+from ..skills.skill_sources import Source
 from ..trusted import own_folder
 from . import actions
 

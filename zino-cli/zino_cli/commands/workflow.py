@@ -13,11 +13,12 @@ from zino_common.rejoining import daemon_left
 from zino_common.typed import decode
 from zino_sdk.workflow import NodeError, definition, reading
 
-from .. import exits, piped, turn, workflow_runs
+from .. import exits, piped, turn
 from ..client import Client
 from ..output import complain, harmless, print_json, print_table, visible, when
-from ..workflow_runs import Run
-from ..workflow_steps import Steps
+from ..workflows import workflow_runs
+from ..workflows.workflow_runs import Run
+from ..workflows.workflow_steps import Steps
 
 _ACTIONS = {
     "list": None,

@@ -8,10 +8,10 @@ import shlex
 from zino_common.errors import ZinoError
 from zino_common.settings import SERVICES
 
-from . import exits
-from .client import Client
+from .. import exits
+from ..client import Client
+from ..output import harmless
 from .diagnoses import Diagnoses, Diagnosis
-from .output import harmless
 
 AGENT = "sysadmin"
 MAX_ITERATIONS = 12

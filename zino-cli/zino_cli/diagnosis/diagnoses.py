@@ -13,7 +13,7 @@ from pathlib import Path
 from zino_common import typed
 from zino_common.errors import ZinoError
 
-from . import system
+from .. import system
 
 FOLDER = "/var/lib/zino-diagnose"
 VERSION = 1

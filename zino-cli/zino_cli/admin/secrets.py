@@ -8,7 +8,7 @@ from pathlib import Path
 from zino_common.errors import ZinoError, brief
 from zino_common.files import decode_text
 
-from . import system
+from .. import system
 
 FOLDER = Path("/etc/zino/secrets")
 SERVICES = ("rtr", "mem", "exc")

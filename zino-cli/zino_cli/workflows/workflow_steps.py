@@ -11,9 +11,9 @@ from zino_common.typed import decode
 from zino_sdk import threads
 from zino_sdk.workflow import definition
 
-from . import approval_prompt, instructions, own_files, own_rules, terminal
-from .client import Client, Event
-from .output import faint, visible
+from .. import approval_prompt, instructions, own_files, own_rules, terminal
+from ..client import Client, Event
+from ..output import faint, visible
 from .workflow_runs import Run
 
 _CANCEL_SECONDS = 5

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from zino_common import bundles
 from zino_common.errors import ZinoError
 
-from . import own_files
+from .. import own_files
 
 _MAX_FOLDERS = 50_000
 _MAX_TOTAL_BYTES = 256 * 1024 * 1024

@@ -11,7 +11,7 @@ from pathlib import Path
 from zino_common import rolefiles
 from zino_common.errors import ZinoError, advise, brief
 
-from .own_files import ORIGIN
+from ..own_files import ORIGIN
 from .skill_sources import Skill, Source, content_hash, from_folder
 
 FORMAT = 1

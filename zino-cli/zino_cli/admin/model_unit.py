@@ -11,7 +11,7 @@ from typing import Any
 
 from zino_common.errors import ZinoError
 
-from . import system
+from .. import system
 
 UNIT = "zino-model.service"
 ACCOUNT = "zino-model"
@@ -24,7 +24,7 @@ _PASSED_ON = ("HF_", "PIP_", "SSL_CERT_", "LANG", "TERM")
 
 def install() -> dict[str, Any]:
     """Download the model, start its unit, and return its settings."""
-    from .local_model import installed
+    from ..local_model import installed
 
     account = pwd.getpwnam(ACCOUNT)
     environment = {

@@ -1,0 +1,1 @@
+"""Finding why a unit failed, and keeping what was found."""
