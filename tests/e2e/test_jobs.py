@@ -33,9 +33,8 @@ def _own():
             tools={"smtp": mail.settings},
         )
         zino.mail = mail
-        yield zino.start()
-        zino.remove()
-        model.close()
+        with zino.running():
+            yield zino
 
 
 @pytest.fixture

@@ -200,6 +200,23 @@ def test_a_hook_starts_its_job_and_learns_only_the_outcome(zino):
     assert token.code("job.add", name="payroll", definition=taking, replace=True) == "forbidden"
 
 
+def test_a_replaced_job_runs_under_the_token_of_whoever_replaced_it(zino, channel):
+    def tokens_of_a_run():
+        before = zino.op("audit.list", channel_id=channel)["records"]
+        zino.model.script(call("bash", command="true"), "Done.")
+        assert zino.op("job.run", name="replaced")["outcome"] == "ok"
+        after = zino.op("audit.list", channel_id=channel)["records"]
+        return {record["token"] for record in after if record not in before}
+
+    token = Token(zino)
+    job = {"name": "replaced", "definition": {"message": "Look.", "channel": channel}}
+    zino.op("job.add", **job)
+    assert token("job.add", **job, replace=True)["type"] == "done"
+    assert tokens_of_a_run() == {token.name}
+    zino.op("job.add", **job, replace=True)
+    assert tokens_of_a_run() == {None}
+
+
 def test_preferences_are_kept_and_cannot_widen_the_policy(zino):
     token = Token(zino, scopes=["settings"])
     assert token("preference.get")["instructions"] == ""

@@ -30,9 +30,9 @@ GRACE_SECONDS = 60
 """How late a run may start and still not be missed."""
 
 _NAP_SECONDS = 30
+"""Timers don't notice that the clock was set, or that the machine slept."""
 _CORRECTION_SECONDS = 3 * 3600
 """A clock that is set back by less is waited for, so that no time comes twice."""
-"""Timers don't notice that the clock was set, or that the machine slept."""
 
 
 class Scheduler:
@@ -181,7 +181,8 @@ class Scheduler:
             job.next_due = _first_due(new.definition)
         if job.definition.check != new.definition.check:
             job.seen = None
-        job.definition, job.file, job.group = new.definition, new.file, new.group
+        job.definition, job.file = new.definition, new.file
+        job.group, job.token = new.group, new.token
         await self.store.save(job)
         self._changed.set()
         return job
