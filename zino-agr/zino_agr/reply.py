@@ -119,9 +119,22 @@ def _typed(values: dict[str, Any], properties: dict[str, Any]) -> dict[str, Any]
     """The XML dialects give every value as text. Read as JSON those that the schema says aren't."""
     typed = dict(values)
     for name, text in values.items():
-        schema = properties.get(name)
-        if isinstance(schema, dict) and "string" not in schema.get("type", "string"):
+        if not _may_be_text(properties.get(name)):
             with contextlib.suppress(ValueError):
                 spelled = text.lower() if text in ("True", "False") else text
                 typed[name] = read_arguments(f'{{"value": {spelled}}}')["value"]
     return typed
+
+
+def _may_be_text(schema: object) -> bool:
+    """A lender's schema is unchecked, so it may hold anything."""
+    match schema:
+        case {"type": str() as kind}:
+            return kind == "string"
+        case {"type": [*kinds]}:
+            return "string" in kinds
+        case {"enum": [*choices]}:
+            return any(isinstance(choice, str) for choice in choices)
+        case {"anyOf": [*options]} | {"oneOf": [*options]}:
+            return any(map(_may_be_text, options))
+    return True
