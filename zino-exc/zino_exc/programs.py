@@ -1,7 +1,6 @@
 """Runs the tools that are programs: the model's code, or an administrator's command."""
 
 import asyncio
-import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -12,19 +11,16 @@ from zino_common.paths import WORKSPACE
 
 from . import argv, mounts, packages, sandbox, skill_folders
 from .bubblewrap import Job, Mount
-from .deadline import Deadline
-from .definitions import Executor, Validator
+from .definitions import Executor
 from .gateway import Gateway
 from .invocation import Invocation
 from .lent.folder import GIT_WRITE, GUARDED_FILES, WHY
 from .output import Output
 from .own_tools import OwnTool
-from .sandbox import Outcome, Sandbox
-from .spares import Holder, Spares
+from .sandbox import Outcome
+from .spares import Holder
+from .validation import validate
 from .watcher import Bounds
-
-VALIDATOR_SECONDS = 20
-_FINDINGS_LENGTH = 1500
 
 
 class Launch:
@@ -217,25 +213,6 @@ async def run(call: Invocation) -> Output:
     notes += [*refusals, *launch.hints(text, launch.held), *launch.notes]
     ok = outcome.exit_status == 0 and not outcome.stopped
     return Output(text, ok, outcome.exit_status, "\n".join(notes))
-
-
-async def validate(
-    validator: Validator | None, script: str, code: str, spares: Spares | None
-) -> tuple[bool, str]:
-    """Whether the code must not run, and what was found."""
-    if validator is None:
-        return False, ""
-    job = Job([*validator.command, script], files={script: code}, script=script)
-    async with spares.sandbox(job, None) if spares else Sandbox(job) as box:
-        outcome = await sandbox.complete(box, Deadline(VALIDATOR_SECONDS))
-    if outcome.exit_status is None:
-        reason = outcome.stopped or f"that took more than {VALIDATOR_SECONDS} seconds"
-        return True, f"It could not be checked: {reason}. Make it shorter."
-    said = (outcome.stdout.text() + outcome.stderr.text()).replace(f"{script}:", "line ").strip()
-    blocked = outcome.exit_status != 0
-    if blocked and validator.blocks_on and outcome.exit_status == 1:
-        blocked = bool(re.search(validator.blocks_on, said, re.MULTILINE))
-    return blocked, said if len(said) <= _FINDINGS_LENGTH else said[:_FINDINGS_LENGTH] + "…"
 
 
 def _report(outcome: Outcome, call: Invocation) -> tuple[str, list[str]]:

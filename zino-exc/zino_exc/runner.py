@@ -34,6 +34,7 @@ from .packages import Registries
 from .shared import Shared
 from .shells import Shells
 from .spares import Spares
+from .validation import VALIDATOR_SECONDS, validate
 from .workspaces import Workspaces
 
 log = logging.getLogger(__name__)
@@ -129,7 +130,7 @@ class Runner:
 
     async def check(self, request: Request, _: Nothing) -> Checks:
         try:
-            await sandbox.run(bubblewrap.Job(["true"], network=True), programs.VALIDATOR_SECONDS)
+            await sandbox.run(bubblewrap.Job(["true"], network=True), VALIDATOR_SECONDS)
         except ZinoError as error:
             advice = "sudo apt install bubblewrap; sysctl user.max_user_namespaces must be above 0"
             return Checks([Check("sandbox", False, error.message, advice)])
@@ -139,7 +140,7 @@ class Runner:
             if validator := executor.validator:
                 program, script = validator.command[0], f"/run/zino/empty{executor.suffix}"
                 try:
-                    failed, said = await programs.validate(validator, script, "", None)
+                    failed, said = await validate(validator, script, "", None)
                 except ZinoError as error:
                     failed, said = True, error.message
                 fix = f"install {program}, or correct executors/{name}.yaml" if failed else None

@@ -132,10 +132,8 @@ class Attempt:
             if reply.finish is None:
                 raise Failure("broken", f"stalled for {timeouts.stall:g} seconds") from None
         except Failure:
-            if reply.finish in (
-                None,
-                *_BROKEN_OFF,
-            ):  # After the reason, only the usage can be lost.
+            # After the reason, only the usage can be lost.
+            if reply.finish in (None, *_BROKEN_OFF):
                 raise
         if reply.finish is None or reply.finish in _BROKEN_OFF:
             raise Failure("broken", "ended its stream before the reply was complete")

@@ -81,9 +81,8 @@ class Team:
         async def attend() -> None:
             ok, text = report(await asyncio.shield(child))
             try:
-                if (
-                    not ok
-                ):  # An answer is posted by the teammate's own turn, which outlives a crash.
+                # An answer is posted by the teammate's own turn, which outlives a crash.
+                if not ok:
                     await self.send(name, [LEAD], text)
             except ZinoError as error:
                 log.warning("a teammate's failure was not passed on: %s", error.code)
