@@ -36,7 +36,6 @@ class Identity:
         self.context()
         as_daemon = self.name == DAEMON
         client, server = self.load(server=False), self.load(server=True)
-        client.check_hostname = False
         (client if as_daemon else server).verify_mode = ssl.CERT_NONE
         there, back = ssl.MemoryBIO(), ssl.MemoryBIO()
         ends = client.wrap_bio(back, there), server.wrap_bio(there, back, server_side=True)
@@ -55,7 +54,7 @@ class Identity:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if server else ssl.PROTOCOL_TLS_CLIENT)
         context.minimum_version = ssl.TLSVersion.TLSv1_3
         context.verify_mode = ssl.CERT_REQUIRED
-        context.hostname_checks_common_name = False
+        context.check_hostname = False  # A certificate names no host: see `require`.
         if server:
             context.num_tickets = 0  # A resumed session would show no certificate.
         problem = "ca.pem holds no certificate in PEM"

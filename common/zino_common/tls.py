@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import logging
 import math
+import os
 import socket
 import ssl
 import time
@@ -44,7 +45,6 @@ class _Session(asyncio.StreamReaderProtocol):
         super().__init__(self.reader)
         self._on_connect = on_connect
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
-        context.check_hostname = False  # A certificate names a service: see `secure`.
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_side=bool(on_connect))
         self._shaken = asyncio.Event()
         self._trusted = False
@@ -60,7 +60,7 @@ class _Session(asyncio.StreamReaderProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._incoming.write(data)
-        failure = None
+        failure: OSError | None = None
         try:
             if not self._shaken.is_set():
                 self._tls.do_handshake()
@@ -166,6 +166,8 @@ async def connect(address: str, service: str, identity: Identity) -> Streams:
             raise ZinoError("config", f"{address} {problem} ({why})") from None
         except TimeoutError:
             raise OSError(f"no answer within {_HANDSHAKE_SECONDS} seconds") from None
+        except ConnectionError as error:  # asyncio words it "Connect call failed".
+            raise OSError(os.strerror(error.errno) if error.errno else str(error)) from None
         except ValueError:
             raise ZinoError("config", f"what answers at {address} is no part of ZINO") from None
         _accept_greeting(greeting.decode(errors="replace"), address)

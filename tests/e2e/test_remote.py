@@ -13,6 +13,8 @@ import pytest
 from support.hosts import THERE, install, make_certificates, two_hosts
 from support.model import Model, bash
 from support.zino import PATIENCE, Zino, alive, eventually
+from zino_common.settings import Settings
+from zino_daemon import services
 
 EXC = f"{THERE}:7464"
 
@@ -84,13 +86,13 @@ def test_a_cut_link_ends_the_sandbox_and_the_turn_goes_on(site, channel):
         sleeper = eventually(lambda: running("sleep", seconds))
         site.there.ip("link set cable down")
         try:
-            eventually(lambda: not alive(sleeper))
+            eventually(lambda: not alive(sleeper) and not workers(site.exc))
             eventually(lambda: "zino-exc ended during the turn" in zino.log)
         finally:
             site.there.ip("link set cable up")
         assert client.until("done", "error")[-1].get("full_text") == "Done."
     assert "Outcome unknown: zino-exc" in json.dumps(zino.model.messages)
-    assert zino.model.last_result.count("once") == 1, zino.log
+    assert zino.model.last_result.count("once") == 1
     assert "is cut" in (site.far / "exc.log").read_text()
 
 
@@ -142,6 +144,11 @@ def test_a_service_does_not_listen_without_its_certificate(tmp_path):
     command = [sys.executable, "-m", "zino_sys", "--listen=127.0.0.1:0", "--config-dir", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == 78 and f"cannot read {tmp_path}/secrets/tls/sys/" in done.stderr
+
+
+def test_a_remote_service_need_not_be_installed_here(monkeypatch):
+    monkeypatch.setattr(services, "_installed", lambda name: name == "agr")
+    assert services._chosen(Settings(remote={"rtr": EXC, "exc": EXC})) == ["rtr", "agr", "exc"]
 
 
 def test_nothing_on_one_host_loads_tls():
