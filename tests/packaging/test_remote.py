@@ -30,8 +30,10 @@ def test_the_drop_ins_put_services_behind_mutual_tls(debian, tmp_path):
     host.apt("install zino")
     host.add_to_group("alice")
     host.set_up()
-    host.configure(remote={"exc": "localhost:7464"})
-    assert "answers at localhost:7464" in host.run(on_the_daemons).stdout
+    host.run("echo 127.0.0.1 sandbox.test >>/etc/hosts")
+    host.configure(remote={"exc": "sandbox.test:7464"})
+    doctor = host.run(on_the_daemons, check=False)
+    assert "answers at sandbox.test:7464" in doctor.stdout, doctor
     assert "42" in host.run_tool(bash("echo $((6 * 7))"))
     host.run("test ! -e /run/zino/services/exc.sock")
     assert "valid" in host.run("zino-cli config check").stdout
@@ -43,7 +45,7 @@ def test_the_drop_ins_put_services_behind_mutual_tls(debian, tmp_path):
     host.write("/etc/systemd/system/zino-sys.socket.d/port.conf", port)
     host.run("systemctl daemon-reload; systemctl stop zino-sys zino-sys.socket")
     host.run("systemctl start zino-sys.socket")
-    host.configure(remote={"exc": "localhost:7464", "sys": "127.0.0.1:7465"})
+    host.configure(remote={"exc": "sandbox.test:7464", "sys": "127.0.0.1:7465"})
     host.run("systemctl reload zino-daemon")
     assert host.states()["sys"] == "down"
     assert f"cannot read {TLS}/sys/ca.pem" in host.log()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .zino import PATIENCE, eventually
 
-PAGE = Path(__file__).parents[2] / "docs/scaling.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs/scaling.md"
 HERE, THERE = "10.0.0.1", "10.0.0.2"
 
 _HOLD = ["sh", "-c", "echo; exec cat"]
