@@ -42,3 +42,10 @@ class Ticket:
     """The hashes of the user's own definitions for this work. The later wins."""
     token: str | None = None
     """The name of the token that it was asked for with."""
+    lease: str | None = None
+    """Names work that holds a channel and is no turn."""
+
+    @property
+    def holder(self) -> str:
+        """Under what name it has its channel's lease."""
+        return self.lease or self.turn_id or ""

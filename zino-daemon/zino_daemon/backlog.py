@@ -10,6 +10,7 @@ from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 
 from .journal import Entry, Journal
+from .leases import Leases
 from .services import Services
 from .tickets import Tickets
 
@@ -19,7 +20,10 @@ _LONGEST_PAUSE = 60
 
 
 class Backlog:
-    def __init__(self, services: Services, tickets: Tickets, journal: Journal) -> None:
+    def __init__(
+        self, services: Services, tickets: Tickets, journal: Journal, leases: Leases
+    ) -> None:
+        self._leases = leases
         self._services = services
         self._tickets = tickets
         self._journal = journal
@@ -28,6 +32,7 @@ class Backlog:
 
     def add(self, entry: Entry) -> None:
         self._channels.setdefault((entry.ticket.owner, entry.ticket.channel), []).append(entry)
+        self._leases.keep(entry.ticket)
 
     async def store(self, of: Ticket) -> None:
         """Hand over a channel's turns, in order. If that fails, it is tried again later."""
@@ -39,6 +44,7 @@ class Backlog:
                     await memory.call(ops.STORE_TURN, entry.record, ticket)
                 if entries and entries[0] is entry:
                     del entries[0]
+                    self._leases.forget(entry.ticket)
                     if not entries:
                         del self._channels[key]
                     await self._journal.release(entry)

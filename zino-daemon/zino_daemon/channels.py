@@ -5,6 +5,7 @@ whatever fails in between, nothing that is marked ends up without its mark.
 """
 
 import contextlib
+import os
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ class Channels:
         self._parts = parts
         self._turns = turns
         self._approver = approver
+        self._lease = os.urandom(12).hex()
 
     async def rename(self, old: Ticket, new: Ticket) -> None:
         there = api.Rename(str(old.channel), str(new.channel))
@@ -104,7 +106,8 @@ class Channels:
     async def _held(self, ticket: Ticket) -> AsyncIterator[None]:
         async with self._turns.between_turns(ticket):
             await self._parts.backlog.store(ticket)
-            yield
+            async with self._parts.leases.holding(replace(ticket, lease=self._lease)):
+                yield
 
     async def _remove(self, action: str, ticket: Ticket) -> None:
         channel = api.InChannel(str(ticket.channel))
@@ -123,7 +126,8 @@ class Channels:
         for channel in await self._find(ticket):
             marks = await self._parts.grants.marks(ticket.owner)
             group = ticket.owner.partition(":")[2] or None
-            return replace(channel, marked=marks.get(channel.channel_id), shared_with=group)
+            marked = marks.get(channel.channel_id, channel.marked)
+            return replace(channel, marked=marked, shared_with=group)
         raise ZinoError("not_found", f"you have no channel named {ticket.channel!r}")
 
     async def _grantees(self, ticket: Ticket) -> list[str]:
@@ -143,5 +147,5 @@ class Channels:
             await self._call("exc", op, arguments, ticket)
 
     async def _call(self, service: ServiceName, op: Op[A, R], arguments: A, of: Ticket) -> R:
-        async with self._parts.tickets.issue(of) as ticket:
+        async with self._parts.tickets.issue(replace(of, lease=self._lease)) as ticket:
             return await self._parts.services.require(service).call(op, arguments, ticket)

@@ -4,6 +4,8 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from zino_common.errors import ZinoError
+
 from . import lending
 from .feed import Feed
 from .journal import Entry
@@ -25,6 +27,7 @@ class OpenTurn:
     """The earlier turn whose outcome is all that it is for."""
     returned: asyncio.Event | None = None
     """After a restart: whether its client has come back."""
+    ousted: ZinoError | None = None
 
     def __post_init__(self) -> None:
         turn_id, may_return = self.entry.record.turn_id, self.entry.request_id is not None
@@ -34,3 +37,10 @@ class OpenTurn:
         if self.work and not self.cancelled:
             self.work.cancel()
         self.cancelled = True
+
+    def oust(self) -> None:
+        """Another host has taken its channel over."""
+        problem = "this host was out of touch for too long, and another has taken the channel over"
+        kept = f"anything that the turn did is kept in the channel late-{self.entry.record.turn_id}"
+        self.ousted = ZinoError("busy", f"{problem}; {kept}")
+        self.cancel()

@@ -14,6 +14,7 @@ from .backlog import Backlog
 from .consolidation import Consolidation
 from .family.mail import Mail
 from .journal import Journal
+from .leases import Leases
 from .ledger import Ledger
 from .probation import Probation
 from .schema import MIGRATIONS
@@ -38,7 +39,8 @@ class Parts:
         self.grants = Grants(database)
         self.tokens = Tokens(database)
         self.approvals = Approvals(self.journal)
-        self.backlog = Backlog(services, tickets, self.journal)
+        self.leases = Leases(services, tickets, self.grants)
+        self.backlog = Backlog(services, tickets, self.journal, self.leases)
         self.probation = Probation()
         self.consolidation = Consolidation(services, tickets, database)
         self.mail = Mail(database)

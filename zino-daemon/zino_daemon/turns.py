@@ -166,6 +166,7 @@ class Turns:
                 saves.append(running.save() if running else self._journal.append(turn.entry, []))
         await asyncio.gather(*saves, *self.open.values(), return_exceptions=True)
         self._parts.backlog.stop()
+        self._parts.leases.stop()
         self._parts.consolidation.stop()
 
     def _start(self, entry: Entry, parent: RunningTurn | None = None) -> OpenTurn:
@@ -238,11 +239,13 @@ class Turns:
             except asyncio.CancelledError:
                 if self.open[turn].cancelling():
                     raise
-                entry.record.stop_reason = "cancelled"
+                entry.record.stop_reason, failure = "cancelled", turn.ousted
             except Exception as error:
                 failure = logs.explained(error, "the turn")
             return await self._end(turn, failure)
         finally:
+            if not entry.ended:
+                self._parts.leases.forget(entry.ticket)
             self._parts.probation.discharge(entry)
             if turn.running:
                 lock.release()
@@ -258,10 +261,13 @@ class Turns:
             await turn.returned.wait()  # Its user may have given up on it meanwhile.
         await lock.acquire()
         try:
+            if self._parts.leases.apply_to(entry.ticket):
+                await self._parts.backlog.store(entry.ticket)
+                await self._parts.leases.wait_for(entry.ticket, turn.oust)
             if not turn.parent:  # A child works in its parent's place, and so never waits for one.
                 self._places.size = self._services.settings.limits.running_turns
                 await self._places.acquire(entry.ticket.user)
-        except asyncio.CancelledError:
+        except BaseException:
             lock.release()
             raise
         self._parts.consolidation.put_off(entry.ticket)
@@ -305,10 +311,13 @@ class Turns:
             if stores:
                 self._parts.backlog.add(entry)
                 self._parts.backlog.store_soon()
+            else:
+                await self._parts.leases.end(entry.ticket)
             return failure or error
         if entry.transient:
             self._sweeper.sweep_later()
         if not stores:
+            await self._parts.leases.end(entry.ticket)
             await self._journal.release(entry)
             return outcome
         self._parts.backlog.add(entry)

@@ -6,13 +6,13 @@ A bundle belongs to the user who sent it, in a shared channel too: the group doe
 import asyncio
 import binascii
 from functools import partial
-from sqlite3 import Connection
 
 from zino_common import api, bundles, clock, ops
 from zino_common.errors import ZinoError, brief
 from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Handlers, Request
 
+from .sql import Connection
 from .store import Store
 
 UNUSED_SECONDS = 30 * 24 * 3600
@@ -53,7 +53,7 @@ async def put(store: Store, request: Request, named: api.NamedBundle) -> Nothing
     if (digest := await asyncio.to_thread(bundles.digest_of, packed)) != named.sha256:
         raise ZinoError("bad_request", f"the bundle's hash is {digest}, not {named.sha256}")
     await asyncio.to_thread(bundles.unpack, packed)
-    await store.database.run(lambda db: keep(db, request.ticket.user, digest, packed))
+    await store.run(request.ticket.user, lambda db: keep(db, request.ticket.user, digest, packed))
     return Nothing()
 
 
@@ -64,13 +64,13 @@ async def fetch(store: Store, request: Request, wanted: ops.FetchBundle) -> Noth
         raise ZinoError("forbidden", f"the ticket doesn't name the bundle {brief(wanted.digest)}")
 
     def read(db: Connection) -> bytes:
-        if (number := _use(db, ticket.user, wanted.digest)) is None:
-            problem = f"you have no bundle {brief(wanted.digest, 70)}"
-            raise ZinoError("not_found", f"{problem}; send it with bundle.put")
         query = "SELECT packed FROM bundle_contents WHERE id = ?"
-        return bytes(db.execute(query, (number,)).fetchone()[0])
+        for (packed,) in db.execute(query, (_use(db, ticket.user, wanted.digest),)).fetchall():
+            return bytes(packed)
+        problem = f"you have no bundle {brief(wanted.digest, 70)}"
+        raise ZinoError("not_found", f"{problem}; send it with bundle.put")
 
-    for piece in bundles.pieces(await store.database.run(read)):
+    for piece in bundles.pieces(await store.run(ticket.user, read)):
         await request.emit(ops.BundlePiece(binascii.b2a_base64(piece, newline=False).decode()))
     return Nothing()
 
@@ -79,13 +79,15 @@ def keep(db: Connection, user: str, digest: str, packed: bytes) -> None:
     """It pushes out the user's longest unused, which a client sends again if it needs them."""
     if _use(db, user, digest) is None:
         row = (user, digest, len(packed), clock.latest())
-        number = db.execute("INSERT INTO bundles VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
+        statement = """INSERT INTO bundles ("user", sha256, size, last_used)
+                       VALUES (?, ?, ?, ?) RETURNING id"""
+        ((number,),) = db.execute(statement, row)
         db.execute("INSERT INTO bundle_contents VALUES (?, ?)", (number, packed))
     surplus = """DELETE FROM bundles WHERE id IN (
         SELECT id FROM (
             SELECT id, count(*) OVER newer AS count, sum(size) OVER newer AS bytes
-            FROM bundles WHERE user = ? WINDOW newer AS (ORDER BY last_used DESC, id DESC)
-        ) WHERE count > ? OR bytes > ?)"""
+            FROM bundles WHERE "user" = ? WINDOW newer AS (ORDER BY last_used DESC, id DESC)
+        ) AS ranked WHERE count > ? OR bytes > ?)"""
     db.execute(surplus, (user, MAX_USER_BUNDLES, MAX_USER_BYTES))
 
 
@@ -94,7 +96,7 @@ def expire(db: Connection) -> None:
 
 
 def _use(db: Connection, user: str, digest: str) -> int | None:
-    query = "SELECT id, last_used FROM bundles WHERE user = ? AND sha256 = ?"
+    query = 'SELECT id, last_used FROM bundles WHERE "user" = ? AND sha256 = ?'
     if (row := db.execute(query, (user, digest)).fetchone()) is None:
         return None
     if abs(clock.latest() - row[1]) > _NOTED_SECONDS:

@@ -3,8 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import fields
-from sqlite3 import Connection
+from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 from zino_common import api, clock, ops
@@ -14,10 +14,12 @@ from zino_common.peer import Handlers, Request
 from zino_common.record import Turn, answer
 from zino_common.typed import decode
 
-from . import memories
+from . import leases, marks, memories
 from .search import Query
+from .sql import Connection, dialect
 from .store import Store
 
+_BATCH = 32
 _EXCERPT = 300
 _MAX_REWOUND = 10_000
 _MAX_OLDEST = 1000
@@ -26,31 +28,51 @@ _MAX_OLDEST = 1000
 def listed(db: Connection, ticket: Ticket, _: api.Whose) -> api.Channels:
     """All of the owner's, or only the ticket's if it names one."""
     query = """SELECT name, project, turns, last_used, history FROM channels
-               WHERE user = ? AND name = coalesce(?, name) ORDER BY last_used DESC LIMIT 10000"""
+               WHERE "user" = ? AND name = coalesce(?, name) ORDER BY last_used DESC LIMIT 10000"""
     rows = db.execute(query, (ticket.owner, ticket.channel))
-    return api.Channels([api.Channel(r[0], r[1], r[2], r[3], history=r[4]) for r in rows])
+    marked = marks.of_owner(db, ticket.owner).get
+    return api.Channels(
+        [api.Channel(r[0], r[1], r[2], r[3], marked(r[0]), history=r[4]) for r in rows]
+    )
 
 
-def past(db: Connection, ticket: Ticket, wanted: api.ListHistory) -> Iterator[api.PastTurn]:
+async def past(store: Store, request: Request, wanted: api.ListHistory) -> Nothing:
+    """A few turns at a time, with other work in between."""
+    ticket = request.ticket
+    channel, rows = await store.run(ticket.owner, lambda db: _chosen(db, ticket, wanted))
+    for start in range(0, len(rows), _BATCH):
+        read = partial(_read, channel=channel, rows=rows[start : start + _BATCH])
+        for turn in await store.database.run(read):
+            await request.emit(turn)
+    return Nothing()
+
+
+def _chosen(db: Connection, ticket: Ticket, wanted: api.ListHistory) -> tuple[int, list[int]]:
     channel = _row(db, ticket)
     start = _end_of(db, ticket, wanted.after) if wanted.after else 0
     forwards = wanted.from_start or wanted.after
     query = f"""SELECT id FROM turns WHERE channel = ? AND end_token > ?
                 ORDER BY end_token {"" if forwards else "DESC"} LIMIT ?"""
-    rows = db.execute(query, (channel, start, wanted.limit)).fetchall()
-    for (row,) in rows if forwards else reversed(rows):
-        # The channel again, since it may be deleted in between and the row's id be used anew.
-        query = "SELECT record FROM turns WHERE id = ? AND channel = ?"
+    rows = [row for (row,) in db.execute(query, (channel, start, wanted.limit))]
+    return channel, rows if forwards else rows[::-1]
+
+
+def _read(db: Connection, channel: int, rows: list[int]) -> list[api.PastTurn]:
+    # The channel again, since it may be deleted in between and the row's id be used anew.
+    query, turns = "SELECT record FROM turns WHERE id = ? AND channel = ?", []
+    for row in rows:
         for (record,) in db.execute(query, (row, channel)).fetchall():
             turn = decode(Turn, json.loads(record))
             known: dict[str, Any] = vars(turn) | {
                 "images": len(turn.images),
                 "full_text": answer(turn.steps),
             }
-            yield api.PastTurn(**{f.name: known[f.name] for f in fields(api.PastTurn)[:-1]})
+            turns.append(api.PastTurn(**{f.name: known[f.name] for f in fields(api.PastTurn)[:-1]}))
+    return turns
 
 
 def rename(db: Connection, ticket: Ticket, wanted: api.Rename) -> Nothing:
+    leases.require(db, ticket)
     channel = _row(db, ticket)
     db.execute("UPDATE channels SET name = ? WHERE id = ?", (wanted.to, channel))
     # In place: no index holds the source, and new rows would all have to be embedded again.
@@ -60,38 +82,41 @@ def rename(db: Connection, ticket: Ticket, wanted: api.Rename) -> Nothing:
 
 
 def fork(db: Connection, ticket: Ticket, wanted: api.Fork) -> ops.CopyWorkspace:
+    leases.require(db, ticket)
     channel = _row(db, ticket)
-    query = "SELECT project, tokens FROM channels WHERE id = ?"
-    project, length = db.execute(query, (channel,)).fetchone()
+    query = "SELECT project, tokens, consolidated FROM channels WHERE id = ?"
+    project, length, consolidated = db.execute(query, (channel,)).fetchone()
     end = _end_of(db, ticket, wanted.turn_id) if wanted.turn_id else length
-    given = {"old": channel, "end": end, "to": wanted.to, "now": clock.latest()}
     # Summaries may tell of turns after the fork, so an earlier one has them made anew.
     statement = """
         INSERT INTO channels
-            (user, name, project, turns, tokens, last_used, history, compaction, consolidated)
-        SELECT user, :to, project,
-            (SELECT count(*) FROM turns WHERE channel = :old AND end_token <= :end),
-            :end, :now, history, iif(tokens = :end, compaction, NULL), min(consolidated, :end)
-        FROM channels WHERE id = :old"""
-    made = given["new"] = db.execute(statement, given).lastrowid or 0
+            ("user", name, project, turns, tokens, last_used, history, compaction, consolidated)
+        SELECT "user", ?, project,
+            (SELECT count(*) FROM turns WHERE channel = channels.id AND end_token <= ?),
+            ?, ?, history, CASE WHEN tokens = ? THEN compaction END, ?
+        FROM channels WHERE id = ? RETURNING id"""
+    row = (wanted.to, end, end, clock.latest(), end, min(consolidated, end), channel)
+    ((made,),), given = db.execute(statement, row), (channel, end)
     statement = """INSERT INTO turns (turn_id, channel, first_token, end_token, record)
-                   SELECT turn_id, :new, first_token, end_token, record FROM turns
-                   WHERE channel = :old AND end_token <= :end ORDER BY end_token"""
-    db.execute(statement, given)
+                   SELECT turn_id, ?, first_token, end_token, record FROM turns
+                   WHERE channel = ? AND end_token <= ? ORDER BY end_token"""
+    db.execute(statement, (made, *given))
+    marks.update(db, replace(ticket, channel=wanted.to))
     query = """SELECT name, said, answered, outside, kind, time, first_token, end_token
-               FROM memories WHERE channel = :old AND coalesce(end_token, 0) <= :end
-               ORDER BY end_token, id"""
-    for name, said, answered, outside, kind, when, *span in db.execute(query, given):
+               FROM memories WHERE channel = ? AND coalesce(end_token, 0) <= ?
+               ORDER BY coalesce(end_token, 0), id"""
+    for name, said, answered, outside, kind, when, *span in dialect(db).stream(db, query, given):
         own_id, source = f"{name.partition('@')[0]}@{made}", f"channel {wanted.to}"
         memory = api.Match(own_id, 0, said, answered, outside, kind, when, source)
         memories.put(db, ticket.owner, project, memory, memories.Span(made, *span))
-    query = f"""SELECT turn_id FROM turns WHERE channel = :old AND end_token > :end
+    query = f"""SELECT turn_id FROM turns WHERE channel = ? AND end_token > ?
                 ORDER BY end_token DESC LIMIT {_MAX_REWOUND}"""
     return ops.CopyWorkspace(wanted.to, [turn_id for (turn_id,) in db.execute(query, given)])
 
 
 def delete(db: Connection, ticket: Ticket, _: api.InChannel) -> Nothing:
-    db.execute("DELETE FROM channels WHERE user = ? AND name = ?", (ticket.owner, ticket.channel))
+    leases.require(db, ticket)
+    db.execute('DELETE FROM channels WHERE "user" = ? AND name = ?', (ticket.owner, ticket.channel))
     return Nothing()
 
 
@@ -99,7 +124,7 @@ def handlers(store: Store) -> Handlers:
     async def search(request: Request, wanted: api.SearchChannels) -> api.FoundTurns:
         owner, found = request.ticket.owner, []
         query = """SELECT DISTINCT project FROM channels
-                   WHERE user = ? AND project = coalesce(?, project)"""
+                   WHERE "user" = ? AND project = coalesce(?, project)"""
         for (project,) in await store.database.execute(query, owner, wanted.project):
             asked = Query(owner, project, wanted.query, wanted.limit, ["exchange"])
             found += await located(asked, await store.search.find(request, asked))
@@ -109,7 +134,7 @@ def handlers(store: Store) -> Handlers:
         return await store.database.run(lambda db: list(_turns_of(db, query, matches)))
 
     async def oldest(request: Request, _: Nothing) -> ops.OldChannels:
-        query = f"SELECT user, name, last_used FROM channels ORDER BY 3 LIMIT {_MAX_OLDEST}"
+        query = f'SELECT "user", name, last_used FROM channels ORDER BY 3 LIMIT {_MAX_OLDEST}'
         return ops.OldChannels([ops.OldChannel(*r) for r in await store.database.execute(query)])
 
     async def erase(request: Request, _: Nothing) -> Nothing:
@@ -118,7 +143,7 @@ def handlers(store: Store) -> Handlers:
 
     return {
         api.CHANNELS: store.transaction(listed),
-        api.HISTORY: store.streamed(past),
+        api.HISTORY: partial(past, store),
         api.CHANNEL_SEARCH: search,
         api.RENAME: store.transaction(rename),
         api.CHANNEL_DELETE: store.transaction(delete),
@@ -129,7 +154,7 @@ def handlers(store: Store) -> Handlers:
 
 
 def _row(db: Connection, ticket: Ticket) -> int:
-    query = "SELECT id FROM channels WHERE user = ? AND name = ?"
+    query = 'SELECT id FROM channels WHERE "user" = ? AND name = ?'
     for (row,) in db.execute(query, (ticket.owner, ticket.channel)):
         return int(row)
     raise ZinoError("not_found", f"you have no channel named {ticket.channel!r}")
@@ -147,7 +172,7 @@ def _turns_of(db: Connection, query: Query, matches: list[api.Match]) -> Iterato
     statement = """SELECT c.name, t.turn_id FROM memories AS m
                    JOIN channels AS c ON c.id = m.channel
                    JOIN turns AS t ON t.channel = m.channel AND t.end_token = m.end_token
-                   WHERE m.user = ? AND m.project = ? AND m.name = ?"""
+                   WHERE m."user" = ? AND m.project = ? AND m.name = ?"""
     for match in matches:
         for channel, turn_id in db.execute(statement, (query.owner, query.project, match.id)):
             said, answered = (_excerpt(text, query.text) for text in (match.user, match.assistant))

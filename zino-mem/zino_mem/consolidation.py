@@ -4,7 +4,6 @@ import contextlib
 import json
 import re
 from dataclasses import dataclass, field
-from sqlite3 import Connection
 
 from zino_common import api, ops, tokens, utility
 from zino_common.errors import ZinoError
@@ -14,6 +13,7 @@ from zino_common.record import Turn
 from zino_common.typed import decode
 
 from . import memories, notes, rules
+from .sql import Connection, dialect
 from .store import Store
 
 MAX_FINDINGS = 20
@@ -41,7 +41,7 @@ class Batch:
 
 async def consolidate(store: Store, request: Request, _: Nothing) -> ops.Consolidated:
     ticket, room = request.ticket, await utility.room(request)
-    batch = await store.database.run(lambda db: _next_batch(db, ticket, room))
+    batch = await store.run(ticket.owner, lambda db: _next_batch(db, ticket, room))
     if batch is None:
         return ops.Consolidated(more=False)
     text = "\n\n".join(batch.transcripts)
@@ -61,7 +61,7 @@ async def consolidate(store: Store, request: Request, _: Nothing) -> ops.Consoli
         found = [line for kind, line in lines if kind == wanted and _rests_on(line, own_words)]
         return [api.NoteText(line, project=ticket.project) for line in found[:MAX_SOFT_FINDINGS]]
 
-    if await store.database.run(lambda db: _keep(db, ticket, batch, hard, room)):
+    if await store.run(ticket.owner, lambda db: _keep(db, ticket, batch, hard, room)):
         with contextlib.suppress(ZinoError):  # The project may have all that it can hold.
             for note in soft("note"):
                 await store.transaction(notes.add)(request, note)
@@ -78,10 +78,11 @@ def _next_batch(
     """Marked turns and unmarked ones never share a batch."""
     query = """SELECT c.id, first_token, end_token, record FROM channels AS c
                JOIN turns ON channel = c.id AND end_token > consolidated
-               WHERE user = ? AND name = ? AND end_token <= coalesce(?, end_token)
+               WHERE "user" = ? AND name = ? AND end_token <= coalesce(?, end_token)
                ORDER BY end_token"""
     batch, size = None, 0
-    with contextlib.closing(db.execute(query, (ticket.owner, ticket.channel, until))) as rows:
+    key = (ticket.owner, ticket.channel, until)
+    with contextlib.closing(dialect(db).stream(db, query, key)) as rows:
         for channel, start, end, record in rows:
             turn = decode(Turn, json.loads(record))
             transcript = tokens.clip(utility.transcript(turn.message, turn.steps), room)
@@ -99,7 +100,7 @@ def _next_batch(
 def _keep(
     db: Connection, ticket: Ticket, batch: Batch, found: list[tuple[str, str]], room: int
 ) -> bool:
-    """Unless the turns were forgotten or deleted while the model read them."""
+    """Unless the turns were forgotten, deleted or drawn on by another host meanwhile."""
     now = _next_batch(db, ticket, room, batch.end)
     if now is None or (now.channel, now.turns) != (batch.channel, batch.turns):
         return False

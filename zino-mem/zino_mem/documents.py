@@ -3,13 +3,13 @@
 import time
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from sqlite3 import Connection
 
 from zino_common import api, ops
 from zino_common.documents import PARSER_VERSION, unreadable
 
 from . import memories
 from .search import SYSTEM
+from .sql import Connection, dialect
 
 MAX_DOCUMENTS = 10_000
 _MAX_NAME_BYTES = 8 * 1024 * 1024
@@ -26,7 +26,7 @@ class Shelf:
 
     def listed(self) -> list[api.Document]:
         query = """SELECT name, sha256, size, passages, time, note, parser
-            FROM documents WHERE user = ? AND project = ? ORDER BY name"""
+            FROM documents WHERE "user" = ? AND project = ? ORDER BY name"""
         rows = self.db.execute(query, (self.owner, self.project))
         return [api.Document(*row) for row in ((*r[:-1], r[-1] == PARSER_VERSION) for r in rows)]
 
@@ -36,8 +36,10 @@ class Shelf:
         facts = (new.name, new.sha256, new.size, len(new.parsed.passages), time.time())
         document = api.Document(*facts, new.parsed.note, current=True)
         row = (self.owner, self.project, *facts, document.note, PARSER_VERSION)
-        statement = f"INSERT INTO documents VALUES (NULL{', ?' * len(row)})"
-        number = self.db.execute(statement, row).lastrowid
+        statement = """INSERT INTO documents
+            ("user", project, name, sha256, size, passages, time, note, parser)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+        ((number,),) = self.db.execute(statement, row)
         path = PurePosixPath(new.name)
         # Of a user's whole path, the file and its folder are enough to cite.
         cited = "/".join(path.parts[1:][-2:]) if path.is_absolute() else new.name
@@ -56,16 +58,16 @@ class Shelf:
         return document
 
     def remove(self, name: str) -> None:
-        mine, key = "user = ? AND project = ?", (self.owner, self.project)
+        mine, key = '"user" = ? AND project = ?', (self.owner, self.project)
         statement = f"DELETE FROM documents WHERE {mine} AND name = ? RETURNING id"
         for (number,) in self.db.execute(statement, (*key, name)).fetchall():
-            passages = f"{mine} AND name BETWEEN ? AND ? AND +kind = 'knowledge'"
+            passages = f"{mine} AND name BETWEEN ? AND ? AND kind = 'knowledge'"
             ends = (f"doc-{number}-", f"doc-{number}-~")
             self.db.execute(f"DELETE FROM memories WHERE {passages}", (*key, *ends))
 
     def _require_room(self) -> None:
-        query = """SELECT count(*), total(length(CAST(name AS BLOB)))
-            FROM documents WHERE user = ? AND project = ?"""
+        query = f"""SELECT count(*), coalesce(sum({dialect(self.db).name_bytes}), 0)
+            FROM documents WHERE "user" = ? AND project = ?"""
         count, name_bytes = self.db.execute(query, (self.owner, self.project)).fetchone()
         if count >= MAX_DOCUMENTS or name_bytes > _MAX_NAME_BYTES:
             raise unreadable(f"the project is full, with {count:,} documents; remove some")

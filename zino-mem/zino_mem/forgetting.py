@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import replace
-from sqlite3 import Connection
 from typing import Any
 
 from zino_common import api, ops
@@ -14,6 +13,7 @@ from zino_common.typed import decode
 
 from . import history
 from .memories import Span
+from .sql import Connection, dialect
 
 FORGOTTEN = "[forgotten]"
 
@@ -29,18 +29,24 @@ def pattern_of(text: str) -> re.Pattern[str]:
 
 
 def forget(db: Connection, ticket: Ticket, pattern: re.Pattern[str]) -> api.Removed:
-    db.create_function("holds", 1, lambda text: bool(pattern.search(text)))
-    key, scope = (ticket.owner, ticket.project), "user = ? AND project = ?"
-    statement = f"DELETE FROM memories WHERE {scope} AND (holds(said) OR holds(answered))"
-    removed = api.Removed(db.execute(statement, key).rowcount)
-    removed.notes = db.execute(f"DELETE FROM notes WHERE {scope} AND holds(text)", key).rowcount
+    key, scope = (ticket.owner, ticket.project), '"user" = ? AND project = ?'
+
+    def delete_holders(table: str, columns: str) -> int:
+        rows = dialect(db).stream(db, f"SELECT id, {columns} FROM {table} WHERE {scope}", key)
+        holders = [(row,) for row, *texts in rows if any(map(pattern.search, texts))]
+        db.executemany(f"DELETE FROM {table} WHERE id = ?", holders)
+        return len(holders)
+
+    removed = api.Removed(delete_holders("memories", "said, answered"))
+    removed.notes = delete_holders("notes", "text")
     dropped: set[str] = set()
-    for row, stored in db.execute(f"SELECT rowid, rules FROM rules WHERE {scope}", key).fetchall():
+    query = f"SELECT version, rules FROM rules WHERE {scope}"
+    for version, stored in db.execute(query, key).fetchall():
         rules = json.loads(stored)
         dropped |= set(filter(pattern.search, rules))
         db.execute(
-            "UPDATE rules SET rules = ? WHERE rowid = ?",
-            (to_json([r for r in rules if r not in dropped]), row),
+            f"UPDATE rules SET rules = ? WHERE {scope} AND version = ?",
+            (to_json([r for r in rules if r not in dropped]), *key, version),
         )
     removed.rules = len(dropped)
     query = f"SELECT id, name, compaction FROM channels WHERE {scope}"

@@ -1,7 +1,9 @@
 """Channels and their turns."""
 
+import contextlib
 import json
-from sqlite3 import Connection
+import logging
+from dataclasses import replace
 
 from zino_common import api, clock, ops, tokens
 from zino_common.database import to_json
@@ -10,23 +12,27 @@ from zino_common.operation import Nothing, Ticket
 from zino_common.record import Turn, answer
 from zino_common.typed import decode
 
-from . import memories
+from . import leases, marks, memories
+from .sql import Connection, dialect
+
+log = logging.getLogger(__name__)
 
 PAGE_CHARACTERS = 1024 * 1024
 
 
 def find(db: Connection, ticket: Ticket) -> tuple[int, str, int] | None:
     """The ticket's channel: its row, its project and its length in tokens."""
-    query = "SELECT id, project, tokens FROM channels WHERE user = ? AND name = ?"
+    query = 'SELECT id, project, tokens FROM channels WHERE "user" = ? AND name = ?'
     return db.execute(query, (ticket.owner, ticket.channel)).fetchone()  # type: ignore[no-any-return]
 
 
 def _find_or_make(db: Connection, ticket: Ticket, project: str) -> tuple[int, str, int]:
     if found := find(db, ticket):
         return found
-    statement = "INSERT INTO channels (user, name, project, last_used) VALUES (?, ?, ?, ?)"
-    made = db.execute(statement, (ticket.owner, ticket.channel, project, clock.latest()))
-    return made.lastrowid or 0, project, 0
+    statement = """INSERT INTO channels ("user", name, project, last_used)
+                   VALUES (?, ?, ?, ?) RETURNING id"""
+    ((made,),) = db.execute(statement, (ticket.owner, ticket.channel, project, clock.latest()))
+    return made, project, 0
 
 
 def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops.View:
@@ -43,14 +49,29 @@ def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops
 
 
 def store_turn(db: Connection, ticket: Ticket, turn: Turn) -> Nothing:
+    """It ends the lease. Without that, the turn is kept in a channel of its own."""
+    query = """SELECT 1 FROM turns JOIN channels AS c ON c.id = channel
+               WHERE turn_id = ? AND "user" = ?"""
+    if leases.is_held(db, ticket):
+        _append(db, ticket, turn)
+    elif not db.execute(query, (turn.turn_id, ticket.owner)).fetchall():
+        aside = f"late-{turn.turn_id}"
+        log.warning("another host had taken the channel over, so the turn is kept in %s", aside)
+        _append(db, replace(ticket, channel=aside), turn)
+    return leases.end(db, ticket, Nothing())
+
+
+def _append(db: Connection, ticket: Ticket, turn: Turn) -> None:
     channel, project, start = _find_or_make(db, ticket, ticket.project)
     end = start + tokens.of_exchange(turn.message, turn.steps, len(turn.images))
     row = (turn.turn_id, channel, start, end, to_json(turn))
-    if db.execute("INSERT OR IGNORE INTO turns VALUES (NULL, ?, ?, ?, ?, ?)", row).rowcount:
+    statement = """INSERT INTO turns (turn_id, channel, first_token, end_token, record)
+                   VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"""
+    if db.execute(statement, row).rowcount:
         statement = "UPDATE channels SET turns = turns + 1, tokens = ?, last_used = ? WHERE id = ?"
         db.execute(statement, (end, max(turn.time, clock.latest()), channel))
         index_turn(db, ticket, project, turn, memories.Span(channel, start, end))
-    return Nothing()
+        marks.update(db, ticket)
 
 
 def index_turn(
@@ -58,7 +79,7 @@ def index_turn(
 ) -> None:
     texts, source = (turn.message, answer(turn.steps)), f"channel {ticket.channel}"
     # A fork has the same turns, and each channel keeps a memory of its own.
-    query = "SELECT 1 FROM memories WHERE user = ? AND project = ? AND name = ? AND channel != ?"
+    query = 'SELECT 1 FROM memories WHERE "user" = ? AND project = ? AND name = ? AND channel != ?'
     taken = db.execute(query, (ticket.owner, project, turn.turn_id, span.channel)).fetchone()
     name = f"{turn.turn_id}@{span.channel}" if taken else turn.turn_id
     memory = api.Match(name, 0, *texts, turn.outside, "exchange", turn.time, source)
@@ -66,7 +87,7 @@ def index_turn(
 
 
 def view(db: Connection, ticket: Ticket, _: Nothing) -> ops.View:
-    query = "SELECT project, history, compaction, agent FROM channels WHERE user = ? AND name = ?"
+    query = 'SELECT project, history, compaction, agent FROM channels WHERE "user" = ? AND name = ?'
     row = db.execute(query, (ticket.owner, ticket.channel)).fetchone()
     if row is None:
         return ops.View(None, "summaries", ops.Compaction())
@@ -74,7 +95,8 @@ def view(db: Connection, ticket: Ticket, _: Nothing) -> ops.View:
 
 
 def save_compaction(db: Connection, ticket: Ticket, compaction: ops.Compaction) -> Nothing:
-    statement = "UPDATE channels SET compaction = ? WHERE user = ? AND name = ?"
+    leases.require(db, ticket)
+    statement = 'UPDATE channels SET compaction = ? WHERE "user" = ? AND name = ?'
     db.execute(statement, (to_json(compaction), ticket.owner, ticket.channel))
     return Nothing()
 
@@ -87,9 +109,10 @@ def recent(db: Connection, ticket: Ticket, wanted: ops.Recent) -> ops.StoredTurn
                    WHERE channel = ? AND end_token > ? AND end_token <= ? ORDER BY end_token"""
         until = length if wanted.until is None else wanted.until
         bounds = (max(until - wanted.tokens, wanted.since), until)
-        for start, end, record in db.execute(query, (channel, *bounds)):
-            size += len(record)
-            if page.turns and size > PAGE_CHARACTERS:
-                return ops.StoredTurns(page.turns, more=True)
-            page.turns.append(ops.StoredTurn(start, end, record))
+        with contextlib.closing(dialect(db).stream(db, query, (channel, *bounds))) as rows:
+            for start, end, record in rows:
+                size += len(record)
+                if page.turns and size > PAGE_CHARACTERS:
+                    return ops.StoredTurns(page.turns, more=True)
+                page.turns.append(ops.StoredTurn(start, end, record))
     return page

@@ -1,18 +1,17 @@
 """The operations on documents. They come here as passages: zino-exc has parsed them."""
 
-from sqlite3 import Connection
-
 from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
 from zino_common.operation import Ticket
 from zino_common.peer import Request
 
 from .documents import Shelf
+from .sql import Connection
 from .store import Store
 
 
 async def put(store: Store, request: Request, new: ops.StoreDocument) -> api.Document:
-    document = await store.database.run(lambda db: _shelf(db, request.ticket).put(new))
+    document = await store.run(request.ticket.owner, lambda db: _shelf(db, request.ticket).put(new))
     await store.search.catch_up(request)
     return document
 
@@ -29,7 +28,7 @@ async def remove(store: Store, request: Request, wanted: api.NamedDocument) -> a
             shelf.remove(document.name)
         return api.Documents(meant)
 
-    removed = await store.database.run(work)
+    removed = await store.run(request.ticket.owner, work)
     await store.search.erase()
     return removed
 

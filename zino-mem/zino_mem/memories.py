@@ -4,11 +4,12 @@ import hashlib
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from sqlite3 import Connection
 
 from zino_common import api, tokens
 from zino_common.errors import ZinoError, brief
 from zino_common.operation import Nothing, Ticket
+
+from .sql import Connection
 
 LONGEST_TEXT = 32_000
 
@@ -29,9 +30,12 @@ def put(
     key = (owner, project, memory.id)
     texts = (tokens.shorten(text, LONGEST_TEXT) for text in (memory.user, memory.assistant))
     place = (span.channel, span.first_token, span.end_token) if span else (None, None, None)
-    db.execute("DELETE FROM memories WHERE user = ? AND project = ? AND name = ?", key)
+    db.execute('DELETE FROM memories WHERE "user" = ? AND project = ? AND name = ?', key)
     row = (*key, memory.kind, memory.time, memory.source, memory.outside, *texts, *place)
-    db.execute(f"INSERT INTO memories VALUES (NULL{', ?' * len(row)})", row)
+    statement = """INSERT INTO memories ("user", project, name, kind, time, source, outside,
+                                         said, answered, channel, first_token, end_token)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+    db.execute(statement, row)
 
 
 def of_text(text: str, source: str, outside: bool) -> api.Match:
@@ -41,16 +45,17 @@ def of_text(text: str, source: str, outside: bool) -> api.Match:
 
 
 def newest(db: Connection, ticket: Ticket, wanted: api.ListMemories) -> api.Matches:
-    query = """SELECT name, said, answered, outside, kind, time, source FROM memories
-               WHERE user = ?1 AND project = ?2 AND (?3 = '' OR instr(?3, kind))
-               ORDER BY id DESC LIMIT ?4"""
-    rows = db.execute(query, (ticket.owner, wanted.project, " ".join(wanted.kinds), wanted.limit))
+    kinds = set(wanted.kinds)
+    chosen = f"kind IN ({', '.join('?' * len(kinds))})" if kinds else "TRUE"
+    query = f"""SELECT name, said, answered, outside, kind, time, source FROM memories
+                WHERE "user" = ? AND project = ? AND {chosen} ORDER BY id DESC LIMIT ?"""
+    rows = db.execute(query, (ticket.owner, wanted.project, *kinds, wanted.limit))
     return api.Matches([api.Match(r[0], 0, r[1], r[2], bool(r[3]), *r[4:]) for r in rows])
 
 
 def delete(db: Connection, ticket: Ticket, wanted: api.Delete) -> api.Removed:
     statement, names = (
-        "DELETE FROM memories WHERE user = ? AND project = ? AND name = ?",
+        'DELETE FROM memories WHERE "user" = ? AND project = ? AND name = ?',
         set(wanted.ids),
     )
     for name in names:

@@ -1,21 +1,22 @@
 """Soft memories: a project's short notes, which stand in its system prompt."""
 
-from sqlite3 import Connection
-
 from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
+
+from .sql import Connection
 
 MAX_NOTES = 50
 
 
 def current(db: Connection, ticket: Ticket, wanted: api.InProject) -> api.Notes:
-    query = "SELECT text FROM notes WHERE user = ? AND project = ? ORDER BY id"
+    query = 'SELECT text FROM notes WHERE "user" = ? AND project = ? ORDER BY id'
     return api.Notes([text for (text,) in db.execute(query, (ticket.owner, wanted.project))])
 
 
 def add(db: Connection, ticket: Ticket, note: api.NoteText) -> api.Notes:
-    db.execute("INSERT OR IGNORE INTO notes VALUES (NULL, ?, ?, ?)", _key(ticket, note))
+    statement = 'INSERT INTO notes ("user", project, text) VALUES (?, ?, ?) ON CONFLICT DO NOTHING'
+    db.execute(statement, _key(ticket, note))
     notes = current(db, ticket, note)
     if len(notes.notes) > MAX_NOTES:
         raise ZinoError("too_large", f"a project holds at most {MAX_NOTES} notes; remove one first")
@@ -23,7 +24,7 @@ def add(db: Connection, ticket: Ticket, note: api.NoteText) -> api.Notes:
 
 
 def remove(db: Connection, ticket: Ticket, note: api.NoteText) -> api.Notes:
-    statement = "DELETE FROM notes WHERE user = ? AND project = ? AND text = ?"
+    statement = 'DELETE FROM notes WHERE "user" = ? AND project = ? AND text = ?'
     if not db.execute(statement, _key(ticket, note)).rowcount:
         raise ZinoError("not_found", f"project {note.project!r} has no such note")
     return current(db, ticket, note)

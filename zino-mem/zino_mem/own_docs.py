@@ -1,30 +1,38 @@
 """Keeps ZINO's own docs searchable. They ship with this code, so they need no sandbox."""
 
+import asyncio
 import hashlib
 import logging
 from pathlib import Path
-from sqlite3 import Connection, DatabaseError
 
 from zino_common import files, ops, passages
+from zino_common.errors import ZinoError
 
 from .documents import Shelf
 from .search import SYSTEM
+from .search.interfaces import Store
+from .sql import Connection, dialect
 
 log = logging.getLogger(__name__)
 
 PREFIX = "ZINO docs/"
+_RETRY_SECONDS = 30
 
 
-def refresh(db: Connection) -> None:
+async def refresh(store: Store) -> None:
     """Index the pages that have changed. Memory works without them, so a failure is only logged."""
-    try:
-        _refresh(Shelf(db, SYSTEM, SYSTEM))
-    except (OSError, DatabaseError) as error:
-        db.rollback()
-        log.warning("cannot index ZINO's docs: %s", error)
+    while True:
+        try:
+            return await store.run(_refresh, alone=True)
+        except (OSError, ZinoError) as error:
+            if not isinstance(error, ZinoError) or error.code != "unavailable":
+                return log.warning("cannot index ZINO's docs: %s", error)
+        await asyncio.sleep(_RETRY_SECONDS)
 
 
-def _refresh(shelf: Shelf) -> None:
+def _refresh(db: Connection) -> None:
+    dialect(db).hold(db, SYSTEM)
+    shelf = Shelf(db, SYSTEM, SYSTEM)
     left = {held.name: held for held in shelf.listed() if held.name.startswith(PREFIX)}
     for path in sorted(_folder().glob("*.md")):
         name, data = PREFIX + path.name, path.read_bytes()

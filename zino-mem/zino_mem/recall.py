@@ -1,7 +1,6 @@
 """Hard memories, for clients and for prompts."""
 
 from dataclasses import replace
-from sqlite3 import Connection
 
 from zino_common import api, ops
 from zino_common.operation import Nothing, Ticket
@@ -10,6 +9,7 @@ from zino_common.record import Turn
 
 from . import forgetting, history, memories, notes, rules
 from .search import Query
+from .sql import Connection
 from .store import Store
 
 
@@ -48,23 +48,25 @@ def soft(db: Connection, ticket: Ticket, _: Nothing) -> ops.Soft:
 async def save(
     store: Store, request: Request, wanted: api.Save, *, outside: bool = False
 ) -> api.Saved:
-    memory = memories.of_text(wanted.text, "saved", outside)
-    await store.database.run(
-        lambda db: memories.put(db, request.ticket.owner, wanted.project, memory)
-    )
+    owner, memory = request.ticket.owner, memories.of_text(wanted.text, "saved", outside)
+    await store.run(owner, lambda db: memories.put(db, owner, wanted.project, memory))
     await store.search.catch_up(request)
     return api.Saved(memory.id)
 
 
 async def delete(store: Store, request: Request, wanted: api.Delete) -> api.Removed:
-    removed = await store.database.run(lambda db: memories.delete(db, request.ticket, wanted))
+    removed = await store.run(
+        request.ticket.owner, lambda db: memories.delete(db, request.ticket, wanted)
+    )
     await store.search.erase()
     return removed
 
 
 async def forget(store: Store, request: Request, wanted: api.Forget) -> api.Removed:
     pattern = forgetting.pattern_of(wanted.text)
-    removed = await store.database.run(lambda db: forgetting.forget(db, request.ticket, pattern))
+    removed = await store.run(
+        request.ticket.owner, lambda db: forgetting.forget(db, request.ticket, pattern)
+    )
     await store.search.erase()
     return removed
 

@@ -5,7 +5,6 @@ import logging
 import re
 import time
 from collections.abc import Callable
-from sqlite3 import Connection
 
 from zino_common import api, utility
 from zino_common.database import to_json
@@ -13,6 +12,7 @@ from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 from zino_common.peer import Request
 
+from .sql import Connection
 from .store import Store
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ KEPT_VERSIONS = 100
 
 
 def versions(db: Connection, ticket: Ticket, limit: int = KEPT_VERSIONS) -> list[api.RuleSet]:
-    query = """SELECT version, time, change, rules FROM rules WHERE user = ? AND project = ?
+    query = """SELECT version, time, change, rules FROM rules WHERE "user" = ? AND project = ?
                ORDER BY version DESC LIMIT ?"""
     rows = db.execute(query, (ticket.owner, ticket.project, limit))
     return [
@@ -42,7 +42,7 @@ async def add(
     store: Store, request: Request, wanted: api.NoteText, by: str = "the user"
 ) -> api.RuleSet:
     ticket, rule = request.ticket, " ".join(wanted.text.split())
-    before = await store.database.run(lambda db: in_force(db, ticket))
+    before = await store.run(ticket.owner, lambda db: in_force(db, ticket))
     if _gist(rule) in map(_gist, before.rules):
         return before
     replaced = await _replaced_by(store, request, rule, before.rules)
@@ -50,7 +50,7 @@ async def add(
     def merged(rules: list[str]) -> list[str]:
         return [*(old for old in rules if old not in (*replaced, rule)), rule]
 
-    return await store.database.run(lambda db: _change(db, ticket, f"added by {by}", merged))
+    return await store.run(ticket.owner, lambda db: _change(db, ticket, f"added by {by}", merged))
 
 
 async def _replaced_by(store: Store, request: Request, rule: str, rules: list[str]) -> list[str]:
@@ -100,7 +100,7 @@ def _change(
         raise ZinoError("too_large", f"a project holds at most {MAX_RULES} rules; remove one first")
     row = (*key, after.version, after.time, change, to_json(after.rules))
     db.execute("INSERT INTO rules VALUES (?, ?, ?, ?, ?, ?)", row)
-    statement = "DELETE FROM rules WHERE user = ? AND project = ? AND version <= ?"
+    statement = 'DELETE FROM rules WHERE "user" = ? AND project = ? AND version <= ?'
     db.execute(statement, (*key, after.version - KEPT_VERSIONS))
     return after
 

@@ -40,6 +40,8 @@ class Dialect:
     name_bytes = "length(CAST(name AS BLOB))"
     numbers = "json_each(?)"
     """A table with the column `value`, from a JSON list of whole numbers."""
+    as_listed = ""
+    """Keeps a join with that table, named f, in the list's order. SQLite does so unasked."""
     by_scope = "INDEXED BY terms_by_scope"
 
     def hold(self, db: Connection, owner: str, *, reading: bool = False) -> None:

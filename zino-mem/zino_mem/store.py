@@ -1,89 +1,124 @@
 """The database: its schema, and how an operation gets to run in it."""
 
 import asyncio
+import logging
 import re
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable
 from pathlib import Path
-from sqlite3 import Connection
+from typing import TypeVar
 
 from zino_common import clock, ops, variables
 from zino_common.database import Database
+from zino_common.errors import ZinoError
 from zino_common.operation import A, Nothing, Ticket
 from zino_common.peer import Handler, Request
-from zino_common.settings import Memory, Model
+from zino_common.settings import Memory
 from zino_common.templates import Wording
 
 from . import own_docs
-from .search import Search
-from .search.interfaces import third_party
+from .migrations import read
+from .old_store import OldStore
+from .search import Search, interfaces
+from .sql import Connection, dialect
 
-_BATCH = 32
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+POSTGRES = ("postgresql://", "postgres://")
 
 
 class Store:
-    database: Database
+    database: interfaces.Store
     search: Search
     settings: Memory
     folders: list[str]
     wording: Wording
-    _models: dict[str, Model]
+    name: str
+    """What `memory.store` stands for. It may hold a password."""
+    old: OldStore
+    _in_use: str
+    _configuration: ops.Configuration
 
     def __init__(self) -> None:
+        self.changing = asyncio.Lock()
         self.to_forget: dict[str | None, list[re.Pattern[str]]] = {}
         """By turn id. A turn that asks to forget something holds it too, and is stored later."""
 
     async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
         clock.believe(configuration.booted)
         name = variables.secret(configuration.memory.store, "memory.store")
-        kind = Database if name == "sqlite" else third_party("memory.store", name, "`sqlite`")
-        if not hasattr(self, "database"):
-            self.database = kind(Path(configuration.directory, "memory.db"), migrations())
-            await self.database.execute("PRAGMA secure_delete = ON")
-        if (
-            getattr(self, "settings", None) != configuration.memory
-            or configuration.models != self._models
-        ):
-            old, self.search = getattr(self, "search", None), Search(self.database, configuration)
-            if old:
-                await old.close()
+        self.old = OldStore(configuration.directory)
+        async with self.changing:
+            stays = name.startswith(POSTGRES) and self.old.awaits_move()
+            if stays:
+                log.warning("using SQLite, not PostgreSQL, until `zino-cli store move` is run")
+            in_use = "sqlite" if stays else name
+            if not hasattr(self, "database"):
+                self.database, self._in_use = await opened(in_use, configuration.directory), in_use
+            elif in_use != self._in_use:
+                problem = "a change of `memory.store` needs a restart, not a reload"
+                raise ZinoError("config", problem)
+            if (
+                getattr(self, "settings", None) != configuration.memory
+                or configuration.models != self._configuration.models
+            ):
+                await self._renew_search(configuration)
+            self.name, self._configuration = name, configuration
         self.settings, self.folders = configuration.memory, configuration.folders
-        self._models = configuration.models
-        # Not waited for, yet ahead of any search, as transactions run in the order asked.
-        self._indexing = asyncio.create_task(self.database.run(own_docs.refresh, alone=True))
+        self._refresh_docs()
         self.wording = Wording(self.folders, {"consolidate": (), "merge-rules": ()})
         return Nothing()
 
+    async def use(self, database: interfaces.Store) -> None:
+        """The one that the settings name, now that the data is there."""
+        self.database, self._in_use = database, self.name
+        await self._renew_search(self._configuration)
+        self._refresh_docs()
+
+    async def _renew_search(self, configuration: ops.Configuration) -> None:
+        old, self.search = getattr(self, "search", None), Search(self.database, configuration)
+        if old:
+            await old.close()
+
+    def _refresh_docs(self) -> None:
+        # Not waited for, yet ahead of any search, as transactions run in the order asked.
+        self._indexing = asyncio.create_task(own_docs.refresh(self.database))
+
+    async def run(self, owner: str, work: Callable[[Connection], T]) -> T:
+        """One transaction, during which no other host changes this owner's rows."""
+
+        def held(db: Connection) -> T:
+            dialect(db).hold(db, owner)
+            return work(db)
+
+        return await self.database.run(held)
+
     def transaction(self, work: Callable[[Connection, Ticket, A], object]) -> Handler:
         async def handle(request: Request, arguments: A) -> object:
-            return await self.database.run(lambda db: work(db, request.ticket, arguments))
+            ticket = request.ticket
+            return await self.run(ticket.owner, lambda db: work(db, ticket, arguments))
 
         return handle
 
-    def streamed(self, work: Callable[[Connection, Ticket, A], Iterator[object]]) -> Handler:
-        """Send what `work` yields as events, a few at a time, with other work in between."""
 
-        async def handle(request: Request, arguments: A) -> Nothing:
-            events = None
-
-            def take(db: Connection) -> list[object]:
-                nonlocal events
-                events = events or work(db, request.ticket, arguments)
-                return list(islice(events, _BATCH))
-
-            while True:
-                batch = await self.database.run(take)
-                for event in batch:
-                    await request.emit(event)
-                if len(batch) < _BATCH:
-                    return Nothing()
-
-        return handle
+async def opened(name: str, directory: str) -> interfaces.Store:
+    if name.startswith(POSTGRES):
+        try:
+            from .postgres.database import Postgres
+        except ImportError:
+            advice = "install python3-psycopg, or with pip zino-agent[postgres] and libpq"
+            raise ZinoError("config", f"a store in PostgreSQL needs psycopg; {advice}") from None
+        shared = Postgres(name)
+        await shared.check()
+        return shared
+    choices = "`sqlite`, a postgresql:// URL"
+    kind = Database if name == "sqlite" else interfaces.third_party("memory.store", name, choices)
+    database: interfaces.Store = kind(Path(directory, "memory.db"), migrations())
+    await database.execute("PRAGMA secure_delete = ON")
+    return database
 
 
 def migrations() -> list[str]:
-    """schema/N holds what takes the database to version N. Never edit a released one."""
-    versions = sorted(Path(__file__).with_name("schema").iterdir(), key=lambda path: int(path.name))
-    return [
-        "".join(path.read_text() for path in sorted(folder.glob("*.sql"))) for folder in versions
-    ]
+    """SQLite's."""
+    return read(Path(__file__).with_name("schema"))

@@ -1,7 +1,5 @@
 """The tools by which a model uses its memory."""
 
-from sqlite3 import Connection
-
 from zino_common import api, ops, tokens
 from zino_common.errors import ZinoError
 from zino_common.peer import Request
@@ -9,6 +7,7 @@ from zino_common.record import Call, Result
 
 from . import forgetting, notes, recall, rules
 from .search import Query
+from .sql import Connection
 from .store import Store
 
 MAX_FORGOTTEN_TURNS = 20
@@ -88,7 +87,7 @@ async def _forget(store: Store, request: Request, text: str) -> str:
             )
         return removed
 
-    removed = await store.database.run(work)
+    removed = await store.run(ticket.owner, work)
     store.to_forget.setdefault(ticket.turn_id, []).append(pattern)
     await store.search.erase()
     others = removed.memories + removed.notes + removed.rules

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..api import (
+    Checks,
     Matches,
 )
 from ..operation import Nothing, Op
@@ -111,6 +112,33 @@ class Consolidated:
     more: bool
 
 
+@dataclass
+class TakeLease:
+    seconds: float
+
+
+@dataclass
+class Lease:
+    granted: bool
+    """If not, asking again soon keeps one's place in the queue."""
+    mark: str | None = None
+    """The outside content that the channel's turns have brought in, on any host."""
+
+
+@dataclass
+class RenewLeases:
+    holders: list[str]
+    seconds: float
+
+
+@dataclass
+class LostLeases:
+    holders: list[str]
+
+
+TAKE_LEASE = Op("lease.take", TakeLease, Lease, "Keep other hosts out of the ticket's channel.")
+RENEW_LEASES = Op("lease.renew", RenewLeases, LostLeases, "Those of work that is going on.")
+END_LEASE = Op("lease.end", Nothing, Nothing, "Storing a turn does this too.")
 VIEW = Op("channel.view", Nothing, View, "How the ticket's channel is shown to the model.")
 SAVE_COMPACTION = Op("compaction.save", Compaction, Nothing, "Replace its compaction.")
 RECALL = Op("memory.recall", Recall, Matches, "Only what bears on a message.", None, 120)
@@ -119,3 +147,4 @@ CONSOLIDATE = Op("memory.consolidate", Nothing, Consolidated, "Draw on one batch
 OPEN_CHANNEL = Op("channel.open", OpenChannel, OpenedChannel, "Find or make the ticket's channel.")
 STORE_TURN = Op("turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.")
 RECENT = Op("turn.recent", Recent, StoredTurns, "The turns in a channel's last tokens.")
+CHECK_STORE = Op("store.check", Nothing, Checks, "Try the database.")

@@ -1,4 +1,5 @@
-import sqlite3
+import random
+from dataclasses import replace
 
 import pytest
 
@@ -6,42 +7,78 @@ from zino_common import api, ops
 from zino_common.database import to_json
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
+from zino_common.passages import Passage
 from zino_common.record import Text, Turn
-from zino_mem import channels, history, memories, notes
-from zino_mem.store import migrations
+from zino_mem import channels, forgetting, history, leases, memories, notes, rules
+from zino_mem.documents import Shelf
 
-ADA, BOB = (Ticket("key", user, user, "default", "general") for user in ("ada", "bob"))
+ADA, BOB = (
+    Ticket("key", user, user, "default", "general", turn_id="t1") for user in ("ada", "bob")
+)
 TURN = Turn("t1", 1.0, "Where is the teapot?", [Text("On the shelf.")], "answer")
 
 
-@pytest.fixture
-def db():
-    db = sqlite3.connect(":memory:")
-    db.executescript(";".join(migrations()))
-    yield db
-    db.close()
+@pytest.fixture(autouse=True)
+def leased(do):
+    do(leases.take, ADA, ops.TakeLease(60))
 
 
-def test_a_turn_is_stored_once(db):
+def test_a_turn_is_stored_once(do):
     for _ in range(2):
-        history.store_turn(db, ADA, TURN)
-    (stored,) = history.recent(db, ADA, ops.Recent(1000)).turns
+        do(history.store_turn, ADA, TURN)
+    (stored,) = do(history.recent, ADA, ops.Recent(1000)).turns
     assert stored.record == to_json(TURN)
-    assert [channel.turns for channel in channels.listed(db, ADA, Nothing()).channels] == [1]
+    assert [channel.turns for channel in do(channels.listed, ADA, Nothing()).channels] == [1]
 
 
-def test_users_are_kept_apart(db):
-    history.store_turn(db, ADA, TURN)
-    notes.add(db, ADA, api.NoteText("Tea at four."))
-    assert [match.id for match in memories.newest(db, ADA, api.ListMemories()).results] == ["t1"]
-    assert memories.newest(db, BOB, api.ListMemories()).results == []
-    assert history.recent(db, BOB, ops.Recent(1000)).turns == []
-    assert channels.listed(db, BOB, Nothing()).channels == []
-    assert notes.current(db, BOB, api.InProject()).notes == []
+def test_users_are_kept_apart(do):
+    do(history.store_turn, ADA, TURN)
+    do(notes.add, ADA, api.NoteText("Tea at four."))
+    assert [match.id for match in do(memories.newest, ADA, api.ListMemories()).results] == ["t1"]
+    assert do(memories.newest, BOB, api.ListMemories()).results == []
+    assert do(history.recent, BOB, ops.Recent(1000)).turns == []
+    assert do(channels.listed, BOB, Nothing()).channels == []
+    assert do(notes.current, BOB, api.InProject()).notes == []
 
 
-def test_a_channel_stays_in_its_project(db):
-    history.open_channel(db, ADA, ops.OpenChannel("home"))
-    assert history.open_channel(db, ADA, ops.OpenChannel()).project == "home"
+def test_a_channel_stays_in_its_project(do):
+    do(history.open_channel, ADA, ops.OpenChannel("home"))
+    assert do(history.open_channel, ADA, ops.OpenChannel()).project == "home"
     with pytest.raises(ZinoError, match="lies in project 'home'"):
-        history.open_channel(db, ADA, ops.OpenChannel("work"))
+        do(history.open_channel, ADA, ops.OpenChannel("work"))
+
+
+def test_any_text_and_number_comes_back_as_it_went_in(do):
+    text, when = "a\0b \1\1\2 \1\0 ? %s \\ 猫", 1_700_000_000.123_456_7
+    do(memories.add, ADA, api.AddMemories([api.MemoryItem(id=text, user=text, time=when)]))
+    (memory,) = do(memories.newest, ADA, api.ListMemories()).results
+    assert (memory.id, memory.user, memory.time) == (text, text, when)
+    name = "".join(map(chr, random.Random(1).choices(range(0x4E00, 0x9000), k=1300)))
+    assert do(notes.add, ADA, api.NoteText(name)).notes == [name]
+    new = ops.StoreDocument(name, "0", 2**40, ops.Parsed([Passage("Tea.")]))
+    do(lambda db: Shelf(db, "ada", "default").put(new))
+    (held,) = do(lambda db: Shelf(db, "ada", "default").listed())
+    assert (held.name, held.size) == (name, 2**40)
+    do(lambda db: Shelf(db, "ada", "default").remove(name))
+    assert do(memories.newest, ADA, api.ListMemories(kinds=["knowledge"])).results == []
+
+
+def test_forgetting_reaches_turns_notes_and_rules(do):
+    do(history.store_turn, ADA, TURN)
+    do(notes.add, ADA, api.NoteText("The teapot is blue."))
+    do(rules._change, ADA, "added", lambda _: ["Warm the teapot.", "Be brief."])
+    removed = do(forgetting.forget, ADA, forgetting.pattern_of("TEAPOT"))
+    assert (removed.memories, removed.notes, removed.rules, removed.turns) == (1, 1, 1, 1)
+    assert do(rules.in_force, ADA).rules == ["Be brief."]
+    assert "teapot" not in do(history.recent, ADA, ops.Recent(1000)).turns[0].record
+
+
+def test_a_fork_ends_at_its_turn(do):
+    for number in range(140):
+        do(leases.take, ADA, ops.TakeLease(60))
+        do(history.store_turn, ADA, replace(TURN, turn_id=f"t{number}"))
+    do(leases.take, ADA, ops.TakeLease(60))
+    copy = do(channels.fork, ADA, api.Fork(channel_id="general", to="other", turn_id="t137"))
+    assert copy == ops.CopyWorkspace("other", ["t139", "t138"])
+    assert len(do(history.recent, replace(ADA, channel="other"), ops.Recent(10**6)).turns) == 138
+    assert len(do(memories.newest, ADA, api.ListMemories(limit=1000)).results) == 278

@@ -7,19 +7,20 @@ import uuid
 import pytest
 
 from zino_common import ops
-from zino_common.database import Database
 from zino_common.settings import Memory
 from zino_mem.search import choices, embedded_index
-from zino_mem.store import migrations
 
 SERVERS = [url for url in [os.environ.get("ZINO_TEST_QDRANT_URL")] if url]
 
 
-@pytest.mark.parametrize("place", ["embedded", "{folder}/qdrant", *SERVERS])
-def test_an_index_keeps_the_contract(place, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("place", "store"),
+    [("embedded", "postgres"), *((p, "sqlite") for p in ["embedded", "{folder}/qdrant", *SERVERS])],
+    indirect=["store"],
+)
+def test_an_index_keeps_the_contract(place, store, tmp_path, monkeypatch):
     monkeypatch.setattr(embedded_index, "_BLOCK", 2)
     settings = Memory(index=place.format(folder=tmp_path), index_key="${ZINO_TEST_QDRANT_KEY:-}")
-    store = Database(tmp_path / "memory.db", migrations())
     make, name = choices.index(ops.Configuration(memory=settings), store), uuid.uuid4().hex
 
     async def scenario():

@@ -1,6 +1,7 @@
 """What a search finds, and what it leaves behind."""
 
 import asyncio
+import random
 from types import SimpleNamespace
 
 import pytest
@@ -14,13 +15,13 @@ from zino_mem.store import migrations
 
 REQUEST = SimpleNamespace(ticket=Ticket("", "ann", "ann", "home"))
 MAY_3 = 1_683_115_200
+IN_SQLITE = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 
 
 class Project:
-    def __init__(self, folder):
-        self.database = Database(folder / "memory.db", migrations())
+    def __init__(self, store):
+        self.database = store
         self.search = Search(self.database, ops.Configuration())
-        self.sql("PRAGMA secure_delete = ON")
 
     def sql(self, statement):
         return asyncio.run(self.database.execute(statement))
@@ -41,8 +42,8 @@ class Project:
 
 
 @pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
+def project(store):
+    return Project(store)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,8 @@ def test_another_users_memories_are_neither_found_nor_shape_a_score(project):
 
 def test_a_query_chooses_by_kind_channel_and_window(project):
     project.sql(
-        "INSERT INTO channels (id, user, name, project, last_used) VALUES (1, 'ann', 'c', '', 0)"
+        """INSERT INTO channels (id, "user", name, project, last_used)
+           VALUES (1, 'ann', 'c', '', 0)"""
     )
     project.put("tea fact", kind="fact")
     project.put("tea early", span=memories.Span(1, 0, 10))
@@ -127,7 +129,9 @@ def test_words_too_common_to_read_still_find_an_old_memory(project, monkeypatch)
 
 
 @pytest.mark.parametrize("others", [0, 300])
+@IN_SQLITE
 def test_erasing_leaves_no_trace_in_the_files(project, tmp_path, others):
+    project.sql("PRAGMA secure_delete = ON")
     project.put("the code is qqxyzzyq", *map(str, range(others)))
     assert project.find("qqxyzzyq")
     asyncio.run(project.search.erase())
@@ -147,6 +151,7 @@ def test_scores_are_as_if_a_deleted_memory_had_never_been(project):
 
 
 @pytest.mark.parametrize(("text", "found"), [("disk quota", []), ("disk fire", ["disk fire"])])
+@IN_SQLITE
 def test_recall_in_a_repetitive_channel_does_not_grow_with_it(project, text, found):
     def steps_after(numbers):
         project.put(*(f"disk quota {n}" for n in numbers))
@@ -163,3 +168,24 @@ def test_recall_in_a_repetitive_channel_does_not_grow_with_it(project, text, fou
     project.put("disk fire")
     early = steps_after(range(500))
     assert steps_after(range(500, 3000)) < 1.5 * early
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+def test_both_stores_give_the_same_scores(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(candidates, "_READ", 150)
+    monkeypatch.setattr(candidates, "POOL", 20)
+    local, chance = Project(Database(tmp_path / "memory.db", migrations())), random.Random(1)
+    words = [f"word{n}" for n in range(60)]
+
+    def phrases(count, length):
+        weights = [1 / n for n in range(1, 61)]
+        return [" ".join(chance.choices(words, weights, k=length)) for _ in range(count)]
+
+    own, system = phrases(300, 7), phrases(40, 7)
+    for each in (local, project):
+        each.put(*own, time=MAY_3)
+        each.put(*system, owner=SYSTEM, kind="knowledge", time=MAY_3)
+    for text in phrases(30, 3):
+        assert (
+            project.matches(text, with_system=True) == local.matches(text, with_system=True) != []
+        )

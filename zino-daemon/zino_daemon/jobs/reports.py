@@ -2,6 +2,7 @@
 
 import logging
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from zino_common import api, ops, tokens
@@ -59,11 +60,12 @@ async def to_channel(
     """As a turn that no model took part in. zino-mem stores it once, however often it is sent."""
     if not (memory := parts.services.links.get("mem")):
         return
-    outside = bool((await parts.grants.standing(of)).marked)
-    turn = Turn(run.run_id, time.time(), subject(run), [Text(text)], "answer", outside=outside)
+    of = replace(of, lease=f"report-{run.run_id}")
     history = parts.services.settings.memory.history
     opening = ops.OpenChannel(job.definition.project, None, history, None)
-    async with parts.tickets.issue(of) as ticket:
+    async with parts.leases.holding(of, wait=True), parts.tickets.issue(of) as ticket:
+        outside = bool((await parts.grants.standing(of)).marked)
+        turn = Turn(run.run_id, time.time(), subject(run), [Text(text)], "answer", outside=outside)
         try:
             await memory.call(ops.OPEN_CHANNEL, opening, ticket)
         except ZinoError as error:

@@ -17,7 +17,9 @@ _STREAMED_ROWS = 128
 class Dialect(sql.Dialect):
     shared = True
     name_bytes = "octet_length(name)"
-    numbers = "(SELECT value::bigint FROM json_array_elements_text(?::json))"
+    numbers = """(SELECT * FROM unnest(translate(?, '[]', '{}')::bigint[])
+                  WITH ORDINALITY AS listed (value, position))"""
+    as_listed = "ORDER BY f.position"
     by_scope = ""
 
     def hold(self, db: sql.Connection, owner: str, *, reading: bool = False) -> None:

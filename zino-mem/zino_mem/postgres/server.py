@@ -1,4 +1,4 @@
-"""Reaches the server that a URL names, and brings its schema up to date. No error quotes the URL."""
+"""Reaches the server that a URL names, and updates its schema. No error quotes the URL."""
 
 import re
 from pathlib import Path

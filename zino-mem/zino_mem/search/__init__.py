@@ -2,11 +2,11 @@
 
 import asyncio
 from functools import partial
-from sqlite3 import Connection
 
 from zino_common import api, ops
 from zino_common.peer import Request
 
+from ..sql import Connection, dialect
 from . import candidates, ranking, text_index
 from .interfaces import Store
 from .query import SYSTEM, Query
@@ -31,7 +31,10 @@ class Search:
             nearby = await self._vectors.nearby(request, query)
 
         def best_if_indexed(db: Connection) -> list[api.Match] | None:
-            return None if _advance(db, query.owner) else ranking.best(db, query, nearby)
+            if _advance(db, query.owner):
+                return None
+            dialect(db).hold(db, SYSTEM, reading=True)
+            return ranking.best(db, query, nearby)
 
         while (found := await self._store.run(best_if_indexed)) is None:
             pass
@@ -50,7 +53,8 @@ class Search:
         if self._vectors:
             await self._vectors.erase()
         await self._store.run(text_index.purge)
-        await self._store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if not dialect(self._store).shared:
+            await self._store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     async def close(self) -> None:
         """Searches that are under way go on by text."""
@@ -64,4 +68,6 @@ class Search:
 
 
 def _advance(db: Connection, owner: str) -> bool:
+    """An owner is always held before SYSTEM, so that no two hosts wait for each other."""
+    dialect(db).hold(db, owner)
     return text_index.advance(db, owner) or text_index.advance(db, SYSTEM)

@@ -1,7 +1,7 @@
 """Gathers the memories that may answer a query, and scores their text with BM25.
 
-FTS5 supplies the lists of rows. Its own bm25() would score every match, by statistics drawn from
-every user's rows.
+The text index supplies the lists of rows. A database's own ranking would score every match, by
+statistics drawn from every user's rows.
 """
 
 import json
@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from sqlite3 import Connection
 from typing import Any
 
+from ..sql import Connection, dialect
 from . import dates, words
 from .query import SYSTEM, Query
 from .stop_words import WEAK
@@ -48,7 +48,7 @@ class Candidate:
 
 def scopes(db: Connection, query: Query) -> list[Scope]:
     statement = """SELECT id, memories, length, embedded FROM scopes
-                   WHERE user = ? AND project = ? AND memories > 0"""
+                   WHERE "user" = ? AND project = ? AND memories > 0"""
     wanted = [(query.owner, query.project), *[(SYSTEM, SYSTEM)] * query.with_system]
     return [Scope(*row) for pair in set(wanted) for row in db.execute(statement, pair)]
 
@@ -103,42 +103,40 @@ class Gathering:
                 common.append(term)
                 continue
             weight = self._weights[term]
-            statement = "SELECT json_group_array(rowid) FROM memory_text(?)"
-            for row in json.loads(self._one(statement, self._match(term))):
+            for row in dialect(self._db).holders(self._db, self._keys(term)):
                 rough[row] += weight
         rows = self._admitted(sorted(rough, key=lambda row: (-rough[row], -row)))
         if common:
-            rows += self._newest(" AND ".join(map(self._match, common)))
+            rows += self._newest([self._keys(term) for term in common])
             if len(rows) < self._pool:
-                rows += self._newest(" OR ".join(map(self._match, common)))
+                rows += self._newest([[each for term in common for each in self._keys(term)]])
         rows += self._admitted(also)
         return [self._scored(*row) for row in dict.fromkeys(rows)]
 
-    def _match(self, term: str) -> str:
-        return "(" + " OR ".join(f'"{key(scope.id, term)}"' for scope in self._scopes) + ")"
-
-    def _one(self, statement: str, *values: object) -> Any:
-        return self._db.execute(statement, values).fetchone()[0]
+    def _keys(self, term: str) -> list[str]:
+        return [key(scope.id, term) for scope in self._scopes]
 
     def _count(self, term: str) -> int:
-        statement = "SELECT total(memories) FROM term_counts WHERE term = ?"
-        return int(sum(self._one(statement, key(scope.id, term)) for scope in self._scopes))
+        query = "SELECT memories FROM term_counts WHERE term = ?"
+        return sum(n for each in self._keys(term) for (n,) in self._db.execute(query, (each,)))
 
     def _admitted(self, ids: list[int]) -> list[Any]:
-        source = "json_each(?) AS j CROSS JOIN memory_terms AS t ON t.id = j.value"
-        return self._rows(source, json.dumps(ids), "")
+        numbers, order = dialect(self._db).numbers, dialect(self._db).as_listed
+        return self._rows(numbers, [json.dumps(ids)], "f.value", order) if ids else []
 
-    def _newest(self, expression: str) -> list[Any]:
-        source = "memory_text(?) AS f CROSS JOIN memory_terms AS t ON t.id = f.rowid"
-        return self._rows(source, expression, "ORDER BY f.rowid DESC")
+    def _newest(self, groups: list[list[str]]) -> list[Any]:
+        source, arguments = dialect(self._db).holding(groups)
+        return self._rows(source, arguments, "f.rowid", "ORDER BY f.rowid DESC")
 
-    def _rows(self, source: str, argument: str, order: str) -> list[Any]:
+    def _rows(self, source: str, arguments: list[object], column: str, order: str) -> list[Any]:
         condition, values = self._query.condition()
         # Checked here too, so that no fault of a vector index can show another's memory.
         own = ", ".join(str(scope.id) for scope in self._scopes)
-        statement = f"""SELECT {_COLUMNS} FROM {source} CROSS JOIN memories AS m ON m.id = t.id
-                        WHERE +t.scope IN ({own}) AND {condition} {order} LIMIT ?"""
-        return self._db.execute(statement, (argument, *values, self._pool)).fetchall()
+        statement = f"""SELECT {_COLUMNS}
+            FROM {source} AS f CROSS JOIN memory_terms AS t CROSS JOIN memories AS m
+            WHERE t.id = {column} AND m.id = t.id AND +t.scope IN ({own}) AND {condition}
+            {order} LIMIT ?"""
+        return self._db.execute(statement, (*arguments, *values, self._pool)).fetchall()
 
     def _scored(
         self,

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from zino_common import ops, variables
 from zino_common.errors import ZinoError
 
+from ..sql import dialect
 from .interfaces import Embedder, Index, Store, third_party
 
 
@@ -38,6 +39,9 @@ def index(configuration: ops.Configuration, store: Store) -> Callable[[str], Ind
     if place != "embedded" and not place.startswith(("/", "http://", "https://")):
         other = third_party("memory.index", place, "`embedded`, Qdrant's URL, an absolute folder")
         return lambda _: other(configuration)
+    if place.startswith("/") and dialect(store).shared:
+        advice = "use `embedded`, or a Qdrant server's URL"
+        raise ZinoError("config", f"hosts can't share a folder as memory.index; {advice}")
     key = variables.secret(configuration.memory.index_key or "", "memory.index_key")
     if not (key.isascii() and key.isprintable()):
         raise ZinoError("config", "memory.index_key holds a stray character; set it again")

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from sqlite3 import Connection
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..sql import Connection, dialect
 from .interfaces import Store, Vector
 
 _FLOAT = "<f4"
@@ -27,14 +28,17 @@ class EmbeddedIndex:
     async def add(self, scope: int, vectors: dict[int, Vector]) -> None:
         def write(db: Connection) -> None:
             rows = [(n, scope, np.array(v, _FLOAT).tobytes()) for n, v in vectors.items()]
-            db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+            statement = """INSERT INTO vectors VALUES (?, ?, ?) ON CONFLICT (id)
+                           DO UPDATE SET scope = excluded.scope, vector = excluded.vector"""
+            db.executemany(statement, rows)
             self._drop(scope, min(vectors))
 
         await self._store.run(write)
 
     async def remove(self, ids: Sequence[int]) -> None:
         def delete(db: Connection) -> None:
-            statement = "DELETE FROM vectors WHERE id IN (SELECT value FROM json_each(?))"
+            numbers = dialect(db).numbers
+            statement = f"DELETE FROM vectors WHERE id IN (SELECT value FROM {numbers} AS f)"
             db.execute(statement, (json.dumps(list(ids)),))
             gone = set(ids)
             for scope, blocks in self._blocks.items():
@@ -66,10 +70,15 @@ class EmbeddedIndex:
         wanted = np.array(vector, _FLOAT)
         blocks = self._blocks[scope] = self._blocks.pop(scope, [])
         ids = [n for rows, _ in blocks for n in rows]
+        if ids and dialect(db).shared:  # Another host may have removed some.
+            query = "SELECT count(*) FROM vectors WHERE scope = ? AND id <= ?"
+            if db.execute(query, (scope, ids[-1])).fetchone()[0] != len(ids):
+                blocks.clear()
+                ids.clear()
         parts = [matrix @ wanted for _, matrix in blocks]
         query = "SELECT id, vector FROM vectors WHERE scope = ? AND id > ? ORDER BY id"
-        unread = db.execute(query, (scope, ids[-1] if ids else 0))
-        while rows := unread.fetchmany(_BLOCK):
+        unread = iter(dialect(db).stream(db, query, (scope, ids[-1] if ids else 0)))
+        while rows := list(islice(unread, _BLOCK)):
             numbers, blobs = zip(*rows, strict=True)
             matrix = np.frombuffer(b"".join(blobs), _FLOAT).reshape(len(rows), -1)
             ids += numbers

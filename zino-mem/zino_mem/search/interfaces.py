@@ -3,12 +3,12 @@
 import importlib
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from sqlite3 import Connection
 from typing import Any, Protocol, TypeVar
 
 from zino_common.errors import ZinoError
 from zino_common.peer import Request
+
+from ..sql import Connection
 
 T = TypeVar("T")
 Vector = list[float]
@@ -16,8 +16,6 @@ Vector = list[float]
 
 class Store(Protocol):
     """A database that speaks SQLite's SQL. Made as CLASS(path, migrations)."""
-
-    path: Path
 
     async def run(self, work: Callable[[Connection], T], *, alone: bool = False) -> T:
         """Do `work` durably and in the order asked; if `alone`, in a transaction of its own."""

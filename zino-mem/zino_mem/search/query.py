@@ -26,7 +26,7 @@ class Query:
 
     def condition(self) -> tuple[str, list[object]]:
         """SQL that holds for the wanted rows of `memories AS m`, and its parameters."""
-        parts, values = ["1"], list[object]()
+        parts, values = ["TRUE"], list[object]()
         if self.kinds:
             parts.append(f"m.kind IN ({', '.join('?' * len(set(self.kinds)))})")
             values += set(self.kinds)
@@ -34,10 +34,11 @@ class Query:
             parts.append("m.channel = ?")
             values.append(self.channel)
         if self.in_window:
-            channel = "ifnull((SELECT id FROM channels WHERE user = ? AND name = ?), -1)"
-            parts.append(f"NOT (m.channel IS {channel} AND ifnull(m.first_token, -1) >= ?)")
+            channel = 'coalesce((SELECT id FROM channels WHERE "user" = ? AND name = ?), -1)'
+            start = "coalesce(m.first_token, -1)"
+            parts.append(f"NOT (coalesce(m.channel, 0) = {channel} AND {start} >= ?)")
             values += (self.owner, *self.in_window)
         if self.only_relevant and "zino" not in self.text.lower():
-            parts.append("NOT (m.user = ? AND m.source GLOB 'ZINO docs*')")
-            values.append(SYSTEM)
+            parts.append('NOT (m."user" = ? AND substr(m.source, 1, 9) = ?)')
+            values += (SYSTEM, "ZINO docs")
         return " AND ".join(parts), values

@@ -1,11 +1,11 @@
 """Joins the scores by text and by vector, and those of neighbouring exchanges."""
 
 from dataclasses import dataclass, field
-from sqlite3 import Connection
 from statistics import pstdev
 
 from zino_common import api
 
+from ..sql import Connection
 from . import candidates
 from .candidates import Candidate
 from .query import Query

@@ -1,11 +1,11 @@
-"""Keeps FTS5 in step with the memories.
+"""Keeps the text index in step with the memories.
 
 Each term is prefixed with its scope, so a search reads only its own project's lists.
 """
 
 from collections import Counter
-from sqlite3 import Connection
 
+from ..sql import Connection, dialect
 from . import dates, words
 
 _BATCH = 200
@@ -17,42 +17,45 @@ def key(scope: int, term: str) -> str:
 
 def advance(db: Connection, owner: str) -> bool:
     """Index some of this owner's new rows. True if there may be more."""
-    query = """SELECT id, project, kind, ifnull(channel, 0), time, said, answered, source
-               FROM unindexed CROSS JOIN memories USING (id) WHERE user = ? ORDER BY id LIMIT ?"""
+    query = """SELECT m.id, project, kind, coalesce(channel, 0), time, said, answered, source
+               FROM unindexed AS u CROSS JOIN memories AS m
+               WHERE m.id = u.id AND "user" = ? ORDER BY u.id LIMIT ?"""
     rows, entries = db.execute(query, (owner, _BATCH)).fetchall(), []
+    if rows and dialect(db).shared:  # Another host may be about to index the same.
+        dialect(db).hold(db, owner)
+        rows = db.execute(query, (owner, _BATCH)).fetchall()
     for row, project, kind, channel, time, said, answered, source in rows:
         found = words.split(f"{said}\n{answered}\n{source if kind == 'knowledge' else ''}")
         scope = _count_in(db, owner, project, len(found))
         terms = " ".join(key(scope, t) for t in (*map(words.stem, found), *dates.of_time(time)))
         thread = channel if kind == "exchange" else None
-        statement = """INSERT INTO memory_terms SELECT ?1, ?2, ?3, ifnull(max(place), 0) + 1, ?4, ?5
-                       FROM memory_terms WHERE scope = ?2 AND thread = ?3"""
-        db.execute(statement, (row, scope, thread, len(found), terms))
+        statement = """INSERT INTO memory_terms SELECT ?, ?, ?, coalesce(max(place), 0) + 1, ?, ?
+                       FROM memory_terms WHERE scope = ? AND thread = ?"""
+        db.execute(statement, (row, scope, thread, len(found), terms, scope, thread))
         db.execute("DELETE FROM unindexed WHERE id = ?", (row,))
         entries.append((row, terms))
-    # Together and not by a trigger, after each of which FTS5 would write a segment.
     if entries:
-        db.executemany("INSERT INTO memory_text (rowid, terms) VALUES (?, ?)", entries)
+        dialect(db).index_terms(db, entries)
         _count_terms(db, [terms for _, terms in entries])
     return len(rows) == _BATCH
 
 
 def _count_in(db: Connection, owner: str, project: str, length: int) -> int:
-    statement = """INSERT INTO scopes (user, project, memories, length) VALUES (?, ?, 1, ?)
-        ON CONFLICT DO UPDATE SET memories = memories + 1, length = length + excluded.length
+    statement = """INSERT INTO scopes ("user", project, memories, length) VALUES (?, ?, 1, ?)
+        ON CONFLICT ("user", project) DO UPDATE
+        SET memories = scopes.memories + 1, length = scopes.length + excluded.length
         RETURNING id"""
     return int(db.execute(statement, (owner, project, length)).fetchall()[0][0])
 
 
 def _count_terms(db: Connection, added: list[str]) -> None:
     counts = Counter(term for terms in added for term in set(terms.split()))
-    statement = """INSERT INTO term_counts VALUES (?, ?)
-                   ON CONFLICT DO UPDATE SET memories = memories + excluded.memories"""
+    statement = """INSERT INTO term_counts VALUES (?, ?) ON CONFLICT (term)
+                   DO UPDATE SET memories = term_counts.memories + excluded.memories"""
     db.executemany(statement, counts.items())
 
 
 def purge(db: Connection) -> None:
-    """FTS5 keeps a deleted row's terms until its segments are merged."""
-    db.execute("INSERT INTO memory_text (memory_text) VALUES ('optimize')")
+    dialect(db).purge_terms(db)
     db.execute("DELETE FROM scopes WHERE memories = 0")
     words.stem.cache_clear()

@@ -8,12 +8,12 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from sqlite3 import Connection
 
 from zino_common import ops, tokens
 from zino_common.errors import ZinoError
 from zino_common.peer import Request
 
+from ..sql import Connection, dialect
 from . import candidates, choices
 from .interfaces import Embedder, Index, Store, Vector
 from .query import SYSTEM, Query
@@ -33,6 +33,7 @@ _LONGEST_TEXT = 2000
 class _Opened:
     embedder: Embedder
     index: Index
+    maker: str
 
     async def embed(self, request: Request, texts: Sequence[str]) -> list[Vector]:
         short = [tokens.shorten(text, _LONGEST_TEXT).strip() or "-" for text in texts]
@@ -113,13 +114,23 @@ class Vectors:
             if await self._store.execute("SELECT name FROM vector_maker") != [(maker,)]:
                 await self._store.run(_forget_vectors)
                 await index.clear()
-                await self._store.execute("INSERT INTO vector_maker VALUES (?)", maker)
+                statement = "INSERT INTO vector_maker VALUES (?) ON CONFLICT DO NOTHING"
+                await self._store.execute(statement, maker)
         except Exception:
             await index.close()
             raise
-        return _Opened(embedder, index)
+        return _Opened(embedder, index, maker)
+
+    async def _require_maker(self, opened: _Opened) -> None:
+        """Vectors of two embedders must never mix. The host that started last has its way."""
+        if dialect(self._store).shared:
+            makers = await self._store.execute("SELECT name FROM vector_maker")
+            if makers != [(opened.maker,)]:
+                advice = "give all hosts the same memory.embedder and memory.index"
+                raise ZinoError("config", f"another host has replaced the vectors; {advice}")
 
     async def _nearby(self, opened: _Opened, request: Request, query: Query) -> Nearby:
+        await self._require_maker(opened)
         scopes = await self._store.run(partial(candidates.scopes, query=query))
         found: dict[int, float] = {}
         if scopes := [scope for scope in scopes if scope.embedded]:
@@ -143,32 +154,36 @@ class Vectors:
 
     async def _step(self, opened: _Opened, request: Request) -> bool:
         """Embed one batch, the ticket's project first. False if there was nothing to do."""
-        query = """SELECT id FROM scopes WHERE user IN (?, ?) AND memories > 0
-                   ORDER BY user = ?2, project != ?"""
+        query = """SELECT id, "user" FROM scopes WHERE "user" IN (?, ?) AND memories > 0
+                   ORDER BY "user" = ?, project != ?"""
         ticket = request.ticket
         async with self._writing:
+            await self._require_maker(opened)
             await self._bury(opened.index)
-            for (scope,) in await self._store.execute(query, ticket.owner, SYSTEM, ticket.project):
+            given = (ticket.owner, SYSTEM, SYSTEM, ticket.project)
+            for scope, owner in await self._store.execute(query, *given):
                 await self._verify(opened.index, scope)
-                if texts := await self._store.run(partial(_waiting, scope=scope)):
+                since, texts = await self._store.run(partial(_waiting, scope=scope))
+                if texts:
                     vectors = await opened.embed(request, list(texts.values()))
+                    await self._require_maker(opened)
                     await opened.index.add(scope, dict(zip(texts, vectors, strict=True)))
-                    await self._advance(scope, max(texts))
+                    note = partial(_embedded, owner=owner, scope=scope, since=since, ids=[*texts])
+                    if gone := await self._store.run(note):
+                        await opened.index.remove(gone)
                     return True
         return False
 
     async def _verify(self, index: Index, scope: int) -> None:
         """An index that was wiped, or is older than a restored store, is filled again."""
         if scope not in self._verified:
-            held = await index.count(scope)
+            # Counted first, as another host may add to both meanwhile.
             query = """SELECT count(*) FROM memory_terms
-                       WHERE scope = ?1 AND id <= (SELECT embedded FROM scopes WHERE id = ?1)"""
-            if held < (await self._store.execute(query, scope))[0][0]:
-                await self._advance(scope, 0)
+                       WHERE scope = ? AND id <= (SELECT embedded FROM scopes WHERE id = ?)"""
+            ((wanted,),) = await self._store.execute(query, scope, scope)
+            if await index.count(scope) < wanted:
+                await self._store.execute("UPDATE scopes SET embedded = 0 WHERE id = ?", scope)
             self._verified.add(scope)
-
-    async def _advance(self, scope: int, row: int) -> None:
-        await self._store.execute("UPDATE scopes SET embedded = ? WHERE id = ?", row, scope)
 
     async def _bury(self, index: Index) -> None:
         while rows := await self._store.execute("SELECT id FROM dead_vectors LIMIT 1000"):
@@ -195,12 +210,24 @@ class Vectors:
                 self._resting[request.ticket.user] = time.monotonic() + REST_SECONDS
 
 
-def _waiting(db: Connection, scope: int) -> dict[int, str]:
-    query = """SELECT t.id, said || char(10) || answered
-               FROM memory_terms AS t INDEXED BY terms_by_scope CROSS JOIN memories USING (id)
-               WHERE scope = ?1 AND t.id > (SELECT embedded FROM scopes WHERE id = ?1)
-               ORDER BY t.id LIMIT ?2"""
-    return dict(db.execute(query, (scope, _BATCH)).fetchall())
+def _waiting(db: Connection, scope: int) -> tuple[int, dict[int, str]]:
+    """The last memory that has a vector, and the texts of the next."""
+    row = db.execute("SELECT embedded FROM scopes WHERE id = ?", (scope,)).fetchone()
+    since = row[0] if row else 0
+    query = f"""SELECT t.id, said, answered
+                FROM memory_terms AS t {dialect(db).by_scope} CROSS JOIN memories AS m
+                WHERE m.id = t.id AND scope = ? AND t.id > ? ORDER BY t.id LIMIT ?"""
+    rows = db.execute(query, (scope, since, _BATCH))
+    return since, {number: f"{said}\n{answered}" for number, said, answered in rows}
+
+
+def _embedded(db: Connection, owner: str, scope: int, since: int, ids: list[int]) -> list[int]:
+    """Moves the scope's place on, unless another has. Returns those deleted meanwhile."""
+    dialect(db).hold(db, owner)
+    statement = "UPDATE scopes SET embedded = ? WHERE id = ? AND embedded = ?"
+    db.execute(statement, (ids[-1], scope, since))
+    query = "SELECT id FROM memory_terms WHERE scope = ? AND id > ? AND id <= ?"
+    return list(set(ids) - {row for (row,) in db.execute(query, (scope, since, ids[-1]))})
 
 
 def _buried(db: Connection, rows: list[tuple[int]]) -> None:
