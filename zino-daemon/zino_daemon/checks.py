@@ -15,6 +15,8 @@ from .services import Services
 async def run(services: Services, ticket: Ticket) -> list[Check]:
     links = services.links
     checks = list(await asyncio.gather(*map(_service, links.values())))
+    if "mem" in links and links["mem"].connected:
+        checks += (await links["mem"].call(ops.CHECK_STORE, Nothing(), ticket)).checks
     if "exc" in links and links["exc"].connected:
         checks += (await links["exc"].call(ops.CHECK_TOOLS, Nothing(), ticket)).checks
     if links["rtr"].connected:

@@ -49,6 +49,7 @@ class Link:
         self._connecting: asyncio.Task[Peer] | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._calls = 0
+        self._alone: asyncio.Event | None = None
         self._last_used = time.monotonic()
         self._retired = False
 
@@ -72,6 +73,21 @@ class Link:
                     raise
             return await (await self.connect()).call(op, arguments, ticket)
 
+    async def call_alone(self, op: Op[A, R], arguments: A) -> R:
+        """Later calls wait for it here, where their deadlines have not begun."""
+        await self._wait_if_taken()
+        ended = self._alone = asyncio.Event()
+        try:
+            async with self._use(alone=True) as peer:
+                return await peer.call(op, arguments)
+        finally:
+            self._alone = None
+            ended.set()
+
+    async def _wait_if_taken(self) -> None:
+        while self._alone:
+            await self._alone.wait()
+
     @contextlib.asynccontextmanager
     async def stream(self, op: Op[A, R], arguments: A, ticket: Ticket) -> AsyncIterator[Stream[R]]:
         async with self._use() as peer:
@@ -94,9 +110,11 @@ class Link:
             return await stream.result()
 
     @contextlib.asynccontextmanager
-    async def _use(self) -> AsyncIterator[Peer]:
+    async def _use(self, *, alone: bool = False) -> AsyncIterator[Peer]:
         self._calls += 1
         try:
+            if not alone:
+                await self._wait_if_taken()
             peer = await self.connect()
             try:
                 yield peer

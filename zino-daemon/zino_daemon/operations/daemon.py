@@ -14,6 +14,7 @@ from ..link import Link
 from .asked import Asked, Table
 
 _BEGAN = time.monotonic()
+_LULL_SECONDS = 60
 
 
 async def status(asked: Asked, _: Nothing) -> api.Status:
@@ -56,4 +57,26 @@ async def reload(asked: Asked, _: Nothing) -> Nothing:
     return Nothing()
 
 
-TABLE: Table = {api.STATUS: status, api.CHECK: check, api.RELOAD: reload}
+async def move_store(asked: Asked, _: Nothing) -> api.Moved:
+    if not asked.caller.administers:
+        raise ZinoError("forbidden", "only root may move the store: sudo zino-cli store move")
+    return await asyncio.shield(_move_between_turns(asked))
+
+
+async def _move_between_turns(asked: Asked) -> api.Moved:
+    """A turn that began on SQLite would have no lease on its channel in PostgreSQL."""
+    deadline = time.monotonic() + _LULL_SECONDS
+    while asked.turns.open:
+        if time.monotonic() > deadline:
+            problem = f"turns kept running for {_LULL_SECONDS} seconds, so nothing was moved"
+            raise ZinoError("busy", f"{problem}; try again when `zino-cli status` shows none")
+        await asyncio.sleep(0.02)
+    return await asked.parts.services.require("mem").call_alone(api.STORE_MOVE, Nothing())
+
+
+TABLE: Table = {
+    api.STATUS: status,
+    api.CHECK: check,
+    api.RELOAD: reload,
+    api.STORE_MOVE: move_store,
+}
