@@ -5,6 +5,8 @@ import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from zino_common.errors import ZinoError
+
 from .client import Client
 from .output import complain, visible
 from .trusted import Trust, own_folder
@@ -26,12 +28,19 @@ Definitions = dict[str, tuple[Path, Path]]
 
 def sent(client: Client) -> list[str]:
     """The hashes for a request's `bundles`."""
-    user, folder = _users(), _folders()
-    if not (user or folder):
-        return []
-    from . import own_bundles
+    user, folder, digests = _users(), _folders(), []
+    if user or folder:
+        from . import own_bundles
 
-    return own_bundles.send(client, {"user": user, "folder": folder})
+        digests = own_bundles.send(client, {"user": user, "folder": folder})
+    own = digests[0] if user and digests else None
+    try:
+        followed: list[str] = client.call("bundle.follow", sha256=own)["bundles"]
+    except ZinoError as error:
+        if error.code not in ("forbidden", "unknown_op"):  # A narrow token, or an older daemon.
+            raise
+        return digests
+    return digests if own else followed + digests
 
 
 def packed() -> dict[str, bytes]:

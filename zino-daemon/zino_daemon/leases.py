@@ -31,10 +31,7 @@ class Leases:
         self._renewing: asyncio.Task[None] | None = None
 
     def apply_to(self, ticket: Ticket) -> bool:
-        """Only zino-mem can read a secret, so any store but plain `sqlite` may be shared."""
-        services = self._services
-        may_be_shared = services.settings.memory.store != "sqlite" and "mem" in services.links
-        return may_be_shared and ticket.channel is not None
+        return self._services.may_share_store and ticket.channel is not None
 
     async def wait_for(self, ticket: Ticket, if_lost: Callable[[], None] | None = None) -> None:
         """It lasts until the turn is stored, or `end`, which is also due if this raises."""
@@ -89,7 +86,9 @@ class Leases:
 
     async def _renew(self) -> None:
         while self._held:
-            await asyncio.sleep(self._seconds / _RENEWALS)
+            with contextlib.suppress(TimeoutError):  # A reload may shorten the time.
+                async with asyncio.timeout(self._seconds / _RENEWALS):
+                    await self._services.next_reload.wait()
             if not (asked := list(self._held)):
                 continue
             wanted = ops.RenewLeases([holder for holder, _ in asked], self._seconds)

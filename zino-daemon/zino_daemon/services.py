@@ -41,6 +41,11 @@ class Services:
         self._standalone = standalone
         self._reloading = asyncio.Lock()
 
+    @property
+    def may_share_store(self) -> bool:
+        """With other hosts. Only zino-mem can read a secret, so any but plain `sqlite` may."""
+        return self.settings.memory.store != "sqlite" and "mem" in self.links
+
     def require(self, name: ServiceName) -> Link:
         if name not in self.links:
             advice = "install it, or add it to `services`"

@@ -5,6 +5,7 @@ A bundle belongs to the user who sent it, in a shared channel too: the group doe
 
 import asyncio
 import binascii
+import os
 from functools import partial
 
 from zino_common import api, bundles, clock, ops
@@ -12,7 +13,7 @@ from zino_common.errors import ZinoError, brief
 from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Handlers, Request
 
-from .sql import Connection
+from .sql import Connection, dialect
 from .store import Store
 
 UNUSED_SECONDS = 30 * 24 * 3600
@@ -28,6 +29,7 @@ _NOTED_SECONDS = 60
 def handlers(store: Store) -> Handlers:
     return {
         api.BUNDLE_MISSING: store.transaction(missing),
+        api.BUNDLE_FOLLOW: partial(follow, store),
         api.BUNDLE_PUT: partial(put, store),
         ops.FETCH_BUNDLE: partial(fetch, store),
     }
@@ -38,6 +40,27 @@ def missing(db: Connection, ticket: Ticket, named: api.Digests) -> api.Digests:
     lacking = [digest for digest in named.bundles if _use(db, ticket.user, digest) is None]
     expire(db)
     return api.Digests(lacking)
+
+
+async def follow(store: Store, request: Request, here: api.OwnBundle) -> api.Digests:
+    """A host where the user has no definitions gets those last used on one where they have."""
+    user, host = request.ticket.user, f"{os.uname().nodename}:{store.directory}"
+
+    def work(db: Connection) -> list[str]:
+        if not dialect(db).shared:
+            return []
+        if here.sha256:
+            statement = """INSERT INTO own_bundles VALUES (?, ?, ?) ON CONFLICT ("user")
+                           DO UPDATE SET host = excluded.host, sha256 = excluded.sha256"""
+            db.execute(statement, (user, host, here.sha256))
+            return []
+        # If they came from here, they have been removed.
+        db.execute('DELETE FROM own_bundles WHERE "user" = ? AND host = ?', (user, host))
+        rows = db.execute('SELECT sha256 FROM own_bundles WHERE "user" = ?', (user,))
+        return [digest for (digest,) in rows if _use(db, user, digest) is not None]
+
+    others = await store.run(user, work)
+    return api.Digests([here.sha256] if here.sha256 else others)
 
 
 async def put(store: Store, request: Request, named: api.NamedBundle) -> Nothing:

@@ -32,6 +32,7 @@ class Store:
     database: interfaces.Store
     search: Search
     settings: Memory
+    directory: str
     folders: list[str]
     wording: Wording
     name: str
@@ -47,6 +48,7 @@ class Store:
 
     async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
         clock.believe(configuration.booted)
+        self.directory = configuration.directory
         name = variables.secret(configuration.memory.store, "memory.store")
         self.old = OldStore(configuration.directory)
         async with self.changing:

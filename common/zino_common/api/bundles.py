@@ -20,6 +20,12 @@ class NamedBundle:
 
 
 @dataclass
+class OwnBundle:
+    sha256: Digest | None = None
+    """Of the user's own definitions on this host, if there are any."""
+
+
+@dataclass
 class BundleProblems:
     problems: list[str]
 
@@ -27,3 +33,4 @@ class BundleProblems:
 BUNDLE_MISSING = Op("bundle.missing", Digests, Digests, "Which of these you have yet to send.")
 BUNDLE_PUT = Op("bundle.put", NamedBundle, Nothing, "Stream a bundle in.", None, None)
 BUNDLE_CHECK = Op("bundle.check", Digests, BundleProblems, "Which of their tools are left out.")
+BUNDLE_FOLLOW = Op("bundle.follow", OwnBundle, Digests, "Your own, else that of another host.")

@@ -11,6 +11,7 @@ from zino_common.passages import Passage
 from zino_common.record import Text, Turn
 from zino_mem import channels, forgetting, history, leases, memories, notes, rules
 from zino_mem.documents import Shelf
+from zino_mem.postgres import connection
 
 ADA, BOB = (
     Ticket("key", user, user, "default", "general", turn_id="t1") for user in ("ada", "bob")
@@ -73,12 +74,13 @@ def test_forgetting_reaches_turns_notes_and_rules(do):
     assert "teapot" not in do(history.recent, ADA, ops.Recent(1000)).turns[0].record
 
 
-def test_a_fork_ends_at_its_turn(do):
-    for number in range(140):
+def test_a_fork_ends_at_its_turn(do, monkeypatch):
+    monkeypatch.setattr(connection, "_STREAMED_ROWS", 2)
+    for number in range(6):
         do(leases.take, ADA, ops.TakeLease(60))
         do(history.store_turn, ADA, replace(TURN, turn_id=f"t{number}"))
     do(leases.take, ADA, ops.TakeLease(60))
-    copy = do(channels.fork, ADA, api.Fork(channel_id="general", to="other", turn_id="t137"))
-    assert copy == ops.CopyWorkspace("other", ["t139", "t138"])
-    assert len(do(history.recent, replace(ADA, channel="other"), ops.Recent(10**6)).turns) == 138
-    assert len(do(memories.newest, ADA, api.ListMemories(limit=1000)).results) == 278
+    copy = do(channels.fork, ADA, api.Fork(channel_id="general", to="other", turn_id="t3"))
+    assert copy == ops.CopyWorkspace("other", ["t5", "t4"])
+    assert len(do(history.recent, replace(ADA, channel="other"), ops.Recent(10**6)).turns) == 4
+    assert len(do(memories.newest, ADA, api.ListMemories(limit=1000)).results) == 10

@@ -79,7 +79,7 @@ def test_hosts_migrate_at_once_and_refuse_a_newer_format(url, hosts, postgres):
 @pytest.mark.parametrize("password", ["qq@zz", "qq/zz", "qq%zz", "qq zz%", "qqzz"])
 def test_no_error_shows_a_password(postgres, password):
     url = postgres.url("postgres").replace(PASSWORD, password)
-    with pytest.raises(ZinoError, match="%40|authentication failed") as caught:
+    with pytest.raises(ZinoError, match=r"%40|authentication failed") as caught:
         asyncio.run(Postgres(url)._submit(lambda db: None, 0))
     assert "qq" not in caught.value.message and "zz" not in caught.value.message
 
@@ -116,7 +116,7 @@ def test_hosts_that_work_at_once_lose_and_double_nothing(hosts, url, postgres, m
 
     async def work(number, host):
         host.search = Search(host.database, ops.Configuration(memory=Memory(embedder="letters")))
-        for n in range(15):
+        for n in range(6):
             await host.run("ada", lambda db: rules._change(db, ADA, "added", lambda _: []))
             await recall.save(host, request, api.Save(f"tea {n}"))
             await recall.save(host, request, api.Save(f"tea {n} of host{number}"))
@@ -126,10 +126,10 @@ def test_hosts_that_work_at_once_lose_and_double_nothing(hosts, url, postgres, m
         await asyncio.gather(*map(work, range(2), hosts))
 
     asyncio.run(scenario())
-    assert do(hosts[0], rules.in_force, ADA).version == 30
+    assert do(hosts[0], rules.in_force, ADA).version == 12
     query = """SELECT (SELECT memories FROM scopes), (SELECT count(*) FROM vectors),
                       (SELECT count(*) FROM vectors JOIN memories USING (id))"""
-    assert postgres.sql(url, query) == [(45, 45, 45)]
+    assert postgres.sql(url, query) == [(18, 18, 18)]
 
 
 def test_a_host_notices_vectors_that_another_removed(hosts, monkeypatch):

@@ -43,7 +43,16 @@ async def check(asked: Asked, wanted: api.Digests) -> api.BundleProblems:
         return await executor.call(api.BUNDLE_CHECK, wanted, ticket)
 
 
+async def follow(asked: Asked, wanted: api.OwnBundle) -> api.Digests:
+    # A token that is only for some agents may name no bundle.
+    if not asked.parts.services.may_share_store or asked.reach.agents:
+        return api.Digests([wanted.sha256] if wanted.sha256 else [])
+    followed: api.Digests = await pass_on("mem", api.BUNDLE_FOLLOW, asked, wanted)
+    return followed
+
+
 TABLE: Table = {
+    api.BUNDLE_FOLLOW: follow,
     api.BUNDLE_MISSING: partial(pass_on, "mem", api.BUNDLE_MISSING),
     api.BUNDLE_PUT: put,
     api.BUNDLE_CHECK: check,

@@ -120,6 +120,7 @@ _GROUPS: list[tuple[tuple[Op[Any, Any], ...], Need]] = [
     ((api.PREVIEW,), Need(("read",), (_across_channels, _prompt), also="memory")),
     ((api.ASK, api.START), Need(("chat",), (_message,))),
     ((api.CANCEL, api.STEER, api.CHECK_WORKFLOW), Need(("chat",))),
+    ((api.BUNDLE_FOLLOW,), Need(("chat",), (_across_all,))),
     ((api.BUNDLE_MISSING, api.BUNDLE_PUT, api.BUNDLE_CHECK), Need(("chat",), (_across_all,))),
     ((api.CHANNEL_DELETE, api.COMPACT, api.DISBAND), Need(("channels",), (_in_channel,))),
     ((api.RENAME, api.FORK), Need(("channels",), (_between_channels,))),
