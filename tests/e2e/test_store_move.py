@@ -13,6 +13,7 @@ from support.zino import eventually
 from zino_mem import migrations
 from zino_mem.postgres import copying
 from zino_mem.postgres.server import Server
+from zino_mem.search import text_index
 
 SERVICES = ["rtr", "mem", "ctx"]
 
@@ -163,3 +164,32 @@ def test_bundles_move_byte_for_byte(old_store, postgres):
     assert [copying.copy(old_store, url)[-1].copied for _ in range(2)] == [1, 0]
     query = "SELECT sha256, packed FROM bundles JOIN bundle_contents USING (id)"
     assert postgres.sql(url, query) == [("abc", packed)]
+
+
+def test_the_text_index_is_as_if_it_had_been_made_there(old_store, postgres):
+    def add(db, name, kind, channel):
+        row = f"'ann', 'p', '{name}', '{kind}', 1, '', 0, 'heron {name}', 'owl', {channel}"
+        columns = '"user", project, name, kind, time, source, outside, said, answered, channel'
+        db.execute(f"INSERT INTO memories ({columns}) VALUES ({row})")
+
+    def index_after_move():
+        with closing((target := Server(url := postgres.database()).connect()).raw):
+            add(target, "theirs", "exchange", "NULL")
+            text_index.advance(target, "ann")
+            copying.copy(old_store, url)
+            waiting = len(target.execute("SELECT id FROM unindexed").fetchall())
+            text_index.advance(target, "ann")
+            queries = ["id, memories, length FROM scopes", "* FROM memory_terms"]
+            queries += ["* FROM term_counts", "* FROM postings"]
+            return waiting, [set(target.execute(f"SELECT {query}")) for query in queries]
+
+    old_store.execute("INSERT INTO scopes (id, user, project) VALUES (41, 'ann', 'p')")
+    old_store.execute(
+        "INSERT INTO channels (id, user, name, project, last_used) VALUES (9, 'ann', 'c', 'p', 1)"
+    )
+    add(old_store, "said", "exchange", 9)
+    add(old_store, "added", "exchange", "NULL")
+    add(old_store, "known", "fact", 9)
+    waiting, made = index_after_move()
+    text_index.advance(old_store, "ann")
+    assert (waiting, index_after_move()) == (3, (0, made))

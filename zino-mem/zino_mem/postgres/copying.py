@@ -1,6 +1,6 @@
 """Copies a SQLite store into PostgreSQL, beside whatever is there, and reads the copy back.
 
-Rows get new ids. The search tables aren't copied, as they follow from the memories.
+Rows get new ids, so vectors, which an index keeps by id, are left to be made anew.
 """
 
 import hashlib
@@ -15,7 +15,8 @@ import psycopg
 from zino_common import api
 from zino_common.errors import ZinoError, brief
 
-from ..search import SYSTEM, text_index
+from ..search import SYSTEM
+from . import index_copying
 from .connection import Connection, dumped
 from .server import Server
 
@@ -73,7 +74,7 @@ class _Copy:
         self._target = target
         owned = " UNION ".join(f"SELECT user FROM {t.name}" for t in TABLES if "user" in t.key)
         self._owners = sorted({owner for (owner,) in source.execute(owned)} - {SYSTEM})
-        self._ids: dict[str, dict[int, int]] = {name: {} for name in _PARENTS}
+        self._ids: dict[str, dict[int, int]] = {name: {} for name in (*_PARENTS, "memories")}
         self._found: dict[str, set[int]] = {name: set() for name in _PARENTS}
         """The new ids of those that were there already."""
         self._ruled: dict[tuple[str, str], str] = {}
@@ -86,9 +87,8 @@ class _Copy:
         moved = [self._move(table) for table in TABLES]
         if self._clashes:
             raise _refusal(list(self._clashes))
-        for owner in self._owners:
-            while text_index.advance(self._target, owner):
-                pass
+        ids = self._ids
+        index_copying.copy(self._source, self._target, ids["memories"], ids["channels"])
         return moved
 
     def _compare_rules(self) -> None:
