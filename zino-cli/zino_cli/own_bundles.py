@@ -2,14 +2,13 @@
 
 import contextlib
 import json
-import os
 import time
 from pathlib import Path
 
 from zino_common import bundles
 from zino_common.errors import ZinoError
 
-from . import own_files
+from . import homes, own_files
 from .client import Client
 from .output import complain, visible
 from .own_files import Definitions, Listing, left_out
@@ -104,9 +103,7 @@ def _report_tools(client: Client, digests: list[str]) -> None:
 
 
 def _cache() -> Path:
-    named = os.environ.get("XDG_CACHE_HOME", "")
-    home = named if os.path.isabs(named) else os.path.expanduser("~/.cache")
-    return Path(home, "zino", "bundles.json")
+    return Path(homes.cache(), "bundles.json")
 
 
 def _remembered() -> dict[str, str]:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError
 
+from . import homes
+
 FORMAT = 1
 
 
 def own_folder() -> Path:
-    # A relative XDG_CONFIG_HOME is void: it would let the working folder vouch for itself.
-    named = os.environ.get("XDG_CONFIG_HOME", "")
-    return Path(named if os.path.isabs(named) else os.path.expanduser("~/.config"), "zino")
+    return Path(homes.config())
 
 
 class Trust:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError
 
+from .. import homes
 from ..output import complain
 from .change import Change
 from .transaction import pack, unpack
@@ -81,6 +82,4 @@ def _require_own(folder: Path) -> None:
 
 
 def _folder() -> Path:
-    named = os.environ.get("XDG_STATE_HOME", "")
-    state = Path(named) if os.path.isabs(named) else Path.home() / ".local/state"
-    return state / "zino/host-changes"
+    return Path(homes.state(), "host-changes")

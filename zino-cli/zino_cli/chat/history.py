@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from prompt_toolkit.history import History
 
+from .. import homes
+
 FORMAT = 1
 KEPT = 1000
 _MAX_CHARACTERS = 20_000
@@ -18,9 +20,7 @@ _MAX_CHARACTERS = 20_000
 class PrivateHistory(History):
     def __init__(self) -> None:
         super().__init__()
-        named = os.environ.get("XDG_STATE_HOME", "")
-        state = named if os.path.isabs(named) else os.path.expanduser("~/.local/state")
-        self._path = Path(state, "zino", "chat-history.jsonl")
+        self._path = Path(homes.state(), "chat-history.jsonl")
         self._lines: list[bytes] = []
         self.problem: str | None = None
         """Why nothing can be kept."""

@@ -12,6 +12,7 @@ from pathlib import Path
 from zino_common.errors import ZinoError
 from zino_common.ops.here import Folder
 
+from .. import homes
 from ..output import visible
 from ..trusted import own_folder
 
@@ -50,8 +51,7 @@ def channel(path: Path) -> str:
 
 
 def state() -> Path:
-    named = os.environ.get("XDG_STATE_HOME", "")
-    return _real(named if os.path.isabs(named) else "~/.local/state") / "zino/here"
+    return _real(os.path.dirname(homes.state())) / "zino/here"
 
 
 def described(toolchains: list[str]) -> Folder:

@@ -12,6 +12,8 @@ from zino_common import api
 from zino_common.errors import ZinoError, brief
 from zino_common.typed import Invalid, decode
 
+from .. import homes
+
 VERSION = 1
 
 
@@ -35,9 +37,7 @@ class Run:
 
 
 def _folder() -> Path:
-    named = os.environ.get("XDG_STATE_HOME", "")
-    state = named if os.path.isabs(named) else os.path.expanduser("~/.local/state")
-    return Path(state, "zino", "workflows")
+    return Path(homes.state(), "workflows")
 
 
 def _place(run_id: str) -> Path:
