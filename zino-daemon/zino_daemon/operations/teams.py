@@ -31,17 +31,10 @@ async def steer(asked: Asked, wanted: api.Steer) -> api.Steered:
         raise ZinoError("bad_request", "give a turn_id or a channel_id")
     for turn in asked.turns.open:
         ticket, running = turn.entry.ticket, turn.running
-        named = wanted.turn_id in (None, ticket.turn_id) and wanted.channel_id in (
-            None,
-            ticket.channel,
-        )
-        named = named and asked.reach.has_turn(turn.entry)
-        if (
-            named
-            and ticket.user == asked.subject.user
-            and running
-            and running.conversation.listening
-        ):
+        named = wanted.turn_id in (None, ticket.turn_id)
+        named = named and wanted.channel_id in (None, ticket.channel)
+        own = ticket.user == asked.subject.user and asked.reach.has_turn(turn.entry)
+        if named and own and running and running.conversation.listening:
             if asked.caller.token and asked.caller.uid == 0 and not ticket.token:
                 raise ZinoError("forbidden", "that turn has root's rights, which no token carries")
             await asked.parts.mail.post(running.conversation.boxes[0], "user", wanted.text)
