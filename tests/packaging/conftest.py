@@ -14,7 +14,7 @@ from harness.system import System
 
 SOURCE = Path(__file__).parents[2]
 RELEASES = os.environ.get("RELEASES", "bookworm trixie").split()
-FOR_TESTS = ["curl", "jq", "nginx", "socat", "sudo"]
+FOR_TESTS = ["curl", "jq", "nginx", "passwd", "socat", "sudo"]
 """What a test may install in its guest."""
 
 

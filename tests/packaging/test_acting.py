@@ -19,7 +19,7 @@ def _host(boot, installed):
     with boot(installed) as system:
         system.set_up()
         system.write(SITE, GOOD)
-        system.apt("-o Dpkg::Options::=--force-confold install curl nginx sudo")
+        system.apt("-o Dpkg::Options::=--force-confold install curl nginx passwd sudo")
         system.run("chpasswd", stdin=f"alice:{PASSWORD}\nbob:{PASSWORD}\n")
         system.run("systemd-sysusers -", stdin="m alice sudo\nm alice adm\n")
         system.write("/etc/sudoers.d/test", "Defaults !fqdn\n")

@@ -47,6 +47,7 @@ class Sandbox:
     def __init__(self, job: Job) -> None:
         self.job = job
         self._stack = contextlib.AsyncExitStack()
+        self._closing = asyncio.Lock()
         self._disks = [Disk(folder, job.bounds.disk_mb) for folder in job.metered_folders]
         self._terminal: asyncio.WriteTransport | None = None
         self._first: int | None = None
@@ -86,7 +87,8 @@ class Sandbox:
 
     async def close(self) -> None:
         try:
-            await self._stack.aclose()
+            async with self._closing:  # Two at once would unwind the stack out of order.
+                await self._stack.aclose()
         finally:
             if self._unchecked and self.job.check:
                 self.job.check()  # Not in a thread, so that no cancellation can skip it.
