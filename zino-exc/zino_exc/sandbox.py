@@ -69,7 +69,8 @@ class Sandbox:
             async with asyncio.timeout(_BUILD_SECONDS):
                 await self._build()
         except BaseException as error:
-            await self._stack.aclose()
+            async with self._closing:
+                await self._stack.aclose()
             if isinstance(error, OSError):
                 raise unbuildable(str(error) or "it took too long") from None
             raise
