@@ -68,6 +68,12 @@ class PostgresServer:
         self.sql(self.url("postgres"), f"CREATE DATABASE {name}")
         return self.url(name)
 
+    def schema(self):
+        """As good as a database to a store, and quicker to make."""
+        name = f"zino_{uuid.uuid4().hex}"
+        self.sql(self.url("postgres"), f"CREATE SCHEMA {name}")
+        return f"{self.url('postgres')}&options=-csearch_path%3D{name}"
+
     def sql(self, url, statement):
         with psycopg.connect(url, autocommit=True) as db:
             result = db.execute(statement)

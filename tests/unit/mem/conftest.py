@@ -14,7 +14,7 @@ def store(request, tmp_path):
     if request.param == "sqlite":
         yield Database(tmp_path / "memory.db", migrations())
     else:
-        shared = Postgres(request.getfixturevalue("postgres").database())
+        shared = Postgres(request.getfixturevalue("postgres").schema())
         yield shared
         shared.close()
 

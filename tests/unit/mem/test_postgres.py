@@ -39,7 +39,7 @@ class Letters:
 
 @pytest.fixture
 def url(postgres):
-    return postgres.database()
+    return postgres.schema()
 
 
 @pytest.fixture
@@ -130,6 +130,23 @@ def test_hosts_that_work_at_once_lose_and_double_nothing(hosts, url, postgres, m
     query = """SELECT (SELECT memories FROM scopes), (SELECT count(*) FROM vectors),
                       (SELECT count(*) FROM vectors JOIN memories USING (id))"""
     assert postgres.sql(url, query) == [(18, 18, 18)]
+
+
+def test_vectors_of_two_embedders_never_mix(hosts, url, postgres, monkeypatch, caplog):
+    request = SimpleNamespace(ticket=replace(ADA, turn_id=None))
+
+    async def scenario():
+        for host, name in zip(hosts, ["old", "new"], strict=True):
+            kind = type("Embedder", (Letters,), {"name": name})
+            monkeypatch.setattr(vectors.choices, "embedder", lambda c, kind=kind: lambda: kind(c))
+            host.search = Search(host.database, ops.Configuration(memory=Memory(embedder=name)))
+            await recall.save(host, request, api.Save(f"tea {name}"))
+        await recall.save(hosts[0], request, api.Save("tea at last"))
+        return await recall.search(hosts[0], request, api.Search(query="tea"))
+
+    assert len(asyncio.run(scenario()).results) == 3
+    assert postgres.sql(url, "SELECT count(*) FROM vectors") == [(2,)]
+    assert "another host has replaced the vectors" in caplog.text
 
 
 def test_a_host_notices_vectors_that_another_removed(hosts, monkeypatch):
