@@ -41,6 +41,6 @@ class OpenTurn:
     def oust(self) -> None:
         """Another host has taken its channel over."""
         problem = "this host was out of touch for too long, and another has taken the channel over"
-        kept = f"any steps that the turn made are kept in the channel late-{self.entry.record.turn_id}"
+        kept = f"what the turn did is kept in the channel late-{self.entry.record.turn_id}"
         self.ousted = ZinoError("busy", f"{problem}; {kept}")
         self.cancel()
