@@ -2,6 +2,7 @@
 
 from harness.system import KEY, SERVICES
 from support.model import bash
+from support.zino import eventually
 
 
 def said_in(system, channel):
@@ -10,9 +11,9 @@ def said_in(system, channel):
 
 def test_a_fresh_install_says_what_to_do_and_setup_leads_to_an_answer(debian):
     debian.apt("install zino")
-    assert debian.units("running") & {f"zino-{name}.service" for name in ["daemon", *SERVICES]} == {
-        "zino-daemon.service"
-    }
+    # The reload that ends an installation may wake the others, for a few seconds.
+    units = {f"zino-{name}.service" for name in ["daemon", *SERVICES]}
+    eventually(lambda: debian.units("running") & units == {"zino-daemon.service"})
     assert "zino-cli setup" in debian.show("zino-daemon", "StatusText")
     assert "zino-cli setup" in debian.log()
     for command in ("zino-cli Hello.", "zino-cli doctor"):
