@@ -91,6 +91,7 @@ def test_the_wait_for_a_server_is_bounded(tmp_path, monkeypatch):
     with pytest.raises(ZinoError, match="cannot reach PostgreSQL") as caught:
         asyncio.run(store.execute("SELECT 1"))
     assert caught.value.code == "unavailable"
+    assert "database.conf" in caught.value.message
 
 
 @pytest.mark.parametrize("committed", [False, True])

@@ -61,7 +61,10 @@ class Server:
         if password := self._options.get("password"):
             cause = cause.replace(password, "…")
         if is_passing(error):
-            advice = "see that it runs, and that memory.store is right"
+            advice = (
+                "see that it runs, that memory.store is right, and under systemd that"
+                " zino-mem.service has the drop-in /usr/share/zino/systemd/database.conf"
+            )
             return ZinoError("unavailable", f"zino-mem cannot reach PostgreSQL ({cause}); {advice}")
         return ZinoError("storage", f"cannot use the PostgreSQL database: {cause}")
 
