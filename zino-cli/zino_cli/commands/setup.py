@@ -159,9 +159,10 @@ def _join_group(user: pwd.struct_passwd) -> bool:
 
 def _test(socket: str) -> str:
     _say("Asking the model to say hello; on a CPU this can take a minute or two.")
+    channel = f"setup-{os.uname().nodename}"  # Hosts may come to share a store.
     try:
         with Client(socket) as client:
-            request = client.open("turn.run", message="Say hello.", channel_id="setup")
+            request = client.open("turn.run", message="Say hello.", channel_id=channel)
             *_, done = client.events(request, _TEST_SECONDS)
     except ZinoError as error:
         advice = f"run setup again, or edit {MODEL_FILE} and run `zino-cli doctor`"
