@@ -62,3 +62,7 @@ def test_the_drop_ins_put_services_behind_mutual_tls(debian, tmp_path):
     host.run(f"mkdir -p {folder}; ln -s /usr/share/zino/systemd/database.conf {folder}/")
     host.run("systemctl daemon-reload; systemctl restart zino-mem")
     assert shares_the_network("mem")
+
+    for _ in range(8):  # The port is bound again while systemd forks for the other sockets.
+        host.run("systemctl reset-failed; systemctl restart zino.target")
+        assert host.show("zino-exc.socket", "ActiveState") == "active"
