@@ -36,7 +36,9 @@ class Stage:
     def accept(self):
         with self.server.accept()[0] as connection:
             self.turn = connection.makefile("rw")
-        return json.loads(self.turn.readline())
+        while (request := json.loads(self.turn.readline()))["op"] != "turn.run":
+            self.send({"id": request["id"], "type": "done", "bundles": []})
+        return request
 
     def send(self, *events):
         print(*map(json.dumps, events), sep="\n", file=self.turn, flush=True)
