@@ -74,7 +74,7 @@ deb-vector: .venv/.run
 	@scripts/build-vector-deb
 
 test-deb: .venv/.dev | guest-packages
-	$(GUEST_TESTS) -m 'not qemu'
+	$(GUEST_TESTS) -n 2 --dist loadfile -m 'not qemu'
 
 test-qemu: RELEASES = trixie
 test-qemu: .venv/.dev | guest-packages
@@ -82,7 +82,8 @@ test-qemu: .venv/.dev | guest-packages
 	nice $(GUEST_TESTS) -m qemu
 
 guest-packages:
-	@scripts/apt-install apt-utils debian-archive-keyring lintian mmdebstrap mount
+	@scripts/apt-install apt-utils debhelper debian-archive-keyring dh-python dpkg-dev \
+		lintian mmdebstrap mount
 
 page-packages:
 	@scripts/apt-install chromium libjs-highlight.js libjs-marked node-dompurify
