@@ -7,12 +7,11 @@ description: >
 parameters:
   type: object
   properties:
-    action: {type: string, enum: [start, poll, type, stop, list]}
+    action: {type: string, enum: [start, poll, type, stop, list], default: start}
     name: {type: string, pattern: '^[\w.-]{1,40}$', default: main}
     command: {type: string}
     text: {type: string, maxLength: 100000}
     seconds: {type: number, minimum: 0}
     grants: {type: array, items: {type: string}}
-  required: [action]
 builtin: shell
 executor: bash

@@ -24,6 +24,11 @@ def test_a_shell_lasts_between_turns_and_belongs_to_its_channel(zino, channel):
     assert run("list") == "[no shells]"
 
 
+def test_a_command_without_an_action_is_started_as_a_small_model_expects(zino, channel):
+    told = zino.run_tool(call("shell", command="echo hi", seconds=30), channel_id=channel)
+    assert told == "hi\n[main: exit status 0]"
+
+
 def test_control_c_interrupts_and_stop_ends_all(zino, channel):
     def run(action, **arguments):
         return zino.run_tool(shell(action, **arguments), channel_id=channel)

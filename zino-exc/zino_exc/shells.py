@@ -144,7 +144,7 @@ class Shells:
 
 
 async def shell_tool(call: Invocation) -> str | Output:
-    action, name = call.arguments["action"], call.arguments.get("name", "main")
+    action, name = call.arguments.get("action", "start"), call.arguments.get("name", "main")
     own = call.shared.shells.of(call.workspace)
     if action == "list":
         await call.start("list")
