@@ -28,7 +28,7 @@ class Consolidation:
         self._unnoted: dict[tuple[str, str | None], Ticket] = {}
         self._services = services
         self._tickets = tickets
-        self._waiting: dict[tuple[str, str | None], asyncio.Task[None]] = {}
+        self._waiting: dict[tuple[str, str | None], asyncio.TimerHandle | asyncio.Task[None]] = {}
         self._one_at_a_time = asyncio.Lock()
 
     async def load(self) -> None:
@@ -41,12 +41,17 @@ class Consolidation:
 
     def after_quiet(self, ticket: Ticket) -> None:
         self.put_off(ticket)
-        if self._services.settings.memory.consolidate:
-            task = asyncio.create_task(self._run(ticket), context=Context())
-            self._waiting[ticket.owner, ticket.channel] = task
+        memory, loop = self._services.settings.memory, asyncio.get_running_loop()
+        if memory.consolidate:
+            # A timer, as thousands of channels may wait, and a sleeping task is far larger.
+            timer = loop.call_later(memory.quiet_seconds, self._begin, ticket, context=Context())
+            self._waiting[ticket.owner, ticket.channel] = timer
             if not self._unnoted:
-                asyncio.get_running_loop().call_later(_NOTE_SECONDS, self._note)
+                loop.call_later(_NOTE_SECONDS, self._note)
             self._unnoted[ticket.owner, ticket.channel] = ticket
+
+    def _begin(self, ticket: Ticket) -> None:
+        self._waiting[ticket.owner, ticket.channel] = asyncio.create_task(self._run(ticket))
 
     def _note(self) -> None:
         """For the next daemon; many at a time, so that no turn pays for a commit."""
@@ -63,7 +68,6 @@ class Consolidation:
     async def _run(self, wanted: Ticket) -> None:
         logs.ticket.set(wanted)
         key = (wanted.owner, wanted.channel)
-        await asyncio.sleep(self._services.settings.memory.quiet_seconds)
         try:
             async with self._one_at_a_time, self._tickets.issue(wanted) as ticket:
                 memory = self._services.require("mem")

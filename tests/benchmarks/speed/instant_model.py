@@ -114,7 +114,9 @@ class _Server:
             writer.close()
 
     async def _complete(self, body, writer):
-        script, seen = self._script, self._seen
+        # Work in the background, such as consolidation, is offered no tool and is not scripted.
+        is_turn = b"<tool_call>" in body or b'"tools"' in body
+        script, seen = (self._script, self._seen) if is_turn else (Script(), Seen())
         seen.requests += 1
         seen.last_bytes = len(body)
         if script.expected:
