@@ -220,6 +220,45 @@ def test_with_approval_it_commits_and_changes_guarded_files(zino, folder):
     assert not Path(".git/hooks/post-commit").exists()
 
 
+@pytest.mark.parametrize(
+    ("block", "questions"),
+    [
+        (bash("rm a.txt && git init"), 1),
+        (bash("rm a.txt; git commit -am gone"), 1),
+        (bash("rm a.txt; pip install tiny; npm install tiny; git init"), 1),
+        (call("python", code="import os; os.remove('a.txt'); os.system('git init')"), 1),
+        (call("node", code="require('fs').rmSync('a.txt'); exec('git add .')"), 1),
+        (call("shell", command="rm a.txt; git add ."), 1),
+        (call("shell", command="rm a.txt; git init"), 0),
+    ],
+)
+def test_after_a_no_nothing_of_the_code_runs(zino, folder, block, questions):
+    repository()
+    with start(zino, block, block) as process:
+        for _ in range(questions):
+            assert "a.txt" in answer(zino, allow=False)["detail"]
+        assert process.communicate(timeout=PATIENCE)[0] == "Done.\n"
+    assert Path("a.txt").exists()
+    assert zino.model.last_result.startswith("Not run")
+
+
+def test_refused_code_does_not_run_by_leaving_out_the_grant(zino, folder):
+    (folder / "a.txt").touch()
+    code = "rm a.txt; echo x >AGENTS.md"
+    asking = call("bash", command=code, grants=["guarded-files"])
+    with start(zino, asking, bash(code), call("shell", command=code), bash("touch b")) as process:
+        answer(zino, allow=False)
+        process.communicate(timeout=PATIENCE)
+    assert sorted(os.listdir()) == ["a.txt", "b"]
+
+
+def test_code_that_needs_a_grant_is_not_run_by_half_when_nobody_can_be_asked(zino, folder):
+    (folder / "a.txt").touch()
+    (said,) = work(zino, bash("rm a.txt && git init"))
+    assert "Not run" in said
+    assert os.listdir() == ["a.txt"]
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_its_processes_end_with_it_and_the_turn_can_be_undone(zino, folder, number):
     def descendants(pid):

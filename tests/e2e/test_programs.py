@@ -69,15 +69,15 @@ def site():
         zino.remove()
 
 
-def approving(zino, *blocks, **fields):
-    """Run a turn, saying yes once to each question. Returns the questions."""
+def approving(zino, *blocks, allow=True, **fields):
+    """Run a turn, answering each question. Returns the questions."""
     zino.model.script(*blocks, "Done.")
     asked = []
     with zino.connect() as client:
         client.send(id=1, op="turn.run", message="Go.", approvals="client", **fields)
         while (event := client.until("approval", "done", "error")[-1])["type"] == "approval":
             asked.append(event["kind"])
-            zino.op("approval.answer", approval_id=event["approval_id"], allow=True)
+            zino.op("approval.answer", approval_id=event["approval_id"], allow=allow)
     return asked
 
 
@@ -119,6 +119,31 @@ def test_the_packages_are_read_only_without_the_grant(site):
     told = site.zino.run_tool(call("bash", command=plant, grants=["python-packages"]))
     assert told.startswith("Not run")
     assert not list(site.zino.state.glob("exc/packages/**/planted"))
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        bash("touch ran; pip install tiny; npm install tiny"),
+        call("python", code="import os; open('ran', 'w'); os.system('pip install tiny')"),
+        call("node", code="require('fs').writeFileSync('ran', ''); exec('npm install tiny')"),
+        call("shell", command="touch ran; pip install tiny"),
+    ],
+)
+def test_a_no_to_a_guessed_grant_stops_the_code_also_when_it_is_repeated(site, channel, block):
+    assert approving(site.zino, block, block, allow=False, channel_id=channel) == ["named"]
+    assert site.zino.model.last_result.startswith("Not run")
+    assert site.zino.op("file.list", channel_id=channel)["files"] == []
+
+
+def test_silence_stops_the_code_but_a_guess_that_nobody_was_asked_about_does_not(make_zino):
+    settings = {"limits": {"approval_seconds": 1}, "tools": {"python_index": "https://a.invalid"}}
+    zino = make_zino(**settings).start()
+    block = bash("cat <<EOF\npip install tiny\nEOF")
+    zino.model.script(block, "Done.")
+    zino.op("turn.run", message="Go.", approvals="wait")
+    assert re.match("Not run.*no answer came", zino.model.last_result)
+    assert zino.run_tool(block).startswith("pip install tiny\n[ran without python-packages")
 
 
 def test_a_shell_has_the_network_only_during_a_call(site, channel):

@@ -85,7 +85,7 @@ class Launch:
         return job
 
     async def permit_host(self, target: str) -> ops.Permitted:
-        if self._refusal:  # Who has refused the packages isn't asked again, host by host.
+        if self._refusal:  # Packages that were denied aren't asked for again, host by host.
             raise self._refusal
         return await self.call.permit("host", target)
 
@@ -115,12 +115,24 @@ class Launch:
                 await self._get_grant(name, code)
                 self.held.append(name)
             except ZinoError as error:
-                if name in asked or error.code != "forbidden":
+                # In the user's own folder, half of `rm -rf src && git init` is worse than none.
+                if name in asked or lent or error.code != "forbidden":
                     raise
                 # It was only a guess: the words may be text that the code writes to a file.
-                if name in packages.FOLDERS:
-                    self._refusal = error
+                if not await self._is_still_permitted(code):
+                    raise
+                self._refusal = error
                 self.notes.append(f"[ran without {name}: {error}]")
+
+    async def _is_still_permitted(self, code: str) -> bool:
+        """It isn't once the user was shown the code and didn't say yes."""
+        try:
+            await self._permit(code)
+        except ZinoError as error:
+            if error.code != "forbidden":
+                raise
+            return False
+        return True
 
     async def _get_grant(self, name: str, code: str) -> None:
         if not (self.call.lent and name == GUARDED_FILES):

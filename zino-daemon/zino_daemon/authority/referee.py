@@ -35,6 +35,9 @@ _TITLES = {
     "last": "{subject}",
 }
 
+_REFUSED_EARLIER = "it was refused earlier in this turn"
+_NO_ANSWER = "no answer came"
+
 _AT_THE_TERMINAL = {
     "yes": Ruling("allow", "approved at the terminal"),
     "no": Ruling("deny", "the user said no at the terminal"),
@@ -59,6 +62,8 @@ class Case:
     started: bool = False
     lost: bool = False
     """Whether its service ended while it ran."""
+    declined: bool = False
+    """A question showed it before it started, and got no yes. It is allowed nothing more."""
 
     @property
     def fingerprint(self) -> str:
@@ -138,6 +143,8 @@ class Referee:
 
     async def permit(self, case: Case, need: ops.Need) -> ops.Permitted:
         """The same need in the same call is decided once."""
+        if case.declined:
+            raise ZinoError("forbidden", "the user did not approve this call")
         key = repr(need)
         if key not in case.permits:
             if len(case.permits) >= MAX_NEEDS:
@@ -219,6 +226,8 @@ class Referee:
 
     async def _rule(self, tool: str, case: Case, need: ops.Need) -> tuple[Panel, Ruling]:
         judge = await self.judge(tool, case)
+        if need.kind == "call" and _digest(case.detail) in self._root._entry.refused:
+            return judge, Ruling("deny", _REFUSED_EARLIER)
         if need.kind in ("host", "named"):
             judge.know(await self._parts.services.named_hosts())
         return judge, judge.rule_on(need)
@@ -230,9 +239,12 @@ class Referee:
             return Ruling("deny", f"{ruling.reason}, and {why}", ruling.remedy)
 
         kind, subject = ruling.grant or (need.kind, need.subject)
-        digest = hashlib.sha256(repr((kind, subject, need.detail)).encode()).hexdigest()[:32]
+        digest = _digest((kind, subject, need.detail))
+        # A no to a grant is a no to the code that was shown with it, also without the grant.
+        for_code = not case.started and (need.kind == "named" or need.confirm is not None)
         if digest in self._root._entry.refused:
-            return denied("it was refused earlier in this turn"), None
+            case.declined |= for_code
+            return denied(_REFUSED_EARLIER), None
         title = _TITLES[kind].format(tool=case.call.name, subject=subject)
         detail = need.detail if need.kind == "last" else case.detail
         scopes: list[api.Scope] = ["once"]
@@ -248,9 +260,13 @@ class Referee:
             case.call, kind, title, detail, ruling.reason, scopes, started=case.started
         )
         if isinstance(answered, str):
+            case.declined |= for_code and answered == _NO_ANSWER
             return denied(answered), None
         if not answered.decision.allow:
+            case.declined |= for_code
             self._root._entry.refused.append(digest)
+            if for_code and need.detail:
+                self._root._entry.refused.append(_digest(detail))
             return denied("the user said no"), answered.approver
         if ruling.grant:
             await self._keep(
@@ -317,11 +333,15 @@ class Referee:
         finally:
             allowed = bool(question.answered and question.answered.decision.allow)
             self._root._feed.publish(api.Decided(question.approval.approval_id, allowed))
-        return question.answered or "no answer came"
+        return question.answered or _NO_ANSWER
 
     async def _audit(self, case: Case, action: str, subject: str, **fields: str | None) -> None:
         call = {"call_id": case.call.call_id, "tool": case.call.name}
         await self._parts.audit.write(self._entry.ticket, action, subject, **call, **fields)
+
+
+def _digest(refused: object) -> str:
+    return hashlib.sha256(repr(refused).encode()).hexdigest()[:32]
 
 
 def _is_about(question: Question, call: Call, about: tuple[str, str, str, str]) -> bool:
