@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.model import bash
+from support.model import bash, text_of
 
 SEVERAL_PIECES = os.urandom(1_300_000)
 
@@ -21,6 +21,31 @@ def test_attachments_and_long_piped_input_arrive_unchanged(zino, tmp_path):
     assert zino.cli(*attach, "Look.", stdin=files["stdin.txt"]).stdout == "Done.\n"
     for name, data in files.items():
         assert f"{hashlib.sha256(data).hexdigest()}  {name}" in zino.model.last_result
+
+
+ROWS = ["café,price", *(f"row{n},{n}" for n in range(1, 5000))]
+SAMPLE = ["[It has 5,000 lines; only the first 4 are shown. The rest is in the file.]", *ROWS[:4]]
+ONE_LINE = "[It has 1 line; only the start is shown. The rest is in the file.]"
+INTRODUCED = {
+    "plain": (("\n".join(ROWS) + "\n").encode(), SAMPLE),
+    "no-final-newline": ("\n".join(ROWS).encode(), SAMPLE),
+    "crlf-bom": (("\r\n".join(ROWS) + "\r\n").encode("utf-8-sig"), SAMPLE),
+    "cr": ("\r".join(ROWS).encode(), SAMPLE),
+    "utf-16": (("\r\n".join(ROWS) + "\r\n").encode("utf-16"), SAMPLE),
+    "cp1252": ("\n".join(ROWS).encode("cp1252"), SAMPLE),
+    "huge-line": (("é" * 1_500_000).encode(), [ONE_LINE, "é" * 85 + "…"]),
+    "short": ("\r\n".join(ROWS[:9]).encode("utf-16"), ROWS[:9]),
+    "binary": (bytes(2000), []),
+}
+
+
+@pytest.mark.parametrize("name", INTRODUCED)
+def test_an_attachment_is_introduced_by_its_size_and_a_few_lines(zino, tmp_path, name):
+    data, lines = INTRODUCED[name]
+    (tmp_path / name).write_bytes(data)
+    assert zino.cli("--attach", tmp_path / name, "Look.").returncode == 0
+    head = f"\n\n[Attached: /workspace/attachments/{name}, {len(data):,} bytes]"
+    assert text_of(zino.model.messages[-1]).endswith("\n".join([head, *lines]))
 
 
 def test_binary_input_is_attached_however_short(zino, channel):

@@ -9,7 +9,8 @@ from zino_common.peer import Request
 
 from .link import Link
 
-_PREVIEW_BYTES = 3000
+_PREVIEW_BYTES = 1000
+"""Shown much of a longer text, a small model guesses from that instead of computing."""
 
 
 async def receive(

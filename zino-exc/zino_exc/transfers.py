@@ -21,8 +21,9 @@ from zino_common.operation import Ticket
 from zino_common.paths import WORKSPACE
 from zino_common.peer import Request
 
-from . import linkless, quota, texts
-from .capture import joined, printable
+from . import linkless, quota
+from .capture import printable
+from .preview import preview
 from .view import View
 from .workspaces import Workspaces
 
@@ -91,7 +92,7 @@ def receive(
                     return ops.Uploaded()
                 file.truncate()
                 place = _install(file, workspace, piece)
-                done = (printable(place), size, _preview(file, size, piece.preview_bytes))
+                done = (printable(place), size, preview(file, size, piece.preview_bytes))
             receipt.write_text(json.dumps(done))
         except BaseException:
             draft.unlink(missing_ok=True)
@@ -117,22 +118,6 @@ def _free_place(view: View, name: str) -> str:
     folder = view.resolve("attachments")
     places = (f"{folder}/{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))
     return next(place for place in places if not linkless.status(view.writable(place)))
-
-
-def _preview(file: BinaryIO, size: int, limit: int) -> str:
-    file.seek(0)
-    encoding = texts.encoding(file.read(texts.SAMPLE_BYTES))
-    if encoding is None or not limit:
-        return ""
-
-    def part(start: int, length: int) -> str:
-        file.seek(start)
-        return file.read(length).decode(encoding, "replace").removeprefix("\ufeff")
-
-    if size <= limit:
-        return part(0, size).replace("\0", "\ufffd")
-    half = limit // 8 * 4  # Whole characters, in the wide encodings too.
-    return joined(part(0, half).encode(), size, part((size - half + 3) // 4 * 4, half).encode())
 
 
 def _locate(workspace: Path, path: str) -> tuple[str, Path]:

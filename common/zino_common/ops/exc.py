@@ -52,6 +52,7 @@ class Upload:
     attachment: bool = False
     """Then `path` is only a name: the file gets a free place under attachments/."""
     preview_bytes: int = 0
+    """The longest text that is previewed whole. With 0 there is no preview."""
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Uploaded:
     """As the sandbox sees it. Set, like the others, with the last piece."""
     size: int = 0
     preview: str = ""
-    """Its head and tail as text; empty if it is no text."""
+    """All of a short text, or a long one's count of lines and first few; empty if it is no text."""
 
 
 CATALOGUE = Op("tool.catalogue", Nothing, Catalogue, "The tools, and where they run.")
