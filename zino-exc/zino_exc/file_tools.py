@@ -17,7 +17,7 @@ from pathlib import Path
 from zino_common.errors import ZinoError, brief
 from zino_common.paths import WORKSPACE
 
-from . import bubblewrap, linkless, mounts, packages, quota, skill_folders, texts
+from . import bubblewrap, hints, linkless, mounts, packages, quota, skill_folders, texts
 from .builtins import Handler
 from .capture import decoded, printable
 from .invocation import Invocation
@@ -44,7 +44,8 @@ def _at_path(tool: Callable[[Invocation, View, str], Awaitable[str]]) -> Handler
             return await tool(call, view, resolved)
         except OSError as error:
             problem = f"cannot {tool.__name__} {brief(path, 200)}: {error.strerror}"
-            raise ZinoError("not_found", problem) from None
+            hint = await hints.for_file(call, path, error)
+            raise ZinoError("not_found", f"{problem}\n{hint}" if hint else problem) from None
 
     return handler
 
@@ -68,7 +69,13 @@ async def write(call: Invocation, view: View, path: str) -> str:
 @_at_path
 async def edit(call: Invocation, view: View, path: str) -> str:
     old, new, everywhere = (call.arguments.get(key, "") for key in ("old", "new", "all"))
-    await _change(call, view, path, lambda data: texts.edited(data, old, new, bool(everywhere)))
+    try:
+        await _change(call, view, path, lambda data: texts.edited(data, old, new, bool(everywhere)))
+    except texts.NotThere as error:
+        hint = await asyncio.to_thread(hints.for_edit, error.data, old)
+        if not (hint and await call.may("read", detail=f"read {path}", paths=[path])):
+            raise
+        raise ZinoError(error.code, f"`old` is not in the file; copy it exactly\n{hint}") from None
     return f"Edited {path}."
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from zino_common import ops
 from zino_common.api import ToolStart
+from zino_common.errors import ZinoError
 from zino_common.peer import Request
 
 from .deadline import Deadline
@@ -48,6 +49,8 @@ class Invocation:
         self.deadline = Deadline(self.settings.limits.tool_seconds)
         self.started = False
         self.request = request
+        self.hidden_paths: list[str] | None = None
+        """What policy keeps from this call. Unknown until it is permitted."""
         self._may_run = False
         self._has_slot = False
 
@@ -84,7 +87,19 @@ class Invocation:
         finally:
             asking.cancel()
         self._may_run = True
+        if kind == "call":
+            self.hidden_paths = [*(self.hidden_paths or []), *permitted.hidden_paths]
         return permitted
+
+    async def may(self, tool: str = "", *, detail: str, paths: Sequence[str] = ()) -> bool:
+        """Whether it is permitted to run, as itself or as that tool."""
+        try:
+            await self.permit("call", tool, detail=detail, paths=paths)
+        except ZinoError as error:
+            if error.code != "forbidden":
+                raise
+            return False
+        return True
 
     async def start(self, description: str) -> None:
         """Tell the user that the tool really runs. Only the first time counts."""

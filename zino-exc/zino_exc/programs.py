@@ -9,7 +9,7 @@ from zino_common import ops
 from zino_common.errors import ZinoError, advise, brief
 from zino_common.paths import WORKSPACE
 
-from . import argv, mounts, packages, sandbox, skill_folders
+from . import argv, hints, mounts, packages, sandbox, skill_folders, tracebacks
 from .bubblewrap import Job, Mount
 from .definitions import Executor
 from .gateway import Gateway
@@ -119,20 +119,11 @@ class Launch:
                 if name in asked or lent or error.code != "forbidden":
                     raise
                 # It was only a guess: the words may be text that the code writes to a file.
-                if not await self._is_still_permitted(code):
+                # But if the user was shown it and didn't say yes, it may no longer run at all.
+                if not await self.call.may(detail=code):
                     raise
                 self._refusal = error
                 self.notes.append(f"[ran without {name}: {error}]")
-
-    async def _is_still_permitted(self, code: str) -> bool:
-        """It isn't once the user was shown the code and didn't say yes."""
-        try:
-            await self._permit(code)
-        except ZinoError as error:
-            if error.code != "forbidden":
-                raise
-            return False
-        return True
 
     async def _get_grant(self, name: str, code: str) -> None:
         if not (self.call.lent and name == GUARDED_FILES):
@@ -144,9 +135,12 @@ class Launch:
             # Or their guards would take back what this call makes.
             await self.call.shared.shells.stop_all(self.call.workspace)
 
-    def hints(self, output: str, held: list[str]) -> list[str]:
-        """What to do about a write that failed."""
-        hint = packages.hint(output, held) or (self.call.lent and self.call.lent.hint(output, held))
+    async def hints(self, output: str, errors: str, held: list[str]) -> list[str]:
+        """The next step. `errors` is the part of the output that tells of a failure, if any."""
+        hint = hints.for_grant(self.call, output, held)
+        # The model can't change an administrator's command, which may not see the workspace.
+        if not hint and errors and not self.tool.command:
+            hint = await hints.for_code(self.call, errors)
         return [hint] if hint else []
 
     async def _job(self, command: list[str]) -> Job:
@@ -220,24 +214,28 @@ async def run(call: Invocation) -> Output:
         await call.start(description)
         with Gateway(box.listener) as gateway, gateway.attended(launch.permit_host):
             outcome = await sandbox.complete(box, call.deadline)
-    text, notes = _report(outcome, call)
-    refusals = gateway.take_refusals()
-    notes += [*refusals, *launch.hints(text, launch.held), *launch.notes]
+    printed, errors = outcome.stdout.text(), tracebacks.shortened(outcome.stderr.text())
+    text, notes = _report(outcome, printed, errors, call)
     ok = outcome.exit_status == 0 and not outcome.stopped
+    notes += gateway.take_refusals()
+    notes += await launch.hints(text, errors or ("" if ok else printed), launch.held)
+    if ok and tool.code and not (printed or errors) and (hint := hints.for_silence(call)):
+        notes.append(hint)
+    notes += launch.notes
     return Output(text, ok, outcome.exit_status, "\n".join(notes))
 
 
-def _report(outcome: Outcome, call: Invocation) -> tuple[str, list[str]]:
+def _report(outcome: Outcome, printed: str, errors: str, call: Invocation) -> tuple[str, list[str]]:
     """Plain output for a plain success, since a small model repeats whatever else it is shown."""
-    parts = [outcome.stdout.text().rstrip("\n")]
-    if outcome.stderr.size:
-        parts.append("[stderr]\n" + outcome.stderr.text().rstrip("\n"))
+    parts = [printed.rstrip("\n")]
+    if errors:
+        parts.append("[stderr]\n" + errors.rstrip("\n"))
     text = "\n".join(filter(None, parts))
     if outcome.stopped:
         return text, [f"[over a limit: {outcome.stopped}]"]
     if outcome.exit_status is None:
         seconds = call.deadline.seconds
         return text, [f"[timed out after {seconds:g} seconds; that is the output so far]"]
-    if outcome.exit_status or outcome.stderr.size:
+    if outcome.exit_status or errors:
         return text, [f"[exit status {outcome.exit_status}]"]
     return text or "[no output; exit status 0]", []

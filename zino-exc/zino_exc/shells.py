@@ -159,7 +159,7 @@ async def shell_tool(call: Invocation) -> str | Output:
     if action == "stop":
         await call.start(f"stop {name}")
         await shell.stop()
-        return _report(launch, name, shell)
+        return await _report(launch, name, shell)
     if not set(shell.mounts) <= set(call.mounts):
         raise ZinoError("forbidden", f"{name!r} sees paths that aren't granted to you; stop it")
     typed = call.arguments.get("text", "") if action == "type" else None
@@ -203,7 +203,7 @@ async def _attend(launch: Launch, name: str, shell: Shell, typed: str | None) ->
                 while call.deadline.is_paused and not shell.ending:  # It is quiet for a person.
                     await asyncio.sleep(_QUIET_SECONDS)
                     await shell.settle(until_end=False)
-    return _report(launch, name, shell)
+    return await _report(launch, name, shell)
 
 
 def _keys(text: str) -> bytes:
@@ -213,11 +213,13 @@ def _keys(text: str) -> bytes:
     return (text if ended else text + "\n").encode(errors="replace")
 
 
-def _report(launch: Launch, name: str, shell: Shell) -> Output:
+async def _report(launch: Launch, name: str, shell: Shell) -> Output:
     text = shell.take_output()
     notes = [f"[{name}: {shell.ending or 'running'}]", *shell.gateway.take_refusals()]
-    notes += [*launch.hints(text, shell.held), *launch.notes]
     if shell.ending:
         launch.call.shared.shells.discard(launch.call.workspace, name)
     ok = not shell.exit_status and not shell.box.stopped
+    # What is typed into a shell that goes on has no exit status to go by.
+    errors = text if not ok or launch.call.arguments.get("action") == "type" else ""
+    notes += [*await launch.hints(text, errors, shell.held), *launch.notes]
     return Output(text, ok, shell.exit_status, "\n".join(notes))

@@ -15,6 +15,14 @@ _MAX_COMPARISONS = 4_000_000
 """Above this, lines are shown as replaced and not matched up, which can take minutes."""
 
 
+class NotThere(ZinoError):
+    """The text to replace isn't in the file, which holds `data`."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__("not_found", "`old` is not in the file; read it, and copy exactly")
+        self.data = data
+
+
 def encoding(sample: bytes) -> str | None:
     """None if it is no text."""
     for name in _MARKED:
@@ -40,7 +48,7 @@ def edited(data: bytes, old: str, new: str, everywhere: bool) -> bytes:
             if count := text.count(spelling):
                 break
         else:
-            raise ZinoError("not_found", "`old` is not in the file; read it, and copy exactly")
+            raise NotThere(data)
         if count > 1 and not everywhere:
             advice = "add lines around it, or set `all`"
             raise ZinoError("bad_request", f"`old` is in the file {count} times; {advice}")
