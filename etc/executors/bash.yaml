@@ -3,5 +3,6 @@ suffix: .sh
 network: proxy
 packages: true
 validator:
-  command: [shellcheck, --norc, --shell=bash, --severity=warning, --format=gcc]
-  blocks_on: '^line \d+:\d+: error:'
+  # With extglob, as a script may turn it on before the line that needs it.
+  command: [bash, -O, extglob, -n]
+  linter: [shellcheck, --norc, --shell=bash, --severity=warning, --format=gcc]

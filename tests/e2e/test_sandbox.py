@@ -1,6 +1,7 @@
 """Calls in the real sandbox."""
 
 import contextlib
+import json
 import os
 import re
 import socket
@@ -41,10 +42,33 @@ def test_broken_code_never_starts(zino, channel, block, finding):
     assert zino.run_tool(bash("ls -A"), channel_id=channel) == "[no output; exit status 0]"
 
 
-def test_warnings_come_back_with_the_output(zino):
-    output, _, warnings = zino.run_tool(bash("cd /tmp\npwd")).partition("\n[warnings]\n")
-    assert output == "/tmp"
-    assert "SC2164" in warnings
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ('a=(x y); echo "items: ${a[@]}"', "items: x y"),
+        ("set -- a b; echo $@", "a b"),
+        ("touch a.log; for f in $(ls *.log); do echo $f; done", "a.log"),
+        ("# A comment.\n#!/bin/bash\ncd /tmp\npwd", "/tmp"),
+        ("cat <<'EOF'\nrun: |\n  EOF\nEOF", "run: |\n  EOF"),
+        ("shopt -s extglob\ntouch a b; echo !(a)", "b"),
+    ],
+)
+def test_what_bash_can_run_is_run_and_a_success_gets_no_notes(zino, command, output):
+    assert zino.run_tool(bash(command)) == output
+
+
+def test_a_failure_gets_a_few_of_shellchecks_notes_with_errors_first(zino):
+    status, *notes = zino.run_tool(bash("a=1\nb=1\nc=1\nd=1\nfalse $@")).splitlines()
+    assert (status, len(notes)) == ("[exit status 1]", 3)
+    assert re.fullmatch(r"\[line 5:7: error: .*SC2068\]\]", notes[0])
+
+
+def test_a_validator_may_block_by_a_pattern_and_warn(make_zino):
+    check = {"command": ["sh", "-c", 'grep -o "#.*" "$0"; exit 1'], "blocks_on": "^#bad"}
+    executor = json.dumps({"interpreter": ["bash"], "validator": check})
+    zino = make_zino(files={"executors/bash.yaml": executor}, services=TOOLS_ONLY).start()
+    assert zino.run_tool(bash("echo hi #odd")) == "hi\n[warnings]\n#odd"
+    assert zino.run_tool(bash("echo hi #bad")).startswith("Not run")
 
 
 def test_a_failure_returns_both_streams_and_the_status(zino):

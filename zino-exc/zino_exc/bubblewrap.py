@@ -166,13 +166,19 @@ def command(
 
     program = job.command[0]
     if not any(f"{program}/".startswith(f"{mount.inside}/") for mount in job.mounts):
-        program = _required(program)
-        if not program.startswith(tuple(f"{path}/" for path in SYSTEM)):
-            outside, program = program, f"/run/zino/bin/{Path(program).name}"
+        program, outside = placed(program)
+        if program != outside:
             words += ["--ro-bind", outside, program]
     words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
     launch = launcher.arguments(_rlimits(job.bounds, may_write), job.network, str(job.stdin))
     return [*words, "--", _required("perl"), *launch, program, *job.command[1:]], descriptors
+
+
+def placed(program: str) -> tuple[str, str]:
+    """Its path in a sandbox and on the host. If they differ, it must be mounted."""
+    outside = _required(program)
+    shown = outside.startswith(tuple(f"{path}/" for path in SYSTEM))
+    return outside if shown else f"/run/zino/bin/{Path(outside).name}", outside
 
 
 def _rlimits(bounds: Bounds, may_write: bool) -> dict[int, int]:

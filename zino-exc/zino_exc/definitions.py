@@ -23,6 +23,8 @@ class Validator:
     """Run in a sandbox of its own, with the code's file as its last argument."""
     blocks_on: str | None = None
     """A pattern in its output that marks an error. Without one, any failure blocks the call."""
+    linter: list[str] | None = None
+    """Run after `command`, in the same way and sandbox. It never blocks."""
 
 
 @dataclass
@@ -115,6 +117,8 @@ def _check_executor(executor: Executor) -> None:
     if validator := executor.validator:
         if not validator.command:
             raise Invalid("must name a program", ("validator", "command"))
+        if validator.linter == []:
+            raise Invalid("must name a program", ("validator", "linter"))
         try:
             re.compile(validator.blocks_on or "")
         except re.error as error:

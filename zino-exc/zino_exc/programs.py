@@ -33,6 +33,7 @@ class Launch:
         self.held: list[str] = []
         """The named grants that it has."""
         self.notes: list[str] = []
+        self._linted: list[str] = []
         self._refusal: ZinoError | None = None
 
     async def for_code(self, code: str) -> Job:
@@ -50,13 +51,15 @@ class Launch:
                     await asyncio.sleep(0)  # The validator first, as it takes longer.
                     job = await self._script_job(script, code)
                     spares.prepare(job, self.holder)
-                blocked, findings = await checking
+                found = await checking
             finally:
                 checking.cancel()
-        if blocked:
-            raise ZinoError("bad_request", f"the code has errors.\n{findings}")
-        if findings:
-            self.notes.insert(0, f"[warnings]\n{findings}")
+        if found.blocked:
+            lines = ["the code has errors.", found.said, *found.notes]
+            raise ZinoError("bad_request", "\n".join(lines))
+        if found.said:
+            self.notes.insert(0, f"[warnings]\n{found.said}")
+        self._linted = found.notes
         await self._get_grants(code, asked, seen)
         return job or await self._script_job(script, code)
 
@@ -135,13 +138,13 @@ class Launch:
             # Or their guards would take back what this call makes.
             await self.call.shared.shells.stop_all(self.call.workspace)
 
-    async def hints(self, output: str, errors: str, held: list[str]) -> list[str]:
-        """The next step. `errors` is the part of the output that tells of a failure, if any."""
+    async def hints(self, output: str, errors: str, held: list[str], *, failed: bool) -> list[str]:
+        """The next step, or else the linter's notes. `errors` is the output to look into."""
         hint = hints.for_grant(self.call, output, held)
         # The model can't change an administrator's command, which may not see the workspace.
         if not hint and errors and not self.tool.command:
             hint = await hints.for_code(self.call, errors)
-        return [hint] if hint else []
+        return [hint] if hint else self._linted if failed or errors else []
 
     async def _job(self, command: list[str]) -> Job:
         call, executor, limits = self.call, self.executor, self.call.settings.limits
@@ -218,7 +221,7 @@ async def run(call: Invocation) -> Output:
     text, notes = _report(outcome, printed, errors, call)
     ok = outcome.exit_status == 0 and not outcome.stopped
     notes += gateway.take_refusals()
-    notes += await launch.hints(text, errors or ("" if ok else printed), launch.held)
+    notes += await launch.hints(text, errors or ("" if ok else printed), launch.held, failed=not ok)
     if ok and tool.code and not (printed or errors) and (hint := hints.for_silence(call)):
         notes.append(hint)
     notes += launch.notes

@@ -138,9 +138,11 @@ class Runner:
         for name in sorted({tool.executor for tool in self._tools.values() if tool.executor}):
             executor = self._shared.executors[name]
             if validator := executor.validator:
-                program, script = validator.command[0], f"/run/zino/empty{executor.suffix}"
+                program = " and ".join([validator.command[0], *(validator.linter or [])[:1]])
+                script = f"/run/zino/empty{executor.suffix}"
                 try:
-                    failed, said = await validate(validator, script, "", None)
+                    found = await validate(validator, script, "", None)
+                    failed, said = found.blocked, " ".join([found.said, *found.notes]).strip()
                 except ZinoError as error:
                     failed, said = True, error.message
                 fix = f"install {program}, or correct executors/{name}.yaml" if failed else None

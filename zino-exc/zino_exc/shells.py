@@ -221,5 +221,5 @@ async def _report(launch: Launch, name: str, shell: Shell) -> Output:
     ok = not shell.exit_status and not shell.box.stopped
     # What is typed into a shell that goes on has no exit status to go by.
     errors = text if not ok or launch.call.arguments.get("action") == "type" else ""
-    notes += [*await launch.hints(text, errors, shell.held), *launch.notes]
+    notes += [*await launch.hints(text, errors, shell.held, failed=not ok), *launch.notes]
     return Output(text, ok, shell.exit_status, "\n".join(notes))
