@@ -45,11 +45,16 @@ ollama:
   # The least that Ollama gives, for when it can't be asked.
   context_tokens: 4096
   tool_modes: [inline, native, turns]
+  constrains: schema
+  local: true
 llama.cpp:
   base_url: http://127.0.0.1:8080/v1
   owned_by: llamacpp
+  constrains: grammar
+  local: true
 vllm:
   base_url: http://127.0.0.1:8000/v1
   owned_by: vllm
+  constrains: schema
   continuation:
     body: {continue_final_message: true, add_generation_prompt: false}

@@ -7,6 +7,8 @@ from typing import Any
 
 import fastjsonschema
 
+_OTHER_ARGUMENTS = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref")
+
 
 class _NoRemoteSchemas(dict[str, Callable[[str], Any]]):
     """Handlers for every URL scheme. Left alone, the library would fetch any `$ref`."""
@@ -42,3 +44,10 @@ def problem(schema: dict[str, Any], arguments: dict[str, Any]) -> str | None:
     except fastjsonschema.JsonSchemaValueException as error:
         return "arguments" + str(error.message).removeprefix("data")
     return None
+
+
+def unknown(schema: dict[str, Any], arguments: dict[str, Any]) -> list[str]:
+    """The arguments that the schema lets through, but has no word for."""
+    if "properties" not in schema or any(map(schema.get, _OTHER_ARGUMENTS)):
+        return []
+    return [name for name in arguments if name not in schema["properties"]]

@@ -44,6 +44,10 @@ class Preset:
     foreign_call: dict[str, Any] = field(default_factory=dict)
     """Added to a native call that this model didn't make itself, in place of its signature."""
     images: bool = True
+    constrains: Literal["grammar", "schema"] | None = None
+    """How it can hold a small model to well-formed calls: by GBNF, or by a JSON Schema."""
+    local: bool = False
+    """Whether it keeps so few prompts in its cache that a side call pushes out the user's."""
 
 
 @cache

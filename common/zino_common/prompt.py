@@ -1,5 +1,6 @@
 """The neutral parts of a prompt. zino-sys and zino-ctx make them; only zino-rtr renders them."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,6 +47,35 @@ class Tool(Packed):
     """Which runs it."""
 
 
+@dataclass(frozen=True, eq=False)
+class Shortcut(Packed):
+    """A tool as a small model is shown it: with few arguments, and named for what people ask.
+
+    A call to it is recorded, judged and run as a call to `tool`.
+    """
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    tool: str
+    fixed: dict[str, Any] = field(default_factory=dict)
+    """The arguments that the model need not give."""
+    core: bool = False
+    """Whether it is in every prompt. The others go with the messages that they suit."""
+    cues: list[str] = field(default_factory=list)
+    """Regular expressions. It suits a message in which `least_cues` of them are found."""
+    least_cues: int = 1
+    examples: list[Example] = field(default_factory=list)
+
+    def as_tool(self, *, core: bool) -> Tool:
+        return Tool(self.name, self.description, self.parameters, self.examples, core)
+
+    def declared(self) -> str:
+        """In the form that models are trained on: one line of JSON, spaced as Python does."""
+        said = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return json.dumps(said, ensure_ascii=False)
+
+
 @dataclass
 class Exchange:
     """A user's message and what the assistant did about it."""
@@ -66,5 +96,10 @@ class Prompt:
     """The last is the turn in hand."""
 
 
-COMPACT_WINDOW = 8192
-"""A model with at most this many tokens of context gets the compact prompt."""
+ATTACHED = "\n\n[Attached: "
+_LONGEST_REQUEST = 1500
+
+
+def request_in(message: str) -> str:
+    """The part of a message that says what is wanted, without a long paste or an attachment."""
+    return message.partition(ATTACHED)[0][:_LONGEST_REQUEST]

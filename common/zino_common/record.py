@@ -77,6 +77,11 @@ class Interjection:
     kind: Literal["interjection"] = "interjection"
 
 
+SENT_BACK = "doubt/"
+"""Begins the `mail_id` of ZINO's message about an answer that the record doesn't bear out."""
+WARNING = "\n\n[ZINO: "
+"""Begins the Text that ZINO adds to such an answer, if it stands."""
+
 Step = Text | Reasoning | Call | Result | Interjection
 
 
@@ -128,6 +133,14 @@ def answer(steps: Iterable[Step]) -> str:
         elif isinstance(step, Text):
             parts.append(step.text)
     return "".join(parts).strip()
+
+
+def warning_in(steps: list[Step]) -> str | None:
+    """What ZINO has added to the answer that these end with."""
+    match steps[-2:]:
+        case [Text(), Text(text)] if text.startswith(WARNING):
+            return text.removeprefix(WARNING).removesuffix("]")
+    return None
 
 
 def unanswered(steps: Iterable[Step]) -> list[Call]:

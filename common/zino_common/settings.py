@@ -9,6 +9,7 @@ ServiceName = Literal["rtr", "agr", "mem", "sys", "ctx", "exc"]
 SERVICES: tuple[ServiceName, ...] = get_args(ServiceName)
 
 ToolMode = Literal["inline", "turns", "native"]
+Profile = Literal["small", "capable"]
 
 Name = Annotated[
     str, Shape(200, r"\A[^\x00-\x1f\x7f-\x9f]+\Z", "a name without control characters")
@@ -60,6 +61,7 @@ class Model:
     """None stands for the preset's."""
     api_key: str | None = None
     tool_mode: Literal["auto", "inline", "turns", "native"] = "auto"
+    profile: Literal["auto", "small", "capable"] = field(default="auto", kw_only=True)
     context_tokens: Annotated[int, Range(256, 100_000_000)] | None = None
     """None: ask the server."""
     fallback: list[str] = field(default_factory=list)

@@ -24,7 +24,7 @@ class Template:
 
 
 def load(folders: list[str], name: str, variables: Collection[str], *, compact: bool) -> Template:
-    """The last folder's template. One without a compact twin serves small windows too."""
+    """The last folder's template. One without a compact twin serves small models too."""
     places = ("prompts/compact", "prompts") if compact else ("prompts",)
     paths = (Path(folder, place, f"{name}.md") for folder in reversed(folders) for place in places)
     path = next(path for path in paths if path.exists())

@@ -10,7 +10,7 @@ executor: bash
 code: command
 core: true
 examples:
-  - message: How many lines does /etc/hosts have?
-    arguments: {command: wc -l < /etc/hosts}
-    result: "2"
-    answer: It has 2 lines.
+  - message: How many words has "a b c"?
+    arguments: {command: echo a b c | wc -w}
+    result: "3"
+    answer: It has 3 words.

@@ -1,8 +1,8 @@
-description: Host memory, processes, ports, mounts, certificates or upgrades.
+description: Host system, memory, disks, processes, ports, mounts, certificates or upgrades.
 parameters:
   type: object
   properties:
-    show: {type: string, enum: [memory, processes, ports, mounts, certificates, upgrades]}
+    show: {type: string, enum: [system, memory, disks, processes, ports, mounts, certificates, upgrades]}
   required: [show]
 builtin: host_status
 read_only: true

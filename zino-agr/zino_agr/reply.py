@@ -1,27 +1,23 @@
 """Turns one generation into steps for the record, and into what a client may be shown."""
 
-import contextlib
 import itertools
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
-from zino_common import arguments, ops, tokens
+from zino_common import ops, tokens
 from zino_common.api import Chunk, Thinking
-from zino_common.errors import advise, brief
-from zino_common.prompt import Tool
 from zino_common.record import Call, Reasoning, Sealed, Step, Text
 
 from .hermes import MAX_CALLS, Broken, Event, Found, Parser, Thought, Visible, read_arguments
+from .toolbox import Toolbox, told
 
 _LONGEST_BROKEN_BLOCK = 4000
 _FORM = '{"name": "TOOL", "arguments": {...}}'
 
 
 class Reply:
-    def __init__(self, tools: list[Tool], earlier_calls: int) -> None:
-        self._tools = {tool.name: tool for tool in tools}
+    def __init__(self, toolbox: Toolbox, earlier_calls: int) -> None:
+        self._toolbox = toolbox
         self._numbers = itertools.count(earlier_calls + 1)
         self._parser = Parser()
         self._thought: list[str] = []
@@ -64,7 +60,7 @@ class Reply:
                 raise ValueError("The call was cut off before its arguments.")
             call = self._checked(Found(native.name, read_arguments(native.arguments), ""))
         except ValueError as error:
-            call = Call(self._next_id(), native.name, problem=_told(str(error)))
+            call = Call(self._next_id(), native.name, problem=told(str(error)))
         return replace(call, raw=None, sealed=native.sealed)
 
     def steps(self) -> list[Step]:
@@ -88,53 +84,12 @@ class Reply:
                     self._calls.append(self._checked(event))
                 case Broken(problem, raw):
                     raw = tokens.shorten(raw, _LONGEST_BROKEN_BLOCK)
-                    told = _told(f"{problem} The form of a call is {_FORM}.")
-                    self._calls.append(Call(self._next_id(), "", raw=raw, problem=told))
+                    problem = told(f"{problem} The form of a call is {_FORM}.")
+                    self._calls.append(Call(self._next_id(), "", raw=raw, problem=problem))
 
     def _next_id(self) -> str:
         return f"call_{next(self._numbers)}"
 
     def _checked(self, found: Found) -> Call:
         call = Call(self._next_id(), found.name, found.arguments, found.raw)
-        tool = self._tools.get(found.name)
-        if tool is None:
-            advice = advise(found.name, self._tools) if self._tools else "answer without tools"
-            call.problem = _told(f"There is no tool named {brief(found.name)}; {advice}")
-            return call
-        if found.untyped:
-            call.arguments = _typed(found.arguments, tool.parameters.get("properties", {}))
-        if tool.service == "lender":
-            return call  # It checks for itself. A client's schema must not be compiled here.
-        if problem := arguments.problem(tool.parameters, call.arguments):
-            schema = json.dumps(tool.parameters)
-            call.problem = _told(f"For {tool.name}, {problem[:300]}. Its schema is {schema}")
-        return call
-
-
-def _told(problem: str) -> str:
-    return f"Error: this call was not run. {problem}\nCorrect it and call again."
-
-
-def _typed(values: dict[str, Any], properties: dict[str, Any]) -> dict[str, Any]:
-    """The XML dialects give every value as text. Read as JSON those that the schema says aren't."""
-    typed = dict(values)
-    for name, text in values.items():
-        if not _may_be_text(properties.get(name)):
-            with contextlib.suppress(ValueError):
-                spelled = text.lower() if text in ("True", "False") else text
-                typed[name] = read_arguments(f'{{"value": {spelled}}}')["value"]
-    return typed
-
-
-def _may_be_text(schema: object) -> bool:
-    """A lender's schema is unchecked, so it may hold anything."""
-    match schema:
-        case {"type": str() as kind}:
-            return kind == "string"
-        case {"type": [*kinds]}:
-            return "string" in kinds
-        case {"enum": [*choices]}:
-            return any(isinstance(choice, str) for choice in choices)
-        case {"anyOf": [*options]} | {"oneOf": [*options]}:
-            return any(map(_may_be_text, options))
-    return True
+        return self._toolbox.checked(call)

@@ -35,6 +35,12 @@ def why_stopped(answer: Event) -> str:
     return _STOPS.get(answer["stop_reason"], "the turn was stopped")
 
 
+def why_retracted(event: Event) -> str:
+    if event.get("reason") == "doubt":
+        return "ignore that answer: ZINO has sent the model back to finish or check its work"
+    return "the reply broke off; it goes on from the line that changed"
+
+
 class PlainView:
     """On a terminal the text streams. Off one, stdout is kept for the answer alone."""
 
@@ -78,7 +84,7 @@ class PlainView:
                 print(harmless(event["delta"]), end="", flush=True)
                 self._in_line = not event["delta"].endswith("\n")
             case "retract" if self._streaming:
-                self._progress("[the reply broke off; it goes on from the line that changed]")
+                self._progress(f"[{why_retracted(event)}]")
             case "child" if (inner := event["event"])["type"] == "tool_start":
                 indent, name = "  " * len(event["path"]), event["path"][-1]
                 self._progress(f"{indent}{name}: [{inner['name']}] {inner['description']}")

@@ -6,11 +6,12 @@ from dataclasses import replace
 from zino_common import api, ops, tokens
 from zino_common.operation import Nothing
 from zino_common.peer import Request
-from zino_common.prompt import COMPACT_WINDOW, Exchange, Tool
+from zino_common.prompt import Exchange, Tool
 from zino_common.record import MAX_IMAGE_CHARACTERS, Call, Result, Text, Turn
 from zino_common.templates import Wording
 
 from . import history, long_turn, recall
+from .briefing import Briefing
 from .summariser import Summariser
 
 TEMPLATES = {
@@ -18,6 +19,8 @@ TEMPLATES = {
     "summaries": ("summaries",),
     "progress": ("progress",),
     "recalled": ("memories",),
+    "suited-tools": ("tools",),
+    "time": ("time",),
 }
 _TURN_SHARE = 0.6
 """Of the room that is left when a turn has outgrown the window."""
@@ -30,11 +33,17 @@ class Builder:
         return Nothing()
 
     async def build(self, request: Request, wanted: ops.BuildContext) -> ops.Context:
-        window, turn = wanted.context_tokens, wanted.turn
-        say = self._wording.of(request.ticket.agent, compact=window <= COMPACT_WINDOW)
+        window, turn, small = wanted.context_tokens, wanted.turn, wanted.profile == "small"
+        say = self._wording.of(request.ticket.agent, compact=small)
         summariser = Summariser(request, say, dry=wanted.dry)
-        examples = _examples(wanted.tools) + wanted.examples
-        current = replace(_as_exchange(turn), progress=wanted.progress)
+        tools = [each.as_tool(core=each.core) for each in wanted.shortcuts] or wanted.tools
+        examples = _examples(tools) + wanted.examples
+
+        def shown(turns: list[Turn]) -> tuple[list[Exchange], list[str]]:
+            briefing = Briefing(wanted.shortcuts, say)
+            return list(map(briefing.add if small else _stamped, turns)), briefing.described
+
+        current = replace(shown([turn])[0][0], progress=wanted.progress)
         if wanted.room is not None:
             current = await long_turn.fit(current, int(wanted.room * _TURN_SHARE), summariser, say)
 
@@ -47,7 +56,8 @@ class Builder:
                 memories = await recall.relevant(request, turn.message, past.start, window)
 
         summaries = [Exchange(say("summaries", summaries=past.summary))] if past.summary else []
-        recent = [_as_exchange(placed.turn) for placed in past.turns]
+        (*recent, last), described = shown([*(placed.turn for placed in past.turns), turn])
+        current.message = last.message
         recalled = recall.as_exchanges(memories) if self._placement == "history" else []
         block = (
             say("recalled", memories=recall.as_lines(memories)) if memories and not recalled else ""
@@ -63,19 +73,19 @@ class Builder:
         exchanges = [*examples, *recalled, *summaries, *recent, current]
         _drop_old_images(exchanges)
         parts = [api.PromptPart(*size) for size in sizes.items()]
-        return ops.Context(exchanges, parts, any(memory.outside for memory in memories))
+        outside = any(memory.outside for memory in memories)
+        return ops.Context(exchanges, parts, outside, described, len(examples))
 
     async def compact(self, request: Request, wanted: ops.CompactHistory) -> api.Compacted:
-        window = wanted.context_tokens
-        say = self._wording.of(request.ticket.agent, compact=window <= COMPACT_WINDOW)
-        return await history.compact(request, window, Summariser(request, say, dry=False))
+        summariser = Summariser(request, self._wording.of(request.ticket.agent), dry=False)
+        return await history.compact(request, wanted.context_tokens, summariser)
 
 
 def _size(exchanges: list[Exchange]) -> int:
     return sum(map(tokens.in_prompt, exchanges))
 
 
-def _as_exchange(turn: Turn) -> Exchange:
+def _stamped(turn: Turn) -> Exchange:
     """The time goes with each message and never changes, so the prompt's front doesn't either."""
     sent = time.strftime("[%a %Y-%m-%d %H:%M %Z]", time.localtime(turn.time))
     return Exchange(f"{sent}\n{turn.message}", turn.steps, turn.images)

@@ -36,6 +36,7 @@ _UTILITY: dict[Op[Any, Any], Target] = {
 MAY_CALL: dict[ServiceName, dict[Op[Any, Any], Target]] = {
     "agr": {
         ops.CONTINUE: RunningTurn.serve_continue,
+        ops.PAST: RunningTurn.serve_past,
         ops.RECORD: RunningTurn.serve_record,
         ops.RUN_CALL: RunningTurn.serve_run_call,
         ops.RUN_STEP: None,

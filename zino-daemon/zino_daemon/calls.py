@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from zino_common import api, arguments, ops, tokens
-from zino_common.errors import ZinoError
+from zino_common.errors import ZinoError, brief
 from zino_common.prompt import Tool
 from zino_common.record import Call, Result
 
@@ -34,6 +34,11 @@ def unknown(call: Call, reason: str) -> Result:
     return Result(call.call_id, False, f"Outcome unknown: {reason}. {advice}")
 
 
+def _about_unknown_arguments(call: Call, tool: Tool) -> str:
+    names = ", ".join(map(brief, arguments.unknown(tool.parameters, call.arguments)[:5]))
+    return names and f"\n[{names} did nothing: {tool.name} has no such argument]"
+
+
 class Calls:
     def __init__(self, turn: "RunningTurn", feed: Feed) -> None:
         self._turn = turn
@@ -56,6 +61,7 @@ class Calls:
             if call.call_id in self._started and not case.lost:
                 text = (await self._turn.extend("after-tool", call=call, result=result)).text
                 result.text = result.text if text is None else text
+                result.text += _about_unknown_arguments(call, tool)
             return result
         finally:
             del self._cases[call.call_id]

@@ -1,10 +1,10 @@
-"""What keeps a turn going after an answer: mail, teammates, and a schema that it must fit."""
+"""What keeps a turn going after an answer: a doubt, mail, teammates, or a schema to fit."""
 
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 from zino_common import api, ops
-from zino_common.record import Interjection, StopReason, answer
+from zino_common.record import SENT_BACK, WARNING, Interjection, StopReason, Text, answer
 
 from . import schemas
 from .family.roster import LEAD
@@ -24,6 +24,8 @@ class Conversation:
             self.boxes.append(turn.root.team.box(turn.entry.member or LEAD))
         self.value: Any = None
         """The answer as JSON, once it fits the entry's schema."""
+        self.doubt: ops.Doubt | None = None
+        """zino-agr's, about the latest answer."""
         self._turn = turn
         self._entry = turn.entry
         self._record = turn.record
@@ -35,6 +37,8 @@ class Conversation:
         mail, team = self._parts.mail, self._turn.team
         while True:
             stop_reason = await reply()
+            if stop_reason == "answer" and await self._sent_back():
+                continue
             if stop_reason == "answer":
                 await self._tell_lead()
             while stop_reason == "answer" and team.busy and not mail.holds(self.boxes):
@@ -49,6 +53,18 @@ class Conversation:
                 return stop_reason
             self._feed.publish(api.Chunk("\n\n"))
             await self.read_mail()
+
+    async def _sent_back(self) -> bool:
+        """An answer in doubt is taken back. If the model has had its chance, the user is warned."""
+        doubt, last = self.doubt, self._record.steps[-1:]
+        if doubt and doubt.advice:
+            await self._turn.append([Interjection(doubt.advice, "ZINO", SENT_BACK + doubt.kind)])
+            said = sum(len(step.text) for step in last if isinstance(step, Text))
+            self._feed.publish(api.Retract(said, "doubt"))
+        elif doubt and doubt.warning and self._entry.schema is None:
+            await self._turn.append([note := Text(f"{WARNING}{doubt.warning}]")])
+            self._feed.publish(api.Chunk(note.text))
+        return bool(doubt and doubt.advice)
 
     async def _answer_fits(self) -> bool:
         """If it doesn't, the model is told why."""

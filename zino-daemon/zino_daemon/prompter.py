@@ -9,7 +9,6 @@ from zino_common import api, ops, tokens
 from zino_common.host import LOOKING, switched_off
 from zino_common.operation import A, Nothing, Op, R, Ticket
 from zino_common.prompt import Exchange, Prompt, Section, Tool
-from zino_common.settings import Prices
 
 from . import lending
 from .builtin_tools import builtin_tools
@@ -23,14 +22,14 @@ if TYPE_CHECKING:
 MAX_SHRINKS = 3
 FULL, AFTER_FITTING = 0.85, 0.65
 """Shares of the window. The gap makes fitting rare, as each time costs the server its cache."""
+SMALL_RESULT_BYTES = 4000
+"""A small model loses its way in more, and on a CPU needs a minute to read this much."""
 
 
 class Prompter:
-    prices: Prices | None
-    window: int
+    facts: ops.ModelFacts
     extension_points: list[str]
     _tools: list[Tool]
-    _system: ops.System
 
     def __init__(
         self,
@@ -50,6 +49,7 @@ class Prompter:
         self._part = part
         self._dry = dry
         self._remembers = "mem" in links and ticket.channel is not None
+        self.system = ops.System([])
         self._context = _message_alone(entry)
         self._steps_in_context = self._past_size = 0
         self._shrinks = 0
@@ -72,16 +72,33 @@ class Prompter:
     @property
     def result_bytes(self) -> int:
         """One result may fill a quarter of the window."""
-        return self._usable * tokens.BYTES_PER_TOKEN // 4
+        share = self._usable * tokens.BYTES_PER_TOKEN // 4
+        return min(share, SMALL_RESULT_BYTES) if self.facts.profile == "small" else share
+
+    @property
+    def window(self) -> int:
+        return self.facts.context_tokens
 
     @property
     def _usable(self) -> int:
         return min(self.window, self._accepted or self.window)
 
     def prompt(self) -> Prompt:
-        return Prompt(
-            self._system.sections, self._tools, [*self._context.exchanges[:-1], self._current()]
-        )
+        described = self._context.described
+        tools = [s.as_tool(core=s.core or s.name in described) for s in self.system.shortcuts]
+        exchanges = [*self._context.exchanges[:-1], self._current()]
+        return Prompt(self.system.sections, tools or self._tools, exchanges)
+
+    def past(self) -> list[Exchange]:
+        *earlier, current = self._context.exchanges[self._context.examples :]
+        return [replace(each, images=[]) for each in (*earlier, replace(current, steps=[]))]
+
+    def front(self, cache: str | None) -> Prompt | None:
+        """What a side call can begin with, so that this cache keeps the front of the turn's."""
+        if not (cache and self.system.sections and cache == self.facts.cache):
+            return None
+        native = self.facts.tool_mode == "native"
+        return Prompt(self.system.sections, self.prompt().tools if native else [], [])
 
     def _current(self) -> Exchange:
         """The turn in hand as zino-ctx last showed it, and the steps since."""
@@ -95,10 +112,10 @@ class Prompter:
         return self._system_size() + self._past_size + tokens.in_prompt(self._current())
 
     def _system_size(self) -> int:
-        return sum(tokens.estimate(section.text) for section in self._system.sections)
+        return sum(tokens.estimate(section.text) for section in self.system.sections)
 
     def parts(self) -> list[api.PromptPart]:
-        sections = self._system.sections
+        sections = self.system.sections
         return [
             api.PromptPart(s.name, tokens.estimate(s.text)) for s in sections
         ] + self._context.parts
@@ -132,14 +149,21 @@ class Prompter:
         self.extension_points = catalogue.extension_points
         if "sys" not in self._links and facts.tool_mode != "native":
             catalogue = ops.Catalogue()  # Nothing would tell the model how to call them.
-        self.prices, self.window, self._tools = facts.prices, facts.context_tokens, catalogue.tools
+        self.facts, self._tools = facts, catalogue.tools
         role = replace(self._part.role, skills=self._part.skills)
-        for_sys = ops.BuildSystem(self.window, catalogue, soft, self._entry.instructions, role)
-        bare = ops.System([Section("personality", role.body)] if role.body else [])
-        self._system, _ = await asyncio.gather(
-            self._ask("sys", ops.BUILD_SYSTEM, for_sys, bare),
-            self._build_context(catalogue.tools, view=opened.view if opened else None),
+        for_sys = ops.BuildSystem(
+            self.window, catalogue, soft, self._entry.instructions, role, facts.profile
         )
+        bare = ops.System([Section("personality", role.body)] if role.body else [])
+        system = self._ask("sys", ops.BUILD_SYSTEM, for_sys, bare)
+        view = opened.view if opened else None
+        if facts.profile == "small" or facts.cache:  # zino-ctx needs the shortcuts, or the front.
+            self.system = await system
+            await self._build_context(self._tools, view=view)
+        else:
+            self.system, _ = await asyncio.gather(
+                system, self._build_context(self._tools, view=view)
+            )
 
     async def restate(self) -> None:
         """The record's message has grown, which changes nothing but the context."""
@@ -157,6 +181,7 @@ class Prompter:
                 self.window, tools, turn, self._remembers, current.progress, room, self._dry
             )
             wanted.examples, wanted.view = self._part.role.examples, view
+            wanted.profile, wanted.shortcuts = self.facts.profile, self.system.shortcuts
             self._context = await self._ask("ctx", ops.BUILD_CONTEXT, wanted)
             self._steps_in_context = count
             self._past_size = sum(map(tokens.in_prompt, self._context.exchanges[:-1]))

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from zino_common import ops, tokens
@@ -34,6 +35,8 @@ class Spender:
         self._ticket = ticket
         self._account = account or Account()
         self._limits = limits_for(parts.services.settings.limits, ticket.user)
+        self.front: Callable[[str | None], Prompt | None] = lambda _: None
+        """A turn's, for the cache of that name."""
         self._router = parts.services.require("rtr")
 
     @contextlib.asynccontextmanager
@@ -74,9 +77,15 @@ class Spender:
                 raise _Enough
 
         choice = ops.ModelChoice("utility")
+        facts = await self._router.call(ops.MODEL_FACTS, choice, self._ticket)
         prompt = Prompt([Section("task", task.instruction)], [], [Exchange(task.text)])
-        prices = (await self._router.call(ops.MODEL_FACTS, choice, self._ticket)).prices
-        likely = priced(Usage(tokens.estimate(task.instruction + task.text), task.tokens), prices)
+        size = tokens.estimate(task.instruction + task.text)
+        if front := self.front(facts.cache):
+            longer = size + sum(tokens.estimate(section.text) for section in front.sections)
+            if longer + task.tokens < facts.context_tokens:
+                asking = Exchange(f"{task.instruction} Use no tool.\n\n{task.text}")
+                prompt, size = replace(front, exchanges=[asking]), longer
+        likely = priced(Usage(size, task.tokens), facts.prices)
         try:
             await self.generate(ops.Generate(choice, prompt), likely, collect)
         except _Enough:

@@ -13,6 +13,7 @@ from zino_common import ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Request
+from zino_common.prompt import ATTACHED, request_in
 from zino_common.record import (
     Call,
     Interjection,
@@ -196,6 +197,7 @@ class RunningTurn:
             root = self.root.referee if self._parent else None
             self.referee = Referee(entry, self.part, self._feed, parts, root)
             self.prompter = Prompter(parts.services, self.links, self.ticket, entry, self.part)
+            self.spender.front = self.prompter.front
             self._calls = Calls(self, self._feed)
             self._calls.counted |= {
                 call.call_id for call in unanswered(self.record.steps) if call.name in RESUMABLE
@@ -250,9 +252,13 @@ class RunningTurn:
 
     async def _run_agent(self) -> StopReason:
         left = self._limits.max_iterations - self.entry.iterations
-        task = ops.RunAgent(self.prompter.tools, self.record.steps, left)
+        prompter, record = self.prompter, self.record
+        task = ops.RunAgent(prompter.tools, record.steps, left, request_in(record.message))
+        task.attachment = ATTACHED in record.message
+        task.profile, task.shortcuts = prompter.facts.profile, prompter.system.shortcuts
         stopped = await self.links["agr"].call(ops.RUN_AGENT, task, self.ticket, self.shown.add)
         self.limit = _OUTPUT_LIMIT if stopped.stop_reason == "budget" else None
+        self.conversation.doubt = stopped.doubt
         return stopped.stop_reason
 
     async def _chat(self) -> StopReason:
@@ -286,7 +292,7 @@ class RunningTurn:
         if self._parent:  # It has paid for this step, which a restart must not forget.
             await self._parent.append([], further=further)
 
-    async def _generate(self, emit: Emit) -> ops.Generated:
+    async def _generate(self, emit: Emit, *, must_call: bool = False) -> ops.Generated:
         if self.entry.iterations >= self._limits.max_iterations or self._size > MAX_RECORD_BYTES:
             raise ZinoError("budget", "the size of a turn")
         counted, prompter = self.entry.iterations + 1, self.prompter
@@ -295,23 +301,27 @@ class RunningTurn:
         while True:
             if prompter.recalled_outside:
                 await self.referee.mark("a recalled memory")
-            wanted = ops.Generate(self.entry.model, prompter.prompt())
+            wanted = ops.Generate(self.entry.model, prompter.prompt(), must_call=must_call)
             likely = Usage(prompter.size(), self.entry.model.max_tokens or RESERVED_OUTPUT)
 
             async def count_and_emit(event: ops.ModelEvent) -> None:
                 self.entry.iterations = counted
+                self._parts.consolidation.give_way(prompter.facts.cache)
                 await emit(event)
 
             try:
                 return await self.spender.generate(
-                    wanted, priced(likely, prompter.prices), count_and_emit
+                    wanted, priced(likely, prompter.facts.prices), count_and_emit
                 )
             except ZinoError as error:
                 if error.code != "context_overflow" or not await prompter.shrink():
                     raise
 
-    async def serve_continue(self, request: Request, _: Nothing) -> ops.Generated:
-        return await self._generate(request.emit)
+    async def serve_continue(self, request: Request, wanted: ops.Continue) -> ops.Generated:
+        return await self._generate(request.emit, must_call=wanted.must_call)
+
+    async def serve_past(self, request: Request, _: Nothing) -> ops.Past:
+        return ops.Past(self.prompter.past())
 
     async def serve_record(self, request: Request, said: ops.Steps) -> Nothing:
         known = {step.call_id for step in self.record.steps if isinstance(step, Call)}

@@ -13,7 +13,7 @@ from zino_common import api, logs
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 from zino_common.places import Places
-from zino_common.record import Step, Text, answer
+from zino_common.record import Step, Text, answer, warning_in
 
 from .authority.reach import Reach
 from .journal import Entry
@@ -302,6 +302,7 @@ class Turns:
             stores,
             turn.running.limit if turn.running else None,
             turn.running.conversation.value if turn.running else None,
+            warning_in(record.steps),
         )
         entry.ended, record.error = True, failure.message if failure else None
         try:

@@ -14,7 +14,7 @@ from zino_common.peer import Request
 from zino_common.record import Sealed, Usage
 from zino_common.sse import Event, EventDecoder
 
-from . import http, ollama
+from . import constraints, http, ollama
 from .echo import Echo
 from .failures import Failure
 from .render import render
@@ -34,6 +34,7 @@ _NO_VISION = re.compile(
 _ABOUT_SIGNATURES = re.compile(r"signature.*thinking|thinking.*(signature|modified)")
 _ABOUT_A_VALUE = re.compile(r"range|between|too (large|high)|(less|greater) than|maximum|at most")
 _ABOUT_PREFILL = re.compile(r"prefill|assistant message|last message", re.IGNORECASE)
+_ABOUT_CONSTRAINTS = re.compile(r"grammar|schema|format|structured|guided", re.IGNORECASE)
 _BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
 
 
@@ -51,10 +52,22 @@ class Attempt:
             old_images=route.takes_images(form) and "old images" not in form.without,
             thoughts="thoughts" not in form.without,
         )
+        self._constraint = self._constrain(wanted)
         self.body = self._build(wanted.model)
         self._reply = route.wire.reply()
         self._echo = Echo(self.chat.unfinished)
+        self._bare_call = constraints.BareCall() if "response_format" in self._constraint else None
         self._plain = None if wanted.prompt.tools else LeadingThought()
+
+    def _constrain(self, wanted: ops.Generate) -> dict[str, object]:
+        route, tools = self._route, wanted.prompt.tools
+        way = route.preset.constrains if route.profile == "small" else None
+        if self.chat.tools or not tools:
+            return {}  # The server's own business.
+        fields = constraints.fields(way, tools, must_call=wanted.must_call)
+        # The administrator's own constraint stands, and a refused one is not sent again.
+        taken = self._form.without | set(route.settings.extra_body)
+        return {} if taken & set(constraints.FIELDS) else fields
 
     def _build(self, choice: ops.ModelChoice) -> dict[str, object]:
         route, form, settings = self._route, self._form, self._route.settings
@@ -66,7 +79,7 @@ class Attempt:
             choice.max_tokens or settings.max_tokens,
             route.cache_marks and "cache_control" not in form.without,
         )
-        body = route.wire.body(self.chat, options) | settings.extra_body
+        body = route.wire.body(self.chat, options) | self._constraint | settings.extra_body
         return {k: v for k, v in body.items() if v is not None and k not in form.without}
 
     def step_down(self, failure: Failure) -> Form | None:
@@ -84,6 +97,9 @@ class Attempt:
         if any(message.thoughts for message in messages) and _ABOUT_SIGNATURES.search(said):
             # A signature covers all that precedes it, so it is void once a prompt has been shrunk.
             return form.dropping_once("thoughts")
+        if self._constraint and _ABOUT_CONSTRAINTS.search(said):
+            # One tool's odd schema may be the cause, and the next request may not hold it.
+            return form.dropping_once(*self._constraint)
         if (
             self.chat.tools
             and _ABOUT_TOOLS.search(said)
@@ -182,6 +198,8 @@ class Attempt:
 
     async def _emit(self, piece: Chunk | Thinking) -> None:
         self.said_anything |= bool(piece.delta.strip())
+        if self._bare_call and isinstance(piece, Chunk):
+            piece = Chunk(self._bare_call.feed(piece.delta))
         parts = (
             self._plain.feed(piece.delta) if self._plain and isinstance(piece, Chunk) else [piece]
         )

@@ -32,6 +32,8 @@ async def inspect(route: Route) -> None:
     if able := shown.get("capabilities"):
         lacks = {"native": "tools", "images": "vision"}
         route.form = route.form.dropping(*(ours for ours, its in lacks.items() if its not in able))
+    count = (shown.get("model_info") or {}).get("general.parameter_count")
+    route.told_parameters = int(count or 0) or None
     if stated := re.search(r"^num_ctx\s+(\d+)", shown.get("parameters", ""), re.MULTILINE):
         route.told_window = int(stated[1])
     with contextlib.suppress(Failure, LookupError):

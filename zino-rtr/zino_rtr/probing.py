@@ -1,4 +1,4 @@
-"""Asks a server, once, what it is and how large its window is."""
+"""Asks a server, once, what it is and how large its model and its window are."""
 
 import asyncio
 import contextlib
@@ -75,6 +75,7 @@ async def _read_model_list(route: Route) -> None:
         if len(models) == 1 or model["id"] == name:
             sizes = [int(model[key]) for key in _WINDOW_KEYS if model.get(key)]
             route.told_window = min(sizes, default=route.told_window)
+            route.told_parameters = int((model.get("meta") or {}).get("n_params") or 0) or None
 
 
 async def _read_llama_cpp_properties(route: Route) -> None:

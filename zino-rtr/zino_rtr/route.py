@@ -11,8 +11,9 @@ import httpx
 from zino_common import api, variables
 from zino_common.errors import ZinoError
 from zino_common.presets import Preset, presets
-from zino_common.settings import Model, ToolMode
+from zino_common.settings import Model, Profile, ToolMode
 
+from . import profiles
 from .gate import Gate
 from .health import Health
 from .http import Server
@@ -57,6 +58,7 @@ class Route:
         self.health = Health()
         self.form = Form()
         self.told_window: int | None = None
+        self.told_parameters: int | None = None
         self.empty_continuations = 0
         self.probe: asyncio.Task[bool] | None = None
         self.next_probe = 0.0
@@ -103,6 +105,12 @@ class Route:
         return min(known, default=self.preset.context_tokens)
 
     @property
+    def profile(self) -> Profile:
+        if self.settings.profile != "auto":
+            return self.settings.profile
+        return profiles.choose(self.settings.model, self.told_parameters, self.window)
+
+    @property
     def cache_marks(self) -> bool:
         return any(fnmatchcase(self.settings.model, pattern) for pattern in self.preset.cache_marks)
 
@@ -137,4 +145,5 @@ class Route:
             round(self.health.resting, 1),
             self.gate.running,
             self.gate.waiting,
+            self.profile,
         )

@@ -33,7 +33,8 @@ class Router:
     async def facts(self, request: Request, choice: ops.ModelChoice) -> ops.ModelFacts:
         route = in_order(self._chain(choice.name))[0]
         await probing.learn(route)
-        return ops.ModelFacts(route.window, route.mode(route.form), route.settings.prices)
+        mode, cache = route.mode(route.form), route.origin if route.preset.local else None
+        return ops.ModelFacts(route.window, mode, route.settings.prices, route.profile, cache)
 
     async def generate(self, request: Request, wanted: ops.Generate) -> ops.Generated:
         chain = self._chain(wanted.model.name)
@@ -89,6 +90,7 @@ def _beside(sibling: Route, model: str) -> Route:
     own = (
         "model",
         "tool_mode",
+        "profile",
         "context_tokens",
         "fallback",
         "max_tokens",

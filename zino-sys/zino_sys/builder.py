@@ -12,9 +12,10 @@ from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.packed import pack
 from zino_common.peer import Request
-from zino_common.prompt import COMPACT_WINDOW, Section, Tool
+from zino_common.prompt import Section, Shortcut, Tool
+from zino_common.roles import Role
 
-from . import listings
+from . import listings, shortcuts
 from .library import Library
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ class Sources:
         self.folders = folders
         self.stamp = _stamp(folders)
         self.wording = templates.Wording(folders, SECTIONS)
+        self.shortcuts = shortcuts.load(folders)
         self.built: dict[str, ops.System] = {}
 
 
@@ -64,30 +66,37 @@ class Builder:
         return Nothing()
 
     async def build(self, request: Request, inputs: ops.BuildSystem) -> ops.System:
-        lists = await self._lists(request, inputs)
+        skills, agents = await self._roles(request, inputs)
+        if inputs.profile == "small":
+            lists = {"skills": listings.named(skills, _rest(inputs))}
+            of_skills = list(map(shortcuts.of_skill, skills))
+        else:
+            lists = {"skills": listings.described(skills, _rest(inputs))}
+            lists["agents"], of_skills = listings.described(agents, ""), []
         sources = self._fresh_sources()
         agent = request.ticket.agent
-        key = hashlib.sha256(pack((agent, inputs, lists))).hexdigest()
+        key = hashlib.sha256(pack((agent, inputs, lists, of_skills))).hexdigest()
         if key not in sources.built:
             if len(sources.built) >= _CACHED_PROMPTS:
                 sources.built.clear()
-            sources.built[key] = _build(sources, agent, inputs, lists)
+            sources.built[key] = _build(sources, agent, inputs, lists, of_skills)
         return sources.built[key]
 
-    async def _lists(self, request: Request, inputs: ops.BuildSystem) -> dict[str, str]:
+    async def _roles(
+        self, request: Request, inputs: ops.BuildSystem
+    ) -> tuple[list[Role], list[Role]]:
         """The skills and agents, each only if there is a tool to call them with."""
-        tools, role = {tool.name for tool in inputs.catalogue.tools}, inputs.role
-        compact = inputs.context_tokens <= COMPACT_WINDOW
-        lists = {}
-        if "skill" in tools:
-            skills = await self._library.usable(request, "skill", role.skills)
-            others = [s for s in skills if (s.kind, s.name) != (role.kind, role.name)]
-            rest = " that find_skill(query) finds" if "find_skill" in tools else ""
-            lists["skills"] = (listings.named if compact else listings.described)(others, rest)
-        if "delegate" in tools and not compact:
-            agents = await self._library.usable(request, "agent")
-            lists["agents"] = listings.described([a for a in agents if a.name != "default"], "")
-        return lists
+        tools, role, usable = (
+            {t.name for t in inputs.catalogue.tools},
+            inputs.role,
+            self._library.usable,
+        )
+        skills = await usable(request, "skill", role.skills) if "skill" in tools else []
+        agents = await usable(request, "agent") if "delegate" in tools else []
+        return (
+            [skill for skill in skills if (skill.kind, skill.name) != (role.kind, role.name)],
+            [agent for agent in agents if agent.name != "default"],
+        )
 
     def _fresh_sources(self) -> Sources:
         if (stamp := _stamp(self._sources.folders)) != self._sources.stamp:
@@ -101,32 +110,50 @@ class Builder:
 
 def _stamp(folders: list[str]) -> list[tuple[Path, int, int]]:
     """Changes when a file does. The first folder is the shipped one, which only upgrades change."""
-    patterns = ("prompts/**/*.md", "agents/*/prompts/**/*.md")
+    patterns = ("prompts/**/*.md", "agents/*/prompts/**/*.md", shortcuts.FILE)
     paths = [path for pattern in patterns for path in files.layered(folders[1:], pattern)]
     found = ((path, path.stat()) for path in paths if path.exists())
     return [(path, status.st_mtime_ns, status.st_size) for path, status in found]
 
 
+def _rest(inputs: ops.BuildSystem) -> str:
+    can_find = any(tool.name == "find_skill" for tool in inputs.catalogue.tools)
+    return " that find_skill(query) finds" if can_find else ""
+
+
+def _for_capable(tools: list[Tool]) -> dict[str, str]:
+    first = [tool for tool in tools if tool.core and tool.name != "describe_tool"]
+    first = first or [tool for tool in tools if tool.core]  # Else it belongs with the list.
+    return {
+        "tools": "\n".join(map(_schema, first)),
+        "more_tools": "\n".join(_signature(tool) for tool in tools if tool not in first),
+    }
+
+
+def _for_small(offered: list[Shortcut]) -> dict[str, str]:
+    return {
+        "tools": "\n".join(each.declared() for each in offered if each.core),
+        "more_tools": shortcuts.listed(offered),
+    }
+
+
 def _build(
-    sources: Sources, agent: str, inputs: ops.BuildSystem, lists: dict[str, str]
+    sources: Sources,
+    agent: str,
+    inputs: ops.BuildSystem,
+    lists: dict[str, str],
+    of_skills: list[Shortcut],
 ) -> ops.System:
     window, tools, role = inputs.context_tokens, inputs.catalogue.tools, inputs.role
-    compact = window <= COMPACT_WINDOW
-    # A small model is distracted by each line, so it gets one only for a tool with examples.
-    first = [tool for tool in tools if tool.core and (tool.examples or not compact)]
-    first = [tool for tool in first if tool.name != "describe_tool"]  # It belongs with the list.
-    first = first or [tool for tool in tools if tool.core]
-    more = [tool for tool in tools if tool not in first]
+    small = inputs.profile == "small"
+    offered = shortcuts.offered(sources.shortcuts, tools, of_skills, role.body) if small else []
     instructions = "\n\n".join(
         f"## {file.name}\n\n{file.text.strip()}" for file in inputs.instructions
     )
     body = tokens.clip(role.body, window // 2)
     values = {
         **{name: inputs.catalogue.environment.get(name, "") for name in SECTIONS["environment"]},
-        "tools": "\n".join(map(_signature if compact else _schema, first)),
-        "more_tools": ", ".join(t.name for t in more)
-        if compact
-        else "\n".join(map(_signature, more)),
+        **(_for_small(offered) if small else _for_capable(tools)),
         **lists,
         "skill": role.name if role.kind == "skill" else "",
         "body": body or role.description,
@@ -134,7 +161,7 @@ def _build(
         "notes": tokens.clip("\n".join(f"- {note}" for note in inputs.soft.notes), window // 8),
         "rules": "\n".join(f"- {rule}" for rule in inputs.soft.rules),
     }
-    say = sources.wording.of(agent, compact=compact)
+    say = sources.wording.of(agent, compact=small)
     sections = [
         Section(name, say(name, **values), tags_only=name == "tools")
         for name, variables in SECTIONS.items()
@@ -142,7 +169,7 @@ def _build(
     ]
     if role.kind == "agent" and body:
         sections[0] = Section("personality", body)
-    return ops.System([section for section in sections if section.text])
+    return ops.System([section for section in sections if section.text], offered)
 
 
 def _schema(tool: Tool) -> str:
@@ -163,7 +190,7 @@ def _own_properties(tool: Tool) -> dict[str, Any]:
 
 
 def _signature(tool: Tool) -> str:
-    """One line, for a tool that is only listed, or for a small model, which does better with it."""
+    """One line, for a tool that is only listed."""
     required = tool.parameters.get("required", [])
     optional = [f"{name}?" for name in _own_properties(tool) if not (tool.core or name in required)]
     if len(optional) > _LISTED_OPTIONS + 1:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from ..operation import Nothing, Op
 from ..record import Usage
-from ..settings import ToolMode
+from ..settings import Profile, ToolMode
 from ..typed import Range
 
 
@@ -23,6 +23,7 @@ class RouteStatus:
     skipped_for_seconds: float
     running: int
     waiting: int
+    profile: Profile = "capable"
 
 
 @dataclass

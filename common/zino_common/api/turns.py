@@ -61,9 +61,11 @@ class Accepted:
 
 @dataclass
 class Retract:
-    """A reply broke off and its retry differs: the last `characters` of the chunks are void."""
+    """The last `characters` of the chunks are void."""
 
     characters: int
+    reason: Literal["retry", "doubt"] = "retry"
+    """A reply broke off and its retry differs, or the record didn't bear an answer out."""
     type: Literal["retract"] = "retract"
 
 
@@ -144,6 +146,8 @@ class Answer:
     """Which limit stopped it, if `stop_reason` is `budget`."""
     value: Any = None
     """With a `schema`: the JSON that fits it."""
+    warning: str | None = None
+    """What the answer says that no tool result supports. `full_text` ends with it too."""
 
 
 @dataclass

@@ -42,11 +42,15 @@ def plan(arguments: Arguments, *, confined: bool) -> Look:
     path = text_of(arguments, "path")
     if confined:
         note = "Only a turn that zino-cli attends can list the largest folders and files."
-        return Look("file systems", lambda _: f"{_table(_file_systems(memory=False))}\n{note}")
+        return Look("file systems", lambda _: f"{free_space()}\n{note}")
     if path and not path.startswith("/"):
         raise ZinoError("bad_request", f"path must begin with /, not {path!r}; or leave it out")
     path = path and os.path.realpath(path)
     return Look(path or "all disks", lambda scope: _report(path, scope), [path or "/"])
+
+
+def free_space() -> str:
+    return _table(_file_systems(memory=False))
 
 
 def _percent(used: int, free: int) -> int:
@@ -70,7 +74,7 @@ def _file_systems(*, memory: bool) -> dict[str, tuple[int, str]]:
             if device not in seen and (mount.path == "/" or not idle):
                 seen.add(device)
                 line = f"{printable(mount.path)} is {full}% full: {size(used)} used, "
-                line += f"{size(free)} free"
+                line += f"{size(free)} free, {size(space.f_blocks * space.f_frsize)} in total"
                 line += f", {inodes}% of inodes used" if inodes >= _NEARLY_FULL else ""
                 found[mount.path] = (max(full, inodes), line)
     return found

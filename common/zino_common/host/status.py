@@ -1,8 +1,9 @@
-"""The host's memory, processes, ports, mounts, certificates and pending upgrades."""
+"""The host's system, memory, disks, processes, ports, mounts, certificates and upgrades."""
 
 import contextlib
 import glob
 import os
+import platform
 import pwd
 import re
 import socket
@@ -31,6 +32,8 @@ def plan(arguments: Arguments, *, confined: bool) -> Look:
         raise ZinoError("bad_request", f"show must be one of {', '.join(_VIEWS)}: {brief(show)}")
     if confined and show in _NOT_IN_EXC:
         raise ZinoError("bad_request", f"only a turn that zino-cli attends sees the host's {show}")
+    if show == "system" and not confined:
+        return Look(show, lambda scope: f"{_system(scope)}\n{_account()}")
     return Look(show, _VIEWS[show])
 
 
@@ -45,11 +48,32 @@ def _user(uid: int) -> str:
         return str(uid)
 
 
+def _system(_: Scope) -> str:
+    kernel, minutes = os.uname(), int(time.clock_gettime(time.CLOCK_BOOTTIME) // 60)
+    lines = [f"Host name: {kernel.nodename}"]
+    with contextlib.suppress(OSError):
+        lines.append(f"Operating system: {platform.freedesktop_os_release()['PRETTY_NAME']}")
+    model = re.search(r"^model name\s*: (.+)", _text("/proc/cpuinfo"), re.MULTILINE)
+    lines += [
+        f"Kernel: {kernel.sysname} {kernel.release}, on {kernel.machine}",
+        f"Processors: {os.cpu_count()} cores" + (f" ({model[1]})" if model else ""),
+        f"Uptime: {minutes // 1440} days, {minutes // 60 % 24} hours, {minutes % 60} minutes",
+        time.strftime("Time: %A %Y-%m-%d %H:%M %Z"),
+    ]
+    return "\n".join(map(printable, lines))
+
+
+def _account() -> str:
+    return printable(f"User: {_user(os.getuid())}, whose home folder is {Path.home()}")
+
+
 def _memory(_: Scope) -> str:
-    has = {k: size(int(n) * 1024) for k, n in re.findall(r"(\w+): +(\d+)", _text("/proc/meminfo"))}
+    sizes = {k: int(n) * 1024 for k, n in re.findall(r"(\w+): +(\d+)", _text("/proc/meminfo"))}
+    sizes["Used"] = sizes["MemTotal"] - sizes["MemAvailable"]
+    has = {name: size(count) for name, count in sizes.items()}
     load = ", ".join(f"{each:.2f}" for each in os.getloadavg())
     return (
-        f"Memory: {has['MemAvailable']} available of {has['MemTotal']}; {has['Cached']} is cache\n"
+        f"Memory: {has['MemTotal']} in total, {has['Used']} used, {has['MemAvailable']} available\n"
         f"Swap: {has['SwapFree']} free of {has['SwapTotal']}\n"
         f"Load over 1, 5 and 15 minutes: {load}, on {os.cpu_count()} processors"
     )
@@ -164,7 +188,9 @@ def _upgrades(scope: Scope) -> str:
 
 
 _VIEWS: dict[str, Callable[[Scope], str]] = {
+    "system": _system,
     "memory": _memory,
+    "disks": lambda _: disk.free_space(),
     "processes": _processes,
     "ports": _ports,
     "mounts": _mounts,

@@ -1,11 +1,12 @@
 """What zino-agr serves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..operation import Op
-from ..prompt import Tool
+from ..prompt import Shortcut, Tool
 from ..record import Step, StopReason
+from ..settings import Profile
 from .rtr import AgentEvent
 
 
@@ -15,11 +16,28 @@ class RunAgent:
     steps: list[Step]
     """The record so far, from which the loop goes on."""
     iterations_left: int
+    request: str = ""
+    """What the message asks for."""
+    attachment: bool = False
+    profile: Profile = "capable"
+    shortcuts: list[Shortcut] = field(default_factory=list)
+
+
+@dataclass
+class Doubt:
+    """Why the record doesn't bear an answer out."""
+
+    kind: str
+    advice: str | None = None
+    """For the model, which is sent back. None once it has had its chance."""
+    warning: str | None = None
+    """For the user, if the answer stands."""
 
 
 @dataclass
 class Stopped:
     stop_reason: StopReason
+    doubt: Doubt | None = None
 
 
 @dataclass

@@ -8,9 +8,10 @@ from ..api import (
     PromptPart,
 )
 from ..operation import Op
-from ..prompt import Exchange, Section, Tool
+from ..prompt import Exchange, Section, Shortcut, Tool
 from ..record import Turn
 from ..roles import Role, RoleKind
+from ..settings import Profile
 from .exc import Catalogue
 from .mem import Soft, View
 
@@ -23,6 +24,7 @@ class BuildSystem:
     instructions: list[Instructions]
     role: Role = field(default_factory=Role)
     """With `skills` narrowed to what this turn may use."""
+    profile: Profile = "capable"
 
 
 @dataclass
@@ -34,6 +36,8 @@ class FindRole:
 @dataclass
 class System:
     sections: list[Section]
+    shortcuts: list[Shortcut] = field(default_factory=list)
+    """For a small model, in place of the tools."""
 
 
 @dataclass
@@ -51,6 +55,8 @@ class BuildContext:
     """The role's own."""
     view: View | None = None
     """The channel's, if the daemon has it fresh."""
+    profile: Profile = "capable"
+    shortcuts: list[Shortcut] = field(default_factory=list)
 
 
 @dataclass
@@ -59,6 +65,10 @@ class Context:
     parts: list[PromptPart] = field(default_factory=list)
     outside: bool = False
     """Whether it recalls outside content."""
+    described: list[str] = field(default_factory=list)
+    """The shortcuts that its messages describe."""
+    examples: int = 0
+    """How many of the exchanges, from the first, are only examples."""
 
 
 @dataclass

@@ -5,6 +5,7 @@ from typing import Literal
 
 from ..api import Permitted as Permitted
 from ..operation import Nothing, Op
+from ..prompt import Exchange
 from ..record import Result, Step
 from .rtr import Generated, ModelEvent
 
@@ -12,6 +13,17 @@ from .rtr import Generated, ModelEvent
 @dataclass
 class Steps:
     steps: list[Step]
+
+
+@dataclass
+class Continue:
+    must_call: bool = False
+
+
+@dataclass
+class Past:
+    exchanges: list[Exchange]
+    """As the model has them, without the examples. The last is this turn's message."""
 
 
 @dataclass
@@ -59,7 +71,8 @@ class Completed:
 
 
 COMPLETE = Op("model.complete", Complete, Completed, "Ask the utility model.", None, 600)
-CONTINUE = Op("turn.continue", Nothing, Generated, "Generate from the record.", ModelEvent, None)
+CONTINUE = Op("turn.continue", Continue, Generated, "Generate from the record.", ModelEvent, None)
+PAST = Op("turn.past", Nothing, Past, "What the model knows from before this turn.")
 RECORD = Op("turn.record", Steps, Nothing, "Append what the model said to the record.")
 RUN_CALL = Op(
     "call.run", CallId, Result, "Have a recorded call run; record its result.", None, None

@@ -10,7 +10,7 @@ from ..api import (
 from ..operation import Op
 from ..prompt import Prompt
 from ..record import Sealed, Usage
-from ..settings import Prices, ToolMode
+from ..settings import Prices, Profile, ToolMode
 
 
 @dataclass
@@ -26,6 +26,9 @@ class ModelFacts:
     context_tokens: int
     tool_mode: ToolMode
     prices: Prices | None = None
+    profile: Profile = "capable"
+    cache: str | None = None
+    """Names the prompt cache of a local server, where one prompt may push out another."""
 
 
 @dataclass
@@ -33,6 +36,8 @@ class Generate:
     model: ModelChoice
     prompt: Prompt
     fallback: bool = True
+    must_call: bool = False
+    """Whether the reply is to be a call, as far as the server can see to that."""
 
 
 @dataclass

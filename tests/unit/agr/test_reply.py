@@ -1,13 +1,14 @@
 import pytest
 
 from zino_agr.reply import Reply
+from zino_agr.toolbox import Toolbox
 from zino_common.api import Chunk
 from zino_common.prompt import Tool
 
 
 def test_xml_values_take_the_types_that_the_schema_gives():
     properties = {"n": {"type": "integer"}, "s": {"type": "string"}, "any": True}
-    reply = Reply([Tool("t", "", {"type": "object", "properties": properties})], earlier_calls=2)
+    reply = Reply(Toolbox([Tool("t", "", {"type": "object", "properties": properties})], []), 2)
     values = "".join(f"<parameter={name}>7</parameter>" for name in properties)
     list(reply.feed(Chunk(f"<tool_call><function=t>{values}</function></tool_call>")))
     list(reply.finish("stop"))
@@ -29,7 +30,7 @@ def test_xml_values_take_the_types_that_the_schema_gives():
 )
 def test_an_xml_value_is_text_only_if_its_schema_allows_text(schema, value):
     tool = Tool("t", "", {"type": "object", "properties": {"n": schema}}, service="lender")
-    reply = Reply([tool], earlier_calls=0)
+    reply = Reply(Toolbox([tool], []), earlier_calls=0)
     list(reply.feed(Chunk("<tool_call><function=t><parameter=n>7</parameter></function>")))
     list(reply.finish("stop"))
     assert [call.arguments for call in reply.steps()] == [{"n": value}]

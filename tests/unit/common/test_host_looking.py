@@ -128,5 +128,5 @@ def test_ports_processes_memory_and_mounts_are_this_machines():
         lines = look("host_status", show="ports").splitlines()
     assert any(line.startswith(port) and f"pid {os.getpid()}" in line for line in lines)
     assert len(look("host_status", show="processes").splitlines()) > 1
-    assert "available of" in look("host_status", show="memory")
+    assert "in total" in look("host_status", show="memory")
     assert "\n/ " in "\n" + look("host_status", show="mounts")

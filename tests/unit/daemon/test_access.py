@@ -23,7 +23,7 @@ from zino_daemon.turn import RunningTurn
 
 ANN = Ticket("", "ann", "ann", "default")
 ALLOWED = {
-    "agr": {ops.CONTINUE, ops.RECORD, ops.RUN_CALL, ops.RUN_STEP},
+    "agr": {ops.CONTINUE, ops.PAST, ops.RECORD, ops.RUN_CALL, ops.RUN_STEP},
     "ctx": {ops.RECENT, ops.VIEW, ops.SAVE_COMPACTION, ops.RECALL, ops.MODEL_FACTS, ops.COMPLETE},
     "mem": {ops.EMBED, ops.PERMIT, ops.MODEL_FACTS, ops.COMPLETE},
     "sys": {ops.FETCH_BUNDLE},

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from ..client import Event
 from ..output import harmless, visible
-from ..turn_view import why_stopped
+from ..turn_view import why_retracted, why_stopped
 from .blocks import Block, Blocks
 from .canvas import Canvas
 from .markdown import Layout, behind
@@ -90,7 +90,8 @@ class ChatView:
                     self._text(event["delta"] if self._verbose else "", thinking=True)
                 case "retract" if not self._blocks.retract(event["characters"]):
                     self._end_text()
-                    self._note("The reply broke off; it goes on from the line that changed.")
+                    why = why_retracted(event)
+                    self._note(f"{why[0].upper()}{why[1:]}.")
                 case "tool_start" | "tool_done":
                     self._call(event, "", 0)
                 case "child" if event["event"]["type"] in ("tool_start", "tool_done"):

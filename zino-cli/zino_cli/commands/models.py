@@ -6,7 +6,7 @@ from .. import exits
 from ..client import Client
 from ..output import harmless, print_json, print_table
 
-_COLUMNS = ("alias", "provider", "model", "tool_mode", "context_tokens", "health")
+_COLUMNS = ("alias", "provider", "model", "profile", "tool_mode", "context_tokens", "health")
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,8 @@ def run(options: argparse.Namespace) -> int:
         return exits.OK
     models = listed["models"]
     rows = [[*(model[key] for key in _COLUMNS), ", ".join(model["fallback"])] for model in models]
-    print_table(("ALIAS", "PROVIDER", "MODEL", "TOOLS", "WINDOW", "HEALTH", "FALLBACK"), rows)
+    headings = ("ALIAS", "PROVIDER", "MODEL", "PROFILE", "TOOLS", "WINDOW", "HEALTH", "FALLBACK")
+    print_table(headings, rows)
     for model in models:
         if model["problem"]:
             print(harmless(f"\n{model['alias']}: {model['problem']}"))

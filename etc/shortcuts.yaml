@@ -1,0 +1,211 @@
+# The tools as a small model is shown them. docs/models.md explains the keys.
+# Those that are `core` are in every prompt. Of the others, a message gets the three in which most
+# cues are found, and of equals the first.
+
+python:
+  tool: python
+  core: true
+  description: Run Python 3 code and get what it prints. Use it for every calculation, and to analyse files.
+  arguments: {code: ""}
+  examples:
+    - message: What is 317 times 53?
+      arguments: {code: print(317 * 53)}
+      result: "16801"
+      answer: 317 times 53 is 16801.
+bash:
+  tool: bash
+  core: true
+  description: Run a shell command, such as ls, grep or a script.
+  arguments: {command: ""}
+read_file:
+  tool: read
+  core: true
+  description: Read a short text file.
+  arguments: {path: ""}
+write_file:
+  tool: write
+  core: true
+  description: Save text in a file.
+  arguments: {path: "", content: ""}
+edit_file:
+  tool: edit
+  description: Replace a piece of text in a file. Read the file first.
+  arguments: {path: "", old: the exact text to replace, new: ""}
+  cues: ['\b(fix|mend|repair|correct|change|edit|update|replace|rename|bump|set|bug|typo|broken|wrong)\b']
+
+# The host
+memory_usage:
+  tool: host_status
+  fixed: {show: memory}
+  description: Get this machine's total, used and free RAM, its swap and its load.
+  cues: ['\b(ram|memory|swap|load)\b']
+disk_space:
+  tool: host_status
+  fixed: {show: disks}
+  description: Get the free and used space of this machine's disks.
+  cues: ['\b(disks?|drives?|storage|space|room|partitions?|file ?systems?)\b']
+largest_files:
+  tool: disk_use
+  description: Find the largest folders and files on this machine.
+  arguments: {"path?": the folder to search}
+  cues:
+    - '\b(eat|fill|hog|tak|us)\w*( up)?\b.{0,30}\b(disk|drive|storage|space)\b'
+    - '\b(biggest|largest|big|large|huge) (\w+ )?(files?|folders?|director)|\bhow (big|large) is /'
+system_info:
+  tool: host_status
+  fixed: {show: system}
+  description: Get this machine's host name, OS, kernel, CPU cores, uptime, time, user and home folder.
+  cues:
+    - '\b(host ?name|kernel|uptime|cpus?|cores|processors?|architecture|time ?zone|user ?name|who ?am ?i)\b'
+    - '\b(os|operating system|distro|distribution|debian|ubuntu|linux|been (up|running|on)|last (re)?boot|logged in|home (folder|dir))'
+    - '\b(machine|server|box|host|computer)(.s)? (is )?(called|named?)\b|\bname of (this|the|my) (machine|server|box|host|computer)'
+package_version:
+  tool: packages
+  description: Check whether a package is installed on this machine, and get its version.
+  arguments: {name: "the package, such as curl"}
+  cues: ['\b(version|installed|packages?)\b|\b(do|have) (i|we) (have|got)\b.{0,30}\b(on|here)\b']
+listening_ports:
+  tool: host_status
+  fixed: {show: ports}
+  description: List the open ports of this machine, and the program that listens on each.
+  cues: ['\b(ports?|listen\w*)\b']
+running_processes:
+  tool: host_status
+  fixed: {show: processes}
+  description: List the processes that use most CPU and memory on this machine.
+  cues: ['\b(process(es)?|pid|slow|sluggish|busy)\b|\b(eat|hog|us)\w* .{0,20}\b(cpu|ram|memory)\b']
+service_status:
+  tool: unit_status
+  description: Get the state of a service on this machine, or without a unit list the failed ones.
+  arguments: {"unit?": such as ssh}
+  cues: ['\b(services?|units?|daemons?|systemd)\b|\bis \S+ (running|up|down|failing|active|enabled)\b']
+system_log:
+  tool: journal
+  fixed: {lines: 20}
+  description: Get the newest lines of this machine's system log.
+  arguments: {"unit?": such as ssh, "priority?": "", "since?": such as 2 hours ago}
+  cues: ['\b(journal|syslog|(the|system|server|my) logs)\b|\bwhy (is|did|does|won.t) [\w-]+ (fail|crash|stop|start|not)']
+pending_upgrades:
+  tool: host_status
+  fixed: {show: upgrades}
+  description: List the package upgrades that are waiting on this machine.
+  cues: ['\b(upgrades|updates|up[ -]to[ -]date|outdated|patches)\b']
+certificates:
+  tool: host_status
+  fixed: {show: certificates}
+  description: List this machine's TLS certificates, and when they expire.
+  cues: ['\b(cert(ificate)?s?|tls|ssl)\b']
+mounts:
+  tool: host_status
+  fixed: {show: mounts}
+  description: List the file systems that are mounted on this machine.
+  cues: ['\bmount']
+host_read:
+  tool: host_read
+  fixed: {lines: 60}
+  description: Read a file or list a folder in this machine's /etc or /var/log.
+  arguments: {path: "", "pattern?": only lines that match}
+  cues: ['(?<!\w)/(etc|var/log)\b']
+host_run:
+  tool: host_run
+  description: Run a command on the real machine, if the user approves. Use sudo for root.
+  arguments: {command: ""}
+  cues: ['\b(re(start|boot|load)|(un)?install|upgrade|enable|disable|kill|sudo|systemctl|apt|ip address)\b']
+host_edit:
+  tool: host_edit
+  description: Replace text in a file of the real machine, if the user approves.
+  arguments: {path: "", old: the exact text to replace, new: "", "check?": a command, "reload?": a command}
+  cues: ['(?s)(?=.*\b(fix|mend|change|edit|set|add)\b).*(/etc/|\b(nginx|apache2?|sshd?|postfix)\b)']
+
+# Memory
+remember:
+  tool: memory_save
+  description: Save a fact for later conversations.
+  arguments: {text: "the fact, as a whole sentence"}
+  cues: ['\b(remember|memori[sz]e|keep in mind|(don.t|not) forget|make a note|note (that|down)|for (future|later))']
+search_memory:
+  tool: memory_search
+  description: Search earlier conversations, saved facts and documents.
+  arguments: {query: ""}
+  cues: ['\b(recall|you remember|(i|we) (told|said|mentioned|discussed|talked)|did (i|we) (say|tell)|last time|my (notes|documents)|zino)']
+keep_rule:
+  tool: rule
+  description: Save a rule for how you should always answer.
+  arguments: {text: ""}
+  cues: ['\b(from now on|in (the )?future|always (answer|reply|use|write)|never (answer|reply|use|write))']
+forget:
+  tool: memory_forget
+  description: Erase an exact text from all memories, for good.
+  arguments: {text: ""}
+  cues: ['(?<!n.t )(?<!not )\b(forget|erase)\b']
+memory_delete: {tool: memory_delete, cues: ['\b(delete|remove)\b.{0,30}\bmemor']}
+note: {tool: note, cues: ['\bproject notes?\b']}
+
+# Jobs
+schedule_repeating:
+  tool: job
+  fixed: {action: add}
+  description: Schedule a task or reminder that repeats.
+  arguments:
+    name: one word
+    message: what to do each time
+    cron: "minute hour day month weekday, such as 30 18 * * fri"
+  cues: ['\b(every|each) (\w+ ){0,2}(\w*days?|morning|evening|night|week(end)?s?|months?|hours?|minutes?|min)\b|\b(hour|dai|night|week|month)ly\b|\b(on )(week|mon|tues|wednes|thurs|fri|satur|sun)days\b']
+schedule_once:
+  tool: job
+  fixed: {action: add}
+  description: Schedule a task or reminder for one moment.
+  arguments: {name: one word, message: what to do then, at: "YYYY-MM-DD HH:MM"}
+  cues: ['(?s)\A(?!.*\b(every|each|hourly|daily|nightly|weekly|monthly)\b).*\b(remind|schedule|ping me|nudge me|wake me|alarm)']
+list_jobs:
+  tool: job
+  fixed: {action: list}
+  description: List the scheduled tasks and reminders.
+  cues: ['\b(jobs|reminders|scheduled)\b|\b(cancel|remove|delete|stop)\b.{0,40}\b(job|remind)']
+remove_job:
+  tool: job
+  fixed: {action: remove}
+  description: Remove a scheduled task or reminder.
+  arguments: {name: ""}
+  cues: ['\b(cancel|remove|delete|stop)\b.{0,40}\b(job|remind)']
+
+# The rest
+fetch:
+  tool: fetch
+  description: Get a web page as text.
+  arguments: {url: ""}
+  cues: ['https?://|\bwww\.']
+web_search:
+  tool: search
+  description: Search the web.
+  arguments: {query: ""}
+  cues: ['\b(web|online|internet|google|news|latest|weather|look up|search for)\b']
+send_mail:
+  tool: mail
+  description: Send an e-mail.
+  arguments: {to: "", subject: "", text: ""}
+  cues: ['\b(e-?)?mail\b|\w@\w+\.\w']
+grep:
+  tool: grep
+  description: Find the lines that match a pattern, in all files.
+  arguments: {pattern: "", "path?": ""}
+  cues: ['\b(which|what) files?\b|\bwhere is\b.{0,40}\b(defined|used|set)\b']
+glob:
+  tool: glob
+  description: Find files by name.
+  arguments: {pattern: such as **/*.py}
+  cues: ['\b(find|list) (\w+ ){0,3}files\b']
+node:
+  tool: node
+  description: Run JavaScript.
+  arguments: {code: ""}
+  cues: ['\b(javascript|node(\.?js)?)\b']
+shell: {tool: shell, cues: ['\b(in the background|keep (it )?running|interactive)\b']}
+ask_user: {tool: ask_user, cues: ['\bask me\b']}
+describe_tool: {tool: describe_tool}
+skill: {tool: skill, cues: ['\bskills?\b']}
+find_skill: {tool: find_skill, cues: ['\bskills?\b']}
+delegate: {tool: delegate, cues: ['\b(delegate|sub-?agents?)\b']}
+teammate: {tool: teammate, cues: ['\bteammates?\b']}
+message: {tool: message, cues: ['\bteammates?\b']}
+tasks: {tool: tasks, cues: ['\bteammates?\b']}

@@ -1,0 +1,72 @@
+"""Makes what a model wrote a call to one of the turn's tools, or says why it is none."""
+
+import contextlib
+import json
+from dataclasses import replace
+from typing import Any
+
+from zino_common import arguments
+from zino_common.errors import advise, brief
+from zino_common.prompt import Shortcut, Tool
+from zino_common.record import Call
+
+from .hermes import read_arguments
+
+
+class Toolbox:
+    def __init__(self, tools: list[Tool], shortcuts: list[Shortcut]) -> None:
+        self.tools = {tool.name: tool for tool in tools}
+        self._shortcuts = {shortcut.name: shortcut for shortcut in shortcuts}
+
+    def checked(self, call: Call) -> Call:
+        shortcut = self._shortcuts.get(call.name)
+        tool = self.tools.get(shortcut.tool if shortcut else call.name)
+        if tool is None:
+            names = self._shortcuts or self.tools
+            advice = advise(call.name, names) if names else "answer without tools"
+            return replace(
+                call, problem=told(f"There is no tool named {brief(call.name)}; {advice}")
+            )
+        given = (shortcut.fixed if shortcut else {}) | _mended(call.arguments, tool.parameters)
+        # A lender checks for itself, since a client's schema must not be compiled here.
+        problem = tool.service != "lender" and arguments.problem(tool.parameters, given)
+        if problem:
+            schema = json.dumps((shortcut or tool).parameters)
+            problem = told(f"For {call.name}, {problem[:300]}. Its schema is {schema}")
+        return replace(call, name=tool.name, arguments=given, problem=problem or None)
+
+
+def told(problem: str) -> str:
+    return f"Error: this call was not run. {problem}\nCorrect it and call again."
+
+
+def _mended(values: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """What has one clear reading: "3" where no text can stand, and null for what may be absent.
+
+    The XML dialects give every value as text.
+    """
+    properties, required = schema.get("properties", {}), schema.get("required", [])
+    mended = {}
+    for name, value in values.items():
+        described = properties.get(name)
+        if isinstance(value, str) and not _may_be("string", described):
+            with contextlib.suppress(ValueError):
+                spelled = value.lower() if value in ("True", "False") else value
+                value = read_arguments(f'{{"value": {spelled}}}')["value"]
+        if value is not None or name in required or _may_be("null", described):
+            mended[name] = value
+    return mended
+
+
+def _may_be(kind: str, schema: object) -> bool:
+    """A lender's schema is unchecked, so it may hold anything."""
+    match schema:
+        case {"type": str() as only}:
+            return only == kind
+        case {"type": [*kinds]}:
+            return kind in kinds
+        case {"enum": [*choices]}:
+            return None in choices if kind == "null" else any(isinstance(c, str) for c in choices)
+        case {"anyOf": [*options]} | {"oneOf": [*options]}:
+            return any(_may_be(kind, option) for option in options)
+    return True
