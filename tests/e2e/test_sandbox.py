@@ -13,6 +13,7 @@ import pytest
 from support.model import bash, call
 from support.site import Site
 from support.zino import eventually
+from zino_exc import hints
 
 TOOLS_ONLY = ["rtr", "agr", "sys", "exc"]
 
@@ -159,8 +160,27 @@ def test_a_timeout_returns_the_output_so_far_and_leaves_no_process(make_zino):
 def test_background_children_end_with_the_call(zino):
     name = uuid.uuid4().hex
     command = f"(exec -a {name} sleep 300) &\nuntil grep -q ^{name} /proc/$!/cmdline; do :; done"
-    assert zino.run_tool(bash(command + "; echo left")) == "left"
+    assert zino.run_tool(bash(command + "; echo left")) == f"left\n{hints.BACKGROUND}"
     eventually(lambda: not running(name))
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        bash("nohup sh -c 'sleep 9; touch late' & echo launched"),
+        bash("setsid sleep 9 >/dev/null 2>&1 & exit 1"),
+        python("import subprocess; subprocess.Popen(['sleep', '9'])"),
+        call("shell", command="trap '' HUP; sleep 9 &", seconds=30),
+    ],
+)
+def test_the_model_is_told_of_processes_that_were_ended(zino, block):
+    assert "background processes were ended" in zino.run_tool(block)
+
+
+def test_processes_that_the_code_itself_ended_are_not_told_of(zino):
+    assert zino.run_tool(bash("true & wait; sleep 9 & kill -9 $!; echo over")).startswith("over")
+    assert "background" not in zino.model.last_result
+    assert zino.run_tool(bash("kill -TERM 0")) == "[exit status 143]"
 
 
 def test_a_channel_that_is_deleted_or_renamed_leaves_its_name_no_files(zino, channel):

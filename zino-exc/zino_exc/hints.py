@@ -18,6 +18,9 @@ from . import bubblewrap, linkless, packages, texts
 from .capture import printable
 from .invocation import Invocation
 
+BACKGROUND = "[Its background processes were ended with it. To keep one running, use `shell`.]"
+BACKGROUND_OF_SHELL = "[Its background processes were ended with it. Start it without `&`.]"
+
 _OUTSIDE = f"[Only {WORKSPACE} can be written; use a relative path.]"
 _OF_SANDBOX = (WORKSPACE, "/tmp", "/packages", "/skills", "/instruments", "/run/zino", "/dev/shm")
 _PRINTS = {"python": "print()", "node": "console.log()"}

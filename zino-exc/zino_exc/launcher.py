@@ -1,6 +1,8 @@
 """The first program in a sandbox, which waits there and then becomes the job's.
 
 It says that it stands and waits for our word, so a job that is given up meanwhile never starts.
+Its parent stays to say whether the job left processes running: they die with the sandbox, too
+quickly to be seen from outside.
 It is Perl, which every Debian has, as that starts in a sixth of Python's time and, unlike a shell,
 can make system calls. The structures are the same on every machine that has a filter.
 """
@@ -9,15 +11,24 @@ import os
 import resource
 
 PROXY_PORT = 3128
+LEFT_RUNNING = "&"
 
 _PREFIX = "ZINO_"
 _SENDMSG, _SETSID, _PRLIMIT = (46, 112, 302) if os.uname().machine == "x86_64" else (211, 157, 261)
 
 # A socket stays in the network that it was made in, so the proxy's is made here and handed out.
 # setsid, because --new-session would take the first process out of the group that we kill.
+# Processes get a moment to end, as those of `kill $!` or `>(tee log)` are about to.
 _PROGRAM = f"""\
 ($limits, $port, $input) = splice @ARGV, 0, 3;
 %ENV = (map(/^{_PREFIX}(.*)/s ? ($1, $ENV{{$_}}) : (), keys %ENV), PWD => $ENV{{PWD}});
+if ($input ne "stream" and $job = fork // die "fork: $!\\n") {{
+    ($0, $SIG{{TERM}}) = ("init", "IGNORE");
+    waitpid $job, 0;
+    select undef, undef, undef, 0.005 while $left = kill 0, -1 and $tries++ < 30;
+    open(C, ">&", 0) && syswrite C, "{LEFT_RUNNING}" if $left;
+    exit($? & 127 ? 128 + ($? & 127) : $? >> 8);
+}}
 for (split " ", $limits) {{
     ($kind, $most) = split /=/;
     $limit = pack "QQ", $most, $most;

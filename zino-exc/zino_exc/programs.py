@@ -221,8 +221,11 @@ async def run(call: Invocation) -> Output:
     text, notes = _report(outcome, printed, errors, call)
     ok = outcome.exit_status == 0 and not outcome.stopped
     notes += gateway.take_refusals()
+    if box.left_running and tool.code:
+        notes.append(hints.BACKGROUND)
     notes += await launch.hints(text, errors or ("" if ok else printed), launch.held, failed=not ok)
-    if ok and tool.code and not (printed or errors) and (hint := hints.for_silence(call)):
+    silent = not (printed or errors or box.left_running)
+    if ok and tool.code and silent and (hint := hints.for_silence(call)):
         notes.append(hint)
     notes += launch.notes
     return Output(text, ok, outcome.exit_status, "\n".join(notes))

@@ -16,7 +16,7 @@ from typing import Self
 
 from zino_common.errors import ZinoError
 
-from . import bubblewrap
+from . import bubblewrap, launcher
 from .bubblewrap import Job, unbuildable
 from .capture import Capture
 from .deadline import Deadline
@@ -42,6 +42,8 @@ class Sandbox:
     """For a job with `network`: where its proxy variables point."""
     stopped: str | None = None
     """Why it was ended, if for a limit."""
+    left_running = False
+    """Whether its program ended before others that it had started."""
     after_go: Callable[[], None] | None = None
 
     def __init__(self, job: Job) -> None:
@@ -117,6 +119,9 @@ class Sandbox:
         """The program's exit status, or None if it had to be ended."""
         await _readable(self._outer)
         status = self._process.wait()
+        if self.job.stdin != "stream":
+            with contextlib.suppress(OSError):
+                self.left_running = self._control.recv(1) == launcher.LEFT_RUNNING.encode()
         await self._end()
         if self.job.check:
             await self._check(self.job.check)

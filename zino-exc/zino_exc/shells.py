@@ -7,7 +7,7 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError, brief
 
-from . import sandbox
+from . import hints, sandbox
 from .bubblewrap import Job
 from .capture import Capture
 from .gateway import Gateway
@@ -216,6 +216,8 @@ def _keys(text: str) -> bytes:
 async def _report(launch: Launch, name: str, shell: Shell) -> Output:
     text = shell.take_output()
     notes = [f"[{name}: {shell.ending or 'running'}]", *shell.gateway.take_refusals()]
+    if shell.ending and shell.box.left_running:
+        notes.append(hints.BACKGROUND_OF_SHELL)
     if shell.ending:
         launch.call.shared.shells.discard(launch.call.workspace, name)
     ok = not shell.exit_status and not shell.box.stopped
