@@ -104,6 +104,14 @@ def test_a_tool_with_a_secret_sees_no_workspace_and_even_its_spill_is_masked(sit
     assert VALUE not in spilled.read_text()
 
 
+@pytest.mark.parametrize("name", ["bash", "shell"])
+def test_no_terminal_code_takes_a_secret_past_the_mask(site, name):
+    command = rf"printf '{VALUE[:5]}\e[1m{VALUE[5:]}\n\e{VALUE}\n'"
+    told = site.zino.run_tool(call(name, command=command, seconds=30))
+    assert told.startswith("{{secret:KEY}}\n")
+    assert VALUE[5:] not in told
+
+
 def test_installing_and_using_a_package_asks_once_and_it_lasts_for_the_project(site, channel):
     zino, use = site.zino, call("python", code="import tiny; print(tiny.ANSWER)")
     assert approving(zino, bash("pip install tiny"), use, channel_id=channel) == ["named"]

@@ -206,6 +206,15 @@ def test_a_flood_is_stopped(zino):
     assert zino.run_tool(bash("yes")).endswith("[over a limit: it printed more than 64 MiB]")
 
 
+@pytest.mark.parametrize("tool", ["bash", "shell"])
+def test_terminal_codes_are_removed_and_a_redrawn_line_keeps_its_last_state(zino, tool):
+    command = r"""printf '\e[1;31mred\e(B\e[m \e]8;;http://a.test\e\\link\e]8;;\a\r\nnext\r\n'
+        for n in $(seq 100); do printf '\r\e[K%s%%' "$n"; done; printf '\r\n'
+        printf 'old\e[1Gwait |\b/\bok\n'; printf '\e[33mlast\e[0m\r' >&2"""
+    told = zino.run_tool(call(tool, command=command, seconds=30)).replace("[stderr]\n", "")
+    assert told.split("\n")[:-1] == ["red link", "next", "100%", "wait ok", "last"]
+
+
 def test_output_need_not_be_utf8(zino):
     assert zino.run_tool(bash(r"printf 'a\377\0b'")) == "a\ufffd\ufffdb"
 

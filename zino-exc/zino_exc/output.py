@@ -18,12 +18,13 @@ from .invocation import Invocation
 from .lent.folder import OUTPUT
 
 SPILLED = ".zino/output"
+LONG = 65536
+"""A longer text is worked on in a thread."""
 
 _KEPT_FILES = 20
 _KEPT_SECONDS = 7 * 24 * 3600
 _GAP_BYTES = 120
 _LEAST_BYTES = 100
-_LONG = 65536
 
 Mask = Callable[[str], str]
 
@@ -41,7 +42,7 @@ async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
     def masked(text: str) -> bytes:
         return mask(text).encode(errors="replace")
 
-    long = len(output.text) > _LONG
+    long = len(output.text) > LONG
     data = await asyncio.to_thread(masked, output.text) if long else masked(output.text)
     notes = masked(output.notes)
     room = max(call.output_bytes - len(notes), _LEAST_BYTES + _GAP_BYTES)

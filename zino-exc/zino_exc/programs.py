@@ -9,13 +9,13 @@ from zino_common import ops
 from zino_common.errors import ZinoError, advise, brief
 from zino_common.paths import WORKSPACE
 
-from . import argv, hints, mounts, packages, sandbox, skill_folders, tracebacks
+from . import argv, hints, mounts, packages, sandbox, skill_folders, terminal, tracebacks
 from .bubblewrap import Job, Mount
 from .definitions import Executor
 from .gateway import Gateway
 from .invocation import Invocation
 from .lent.folder import GIT_WRITE, GUARDED_FILES, WHY
-from .output import Output
+from .output import LONG, Output
 from .own_tools import OwnTool
 from .sandbox import Outcome
 from .spares import Holder
@@ -217,7 +217,10 @@ async def run(call: Invocation) -> Output:
         await call.start(description)
         with Gateway(box.listener) as gateway, gateway.attended(launch.permit_host):
             outcome = await sandbox.complete(box, call.deadline)
-    printed, errors = outcome.stdout.text(), tracebacks.shortened(outcome.stderr.text())
+    long = outcome.stdout.size + outcome.stderr.size > LONG
+    printed, errors = (
+        await asyncio.to_thread(_streams, outcome, call) if long else _streams(outcome, call)
+    )
     text, notes = _report(outcome, printed, errors, call)
     ok = outcome.exit_status == 0 and not outcome.stopped
     notes += gateway.take_refusals()
@@ -229,6 +232,12 @@ async def run(call: Invocation) -> Output:
         notes.append(hint)
     notes += launch.notes
     return Output(text, ok, outcome.exit_status, "\n".join(notes))
+
+
+def _streams(outcome: Outcome, call: Invocation) -> tuple[str, str]:
+    mask = call.shared.secrets.masker.text
+    errors = terminal.plain(outcome.stderr.text(), mask)
+    return terminal.plain(outcome.stdout.text(), mask), tracebacks.shortened(errors)
 
 
 def _report(outcome: Outcome, printed: str, errors: str, call: Invocation) -> tuple[str, list[str]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError, brief
 
-from . import hints, sandbox
+from . import hints, sandbox, terminal
 from .bubblewrap import Job
 from .capture import Capture
 from .gateway import Gateway
@@ -27,7 +27,6 @@ _QUIET_SECONDS = 0.3
 _PAUSE_SECONDS = 0.005
 """Between reads, so that a shell that prints without end is slowed down, and exc is not."""
 _INTERACTIVE = "exec bash --norc --noediting -i"
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,500}\x07|[=>])|\r(?=\n)")
 
 
 class Shell:
@@ -76,7 +75,7 @@ class Shell:
 
     def take_output(self) -> str:
         unread, self._unread = self._unread, Capture(_KEPT_BYTES)
-        return _ESCAPES.sub("", unread.text()).rstrip("\n")
+        return unread.text()
 
     async def _live(self, stack: contextlib.AsyncExitStack) -> None:
         try:
@@ -214,7 +213,7 @@ def _keys(text: str) -> bytes:
 
 
 async def _report(launch: Launch, name: str, shell: Shell) -> Output:
-    text = shell.take_output()
+    text = terminal.plain(shell.take_output(), launch.call.shared.secrets.masker.text).rstrip("\n")
     notes = [f"[{name}: {shell.ending or 'running'}]", *shell.gateway.take_refusals()]
     if shell.ending and shell.box.left_running:
         notes.append(hints.BACKGROUND_OF_SHELL)
