@@ -12,7 +12,7 @@ GUEST_TESTS = $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE
 override MSG := $(value MSG)
 export MSG
 
-.PHONY: run test fuzz test-model bench chaos bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
+.PHONY: run test fuzz eval eval-nanobot bench chaos bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
 
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
@@ -28,8 +28,14 @@ fuzz: .venv/.dev
 		PYTHONPATH=tests nice $(BIN)/python tests/fuzz/run.py $$parser -max_total_time=$(FUZZ_SECONDS); \
 	done
 
-test-model: .venv/.run | system-packages
-	@$(BIN)/python scripts/test_model.py
+# MODEL is a URL or an alias. ARGS takes more arguments, as in ARGS='--set tuning host'.
+EVAL = $(BIN)/python -m evals $(if $(MODEL),--model '$(MODEL)') $(ARGS)
+
+eval: .venv/.run | system-packages
+	@$(EVAL)
+
+eval-nanobot: .venv/.run .venv/nanobot/.made | system-packages
+	@$(EVAL) --nanobot .venv/nanobot
 
 bench: .venv/.dev .venv/embedder/model.onnx .venv/nanobot/.made | system-packages
 	@status=0; for each in tests/benchmarks/bench_*.py; do \

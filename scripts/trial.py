@@ -1,4 +1,4 @@
-"""A throwaway ZINO with a real model, for `make run` and `make test-model`."""
+"""A throwaway ZINO with a real model, for `make run`."""
 
 import signal
 import socket
