@@ -79,8 +79,10 @@ class Interjection:
 
 SENT_BACK = "doubt/"
 """Begins the `mail_id` of ZINO's message about an answer that the record doesn't bear out."""
+MISFIT = "schema/"
+"""Likewise, about an answer that doesn't fit the client's schema."""
 WARNING = "\n\n[ZINO: "
-"""Begins the Text that ZINO adds to such an answer, if it stands."""
+"""Begins the Text that ZINO adds to an answer in doubt, if it stands."""
 
 Step = Text | Reasoning | Call | Result | Interjection
 

@@ -10,6 +10,7 @@ serve(
     {
         ops.CONFIGURE: builder.configure,
         ops.BUILD_CONTEXT: builder.build,
+        ops.REPLAY: builder.replay,
         ops.COMPACT_HISTORY: builder.compact,
     },
 )

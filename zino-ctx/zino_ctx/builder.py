@@ -76,6 +76,12 @@ class Builder:
         outside = any(memory.outside for memory in memories)
         return ops.Context(exchanges, parts, outside, described, len(examples))
 
+    async def replay(self, request: Request, wanted: ops.Replay) -> ops.Context:
+        small = wanted.profile == "small"
+        briefing = Briefing(wanted.shortcuts, self._wording.of(request.ticket.agent, compact=small))
+        exchanges = list(map(briefing.add if small else _stamped, wanted.turns))
+        return ops.Context(exchanges, described=briefing.described)
+
     async def compact(self, request: Request, wanted: ops.CompactHistory) -> api.Compacted:
         summariser = Summariser(request, self._wording.of(request.ticket.agent), dry=False)
         return await history.compact(request, wanted.context_tokens, summariser)

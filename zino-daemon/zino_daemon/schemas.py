@@ -4,11 +4,10 @@ import json
 from typing import Any
 
 from zino_common.errors import ZinoError
-from zino_common.record import Interjection, Step
+from zino_common.record import MISFIT, Interjection, Step
 
 MAX_SCHEMA_CHARACTERS = 100_000
 RETRIES = 3
-_MARK = "schema/"
 
 
 def asking(message: str, schema: dict[str, Any]) -> str:
@@ -19,8 +18,8 @@ def asking(message: str, schema: dict[str, Any]) -> str:
 
 
 def correction(steps: list[Step], problem: str) -> Interjection:
-    tries = 1 + sum(isinstance(s, Interjection) and s.mail_id.startswith(_MARK) for s in steps)
+    tries = 1 + sum(isinstance(s, Interjection) and s.mail_id.startswith(MISFIT) for s in steps)
     if tries > RETRIES:
         raise ZinoError("schema", f"no answer fitted the schema in {tries} tries: {problem}")
     text = f"That doesn't fit the schema: {problem}\nAnswer again, with the JSON alone."
-    return Interjection(text, "ZINO", f"{_MARK}{tries}")
+    return Interjection(text, "ZINO", f"{MISFIT}{tries}")

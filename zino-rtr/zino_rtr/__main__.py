@@ -2,6 +2,7 @@ from zino_common import api, ops
 from zino_common.service import serve
 
 from .router import Router
+from .training import example
 
 router = Router()
 serve(
@@ -11,6 +12,7 @@ serve(
         ops.MODEL_FACTS: router.facts,
         ops.GENERATE: router.generate,
         ops.RENDER: router.render,
+        ops.RENDER_EXAMPLE: example.serve,
         ops.EMBED: router.embed,
         api.MODELS: router.list_routes,
     },

@@ -17,6 +17,7 @@ from .scope import *
 from .store import *
 from .teams import *
 from .tokens import *
+from .training import *
 from .turns import *
 from .workflows import *
 from .workspace import *

@@ -72,6 +72,13 @@ class Context:
 
 
 @dataclass
+class Replay:
+    turns: list[Turn]
+    profile: Profile
+    shortcuts: list[Shortcut]
+
+
+@dataclass
 class CompactHistory:
     context_tokens: int
 
@@ -79,6 +86,7 @@ class CompactHistory:
 COMPACT_HISTORY = Op(
     "context.compact", CompactHistory, Compacted, "Summarise all of the past.", None, None
 )
+REPLAY = Op("context.replay", Replay, Context, "Only these turns, each as it was shown.")
 FIND_ROLE = Op("role.find", FindRole, Role, "Fails with `not_found`, naming the nearest.")
 BUILD_SYSTEM = Op("system.build", BuildSystem, System, "The system prompt's sections.")
 BUILD_CONTEXT = Op(

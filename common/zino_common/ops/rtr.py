@@ -5,11 +5,12 @@ from typing import Any, Literal
 
 from ..api import (
     Chunk,
+    Exported,
     Thinking,
 )
 from ..operation import Op
-from ..prompt import Prompt
-from ..record import Sealed, Usage
+from ..prompt import Prompt, Section, Shortcut, Tool
+from ..record import Sealed, Turn, Usage
 from ..settings import Prices, Profile, ToolMode
 
 
@@ -79,6 +80,21 @@ class Rendered:
     request: dict[str, Any]
 
 
+@dataclass
+class RenderExample:
+    sections: list[Section]
+    tools: list[Tool]
+    shortcuts: list[Shortcut]
+    turns: list[Turn]
+    """Each with its message as the model was shown it."""
+    tool_mode: ToolMode
+    with_images: list[str]
+    """The ids of the turns whose images are left out."""
+
+
+RENDER_EXAMPLE = Op(
+    "example.render", RenderExample, Exported, "A conversation, for fine-tuning.", None, None
+)
 RENDER = Op("model.render", Generate, Rendered, "The body that would be sent.", None, None)
 MODEL_FACTS = Op(
     "model.facts", ModelChoice, ModelFacts, "What a prompt must be built for.", None, None

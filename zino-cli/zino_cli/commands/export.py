@@ -1,4 +1,4 @@
-"""Write all of a channel to standard output, turn by turn."""
+"""Write all of a channel to standard output, or many as examples for fine-tuning."""
 
 import argparse
 import json
@@ -7,25 +7,42 @@ import sys
 import textwrap
 from collections.abc import Iterator
 
-from zino_common.blocks import call_block, response_block
-from zino_common.record import Call, Reasoning, Result, Step, Text
+from zino_common.blocks import as_text, call_block, response_block
+from zino_common.errors import ZinoError
+from zino_common.record import Call, Interjection, Reasoning, Result, Step, Text
 from zino_common.typed import decoder
 
-from .. import exits
+from .. import exits, here_argument, training
 from ..client import Client, Event
 from ..output import harmless, print_json, visible, when
 from . import channel_argument, user_argument
 
 _PAGE = 200
+_ONLY_FOR_CHAT = ("all", "model", "agent", "project", "tool_mode", "here", "toolchain")
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     channel_argument.add(parser)
-    parser.add_argument("--format", choices=("md", "jsonl"), help="(default: md; --json: jsonl)")
+    add = parser.add_argument
+    add("more", nargs="*", metavar="CHANNEL", help="chat: more channels")
+    add("--format", choices=("md", "jsonl", "chat"), help="(default: md; --json: jsonl)")
+    add("--all", action="store_true", help="chat: all of your own channels")
+    add("-m", "--model", metavar="NAME", help="chat: the model to build the prompt for")
+    add("--agent", metavar="NAME", help="chat: the agent (default: the channel's)")
+    add("--project", metavar="NAME", help="chat: with --all, only this project's channels")
+    add("--tool-mode", choices=("turns", "native", "inline"), help="chat: the form of calls")
+    here_argument.add(parser)
     user_argument.add(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.format == "chat":
+        with Client(options.socket) as client:
+            return training.write(client, _chosen(client, options), options)
+    if options.more:
+        raise ZinoError("usage", "only --format chat takes more than one channel")
+    if given := next((name for name in _ONLY_FOR_CHAT if getattr(options, name)), None):
+        raise ZinoError("usage", f"--{given.replace('_', '-')} goes with --format chat")
     channel = channel_argument.value(options)
     as_lines = options.format == "jsonl" or (options.json and not options.format)
     with Client(options.socket) as client:
@@ -38,6 +55,24 @@ def run(options: argparse.Namespace) -> int:
             text = title + "\n\n".join(_markdown(number, turn, steps))
             print(harmless(text) if sys.stdout.isatty() else text)
     return exits.OK
+
+
+def _chosen(client: Client, options: argparse.Namespace) -> list[str]:
+    named = options.name or options.channel
+    if options.all and named:
+        raise ZinoError("usage", "give either --all or the channels' names")
+    if options.project and not options.all:
+        raise ZinoError("usage", "--project goes with --all, as a channel keeps its own project")
+    if options.all:
+        # A shared channel holds other people's words, so it must be asked for by name.
+        return [
+            channel["channel_id"]
+            for channel in client.call("channel.list", user=options.user)["channels"]
+            if not channel["shared_with"] and options.project in (None, channel["project"])
+        ]
+    if options.here and not named:
+        return [here_argument.channel()]
+    return list(dict.fromkeys([channel_argument.value(options), *options.more]))
 
 
 def _turns(client: Client, channel: str, user: str | None) -> Iterator[Event]:
@@ -64,6 +99,8 @@ def _example(turn: Event, steps: list[Step]) -> Event:
                 part = call_block(step)
             case Result():
                 part = response_block(step) + "\n"
+            case Interjection():
+                part = f"[Message from {step.sender}]\n{as_text(step.text)}\n"
         joined = not said or not part or said.endswith("\n") or part.startswith("\n")
         said += part if joined else "\n" + part
     messages = [
@@ -76,7 +113,7 @@ def _example(turn: Event, steps: list[Step]) -> Event:
 
 def _markdown(number: int, turn: Event, steps: list[Step]) -> Iterator[str]:
     yield f"## {number}. {when(turn['time'])} ({turn['turn_id']})"
-    yield textwrap.indent(turn["message"], "> ", lambda _: True)
+    yield _quoted(turn["message"])
     if turn["images"]:
         yield f"*Images left out: {turn['images']}*"
     for step in steps:
@@ -90,8 +127,14 @@ def _markdown(number: int, turn: Event, steps: list[Step]) -> Iterator[str]:
                 yield f"**Call: {visible(step.name)}**\n\n{_fenced(given, 'json')}"
             case Result():
                 yield f"**{'Result' if step.ok else 'Failed'}**\n\n{_fenced(step.text)}"
+            case Interjection():
+                yield f"**Message from {visible(step.sender)}**\n\n{_quoted(step.text)}"
     if turn["stop_reason"] != "answer":
         yield f"*Ended: {turn['error'] or turn['stop_reason']}*"
+
+
+def _quoted(text: str) -> str:
+    return textwrap.indent(text, "> ", lambda _: True)
 
 
 def _fenced(text: str, language: str = "") -> str:

@@ -20,6 +20,7 @@ from . import (
     roles,
     teams,
     tokens,
+    training,
     turns,
     workflows,
 )
@@ -48,6 +49,7 @@ TABLE: Table = {
     **jobs.TABLE,
     **workflows.TABLE,
     **context.TABLE,
+    **training.TABLE,
     **data.TABLE,
     **channels.TABLE,
     **bundles.TABLE,

@@ -1,11 +1,14 @@
 """Shows the prompt that a message would get, and changes nothing."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from zino_common import api, ops
-from zino_common.operation import Nothing
+from zino_common.operation import Nothing, Ticket
 
 from ..intake import prepare
+from ..journal import Entry
 from ..part import Part
 from ..prompter import Prompter
 from .asked import Asked, Table
@@ -13,7 +16,18 @@ from .asked import Asked, Table
 
 async def preview(asked: Asked, wanted: api.Preview) -> api.Previewed:
     fields = {name: value for name, value in vars(wanted).items() if name != "user"}
-    entry = prepare(asked.parts.services.settings, asked.subject, api.Ask(**fields))
+    async with dry_run(asked, api.Ask(**fields)) as (prompter, entry, ticket):
+        await prompter.fit()
+        rendered = await asked.parts.services.links["rtr"].call(
+            ops.RENDER, ops.Generate(entry.model, prompter.prompt()), ticket
+        )
+    return api.Previewed(prompter.window, prompter.parts(), rendered.request)
+
+
+@asynccontextmanager
+async def dry_run(asked: Asked, ask: api.Ask) -> AsyncIterator[tuple[Prompter, Entry, Ticket]]:
+    """Gathers the parts of the prompt for a message that is not sent."""
+    entry = prepare(asked.parts.services.settings, asked.subject, ask)
     links = asked.parts.services.links
     async with asked.parts.tickets.issue(entry.ticket) as ticket:
         if "mem" in links and ticket.channel:
@@ -25,11 +39,7 @@ async def preview(asked: Asked, wanted: api.Preview) -> api.Previewed:
     async with asked.parts.tickets.issue(entry.ticket) as ticket:
         prompter = Prompter(asked.parts.services, links, ticket, entry, part, dry=True)
         await prompter.gather()
-        await prompter.fit()
-        rendered = await links["rtr"].call(
-            ops.RENDER, ops.Generate(entry.model, prompter.prompt()), ticket
-        )
-    return api.Previewed(prompter.window, prompter.parts(), rendered.request)
+        yield prompter, entry, ticket
 
 
 TABLE: Table = {api.PREVIEW: preview}

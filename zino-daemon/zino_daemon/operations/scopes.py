@@ -54,7 +54,7 @@ def _across_all(reach: Reach, _: object) -> None:
         raise _refusal("is only for some channels, agents or jobs, and this concerns them all")
 
 
-def _prompt(reach: Reach, wanted: api.Ask | api.Preview) -> None:
+def _prompt(reach: Reach, wanted: api.Ask | api.Preview | api.ExportChannel) -> None:
     wanted.agent = _agent(reach, wanted.agent)
     if reach.agents and (wanted.bundles or getattr(wanted, "system", None)):
         raise _refusal("is only for some agents, so it can't redefine one; send instructions")
@@ -117,7 +117,7 @@ _GROUPS: list[tuple[tuple[Op[Any, Any], ...], Need]] = [
     ((api.USAGE,), Need(("read",), (_across_channels,))),
     ((api.AUDIT,), Need(("read",), (_across_all,))),
     ((api.CHECK,), Need(("read",), also="chat")),
-    ((api.PREVIEW,), Need(("read",), (_across_channels, _prompt), also="memory")),
+    ((api.PREVIEW, api.EXPORT), Need(("read",), (_across_channels, _prompt), also="memory")),
     ((api.ASK, api.START), Need(("chat",), (_message,))),
     ((api.CANCEL, api.STEER, api.CHECK_WORKFLOW), Need(("chat",))),
     ((api.BUNDLE_FOLLOW,), Need(("chat",), (_across_all,))),

@@ -1,0 +1,54 @@
+"""Exports a channel for fine-tuning, with a prompt that is built anew. Changes nothing."""
+
+from dataclasses import replace
+
+from zino_common import api, ops
+from zino_common.record import Turn
+
+from .asked import Asked, Table
+from .context import dry_run
+
+_PAGE = 1000
+
+
+async def export(asked: Asked, wanted: api.ExportChannel) -> api.Exported:
+    past, links = await _past(asked, wanted), asked.parts.services.links
+    turns = [Turn(t.turn_id, t.time, t.message, t.steps, t.stop_reason) for t in past]
+    fields = {k: value for k, value in vars(wanted).items() if k not in ("user", "tool_mode")}
+    async with dry_run(asked, api.Ask(message="…", **fields)) as (prompter, _, ticket):
+        facts, system, described = prompter.facts, prompter.system, list[str]()
+        if "ctx" in links:
+            bare = [replace(turn, steps=[]) for turn in turns]
+            replay = ops.Replay(bare, facts.profile, system.shortcuts)
+            shown = await links["ctx"].call(ops.REPLAY, replay, ticket)
+            for turn, exchange in zip(turns, shown.exchanges, strict=True):
+                turn.message = exchange.message
+            described = shown.described
+        tools = {s.name: s.as_tool(core=s.core or s.name in described) for s in system.shortcuts}
+        # A call that no shortcut fits names the tool itself.
+        others = [replace(t, core=t.core and not tools) for t in prompter.tools]
+        example = ops.RenderExample(
+            system.sections,
+            [*tools.values(), *(tool for tool in others if tool.name not in tools)],
+            system.shortcuts,
+            turns,
+            wanted.tool_mode or ("native" if facts.tool_mode == "native" else "turns"),
+            [turn.turn_id for turn in past if turn.images],
+        )
+        return await links["rtr"].call(ops.RENDER_EXAMPLE, example, ticket)
+
+
+async def _past(asked: Asked, wanted: api.ExportChannel) -> list[api.PastTurn]:
+    mem, turns = asked.parts.services.require("mem"), list[api.PastTurn]()
+    page = api.ListHistory(wanted.channel_id, _PAGE, from_start=True)
+    async with asked.parts.tickets.issue(asked.ticket(wanted)) as ticket:
+        await asked.parts.backlog.store(ticket)
+        while True:
+            before = len(turns)
+            await mem.call(api.HISTORY, page, ticket, turns.append)
+            if len(turns) - before < _PAGE:
+                return turns
+            page.after = turns[-1].turn_id
+
+
+TABLE: Table = {api.EXPORT: export}
