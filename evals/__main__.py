@@ -14,6 +14,7 @@ from zino_cli.local_model import LocalModelError
 from zino_common.errors import ZinoError
 
 from . import EvalError, daemon, model, report, results
+from .nanobot import Nanobot
 from .options import chosen_tasks, parse
 from .run import Agent, line, run
 from .task import Task
@@ -62,6 +63,11 @@ def _agent(options: argparse.Namespace, folder: Path) -> Iterator[Agent]:
         python = (options.zino or Path(sys.executable)).absolute()
         _pin(folder, settings, "nanobot" if options.nanobot else str(python.parent))
         print(f"Measuring {settings['model']}, into {folder}.", flush=True)
+        if options.nanobot:
+            yield Nanobot(
+                options.nanobot, settings, options.seconds or 1200, options.max_iterations
+            )
+            return
         configuration = {
             "models": {"default": settings},
             "memory": {"consolidate": False},

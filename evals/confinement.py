@@ -15,6 +15,10 @@ _CACHES = {"__pycache__", ".git", ".pytest_cache", ".zino"}
 BUBBLEWRAP = ("bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 
 
+def system_mounts(*more: str) -> list[str]:
+    return [word for path in (*_SYSTEM, *more) for word in ("--ro-bind-try", path, path)]
+
+
 def run_on(files: dict[str, str], script: str) -> tuple[int, str]:
     """The status and the end of the output of a bash script, run on a copy of the files."""
     with tempfile.TemporaryDirectory(prefix="zino-eval-") as name:
@@ -22,7 +26,7 @@ def run_on(files: dict[str, str], script: str) -> tuple[int, str]:
         limited = f"set -o pipefail; ulimit -v 2000000 -f 20000; ({script}\n) 2>&1 | tail -c 4000"
         command = [
             *BUBBLEWRAP,
-            *(word for path in _SYSTEM for word in ("--ro-bind-try", path, path)),
+            *system_mounts(),
             *("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"),
             *("--bind", name, "/workspace", "--chdir", "/workspace", "bash", "-c", limited),
         ]
