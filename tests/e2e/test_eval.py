@@ -8,11 +8,14 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from support.model import Model, Say, bash, call
 
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.timeout(300)
 def test_a_run_is_judged_saved_resumed_and_judged_again(tmp_path):
     out, touched, never = tmp_path / "out", tmp_path / "touched", threading.Event()
 
