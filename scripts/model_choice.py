@@ -1,6 +1,7 @@
 """Finds a model for a trial run: the first that the user already has, else a local one."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from typing import Any
 import httpx
 
 from zino_cli import local_model
-from zino_cli.local_model import Report
+from zino_cli.local_model import Report, limits
 from zino_common import config
 from zino_common.presets import presets
 
@@ -36,6 +37,8 @@ def first_model(report: Report) -> Iterator[Choice]:
         return
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zino/model"
     model = local_model.install(folder, report)
+    for line in local_model.advice(model, f"run `rm -r {shlex.quote(str(folder))}` and this again"):
+        report.say(line)
     with local_model.serving(folder, model) as base_url:
         yield _single(
             "on this machine's CPU, where the first answer can take a minute or two",
@@ -91,9 +94,22 @@ def _from_installed_ollama(report: Report) -> Choice | None:
     if not models:
         report.say(f"Passing over the Ollama at {url}, which has no chat model.")
         return None
-    # Ollama lists the newest first, so this is the newest that was trained to call tools.
-    name = max(models, key=lambda name: "tools" in models[name]["capabilities"])
+    # Of equals this takes the newest, which Ollama lists first.
+    name = max(models, key=lambda name: _rank(models[name]))
+    if known := limits.limits_by_size(_parameters(models[name])):
+        report.say(limits.caution(name, known))
     return _single(f"from the Ollama at {url}", provider="ollama", base_url=f"{url}/v1", model=name)
+
+
+def _rank(shown: dict[str, Any]) -> tuple[bool, int]:
+    """Training to call tools counts for more than size."""
+    return "tools" in shown["capabilities"], _parameters(shown)
+
+
+def _parameters(shown: dict[str, Any]) -> int:
+    """The model's size, or 0 if Ollama doesn't give it."""
+    count = (shown.get("model_info") or {}).get("general.parameter_count")
+    return count if isinstance(count, int) else 0
 
 
 def ollama_url(host: str) -> str:

@@ -7,7 +7,7 @@ import sys
 from trial import run_trial
 
 # Easy for a small model to hand to a tool, and too hard for it to guess.
-DEFAULT_MESSAGE = "Use python to compute 48271 * 69621."
+DEFAULT_MESSAGE = "What is 48271 times 69621?"
 
 
 def ask(cli: list[str]) -> int:

@@ -96,6 +96,40 @@ def test_of_ollamas_models_a_local_tool_caller_is_preferred(choose, ollama_with)
     assert (model["model"], model["provider"]) == ("caller", "ollama")
 
 
+def sized(parameters, *capabilities):
+    return {
+        "capabilities": ["completion", *capabilities],
+        "model_info": {"general.parameter_count": int(parameters)},
+    }
+
+
+def test_the_largest_tool_caller_beats_newer_and_larger_models(choose, ollama_with, report):
+    ollama_with(
+        {
+            "newest": sized(3e9, "tools"),
+            "unsized": {"capabilities": ["completion", "tools"], "model_info": None},
+            "talker": sized(70e9),
+            "best": sized(14e9, "tools"),
+        }
+    )
+    assert choose()["model"] == "best"
+    assert report == []
+
+
+@pytest.mark.parametrize(("size", "words"), [(1.7e9, "makes things up"), (4e9, "three steps")])
+def test_a_small_model_of_ollamas_comes_with_its_limits(choose, ollama_with, report, size, words):
+    ollama_with({"little": sized(size, "tools")})
+    choose()
+    assert words in report[0]
+
+
+def test_a_weak_local_model_comes_with_the_way_to_a_better(choose, monkeypatch, tmp_path, report):
+    weak = local_model.LocalModel("smollm2-1.7b-instruct", 8192)
+    monkeypatch.setattr(local_model, "install", lambda *_: weak)
+    assert choose()["model"] == weak.name
+    assert f"rm -r {tmp_path}/.cache/zino/model" in report[1]
+
+
 def test_an_ollama_without_a_chat_model_is_passed_over(choose, ollama_with, report):
     ollama_with({"embedder": {"capabilities": ["embedding"]}})
     assert choose()["model"] == "local"

@@ -13,9 +13,10 @@ from zino_common import config, yamlfile
 from zino_common.errors import ZinoError
 from zino_common.presets import presets
 
-from .. import exits, system
+from .. import exits, local_model, system
 from ..admin import model_unit, secrets
 from ..client import Client
+from ..local_model.layout import Layout
 from ..output import harmless, print_json
 
 MODEL_FILE = config.DEFAULT_PATH.parent / "conf.d/50-model.yaml"
@@ -46,7 +47,7 @@ def run(options: argparse.Namespace) -> int:
         raise ZinoError("usage", "without a terminal to ask at, give --provider (see --help)")
     provider = _ask_provider() if asks else options.provider or _OTHER
 
-    model = model_unit.install() if provider == _LOCAL else _remote(provider, options, asks)
+    model = _local() if provider == _LOCAL else _remote(provider, options, asks)
     _apply(model, options.socket)
     if provider != _LOCAL:
         model_unit.stop()
@@ -55,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         print_json({"model": model["model"], "added_to_group": joined, "answer": answer})
     else:
-        print('ZINO is set up. Try: zino-cli "What is 2**64? Use python."')
+        print('ZINO is set up. Try: zino-cli "How much memory does this machine have?"')
     return exits.OK
 
 
@@ -75,7 +76,7 @@ def _ask(question: str, default: str | None = None) -> str:
 
 def _ask_provider() -> str:
     choices = {
-        _LOCAL: "download a small model (2 to 4 GB) and run it on this machine's CPU",
+        _LOCAL: "download a small model (2 to 6 GB) and run it on this machine's CPU",
         **{name: preset.base_url for name, preset in presets().items()},
         _OTHER: "any other OpenAI-compatible API",
     }
@@ -85,6 +86,18 @@ def _ask_provider() -> str:
     while (reply := _ask("Where is your model").lower()) not in by_reply:
         _say(f"Give a name, or a number from 1 to {len(choices)}.")
     return by_reply[reply]
+
+
+def _local() -> dict[str, Any]:
+    """The settings for the model that ZINO serves itself. Installs it, and says what it can do."""
+    settings = model_unit.install()
+    if model := local_model.installed(model_unit.FOLDER):
+        # The folder itself stays, as its account couldn't make it again.
+        receipt = Layout(model_unit.FOLDER).receipt
+        steps = f"run `sudo systemctl stop {model_unit.UNIT}`, `sudo rm {receipt}` and setup again"
+        for line in local_model.advice(model, steps):
+            _say(line)
+    return settings
 
 
 def _remote(provider: str, options: argparse.Namespace, asks: bool) -> dict[str, Any]:

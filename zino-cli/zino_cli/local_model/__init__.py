@@ -5,7 +5,7 @@ with serving(folder, model) as base_url:
     ...  # an OpenAI-compatible API that knows model.name
 """
 
-from .catalog import LocalModel
+from .catalog import LocalModel, advice
 from .errors import LocalModelError
 from .installation import install, installed
 from .ollama import ServerCommand, server_command, serving
@@ -17,6 +17,7 @@ __all__ = [
     "LocalModelError",
     "Report",
     "ServerCommand",
+    "advice",
     "install",
     "installed",
     "server_command",

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from . import limits, templates
+
 
 @dataclass(frozen=True)
 class LocalModel:
@@ -18,9 +20,13 @@ class Recipe:
     model: LocalModel
     repository: str
     files: tuple[str, ...]
-    # Ollama's OpenAI endpoint resets temperature and top_p to 1 unless a request names them, so
-    # only other settings, such as top_k and min_p, can steady a model by default.
-    sampling: dict[str, float]
+    # What it can and can't do, for the user.
+    limits: str
+    # Bytes that Ollama takes with the model loaded and its window full.
+    memory: float
+    template: str = templates.CHATML
+    # The script in this package that makes a GGUF file of the download, where Ollama can't.
+    converter: str | None = None
     # For unquantized weights, which are too slow on a CPU.
     quantize: str | None = None
     # llama.cpp's name for the way the model splits text, where Ollama's converter doesn't know it.
@@ -32,17 +38,46 @@ class Recipe:
 # On a CPU the prompt's size decides the wait, and up to this window ZINO keeps it compact.
 WINDOW = 8192
 
-# Both are under the Apache 2.0 licence.
+SMOLLM3 = LocalModel("smollm3-3b", WINDOW)
+SMOLLM2 = LocalModel("smollm2-1.7b-instruct", WINDOW)
+
+# All are under the Apache 2.0 licence.
 RECIPES = (
     # Trained on Hermes-style tool calls, and spends no tokens on reasoning before it answers.
     Recipe(
         LocalModel("qwen3-4b-instruct-2507", WINDOW),
         "unsloth/Qwen3-4B-Instruct-2507-GGUF",
         ("Qwen3-4B-Instruct-2507-Q4_K_M.gguf",),
-        sampling={"top_k": 20, "min_p": 0.1},
+        limits.SMALL,
+        memory=4.2e9,
+    ),
+    # Also trained on Hermes-style tool calls. The template turns its reasoning off.
+    Recipe(
+        SMOLLM3,
+        "ggml-org/SmolLM3-3B-GGUF",
+        ("SmolLM3-Q4_K_M.gguf",),
+        limits.SMALL,
+        memory=2.9e9,
+        template=templates.SMOLLM3,
+    ),
+    # The same model from its makers, at three times the download.
+    Recipe(
+        SMOLLM3,
+        "HuggingFaceTB/SmolLM3-3B",
+        (
+            "config.json",
+            "tokenizer.json",
+            "model-00001-of-00002.safetensors",
+            "model-00002-of-00002.safetensors",
+        ),
+        limits.SMALL,
+        memory=2.9e9,
+        template=templates.SMOLLM3,
+        converter="smollm3_script.py",
+        scratch=0.65,
     ),
     Recipe(
-        LocalModel("smollm2-1.7b-instruct", WINDOW),
+        SMOLLM2,
         "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         (
             "config.json",
@@ -52,9 +87,20 @@ RECIPES = (
             "tokenizer_config.json",
             "model.safetensors",
         ),
-        sampling={"top_k": 1},
+        limits.WEAK,
+        # More than SmolLM3, as it has 8 bits a weight and a larger cache for each token.
+        memory=3.7e9,
         quantize="q8_0",
         pretokenizer="smollm",
         scratch=2.2,
     ),
 )
+
+
+def advice(model: LocalModel, how_to_replace: str) -> list[str]:
+    """What the user should know about an installed model, and how to get a better one."""
+    known = {recipe.model.name: recipe.limits for recipe in RECIPES}
+    lines = [limits.caution(model.name, known[model.name])] if model.name in known else []
+    if model.name == SMOLLM2.name:
+        lines.append(f"To replace it with a better one, if that can be had, {how_to_replace}.")
+    return lines

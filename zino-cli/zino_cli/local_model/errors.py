@@ -7,3 +7,7 @@ class LocalModelError(Exception):
 
 class RefusedError(LocalModelError):
     """The hub answers, but won't give out this model. Trying again won't help."""
+
+
+class TooLargeError(LocalModelError):
+    """This machine lacks the memory or the disk for this model. Another may fit."""

@@ -15,17 +15,6 @@ from .errors import LocalModelError
 from .layout import Layout
 from .report import Report
 
-# ChatML that leaves a trailing assistant message open, for the model to continue after a tool's
-# response. It never mentions .Tools, so Ollama passes <tool_call> blocks on as text.
-TEMPLATE = """\
-{{- range $index, $message := .Messages }}<|im_start|>{{ .Role }}
-{{ .Content }}
-{{- if gt (len (slice $.Messages $index)) 1 }}<|im_end|>
-{{ else if ne .Role "assistant" }}<|im_end|>
-<|im_start|>assistant
-{{ end }}
-{{- end }}"""
-
 # A GGUF metadata entry up to its value: the key, the type (8, a string) and the value's length.
 PRETOKENIZER_ENTRY = b"tokenizer.ggml.pre" + struct.pack("<IQ", 8, len("default"))
 HEADER_BYTES = 16 * 2**20
@@ -67,14 +56,15 @@ def _create(api: httpx.Client, recipe: Recipe, report: Report, **source: Any) ->
     request = {
         **source,
         "model": recipe.model.name,
-        "template": TEMPLATE,
+        "template": recipe.template,
         "parameters": {
             # Kept with the model, since the OpenAI endpoint has no way to ask for a window.
             "num_ctx": recipe.model.context_tokens,
             "stop": ["<|im_end|>", "<|im_start|>"],
             # Tool calls and answers must repeat earlier text exactly.
             "repeat_penalty": 1.0,
-            **recipe.sampling,
+            # Greedy. The OpenAI endpoint resets the temperature to 1 unless a request names one.
+            "top_k": 1,
         },
     }
     with api.stream("POST", "/api/create", json=request) as response:

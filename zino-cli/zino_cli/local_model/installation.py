@@ -11,11 +11,14 @@ from pathlib import Path
 
 import httpx
 
-from . import conda, hub, importing
+from . import conda, conversion, hub, importing, machine
 from .catalog import RECIPES, LocalModel, Recipe
-from .errors import LocalModelError, RefusedError
+from .errors import LocalModelError, RefusedError, TooLargeError
 from .layout import Layout
 from .report import Report, size_text
+
+# Memory to leave for ZINO's services and the system.
+SPARE_MEMORY = 0.7e9
 
 
 def installed(folder: Path) -> LocalModel | None:
@@ -56,49 +59,69 @@ def _locked(layout: Layout, report: Report) -> Iterator[None]:
 
 
 def _install_best(layout: Layout, report: Report) -> LocalModel:
-    # Only a refusal leads to the next recipe: a bad connection must not settle for a lesser model.
+    # A bad connection doesn't lead to the next recipe: it must not settle for a lesser model.
+    remedies = set()
     with hub.connect() as client:
         for recipe in RECIPES:
-            if recipe is not RECIPES[0]:
-                report.say(f"Falling back to {recipe.repository}, a less capable model.")
             try:
                 return _install(recipe, layout, client, report)
             except RefusedError as refusal:
                 report.say(f"{recipe.repository} can't be had: {refusal}.")
+                remedies.add("set HF_ENDPOINT to a mirror")
+            except TooLargeError as shortage:
+                report.say(f"{recipe.repository} doesn't fit: {shortage}.")
+                remedies.add("make room")
     raise LocalModelError(
-        "No model can be downloaded. Set HF_ENDPOINT to a mirror, or configure a model."
+        f"No local model can be set up. Configure another model, or {' or '.join(sorted(remedies))}"
+        " and run this again."
     )
 
 
 def _install(recipe: Recipe, layout: Layout, client: httpx.Client, report: Report) -> LocalModel:
+    _require_memory(recipe.memory + SPARE_MEMORY)
     files = hub.look_up(client, recipe.repository, recipe.files)
     downloads = layout.downloads / recipe.model.name
     total = sum(file.size for file in files)
     missing = max(0, total - sum(hub.bytes_present(file, downloads) for file in files))
-    report.say(
-        f"Setting up {recipe.repository} in {layout.folder}. To download: {size_text(missing)} "
-        f"of weights, and up to {size_text(conda.DOWNLOAD_BYTES)} for Ollama, which runs them."
-    )
+    programs, room = conda.DOWNLOAD_BYTES, conda.DISK_BYTES
+    if recipe.converter:
+        programs, room = programs + conversion.DOWNLOAD_BYTES, room + conversion.DISK_BYTES
     # Whatever an unfinished import left behind is of no use, and may be large.
     layout.receipt.unlink(missing_ok=True)
-    shutil.rmtree(layout.store, ignore_errors=True)
-    _require_space(layout.folder, missing + total * recipe.scratch + conda.DISK_BYTES)
+    for leftover in (layout.store, layout.conversion):
+        shutil.rmtree(leftover, ignore_errors=True)
+    _require_space(layout.folder, missing + total * recipe.scratch + room)
+    report.say(
+        f"Setting up {recipe.repository} in {layout.folder}. To download: {size_text(missing)} "
+        f"of weights, and up to {size_text(programs)} of programs to run them."
+    )
 
     conda.install_ollama(layout.prefix, report)
+    if recipe.converter:
+        conversion.prepare(layout, report)  # If this fails, better before the long download.
     paths = _download_all(client, files, downloads, report)
+    if recipe.converter:
+        paths = [conversion.convert(layout, recipe.converter, downloads, report)]
     importing.import_weights(layout, recipe, paths, report)
     os.sync()  # After a power cut, the receipt must not vouch for weights that were never written.
     layout.receipt.write_text(json.dumps(asdict(recipe.model)))
-    shutil.rmtree(layout.downloads)
+    for leftover in (layout.downloads, layout.conversion):
+        shutil.rmtree(leftover, ignore_errors=True)
     return recipe.model
 
 
+def _require_memory(needed: float) -> None:
+    if (present := machine.memory_bytes()) < needed:
+        raise TooLargeError(
+            f"it needs {size_text(needed)} of memory, and this machine has {size_text(present)}"
+        )
+
+
 def _require_space(folder: Path, needed: float) -> None:
-    free = shutil.disk_usage(folder).free
-    if free < needed:
-        raise LocalModelError(
-            f"The setup needs {size_text(needed)} in {folder} for a while, but only "
-            f"{size_text(free)} is free. Make room and run this again."
+    if (free := shutil.disk_usage(folder).free) < needed:
+        raise TooLargeError(
+            f"it needs {size_text(needed)} in {folder} for a while, "
+            f"but only {size_text(free)} is free"
         )
 
 

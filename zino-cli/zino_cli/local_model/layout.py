@@ -8,6 +8,9 @@ class Layout:
         self.folder = folder.absolute()
         self.lock = self.folder / "lock"
         self.downloads = self.folder / "downloads"
+        # Holds the converter and its result, until that is imported.
+        self.conversion = self.folder / "conversion"
+        self.converter = self.conversion / "converter"
         self.prefix = self.folder / "ollama"
         self.program = self.prefix / "bin/ollama"
         # Ollama insists on a key pair in its home, which must not be the user's.

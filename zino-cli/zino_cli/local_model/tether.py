@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from .errors import LocalModelError
+
 STOP_SECONDS = 10
 
 
@@ -39,6 +41,19 @@ def tethered(
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGKILL)  # Also ends what a crashed child left behind.
         child.wait()
+
+
+def run_step(step: str, argv: Sequence[str | Path], log: Path, seconds: float) -> None:
+    """Run a command to its end. If it fails, the error names the step and quotes the log."""
+    with tethered(argv, log) as child:
+        try:
+            status = child.wait(seconds)
+        except subprocess.TimeoutExpired:
+            raise LocalModelError(f"{step} took too long. Run this again to resume.") from None
+    if status == -signal.SIGKILL:
+        raise LocalModelError(f"{step} was killed; is memory short?")
+    if status != 0:
+        raise LocalModelError(f"{step} failed:\n{last_lines(log)}")
 
 
 def last_lines(log: Path, count: int = 10) -> str:
