@@ -13,7 +13,7 @@ from pathlib import Path
 from zino_cli.local_model import LocalModelError
 from zino_common.errors import ZinoError
 
-from . import EvalError, daemon, model, report, results
+from . import EvalError, daemon, model, report, results, training
 from .nanobot import Nanobot
 from .options import chosen_tasks, parse
 from .run import Agent, line, run
@@ -43,6 +43,8 @@ def main(options: argparse.Namespace) -> None:
     table = report.table(judged)
     (folder / "report.txt").write_text(f"{table}\n")
     print(f"\n{table}\n\nTranscripts are in {folder}.")
+    if options.export:
+        print(training.export(judged, options.export, held_out=options.reveal))
 
 
 def _rejudge(tasks: list[Task], folder: Path, *, reveal: bool) -> None:

@@ -41,6 +41,7 @@ def parse(words: list[str] | None = None) -> argparse.Namespace:
     add("--out", type=Path, metavar="FOLDER", help="default: a new one in eval-results/")
     add("--resume", action="store_true", help="skip the tasks that have a result in --out")
     add("--rejudge", action="store_true", help="look for false claims in --out again; no model")
+    add("--export", type=Path, metavar="FILE", help="write the successes there, for fine-tuning")
     add("--reveal", action="store_true", help="show held-out tasks like the others")
     add("--seconds", type=float, help="for each task (default: 300; for nanobot 1200)")
     add("--max-tokens", type=int, default=700, metavar="N", help="for each reply (default: 700)")

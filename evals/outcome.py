@@ -45,6 +45,8 @@ class Outcome:
     prompt_tokens: int = 0
     cached_tokens: int = 0
     seconds: float = 0
+    conversation: str = ""
+    """The first message's, as `zino-cli export --format chat` gives it."""
 
     @property
     def answer(self) -> str:

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import EvalError
+from . import EvalError, training
 from .confinement import MAX_FILES, is_work, read_folder, write_folder
 from .daemon import Daemon, Event
 from .outcome import Job, Outcome, Step
@@ -53,6 +53,10 @@ class Zino:
         outcome.memories = self._memories(project)
         files = read_folder(self._folder) if task.kind == "here" else self._workspace(task.name)
         outcome.note_files(task.files | ({"stdin.txt": task.piped} if task.piped else {}), files)
+        # A second message is answered from recalled memories, which an export doesn't hold.
+        outcome.conversation = training.conversation(
+            self._daemon, channels[0], self._folder, here=task.kind == "here"
+        )
         return outcome
 
     def _prepare(self, task: Task, channels: list[str]) -> None:
