@@ -7,6 +7,7 @@ block         where a call block ends, and what comes of it
 json_calls    which JSON shapes are calls
 lenient_json  JSON as models write it
 xml_calls     the Qwen and GLM dialects
+families      the markup of Gemma, Mistral, Llama, DeepSeek and others
 tape          the input, which lets all of the above ignore how it is chunked
 """
 

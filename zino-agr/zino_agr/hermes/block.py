@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .events import Broken, Found
-from .faults import MAX_CALLS, Fault, OverLimit, unexpected
+from .faults import HIT_OUTPUT_LIMIT, TOO_MANY_CALLS, Fault, OverLimit, unexpected
 from .json_calls import call_from_json
 from .lenient_json import read_value
 from .tags import CALL, CALL_END, FUNCTION, RESPONSE
@@ -16,8 +16,6 @@ _TEXT = re.compile(r"[^<]+")
 _FENCE = re.compile(r"[`\w]+")
 _END_OF_CALL = re.compile(f"(?<={CALL_END})|(?={RESPONSE})")
 
-_HIT_OUTPUT_LIMIT = "The call was cut off by the output limit, so it needs to be shorter."
-_TOO_MANY_CALLS = f"There are more calls than the limit of {MAX_CALLS} in one reply."
 _LEFT_OPEN = "The call is not complete at its end: a quote or tag inside it was left open."
 
 
@@ -31,7 +29,7 @@ class Block:
 def read_block(tape: Tape, room: int) -> Reading[Block]:
     """Read the block that the tape is at, which may hold `room` calls. All run, or none does."""
     if not room:
-        return Block([Broken(_TOO_MANY_CALLS, raw="")], last=True)
+        return Block([Broken(TOO_MANY_CALLS, raw="")], last=True)
     tape.start_recording()
     try:
         contents = yield from _read_contents(tape, room)
@@ -62,7 +60,7 @@ def _read_contents(tape: Tape, room: int) -> Reading[list[Any]]:
         else:
             raise unexpected((yield from tape.peek()), CALL_END)
         if len(contents) > room:
-            raise OverLimit(_TOO_MANY_CALLS)
+            raise OverLimit(TOO_MANY_CALLS)
         if (yield from _take_end(tape)):
             return contents
 
@@ -99,7 +97,7 @@ def _abandon(tape: Tape, fault: Fault) -> Reading[Block]:
         return Block([Broken(str(fault), _up_to_end_of_call(tape.stop_recording()))], last=True)
 
     ran_out = tape.cut_short and not (yield from tape.peek())
-    problem = _HIT_OUTPUT_LIMIT if ran_out else str(fault)
+    problem = HIT_OUTPUT_LIMIT if ran_out else str(fault)
     read = tape.recorded()
     if CALL_END in read or RESPONSE in read:
         # An open string may have swallowed the block's end and an invented response. Or the tags

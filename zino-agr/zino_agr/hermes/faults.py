@@ -9,6 +9,9 @@ MAX_BLOCK_BYTES = 1024 * 1024
 MAX_CALLS = 64
 """Calls in one generation, broken ones included."""
 
+HIT_OUTPUT_LIMIT = "The call was cut off by the output limit, so it needs to be shorter."
+TOO_MANY_CALLS = f"There are more calls than the limit of {MAX_CALLS} in one reply."
+
 _EXCERPT_CHARS = 40
 
 

@@ -11,7 +11,7 @@ _NAME_KEYS = ("name", "tool", "tool_name", "function")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 # What the native APIs put around a call. Any other key may be a misplaced argument, and the call
 # would do something else without it.
-_IGNORED_KEYS = ("id", "type", "index")
+_IGNORED_KEYS = ("id", "type", "index", "tool_call_id")
 
 _SHAPE = '{"name": ..., "arguments": {...}}'
 

@@ -2,7 +2,8 @@
 
 Accepted, because each has one reading: single and triple quotes, bare keys, trailing commas,
 Python's True, False and None, raw control characters in strings, and unknown escapes, which keep
-their backslash. Nothing is ever added: a missing quote, comma or bracket is a fault.
+their backslash; also Gemma's quotes, inside which nothing is escaped.
+Nothing is ever added: a missing quote, comma or bracket is a fault.
 
 Every value that comes out fits JSON, msgpack and UTF-8.
 """
@@ -12,9 +13,10 @@ import re
 from typing import Any
 
 from .faults import MAX_NESTING, CutOff, Fault, OverLimit, excerpt, repeated, unexpected
-from .tape import Reading, Tape, mend_surrogates
+from .tape import Reading, Tape, mend_surrogates, read_up_to
 
 _QUOTES = ('"""', "'''", '"', "'")
+_RAW_QUOTES = ('<|"|>', "<escape>")
 _ESCAPES = dict(zip("\"'\\/bfnrt", "\"'\\/\b\f\n\r\t", strict=True))
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _CONSTANTS |= {"True": True, "False": False, "None": None}
@@ -32,6 +34,8 @@ def read_value(tape: Tape, depth: int = 0) -> Reading[Any]:
     first = yield from tape.peek()
     if first in _QUOTES:
         return (yield from _read_string(tape))
+    if first == "<" and (quote := (yield from tape.take_if(*_RAW_QUOTES))):
+        return (yield from read_up_to(tape, quote))
     if first not in ("{", "["):
         return _scalar((yield from _read_word(tape, "a value")))
     if depth == MAX_NESTING:

@@ -3,6 +3,7 @@
 import re
 from itertools import groupby
 
+from . import families
 from .block import read_block
 from .events import Broken, Event, Thought, Visible
 from .faults import MAX_CALLS
@@ -22,8 +23,13 @@ from .tape import Reading, Tape
 
 _OPENING_TAGS = (CALL, FUNCTION, RESPONSE, THINK)
 _CLOSING_TAGS = (CALL_END, RESPONSE_END, THINK_END)
-_PROSE = re.compile(r"[^<]+")
-_REASONING = re.compile(r"[^<`]+")
+_TAGS = (*_OPENING_TAGS, *_CLOSING_TAGS, *families.OPENERS)
+_FIRST_TAGS = (*families.FIRST_WORDS, *families.THOUGHTS, *families.ANSWER_HEADS, *_TAGS)
+"""Before any prose."""
+_THOUGHT_ENDS = {THINK: THINK_END, **families.THOUGHTS}
+_SPACE = re.compile(r"\s+")
+_PROSE = re.compile(r"[^<\[]+")
+_REASONING = re.compile(r"[^<\[`]+")
 
 _INVENTED = f"You wrote a {RESPONSE} yourself, but no tool ran: call the tool and wait for it."
 _NEVER_OPENED = f"Nothing ran, because the call does not start with a plain, unquoted {CALL} tag."
@@ -67,6 +73,10 @@ class Parser:
             if tag in (CALL, FUNCTION):
                 yield from self._read_calls()
                 return
+            if tag in families.OPENERS or tag in families.FIRST_WORDS:
+                outcome = yield from families.read_calls(self._tape)
+                self._events += outcome
+                return
             if tag == CALL_END:
                 self._events.append(Broken(_NEVER_OPENED, raw=tag))
                 return
@@ -74,17 +84,17 @@ class Parser:
                 self._events.append(Broken(_INVENTED, raw=""))
                 return
             self._tape.take(len(tag))
-            if tag == THINK:  # a lone </think> closes what the chat template opened
-                yield from self._read_thought()
+            if tag in _THOUGHT_ENDS:  # a lone </think> closes what the chat template opened
+                yield from self._read_thought(_THOUGHT_ENDS[tag])
             self._markdown = Markdown()
 
     def _read_prose(self) -> Reading[str]:
         """Show text up to the next tag that is meant, and return that tag, or "" at the end."""
         tape = self._tape
         while (yield from tape.peek()):
-            if text := tape.take_arrived(_PROSE):
+            if text := tape.take_arrived(_PROSE if self._has_spoken else _SPACE):
                 self._show(text)
-            elif not (tag := (yield from tape.at(*_OPENING_TAGS, *_CLOSING_TAGS))):
+            elif not (tag := (yield from tape.at(*(_TAGS if self._has_spoken else _FIRST_TAGS)))):
                 self._show(tape.take())
             elif self._markdown.in_code:
                 # Inline code ends with its line, but a quoted Qwen call goes on to the next.
@@ -98,6 +108,10 @@ class Parser:
     def _is_meant(self, tag: str) -> Reading[bool]:
         if tag == THINK and not self._has_spoken:
             return True
+        if tag in families.THOUGHTS or tag in families.ANSWER_HEADS:
+            return True
+        if tag in families.OPENERS or tag in families.FIRST_WORDS:
+            return (yield from families.opens_calls(self._tape, tag, self._markdown.line))
         judge = opens_block if tag in _OPENING_TAGS else closes_block
         return (yield from judge(self._tape, tag, self._markdown.line))
 
@@ -106,10 +120,10 @@ class Parser:
         self._has_spoken = self._has_spoken or not text.isspace()
         self._events.append(Visible(text))
 
-    def _read_thought(self) -> Reading[None]:
+    def _read_thought(self, end: str) -> Reading[None]:
         tape = self._tape
-        while (yield from tape.peek()) and not (yield from tape.take_if(THINK_END)):
-            quoted_end = yield from tape.take_if(f"`{THINK_END}`")
+        while (yield from tape.peek()) and not (yield from tape.take_if(end)):
+            quoted_end = yield from tape.take_if(f"`{end}`")
             self._events.append(Thought(quoted_end or tape.take_arrived(_REASONING) or tape.take()))
 
     def _read_calls(self) -> Reading[None]:

@@ -42,7 +42,7 @@ def opens_block(tape: Tape, tag: str, line: str) -> Reading[bool]:
     if tag == FUNCTION:
         return (yield from _opens_function(tape, line))
 
-    apart = _between_sentences(line)
+    apart = between_sentences(line)
     start = (yield from tape.peek(len(tag) + 2)).removeprefix(tag)
     if _WORD.match(start) or (apart and start[:1] in _LINE_ENDS):
         return True
@@ -69,7 +69,7 @@ def closes_block(tape: Tape, tag: str, line: str) -> Reading[bool]:
         return ends_line and not line.strip()
     if THINK in line:
         return False
-    return ends_line or _between_sentences(line) or line[-1] not in " \"'(*"
+    return ends_line or between_sentences(line) or line[-1] not in " \"'(*"
 
 
 def _opens_function(tape: Tape, line: str) -> Reading[bool]:
@@ -78,7 +78,7 @@ def _opens_function(tape: Tape, line: str) -> Reading[bool]:
     return bool(_FUNCTION_CALL.match(ahead) or (not line.strip() and _FUNCTION_ALONE.match(ahead)))
 
 
-def _between_sentences(line: str) -> bool:
+def between_sentences(line: str) -> bool:
     end = line.rstrip()[-2:]
     return not end or _SENTENCE_END.search(end) is not None
 

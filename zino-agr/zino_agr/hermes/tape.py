@@ -10,12 +10,13 @@ import re
 from collections.abc import Generator
 from typing import TypeAlias, TypeVar
 
-from .faults import MAX_BLOCK_BYTES, OverLimit
+from .faults import MAX_BLOCK_BYTES, CutOff, OverLimit
 
 T = TypeVar("T")
 Reading: TypeAlias = Generator[None, None, T]
 
 _SPACE = re.compile(r"\s+")
+_TEXT = re.compile(r"[^<]+")
 
 
 def mend_surrogates(text: str) -> str:
@@ -63,6 +64,9 @@ class Tape:
 
     def at(self, *options: str) -> Reading[str]:
         """The first of `options` that comes next, or "". Waits only while one still may."""
+        # Most characters begin no tag, and there are dozens to try.
+        if first := self._ahead(1):
+            options = tuple(option for option in options if option[0] == first)
         for option in options:
             while option.startswith(ahead := self._ahead(len(option))):
                 if ahead == option:
@@ -116,3 +120,15 @@ class Tape:
 
     def _ahead(self, count: int) -> str:
         return self._text[self._position : self._position + count]
+
+
+def read_up_to(tape: Tape, tag: str) -> Reading[str]:
+    """The text before the next `tag`, which is taken too."""
+    pieces = []
+    while True:
+        pieces.append((yield from tape.take_run(_TEXT)))
+        if (yield from tape.take_if(tag)):
+            return "".join(pieces)
+        if not (yield from tape.take_if("<")):
+            raise CutOff
+        pieces.append("<")

@@ -11,14 +11,15 @@ import re
 
 from .events import Found
 from .faults import CutOff, Fault, repeated, unexpected
+from .json_calls import call_from_json
+from .lenient_json import read_value
 from .tags import CALL, CALL_END, FUNCTION, RESPONSE
-from .tape import Reading, Tape
+from .tape import Reading, Tape, read_up_to
 
 _PARAMETER, _PARAMETER_END, _FUNCTION_END = "<parameter=", "</parameter>", "</function>"
 _KEY, _KEY_END, _VALUE, _VALUE_END = "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"
 _BLOCK_ENDS = (CALL_END, CALL, RESPONSE)
 
-_TEXT = re.compile(r"[^<]+")
 _LABEL = re.compile(r"[^<>\n]+")
 _TOOL_NAME = re.compile(r"[\w.-]+")
 _PARAMETER_ON_NEW_LINE = re.compile(rf"^[ \t]*{_PARAMETER}", re.MULTILINE)
@@ -28,6 +29,11 @@ def read_qwen_call(tape: Tape) -> Reading[Found]:
     yield from _expect(tape, FUNCTION)
     name = yield from _read_label(tape, ">")
     yield from tape.take_space()
+    if (yield from tape.at("{")):  # Llama and Functionary put JSON here
+        call = call_from_json({"name": name, "arguments": (yield from read_value(tape))})
+        yield from tape.take_space()
+        yield from tape.take_if(_FUNCTION_END)
+        return call
     arguments: dict[str, str] = {}
     while (yield from tape.take_if(_PARAMETER)):
         key = yield from _read_label(tape, ">")
@@ -62,7 +68,7 @@ def _read_qwen_value(tape: Tape) -> Reading[str]:
     line_break = yield from tape.take_if("\r\n", "\n")
     pieces = []
     while True:
-        text = yield from _read_up_to(tape, _PARAMETER_END)
+        text = yield from read_up_to(tape, _PARAMETER_END)
         if _PARAMETER_ON_NEW_LINE.search(text) if line_break else _PARAMETER in text:
             raise _left_open(_PARAMETER_END)
         pieces.append(text)
@@ -79,7 +85,7 @@ def _read_qwen_value(tape: Tape) -> Reading[str]:
 def _read_glm_value(tape: Tape) -> Reading[str]:
     pieces = []
     while True:
-        text = yield from _read_up_to(tape, _VALUE_END)
+        text = yield from read_up_to(tape, _VALUE_END)
         if _KEY_END in text and _VALUE in text:
             raise _left_open(_VALUE_END)
         pieces.append(text)
@@ -91,18 +97,6 @@ def _read_glm_value(tape: Tape) -> Reading[str]:
 
 def _left_open(tag: str) -> Fault:
     return Fault(f"The call is ambiguous because an argument starts before the {tag} of the last.")
-
-
-def _read_up_to(tape: Tape, tag: str) -> Reading[str]:
-    """The text before the next `tag`, which is taken too."""
-    pieces = []
-    while True:
-        pieces.append((yield from tape.take_run(_TEXT)))
-        if (yield from tape.take_if(tag)):
-            return "".join(pieces)
-        if not (yield from tape.take_if("<")):
-            raise CutOff
-        pieces.append("<")
 
 
 def _read_label(tape: Tape, end: str) -> Reading[str]:
