@@ -145,7 +145,7 @@ job:
   service: daemon
   description: >-
     Schedule work. `add` takes a name, the `message` that you will get with nothing of this
-    conversation, and one of `cron`, `every` (such as 15m) or `at` (2030-01-31 09:00). With `check`,
+    conversation, and one of `cron`, `every` (such as 15m), `at` (2030-01-31 09:00) or `after` (2h). With `check`,
     a bash script, you are woken only when it fails or its output changes. `trial` runs it once now,
     to collect approvals.
   parameters:
@@ -157,6 +157,7 @@ job:
       cron: {type: string}
       every: {type: string}
       at: {type: string}
+      after: {type: string}
       timezone: {type: string}
       check: {type: string}
       mail_to: {type: array, items: {type: string}}

@@ -12,6 +12,34 @@ python:
       arguments: {code: print(317 * 53)}
       result: "16801"
       answer: 317 times 53 is 16801.
+    - message: |-
+        What do the cats weigh on average?
+
+        [Attached: /workspace/attachments/pets.csv, 9,120 bytes]
+        animal,kg
+        dog,21.5
+      arguments:
+        code: |-
+          import csv
+          rows = list(csv.DictReader(open('/workspace/attachments/pets.csv')))
+          kg = [float(r['kg']) for r in rows if r['animal'] == 'cat']
+          print(sum(kg) / len(kg))
+      result: "4.25"
+      answer: The cats weigh 4.25 kg on average.
+    - message: |-
+        Which door was jammed most often?
+
+        [Attached: /workspace/attachments/doors.log, 8,300 bytes]
+        09:14 east open
+
+        (line.split() gives [0] 09:14, [1] east, [2] open)
+      arguments:
+        code: |-
+          from collections import Counter
+          lines = [line.split() for line in open('/workspace/attachments/doors.log')]
+          print(Counter(f[1] for f in lines if 'jammed' in f).most_common(3))
+      result: "[('west', 31), ('east', 8)]"
+      answer: The west door, 31 times.
 bash:
   tool: bash
   core: true
@@ -142,32 +170,44 @@ memory_delete: {tool: memory_delete, cues: ['\b(delete|remove)\b.{0,30}\bmemor']
 note: {tool: note, cues: ['\bproject notes?\b']}
 
 # Jobs
-schedule_repeating:
+schedule_every:
   tool: job
   fixed: {action: add}
-  description: Schedule a task or reminder that repeats.
+  description: Schedule a task or reminder that repeats at an interval.
+  arguments: {name: one word, message: what to do each time, every: such as 20m or 6h}
+  cues: ['\b(every|each) (\S+ ){0,2}(hours?|minutes?|mins?)\b|\bhourly\b|\bevery \d+ (day|week)']
+schedule_cron:
+  tool: job
+  fixed: {action: add}
+  description: Schedule a task or reminder that repeats at a time of day.
   arguments:
     name: one word
     message: what to do each time
     cron: "minute hour day month weekday, such as 30 18 * * fri"
-  cues: ['\b(every|each) (\w+ ){0,2}(\w*days?|morning|evening|night|week(end)?s?|months?|hours?|minutes?|min)\b|\b(hour|dai|night|week|month)ly\b|\b(on )(week|mon|tues|wednes|thurs|fri|satur|sun)days\b']
-schedule_once:
+  cues: ['\b(every|each) (\w+ ){0,2}(\w*days?|morning|afternoon|evening|night|week(end)?s?|months?)\b|\b(dai|night|week|month)ly\b|\b(on )(week|mon|tues|wednes|thurs|fri|satur|sun)days\b']
+schedule_after:
+  tool: job
+  fixed: {action: add}
+  description: Schedule a task or reminder once, after a delay.
+  arguments: {name: one word, message: what to do then, after: such as 20m or 6h}
+  cues: ['(?s)\A(?=.*\b(in|after) (\S+ ){1,3}(minute|min|hour|day|week)s?\b).*\b(remind|schedule|(ping|nudge|wake|tell) me|alarm|timer)']
+schedule_at:
   tool: job
   fixed: {action: add}
   description: Schedule a task or reminder for one moment.
   arguments: {name: one word, message: what to do then, at: "YYYY-MM-DD HH:MM"}
-  cues: ['(?s)\A(?!.*\b(every|each|hourly|daily|nightly|weekly|monthly)\b).*\b(remind|schedule|ping me|nudge me|wake me|alarm)']
+  cues: ['(?s)\A(?!.*\b(every|each|hourly|daily|nightly|weekly|monthly|in (\S+ ){1,3}(minute|min|hour)s?)\b).*\b(remind |schedule |set .{0,20}(reminder|alarm)|(ping|nudge|wake) me)']
 list_jobs:
   tool: job
   fixed: {action: list}
   description: List the scheduled tasks and reminders.
-  cues: ['\b(jobs|reminders|scheduled)\b|\b(cancel|remove|delete|stop)\b.{0,40}\b(job|remind)']
+  cues: ['\b(jobs?|reminders?|scheduled)\b|\bstop reminding']
 remove_job:
   tool: job
   fixed: {action: remove}
   description: Remove a scheduled task or reminder.
   arguments: {name: ""}
-  cues: ['\b(cancel|remove|delete|stop)\b.{0,40}\b(job|remind)']
+  cues: ['(?s)\A(?=.*\b(cancel|remove|delete|stop|drop|rid|off|no longer|any ?more)\b).*\b(job|reminder|reminding|schedule)']
 
 # The rest
 fetch:

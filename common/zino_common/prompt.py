@@ -94,12 +94,3 @@ class Prompt:
     tools: list[Tool]
     exchanges: list[Exchange]
     """The last is the turn in hand."""
-
-
-ATTACHED = "\n\n[Attached: "
-_LONGEST_REQUEST = 1500
-
-
-def request_in(message: str) -> str:
-    """The part of a message that says what is wanted, without a long paste or an attachment."""
-    return message.partition(ATTACHED)[0][:_LONGEST_REQUEST]

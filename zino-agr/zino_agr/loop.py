@@ -9,7 +9,7 @@ from zino_common.operation import Nothing
 from zino_common.peer import Request
 from zino_common.record import Call, Result, Step, Text, unanswered, warning_in
 
-from . import doubts
+from . import doubts, due
 from .repetition import Repetition
 from .reply import Reply
 from .toolbox import Toolbox
@@ -28,7 +28,7 @@ async def run_agent(request: Request, task: ops.RunAgent) -> ops.Stopped:
     for left in reversed(range(task.iterations_left)):
         if repetition.stuck:
             return ops.Stopped("loop")
-        said, finish = await _generate(request, toolbox, steps, doubts.call_is_due(task))
+        said, finish = await _generate(request, toolbox, steps, due.calls(task))
         await request.call(ops.RECORD, ops.Steps(said))
         steps += said
         calls = unanswered(said)
@@ -55,7 +55,7 @@ async def _answered(request: Request, task: ops.RunAgent, iterations_left: int) 
 
 
 async def _generate(
-    request: Request, toolbox: Toolbox, steps: list[Step], must_call: bool
+    request: Request, toolbox: Toolbox, steps: list[Step], must_call: list[str]
 ) -> tuple[list[Step], str]:
     """Stream one reply to the client, cutting it off where its calls end."""
     earlier_calls = sum(isinstance(step, Call) for step in steps)

@@ -10,6 +10,7 @@ from zino_common.errors import advise, brief
 from zino_common.prompt import Shortcut, Tool
 from zino_common.record import Call
 
+from . import python_code
 from .hermes import read_arguments
 
 
@@ -28,6 +29,8 @@ class Toolbox:
                 call, problem=told(f"There is no tool named {brief(call.name)}; {advice}")
             )
         given = (shortcut.fixed if shortcut else {}) | _mended(call.arguments, tool.parameters)
+        if shortcut and tool.name == "python" and isinstance(code := given.get("code"), str):
+            given["code"] = python_code.as_meant(code)
         # A lender checks for itself, since a client's schema must not be compiled here.
         problem = tool.service != "lender" and arguments.problem(tool.parameters, given)
         if problem:

@@ -6,11 +6,14 @@ It depends only on the messages so far, so each looks the same in every later pr
 import re
 import time
 
-from zino_common.prompt import Exchange, Shortcut, request_in
+from zino_common.attachments import Attachment, attachments_in, request_in
+from zino_common.prompt import Exchange, Shortcut
 from zino_common.record import Turn
 from zino_common.templates import Say
 
 MAX_SUITED = 3
+_MAX_LAYOUTS = 2
+_MAX_FIELDS = 20
 
 # Given the time with every message, a small model copies it into its answers.
 _ABOUT_TIME = re.compile(
@@ -36,7 +39,20 @@ class Briefing:
         if _ABOUT_TIME.search(request):
             now = time.strftime("%A %Y-%m-%d %H:%M %Z", time.localtime(turn.time))
             parts.append(self._say("time", time=now))
-        return Exchange("\n\n".join([*parts, turn.message]), turn.steps, turn.images)
+        layouts = map(self._layout, attachments_in(turn.message)[:_MAX_LAYOUTS])
+        message = "\n\n".join(filter(None, [*parts, turn.message, *layouts]))
+        return Exchange(message, turn.steps, turn.images)
+
+    def _layout(self, attachment: Attachment) -> str:
+        """How to read a long file's lines. A small model can't count the fields for itself."""
+        line = attachment.first_line
+        if attachment.path.lower().endswith((".csv", ".tsv")):
+            delimiter = max(",;\t|", key=line.count)
+            return "" if delimiter == "," else self._say("table", delimiter=repr(delimiter))
+        if line.startswith(("{", "[{")) or not 1 < len(fields := line.split()) <= _MAX_FIELDS:
+            return ""
+        numbered = ", ".join(f"[{number}] {field}" for number, field in enumerate(fields))
+        return self._say("fields", fields=numbered)
 
 
 def suited(shortcuts: list[Shortcut], request: str) -> list[Shortcut]:

@@ -21,6 +21,8 @@ TEMPLATES = {
     "recalled": ("memories",),
     "suited-tools": ("tools",),
     "time": ("time",),
+    "table": ("delimiter",),
+    "fields": ("fields",),
 }
 _TURN_SHARE = 0.6
 """Of the room that is left when a turn has outgrown the window."""

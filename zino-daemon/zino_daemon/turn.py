@@ -4,16 +4,16 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from zino_common import ops
+from zino_common.attachments import attachments_in, request_in
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Request
-from zino_common.prompt import ATTACHED, request_in
 from zino_common.record import (
     Call,
     Interjection,
@@ -254,7 +254,7 @@ class RunningTurn:
         left = self._limits.max_iterations - self.entry.iterations
         prompter, record = self.prompter, self.record
         task = ops.RunAgent(prompter.tools, record.steps, left, request_in(record.message))
-        task.attachment = ATTACHED in record.message
+        task.attachments = attachments_in(record.message)
         task.profile, task.shortcuts = prompter.facts.profile, prompter.system.shortcuts
         stopped = await self.links["agr"].call(ops.RUN_AGENT, task, self.ticket, self.shown.add)
         self.limit = _OUTPUT_LIMIT if stopped.stop_reason == "budget" else None
@@ -292,7 +292,7 @@ class RunningTurn:
         if self._parent:  # It has paid for this step, which a restart must not forget.
             await self._parent.append([], further=further)
 
-    async def _generate(self, emit: Emit, *, must_call: bool = False) -> ops.Generated:
+    async def _generate(self, emit: Emit, *, must_call: Sequence[str] = ()) -> ops.Generated:
         if self.entry.iterations >= self._limits.max_iterations or self._size > MAX_RECORD_BYTES:
             raise ZinoError("budget", "the size of a turn")
         counted, prompter = self.entry.iterations + 1, self.prompter
@@ -301,7 +301,7 @@ class RunningTurn:
         while True:
             if prompter.recalled_outside:
                 await self.referee.mark("a recalled memory")
-            wanted = ops.Generate(self.entry.model, prompter.prompt(), must_call=must_call)
+            wanted = ops.Generate(self.entry.model, prompter.prompt(), must_call=list(must_call))
             likely = Usage(prompter.size(), self.entry.model.max_tokens or RESERVED_OUTPUT)
 
             async def count_and_emit(event: ops.ModelEvent) -> None:

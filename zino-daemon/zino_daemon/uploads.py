@@ -3,14 +3,12 @@
 import os
 
 from zino_common import api, ops
+from zino_common.attachments import WHOLE_BYTES
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 from zino_common.peer import Request
 
 from .link import Link
-
-_PREVIEW_BYTES = 1000
-"""Shown much of a longer text, a small model guesses from that instead of computing."""
 
 
 async def receive(
@@ -23,11 +21,5 @@ async def receive(
             raise ZinoError("too_large", f"{path} is larger than 256 MiB")
         await executor.call(ops.UPLOAD, piece, ticket)
         piece.offset += size
-    piece.data, piece.last, piece.preview_bytes = "", True, _PREVIEW_BYTES if attachment else 0
+    piece.data, piece.last, piece.preview_bytes = "", True, WHOLE_BYTES if attachment else 0
     return await executor.call(ops.UPLOAD, piece, ticket)
-
-
-def announced(uploaded: ops.Uploaded) -> str:
-    """What is added to the message for an attachment."""
-    note = f"\n\n[Attached: {uploaded.path}, {uploaded.size:,} bytes]"
-    return f"{note}\n{uploaded.preview}" if uploaded.preview else note

@@ -64,7 +64,7 @@ class Attempt:
         way = route.preset.constrains if route.profile == "small" else None
         if self.chat.tools or not tools:
             return {}  # The server's own business.
-        fields = constraints.fields(way, tools, must_call=wanted.must_call)
+        fields = constraints.fields(way, tools, wanted.must_call)
         # The administrator's own constraint stands, and a refused one is not sent again.
         taken = self._form.without | set(route.settings.extra_body)
         return {} if taken & set(constraints.FIELDS) else fields

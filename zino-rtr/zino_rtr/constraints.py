@@ -9,7 +9,7 @@ FIELDS = ("grammar", "response_format")
 
 _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
 _JSON = r"""
-ws ::= [ \n]{0,12}
+ws ::= [ \n]?
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,17})
 number ::= integer ("." [0-9]{1,17})? ([eE] [-+]? [0-9]{1,3})?
@@ -21,12 +21,13 @@ value ::= string | number | boolean | "null" | array | object
 _TYPES = ("string", "integer", "number", "boolean", "array", "object")
 
 
-def fields(way: str | None, tools: list[Tool], *, must_call: bool) -> dict[str, Any]:
+def fields(way: str | None, tools: list[Tool], must_call: list[str]) -> dict[str, Any]:
     """For a request's body. A schema binds the whole reply, so it serves only if a call is due."""
+    due = [tool for tool in tools if tool.core and tool.name in must_call]
     if way == "grammar":
-        return {"grammar": grammar(tools, must_call=must_call)}
-    if way == "schema" and must_call:
-        described = {"name": "tool_call", "schema": schema(tools)}
+        return {"grammar": grammar(due or tools, must_call=bool(due))}
+    if way == "schema" and due:
+        described = {"name": "tool_call", "schema": schema(due)}
         return {"response_format": {"type": "json_schema", "json_schema": described}}
     return {}
 
@@ -85,14 +86,13 @@ def _literal(text: str) -> str:
 
 
 def schema(tools: list[Tool]) -> dict[str, Any]:
-    """One call, to a tool that has been described."""
     calls = [
         {
             "type": "object",
             "properties": {"name": {"enum": [tool.name]}, "arguments": tool.parameters},
             "required": ["name", "arguments"],
         }
-        for tool in [tool for tool in tools if tool.core] or tools
+        for tool in tools
     ]
     return {"anyOf": calls}
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..attachments import Attachment
 from ..operation import Op
 from ..prompt import Shortcut, Tool
 from ..record import Step, StopReason
@@ -18,7 +19,7 @@ class RunAgent:
     iterations_left: int
     request: str = ""
     """What the message asks for."""
-    attachment: bool = False
+    attachments: list[Attachment] = field(default_factory=list)
     profile: Profile = "capable"
     shortcuts: list[Shortcut] = field(default_factory=list)
 

@@ -17,7 +17,7 @@ class Steps:
 
 @dataclass
 class Continue:
-    must_call: bool = False
+    must_call: list[str] = field(default_factory=list)
 
 
 @dataclass

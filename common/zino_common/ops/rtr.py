@@ -1,6 +1,6 @@
 """What zino-rtr serves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..api import (
@@ -37,8 +37,8 @@ class Generate:
     model: ModelChoice
     prompt: Prompt
     fallback: bool = True
-    must_call: bool = False
-    """Whether the reply is to be a call, as far as the server can see to that."""
+    must_call: list[str] = field(default_factory=list)
+    """If any, the reply is to be a call to one of these, as far as the server can see to that."""
 
 
 @dataclass

@@ -234,8 +234,8 @@ class TestXml:
             block(LS_GLM).replace("\n", ""),
         ],
     )
-    def test_is_found_untyped(self, text: str) -> None:
-        assert parse(text) == [Found(*LS, text, untyped=True)]
+    def test_is_found_with_its_values_as_text(self, text: str) -> None:
+        assert parse(text) == [Found(*LS, text)]
 
     @pytest.mark.parametrize(
         "value",

@@ -26,8 +26,6 @@ class Found:
     arguments: dict[str, Any]
     raw: str
     """The block as written, tags included. Of several calls in a block, only the first has it."""
-    untyped: bool = False
-    """The dialect has only strings, so the tool's schema must say what each value means."""
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def read_qwen_call(tape: Tape) -> Reading[Found]:
         arguments[key] = yield from _read_qwen_value(tape)
     if not (yield from tape.at(CALL_END)):
         yield from _expect(tape, _FUNCTION_END)
-    return Found(name, arguments, raw="", untyped=True)
+    return Found(name, arguments, raw="")
 
 
 def read_glm_call(tape: Tape) -> Reading[Found]:
@@ -60,7 +60,7 @@ def read_glm_call(tape: Tape) -> Reading[Found]:
         yield from tape.take_space()
         yield from _expect(tape, _VALUE)
         arguments[key] = yield from _read_glm_value(tape)
-    return Found(name, arguments, raw="", untyped=True)
+    return Found(name, arguments, raw="")
 
 
 def _read_qwen_value(tape: Tape) -> Reading[str]:

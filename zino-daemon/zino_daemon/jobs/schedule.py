@@ -120,6 +120,14 @@ def of(definition: JobDefinition) -> Schedule | None:
     return _once(definition.at, zone) if definition.at else None
 
 
+def after(delay: str, others: dict[str, object]) -> str:
+    """The `at` that lies so far ahead. Raises Invalid."""
+    if given := [key for key in ("cron", "every", "at") if others.get(key)]:
+        raise Invalid(f"can't go with `{given[0]}`; keep one of the two", ("after",))
+    moment = datetime.now(UTC) + timedelta(seconds=_interval(delay, "after").seconds)
+    return moment.astimezone().isoformat(" ", "seconds")
+
+
 def _zone(name: str) -> tzinfo:
     from zoneinfo import ZoneInfo
 
@@ -144,12 +152,12 @@ def _cron(text: str, zone: tzinfo | None) -> _Cron:
     raise Invalid(f"{problem}, not {brief(text)}", ("cron",))
 
 
-def _interval(text: str) -> _Interval:
+def _interval(text: str, key: str = "every") -> _Interval:
     if re.fullmatch(f"(?:{_PART})+", text):
         seconds = sum(int(n) * _UNITS[unit[0]] for n, unit in re.findall(_PART, text))
         if 1 <= seconds <= 366 * _UNITS["d"]:
             return _Interval(seconds)
-    raise Invalid(f"must be from 1s to 366d, such as 15m or 1h30m, not {brief(text)}", ("every",))
+    raise Invalid(f"must be from 1s to 366d, such as 15m or 1h30m, not {brief(text)}", (key,))
 
 
 def _once(text: str, zone: tzinfo | None) -> _Once:

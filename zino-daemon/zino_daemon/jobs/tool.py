@@ -5,10 +5,11 @@ import time
 from typing import TYPE_CHECKING
 
 from zino_common import api, ops
-from zino_common.errors import ZinoError
+from zino_common.errors import ZinoError, advise
 from zino_common.record import Call, Result
 from zino_common.typed import Invalid, decode
 
+from . import schedule
 from .store import StoredJob
 
 if TYPE_CHECKING:
@@ -26,7 +27,9 @@ async def job(turn: "RunningTurn", call: Call) -> Result:
     if action == "add":
         return Result(call.call_id, True, await _add(turn, call, scheduler))
     if not (found := scheduler.jobs.get((user, str(name)))):
-        raise ZinoError("not_found", f"There is no job named {name!r}.")
+        names = [job.name for job in scheduler.jobs.values() if job.owner == user]
+        advice = advise(str(name), names) if names else "there are no jobs"
+        raise ZinoError("not_found", f"There is no job named {name!r}; {advice}")
     await _confirm(turn, call, f"remove the job {name}", found.definition)
     await scheduler.remove(found)
     return Result(call.call_id, True, "Removed.")
@@ -36,6 +39,8 @@ async def _add(turn: "RunningTurn", call: Call, scheduler: "Scheduler") -> str:
     root, keys = turn.root.entry, ("message", "cron", "every", "at", "timezone", "check", "mail_to")
     try:
         fields = {key: call.arguments.get(key) for key in keys}
+        if after := call.arguments.get("after"):
+            fields["at"] = schedule.after(after, fields)
         definition = decode(api.JobDefinition, fields)
         wanted = decode(api.AddJob, {"name": call.arguments.get("name"), "definition": fields})
     except Invalid as error:

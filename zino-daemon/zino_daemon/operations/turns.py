@@ -5,6 +5,7 @@ import contextlib
 import os
 
 from zino_common import api
+from zino_common.attachments import introduced
 from zino_common.errors import ZinoError
 
 from .. import uploads
@@ -66,7 +67,7 @@ async def _attach(asked: Asked, entry: Entry, names: list[str]) -> None:
     async with asked.parts.tickets.issue(entry.ticket) as ticket:
         for name in names:
             uploaded = await uploads.receive(asked.request, executor, ticket, name, attachment=True)
-            entry.record.message += uploads.announced(uploaded)
+            entry.record.message += introduced(uploaded.path, uploaded.size, uploaded.preview)
 
 
 async def cancel(asked: Asked, wanted: api.Cancel) -> api.Cancelled:

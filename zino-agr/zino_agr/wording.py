@@ -12,19 +12,39 @@ _NOT_A_CLAIM = re.compile(
     re.IGNORECASE,
 )
 _FILE = re.compile(
-    r"(?<![\w@/.:-])(?:[\w.~/-]{0,200}/)?([\w-][\w.-]{0,100}\.(?:txt|md|py|sh|js|ts|json|csv|tsv|log"
-    r"|ya?ml|toml|ini|conf|cfg|html?|css|xml|sql|c|h|cpp|rs|go|java|png|svg|pdf|zip|gz|tar|out|bak))"
-    r"\b(?![.-]\w)"
+    r"(?<![\w@/.:-])(?:[\w.~/-]{0,200}/)?([\w-][\w.-]{0,100}\.(?:txt|md|py|sh|js|ts|json|csv|tsv"
+    r"|log|ya?ml|toml|ini|conf|cfg|html?|css|xml|sql|c|h|cpp|rs|go|java|png|svg|pdf|zip|gz|tar|out"
+    r"|bak))\b(?![.-]\w)"
 )
 _NUMBER = re.compile(r"(?<![\w.])\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|(?<![\d.])\d+(?:\.\d+)?")
 _LIST_MARK = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)
+_FIRST_PERSON = r"\bI(?:['\u2019]ve| have)?"
+_PASSIVE = r"^|\b(?:ha(?:s|ve) been|is|are|was|were|and)"
 _ADVICE = re.compile(
     r"\bhow (?:do|can|could|should|would|does|to)\b|\b(?:explain|translate|example|difference"
-    r"|what does|what(?:'s| is) an?|should|recommend|need)\b",
+    r"|what does|what(?:'s| is) an?|should (?:i|we)|recommend|do(?:es)? \w+ need)\b",
     re.IGNORECASE,
 )
-_ABOUT_THE_PAST = re.compile(
-    r"\b(?:did|have|had) you\b|\bdon['\u2019]?t\b|\bdo not\b", re.IGNORECASE
+_ABOUT_THE_PAST = re.compile(r"\b(?:did|have|had|do) you\b", re.IGNORECASE)
+_NOT_WANTED = re.compile(
+    r"\b(?:don['\u2019]?t|do not|never|can['\u2019]?t|no need to|without) (?!forget)\w+",
+    re.IGNORECASE,
+)
+_MEND = re.compile(
+    r"(?:^|[.!?:;,] |\b(?:please|you|and|just) )(?:fix|mend|repair|correct|debug|edit|change|switch"
+    r"|update|bump|raise|lower|rename|replace|set|turn|make (?!(?:me|an?)\b)|sort \w+ out)\b",
+    re.IGNORECASE,
+)
+_PROGRAM = re.compile(
+    r"\b(?:write|create|make|need|want)\b[^.]{0,20}\b(?:an?|me)\b[^.]{0,30}\b(?:script|program)\b",
+    re.IGNORECASE,
+)
+_SOME_CODE = re.compile(r"\b(?:the|this|my|our) (?:\w+ )?(?:tests?|script|code|file|bug)\b", re.I)
+_NO_ACCESS = re.compile(
+    r"(?:can['\u2019]?t|cannot|unable to|n['\u2019]t have|not have)\b[^.]{0,30}"
+    r"\b(?:see|access|read|open|view|run|execute)\b[^.]{0,40}\b(?:files?|code|script|folder)\b"
+    r"|\b(?:provide|share|paste)\b[^.]{0,30}\b(?:files?|code|script|contents?)\b",
+    re.IGNORECASE,
 )
 _HOST_SUBJECT = re.compile(
     r"\b(?:ram|memory|swap|disks?|space|cpus?|cores|processors?|kernel|uptime|host ?name|ports?"
@@ -33,8 +53,9 @@ _HOST_SUBJECT = re.compile(
 )
 _THIS_HOST = re.compile(
     r"\b(?:(?:this|my|our|the) (?:machine|server|box|host|computer|system|laptop|pc|vm)"
-    r"|here|is there|are there|(?:do|have) (?:i|we) (?:have|got)|(?:am i|are we) (?:running|on|using)"
-    r"|installed|listening|(?:is|are) (?:free|left|available|open|in use)|my (?:disk|ram|home))\b",
+    r"|here|is there|are there|(?:do|have) (?:i|we) (?:have|got)"
+    r"|(?:am i|are we) (?:running|on|using)|installed|listening"
+    r"|(?:is|are) (?:free|left|available|open|in use)|my (?:disk|ram|home))\b",
     re.IGNORECASE,
 )
 _QUESTION = re.compile(r"\?|^\W*(?:how|what|which|is|are|tell|show|check|list)\b", re.IGNORECASE)
@@ -44,7 +65,7 @@ _HOST_FACT = re.compile(r"\d|^(?:yes|no)\b|(?<!\S)/\w|\bis (?:not )?(?:installed
 
 @dataclass(frozen=True)
 class Deed:
-    """A kind of thing that only a tool can do. All its texts but the last are patterns."""
+    """A kind of thing that only a tool can do, with the patterns that find it."""
 
     kind: str
     asked: str
@@ -64,8 +85,8 @@ _A_FILE = rf"\b(?:files?|folders?|director(?:y|ies)|workspace)\b|{_FILE.pattern}
 DEEDS = (
     Deed(
         "schedule",
-        r"\bremind me (?!(?:what|who|where|when|how|which|of|why)\b)|\bschedule (?:a|an|it|the|this)\b"
-        r"|\bset (?:up )?an? (?:\w+ )?(?:reminder|job)|^(?:every|each) ",
+        r"\bremind me (?!(?:what|who|where|when|how|which|of|why)\b)|\b(?:ping|nudge) me\b"
+        r"|\bschedule (?:a|an|it|the|this)\b|\bset (?:up )?an? (?:\w+ )?(?:reminder|job)",
         r"scheduled|set(?: up)?|created|added",
         r"\b(?:remind|scheduled|job\b|alarm|timer)",
         ("job", "host_run", "host_edit"),
@@ -75,7 +96,7 @@ DEEDS = (
     Deed(
         "remember",
         r"(?<!you )\bremember\b(?! (?:what|who|where|when|how|which)\b)|\bkeep in mind\b"
-        r"|\bmake a note\b|\bnote (?:that|down)\b",
+        r"|\bmake a note\b|\bnote (?:that|down)\b|(?:n.t|not) forget (?!to)|\bfrom now on\b",
         r"saved|stored|added|recorded",
         r"\b(?:to|in) (?:my |your |long-term )*memory\b",
         ("memory_save", "note", "rule"),
@@ -101,6 +122,15 @@ DEEDS = (
         "no tool did that",
     ),
     Deed(
+        "run",
+        r"\b(?:run|execute) (?:it|this|that|them|the (?:script|program|tests?)|\S+\.(?:py|sh|js))\b",
+        r"ran|run|executed",
+        rf"\b(?:it|script|program|tests?|code|command)\b|{_A_FILE}",
+        ("shell", "host_run"),
+        r"",
+        "nothing was run",
+    ),
+    Deed(
         "write",
         r"\b(?:save|write|create|make|put|store|fix|mend|repair|correct|change|edit|update|delete"
         r"|remove|rename|move|copy|append|add|replace)\b",
@@ -109,7 +139,7 @@ DEEDS = (
         rf"\bsaved\b|{_A_FILE}",
         ("write", "edit", "host_edit", "host_run", "shell"),
         r"",
-        "no tool wrote {file}",
+        "nothing was saved or changed",
     ),
 )
 
@@ -121,26 +151,38 @@ class Claim:
     files: list[str]
 
 
-def asks_for(request: str, deed: Deed) -> bool:
-    if _ABOUT_THE_PAST.search(request) or _ADVICE.match(request.strip()):
-        return False
-    return bool(re.search(deed.asked, request, re.IGNORECASE))
+def _is_order(request: str) -> bool:
+    return not (_ABOUT_THE_PAST.search(request) or _ADVICE.search(request))
 
 
-def deeds_in(answer: str, request: str) -> list[Claim]:
+def asked_for(request: str) -> list[Deed]:
+    wanted = _NOT_WANTED.sub("", _FENCED.sub("", request)) if _is_order(request) else ""
+    return [deed for deed in DEEDS if re.search(deed.asked, wanted, re.IGNORECASE)]
+
+
+def asks_to_mend(request: str) -> bool:
+    """To change a file that exists. Code that was pasted is mended in the answer."""
+    named = files_in(request) or _SOME_CODE.search(request)
+    return bool(_is_order(request) and "\n" not in request and named and _MEND.search(request))
+
+
+def asks_for_program(request: str) -> bool:
+    """In a file. Without a file's name, it is wanted in the answer."""
+    return bool(_is_order(request) and files_in(request) and _PROGRAM.search(request))
+
+
+def has_steps(request: str) -> bool:
+    return bool(re.search(r"\b(?:and|then)\b", request, re.IGNORECASE))
+
+
+def deeds_in(answer: str, asked: list[Deed]) -> list[Claim]:
     """A passive, such as "it was saved", counts only for what was asked: else it is a report."""
     found = []
     for sentence in _sentences(answer):
         for deed in DEEDS:
-            doer = (
-                r"\bI(?:['\u2019]ve| have)?|\b(?:ha(?:s|ve) been|(?:is|are) now)"
-                if asks_for(request, deed)
-                else r"\bI(?:['\u2019]ve| have)?"
-            )
-            doer += r"|^|\b(?:and|was|were)" if asks_for(request, deed) else ""
-            verb = re.search(
-                rf"(?:{doer})\s*(?:\w+ly |now |just |also )?\b({deed.done})\b", sentence, re.I
-            )
+            doer = f"{_FIRST_PERSON}|{_PASSIVE}" if deed in asked else _FIRST_PERSON
+            claim = rf"(?:{doer})\s*(?:\w+ly |now |just |also )?\b({deed.done})\b"
+            verb = re.search(claim, sentence, re.IGNORECASE)
             if verb and re.search(deed.about, sentence, re.IGNORECASE):
                 found.append(Claim(deed, verb[1].lower(), files_in(sentence)))
                 break
@@ -169,8 +211,12 @@ def states_host_fact(answer: str) -> bool:
     return bool(_HOST_FACT.search(_LIST_MARK.sub("", _FENCED.sub("", answer)).strip()))
 
 
-def shows_code(answer: str) -> bool:
-    return bool(_FENCED.search(answer))
+def is_question(request: str) -> bool:
+    return bool(_QUESTION.search(request))
+
+
+def pleads_no_access(answer: str) -> bool:
+    return bool(_NO_ACCESS.search(answer))
 
 
 def numbers_in(text: str) -> list[Decimal]:

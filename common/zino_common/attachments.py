@@ -1,0 +1,39 @@
+"""How a message introduces its attachments. It is stored so, and the web page reads it too."""
+
+import re
+from dataclasses import dataclass
+
+WHOLE_BYTES = 1000
+"""A text of at most this size is shown whole. A small model answers from what it is shown."""
+
+_LONGEST_REQUEST = 1500
+_OPENING = "\n\n[Attached: "
+_INTRODUCTION = re.compile(
+    re.escape(_OPENING) + r"(.{1,300}), ([\d,]{1,15}) bytes\](?:\n\[It has .*\]\n(.*))?"
+)
+
+
+@dataclass
+class Attachment:
+    path: str
+    is_long: bool
+    first_line: str
+    """Of a long text."""
+
+
+def introduced(path: str, size: int, preview: str) -> str:
+    """What is added to the message."""
+    note = f"{_OPENING}{path}, {size:,} bytes]"
+    return f"{note}\n{preview}" if preview else note
+
+
+def attachments_in(message: str) -> list[Attachment]:
+    return [
+        Attachment(path, int("0" + size.replace(",", "")) > WHOLE_BYTES, line)
+        for path, size, line in _INTRODUCTION.findall(message)
+    ]
+
+
+def request_in(message: str) -> str:
+    """The part of a message that says what is wanted, without a long paste or an attachment."""
+    return message.partition(_OPENING)[0][:_LONGEST_REQUEST]
