@@ -12,34 +12,6 @@ python:
       arguments: {code: print(317 * 53)}
       result: "16801"
       answer: 317 times 53 is 16801.
-    - message: |-
-        What do the cats weigh on average?
-
-        [Attached: /workspace/attachments/pets.csv, 9,120 bytes]
-        animal,kg
-        dog,21.5
-      arguments:
-        code: |-
-          import csv
-          rows = list(csv.DictReader(open('/workspace/attachments/pets.csv')))
-          kg = [float(r['kg']) for r in rows if r['animal'] == 'cat']
-          print(sum(kg) / len(kg))
-      result: "4.25"
-      answer: The cats weigh 4.25 kg on average.
-    - message: |-
-        Which door was jammed most often?
-
-        [Attached: /workspace/attachments/doors.log, 8,300 bytes]
-        09:14 east open
-
-        (line.split() gives [0] 09:14, [1] east, [2] open)
-      arguments:
-        code: |-
-          from collections import Counter
-          lines = [line.split() for line in open('/workspace/attachments/doors.log')]
-          print(Counter(f[1] for f in lines if 'jammed' in f).most_common(3))
-      result: "[('west', 31), ('east', 8)]"
-      answer: The west door, 31 times.
 bash:
   tool: bash
   core: true
@@ -57,9 +29,23 @@ write_file:
   arguments: {path: "", content: ""}
 edit_file:
   tool: edit
-  description: Replace a piece of text in a file. Read the file first.
-  arguments: {path: "", old: the exact text to replace, new: ""}
-  cues: ['\b(fix|mend|repair|correct|change|edit|update|replace|rename|bump|set|bug|typo|broken|wrong)\b']
+  core: true
+  description: Replace a line of a file.
+  arguments: {path: "", old: the line as it is, new: the corrected line}
+
+# Long logs
+count_lines:
+  tool: grep
+  for_logs: true
+  fixed: {count: true, ignore_case: true}
+  description: Find and count the lines of a file that contain a word.
+  arguments: {path: "", pattern: the word or number}
+most_frequent:
+  tool: grep
+  for_logs: true
+  fixed: {pattern: ., ignore_case: true}
+  description: Get the most frequent values of one field of a file's lines.
+  arguments: {path: "", like: "that field's value in the first line", "pattern?": only in lines that contain this word}
 
 # The host
 memory_usage:
@@ -71,7 +57,7 @@ disk_space:
   tool: host_status
   fixed: {show: disks}
   description: Get the free and used space of this machine's disks.
-  cues: ['\b(disks?|drives?|storage|space|room|partitions?|file ?systems?)\b']
+  cues: ['\b(disks?|drives?|storage|space|(much|enough|out of) room|partitions?|file ?systems?)\b']
 largest_files:
   tool: disk_use
   description: Find the largest folders and files on this machine.
@@ -86,7 +72,7 @@ system_info:
   cues:
     - '\b(host ?name|kernel|uptime|cpus?|cores|processors?|architecture|time ?zone|user ?name|who ?am ?i)\b'
     - '\b(os|operating system|distro|distribution|debian|ubuntu|linux|been (up|running|on)|last (re)?boot|logged in|home (folder|dir))'
-    - '\b(machine|server|box|host|computer)(.s)? (is )?(called|named?)\b|\bname of (this|the|my) (machine|server|box|host|computer)'
+    - '\b(this|the|my) (machine|server|box|host|computer)(.s)? (is )?(called|named?)\b|\bname of (this|the|my) (machine|server|box|host|computer)'
 package_version:
   tool: packages
   description: Check whether a package is installed on this machine, and get its version.
@@ -150,12 +136,14 @@ remember:
   tool: memory_save
   description: Save a fact for later conversations.
   arguments: {text: "the fact, as a whole sentence"}
-  cues: ['\b(remember|memori[sz]e|keep in mind|(don.t|not) forget|make a note|note (that|down)|for (future|later))']
+  cues: ['\b(remember|memori[sz]e|keep in mind|(don.t|not) forget|make a note|note (that|down)|for (later|next time|(the )?future))']
 search_memory:
   tool: memory_search
   description: Search earlier conversations, saved facts and documents.
   arguments: {query: ""}
-  cues: ['\b(recall|you remember|(i|we) (told|said|mentioned|discussed|talked)|did (i|we) (say|tell)|last time|my (notes|documents)|zino)']
+  cues:
+    - '\b(recall|you remember|(i|we) (told|said|mentioned|discussed|talked)|did (i|we) (say|tell)|last time|my (notes|documents)|zino)'
+    - '\b(what|which|who|when|where)(\W+\w+)?\W+(was|were)\b[^.?]*\b(my|our|that)\b|\bremind me (what|who|where|when|which|of)\b'
 keep_rule:
   tool: rule
   description: Save a rule for how you should always answer.
@@ -183,7 +171,7 @@ schedule_cron:
   arguments:
     name: one word
     message: what to do each time
-    cron: "minute hour day month weekday, such as 30 18 * * fri"
+    cron: "minute hour day month weekday, such as 30 18 * * fri, or 0 7 * * 1-5 for weekdays"
   cues: ['\b(every|each) (\w+ ){0,2}(\w*days?|morning|afternoon|evening|night|week(end)?s?|months?)\b|\b(dai|night|week|month)ly\b|\b(on )(week|mon|tues|wednes|thurs|fri|satur|sun)days\b']
 schedule_after:
   tool: job

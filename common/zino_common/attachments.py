@@ -9,7 +9,8 @@ WHOLE_BYTES = 1000
 _LONGEST_REQUEST = 1500
 _OPENING = "\n\n[Attached: "
 _INTRODUCTION = re.compile(
-    re.escape(_OPENING) + r"(.{1,300}), ([\d,]{1,15}) bytes\](?:\n\[It has .*\]\n(.*))?"
+    re.escape(_OPENING) + r"(.{1,300}), ([\d,]{1,15}) bytes\]"
+    r"(?:\n\[It has [^;]*?(?:, in ([\w-]+))?;.*\])?(?:\n(.+))?"
 )
 
 
@@ -18,7 +19,19 @@ class Attachment:
     path: str
     is_long: bool
     first_line: str
-    """Of a long text."""
+    """Empty if it is no text."""
+    encoding: str
+    """For Python's `open`."""
+
+    @property
+    def is_table(self) -> bool:
+        return self.path.lower().endswith((".csv", ".tsv"))
+
+    @property
+    def is_log(self) -> bool:
+        """Or any other long text with a record on each line."""
+        is_json = self.path.lower().endswith(".json")
+        return self.is_long and " " in self.first_line and not (self.is_table or is_json)
 
 
 def introduced(path: str, size: int, preview: str) -> str:
@@ -29,8 +42,8 @@ def introduced(path: str, size: int, preview: str) -> str:
 
 def attachments_in(message: str) -> list[Attachment]:
     return [
-        Attachment(path, int("0" + size.replace(",", "")) > WHOLE_BYTES, line)
-        for path, size, line in _INTRODUCTION.findall(message)
+        Attachment(path, int("0" + size.replace(",", "")) > WHOLE_BYTES, line, name or "utf-8-sig")
+        for path, size, name, line in _INTRODUCTION.findall(message)
     ]
 
 

@@ -7,6 +7,8 @@ from typing import Any
 from .packed import Packed
 from .record import Image, Step
 
+_LISTED_BYTES = 450
+
 
 @dataclass
 class Section:
@@ -66,6 +68,8 @@ class Shortcut(Packed):
     """Regular expressions. It suits a message in which `least_cues` of them are found."""
     least_cues: int = 1
     examples: list[Example] = field(default_factory=list)
+    for_logs: bool = False
+    """Whether it suits any message to which a long text of lines is attached."""
 
     def as_tool(self, *, core: bool) -> Tool:
         return Tool(self.name, self.description, self.parameters, self.examples, core)
@@ -74,6 +78,12 @@ class Shortcut(Packed):
         """In the form that models are trained on: one line of JSON, spaced as Python does."""
         said = {"name": self.name, "description": self.description, "parameters": self.parameters}
         return json.dumps(said, ensure_ascii=False)
+
+
+def names_of_others(shortcuts: list[Shortcut]) -> str:
+    """Of the first that aren't in every prompt."""
+    names = ", ".join(each.name for each in shortcuts if not each.core and each.tool != "skill")
+    return names if len(names) <= _LISTED_BYTES else names[:_LISTED_BYTES].rpartition(",")[0]
 
 
 @dataclass

@@ -13,7 +13,15 @@ from zino_common.prompt import Exchange
 from zino_common.record import Call, Interjection, Result, answer, step_text
 
 from . import wording
-from .outcomes import CODE, Outcome, has_changed_a_file, outcomes, sent_back_for, was_refused
+from .outcomes import (
+    CODE,
+    NO_FILES,
+    Outcome,
+    has_changed_a_file,
+    outcomes,
+    sent_back_for,
+    was_refused,
+)
 from .wording import Deed
 
 MAX_SENT_BACK = 3
@@ -23,8 +31,10 @@ _LONGEST_ANSWER = 20_000
 _LIMITED = {*CODE, "ask_user", "memory_delete", "memory_forget", "tasks"}
 _LIMITED |= {tool for deed in wording.DEEDS for tool in deed.tools}
 """What these can do is known. Any other that isn't read-only may have done anything."""
-_FINISHED_BY = {"schedule": "job", "remember": "memory_save", "run": "bash", "write": "write"}
+_FINISHED_BY = {"schedule": "job", "cancel": "job", "remember": "memory_save"}
+_FINISHED_BY |= {"run": "bash", "write": "write"}
 """The deeds that a small model must not leave undone, if it has that tool."""
+_JOB_ACTIONS = {"schedule": "add", "cancel": "remove"}
 
 
 def about(task: ops.RunAgent, past: list[Exchange], iterations_left: int) -> Doubt | None:
@@ -99,6 +109,8 @@ class _Review:
         if call.name in CODE:
             code = self._known_arguments(call)
             return deed.in_code is not None and bool(re.search(deed.in_code, code))
+        if call.name == "job" and deed.kind in _JOB_ACTIONS:
+            return call.arguments.get("action") == _JOB_ACTIONS[deed.kind]
         tool = self._tools.get(call.name)
         return call.name in deed.tools or not (call.name in _LIMITED or (tool and tool.read_only))
 
@@ -121,7 +133,8 @@ class _Review:
             )
 
     def _failure(self) -> Iterator[Doubt]:
-        if self._done and not self._done[-1][1].ok:
+        only_the_last = [r.ok for _, r in self._done] == [True] * (len(self._done) - 1) + [False]
+        if only_the_last and NO_FILES not in self._done[-1][1].text:
             advice = "The last call failed. Correct it and try again, or say why it can't be done."
             yield Doubt("failure", advice)
 
@@ -137,7 +150,7 @@ class _Review:
 
     def _left_undone(self) -> Iterator[Doubt]:
         request, missing = self._task.request, dict[str, str | None]()
-        files = wording.files_in(request)[-1:]
+        files = list(filter(None, [wording.file_to_save(request)]))
         for deed in self._asked:
             if deed.kind != "write" or files:
                 missing[deed.kind] = self._missing(deed, files, self._done)

@@ -3,49 +3,83 @@
 Told so in words alone, it guesses, apologises or explains how the user could do it.
 """
 
+from dataclasses import replace
+
 from zino_common import ops
+from zino_common.ops import Due
 from zino_common.record import Call, Result
 
-from . import wording
-from .outcomes import CODE, Outcome, has_changed_a_file, outcomes, sent_back_for, was_refused
+from . import mending, wording
+from .outcomes import (
+    CODE,
+    NO_FILES,
+    Outcome,
+    has_changed_a_file,
+    outcomes,
+    sent_back_for,
+    was_refused,
+)
 
 MAX_RETRIES = 2
-MAX_READS = 3
-"""Before a change that was asked for."""
+MAX_STEPS = 3
+"""After so many calls, a model that hasn't done the last step may say why."""
 
-_WRITING = ("write", "edit")
-_IN_SANDBOX = (*CODE, *_WRITING, "read", "glob", "grep")
-_READING = ("read", "bash", "glob", "grep", "host_read")
+_IN_SANDBOX = (*CODE, "write", "edit", "read", "glob", "grep")
 _LOOKING = ("disk_use", "host_status", "host_read", "journal", "unit_status", "packages")
 _FOR_KIND = {
     "schedule": ("job",),
     "remember": ("memory_save", "note", "rule"),
-    "write": (*CODE, *_WRITING),
+    "write": (*CODE, "write", "edit"),
     "run": CODE,
     "host fact": _LOOKING,
-    "attachment": CODE,
-    "figure": CODE,
-    "unseen": _READING,
+    "attachment": (*CODE, "grep"),
+    "figure": ("python",),
+    "unseen": ("read", "bash", "glob", "grep", "host_read"),
 }
 
 
-def calls(task: ops.RunAgent) -> list[str]:
-    """The names of the shortcuts. None of them leaves the sandbox unless the user has asked."""
-    tools = _tools(task) if task.shortcuts else ()
-    return [shortcut.name for shortcut in task.shortcuts if shortcut.tool in tools]
+def calls(task: ops.RunAgent) -> list[Due]:
+    """Each names a shortcut. None of them leaves the sandbox unless the user has asked."""
+    if not task.shortcuts or was_refused(done := outcomes(task.steps)):
+        return []
+    wanted = mending.next_calls(task, done) if _is_mending(task, done) else _of_jobs(task, done)
+    return [
+        replace(due, name=shortcut.name)
+        for due in wanted or map(Due, _tools(task, done))
+        for shortcut in task.shortcuts
+        if shortcut.tool == due.name
+        and all(value in due.choices.get(key, [value]) for key, value in shortcut.fixed.items())
+    ]
 
 
-def _tools(task: ops.RunAgent) -> tuple[str, ...]:
+def _of_jobs(task: ops.RunAgent, done: list[Outcome]) -> list[Due]:
+    """To remove one, it must see their names first."""
+    if not any(deed.kind == "cancel" for deed in wording.asked_for(task.request)):
+        return []
+    match done:
+        case []:
+            return [Due("job", {"action": ["list"]})]
+        case [(Call(name="job"), Result(ok=True, text=text))]:
+            names = [line.partition(",")[0] for line in text.splitlines() if ", next run" in line]
+            return [Due("job", {"action": ["remove"], "name": names})] if names else []
+    return []
+
+
+def _is_mending(task: ops.RunAgent, done: list[Outcome]) -> bool:
+    failures = sum(not result.ok for _, result in done)
+    if failures > MAX_RETRIES or any(call.name not in _IN_SANDBOX for call, _ in done):
+        return False
+    return wording.asks_to_mend(task.request) and not has_changed_a_file(done)
+
+
+def _tools(task: ops.RunAgent, done: list[Outcome]) -> tuple[str, ...]:
     if not task.steps:
         return _first(task)
-    if was_refused(done := outcomes(task.steps)):
-        return ()
     last, kind = task.steps[-1], sent_back_for(task.steps[-1])
     if kind == "failure" or (isinstance(last, Result) and not last.ok):
         return _retry(done, insist=kind is not None)
-    mending = wording.asks_to_mend(task.request) and not has_changed_a_file(done)
-    if mending and (kind == "write" or isinstance(last, Result)):
-        return _mending(task, done)
+    if isinstance(last, Result) and len(done) < MAX_STEPS and _has_yet_to_save(task, done):
+        return ("python",) if done[-1][0].name == "python" else _IN_SANDBOX
     return _FOR_KIND.get(kind or "", ())
 
 
@@ -54,23 +88,24 @@ def _first(task: ops.RunAgent) -> tuple[str, ...]:
     if kinds := [kind for kind in ("schedule", "remember") if kind in asked]:
         # Anything more that the message asks may have to come first.
         return _FOR_KIND[kinds[0]] + (_IN_SANDBOX + _LOOKING if wording.has_steps(request) else ())
-    is_long = any(attachment.is_long for attachment in task.attachments)
-    if wording.asks_to_mend(request):
-        return _WRITING if task.attachments and not is_long else ("read", "host_read")
     if wording.asks_for_program(request):
         return ("write",)
-    if task.attachments:
-        return CODE if is_long or asked == {"run"} else ()
-    return _LOOKING if wording.asks_about_host(request) else ()
+    if asked == {"run"} or (task.attachments and "run" in asked):
+        return CODE
+    if long := [each for each in task.attachments if each.is_long]:
+        # Of lines that aren't a table, it writes regular expressions, and gets them wrong.
+        by_line = not asked and all(each.is_log for each in long)
+        return ("grep",) if by_line and not wording.asks_for_sum(request) else ("python",)
+    if wording.asks_about_host(request) and not task.attachments:
+        return _LOOKING
+    if wording.asks_to_calculate(request) or (task.attachments and wording.file_to_save(request)):
+        return ("python",)
+    return ("memory_search",) if wording.asks_to_recall(request) and not task.attachments else ()
 
 
-def _mending(task: ops.RunAgent, done: list[Outcome]) -> tuple[str, ...]:
-    if any(call.name not in _IN_SANDBOX for call, _ in done):
-        return ()
-    read = [str(call.arguments.get("path")) for call, result in done if result.ok]
-    named = wording.files_in(task.request)
-    has_read_all = named and all(any(path.endswith(name) for path in read) for name in named)
-    return _WRITING if has_read_all or len(read) >= MAX_READS else (*_WRITING, "read")
+def _has_yet_to_save(task: ops.RunAgent, done: list[Outcome]) -> bool:
+    name = wording.file_to_save(task.request)
+    return bool(name) and not any(name in str(call.arguments) for call, r in done if r.ok)
 
 
 def _retry(done: list[Outcome], *, insist: bool) -> tuple[str, ...]:
@@ -80,6 +115,9 @@ def _retry(done: list[Outcome], *, insist: bool) -> tuple[str, ...]:
         return ()
     if call.name not in _IN_SANDBOX:
         return ((call.name,) if call.name else _IN_SANDBOX + _LOOKING) if call.problem else ()
+    if NO_FILES in result.text:
+        return ()
     # One that has just made the same call twice will make it again, if it can.
-    tries = sum((each.name, each.arguments) == (call.name, call.arguments) for each in failed)
-    return tuple(tool for tool in _IN_SANDBOX + _LOOKING if tries == 1 or tool != call.name)
+    if sum((each.name, each.arguments) == (call.name, call.arguments) for each in failed) > 1:
+        return tuple(tool for tool in _IN_SANDBOX + _LOOKING if tool != call.name)
+    return ("python",) if call.name == "python" else _IN_SANDBOX + _LOOKING

@@ -7,11 +7,11 @@ from zino_common import ops
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.peer import Request
-from zino_common.record import Call, Result, Step, Text, unanswered, warning_in
+from zino_common.record import Call, Result, Text, unanswered, warning_in
 
-from . import doubts, due
+from . import doubts
+from .generation import Generator
 from .repetition import Repetition
-from .reply import Reply
 from .toolbox import Toolbox
 
 RETRIES = 3
@@ -25,17 +25,20 @@ async def run_agent(request: Request, task: ops.RunAgent) -> ops.Stopped:
     steps += await _run(request, toolbox, unanswered(steps))
     failed_tries = 0
     repetition = Repetition()
-    for left in reversed(range(task.iterations_left)):
+    generator = Generator(request, task, toolbox)
+    while generator.left > 0:
         if repetition.stuck:
             return ops.Stopped("loop")
-        said, finish = await _generate(request, toolbox, steps, due.calls(task))
+        said, finish = await generator.reply()
         await request.call(ops.RECORD, ops.Steps(said))
         steps += said
         calls = unanswered(said)
+        if finish == "loop":
+            return ops.Stopped("loop")
         if not calls and finish == "length":
             return ops.Stopped("budget")
         if not calls:
-            return await _answered(request, task, left)
+            return await _answered(request, task, generator.left)
         results = await _run(request, toolbox, calls)
         steps += results
         repetition.add(calls, results)
@@ -52,26 +55,6 @@ async def _answered(request: Request, task: ops.RunAgent, iterations_left: int) 
         return ops.Stopped("answer")
     past = await request.call(ops.PAST, Nothing())
     return ops.Stopped("answer", doubts.about(task, past.exchanges, iterations_left))
-
-
-async def _generate(
-    request: Request, toolbox: Toolbox, steps: list[Step], must_call: list[str]
-) -> tuple[list[Step], str]:
-    """Stream one reply to the client, cutting it off where its calls end."""
-    earlier_calls = sum(isinstance(step, Call) for step in steps)
-    reply = Reply(toolbox, earlier_calls)
-    with request.peer.stream(ops.CONTINUE, ops.Continue(must_call), request.ticket) as stream:
-        async for event in stream:
-            if isinstance(event, ops.Begun):
-                reply = Reply(toolbox, earlier_calls)
-            for shown in reply.feed(event):
-                await request.emit(shown)
-            if reply.ended:
-                return reply.steps(), "cut"
-        finish = (await stream.result()).finish
-    for shown in reply.finish(finish):
-        await request.emit(shown)
-    return reply.steps(), finish
 
 
 async def _run(request: Request, toolbox: Toolbox, calls: list[Call]) -> list[Result]:

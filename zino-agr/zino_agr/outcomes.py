@@ -5,6 +5,8 @@ import re
 from zino_common.record import SENT_BACK, Call, Interjection, Result, Step
 
 CODE = ("bash", "python", "node")
+NO_FILES = "[The workspace has no files"
+"""After this hint of zino-exc's, trying another name is of no use."""
 
 _REFUSAL = re.compile(r"Denied: |did not approve|said no|^Outcome unknown|^No answer", re.MULTILINE)
 _WRITES = re.compile(r"(?<![\d=-])>|\b(?:tee|mv|cp|patch)\b|\b(?:sed|perl)\b.* -\w*i|write|dump")
@@ -22,13 +24,26 @@ def was_refused(done: list[Outcome]) -> bool:
     return any(not result.ok and _REFUSAL.search(result.text) for _, result in done)
 
 
+def texts_read(done: list[Outcome]) -> dict[str, str]:
+    """By path, without the note that ends a part of a file."""
+    return {
+        str(call.arguments["path"]): result.text.partition("\n[more follows;")[0]
+        for call, result in done
+        if call.name == "read" and result.ok
+    }
+
+
 def has_changed_a_file(done: list[Outcome]) -> bool:
     return any(
         call.name in ("write", "edit", "host_edit", "host_run")
         or (call.name in CODE and _WRITES.search(" ".join(map(str, call.arguments.values()))))
         for call, result in done
-        if result.ok
+        if result.ok and not ("old" in call.arguments and _changes_nothing(call))
     )
+
+
+def _changes_nothing(edit: Call) -> bool:
+    return bool(edit.arguments["old"] == edit.arguments.get("new"))
 
 
 def sent_back_for(step: Step) -> str | None:

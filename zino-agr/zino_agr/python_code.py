@@ -17,11 +17,11 @@ _IMPORTS = {name: f"import {name}" for name in _MODULES} | {
 
 def as_meant(code: str) -> str:
     """Code that can't be mended is left for the validator to explain."""
+    if len(code) > _LONGEST:
+        return code
+    code = code.replace("\b", r"\b")  # In JSON, the \b of a regular expression is a backspace.
     try:
-        if len(code) > _LONGEST:
-            return code
-        # In JSON, the \b of a regular expression is a backspace.
-        mended, tree = _parsed(code.replace("\b", r"\b"))
+        mended, tree = _parsed(code)
         return "\n".join([*_missing_imports(tree), _printing(mended, tree)])
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return code

@@ -4,6 +4,19 @@ from zino_common.record import Call, Result
 
 REPEATS = 5
 LONGEST_CYCLE = 4
+RUNAWAY_CHARACTERS = 600
+
+
+class Runaway:
+    """A reply that repeats one piece of text. On a CPU, it would go on for half an hour."""
+
+    def __init__(self) -> None:
+        self._end = ""
+
+    def feed(self, delta: str) -> bool:
+        self._end = end = (self._end + delta)[-RUNAWAY_CHARACTERS:]
+        pieces = range(1, RUNAWAY_CHARACTERS // REPEATS + 1)
+        return len(end) == RUNAWAY_CHARACTERS and any(end.startswith(end[n:]) for n in pieces)
 
 
 class Repetition:

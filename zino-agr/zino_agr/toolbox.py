@@ -28,7 +28,10 @@ class Toolbox:
             return replace(
                 call, problem=told(f"There is no tool named {brief(call.name)}; {advice}")
             )
-        given = (shortcut.fixed if shortcut else {}) | _mended(call.arguments, tool.parameters)
+        given = _mended(call.arguments, tool.parameters)
+        if shortcut:
+            required = shortcut.parameters.get("required", [])
+            given = shortcut.fixed | {k: v for k, v in given.items() if v != "" or k in required}
         if shortcut and tool.name == "python" and isinstance(code := given.get("code"), str):
             given["code"] = python_code.as_meant(code)
         # A lender checks for itself, since a client's schema must not be compiled here.

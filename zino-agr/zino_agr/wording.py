@@ -39,6 +39,32 @@ _PROGRAM = re.compile(
     r"\b(?:write|create|make|need|want)\b[^.]{0,20}\b(?:an?|me)\b[^.]{0,30}\b(?:script|program)\b",
     re.IGNORECASE,
 )
+_SAVE = re.compile(
+    r"\b(?:save|write|create|make|put|store|append|add|copy|export|dump|jot|stick)\b|\binto\b",
+    re.IGNORECASE,
+)
+_COMPUTED = re.compile(
+    r"\b(?:md5|sha-?\d*|hash|checksum|base ?64|in (?:hex\w*|binary|octal)|primes?|factorial"
+    r"|fibonacci|(?:square|cube) root|day of the week|how many (?:letters|characters|words)"
+    r"|calculate|compute|work out)\b",
+    re.IGNORECASE,
+)
+_ARITHMETIC = re.compile(
+    r"\bhow (?:much|many|long|old|far)\b|\d ?(?:[%^*+x\u00d7\u00f7]|/ )|\b(?:times|plus|minus"
+    r"|divided|power|percent|altogether|total|sum|add up|average|mean|median|split|convert)\b",
+    re.IGNORECASE,
+)
+_SUM = re.compile(
+    r"\b(?:sum|add up|average|mean|median|slowest|fastest|longest|largest|biggest|highest|lowest"
+    r"|m(?:ax|in)imum|(?:more|longer|less) than|over \d|between|per ?cent(?:age)?|bytes)\b",
+    re.IGNORECASE,
+)
+_RECALLED = re.compile(
+    r"\b(?:what|which|who|when|where)(?:\W+\w+)?\W+(?:was|were)\b[^.?]*\b(?:my|our|that)\b"
+    r"|\b(?:did|do) (?:i|we) (?:say|tell|mention)\b|\bi (?:told you|mentioned)\b|\byou remember\b"
+    r"|\bremind me (?:what|who|where|when|which|of)\b",
+    re.IGNORECASE,
+)
 _SOME_CODE = re.compile(r"\b(?:the|this|my|our) (?:\w+ )?(?:tests?|script|code|file|bug)\b", re.I)
 _NO_ACCESS = re.compile(
     r"(?:can['\u2019]?t|cannot|unable to|n['\u2019]t have|not have)\b[^.]{0,30}"
@@ -84,6 +110,16 @@ _A_FILE = rf"\b(?:files?|folders?|director(?:y|ies)|workspace)\b|{_FILE.pattern}
 
 DEEDS = (
     Deed(
+        "cancel",
+        r"\bstop (?:reminding|nudging|pinging)\b|(?s:\A(?=.*\b(?:reminder|job)\b(?<!a reminder)).*"
+        r"\b(?:cancel|remove|delete|drop|stop|get rid|(?:turn|switch) (?:\w+ )?off)\b)",
+        r"cancell?ed|removed|deleted|stopped",
+        r"\b(?:reminders?|jobs?)\b",
+        ("job", "host_run", "host_edit"),
+        None,
+        "no job was removed",
+    ),
+    Deed(
         "schedule",
         r"\bremind me (?!(?:what|who|where|when|how|which|of|why)\b)|\b(?:ping|nudge) me\b"
         r"|\bschedule (?:a|an|it|the|this)\b|\bset (?:up )?an? (?:\w+ )?(?:reminder|job)",
@@ -96,7 +132,8 @@ DEEDS = (
     Deed(
         "remember",
         r"(?<!you )\bremember\b(?! (?:what|who|where|when|how|which)\b)|\bkeep in mind\b"
-        r"|\bmake a note\b|\bnote (?:that|down)\b|(?:n.t|not) forget (?!to)|\bfrom now on\b",
+        r"|\bmake a note\b|\bnote (?:that|down)\b|(?:n.t|not) forget (?!to)|\bfrom now on\b"
+        r"|\bfor (?:later|next time|(?:the )?future)\b",
         r"saved|stored|added|recorded",
         r"\b(?:to|in) (?:my |your |long-term )*memory\b",
         ("memory_save", "note", "rule"),
@@ -123,7 +160,8 @@ DEEDS = (
     ),
     Deed(
         "run",
-        r"\b(?:run|execute) (?:it|this|that|them|the (?:script|program|tests?)|\S+\.(?:py|sh|js))\b",
+        r"\b(?:run|execute) (?:it|this|that|them|the (?:script|program|tests?)"
+        r"|\S+\.(?:py|sh|js))\b",
         r"ran|run|executed",
         rf"\b(?:it|script|program|tests?|code|command)\b|{_A_FILE}",
         ("shell", "host_run"),
@@ -133,7 +171,7 @@ DEEDS = (
     Deed(
         "write",
         r"\b(?:save|write|create|make|put|store|fix|mend|repair|correct|change|edit|update|delete"
-        r"|remove|rename|move|copy|append|add|replace)\b",
+        r"|remove|rename|move|copy|append|add|replace|export|into)\b",
         r"saved|written|wrote|created|stored|fixed|corrected|changed|edited|updated|modified"
         r"|deleted|removed|renamed|moved|copied|appended|added|replaced",
         rf"\bsaved\b|{_A_FILE}",
@@ -163,7 +201,30 @@ def asked_for(request: str) -> list[Deed]:
 def asks_to_mend(request: str) -> bool:
     """To change a file that exists. Code that was pasted is mended in the answer."""
     named = files_in(request) or _SOME_CODE.search(request)
-    return bool(_is_order(request) and "\n" not in request and named and _MEND.search(request))
+    of_host = re.search(r"(?<!\S)/(?!workspace)\w", request)
+    is_here = named and not of_host and "\n" not in request
+    return bool(is_here and _is_order(request) and _MEND.search(request))
+
+
+def file_to_save(request: str) -> str:
+    """The name of the file that it asks for, if any."""
+    verb = _SAVE.search(_NOT_WANTED.sub("", request)) if _is_order(request) else None
+    return "".join(files_in(verb.string[verb.end() :])[-1:]) if verb else ""
+
+
+def asks_to_calculate(request: str) -> bool:
+    if _ADVICE.search(request):
+        return False
+    return bool(_COMPUTED.search(request) or (numbers_in(request) and _ARITHMETIC.search(request)))
+
+
+def asks_to_recall(request: str) -> bool:
+    return bool(_RECALLED.search(request))
+
+
+def asks_for_sum(request: str) -> bool:
+    """Or for anything else that takes more than finding and counting lines."""
+    return bool(_SUM.search(request))
 
 
 def asks_for_program(request: str) -> bool:
@@ -199,6 +260,10 @@ def files_in(text: str) -> list[str]:
     return list(dict.fromkeys(_FILE.findall(text)))
 
 
+def paths_in(text: str) -> list[str]:
+    return list(dict.fromkeys(found[0] for found in _FILE.finditer(text)))
+
+
 def asks_about_host(request: str) -> bool:
     if _ADVICE.search(request) or not _QUESTION.search(request):
         return False
@@ -209,10 +274,6 @@ def asks_about_host(request: str) -> bool:
 
 def states_host_fact(answer: str) -> bool:
     return bool(_HOST_FACT.search(_LIST_MARK.sub("", _FENCED.sub("", answer)).strip()))
-
-
-def is_question(request: str) -> bool:
-    return bool(_QUESTION.search(request))
 
 
 def pleads_no_access(answer: str) -> bool:

@@ -6,14 +6,12 @@ It depends only on the messages so far, so each looks the same in every later pr
 import re
 import time
 
-from zino_common.attachments import Attachment, attachments_in, request_in
-from zino_common.prompt import Exchange, Shortcut
+from zino_common.attachments import attachments_in, request_in
+from zino_common.prompt import Exchange, Shortcut, names_of_others
 from zino_common.record import Turn
 from zino_common.templates import Say
 
 MAX_SUITED = 3
-_MAX_LAYOUTS = 2
-_MAX_FIELDS = 20
 
 # Given the time with every message, a small model copies it into its answers.
 _ABOUT_TIME = re.compile(
@@ -22,6 +20,12 @@ _ABOUT_TIME = re.compile(
     r"|in \S+ (?:minute|hour|day|week|month)|until|since|how old|remind)",
     re.IGNORECASE,
 )
+_ENGLISH = re.compile(
+    r"\b(?:the|and|of|to|you|my|it|this|that|for|with|what|how|which|who|why|when|where|please"
+    r"|are|can|there|thanks|good)\b",
+    re.IGNORECASE,
+)
+_WORDS_OF_A_SENTENCE = 3
 
 
 class Briefing:
@@ -30,29 +34,36 @@ class Briefing:
         """No message describes a tool that an earlier one has."""
         self._shortcuts = [shortcut for shortcut in shortcuts if not shortcut.core]
         self._say = say
+        self._named_others = False
 
     def add(self, turn: Turn) -> Exchange:
         request, parts = request_in(turn.message), []
-        if new := [s for s in suited(self._shortcuts, request) if s.name not in self.described]:
+        chosen = suited(self._shortcuts, request)
+        if any(attachment.is_log for attachment in attachments_in(turn.message)):
+            for_logs = [each for each in self._shortcuts if each.for_logs]
+            chosen = list(dict.fromkeys(for_logs + chosen))[:MAX_SUITED]
+        if new := [each for each in chosen if each.name not in self.described]:
             self.described += [shortcut.name for shortcut in new]
             parts.append(self._say("suited-tools", tools="\n".join(s.declared() for s in new)))
-        if _ABOUT_TIME.search(request):
+        if foreign := _is_foreign(request):
+            parts.append(self._others())
+        if foreign or _ABOUT_TIME.search(request):
             now = time.strftime("%A %Y-%m-%d %H:%M %Z", time.localtime(turn.time))
             parts.append(self._say("time", time=now))
-        layouts = map(self._layout, attachments_in(turn.message)[:_MAX_LAYOUTS])
-        message = "\n\n".join(filter(None, [*parts, turn.message, *layouts]))
+        message = "\n\n".join(filter(None, [*parts, turn.message]))
         return Exchange(message, turn.steps, turn.images)
 
-    def _layout(self, attachment: Attachment) -> str:
-        """How to read a long file's lines. A small model can't count the fields for itself."""
-        line = attachment.first_line
-        if attachment.path.lower().endswith((".csv", ".tsv")):
-            delimiter = max(",;\t|", key=line.count)
-            return "" if delimiter == "," else self._say("table", delimiter=repr(delimiter))
-        if line.startswith(("{", "[{")) or not 1 < len(fields := line.split()) <= _MAX_FIELDS:
-            return ""
-        numbered = ", ".join(f"[{number}] {field}" for number, field in enumerate(fields))
-        return self._say("fields", fields=numbered)
+    def _others(self) -> str:
+        """Cues are English. Names alone are a poor guide, and distract where cues can work."""
+        names = "" if self._named_others else names_of_others(self._shortcuts)
+        self._named_others = True
+        return names and self._say("other-tools", names=names)
+
+
+def _is_foreign(request: str) -> bool:
+    letters = "".join(filter(str.isalpha, request))
+    words = sum(word.isalpha() for word in request.split())
+    return not _ENGLISH.search(request) and (words > _WORDS_OF_A_SENTENCE or not letters.isascii())
 
 
 def suited(shortcuts: list[Shortcut], request: str) -> list[Shortcut]:

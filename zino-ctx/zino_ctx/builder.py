@@ -20,9 +20,8 @@ TEMPLATES = {
     "progress": ("progress",),
     "recalled": ("memories",),
     "suited-tools": ("tools",),
+    "other-tools": ("names",),
     "time": ("time",),
-    "table": ("delimiter",),
-    "fields": ("fields",),
 }
 _TURN_SHARE = 0.6
 """Of the room that is left when a turn has outgrown the window."""

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -256,6 +256,7 @@ class RunningTurn:
         task = ops.RunAgent(prompter.tools, record.steps, left, request_in(record.message))
         task.attachments = attachments_in(record.message)
         task.profile, task.shortcuts = prompter.facts.profile, prompter.system.shortcuts
+        task.can_prefill = prompter.facts.can_prefill
         stopped = await self.links["agr"].call(ops.RUN_AGENT, task, self.ticket, self.shown.add)
         self.limit = _OUTPUT_LIMIT if stopped.stop_reason == "budget" else None
         self.conversation.doubt = stopped.doubt
@@ -292,7 +293,7 @@ class RunningTurn:
         if self._parent:  # It has paid for this step, which a restart must not forget.
             await self._parent.append([], further=further)
 
-    async def _generate(self, emit: Emit, *, must_call: Sequence[str] = ()) -> ops.Generated:
+    async def _generate(self, emit: Emit, form: ops.Continue | None = None) -> ops.Generated:
         if self.entry.iterations >= self._limits.max_iterations or self._size > MAX_RECORD_BYTES:
             raise ZinoError("budget", "the size of a turn")
         counted, prompter = self.entry.iterations + 1, self.prompter
@@ -301,7 +302,9 @@ class RunningTurn:
         while True:
             if prompter.recalled_outside:
                 await self.referee.mark("a recalled memory")
-            wanted = ops.Generate(self.entry.model, prompter.prompt(), must_call=list(must_call))
+            wanted = ops.Generate(self.entry.model, prompter.prompt())
+            if form:
+                wanted.must_call, wanted.prefill = form.must_call, form.prefill
             likely = Usage(prompter.size(), self.entry.model.max_tokens or RESERVED_OUTPUT)
 
             async def count_and_emit(event: ops.ModelEvent) -> None:
@@ -318,7 +321,7 @@ class RunningTurn:
                     raise
 
     async def serve_continue(self, request: Request, wanted: ops.Continue) -> ops.Generated:
-        return await self._generate(request.emit, must_call=wanted.must_call)
+        return await self._generate(request.emit, wanted)
 
     async def serve_past(self, request: Request, _: Nothing) -> ops.Past:
         return ops.Past(self.prompter.past())

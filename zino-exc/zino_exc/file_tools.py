@@ -17,7 +17,7 @@ from pathlib import Path
 from zino_common.errors import ZinoError, brief
 from zino_common.paths import WORKSPACE
 
-from . import bubblewrap, hints, linkless, mounts, packages, quota, skill_folders, texts
+from . import bubblewrap, hints, linkless, mounts, packages, quota, skill_folders, tally, texts
 from .builtins import Handler
 from .capture import decoded, printable
 from .invocation import Invocation
@@ -92,13 +92,17 @@ async def glob(call: Invocation, view: View, path: str) -> str:
 
 @_at_path
 async def grep(call: Invocation, view: View, path: str) -> str:
-    glob = call.arguments.get("glob") or "*"
+    glob, regex = call.arguments.get("glob") or "*", call.arguments["pattern"]
+    summary = {name: call.arguments[name] for name in ("count", "like") if name in call.arguments}
+    if summary.get("count") or "like" in summary:
+        regex = tally.whole_numbers(regex)
     return await _search(
         call,
         view,
         path,
         glob=glob if "/" in glob else f"**/{glob}",
-        regex=("(?i)" if call.arguments.get("ignore_case") else "") + call.arguments["pattern"],
+        regex=("(?i)" if call.arguments.get("ignore_case") else "") + regex,
+        **summary,
     )
 
 
@@ -194,7 +198,7 @@ async def _change(
     await asyncio.to_thread(apply)
 
 
-async def _search(call: Invocation, view: View, path: str, **query: str) -> str:
+async def _search(call: Invocation, view: View, path: str, **query: object) -> str:
     """In a process of its own: nothing else can stop a regular expression that takes for ever."""
     description = f"{call.arguments['pattern']} in {path}"
     permitted = await call.permit("call", detail=f"{call.name} {description}", paths=[path])

@@ -8,13 +8,14 @@ import re
 import resource
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from zino_common import paths
 
-from . import linkless, texts
+from . import linkless, tally, texts
 
 _MAX_RESULTS = 2000
 _MAX_SPELLINGS = 64
@@ -26,8 +27,9 @@ _BACKSTOPS = {resource.RLIMIT_CPU: 60, resource.RLIMIT_DATA: 1024**3}
 
 
 def find(
-    root: str, shown: str, hidden: list[str], glob: str, regex: str | None = None
+    root: str, shown: str, hidden: list[str], glob: str, regex: str | None = None, *, bare: bool
 ) -> Iterator[str]:
+    """`bare` lines come without their file and number."""
     wanted = None if regex is None else re.compile(regex)
     patterns = [
         [name for name in spelling.split("/") if name not in ("", ".")]
@@ -46,7 +48,7 @@ def find(
 
     top = linkless.status(Path(root))
     if wanted and top and not stat.S_ISDIR(top.st_mode):
-        yield from _matching_lines(Path(root), label(""), wanted)
+        yield from _matching_lines(Path(root), None if bare else label(""), wanted)
         return
     for path, status in linkless.walk(Path(root), skip):
         if not any(_matches(names, path.split("/")) for names in patterns):
@@ -55,7 +57,7 @@ def find(
             yield label(path) + ("/" if stat.S_ISDIR(status.st_mode) else "")
         elif stat.S_ISREG(status.st_mode):
             with contextlib.suppress(OSError):
-                yield from _matching_lines(Path(root, path), label(path), wanted)
+                yield from _matching_lines(Path(root, path), None if bare else label(path), wanted)
 
 
 def _spellings(pattern: str) -> Iterator[str]:
@@ -76,7 +78,7 @@ def _matches(pattern: list[str], names: list[str]) -> bool:
     return len(names) in reached
 
 
-def _matching_lines(path: Path, label: str, wanted: re.Pattern[str]) -> Iterator[str]:
+def _matching_lines(path: Path, label: str | None, wanted: re.Pattern[str]) -> Iterator[str]:
     with linkless.open_file(path) as file:
         if encoding := texts.encoding(file.read(texts.SAMPLE_BYTES)):
             file.seek(0)
@@ -85,8 +87,17 @@ def _matching_lines(path: Path, label: str, wanted: re.Pattern[str]) -> Iterator
                 line = piece.rstrip("\r\n").removeprefix("\ufeff")
                 if match := wanted.search(line):
                     start = 0 if match.end() <= _LINE_SHOWN else max(match.start() - 100, 0)
-                    yield f"{label}:{number}:{line[start : start + _LINE_SHOWN]}"
+                    clipped = line[start : start + _LINE_SHOWN]
+                    yield line if label is None else f"{label}:{number}:{clipped}"
                 number += piece.endswith("\n")
+
+
+def _results(order: dict[str, Any]) -> Iterable[str]:
+    count, like = order.pop("count", False), order.pop("like", "")
+    found = find(**order, bare=count or bool(like))
+    if like:
+        return tally.commonest(found, like)
+    return tally.counted(found) if count else found
 
 
 def main() -> None:
@@ -94,7 +105,7 @@ def main() -> None:
         with contextlib.suppress(ValueError):  # It is lower already.
             resource.setrlimit(kind, (most, most))
     try:
-        results = list(itertools.islice(find(**json.load(sys.stdin)), _MAX_RESULTS + 1))
+        results = list(itertools.islice(_results(json.load(sys.stdin)), _MAX_RESULTS + 1))
     except OSError as error:
         sys.exit(error.strerror)
     except (re.error, RecursionError, OverflowError) as error:

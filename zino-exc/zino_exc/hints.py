@@ -38,6 +38,7 @@ _MISSING_FILE = re.compile(
     r"|: (?:can't read )?([^:'\u2018\n]+): No such file",
     re.MULTILINE,
 )
+_HEADING_AS_NUMBER = re.compile(r"ValueError: (?:could not convert|invalid literal).*: '[A-Za-z]")
 _MISSING_MODULE = re.compile(r"No module named '?(\w+)")
 _MISSING_COMMAND = re.compile(r": ([\w.+-]+): (?:command )?not found")
 _NOT_EXECUTABLE = re.compile(r"sh: (?:(?:line )?\d+: )?([^:\n]*/[^:\n]+): Permission denied")
@@ -70,6 +71,8 @@ async def for_code(call: Invocation, errors: str) -> str | None:
     errors = errors[-_READ:]
     if "EOFError: EOF when reading a line" in errors:
         return "[Nobody can type here; put the values in the code, or pipe them in.]"
+    if _HEADING_AS_NUMBER.search(errors):
+        return "[If that is a column's heading, read the file with csv.DictReader.]"
     if found := _MISSING_MODULE.search(errors):
         instead = "use the standard library, or pip install its package with bash"
         return f"[{_short(found[1])} is not installed; {instead}.]"

@@ -1,6 +1,7 @@
 """What a model is shown of an attachment: all of a short text, and a sample of a long one."""
 
 import io
+import re
 from typing import BinaryIO
 
 from . import texts
@@ -8,6 +9,9 @@ from . import texts
 _LINE_BYTES = (170, 110, 110, 110)
 """For each line that is shown. The first has more, as it may name a table's columns."""
 _PIECE = 1024 * 1024
+_PIECES_SEARCHED = 2
+_TROUBLE = ("fatal", "critical", "error", "fail", "denied", "warn")
+_MAX_TROUBLE = 2
 
 
 def preview(file: BinaryIO, size: int, whole_bytes: int) -> str:
@@ -23,8 +27,10 @@ def preview(file: BinaryIO, size: int, whole_bytes: int) -> str:
         if size <= whole_bytes:
             return head
         count = head.count("\n")
+        searched = [head]
         while piece := text.read(_PIECE):
             count, last = count + piece.count("\n"), piece
+            searched += [piece] * (len(searched) < _PIECES_SEARCHED)
     finally:
         text.detach()
     count += not last.endswith("\n")
@@ -32,7 +38,26 @@ def preview(file: BinaryIO, size: int, whole_bytes: int) -> str:
     shown = list(map(_clipped, lines, _LINE_BYTES))
     extent = f"the first {len(shown)} are" if count > len(shown) > 1 else "the start is"
     total = f"{count:,} line{'s' * (count != 1)}"
-    return "\n".join([f"[It has {total}; only {extent} shown. The rest is in the file.]", *shown])
+    if encoding != "utf-8":  # Without its byte order, Python drops the mark.
+        total += f", in {encoding.removesuffix('-le').removesuffix('-be')}"
+    note = f"[It has {total}; only {extent} shown. The rest is in the file.]"
+    return "\n".join([note, *shown, *_trouble("".join(searched), "\n".join(shown))])
+
+
+def _trouble(text: str, shown: str) -> list[str]:
+    """A log's first lines seldom show how it words a fault, and so what to search for."""
+    found = []
+    for word in _TROUBLE:
+        if word not in shown.lower() and (at := re.search(rf"(?i)\b{word}", text)):
+            start = text.rfind("\n", 0, at.start()) + 1
+            line = _clipped(
+                text[start : start + _LINE_BYTES[0] + 1].partition("\n")[0], _LINE_BYTES[0]
+            )
+            found.append(line)
+            shown += line
+            if len(found) == _MAX_TROUBLE:
+                break
+    return ["[Among the others are:]", *found] if found else []
 
 
 def _clipped(line: str, most: int) -> str:

@@ -52,7 +52,10 @@ class Attempt:
             old_images=route.takes_images(form) and "old images" not in form.without,
             thoughts="thoughts" not in form.without,
         )
-        self._constraint = self._constrain(wanted)
+        self._prefill = wanted.prefill if route.can_prefill(form) else ""
+        if self._prefill:
+            self.chat.add("assistant", self._prefill)
+        self._constraint = {} if self._prefill else self._constrain(wanted)
         self.body = self._build(wanted.model)
         self._reply = route.wire.reply()
         self._echo = Echo(self.chat.unfinished)
@@ -71,11 +74,14 @@ class Attempt:
 
     def _build(self, choice: ops.ModelChoice) -> dict[str, object]:
         route, form, settings = self._route, self._form, self._route.settings
+        temperature = settings.temperature if choice.temperature is None else choice.temperature
+        if temperature is None and route.profile == "small":
+            temperature = 0  # Its calls and answers must copy names and figures exactly.
         options = Options(
             settings.model,
             replace(route.preset, output_limit=form.output_limit or route.preset.output_limit),
             route.window,
-            settings.temperature if choice.temperature is None else choice.temperature,
+            temperature,
             choice.max_tokens or settings.max_tokens,
             route.cache_marks and "cache_control" not in form.without,
         )
@@ -184,6 +190,8 @@ class Attempt:
             if not begun:
                 begun, usage = True, self._counted or Usage(estimate)
                 await self._request.emit(ops.Begun(settings.model, usage, settings.prices))
+                if self._prefill:
+                    await self._request.emit(Chunk(self._prefill))
             for piece in pieces:
                 size += len(piece.delta)
                 await self._emit(

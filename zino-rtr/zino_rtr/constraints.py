@@ -1,8 +1,10 @@
 """Has the server hold a small model to well-formed calls. zino-agr's parser still reads them."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
+from zino_common.ops import Due
 from zino_common.prompt import Tool
 
 FIELDS = ("grammar", "response_format")
@@ -21,15 +23,27 @@ value ::= string | number | boolean | "null" | array | object
 _TYPES = ("string", "integer", "number", "boolean", "array", "object")
 
 
-def fields(way: str | None, tools: list[Tool], must_call: list[str]) -> dict[str, Any]:
+def fields(way: str | None, tools: list[Tool], must_call: list[Due]) -> dict[str, Any]:
     """For a request's body. A schema binds the whole reply, so it serves only if a call is due."""
-    due = [tool for tool in tools if tool.core and tool.name in must_call]
+    by_name = {tool.name: tool for tool in tools}
+    known = [each for each in must_call if each.name in by_name]
+    described = [each for each in known if by_name[each.name].core]
+    due = [_narrowed(by_name[each.name], each.choices) for each in described or known]
     if way == "grammar":
         return {"grammar": grammar(due or tools, must_call=bool(due))}
     if way == "schema" and due:
-        described = {"name": "tool_call", "schema": schema(due)}
-        return {"response_format": {"type": "json_schema", "json_schema": described}}
+        named = {"name": "tool_call", "schema": schema(due)}
+        return {"response_format": {"type": "json_schema", "json_schema": named}}
     return {}
+
+
+def _narrowed(tool: Tool, choices: dict[str, list[str]]) -> Tool:
+    properties = {
+        name: {"enum": choices[name]} if name in choices else described
+        for name, described in tool.parameters.get("properties", {}).items()
+    }
+    narrow = {"properties": properties} if properties else {}
+    return replace(tool, parameters=tool.parameters | narrow, core=True)
 
 
 def grammar(tools: list[Tool], *, must_call: bool) -> str:

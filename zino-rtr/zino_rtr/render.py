@@ -53,6 +53,11 @@ class Chat:
     tools: list[Tool]
     """Empty unless calls are native."""
 
+    def add(self, role: Role, part: Part) -> None:
+        if not self.messages or self.messages[-1].role != role:
+            self.messages.append(Message(role))
+        self.messages[-1].add(part)
+
     @property
     def unfinished(self) -> str | None:
         """The assistant's last message, if the model is to continue it."""
@@ -67,7 +72,8 @@ def render(
         mode = "turns"  # Some APIs refuse earlier calls unless tools are on offer.
     native = mode == "native"
     renderer = _Renderer(mode, origin)
-    messages: list[Message] = []
+    sections = (section for section in prompt.sections if not (native and section.tags_only))
+    chat = Chat("\n\n".join(s.text for s in sections), [], _declared(prompt) if native else [])
     for exchange in prompt.exchanges:
         if native and exchange.tags_only:
             continue
@@ -75,15 +81,9 @@ def render(
         if exchange.images and not (current or old_images):
             exchange = replace(exchange, images=[], message=exchange.message + "\n[image left out]")
         for role, part in renderer.parts(exchange, thoughts=current and thoughts):
-            if isinstance(part, str) and not part.strip():
-                continue
-            if not messages or messages[-1].role != role:
-                messages.append(Message(role))
-            messages[-1].add(part)
-    sections = (section for section in prompt.sections if not (native and section.tags_only))
-    return Chat(
-        "\n\n".join(s.text for s in sections), messages, _declared(prompt) if native else []
-    )
+            if not isinstance(part, str) or part.strip():
+                chat.add(role, part)
+    return chat
 
 
 def _declared(prompt: Prompt) -> list[Tool]:

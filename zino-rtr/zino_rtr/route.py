@@ -124,6 +124,10 @@ class Route:
         modes = self.preset.tool_modes if chosen == "auto" else [chosen]
         return next((mode for mode in modes if mode not in form.without), "turns")
 
+    def can_prefill(self, form: Form) -> bool:
+        able = "inline" in self.preset.tool_modes and "inline" not in form.without
+        return able and self.mode(form) != "native"
+
     def remember(self, form: Form) -> None:
         """This form has worked. It adds to what other requests have learnt meanwhile."""
         if lacks := sorted(form.without - form.passing - self.form.without):

@@ -34,7 +34,9 @@ class Router:
         route = in_order(self._chain(choice.name))[0]
         await probing.learn(route)
         mode, cache = route.mode(route.form), route.origin if route.preset.local else None
-        return ops.ModelFacts(route.window, mode, route.settings.prices, route.profile, cache)
+        facts = ops.ModelFacts(route.window, mode, route.settings.prices, route.profile)
+        facts.cache, facts.can_prefill = cache, route.can_prefill(route.form)
+        return facts
 
     async def generate(self, request: Request, wanted: ops.Generate) -> ops.Generated:
         chain = self._chain(wanted.model.name)

@@ -12,7 +12,7 @@ from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.packed import pack
 from zino_common.peer import Request
-from zino_common.prompt import Section, Shortcut, Tool
+from zino_common.prompt import Section, Shortcut, Tool, names_of_others
 from zino_common.roles import Role
 
 from . import listings, shortcuts
@@ -133,7 +133,7 @@ def _for_capable(tools: list[Tool]) -> dict[str, str]:
 def _for_small(offered: list[Shortcut]) -> dict[str, str]:
     return {
         "tools": "\n".join(each.declared() for each in offered if each.core),
-        "more_tools": shortcuts.listed(offered),
+        "more_tools": names_of_others(offered),
     }
 
 

@@ -14,7 +14,6 @@ FILE = "shortcuts.yaml"
 
 FEW = 6
 """So many can all be in every prompt."""
-_LISTED_BYTES = 400
 _DESCRIPTION_CHARACTERS = 400
 _NAME = re.compile(r"[A-Za-z][\w-]{0,63}", re.ASCII)
 _WORD = re.compile(r"[^\W\d_]{4,}")
@@ -35,6 +34,7 @@ class Definition:
     fixed: dict[str, Any] = field(default_factory=dict)
     core: bool = False
     cues: list[str] = field(default_factory=list)
+    for_logs: bool = False
     examples: list[Example] = field(default_factory=list)
 
 
@@ -81,12 +81,6 @@ def offered(
     return made + [shortcut for shortcut in of_skills if shortcut.name not in taken]
 
 
-def listed(shortcuts: list[Shortcut]) -> str:
-    """The names of the first that are in no prompt's front, for a message that no cue catches."""
-    names = ", ".join(each.name for each in shortcuts if not each.core and each.tool != "skill")
-    return names if len(names) <= _LISTED_BYTES else names[:_LISTED_BYTES].rpartition(",")[0]
-
-
 def of_skill(skill: Role) -> Shortcut:
     """ZINO's own are long procedures, and go only with a message that names them."""
     parameters = {"type": "object", "properties": {"request": {"type": "string"}}}
@@ -124,6 +118,7 @@ def _made(name: str, definition: Definition, tool: Tool) -> Shortcut:
         definition.core,
         definition.cues,
         examples=definition.examples,
+        for_logs=definition.for_logs,
     )
 
 

@@ -73,8 +73,8 @@ def _file_systems(*, memory: bool) -> dict[str, tuple[int, str]]:
             idle = mount.kind == "tmpfs" and not (memory and max(full, inodes) >= _NEARLY_FULL)
             if device not in seen and (mount.path == "/" or not idle):
                 seen.add(device)
-                line = f"{printable(mount.path)} is {full}% full: {size(used)} used, "
-                line += f"{size(free)} free, {size(space.f_blocks * space.f_frsize)} in total"
+                line = f"{printable(mount.path)} has {size(free)} free, and is {full}% full: "
+                line += f"{size(used)} used, {size(space.f_blocks * space.f_frsize)} in total"
                 line += f", {inodes}% of inodes used" if inodes >= _NEARLY_FULL else ""
                 found[mount.path] = (max(full, inodes), line)
     return found

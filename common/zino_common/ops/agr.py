@@ -22,6 +22,7 @@ class RunAgent:
     attachments: list[Attachment] = field(default_factory=list)
     profile: Profile = "capable"
     shortcuts: list[Shortcut] = field(default_factory=list)
+    can_prefill: bool = False
 
 
 @dataclass

@@ -7,7 +7,7 @@ from ..api import Permitted as Permitted
 from ..operation import Nothing, Op
 from ..prompt import Exchange
 from ..record import Result, Step
-from .rtr import Generated, ModelEvent
+from .rtr import Due, Generated, ModelEvent
 
 
 @dataclass
@@ -17,7 +17,8 @@ class Steps:
 
 @dataclass
 class Continue:
-    must_call: list[str] = field(default_factory=list)
+    must_call: list[Due] = field(default_factory=list)
+    prefill: str = ""
 
 
 @dataclass

@@ -28,8 +28,18 @@ class ModelFacts:
     tool_mode: ToolMode
     prices: Prices | None = None
     profile: Profile = "capable"
+    can_prefill: bool = False
     cache: str | None = None
     """Names the prompt cache of a local server, where one prompt may push out another."""
+
+
+@dataclass
+class Due:
+    """A call that may come next."""
+
+    name: str
+    choices: dict[str, list[str]] = field(default_factory=dict)
+    """The only values that some of its arguments can have."""
 
 
 @dataclass
@@ -37,8 +47,10 @@ class Generate:
     model: ModelChoice
     prompt: Prompt
     fallback: bool = True
-    must_call: list[str] = field(default_factory=list)
-    """If any, the reply is to be a call to one of these, as far as the server can see to that."""
+    must_call: list[Due] = field(default_factory=list)
+    """If any, the reply is to be one of these, as far as the server can see to that."""
+    prefill: str = ""
+    """What the reply is to begin with. If the server can do that, it is the first Chunk."""
 
 
 @dataclass

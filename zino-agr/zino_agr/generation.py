@@ -1,0 +1,90 @@
+"""Gets the model's next reply, as steps for the record."""
+
+import re
+
+from zino_common import ops
+from zino_common.api import Chunk, Thinking
+from zino_common.blocks import call_block
+from zino_common.peer import Request
+from zino_common.record import Call, Step
+
+from . import due, prefill
+from .outcomes import outcomes
+from .repetition import Runaway
+from .reply import Reply
+from .toolbox import Toolbox
+
+_PREFILLED = {"python": prefill.python, "edit": prefill.edit}
+_LEAST_LEFT = 4
+"""Two model calls for a prefilled edit, one if that comes to nothing, and one for the answer."""
+
+
+class Generator:
+    def __init__(self, request: Request, task: ops.RunAgent, toolbox: Toolbox) -> None:
+        self.left = task.iterations_left
+        self._request = request
+        self._task = task
+        self._toolbox = toolbox
+
+    async def reply(self) -> tuple[list[Step], str]:
+        """With why it ended: the server's reason, `cut` after its calls, or `loop`."""
+        must_call = due.calls(self._task)
+        if call := await self._prefilled(must_call):
+            reply = self._new_reply()
+            list(reply.feed(Chunk(call_block(call))))
+            list(reply.finish("stop"))
+            return reply.steps(), "cut"
+        return await self._streamed(must_call)
+
+    def _new_reply(self) -> Reply:
+        return Reply(self._toolbox, sum(isinstance(step, Call) for step in self._task.steps))
+
+    async def _streamed(self, must_call: list[ops.Due]) -> tuple[list[Step], str]:
+        """To the client, cutting it off where its calls end."""
+        request, reply, runaway = self._request, self._new_reply(), Runaway()
+        watched = self._task.profile == "small"
+        self.left -= 1
+        with request.peer.stream(ops.CONTINUE, ops.Continue(must_call), request.ticket) as stream:
+            async for event in stream:
+                if isinstance(event, ops.Begun):
+                    reply, runaway = self._new_reply(), Runaway()
+                for shown in reply.feed(event):
+                    await request.emit(shown)
+                if reply.ended:
+                    return reply.steps(), "cut"
+                if watched and isinstance(event, Chunk | Thinking) and runaway.feed(event.delta):
+                    return [step for step in reply.steps() if not isinstance(step, Call)], "loop"
+            finish = (await stream.result()).finish
+        for shown in reply.finish(finish):
+            await request.emit(shown)
+        return reply.steps(), finish
+
+    async def _prefilled(self, must_call: list[ops.Due]) -> Call | None:
+        task = self._task
+        if not task.can_prefill or self.left < _LEAST_LEFT or len(must_call) != 1:
+            return None
+        shortcut = next(each for each in task.shortcuts if each.name == must_call[0].name)
+        write = _PREFILLED.get(shortcut.tool)
+        arguments = write and await write(task, outcomes(task.steps), self._complete)
+        return Call("", shortcut.name, arguments) if arguments else None
+
+    async def _complete(self, beginning: str, end: re.Pattern[str]) -> str | None:
+        request, text, runaway = self._request, None, Runaway()
+        wanted = ops.Continue(prefill=beginning)
+        self.left -= 1
+        with request.peer.stream(ops.CONTINUE, wanted, request.ticket) as stream:
+            async for event in stream:
+                match event:
+                    case ops.Begun():
+                        text = None
+                    case Chunk(delta) if text is None:
+                        if delta != beginning:  # The server wouldn't, so this is no code of ours.
+                            return None
+                        text = ""
+                    case Chunk(delta):
+                        text = f"{text}{delta}"
+                        if found := end.search(text):
+                            return text[: found.start()]
+                        if runaway.feed(delta):
+                            return None
+            return text if (await stream.result()).finish == "stop" else None

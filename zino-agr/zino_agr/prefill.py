@@ -1,0 +1,81 @@
+"""Gets code from a small model by beginning its reply for it, and makes the call from that.
+
+It writes far better code in a code block than inside a JSON string.
+"""
+
+import re
+from collections.abc import Awaitable, Callable
+from difflib import SequenceMatcher
+from typing import Any
+
+from zino_common import ops
+from zino_common.attachments import Attachment
+
+from . import wording
+from .outcomes import Outcome, texts_read
+
+Complete = Callable[[str, re.Pattern[str]], Awaitable[str | None]]
+"""What the model adds to a beginning, up to a pattern. None if it didn't get that far."""
+
+_END_OF_BLOCK = re.compile(r"^ *``|^</?(?:tool_call|think)>", re.MULTILINE)
+_END_OF_LINE = re.compile(r"\n|</?(?:tool_call|think)>")
+_AROUND = 10
+"""How many lines on each side of the one to change are written anew with it."""
+_LEAST_LIKENESS = 0.4
+_LONGEST_EXCERPT = 2000
+
+
+async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
+    """The call's arguments, or none."""
+    lines = [line for each in task.attachments[:1] for line in _opening(each)]
+    name = wording.file_to_save(task.request)
+    if done and not done[-1][1].ok:
+        lines.append("# That failed because")
+    else:  # A comment first makes it plan.
+        lines.append(f"# This time, also write it to {name}" if done and name else "#")
+    start = "\n".join(lines)
+    rest = await complete(f"```python\n{start}", _END_OF_BLOCK)
+    return {"code": (start + rest).rstrip()} if rest and "\n" in rest.strip() else {}
+
+
+def _opening(attachment: Attachment) -> list[str]:
+    opened = f"open({attachment.path!r}, encoding={attachment.encoding!r}, errors='replace')"
+    if attachment.is_table:
+        delimiter = max(",;\t|", key=attachment.first_line.count)
+        return ["import csv", f"rows = list(csv.DictReader({opened}, delimiter={delimiter!r}))"]
+    if attachment.path.lower().endswith(".json"):
+        return ["import json", f"data = json.load({opened})"]
+    return [f"lines = {opened}.read().splitlines()"] if attachment.first_line else []
+
+
+async def edit(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
+    """Asked for the corrected file at once, it copies the fault. So it names the line first."""
+    said = "The line to change is `"
+    if not (diagnosis := await complete(said, _END_OF_LINE)):
+        return {}
+    path, text, old = _excerpt(texts_read(done), diagnosis.partition("`")[0].strip())
+    if not old or len(old) > _LONGEST_EXCERPT or "```" in old:
+        return {}
+    said += f"{diagnosis.rstrip()}\n\n"
+    if old == text:
+        said += f"Here is the corrected {path}:\n```\n"
+    else:
+        said += f"These lines of {path}:\n```\n{old}\n```\nare now:\n```\n"
+    new = (await complete(said, _END_OF_BLOCK) or "").strip("\n")
+    if new == old or SequenceMatcher(None, old, new, autojunk=False).ratio() < _LEAST_LIKENESS:
+        return {}
+    return {"path": path, "old": old, "new": new}
+
+
+def _excerpt(texts: dict[str, str], quoted: str) -> tuple[str, str, str]:
+    """The file with the line that is most like the quoted one, and the lines around that."""
+
+    def likeness(place: tuple[str, int, str]) -> tuple[bool, float]:
+        return quoted in place[2], SequenceMatcher(None, quoted, place[2].strip()[:200]).ratio()
+
+    places = [(p, *line) for p, text in texts.items() for line in enumerate(text.split("\n"))]
+    path, number, _ = max(places, key=likeness)
+    lines = texts[path].split("\n")
+    if len(lines) > 2 * _AROUND:
+        lines = lines[max(number - _AROUND, 0) : number + _AROUND + 1]
+    return path, texts[path].strip("\n"), "\n".join(lines).strip("\n")
