@@ -37,15 +37,15 @@ edit_file:
 count_lines:
   tool: grep
   for_logs: true
-  fixed: {count: true, ignore_case: true}
+  fixed: {summary: count, ignore_case: true}
   description: Find and count the lines of a file that contain a word.
   arguments: {path: "", pattern: the word or number}
 most_frequent:
   tool: grep
   for_logs: true
-  fixed: {pattern: ., ignore_case: true}
-  description: Get the most frequent values of one field of a file's lines.
-  arguments: {path: "", like: "that field's value in the first line", "pattern?": only in lines that contain this word}
+  fixed: {summary: values, pattern: ., ignore_case: true}
+  description: Get the most frequent values in a log, such as addresses, users, pages or codes.
+  arguments: {path: "", "pattern?": only in lines that contain this word}
 
 # The host
 memory_usage:

@@ -1,7 +1,7 @@
 description: >
   Search files. Gives the lines that match a Python regular expression, under `path` and in the
-  files that match `glob`. `count` gives their number and the first few instead. `like` takes a
-  word of the first such line, and gives the commonest words in its place.
+  files that match `glob`. With `summary`, it gives their `count` and the first few, or the
+  most frequent `values` of each of their fields.
 parameters:
   type: object
   properties:
@@ -9,8 +9,7 @@ parameters:
     path: {type: string}
     glob: {type: string, maxLength: 1000}
     ignore_case: {type: boolean}
-    count: {type: boolean}
-    like: {type: string, minLength: 1, maxLength: 200}
+    summary: {enum: [count, values]}
   required: [pattern]
 builtin: grep
 read_only: true

@@ -26,13 +26,23 @@ def test_attachments_and_long_piped_input_arrive_unchanged(zino, tmp_path):
 ROWS = ["café,price", *(f"row{n},{n}" for n in range(1, 5000))]
 SAMPLE = ["[It has 5,000 lines; only the first 4 are shown. The rest is in the file.]", *ROWS[:4]]
 ONE_LINE = "[It has 1 line; only the start is shown. The rest is in the file.]"
+
+
+def sample_in(encoding):
+    return [SAMPLE[0].replace(";", f", in {encoding};"), *SAMPLE[1:]]
+
+
 INTRODUCED = {
+    "trouble": (
+        "\n".join([*ROWS[:-2], "row,ERROR: it failed", "row,ERROR again"]).encode(),
+        [*SAMPLE, "[Among the others are:]", "row,ERROR: it failed"],
+    ),
     "plain": (("\n".join(ROWS) + "\n").encode(), SAMPLE),
     "no-final-newline": ("\n".join(ROWS).encode(), SAMPLE),
     "crlf-bom": (("\r\n".join(ROWS) + "\r\n").encode("utf-8-sig"), SAMPLE),
     "cr": ("\r".join(ROWS).encode(), SAMPLE),
-    "utf-16": (("\r\n".join(ROWS) + "\r\n").encode("utf-16"), SAMPLE),
-    "cp1252": ("\n".join(ROWS).encode("cp1252"), SAMPLE),
+    "utf-16": (("\r\n".join(ROWS) + "\r\n").encode("utf-16"), sample_in("utf-16")),
+    "cp1252": ("\n".join(ROWS).encode("cp1252"), sample_in("cp1252")),
     "huge-line": (("é" * 1_500_000).encode(), [ONE_LINE, "é" * 85 + "…"]),
     "short": ("\r\n".join(ROWS[:9]).encode("utf-16"), ROWS[:9]),
     "binary": (bytes(2000), []),

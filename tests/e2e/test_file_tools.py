@@ -19,6 +19,19 @@ def test_a_file_is_written_edited_read_and_found(run):
     assert run(call("grep", pattern="t.o", ignore_case=True, glob="*.py")) == "src/a.py:2:TWO"
 
 
+def test_grep_counts_lines_and_their_most_frequent_values(run):
+    lines = [
+        f"id{n} {'x ' * (n % 2)}10.0.0.{n // 8} 1500 {500 if n < 7 else 200}" for n in range(10)
+    ]
+    run(call("write", path="a.log", content="\r\n".join(lines)))
+    counted = run(call("grep", pattern="500", summary="count")).splitlines()
+    assert counted == ["7 lines match. The first 5:", *lines[:5]]
+    assert run(call("grep", pattern="teapot", summary="values")) == "No line matches."
+    values = run(call("grep", pattern=".", path="a.log", summary="values"))
+    assert "IP address: 10.0.0.0 (8 times), 10.0.0.1 (2 times)" in values
+    assert "id0" not in values
+
+
 def test_links_lead_only_where_they_do_in_the_sandbox(zino, run):
     run(bash(f"echo in > f; ln -s /workspace/f good; ln -s {zino.folder} out; ln -s loop loop"))
     assert run(call("read", path="good")) == "in"

@@ -6,6 +6,7 @@ import re
 import shlex
 import sqlite3
 import threading
+import time
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -276,6 +277,17 @@ def test_the_agent_makes_a_job_only_with_approval(zino, channel):
     zino.model.script(call("job", action="remove", name="mine"), "Kept.")
     answering(zino, allow=False, op="turn.run", message="Drop it.")
     assert len(zino.op("job.show", name="mine")["grants"]) == 1
+
+
+def test_the_agent_sets_a_job_by_a_delay(zino, channel):
+    zino.model.script(call("job", action="add", name="soon", message="Hi.", after="3h"), "Made.")
+    before = time.time()
+    answering(zino, op="turn.run", message="Later.", channel_id=channel)
+    at = datetime.fromisoformat(zino.op("job.show", name="soon")["definition"]["at"]).timestamp()
+    assert before - 1 <= at - 3 * 3600 <= time.time()
+    both = call("job", action="add", name="both", message="Hi.", after="3h", every="1d")
+    assert "keep one of the two" in zino.run_tool(both)
+    assert "soon" in zino.run_tool(call("job", action="remove", name="son"))
 
 
 def test_downtime_loses_no_run_and_repeats_none(zino):

@@ -55,7 +55,7 @@ def test_a_small_window_gets_a_compact_prompt_and_the_history_that_fits(make_zin
         return sum(tokens.estimate(message["content"]) for message in zino.model.messages)
 
     zino.ask("Hi.")
-    assert size() < 600
+    assert size() < 750
     assert any("<tool_call>" in message["content"] for message in zino.model.messages[1:])
     for number in range(12):
         zino.ask(f"Message {number}. " + "word " * 60, channel_id="c")

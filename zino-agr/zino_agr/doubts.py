@@ -166,8 +166,9 @@ class _Review:
             return
         given = "\n".join([self._given(), *(self._known_arguments(call) for call, _ in self._done)])
         if new := wording.figures_beyond(self._answer, given):
+            figure = wording.as_written(new[0], self._answer)
             yield Doubt(
                 "figure",
-                f"No tool gave you {new[0]}. Compute it with a tool, and don't guess.",
-                f"no tool result holds the figure {new[0]}, so check it.",
+                f"No tool gave you {figure}. Compute it with a tool, and don't guess.",
+                f"no tool result holds the figure {figure}, so check it.",
             )

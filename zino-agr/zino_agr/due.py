@@ -3,10 +3,9 @@
 Told so in words alone, it guesses, apologises or explains how the user could do it.
 """
 
-from dataclasses import replace
-
 from zino_common import ops
 from zino_common.ops import Due
+from zino_common.prompt import Shortcut
 from zino_common.record import Call, Result
 
 from . import mending, wording
@@ -44,12 +43,23 @@ def calls(task: ops.RunAgent) -> list[Due]:
         return []
     wanted = mending.next_calls(task, done) if _is_mending(task, done) else _of_jobs(task, done)
     return [
-        replace(due, name=shortcut.name)
+        Due(shortcut.name, due.choices | _about_attachments(task, shortcut))
         for due in wanted or map(Due, _tools(task, done))
         for shortcut in task.shortcuts
         if shortcut.tool == due.name
+        and (task.attachments or not shortcut.for_logs)
         and all(value in due.choices.get(key, [value]) for key, value in shortcut.fixed.items())
     ]
+
+
+def _about_attachments(task: ops.RunAgent, shortcut: Shortcut) -> dict[str, list[str]]:
+    """It mistakes their paths, and fills in an optional pattern with any word that it has seen."""
+    if not (shortcut.for_logs and task.attachments):
+        return {}
+    choices = {"path": [each.path for each in task.attachments]}
+    if "pattern" in shortcut.fixed:
+        choices["pattern"] = ["", *wording.filters_in(task.request)]
+    return choices
 
 
 def _of_jobs(task: ops.RunAgent, done: list[Outcome]) -> list[Due]:
@@ -68,6 +78,8 @@ def _of_jobs(task: ops.RunAgent, done: list[Outcome]) -> list[Due]:
 def _is_mending(task: ops.RunAgent, done: list[Outcome]) -> bool:
     failures = sum(not result.ok for _, result in done)
     if failures > MAX_RETRIES or any(call.name not in _IN_SANDBOX for call, _ in done):
+        return False
+    if any(each.is_long and each.is_table for each in task.attachments):
         return False
     return wording.asks_to_mend(task.request) and not has_changed_a_file(done)
 

@@ -19,6 +19,7 @@ Complete = Callable[[str, re.Pattern[str]], Awaitable[str | None]]
 
 _END_OF_BLOCK = re.compile(r"^ *``|^</?(?:tool_call|think)>", re.MULTILINE)
 _END_OF_LINE = re.compile(r"\n|</?(?:tool_call|think)>")
+_CALL = re.compile(r'^\{"name":', re.MULTILINE)
 _AROUND = 10
 """How many lines on each side of the one to change are written anew with it."""
 _LEAST_LIKENESS = 0.4
@@ -35,7 +36,8 @@ async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) ->
         lines.append(f"# This time, also write it to {name}" if done and name else "#")
     start = "\n".join(lines)
     rest = await complete(f"```python\n{start}", _END_OF_BLOCK)
-    return {"code": (start + rest).rstrip()} if rest and "\n" in rest.strip() else {}
+    is_code = rest and "\n" in rest.strip() and not _CALL.search(rest)
+    return {"code": f"{start}{rest}".rstrip()} if is_code else {}
 
 
 def _opening(attachment: Attachment) -> list[str]:

@@ -32,7 +32,8 @@ _NOT_WANTED = re.compile(
 )
 _MEND = re.compile(
     r"(?:^|[.!?:;,] |\b(?:please|you|and|just) )(?:fix|mend|repair|correct|debug|edit|change|switch"
-    r"|update|bump|raise|lower|rename|replace|set|turn|make (?!(?:me|an?)\b)|sort \w+ out)\b",
+    r"|update|bump|raise|lower|rename(?! \S+\.\w)|replace|set(?! up| an?\b)|turn o(?:n|ff)"
+    r"|make (?!(?:me|an?)\b)|sort \w+ out)\b",
     re.IGNORECASE,
 )
 _PROGRAM = re.compile(
@@ -44,7 +45,8 @@ _SAVE = re.compile(
     re.IGNORECASE,
 )
 _COMPUTED = re.compile(
-    r"\b(?:md5|sha-?\d*|hash|checksum|base ?64|in (?:hex\w*|binary|octal)|primes?|factorial"
+    r"\b(?:md5|sha-?\d*|hash of|checksum|base ?64|in (?:hex\w*|binary|octal)|factorial"
+    r"|primes?\b(?! (?:minister|time|video))"
     r"|fibonacci|(?:square|cube) root|day of the week|how many (?:letters|characters|words)"
     r"|calculate|compute|work out)\b",
     re.IGNORECASE,
@@ -64,6 +66,10 @@ _RECALLED = re.compile(
     r"|\b(?:did|do) (?:i|we) (?:say|tell|mention)\b|\bi (?:told you|mentioned)\b|\byou remember\b"
     r"|\bremind me (?:what|who|where|when|which|of)\b",
     re.IGNORECASE,
+)
+_FILTER = re.compile(
+    r"(?<!\w)/[\w/-]+|\b\w*\d[\w.]*\b|\b[A-Z]{3,}\b|(?<=['\"`])[\w ]+(?=['\"`])"
+    r"|\b(?i:error|fail|warn|denied|invalid|refused|timeout|slow)"
 )
 _SOME_CODE = re.compile(r"\b(?:the|this|my|our) (?:\w+ )?(?:tests?|script|code|file|bug)\b", re.I)
 _NO_ACCESS = re.compile(
@@ -111,7 +117,8 @@ _A_FILE = rf"\b(?:files?|folders?|director(?:y|ies)|workspace)\b|{_FILE.pattern}
 DEEDS = (
     Deed(
         "cancel",
-        r"\bstop (?:reminding|nudging|pinging)\b|(?s:\A(?=.*\b(?:reminder|job)\b(?<!a reminder)).*"
+        r"\bstop (?:reminding|nudging|pinging)\b"
+        r"|(?s:\A(?!.*\ban? (?:\w+ )?(?:reminder|job)\b)(?=.*\b(?:reminder|job)\b).*"
         r"\b(?:cancel|remove|delete|drop|stop|get rid|(?:turn|switch) (?:\w+ )?off)\b)",
         r"cancell?ed|removed|deleted|stopped",
         r"\b(?:reminders?|jobs?)\b",
@@ -203,7 +210,8 @@ def asks_to_mend(request: str) -> bool:
     named = files_in(request) or _SOME_CODE.search(request)
     of_host = re.search(r"(?<!\S)/(?!workspace)\w", request)
     is_here = named and not of_host and "\n" not in request
-    return bool(is_here and _is_order(request) and _MEND.search(request))
+    makes_another = file_to_save(request) not in ("", *files_in(request)[:1])
+    return bool(is_here and not makes_another and _is_order(request) and _MEND.search(request))
 
 
 def file_to_save(request: str) -> str:
@@ -220,6 +228,11 @@ def asks_to_calculate(request: str) -> bool:
 
 def asks_to_recall(request: str) -> bool:
     return bool(_RECALLED.search(request))
+
+
+def filters_in(request: str) -> list[str]:
+    """The words by which it may pick out some of a log's lines."""
+    return list(dict.fromkeys(_FILTER.findall(request)))
 
 
 def asks_for_sum(request: str) -> bool:
@@ -284,13 +297,21 @@ def numbers_in(text: str) -> list[Decimal]:
     return [Decimal(found.replace(",", "")) for found in _NUMBER.findall(text) if len(found) < 400]
 
 
+def as_written(figure: Decimal, answer: str) -> str:
+    """With what it is a part of, such as a hash or an address."""
+    words = (word for word in re.findall(r"\w(?:[\w.,]*\w)?", answer) if figure in numbers_in(word))
+    return next(words, str(figure))[:80]
+
+
 def figures_beyond(answer: str, known: str) -> list[Decimal]:
-    """The answer's numbers that are no known one, rounded or not."""
+    """The answer's numbers that are no known one, even rounded or cut short."""
     sources = set(numbers_in(known)) | set(map(Decimal, re.findall(r"\d{1,400}", known)))
     stated = numbers_in(_LIST_MARK.sub("", _FENCED.sub("", answer)))
 
     def is_known(figure: Decimal) -> bool:
         last_place = Decimal(1).scaleb(int(figure.as_tuple().exponent))
-        return figure in sources or any(abs(figure - s) < last_place for s in sources)
+        return figure in sources or any(
+            -last_place / 2 <= source - figure < last_place for source in sources
+        )
 
     return [figure for figure in dict.fromkeys(stated[:200]) if not is_known(figure)]

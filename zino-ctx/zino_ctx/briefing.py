@@ -22,10 +22,14 @@ _ABOUT_TIME = re.compile(
 )
 _ENGLISH = re.compile(
     r"\b(?:the|and|of|to|you|my|it|this|that|for|with|what|how|which|who|why|when|where|please"
-    r"|are|can|there|thanks|good)\b",
+    r"|are|can|about|your|there|thanks|good)\b",
     re.IGNORECASE,
 )
-_WORDS_OF_A_SENTENCE = 3
+_FOREIGN = re.compile(
+    r"[^\W\x00-\x7f]|\b(?:der|die|das|den|und|ich|mich|mir|ist|wie|le|la|les|est|je|moi|de|el|los"
+    r"|que|por|una?|il|di|che|em|uma?|het|een|ik)\b",
+    re.IGNORECASE,
+)
 
 
 class Briefing:
@@ -45,7 +49,7 @@ class Briefing:
         if new := [each for each in chosen if each.name not in self.described]:
             self.described += [shortcut.name for shortcut in new]
             parts.append(self._say("suited-tools", tools="\n".join(s.declared() for s in new)))
-        if foreign := _is_foreign(request):
+        if foreign := _FOREIGN.search(request) and not _ENGLISH.search(request):
             parts.append(self._others())
         if foreign or _ABOUT_TIME.search(request):
             now = time.strftime("%A %Y-%m-%d %H:%M %Z", time.localtime(turn.time))
@@ -58,12 +62,6 @@ class Briefing:
         names = "" if self._named_others else names_of_others(self._shortcuts)
         self._named_others = True
         return names and self._say("other-tools", names=names)
-
-
-def _is_foreign(request: str) -> bool:
-    letters = "".join(filter(str.isalpha, request))
-    words = sum(word.isalpha() for word in request.split())
-    return not _ENGLISH.search(request) and (words > _WORDS_OF_A_SENTENCE or not letters.isascii())
 
 
 def suited(shortcuts: list[Shortcut], request: str) -> list[Shortcut]:

@@ -93,8 +93,7 @@ async def glob(call: Invocation, view: View, path: str) -> str:
 @_at_path
 async def grep(call: Invocation, view: View, path: str) -> str:
     glob, regex = call.arguments.get("glob") or "*", call.arguments["pattern"]
-    summary = {name: call.arguments[name] for name in ("count", "like") if name in call.arguments}
-    if summary.get("count") or "like" in summary:
+    if summary := call.arguments.get("summary"):
         regex = tally.whole_numbers(regex)
     return await _search(
         call,
@@ -102,7 +101,7 @@ async def grep(call: Invocation, view: View, path: str) -> str:
         path,
         glob=glob if "/" in glob else f"**/{glob}",
         regex=("(?i)" if call.arguments.get("ignore_case") else "") + regex,
-        **summary,
+        summary=summary,
     )
 
 
@@ -198,7 +197,7 @@ async def _change(
     await asyncio.to_thread(apply)
 
 
-async def _search(call: Invocation, view: View, path: str, **query: object) -> str:
+async def _search(call: Invocation, view: View, path: str, **query: str | None) -> str:
     """In a process of its own: nothing else can stop a regular expression that takes for ever."""
     description = f"{call.arguments['pattern']} in {path}"
     permitted = await call.permit("call", detail=f"{call.name} {description}", paths=[path])

@@ -93,11 +93,9 @@ def _matching_lines(path: Path, label: str | None, wanted: re.Pattern[str]) -> I
 
 
 def _results(order: dict[str, Any]) -> Iterable[str]:
-    count, like = order.pop("count", False), order.pop("like", "")
-    found = find(**order, bare=count or bool(like))
-    if like:
-        return tally.commonest(found, like)
-    return tally.counted(found) if count else found
+    summary = order.pop("summary", None)
+    found = find(**order, bare=bool(summary))
+    return {"count": tally.counted, "values": tally.commonest}[summary](found) if summary else found
 
 
 def main() -> None:

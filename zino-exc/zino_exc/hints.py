@@ -39,6 +39,7 @@ _MISSING_FILE = re.compile(
     re.MULTILINE,
 )
 _HEADING_AS_NUMBER = re.compile(r"ValueError: (?:could not convert|invalid literal).*: '[A-Za-z]")
+_FLOAT_NOISE = re.compile(r"(?<![\w.])-?\d{1,9}\.\d{1,4}(?:0{5,}|9{5,})\d{1,3}(?=\s*\Z)")
 _MISSING_MODULE = re.compile(r"No module named '?(\w+)")
 _MISSING_COMMAND = re.compile(r": ([\w.+-]+): (?:command )?not found")
 _NOT_EXECUTABLE = re.compile(r"sh: (?:(?:line )?\d+: )?([^:\n]*/[^:\n]+): Permission denied")
@@ -65,6 +66,12 @@ def for_silence(call: Invocation) -> str | None:
     """For code that succeeded and printed nothing."""
     function = _PRINTS.get(call.tool.executor or "")
     return f"[To see a value, {function} it.]" if function else None
+
+
+def for_float(printed: str) -> str | None:
+    """A small model copies or rounds a sum such as 70.36999999999998 wrongly."""
+    found = _FLOAT_NOISE.search(printed[-_LONGEST_LINE:])
+    return f"[Rounded, that is {float(found[0]):.12g}.]" if found else None
 
 
 async def for_code(call: Invocation, errors: str) -> str | None:

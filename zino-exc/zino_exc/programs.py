@@ -230,6 +230,8 @@ async def run(call: Invocation) -> Output:
     silent = not (printed or errors or box.left_running)
     if ok and tool.code and silent and (hint := hints.for_silence(call)):
         notes.append(hint)
+    if ok and tool.code and (hint := hints.for_float(printed)):
+        notes.append(hint)
     notes += launch.notes
     return Output(text, ok, outcome.exit_status, "\n".join(notes))
 

@@ -1,14 +1,17 @@
 """Sums up the lines that grep has found, for a file in which they are too many to read."""
 
-import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 _SHOWN = 5
-_SEARCHED = 100
+_TOP = 3
+_MAX_FIELDS = 16
+_MAX_VALUES = 200_000
+_LONGEST_VALUE = 60
+_NONE = "No line matches."
 _LONGEST = 200
-_ADDRESS = re.compile(r"\b\d{1,3}(?:\.\d{1,3}){3}\b")
+_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 
 
 def whole_numbers(regex: str) -> str:
@@ -23,23 +26,29 @@ def counted(lines: Iterable[str]) -> list[str]:
         if count <= _SHOWN:
             first.append(line[:_LONGEST])
     if count < 2:
-        return ["1 line matches:", *first] if first else ["No line matches."]
+        return ["1 line matches:", *first] if first else [_NONE]
     return [f"{count} lines match{f'. The first {_SHOWN}' * (count > _SHOWN)}:", *first]
 
 
-def commonest(lines: Iterable[str], like: str) -> list[str]:
-    """Of the words that stand where `like` does. An address counts wherever it stands."""
-    values: Iterable[str]
-    if _ADDRESS.fullmatch(like):
-        values = (found[0] for found in map(_ADDRESS.search, lines) if found)
-    else:
-        rows = map(str.split, lines)
-        first = list(itertools.islice(rows, _SEARCHED))
-        places = [(word != like, n) for row in first for n, word in enumerate(row) if like in word]
-        if not places:
-            return [f"The first lines that match have no word like {like}."]
-        place = min(places, key=lambda each: each[0])[1]
-        values = (row[place][:_LONGEST] for row in itertools.chain(first, rows) if row[place:])
-    counts = Counter(values)
-    shown = (f"{value}: {count} times" for value, count in counts.most_common(_SHOWN))
-    return [f"{len(counts)} different values. The most frequent:", *shown]
+def commonest(lines: Iterable[str]) -> list[str]:
+    """For each field, parted by white space. Addresses count together, wherever they stand."""
+    fields: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    count = 0
+    for line in lines:
+        count += 1
+        for place, value in enumerate(line.split()[:_MAX_FIELDS], 1):
+            values = fields["IP address" if _ADDRESS.fullmatch(value) else f"Field {place}"]
+            if (value := value[:_LONGEST_VALUE]) in values or len(values) < _MAX_VALUES:
+                values[value] += 1
+    shown = [
+        f"{name}: " + ", ".join(f"{value} ({n} times)" for value, n in values.most_common(_TOP))
+        for name, values in fields.items()
+        if _tells_something(values, count) or name == "IP address"
+    ]
+    return [f"Of {count} lines, the most frequent values are:", *shown] if count else [_NONE]
+
+
+def _tells_something(values: Counter[str], lines: int) -> bool:
+    """Not if it is the same in all lines, or differs in most, as times and ids do."""
+    most = max(values.values())
+    return 1 < most < lines and len(values) <= values.total() / 2

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import socket
 import subprocess
 
@@ -129,4 +130,6 @@ def test_ports_processes_memory_and_mounts_are_this_machines():
     assert any(line.startswith(port) and f"pid {os.getpid()}" in line for line in lines)
     assert len(look("host_status", show="processes").splitlines()) > 1
     assert "in total" in look("host_status", show="memory")
+    assert f"Kernel: Linux {os.uname().release}," in look("host_status", show="system")
+    assert re.search(r"(?m)^/ has .* free, and is \d+% full", look("host_status", show="disks"))
     assert "\n/ " in "\n" + look("host_status", show="mounts")

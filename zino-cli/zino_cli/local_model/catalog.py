@@ -35,7 +35,7 @@ class Recipe:
     scratch: float = 1.0
 
 
-# On a CPU the prompt's size decides the wait, and up to this window ZINO keeps it compact.
+# A larger one costs memory, and on a CPU takes minutes to read when it is full.
 WINDOW = 8192
 
 SMOLLM3 = LocalModel("smollm3-3b", WINDOW)

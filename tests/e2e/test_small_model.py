@@ -1,0 +1,226 @@
+"""The small profile: its prompt, the calls that are due, and replies that ZINO begins."""
+
+import json
+import re
+
+import pytest
+
+from support.gbnf import fits
+from support.model import Say, bash, call, text_of
+from support.routes import refusal
+
+MEMORY = "How much memory does this machine have?"
+LOG = "".join(
+    f"10.0.0.{n % 7 or 1} GET /{n} {500 if n % 9 == 0 else 200} 1500\n" for n in range(99)
+)
+
+
+@pytest.fixture
+def model(routes):
+    """A 3B model under llama.cpp, which can't write what the grammar forbids."""
+    server = routes.add()
+    listed = {"id": "m.gguf", "owned_by": "llamacpp", "meta": {"n_params": 3 * 10**9}}
+    server.pages["/v1/models"] = {"data": [listed]}
+
+    def held_to_grammar(reply):
+        def check(body):
+            if not isinstance(reply, str) or "grammar" not in body or fits(body["grammar"], reply):
+                return reply
+            server.faults.append(f"the grammar forbids {reply}")
+            return "Forbidden."
+
+        return check
+
+    script = server.script
+    server.script = lambda *replies: script(*map(held_to_grammar, replies))
+    return server
+
+
+def newest(model, request=-1):
+    return text_of(model.requests[request]["messages"][-1])
+
+
+def described(text):
+    return re.findall(r'^\{"name": "(\w+)", "description"', text, re.MULTILINE)
+
+
+def allows(model, request, reply):
+    return fits(model.requests[request]["grammar"], reply)
+
+
+def put(routes, channel, name, text):
+    routes.add("capable").script(call("write", path=name, content=text), "Done.")
+    routes.answer("Go.", channel_id=channel, model="capable")
+
+
+def get(routes, channel, name):
+    return routes.zino.cli("files", "get", channel, name, "-").stdout
+
+
+def test_the_servers_word_chooses_the_profile_and_a_setting_overrides_it(routes, model):
+    routes.answer()
+    assert (routes.status()["profile"], model.requests[0]["temperature"]) == ("small", 0)
+    capable = routes.add(model="tiny-1b", profile="capable", provider="llama.cpp")
+    routes.answer(MEMORY)
+    assert "host_status" in capable.messages[0]["content"]
+    assert not {"grammar", "temperature"} & set(capable.requests[0])
+
+
+def test_tools_go_with_the_message_that_they_suit_and_the_front_stays(routes, model, channel):
+    routes.answer("Hello.", channel_id=channel)
+    assert newest(model) == "Hello."
+    assert len(json.dumps(model.messages)) < 2700  # About 700 of SmolLM3's tokens.
+    for _ in range(2):
+        before = model.messages
+        model.script(call("memory_usage"), "Enough.")
+        routes.answer(MEMORY, channel_id=channel)
+        assert model.messages[: len(before) - 1] == before[:-1]
+    assert described("\n".join(map(text_of, model.messages[1:]))) == ["memory_usage"]
+    assert "in total" in model.last_result
+
+
+def test_a_message_in_another_language_gets_the_names_of_the_other_tools(routes, model):
+    routes.answer("Erinnere mich morgen an den Zahnarzt.")
+    assert "schedule_at" in newest(model)
+    routes.answer("Tell me a joke about dentists.")
+    assert newest(model) == "Tell me a joke about dentists."
+
+
+def test_a_question_about_the_host_can_only_be_met_with_a_look(routes, model):
+    model.script(call("memory_usage"), "Enough.")
+    routes.answer(MEMORY)
+    assert not allows(model, 0, "It has 8 GB.")
+
+
+def test_a_server_that_refuses_the_grammar_is_asked_without_it(routes, model):
+    model.script(refusal("Failed to parse grammar"), "Hi.")
+    assert routes.answer() == "Hi."
+    assert ["grammar" in body for body in model.requests] == [True, False]
+
+
+def test_ollamas_bare_call_runs(routes):
+    ollama = routes.add(provider="ollama", model="tiny:1b")
+    ollama.script('{"name": "memory_usage", "arguments": {}}', "Enough.")
+    assert routes.answer(MEMORY) == "Enough."
+    assert ["response_format" in body for body in ollama.requests] == [True, False]
+    assert "in total" in ollama.last_result
+
+
+def test_policy_and_the_callers_list_bind_the_tool_behind_a_shortcut(make_zino):
+    policy = {"rules": [{"tool": "write", "action": "deny"}]}
+    zino = make_zino(model_settings={"profile": "small"}, policy=policy).start()
+    assert "Denied" in zino.run_tool(call("write_file", path="a", content="b"))
+    zino.run_tool(call("memory_usage"), tools=["bash"])
+    assert "no tool named" in newest(zino.model, -2)
+    assert "in total" in zino.run_tool(call("host_status", show="memory"))
+
+
+def test_an_administrator_adds_and_removes_shortcuts(make_zino):
+    own = "memory_usage: null\nkernel: {tool: bash, fixed: {command: uname}, description: Get it., "
+    files = {"shortcuts.yaml": own + "cues: [memory]}"}
+    zino = make_zino(model_settings={"profile": "small"}, files=files).start()
+    zino.model.script(call("kernel"), "Done.")
+    zino.ask("A memory.")
+    assert described(newest(zino.model, 0)) == ["kernel"]
+    assert zino.model.last_result.startswith("Linux")
+    zino.write("shortcuts.yaml", own + "cues: ['(']}")
+    assert zino.run_tool(call("kernel")).startswith("Linux")
+    assert re.search(r"shortcuts\.yaml:2.*not a regular expression", zino.log)
+
+
+def test_code_for_a_calculation_is_written_in_a_block_that_zino_begins(routes, model):
+    model.script(" Multiply.\nprint(48271 * 3)\n```\nSo it is 7.", "It is 144813.")
+    events = routes.events("What is 48271 times 3?")
+    assert newest(model, 0) == "```python\n#"
+    assert "grammar" not in model.requests[0]
+    assert model.last_result.strip() == "144813"
+    assert "".join(e["delta"] for e in events if e["type"] == "chunk") == "It is 144813."
+
+
+def test_a_block_that_zino_did_not_begin_never_runs(routes, model):
+    block = "```python\n# Multiply.\nprint(48271 * 3)\n```"
+    model.script(refusal("the last message must be a user's"), block, call("python", code="3"), "3")
+    done = routes.ask("What is 48271 times 3?")
+    assert (done["tool_calls"], model.last_result.strip()) == (1, "3")
+
+
+def test_a_block_that_was_cut_short_never_runs(routes, model):
+    model.script(Say([" Multiply.\nprint(48271)\n"], "length"), call("python", code="3"), "3")
+    assert routes.ask("What is 48271 times 3?")["tool_calls"] == 1
+    assert model.last_result.strip() == "3"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_table_is_opened_for_the_model_however_it_was_saved(routes, model, tmp_path, encoding):
+    table = tmp_path / "it's.csv"
+    table.write_bytes(("café;n\r\n" + "thé;2\r\n" * 300).encode(encoding))
+    model.script(" Add.\nprint(sum(int(r['n']) for r in rows if r['café'] == 'thé'))\n```", "600")
+    assert routes.zino.cli("--attach", table, "How much tea?").stdout == "600\n"
+    assert model.last_result.strip() == "600"
+
+
+def test_a_log_is_counted_and_tallied_by_flat_tools(routes, model, tmp_path):
+    (tmp_path / "a.log").write_text(LOG)
+    path = "/workspace/attachments/a.log"
+    model.script(call("count_lines", path=path, pattern="500"), "11")
+    assert routes.zino.cli("--attach", tmp_path / "a.log", "How many failed?").stdout == "11\n"
+    assert model.last_result.startswith("11 lines match")
+    assert described(newest(model, 0)) == ["count_lines", "most_frequent"]
+    assert allows(model, 0, call("most_frequent", path=path, pattern="fail"))
+    for reply in ("None did.", call("most_frequent", path=path, pattern="GET")):
+        assert not allows(model, 0, reply)
+
+
+def test_a_figure_that_no_tool_gave_is_sent_back_and_then_flagged(routes, model):
+    model.script(bash("echo 1234"), "It is 4321.", " Again.\nprint(1234)\n```", "It is 4321.")
+    assert "4321" in routes.ask("Go.")["warning"]
+
+
+def test_a_step_that_was_left_out_is_due(routes, model, channel):
+    model.script(bash("uname"), call("write_file", path="os.txt", content="Linux"), "Done.")
+    routes.answer("Run uname, and put its output in os.txt.", channel_id=channel)
+    assert not allows(model, 1, "It is Linux.")
+    assert allows(model, 2, "It is Linux.")
+
+
+def test_after_an_error_it_tries_again_but_after_a_refusal_it_may_stop(routes, model):
+    model.script(bash("false"), bash("true"), "Done.")
+    routes.answer("Go.")
+    assert not allows(model, 1, "I give up.")
+    model.script(call("fetch", url="http://127.0.0.1/"), "I may not.")
+    assert routes.answer("Go.") == "I may not."
+    assert "Denied" in model.last_result
+
+
+def test_a_file_is_found_read_and_edited_in_part(routes, model, channel):
+    lines = [f"v{n} = {n}" for n in range(60)]
+    put(routes, channel, "values.py", "\r\n".join(lines))
+    corrected = "\n".join(lines[20:41]).replace("v30 = 30", "v30 = 0")
+    listing, reading = call("glob", pattern="**/*"), call("read_file", path="values.py")
+    model.script(listing, reading, "v30 = 30`.</think>", f"{corrected}\n```", "Done.")
+    assert routes.answer("Fix the bug.", channel_id=channel) == "Done."
+    assert not allows(model, 1, call("read_file", path="guess.py"))
+    assert get(routes, channel, "values.py") == "\r\n".join(lines).replace("v30 = 30", "v30 = 0")
+
+
+def test_a_block_that_is_not_the_file_does_not_replace_it(routes, model, channel):
+    put(routes, channel, "a.ini", "port = 1\nhost = here\n")
+    edit = call("edit_file", path="a.ini", old="port = 1", new="port = 2")
+    model.script(call("read_file", path="a.ini"), "port = 1`.\n", "vim a.ini\n```", edit, "Done.")
+    routes.answer("Change the port in a.ini to 2.", channel_id=channel)
+    assert get(routes, channel, "a.ini") == "port = 2\nhost = here\n"
+
+
+def test_a_job_is_removed_by_a_name_that_exists(routes, model, channel):
+    routes.zino.op("job.add", name=channel[-12:], definition={"message": "Hi.", "every": "9d"})
+    model.script(call("list_jobs"), call("remove_job", name=channel[-12:]), "I may not.")
+    routes.answer("Cancel that reminder.")
+    assert not allows(model, 1, call("remove_job", name="that_reminder"))
+    routes.zino.op("job.remove", name=channel[-12:])
+
+
+def test_a_reply_that_only_repeats_itself_is_stopped(routes, model):
+    model.script(Say(["It is 9d", *["3e"] * 5000]))
+    done = routes.ask()
+    assert done["stop_reason"] == "loop"
+    assert len(done["full_text"]) < 700
