@@ -60,6 +60,7 @@ def get(routes, channel, name):
 def test_the_servers_word_chooses_the_profile_and_a_setting_overrides_it(routes, model):
     routes.answer()
     assert (routes.status()["profile"], model.requests[0]["temperature"]) == ("small", 0)
+    assert routes.status()["tool_mode"] == "turns"
     capable = routes.add(model="tiny-1b", profile="capable", provider="llama.cpp")
     routes.answer(MEMORY)
     assert "host_status" in capable.messages[0]["content"]
@@ -157,6 +158,14 @@ def test_a_table_is_opened_for_the_model_however_it_was_saved(routes, model, tmp
     model.script(" Add.\nprint(sum(int(r['n']) for r in rows if r['café'] == 'thé'))\n```", "600")
     assert routes.zino.cli("--attach", table, "How much tea?").stdout == "600\n"
     assert model.last_result.strip() == "600"
+
+
+@pytest.mark.parametrize("title", ["Sales,,", "sep=,", "# Made today, by us", "Sales"])
+def test_a_title_is_not_taken_for_a_tables_headings(routes, model, tmp_path, title):
+    (tmp_path / "a.csv").write_text(f"{title}\na,b,c\n" + "1,2,3\n" * 300)
+    model.script(" Look.\nprint(lines[1])\n```", "Done.")
+    routes.zino.cli("--attach", tmp_path / "a.csv", "And?")
+    assert model.last_result.strip() == "a,b,c"
 
 
 def test_a_log_is_counted_and_tallied_by_flat_tools(routes, model, tmp_path):

@@ -51,14 +51,14 @@ def test_the_messages_are_those_that_the_model_saw_but_for_the_examples(zino, ch
     raw = "<tool_call>{'name': 'bash', 'arguments': {'command': 'echo hi'}}</tool_call>"
     given = {"model": model, "lend": host_loan.offered(at_keyboard=False)}
     say(zino, channel, "Greet me.", f"Look.\n{raw}", "It says hi.", **given)
-    say(zino, channel, "Is the word typo broken today?", "No.", **given)
+    say(zino, channel, "Is the web slow today?", "No.", **given)
     system, *seen = zino.model.messages
 
     example = zino.op("channel.export", channel_id=channel, **given)
     shown = [{"role": m["role"], "content": m["content"]} for m in example["messages"]]
     assert shown == [system, *seen[-5:], {"role": "assistant", "content": "No."}]
     assert shown[2]["content"] == f"Look.\n{raw}"
-    assert ("edit_file" in shown[5]["content"]) == (model == "small")
+    assert ("running_processes" in shown[5]["content"]) == (model == "small")
 
     (line,) = exported(zino, channel, "--model", model)
     assert line.keys() == {"messages", "clean"} and line["clean"]

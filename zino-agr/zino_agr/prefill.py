@@ -42,9 +42,12 @@ async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) ->
 
 def _opening(attachment: Attachment) -> list[str]:
     opened = f"open({attachment.path!r}, encoding={attachment.encoding!r}, errors='replace')"
-    if attachment.is_table:
-        delimiter = max(",;\t|", key=attachment.first_line.count)
-        return ["import csv", f"rows = list(csv.DictReader({opened}, delimiter={delimiter!r}))"]
+    delimiter = max(",;\t|", key=attachment.first_line.count)
+    cells = attachment.first_line.removesuffix(delimiter).split(delimiter)
+    # Else a title stands above the headings.
+    if attachment.is_table and len(cells) > 1 and all(cells[1:]) and not cells[0].startswith("#"):
+        options = f"delimiter={delimiter!r}" + ", skipinitialspace=True" * cells[1].startswith(" ")
+        return ["import csv", f"rows = list(csv.DictReader({opened}, {options}))"]
     if attachment.path.lower().endswith(".json"):
         return ["import json", f"data = json.load({opened})"]
     return [f"lines = {opened}.read().splitlines()"] if attachment.first_line else []

@@ -5,6 +5,8 @@ import re
 from zino_common.settings import Profile
 
 SMALL_PARAMETERS = 10**10
+LEAST_TRAINED = 2.5e9
+"""Smaller ones were seldom trained on calls, and repeat one unless its result follows inline."""
 SMALL_WINDOW = 8192
 """With nothing else known, a window of at most this size is taken for a small model's."""
 LEAST_WINDOW = 4096
@@ -18,6 +20,11 @@ def choose(name: str, told_parameters: int | None, window: int) -> Profile:
     parameters = told_parameters or _parameters_in(name)
     small = parameters < SMALL_PARAMETERS if parameters else window <= SMALL_WINDOW
     return "small" if small or window <= LEAST_WINDOW else "capable"
+
+
+def wants_turns(name: str, told_parameters: int | None) -> bool:
+    """Whether it can be relied on only with results as it was trained on them: from the user."""
+    return LEAST_TRAINED <= (told_parameters or _parameters_in(name)) < SMALL_PARAMETERS
 
 
 def _parameters_in(name: str) -> float:

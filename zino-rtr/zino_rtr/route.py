@@ -121,6 +121,9 @@ class Route:
     def mode(self, form: Form) -> ToolMode:
         """The best that hasn't been refused. Any server takes `turns`."""
         chosen = self.settings.tool_mode
+        led = chosen == "auto" and self.profile == "small" and self.preset.constrains
+        if led and profiles.wants_turns(self.settings.model, self.told_parameters):
+            return "turns"
         modes = self.preset.tool_modes if chosen == "auto" else [chosen]
         return next((mode for mode in modes if mode not in form.without), "turns")
 
