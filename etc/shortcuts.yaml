@@ -1,4 +1,4 @@
-# The tools as a small model is shown them. docs/models.md explains the keys.
+# The tools as a small model is shown them. docs/small-models.md explains the keys.
 # Those that are `core` are in every prompt. Of the others, a message gets the three in which most
 # cues are found, and of equals the first.
 

@@ -29,9 +29,10 @@ class Attachment:
 
     @property
     def is_log(self) -> bool:
-        """Or any other long text with a record on each line."""
-        is_json = self.path.lower().endswith(".json")
-        return self.is_long and " " in self.first_line and not (self.is_table or is_json)
+        if not self.is_long or self.is_table:
+            return False
+        is_named_so = ".log" in self.path.lower() or self.path.endswith("/stdin.txt")
+        return is_named_so or bool(re.search(r"\d:\d\d", self.first_line))
 
 
 def introduced(path: str, size: int, preview: str) -> str:

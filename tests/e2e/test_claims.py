@@ -57,3 +57,18 @@ def test_a_fact_about_the_host_needs_a_look(zino):
     assert zino.ask("How much RAM does this machine have?")["full_text"] == "Plenty."
     zino.model.script("About 16 GB.")
     assert zino.ask("How much RAM do browsers need?")["full_text"] == "About 16 GB."
+
+
+@pytest.mark.parametrize(
+    ("message", "answer"),
+    [
+        ("Where does apt install binaries?", "They are installed in /usr/bin."),
+        ("Where does bash store history?", "It is saved in your home directory."),
+        ("Fix this:\nprint(1", "I added the missing parenthesis at the end of the file."),
+        ("Write a short email to my landlord.", "Dear Sir, I sent the rent on Monday."),
+        ("Is there a newer version of Python than 3.9?", "Yes, 3.13 for instance."),
+    ],
+)
+def test_an_answer_that_claims_no_deed_stands(zino, message, answer):
+    zino.model.script(answer)
+    assert zino.ask(message)["full_text"] == answer

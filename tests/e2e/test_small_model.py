@@ -22,8 +22,9 @@ def model(routes):
     listed = {"id": "m.gguf", "owned_by": "llamacpp", "meta": {"n_params": 3 * 10**9}}
     server.pages["/v1/models"] = {"data": [listed]}
 
-    def held_to_grammar(reply):
+    def held_to_grammar(scripted):
         def check(body):
+            reply = scripted(body) if callable(scripted) else scripted
             if not isinstance(reply, str) or "grammar" not in body or fits(body["grammar"], reply):
                 return reply
             server.faults.append(f"the grammar forbids {reply}")
@@ -212,20 +213,50 @@ def test_a_file_is_found_read_and_edited_in_part(routes, model, channel):
     assert get(routes, channel, "values.py") == "\r\n".join(lines).replace("v30 = 30", "v30 = 0")
 
 
-def test_a_block_that_is_not_the_file_does_not_replace_it(routes, model, channel):
-    put(routes, channel, "a.ini", "port = 1\nhost = here\n")
+@pytest.mark.parametrize("block", ["vim a.ini", "port = 2\nhost = here"])
+def test_a_block_that_is_not_the_whole_file_does_not_replace_it(routes, model, channel, block):
+    put(routes, channel, "a.ini", "port = 1\nhost = here\na\nb\nc\n")
     edit = call("edit_file", path="a.ini", old="port = 1", new="port = 2")
-    model.script(call("read_file", path="a.ini"), "port = 1`.\n", "vim a.ini\n```", edit, "Done.")
+    model.script(call("read_file", path="a.ini"), "port = 1`.\n", f"{block}\n```", edit, "Done.")
     routes.answer("Change the port in a.ini to 2.", channel_id=channel)
-    assert get(routes, channel, "a.ini") == "port = 2\nhost = here\n"
+    assert get(routes, channel, "a.ini") == "port = 2\nhost = here\na\nb\nc\n"
 
 
-def test_a_job_is_removed_by_a_name_that_exists(routes, model, channel):
-    routes.zino.op("job.add", name=channel[-12:], definition={"message": "Hi.", "every": "9d"})
-    model.script(call("list_jobs"), call("remove_job", name=channel[-12:]), "I may not.")
-    routes.answer("Cancel that reminder.")
-    assert not allows(model, 1, call("remove_job", name="that_reminder"))
-    routes.zino.op("job.remove", name=channel[-12:])
+def test_only_the_removal_of_a_job_that_fits_the_request_is_due(routes, model):
+    for name in ("bins", "backup"):
+        routes.zino.op("job.add", name=name, definition={"message": "Hi.", "every": "9d"})
+    model.script(call("list_jobs"), call("remove_job", name="bins"), "I may not.")
+    routes.answer("Cancel the bins reminder.")
+    assert not allows(model, 1, call("remove_job", name="backup"))
+    model.script(call("list_jobs"), "There is none.")
+    assert routes.answer("Cancel the dentist reminder.") == "There is none."
+    for name in ("bins", "backup"):
+        routes.zino.op("job.remove", name=name)
+
+
+def test_once_the_user_has_steered_no_edit_is_forced(routes, model, channel):
+    put(routes, channel, "a.ini", "port = 1\n")
+
+    def steer(body):
+        routes.zino.op("turn.steer", channel_id=channel, text="Stop, leave it.")
+        return call("read_file", path="a.ini")
+
+    model.script(steer)
+    model.default = "As you wish."
+    assert routes.answer("Change the port in a.ini to 2.", channel_id=channel) == "As you wish."
+    assert all(body["messages"][-1]["role"] == "user" for body in model.requests)
+    assert allows(model, -1, "As you wish.")
+
+
+def test_a_failure_of_what_was_to_be_run_is_the_answer(routes, model):
+    model.script(bash("echo 1 failed; exit 1"), "I ran the tests, and 1 failed.")
+    assert routes.answer("Run the tests.") == "I ran the tests, and 1 failed."
+
+
+def test_a_long_letter_can_be_read(routes, model, tmp_path):
+    (tmp_path / "a.txt").write_text("Dear Ann, it rains.\n" * 99)
+    model.script(call("read_file", path="/workspace/attachments/a.txt"), "Rain.")
+    assert routes.zino.cli("--attach", tmp_path / "a.txt", "Summarise it.").stdout == "Rain.\n"
 
 
 def test_a_reply_that_only_repeats_itself_is_stopped(routes, model):

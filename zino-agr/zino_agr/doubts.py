@@ -12,26 +12,28 @@ from zino_common.ops import Doubt
 from zino_common.prompt import Exchange
 from zino_common.record import Call, Interjection, Result, answer, step_text
 
-from . import wording
+from . import claims, mentions, orders, questions
+from .claims import Deed
 from .outcomes import (
     CODE,
     NO_FILES,
     Outcome,
     has_changed_a_file,
+    has_run_as_asked,
     outcomes,
     sent_back_for,
+    texts_read,
     was_refused,
 )
-from .wording import Deed
 
 MAX_SENT_BACK = 3
 """In one turn, each time for another reason, and only if the model has acted since the last."""
 _LONGEST_ANSWER = 20_000
 
 _LIMITED = {*CODE, "ask_user", "memory_delete", "memory_forget", "tasks"}
-_LIMITED |= {tool for deed in wording.DEEDS for tool in deed.tools}
+_LIMITED |= {tool for deed in claims.DEEDS for tool in deed.tools}
 """What these can do is known. Any other that isn't read-only may have done anything."""
-_FINISHED_BY = {"schedule": "job", "cancel": "job", "remember": "memory_save"}
+_FINISHED_BY = {"schedule": "job", "remember": "memory_save"}
 _FINISHED_BY |= {"run": "bash", "write": "write"}
 """The deeds that a small model must not leave undone, if it has that tool."""
 _JOB_ACTIONS = {"schedule": "add", "cancel": "remove"}
@@ -57,7 +59,7 @@ class _Review:
         self._done = outcomes(task.steps)
         self._earlier = [done for exchange in past for done in outcomes(exchange.steps)]
         self._past = past
-        self._asked = wording.asked_for(task.request)
+        self._asked = orders.of(task)
 
     def doubts(self) -> Iterator[Doubt]:
         yield from self._false_deeds()
@@ -79,14 +81,17 @@ class _Review:
         return "\n".join(texts)
 
     def _false_deeds(self) -> Iterator[Doubt]:
-        for claim in wording.deeds_in(self._answer, self._asked):
-            asked = claim.deed in self._asked
+        if self._asked.wants_text and not (self._done or self._asked.kinds - {"write"}):
+            return
+        for claim in claims.deeds_in(self._answer, self._asked.kinds):
+            asked = claim.deed.kind in self._asked.kinds
             if not asked and claim.verb in self._given().lower():
                 continue  # It may be quoting.
             done = self._done if asked else self._done + self._earlier
             if missing := self._missing(claim.deed, claim.files, done):
                 said = f'says "{claim.verb}", but {missing}.'
-                advice = f"Your answer {said} Do it now with a tool, or say that it was not done."
+                step = "Do it now with a tool, or say" if asked else "Say"
+                advice = f"Your answer {said} {step} that it was not done."
                 yield Doubt(claim.deed.kind, advice, f"the answer {said}")
 
     def _missing(self, deed: Deed, files: list[str], done: list[Outcome]) -> str | None:
@@ -103,7 +108,8 @@ class _Review:
 
     def _can_do(self, deed: Deed, call: Call, result: Result) -> bool:
         # A script can do its work and then fail, but a small model claims the work either way.
-        ran = result.ok or (not self._small and result.exit_status is not None)
+        may_fail = not self._small or deed.kind == "run"
+        ran = result.ok or (may_fail and result.exit_status is not None)
         if not (ran or result.text.startswith("Outcome unknown")):
             return False
         if call.name in CODE:
@@ -120,12 +126,12 @@ class _Review:
         return " ".join(str(value) for name, value in call.arguments.items() if name not in unknown)
 
     def _host_fact(self) -> Iterator[Doubt]:
-        if self._task.attachments or not wording.asks_about_host(self._task.request):
+        if self._task.attachments or not questions.asks_about_host(self._task.request):
             return
-        if any(result.ok for _, result in self._done) or not wording.states_host_fact(self._answer):
+        if any(result.ok for _, result in self._done) or not claims.states_host_fact(self._answer):
             return
-        new = wording.figures_beyond(self._answer, self._given())
-        if new or not (self._done or self._earlier or wording.numbers_in(self._answer)):
+        new = mentions.figures_beyond(self._answer, self._given())
+        if new or not (self._done or self._earlier or mentions.numbers_in(self._answer)):
             yield Doubt(
                 "host fact",
                 "You have not looked at this machine. Look with a tool, or say that you can't.",
@@ -134,14 +140,16 @@ class _Review:
 
     def _failure(self) -> Iterator[Doubt]:
         only_the_last = [r.ok for _, r in self._done] == [True] * (len(self._done) - 1) + [False]
-        if only_the_last and NO_FILES not in self._done[-1][1].text:
+        if not only_the_last or has_run_as_asked(self._asked.kinds, self._done):
+            return
+        if NO_FILES not in self._done[-1][1].text:
             advice = "The last call failed. Correct it and try again, or say why it can't be done."
             yield Doubt("failure", advice)
 
     def _unseen(self) -> Iterator[Doubt]:
-        if not self._done and wording.pleads_no_access(self._answer):
+        if not self._done and claims.pleads_no_access(self._answer):
             yield Doubt("unseen", "The files are in the current folder. List or read them.")
-        if any(each.is_long for each in self._task.attachments) and not self._asked:
+        if any(each.is_long for each in self._task.attachments) and not self._asked.kinds:
             shown = (r for _, r in self._done if r.ok and not r.text.startswith("[no output"))
             if not any(shown):
                 advice = "No tool has shown you the answer yet. Get it from the whole file."
@@ -149,12 +157,12 @@ class _Review:
                 yield Doubt("attachment", advice, warning if not self._done else None)
 
     def _left_undone(self) -> Iterator[Doubt]:
-        request, missing = self._task.request, dict[str, str | None]()
-        files = list(filter(None, [wording.file_to_save(request)]))
-        for deed in self._asked:
-            if deed.kind != "write" or files:
+        asked, missing = self._asked, dict[str, str | None]()
+        files = list(filter(None, [asked.file_to_save]))
+        for deed in claims.DEEDS:
+            if deed.kind in asked.kinds and (deed.kind != "write" or files):
                 missing[deed.kind] = self._missing(deed, files, self._done)
-        if wording.asks_to_mend(request):
+        if asked.mends and (texts_read(self._done) or not self._done):
             missing["write"] = None if has_changed_a_file(self._done) else "no file was changed"
         for kind, what in missing.items():
             if what and _FINISHED_BY.get(kind) in self._tools:
@@ -162,11 +170,11 @@ class _Review:
 
     def _figures(self) -> Iterator[Doubt]:
         """Small models can't do sums in their heads, or even copy a long number."""
-        if not (self._done or wording.numbers_in(self._task.request)):
+        if not (self._done or mentions.numbers_in(self._task.request)):
             return
         given = "\n".join([self._given(), *(self._known_arguments(call) for call, _ in self._done)])
-        if new := wording.figures_beyond(self._answer, given):
-            figure = wording.as_written(new[0], self._answer)
+        if new := mentions.figures_beyond(self._answer, given):
+            figure = mentions.as_written(new[0], self._answer)
             yield Doubt(
                 "figure",
                 f"No tool gave you {figure}. Compute it with a tool, and don't guess.",

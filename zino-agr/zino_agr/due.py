@@ -3,17 +3,21 @@
 Told so in words alone, it guesses, apologises or explains how the user could do it.
 """
 
+import re
+
 from zino_common import ops
 from zino_common.ops import Due
 from zino_common.prompt import Shortcut
 from zino_common.record import Call, Result
 
-from . import mending, wording
+from . import mending, orders, questions
+from .orders import Orders
 from .outcomes import (
     CODE,
     NO_FILES,
     Outcome,
     has_changed_a_file,
+    has_run_as_asked,
     outcomes,
     sent_back_for,
     was_refused,
@@ -25,13 +29,14 @@ MAX_STEPS = 3
 
 _IN_SANDBOX = (*CODE, "write", "edit", "read", "glob", "grep")
 _LOOKING = ("disk_use", "host_status", "host_read", "journal", "unit_status", "packages")
+_IN_ANY_JOB = {"remi", "job", "next", "run", "mess", "the", "for", "and", "utc", "abou", "that"}
 _FOR_KIND = {
     "schedule": ("job",),
     "remember": ("memory_save", "note", "rule"),
     "write": (*CODE, "write", "edit"),
     "run": CODE,
     "host fact": _LOOKING,
-    "attachment": (*CODE, "grep"),
+    "attachment": ("python", "grep", "read"),
     "figure": ("python",),
     "unseen": ("read", "bash", "glob", "grep", "host_read"),
 }
@@ -41,10 +46,15 @@ def calls(task: ops.RunAgent) -> list[Due]:
     """Each names a shortcut. None of them leaves the sandbox unless the user has asked."""
     if not task.shortcuts or was_refused(done := outcomes(task.steps)):
         return []
-    wanted = mending.next_calls(task, done) if _is_mending(task, done) else _of_jobs(task, done)
+    asked = orders.of(task)
+    if "cancel" in asked.kinds:
+        wanted = _to_cancel(task.request, done)
+    else:
+        wanted = mending.next_calls(task, done) if _is_mending(task, asked, done) else []
+        wanted = wanted or list(map(Due, _tools(task, asked, done)))
     return [
         Due(shortcut.name, due.choices | _about_attachments(task, shortcut))
-        for due in wanted or map(Due, _tools(task, done))
+        for due in wanted
         for shortcut in task.shortcuts
         if shortcut.tool == due.name
         and (task.attachments or not shortcut.for_logs)
@@ -54,70 +64,89 @@ def calls(task: ops.RunAgent) -> list[Due]:
 
 def _about_attachments(task: ops.RunAgent, shortcut: Shortcut) -> dict[str, list[str]]:
     """It mistakes their paths, and fills in an optional pattern with any word that it has seen."""
-    if not (shortcut.for_logs and task.attachments):
+    if not (
+        task.attachments and (shortcut.for_logs or (shortcut.tool == "read" and not task.steps))
+    ):
         return {}
     choices = {"path": [each.path for each in task.attachments]}
     if "pattern" in shortcut.fixed:
-        choices["pattern"] = ["", *wording.filters_in(task.request)]
+        choices["pattern"] = ["", *questions.filters_in(task.request)]
     return choices
 
 
-def _of_jobs(task: ops.RunAgent, done: list[Outcome]) -> list[Due]:
-    """To remove one, it must see their names first."""
-    if not any(deed.kind == "cancel" for deed in wording.asked_for(task.request)):
-        return []
+def _to_cancel(request: str, done: list[Outcome]) -> list[Due]:
+    """It must see the jobs first. Only one that shares a word with the request can be meant."""
     match done:
         case []:
             return [Due("job", {"action": ["list"]})]
         case [(Call(name="job"), Result(ok=True, text=text))]:
-            names = [line.partition(",")[0] for line in text.splitlines() if ", next run" in line]
+            jobs = [line for line in text.splitlines() if ", next run" in line]
+            names = [job.partition(",")[0] for job in jobs if _stems(job) & _stems(request)]
             return [Due("job", {"action": ["remove"], "name": names})] if names else []
     return []
 
 
-def _is_mending(task: ops.RunAgent, done: list[Outcome]) -> bool:
+def _stems(text: str) -> set[str]:
+    return {word[:4] for word in re.findall(r"[^\W\d_]{3,}", text.lower())} - _IN_ANY_JOB
+
+
+def _is_mending(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> bool:
+    if not asked.mends or any(each.is_long and each.is_table for each in task.attachments):
+        return False
+    if any(tool.service == "lender" and tool.name in _IN_SANDBOX for tool in task.tools):
+        return False
     failures = sum(not result.ok for _, result in done)
-    if failures > MAX_RETRIES or any(call.name not in _IN_SANDBOX for call, _ in done):
-        return False
-    if any(each.is_long and each.is_table for each in task.attachments):
-        return False
-    return wording.asks_to_mend(task.request) and not has_changed_a_file(done)
+    in_sandbox = all(call.name in _IN_SANDBOX for call, _ in done)
+    return failures <= MAX_RETRIES and in_sandbox and not has_changed_a_file(done)
 
 
-def _tools(task: ops.RunAgent, done: list[Outcome]) -> tuple[str, ...]:
+def _tools(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> tuple[str, ...]:
     if not task.steps:
-        return _first(task)
+        return _first(task, asked)
     last, kind = task.steps[-1], sent_back_for(task.steps[-1])
     if kind == "failure" or (isinstance(last, Result) and not last.ok):
-        return _retry(done, insist=kind is not None)
-    if isinstance(last, Result) and len(done) < MAX_STEPS and _has_yet_to_save(task, done):
-        return ("python",) if done[-1][0].name == "python" else _IN_SANDBOX
-    return _FOR_KIND.get(kind or "", ())
+        return () if has_run_as_asked(asked.kinds, done) else _retry(done, insist=kind is not None)
+    if isinstance(last, Result) and len(done) < MAX_STEPS:
+        name = asked.file_to_save
+        if name and not any(name in str(call.arguments) for call, result in done if result.ok):
+            return ("python",) if done[-1][0].name == "python" else _IN_SANDBOX
+        if "run" in asked.kinds and not any(call.name in CODE for call, _ in done):
+            return ("bash",)
+    # A deed that it has only claimed is not forced on it: nobody may want that done.
+    is_unasked = kind in ("schedule", "remember", "write", "run") and kind not in asked.kinds
+    return () if is_unasked else _FOR_KIND.get(kind or "", ())
 
 
-def _first(task: ops.RunAgent) -> tuple[str, ...]:
-    request, asked = task.request, {deed.kind for deed in wording.asked_for(task.request)}
-    if kinds := [kind for kind in ("schedule", "remember") if kind in asked]:
-        # Anything more that the message asks may have to come first.
-        return _FOR_KIND[kinds[0]] + (_IN_SANDBOX + _LOOKING if wording.has_steps(request) else ())
-    if wording.asks_for_program(request):
+def _first(task: ops.RunAgent, asked: Orders) -> tuple[str, ...]:
+    request = task.request
+    if kinds := [kind for kind in ("schedule", "remember") if kind in asked.kinds]:
+        # A fact to remember may have to be found first.
+        more = _IN_SANDBOX + _LOOKING if asked.has_steps and kinds == ["remember"] else ()
+        return _FOR_KIND[kinds[0]] + more
+    if asked.wants_program:
         return ("write",)
-    if asked == {"run"} or (task.attachments and "run" in asked):
+    if asked.kinds == {"run"} or (task.attachments and "run" in asked.kinds):
         return CODE
-    if long := [each for each in task.attachments if each.is_long]:
-        # Of lines that aren't a table, it writes regular expressions, and gets them wrong.
-        by_line = not asked and all(each.is_log for each in long)
-        return ("grep",) if by_line and not wording.asks_for_sum(request) else ("python",)
-    if wording.asks_about_host(request) and not task.attachments:
+    if task.attachments:
+        return _for_attachments(task, asked)
+    if questions.asks_about_host(request):
         return _LOOKING
-    if wording.asks_to_calculate(request) or (task.attachments and wording.file_to_save(request)):
+    if questions.asks_to_calculate(request):
         return ("python",)
-    return ("memory_search",) if wording.asks_to_recall(request) and not task.attachments else ()
+    return ("memory_search",) if questions.asks_to_recall(request) else ()
 
 
-def _has_yet_to_save(task: ops.RunAgent, done: list[Outcome]) -> bool:
-    name = wording.file_to_save(task.request)
-    return bool(name) and not any(name in str(call.arguments) for call, r in done if r.ok)
+def _for_attachments(task: ops.RunAgent, asked: Orders) -> tuple[str, ...]:
+    long = [each for each in task.attachments if each.is_long]
+    computes = asked.file_to_save or questions.asks_to_calculate(task.request)
+    if not long:
+        return ("python",) if computes else ()
+    if computes or questions.asks_for_sum(task.request) or any(each.is_table for each in long):
+        return ("python",)
+    if questions.is_open(task.request):
+        return ("read", "grep")
+    # For a log's lines it writes regular expressions, and gets them wrong.
+    return ("grep",) if all(each.is_log for each in long) else ("read", "python")
 
 
 def _retry(done: list[Outcome], *, insist: bool) -> tuple[str, ...]:
@@ -129,7 +158,9 @@ def _retry(done: list[Outcome], *, insist: bool) -> tuple[str, ...]:
         return ((call.name,) if call.name else _IN_SANDBOX + _LOOKING) if call.problem else ()
     if NO_FILES in result.text:
         return ()
+    # It must not make up a file that it has failed to read.
+    tools = (*CODE, "read", "glob", "grep", *_LOOKING, call.name)
     # One that has just made the same call twice will make it again, if it can.
     if sum((each.name, each.arguments) == (call.name, call.arguments) for each in failed) > 1:
-        return tuple(tool for tool in _IN_SANDBOX + _LOOKING if tool != call.name)
-    return ("python",) if call.name == "python" else _IN_SANDBOX + _LOOKING
+        return tuple(tool for tool in tools if tool != call.name)
+    return ("python",) if call.name == "python" else tuple(dict.fromkeys(tools))

@@ -29,7 +29,7 @@ def texts_read(done: list[Outcome]) -> dict[str, str]:
     return {
         str(call.arguments["path"]): result.text.partition("\n[more follows;")[0]
         for call, result in done
-        if call.name == "read" and result.ok
+        if call.name == "read" and result.ok and "path" in call.arguments
     }
 
 
@@ -44,6 +44,13 @@ def has_changed_a_file(done: list[Outcome]) -> bool:
 
 def _changes_nothing(edit: Call) -> bool:
     return bool(edit.arguments["old"] == edit.arguments.get("new"))
+
+
+def has_run_as_asked(kinds: set[str], done: list[Outcome]) -> bool:
+    """Then a failure, as of a test, is the answer. A hint in brackets says that it isn't."""
+    result = done[-1][1]
+    has_hint = re.search(r"^\[(?!exit status|stderr)", result.text, re.MULTILINE)
+    return kinds == {"run"} and result.exit_status is not None and not has_hint
 
 
 def sent_back_for(step: Step) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any
 from zino_common import ops
 from zino_common.attachments import Attachment
 
-from . import wording
+from . import orders
 from .outcomes import Outcome, texts_read
 
 Complete = Callable[[str, re.Pattern[str]], Awaitable[str | None]]
@@ -22,14 +22,15 @@ _END_OF_LINE = re.compile(r"\n|</?(?:tool_call|think)>")
 _CALL = re.compile(r'^\{"name":', re.MULTILINE)
 _AROUND = 10
 """How many lines on each side of the one to change are written anew with it."""
-_LEAST_LIKENESS = 0.4
+_LEAST_LIKENESS = 0.5
+_MOST_LINES_LOST = 2
 _LONGEST_EXCERPT = 2000
 
 
 async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
     """The call's arguments, or none."""
     lines = [line for each in task.attachments[:1] for line in _opening(each)]
-    name = wording.file_to_save(task.request)
+    name = orders.of(task).file_to_save
     if done and not done[-1][1].ok:
         lines.append("# That failed because")
     else:  # A comment first makes it plan.
@@ -68,6 +69,8 @@ async def edit(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> d
         said += f"These lines of {path}:\n```\n{old}\n```\nare now:\n```\n"
     new = (await complete(said, _END_OF_BLOCK) or "").strip("\n")
     if new == old or SequenceMatcher(None, old, new, autojunk=False).ratio() < _LEAST_LIKENESS:
+        return {}
+    if old.count("\n") - new.count("\n") > _MOST_LINES_LOST:  # It has closed the block early.
         return {}
     return {"path": path, "old": old, "new": new}
 

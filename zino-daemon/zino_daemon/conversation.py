@@ -1,6 +1,7 @@
 """What keeps a turn going after an answer: a doubt, mail, teammates, or a schema to fit."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from zino_common import api, ops
@@ -54,9 +55,17 @@ class Conversation:
             self._feed.publish(api.Chunk("\n\n"))
             await self.read_mail()
 
+    @property
+    def was_steered(self) -> bool:
+        """Then what the turn's message asked for may be wanted no longer."""
+        said = (step for step in self._record.steps if isinstance(step, Interjection))
+        return any(step.sender != "ZINO" for step in said)
+
     async def _sent_back(self) -> bool:
         """An answer in doubt is taken back. If the model has had its chance, the user is warned."""
         doubt, last = self.doubt, self._record.steps[-1:]
+        if doubt and self.was_steered:
+            doubt = replace(doubt, advice=None)
         if doubt and doubt.advice:
             await self._turn.append([Interjection(doubt.advice, "ZINO", SENT_BACK + doubt.kind)])
             said = sum(len(step.text) for step in last if isinstance(step, Text))

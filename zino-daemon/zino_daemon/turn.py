@@ -253,10 +253,13 @@ class RunningTurn:
     async def _run_agent(self) -> StopReason:
         left = self._limits.max_iterations - self.entry.iterations
         prompter, record = self.prompter, self.record
-        task = ops.RunAgent(prompter.tools, record.steps, left, request_in(record.message))
+        # With a schema, the message ends in words that aren't the user's.
+        request = request_in(record.message) if self.entry.schema is None else ""
+        task = ops.RunAgent(prompter.tools, record.steps, left, request)
         task.attachments = attachments_in(record.message)
         task.profile, task.shortcuts = prompter.facts.profile, prompter.system.shortcuts
-        task.can_prefill = prompter.facts.can_prefill
+        task.can_prefill = prompter.facts.can_prefill and not self.conversation.was_steered
+        task.in_job = self.root.entry.job is not None
         stopped = await self.links["agr"].call(ops.RUN_AGENT, task, self.ticket, self.shown.add)
         self.limit = _OUTPUT_LIMIT if stopped.stop_reason == "budget" else None
         self.conversation.doubt = stopped.doubt
@@ -303,7 +306,7 @@ class RunningTurn:
             if prompter.recalled_outside:
                 await self.referee.mark("a recalled memory")
             wanted = ops.Generate(self.entry.model, prompter.prompt())
-            if form:
+            if form and not self.conversation.was_steered:
                 wanted.must_call, wanted.prefill = form.must_call, form.prefill
             likely = Usage(prompter.size(), self.entry.model.max_tokens or RESERVED_OUTPUT)
 

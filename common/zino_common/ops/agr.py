@@ -23,6 +23,7 @@ class RunAgent:
     profile: Profile = "capable"
     shortcuts: list[Shortcut] = field(default_factory=list)
     can_prefill: bool = False
+    in_job: bool = False
 
 
 @dataclass

@@ -4,11 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from zino_agr import wording
-
-
-def kinds(request):
-    return {deed.kind for deed in wording.asked_for(request)}
+from zino_agr import claims, mentions, questions
+from zino_agr.orders import Orders
 
 
 @pytest.mark.parametrize(
@@ -27,10 +24,21 @@ def kinds(request):
         ("Do you remember my room?", "remember", False),
         ("Run it and show me.", "run", True),
         ("Did you run it?", "run", False),
+        ("Is it safe to run deploy.sh?", "run", False),
+        ("Don't ever run cleanup.sh", "run", False),
+        ("What happens if I build and run wipe.sh?", "run", False),
+        ("Why did the backup job stop last night?", "cancel", False),
+        ("Please don't ever delete the backup job", "cancel", False),
+        ("I don't want the gym reminder, so delete it.", "cancel", True),
+        ("Thanks, I'll remember that", "remember", False),
+        ("I can't quite remember the capital of Peru", "remember", False),
+        ("Write an email asking Bob to schedule a meeting", "schedule", False),
+        ("Every Friday at five remind me to water the fern", "schedule", True),
+        ("Tell me why I wake up every night", "schedule", False),
     ],
 )
 def test_a_deed_is_asked_for_by_an_order_alone(request_, kind, asked):
-    assert (kind in kinds(request_)) == asked
+    assert (kind in Orders(request_).kinds) == asked
 
 
 @pytest.mark.parametrize(
@@ -47,10 +55,18 @@ def test_a_deed_is_asked_for_by_an_order_alone(request_, kind, asked):
         ("Fix /etc/nginx/nginx.conf", False),
         ("Make me a file called a.txt", False),
         ("Rename a.txt to b.txt", False),
+        ("Add tea to list.txt", True),
+        ("Add up the column from a.txt", False),
+        ("Read c.ini and make sure it is valid", False),
+        ("Show me config.yaml, change nothing.", False),
+        ("Can you make sense of error.log?", False),
+        ("Correct me if I'm wrong, but main.py is fine.", False),
+        ("Update: the script works now, thanks!", False),
+        ("Remind me tomorrow to review and update report.md", False),
     ],
 )
 def test_only_an_order_to_change_a_file_here_is_mending(request_, mends):
-    assert wording.asks_to_mend(request_) == mends
+    assert Orders(request_).mends == mends
 
 
 @pytest.mark.parametrize(
@@ -61,10 +77,17 @@ def test_only_an_order_to_change_a_file_here_is_mending(request_, mends):
         ("Count the rows, but don't save them in rows.txt", ""),
         ("How do I write to log.txt in C?", ""),
         ("Write to bob@example.md", ""),
+        ("Write a summary of notes.txt", ""),
+        ("Write a list of the errors in app.log", ""),
+        ("Look into error.log", ""),
+        ("Add up the amounts in sales.csv", ""),
+        ("I need a summary of the script deploy.sh", ""),
+        ("Could you write a small script, hi.py, that greets?", "hi.py"),
+        ("Count them and write the result in n.txt", "n.txt"),
     ],
 )
 def test_the_file_to_save_is_named_after_the_verb(request_, name):
-    assert wording.file_to_save(request_) == name
+    assert Orders(request_).file_to_save == name
 
 
 @pytest.mark.parametrize(
@@ -80,7 +103,7 @@ def test_the_file_to_save_is_named_after_the_verb(request_, name):
     ],
 )
 def test_a_calculation_is_told_from_general_knowledge(request_, calculates):
-    assert wording.asks_to_calculate(request_) == calculates
+    assert questions.asks_to_calculate(request_) == calculates
 
 
 @pytest.mark.parametrize(
@@ -99,10 +122,14 @@ def test_a_calculation_is_told_from_general_knowledge(request_, calculates):
     ],
 )
 def test_a_claim_is_a_deed_stated_as_done(answer, asked, found):
-    claims = wording.deeds_in(answer, wording.asked_for(asked))
-    assert [(claim.deed.kind, claim.files) for claim in claims] == found
+    made = claims.deeds_in(answer, Orders(asked).kinds)
+    assert [(claim.deed.kind, claim.files) for claim in made] == found
+
+
+def test_a_jobs_own_message_schedules_nothing():
+    assert not Orders("Remind me to stretch.", in_job=True).kinds
 
 
 def test_a_figure_may_be_rounded_or_have_separators_but_not_be_new():
     answer = "1. It is 12,345.7, or about 12346, of 99."
-    assert wording.figures_beyond(answer, "12345.678") == [Decimal(99)]
+    assert mentions.figures_beyond(answer, "12345.678") == [Decimal(99)]

@@ -1,0 +1,92 @@
+"""Reads what kind of question a request is. It knows English wording only."""
+
+import re
+
+from .mentions import numbers_in
+
+_ADVICE = re.compile(
+    r"\bhow (?:do|can|could|should|would|does|to)\b|\b(?:explain|translate|example|difference"
+    r"|what does|what(?:'s| is) an?|should (?:i|we)|recommend|do(?:es)? \w+ need)\b",
+    re.IGNORECASE,
+)
+_COMPUTED = re.compile(
+    r"\b(?:md5|sha-?\d*|hash of|checksum|base ?64|in (?:hex\w*|binary|octal)|factorial"
+    r"|primes?\b(?! (?:minister|time|video))"
+    r"|fibonacci|(?:square|cube) root|day of the week|how many (?:letters|characters|words)"
+    r"|calculate|compute|work out)\b",
+    re.IGNORECASE,
+)
+_ARITHMETIC = re.compile(
+    r"\bhow (?:much|many|long|old|far)\b|\d ?(?:[%^*+x\u00d7\u00f7]|/ )|\b(?:times|plus|minus"
+    r"|divided|power|percent|altogether|total|sum|add up|average|mean|median|split|convert)\b",
+    re.IGNORECASE,
+)
+_SUM = re.compile(
+    r"\b(?:sum|add up|average|mean|median|slowest|fastest|longest|largest|biggest|highest|lowest"
+    r"|m(?:ax|in)imum|(?:more|longer|less) than|over \d|between|per ?cent(?:age)?|bytes)\b",
+    re.IGNORECASE,
+)
+_RECALLED = re.compile(
+    r"\b(?:what|which|who|when|where)(?:\W+\w+)?\W+(?:was|were)\b[^.?]*\b(?:my|our|that)\b"
+    r"|\b(?:did|do) (?:i|we) (?:say|tell|mention)\b|\bi (?:told you|mentioned)\b|\byou remember\b"
+    r"|\bremind me (?:what|who|where|when|which|of)\b",
+    re.IGNORECASE,
+)
+_FILTER = re.compile(
+    r"(?<!\w)/[\w/-]+|\b\w*\d[\w.]*\b|\b[A-Z]{3,}\b|(?<=['\"`])[\w ]+(?=['\"`])"
+    r"|\b(?i:error|fail|warn|denied|invalid|refused|timeout|slow)"
+)
+_HOST_SUBJECT = re.compile(
+    r"\b(?:ram|memory|swap|disks?|space|cpus?|cores|processors?|kernel|uptime|host ?name|ports?"
+    r"|version|distro|distribution|os|load|process(?:es)?|services?|home (?:folder|directory))\b",
+    re.IGNORECASE,
+)
+_THIS_HOST = re.compile(
+    r"\b(?:(?:this|my|our|the) (?:machine|server|box|host|computer|system|laptop|pc|vm|thing)"
+    r"|here|(?<=\w )(?:is|are) there"
+    r"|(?:do|have) (?:i|we) (?:have|got)"
+    r"|(?:am i|are we) (?:running|on|using)|installed|listening"
+    r"|(?:is|are) (?:free|left|available|open|in use)|my (?:disk|ram|home))\b",
+    re.IGNORECASE,
+)
+_QUESTION = re.compile(
+    r"\?|^\W{0,9}(?:how|what|which|is|are|tell|show|check|list)\b", re.IGNORECASE
+)
+_INSTALLED = re.compile(r"\bis \S+ (?:installed|running|listening)\b", re.IGNORECASE)
+_OPEN = re.compile(
+    r"\b(?:summar|translat|explain|anything|about|review|proofread|wrong|going on|make sense|say)",
+    re.IGNORECASE,
+)
+
+
+def asks_to_calculate(request: str) -> bool:
+    if _ADVICE.search(request):
+        return False
+    return bool(_COMPUTED.search(request) or (numbers_in(request) and _ARITHMETIC.search(request)))
+
+
+def asks_for_sum(request: str) -> bool:
+    """Or for anything else that takes more than finding and counting lines."""
+    return bool(_SUM.search(request))
+
+
+def asks_to_recall(request: str) -> bool:
+    return bool(_RECALLED.search(request))
+
+
+def asks_about_host(request: str) -> bool:
+    if _ADVICE.search(request) or not _QUESTION.search(request):
+        return False
+    return bool(
+        _INSTALLED.search(request) or (_HOST_SUBJECT.search(request) and _THIS_HOST.search(request))
+    )
+
+
+def filters_in(request: str) -> list[str]:
+    """The words by which it may pick out some of a log's lines."""
+    return list(dict.fromkeys(_FILTER.findall(request)))
+
+
+def is_open(request: str) -> bool:
+    """About a text as a whole, which must then be read."""
+    return bool(_OPEN.search(request))
