@@ -42,6 +42,11 @@ def test_only_a_call_that_could_have_done_it_bears_a_claim_out(zino, channel, bl
     assert (done["full_text"] == SAVED) == borne_out
 
 
+def test_a_files_name_may_open_a_sentence(zino):
+    zino.model.script(WRITE, "A.txt has been saved.")
+    assert zino.ask("Save 1 in a.txt.")["full_text"] == "A.txt has been saved."
+
+
 def test_an_unknown_argument_is_not_dropped_in_silence(zino):
     assert "'save' did nothing" in zino.run_tool(call("python", code="print(1)", save="a.txt"))
 

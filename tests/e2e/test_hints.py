@@ -46,7 +46,7 @@ def run(zino, channel):
         (bash("absent-program"), "[absent-program is not installed; use another program"),
         (bash("./x.py"), "[To run it, first: chmod +x ./x.py]"),
         (python("input()"), "[Nobody can type here"),
-        (python("float('amount')"), "read the file with csv.DictReader.]"),
+        (python("open('data/sales.csv'); float('amount')"), "read the file with csv.DictReader.]"),
         (python("print(0.1 + 0.2)"), "[Rounded, that is 0.3.]"),
         (python("6 * 7"), "[To see a value, print() it.]"),
     ],

@@ -176,9 +176,11 @@ def test_a_log_is_counted_and_tallied_by_flat_tools(routes, model, tmp_path):
     assert routes.zino.cli("--attach", tmp_path / "a.log", "How many failed?").stdout == "11\n"
     assert model.last_result.startswith("11 lines match")
     assert described(newest(model, 0)) == ["count_lines", "most_frequent"]
-    assert allows(model, 0, call("most_frequent", path=path, pattern="fail"))
-    for reply in ("None did.", call("most_frequent", path=path, pattern="GET")):
-        assert not allows(model, 0, reply)
+    assert not allows(model, 0, "None did.")
+    model.script(call("most_frequent", path=path, pattern="500"), "The first.")
+    routes.zino.cli("--attach", tmp_path / "a.log", "Who got the most 500 replies?")
+    assert "IP address: 10.0.0.1 (3 times)" in model.last_result
+    assert not allows(model, 2, call("most_frequent", path=path, pattern="GET"))
 
 
 def test_a_figure_that_no_tool_gave_is_sent_back_and_then_flagged(routes, model):
@@ -220,6 +222,16 @@ def test_a_block_that_is_not_the_whole_file_does_not_replace_it(routes, model, c
     model.script(call("read_file", path="a.ini"), "port = 1`.\n", f"{block}\n```", edit, "Done.")
     routes.answer("Change the port in a.ini to 2.", channel_id=channel)
     assert get(routes, channel, "a.ini") == "port = 2\nhost = here\na\nb\nc\n"
+
+
+def test_an_addition_keeps_all_that_was_there(routes, model, channel):
+    put(routes, channel, "a.txt", "tea\njam\n")
+    model.script(call("read_file", path="a.txt"), "tea\njam\nfigs\n```", "Done.")
+    routes.answer("Add figs to a.txt.", channel_id=channel)
+    edit = call("edit_file", path="a.txt", old="figs", new="figs\nnuts")
+    model.script(call("read_file", path="a.txt"), "tea\njam\nnuts\n```", edit, "Done.")
+    routes.answer("Add nuts to a.txt.", channel_id=channel)
+    assert get(routes, channel, "a.txt") == "tea\njam\nfigs\nnuts\n"
 
 
 def test_only_the_removal_of_a_job_that_fits_the_request_is_due(routes, model):

@@ -104,7 +104,11 @@ class _Review:
         # A capable model may know from what it has read where a program writes.
         seen = able if self._small or not able else done
         touched = "\n".join(f"{self._known_arguments(call)} {result.text}" for call, result in seen)
-        return None if any(file in touched for file in files) else f"no tool wrote {files[0]}"
+        return (
+            None
+            if any(file.lower() in touched.lower() for file in files)
+            else f"no tool wrote {files[0]}"
+        )
 
     def _can_do(self, deed: Deed, call: Call, result: Result) -> bool:
         # A script can do its work and then fail, but a small model claims the work either way.

@@ -41,6 +41,8 @@ _FOR_KIND = {
     "unseen": ("read", "bash", "glob", "grep", "host_read"),
 }
 
+Tools = tuple[str | Due, ...]
+
 
 def calls(task: ops.RunAgent) -> list[Due]:
     """Each names a shortcut. None of them leaves the sandbox unless the user has asked."""
@@ -51,7 +53,7 @@ def calls(task: ops.RunAgent) -> list[Due]:
         wanted = _to_cancel(task.request, done)
     else:
         wanted = mending.next_calls(task, done) if _is_mending(task, asked, done) else []
-        wanted = wanted or list(map(Due, _tools(task, asked, done)))
+        wanted = wanted or [Due(t) if isinstance(t, str) else t for t in _tools(task, asked, done)]
     return [
         Due(shortcut.name, due.choices | _about_attachments(task, shortcut))
         for due in wanted
@@ -59,6 +61,7 @@ def calls(task: ops.RunAgent) -> list[Due]:
         if shortcut.tool == due.name
         and (task.attachments or not shortcut.for_logs)
         and all(value in due.choices.get(key, [value]) for key, value in shortcut.fixed.items())
+        and (shortcut.for_logs or "summary" not in due.choices)
     ]
 
 
@@ -100,7 +103,7 @@ def _is_mending(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> bool:
     return failures <= MAX_RETRIES and in_sandbox and not has_changed_a_file(done)
 
 
-def _tools(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> tuple[str, ...]:
+def _tools(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> Tools:
     if not task.steps:
         return _first(task, asked)
     last, kind = task.steps[-1], sent_back_for(task.steps[-1])
@@ -114,10 +117,11 @@ def _tools(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> tuple[str,
             return ("bash",)
     # A deed that it has only claimed is not forced on it: nobody may want that done.
     is_unasked = kind in ("schedule", "remember", "write", "run") and kind not in asked.kinds
+    is_unasked |= kind == "figure" and any(call.name not in _IN_SANDBOX for call, _ in done)
     return () if is_unasked else _FOR_KIND.get(kind or "", ())
 
 
-def _first(task: ops.RunAgent, asked: Orders) -> tuple[str, ...]:
+def _first(task: ops.RunAgent, asked: Orders) -> Tools:
     request = task.request
     if kinds := [kind for kind in ("schedule", "remember") if kind in asked.kinds]:
         # A fact to remember may have to be found first.
@@ -136,17 +140,21 @@ def _first(task: ops.RunAgent, asked: Orders) -> tuple[str, ...]:
     return ("memory_search",) if questions.asks_to_recall(request) else ()
 
 
-def _for_attachments(task: ops.RunAgent, asked: Orders) -> tuple[str, ...]:
+def _for_attachments(task: ops.RunAgent, asked: Orders) -> Tools:
     long = [each for each in task.attachments if each.is_long]
-    computes = asked.file_to_save or questions.asks_to_calculate(task.request)
-    if not long:
-        return ("python",) if computes else ()
-    if computes or questions.asks_for_sum(task.request) or any(each.is_table for each in long):
+    request, are_logs = task.request, bool(long) and all(each.is_log for each in long)
+    if asked.file_to_save or (questions.asks_to_calculate(request) and not are_logs):
         return ("python",)
-    if questions.is_open(task.request):
+    if not long:
+        return ()
+    if questions.asks_for_sum(request) or any(each.is_table for each in long):
+        return ("python",)
+    if are_logs and (summary := questions.summary_for(request)):
+        # For a log's lines it writes regular expressions, and gets them wrong.
+        return (Due("grep", {"summary": [summary]}),)
+    if questions.is_open(request):
         return ("read", "grep")
-    # For a log's lines it writes regular expressions, and gets them wrong.
-    return ("grep",) if all(each.is_log for each in long) else ("read", "python")
+    return ("grep",) if are_logs else ("read", "python")
 
 
 def _retry(done: list[Outcome], *, insist: bool) -> tuple[str, ...]:

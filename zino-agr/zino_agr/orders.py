@@ -80,6 +80,7 @@ class Orders:
         elsewhere = "\n" in request or re.search(r"(?<!\S)/(?!workspace)\w", request)
         self.mends = bool(self._find(_MEND) and is_here and not (elsewhere or saved or later))
         """A file that exists. Code that was pasted is mended in the answer."""
+        self.adds = self.mends and bool(self._find(r"(?:add|append)\b"))
         if self.mends:
             self.kinds.add("write")
         self.wants_text = bool("\n" in request or self._find(_DRAFT)) and not saved

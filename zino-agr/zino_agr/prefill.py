@@ -11,15 +11,16 @@ from typing import Any
 from zino_common import ops
 from zino_common.attachments import Attachment
 
-from . import orders
+from . import orders, questions
 from .outcomes import Outcome, texts_read
 
 Complete = Callable[[str, re.Pattern[str]], Awaitable[str | None]]
 """What the model adds to a beginning, up to a pattern. None if it didn't get that far."""
 
-_END_OF_BLOCK = re.compile(r"^ *``|^</?(?:tool_call|think)>", re.MULTILINE)
+_END_OF_BLOCK = re.compile(r"```|^ *``|^</?(?:tool_call|think)>", re.MULTILINE)
 _END_OF_LINE = re.compile(r"\n|</?(?:tool_call|think)>")
 _CALL = re.compile(r'^\{"name":', re.MULTILINE)
+_MAX_FIELDS = 16
 _AROUND = 10
 """How many lines on each side of the one to change are written anew with it."""
 _LEAST_LIKENESS = 0.5
@@ -31,13 +32,15 @@ async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) ->
     """The call's arguments, or none."""
     lines = [line for each in task.attachments[:1] for line in _opening(each)]
     name = orders.of(task).file_to_save
+    if lines and questions.asks_which(task.request):  # Else it prints the maximum alone.
+        lines.append("# At the end, print the whole row or name that was found, with its value.")
     if done and not done[-1][1].ok:
         lines.append("# That failed because")
     else:  # A comment first makes it plan.
         lines.append(f"# This time, also write it to {name}" if done and name else "#")
     start = "\n".join(lines)
     rest = await complete(f"```python\n{start}", _END_OF_BLOCK)
-    is_code = rest and "\n" in rest.strip() and not _CALL.search(rest)
+    is_code = rest and re.search(r"\n *[^#\s]", rest) and not _CALL.search(rest)
     return {"code": f"{start}{rest}".rstrip()} if is_code else {}
 
 
@@ -51,15 +54,23 @@ def _opening(attachment: Attachment) -> list[str]:
         return ["import csv", f"rows = list(csv.DictReader({opened}, {options}))"]
     if attachment.path.lower().endswith(".json"):
         return ["import json", f"data = json.load({opened})"]
-    return [f"lines = {opened}.read().splitlines()"] if attachment.first_line else []
+    lines = [f"lines = {opened}.read().splitlines()"] if attachment.first_line else []
+    if attachment.is_log:  # It can't count the fields for itself.
+        fields = enumerate(attachment.first_line.split()[:_MAX_FIELDS])
+        sample = ", ".join(f"[{number}] {field}" for number, field in fields)
+        lines.append(f"rows = [line.split() for line in lines if line]  # fields: {sample}")
+    return lines
 
 
 async def edit(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
     """Asked for the corrected file at once, it copies the fault. So it names the line first."""
+    texts = texts_read(done)
+    if orders.of(task).adds and len(texts) == 1:
+        return await _addition(*texts.popitem(), complete)
     said = "The line to change is `"
     if not (diagnosis := await complete(said, _END_OF_LINE)):
         return {}
-    path, text, old = _excerpt(texts_read(done), diagnosis.partition("`")[0].strip())
+    path, text, old = _excerpt(texts, diagnosis.partition("`")[0].strip())
     if not old or len(old) > _LONGEST_EXCERPT or "```" in old:
         return {}
     said += f"{diagnosis.rstrip()}\n\n"
@@ -73,6 +84,16 @@ async def edit(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> d
     if old.count("\n") - new.count("\n") > _MOST_LINES_LOST:  # It has closed the block early.
         return {}
     return {"path": path, "old": old, "new": new}
+
+
+async def _addition(path: str, text: str, complete: Complete) -> dict[str, Any]:
+    if len(old := text.strip("\n")) > _LONGEST_EXCERPT or "```" in old:
+        return {}
+    new = (await complete(f"Here is {path} with that added:\n```\n", _END_OF_BLOCK) or "").strip(
+        "\n"
+    )
+    has_all = set(re.findall(r"\w+", old)) <= set(re.findall(r"\w+", new))
+    return {"path": path, "old": old, "new": new} if has_all and new != old else {}
 
 
 def _excerpt(texts: dict[str, str], quoted: str) -> tuple[str, str, str]:

@@ -62,7 +62,13 @@ _OPEN = re.compile(
 def asks_to_calculate(request: str) -> bool:
     if _ADVICE.search(request):
         return False
-    return bool(_COMPUTED.search(request) or (numbers_in(request) and _ARITHMETIC.search(request)))
+    count = len(numbers_in(request))
+    is_sum = (count and _ARITHMETIC.search(request)) or (count > 2 and "?" in request)
+    return bool(is_sum or _COMPUTED.search(request))
+
+
+def asks_which(request: str) -> bool:
+    return bool(re.search(r"\b(?:which|who)\b", request, re.IGNORECASE))
 
 
 def asks_for_sum(request: str) -> bool:
@@ -85,6 +91,13 @@ def asks_about_host(request: str) -> bool:
 def filters_in(request: str) -> list[str]:
     """The words by which it may pick out some of a log's lines."""
     return list(dict.fromkeys(_FILTER.findall(request)))
+
+
+def summary_for(request: str) -> str | None:
+    """The `summary` of grep's that answers it, if that is clear."""
+    if re.search(r"\b(?:most|top|common|frequent|busiest|popular)", request, re.IGNORECASE):
+        return "values"
+    return "count" if re.search(r"\bhow (?:many|often)\b", request, re.IGNORECASE) else None
 
 
 def is_open(request: str) -> bool:

@@ -78,7 +78,7 @@ async def for_code(call: Invocation, errors: str) -> str | None:
     errors = errors[-_READ:]
     if "EOFError: EOF when reading a line" in errors:
         return "[Nobody can type here; put the values in the code, or pipe them in.]"
-    if _HEADING_AS_NUMBER.search(errors):
+    if _HEADING_AS_NUMBER.search(errors) and ".csv" in str(call.arguments):
         return "[If that is a column's heading, read the file with csv.DictReader.]"
     if found := _MISSING_MODULE.search(errors):
         instead = "use the standard library, or pip install its package with bash"
