@@ -145,7 +145,8 @@ job:
   service: daemon
   description: >-
     Schedule work. `add` takes a name, the `message` that you will get with nothing of this
-    conversation, and one of `cron`, `every` (such as 15m), `at` (2030-01-31 09:00) or `after` (2h). With `check`,
+    conversation, and one of `cron`, `every` (such as 15m), `at` (2030-01-31 09:00), `after` (2h)
+    or `time` (18:30), with `days` that repeat (weekdays) or one `day` (tomorrow). With `check`,
     a bash script, you are woken only when it fails or its output changes. `trial` runs it once now,
     to collect approvals.
   parameters:
@@ -158,6 +159,9 @@ job:
       every: {type: string}
       at: {type: string}
       after: {type: string}
+      time: {type: string}
+      days: {type: string}
+      day: {type: string}
       timezone: {type: string}
       check: {type: string}
       mail_to: {type: array, items: {type: string}}

@@ -92,7 +92,7 @@ service_status:
   tool: unit_status
   description: Get the state of a service on this machine, or without a unit list the failed ones.
   arguments: {"unit?": such as ssh}
-  cues: ['\b(services?|units?|daemons?|systemd)\b|\bis \S+ (running|up|down|failing|active|enabled)\b']
+  cues: ['\b(services?|daemons?|systemd)\b|\bis \S+ (running|up|down|failing|active|enabled)\b']
 system_log:
   tool: journal
   fixed: {lines: 20}
@@ -136,7 +136,7 @@ remember:
   tool: memory_save
   description: Save a fact for later conversations.
   arguments: {text: "the fact, as a whole sentence"}
-  cues: ['\b(remember|memori[sz]e|keep in mind|(don.t|not) forget|make a note|note (that|down)|for (later|next time|(the )?future))']
+  cues: ['\b(remember|memori[sz]e|in mind|(don.t|not) forget|make a note|note (that|down)|jot|so you know|fyi|the record|store (the fact|this|that)|for (later|next time|(the )?future))']
 search_memory:
   tool: memory_search
   description: Search earlier conversations, saved facts and documents.
@@ -153,7 +153,7 @@ forget:
   tool: memory_forget
   description: Erase an exact text from all memories, for good.
   arguments: {text: ""}
-  cues: ['(?<!n.t )(?<!not )\b(forget|erase)\b']
+  cues: ['(?<!n.t )(?<!not )(?<!me )(?<!i )\b(forget|erase)\b']
 memory_delete: {tool: memory_delete, cues: ['\b(delete|remove)\b.{0,30}\bmemor']}
 note: {tool: note, cues: ['\bproject notes?\b']}
 
@@ -164,38 +164,41 @@ schedule_every:
   description: Schedule a task or reminder that repeats at an interval.
   arguments: {name: one word, message: what to do each time, every: such as 20m or 6h}
   cues: ['\b(every|each) (\S+ ){0,2}(hours?|minutes?|mins?)\b|\bhourly\b|\bevery \d+ (day|week)']
-schedule_cron:
+schedule_repeating:
   tool: job
   fixed: {action: add}
   description: Schedule a task or reminder that repeats at a time of day.
   arguments:
     name: one word
     message: what to do each time
-    cron: "minute hour day month weekday, such as 30 18 * * fri, or 0 7 * * 1-5 for weekdays"
-  cues: ['\b(every|each) (\w+ ){0,2}(\w*days?|morning|afternoon|evening|night|week(end)?s?|months?)\b|\b(dai|night|week|month)ly\b|\b(on )(week|mon|tues|wednes|thurs|fri|satur|sun)days\b']
+    time: such as 7:15 am or 6:30 pm
+    days: such as every day, weekdays, monday and thursday, or 15th
+  cues:
+    - '\b(every|each) (\w+ ){0,2}(\w*days?|morning|afternoon|evening|night|week(end)?s?|months?)\b'
+    - '\b(dai|night|week|month)ly\b.*\b(remind|job|schedule|at \d)|\b(week|mon|tues|wednes|thurs|fri|satur|sun)days\b|\b(at|on) weekends\b'
 schedule_after:
   tool: job
   fixed: {action: add}
   description: Schedule a task or reminder once, after a delay.
   arguments: {name: one word, message: what to do then, after: such as 20m or 6h}
-  cues: ['(?s)\A(?=.*\b(in|after) (\S+ ){1,3}(minute|min|hour|day|week)s?\b).*\b(remind|schedule|(ping|nudge|wake|tell) me|alarm|timer)']
-schedule_at:
+  cues: ['(?s)\A(?=.*\b((in|after) (\S+ ){1,4}(minute|min|hour|day|week)s?|from now(?! on))\b).*\b(remind|schedule|\w+ me\b|alarm|timer)']
+schedule_once:
   tool: job
   fixed: {action: add}
   description: Schedule a task or reminder for one moment.
-  arguments: {name: one word, message: what to do then, at: "YYYY-MM-DD HH:MM"}
-  cues: ['(?s)\A(?!.*\b(every|each|hourly|daily|nightly|weekly|monthly|in (\S+ ){1,3}(minute|min|hour)s?)\b).*\b(remind |schedule |set .{0,20}(reminder|alarm)|(ping|nudge|wake) me)']
+  arguments: {name: one word, message: what to do then, day: "today, tomorrow, a weekday or YYYY-MM-DD", time: such as 7:15 am or 6:30 pm}
+  cues: ['(?s)\A(?!.*\b(every|each|hourly|daily|nightly|weekly|monthly|\w+days|from now|(in|after) (\S+ ){1,4}(minute|min|hour)s?)\b)(?=.*\b(at \d|noon|midnight|tomorrow|tonight|\w+day|\d ?[ap]m|\d:\d\d)).*\b(remind|schedule|alarm|heads.up|(ping|nudge|wake|let|bug|tell) me)']
 list_jobs:
   tool: job
   fixed: {action: list}
   description: List the scheduled tasks and reminders.
-  cues: ['\b(jobs?|reminders?|scheduled)\b|\bstop reminding']
+  cues: ['(?<!\ba )(?<!daily )(?<!weekly )\b(jobs?|reminders?|scheduled)\b|\bstop reminding']
 remove_job:
   tool: job
   fixed: {action: remove}
   description: Remove a scheduled task or reminder.
   arguments: {name: ""}
-  cues: ['(?s)\A(?=.*\b(cancel|remove|delete|stop|drop|rid|off|no longer|any ?more)\b).*\b(job|reminder|reminding|schedule)']
+  cues: ['(?s)\A(?=.*\b(cancel|remove|delete|stop|drop|kill|scrap|rid|off|no longer|any ?more)\b).*\b(job|reminder|reminding|schedule)']
 
 # The rest
 fetch:

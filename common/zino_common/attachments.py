@@ -6,6 +6,9 @@ from dataclasses import dataclass
 WHOLE_BYTES = 1000
 """A text of at most this size is shown whole. A small model answers from what it is shown."""
 
+INTERPRETERS = {"py": "python3", "sh": "bash", "js": "node"}
+"""By a script's extension."""
+
 _LONGEST_REQUEST = 1500
 _OPENING = "\n\n[Attached: "
 _INTRODUCTION = re.compile(
@@ -26,6 +29,10 @@ class Attachment:
     @property
     def is_table(self) -> bool:
         return self.path.lower().endswith((".csv", ".tsv"))
+
+    @property
+    def interpreter(self) -> str | None:
+        return INTERPRETERS.get(self.path.rpartition(".")[2])
 
     @property
     def is_log(self) -> bool:

@@ -1,12 +1,14 @@
 """The neutral parts of a prompt. zino-sys and zino-ctx make them; only zino-rtr renders them."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from .packed import Packed
 from .record import Image, Step
 
+MAX_SUITED = 3
 _LISTED_BYTES = 450
 
 
@@ -78,6 +80,20 @@ class Shortcut(Packed):
         """In the form that models are trained on: one line of JSON, spaced as Python does."""
         said = {"name": self.name, "description": self.description, "parameters": self.parameters}
         return json.dumps(said, ensure_ascii=False)
+
+
+def suited(shortcuts: list[Shortcut], request: str) -> list[Shortcut]:
+    """Those with the most cues to spare, and of equals the first."""
+    spare = [
+        (
+            sum(bool(re.search(cue, request, re.IGNORECASE)) for cue in each.cues)
+            - each.least_cues,
+            each,
+        )
+        for each in shortcuts
+    ]
+    best = sorted((pair for pair in spare if pair[0] >= 0), key=lambda pair: -pair[0])
+    return [shortcut for _, shortcut in best[:MAX_SUITED]]
 
 
 def names_of_others(shortcuts: list[Shortcut]) -> str:

@@ -83,7 +83,7 @@ def test_tools_go_with_the_message_that_they_suit_and_the_front_stays(routes, mo
 
 def test_a_message_in_another_language_gets_the_names_of_the_other_tools(routes, model):
     routes.answer("Erinnere mich morgen an den Zahnarzt.")
-    assert "schedule_at" in newest(model)
+    assert "schedule_once" in newest(model)
     routes.answer("Tell me a joke about dentists.")
     assert newest(model) == "Tell me a joke about dentists."
 
@@ -222,6 +222,28 @@ def test_a_block_that_is_not_the_whole_file_does_not_replace_it(routes, model, c
     model.script(call("read_file", path="a.ini"), "port = 1`.\n", f"{block}\n```", edit, "Done.")
     routes.answer("Change the port in a.ini to 2.", channel_id=channel)
     assert get(routes, channel, "a.ini") == "port = 2\nhost = here\na\nb\nc\n"
+
+
+def test_an_edit_is_led_in_the_users_own_folder_too(routes, model, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    (folder := tmp_path / "project").mkdir()
+    (folder / "a.ini").write_text("port = 1\n")
+    monkeypatch.chdir(folder)
+    model.script(call("read_file", path="a.ini"), "port = 1`.\n", "port = 2\n```", "Done.")
+    done = routes.zino.cli("--here", "--mode", "edits", "Change the port in a.ini to 2.")
+    assert (folder / "a.ini").read_text() == "port = 2\n", done.stderr
+
+
+def test_a_script_is_written_in_a_block_and_an_attached_one_run_by_its_path(
+    routes, model, channel, tmp_path
+):
+    model.script("\necho hi\n```", "Done.")
+    routes.answer("Write a script hi.sh that greets.", channel_id=channel)
+    assert get(routes, channel, "hi.sh") == "#!/usr/bin/env bash\necho hi\n"
+    (tmp_path / "my script.sh").write_text("echo got $1")
+    model.script(" tea\n```", "Done.")
+    routes.zino.cli("--attach", tmp_path / "my script.sh", "Run this with tea.")
+    assert model.last_result.startswith("got tea")
 
 
 def test_an_addition_keeps_all_that_was_there(routes, model, channel):

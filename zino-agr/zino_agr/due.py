@@ -7,7 +7,7 @@ import re
 
 from zino_common import ops
 from zino_common.ops import Due
-from zino_common.prompt import Shortcut
+from zino_common.prompt import Shortcut, suited
 from zino_common.record import Call, Result
 
 from . import mending, orders, questions
@@ -30,8 +30,9 @@ MAX_STEPS = 3
 _IN_SANDBOX = (*CODE, "write", "edit", "read", "glob", "grep")
 _LOOKING = ("disk_use", "host_status", "host_read", "journal", "unit_status", "packages")
 _IN_ANY_JOB = {"remi", "job", "next", "run", "mess", "the", "for", "and", "utc", "abou", "that"}
-_FOR_KIND = {
-    "schedule": ("job",),
+Tools = tuple[str | Due, ...]
+_FOR_KIND: dict[str, Tools] = {
+    "schedule": (Due("job", {"action": ["add"]}),),
     "remember": ("memory_save", "note", "rule"),
     "write": (*CODE, "write", "edit"),
     "run": CODE,
@@ -40,8 +41,6 @@ _FOR_KIND = {
     "figure": ("python",),
     "unseen": ("read", "bash", "glob", "grep", "host_read"),
 }
-
-Tools = tuple[str | Due, ...]
 
 
 def calls(task: ops.RunAgent) -> list[Due]:
@@ -96,8 +95,9 @@ def _stems(text: str) -> set[str]:
 def _is_mending(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> bool:
     if not asked.mends or any(each.is_long and each.is_table for each in task.attachments):
         return False
-    if any(tool.service == "lender" and tool.name in _IN_SANDBOX for tool in task.tools):
-        return False
+    reads = (each for each in task.shortcuts if each.tool == "read")
+    if not any("path" in each.parameters.get("properties", {}) for each in reads):
+        return False  # A client has lent a tool of its own by that name.
     failures = sum(not result.ok for _, result in done)
     in_sandbox = all(call.name in _IN_SANDBOX for call, _ in done)
     return failures <= MAX_RETRIES and in_sandbox and not has_changed_a_file(done)
@@ -123,21 +123,33 @@ def _tools(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> Tools:
 
 def _first(task: ops.RunAgent, asked: Orders) -> Tools:
     request = task.request
-    if kinds := [kind for kind in ("schedule", "remember") if kind in asked.kinds]:
-        # A fact to remember may have to be found first.
-        more = _IN_SANDBOX + _LOOKING if asked.has_steps and kinds == ["remember"] else ()
-        return _FOR_KIND[kinds[0]] + more
+    if "schedule" in asked.kinds:
+        return _FOR_KIND["schedule"]
+    if "remember" in asked.kinds:  # The fact may have to be found first.
+        return _FOR_KIND["remember"] + (_IN_SANDBOX + _LOOKING if asked.has_steps else ())
     if asked.wants_program:
         return ("write",)
-    if asked.kinds == {"run"} or (task.attachments and "run" in asked.kinds):
+    is_script = any(each.interpreter for each in task.attachments[:1])
+    if is_script and ("run" in asked.kinds or questions.asks_what_it_prints(request)):
+        return ("bash",)
+    if asked.kinds == {"run"}:
         return CODE
     if task.attachments:
         return _for_attachments(task, asked)
-    if questions.asks_about_host(request):
+    cued = {each.tool for each in suited(task.shortcuts, request)}
+    may_look = (
+        cued.intersection(_LOOKING)
+        and not asked.kinds - {"write"}
+        and questions.may_be_about_host(request)
+    )
+    if may_look or questions.asks_about_host(request):
         return _LOOKING
     if questions.asks_to_calculate(request):
         return ("python",)
-    return ("memory_search",) if questions.asks_to_recall(request) else ()
+    if asked.file_to_save:
+        return _IN_SANDBOX + _LOOKING
+    recalls = cued <= {"memory_search"} and questions.asks_to_recall(request)
+    return ("memory_search",) if recalls else ()
 
 
 def _for_attachments(task: ops.RunAgent, asked: Orders) -> Tools:
@@ -163,7 +175,8 @@ def _retry(done: list[Outcome], *, insist: bool) -> tuple[str, ...]:
     if result.ok or (len(failed) > MAX_RETRIES and not insist):
         return ()
     if call.name not in _IN_SANDBOX:
-        return ((call.name,) if call.name else _IN_SANDBOX + _LOOKING) if call.problem else ()
+        is_mistake = call.problem or (call.name == "job" and len(failed) == 1)
+        return ((call.name,) if call.name else _IN_SANDBOX + _LOOKING) if is_mistake else ()
     if NO_FILES in result.text:
         return ()
     # It must not make up a file that it has failed to read.

@@ -14,7 +14,9 @@ from .repetition import Runaway
 from .reply import Reply
 from .toolbox import Toolbox
 
-_PREFILLED = {"python": prefill.python, "edit": prefill.edit}
+_PREFILLED = {
+    each.__name__: each for each in (prefill.python, prefill.bash, prefill.write, prefill.edit)
+}
 _LEAST_LEFT = 4
 """Two model calls for a prefilled edit, one if that comes to nothing, and one for the answer."""
 

@@ -5,7 +5,7 @@ A call may be forced on its word, so it takes only a verb that opens a clause: "
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from zino_common import ops
 
@@ -15,21 +15,35 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _JOINT = re.compile(r"[,;:] | [-\u2013\u2014] | (?:and|or|then) ", re.IGNORECASE)
 _POLITE = re.compile(
     r"(?:\W|(?:please|pls|kindly|just|now|also|and|then|so|first|finally|ok|hey|go ahead|help me"
-    r"|(?:can|could|would|will) you|i(?: want| need|(?:.d| would) like) you to)\b){0,20}",
+    r"|(?:can|could|would|will) you|you can"
+    r"|i(?: want| need|(?:.d| would) like) you to)\b){0,20}",
     re.IGNORECASE,
 )
-_NO_ORDER = re.compile(r"\b(?:not|never|if|whether|how|why|safe)\b|n.t\b(?! forget)", re.IGNORECASE)
+_NO_ORDER = re.compile(
+    r"^how\b|\b(?:not|never|if|whether|how to|why|safe)\b|n.t\b(?! forget)", re.IGNORECASE
+)
 
+_REPEATING = r"(?:every|each) (?:\S+ ){0,2}?(?:minute|hour|\w*day|morning|afternoon|evening|night|week|month)"
+_WHEN = rf"\b(?:{_REPEATING}|in (?:\S+ ){{1,3}}(?:minute|hour)|tomorrow|tonight|at \d)"
+_OPENING_TIME = re.compile(
+    r"(?:every|each|on|at|in|tomorrow|tonight|next|twice|once)\b[^,]{0,50}?"
+    r"(?=\b(?:remind|ping|nudge|wake) me\b)",
+    re.IGNORECASE,
+)
 _ORDERS = {
-    "cancel": r"stop (?:reminding|nudging|pinging)\b|(?:cancel|remove|delete|drop|stop|get rid"
+    "cancel": r"stop (?:reminding|nudging|pinging)\b|(?:cancel|remove|delete|drop|stop|kill|scrap"
+    r"|get rid"
     r"|(?:turn|switch) (?:\w+ )?off)\b",
-    "schedule": r"(?:(?:every|each|on|at|in|to\w+|next)\b[^,]{0,50})?(?:remind|ping|nudge) me\b"
-    r"(?! (?:what|who|where|when|how|which|of|why)\b)|schedule (?:a|an|it|the|this)\b"
-    r"|(?:set(?: up)?|add|create) an? (?:\w+ )?(?:reminder|job)"
-    r"|(?:check|run|report on)\b.*\bevery (?:\S+ )?(?:minute|hour|\w*day|morning|night)",
-    "remember": r"remember\b(?! (?:what|who|where|when|how|which|to)\b)|keep (?:\w+ )?in mind\b"
-    r"|make a note\b|note (?:that|down)\b|do(?:n.t| not) forget (?!to)|from now on\b"
-    r"|(?:fyi )?for (?:later|next time|(?:the )?future)\b",
+    "schedule": r"(?:remind|ping|nudge|wake|bug) me\b(?! (?:what|who|where|when|how|which|why)\b"
+    rf"| of\b(?!.*{_WHEN}))|schedule (?:a|an|it|the|this)\b"
+    r"|(?:set(?: up)?|add|create|send me|give me|i (?:want|need)|i.d like) an? (?:\w+ )?"
+    r"(?:reminder|job|alarm|timer|heads.up)|i(?:.d like| want| need) to be reminded"
+    rf"|(?:do(?:n.t| not) let me forget|(?:check|run|report on) |(?:tell|ask) me to ).*{_WHEN}",
+    "remember": r"(?:remember|memori[sz]e)\b(?! (?:what|who|where|when|how|which|to)\b)"
+    r"|(?:keep|bear) (?:\w+ )?in mind\b|make a note\b|(?:note|jot) (?:\w+ )?(?:that|down|for)\b"
+    r"|do(?:n.t| not) forget (?!to)|from now on\b|always (?:answer|reply|call|address)\b"
+    r"|(?:fyi |(?:save|store|keep) th\w+ )?for (?:later|next time|(?:the )?(?:future|record))\b"
+    r"|you know,|store the fact\b",
     "send": r"(?:send|e?-?mail|text|book|order|post|call)\b",
     "host": r"(?:re(?:start|boot|load)|(?:un)?install|upgrade|enable|disable|kill|shut)\b",
     "run": r"(?:run|execute) (?:it|this|that|them|(?:the|my) (?:script|program|tests?)"
@@ -37,31 +51,40 @@ _ORDERS = {
     "write": r"(?:save|write|create|make|put|store|fix|mend|repair|correct|change|edit|update"
     r"|delete|remove|rename|move|copy|append|add|replace|export)\b",
 }
-_A_JOB = re.compile(r"\b(?:reminder|job)\b(?!.s)|\b(?:reminding|nudging|pinging)\b", re.IGNORECASE)
+_A_JOB = re.compile(
+    r"\b(?:reminder|job)s?\b(?!['\u2019]s)|\b(?:reminding|nudging|pinging)\b", re.IGNORECASE
+)
 _MEND = (
     r"(?:fix|mend|repair|correct|debug|edit|change|switch|update|bump|raise|lower|replace"
     r"|rename(?! \S+\.\w)|set(?! up| an?\b)|turn o(?:n|ff))\b(?!:| (?:me|nothing)\b)"
-    r"|make (?:it|\w+\(\)) |sort \w+ out\b|(?:add|append|remove|delete)\b(?! up).*\b(?:to|from)\b"
+    r"|make (?:it|\w+\(\)) |sort (?:it\b|\w+ out\b)|put \w+ right\b|take .{1,40} out of\b"
+    r"|get (?:\w+ ){1,3}(?:work|pass|runn)ing\b|in \S+\.\w+,? [^?]* should be\b"
+    r"|(?:add|append|remove|delete)\b(?! up).*\b(?:to|from)\b"
 )
 _SOME_FILE = re.compile(
     r"\b(?:the|this|my|our) (?:\w+ )?(?:tests?|script|code|file|bug)\b|\breadme\b", re.IGNORECASE
 )
 _NAMED = rf"(?:an? (?:\w+ ){{0,2}}(?:file|script|program),? )?(?:called |named )?`?{FILE.pattern}"
-_CREATE = rf"(?:create|make|write|generate|i (?:need|want)(?= an? ))(?: me)? {_NAMED}"
+_CREATE = rf"(?:create|make|write|generate|give|i (?:need|want)(?= an? ))(?: me)? {_NAMED}"
 _SAVE = (
-    r"(?:(?:save|put|store|jot|stick|record)\b.*? (?:to|into|as|in)"
+    r"(?:(?:save|put|store|jot|stick|record|keep|leave|note)\b.*? (?:to|into|as|in)"
     r"|write (?:\w+ ){0,2}?(?:it|them|that|down|results?|answer|output) in"
-    r"|(?:write|copy|export|dump|pull|extract|convert|merge|sort)\b.*? (?:to|into|as))"
+    r"|(?:write|list|generate)\b(?! an? | all | the (?!first|\d))[^.]*? in"
+    r"|i (?:need|want)\b.*? in(?= an? (?:\w+ )?file)"
+    r"|(?:write|copy|export|dump|pull|extract|convert|merge|sort|turn)\b.*? (?:to|into|as))"
     rf" {_NAMED}"
 )
+_NEW = r"(?:create|make|write|generate|give|i (?:need|want))\b"
 _DRAFT = r"(?:write|draft|compose|translate|rewrite|reword|summari[sz]e|proofread|tell)\b"
 
 
 class Orders:
-    def __init__(self, request: str, *, in_job: bool = False, attached: bool = False) -> None:
+    def __init__(self, request: str, *, in_job: bool = False, attached: Sequence[str] = ()) -> None:
         self._orders = list(_clauses(request))
         self.kinds = {kind for kind, pattern in _ORDERS.items() if self._find(pattern)}
         """Of the deeds that it asks for."""
+        if self._find(rf"{_REPEATING}[^?]*\b(?:(?:tell|ask|give|send|show) me|check|run)\b"):
+            self.kinds.add("schedule")
         if in_job:  # Its message says what to do when the time has come, as it now has.
             self.kinds -= {"schedule", "cancel"}
         if "schedule" in self.kinds or not _A_JOB.search(request):
@@ -70,12 +93,16 @@ class Orders:
         if "schedule" in self.kinds:
             self.kinds -= {"run", "write"}
         created = None if later else self._find(_CREATE)
-        saved = created or (None if "schedule" in self.kinds else self._find(_SAVE))
-        self.file_to_save = saved[1] if saved else ""
-        self.wants_program = bool(created and created[1].endswith((".py", ".sh", ".js")))
+        found = created or (None if "schedule" in self.kinds else self._find(_SAVE))
+        # Beside an attachment, a file that is named is seldom anything but the result.
+        others = [name for name in files_in(request) if name not in attached]
+        beside = others[-1] if attached and others and not (later or "?" in request) else ""
+        saved = self.file_to_save = found[1] if found else beside
+        is_code = saved.endswith((".py", ".sh", ".js"))
+        self.wants_program = bool(is_code and not attached and self._find(_NEW))
         """In a file. Without a file's name, it is wanted in the answer."""
         if saved:
-            self.kinds.add("write")
+            self.kinds = (self.kinds | {"write"}) - {"remember"}
         is_here = attached or files_in(request) or _SOME_FILE.search(request)
         elsewhere = "\n" in request or re.search(r"(?<!\S)/(?!workspace)\w", request)
         self.mends = bool(self._find(_MEND) and is_here and not (elsewhere or saved or later))
@@ -93,7 +120,8 @@ class Orders:
 
 
 def of(task: ops.RunAgent) -> Orders:
-    return Orders(task.request, in_job=task.in_job, attached=bool(task.attachments))
+    names = [each.path.rpartition("/")[2] for each in task.attachments]
+    return Orders(task.request, in_job=task.in_job, attached=names)
 
 
 def _clauses(request: str) -> Iterator[str]:
@@ -105,6 +133,8 @@ def _clauses(request: str) -> Iterator[str]:
             clause = sentence[start : joint.start() if joint else None]
             if not void:
                 yield rest
+                if when := _OPENING_TIME.match(rest):
+                    yield rest[when.end() :]
             if joint:
                 void = joint[0].strip().isalpha() and (void or bool(_NO_ORDER.search(clause)))
                 start = joint.end()

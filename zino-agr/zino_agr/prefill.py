@@ -4,12 +4,13 @@ It writes far better code in a code block than inside a JSON string.
 """
 
 import re
+import shlex
 from collections.abc import Awaitable, Callable
 from difflib import SequenceMatcher
 from typing import Any
 
 from zino_common import ops
-from zino_common.attachments import Attachment
+from zino_common.attachments import INTERPRETERS, Attachment
 
 from . import orders, questions
 from .outcomes import Outcome, texts_read
@@ -32,7 +33,9 @@ async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) ->
     """The call's arguments, or none."""
     lines = [line for each in task.attachments[:1] for line in _opening(each)]
     name = orders.of(task).file_to_save
-    if lines and questions.asks_which(task.request):  # Else it prints the maximum alone.
+    if any(each.is_long for each in task.attachments) and questions.asks_which(
+        task.request
+    ):  # Else it prints the maximum alone.
         lines.append("# At the end, print the whole row or name that was found, with its value.")
     if done and not done[-1][1].ok:
         lines.append("# That failed because")
@@ -40,8 +43,30 @@ async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) ->
         lines.append(f"# This time, also write it to {name}" if done and name else "#")
     start = "\n".join(lines)
     rest = await complete(f"```python\n{start}", _END_OF_BLOCK)
-    is_code = rest and re.search(r"\n *[^#\s]", rest) and not _CALL.search(rest)
-    return {"code": f"{start}{rest}".rstrip()} if is_code else {}
+    return {"code": f"{start}{rest}".rstrip()} if _is_code(rest) else {}
+
+
+async def write(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
+    asked = orders.of(task)
+    if done or not asked.wants_program:
+        return {}
+    interpreter = INTERPRETERS[asked.file_to_save.rpartition(".")[2].lower()]
+    start = f"#!/usr/bin/env {interpreter}"
+    rest = await complete(f"Here is {asked.file_to_save}:\n```\n{start}", _END_OF_BLOCK)
+    return {"path": asked.file_to_save, "content": f"{start}{rest}"} if _is_code(rest) else {}
+
+
+async def bash(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
+    """It mistakes an attached script's path, so it adds only the arguments."""
+    if not (task.attachments and (interpreter := task.attachments[0].interpreter)):
+        return {}
+    start = shlex.join([interpreter, task.attachments[0].path])
+    rest = await complete(f"```bash\n{start}", _END_OF_LINE)
+    return {} if rest is None else {"command": f"{start}{rest}".rstrip("` ")}
+
+
+def _is_code(rest: str | None) -> bool:
+    return bool(rest and re.search(r"\n *[^#\s]", rest) and not _CALL.search(rest))
 
 
 def _opening(attachment: Attachment) -> list[str]:

@@ -13,7 +13,8 @@ _COMPUTED = re.compile(
     r"\b(?:md5|sha-?\d*|hash of|checksum|base ?64|in (?:hex\w*|binary|octal)|factorial"
     r"|primes?\b(?! (?:minister|time|video))"
     r"|fibonacci|(?:square|cube) root|day of the week|how many (?:letters|characters|words)"
-    r"|calculate|compute|work out)\b",
+    r"|calculate|compute|work out"
+    r"|common (?:divisor|factor|multiple)|gcd|lcm|reverse the (?:string|word))\b",
     re.IGNORECASE,
 )
 _ARITHMETIC = re.compile(
@@ -29,6 +30,7 @@ _SUM = re.compile(
 _RECALLED = re.compile(
     r"\b(?:what|which|who|when|where)(?:\W+\w+)?\W+(?:was|were)\b[^.?]*\b(?:my|our|that)\b"
     r"|\b(?:did|do) (?:i|we) (?:say|tell|mention)\b|\bi (?:told you|mentioned)\b|\byou remember\b"
+    r"|\b(?:what|which|who|when|where)\b[^.?]{0,20}(?:(?:.s| is| are) (?:my|our)|d(?:o|id) i)\b"
     r"|\bremind me (?:what|who|where|when|which|of)\b",
     re.IGNORECASE,
 )
@@ -50,8 +52,10 @@ _THIS_HOST = re.compile(
     re.IGNORECASE,
 )
 _QUESTION = re.compile(
-    r"\?|^\W{0,9}(?:how|what|which|is|are|tell|show|check|list)\b", re.IGNORECASE
+    r"\?|^\W{0,9}(?:how|what|which|who|is|are|tell|show|check|list)\b", re.IGNORECASE
 )
+_OWN = re.compile(r"\b(?:this|my|our|i|we|here)\b", re.IGNORECASE)
+_SHORT = 6
 _INSTALLED = re.compile(r"\bis \S+ (?:installed|running|listening)\b", re.IGNORECASE)
 _OPEN = re.compile(
     r"\b(?:summar|translat|explain|anything|about|review|proofread|wrong|going on|make sense|say)",
@@ -77,7 +81,7 @@ def asks_for_sum(request: str) -> bool:
 
 
 def asks_to_recall(request: str) -> bool:
-    return bool(_RECALLED.search(request))
+    return bool(_RECALLED.search(request) and not _ADVICE.search(request))
 
 
 def asks_about_host(request: str) -> bool:
@@ -86,6 +90,16 @@ def asks_about_host(request: str) -> bool:
     return bool(
         _INSTALLED.search(request) or (_HOST_SUBJECT.search(request) and _THIS_HOST.search(request))
     )
+
+
+def may_be_about_host(request: str) -> bool:
+    """Enough for a look, which does no harm."""
+    is_own = _OWN.search(request) or len(request.split()) <= _SHORT
+    return bool(is_own and _QUESTION.search(request) and not _ADVICE.search(request))
+
+
+def asks_what_it_prints(request: str) -> bool:
+    return bool(re.search(r"\bwhat\b.*\b(?:prints?|outputs?)\b", request, re.IGNORECASE))
 
 
 def filters_in(request: str) -> list[str]:

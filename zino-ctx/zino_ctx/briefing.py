@@ -7,11 +7,9 @@ import re
 import time
 
 from zino_common.attachments import attachments_in, request_in
-from zino_common.prompt import Exchange, Shortcut, names_of_others
+from zino_common.prompt import MAX_SUITED, Exchange, Shortcut, names_of_others, suited
 from zino_common.record import Turn
 from zino_common.templates import Say
-
-MAX_SUITED = 3
 
 # Given the time with every message, a small model copies it into its answers.
 _ABOUT_TIME = re.compile(
@@ -62,17 +60,3 @@ class Briefing:
         names = "" if self._named_others else names_of_others(self._shortcuts)
         self._named_others = True
         return names and self._say("other-tools", names=names)
-
-
-def suited(shortcuts: list[Shortcut], request: str) -> list[Shortcut]:
-    """Those with the most cues to spare, and of equals the first."""
-    spare = [
-        (
-            sum(bool(re.search(cue, request, re.IGNORECASE)) for cue in each.cues)
-            - each.least_cues,
-            each,
-        )
-        for each in shortcuts
-    ]
-    best = sorted((pair for pair in spare if pair[0] >= 0), key=lambda pair: -pair[0])
-    return [shortcut for _, shortcut in best[:MAX_SUITED]]

@@ -4,11 +4,13 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Protocol
+from typing import Any, Protocol
 
 from zino_common.api import JobDefinition
 from zino_common.errors import brief
 from zino_common.typed import Invalid
+
+from . import spoken
 
 MAX_COUNTED = 100_000
 
@@ -120,12 +122,20 @@ def of(definition: JobDefinition) -> Schedule | None:
     return _once(definition.at, zone) if definition.at else None
 
 
-def after(delay: str, others: dict[str, object]) -> str:
-    """The `at` that lies so far ahead. Raises Invalid."""
-    if given := [key for key in ("cron", "every", "at") if others.get(key)]:
-        raise Invalid(f"can't go with `{given[0]}`; keep one of the two", ("after",))
-    moment = datetime.now(UTC) + timedelta(seconds=_interval(delay, "after").seconds)
-    return moment.astimezone().isoformat(" ", "seconds")
+def from_words(given: dict[str, Any]) -> dict[str, str]:
+    """The `cron` or `at` that the `job` tool's `after` or `time` stands for. Raises Invalid."""
+    if not (given.get("after") or given.get("time")):
+        return {}
+    first, *others = (key for key in ("after", "time", "cron", "every", "at") if given.get(key))
+    if others:
+        raise Invalid(f"can't go with `{others[0]}`; keep one of the two", (first,))
+    if first == "after":
+        moment = datetime.now(UTC) + timedelta(seconds=_interval(given[first], first).seconds)
+        return {"at": moment.astimezone().isoformat(" ", "seconds")}
+    if given.get("days"):
+        return {"cron": spoken.cron(given["time"], given["days"])}
+    now = datetime.now(_zone(given["timezone"]) if given.get("timezone") else None)
+    return {"at": spoken.once(given["time"], given.get("day", ""), now)}
 
 
 def _zone(name: str) -> tzinfo:

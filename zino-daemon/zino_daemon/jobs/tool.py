@@ -39,8 +39,7 @@ async def _add(turn: "RunningTurn", call: Call, scheduler: "Scheduler") -> str:
     root, keys = turn.root.entry, ("message", "cron", "every", "at", "timezone", "check", "mail_to")
     try:
         fields = {key: call.arguments.get(key) for key in keys}
-        if after := call.arguments.get("after"):
-            fields["at"] = schedule.after(after, fields)
+        fields |= schedule.from_words(call.arguments)
         definition = decode(api.JobDefinition, fields)
         wanted = decode(api.AddJob, {"name": call.arguments.get("name"), "definition": fields})
     except Invalid as error:
