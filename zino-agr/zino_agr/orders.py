@@ -23,7 +23,8 @@ _NO_ORDER = re.compile(
     r"^how\b|\b(?:not|never|if|whether|how to|why|safe)\b|n.t\b(?! forget)", re.IGNORECASE
 )
 
-_REPEATING = r"(?:every|each) (?:\S+ ){0,2}?(?:minute|hour|\w*day|morning|afternoon|evening|night|week|month)"
+_PERIOD = r"minute|hour|\w*day|morning|afternoon|evening|night|week|month"
+_REPEATING = rf"(?:every|each) (?:\S+ ){{0,2}}?(?:{_PERIOD})"
 _WHEN = rf"\b(?:{_REPEATING}|in (?:\S+ ){{1,3}}(?:minute|hour)|tomorrow|tonight|at \d)"
 _OPENING_TIME = re.compile(
     r"(?:every|each|on|at|in|tomorrow|tonight|next|twice|once)\b[^,]{0,50}?"
