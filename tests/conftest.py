@@ -13,10 +13,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # Or each of the thousands of processes that the tests start would compile ZINO anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+NO_CONSOLIDATION = {"consolidate": False}
+"""For a ZINO that outlives a channel's quiet time, when it would take another test's replies."""
+
 
 @pytest.fixture(scope="session")
 def _shared():
-    with Zino(Model()).running() as zino:
+    with Zino(Model(), memory=NO_CONSOLIDATION).running() as zino:
         yield zino
 
 
@@ -29,7 +32,8 @@ def zino(_shared):
 
 @pytest.fixture(scope="session")
 def _rerouted():
-    with Zino(Model(), env={"ANTHROPIC_API_KEY": "sk-for-anthropic-alone"}).running() as zino:
+    env = {"ANTHROPIC_API_KEY": "sk-for-anthropic-alone"}
+    with Zino(Model(), env=env, memory=NO_CONSOLIDATION).running() as zino:
         yield zino
 
 

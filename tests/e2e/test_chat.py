@@ -184,7 +184,8 @@ def test_many_lines_are_one_message_and_history_is_private(zino, chat, tmp_path)
 def test_hostile_text_stays_text_in_a_narrow_terminal_without_colour(zino, chat):
     escapes = "\x1b]0;title\x07\x1b[31m\x9b2J"
     zino.model.script(
-        Say([Think(f"Hmm {escapes}"), bash(r"printf '\033]52;c;eA==\007[bold]x[/]'")]),
+        Say([Think(f"Hmm {escapes}"), bash(r"printf '\033]52;c;eA==\007[bold]x[/]' >f")]),
+        call("read", path="f"),  # A program's own output loses such codes.
         f"{escapes} [red]r[/red] <b>t</b> &#x202e; [bank](http://a.example) <http://b/%1B[5m>\n\n"
         f"```{escapes}\n{escapes}\n```\n\n| one | two | three |\n|-|-|-|\n| 1 | 2 | 3 |",
     )

@@ -12,7 +12,7 @@ from subprocess import DEVNULL, PIPE
 
 import pytest
 
-from support.model import Refuse, Say, bash
+from support.model import Refuse, Say, bash, call
 
 
 def test_off_a_terminal_stdout_holds_the_answer_alone(zino):
@@ -142,7 +142,8 @@ def test_status_lists_every_service(zino):
 
 
 def test_history_and_channels_show_what_was_said(zino, channel):
-    zino.run_tool(bash(r"printf 'a\033[2Jb'"), channel_id=channel)
+    reading = call("read", path="f")  # A program's own output loses such codes.
+    zino.run_tool(bash(r"printf 'a\033[2Jb' >f") + reading, channel_id=channel)
     shown = zino.cli("history", channel).stdout
     assert "> Do it.\n  [bash] " in shown
     assert shown.endswith("  a\\x1b[2Jb\nDone.\n")

@@ -44,7 +44,7 @@ def test_exc_stands_in_once_the_client_has_gone(zino):
         connection.send(id=1, op="turn.run", **fields)
         turn_id = next(e for e in connection if e["type"] == "tool_call")["turn_id"]
     zino.op("turn.follow", turn_id=turn_id)
-    assert "available of" in zino.model.last_result
+    assert "in total" in zino.model.last_result
 
 
 @pytest.mark.parametrize("policy", ["host: off", "rules: [{action: deny}]"])

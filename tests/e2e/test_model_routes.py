@@ -42,8 +42,8 @@ def test_the_cli_shows_routes_and_health(routes):
     routes.answer()
     listing = routes.zino.cli("models").stdout
     rows = [line.split() for line in listing.splitlines()]
-    assert ["default", "openai", "a", "inline", "32768", "failing", "backup"] in rows
-    assert ["backup", "anthropic", "b", "native", "200000", "ok"] in rows
+    assert ["default", "openai", "a", "capable", "inline", "32768", "failing", "backup"] in rows
+    assert ["backup", "anthropic", "b", "capable", "native", "200000", "ok"] in rows
     assert "On fire." in listing
 
 

@@ -61,6 +61,7 @@ def stranger(context, rest):
     page = context.new_page()
     page.set_default_timeout(PATIENCE * 1000)
     page.faults = faults = []
+    page.expected = []
     page.on("console", lambda line: line.type == "error" and faults.append(line.text))
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("dialog", lambda dialog: (faults.append("a script ran"), dialog.dismiss()))
@@ -68,7 +69,7 @@ def stranger(context, rest):
     yield page
     page.evaluate("localStorage.clear()")
     page.close()
-    assert faults == []
+    assert [fault for fault in faults if not any(each in fault for each in page.expected)] == []
 
 
 @pytest.fixture
@@ -233,7 +234,7 @@ def test_a_narrowed_token_chats_in_its_channel(stranger, rest, zino):
     enter(page, "Message", "Hello")
     expect(page.locator(".markdown")).to_have_text("OK.")
     expect(page.locator(".banner")).to_be_empty()
-    page.faults[:] = [fault for fault in page.faults if "status of 403" not in fault]
+    page.expected.append("status of 403")  # The page polls, so more may come until it is closed.
 
 
 def test_the_policy_refuses_markup_from_a_string(stranger):

@@ -75,7 +75,7 @@ def test_a_full_result_and_hooks_of_both_kinds_tell_the_turn_in_order(zino):
     zino.model.script(Say([Think("Hm."), "I'll add.\n", call("add", a="2", b=3)]), "Five.")
     agent = Agent(tools=[add], on_thought=later, on_action=now, on_observation=later, on_final=now)
     result = agent.run_full("2+3?")
-    assert seen == [("Hm.",), ("I'll add.",), ("add", {"a": "2", "b": 3}), ("add", "5"), ("Five.",)]
+    assert seen == [("Hm.",), ("I'll add.",), ("add", {"a": 2, "b": 3}), ("add", "5"), ("Five.",)]
     assert (result.answer, result.stop_reason, result.iterations) == ("Five.", "answer", 2)
     assert result.thoughts == ["Hm.", "I'll add."] and result.usage.output_tokens > 0
     assert [(use.name, use.output, use.ok) for use in result.tool_calls] == [("add", "5", True)]

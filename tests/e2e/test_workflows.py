@@ -122,7 +122,7 @@ def test_ctrl_c_cancels_the_running_turn_and_a_resumed_run_tries_it_anew(zino):
     process.send_signal(signal.SIGINT)
     advice = process.communicate()[1].rpartition("to go on: zino-cli ")[2]
     assert process.returncode == 130
-    assert zino.op("turn.list")["turns"] == []
+    eventually(lambda: zino.op("turn.list")["turns"] == [])  # It is cleared up after the cancel.
     release.set()
     assert zino.cli(*advice.split()).stdout == "OK.\n"
     assert asked(zino) == ["first 0", "second 1", "second 1", "third OK."]

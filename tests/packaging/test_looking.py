@@ -40,7 +40,7 @@ def test_only_a_yes_at_the_terminal_releases_a_secret_file(own_zino):
 
 def test_an_unattended_turn_gets_what_exc_can_truly_see(zino):
     assert "% full" in unattended(zino, call("disk_use"))
-    assert "available of" in unattended(zino, call("host_status", show="memory"))
+    assert "in total" in unattended(zino, call("host_status", show="memory"))
     assert "only a turn" in unattended(zino, call("host_status", show="processes"))
     assert "zino-exc.socket" in unattended(zino, call("unit_status", unit="zino-*"))
     search = call("host_read", path="/etc/passwd", pattern="^alice")

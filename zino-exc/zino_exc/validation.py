@@ -5,6 +5,8 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from zino_common.errors import ZinoError
+
 from . import bubblewrap, sandbox
 from .bubblewrap import Job, Mount
 from .deadline import Deadline
@@ -62,7 +64,11 @@ def _job(validator: Validator, script: str, code: str) -> Job:
             job.mounts.append(Mount(inside, Path(outside)))
         return shlex.join([inside, *words[1:], script])
 
-    check, lint = line(validator.command), line(validator.linter)
+    try:
+        lint = line(validator.linter)
+    except ZinoError:  # It isn't installed, and a linter never blocks.
+        return job
+    check = line(validator.command)
     job.command = ["sh", "-c", f"exec 2>&1; {check}; echo {_VERDICT}$?; exec {lint}"]
     return job
 
