@@ -141,6 +141,8 @@ class Runner:
                 program = " and ".join([validator.command[0], *(validator.linter or [])[:1]])
                 script = f"/run/zino/empty{executor.suffix}"
                 try:
+                    if validator.linter:  # A call goes on without it, so only this can tell.
+                        bubblewrap.placed(validator.linter[0])
                     found = await validate(validator, script, "", None)
                     failed, said = found.blocked, " ".join([found.said, *found.notes]).strip()
                 except ZinoError as error:
