@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+import itertools
 import os
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from contextvars import ContextVar
@@ -78,12 +79,14 @@ class Client:
         self._gone = ZinoError("daemon_unreachable", "not connected; use `async with Client()`")
 
     async def __aenter__(self) -> Self:
-        for seconds in whereabouts.pauses(self.socket):
+        for tries in itertools.count(1):
+            try:
+                streams = await transport.connect(Path(self.socket))
+                break
+            except OSError as error:
+                if not (seconds := whereabouts.pause(self.socket, tries)):
+                    raise classified(whereabouts.unreachable(self.socket, error)) from None
             await asyncio.sleep(seconds)
-        try:
-            streams = await transport.connect(Path(self.socket))
-        except OSError as error:
-            raise classified(whereabouts.unreachable(self.socket, error)) from None
         self._peer = Peer(Connection(streams, trusted=True), {}, f"zino-daemon at {self.socket}")
         self._reading = asyncio.create_task(self._read(self._peer))
         return self

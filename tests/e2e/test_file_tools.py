@@ -26,6 +26,7 @@ def test_grep_counts_lines_and_their_most_frequent_values(run):
     run(call("write", path="a.log", content="\r\n".join(lines)))
     counted = run(call("grep", pattern="500", summary="count")).splitlines()
     assert counted == ["7 lines match. The first 5:", *lines[:5]]
+    assert run(call("grep", pattern="(?i)ID3", summary="count")) == f"1 line matches:\n{lines[3]}"
     assert run(call("grep", pattern="teapot", summary="values")) == "No line matches."
     values = run(call("grep", pattern=".", path="a.log", summary="values"))
     assert "IP address: 10.0.0.0 (8 times), 10.0.0.1 (2 times)" in values

@@ -69,3 +69,12 @@ def test_a_private_zino_starts_from_an_env_file_with_debians_libraries(zino):
     )
     assert zino.run("python3 -", "outsider", stdin=program).stdout == "OK."
     assert not zino.run("find /tmp -maxdepth 1 -user outsider").stdout
+
+
+def test_clients_wait_for_a_new_socket_to_be_given_its_group(zino):
+    socket = "/run/zino/daemon.sock"
+    sdk = "python3 -c 'from zino_sdk import Agent; print(Agent().run(\"Hi.\"))'"
+    for client in ("zino-cli -n Hi.", sdk):
+        regrouped = f"chgrp root {socket}; (sleep 2; chgrp zino {socket}) &"
+        asked = f"{regrouped} runuser -u alice -- {client}; wait"
+        assert zino.run(asked).stdout.strip() == "OK."

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from zino_common.errors import ZinoError
 from zino_common.rejoining import PAUSE_SECONDS, Outage
-from zino_common.whereabouts import pauses, unreachable
+from zino_common.whereabouts import pause, unreachable
 
 Event = dict[str, Any]
 
@@ -28,19 +28,20 @@ class Client:
     def __init__(self, path: str) -> None:
         self.path = path
         self._ids = itertools.count(1)
-        for seconds in pauses(path):
-            time.sleep(seconds)
         self._connect()
 
     def _connect(self) -> None:
         self._partial = bytearray()
         self._unread = deque[Event]()
-        self._socket = socket.socket(socket.AF_UNIX)
-        try:
-            self._socket.connect(self.path)
-        except OSError as error:
-            self._socket.close()
-            raise unreachable(self.path, error) from None
+        for tries in itertools.count(1):
+            self._socket = socket.socket(socket.AF_UNIX)
+            try:
+                return self._socket.connect(self.path)
+            except OSError as error:
+                self._socket.close()
+                if not (seconds := pause(self.path, tries)):
+                    raise unreachable(self.path, error) from None
+            time.sleep(seconds)
 
     def __enter__(self) -> Self:
         return self

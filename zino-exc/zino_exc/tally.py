@@ -11,13 +11,15 @@ _MAX_VALUES = 200_000
 _LONGEST_VALUE = 60
 _NONE = "No line matches."
 _LONGEST = 200
+_FLAGS = re.compile(r"\A(?:\(\?[aimsu]+\))+")
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 
 
 def whole_numbers(regex: str) -> str:
     """Else a count of the status 500 would hold every size of 1500 bytes."""
     edge = r"(?!(?<=\d)\d)"
-    return f"{edge}(?:{regex}){edge}"
+    flags = "".join(_FLAGS.findall(regex))  # They may only stand first.
+    return f"{flags}{edge}(?:{regex.removeprefix(flags)}){edge}"
 
 
 def counted(lines: Iterable[str]) -> list[str]:

@@ -1,14 +1,19 @@
+import itertools
+
 from zino_common import whereabouts
 
 
-def test_only_an_installed_zinos_missing_socket_is_waited_for(tmp_path, monkeypatch):
+def waited(path):
+    pauses = (whereabouts.pause(str(path), tries) for tries in itertools.count(1))
+    return round(sum(itertools.takewhile(bool, pauses)))
+
+
+def test_only_an_installed_zinos_socket_is_waited_for(tmp_path, monkeypatch):
     path = tmp_path / "zino/daemon.sock"
     monkeypatch.setattr(whereabouts, "DEFAULT_SOCKET", str(path))
-    assert not list(whereabouts.pauses(str(path)))
+    assert waited(path) == 0
     path.parent.mkdir()
-    assert not list(whereabouts.pauses(str(path.with_name("other"))))
-    assert round(sum(whereabouts.pauses(str(path)))) == 5
-    pauses = whereabouts.pauses(str(path))
-    next(pauses)
-    path.touch()
-    assert not list(pauses)
+    assert waited(path.with_name("other")) == 0
+    assert waited(path) == 5
+    path.touch()  # It may have come back just after the failure.
+    assert waited(path) == 5
