@@ -46,6 +46,7 @@ memory_search:
     type: object
     properties:
       query: {type: string, pattern: '\S', maxLength: 4000}
+      own: {type: boolean, description: only the user's own}
     required: [query]
 memory_save:
   service: mem

@@ -48,25 +48,9 @@ most_frequent:
   arguments: {path: "", "pattern?": only in lines that contain this word}
 
 # The host
-memory_usage:
-  tool: host_status
-  fixed: {show: memory}
-  description: Get this machine's total, used and free RAM, its swap and its load.
-  cues: ['\b(ram|memory|swap|load)\b']
-disk_space:
-  tool: host_status
-  fixed: {show: disks}
-  description: Get the free and used space of this machine's disks.
-  cues: ['\b(disks?|drives?|storage|space|(much|enough|out of) room|partitions?|file ?systems?)\b']
-largest_files:
-  tool: disk_use
-  description: Find the largest folders and files on this machine.
-  arguments: {"path?": the folder to search}
-  cues:
-    - '\b(eat|fill|hog|tak|us)\w*( up)?\b.{0,30}\b(disk|drive|storage|space)\b'
-    - '\b(biggest|largest|big|large|huge) (\w+ )?(files?|folders?|director)|\bhow (big|large) is /'
 system_info:
   tool: host_status
+  intent: machine
   fixed: {show: system}
   description: Get this machine's host name, OS, kernel, CPU cores, uptime, time, user and home folder.
   cues:
@@ -75,53 +59,83 @@ system_info:
     - '\b(this|the|my) (machine|server|box|host|computer)(.s)? (is )?(called|named?)\b|\bname of (this|the|my) (machine|server|box|host|computer)'
 package_version:
   tool: packages
+  intent: machine
   description: Check whether a package is installed on this machine, and get its version.
   arguments: {name: "the package, such as curl"}
-  cues: ['\b(version|installed|packages?)\b|\b(do|have) (i|we) (have|got)\b.{0,30}\b(on|here)\b']
+  cues: ['\b((?<!kernel )version|installed|packages?)\b|\b(do|have) (i|we) (have|got)\b.{0,30}\b(on|here)\b']
+disk_space:
+  tool: host_status
+  intent: machine
+  fixed: {show: disks}
+  description: Get the free and used space of this machine's disks.
+  cues: ['\b(disks?|drives?|storage|space|(much|enough|out of) room|partitions?|file ?systems?)\b']
+memory_usage:
+  tool: host_status
+  intent: machine
+  fixed: {show: memory}
+  description: Get this machine's total, used and free RAM, its swap and its load.
+  cues: ['\b(ram|memory|swap(?! \w+ (for|with|and))|load)\b']
+largest_files:
+  tool: disk_use
+  intent: machine
+  description: Find the largest folders and files on this machine.
+  arguments: {"path?": the folder to search}
+  cues:
+    - '\b(eat|fill|hog|tak|us)\w*( up)?\b.{0,30}\b(disk|drive|storage|space)\b'
+    - '\b(biggest|largest|big|large|huge) (\w+ )?(files?|folders?|director)|\bhow (big|large) is /'
 listening_ports:
   tool: host_status
+  intent: machine
   fixed: {show: ports}
   description: List the open ports of this machine, and the program that listens on each.
   cues: ['\b(ports?|listen\w*)\b']
 running_processes:
   tool: host_status
+  intent: machine
   fixed: {show: processes}
   description: List the processes that use most CPU and memory on this machine.
   cues: ['\b(process(es)?|pid|slow|sluggish|busy)\b|\b(eat|hog|us)\w* .{0,20}\b(cpu|ram|memory)\b']
 service_status:
   tool: unit_status
+  intent: machine
   description: Get the state of a service on this machine, or without a unit list the failed ones.
   arguments: {"unit?": such as ssh}
   cues: ['\b(services?|daemons?|systemd)\b|\bis \S+ (running|up|down|failing|active|enabled)\b']
 system_log:
   tool: journal
+  intent: machine
   fixed: {lines: 20}
   description: Get the newest lines of this machine's system log.
   arguments: {"unit?": such as ssh, "priority?": "", "since?": such as 2 hours ago}
   cues: ['\b(journal|syslog|(the|system|server|my) logs)\b|\bwhy (is|did|does|won.t) [\w-]+ (fail|crash|stop|start|not)']
 pending_upgrades:
   tool: host_status
+  intent: machine
   fixed: {show: upgrades}
   description: List the package upgrades that are waiting on this machine.
   cues: ['\b(upgrades|updates|up[ -]to[ -]date|outdated|patches)\b']
 certificates:
   tool: host_status
+  intent: machine
   fixed: {show: certificates}
   description: List this machine's TLS certificates, and when they expire.
   cues: ['\b(cert(ificate)?s?|tls|ssl)\b']
 mounts:
   tool: host_status
+  intent: machine
   fixed: {show: mounts}
   description: List the file systems that are mounted on this machine.
   cues: ['\bmount']
 host_read:
   tool: host_read
+  intent: machine
   fixed: {lines: 60}
   description: Read a file or list a folder in this machine's /etc or /var/log.
   arguments: {path: "", "pattern?": only lines that match}
   cues: ['(?<!\w)/(etc|var/log)\b']
 host_run:
   tool: host_run
+  intent: administer
   description: Run a command on the real machine, if the user approves. Use sudo for root.
   arguments: {command: ""}
   cues: ['\b(re(start|boot|load)|(un)?install|upgrade|enable|disable|kill|sudo|systemctl|apt|ip address)\b']
@@ -134,18 +148,26 @@ host_edit:
 # Memory
 remember:
   tool: memory_save
+  intent: remember
   description: Save a fact for later conversations.
   arguments: {text: "the fact, as a whole sentence"}
   cues: ['\b(remember|memori[sz]e|in mind|(don.t|not) forget|make a note|note (that|down)|jot|so you know|fyi|the record|store (the fact|this|that)|for (later|next time|(the )?future))']
 search_memory:
   tool: memory_search
+  intent: recall
+  fixed: {own: true}
   description: Search earlier conversations, saved facts and documents.
   arguments: {query: ""}
   cues:
-    - '\b(recall|you remember|(i|we) (told|said|mentioned|discussed|talked)|did (i|we) (say|tell)|last time|my (notes|documents)|zino)'
-    - '\b(what|which|who|when|where)(\W+\w+)?\W+(was|were)\b[^.?]*\b(my|our|that)\b|\bremind me (what|who|where|when|which|of)\b'
+    - '\b(recall|you remember|(i|we) (told|said|mentioned|discussed|talked)|did (i|we) (say|tell)|last time|my (notes|documents))'
+search_manual:
+  tool: memory_search
+  description: Search ZINO's manual.
+  arguments: {query: ""}
+  cues: ['\bzino']
 keep_rule:
   tool: rule
+  intent: remember
   description: Save a rule for how you should always answer.
   arguments: {text: ""}
   cues: ['\b(from now on|in (the )?future|always (answer|reply|use|write)|never (answer|reply|use|write))']
@@ -158,14 +180,9 @@ memory_delete: {tool: memory_delete, cues: ['\b(delete|remove)\b.{0,30}\bmemor']
 note: {tool: note, cues: ['\bproject notes?\b']}
 
 # Jobs
-schedule_every:
-  tool: job
-  fixed: {action: add}
-  description: Schedule a task or reminder that repeats at an interval.
-  arguments: {name: one word, message: what to do each time, every: such as 20m or 6h}
-  cues: ['\b(every|each) (\S+ ){0,2}(hours?|minutes?|mins?)\b|\bhourly\b|\bevery \d+ (day|week)']
 schedule_repeating:
   tool: job
+  intent: schedule
   fixed: {action: add}
   description: Schedule a task or reminder that repeats at a time of day.
   arguments:
@@ -178,23 +195,34 @@ schedule_repeating:
     - '\b(dai|night|week|month)ly\b.*\b(remind|job|schedule|at \d)|\b(week|mon|tues|wednes|thurs|fri|satur|sun)days\b|\b(at|on) weekends\b'
 schedule_after:
   tool: job
+  intent: schedule
   fixed: {action: add}
   description: Schedule a task or reminder once, after a delay.
   arguments: {name: one word, message: what to do then, after: such as 20m or 6h}
   cues: ['(?s)\A(?=.*\b((in|after) (\S+ ){1,4}(minute|min|hour|day|week)s?|from now(?! on))\b).*\b(remind|schedule|\w+ me\b|alarm|timer)']
 schedule_once:
   tool: job
+  intent: schedule
   fixed: {action: add}
   description: Schedule a task or reminder for one moment.
   arguments: {name: one word, message: what to do then, day: "today, tomorrow, a weekday or YYYY-MM-DD", time: such as 7:15 am or 6:30 pm}
   cues: ['(?s)\A(?!.*\b(every|each|hourly|daily|nightly|weekly|monthly|\w+days|from now|(in|after) (\S+ ){1,4}(minute|min|hour)s?)\b)(?=.*\b(at \d|noon|midnight|tomorrow|tonight|\w+day|\d ?[ap]m|\d:\d\d)).*\b(remind|schedule|alarm|heads.up|(ping|nudge|wake|let|bug|tell) me)']
+schedule_every:
+  tool: job
+  intent: schedule
+  fixed: {action: add}
+  description: Schedule a task or reminder that repeats at an interval.
+  arguments: {name: one word, message: what to do each time, every: such as 20m or 6h}
+  cues: ['\b(every|each) (\S+ ){0,2}(hours?|minutes?|mins?)\b|\bhourly\b|\bevery \d+ (day|week)']
 list_jobs:
   tool: job
+  intent: jobs
   fixed: {action: list}
   description: List the scheduled tasks and reminders.
   cues: ['(?<!\ba )(?<!daily )(?<!weekly )\b(jobs?|reminders?|scheduled)\b|\bstop reminding']
 remove_job:
   tool: job
+  intent: cancel
   fixed: {action: remove}
   description: Remove a scheduled task or reminder.
   arguments: {name: ""}

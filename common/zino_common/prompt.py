@@ -3,13 +3,32 @@
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, get_args
 
 from .packed import Packed
 from .record import Image, Step
 
 MAX_SUITED = 3
 _LISTED_BYTES = 450
+
+Intent = Literal[
+    "chat",
+    "calculate",
+    "machine",
+    "administer",
+    "create",
+    "edit",
+    "look",
+    "run",
+    "schedule",
+    "cancel",
+    "jobs",
+    "remember",
+    "recall",
+    "outside",
+]
+"""What a request is after. zino-ctx has examples of each."""
+INTENTS: tuple[Intent, ...] = get_args(Intent)
 
 
 @dataclass
@@ -72,6 +91,8 @@ class Shortcut(Packed):
     examples: list[Example] = field(default_factory=list)
     for_logs: bool = False
     """Whether it suits any message to which a long text of lines is attached."""
+    intent: Intent | None = None
+    """It suits a message with this intent, unless the cues of another for that intent are found."""
 
     def as_tool(self, *, core: bool) -> Tool:
         return Tool(self.name, self.description, self.parameters, self.examples, core)
@@ -82,8 +103,8 @@ class Shortcut(Packed):
         return json.dumps(said, ensure_ascii=False)
 
 
-def suited(shortcuts: list[Shortcut], request: str) -> list[Shortcut]:
-    """Those with the most cues to spare, and of equals the first."""
+def suited(shortcuts: list[Shortcut], request: str, intent: Intent | None) -> list[Shortcut]:
+    """Those for its intent, then those with the most cues to spare, and of equals the first."""
     spare = [
         (
             sum(bool(re.search(cue, request, re.IGNORECASE)) for cue in each.cues)
@@ -93,7 +114,10 @@ def suited(shortcuts: list[Shortcut], request: str) -> list[Shortcut]:
         for each in shortcuts
     ]
     best = sorted((pair for pair in spare if pair[0] >= 0), key=lambda pair: -pair[0])
-    return [shortcut for _, shortcut in best[:MAX_SUITED]]
+    cued = [shortcut for _, shortcut in best]
+    meant = [each for each in shortcuts if intent and each.intent == intent]
+    first = [each for each in cued if each in meant] or meant
+    return list(dict.fromkeys(first + cued))[:MAX_SUITED]
 
 
 def names_of_others(shortcuts: list[Shortcut]) -> str:

@@ -20,6 +20,13 @@ _NO_ACCESS = re.compile(
     r"|\b(?:provide|share|paste)\b[^.]{0,30}\b(?:files?|code|script|contents?)\b",
     re.IGNORECASE,
 )
+_NO_MEMORY = re.compile(
+    r"(?:n['\u2019]t|not|no) (?:have )?(?:\w+ ){0,3}(?:personal|(?:previous|past) conversation)",
+    re.IGNORECASE,
+)
+_PROMISE = re.compile(
+    r"\bI(?:['\u2019]ll| will) (?:remember|keep \w+ in mind|make a note)\b", re.IGNORECASE
+)
 _HOST_FACT = re.compile(r"\d|^(?:yes|no)\b|(?<!\S)/\w|\bis (?:not )?(?:installed|running)\b", re.I)
 
 
@@ -130,6 +137,14 @@ def _sentences(answer: str) -> list[str]:
 
 def states_host_fact(answer: str) -> bool:
     return bool(_HOST_FACT.search(prose(answer).strip()))
+
+
+def promises_to_remember(answer: str) -> bool:
+    return any(map(_PROMISE.search, _sentences(answer)))
+
+
+def pleads_no_memory(answer: str) -> bool:
+    return bool(_NO_MEMORY.search(answer))
 
 
 def pleads_no_access(answer: str) -> bool:

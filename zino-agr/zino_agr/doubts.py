@@ -24,6 +24,7 @@ from .outcomes import (
     sent_back_for,
     texts_read,
     was_refused,
+    without_comments,
 )
 
 MAX_SENT_BACK = 3
@@ -34,7 +35,7 @@ _LIMITED = {*CODE, "ask_user", "memory_delete", "memory_forget", "tasks"}
 _LIMITED |= {tool for deed in claims.DEEDS for tool in deed.tools}
 """What these can do is known. Any other that isn't read-only may have done anything."""
 _FINISHED_BY = {"schedule": "job", "remember": "memory_save"}
-_FINISHED_BY |= {"run": "bash", "write": "write"}
+_FINISHED_BY |= {"run": "bash", "write": "write", "promise": "memory_save"}
 """The deeds that a small model must not leave undone, if it has that tool."""
 _JOB_ACTIONS = {"schedule": "add", "cancel": "remove"}
 
@@ -127,7 +128,8 @@ class _Review:
     def _known_arguments(self, call: Call) -> str:
         tool = self._tools.get(call.name)
         unknown = arguments.unknown(tool.parameters, call.arguments) if tool else []
-        return " ".join(str(value) for name, value in call.arguments.items() if name not in unknown)
+        known = (str(value) for name, value in call.arguments.items() if name not in unknown)
+        return " ".join(map(without_comments, known) if call.name in CODE else known)
 
     def _host_fact(self) -> Iterator[Doubt]:
         if self._task.attachments or not questions.asks_about_host(self._task.request):
@@ -153,6 +155,9 @@ class _Review:
     def _unseen(self) -> Iterator[Doubt]:
         if not self._done and claims.pleads_no_access(self._answer):
             yield Doubt("unseen", "The files are in the current folder. List or read them.")
+        may_recall = "memory_search" in self._tools and self._task.intent != "outside"
+        if may_recall and not self._done and claims.pleads_no_memory(self._answer):
+            yield Doubt("recall", "You have a memory of what the user has told you. Search it.")
         if any(each.is_long for each in self._task.attachments) and not self._asked.kinds:
             shown = (r for _, r in self._done if r.ok and not r.text.startswith("[no output"))
             if not any(shown):
@@ -168,6 +173,8 @@ class _Review:
                 missing[deed.kind] = self._missing(deed, files, self._done)
         if asked.mends and (texts_read(self._done) or not self._done):
             missing["write"] = None if has_changed_a_file(self._done) else "no file was changed"
+        if not self._done and claims.promises_to_remember(self._answer):
+            missing["promise"] = "nothing was saved to memory"
         for kind, what in missing.items():
             if what and _FINISHED_BY.get(kind) in self._tools:
                 yield Doubt(kind, f"You are not done: {what}. Do it now with a tool.")
@@ -175,6 +182,8 @@ class _Review:
     def _figures(self) -> Iterator[Doubt]:
         """Small models can't do sums in their heads, or even copy a long number."""
         if not (self._done or mentions.numbers_in(self._task.request)):
+            return
+        if any(call.name == "job" for call, _ in self._done):  # It may say 22:15 as 10:15 pm.
             return
         given = "\n".join([self._given(), *(self._known_arguments(call) for call, _ in self._done)])
         if new := mentions.figures_beyond(self._answer, given):

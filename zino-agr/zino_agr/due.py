@@ -3,14 +3,13 @@
 Told so in words alone, it guesses, apologises or explains how the user could do it.
 """
 
-import re
-
 from zino_common import ops
 from zino_common.ops import Due
-from zino_common.prompt import Shortcut, suited
-from zino_common.record import Call, Result
+from zino_common.prompt import Intent, Shortcut, suited
+from zino_common.record import Call, Interjection, Result
 
 from . import mending, orders, questions
+from .mentions import stems
 from .orders import Orders
 from .outcomes import (
     CODE,
@@ -18,6 +17,7 @@ from .outcomes import (
     Outcome,
     has_changed_a_file,
     has_run_as_asked,
+    has_written,
     outcomes,
     sent_back_for,
     was_refused,
@@ -29,11 +29,13 @@ MAX_STEPS = 3
 
 _IN_SANDBOX = (*CODE, "write", "edit", "read", "glob", "grep")
 _LOOKING = ("disk_use", "host_status", "host_read", "journal", "unit_status", "packages")
-_IN_ANY_JOB = {"remi", "job", "next", "run", "mess", "the", "for", "and", "utc", "abou", "that"}
+_IN_ANY_JOB = {"remi", "job", "next", "run", "mess", "utc"}
 Tools = tuple[str | Due, ...]
 _FOR_KIND: dict[str, Tools] = {
     "schedule": (Due("job", {"action": ["add"]}),),
     "remember": ("memory_save", "note", "rule"),
+    "recall": ("memory_search",),
+    "promise": ("memory_save", "rule"),
     "write": (*CODE, "write", "edit"),
     "run": CODE,
     "host fact": _LOOKING,
@@ -41,6 +43,14 @@ _FOR_KIND: dict[str, Tools] = {
     "figure": ("python",),
     "unseen": ("read", "bash", "glob", "grep", "host_read"),
 }
+_FOR_INTENT: dict[Intent | None, Tools] = {
+    "calculate": ("python",),
+    "machine": _LOOKING,
+    "look": ("read", "glob", "grep", "bash"),
+    "jobs": (Due("job", {"action": ["list"]}),),
+    "recall": ("memory_search",),
+}
+"""A guess is enough for these, which change nothing."""
 
 
 def calls(task: ops.RunAgent) -> list[Due]:
@@ -54,18 +64,41 @@ def calls(task: ops.RunAgent) -> list[Due]:
         wanted = mending.next_calls(task, done) if _is_mending(task, asked, done) else []
         wanted = wanted or [Due(t) if isinstance(t, str) else t for t in _tools(task, asked, done)]
     return [
-        Due(shortcut.name, due.choices | _about_attachments(task, shortcut))
+        Due(shortcut.name, _choices(task, asked, shortcut) | due.choices)
         for due in wanted
         for shortcut in task.shortcuts
         if shortcut.tool == due.name
         and (task.attachments or not shortcut.for_logs)
         and all(value in due.choices.get(key, [value]) for key, value in shortcut.fixed.items())
         and (shortcut.for_logs or "summary" not in due.choices)
+        and ("command" not in due.choices or not shortcut.fixed)
     ]
 
 
-def _about_attachments(task: ops.RunAgent, shortcut: Shortcut) -> dict[str, list[str]]:
-    """It mistakes their paths, and fills in an optional pattern with any word that it has seen."""
+def settled(task: ops.RunAgent, due: list[Due]) -> Call | None:
+    """A look or a check that can only be one call needs no model to write it."""
+    steered = any(isinstance(s, Interjection) and not sent_back_for(s) for s in task.steps)
+    if len(due) != 1 or steered:
+        return None
+    shortcut = next(each for each in task.shortcuts if each.name == due[0].name)
+    match shortcut.tool, due[0].choices:
+        case "read", {"path": [path]}:
+            return Call("", shortcut.name, {"path": path})
+        case "glob", {"pattern": [pattern]}:
+            return Call("", shortcut.name, {"pattern": pattern})
+        case "bash", {"command": [command]}:
+            return Call("", shortcut.name, {"command": command})
+        case "job", {"action": ["list"]}:
+            return Call("", shortcut.name)
+    return None
+
+
+def _choices(task: ops.RunAgent, asked: Orders, shortcut: Shortcut) -> dict[str, list[str]]:
+    """It mistakes paths and days, and fills in an optional pattern with any word it has seen."""
+    if shortcut.tool == "write" and asked.path_to_save and "folder" not in task.request:
+        return {"path": [asked.path_to_save]}
+    if shortcut.tool == "job" and (days := questions.weekdays_in(task.request)):
+        return {"days": [days]}
     if not (
         task.attachments and (shortcut.for_logs or (shortcut.tool == "read" and not task.steps))
     ):
@@ -83,24 +116,20 @@ def _to_cancel(request: str, done: list[Outcome]) -> list[Due]:
             return [Due("job", {"action": ["list"]})]
         case [(Call(name="job"), Result(ok=True, text=text))]:
             jobs = [line for line in text.splitlines() if ", next run" in line]
-            names = [job.partition(",")[0] for job in jobs if _stems(job) & _stems(request)]
+            words = stems(request) - _IN_ANY_JOB
+            names = [job.partition(",")[0] for job in jobs if words & stems(job)]
             return [Due("job", {"action": ["remove"], "name": names})] if names else []
     return []
 
 
-def _stems(text: str) -> set[str]:
-    return {word[:4] for word in re.findall(r"[^\W\d_]{3,}", text.lower())} - _IN_ANY_JOB
-
-
 def _is_mending(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> bool:
-    if not asked.mends or any(each.is_long and each.is_table for each in task.attachments):
+    if not asked.mends or any(a.is_log or (a.is_long and a.is_table) for a in task.attachments):
         return False
     reads = (each for each in task.shortcuts if each.tool == "read")
     if not any("path" in each.parameters.get("properties", {}) for each in reads):
         return False  # A client has lent a tool of its own by that name.
-    failures = sum(not result.ok for _, result in done)
-    in_sandbox = all(call.name in _IN_SANDBOX for call, _ in done)
-    return failures <= MAX_RETRIES and in_sandbox and not has_changed_a_file(done)
+    failures = sum(not result.ok and result.exit_status is None for _, result in done)
+    return failures <= MAX_RETRIES and all(call.name in _IN_SANDBOX for call, _ in done)
 
 
 def _tools(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> Tools:
@@ -108,12 +137,15 @@ def _tools(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> Tools:
         return _first(task, asked)
     last, kind = task.steps[-1], sent_back_for(task.steps[-1])
     if kind == "failure" or (isinstance(last, Result) and not last.ok):
-        return () if has_run_as_asked(asked.kinds, done) else _retry(done, insist=kind is not None)
-    if isinstance(last, Result) and len(done) < MAX_STEPS:
-        name = asked.file_to_save
-        if name and not any(name in str(call.arguments) for call, result in done if result.ok):
+        is_over = has_run_as_asked(asked.kinds, done) or (asked.mends and has_changed_a_file(done))
+        return () if is_over else _retry(done, insist=kind is not None)
+    if isinstance(last, Result) and len(done) < MAX_STEPS + mending.MAX_READS * asked.mends:
+        if asked.file_to_save and not has_written(done, asked.file_to_save):
             return ("python",) if done[-1][0].name == "python" else _IN_SANDBOX
-        if "run" in asked.kinds and not any(call.name in CODE for call, _ in done):
+        if "remember" in asked.kinds and all(call.name in _IN_SANDBOX for call, _ in done):
+            return _FOR_KIND["remember"]
+        ran = (call.name in CODE and "/dev/null" not in str(call.arguments) for call, _ in done)
+        if "run" in asked.kinds and not any(ran):
             return ("bash",)
     # A deed that it has only claimed is not forced on it: nobody may want that done.
     is_unasked = kind in ("schedule", "remember", "write", "run") and kind not in asked.kinds
@@ -122,40 +154,41 @@ def _tools(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> Tools:
 
 
 def _first(task: ops.RunAgent, asked: Orders) -> Tools:
-    request = task.request
-    if "schedule" in asked.kinds:
+    request, intent = task.request, task.intent
+    if "schedule" in asked.kinds and not asked.file_to_save:
         return _FOR_KIND["schedule"]
-    if "remember" in asked.kinds:  # The fact may have to be found first.
+    if "remember" in asked.kinds and intent != "calculate":  # It may have to be found first.
         return _FOR_KIND["remember"] + (_IN_SANDBOX + _LOOKING if asked.has_steps else ())
     if asked.wants_program:
         return ("write",)
     is_script = any(each.interpreter for each in task.attachments[:1])
-    if is_script and ("run" in asked.kinds or questions.asks_what_it_prints(request)):
+    is_run = "run" in asked.kinds or intent == "run" or questions.asks_what_it_prints(request)
+    if is_script and is_run:
         return ("bash",)
     if asked.kinds == {"run"}:
         return CODE
     if task.attachments:
         return _for_attachments(task, asked)
-    cued = {each.tool for each in suited(task.shortcuts, request)}
-    may_look = (
-        cued.intersection(_LOOKING)
-        and not asked.kinds - {"write"}
-        and questions.may_be_about_host(request)
-    )
-    if may_look or questions.asks_about_host(request):
+    if questions.asks_about_host(request):
         return _LOOKING
+    if questions.asks_to_find_out(request) and (asked.file_to_save or intent in (None, "look")):
+        cued = {each.tool for each in suited(task.shortcuts, request, None)}
+        if cued.intersection(_LOOKING) and not task.in_folder:
+            return _LOOKING
     if questions.asks_to_calculate(request):
         return ("python",)
     if asked.file_to_save:
         return _IN_SANDBOX + _LOOKING
-    recalls = cued <= {"memory_search"} and questions.asks_to_recall(request)
-    return ("memory_search",) if recalls else ()
+    if intent == "look" and not task.in_folder:
+        return ()
+    return _FOR_INTENT.get(intent, ())
 
 
 def _for_attachments(task: ops.RunAgent, asked: Orders) -> Tools:
     long = [each for each in task.attachments if each.is_long]
     request, are_logs = task.request, bool(long) and all(each.is_log for each in long)
-    if asked.file_to_save or (questions.asks_to_calculate(request) and not are_logs):
+    calculates = task.intent == "calculate" or questions.asks_to_calculate(request)
+    if asked.file_to_save or (calculates and not are_logs):
         return ("python",)
     if not long:
         return ()

@@ -8,17 +8,17 @@ from zino_common.blocks import call_block
 from zino_common.peer import Request
 from zino_common.record import Call, Step
 
-from . import due, prefill
+from . import due, prefill, rewriting
 from .outcomes import outcomes
 from .repetition import Runaway
 from .reply import Reply
 from .toolbox import Toolbox
 
 _PREFILLED = {
-    each.__name__: each for each in (prefill.python, prefill.bash, prefill.write, prefill.edit)
+    each.__name__: each for each in (prefill.python, prefill.bash, prefill.write, rewriting.edit)
 }
-_LEAST_LEFT = 4
-"""Two model calls for a prefilled edit, one if that comes to nothing, and one for the answer."""
+_KEPT = 2
+"""A model call for when a begun reply comes to nothing, and one for the answer."""
 
 
 class Generator:
@@ -31,7 +31,7 @@ class Generator:
     async def reply(self) -> tuple[list[Step], str]:
         """With why it ended: the server's reason, `cut` after its calls, or `loop`."""
         must_call = due.calls(self._task)
-        if call := await self._prefilled(must_call):
+        if call := due.settled(self._task, must_call) or await self._prefilled(must_call):
             reply = self._new_reply()
             list(reply.feed(Chunk(call_block(call))))
             list(reply.finish("stop"))
@@ -63,7 +63,7 @@ class Generator:
 
     async def _prefilled(self, must_call: list[ops.Due]) -> Call | None:
         task = self._task
-        if not task.can_prefill or self.left < _LEAST_LEFT or len(must_call) != 1:
+        if not task.can_prefill or len(must_call) != 1:
             return None
         shortcut = next(each for each in task.shortcuts if each.name == must_call[0].name)
         write = _PREFILLED.get(shortcut.tool)
@@ -72,6 +72,8 @@ class Generator:
 
     async def _complete(self, beginning: str, end: re.Pattern[str]) -> str | None:
         request, text, runaway = self._request, None, Runaway()
+        if self.left <= _KEPT:
+            return None
         wanted = ops.Continue(prefill=beginning)
         self.left -= 1
         with request.peer.stream(ops.CONTINUE, wanted, request.ticket) as stream:
@@ -88,5 +90,5 @@ class Generator:
                         if found := end.search(text):
                             return text[: found.start()]
                         if runaway.feed(delta):
-                            return None
+                            return ""
             return text if (await stream.result()).finish == "stop" else None

@@ -10,6 +10,7 @@ FILE = re.compile(
 )
 _FENCED = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
 _NUMBER = re.compile(r"(?<![\w.])\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|(?<![\d.])\d+(?:\.\d+)?")
+_COMMON = {"the", "for", "and", "abou", "that", "this", "with", "you", "not", "but", "has", "are"}
 _LIST_MARK = re.compile(r"^[ \t]*\d+[.)]\s", re.MULTILINE)
 
 
@@ -25,6 +26,11 @@ def files_in(text: str) -> list[str]:
 
 def paths_in(text: str) -> list[str]:
     return list(dict.fromkeys(found[0] for found in FILE.finditer(text)))
+
+
+def stems(text: str) -> set[str]:
+    """The beginnings of its telling words."""
+    return {word[:4] for word in re.findall(r"[^\W\d_]{3,}", text.lower())} - _COMMON
 
 
 def numbers_in(text: str) -> list[Decimal]:

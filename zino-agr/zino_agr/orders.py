@@ -1,15 +1,17 @@
 """Reads what a request tells ZINO to do. It knows English wording only.
 
 A call may be forced on its word, so it takes only a verb that opens a clause: "run it", but not
-"is it safe to run it?".
+"is it safe to run it?". An intent that zino-ctx has guessed counts if the wording bears it out.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 
 from zino_common import ops
+from zino_common.attachments import INTERPRETERS
+from zino_common.prompt import Intent
 
-from .mentions import FILE, files_in, prose
+from .mentions import FILE, files_in, paths_in, prose
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _JOINT = re.compile(r"[,;:] | [-\u2013\u2014] | (?:and|or|then) ", re.IGNORECASE)
@@ -44,8 +46,8 @@ _ORDERS = {
     r"|(?:keep|bear) (?:\w+ )?in mind\b|make a note\b|(?:note|jot) (?:\w+ )?(?:that|down|for)\b"
     r"|do(?:n.t| not) forget (?!to)|from now on\b|always (?:answer|reply|call|address)\b"
     r"|(?:fyi |(?:save|store|keep) th\w+ )?for (?:later|next time|(?:the )?(?:future|record))\b"
-    r"|you know,|store the fact\b",
-    "send": r"(?:send|e?-?mail|text|book|order|post|call)\b",
+    r"|you know,|store the fact\b|(?:hang|hold) on ?to th(?:is|at)\b",
+    "send": r"(?:send|e?-?mail|text|book|order|post|call(?! (?:it|them|me|the file)\b))\b",
     "host": r"(?:re(?:start|boot|load)|(?:un)?install|upgrade|enable|disable|kill|shut)\b",
     "run": r"(?:run|execute) (?:it|this|that|them|(?:the|my) (?:script|program|tests?)"
     r"|\S+\.(?:py|sh|js))\b",
@@ -76,37 +78,83 @@ _SAVE = (
     rf" {_NAMED}"
 )
 _NEW = r"(?:create|make|write|generate|give|i (?:need|want))\b"
+_ONLY_ASKS = re.compile(
+    r"(?:\A|[.!?,;] )(?:wh(?:at|y|o|ich|en|ere)|how|is|are|was|do(?:es)?|did|has|should|any)\b"
+    r"(?! not\b|n.t)[^.!?,]*[.?]?\s*\Z",
+    re.IGNORECASE,
+)
+_HANDS_OFF = re.compile(
+    r"\b(?:understand|explain|just tell|only (?:tell|want|ask)|myself|(?:change|touch) nothing"
+    r"|(?:n.t|not|never|without) (?:ever )?(?:chang|touch|edit|fix|modif|delet|remov|cancel|sav)"
+    r"|(?:works|fine) now)|n.t (?:ever )?(?:chang|touch|edit|fix|modif|delet|remov|cancel|sav)",
+    re.IGNORECASE,
+)
+_TIME = re.compile(
+    rf"\d ?(?:[ap]m|[hm])\b|\d[:.]\d\d|\d(?:st|nd|rd|th)\b|(?:{_PERIOD}|min|hr|sec|year)(?:s|ly)?\b"
+    r"|\b(?:daily|noon|tomorrow|o.clock|at (?:\d\d?|half|one|two|three|four|five|six|seven|eight"
+    r"|nine|ten|eleven|twelve))\b",
+    re.IGNORECASE,
+)
+_LATER = re.compile(rf"remind|schedule|\bjob|{_TIME.pattern}", re.IGNORECASE)
+_SOURCE = re.compile(
+    r"\b(?:of|from|with|about|on|read|than|and|(?<!ed )(?<!go )(?<!goes )in) (?:\w+ )?`?\Z",
+    re.IGNORECASE,
+)
+"""What stands before the name of a file that is only to be read."""
+_DESTINATION = re.compile(r"(?:\b(?:in|to|into|as|called|named)|->) `?\Z", re.IGNORECASE)
+_COMPARES = re.compile(
+    r"\b(?:compar|differ|match|same|similar|like|against|also|already|missing|add\b|append|look)",
+    re.IGNORECASE,
+)
 _DRAFT = r"(?:write|draft|compose|translate|rewrite|reword|summari[sz]e|proofread|tell)\b"
 
 
 class Orders:
-    def __init__(self, request: str, *, in_job: bool = False, attached: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        request: str,
+        intent: Intent | None = None,
+        *,
+        in_job: bool = False,
+        in_folder: bool = False,
+        attached: Sequence[str] = (),
+    ) -> None:
         self._orders = list(_clauses(request))
+        may_order = not (_ONLY_ASKS.search(request) or _HANDS_OFF.search(request))
+        meant = intent if may_order else None
         self.kinds = {kind for kind, pattern in _ORDERS.items() if self._find(pattern)}
         """Of the deeds that it asks for."""
         if self._find(rf"{_REPEATING}[^?]*\b(?:(?:tell|ask|give|send|show) me|check|run)\b"):
             self.kinds.add("schedule")
+        if not _A_JOB.search(request):
+            self.kinds.discard("cancel")
+        if meant == "schedule" and _TIME.search(request) and "cancel" not in self.kinds:
+            self.kinds = (self.kinds - {"remember", "send"}) | {"schedule"}
+        elif meant in ("remember", "cancel") and self.kinds <= {"write", "send"}:
+            self.kinds = {meant}
         if in_job:  # Its message says what to do when the time has come, as it now has.
             self.kinds -= {"schedule", "cancel"}
-        if "schedule" in self.kinds or not _A_JOB.search(request):
-            self.kinds.discard("cancel")
         later = bool(self.kinds & {"schedule", "remember"})
         if "schedule" in self.kinds:
-            self.kinds -= {"run", "write"}
+            self.kinds -= {"run", "write", "cancel"}
         created = None if later else self._find(_CREATE)
-        found = created or (None if "schedule" in self.kinds else self._find(_SAVE))
-        # Beside an attachment, a file that is named is seldom anything but the result.
-        others = [name for name in files_in(request) if name not in attached]
-        beside = others[-1] if attached and others and not (later or "?" in request) else ""
-        saved = self.file_to_save = found[1] if found else beside
-        is_code = saved.endswith((".py", ".sh", ".js"))
-        self.wants_program = bool(is_code and not attached and self._find(_NEW))
+        found = created or self._find(_SAVE)
+        if found and "schedule" in self.kinds and _LATER.search(request.partition(found[1])[0]):
+            found = None  # The job is to write it.
+        makes = meant == "create" or (attached and may_order and not _COMPARES.search(request))
+        named = _result_in(request, attached, meant) if makes and not later else ""
+        saved = self.file_to_save = found[1] if found else named
+        paths = (path for path in paths_in(request) if saved and files_in(path) == [saved])
+        self.path_to_save = next(paths, "")
+        is_code = saved.rpartition(".")[2] in INTERPRETERS
+        self.wants_program = bool(is_code and not attached and (named or self._find(_NEW)))
         """In a file. Without a file's name, it is wanted in the answer."""
         if saved:
             self.kinds = (self.kinds | {"write"}) - {"remember"}
-        is_here = attached or files_in(request) or _SOME_FILE.search(request)
+        is_here = in_folder or attached or files_in(request) or _SOME_FILE.search(request)
         elsewhere = "\n" in request or re.search(r"(?<!\S)/(?!workspace)\w", request)
-        self.mends = bool(self._find(_MEND) and is_here and not (elsewhere or saved or later))
+        changes = meant == "edit" or self._find(_MEND)
+        self.mends = bool(changes and is_here and not (elsewhere or saved or later))
         """A file that exists. Code that was pasted is mended in the answer."""
         self.adds = self.mends and bool(self._find(r"(?:add|append)\b"))
         if self.mends:
@@ -122,7 +170,20 @@ class Orders:
 
 def of(task: ops.RunAgent) -> Orders:
     names = [each.path.rpartition("/")[2] for each in task.attachments]
-    return Orders(task.request, in_job=task.in_job, attached=names)
+    return Orders(
+        task.request, task.intent, in_job=task.in_job, in_folder=task.in_folder, attached=names
+    )
+
+
+def _result_in(request: str, attached: Sequence[str], intent: Intent | None) -> str:
+    """Beside an attachment, "the errors in b.txt" are to go there. Without, they are there."""
+    for found in reversed(list(FILE.finditer(request))):
+        before = request[: found.start()]
+        goes_there = attached and _DESTINATION.search(before)
+        is_made = intent == "create" and not _SOURCE.search(before)
+        if found[1] not in attached and (goes_there or is_made):
+            return found[1]
+    return ""
 
 
 def _clauses(request: str) -> Iterator[str]:

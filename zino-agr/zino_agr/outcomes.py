@@ -9,7 +9,10 @@ NO_FILES = "[The workspace has no files"
 """After this hint of zino-exc's, trying another name is of no use."""
 
 _REFUSAL = re.compile(r"Denied: |did not approve|said no|^Outcome unknown|^No answer", re.MULTILINE)
-_WRITES = re.compile(r"(?<![\d=-])>|\b(?:tee|mv|cp|patch)\b|\b(?:sed|perl)\b.* -\w*i|write|dump")
+_WRITES = re.compile(
+    r"(?<![\d=-])>(?! ?/dev/null)|\b(?:tee|mv|cp|patch)\b|\b(?:sed|perl)\b.* -\w*i|write|dump"
+)
+_MAY_WRITE = re.compile(rf"""{_WRITES.pattern}|['"][wax]b?['"]|touch|save|to_\w+\(|copy|-o """)
 
 Outcome = tuple[Call, Result]
 
@@ -25,12 +28,38 @@ def was_refused(done: list[Outcome]) -> bool:
 
 
 def texts_read(done: list[Outcome]) -> dict[str, str]:
-    """By path, without the note that ends a part of a file."""
-    return {
-        str(call.arguments["path"]): result.text.partition("\n[more follows;")[0]
+    """By path, as edited since, and without the note that ends a part of a file."""
+    texts: dict[str, str] = {}
+    for call, result in done:
+        match call.name, call.arguments, result.ok:
+            case "read", {"path": str(path)}, True:
+                texts[path] = result.text.partition("\n[more follows;")[0]
+            case "edit", {"path": str(path), "old": str(old), "new": str(new)}, True:
+                texts |= {path: texts[path].replace(old, new)} if path in texts else {}
+    return texts
+
+
+def edits_made(done: list[Outcome]) -> int:
+    return sum(has_changed_a_file([outcome]) for outcome in done)
+
+
+def has_written(done: list[Outcome], name: str) -> bool:
+    return any(
+        name in str(call.arguments.get("path"))
+        if call.name in ("write", "edit")
+        else call.name in CODE and writes("\n".join(map(str, call.arguments.values())), name)
         for call, result in done
-        if call.name == "read" and result.ok and "path" in call.arguments
-    }
+        if result.ok
+    )
+
+
+def writes(code: str, name: str) -> bool:
+    """As far as can be seen. It may say in a comment that it does, and not do so."""
+    return name in (bare := without_comments(code)) and bool(_MAY_WRITE.search(bare))
+
+
+def without_comments(code: str) -> str:
+    return re.sub(r"(?m)^[ \t]*#.*", "", code)
 
 
 def has_changed_a_file(done: list[Outcome]) -> bool:

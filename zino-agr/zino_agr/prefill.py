@@ -6,54 +6,66 @@ It writes far better code in a code block than inside a JSON string.
 import re
 import shlex
 from collections.abc import Awaitable, Callable
-from difflib import SequenceMatcher
 from typing import Any
 
 from zino_common import ops
 from zino_common.attachments import INTERPRETERS, Attachment
 
 from . import orders, questions
-from .outcomes import Outcome, texts_read
+from .outcomes import Outcome, has_written, writes
 
 Complete = Callable[[str, re.Pattern[str]], Awaitable[str | None]]
 """What the model adds to a beginning, up to a pattern. None if it didn't get that far."""
 
-_END_OF_BLOCK = re.compile(r"```|^ *``|^</?(?:tool_call|think)>", re.MULTILINE)
+END_OF_BLOCK = re.compile(
+    r'```|^ *``|^</?(?:tool_call|think)>|^\{"name": "\w+", "arg|^(# \w.{20,}\n)\1', re.MULTILINE
+)
+"""It may also begin a call there, or repeat a comment for ever."""
 _END_OF_LINE = re.compile(r"\n|</?(?:tool_call|think)>")
-_CALL = re.compile(r'^\{"name":', re.MULTILINE)
+_COPIED_MARK = re.compile(r"""(['"][wa]['"], [^)\n]*utf-8)-sig""")
+"""It opens a file for writing as the attachment was opened, and so with a byte order mark."""
 _MAX_FIELDS = 16
-_AROUND = 10
-"""How many lines on each side of the one to change are written anew with it."""
-_LEAST_LIKENESS = 0.5
-_MOST_LINES_LOST = 2
-_LONGEST_EXCERPT = 2000
+_MAX_OPENED = 3
+_RESTATED = 300
 
 
 async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
     """The call's arguments, or none."""
-    lines = [line for each in task.attachments[:1] for line in _opening(each)]
-    name = orders.of(task).file_to_save
-    if any(each.is_long for each in task.attachments) and questions.asks_which(
-        task.request
-    ):  # Else it prints the maximum alone.
-        lines.append("# At the end, print the whole row or name that was found, with its value.")
-    if done and not done[-1][1].ok:
-        lines.append("# That failed because")
-    else:  # A comment first makes it plan.
-        lines.append(f"# This time, also write it to {name}" if done and name else "#")
-    start = "\n".join(lines)
-    rest = await complete(f"```python\n{start}", _END_OF_BLOCK)
-    return {"code": f"{start}{rest}".rstrip()} if _is_code(rest) else {}
+    lines = _openings(task.attachments[:_MAX_OPENED])
+    if task.attachments or done:
+        lines.append(f"# Task: {restated(task)}")
+    if any(each.is_long for each in task.attachments) and questions.asks_which(task.request):
+        lines.append("# At the end, print the name that was found, with its value.")
+    failed = [call.arguments.get("code") for call, result in done if not result.ok]
+    # A comment first makes it plan. The second is for when it writes no code, or the same again.
+    first = "# That failed because" if failed else "# The simplest way is to" if lines else "#"
+    for comment in (first, "# Step 1:"):
+        start = "\n".join([*lines, comment])
+        if (rest := await complete(f"```python\n{start}", END_OF_BLOCK)) is None:
+            return {}
+        code = _COPIED_MARK.sub(r"\1", f"{start}{rest}").rstrip()
+        if _is_code(rest) and code not in failed:
+            return {"code": await _saving(code, orders.of(task).file_to_save, done, complete)}
+    return {}
+
+
+async def _saving(code: str, name: str, done: list[Outcome], complete: Complete) -> str:
+    """It tends to stop once it has printed the result."""
+    if not name or writes(code, name) or has_written(done, name):
+        return code
+    start = f"{code}\n\nwith open({name!r}, 'w') as file:\n   "
+    rest = await complete(f"```python\n{start}", END_OF_BLOCK)
+    return f"{start}{rest}".rstrip() if rest and rest.strip() else code
 
 
 async def write(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
     asked = orders.of(task)
     if done or not asked.wants_program:
         return {}
-    interpreter = INTERPRETERS[asked.file_to_save.rpartition(".")[2].lower()]
+    interpreter = INTERPRETERS[asked.file_to_save.rpartition(".")[2]]
     start = f"#!/usr/bin/env {interpreter}"
-    rest = await complete(f"Here is {asked.file_to_save}:\n```\n{start}", _END_OF_BLOCK)
-    return {"path": asked.file_to_save, "content": f"{start}{rest}"} if _is_code(rest) else {}
+    rest = await complete(f"Here is {asked.file_to_save}:\n```\n{start}", END_OF_BLOCK)
+    return {"path": asked.path_to_save, "content": f"{start}{rest}"} if _is_code(rest) else {}
 
 
 async def bash(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
@@ -65,71 +77,38 @@ async def bash(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> d
     return {} if rest is None else {"command": f"{start}{rest}".rstrip("` ")}
 
 
+def restated(task: ops.RunAgent) -> str:
+    """After a file's text, it has lost sight of what was asked."""
+    return " ".join(task.request.replace("```", "").replace("\0", "").split())[-_RESTATED:]
+
+
 def _is_code(rest: str | None) -> bool:
-    return bool(rest and re.search(r"\n *[^#\s]", rest) and not _CALL.search(rest))
+    return bool(rest and re.search(r"\n *[^#\s]", rest))
 
 
-def _opening(attachment: Attachment) -> list[str]:
+def _openings(attachments: list[Attachment]) -> list[str]:
+    numbers = range(1, len(attachments) + 1) if len(attachments) > 1 else [""]
+    each = (_opening(*pair) for pair in zip(attachments, map(str, numbers), strict=False))
+    return list(dict.fromkeys(line for lines in each for line in lines))
+
+
+def _opening(attachment: Attachment, number: str) -> list[str]:
     opened = f"open({attachment.path!r}, encoding={attachment.encoding!r}, errors='replace')"
     delimiter = max(",;\t|", key=attachment.first_line.count)
     cells = attachment.first_line.removesuffix(delimiter).split(delimiter)
     # Else a title stands above the headings.
     if attachment.is_table and len(cells) > 1 and all(cells[1:]) and not cells[0].startswith("#"):
         options = f"delimiter={delimiter!r}" + ", skipinitialspace=True" * cells[1].startswith(" ")
-        return ["import csv", f"rows = list(csv.DictReader({opened}, {options}))"]
+        rows = f"rows{number} = list(csv.DictReader({opened}, {options}))"
+        return ["import csv", f"{rows}  # the whole table"]
     if attachment.path.lower().endswith(".json"):
-        return ["import json", f"data = json.load({opened})"]
-    lines = [f"lines = {opened}.read().splitlines()"] if attachment.first_line else []
+        return ["import json", f"data{number} = json.load({opened})"]
+    if not attachment.first_line:
+        return []
+    lines = [f"lines{number} = {opened}.read().splitlines()  # without their line ends"]
     if attachment.is_log:  # It can't count the fields for itself.
         fields = enumerate(attachment.first_line.split()[:_MAX_FIELDS])
-        sample = ", ".join(f"[{number}] {field}" for number, field in fields)
-        lines.append(f"rows = [line.split() for line in lines if line]  # fields: {sample}")
+        sample = ", ".join(f"[{place}] {field}" for place, field in fields)
+        rows = f"rows{number} = [line.split() for line in lines{number} if line]"
+        lines.append(f"{rows}  # fields: {sample}")
     return lines
-
-
-async def edit(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
-    """Asked for the corrected file at once, it copies the fault. So it names the line first."""
-    texts = texts_read(done)
-    if orders.of(task).adds and len(texts) == 1:
-        return await _addition(*texts.popitem(), complete)
-    said = "The line to change is `"
-    if not (diagnosis := await complete(said, _END_OF_LINE)):
-        return {}
-    path, text, old = _excerpt(texts, diagnosis.partition("`")[0].strip())
-    if not old or len(old) > _LONGEST_EXCERPT or "```" in old:
-        return {}
-    said += f"{diagnosis.rstrip()}\n\n"
-    if old == text:
-        said += f"Here is the corrected {path}:\n```\n"
-    else:
-        said += f"These lines of {path}:\n```\n{old}\n```\nare now:\n```\n"
-    new = (await complete(said, _END_OF_BLOCK) or "").strip("\n")
-    if new == old or SequenceMatcher(None, old, new, autojunk=False).ratio() < _LEAST_LIKENESS:
-        return {}
-    if old.count("\n") - new.count("\n") > _MOST_LINES_LOST:  # It has closed the block early.
-        return {}
-    return {"path": path, "old": old, "new": new}
-
-
-async def _addition(path: str, text: str, complete: Complete) -> dict[str, Any]:
-    if len(old := text.strip("\n")) > _LONGEST_EXCERPT or "```" in old:
-        return {}
-    new = (await complete(f"Here is {path} with that added:\n```\n", _END_OF_BLOCK) or "").strip(
-        "\n"
-    )
-    has_all = set(re.findall(r"\w+", old)) <= set(re.findall(r"\w+", new))
-    return {"path": path, "old": old, "new": new} if has_all and new != old else {}
-
-
-def _excerpt(texts: dict[str, str], quoted: str) -> tuple[str, str, str]:
-    """The file with the line that is most like the quoted one, and the lines around that."""
-
-    def likeness(place: tuple[str, int, str]) -> tuple[bool, float]:
-        return quoted in place[2], SequenceMatcher(None, quoted, place[2].strip()[:200]).ratio()
-
-    places = [(p, *line) for p, text in texts.items() for line in enumerate(text.split("\n"))]
-    path, number, _ = max(places, key=likeness)
-    lines = texts[path].split("\n")
-    if len(lines) > 2 * _AROUND:
-        lines = lines[max(number - _AROUND, 0) : number + _AROUND + 1]
-    return path, texts[path].strip("\n"), "\n".join(lines).strip("\n")

@@ -11,9 +11,9 @@ _ADVICE = re.compile(
 )
 _COMPUTED = re.compile(
     r"\b(?:md5|sha-?\d*|hash of|checksum|base ?64|in (?:hex\w*|binary|octal)|factorial"
-    r"|primes?\b(?! (?:minister|time|video))"
+    r"|(?:de|en)code|primes?\b(?! (?:minister|time|video))"
     r"|fibonacci|(?:square|cube) root|day of the week|how many (?:letters|characters|words)"
-    r"|calculate|compute|work out"
+    r"|calculate|compute|work out|(?:numbers|integers) (?:from )?\d+ (?:to|through)"
     r"|common (?:divisor|factor|multiple)|gcd|lcm|reverse the (?:string|word))\b",
     re.IGNORECASE,
 )
@@ -24,14 +24,8 @@ _ARITHMETIC = re.compile(
 )
 _SUM = re.compile(
     r"\b(?:sum|add up|average|mean|median|slowest|fastest|longest|largest|biggest|highest|lowest"
-    r"|m(?:ax|in)imum|(?:more|longer|less) than|over \d|between|per ?cent(?:age)?|bytes)\b",
-    re.IGNORECASE,
-)
-_RECALLED = re.compile(
-    r"\b(?:what|which|who|when|where)(?:\W+\w+)?\W+(?:was|were)\b[^.?]*\b(?:my|our|that)\b"
-    r"|\b(?:did|do) (?:i|we) (?:say|tell|mention)\b|\bi (?:told you|mentioned)\b|\byou remember\b"
-    r"|\b(?:what|which|who|when|where)\b[^.?]{0,20}(?:(?:.s| is| are) (?:my|our)|d(?:o|id) i)\b"
-    r"|\bremind me (?:what|who|where|when|which|of)\b",
+    r"|m(?:ax|in)imum|(?:more|longer|less) than|over \d|between"
+    r"|different|distinct|unique|per ?cent(?:age)?|bytes)\b",
     re.IGNORECASE,
 )
 _FILTER = re.compile(
@@ -54,8 +48,15 @@ _THIS_HOST = re.compile(
 _QUESTION = re.compile(
     r"\?|^\W{0,9}(?:how|what|which|who|is|are|tell|show|check|list)\b", re.IGNORECASE
 )
-_OWN = re.compile(r"\b(?:this|my|our|i|we|here)\b", re.IGNORECASE)
-_SHORT = 6
+_FIND_OUT = re.compile(
+    r"\b(?:find|check|look up|get|need|what|which|how (?:much|many|long)|current)\b", re.IGNORECASE
+)
+_DAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_OTHER_DAYS = re.compile(
+    rf"\b(?:except|but|not|before|after|daily|week(?:day|end)s?|(?:every|each) (?:day|night))\b"
+    rf"|{_DAY}s? ?(?:-|to|through|thru|till|until) ?{_DAY}|{_DAY}'s",
+    re.IGNORECASE,
+)
 _INSTALLED = re.compile(r"\bis \S+ (?:installed|running|listening)\b", re.IGNORECASE)
 _OPEN = re.compile(
     r"\b(?:summar|translat|explain|anything|about|review|proofread|wrong|going on|make sense|say)",
@@ -80,10 +81,6 @@ def asks_for_sum(request: str) -> bool:
     return bool(_SUM.search(request))
 
 
-def asks_to_recall(request: str) -> bool:
-    return bool(_RECALLED.search(request) and not _ADVICE.search(request))
-
-
 def asks_about_host(request: str) -> bool:
     if _ADVICE.search(request) or not _QUESTION.search(request):
         return False
@@ -92,10 +89,8 @@ def asks_about_host(request: str) -> bool:
     )
 
 
-def may_be_about_host(request: str) -> bool:
-    """Enough for a look, which does no harm."""
-    is_own = _OWN.search(request) or len(request.split()) <= _SHORT
-    return bool(is_own and _QUESTION.search(request) and not _ADVICE.search(request))
+def asks_to_find_out(request: str) -> bool:
+    return bool(_FIND_OUT.search(request) or _THIS_HOST.search(request))
 
 
 def asks_what_it_prints(request: str) -> bool:
@@ -105,6 +100,13 @@ def asks_what_it_prints(request: str) -> bool:
 def filters_in(request: str) -> list[str]:
     """The words by which it may pick out some of a log's lines."""
     return list(dict.fromkeys(_FILTER.findall(request)))
+
+
+def weekdays_in(request: str) -> str:
+    """Those on which it is to repeat, if that is beyond doubt."""
+    if _OTHER_DAYS.search(request) or not re.search(rf"(?i)(?:every|each) {_DAY}|{_DAY}s", request):
+        return ""
+    return ", ".join(dict.fromkeys(re.findall(_DAY, request.lower())))
 
 
 def summary_for(request: str) -> str | None:

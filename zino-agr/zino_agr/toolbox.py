@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -34,6 +35,8 @@ class Toolbox:
             given = shortcut.fixed | {k: v for k, v in given.items() if v != "" or k in required}
         if shortcut and tool.name == "python" and isinstance(code := given.get("code"), str):
             given["code"] = python_code.as_meant(code)
+        if shortcut and given.get("action") == "add" and isinstance(given.get("name"), str):
+            given["name"] = re.sub(r"[^\w.-]+", "-", given["name"].strip())  # Of a job.
         # A lender checks for itself, since a client's schema must not be compiled here.
         problem = tool.service != "lender" and arguments.problem(tool.parameters, given)
         if problem:

@@ -7,9 +7,11 @@ import re
 import time
 
 from zino_common.attachments import attachments_in, request_in
-from zino_common.prompt import MAX_SUITED, Exchange, Shortcut, names_of_others, suited
+from zino_common.prompt import MAX_SUITED, Exchange, Intent, Shortcut, names_of_others, suited
 from zino_common.record import Turn
 from zino_common.templates import Say
+
+from . import intent
 
 # Given the time with every message, a small model copies it into its answers.
 _ABOUT_TIME = re.compile(
@@ -31,23 +33,30 @@ _FOREIGN = re.compile(
 
 
 class Briefing:
-    def __init__(self, shortcuts: list[Shortcut], say: Say) -> None:
+    def __init__(self, shortcuts: list[Shortcut], say: Say, *, in_folder: bool = False) -> None:
         self.described: list[str] = []
         """No message describes a tool that an earlier one has."""
+        self.intent: Intent | None = None
+        """Of the last message."""
+        self._in_folder = in_folder
         self._shortcuts = [shortcut for shortcut in shortcuts if not shortcut.core]
         self._say = say
         self._named_others = False
 
     def add(self, turn: Turn) -> Exchange:
         request, parts = request_in(turn.message), []
-        chosen = suited(self._shortcuts, request)
-        if any(attachment.is_log for attachment in attachments_in(turn.message)):
+        attachments = attachments_in(turn.message)
+        foreign = _FOREIGN.search(request) and not _ENGLISH.search(request)
+        has_files = self._in_folder or bool(attachments)
+        self.intent = None if foreign else intent.of(request, has_files=has_files)
+        chosen = suited(self._shortcuts, request, self.intent)
+        if any(attachment.is_log for attachment in attachments):
             for_logs = [each for each in self._shortcuts if each.for_logs]
             chosen = list(dict.fromkeys(for_logs + chosen))[:MAX_SUITED]
         if new := [each for each in chosen if each.name not in self.described]:
             self.described += [shortcut.name for shortcut in new]
             parts.append(self._say("suited-tools", tools="\n".join(s.declared() for s in new)))
-        if foreign := _FOREIGN.search(request) and not _ENGLISH.search(request):
+        if foreign:
             parts.append(self._others())
         if foreign or _ABOUT_TIME.search(request):
             now = time.strftime("%A %Y-%m-%d %H:%M %Z", time.localtime(turn.time))

@@ -10,7 +10,7 @@ from zino_common.prompt import Exchange, Tool
 from zino_common.record import MAX_IMAGE_CHARACTERS, Call, Result, Text, Turn
 from zino_common.templates import Wording
 
-from . import history, long_turn, recall
+from . import history, intent, long_turn, recall
 from .briefing import Briefing
 from .summariser import Summariser
 
@@ -39,10 +39,12 @@ class Builder:
         summariser = Summariser(request, say, dry=wanted.dry)
         tools = [each.as_tool(core=each.core) for each in wanted.shortcuts] or wanted.tools
         examples = _examples(tools) + wanted.examples
+        if small:
+            await intent.prepare()
 
-        def shown(turns: list[Turn]) -> tuple[list[Exchange], list[str]]:
-            briefing = Briefing(wanted.shortcuts, say)
-            return list(map(briefing.add if small else _stamped, turns)), briefing.described
+        def shown(turns: list[Turn]) -> tuple[list[Exchange], Briefing]:
+            briefing = Briefing(wanted.shortcuts, say, in_folder=wanted.in_folder)
+            return list(map(briefing.add if small else _stamped, turns)), briefing
 
         current = replace(shown([turn])[0][0], progress=wanted.progress)
         if wanted.room is not None:
@@ -57,7 +59,7 @@ class Builder:
                 memories = await recall.relevant(request, turn.message, past.start, window)
 
         summaries = [Exchange(say("summaries", summaries=past.summary))] if past.summary else []
-        (*recent, last), described = shown([*(placed.turn for placed in past.turns), turn])
+        (*recent, last), briefing = shown([*(placed.turn for placed in past.turns), turn])
         current.message = last.message
         recalled = recall.as_exchanges(memories) if self._placement == "history" else []
         block = (
@@ -75,7 +77,9 @@ class Builder:
         _drop_old_images(exchanges)
         parts = [api.PromptPart(*size) for size in sizes.items()]
         outside = any(memory.outside for memory in memories)
-        return ops.Context(exchanges, parts, outside, described, len(examples))
+        return ops.Context(
+            exchanges, parts, outside, briefing.described, len(examples), briefing.intent
+        )
 
     async def replay(self, request: Request, wanted: ops.Replay) -> ops.Context:
         small = wanted.profile == "small"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from zino_common import api, ops, tokens
 from zino_common.host import LOOKING, switched_off
 from zino_common.operation import A, Nothing, Op, R, Ticket
-from zino_common.prompt import Exchange, Prompt, Section, Tool
+from zino_common.prompt import Exchange, Intent, Prompt, Section, Tool
 
 from . import lending
 from .builtin_tools import builtin_tools
@@ -78,6 +78,14 @@ class Prompter:
     @property
     def window(self) -> int:
         return self.facts.context_tokens
+
+    @property
+    def in_folder(self) -> bool:
+        return bool(self._part.lent and self._part.lent.environment is not None)
+
+    @property
+    def intent(self) -> Intent | None:
+        return self._context.intent
 
     @property
     def _usable(self) -> int:
@@ -182,6 +190,7 @@ class Prompter:
             )
             wanted.examples, wanted.view = self._part.role.examples, view
             wanted.profile, wanted.shortcuts = self.facts.profile, self.system.shortcuts
+            wanted.in_folder = self.in_folder
             self._context = await self._ask("ctx", ops.BUILD_CONTEXT, wanted)
             self._steps_in_context = count
             self._past_size = sum(map(tokens.in_prompt, self._context.exchanges[:-1]))

@@ -259,7 +259,8 @@ class RunningTurn:
         task.attachments = attachments_in(record.message)
         task.profile, task.shortcuts = prompter.facts.profile, prompter.system.shortcuts
         task.can_prefill = prompter.facts.can_prefill and not self.conversation.was_steered
-        task.in_job = self.root.entry.job is not None
+        task.in_job, task.in_folder = self.root.entry.job is not None, prompter.in_folder
+        task.intent = prompter.intent if request else None
         stopped = await self.links["agr"].call(ops.RUN_AGENT, task, self.ticket, self.shown.add)
         self.limit = _OUTPUT_LIMIT if stopped.stop_reason == "budget" else None
         self.conversation.doubt = stopped.doubt

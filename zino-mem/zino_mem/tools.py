@@ -5,7 +5,7 @@ from zino_common.errors import ZinoError
 from zino_common.peer import Request
 from zino_common.record import Call, Result
 
-from . import forgetting, notes, recall, rules
+from . import forgetting, memories, notes, recall, rules
 from .search import Query
 from .sql import Connection
 from .store import Store
@@ -46,9 +46,13 @@ async def execute(store: Store, request: Request, order: ops.Execute) -> Result:
 
 
 async def _search(store: Store, request: Request, call: Call, output_bytes: int) -> Result:
-    ticket = request.ticket
-    query = Query(ticket.owner, ticket.project, call.arguments["query"], _RESULTS, with_system=True)
+    ticket, own = request.ticket, call.arguments.get("own")
+    query = Query(ticket.owner, ticket.project, call.arguments["query"], _RESULTS)
+    query.with_system = not own
     found = await store.search.find(request, query)
+    if own and not found:  # "Who do I report to?" has no word of "My manager is Ann".
+        wanted = api.ListMemories(limit=_RESULTS, kinds=["fact"], project=ticket.project)
+        found = (await store.transaction(memories.newest)(request, wanted)).results
     lines = (tokens.shorten(memory.line(), output_bytes // max(len(found), 1)) for memory in found)
     outside = any(memory.outside for memory in found)
     return Result(call.call_id, True, "\n".join(lines) or "Nothing was found.", outside=outside)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from zino_common import yamlfile
-from zino_common.prompt import Example, Shortcut, Tool
+from zino_common.prompt import Example, Intent, Shortcut, Tool
 from zino_common.roles import Role
 from zino_common.typed import Invalid
 
@@ -35,6 +35,7 @@ class Definition:
     core: bool = False
     cues: list[str] = field(default_factory=list)
     for_logs: bool = False
+    intent: Intent | None = None
     examples: list[Example] = field(default_factory=list)
 
 
@@ -119,6 +120,7 @@ def _made(name: str, definition: Definition, tool: Tool) -> Shortcut:
         definition.cues,
         examples=definition.examples,
         for_logs=definition.for_logs,
+        intent=definition.intent,
     )
 
 

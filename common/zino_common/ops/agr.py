@@ -5,7 +5,7 @@ from typing import Any
 
 from ..attachments import Attachment
 from ..operation import Op
-from ..prompt import Shortcut, Tool
+from ..prompt import Intent, Shortcut, Tool
 from ..record import Step, StopReason
 from ..settings import Profile
 from .rtr import AgentEvent
@@ -24,6 +24,9 @@ class RunAgent:
     shortcuts: list[Shortcut] = field(default_factory=list)
     can_prefill: bool = False
     in_job: bool = False
+    in_folder: bool = False
+    """Whether the workspace is a folder of the user's, as with --here."""
+    intent: Intent | None = None
 
 
 @dataclass

@@ -8,7 +8,7 @@ from ..api import (
     PromptPart,
 )
 from ..operation import Op
-from ..prompt import Exchange, Section, Shortcut, Tool
+from ..prompt import Exchange, Intent, Section, Shortcut, Tool
 from ..record import Turn
 from ..roles import Role, RoleKind
 from ..settings import Profile
@@ -57,6 +57,7 @@ class BuildContext:
     """The channel's, if the daemon has it fresh."""
     profile: Profile = "capable"
     shortcuts: list[Shortcut] = field(default_factory=list)
+    in_folder: bool = False
 
 
 @dataclass
@@ -69,6 +70,8 @@ class Context:
     """The shortcuts that its messages describe."""
     examples: int = 0
     """How many of the exchanges, from the first, are only examples."""
+    intent: Intent | None = None
+    """Of the turn's message, for a small model."""
 
 
 @dataclass
