@@ -208,10 +208,8 @@ def test_a_file_is_found_read_and_edited_in_part(routes, model, channel):
     lines = [f"v{n} = {n}" for n in range(60)]
     put(routes, channel, "values.py", "\r\n".join(lines))
     corrected = "\n".join(lines[20:41]).replace("v30 = 30", "v30 = 0")
-    listing, reading = call("glob", pattern="**/*"), call("read_file", path="values.py")
-    model.script(listing, reading, "v30 = 30`.</think>", f"{corrected}\n```", "Done.")
-    assert routes.answer("Fix the bug.", channel_id=channel) == "Done."
-    assert not allows(model, 1, call("read_file", path="guess.py"))
+    model.script("v30 = 30`.</think>", f"{corrected}\n```", "Done.")
+    assert routes.answer("Fix the code: v30 should be 0.", channel_id=channel) == "Done."
     assert get(routes, channel, "values.py") == "\r\n".join(lines).replace("v30 = 30", "v30 = 0")
 
 
@@ -219,7 +217,7 @@ def test_a_file_is_found_read_and_edited_in_part(routes, model, channel):
 def test_a_block_that_is_not_the_whole_file_does_not_replace_it(routes, model, channel, block):
     put(routes, channel, "a.ini", "port = 1\nhost = here\na\nb\nc\n")
     edit = call("edit_file", path="a.ini", old="port = 1", new="port = 2")
-    model.script(call("read_file", path="a.ini"), "port = 1`.\n", f"{block}\n```", edit, "Done.")
+    model.script(*["port = 1`.\n", f"{block}\n```"] * 2, edit, "Done.")
     routes.answer("Change the port in a.ini to 2.", channel_id=channel)
     assert get(routes, channel, "a.ini") == "port = 2\nhost = here\na\nb\nc\n"
 
@@ -229,9 +227,54 @@ def test_an_edit_is_led_in_the_users_own_folder_too(routes, model, tmp_path, mon
     (folder := tmp_path / "project").mkdir()
     (folder / "a.ini").write_text("port = 1\n")
     monkeypatch.chdir(folder)
-    model.script(call("read_file", path="a.ini"), "port = 1`.\n", "port = 2\n```", "Done.")
-    done = routes.zino.cli("--here", "--mode", "edits", "Change the port in a.ini to 2.")
+    model.script("port = 1`.\n", "port = 2\n```", "Done.")
+    done = routes.zino.cli("--here", "--mode", "edits", "The port should be 2.")
     assert (folder / "a.ini").read_text() == "port = 2\n", done.stderr
+
+
+def test_a_fix_is_checked_and_tried_again_but_never_made_in_the_test(routes, model, channel):
+    test = "from sums import add\n\nassert add(2, 3) == 5\n"
+    put(routes, channel, "test_sums.py", test)
+    put(routes, channel, "sums.py", "def add(a, b):\n    return a - b\n\n\nTEN = 10\nSIX = 6\n")
+    for sign in "*+":
+        model.script("assert add(2, 3) == 5`.\n", f"def add(a, b):\n    return a {sign} b\n```")
+    model.script("Done.")
+    assert routes.answer("The test fails. Fix it.", channel_id=channel) == "Done."
+    assert "AssertionError" in str(model.requests[0])
+    assert get(routes, channel, "sums.py").endswith("a + b\n\n\nTEN = 10\nSIX = 6\n")
+    assert get(routes, channel, "test_sums.py") == test
+
+
+def test_a_program_that_changes_things_is_not_run_to_see_its_error(routes, model, channel):
+    code = "open('ran', 'w').write('x')\nprint(%s)"
+    put(routes, channel, "a.py", code % "y")
+    model.script("print(y)`.\n", code % "1" + "\n```", "Done.")
+    routes.answer("a.py crashes, fix it.", channel_id=channel)
+    assert get(routes, channel, "a.py") == code % "1"
+    assert "ran" not in routes.zino.cli("files", "list", channel).stdout
+
+
+def test_code_that_forgets_the_file_is_continued_before_it_runs(routes, model, channel):
+    model.script(" Save it in n.txt.\nn = 6 * 7\n```", " file.write(str(n))\n```", "Done.")
+    routes.answer("Work out 6 times 7 and put it in n.txt.", channel_id=channel)
+    assert get(routes, channel, "n.txt") == "42"
+
+
+def test_a_reminder_in_other_words_is_due_on_the_days_that_it_names(routes, model):
+    job = {"name": "take out", "message": "Bins.", "time": "7 pm"}
+    model.script(call("schedule_repeating", **job, days="tuesday"), "I may not.")
+    routes.answer("Holler at me about the compost, Tuesdays at 7pm.")
+    assert not allows(model, 0, call("schedule_repeating", **job, days="every day"))
+    assert not allows(model, 0, "I will.")
+    assert "must be letters" not in model.last_result
+
+
+def test_a_search_of_the_users_own_memories_falls_back_on_the_newest_facts(routes, model, channel):
+    routes.zino.op("memory.save", text="My manager is Ann.", project="own")
+    model.script(call("search_memory", query="boss"), "Ann.")
+    assert routes.answer("Who's my boss again?", channel_id=channel, project="own") == "Ann."
+    assert "Ann" in model.last_result
+    assert "docs/" not in model.last_result
 
 
 def test_a_script_is_written_in_a_block_and_an_attached_one_run_by_its_path(
@@ -248,10 +291,10 @@ def test_a_script_is_written_in_a_block_and_an_attached_one_run_by_its_path(
 
 def test_an_addition_keeps_all_that_was_there(routes, model, channel):
     put(routes, channel, "a.txt", "tea\njam\n")
-    model.script(call("read_file", path="a.txt"), "tea\njam\nfigs\n```", "Done.")
+    model.script("tea\njam\nfigs\n```", "Done.")
     routes.answer("Add figs to a.txt.", channel_id=channel)
     edit = call("edit_file", path="a.txt", old="figs", new="figs\nnuts")
-    model.script(call("read_file", path="a.txt"), "tea\njam\nnuts\n```", edit, "Done.")
+    model.script("tea\njam\nnuts\n```", edit, "Done.")
     routes.answer("Add nuts to a.txt.", channel_id=channel)
     assert get(routes, channel, "a.txt") == "tea\njam\nfigs\nnuts\n"
 
@@ -259,10 +302,10 @@ def test_an_addition_keeps_all_that_was_there(routes, model, channel):
 def test_only_the_removal_of_a_job_that_fits_the_request_is_due(routes, model):
     for name in ("bins", "backup"):
         routes.zino.op("job.add", name=name, definition={"message": "Hi.", "every": "9d"})
-    model.script(call("list_jobs"), call("remove_job", name="bins"), "I may not.")
+    model.script(call("remove_job", name="bins"), "I may not.")
     routes.answer("Cancel the bins reminder.")
-    assert not allows(model, 1, call("remove_job", name="backup"))
-    model.script(call("list_jobs"), "There is none.")
+    assert not allows(model, 0, call("remove_job", name="backup"))
+    model.script("There is none.")
     assert routes.answer("Cancel the dentist reminder.") == "There is none."
     for name in ("bins", "backup"):
         routes.zino.op("job.remove", name=name)
@@ -273,12 +316,12 @@ def test_once_the_user_has_steered_no_edit_is_forced(routes, model, channel):
 
     def steer(body):
         routes.zino.op("turn.steer", channel_id=channel, text="Stop, leave it.")
-        return call("read_file", path="a.ini")
+        return "port = 1`.\n"
 
     model.script(steer)
     model.default = "As you wish."
     assert routes.answer("Change the port in a.ini to 2.", channel_id=channel) == "As you wish."
-    assert all(body["messages"][-1]["role"] == "user" for body in model.requests)
+    assert all(body["messages"][-1]["role"] == "user" for body in model.requests[1:])
     assert allows(model, -1, "As you wish.")
 
 

@@ -141,7 +141,9 @@ class Orders:
         found = created or self._find(_SAVE)
         if found and "schedule" in self.kinds and _LATER.search(request.partition(found[1])[0]):
             found = None  # The job is to write it.
-        makes = meant == "create" or (attached and may_order and not _COMPARES.search(request))
+        makes = meant == "create" and not self._find(_MEND)
+        if attached:
+            makes = may_order and not _COMPARES.search(request)
         named = _result_in(request, attached, meant) if makes and not later else ""
         saved = self.file_to_save = found[1] if found else named
         paths = (path for path in paths_in(request) if saved and files_in(path) == [saved])

@@ -12,7 +12,7 @@ from zino_common import ops
 from zino_common.attachments import INTERPRETERS, Attachment
 
 from . import orders, questions
-from .outcomes import Outcome, has_written, writes
+from .outcomes import Outcome, has_written, without_comments, writes
 
 Complete = Callable[[str, re.Pattern[str]], Awaitable[str | None]]
 """What the model adds to a beginning, up to a pattern. None if it didn't get that far."""
@@ -36,7 +36,7 @@ async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) ->
         lines.append(f"# Task: {restated(task)}")
     if any(each.is_long for each in task.attachments) and questions.asks_which(task.request):
         lines.append("# At the end, print the name that was found, with its value.")
-    failed = [call.arguments.get("code") for call, result in done if not result.ok]
+    failed = [_bare(str(call.arguments.get("code"))) for call, result in done if not result.ok]
     # A comment first makes it plan. The second is for when it writes no code, or the same again.
     first = "# That failed because" if failed else "# The simplest way is to" if lines else "#"
     for comment in (first, "# Step 1:"):
@@ -44,7 +44,7 @@ async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) ->
         if (rest := await complete(f"```python\n{start}", END_OF_BLOCK)) is None:
             return {}
         code = _COPIED_MARK.sub(r"\1", f"{start}{rest}").rstrip()
-        if _is_code(rest) and code not in failed:
+        if _is_code(rest) and _bare(code) not in failed:
             return {"code": await _saving(code, orders.of(task).file_to_save, done, complete)}
     return {}
 
@@ -82,6 +82,10 @@ def restated(task: ops.RunAgent) -> str:
     return " ".join(task.request.replace("```", "").replace("\0", "").split())[-_RESTATED:]
 
 
+def _bare(code: str) -> list[str]:
+    return without_comments(code).split()
+
+
 def _is_code(rest: str | None) -> bool:
     return bool(rest and re.search(r"\n *[^#\s]", rest))
 
@@ -110,5 +114,5 @@ def _opening(attachment: Attachment, number: str) -> list[str]:
         fields = enumerate(attachment.first_line.split()[:_MAX_FIELDS])
         sample = ", ".join(f"[{place}] {field}" for place, field in fields)
         rows = f"rows{number} = [line.split() for line in lines{number} if line]"
-        lines.append(f"{rows}  # fields: {sample}")
+        lines += [f"{rows}  # fields: {sample}", "# To pick lines by a word: if word in line"]
     return lines

@@ -36,7 +36,8 @@ class Client:
         for tries in itertools.count(1):
             self._socket = socket.socket(socket.AF_UNIX)
             try:
-                return self._socket.connect(self.path)
+                self._socket.connect(self.path)
+                return
             except OSError as error:
                 self._socket.close()
                 if not (seconds := pause(self.path, tries)):

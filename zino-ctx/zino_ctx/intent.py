@@ -21,7 +21,7 @@ _RATE = 0.1
 _LEAST_ERROR = 0.01
 """A smaller one isn't worth the time that it takes to learn from."""
 _LEAST_CHANCE = 0.35
-_LEAST_CHANCES: dict[Intent, float] = {"edit": 0.55, "schedule": 0.5, "cancel": 0.5}
+_LEAST_CHANCES: dict[Intent, float] = {"edit": 0.45, "schedule": 0.45, "cancel": 0.45}
 """A wrong guess at these does most harm."""
 _STEM = 4
 _HAS_FILES = "<has files>"

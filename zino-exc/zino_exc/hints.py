@@ -80,6 +80,8 @@ async def for_code(call: Invocation, errors: str) -> str | None:
         return "[Nobody can type here; put the values in the code, or pipe them in.]"
     if _HEADING_AS_NUMBER.search(errors) and ".csv" in str(call.arguments):
         return "[If that is a column's heading, read the file with csv.DictReader.]"
+    if "TypeError: sequence item" in errors:
+        return "[To join numbers, use join(map(str, numbers)).]"
     if found := _MISSING_MODULE.search(errors):
         instead = "use the standard library, or pip install its package with bash"
         return f"[{_short(found[1])} is not installed; {instead}.]"

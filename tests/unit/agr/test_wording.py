@@ -91,6 +91,53 @@ def test_the_file_to_save_is_named_after_the_verb(request_, name):
 
 
 @pytest.mark.parametrize(
+    ("request_", "intent", "attached", "name"),
+    [
+        ("Compare this with notes.txt.", "look", ["a.txt"], ""),
+        ("See which of these are already in seen.txt.", "create", ["a.txt"], ""),
+        ("Only the bounced addresses in out.txt, please.", None, ["a.txt"], "out.txt"),
+        ("Write a summary of notes.txt", "create", [], ""),
+        ("Write a list of the errors in app.log", "create", [], ""),
+        ("Add figs to a.txt.", "create", [], ""),
+        ("A menu, please. It goes in menu.md.", "create", [], "menu.md"),
+        ("Every hour, check the load and write it to load.txt", "schedule", [], ""),
+    ],
+)
+def test_a_file_that_is_only_to_be_read_is_never_the_result(request_, intent, attached, name):
+    assert Orders(request_, intent, attached=attached).file_to_save == name
+
+
+@pytest.mark.parametrize(
+    ("request_", "intent", "kinds"),
+    [
+        ("The total is off by one.", "edit", {"write"}),
+        ("Why is the total off by one?", "edit", set()),
+        ("The total is wrong, but don't touch anything.", "edit", set()),
+        ("It crashes, and I want to understand that.", "edit", set()),
+        ("Holler in 5 mins", "schedule", {"schedule"}),
+        ("I parked at the airport in bay 418", "schedule", set()),
+        ("Please don't ever delete the backup job", "cancel", set()),
+    ],
+)
+def test_a_guess_counts_only_if_the_wording_bears_it_out(request_, intent, kinds):
+    assert Orders(request_, intent, in_folder=True).kinds == kinds
+
+
+@pytest.mark.parametrize(
+    ("request_", "days"),
+    [
+        ("Mondays and Fridays at 7", "monday, friday"),
+        ("every Monday to Friday at 7", ""),
+        ("every day but Sundays", ""),
+        ("Bins go on Tuesdays, so tell me the night before", ""),
+        ("each morning, about the trip on Friday", ""),
+    ],
+)
+def test_the_days_are_chosen_for_the_model_only_beyond_doubt(request_, days):
+    assert questions.weekdays_in(request_) == days
+
+
+@pytest.mark.parametrize(
     ("request_", "calculates"),
     [
         ("What's 17% of 2,340?", True),
