@@ -1,6 +1,6 @@
 # The tools as a small model is shown them. docs/small-models.md explains the keys.
-# Those that are `core` are in every prompt. Of the others, a message gets the three in which most
-# cues are found, and of equals the first.
+# Those that are `core` are in every prompt. Of the others, a message gets three: those for its
+# intent, then those in which most cues are found, and of equals the first.
 
 python:
   tool: python
