@@ -213,7 +213,9 @@ def test_a_file_is_found_read_and_edited_in_part(routes, model, channel):
     assert get(routes, channel, "values.py") == "\r\n".join(lines).replace("v30 = 30", "v30 = 0")
 
 
-@pytest.mark.parametrize("block", ["vim a.ini", "port = 2\nhost = here"])
+@pytest.mark.parametrize(
+    "block", ["vim a.ini", "port = 2\nhost = here", "port = 2\nhost = here\na"]
+)
 def test_a_block_that_is_not_the_whole_file_does_not_replace_it(routes, model, channel, block):
     put(routes, channel, "a.ini", "port = 1\nhost = here\na\nb\nc\n")
     edit = call("edit_file", path="a.ini", old="port = 1", new="port = 2")
@@ -245,13 +247,28 @@ def test_a_fix_is_checked_and_tried_again_but_never_made_in_the_test(routes, mod
     assert get(routes, channel, "test_sums.py") == test
 
 
-def test_a_program_that_changes_things_is_not_run_to_see_its_error(routes, model, channel):
-    code = "open('ran', 'w').write('x')\nprint(%s)"
+@pytest.mark.parametrize("first", ["open('ran', 'w')", "import re, os; os.mkdir('ran')"])
+def test_a_program_that_changes_things_is_not_run_to_see_its_error(routes, model, channel, first):
+    code = first + "\nprint(%s)"
     put(routes, channel, "a.py", code % "y")
     model.script("print(y)`.\n", code % "1" + "\n```", "Done.")
     routes.answer("a.py crashes, fix it.", channel_id=channel)
     assert get(routes, channel, "a.py") == code % "1"
-    assert "ran" not in routes.zino.cli("files", "list", channel).stdout
+    assert "python3 -m ast" in str(model.requests[0])
+    assert "NameError" not in str(model.requests)
+
+
+@pytest.mark.parametrize("message", ["Don't run this script.", "Check it before I run it."])
+def test_a_script_is_not_run_against_the_users_word(routes, model, tmp_path, message):
+    (tmp_path / "a.sh").write_text("echo hi")
+    model.script("Very well.")
+    assert routes.zino.cli("--attach", tmp_path / "a.sh", message).stdout == "Very well.\n"
+
+
+def test_a_fix_in_an_empty_workspace_is_no_crash(routes, model, channel):
+    model.script(call("write_file", path="a.py", content="x"), bash("python3 a.py"), "It fails.")
+    model.default = "It fails."
+    assert routes.answer("Fix the bug in the script.", channel_id=channel) == "It fails."
 
 
 def test_code_that_forgets_the_file_is_continued_before_it_runs(routes, model, channel):
@@ -307,6 +324,8 @@ def test_only_the_removal_of_a_job_that_fits_the_request_is_due(routes, model):
     assert not allows(model, 0, call("remove_job", name="backup"))
     model.script("There is none.")
     assert routes.answer("Cancel the dentist reminder.") == "There is none."
+    model.script("Which?")
+    assert routes.answer("Cancel all reminders except the bins one.") == "Which?"
     for name in ("bins", "backup"):
         routes.zino.op("job.remove", name=name)
 

@@ -8,7 +8,7 @@ from zino_common.ops import Due
 from zino_common.prompt import Intent, Shortcut, suited
 from zino_common.record import Call, Interjection, Result
 
-from . import mending, orders, questions
+from . import guesses, mending, orders, questions
 from .mentions import stems
 from .orders import Orders
 from .outcomes import (
@@ -114,7 +114,7 @@ def _to_cancel(request: str, done: list[Outcome]) -> list[Due]:
     match done:
         case []:
             return [Due("job", {"action": ["list"]})]
-        case [(Call(name="job"), Result(ok=True, text=text))]:
+        case [(Call(name="job"), Result(ok=True, text=text))] if not questions.spares_some(request):
             jobs = [line for line in text.splitlines() if ", next run" in line]
             words = stems(request) - _IN_ANY_JOB
             names = [job.partition(",")[0] for job in jobs if words & stems(job)]
@@ -162,8 +162,8 @@ def _first(task: ops.RunAgent, asked: Orders) -> Tools:
     if asked.wants_program:
         return ("write",)
     is_script = any(each.interpreter for each in task.attachments[:1])
-    is_run = "run" in asked.kinds or intent == "run" or questions.asks_what_it_prints(request)
-    if is_script and is_run:
+    is_run = asked.wants_output or questions.asks_what_it_prints(request)
+    if is_script and is_run and not guesses.bans_running(request):
         return ("bash",)
     if asked.kinds == {"run"}:
         return CODE

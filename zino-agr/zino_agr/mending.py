@@ -11,6 +11,7 @@ from pathlib import PurePath
 from zino_common import ops
 from zino_common.ops import Due
 
+from . import guesses
 from .mentions import files_in, paths_in, stems
 from .outcomes import Outcome, edits_made, texts_read
 
@@ -26,10 +27,14 @@ _COMPLAINT = re.compile(
 )
 _ASSERTION = re.compile(r"^\s*(?:assert |self\.assert)", re.MULTILINE)
 _ONLY_COMPILED = re.compile(
-    r"argv|argparse|input\(|stdin|while True|serve|remove|unlink|rmtree|rename|subprocess|system\("
-    r"|write|dump\(|commit"
+    r"""argv|input\(|stdin|while True|write|dump\(|['"][wax]b?\+?['"]|exec\(|eval\(|__import__"""
 )
 """A program that needs input, may not end, or changes things is not run unasked."""
+_INERT = {"collections", "csv", "dataclasses", "datetime", "decimal", "enum", "fractions", "math"}
+_INERT |= {"functools", "itertools", "json", "random", "re", "statistics", "string", "sys"}
+_INERT |= {"textwrap", "typing", "unittest", "__future__"}
+"""Nor is one that imports anything but these, and the files that were read."""
+_IMPORT = re.compile(r"\bfrom ([\w.]+) import .*|\bimport ([\w., ]+)")
 _SYNTAX_CHECKS = {".py": "python3 -m ast", ".sh": "bash -n", ".json": "python3 -m json.tool"}
 
 
@@ -38,6 +43,8 @@ def next_calls(task: ops.RunAgent, done: list[Outcome]) -> list[Due]:
     texts, edits = texts_read(done), edits_made(done)
     if not edits and (reading := _reading(task, done)) is not None:
         return reading
+    if not texts:  # It has written a file of its own.
+        return []
     check = _check(task.request, texts)
     if check and done[-1][0].name in ("read", "edit") and done[-1][1].ok:
         return [Due("bash", {"command": [check]})]
@@ -102,8 +109,22 @@ def _meant(request: str, listing: list[str], texts: dict[str, str]) -> list[str]
 
 
 def _imported(texts: dict[str, str]) -> set[str]:
-    found = re.findall(r"^(?:from|import) ([\w.]+)", "\n".join(texts.values()), re.MULTILINE)
-    return {name.replace(".", "/") for name in found if name not in sys.stdlib_module_names}
+    """As paths without .py, but for those of Python's own."""
+    return {name.replace(".", "/") for name in _modules(texts) - sys.stdlib_module_names}
+
+
+def _modules(texts: dict[str, str]) -> set[str]:
+    code = "\n".join(text for path, text in texts.items() if path.endswith(".py"))
+    lists = (one or several for one, several in _IMPORT.findall(code))
+    return {words[0] for each in lists for name in each.split(",") if (words := name.split())}
+
+
+def _may_run(request: str, texts: dict[str, str]) -> bool:
+    read = {path.removesuffix(".py").replace("/", ".") for path in texts}
+    is_inert = _modules(texts) <= _INERT | read and not _ONLY_COMPILED.search(
+        "\n".join(texts.values())
+    )
+    return is_inert and not guesses.bans_running(request)
 
 
 def _check(request: str, texts: dict[str, str]) -> str | None:
@@ -112,7 +133,7 @@ def _check(request: str, texts: dict[str, str]) -> str | None:
     if not (paths and _COMPLAINT.search(request)):
         return None
     path = next((path for path in paths if _is_test(path, texts)), paths[0])
-    if path.endswith(".py") and not any(map(_ONLY_COMPILED.search, texts.values())):
+    if path.endswith(".py") and _may_run(request, texts):
         return f"python3 -B {shlex.quote(_as_operand(path))}"
     return f"{_SYNTAX_CHECKS[PurePath(path).suffix]} {shlex.quote(_as_operand(path))} >/dev/null"
 

@@ -1,7 +1,7 @@
 """Reads what a request tells ZINO to do. It knows English wording only.
 
 A call may be forced on its word, so it takes only a verb that opens a clause: "run it", but not
-"is it safe to run it?". An intent that zino-ctx has guessed counts if the wording bears it out.
+"is it safe to run it?".
 """
 
 import re
@@ -11,6 +11,7 @@ from zino_common import ops
 from zino_common.attachments import INTERPRETERS
 from zino_common.prompt import Intent
 
+from . import guesses
 from .mentions import FILE, files_in, paths_in, prose
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
@@ -25,8 +26,7 @@ _NO_ORDER = re.compile(
     r"^how\b|\b(?:not|never|if|whether|how to|why|safe)\b|n.t\b(?! forget)", re.IGNORECASE
 )
 
-_PERIOD = r"minute|hour|\w*day|morning|afternoon|evening|night|week|month"
-_REPEATING = rf"(?:every|each) (?:\S+ ){{0,2}}?(?:{_PERIOD})"
+_REPEATING = rf"(?:every|each) (?:\S+ ){{0,2}}?(?:{guesses.PERIOD})"
 _WHEN = rf"\b(?:{_REPEATING}|in (?:\S+ ){{1,3}}(?:minute|hour)|tomorrow|tonight|at \d)"
 _OPENING_TIME = re.compile(
     r"(?:every|each|on|at|in|tomorrow|tonight|next|twice|once)\b[^,]{0,50}?"
@@ -68,7 +68,10 @@ _SOME_FILE = re.compile(
     r"\b(?:the|this|my|our) (?:\w+ )?(?:tests?|script|code|file|bug)\b|\breadme\b", re.IGNORECASE
 )
 _NAMED = rf"(?:an? (?:\w+ ){{0,2}}(?:file|script|program),? )?(?:called |named )?`?{FILE.pattern}"
-_CREATE = rf"(?:create|make|write|generate|give|i (?:need|want)(?= an? ))(?: me)? {_NAMED}"
+_CREATE = (
+    r"(?:(?:create|write|generate)(?: me)?|(?:make|give|i need|i want)(?: me)?(?= an? | \S+ with ))"
+    rf" {_NAMED}"
+)
 _SAVE = (
     r"(?:(?:save|put|store|jot|stick|record|keep|leave|note)\b.*? (?:to|into|as|in)"
     r"|write (?:\w+ ){0,2}?(?:it|them|that|down|results?|answer|output) in"
@@ -78,34 +81,7 @@ _SAVE = (
     rf" {_NAMED}"
 )
 _NEW = r"(?:create|make|write|generate|give|i (?:need|want))\b"
-_ONLY_ASKS = re.compile(
-    r"(?:\A|[.!?,;] )(?:wh(?:at|y|o|ich|en|ere)|how|is|are|was|do(?:es)?|did|has|should|any)\b"
-    r"(?! not\b|n.t)[^.!?,]*[.?]?\s*\Z",
-    re.IGNORECASE,
-)
-_HANDS_OFF = re.compile(
-    r"\b(?:understand|explain|just tell|only (?:tell|want|ask)|myself|(?:change|touch) nothing"
-    r"|(?:n.t|not|never|without) (?:ever )?(?:chang|touch|edit|fix|modif|delet|remov|cancel|sav)"
-    r"|(?:works|fine) now)|n.t (?:ever )?(?:chang|touch|edit|fix|modif|delet|remov|cancel|sav)",
-    re.IGNORECASE,
-)
-_TIME = re.compile(
-    rf"\d ?(?:[ap]m|[hm])\b|\d[:.]\d\d|\d(?:st|nd|rd|th)\b|(?:{_PERIOD}|min|hr|sec|year)(?:s|ly)?\b"
-    r"|\b(?:daily|noon|tomorrow|o.clock|at (?:\d\d?|half|one|two|three|four|five|six|seven|eight"
-    r"|nine|ten|eleven|twelve))\b",
-    re.IGNORECASE,
-)
-_LATER = re.compile(rf"remind|schedule|\bjob|{_TIME.pattern}", re.IGNORECASE)
-_SOURCE = re.compile(
-    r"\b(?:of|from|with|about|on|read|than|and|(?<!ed )(?<!go )(?<!goes )in) (?:\w+ )?`?\Z",
-    re.IGNORECASE,
-)
-"""What stands before the name of a file that is only to be read."""
-_DESTINATION = re.compile(r"(?:\b(?:in|to|into|as|called|named)|->) `?\Z", re.IGNORECASE)
-_COMPARES = re.compile(
-    r"\b(?:compar|differ|match|same|similar|like|against|also|already|missing|add\b|append|look)",
-    re.IGNORECASE,
-)
+_LATER = re.compile(rf"remind|schedule|\bjob|{guesses.TIME}", re.IGNORECASE)
 _DRAFT = r"(?:write|draft|compose|translate|rewrite|reword|summari[sz]e|proofread|tell)\b"
 
 
@@ -120,15 +96,14 @@ class Orders:
         attached: Sequence[str] = (),
     ) -> None:
         self._orders = list(_clauses(request))
-        may_order = not (_ONLY_ASKS.search(request) or _HANDS_OFF.search(request))
-        meant = intent if may_order else None
+        meant = guesses.borne_out(request, intent)
         self.kinds = {kind for kind, pattern in _ORDERS.items() if self._find(pattern)}
         """Of the deeds that it asks for."""
         if self._find(rf"{_REPEATING}[^?]*\b(?:(?:tell|ask|give|send|show) me|check|run)\b"):
             self.kinds.add("schedule")
         if not _A_JOB.search(request):
             self.kinds.discard("cancel")
-        if meant == "schedule" and _TIME.search(request) and "cancel" not in self.kinds:
+        if meant == "schedule" and "cancel" not in self.kinds:
             self.kinds = (self.kinds - {"remember", "send"}) | {"schedule"}
         elif meant in ("remember", "cancel") and self.kinds <= {"write", "send"}:
             self.kinds = {meant}
@@ -141,10 +116,8 @@ class Orders:
         found = created or self._find(_SAVE)
         if found and "schedule" in self.kinds and _LATER.search(request.partition(found[1])[0]):
             found = None  # The job is to write it.
-        makes = meant == "create" and not self._find(_MEND)
-        if attached:
-            makes = may_order and not _COMPARES.search(request)
-        named = _result_in(request, attached, meant) if makes and not later else ""
+        is_open = not later and (attached or not self._find(_MEND))
+        named = guesses.result_in(request, meant, attached) if is_open else ""
         saved = self.file_to_save = found[1] if found else named
         paths = (path for path in paths_in(request) if saved and files_in(path) == [saved])
         self.path_to_save = next(paths, "")
@@ -163,6 +136,7 @@ class Orders:
             self.kinds.add("write")
         self.wants_text = bool("\n" in request or self._find(_DRAFT)) and not saved
         """Then "I" in the answer may be someone else, and "the file" what was pasted."""
+        self.wants_output = meant == "run" or "run" in self.kinds
         self.has_steps = bool(re.search(r"\b(?:and|then)\b", request, re.IGNORECASE))
 
     def _find(self, pattern: str) -> re.Match[str] | None:
@@ -175,17 +149,6 @@ def of(task: ops.RunAgent) -> Orders:
     return Orders(
         task.request, task.intent, in_job=task.in_job, in_folder=task.in_folder, attached=names
     )
-
-
-def _result_in(request: str, attached: Sequence[str], intent: Intent | None) -> str:
-    """Beside an attachment, "the errors in b.txt" are to go there. Without, they are there."""
-    for found in reversed(list(FILE.finditer(request))):
-        before = request[: found.start()]
-        goes_there = attached and _DESTINATION.search(before)
-        is_made = intent == "create" and not _SOURCE.search(before)
-        if found[1] not in attached and (goes_there or is_made):
-            return found[1]
-    return ""
 
 
 def _clauses(request: str) -> Iterator[str]:

@@ -10,7 +10,8 @@ NO_FILES = "[The workspace has no files"
 
 _REFUSAL = re.compile(r"Denied: |did not approve|said no|^Outcome unknown|^No answer", re.MULTILINE)
 _WRITES = re.compile(
-    r"(?<![\d=-])>(?! ?/dev/null)|\b(?:tee|mv|cp|patch)\b|\b(?:sed|perl)\b.* -\w*i|write|dump"
+    r"(?<![\d=-])>(?! ?/dev/null)|\b(?:tee|mv|cp|patch) |\b(?:sed|perl)\b.* -\w*i"
+    r"|(?:write|dump)\w*\("
 )
 _MAY_WRITE = re.compile(rf"""{_WRITES.pattern}|['"][wax]b?['"]|touch|save|to_\w+\(|copy|-o """)
 

@@ -102,6 +102,14 @@ def filters_in(request: str) -> list[str]:
     return list(dict.fromkeys(_FILTER.findall(request)))
 
 
+def spares_some(request: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:except|but|keep|leave|apart|other)\b", request))
+
+
+def asks_to_remove(request: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:remov|delet|drop|rid|out|strip|without)", request))
+
+
 def weekdays_in(request: str) -> str:
     """Those on which it is to repeat, if that is beyond doubt."""
     if _OTHER_DAYS.search(request) or not re.search(rf"(?i)(?:every|each) {_DAY}|{_DAY}s", request):

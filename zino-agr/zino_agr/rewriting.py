@@ -9,7 +9,7 @@ from typing import Any
 
 from zino_common import ops
 
-from . import mending, orders
+from . import mending, orders, questions
 from .outcomes import Outcome, texts_read
 from .prefill import END_OF_BLOCK, Complete, restated
 
@@ -26,6 +26,8 @@ async def edit(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> d
     """The call's arguments, or none."""
     read, error = texts_read(done), mending.error_in(done)
     texts = {path: read[path] for path in mending.suspects(task.request, read, error)}
+    if not texts:
+        return {}
     if orders.of(task).adds and len(texts) == 1 and not error:
         return await _addition(*texts.popitem(), complete)
     place = f"In {next(iter(texts))}, the" if len(texts) == 1 < len(read) else "The"
@@ -34,12 +36,14 @@ async def edit(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> d
         beginnings[0] = f"The test is right, and the code is wrong. {beginnings[0]}"
     elif error:
         beginnings.insert(0, f"{place} error happens because")
+    may_remove = questions.asks_to_remove(task.request)
     for beginning in beginnings[:2]:
         said = f'You said: "{restated(task)}"\n{beginning}'
         if not (diagnosis := await complete(said, _END_OF_DIAGNOSIS)):
             return {}
-        if arguments := await _correction(f"{said}{diagnosis.rstrip()}", texts, error, complete):
-            return arguments
+        made = await _correction(f"{said}{diagnosis.rstrip()}", texts, error, complete)
+        if made and (may_remove or not _loses_its_end(made["old"], made["new"])):
+            return made
     return {}
 
 
@@ -62,6 +66,11 @@ async def _correction(
     if new == old or not is_alike or closed_early:
         return {}
     return {"path": path, "old": old, "new": new}
+
+
+def _loses_its_end(old: str, new: str) -> bool:
+    before, after = old.split("\n"), new.split("\n")
+    return len(after) < len(before) and before[-1].strip() != after[-1].strip()
 
 
 def _rewritten_part(old: str, new: str) -> str:
