@@ -51,9 +51,9 @@ _QUESTION = re.compile(
 _FIND_OUT = re.compile(
     r"\b(?:find|check|look up|get|need|what|which|how (?:much|many|long)|current)\b", re.IGNORECASE
 )
-_DAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_DAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun|week)day|weekend)"
 _OTHER_DAYS = re.compile(
-    rf"\b(?:except|but|not|before|after|daily|week(?:day|end)s?|(?:every|each) (?:day|night))\b"
+    rf"\b(?:except|but|not|before|after|daily|(?:every|each) (?:day|night))\b"
     rf"|{_DAY}s? ?(?:-|to|through|thru|till|until) ?{_DAY}|{_DAY}'s",
     re.IGNORECASE,
 )
@@ -112,9 +112,10 @@ def asks_to_remove(request: str) -> bool:
 
 def weekdays_in(request: str) -> str:
     """Those on which it is to repeat, if that is beyond doubt."""
-    if _OTHER_DAYS.search(request) or not re.search(rf"(?i)(?:every|each) {_DAY}|{_DAY}s", request):
+    said = request.lower()
+    if _OTHER_DAYS.search(said) or not re.search(rf"(?:every|each) {_DAY}|{_DAY}s", said):
         return ""
-    return ", ".join(dict.fromkeys(re.findall(_DAY, request.lower())))
+    return ", ".join(dict.fromkeys(re.findall(_DAY, said)))
 
 
 def summary_for(request: str) -> str | None:

@@ -143,6 +143,7 @@ def test_a_guess_counts_only_if_the_wording_bears_it_out(request_, intent, kinds
     ("request_", "days"),
     [
         ("Mondays and Fridays at 7", "monday, friday"),
+        ("each weekday at 7", "weekday"),
         ("every Monday to Friday at 7", ""),
         ("every day but Sundays", ""),
         ("Bins go on Tuesdays, so tell me the night before", ""),
