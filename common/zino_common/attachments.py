@@ -55,6 +55,11 @@ def attachments_in(message: str) -> list[Attachment]:
     ]
 
 
+def before_paste(request: str) -> str:
+    """A short text that is piped in follows the message, and its words ask for nothing."""
+    return request.partition("\n\n")[0]
+
+
 def request_in(message: str) -> str:
     """The part of a message that says what is wanted, without a long paste or an attachment."""
     return message.partition(_OPENING)[0][:_LONGEST_REQUEST]

@@ -349,6 +349,12 @@ def test_a_failure_of_what_was_to_be_run_is_the_answer(routes, model):
     assert routes.answer("Run the tests.") == "I ran the tests, and 1 failed."
 
 
+def test_a_short_piped_log_is_no_question_about_the_host(routes, model):
+    model.script("Port 443 is taken.")
+    log = "nginx.service: port 443 is in use\nFailed to start the service.\n"
+    assert routes.zino.cli("Is anything wrong here?", stdin=log).stdout == "Port 443 is taken.\n"
+
+
 def test_a_long_letter_can_be_read(routes, model, tmp_path):
     (tmp_path / "a.txt").write_text("Dear Ann, it rains.\n" * 99)
     model.script(call("read_file", path="/workspace/attachments/a.txt"), "Rain.")

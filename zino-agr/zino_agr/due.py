@@ -4,6 +4,7 @@ Told so in words alone, it guesses, apologises or explains how the user could do
 """
 
 from zino_common import ops
+from zino_common.attachments import before_paste
 from zino_common.ops import Due
 from zino_common.prompt import Intent, Shortcut, suited
 from zino_common.record import Call, Interjection, Result
@@ -171,6 +172,8 @@ def _first(task: ops.RunAgent, asked: Orders) -> Tools:
         return _for_attachments(task, asked)
     if questions.asks_about_host(request):
         return _LOOKING
+    if before_paste(request) != request and not asked.file_to_save and intent != "calculate":
+        return ()  # It may have all that it needs.
     if questions.asks_to_find_out(request) and (asked.file_to_save or intent in (None, "look")):
         cued = {each.tool for each in suited(task.shortcuts, request, None)}
         if cued.intersection(_LOOKING) and not task.in_folder:

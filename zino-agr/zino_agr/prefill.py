@@ -36,6 +36,8 @@ async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) ->
         lines.append(f"# Task: {restated(task)}")
     if any(each.is_long for each in task.attachments) and questions.asks_which(task.request):
         lines.append("# At the end, print the name that was found, with its value.")
+    if not task.attachments and (place := questions.place_in_series(task.request)):
+        lines.append(f"# Collect them in a list until it has {place}. Print the last one.")
     failed = [_bare(str(call.arguments.get("code"))) for call, result in done if not result.ok]
     # A comment first makes it plan. The second is for when it writes no code, or the same again.
     first = "# That failed because" if failed else "# The simplest way is to" if lines else "#"

@@ -2,6 +2,8 @@
 
 import re
 
+from zino_common.attachments import before_paste
+
 from .mentions import numbers_in
 
 _ADVICE = re.compile(
@@ -82,6 +84,7 @@ def asks_for_sum(request: str) -> bool:
 
 
 def asks_about_host(request: str) -> bool:
+    request = before_paste(request)
     if _ADVICE.search(request) or not _QUESTION.search(request):
         return False
     return bool(
@@ -100,6 +103,14 @@ def asks_what_it_prints(request: str) -> bool:
 def filters_in(request: str) -> list[str]:
     """The words by which it may pick out some of a log's lines."""
     return list(dict.fromkeys(_FILTER.findall(request)))
+
+
+def place_in_series(request: str) -> str:
+    """Of "the 40th triangular number". Counting up to it, a small model ends one too far."""
+    found = re.search(
+        r"\bthe (\d{1,9})(?:st|nd|rd|th) (?:\w+ ){0,2}?(?:number|prime|term)", request
+    )
+    return found[1] if found else ""
 
 
 def spares_some(request: str) -> bool:

@@ -6,7 +6,7 @@ It depends only on the messages so far, so each looks the same in every later pr
 import re
 import time
 
-from zino_common.attachments import attachments_in, request_in
+from zino_common.attachments import attachments_in, before_paste, request_in
 from zino_common.prompt import MAX_SUITED, Exchange, Intent, Shortcut, names_of_others, suited
 from zino_common.record import Turn
 from zino_common.templates import Say
@@ -47,8 +47,9 @@ class Briefing:
         request, parts = request_in(turn.message), []
         attachments = attachments_in(turn.message)
         foreign = _FOREIGN.search(request) and not _ENGLISH.search(request)
-        has_files = self._in_folder or bool(attachments)
-        self.intent = None if foreign else intent.of(request, has_files=has_files)
+        asked = before_paste(request)
+        has_files = self._in_folder or bool(attachments) or asked != request
+        self.intent = None if foreign else intent.of(asked, has_files=has_files)
         chosen = suited(self._shortcuts, request, self.intent)
         if any(attachment.is_log for attachment in attachments):
             for_logs = [each for each in self._shortcuts if each.for_logs]

@@ -190,6 +190,11 @@ def test_a_claim_is_a_deed_stated_as_done(answer, asked, found):
     assert [(claim.deed.kind, claim.files) for claim in made] == found
 
 
+def test_a_date_is_no_place_in_a_series():
+    assert questions.place_in_series("What is the 40th triangular number?") == "40"
+    assert not questions.place_in_series("Which day was the 4th of July 1976?")
+
+
 def test_a_jobs_own_message_schedules_nothing():
     assert not Orders("Remind me to stretch.", in_job=True).kinds
 
