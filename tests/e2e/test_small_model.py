@@ -351,7 +351,7 @@ def test_a_failure_of_what_was_to_be_run_is_the_answer(routes, model):
 
 def test_a_short_piped_log_is_no_question_about_the_host(routes, model):
     model.script("Port 443 is taken.")
-    log = "nginx.service: port 443 is in use\nFailed to start the service.\n"
+    log = b"nginx.service: port 443 is in use\nFailed to start the service.\n"
     assert routes.zino.cli("Is anything wrong here?", stdin=log).stdout == "Port 443 is taken.\n"
 
 
