@@ -22,7 +22,14 @@ SCRIPT = "/run/zino/bash.sh"
 def built():
     """The sandboxes of this process."""
     children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
-    return {pid for pid in children if Path(f"/proc/{pid}/comm").read_text() == "bwrap\n"}
+    return set(filter(is_bwrap, children))
+
+
+def is_bwrap(pid):
+    try:
+        return Path(f"/proc/{pid}/comm").read_text() == "bwrap\n"
+    except (FileNotFoundError, ProcessLookupError):  # It has just been reaped.
+        return False
 
 
 async def until(condition):
@@ -63,7 +70,7 @@ class Calls:
 @pytest.fixture
 def calls(tmp_path):
     yield Calls(tmp_path)
-    assert not built()
+    eventually(lambda: not built())  # The loop may end between a spare's kill and its reaping.
 
 
 def test_a_spare_runs_one_call_and_only_that_calls_code(calls):
