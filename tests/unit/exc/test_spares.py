@@ -25,6 +25,12 @@ def built():
     return set(filter(is_bwrap, children))
 
 
+def is_dead(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
+    return True
+
+
 def is_bwrap(pid):
     try:
         return Path(f"/proc/{pid}/comm").read_text() == "bwrap\n"
@@ -70,7 +76,8 @@ class Calls:
 @pytest.fixture
 def calls(tmp_path):
     yield Calls(tmp_path)
-    eventually(lambda: not built())  # The loop may end between a spare's kill and its reaping.
+    # The loop may end between a spare's kill and its reaping.
+    eventually(lambda: all(map(is_dead, built())))
 
 
 def test_a_spare_runs_one_call_and_only_that_calls_code(calls):
