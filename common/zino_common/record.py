@@ -63,6 +63,8 @@ class Result:
     exit_status: int | None = None
     outside: bool = False
     """Whether it brought back outside content from memory."""
+    images: list[Image] = field(default_factory=list, kw_only=True)
+    """Shown with the text, to a model that sees."""
     kind: Literal["result"] = "result"
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from ..operation import Nothing, Op
 from ..record import Usage
-from ..settings import Profile, ToolMode
+from ..settings import Prices, Profile, ToolMode
 from ..typed import Range
 
 
@@ -24,6 +24,10 @@ class RouteStatus:
     running: int
     waiting: int
     profile: Profile = "capable"
+    prices: Prices | None = None
+    """None if they are unknown."""
+    local: bool = False
+    """Whether it runs on a server of one's own, which sends no bill."""
 
 
 @dataclass
