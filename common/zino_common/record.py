@@ -100,6 +100,8 @@ class Usage:
     """None if there is neither a price nor a figure from the provider."""
     estimated: bool = False
     """Whether any part was counted by ZINO, because the server gave no figure."""
+    unpriced_calls: int = 0
+    """Calls that `cost` leaves out, since their price is unknown. A local server's are free."""
 
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
@@ -110,6 +112,7 @@ class Usage:
             self.cache_write_tokens + other.cache_write_tokens,
             sum(costs) if costs else None,
             self.estimated or other.estimated,
+            self.unpriced_calls + other.unpriced_calls,
         )
 
 

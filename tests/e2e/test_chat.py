@@ -153,7 +153,9 @@ def test_slash_commands_and_their_completion(zino, chat, tmp_path, channel):
     past = str(zino.model.messages)
     assert "The gist." in past
     assert "A long tale. " * 40 not in past
-    assert re.search(r"this chat +22 in · 14 out", screen.say("/usage", "30 days"))
+    usage = screen.say("/usage", "30 days")
+    assert re.search(r"this chat +22 in · 14 out · cost unknown", usage)
+    assert "Calls to scripted had no known price" in usage
     screen.say("/new", "New channel chat-")
     screen.say("/etc/hosts is what?")
     assert "The gist." not in str(zino.model.messages)

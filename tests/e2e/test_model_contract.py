@@ -87,6 +87,7 @@ def test_each_kind_of_token_has_its_price(routes, provider):
         "cache_write_tokens": 100,
         "cost": pytest.approx((300 * 10 + 600 + 100 * 20 + 10 * 100) / 1e6),
         "estimated": False,
+        "unpriced_calls": 0,
     }
 
 

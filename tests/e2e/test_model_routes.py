@@ -55,7 +55,7 @@ def test_the_cli_shows_spend_by_channel_and_model(routes, channel):
     table = routes.zino.cli("usage", "--by", "channel", "--by", "model").stdout
     assert [line.split()[1:] for line in table.splitlines() if channel in line] == [
         ["dear", "2", "22", "0", "14", "0.0500"],
-        ["free", "1", "11", "0", "7", "-"],
+        ["free", "1", "11", "0", "7", "unknown"],
     ]
     rows = json.loads(routes.zino.cli("usage", "--json").stdout)["rows"]
     assert {bool(row["day"] and row["user"]) for row in rows} == {True}

@@ -326,6 +326,8 @@ def test_a_job_runs_and_shows_in_usage_on_a_phone(page, zino):
     go("Usage")
     expect(page.locator(".bar .in").last).to_be_visible()
     expect(page.get_by_role("row", name="job-news")).to_contain_text("22")
+    expect(page.get_by_role("row", name="job-news")).to_contain_text("unknown")
+    expect(page.get_by_text("Calls to scripted had no known price")).to_be_visible()
     assert page.locator(".body").evaluate("body => body.scrollWidth") == 360
     go("Health")
     expect(page.locator("li", has_text="rtr")).to_contain_text("running")

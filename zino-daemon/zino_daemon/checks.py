@@ -3,11 +3,12 @@
 import asyncio
 
 from zino_common import ops
-from zino_common.api import Check
+from zino_common.api import MODELS, Check
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.prompt import Exchange, Prompt
 
+from . import unpriced
 from .link import Link
 from .services import Services
 
@@ -21,6 +22,7 @@ async def run(services: Services, ticket: Ticket) -> list[Check]:
         checks += (await links["exc"].call(ops.CHECK_TOOLS, Nothing(), ticket)).checks
     if links["rtr"].connected:
         checks += [await _model(links["rtr"], alias, ticket) for alias in services.settings.models]
+        checks += await _prices(links["rtr"], ticket)
     return checks
 
 
@@ -47,6 +49,24 @@ async def _model(router: Link, alias: str, ticket: Ticket) -> Check:
         fix = f"correct models.{alias} (zino-cli config show), or run: sudo zino-cli setup"
         return Check(f"model {alias}", False, error.message, fix)
     return Check(f"model {alias}", True, "answers")
+
+
+async def _prices(router: Link, ticket: Ticket) -> list[Check]:
+    """Notes, not failures: such a model works. Trying it has let zino-rtr look its price up."""
+    try:
+        routes = (await router.call(MODELS, Nothing(), ticket)).models
+    except ZinoError:
+        return []  # The checks of the models name a zino-rtr that is down.
+    return [
+        Check(
+            f"price {route.alias}",
+            True,
+            unpriced.consequence(route.model),
+            unpriced.remedy(f"models.{route.alias}.prices"),
+        )
+        for route in routes
+        if route.prices is None and not route.local
+    ]
 
 
 async def _first_token(router: Link, alias: str, ticket: Ticket) -> None:

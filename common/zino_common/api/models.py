@@ -59,6 +59,8 @@ class Spending(Usage):
 class UsageReport:
     rows: list[Spending]
     total: Spending
+    unpriced_models: list[str] = field(default_factory=list)
+    """Those that the total's `unpriced_calls` went to."""
 
 
 USAGE = Op("usage.report", ReportUsage, UsageReport, "Your tokens and cost; for root, everyone's.")

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from zino_common.errors import ZinoError, advise, brief
 
-from .. import host_loan, instructions, own_files, role_list
+from .. import costs, host_loan, instructions, own_files, role_list
 from ..client import Client
 from ..commands import diff, undo
 from ..output import visible
@@ -154,13 +154,16 @@ class Commands:
 
     def _usage(self, _: str) -> None:
         usages = self._chat.usages
-        counts = ("input_tokens", "cached_tokens", "output_tokens", "estimated")
-        total = {key: sum(usage[key] for usage in usages) for key in counts}
-        costs = [usage["cost"] for usage in usages if usage["cost"] is not None]
-        rows = {"this chat": figures(total | {"cost": sum(costs) if costs else None})}
+        counts = ("input_tokens", "cached_tokens", "output_tokens", "estimated", "unpriced_calls")
+        total = {key: sum(usage.get(key, 0) for usage in usages) for key in counts}
+        known = [usage["cost"] for usage in usages if usage["cost"] is not None]
+        rows = {"this chat": figures(total | {"cost": sum(known) if known else None})}
         for label, days in (("today", 1), ("30 days", 30)):
-            rows[label] = figures(self._chat.call("usage.report", by=["day"], days=days)["total"])
+            report = self._chat.call("usage.report", by=["day"], days=days)
+            rows[label] = figures(report["total"])
         self._list(rows)
+        if advice := costs.advice(report):
+            self._chat.say(visible(advice))
 
     def _quit(self, _: str) -> None:
         raise EOFError

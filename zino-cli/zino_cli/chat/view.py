@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
+from .. import costs
 from ..client import Event
 from ..output import harmless, visible
 from ..turn_view import why_retracted, why_stopped
@@ -228,7 +229,8 @@ class ChatView:
 def figures(usage: Event) -> str:
     about = "~" if usage["estimated"] else ""
     cached = f" ({usage['cached_tokens']:,} cached)" if usage["cached_tokens"] else ""
-    cost = "" if usage["cost"] is None else f" · ${usage['cost']:.4f}"
+    if cost := costs.amount(usage, "$"):
+        cost = f" · cost {cost}" if usage["cost"] is None else f" · {cost}"
     return (
         f"{about}{usage['input_tokens']:,} in{cached} · {about}{usage['output_tokens']:,} out{cost}"
     )

@@ -2,9 +2,9 @@
 
 import argparse
 
-from .. import exits
+from .. import costs, exits
 from ..client import Client, Event
-from ..output import print_json, print_table
+from ..output import print_json, print_table, visible
 
 _GROUPS = ("day", "user", "channel", "model")
 _COUNTS = ("calls", "input_tokens", "cached_tokens", "output_tokens")
@@ -26,13 +26,14 @@ def run(options: argparse.Namespace) -> int:
     rows = [[*(row[group] or "-" for group in groups), *_figures(row)] for row in report["rows"]]
     rows.append(["total", *[""] * (len(groups) - 1), *_figures(report["total"])])
     print_table([*map(str.upper, groups), "CALLS", "INPUT", "CACHED", "OUTPUT", "COST", ""], rows)
+    if advice := costs.advice(report):
+        print(visible(advice))
     return exits.OK
 
 
 def _figures(row: Event) -> list[str]:
-    cost = "-" if row["cost"] is None else f"{row['cost']:.4f}"
     return [
         *(f"{row[count]:,}" for count in _COUNTS),
-        cost,
+        costs.amount(row) or "-",
         "estimated" if row["estimated"] else "",
     ]

@@ -5,8 +5,13 @@ const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 
 export const compact = (number) => short.format(number);
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-export const cost = (amount) => (amount == null ? "" : amount.toFixed(amount < 1 ? 4 : 2));
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
+
+/** Of a usage. Empty if there is nothing to pay for, as with a local model. */
+export function cost({ cost: amount, unpriced_calls }) {
+  if (amount == null) return unpriced_calls ? "unknown" : "";
+  return `${unpriced_calls ? "at least " : ""}${amount.toFixed(amount < 1 ? 4 : 2)}`;
+}
 
 export function bytes(size) {
   const power = Math.min(3, Math.floor(Math.log2(size || 1) / 10));

@@ -55,7 +55,7 @@ export class Turn {
     if (STOPS[stop_reason]) this.foot.before(h("p.notice", joined(STOPS[stop_reason], limit)));
     const tokens = usage ? usage.input_tokens + usage.output_tokens : 0;
     fill(this.foot,
-      tokens > 0 && h("small", joined(`${usage.estimated ? "about " : ""}${count(tokens, "token")}`, usage.cost != null && `cost ${cost(usage.cost)}`)),
+      tokens > 0 && h("small", joined(`${usage.estimated ? "about " : ""}${count(tokens, "token")}`, cost(usage) && `cost ${cost(usage)}`)),
       this.steps.lastText && copyButton(() => this.steps.lastText.trim()),
       this.element.querySelector(".call") && button("Changes", () => showChanges(this.channel, this.id), "quiet"),
       button("Fork", () => fork(this.channel, this.id), "quiet"));

@@ -37,7 +37,7 @@ function table(by, rows) {
   const head = [by, "calls", "input", "output", "cost"].map((name) => h("th", { scope: "col" }, name));
   return h("table.figures", h("thead", h("tr", head)), h("tbody", rows.map((row) => h("tr",
     h("th", { scope: "row" }, row[by] ?? "none"),
-    [row.calls, compact(row.input_tokens), compact(row.output_tokens), cost(row.cost) || "–"].map((value) => h("td", value))))));
+    [row.calls, compact(row.input_tokens), compact(row.output_tokens), cost(row) || "–"].map((value) => h("td", value))))));
 }
 
 export default function usage({ title, tools, body }) {
@@ -51,11 +51,13 @@ export default function usage({ title, tools, body }) {
     return rows.length ? table(by, rows.sort((a, b) => tokens(b) - tokens(a))) : nothing();
   });
   const daily = panel("By day", "", async () => {
-    const { rows, total } = await report("day");
+    const { rows, total, unpriced_models } = await report("day");
     if (!rows.length) return nothing();
     return [
       h("div.totals", figure(compact(tokens(total)), total.estimated ? "tokens, estimated" : "tokens"), figure(compact(total.cached_tokens), "of them cached"),
-        figure(compact(total.calls), "model calls"), figure(cost(total.cost) || "–", "cost")),
+        figure(compact(total.calls), "model calls"), figure(cost(total) || "–", "cost")),
+      unpriced_models?.length > 0 && h("p.muted", `Calls to ${unpriced_models.join(", ")} had no known price, so costs and money limits leave them out. `,
+        "For later calls, set ", h("code", "prices"), " in the configuration; 0 for a free model."),
       chart(rows, Number(period.value)), h("details", h("summary", "As a table"), table("day", rows))];
   });
   const cards = [daily, ranked("model"), ranked("channel")];
