@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from .typed import Shape
 
 MAX_IMAGE_CHARACTERS = 7_000_000
-"""For all the images of a message, or of the history: 5 MB, as base64."""
+"""For all the images of a message, or of a prompt: 5 MB, as base64."""
 
 StopReason = Literal["answer", "max_iterations", "budget", "loop", "cancelled"]
 
@@ -65,6 +65,8 @@ class Result:
     """Whether it brought back outside content from memory."""
     images: list[Image] = field(default_factory=list, kw_only=True)
     """Shown with the text, to a model that sees."""
+    images_left_out: int = field(default=0, kw_only=True)
+    """How many more it came with."""
     kind: Literal["result"] = "result"
 
 

@@ -1,5 +1,6 @@
 """Sizes of text for a model, estimated without its tokenizer."""
 
+from .image_room import in_results
 from .prompt import Exchange
 from .record import Reasoning, Step, step_text
 
@@ -18,9 +19,10 @@ def estimate(text: str) -> int:
 
 
 def of_exchange(message: str, steps: list[Step], images: int = 0) -> int:
-    """Its size as history, where reasoning is left out."""
+    """Its size as history, where reasoning is left out. `images` counts the message's."""
     kept = (step for step in steps if not isinstance(step, Reasoning))
     body = sum(estimate(step_text(step)) + _STEP_OVERHEAD for step in kept)
+    images += len(in_results(steps))
     return _TURN_OVERHEAD + estimate(message) + body + images * PER_IMAGE
 
 

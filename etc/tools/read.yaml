@@ -1,4 +1,4 @@
-description: Read a file. Gives up to `limit` lines of text, from the line `offset`.
+description: Read a file. Gives up to `limit` lines of text, from the line `offset`. Shows a PNG, JPEG, GIF or WebP image.
 parameters:
   type: object
   properties:

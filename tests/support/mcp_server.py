@@ -36,6 +36,8 @@ def answers(message, folder, identity, secret):
         said = {"who": f"{identity} {secret}", "flood": "x" * 9_000_000 * (name == "flood")}
         text = said.get(name) or params["arguments"].get("text", "")
         result = {"content": [{"type": "text", "text": text}]}
+        if name == "replay":
+            result = json.loads((folder / text).read_text())
     yield {"id": message["id"], "result": result}
 
 

@@ -185,6 +185,8 @@ class _Review:
             return
         if any(call.name == "job" for call, _ in self._done):  # It may say 22:15 as 10:15 pm.
             return
+        if any(result.images_left_out for _, result in self._done):  # It may have read it there.
+            return
         given = "\n".join([self._given(), *(self._known_arguments(call) for call, _ in self._done)])
         if new := mentions.figures_beyond(self._answer, given):
             figure = mentions.as_written(new[0], self._answer)

@@ -3,11 +3,11 @@
 import time
 from dataclasses import replace
 
-from zino_common import api, ops, tokens
+from zino_common import api, image_room, ops, tokens
 from zino_common.operation import Nothing
 from zino_common.peer import Request
 from zino_common.prompt import Exchange, Tool
-from zino_common.record import MAX_IMAGE_CHARACTERS, Call, Result, Text, Turn
+from zino_common.record import Call, Result, Text, Turn
 from zino_common.templates import Wording
 
 from . import history, intent, long_turn, recall
@@ -73,8 +73,7 @@ class Builder:
             "message": _size([current]),
         }
         current.message = f"{block}\n\n{current.message}".lstrip()
-        exchanges = [*examples, *recalled, *summaries, *recent, current]
-        _drop_old_images(exchanges)
+        exchanges = image_room.fitted([*examples, *recalled, *summaries, *recent, current])
         parts = [api.PromptPart(*size) for size in sizes.items()]
         outside = any(memory.outside for memory in memories)
         return ops.Context(
@@ -100,16 +99,6 @@ def _stamped(turn: Turn) -> Exchange:
     """The time goes with each message and never changes, so the prompt's front doesn't either."""
     sent = time.strftime("[%a %Y-%m-%d %H:%M %Z]", time.localtime(turn.time))
     return Exchange(f"{sent}\n{turn.message}", turn.steps, turn.images)
-
-
-def _drop_old_images(exchanges: list[Exchange]) -> None:
-    """They are small in tokens but large in bytes, and a prompt must fit in a frame."""
-    total = 0
-    for exchange in reversed(exchanges):
-        total += sum(len(image.data) for image in exchange.images)
-        if exchange.images and total > MAX_IMAGE_CHARACTERS:
-            exchange.images = []
-            exchange.message += "\n[Its images are no longer shown.]"
 
 
 def _examples(tools: list[Tool]) -> list[Exchange]:

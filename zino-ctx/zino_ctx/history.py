@@ -160,7 +160,7 @@ def _shown(turns: list[PlacedTurn], state: Compaction) -> list[PlacedTurn]:
     def shown(placed: PlacedTurn) -> PlacedTurn:
         steps: list[Step] = [s for s in placed.turn.steps if not isinstance(s, Reasoning)]
         if placed.end <= state.shortened_until:
-            steps = window.with_results_shortened(steps, OLD_RESULT)
+            steps = window.aged(steps, OLD_RESULT)
         if steps == placed.turn.steps:
             return placed
         return replace(placed, turn=replace(placed.turn, steps=steps))

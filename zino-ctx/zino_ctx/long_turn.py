@@ -3,16 +3,18 @@
 from dataclasses import replace
 
 from zino_common import tokens, utility
+from zino_common.image_room import keeping, without_images
 from zino_common.prompt import Exchange
 from zino_common.record import Result, Step
 from zino_common.templates import Say
 
 from .history import OLD_RESULT
 from .summariser import NoSummary, Summariser
-from .window import with_results_shortened
+from .window import aged, with_results_shortened
 
 _SHORTEST_RESULT = 100
 _LEAST_ROOM = 200
+_NO_ROOM = "[Not all of its images are shown, as the context window is too small for them.]"
 
 
 async def fit(turn: Exchange, budget: int, summariser: Summariser, say: Say) -> Exchange:
@@ -21,7 +23,7 @@ async def fit(turn: Exchange, budget: int, summariser: Summariser, say: Say) -> 
         return turn
     longest = min(room // 4, 1000)
     *older, last = _rounds(turn.steps)
-    rounds = [with_results_shortened(steps, OLD_RESULT) for steps in older]
+    rounds = [aged(steps, OLD_RESULT) for steps in older]
     rounds.append(_squeezed(last, room - longest))
     folded: list[list[Step]] = []
     while rounds and sum(map(_size, rounds)) > room - longest:
@@ -48,10 +50,23 @@ def _rounds(steps: list[Step]) -> list[list[Step]]:
 
 
 def _squeezed(steps: list[Step], room: int) -> list[Step]:
+    steps = _with_fewer_images(steps, room)
     limit, squeezed = room * tokens.BYTES_PER_TOKEN, steps
     while _size(squeezed) > room and limit > _SHORTEST_RESULT:
         squeezed = with_results_shortened(steps, limit := limit * 3 // 4)
     return squeezed
+
+
+def _with_fewer_images(steps: list[Step], room: int) -> list[Step]:
+    """The first that fit, beside text that may claim half of the room."""
+    text = min(_size(without_images(steps, _NO_ROOM)), room // 2)
+    left, fewer = (room - text) // tokens.PER_IMAGE, list[Step]()
+    for step in steps:
+        if isinstance(step, Result):
+            step = keeping(step, step.images[:left], _NO_ROOM)
+            left -= len(step.images)
+        fewer.append(step)
+    return fewer
 
 
 def _size(steps: list[Step]) -> int:

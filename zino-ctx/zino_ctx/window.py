@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from zino_common import tokens
+from zino_common.image_room import GONE, without_images
 from zino_common.ops import PlacedTurn
 from zino_common.record import Reasoning, Result, Step, Text, Turn, answer
 
@@ -39,6 +40,11 @@ def _in_brief(turn: Turn, budget: int) -> Turn | None:
         if tokens.of_exchange(message, steps) <= budget:
             return replace(turn, message=message, steps=steps, images=[])
     return None
+
+
+def aged(steps: list[Step], limit: int) -> list[Step]:
+    """With results that are short, and have no images."""
+    return without_images(with_results_shortened(steps, limit), GONE)
 
 
 def with_results_shortened(steps: list[Step], limit: int) -> list[Step]:

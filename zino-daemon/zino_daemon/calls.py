@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from zino_common import api, arguments, ops, tokens
 from zino_common.errors import ZinoError, brief
+from zino_common.image_room import keeping
 from zino_common.prompt import Tool
 from zino_common.record import Call, Result
 
@@ -39,6 +40,13 @@ def _about_unknown_arguments(call: Call, tool: Tool) -> str:
     return names and f"\n[{names} did nothing: {tool.name} has no such argument]"
 
 
+def _rewritten(result: Result, text: str) -> Result:
+    """A filter can't look into images, so they pass only if it took nothing from the text."""
+    passed = text.startswith(result.text) if result.text else not text
+    result = replace(result, text=text)
+    return result if passed else keeping(result, [], "[Its images are withheld.]")
+
+
 class Calls:
     def __init__(self, turn: "RunningTurn", feed: Feed) -> None:
         self._turn = turn
@@ -59,8 +67,9 @@ class Calls:
             result = await self._persevere(case, tool, output_bytes)
             result.call_id = call.call_id
             if call.call_id in self._started and not case.lost:
-                text = (await self._turn.extend("after-tool", call=call, result=result)).text
-                result.text = result.text if text is None else text
+                told = keeping(result, [])
+                text = (await self._turn.extend("after-tool", call=call, result=told)).text
+                result = result if text is None else _rewritten(result, text)
                 result.text += _about_unknown_arguments(call, tool)
             return result
         finally:

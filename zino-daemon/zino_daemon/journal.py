@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
@@ -127,14 +127,24 @@ class Journal:
         return next((name for (name,) in await self._database.execute(query, turn_id)), None)
 
     async def append(
-        self, entry: Entry, steps: list[Step], outcome: Answer | ZinoError | None = None
+        self,
+        entry: Entry,
+        steps: list[Step],
+        outcome: Answer | ZinoError | None = None,
+        *,
+        thinned: Sequence[int] = (),
     ) -> int:
-        """Add steps to the entry's record, and save the entry. Returns the steps' size."""
+        """Add steps to the entry's record, and save the entry. Returns the steps' size.
+
+        `thinned` numbers the earlier steps that have lost their images.
+        """
         turn_id, head = entry.record.turn_id, _head(entry)
         rows = [(turn_id, n, to_json(s)) for n, s in enumerate(steps, len(entry.record.steps))]
+        changes = [(to_json(entry.record.steps[n]), turn_id, n) for n in thinned]
         entry.record.steps += steps
 
         def work(db: sqlite3.Connection) -> None:
+            db.executemany("UPDATE steps SET step = ? WHERE turn_id = ? AND number = ?", changes)
             db.executemany("INSERT INTO steps VALUES (?, ?, ?)", rows)
             db.execute("UPDATE turns SET entry = ? WHERE turn_id = ?", (head, turn_id))
             if outcome:
@@ -158,7 +168,7 @@ class Journal:
                 db.execute("DELETE FROM turns WHERE turn_id = ?", (turn_id,))
             elif db.execute(statement, (_head(entry), turn_id)).rowcount:
                 rows = ((turn_id, n, to_json(step)) for n, step in enumerate(entry.record.steps))
-                db.executemany("INSERT OR IGNORE INTO steps VALUES (?, ?, ?)", rows)
+                db.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?)", rows)
 
         async def retry() -> None:
             while self._owed:

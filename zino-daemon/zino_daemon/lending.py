@@ -5,13 +5,13 @@ import contextlib
 import json
 import os
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from zino_common import api, ops, tokens
 from zino_common.errors import ZinoError
 from zino_common.prompt import Tool
-from zino_common.record import Result
+from zino_common.record import Image, Result
 
 from .builtin_tools import builtin_tools
 from .feed import Feed
@@ -56,10 +56,13 @@ class Loan:
     result: asyncio.Future[Result] = field(default_factory=asyncio.Future)
     reader: object = None
 
-    def end(self, ok: bool, text: str, exit_status: int | None = None) -> None:
+    def end(
+        self, ok: bool, text: str, exit_status: int | None = None, images: Sequence[Image] = ()
+    ) -> None:
         if not self.result.done():
             text = tokens.shorten(text, self.order.output_bytes)
-            self.result.set_result(Result(self.order.call.call_id, ok, text, exit_status))
+            call_id = self.order.call.call_id
+            self.result.set_result(Result(call_id, ok, text, exit_status, images=list(images)))
 
 
 class Lender:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from zino_common import api, ops, tokens
+from zino_common import api, image_room, ops, tokens
 from zino_common.host import LOOKING, switched_off
 from zino_common.operation import A, Nothing, Op, R, Ticket
 from zino_common.prompt import Exchange, Intent, Prompt, Section, Tool
+from zino_common.record import Result
 
 from . import lending
 from .builtin_tools import builtin_tools
@@ -99,7 +100,10 @@ class Prompter:
 
     def past(self) -> list[Exchange]:
         *earlier, current = self._context.exchanges[self._context.examples :]
-        return [replace(each, images=[]) for each in (*earlier, replace(current, steps=[]))]
+        return [
+            replace(each, images=[], steps=image_room.without_images(each.steps))
+            for each in (*earlier, replace(current, steps=[]))
+        ]
 
     def front(self, cache: str | None) -> Prompt | None:
         """What a side call can begin with, so that this cache keeps the front of the turn's."""
@@ -128,7 +132,22 @@ class Prompter:
             api.PromptPart(s.name, tokens.estimate(s.text)) for s in sections
         ] + self._context.parts
 
+    def _fit_images(self) -> None:
+        """What the record has let go of leaves the context, and earlier turns make room."""
+        steps, (*earlier, shown) = self._entry.record.steps, self._context.exchanges
+        kept = {step.call_id for step in steps if isinstance(step, Result) and step.images}
+        shown.steps = [
+            image_room.keeping(step, [], image_room.GONE)
+            if isinstance(step, Result) and step.call_id not in kept
+            else step
+            for step in shown.steps
+        ]
+        if kept and (past := image_room.fitted([*earlier, self._current()])[:-1]) != earlier:
+            self._context.exchanges[:-1] = past
+            self._past_size = sum(map(tokens.in_prompt, past))
+
     async def fit(self) -> None:
+        self._fit_images()
         if self.size() > self._usable * FULL:
             await self._build_context(
                 self._tools, int(self._usable * AFTER_FITTING) - self._system_size()

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from zino_common import ops
+from zino_common import image_room, ops
 from zino_common.attachments import attachments_in, request_in
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
@@ -26,6 +26,7 @@ from zino_common.record import (
     unanswered,
 )
 
+from . import result_images
 from .authority.budgets import Account, limits_for
 from .authority.callers import behind
 from .authority.referee import Referee
@@ -58,6 +59,10 @@ MAX_RECORD_BYTES = 10 * 1024 * 1024
 _OUTPUT_LIMIT = "the model's output limit"
 
 
+def _text_size(steps: list[Step]) -> int:
+    return sum(len(step_text(step).encode(errors="replace")) for step in steps)
+
+
 class RunningTurn:
     # Known once `run` has got that far, which is before any service can call back.
     ticket: Ticket
@@ -87,7 +92,8 @@ class RunningTurn:
         self._limits = limits_for(parts.services.settings.limits, entry.ticket.user)
         self._account: Account = Account(record.usage, parent=parent._account if parent else None)
         self._size = len(record.message.encode()) + sum(len(image.data) for image in record.images)
-        self._size += sum(len(step_text(step).encode()) for step in record.steps)
+        """Without the images of results, which make way as it grows."""
+        self._size += _text_size(record.steps)
         self._begun: dict[str, asyncio.Task[Result]] = {}
         """Each call that was asked to run. It ends once its result is recorded."""
         self._inherited = {call.call_id for call in unanswered(record.steps)}
@@ -255,7 +261,7 @@ class RunningTurn:
         prompter, record = self.prompter, self.record
         # With a schema, the message ends in words that aren't the user's.
         request = request_in(record.message) if self.entry.schema is None else ""
-        task = ops.RunAgent(prompter.tools, record.steps, left, request)
+        task = ops.RunAgent(prompter.tools, image_room.without_images(record.steps), left, request)
         task.attachments = attachments_in(record.message)
         task.profile, task.shortcuts = prompter.facts.profile, prompter.system.shortcuts
         task.can_prefill = prompter.facts.can_prefill and not self.conversation.was_steered
@@ -292,8 +298,10 @@ class RunningTurn:
             settled = {step.call_id for step in steps if isinstance(step, Result)}
             entry.held = [call_id for call_id in entry.held if call_id not in settled]
             self._parts.approvals.withdraw(entry, settled)
-        size = await self._parts.journal.append(entry, steps)
-        self._size += size
+        free = MAX_RECORD_BYTES - self._size - _text_size(steps)
+        steps, thinned = result_images.make_room(self.record, steps, free)
+        size = await self._parts.journal.append(entry, steps, thinned=thinned)
+        self._size += size - image_room.size(image_room.in_results(steps))
         if self._parent:  # It has paid for this step, which a restart must not forget.
             await self._parent.append([], further=further)
 
@@ -360,7 +368,7 @@ class RunningTurn:
         if earlier:
             await asyncio.wait(earlier)
         await self.append([result])
-        return result
+        return image_room.keeping(result, [])  # zino-agr has no use for them.
 
     async def _result_of(self, call: Call) -> Result:
         if call.problem or self._size > MAX_RECORD_BYTES:

@@ -11,6 +11,7 @@ from zino_common.api import Check
 from zino_common.errors import ZinoError, advise, brief
 from zino_common.operation import Ticket
 from zino_common.paths import WORKSPACE
+from zino_common.record import Result
 
 from . import extension_files, mounts, sandbox
 from .bubblewrap import Mount
@@ -106,11 +107,16 @@ def _input(ticket: Ticket, event: ops.Extend) -> str:
         "parent_turn": ticket.parent_turn_id,
         "message": event.message,
         "call": call and {"id": call.call_id, "name": call.name, "arguments": call.arguments},
-        "result": result and {key: getattr(result, key) for key in ("ok", "text", "exit_status")},
+        "result": result and _told_of(result),
         "answer": event.answer,
         "stop_reason": event.stop_reason,
     }
     return json.dumps(told, ensure_ascii=False) + "\n"
+
+
+def _told_of(result: Result) -> dict[str, object]:
+    told = {key: getattr(result, key) for key in ("ok", "text", "exit_status")}
+    return told | {"images": result.images_left_out}  # The daemon sends none of them.
 
 
 def _reply(printed: str, key: str) -> str | None:

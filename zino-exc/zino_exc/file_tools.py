@@ -13,7 +13,9 @@ import sys
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from pathlib import Path
+from typing import BinaryIO
 
+from zino_common import images
 from zino_common.errors import ZinoError, brief
 from zino_common.paths import WORKSPACE
 
@@ -22,6 +24,7 @@ from .builtins import Handler
 from .capture import decoded, printable
 from .invocation import Invocation
 from .lent.folder import WHY
+from .output import Output
 from .view import View
 
 MAX_EDITED_BYTES = 8 * 1024 * 1024
@@ -32,9 +35,9 @@ _FOOTER_BYTES = 150
 _SEARCH_SECONDS = 30
 
 
-def _at_path(tool: Callable[[Invocation, View, str], Awaitable[str]]) -> Handler:
+def _at_path(tool: Callable[[Invocation, View, str], Awaitable[str | Output]]) -> Handler:
     @wraps(tool)
-    async def handler(call: Invocation) -> str:
+    async def handler(call: Invocation) -> str | Output:
         path = call.arguments.get("path") or "."
         try:
             view = await _view(call)
@@ -51,12 +54,12 @@ def _at_path(tool: Callable[[Invocation, View, str], Awaitable[str]]) -> Handler
 
 
 @_at_path
-async def read(call: Invocation, view: View, path: str) -> str:
+async def read(call: Invocation, view: View, path: str) -> str | Output:
     await call.permit("call", detail=f"read {path}", paths=[path])
     await call.start(path)
     first, count = int(call.arguments.get("offset", 1)), int(call.arguments.get("limit", _LINES))
     room = call.output_bytes - _FOOTER_BYTES
-    return await asyncio.to_thread(_lines, view.outside(path), first, count, room)
+    return await asyncio.to_thread(_content, view.outside(path), first, count, room)
 
 
 @_at_path
@@ -121,29 +124,40 @@ async def _view(call: Invocation) -> View:
     return View(roots | {WORKSPACE: call.workspace}, mounts.hidden(call.settings))
 
 
-def _lines(path: Path, first: int, count: int, room: int) -> str:
+def _content(path: Path, first: int, count: int, room: int) -> str | Output:
     with linkless.open_file(path) as file:
-        encoding = texts.encoding(file.read(texts.SAMPLE_BYTES))
-        if encoding is None:
-            raise OSError(0, "it is not text; look at it with bash or python")
+        sample = file.read(texts.SAMPLE_BYTES)
         file.seek(0)
-        text = io.TextIOWrapper(file, encoding, errors="replace", newline="\n")
-        number, skipped = 1, 0
-        while number < first and (piece := text.readline(65536)):
-            number += piece.endswith("\n")
-            if (skipped := skipped + len(piece)) > _MAX_SKIPPED:
-                raise OSError(0, f"line {first} lies too far in; use bash")
-        lines: list[str] = []
-        footer = ""
-        while line := text.readline(room + 1):
-            data = line.encode()
-            if lines and (len(lines) == count or len(data) > room):
-                footer = f"\n[more follows; go on with offset {number + len(lines)}]"
-                break
-            lines.append(decoded(data[:room]).rstrip("\r\n"))
-            if (room := room - len(data)) < 0:
-                footer = f"\n[line {number} is cut short; the next is at offset {number + 1}]"
-                break
+        if images.media_type(sample) and b"\0" in sample:  # A text may begin with "GIF8".
+            try:
+                line, image = images.for_model(file.read(images.MAX_BYTES + 1))
+            except images.Unfit as error:
+                raise OSError(0, str(error)) from None
+            return Output(line, images=[image])
+        if (encoding := texts.encoding(sample)) is None:
+            problem = "it is not text, nor a PNG, JPEG, GIF or WebP image"
+            raise OSError(0, f"{problem}; look at it with bash or python")
+        return _lines(file, encoding, first, count, room)
+
+
+def _lines(file: BinaryIO, encoding: str, first: int, count: int, room: int) -> str:
+    text = io.TextIOWrapper(file, encoding, errors="replace", newline="\n")
+    number, skipped = 1, 0
+    while number < first and (piece := text.readline(65536)):
+        number += piece.endswith("\n")
+        if (skipped := skipped + len(piece)) > _MAX_SKIPPED:
+            raise OSError(0, f"line {first} lies too far in; use bash")
+    lines: list[str] = []
+    footer = ""
+    while line := text.readline(room + 1):
+        data = line.encode()
+        if lines and (len(lines) == count or len(data) > room):
+            footer = f"\n[more follows; go on with offset {number + len(lines)}]"
+            break
+        lines.append(decoded(data[:room]).rstrip("\r\n"))
+        if (room := room - len(data)) < 0:
+            footer = f"\n[line {number} is cut short; the next is at offset {number + 1}]"
+            break
     if not lines:
         return "[the file is empty]" if first == 1 else f"[the file ends before line {first}]"
     return "\n".join(lines).removeprefix("\ufeff") + footer

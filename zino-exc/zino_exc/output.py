@@ -4,13 +4,13 @@ import asyncio
 import contextlib
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from zino_common import clock
 from zino_common.errors import ZinoError
 from zino_common.paths import WORKSPACE
-from zino_common.record import Result
+from zino_common.record import Image, Result
 
 from . import linkless, quota
 from .capture import decoded, joined
@@ -36,6 +36,7 @@ class Output:
     exit_status: int | None = None
     notes: str = ""
     """Short, and shown after the text however long that is."""
+    images: list[Image] = field(default_factory=list)
 
 
 async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
@@ -56,7 +57,7 @@ async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
         half = (room - _GAP_BYTES) // 2
         text = joined(data[:half], len(data), data[-half:], whereabouts)
     text = "\n".join(filter(None, [text, decoded(notes)]))
-    return Result(call.call_id, output.ok, text, output.exit_status)
+    return Result(call.call_id, output.ok, text, output.exit_status, images=output.images)
 
 
 def _spill(call: Invocation, data: bytes) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
+from zino_common.image_room import without_images
 from zino_common.operation import Nothing, Ticket
 from zino_common.peer import Handlers, Request
 from zino_common.record import Turn, answer
@@ -65,6 +66,7 @@ def _read(db: Connection, channel: int, rows: list[int]) -> list[api.PastTurn]:
             turn = decode(Turn, json.loads(record))
             known: dict[str, Any] = vars(turn) | {
                 "images": len(turn.images),
+                "steps": without_images(turn.steps),
                 "full_text": answer(turn.steps),
             }
             turns.append(api.PastTurn(**{f.name: known[f.name] for f in fields(api.PastTurn)[:-1]}))

@@ -7,6 +7,7 @@ from typing import Any
 
 from zino_common import api, ops
 from zino_common.database import to_json
+from zino_common.image_room import GONE, without_images
 from zino_common.operation import Ticket
 from zino_common.record import Call, Reasoning, Step, Turn
 from zino_common.typed import decode
@@ -74,8 +75,10 @@ def redacted(turn: Turn, pattern: re.Pattern[str]) -> Turn:
                 raw=clean(step.raw),
                 problem=clean(step.problem),
             )
-        if isinstance(step, Reasoning) and pattern.search(step.text):
-            step = replace(step, sealed=None)  # It holds the same words.
+        if isinstance(step, Reasoning) and step.sealed:
+            # It holds the same words, perhaps in pieces, and those of the reply.
+            holds = pattern.search(step.text) or clean(step.sealed.data) != step.sealed.data
+            step = replace(step, sealed=None) if holds else step
         return replace(step, text=clean(step.text))
 
     return replace(
@@ -96,6 +99,7 @@ def _redact_turns(
         start, end, record = db.execute(query, (row,)).fetchone()
         turn = decode(Turn, json.loads(record))
         if (clean := redacted(turn, pattern)) != turn:
+            clean.steps = without_images(clean.steps, GONE)  # They may show the same words.
             db.execute("UPDATE turns SET record = ? WHERE id = ?", (to_json(clean), row))
             statement = (
                 "DELETE FROM memories WHERE channel = ? AND end_token > ? AND first_token < ?"

@@ -8,6 +8,7 @@ from dataclasses import replace
 from zino_common import api, clock, ops, tokens
 from zino_common.database import to_json
 from zino_common.errors import ZinoError
+from zino_common.image_room import GONE, Room, in_results, without_images
 from zino_common.operation import Nothing, Ticket
 from zino_common.record import Turn, answer
 from zino_common.typed import decode
@@ -18,6 +19,8 @@ from .sql import Connection, dialect
 log = logging.getLogger(__name__)
 
 PAGE_CHARACTERS = 1024 * 1024
+_RESULT_WITH_IMAGES = '%"}],"images_left_out":%'
+"""Matches the stored record of a turn that has one. In a text, the quotes would be escaped."""
 
 
 def find(db: Connection, ticket: Ticket) -> tuple[int, str, int] | None:
@@ -72,6 +75,19 @@ def _append(db: Connection, ticket: Ticket, turn: Turn) -> None:
         db.execute(statement, (end, max(turn.time, clock.latest()), channel))
         index_turn(db, ticket, project, turn, memories.Span(channel, start, end))
         marks.update(db, ticket)
+        if in_results(turn.steps):
+            _drop_old_images(db, channel)
+
+
+def _drop_old_images(db: Connection, channel: int) -> None:
+    """Of results, a channel keeps what a prompt can hold. Each turn would read the rest in vain."""
+    query = "SELECT id, record FROM turns WHERE channel = ? AND record LIKE ? ORDER BY end_token"
+    rows = db.execute(query, (channel, _RESULT_WITH_IMAGES)).fetchall()
+    turns = [(row, decode(Turn, json.loads(record))) for row, record in rows]
+    groups = [in_results(turn.steps) for _, turn in turns]
+    for row, turn in turns[: Room().to_drop(groups[:-1], groups[-1])]:
+        turn.steps = without_images(turn.steps, GONE)
+        db.execute("UPDATE turns SET record = ? WHERE id = ?", (to_json(turn), row))
 
 
 def index_turn(

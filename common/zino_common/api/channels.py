@@ -26,6 +26,7 @@ class PastTurn:
     message: str
     full_text: str
     steps: list[Step]
+    """A result's images are only counted, in its `images_left_out`."""
     stop_reason: StopReason | None
     error: str | None
     usage: Usage

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from ..operation import Nothing, Op
 from ..prompt import Example
+from ..record import Image
 from ..settings import Name
 from ..typed import Shape
 
@@ -107,6 +108,8 @@ class LentResult:
     ok: bool
     text: str
     exit_status: int | None = None
+    images: list[Image] = field(default_factory=list)
+    """Shown with the text, to a model that sees."""
 
 
 TOOL_PERMIT = Op(

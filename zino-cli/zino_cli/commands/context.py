@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,8 @@ from .. import exits, host_loan, instructions, own_files, terminal
 from ..client import Client, Event
 from ..output import BOLD, harmless, print_json, print_table, styled, visible
 from . import user_argument
+
+_IMAGE_DATA = re.compile(r'(;base64,|"data": ")([A-Za-z0-9+/]{100,}+=*)(?=")')
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,4 +79,5 @@ def _text(content: Any) -> str:
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    text = json.dumps(value, ensure_ascii=False)
+    return _IMAGE_DATA.sub(lambda found: f"{found[1]}[{len(found[2]):,} characters]", text)

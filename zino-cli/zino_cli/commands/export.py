@@ -127,6 +127,8 @@ def _markdown(number: int, turn: Event, steps: list[Step]) -> Iterator[str]:
                 yield f"**Call: {visible(step.name)}**\n\n{_fenced(given, 'json')}"
             case Result():
                 yield f"**{'Result' if step.ok else 'Failed'}**\n\n{_fenced(step.text)}"
+                if step.images_left_out:
+                    yield f"*Images left out: {step.images_left_out}*"
             case Interjection():
                 yield f"**Message from {visible(step.sender)}**\n\n{_quoted(step.text)}"
     if turn["stop_reason"] != "answer":

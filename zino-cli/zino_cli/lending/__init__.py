@@ -1,6 +1,6 @@
 """Tools that run on this side of the socket, with the caller's rights. The daemon still decides."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from ..client import Event
@@ -11,6 +11,8 @@ class Outcome:
     ok: bool
     text: str
     exit_status: int | None = None
+    images: list[Event] = field(default_factory=list)
+    """Each as an `Image`."""
 
 
 class Errand(Protocol):

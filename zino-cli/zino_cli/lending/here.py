@@ -65,7 +65,7 @@ class Here:
             return Outcome(False, "The call was cancelled.")
         finally:
             self._running.pop(handle, None)
-        return Outcome(result.ok, result.text, result.exit_status)
+        return Outcome(result.ok, result.text, result.exit_status, list(map(vars, result.images)))
 
     def cancel(self, errand: Errand) -> None:
         with self._lock:

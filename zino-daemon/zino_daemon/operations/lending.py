@@ -29,7 +29,7 @@ async def started(asked: Asked, start: api.LentStart) -> Nothing:
 
 
 async def result(asked: Asked, ended: api.LentResult) -> Nothing:
-    _loan(asked, ended.handle).end(ended.ok, ended.text, ended.exit_status)
+    _loan(asked, ended.handle).end(ended.ok, ended.text, ended.exit_status, ended.images)
     return Nothing()
 
 

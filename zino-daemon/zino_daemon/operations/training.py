@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from zino_common import api, ops
-from zino_common.record import Turn
+from zino_common.record import Result, Turn
 
 from .asked import Asked, Table
 from .context import dry_run
@@ -33,9 +33,13 @@ async def export(asked: Asked, wanted: api.ExportChannel) -> api.Exported:
             system.shortcuts,
             turns,
             wanted.tool_mode or ("native" if facts.tool_mode == "native" else "turns"),
-            [turn.turn_id for turn in past if turn.images],
+            [turn.turn_id for turn in past if _had_images(turn)],
         )
         return await links["rtr"].call(ops.RENDER_EXAMPLE, example, ticket)
+
+
+def _had_images(turn: api.PastTurn) -> bool:
+    return bool(turn.images) or any(isinstance(s, Result) and s.images_left_out for s in turn.steps)
 
 
 async def _past(asked: Asked, wanted: api.ExportChannel) -> list[api.PastTurn]:
