@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
@@ -12,10 +13,13 @@ from . import hosts, mailboxes, variables, yamlfile
 from .errors import ZinoError, advise
 from .files import layered
 from .presets import SPELLINGS, presets
-from .settings import SECRET_KEYS, SERVICES, Rule, Settings, Smtp
+from .settings import SECRET_KEYS, SERVICES, Model, Rule, Settings, Smtp
 from .typed import Invalid, KeyPath
 
 DEFAULT_PATH = Path("/etc/zino/zino.yaml")
+
+_HEADER = re.compile(r"[A-Za-z0-9_.-]{1,200}")
+_FRAMING_HEADERS = ("content-length", "transfer-encoding", "connection")
 
 
 def load(path: Path) -> Settings:
@@ -93,19 +97,34 @@ def _check(settings: Settings) -> None:
     if settings.tools.smtp:
         _check_smtp(settings.tools.smtp, ("tools", "smtp"))
     for alias, model in settings.models.items():
-        model.provider = SPELLINGS.get(model.provider.lower(), model.provider.lower())
-        if model.provider not in presets():
-            problem = f"{model.provider!r} is not known; {advise(model.provider, presets())}"
-            raise Invalid(problem, ("models", alias, "provider"))
-        try:
-            json.dumps(model.extra_body, allow_nan=False)
-        except (TypeError, ValueError):
-            problem = "holds a value that JSON lacks, such as a date; put it in quotes"
-            raise Invalid(problem, ("models", alias, "extra_body")) from None
+        _check_model(model, ("models", alias))
         for name in model.fallback:
             if name not in settings.models:
                 problem = f"no model is named {name!r}; {advise(name, settings.models)}"
                 raise Invalid(problem, ("models", alias, "fallback"))
+
+
+def _check_model(model: Model, keys: KeyPath) -> None:
+    model.provider = SPELLINGS.get(model.provider.lower(), model.provider.lower())
+    if model.provider not in presets():
+        problem = f"{model.provider!r} is not known; {advise(model.provider, presets())}"
+        raise Invalid(problem, (*keys, "provider"))
+    preset = presets()[model.provider]
+    if not (model.base_url or preset.base_url):
+        example = f"https://{preset.hosts[0].replace('*', 'NAME')}"
+        raise Invalid(f"{model.provider} needs `base_url`, such as {example}", keys)
+    wires = sorted({each.wire for each in presets().values()})
+    if model.wire not in (None, *wires):
+        problem = f"{model.wire!r} is not known; {advise(str(model.wire), wires)}"
+        raise Invalid(problem, (*keys, "wire"))
+    for name in model.headers:
+        if not _HEADER.fullmatch(name) or name.lower() in _FRAMING_HEADERS:
+            raise Invalid("is no header that can be set", (*keys, "headers", name))
+    try:
+        json.dumps(model.extra_body, allow_nan=False)
+    except (TypeError, ValueError):
+        problem = "holds a value that JSON lacks, such as a date; put it in quotes"
+        raise Invalid(problem, (*keys, "extra_body")) from None
 
 
 def _check_remote(name: str, address: str) -> None:

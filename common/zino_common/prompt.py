@@ -10,6 +10,13 @@ from .record import Image, Step
 
 MAX_SUITED = 3
 _LISTED_BYTES = 450
+_LISTED_OPTIONS = 2
+_SOME_TEXT = {"type": "string", "minLength": 1}
+# The prompt's section on the environment explains these once, for all the tools that run code.
+_COMMON_OPTIONS = {
+    "seconds": {"type": "number", "minimum": 1},
+    "grants": {"type": "array", "items": {"type": "string"}},
+}
 
 Intent = Literal[
     "chat",
@@ -36,7 +43,7 @@ class Section:
     name: str
     text: str
     tags_only: bool = False
-    """Whether it teaches the <tool_call> tags, and so is left out for native calls."""
+    """Whether it teaches the <tool_call> tags or lists tools, which native calls don't need."""
 
 
 @dataclass
@@ -57,7 +64,7 @@ class Tool(Packed):
     """A JSON Schema for the call's arguments."""
     examples: list[Example] = field(default_factory=list)
     core: bool = False
-    """Whether it is described in every prompt. The others are listed, and described on demand."""
+    """Whether a prompt for tags describes it. The others are listed, and described on demand."""
     read_only: bool = False
     """Whether it changes nothing, and so can run beside others."""
     parallel: bool = False
@@ -68,6 +75,24 @@ class Tool(Packed):
     """If any, only root and their members are offered it."""
     service: str = "exc"
     """Which runs it."""
+
+    def own_properties(self) -> dict[str, Any]:
+        """Its arguments, in brief."""
+        required = self.parameters.get("required", [])
+        return {
+            name: {"type": "string"} if schema == _SOME_TEXT else schema
+            for name, schema in self.parameters.get("properties", {}).items()
+            if name in required or schema != _COMMON_OPTIONS.get(name)
+        }
+
+    def signature(self) -> str:
+        """One line, for a tool that is only listed."""
+        required = self.parameters.get("required", [])
+        optional = [f"{n}?" for n in self.own_properties() if not (self.core or n in required)]
+        if len(optional) > _LISTED_OPTIONS + 1:
+            optional[_LISTED_OPTIONS:] = ["..."]
+        summary = re.split(r"(?<=\.)\s", self.description, maxsplit=1)[0][:160]
+        return f"- {self.name}({', '.join(required + optional)}): {summary}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -103,7 +103,7 @@ class Usage:
     estimated: bool = False
     """Whether any part was counted by ZINO, because the server gave no figure."""
     unpriced_calls: int = 0
-    """Calls that `cost` leaves out, since their price is unknown. A local server's are free."""
+    """Calls that `cost` leaves out, since their price is unknown."""
 
     def __add__(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]

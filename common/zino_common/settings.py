@@ -10,6 +10,8 @@ SERVICES: tuple[ServiceName, ...] = get_args(ServiceName)
 
 ToolMode = Literal["inline", "turns", "native"]
 Profile = Literal["small", "capable"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
 
 Name = Annotated[
     str, Shape(200, r"\A[^\x00-\x1f\x7f-\x9f]+\Z", "a name without control characters")
@@ -26,6 +28,7 @@ Mode = Literal["ask", "never", "edits", "bypass"]
 SECRET_KEYS = (
     ("models", "*", "api_key"),
     ("models", "*", "proxy"),
+    ("models", "*", "headers", "*"),
     ("memory", "store"),
     ("memory", "index_key"),
     ("tools", "secrets", "*", "value"),
@@ -35,13 +38,24 @@ SECRET_KEYS = (
 
 
 @dataclass
-class Prices:
+class Rates:
     """For a million tokens. Those for the cache default to the price of input."""
 
     input: Price
     output: Price
     cached_input: Price | None = None
     cache_write: Price | None = None
+
+
+@dataclass
+class LongPrompt(Rates):
+    above: TokenCount = field(kw_only=True)
+    """These rates are for all of a request whose prompt has more tokens."""
+
+
+@dataclass
+class Prices(Rates):
+    long_prompt: LongPrompt | None = None
 
 
 @dataclass
@@ -60,6 +74,10 @@ class Model:
     base_url: Url | None = None
     """None stands for the preset's."""
     api_key: str | None = None
+    wire: str | None = field(default=None, kw_only=True)
+    """The format of requests. None stands for the preset's."""
+    headers: dict[str, str] = field(default_factory=dict, kw_only=True)
+    reasoning_effort: Effort | None = field(default=None, kw_only=True)
     tool_mode: Literal["auto", "inline", "turns", "native"] = "auto"
     profile: Literal["auto", "small", "capable"] = field(default="auto", kw_only=True)
     context_tokens: Annotated[int, Range(256, 100_000_000)] | None = None

@@ -7,6 +7,7 @@ import pytest
 from support.model import Say, Think, bash
 from support.routes import native_bash, refusal
 
+LOCAL = ("llama.cpp", "vllm")
 IMAGES = [{"media_type": "image/png", "data": "AAAA"}]
 
 
@@ -14,13 +15,13 @@ IMAGES = [{"media_type": "image/png", "data": "AAAA"}]
     ("provider", "no", "mode"),
     [
         ("anthropic", refusal("This model does not support assistant message prefill."), "turns"),
-        ("openrouter", refusal("Provider returned error"), "native"),
+        ("openrouter", refusal("Provider returned error"), "turns"),
         ("llama.cpp", refusal("Assistant response prefill is incompatible", 500), "turns"),
         ("vllm", refusal("continue_final_message is set but the message is missing"), "turns"),
     ],
 )
 def test_a_refused_continuation_runs_no_tool_again_and_is_remembered(routes, provider, no, mode):
-    model = routes.add(provider=provider, tool_mode="inline" if provider == "anthropic" else "auto")
+    model = routes.add(provider=provider, tool_mode="auto" if provider in LOCAL else "inline")
     model.script(bash("echo once"), no, "Done.", bash("echo twice"), "Done again.")
     done = routes.ask()
     assert (done["full_text"], done["tool_calls"]) == ("Done.", 1)
@@ -31,11 +32,43 @@ def test_a_refused_continuation_runs_no_tool_again_and_is_remembered(routes, pro
 
 
 def test_a_template_that_closes_the_message_twice_running_is_remembered(routes):
-    model = routes.add()
+    model = routes.add(provider="llama.cpp")
     for mode in ("inline", "turns"):
         model.script(bash("true"), Say([]), "Done.")
         assert routes.answer() == "Done."
         assert routes.status()["tool_mode"] == mode
+
+
+def test_an_unknown_server_that_will_not_continue_gets_native_calls(routes):
+    model = routes.add()
+    counted = Say(["Done."], usage={"prompt_tokens": 4000, "completion_tokens": 2})
+    model.script(bash("true"), refusal("The last message must be the user's."), counted)
+    assert routes.answer() == "Done."
+    assert ["tools" in body for body in model.requests] == [False, False, True]
+    assert routes.status()["tool_mode"] == "native"
+
+
+@pytest.mark.parametrize(
+    "evidence",
+    [{"model": "gpt-4o"}, {"model": "m"}],
+    ids=["the table knows the model", "its list of models says so"],
+)
+def test_an_unknown_server_gets_native_calls_at_once_if_its_model_makes_them(routes, evidence):
+    model = routes.add(**evidence)
+    listed = [{"id": "m", "supported_parameters": ["tools"]}, {"id": "gpt-4o"}]
+    model.pages["/v1/models"] = {"data": listed}
+    model.default = Say(["OK."], usage=None)
+    routes.answer()
+    assert ["tools" in body for body in model.requests] == [True]
+    assert routes.status()["prices"] is None
+
+
+def test_an_unknown_server_that_drops_the_tools_without_a_word_is_taught_the_tags(routes):
+    model = routes.add(model="gpt-4o")
+    model.script("I have no tools.", bash("true"), "Done.")  # It counts 11 tokens of prompt.
+    done = routes.ask()
+    assert (done["full_text"], done["tool_calls"]) == ("Done.", 1)
+    assert ["tools" in body for body in model.requests] == [True, False, False]
 
 
 def test_a_continuation_that_repeats_the_message_runs_no_tool_again(routes):

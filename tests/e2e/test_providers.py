@@ -28,7 +28,7 @@ def piece(arguments=TRUE, name="bash", **fields):
 def test_each_server_is_asked_to_continue_in_its_own_way(
     routes, provider, path, in_body, in_message
 ):
-    model = routes.add(provider=provider, max_tokens=50)
+    model = routes.add(provider=provider, max_tokens=50, tool_mode="inline")
     model.script(bash("true"), "Done.")
     assert routes.answer() == "Done."
     first, second = model.requests

@@ -55,7 +55,7 @@ def test_a_sum_says_what_it_leaves_out(start):
     _, dear, free, vague, total, advice = zino.cli("usage", "--by", "model").stdout.splitlines()
     assert [line.split()[5:] for line in (dear, free, vague, total)] == [
         ["0.0250"],
-        ["0.0000"],
+        ["-"],
         ["unknown"],
         ["at", "least", "0.0250"],
     ]
@@ -92,6 +92,7 @@ def test_rows_of_the_first_release_count_as_unpriced(start):
     zino.stop()
     with closing(sqlite3.connect(next(zino.state.rglob("journal.db")))) as db, db:
         db.execute("UPDATE spending SET cost = NULL, calls = 3")
+        db.executescript("ALTER TABLE spending DROP unpriced_calls; PRAGMA user_version = 3")
     zino.start().ask("Hi.")
     assert cost(zino.op("usage.report")["total"]) == (ONE_CALL, 3)
 
@@ -109,8 +110,8 @@ def test_doctor_notes_an_unpriced_model_and_passes(make_zino):
 
 def test_a_local_model_needs_no_price(start):
     zino = start(default={"model": "own", "provider": "llama.cpp"})
-    assert cost(zino.ask("Hi.")["usage"]) == (None, 0)
-    assert cost(zino.op("turn.run", message="Hi.", model="llama.cpp/other")["usage"]) == (None, 0)
+    assert cost(zino.ask("Hi.")["usage"]) == (0, 0)
+    assert cost(zino.op("turn.run", message="Hi.", model="llama.cpp/other")["usage"]) == (0, 0)
     table = zino.cli("usage").stdout
     assert "unknown" not in table and "price" not in table
     assert notes(zino) == {}

@@ -6,7 +6,7 @@ from .client import Event
 def amount(usage: Event, unit: str = "") -> str:
     """Empty if there is nothing to pay for, as with a local model."""
     unpriced = usage.get("unpriced_calls")
-    if usage["cost"] is None:
+    if not usage["cost"]:
         return "unknown" if unpriced else ""
     return f"{'at least ' if unpriced else ''}{unit}{usage['cost']:.4f}"
 

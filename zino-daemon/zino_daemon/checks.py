@@ -8,7 +8,6 @@ from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.prompt import Exchange, Prompt
 
-from . import unpriced
 from .link import Link
 from .services import Services
 
@@ -61,16 +60,19 @@ async def _prices(router: Link, ticket: Ticket) -> list[Check]:
         Check(
             f"price {route.alias}",
             True,
-            unpriced.consequence(route.model),
-            unpriced.remedy(f"models.{route.alias}.prices"),
+            f"{route.model} has no known price, so limits.turn_cost and limits.day_cost don't "
+            "count its calls, and only the token limits bind it",
+            f"set models.{route.alias}.prices to {{input: N, output: N}}, for a million tokens; "
+            "0 for a free model",
         )
         for route in routes
-        if route.prices is None and not route.local
+        if route.prices is None
     ]
 
 
 async def _first_token(router: Link, alias: str, ticket: Ticket) -> None:
-    wanted = ops.Generate(ops.ModelChoice(alias), Prompt([], [], [Exchange("Say OK.")]), False)
+    choice = ops.ModelChoice(alias, fallback=False)
+    wanted = ops.Generate(choice, Prompt([], [], [Exchange("Say OK.")]))
     async with router.stream(ops.GENERATE, wanted, ticket) as stream:
         async for event in stream:
             if not isinstance(event, ops.Begun):

@@ -41,7 +41,7 @@ def prepare(settings: Settings, caller: Caller, ask: api.Ask) -> Entry:
         record,
         ask.request_id,
         ask.project,
-        ops.ModelChoice(ask.model or "default", ask.temperature, ask.max_tokens),
+        ops.ModelChoice(ask.model or "default", ask.temperature, ask.max_tokens, ask.fallback),
         ask.approvals,
         ask.mode,
         ask.rules,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from zino_common import ops, tokens
 from zino_common.api import Chunk, Thinking
 from zino_common.record import Usage
-from zino_common.settings import Prices
+from zino_common.settings import Prices, Rates
 
 
 class Meter:
@@ -35,14 +35,18 @@ class Meter:
 
 def priced(usage: Usage, prices: Prices | None) -> Usage:
     """The provider's own figure, if it gave one, is what will be billed."""
-    if prices is None or usage.cost is not None:
+    if usage.cost is not None:
         return usage
+    if prices is None:
+        return replace(usage, unpriced_calls=1)
+    longer = prices.long_prompt
+    rates: Rates = longer if longer and usage.input_tokens > longer.above else prices
     plain = max(usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens, 0)
     items = (
-        (plain, prices.input),
-        (usage.cached_tokens, prices.cached_input),
-        (usage.cache_write_tokens, prices.cache_write),
-        (usage.output_tokens, prices.output),
+        (plain, rates.input),
+        (usage.cached_tokens, rates.cached_input),
+        (usage.cache_write_tokens, rates.cache_write),
+        (usage.output_tokens, rates.output),
     )
-    cost = sum(count * (prices.input if price is None else price) for count, price in items)
+    cost = sum(count * (rates.input if price is None else price) for count, price in items)
     return replace(usage, cost=cost / 1e6)

@@ -20,7 +20,6 @@ from .probation import Probation
 from .schema import MIGRATIONS
 from .services import Services
 from .tickets import Tickets
-from .unpriced import Unpriced
 
 if TYPE_CHECKING:
     from .jobs.scheduler import Scheduler
@@ -36,7 +35,6 @@ class Parts:
         self.tickets = tickets
         self.journal = Journal(database)
         self.ledger = Ledger(database)
-        self.unpriced = Unpriced(services)
         self.budgets = Budgets(self.ledger)
         self.grants = Grants(database)
         self.tokens = Tokens(database)

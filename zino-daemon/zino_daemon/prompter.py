@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from zino_common import api, image_room, ops, tokens
+from zino_common import api, declarable, image_room, ops, tokens
 from zino_common.host import LOOKING, switched_off
 from zino_common.operation import A, Nothing, Op, R, Ticket
 from zino_common.prompt import Exchange, Intent, Prompt, Section, Tool
@@ -93,10 +93,14 @@ class Prompter:
         return min(self.window, self._accepted or self.window)
 
     def prompt(self) -> Prompt:
-        described = self._context.described
-        tools = [s.as_tool(core=s.core or s.name in described) for s in self.system.shortcuts]
         exchanges = [*self._context.exchanges[:-1], self._current()]
-        return Prompt(self.system.sections, tools or self._tools, exchanges)
+        return Prompt(self.system.sections, self._offered(), exchanges)
+
+    def _offered(self) -> list[Tool]:
+        # What is declared for native calls must not depend on the messages.
+        described = [] if self.facts.tool_mode == "native" else self._context.described
+        tools = [s.as_tool(core=s.core or s.name in described) for s in self.system.shortcuts]
+        return tools or self._tools
 
     def past(self) -> list[Exchange]:
         *earlier, current = self._context.exchanges[self._context.examples :]
@@ -110,7 +114,7 @@ class Prompter:
         if not (cache and self.system.sections and cache == self.facts.cache):
             return None
         native = self.facts.tool_mode == "native"
-        return Prompt(self.system.sections, self.prompt().tools if native else [], [])
+        return Prompt(self.system.sections, self._offered() if native else [], [])
 
     def _current(self) -> Exchange:
         """The turn in hand as zino-ctx last showed it, and the steps since."""
@@ -124,13 +128,18 @@ class Prompter:
         return self._system_size() + self._past_size + tokens.in_prompt(self._current())
 
     def _system_size(self) -> int:
-        return sum(tokens.estimate(section.text) for section in self.system.sections)
+        return sum(part.tokens for part in self._system_parts())
+
+    def _system_parts(self) -> list[api.PromptPart]:
+        native = self.facts.tool_mode == "native"
+        sections = (each for each in self.system.sections if not (native and each.tags_only))
+        parts = [api.PromptPart(each.name, tokens.estimate(each.text)) for each in sections]
+        if native and (tools := self._offered()):
+            parts.insert(0, api.PromptPart("tools", declarable.size(tools, self.window)))
+        return parts
 
     def parts(self) -> list[api.PromptPart]:
-        sections = self.system.sections
-        return [
-            api.PromptPart(s.name, tokens.estimate(s.text)) for s in sections
-        ] + self._context.parts
+        return self._system_parts() + self._context.parts
 
     def _fit_images(self) -> None:
         """What the record has let go of leaves the context, and earlier turns make room."""

@@ -48,7 +48,6 @@ class Spender:
             try:
                 yield used
             finally:
-                used = [(model, self._parts.unpriced.counted(model, one)) for model, one in used]
                 spent += [usage for _, usage in used]
                 self._parts.ledger.add(self._ticket, used)
 
@@ -59,9 +58,6 @@ class Spender:
                 async with self._router.stream(ops.GENERATE, wanted, self._ticket) as stream:
                     async for event in stream:
                         meter.observe(event)
-                        if isinstance(event, ops.Begun) and event.prices is None:
-                            chosen = wanted.model.name
-                            await self._parts.unpriced.learn(event.model, chosen, self._ticket)
                         await emit(event)
                     generated = await stream.result()
                 meter.settle(generated)
@@ -101,9 +97,8 @@ class Spender:
         model = self._parts.services.settings.models.get(ops.EMBEDDING)
         if model is None:
             raise ZinoError("no_model", "there is no model for vectors; add models.embedding")
-        await self._parts.unpriced.learn(model.model, ops.EMBEDDING, self._ticket)
-        size = sum(map(tokens.estimate, wanted.texts))
-        likely = priced(Usage(size, estimated=True), model.prices)
+        estimate = Usage(sum(map(tokens.estimate, wanted.texts)), estimated=True)
+        likely = priced(estimate, model.prices)
         async with self.reserving(likely) as used:
             # Billed by the estimate if the ticket ends while the provider works.
             used.append((model.model, likely))
@@ -112,6 +107,6 @@ class Spender:
             except ZinoError:
                 used.clear()
                 raise
-            if embedded.usage.input_tokens:
-                used[0] = (model.model, priced(embedded.usage, model.prices))
+            counted = embedded.usage if embedded.usage.input_tokens else estimate
+            used[0] = (model.model, priced(counted, embedded.prices))
         return embedded

@@ -1,6 +1,7 @@
 """Vectors from an OpenAI-compatible API. There is no fallback: another model's wouldn't fit."""
 
 import asyncio
+from dataclasses import replace
 from typing import Any
 
 from zino_common import ops
@@ -19,20 +20,19 @@ async def embed(route: Route, user: str, texts: list[str]) -> ops.Embedded:
     try:
         embedded = _read(await _post(route, user, body), len(texts))
     except Failure as failure:
-        problem = route.describe(failure.message)
+        problem = route.describe(failure)
         route.health.failed(problem, failure.delay)
         code = "model_unreachable" if failure.kind == "unreachable" else "model_error"
         raise ZinoError(code, problem) from None
     route.health.succeeded()
-    return embedded
+    return replace(embedded, prices=route.facts.prices)
 
 
 async def _post(route: Route, user: str, body: object) -> Any:
     try:
         async with asyncio.timeout(_SECONDS), route.gate.enter(user):
-            return await route.server.document(
-                f"{route.base_url}/embeddings", route.headers(), body
-            )
+            url = route.address.with_query(f"{route.address.base_url}/embeddings")
+            return await route.server.document(url, route.headers(), body)
     except TimeoutError:
         raise Failure("slow", f"sent no vectors in {_SECONDS} seconds") from None
 

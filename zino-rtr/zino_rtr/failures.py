@@ -18,6 +18,9 @@ Kind = Literal[
     "overflow",  # The prompt is too long.
 ]
 
+Cause = Literal["key", "name", "address", "credit"]
+"""What a person has to put right."""
+
 _OVERFLOW = re.compile(
     r"context[_ ](length|size|window|limit)|prompt is too long|input length|maximum model length"
     r"|exceeds the maximum( number of tokens|\W*$)|input token count",
@@ -26,19 +29,43 @@ _OVERFLOW = re.compile(
 _WINDOW = re.compile(
     r'(?:"n_ctx\\?": ?|context length is |context size \(|tokens allowed \(?|tokens > )(\d{3,9})'
 )
-_FOR_GOOD = re.compile(
-    r"insufficient_quota|authentication_error|API[_ ]key[_ ](not valid|invalid)"
-    r"|credit balance is too low|specified [\w ]*usage limits",
+_NO_CREDIT = re.compile(
+    r"insufficient[_ ](quota|balance|credits)|credit balance is too low"
+    r"|specified [\w ]*usage limits"
+    r"|credits? (are|is|have been) (depleted|exhausted)|spend(ing)? limit|blocked_api_access"
+    r"|(have any|all available|purchase more) credits|billing[_ ](disabled|to be enabled|error)",
     re.IGNORECASE,
 )
+_BAD_KEY = re.compile(
+    r"authentication_error|API[_ ]key[_ ](not valid|invalid|expired)"
+    r"|(incorrect|invalid|pass a valid) API[_ ]key",
+    re.IGNORECASE,
+)
+_BAD_NAME = re.compile(
+    r"model_not_found|DeploymentNotFound|invalid[_ ]model|unknown model|not a valid model"
+    r"|model identifier is invalid|model not (found|exist)|supported API model names"
+    r'|"model: |\bmodels?[ /][^ ]+ (is |was )?(not found|does not exist)',
+    re.IGNORECASE,
+)
+_BAD_CALL = re.compile(r"tool_use_failed|output_parse_failed")
+"""Groq blames the request for a call that the model got wrong."""
 _RETRY_DELAY = re.compile(r'"retryDelay": ?"([\d.]+)s"')
 _STATUS_OF_TYPE = {"invalid_request_error": 400, "permission_error": 403, "not_found_error": 404}
 
 
 class Failure(Exception):
-    def __init__(self, kind: Kind, message: str, *, body: str = "", delay: float | None = None):
+    def __init__(
+        self,
+        kind: Kind,
+        message: str,
+        *,
+        body: str = "",
+        delay: float | None = None,
+        cause: Cause | None = None,
+    ) -> None:
         super().__init__(message)
         self.kind = kind
+        self.cause = cause
         self.message = message
         """Follows "the model at URL"."""
         self.body = body
@@ -52,8 +79,7 @@ class Failure(Exception):
 
 
 def from_response(status: int, headers: Mapping[str, str], body: str) -> Failure:
-    message = f"answered HTTP {status}: {_complaint(body)}"
-    return Failure(_kind(status, body), message, body=body, delay=_delay(headers, body))
+    return _sorted(f"answered HTTP {status}", status, headers, body)
 
 
 def in_stream(data: dict[str, Any]) -> Failure:
@@ -61,15 +87,35 @@ def in_stream(data: dict[str, Any]) -> Failure:
     error, body = data.get("error") or data, json.dumps(data)
     status = 500
     if isinstance(error, dict):
-        code = error.get("code")
+        code = error.get("status_code") or error.get("code")
         status = code if isinstance(code, int) else _STATUS_OF_TYPE.get(str(error.get("type")), 500)
-    message = f"failed in mid-reply: {_complaint(body)}"
-    return Failure(_kind(status, body), message, body=body, delay=_delay({}, body))
+    return _sorted("failed in mid-reply", status, {}, body)
+
+
+def _sorted(what: str, status: int, headers: Mapping[str, str], body: str) -> Failure:
+    cause = _cause(status, body)
+    kind = "denied" if cause or status == 407 else _kind(status, body)
+    message = f"{what}: {_complaint(body)}"
+    return Failure(kind, message, body=body, delay=_delay(headers, body), cause=cause)
+
+
+def _cause(status: int, body: str) -> Cause | None:
+    if _BAD_CALL.search(body):  # It quotes the model, who may have written anything.
+        return None
+    if status == 402 or _NO_CREDIT.search(body):
+        return "credit"
+    if status == 401 or _BAD_KEY.search(body):
+        return "key"
+    if _BAD_NAME.search(body) or (status == 404 and re.search(r"\bmodel\b", body, re.IGNORECASE)):
+        return "name"
+    if status in (404, 405) or 300 <= status < 400:
+        return "address"
+    return "key" if status == 403 else None
 
 
 def _kind(status: int, body: str) -> Kind:
-    if status in (401, 402, 403, 404, 407) or 300 <= status < 400 or _FOR_GOOD.search(body):
-        return "denied"
+    if _BAD_CALL.search(body):
+        return "broken"
     if status == 413 or (status != 429 and _OVERFLOW.search(body)):
         return "overflow"
     return "busy" if status in (408, 409, 425, 429) or status >= 500 else "refused"

@@ -5,13 +5,15 @@ import itertools
 import logging
 import random
 import time
+from dataclasses import replace
 
 from zino_common import ops
 from zino_common.errors import ZinoError
 from zino_common.peer import Request
 
-from . import probing
+from . import probing, step_down
 from .attempt import Attempt
+from .draft import Draft
 from .failures import Failure
 from .route import Route
 
@@ -43,9 +45,9 @@ class Generation:
             except ZinoError as error:
                 errors.append(error)
             except Failure as failure:
-                problem = route.describe(failure.message)
+                problem = route.describe(failure)
                 if failure.kind == "overflow":
-                    route.told_window = failure.window or route.told_window
+                    route.told = replace(route.told, window=failure.window or route.told.window)
                     raise ZinoError("context_overflow", problem) from None
                 if failure.kind != "refused":
                     route.health.failed(problem, failure.delay)
@@ -57,6 +59,7 @@ class Generation:
 
     async def _with_retries(self, route: Route, *, last: bool) -> ops.Generated:
         await probing.learn(route)
+        route.warn_if_unpriced()
         # A route that is known to fail gets one try to show that it has recovered.
         retries = route.settings.retries if last or route.health.state != "failing" else 0
         for number in itertools.count():
@@ -89,7 +92,8 @@ class Generation:
         while True:
             if self._wanted.prompt.exchanges[-1].images and not route.takes_images(form):
                 raise Failure("refused", "takes no images; choose another with --model")
-            attempt = Attempt(self._request, self._wanted, route, form)
+            draft = Draft(self._wanted, route, form)
+            attempt = Attempt(self._request, draft, has_tools=bool(self._wanted.prompt.tools))
             try:
                 async with route.gate.enter(self._request.ticket.user):
                     generated = await attempt.run()
@@ -99,12 +103,15 @@ class Generation:
                     route.remember(form)
                 raise
             except Failure as failure:
-                plainer = attempt.step_down(failure)
-                if plainer is None or plainer == form:
+                if (plainer := step_down.plainer(draft, failure)) is None:
                     raise
                 form = plainer
                 continue
-            if attempt.chat.unfinished and "inline" not in form.without:
+            guessed = route.is_unknown and route.settings.tool_mode == "auto"
+            if guessed and attempt.tools_were_ignored:
+                form = form.dropping("native")
+                continue
+            if draft.chat.unfinished and "inline" not in form.without:
                 route.empty_continuations = (
                     0 if attempt.said_anything else route.empty_continuations + 1
                 )

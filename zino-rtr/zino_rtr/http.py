@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ipaddress
 import json
 import ssl
 import urllib.request
@@ -36,13 +37,13 @@ class Server:
 
     @contextlib.asynccontextmanager
     async def request(
-        self, url: str, headers: dict[str, str], body: bytes | None
+        self, url: str, headers: httpx.Headers, body: bytes | None
     ) -> AsyncIterator[httpx.Response]:
         """A response with status 200, or else a Failure."""
         method, extensions = "GET" if body is None else "POST", {"timeout": self._timeouts}
-        request = httpx.Request(
-            method, url, headers=_HEADERS | headers, content=body, extensions=extensions
-        )
+        sent = httpx.Headers(_HEADERS)
+        sent.update(headers)
+        request = httpx.Request(method, url, headers=sent, content=body, extensions=extensions)
         if login := request.url.userinfo and (request.url.username, request.url.password):
             request = next(httpx.BasicAuth(*login).auth_flow(request))
         reused = bool(self._idle)
@@ -59,7 +60,12 @@ class Server:
                 async with contextlib.aclosing(response):
                     if response.status_code != 200:
                         text = await read(response, _MAX_ERROR_BODY)
-                        raise failures.from_response(response.status_code, response.headers, text)
+                        failure = failures.from_response(
+                            response.status_code, response.headers, text
+                        )
+                        if failure.cause == "address":
+                            failure.message = f"{failure.message[:300]} (for {request.url.path})"
+                        raise failure
                     yield response
         finally:
             if len(self._idle) < _MAX_IDLE:
@@ -67,7 +73,7 @@ class Server:
             else:
                 await asyncio.shield(transport.aclose())
 
-    async def document(self, url: str, headers: dict[str, str], body: object = None) -> Any:
+    async def document(self, url: str, headers: httpx.Headers, body: object = None) -> Any:
         content = None if body is None else json.dumps(body).encode()
         async with self.request(url, headers, content) as response:
             try:
@@ -110,11 +116,21 @@ def _certificates(ca_file: str | None) -> ssl.SSLContext:
 
 def _proxy_from_environment(url: httpx.URL) -> str | None:
     local = url.host in ("localhost", "::1") or url.host.startswith("127.")
-    if local or urllib.request.proxy_bypass(url.netloc.decode()):
-        return None
     proxies = urllib.request.getproxies()
+    exempt = urllib.request.proxy_bypass(url.netloc.decode()) or _in_ranges(url.host, proxies)
+    if local or exempt:
+        return None
     proxy = proxies.get(url.scheme) or proxies.get("all")
     return proxy if not proxy or "://" in proxy else f"http://{proxy}"
+
+
+def _in_ranges(host: str, proxies: dict[str, str]) -> bool:
+    """NO_PROXY may hold such as 10.0.0.0/8. As in curl, a name is not looked up for this."""
+    for entry in proxies.get("no", "").replace(",", " ").split():
+        with contextlib.suppress(ValueError):
+            if ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False):
+                return True
+    return False
 
 
 @contextlib.contextmanager

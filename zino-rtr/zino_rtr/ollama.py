@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 from zino_common import tokens
+from zino_common.presets import Preset
 
 from .failures import Failure
 from .route import Route
@@ -14,11 +16,12 @@ from .wires.base import Json
 
 _LOOK_UP_SECONDS = 4
 _TEMPLATE_TOKENS = 64
+_CLOUD = re.compile(r"^https://ollama\.com\b|[-:]cloud$")
 _PROBE = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "unfinished"}]
 
 
 async def _ask(route: Route, path: str, body: Json | None = None) -> Any:
-    url = f"{route.base_url.removesuffix('/v1')}/api/{path}"
+    url = f"{route.address.base_url.removesuffix('/v1')}/api/{path}"
     # A chat loads the model and reads a prompt, so it may take as long as a first token.
     seconds = route.settings.timeouts.first_token if path == "chat" else _LOOK_UP_SECONDS
     async with asyncio.timeout(seconds):
@@ -29,23 +32,28 @@ async def _ask(route: Route, path: str, body: Json | None = None) -> Any:
 async def inspect(route: Route) -> None:
     """Learn what the model can do, whether its template continues a message, and its window."""
     shown = await _ask(route, "show", {})
+    name, about = route.settings.model, shown.get("model_info") or {}
     if able := shown.get("capabilities"):
-        lacks = {"native": "tools", "images": "vision"}
-        route.form = route.form.dropping(*(ours for ours, its in lacks.items() if its not in able))
-    count = (shown.get("model_info") or {}).get("general.parameter_count")
-    route.told_parameters = int(count or 0) or None
+        route.told = replace(route.told, tools="tools" in able, vision="vision" in able)
+    count = int(about.get("general.parameter_count") or 0)
+    route.told = replace(route.told, parameters=count or None)
+    if shown.get("remote_host") or _CLOUD.search(f"{route.address.shown} {name}"):
+        # It is never loaded here, and has its whole window.
+        sizes = [int(size) for key, size in about.items() if key.endswith(".context_length")]
+        route.told = replace(route.told, window=min(sizes, default=None))
+        route.preset = Preset(tool_modes=["native", "turns"])
+        return
     if stated := re.search(r"^num_ctx\s+(\d+)", shown.get("parameters", ""), re.MULTILINE):
-        route.told_window = int(stated[1])
+        route.told = replace(route.told, window=int(stated[1]))
     with contextlib.suppress(Failure, LookupError):
         asked = {"messages": _PROBE, "stream": False, "options": {"num_predict": 1}}
         rendered = await _ask(route, "chat", asked | {"_debug_render_only": True})
         if not rendered["_debug_info"]["rendered_template"].rstrip().endswith("unfinished"):
             route.form = route.form.dropping("inline")
     # The window depends on the server's settings and memory, so only a loaded model shows it.
-    name = route.settings.model
     for loaded in (await _ask(route, "ps"))["models"]:
         if loaded["name"] in (name, f"{name}:latest"):
-            route.told_window = int(loaded["context_length"])
+            route.told = replace(route.told, window=int(loaded["context_length"]))
 
 
 async def refuse_truncation(route: Route, body: Json, estimate: int) -> None:
@@ -53,7 +61,7 @@ async def refuse_truncation(route: Route, body: Json, estimate: int) -> None:
 
     Only /api/chat can be told not to. What it reads stays in its cache for the request itself.
     """
-    window = route.told_window or route.window
+    window = route.told.window or route.window
     if estimate * tokens.BYTES_PER_TOKEN + _TEMPLATE_TOKENS <= window:
         return  # It would fit even at a token for every byte.
     asked = {

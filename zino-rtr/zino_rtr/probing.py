@@ -1,22 +1,21 @@
-"""Asks a server, once, what it is and how large its model and its window are."""
+"""Asks a server, once, what it is and what it knows of the model."""
 
 import asyncio
 import contextlib
 import time
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 from urllib.parse import quote
 
 from zino_common.errors import ZinoError
 from zino_common.presets import presets
 
-from . import ollama
+from . import listing, ollama
 from .failures import Failure
 from .route import Route
 
 _SECONDS = 4
 _PAUSE_AFTER_TIMEOUT = 300
-_WINDOW_KEYS = ("max_model_len", "context_length", "context_window", "max_input_tokens")
 _ODD_ANSWER = (AttributeError, LookupError, TypeError, ValueError)
 
 
@@ -59,27 +58,27 @@ def _unless_it_tells_nothing() -> Iterator[None]:
 
 
 async def _read_model_list(route: Route) -> None:
-    name, base = route.settings.model, route.base_url
-    models: list[Any]
-    if route.preset.wire == "anthropic":
-        url = f"{base.removesuffix('/v1')}/v1/models/{quote(name, safe='')}"
-        models = [await route.server.document(url, route.headers())]
-    else:
-        models = (await route.server.document(f"{base}/models", route.headers()))["data"]
-    if route.provider == "openai":
+    if (where := route.preset.listing) is None:
+        return None
+    name = route.settings.model
+    path = where.path.format(model=quote(name.removeprefix("models/"), safe=""))
+    url = route.address.with_query(route.address.base_url.removesuffix(where.replaces) + path)
+    headers = route.headers(key_header=where.key_header)
+    models = listing.entries(await route.server.document(url, headers))
+    if route.is_unknown:
         owners = {model.get("owned_by") for model in models}
         for provider, preset in presets().items():
             if preset.owned_by and preset.owned_by in owners:
                 route.provider, route.preset = provider, preset
-    for model in models:
-        if len(models) == 1 or model["id"] == name:
-            sizes = [int(model[key]) for key in _WINDOW_KEYS if model.get(key)]
-            route.told_window = min(sizes, default=route.told_window)
-            route.told_parameters = int((model.get("meta") or {}).get("n_params") or 0) or None
+    if route.preset.listing != where:
+        return await _read_model_list(route)
+    route.told = listing.facts_of(name, models).over(route.told)
+    return None
 
 
 async def _read_llama_cpp_properties(route: Route) -> None:
     async with asyncio.timeout(_SECONDS):
-        url = f"{route.base_url.removesuffix('/v1')}/props"
+        url = f"{route.address.base_url.removesuffix('/v1')}/props"
         properties = await route.server.document(url, route.headers())
-    route.told_window = int(properties["default_generation_settings"]["n_ctx"]) or None
+    window = int(properties["default_generation_settings"]["n_ctx"]) or None
+    route.told = replace(route.told, window=window)

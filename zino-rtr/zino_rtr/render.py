@@ -1,19 +1,22 @@
 """Renders a neutral prompt as chat messages for a tool mode, in no provider's format yet."""
 
-import re
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from zino_common.blocks import as_text, call_block, response_block
 from zino_common.prompt import Exchange, Prompt, Tool
-from zino_common.record import Call, Image, Interjection, Reasoning, Result, Text
+from zino_common.record import Call, Image, Interjection, Reasoning, Result, Sealed, Step, Text
 from zino_common.settings import ToolMode
+
+from .declarations import Declarations
 
 Role = Literal["user", "assistant"]
 Part = str | Image | Reasoning | Call | Result
 
-_SAFE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_LEFT_OUT = "\n[image left out]"
+_UNSEEN = "\n[The image is left out: this model can't see images.]"
 
 
 @dataclass
@@ -29,6 +32,15 @@ class Message:
     @property
     def text(self) -> str:
         return "".join(self.texts)
+
+    @property
+    def all_images(self) -> list[Image]:
+        return [*(image for result in self.results for image in result.images), *self.images]
+
+    def sealed(self, key: str) -> list[Any]:
+        """What its thoughts hold under this key."""
+        held = (thought.sealed.data.get(key) or [] for thought in self.thoughts if thought.sealed)
+        return [item for items in held for item in items]
 
     def add(self, part: Part) -> None:
         match part:
@@ -52,11 +64,25 @@ class Chat:
     """Their roles alternate."""
     tools: list[Tool]
     """Empty unless calls are native."""
+    turn_starts: list[int] = field(default_factory=list)
+    """The place of the message with which each turn begins."""
 
     def add(self, role: Role, part: Part) -> None:
         if not self.messages or self.messages[-1].role != role:
             self.messages.append(Message(role))
         self.messages[-1].add(part)
+
+    def cache_points(self) -> list[int]:
+        """The places of three messages at most, after each of which a cache should keep the prompt.
+
+        A turn changes when it becomes history, as it loses its thinking and recalled memories. And
+        a provider looks back only a little way from a mark. So one is where the history ends, one
+        where this request does, and one where the request before it left something to be found.
+        """
+        asked = [place for place, message in enumerate(self.messages) if message.role == "user"]
+        *earlier, start = self.turn_starts
+        before = asked[-2] if asked[-1] > start else max([-1, *(place - 1 for place in earlier)])
+        return sorted({start - 1, before, asked[-1]} - {-1})
 
     @property
     def unfinished(self) -> str | None:
@@ -65,47 +91,55 @@ class Chat:
 
 
 def render(
-    prompt: Prompt, mode: ToolMode, origin: str, *, old_images: bool = True, thoughts: bool = True
+    prompt: Prompt,
+    mode: ToolMode,
+    origin: str,
+    declared: Declarations | None = None,
+    without: Set[str] = frozenset(),
 ) -> Chat:
-    """`origin` names the model, which gets back only what it sealed itself."""
-    if mode == "native" and not prompt.tools:
-        mode = "turns"  # Some APIs refuse earlier calls unless tools are on offer.
-    native = mode == "native"
-    renderer = _Renderer(mode, origin)
-    sections = (section for section in prompt.sections if not (native and section.tags_only))
-    chat = Chat("\n\n".join(s.text for s in sections), [], _declared(prompt) if native else [])
+    """`origin` names the model, which gets back only what it sealed itself.
+
+    `without` may hold `thoughts`, `images`, and `old images`: all but those of the newest message.
+    """
+    if not (mode == "native" and declared and declared.tools):
+        # Some APIs refuse earlier calls unless tools are on offer.
+        mode, declared = "turns" if mode == "native" else mode, None
+    renderer = _Renderer(mode, origin, declared, without)
+    texts = [s.text for s in prompt.sections if not (declared and s.tags_only)]
+    texts += [declared.listing] if declared and declared.listing else []
+    chat = Chat("\n\n".join(texts), [], declared.tools if declared else [])
     for exchange in prompt.exchanges:
-        if native and exchange.tags_only:
+        if declared and exchange.tags_only:
             continue
-        current = exchange is prompt.exchanges[-1]
-        if exchange.images and not (current or old_images):
-            exchange = replace(exchange, images=[], message=exchange.message + "\n[image left out]")
-        for role, part in renderer.parts(exchange, thoughts=current and thoughts):
+        # A message that follows an unanswered one is joined to it.
+        joined = bool(chat.messages) and chat.messages[-1].role == "user"
+        chat.turn_starts.append(len(chat.messages) - joined)
+        for role, part in renderer.parts(exchange, current=exchange is prompt.exchanges[-1]):
             if not isinstance(part, str) or part.strip():
                 chat.add(role, part)
     return chat
 
 
-def _declared(prompt: Prompt) -> list[Tool]:
-    """The core tools, and those of the others that the model has called or had described."""
-    calls = [step for e in prompt.exchanges for step in e.steps if isinstance(step, Call)]
-    named = {call.name for call in calls}
-    named |= {str(call.arguments.get("name")) for call in calls if call.name == "describe_tool"}
-    return [tool for tool in prompt.tools if tool.core or tool.name in named]
-
-
 class _Renderer:
-    def __init__(self, mode: ToolMode, origin: str) -> None:
+    def __init__(
+        self, mode: ToolMode, origin: str, declared: Declarations | None, without: Set[str]
+    ) -> None:
         self._mode = mode
         self._origin = origin
+        self._declared = declared
+        self._thinks = "thoughts" not in without
+        self._blind = "images" in without
+        self._shows = not self._blind and "old images" not in without
         self._ids: set[str] = set()
 
-    def parts(self, exchange: Exchange, *, thoughts: bool) -> Iterator[tuple[Role, Part]]:
-        yield from (("user", image) for image in exchange.images)
-        yield "user", exchange.message
+    def parts(self, exchange: Exchange, *, current: bool) -> Iterator[tuple[Role, Part]]:
+        shown = current or self._shows
+        yield from (("user", image) for image in exchange.images if shown)
+        yield "user", exchange.message + _LEFT_OUT * bool(exchange.images and not shown)
         yield "user", exchange.progress
         native_ids: dict[str, str] = {}
-        for step in exchange.steps:
+        thoughts = current and self._thinks
+        for step, after in itertools.zip_longest(exchange.steps, exchange.steps[1:]):
             match step:
                 case Text():
                     yield "assistant", step.text
@@ -113,30 +147,45 @@ class _Renderer:
                     yield "user", f"[Message from {step.sender}]\n{as_text(step.text)}"
                 case Reasoning(tagged=True) if thoughts:
                     yield "assistant", f"<think>{step.text}</think>\n"
-                case Reasoning() if thoughts and self._mode == "native":
-                    own = step.sealed is None or step.sealed.origin == self._origin
-                    yield "assistant", step if own else replace(step, sealed=None)
+                # A thought that led to nothing is refused.
+                case Reasoning() if thoughts and self._declared and _is_said(after):
+                    yield "assistant", replace(step, sealed=self._own(step.sealed))
                 # A broken block has no native form, so the model sees it as it wrote it.
-                case Call() if self._mode == "native" and (step.raw is None or not step.problem):
-                    call = self._native(step)
+                case Call() if self._declared and (step.raw is None or not step.problem):
+                    call = self._native(self._declared.outward(step))
                     native_ids[step.call_id] = call.call_id
                     yield "assistant", call
                 case Call():
                     yield "assistant", call_block(step)
-                case Result() if step.call_id in native_ids:
-                    text = as_text(step.text)
-                    yield "user", replace(step, call_id=native_ids[step.call_id], text=text)
-                case Result() if self._mode == "inline":
-                    yield "assistant", response_block(step) + "\n"
                 case Result():
-                    yield "user", response_block(step)
+                    yield from self._result(step, native_ids.get(step.call_id))
+
+    def _result(self, result: Result, native_id: str | None) -> Iterator[tuple[Role, Part]]:
+        if result.images and not self._shows:
+            why = _UNSEEN if self._blind else _LEFT_OUT
+            result = replace(result, text=result.text + why, images=[])
+        if native_id:
+            yield "user", replace(result, call_id=native_id, text=as_text(result.text))
+        elif self._mode == "inline" and not result.images:
+            yield "assistant", response_block(result) + "\n"
+        else:
+            yield "user", response_block(result)
+            yield from (("user", image) for image in result.images)
+
+    def _own(self, sealed: Sealed | None) -> Sealed | None:
+        return sealed if sealed and sealed.origin == self._origin else None
 
     def _native(self, call: Call) -> Call:
         """With an id that is unique in the whole prompt: the provider's own, where that will do."""
-        sealed = call.sealed if call.sealed and call.sealed.origin == self._origin else None
+        sealed = self._own(call.sealed)
         call_id = str(sealed.data.get("id") or "") if sealed else ""
         if not call_id or call_id in self._ids:
             call_id = f"z{len(self._ids):08}"  # Mistral's models take nine letters or digits.
         self._ids.add(call_id)
-        name = call.name if _SAFE_NAME.fullmatch(call.name) else "unknown"
-        return replace(call, call_id=call_id, name=name, sealed=sealed)
+        return replace(call, call_id=call_id, sealed=sealed)
+
+
+def _is_said(step: Step | None) -> bool:
+    return isinstance(step, Call) or (
+        isinstance(step, Text | Reasoning) and bool(step.text.strip())
+    )

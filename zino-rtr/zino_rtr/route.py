@@ -3,17 +3,18 @@
 import asyncio
 import logging
 import re
-from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
+from dataclasses import replace
 
 import httpx
 
 from zino_common import api, variables
 from zino_common.errors import ZinoError
-from zino_common.presets import Preset, presets
-from zino_common.settings import Model, Profile, ToolMode
+from zino_common.settings import EFFORTS, Effort, Model, Prices, Profile, ToolMode
 
-from . import profiles
+from . import address, profiles
+from .facts import Facts, from_table, nearest_effort
+from .failures import Failure
+from .form import Form
 from .gate import Gate
 from .health import Health
 from .http import Server
@@ -21,48 +22,30 @@ from .wires import WIRES
 
 log = logging.getLogger(__name__)
 
-_LOGIN = re.compile(r"(?<=://)[^/@]*@")
-
-
-@dataclass(frozen=True)
-class Form:
-    """How requests are put to a server, after what it has refused."""
-
-    without: frozenset[str] = field(default_factory=frozenset)
-    """Parameters, tool modes, `images`, `old images` and `thoughts`."""
-    passing: frozenset[str] = field(default_factory=frozenset)
-    """Those of them that were refused for one request's sake, and say nothing about the next."""
-    output_limit: str | None = None
-
-    def dropping(self, *names: str) -> "Form":
-        return replace(self, without=self.without | set(names))
-
-    def dropping_once(self, *names: str) -> "Form":
-        return replace(self.dropping(*names), passing=self.passing | set(names))
+_SHORTEST_SECRET = 8
+_OWN_SERVER = Facts(prices=Prices(0, 0), prices_from="local")
+"""It sends no bill, and its limits are its own."""
 
 
 class Route:
     def __init__(self, alias: str, settings: Model) -> None:
         self.alias = alias
         self.settings = settings
+        self.address = address.resolve(alias, settings)
+        # A probe may find these to be other than the settings say.
         self.provider = settings.provider
-        self.preset = presets()[settings.provider]
-        self.base_url = (settings.base_url or self.preset.base_url).rstrip("/")
-        self._at_home = self.base_url == self.preset.base_url
-        if settings.provider == "openai" and not self._at_home:
-            self.preset = Preset(self.base_url)
-        self.wire = WIRES[self.preset.wire]
-        self.shown_url = _LOGIN.sub("", self.base_url)
-        self.origin = f"{self.preset.wire} {self.shown_url} {settings.model}"
+        self.preset = self.address.preset
         self.gate = Gate(settings.max_concurrent, settings.requests_per_minute)
         self.health = Health()
         self.form = Form()
-        self.told_window: int | None = None
-        self.told_parameters: int | None = None
+        self.told = Facts()
+        """By the server."""
         self.empty_continuations = 0
         self.probe: asyncio.Task[bool] | None = None
         self.next_probe = 0.0
         self._server: Server | None = None
+        self._tabled: Facts | None = None
+        self._warned_of_price = False
 
     @property
     def server(self) -> Server:
@@ -71,79 +54,163 @@ class Route:
             proxy = variables.secret(settings.proxy or "", f"models.{self.alias}.proxy")
             try:
                 self._server = Server(
-                    self.base_url, proxy, settings.ca_file, settings.timeouts.connect
+                    self.address.base_url, proxy, settings.ca_file, settings.timeouts.connect
                 )
             except (httpx.InvalidURL, UnicodeError):
                 raise ZinoError("config", f"models.{self.alias}.base_url is no URL") from None
         return self._server
 
+    @property
+    def _key_reference(self) -> str:
+        """A preset's usual key is sent only to the provider's own address."""
+        usual = self.address.at_home and self.preset.key_name
+        given = self.settings.api_key
+        return f"${{{usual}}}" if given is None and usual else given or ""
+
     def key(self) -> str:
-        """A preset's usual key is sent only to the preset's own address."""
-        reference, place = self.settings.api_key, f"models.{self.alias}.api_key"
-        if reference is None and self._at_home and self.preset.key_name:
-            reference = f"${{{self.preset.key_name}}}"
-        key = variables.secret(reference or "", place)
-        # Checked here, since httpx would quote a key that it cannot send.
-        if not (key.isascii() and key.isprintable()):
+        return self._secret(self._key_reference, "api_key")
+
+    def _secret(self, reference: str, key: str) -> str:
+        place = f"models.{self.alias}.{key}"
+        value = variables.secret(reference, place)
+        # Checked here, since httpx would quote a value that it cannot send.
+        if not (value.isascii() and value.isprintable()):
             raise ZinoError(
                 "config", f"{place} holds a line break or a stray character; set it again"
             )
-        return key
+        return value
 
-    def headers(self) -> dict[str, str]:
-        return self.wire.headers(self.key())
-
-    def describe(self, problem: str) -> str:
-        """For people and logs. Servers quote the key that they refuse, whole or by its ends."""
+    def headers(self, form: Form | None = None, key_header: str | None = None) -> httpx.Headers:
+        wire = WIRES[self.wire(form or self.form)]
+        headers = httpx.Headers(dict(wire.headers))
         if key := self.key():
-            problem = re.sub(r"[\w-]*\*{3,}[\w-]*", "[key]", problem.replace(key, "[key]")[:2000])
-        return f"the model at {self.shown_url} {problem[:1000]}"
+            name = key_header or self.preset.key_header or wire.key_header
+            headers[name] = f"Bearer {key}" if name == "Authorization" else key
+        for name, value in self.settings.headers.items():
+            headers[name] = self._secret(value, f"headers.{name}")
+        return headers
+
+    def describe(self, failure: Failure) -> str:
+        """For people and logs. Servers quote the key that they refuse, whole or by its ends."""
+        names = [
+            name for value in self.settings.headers.values() for name in variables.names(value)
+        ]
+        others = (variables.secret(f"${{{name}:-}}", "") for name in names)
+        problem = failure.message
+        for secret in filter(
+            None, [self.key(), *(s for s in others if len(s) >= _SHORTEST_SECRET)]
+        ):
+            problem = re.sub(
+                r"[\w-]*\*{3,}[\w-]*", "[key]", problem.replace(secret, "[key]")[:2000]
+            )
+        said = f"the model at {self.address.shown} {problem[:1000]}"
+        return f"{said.rstrip('.')}. {self._remedy(failure)}" if failure.cause else said
+
+    def _remedy(self, failure: Failure) -> str:
+        place, names = f"models.{self.alias}", variables.names(self._key_reference)
+        match failure.cause:
+            case "key" if names:
+                return f"Check the key, and set it again: sudo zino-cli secret set {names[0]}"
+            case "key":
+                return f"Check the key: {place}.api_key is {'wrong' if self.key() else 'not set'}"
+            case "name":
+                return f"Check the name: {place}.model is {self.settings.model!r}"
+            case "credit":
+                return "Check the credit: add some at the provider, or raise the account's limit"
+        return f"Check the address: {place}.base_url"
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether it is a server that no preset describes."""
+        return self.preset.tool_modes is None
+
+    @property
+    def facts(self) -> Facts:
+        """The settings, then what the server tells, then the table."""
+        if self.preset.owned_by:
+            self._tabled = _OWN_SERVER
+        if self._tabled is None:
+            provider = None if self.is_unknown else self.provider
+            self._tabled = from_table(provider, self.settings.model)
+        facts, prices = self.told.over(self._tabled), self.settings.prices
+        return replace(facts, prices=prices, prices_from="settings") if prices else facts
 
     @property
     def window(self) -> int:
-        known = [size for size in (self.settings.context_tokens, self.told_window) if size]
+        known = [size for size in (self.settings.context_tokens, self.facts.window) if size]
         return min(known, default=self.preset.context_tokens)
 
     @property
     def profile(self) -> Profile:
         if self.settings.profile != "auto":
             return self.settings.profile
-        return profiles.choose(self.settings.model, self.told_parameters, self.window)
+        return profiles.choose(self.settings.model, self.told.parameters, self.window)
 
-    @property
-    def cache_marks(self) -> bool:
-        return any(fnmatchcase(self.settings.model, pattern) for pattern in self.preset.cache_marks)
+    def wire(self, form: Form) -> str:
+        return form.wire or self.address.wire
+
+    def origin(self, form: Form) -> str:
+        return f"{self.wire(form)} {self.address.shown} {self.settings.model}"
 
     def takes_images(self, form: Form) -> bool:
-        chosen = self.settings.images
-        return self.preset.images and "images" not in form.without if chosen is None else chosen
+        if self.settings.images is not None:
+            return self.settings.images
+        sees = self.facts.vision
+        return (self.preset.images if sees is None else sees) and "images" not in form.without
+
+    def effort(self, form: Form) -> Effort | None:
+        """The nearest to the one asked for that the model has."""
+        if not (wanted := self.settings.reasoning_effort) or "reasoning_effort" in form.without:
+            return None
+        known = EFFORTS if self.facts.efforts is None else self.facts.efforts
+        return nearest_effort(wanted, [e for e in known if f"effort {e}" not in form.without])
 
     def mode(self, form: Form) -> ToolMode:
         """The best that hasn't been refused. Any server takes `turns`."""
         chosen = self.settings.tool_mode
-        led = chosen == "auto" and self.profile == "small" and self.preset.constrains
-        if led and profiles.wants_turns(self.settings.model, self.told_parameters):
+        led = chosen == "auto" and self.profile == "small" and self.constrains(form)
+        if led and profiles.wants_turns(self.settings.model, self.told.parameters):
             return "turns"
-        modes = self.preset.tool_modes if chosen == "auto" else [chosen]
-        return next((mode for mode in modes if mode not in form.without), "turns")
+        modes = self._modes(form) if chosen == "auto" else [chosen]
+        ruled_out = form.without | (set() if WIRES[self.wire(form)].continues else {"inline"})
+        return next((mode for mode in modes if mode not in ruled_out), "turns")
+
+    def _modes(self, form: Form) -> list[ToolMode]:
+        modes = self.preset.tool_modes or []
+        if self.wire(form) != "openai":  # Whoever speaks one of the others has native calls.
+            modes = ["native"]
+        elif self.is_unknown and self.profile == "small":
+            modes = ["inline"]
+        elif self.is_unknown:
+            modes = ["native", "inline"] if self.facts.tools else ["inline", "native"]
+        return [mode for mode in modes if mode != "native" or self.facts.tools is not False]
+
+    def constrains(self, form: Form) -> str | None:
+        return self.preset.constrains if self.wire(form) == "openai" else None
 
     def can_prefill(self, form: Form) -> bool:
-        able = "inline" in self.preset.tool_modes and "inline" not in form.without
+        able = "inline" in self._modes(form) and "inline" not in form.without
         return able and self.mode(form) != "native"
 
     def remember(self, form: Form) -> None:
-        """This form has worked. It adds to what other requests have learnt meanwhile."""
-        if lacks := sorted(form.without - form.passing - self.form.without):
-            log.info("model %s now goes without: %s", self.alias, ", ".join(lacks))
-        limit = form.output_limit or self.form.output_limit
-        self.form = replace(self.form.dropping(*lacks), output_limit=limit)
+        """This form has worked."""
+        known, self.form = self.form.warnings(), self.form.learning(form)
+        for warning in self.form.warnings():
+            if warning not in known:
+                log.warning("model %s %s", self.alias, warning)
+
+    def warn_if_unpriced(self) -> None:
+        if not self._warned_of_price and self.facts.prices is None:
+            self._warned_of_price = True
+            log.warning("model %s has no known price; set its `prices`", self.alias)
 
     def status(self) -> api.RouteStatus:
+        facts = self.facts
         return api.RouteStatus(
             self.alias,
             self.provider,
             self.settings.model,
-            self.shown_url,
+            self.address.shown,
             self.mode(self.form),
             self.window,
             self.settings.fallback,
@@ -153,4 +220,10 @@ class Route:
             self.gate.running,
             self.gate.waiting,
             self.profile,
+            prices=facts.prices,
+            wire=self.wire(self.form),
+            output_tokens=facts.max_output,
+            images=self.takes_images(self.form),
+            prices_from=facts.prices_from,
+            warnings=self.form.warnings(),
         )

@@ -10,7 +10,7 @@ from zino_common.presets import SPELLINGS, presets
 from zino_common.settings import Model
 
 from . import embeddings, probing
-from .attempt import Attempt
+from .draft import Draft
 from .generation import Generation, in_order
 from .route import Route
 
@@ -33,18 +33,21 @@ class Router:
     async def facts(self, request: Request, choice: ops.ModelChoice) -> ops.ModelFacts:
         route = in_order(self._chain(choice.name))[0]
         await probing.learn(route)
-        mode, cache = route.mode(route.form), route.origin if route.preset.local else None
-        facts = ops.ModelFacts(route.window, mode, route.settings.prices, route.profile)
+        mode, cache = (
+            route.mode(route.form),
+            route.origin(route.form) if route.preset.local else None,
+        )
+        facts = ops.ModelFacts(route.window, mode, route.facts.prices, route.profile)
         facts.cache, facts.can_prefill = cache, route.can_prefill(route.form)
         return facts
 
     async def generate(self, request: Request, wanted: ops.Generate) -> ops.Generated:
         chain = self._chain(wanted.model.name)
-        return await Generation(request, wanted).run(chain if wanted.fallback else chain[:1])
+        return await Generation(request, wanted).run(chain if wanted.model.fallback else chain[:1])
 
     async def render(self, request: Request, wanted: ops.Generate) -> ops.Rendered:
         route = in_order(self._chain(wanted.model.name))[0]
-        return ops.Rendered(Attempt(request, wanted, route, route.form).body)
+        return ops.Rendered(Draft(wanted, route, route.form).body)
 
     async def embed(self, request: Request, wanted: ops.Embed) -> ops.Embedded:
         return await embeddings.embed(self._find(ops.EMBEDDING), request.ticket.user, wanted.texts)
@@ -96,6 +99,7 @@ def _beside(sibling: Route, model: str) -> Route:
         "context_tokens",
         "fallback",
         "max_tokens",
+        "reasoning_effort",
         "extra_body",
         "images",
         "prices",

@@ -3,9 +3,7 @@
 import hashlib
 import json
 import logging
-import re
 from pathlib import Path
-from typing import Any
 
 from zino_common import files, ops, templates, tokens
 from zino_common.errors import ZinoError
@@ -34,13 +32,6 @@ SECTIONS = {
     "rules": ("rules",),
 }
 _CACHED_PROMPTS = 256
-_LISTED_OPTIONS = 2
-_SOME_TEXT = {"type": "string", "minLength": 1}
-# The environment section explains these once, for all the tools that run code.
-_COMMON_OPTIONS = {
-    "seconds": {"type": "number", "minimum": 1},
-    "grants": {"type": "array", "items": {"type": "string"}},
-}
 
 
 class Sources:
@@ -126,7 +117,7 @@ def _for_capable(tools: list[Tool]) -> dict[str, str]:
     first = first or [tool for tool in tools if tool.core]  # Else it belongs with the list.
     return {
         "tools": "\n".join(map(_schema, first)),
-        "more_tools": "\n".join(_signature(tool) for tool in tools if tool not in first),
+        "more_tools": "\n".join(tool.signature() for tool in tools if tool not in first),
     }
 
 
@@ -163,7 +154,7 @@ def _build(
     }
     say = sources.wording.of(agent, compact=small)
     sections = [
-        Section(name, say(name, **values), tags_only=name == "tools")
+        Section(name, say(name, **values), tags_only=name in ("tools", "more-tools"))
         for name, variables in SECTIONS.items()
         if all(map(values.get, variables))
     ]
@@ -175,25 +166,6 @@ def _build(
 def _schema(tool: Tool) -> str:
     parameters = tool.parameters
     if "properties" in parameters:
-        parameters = parameters | {"properties": _own_properties(tool)}
+        parameters = parameters | {"properties": tool.own_properties()}
     described = {"name": tool.name, "description": tool.description, "parameters": parameters}
     return json.dumps(described, ensure_ascii=False, separators=(",", ":"))
-
-
-def _own_properties(tool: Tool) -> dict[str, Any]:
-    required = tool.parameters.get("required", [])
-    return {
-        name: {"type": "string"} if schema == _SOME_TEXT else schema
-        for name, schema in tool.parameters.get("properties", {}).items()
-        if name in required or schema != _COMMON_OPTIONS.get(name)
-    }
-
-
-def _signature(tool: Tool) -> str:
-    """One line, for a tool that is only listed."""
-    required = tool.parameters.get("required", [])
-    optional = [f"{name}?" for name in _own_properties(tool) if not (tool.core or name in required)]
-    if len(optional) > _LISTED_OPTIONS + 1:
-        optional[_LISTED_OPTIONS:] = ["..."]
-    summary = re.split(r"(?<=\.)\s", tool.description, maxsplit=1)[0][:160]
-    return f"- {tool.name}({', '.join(required + optional)}): {summary}"

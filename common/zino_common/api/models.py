@@ -26,8 +26,14 @@ class RouteStatus:
     profile: Profile = "capable"
     prices: Prices | None = None
     """None if they are unknown."""
-    local: bool = False
-    """Whether it runs on a server of one's own, which sends no bill."""
+    wire: str = "openai"
+    output_tokens: int | None = None
+    """The most that one reply can hold, if that is known."""
+    images: bool = True
+    prices_from: str | None = None
+    """`settings`, `provider`, `local` (one's own server is free), or the shipped table's date."""
+    warnings: list[str] = field(default_factory=list)
+    """What the server has refused, and ZINO now does without."""
 
 
 @dataclass

@@ -98,6 +98,8 @@ class Ask:
     request_id: Name | None = None
     project: Name | None = None
     model: Name | None = None
+    fallback: bool = field(default=True, kw_only=True)
+    """Whether another model may answer if this one fails."""
     temperature: Temperature | None = None
     max_tokens: TokenCount | None = None
     images: list[Image] = field(default_factory=list)

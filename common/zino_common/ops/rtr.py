@@ -20,6 +20,7 @@ class ModelChoice:
     """An alias, or PROVIDER/MODEL. `utility` stands for the default unless it is configured."""
     temperature: float | None = None
     max_tokens: int | None = None
+    fallback: bool = True
 
 
 @dataclass
@@ -46,7 +47,6 @@ class Due:
 class Generate:
     model: ModelChoice
     prompt: Prompt
-    fallback: bool = True
     must_call: list[Due] = field(default_factory=list)
     """If any, the reply is to be one of these, as far as the server can see to that."""
     prefill: str = ""
@@ -102,6 +102,7 @@ class RenderExample:
     tool_mode: ToolMode
     with_images: list[str]
     """The ids of the turns whose images are left out."""
+    context_tokens: int
 
 
 RENDER_EXAMPLE = Op(
@@ -127,6 +128,7 @@ class Embed:
 class Embedded:
     vectors: list[list[float]]
     usage: Usage
+    prices: Prices | None = None
 
 
 EMBED = Op("model.embed", Embed, Embedded, "A vector for each text.", None, 120)

@@ -8,7 +8,8 @@ import pytest
 from zino_common import api, arguments
 from zino_common.errors import ZinoError
 from zino_daemon.operations.mcp import approve
-from zino_exc.mcp import definitions, listing, pins, pool, schemas
+from zino_common import plain_schema
+from zino_exc.mcp import definitions, listing, pins, pool
 
 
 @pytest.mark.parametrize(
@@ -33,8 +34,8 @@ def test_a_schema_loses_its_patterns_and_its_endless_references():
     word = {"type": "string", "pattern": "(a+)+$", "maximum": 10**30}
     schema = {"$defs": {"node": node, "word": word}, "required": ["w", 1]}
     schema["properties"] = {"w": {"$ref": "#/$defs/word"}, "n": node, 'a"b': {}}
-    plain = schemas.plain(schema)
-    assert plain["properties"]["w"] == {"type": "string"}
+    plain = plain_schema.plain(schema)
+    assert plain["properties"]["w"] == {"type": "string", "description": "(pattern: (a+)+$)"}
     assert list(plain["properties"]) == ["w", "n"] and len(json.dumps(plain)) < 20_000
     assert arguments.problem(plain, {"w": 1}) == "arguments.w must be string"
 

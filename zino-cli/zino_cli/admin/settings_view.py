@@ -14,6 +14,7 @@ from zino_common.typed import KeyPath, dotted
 HIDDEN = "(hidden)"
 _URL_PASSWORD = re.compile(r"(?<=://)[^/@\s]+(?=@)")
 _DEFAULT = re.compile(r"(?<=:-)[^}]+")
+_SECRET_HEADER = re.compile("auth|key|token|secret|cookie|pass", re.IGNORECASE)
 
 
 @dataclasses.dataclass
@@ -58,6 +59,11 @@ def _shown(keys: KeyPath, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     if config.is_secret(keys) and value not in ("", "sqlite"):
+        if keys[-2] == "headers":
+            if not _SECRET_HEADER.search(str(keys[-1])):
+                return value
+            if variables.names(value):  # As in "Bearer ${NAME}".
+                return _DEFAULT.sub(HIDDEN, value)
         if keys[-1] == "proxy":
             return _URL_PASSWORD.sub(HIDDEN, value) if "${" not in value else value
         only_a_reference = variables.names(value) and re.fullmatch(r"\$\{[^}]*\}", value)

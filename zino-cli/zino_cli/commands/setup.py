@@ -77,7 +77,7 @@ def _ask(question: str, default: str | None = None) -> str:
 def _ask_provider() -> str:
     choices = {
         _LOCAL: "download a small model (2 to 6 GB) and run it on this machine's CPU",
-        **{name: preset.base_url for name, preset in presets().items()},
+        **{name: preset.base_url or "your own resource" for name, preset in presets().items()},
         _OTHER: "any other OpenAI-compatible API",
     }
     for number, (name, described) in enumerate(choices.items(), 1):
@@ -107,7 +107,7 @@ def _remote(provider: str, options: argparse.Namespace, asks: bool) -> dict[str,
     url = options.base_url or (preset.base_url if preset else None)
     name = options.model or (preset.suggested_model if preset else None)
     if asks:
-        url = url if hosted else _ask("Base URL", url)
+        url = url if hosted and url else _ask("Base URL", url)
         name = _ask("Model", name)
     if not url or not name:
         raise ZinoError("usage", f"{provider} needs {'--model' if url else '--base-url'}")

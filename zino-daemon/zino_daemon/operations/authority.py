@@ -111,13 +111,9 @@ async def verify(asked: Asked, _: Nothing) -> api.Verified:
 
 
 async def usage(asked: Asked, wanted: api.ReportUsage) -> api.UsageReport:
-    parts, user = asked.parts, None if asked.caller.is_root else asked.caller.user
-    report = await parts.ledger.report(user, wanted)
-    if not report.unpriced_models:
-        return report
-    async with parts.tickets.issue(asked.ticket()) as ticket:
-        local = await parts.unpriced.local_among(report.unpriced_models, ticket)
-    return await parts.ledger.report(user, wanted, local) if local else report
+    return await asked.parts.ledger.report(
+        None if asked.caller.is_root else asked.caller.user, wanted
+    )
 
 
 TABLE: Table = {

@@ -34,6 +34,7 @@ async def export(asked: Asked, wanted: api.ExportChannel) -> api.Exported:
             turns,
             wanted.tool_mode or ("native" if facts.tool_mode == "native" else "turns"),
             [turn.turn_id for turn in past if _had_images(turn)],
+            prompter.window,
         )
         return await links["rtr"].call(ops.RENDER_EXAMPLE, example, ticket)
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from zino_common import arguments
 from zino_common.errors import brief
+from zino_common.plain_schema import plain
 
 from ..definitions import ToolDefinition
-from . import schemas
 from .definitions import ServerDefinition
 
 Listing = dict[str, str]
@@ -33,7 +33,7 @@ def read(server: str, tools: list[Any], mask: Callable[[str], str]) -> tuple[Lis
             text = _text(tool, mask)
             if len(text.encode()) > min(room, MAX_TOOL_BYTES):
                 raise ValueError("its description and schema are too long")
-            parameters = schemas.plain(json.loads(text)["inputSchema"])
+            parameters = plain(json.loads(text)["inputSchema"])
             if len(str(parameters)) > min(room, MAX_TOOL_BYTES):
                 raise ValueError("its schema is too long once its references are followed")
         except ValueError as error:
@@ -50,7 +50,7 @@ def own_name(text: str) -> str:
 
 def definition(text: str, server: ServerDefinition) -> ToolDefinition:
     tool = json.loads(text)
-    parameters = schemas.plain(tool["inputSchema"])
+    parameters = plain(tool["inputSchema"])
     return ToolDefinition(
         tool["description"] or tool["name"],
         {"type": "object"} if arguments.schema_problem(parameters) else parameters,

@@ -9,7 +9,7 @@ export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 /** Of a usage. Empty if there is nothing to pay for, as with a local model. */
 export function cost({ cost: amount, unpriced_calls }) {
-  if (amount == null) return unpriced_calls ? "unknown" : "";
+  if (!amount) return unpriced_calls ? "unknown" : "";
   return `${unpriced_calls ? "at least " : ""}${amount.toFixed(amount < 1 ? 4 : 2)}`;
 }
 

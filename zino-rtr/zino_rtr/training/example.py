@@ -8,10 +8,11 @@ from typing import Any
 
 from zino_common import api, ops
 from zino_common.peer import Request
-from zino_common.prompt import Exchange, Prompt, Tool
+from zino_common.prompt import Exchange, Prompt, Section, Tool
 from zino_common.record import Call, Step
 
-from ..render import Message, render
+from ..declarations import declare
+from ..render import Chat, Message, render
 from . import calls, weights
 from .masks import masked, masked_value
 
@@ -45,7 +46,7 @@ def example(wanted: ops.RenderExample) -> api.Exported:
             weight = int(sound and place not in unwanted)
             messages.append(_assistant(message, list(called.values())) | {"weight": weight})
 
-    chat = render(Prompt(wanted.sections, wanted.tools, exchanges), wanted.tool_mode, "")
+    chat = _chat(wanted, wanted.sections, exchanges)
     system = [{"role": "system", "content": masked(chat.system)}] if chat.system else []
     return api.Exported(system + messages, list(map(_tool, chat.tools)))
 
@@ -56,8 +57,16 @@ def _masked(step: Step) -> Step:
 
 def _render(wanted: ops.RenderExample, exchange: Exchange, end: int | None = None) -> list[Message]:
     """Each turn alone, since only the turn in hand keeps its reasoning."""
-    prompt = Prompt([], wanted.tools, [replace(exchange, steps=exchange.steps[:end])])
-    return render(prompt, wanted.tool_mode, "").messages
+    return _chat(wanted, [], [replace(exchange, steps=exchange.steps[:end])]).messages
+
+
+def _chat(wanted: ops.RenderExample, sections: list[Section], exchanges: list[Exchange]) -> Chat:
+    # A small model is shown shortcuts, and a tool itself only if none fits a call to it.
+    shown = {step.name for each in exchanges for step in each.steps if isinstance(step, Call)}
+    shown |= {each.name for each in wanted.shortcuts or wanted.tools}
+    tools = tuple(tool for tool in wanted.tools if tool.name in shown)
+    declared = declare(tools, wanted.context_tokens, (), False)
+    return render(Prompt(sections, wanted.tools, exchanges), wanted.tool_mode, "", declared)
 
 
 def _add_user(messages: list[Json], message: Message, called: dict[str, Json]) -> None:

@@ -2,8 +2,15 @@
 
 from .anthropic import Anthropic
 from .base import Options, Reply, Wire
+from .gemini import Gemini
 from .openai import OpenAI
+from .responses import Responses
 
-WIRES: dict[str, Wire] = {"openai": OpenAI(), "anthropic": Anthropic()}
+WIRES: dict[str, Wire] = {
+    "openai": OpenAI(),
+    "responses": Responses(),
+    "anthropic": Anthropic(),
+    "gemini": Gemini(),
+}
 
 __all__ = ["WIRES", "Options", "Reply", "Wire"]

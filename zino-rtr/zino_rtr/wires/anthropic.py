@@ -2,30 +2,31 @@
 
 import json
 from collections.abc import Iterator
+from types import MappingProxyType
 
 from zino_common.api import Chunk, Thinking
-from zino_common.presets import Preset
-from zino_common.record import Usage
+from zino_common.record import Call, Image, Result, Usage
 
 from ..render import Chat, Message
-from .base import CACHE_MARK, Json, Options, PartialCall, Reply, count
+from .base import CACHE_MARK, THINKING_BUDGETS, Json, Options, PartialCall, Reply, Wire, count
 
 DEFAULT_MAX_TOKENS = 16384
-"""The API demands a limit."""
+"""The API demands a limit, so this is for a model whose own is unknown."""
 
-_FINISHES = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "refusal": "content_filter",
-}
+_THOUGHTS = ("thinking", "redacted_thinking")
 
 
-class Anthropic:
-    def url(self, base_url: str, chat: Chat, preset: Preset) -> str:
-        return f"{base_url.removesuffix('/v1')}/v1/messages"
+class Anthropic(Wire):
+    path = "/messages"
+    key_header = "x-api-key"
+    headers = MappingProxyType({"anthropic-version": "2023-06-01"})
+    optional = ("cache_control", "eager_input_streaming", "display")
+    continues = True
+    always_marks = True
+    budgets = True
 
-    def headers(self, key: str) -> dict[str, str]:
-        return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+    def url(self, base_url: str, chat: Chat, options: Options) -> str:
+        return f"{base_url.removesuffix('/v1')}/v1{self.path}"
 
     def body(self, chat: Chat, options: Options) -> Json:
         system = [{"type": "text", "text": chat.system}] if chat.system else []
@@ -33,10 +34,12 @@ class Anthropic:
         if chat.unfinished:
             contents[-1][-1]["text"] = chat.unfinished.rstrip()  # Else it is refused.
         if options.cache_marks:
-            # The user's message before the last is where the previous request put its mark.
-            asked = [c for c, m in zip(contents, chat.messages, strict=True) if m.role == "user"]
-            for blocks in filter(None, [system, *asked[-2:]]):
+            for blocks in filter(None, [system, *(contents[at] for at in chat.cache_points())]):
                 blocks[-1] |= CACHE_MARK
+        unknown = min(DEFAULT_MAX_TOKENS, options.context_tokens // 4)
+        limit = options.max_tokens or options.facts.max_output or unknown
+        # Otherwise a long argument is held back until it is whole, which looks like a stall.
+        streamed = options.unless_refused(eager_input_streaming=True)
         return {
             "model": options.model,
             "system": system or None,
@@ -45,43 +48,71 @@ class Anthropic:
                 for message, content in zip(chat.messages, contents, strict=True)
             ],
             "stream": True,
-            "max_tokens": options.max_tokens
-            or min(DEFAULT_MAX_TOKENS, options.context_tokens // 4),
+            "max_tokens": limit,
             "temperature": options.temperature,
             "tools": [
-                {
-                    "name": tool.name,
-                    "description": tool.description,
-                    "input_schema": tool.parameters,
-                }
-                for tool in chat.tools
+                {"name": t.name, "description": t.description, "input_schema": t.parameters}
+                | streamed
+                for t in chat.tools
             ]
             or None,
-        }
+        } | _thinking(options, limit)
 
     def reply(self) -> Reply:
         return _Reply()
 
 
+def _thinking(options: Options, limit: int) -> Json:
+    """A model that thinks takes no temperature."""
+    if options.effort in (None, "none"):
+        return {"thinking": options.effort and {"type": "disabled"}}
+    if options.facts.adaptive is not False:
+        return {
+            "thinking": {"type": "adaptive"} | options.unless_refused(display="summarized"),
+            "output_config": {"effort": options.effort.replace("minimal", "low")},
+            "temperature": None,
+        }
+    budget = min(THINKING_BUDGETS[options.effort], limit // 2)
+    if budget < THINKING_BUDGETS["minimal"]:
+        return {}
+    return {"thinking": {"type": "enabled", "budget_tokens": budget}, "temperature": None}
+
+
 def _blocks(message: Message) -> Iterator[Json]:
-    for result in message.results:
-        block = {"type": "tool_result", "tool_use_id": result.call_id, "content": result.text}
-        yield block | {"is_error": not result.ok}
-    for thought in message.thoughts:
-        yield from thought.sealed.data["blocks"] if thought.sealed else ()
-    for image in message.images:
-        yield {"type": "image", "source": {"type": "base64", **vars(image)}}
-    if message.text:
+    yield from map(_result, message.results)
+    yield from map(_image, message.images)
+    # A reply with thinking must come back as it was, and in its order.
+    said, calls = message.sealed("blocks"), list(map(_call, message.calls))
+    for block in said:
+        if block["type"] == "tool_use":
+            yield from [calls.pop(0)] if calls else []
+        elif block["type"] in _THOUGHTS or block["text"].strip():
+            yield dict(block)
+    if message.text and not any(block["type"] == "text" for block in said):
         yield {"type": "text", "text": message.text}
-    for call in message.calls:
-        yield {"type": "tool_use", "id": call.call_id, "name": call.name, "input": call.arguments}
+    yield from calls
+
+
+def _result(result: Result) -> Json:
+    text = [{"type": "text", "text": result.text}] if result.text.strip() else []
+    content = [*text, *map(_image, result.images)] if result.images else result.text
+    block = {"type": "tool_result", "tool_use_id": result.call_id, "content": content}
+    return block | {"is_error": not result.ok}
+
+
+def _image(image: Image) -> Json:
+    return {"type": "image", "source": {"type": "base64", **vars(image)}}
+
+
+def _call(call: Call) -> Json:
+    return {"type": "tool_use", "id": call.call_id, "name": call.name, "input": call.arguments}
 
 
 class _Reply(Reply):
     def __init__(self) -> None:
         super().__init__()
         self._counts: Json = {}
-        self._thoughts: dict[object, Json] = {}
+        self._blocks: dict[object, Json] = {}
         self._calls: dict[object, PartialCall] = {}
 
     def _is_idle(self, data: Json) -> bool:
@@ -97,30 +128,31 @@ class _Reply(Reply):
                 yield from self._extend(data.get("index"), data["delta"])
             case "message_delta":
                 self._count(data.get("usage") or {})
-                if reason := data["delta"].get("stop_reason"):
-                    self.finish = _FINISHES.get(reason, "stop")
+                self.finish, self.thinking = data["delta"].get("stop_reason") or self.finish, False
+                if any(block["type"] in _THOUGHTS for block in self._blocks.values()):
+                    self.sealed_thought = {"blocks": list(self._blocks.values())}
 
     def _start(self, index: object, block: Json) -> Iterator[Chunk]:
-        if block["type"] in ("thinking", "redacted_thinking"):
-            self._thoughts[index] = block
-            self.sealed_thought.setdefault("blocks", []).append(block)
+        self.thinking = block["type"] in _THOUGHTS
+        if self.thinking:
+            self._blocks[index] = block
         elif block["type"] == "tool_use":
             given = [json.dumps(block["input"])] if block.get("input") else []
             self._calls[index] = PartialCall(str(block["name"]), given, {"id": block.get("id")})
             self.calls.append(self._calls[index])
-        elif block.get("text"):
-            yield Chunk(str(block["text"]))
+            self._blocks[index] = {"type": "tool_use"}
+        elif block["type"] == "text":
+            self._blocks[index] = {"type": "text", "text": str(block.get("text") or "")}
+            yield Chunk(self._blocks[index]["text"])
 
     def _extend(self, index: object, delta: Json) -> Iterator[Chunk | Thinking]:
-        match delta["type"]:
-            case "text_delta":
-                yield Chunk(str(delta["text"]))
-            case "thinking_delta" | "signature_delta":
-                key, block = delta["type"].removesuffix("_delta"), self._thoughts[index]
+        match key := delta["type"].removesuffix("_delta"):
+            case "text" | "thinking" | "signature":
+                block = self._blocks.setdefault(index, {"type": "text", "text": ""})
                 block[key] = (block.get(key) or "") + delta[key]
-                if key == "thinking":
-                    yield Thinking(delta[key])
-            case "input_json_delta" if index in self._calls:
+                if key != "signature":
+                    yield (Chunk if key == "text" else Thinking)(delta[key])
+            case "input_json" if index in self._calls:
                 self._calls[index].arguments.append(str(delta["partial_json"]))
 
     def _count(self, usage: Json) -> None:

@@ -2,36 +2,54 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from zino_common.api import Chunk, Thinking
 from zino_common.presets import Preset
 from zino_common.record import Call, Usage
 
 from ..render import Chat, Message
-from .base import CACHE_MARK, Json, Options, PartialCall, Reply, count
+from .base import (
+    CACHE_MARK,
+    Json,
+    Options,
+    PartialCall,
+    Reply,
+    Wire,
+    arguments_text,
+    count,
+    data_url,
+)
 
 
-class OpenAI:
-    def url(self, base_url: str, chat: Chat, preset: Preset) -> str:
-        if chat.unfinished and preset.continuation.path:
-            base_url = base_url.removesuffix("/v1").removesuffix(preset.continuation.path)
-            base_url += preset.continuation.path
-        return f"{base_url}/chat/completions"
+class OpenAI(Wire):
+    path = "/chat/completions"
+    optional = (
+        "cache_control",
+        "stream_options",
+        "continue_final_message",
+        "add_generation_prompt",
+    )
+    continues = True
 
-    def headers(self, key: str) -> dict[str, str]:
-        return {"Authorization": f"Bearer {key}"} if key else {}
+    def url(self, base_url: str, chat: Chat, options: Options) -> str:
+        if chat.unfinished and (path := options.preset.continuation.path):
+            base_url = base_url.removesuffix("/v1").removesuffix(path) + path
+        return base_url + self.path
 
     def body(self, chat: Chat, options: Options) -> Json:
         preset = options.preset
         messages: list[Json] = [{"role": "system", "content": chat.system}] if chat.system else []
-        for message in chat.messages:
+        marked = [-1, *chat.cache_points()] if options.cache_marks else []
+        if marked and messages:
+            _mark(messages[0])
+        for place, message in enumerate(chat.messages):
             if message.role == "user":
-                messages += _user(message)
+                messages += _user(message, preset)
             else:
                 messages.append(_assistant(message, preset, native=bool(chat.tools)))
-        if options.cache_marks:
-            _mark(messages[0])
-            _mark(messages[-2 if chat.unfinished else -1])
+            if place in marked:
+                _mark(messages[-1])
         body = {
             "model": options.model,
             "messages": messages,
@@ -55,21 +73,33 @@ class OpenAI:
         if chat.unfinished:
             messages[-1] |= preset.continuation.message
             body |= preset.continuation.body
-        return body
+        return body | _effort(options)
 
     def reply(self) -> Reply:
         return _Reply()
 
 
-def _user(message: Message) -> Iterator[Json]:
+def _effort(options: Options) -> Json:
+    if options.effort == "none" and options.preset.no_reasoning:
+        return options.preset.no_reasoning
+    outer, _, inner = options.preset.effort_key.partition(".")
+    return {outer: {inner: options.effort} if inner and options.effort else options.effort}
+
+
+def _user(message: Message, preset: Preset) -> Iterator[Json]:
+    """A tool's message holds only text here, so its images follow in the user's."""
     for result in message.results:
         yield {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
-    if message.images:
-        urls = (f"data:{image.media_type};base64,{image.data}" for image in message.images)
-        parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-        yield {"role": "user", "content": [*parts, {"type": "text", "text": message.text}]}
-    elif message.text:
-        yield {"role": "user", "content": message.text}
+    images = [{"type": "image_url", "image_url": {"url": data_url(i)}} for i in message.all_images]
+    text = message.text or "[The images that the tools gave.]" * bool(images)
+    if text and message.results and preset.answers_results:
+        yield {"role": "assistant", "content": "I have the results."}
+    if text:
+        yield {"role": "user", "content": [*images, _text(text)] if images else text}
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
 
 
 def _assistant(message: Message, preset: Preset, *, native: bool) -> Json:
@@ -80,23 +110,25 @@ def _assistant(message: Message, preset: Preset, *, native: bool) -> Json:
         rendered["tool_calls"] = [
             _call(c, {} if signed else preset.foreign_call) for c in message.calls
         ]
-        for thought in message.thoughts:
-            rendered |= thought.sealed.data if thought.sealed else {}
+        if details := message.sealed("reasoning_details"):
+            rendered["reasoning_details"] = details
+        if parts := message.sealed("content"):
+            rendered["content"] = parts + [_text(message.text)] * bool(message.text)
     if preset.returns_reasoning and native:
         rendered["reasoning_content"] = "".join(thought.text for thought in message.thoughts)
     return rendered
 
 
 def _call(call: Call, stand_in: Json) -> Json:
-    function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
+    function = {"name": call.name, "arguments": arguments_text(call)}
     sealed = call.sealed.data if call.sealed else stand_in
     return {**sealed, "id": call.call_id, "type": "function", "function": function}
 
 
 def _mark(message: Json) -> None:
-    if isinstance(message["content"], str):
-        message["content"] = [{"type": "text", "text": message["content"]}]
-    message["content"][-1] |= CACHE_MARK
+    if content := message["content"]:
+        *before, last = [_text(content)] if isinstance(content, str) else content
+        message["content"] = [*before, last | CACHE_MARK]
 
 
 class _Reply(Reply):
@@ -107,25 +139,39 @@ class _Reply(Reply):
     def _is_idle(self, data: Json) -> bool:
         choice = (data.get("choices") or [{}])[0]
         news = [value for key, value in (choice.get("delta") or {}).items() if key != "role"]
-        return not any(
-            [*news, choice.get("message"), choice.get("finish_reason"), data.get("usage")]
-        )
+        return not any([*news, choice.get("message"), choice.get("finish_reason"), _counts(data)])
 
     def _read(self, data: Json) -> Iterator[Chunk | Thinking]:
-        if usage := data.get("usage"):
+        if usage := _counts(data):
             self.usage = _usage(usage)
         for choice in (data.get("choices") or [])[:1]:
             # `message` is from a server that didn't stream.
             delta = choice.get("delta") or choice.get("message") or {}
             if thought := delta.get("reasoning_content") or delta.get("reasoning"):
                 yield Thinking(str(thought))
-            if content := delta.get("content") or delta.get("refusal"):
-                yield Chunk(str(content))
+            content = delta.get("content") or delta.get("refusal") or []
+            for part in content if isinstance(content, list) else [content]:
+                yield from self._read_part(part)
             for detail in delta.get("reasoning_details") or []:
                 self._add_detail(dict(detail))
             for piece in delta.get("tool_calls") or []:
                 self._add_to_call(piece)
             self.finish = str(choice.get("finish_reason") or "") or self.finish
+
+    def _read_part(self, part: Any) -> Iterator[Chunk | Thinking]:
+        """Mistral's content is a list of parts, and it wants those that are thinking back."""
+        if not isinstance(part, dict):
+            yield Chunk(str(part))
+        elif part.get("type") == "thinking":
+            empty = {"type": "thinking", "thinking": [_text("")]}
+            (whole,) = self.sealed_thought.setdefault("content", [empty])
+            pieces = part["thinking"] if isinstance(part["thinking"], list) else [part["thinking"]]
+            thought = "".join(p.get("text", "") if isinstance(p, dict) else p for p in pieces)
+            whole["thinking"][0]["text"] += thought
+            whole |= {"signature": part["signature"]} if part.get("signature") else {}
+            yield Thinking(thought)
+        elif text := part.get("text") or part.get("refusal"):
+            yield Chunk(str(text))
 
     def _add_detail(self, detail: Json) -> None:
         """OpenRouter streams a block of reasoning in pieces, and wants it back whole."""
@@ -158,6 +204,10 @@ class _Reply(Reply):
                 arguments if isinstance(arguments, str) else json.dumps(arguments)
             )
         call.sealed |= {key: piece[key] for key in ("id", "extra_content") if piece.get(key)}
+
+
+def _counts(data: Json) -> Any:
+    return data.get("usage") or (data.get("x_groq") or {}).get("usage")
 
 
 def _usage(usage: Json) -> Usage:

@@ -1,0 +1,80 @@
+import importlib.util
+import json
+from pathlib import Path
+
+import pytest
+
+from zino_common import files
+from zino_common.presets import presets
+from zino_common.settings import LongPrompt, Prices
+from zino_common.typed import decode
+from zino_rtr import listing
+from zino_rtr.facts import Facts, from_table, nearest_effort
+
+ROOT = Path(__file__).parents[3]
+
+
+def test_every_entry_of_the_table_can_be_read():
+    table = json.loads((files.shipped() / "models.json").read_text())
+    assert len([decode(Facts, entry) for entry in table["models"].values()]) > 100
+    assert {name.partition("/")[0] for name in table["models"]} <= presets().keys()
+
+
+@pytest.mark.parametrize(
+    "provider",
+    [name for name, p in presets().items() if p.suggested_model and name != "openrouter"],
+)
+def test_each_suggested_model_has_a_window_and_a_price(provider):
+    facts = from_table(provider, presets()[provider].suggested_model)
+    assert facts.window >= 100_000 and facts.prices.input > 0 and facts.tools
+
+
+def test_the_public_table_is_converted_and_its_zeros_stay_unknown():
+    spec = importlib.util.spec_from_file_location("refresh", ROOT / "scripts/refresh_models.py")
+    spec.loader.exec_module(refresh := importlib.util.module_from_spec(spec))
+    usual = {"litellm_provider": "azure", "mode": "chat", "output_cost_per_token": 2e-6}
+    dear = {"input_cost_per_token": 1e-6, "input_cost_per_token_above_200k_tokens": 3e-6}
+    table = {
+        "azure/a": usual | dear | {"max_input_tokens": 9e5, "supports_reasoning": False},
+        "azure/eu/a": usual | dear,
+        "azure/b": usual | {"input_cost_per_token": 0},
+        "azure/c": usual | {"mode": "image_generation"},
+    }
+    models = {name: decode(Facts, entry) for name, entry in refresh.converted(table).items()}
+    prices = Prices(1, 2, long_prompt=LongPrompt(3, 2, above=200_000))
+    assert models == {"azure/a": Facts(900_000, efforts=[], prices=prices), "azure/b": Facts()}
+
+
+@pytest.mark.parametrize(
+    ("pricing", "prices"),
+    [
+        ({"prompt": "0.000002", "completion": "0.00001"}, Prices(2, 10)),
+        ({"prompt": "0", "completion": "0"}, Prices(0, 0)),
+        ({"prompt": "-1", "completion": "-1"}, None),
+        ({"prompt": "nan", "completion": "1"}, None),
+        ({"input": 0.2, "output": 0.2}, None),
+    ],
+    ids=["priced", "free", "varying", "no number", "another's units"],
+)
+def test_a_listed_price_is_taken_only_if_it_is_one(pricing, prices):
+    assert listing.facts_of("m", [{"id": "m", "pricing": pricing}]).prices == prices
+
+
+def test_a_listed_price_keeps_the_tables_rates_for_long_prompts_only_if_they_agree():
+    tabled = Facts(prices=Prices(1, 2, long_prompt=LongPrompt(3, 4, above=10)))
+    assert Facts(prices=Prices(1, 2)).over(tabled).prices == tabled.prices
+    assert Facts(prices=Prices(5, 6)).over(tabled).prices == Prices(5, 6)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "offered", "given"),
+    [
+        ("max", ["low", "high"], "high"),
+        ("medium", ["low", "high"], "high"),
+        ("minimal", ["none", "high"], "high"),
+        ("none", ["low", "high"], "low"),
+        ("high", [], None),
+    ],
+)
+def test_a_model_gets_the_nearest_effort_that_it_has(wanted, offered, given):
+    assert nearest_effort(wanted, offered) == given

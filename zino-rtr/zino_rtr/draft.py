@@ -1,0 +1,76 @@
+"""One request in one form, ready to be sent."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from zino_common import ops, tokens
+
+from . import binding, constraints
+from .address import matches
+from .declarations import declare
+from .form import Form
+from .render import render
+from .route import Route
+from .wires import WIRES, Options
+
+
+class Draft:
+    def __init__(self, wanted: ops.Generate, route: Route, form: Form) -> None:
+        self.route, self.form, self.wire = route, form, WIRES[route.wire(form)]
+        prompt, settings, mode = wanted.prompt, route.settings, route.mode(form)
+        tools = tuple(prompt.tools) if mode == "native" else ()
+        openapi = route.preset.schemas == "openapi"
+        self.declared = declare(tools, route.window, form.refused_tools, openapi)
+        blind = set() if route.takes_images(form) else {"images"}
+        without = (form.without - {"images"}) | blind
+        self.chat = render(prompt, mode, route.origin(form), self.declared, without)
+        bound = self.chat.tools and matches(settings.model, route.preset.bound_thinking)
+        self.stamp = binding.drop_void_thoughts(self.chat) if bound else {}
+        """Goes with the reply's sealed thought."""
+        self.prefill = wanted.prefill if route.can_prefill(form) else ""
+        if self.prefill:
+            self.chat.add("assistant", self.prefill)
+        self.constraint = {} if self.prefill else self._constraint(wanted)
+        self.options = self._options(wanted.model)
+        body = self.wire.body(self.chat, self.options) | self.constraint
+        body = {key: value for key, value in body.items() if key not in route.preset.lacks}
+        self.body = self.options.unless_refused(**body | settings.extra_body)
+        url = self.wire.url(route.address.base_url, self.chat, self.options)
+        self.url = route.address.with_query(url)
+
+    def _constraint(self, wanted: ops.Generate) -> dict[str, Any]:
+        route, tools = self.route, wanted.prompt.tools
+        way = route.constrains(self.form) if route.profile == "small" else None
+        if self.chat.tools or not tools:
+            return {}  # The server's own business.
+        fields = constraints.fields(way, tools, wanted.must_call)
+        # The administrator's own constraint stands, and a refused one is not sent again.
+        taken = self.form.without | set(route.settings.extra_body)
+        return {} if taken & set(constraints.FIELDS) else fields
+
+    def _options(self, choice: ops.ModelChoice) -> Options:
+        route, form, settings, facts = self.route, self.form, self.route.settings, self.route.facts
+        temperature = settings.temperature if choice.temperature is None else choice.temperature
+        if temperature is None and route.profile == "small":
+            temperature = 0  # Its calls and answers must copy names and figures exactly.
+        marks = matches(settings.model, route.preset.cache_marks) or self.wire.always_marks
+        return Options(
+            settings.model,
+            replace(route.preset, output_limit=form.output_limit or route.preset.output_limit),
+            replace(facts, adaptive=False) if "adaptive thinking" in form.without else facts,
+            route.window,
+            None if facts.temperature is False else temperature,
+            choice.max_tokens or settings.max_tokens,
+            route.effort(form),
+            marks and "cache_control" not in form.without,
+            form.without,
+        )
+
+    def encoded(self) -> tuple[bytes, int]:
+        """The body, and about how many tokens it holds."""
+        text = json.dumps(self.body, ensure_ascii=False, separators=(",", ":"))
+        content = text.encode(errors="replace")
+        images = [image for message in self.chat.messages for image in message.all_images]
+        size = len(content) - sum(len(image.data) for image in images)
+        return content, size // tokens.BYTES_PER_TOKEN + len(images) * tokens.PER_IMAGE

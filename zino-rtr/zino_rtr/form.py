@@ -1,0 +1,47 @@
+"""How requests are put to a server, after what it has refused."""
+
+from dataclasses import dataclass, field, replace
+
+from zino_common.prompt import Tool
+
+_REMEMBERED_TOOLS = 256
+
+
+@dataclass(frozen=True)
+class Form:
+    without: frozenset[str] = field(default_factory=frozenset)
+    """Parameters, tool modes, efforts, `images`, `old images` and `thoughts`."""
+    passing: frozenset[str] = field(default_factory=frozenset)
+    """Those of them that were refused for one request's sake, and say nothing about the next."""
+    output_limit: str | None = None
+    wire: str | None = None
+    """The one that the server has referred us to."""
+    refused_tools: tuple[Tool, ...] = ()
+
+    def dropping(self, *names: str) -> "Form":
+        return replace(self, without=self.without | set(names))
+
+    def dropping_once(self, *names: str) -> "Form":
+        return replace(self.dropping(*names), passing=self.passing | set(names))
+
+    def refusing(self, *tools: Tool) -> "Form":
+        refused = tuple(dict.fromkeys((*self.refused_tools, *tools)))
+        return replace(self, refused_tools=refused[-_REMEMBERED_TOOLS:])
+
+    def learning(self, worked: "Form") -> "Form":
+        """With what lasts of another, since requests that run together each learn their own."""
+        return replace(
+            self.dropping(*worked.without - worked.passing).refusing(*worked.refused_tools),
+            output_limit=worked.output_limit or self.output_limit,
+            wire=worked.wire or self.wire,
+        )
+
+    def warnings(self) -> list[str]:
+        lacks = ", ".join(sorted(self.without))
+        return [
+            *[f"goes without: {lacks}"] * bool(lacks),
+            *(
+                f"refuses the schema of {tool.name}, which is now reached through call_tool"
+                for tool in self.refused_tools
+            ),
+        ]
