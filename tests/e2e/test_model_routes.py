@@ -41,9 +41,9 @@ def test_the_cli_shows_routes_and_health(routes):
     routes.add(model="a", fallback=["backup"]).script(refusal("On fire.", 500))
     routes.answer()
     listing = routes.zino.cli("models").stdout
-    rows = [line.split() for line in listing.splitlines()]
-    assert ["default", "openai", "a", "capable", "inline", "32768", "failing", "backup"] in rows
-    assert ["backup", "anthropic", "b", "capable", "native", "200000", "ok"] in rows
+    rows = [" ".join(line.split()) for line in listing.splitlines()]
+    assert "default openai a capable inline 32768 unknown failing backup" in rows
+    assert "backup anthropic b capable native 200000 unknown ok" in rows
     assert "On fire." in listing
 
 
