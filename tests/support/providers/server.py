@@ -8,7 +8,7 @@ import re
 import string
 import traceback
 from dataclasses import dataclass
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import jsonschema
 
@@ -93,8 +93,8 @@ class Exchange:
     undeclared_finish = "stop"
     least_cached = 1024
 
-    def __init__(self, provider, body, headers):
-        self.p, self.body, self.headers = provider, body, headers
+    def __init__(self, provider, target, body, headers):
+        self.p, self.target, self.body, self.headers = provider, target, body, headers
 
     def validate(self):
         if mismatch := self.shape().mismatch(self.body):
@@ -119,6 +119,10 @@ class Exchange:
                 self.p.cached.add(running.digest())
         writes = self.p.cache_writes and self.tokens >= 1024
         return read, self.tokens - read if writes else 0
+
+    def cost(self):
+        counts = self.tokens - self.cached - self.written, self.output, self.cached, self.written
+        return sum(count * price for count, price in zip(counts, self.p.price, strict=True)) / 1e6
 
     def prepare(self, say):
         """What the model can say of the script, given the request's tools and limit."""
@@ -202,6 +206,10 @@ class Provider(Model):
         self.usages, self.cached, self.issued = [], set(), {}
 
     def admits(self, target, headers):
+        if "x-goog-api-key" in self.key_headers and parse_qs(urlsplit(target).query).get("key") == [
+            self.key
+        ]:
+            return True
         wanted = {"authorization": f"Bearer {self.key}"}
         return any(headers[name] == wanted.get(name, self.key) for name in self.key_headers)
 
@@ -232,8 +240,7 @@ class Provider(Model):
             return self.no_model(body["model"]), None
         if not self.credit:
             return self.no_credit(), None
-        exchange = self.formats[path](self, body, headers)
-        exchange.target = target
+        exchange = self.formats[path](self, target, body, headers)
         try:
             exchange.validate()
             if not exchange.streamed:

@@ -33,7 +33,10 @@ class Mismatch(NamedTuple):
 
 
 class Shape:
-    """`extra` and `optional` map a class's name to where the service differs from its SDK."""
+    """`extra` and `optional` map a class's name to where the service differs from its SDK.
+
+    An extra field whose type is None is one that the service lacks.
+    """
 
     def __init__(self, root, extra=None, optional=None):
         self.root, self.extra, self.optional = root, extra or {}, optional or {}
@@ -53,7 +56,8 @@ class Shape:
             if cls.__module__.startswith("google."):  # Protobuf's JSON takes either spelling.
                 hints |= {key: field.annotation for key, field in fields.items()}
         required -= set(self.optional.get(cls.__name__, ()))
-        return hints | self.extra.get(cls.__name__, {}), sorted(required)
+        hints |= self.extra.get(cls.__name__, {})
+        return {key: hint for key, hint in hints.items() if hint is not None}, sorted(required)
 
     def _check(self, hint, value, path):
         branches = _branches(hint)

@@ -4,12 +4,15 @@ import json
 import time
 
 import anthropic
+import groq
 import httpx
 import openai
 import pytest
+from google import genai
+from mistralai.client import Mistral
 
 from support.model import Native, Say, Think
-from support.providers import serve
+from support.providers import SERVICES, serve
 
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}}
 ARGUMENTS = {"path": "notes.txt"}
@@ -25,6 +28,7 @@ STRICT = {"max_retries": 0, "_strict_response_validation": True}
 @pytest.fixture
 def start(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("MISTRAL_SDK_TELEMETRY", "false")
     started = []
 
     def start(name, **options):
@@ -41,7 +45,7 @@ def post():
     with httpx.Client(trust_env=False) as client:
 
         def post(p, path, body, key=None):
-            key = key or p.key
+            key = key or p.key or "none"
             headers = {"authorization": f"Bearer {key}", "x-goog-api-key": key}
             headers["anthropic-version"] = "2023-06-01"
             if "Content" not in path:
@@ -209,6 +213,108 @@ def test_the_automatic_cache_reads_a_shared_prefix(start):
     assert [usage["cached"] for usage in p.usages] == [0, 1536, 0]
 
 
+def assemble(deltas):
+    """The message that a client makes of a chat stream."""
+    message, calls, details = {"role": "assistant"}, [], {}
+    for delta in deltas:
+        for key in ("content", "reasoning", "reasoning_content"):
+            if isinstance(delta.get(key), str):
+                message[key] = message.get(key, "") + delta[key]
+        for detail in delta.get("reasoning_details", []):
+            details |= detail | {"text": details.get("text", "") + detail.get("text", "")}
+            message["reasoning_details"] = [details]
+        for call in delta.get("tool_calls") or []:
+            if call.get("id"):
+                calls.append({key: value for key, value in call.items() if key != "index"})
+            else:
+                calls[-1]["function"]["arguments"] += call["function"]["arguments"]
+    return message | ({"tool_calls": calls} if calls else {})
+
+
+def converse(name, p, messages):
+    request = {"model": p.model, "messages": messages, **chat_tool()}
+    if name == "mistral":
+        with Mistral(api_key=p.key, server_url=p.url.removesuffix("/v1")) as client:
+            assert client.models.list().data[0].max_context_length == p.window
+            chunks = [each.data.model_dump() for each in client.chat.stream(**request)]
+    else:
+        if name == "groq":
+            client = groq.Groq(api_key=p.key, base_url=p.url.removesuffix(p.prefix), **STRICT)
+        else:
+            # These two depart from OpenAI's types, as the real ones do.
+            strict = {"_strict_response_validation": name not in ("azure", "gemini")}
+            client = openai.OpenAI(api_key=p.key or "none", base_url=p.url, **STRICT | strict)
+        with client:
+            assert p.model in client.models.with_raw_response.list().http_response.text
+            chunks = [c.to_dict() for c in client.chat.completions.create(stream=True, **request)]
+    return [choice["delta"] for chunk in chunks for choice in chunk["choices"]]
+
+
+@pytest.mark.parametrize("name", sorted(SERVICES.keys() - {"anthropic", "bedrock", "vertex"}))
+def test_an_sdk_makes_a_call_through_chat_completions(start, name):
+    p = start(name)
+    p.script(REPLY)
+    deltas = converse(name, p, [HI])
+    assert ("Look" in str(deltas)) == (name not in ("openai", "azure", "gemini"))
+    message = assemble(deltas)
+    [call] = message["tool_calls"]
+    assert message["content"] == "One moment."
+    assert json.loads(call["function"]["arguments"]) == ARGUMENTS
+    result = {"role": "tool", "tool_call_id": call["id"], "content": "text"}
+    assert assemble(converse(name, p, [HI, message, result]))["content"] == "OK."
+    assert not p.faults
+
+
+def test_claude_through_openrouter_is_bound_and_cached(start):
+    p = start("openrouter")
+    p.script(Say([Think("a"), "Yes."]))
+    system = {"role": "system", "content": [{"type": "text", "text": LONG, **MARK}]}
+    message = assemble(converse("openrouter", p, [system, HI]))
+    converse("openrouter", p, [system, HI, message, HI])
+    assert p.usages[1]["cached"] == p.usages[0]["written"] > 0
+    with pytest.raises(openai.BadRequestError, match="Provider returned error"):
+        converse("openrouter", p, [HI, message, HI])
+    assert "bound to a different conversation" in p.faults[0]
+
+
+def test_googles_sdk_makes_a_call_and_returns_its_result(start):
+    p = start("vertex")
+    p.script(REPLY, "OK.", Say([Native("write", {})]))
+    options = {"base_url": p.url.removesuffix("/v1"), "api_version": "v1"}
+    functions = [FUNCTION, {"name": "list", "parameters_json_schema": SCHEMA}]
+    config = {"tools": [{"function_declarations": functions}], "system_instruction": "Be brief."}
+    config["thinking_config"] = {"include_thoughts": True, "thinking_level": "low"}
+    with genai.Client(vertexai=True, api_key=p.key, http_options=options) as client:
+        chat = client.chats.create(model=p.model, config=config)
+        said = [part for chunk in chat.send_message_stream("Hi") for part in chunk.parts]
+        assert "".join(part.text for part in said if part.thought) == "Look first."
+        assert [part.function_call.args for part in said if part.function_call] == [ARGUMENTS]
+        result = genai.types.Part.from_function_response(name="read", response={"output": "text"})
+        assert "".join(chunk.text for chunk in chat.send_message_stream(result)) == "OK."
+        assert not p.faults
+        *_, last = chat.send_message_stream("Write.")
+    assert last.candidates[0].finish_reason == "UNEXPECTED_TOOL_CALL"
+    assert len(p.faults) == 1
+
+
+def test_googles_sdk_reads_the_listing(start):
+    p = start("gemini")
+    options = {"base_url": p.url.removesuffix(p.prefix)}
+    with genai.Client(vertexai=False, api_key=p.key, http_options=options) as client:
+        assert client.models.get(model=p.model).input_token_limit == p.window
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_a_wrong_key_or_model_or_no_credit_is_refused(start, post, name):
+    p = start(name, key="right")
+    path, model = next(iter(p.formats)).removeprefix(p.prefix), {"model": p.model}
+    assert post(p, path, model, key="wrong").status_code in (400, 401)
+    assert post(p, path.replace(p.model, "x"), {"model": "x"}).status_code in (400, 404)
+    p.credit = False
+    assert post(p, path, model).is_client_error
+    assert not p.faults
+
+
 def claude_tool(**schema):
     return {"tools": [{"name": "read", "input_schema": SCHEMA | schema}]}
 
@@ -233,7 +339,31 @@ RESPONSES = "/responses", {"store": False, "input": [HI]}
 CHAT = "/chat/completions", {"messages": [HI]}
 TEXT = {"type": "text", "text": "a"}
 BUDGET = {"thinking": {"type": "enabled", "budget_tokens": 1024}}
+ASK = {"role": "user", "parts": [{"text": "Hi"}]}
+NATIVE = (
+    "/publishers/google/models/gemini-3.5-flash:streamGenerateContent?alt=sse",
+    {"contents": [ASK]},
+)
+CALLED = {"role": "model", "parts": [{"functionCall": {"name": "read", "args": {}}}]}
+ANSWERED = {"role": "user", "parts": [{"functionResponse": {"name": "read", "response": {}}}]}
+CONSTANT = {
+    "functionDeclarations": [{"name": "a", "parameters": {"properties": {"b": {"const": 1}}}}]
+}
 REFUSALS = [
+    ("vertex", {}, NATIVE, {"contents": [ASK, CALLED, ANSWERED]}, "missing a thought_signature"),
+    ("vertex", {}, NATIVE, {"contents": [ASK, CALLED, ASK]}, "number of function response parts"),
+    ("vertex", {}, NATIVE, {"tools": [CONSTANT]}, "parameters.properties.b': Cannot find field"),
+    ("gemini", {}, CHAT, {"messages": chat_call()}, "missing a thought_signature"),
+    ("gemini", {}, CHAT, {"store": False}, "Unknown name"),
+    ("mistral", {}, CHAT, {"stream_options": {}}, "extra_forbidden"),
+    ("mistral", {}, CHAT, blocks(TEXT | MARK), "extra_forbidden"),
+    ("mistral", {}, CHAT, {"messages": chat_call("call_1")}, "with a length of 9"),
+    ("mistral", {}, CHAT, {"messages": [*chat_call(), HI]}, "role 'user' after role 'tool'"),
+    ("groq", {}, CHAT, {"messages": [HI | {"x": 1}]}, "property 'x' is unsupported"),
+    ("deepseek", {}, CHAT, {"messages": chat_call(), **chat_tool()}, "must be passed back"),
+    ("xai", {}, CHAT, {"stop": ["a"]}, "not supported on this model: stop"),
+    ("openrouter", {}, CHAT, chat_tool(anyOf=[{}]), "Provider returned error"),
+    ("lmstudio", {"window": 99}, CHAT, {"messages": [HI | {"content": LONG}]}, "context length"),
     ("anthropic", {}, MESSAGES, blocks(TEXT | {"x": 1}), "messages.0.content.0.x: Extra inputs"),
     ("anthropic", {}, MESSAGES, blocks(*[TEXT | MARK] * 5), "A maximum of 4"),
     ("anthropic", {}, MESSAGES, blocks({"type": "tool_result", "tool_use_id": "a"}), "unexpected"),
