@@ -30,6 +30,7 @@ _FOREIGN = re.compile(
     r"|que|por|una?|il|di|che|em|uma?|het|een|ik)\b",
     re.IGNORECASE,
 )
+_IDENTIFIER = re.compile(r"(?<![\w/.-])[^\W_]++(?:_++[^\W_]++)++(?!\.\w)")
 
 
 class Briefing:
@@ -40,6 +41,7 @@ class Briefing:
         """Of the last message."""
         self._in_folder = in_folder
         self._shortcuts = [shortcut for shortcut in shortcuts if not shortcut.core]
+        self._names = {shortcut.name for shortcut in shortcuts}
         self._say = say
         self._named_others = False
 
@@ -49,7 +51,9 @@ class Briefing:
         foreign = _FOREIGN.search(request) and not _ENGLISH.search(request)
         asked = before_paste(request)
         has_files = self._in_folder or bool(attachments) or asked != request
-        self.intent = None if foreign else intent.of(asked, has_files=has_files)
+        # A guess must not overrule a request that says which tool to call.
+        guess = not foreign and self._names.isdisjoint(_IDENTIFIER.findall(asked))
+        self.intent = intent.of(asked, has_files=has_files) if guess else None
         chosen = suited(self._shortcuts, request, self.intent)
         if any(attachment.is_log for attachment in attachments):
             for_logs = [each for each in self._shortcuts if each.for_logs]
