@@ -12,7 +12,7 @@ GUEST_TESTS = $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE
 override MSG := $(value MSG)
 export MSG
 
-.PHONY: run test fuzz eval eval-nanobot bench chaos bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
+.PHONY: run test test-providers models fuzz eval eval-nanobot bench chaos bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
 
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
@@ -20,6 +20,13 @@ run: .venv/.run | system-packages
 test: .venv/.dev .venv/mcp/.made | system-packages page-packages
 	@scripts/apt-install libfaketime mount postgresql
 	$(BIN)/pytest -q -n 3 --dist worksteal
+
+# Billed: for each provider whose key is exported, or else each model in CONFIG.
+test-providers: .venv/.dev | system-packages
+	$(BIN)/pytest -v tests/providers/test_contract.py --timeout 1800 --live='$(CONFIG)' $(TESTS)
+
+models: .venv/.run
+	$(BIN)/python scripts/refresh_models.py
 
 fuzz: .venv/.dev
 	$(BIN)/pip install --quiet --disable-pip-version-check atheris

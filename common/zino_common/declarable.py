@@ -4,6 +4,8 @@ The choice rests on the tools and the window alone, never on what has been calle
 of the prompt's front, which caches and signatures are bound to.
 """
 
+from functools import lru_cache
+
 from . import tokens
 from .prompt import Tool
 
@@ -33,5 +35,9 @@ def size(tools: list[Tool], window: int) -> int:
 
 
 def _size(tools: list[Tool]) -> int:
-    # Packed, a tool is about as long as its declaration, and that length is at hand.
-    return sum(len(tool.packed()) for tool in tools) // tokens.BYTES_PER_TOKEN
+    return sum(map(_declaration_size, tools))
+
+
+@lru_cache(maxsize=1024)
+def _declaration_size(tool: Tool) -> int:
+    return tokens.estimate(f"{tool.name} {tool.description} {tool.parameters}")

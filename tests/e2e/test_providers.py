@@ -240,3 +240,38 @@ def test_a_server_that_was_too_busy_to_tell_its_window_is_asked_again(routes):
     model.pages["/v1/models"] = {"data": [{"id": "m", "max_model_len": 9000}]}
     routes.answer()
     assert routes.status()["context_tokens"] == 9000
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"), [("big:120b-cloud", {}), ("big", {"remote_host": "https://ollama.com:443"})]
+)
+def test_an_ollama_cloud_model_has_its_real_window_and_no_known_price(routes, name, shown):
+    model = routes.add(provider="ollama", model=name)
+    about = {"capabilities": ["tools"], "model_info": {"gptoss.context_length": 131_072}}
+    model.pages = {"/api/show": about | shown, "/api/ps": {"models": []}}
+    routes.answer("word " * 5000)
+    status = routes.status()
+    assert (status["context_tokens"], status["tool_mode"], status["prices"]) == (
+        131_072,
+        "native",
+        None,
+    )
+    assert "/api/chat" not in [path for path, _ in model.visits]
+
+
+def test_a_web_page_in_place_of_a_reply_points_to_the_address(routes):
+    routes.add().script(Refuse(200, "<html>", {"Content-Type": "text/html"}))
+    assert "Check the address" in routes.ask()["message"]
+
+
+def test_headers_are_sent_and_their_secrets_are_never_shown(make_zino):
+    headers = {"authorization": "Token ${GATE_KEY}", "X-Title": "mine"}
+    settings = {"headers": headers, "api_key": "${GATE_KEY}"}
+    zino = make_zino(env={"GATE_KEY": "gate-1234567"}, model_settings=settings).start()
+    zino.model.script(Refuse(400, {"error": {"message": "Not for gate-1234567."}}))
+    assert "Not for [key]." in zino.ask("Hi.")["message"]
+    sent = {name.lower(): value for name, value in zino.model.headers[0].items()}
+    assert (sent["authorization"], sent["x-title"]) == ("Token gate-1234567", "mine")
+    listed = zino.cli("config", "show", "--config", zino.config)
+    assert "Token ${GATE_KEY}" in listed.stdout and "mine" in listed.stdout
+    assert "gate-1234567" not in listed.stdout and listed.stderr == ""

@@ -1,4 +1,4 @@
-"""What holds for both wire formats, in every tool mode."""
+"""Tags and native calls, on the two wires that can continue a message."""
 
 import base64
 import json

@@ -8,7 +8,7 @@ import time
 from dataclasses import asdict, dataclass, field
 
 from zino_common.api.lending import Lent
-from zino_common.errors import ZinoError
+from zino_common.errors import ZinoError, brief
 from zino_common.ops import EMBEDDING
 from zino_common.record import Usage
 from zino_sdk import Client, Result
@@ -57,21 +57,20 @@ def run(socket: str, aliases: list[str], *, as_json: bool) -> int:
 async def _tried(socket: str, alias: str) -> Outcome:
     outcome, began = Outcome(alias), time.monotonic()
     code, channel = str(100_000 + secrets.randbelow(900_000)), f"model-test-{secrets.token_hex(4)}"
-    async with Client(socket) as client:
-        try:
-            result = await _turn(socket, alias, channel, code)
-        except ZinoError as error:
-            outcome.problem = error.message
-        else:
-            outcome.usage, outcome.problem = result.usage, _problem(result, alias, code)
-            outcome.cache_hit = result.usage.cached_tokens > 0 or (
-                None if result.usage.estimated else False
-            )
-        finally:
-            outcome.seconds = round(time.monotonic() - began, 1)
+    try:
+        result = await _turn(socket, alias, channel, code)
+    except ZinoError as error:
+        outcome.problem = error.message
+    else:
+        usage = outcome.usage = result.usage
+        outcome.problem = _problem(result, alias, code)
+        outcome.cache_hit = usage.cached_tokens > 0 or (None if usage.estimated else False)
+    finally:
+        outcome.seconds = round(time.monotonic() - began, 1)
+        async with Client(socket) as client:
             with contextlib.suppress(ZinoError):
                 await client.call("channel.delete", channel_id=channel)
-        routes = (await client.call("model.list"))["models"]
+            routes = (await client.call("model.list"))["models"]
     for route in (route for route in routes if route["alias"] == alias):
         outcome.model, outcome.wire = route["model"], route["wire"]
         outcome.tool_mode, outcome.warnings = route["tool_mode"], route["warnings"]
@@ -88,6 +87,7 @@ async def _turn(socket: str, alias: str, channel: str, code: str) -> Result:
 
     tool = Tool(get_test_code)
     ask = {"message": _MESSAGE, "channel_id": channel, "model": alias, "fallback": False}
+    ask["project"] = channel  # So that no notes or memories go with it.
     ask |= {"lend": Lent([lent(tool)]), "max_iterations": _MODEL_CALLS, "mode": "never"}
     turn = Turn(Client(socket), {tool.name: tool}, None)
     *_, result = [
@@ -104,7 +104,8 @@ def _problem(result: Result, alias: str, code: str) -> str | None:
         return f"it was stopped by {result.limit}"
     called = any(use.name == "get_test_code" for use in result.tool_calls)
     fault = "called the tool, but didn't tell its result" if called else "didn't call the tool"
-    return f"it answers, but {fault}. Try another models.{alias}.tool_mode, or another model"
+    advice = f"Try another models.{alias}.tool_mode, or another model"
+    return f"it {fault}, and said {brief(result.answer, 200)}. {advice}"
 
 
 def _described(outcome: Outcome) -> str:

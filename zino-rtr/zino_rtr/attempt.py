@@ -141,7 +141,10 @@ class Attempt:
 
 
 async def _events(response: httpx.Response) -> AsyncIterator[Event]:
-    if "application/json" in response.headers.get("content-type", ""):
+    kind = response.headers.get("content-type", "")
+    if "text/html" in kind:
+        raise Failure("denied", "answered with a web page", cause="address")
+    if "application/json" in kind:
         yield Event("", await http.read(response, http.MAX_DOCUMENT))
         return
     decoder = EventDecoder(lambda problem: Failure("broken", problem))

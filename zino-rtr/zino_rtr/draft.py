@@ -54,6 +54,7 @@ class Draft:
         temperature = settings.temperature if choice.temperature is None else choice.temperature
         if temperature is None and route.profile == "small":
             temperature = 0  # Its calls and answers must copy names and figures exactly.
+        facts = replace(facts, max_output=form.max_output or facts.max_output)
         marks = matches(settings.model, route.preset.cache_marks) or self.wire.always_marks
         return Options(
             settings.model,

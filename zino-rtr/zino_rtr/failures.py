@@ -95,6 +95,8 @@ def in_stream(data: dict[str, Any]) -> Failure:
 def _sorted(what: str, status: int, headers: Mapping[str, str], body: str) -> Failure:
     cause = _cause(status, body)
     kind = "denied" if cause or status == 407 else _kind(status, body)
+    if "exceeded your current quota" in body:  # Gemini says this of a minute's quota too.
+        cause = "credit"
     message = f"{what}: {_complaint(body)}"
     return Failure(kind, message, body=body, delay=_delay(headers, body), cause=cause)
 
@@ -106,6 +108,10 @@ def _cause(status: int, body: str) -> Cause | None:
         return "credit"
     if status == 401 or _BAD_KEY.search(body):
         return "key"
+    if "Unexpected endpoint" in body:  # LM Studio's, with HTTP 200.
+        return "address"
+    if status >= 500:
+        return None
     if _BAD_NAME.search(body) or (status == 404 and re.search(r"\bmodel\b", body, re.IGNORECASE)):
         return "name"
     if status in (404, 405) or 300 <= status < 400:

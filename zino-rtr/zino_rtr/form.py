@@ -14,6 +14,8 @@ class Form:
     passing: frozenset[str] = field(default_factory=frozenset)
     """Those of them that were refused for one request's sake, and say nothing about the next."""
     output_limit: str | None = None
+    max_output: int | None = None
+    """Where the server allows less than the table says."""
     wire: str | None = None
     """The one that the server has referred us to."""
     refused_tools: tuple[Tool, ...] = ()
@@ -33,6 +35,7 @@ class Form:
         return replace(
             self.dropping(*worked.without - worked.passing).refusing(*worked.refused_tools),
             output_limit=worked.output_limit or self.output_limit,
+            max_output=worked.max_output or self.max_output,
             wire=worked.wire or self.wire,
         )
 

@@ -222,7 +222,7 @@ class Route:
             self.profile,
             prices=facts.prices,
             wire=self.wire(self.form),
-            output_tokens=facts.max_output,
+            output_tokens=self.form.max_output or facts.max_output,
             images=self.takes_images(self.form),
             prices_from=facts.prices_from,
             warnings=self.form.warnings(),

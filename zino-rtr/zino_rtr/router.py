@@ -1,5 +1,6 @@
 """Finds the routes that a model's name stands for."""
 
+import asyncio
 from dataclasses import replace
 
 from zino_common import api, ops
@@ -53,7 +54,13 @@ class Router:
         return await embeddings.embed(self._find(ops.EMBEDDING), request.ticket.user, wanted.texts)
 
     async def list_routes(self, request: Request, _: Nothing) -> api.Routes:
-        return api.Routes([route.status() for route in self._routes.values()])
+        routes = list(self._routes.values())
+        # Others may be local, and asking one of those can make it load its model.
+        hosted = [
+            route for route in routes if route.preset.key_name and route.alias != ops.EMBEDDING
+        ]
+        await asyncio.gather(*map(probing.learn, hosted))
+        return api.Routes([route.status() for route in routes])
 
     def _chain(self, name: str) -> list[Route]:
         """The route, its fallbacks, and then theirs."""

@@ -28,6 +28,7 @@ _ABOUT_THOUGHTS = re.compile(
 )
 _ABOUT_EFFORT = re.compile(r"effort|thinking|reasoning", re.IGNORECASE)
 _ABOUT_A_VALUE = re.compile(r"range|between|too (large|high)|(less|greater) than|maximum|at most")
+_CEILING = re.compile(r"max_tokens: \d+ (?:>|\\u003e) (\d{3,9})")
 _ABOUT_PREFILL = re.compile(r"prefill|assistant message|last message", re.IGNORECASE)
 _ABOUT_CONSTRAINTS = re.compile(r"grammar|schema|format|structured|guided", re.IGNORECASE)
 
@@ -40,7 +41,7 @@ def plainer(draft: Draft, failure: Failure) -> Form | None:
         return None
     rules = [_referral, _images, _thoughts, _constraint, _schemas, _tools, _prefill]
     if failure.kind == "refused":
-        rules += [_parameters, _effort, _output_limit, _continuation]
+        rules += [_ceiling, _parameters, _effort, _output_limit, _continuation]
     forms = (rule(draft, draft.form, failure.body) for rule in rules)
     return next((form for form in forms if form and form != draft.form), None)
 
@@ -120,6 +121,12 @@ def _effort(draft: Draft, form: Form, said: str) -> Form | None:
         return form.dropping(f"effort {effort}")
     by_words = draft.wire.budgets and draft.options.facts.adaptive is not False
     return form.dropping("adaptive thinking" if by_words else "reasoning_effort")
+
+
+def _ceiling(draft: Draft, form: Form, said: str) -> Form | None:
+    """Only for a limit that ZINO chose. One that was asked for is the asker's to correct."""
+    told = None if draft.options.max_tokens else _CEILING.search(said)
+    return replace(form, max_output=int(told[1])) if told and not form.max_output else None
 
 
 def _output_limit(draft: Draft, form: Form, said: str) -> Form | None:

@@ -5,10 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from zino_common import api, arguments
+from zino_common import api, arguments, plain_schema
 from zino_common.errors import ZinoError
 from zino_daemon.operations.mcp import approve
-from zino_common import plain_schema
 from zino_exc.mcp import definitions, listing, pins, pool
 
 
