@@ -10,12 +10,15 @@ def pytest_addoption(parser):
     parser.addoption("--live", metavar="CONFIG", help=described)
 
 
+def pytest_configure(config):
+    if (path := config.getoption("live", None)) is not None and not live_models(path):
+        raise pytest.UsageError("export a provider's usual key (docs/models.md), or give CONFIG")
+
+
 def pytest_generate_tests(metafunc):
     if "target" in metafunc.fixturenames:
         path = metafunc.config.getoption("live", None)
         names = STAND_INS if path is None else live_models(path)
-        if not names:
-            pytest.exit("export a provider's usual key (see docs/models.md), or give CONFIG", 2)
         metafunc.parametrize("target", list(names), indirect=True)
 
 

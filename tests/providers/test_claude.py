@@ -29,7 +29,7 @@ def cached_share(usages):
 def test_thirty_turns_of_long_and_short_runs_come_from_the_cache(stand_in, channel, name):
     target, rng = stand_in(name, window=1_000_000), random.Random(1)
     server, firsts = target.server, []
-    target.zino.op("memory.save", text="Each task is about the boiler.", project=channel)
+    target.zino.op("memory.save", text="Each task is about the boiler.", project=target.project)
     for turn in range(30):
         steps = [step(n, rng.choice([1, 1, 3])) for n in range([12, 0, 1, 25, 2, 0][turn % 6])]
         if turn == 7:  # Not a core tool, and called for the first time.
@@ -43,7 +43,6 @@ def test_thirty_turns_of_long_and_short_runs_come_from_the_cache(stand_in, chann
             [LOOK],
             lambda *_: "a line of output\n" * rng.choice([2, 20, 100]),
             channel_id=channel,
-            project=channel,
         )
         assert done["usage"]["cached_tokens"] == sum(
             u["cached"] for u in server.usages[firsts[-1] :]

@@ -148,8 +148,8 @@ def test_each_effort_is_taken(target, effort):
 
 
 def test_a_reply_cut_by_the_output_limit_is_no_answer(target):
-    target.script(Say(["One, two,"], "length"))
-    events = target.turn("Count to 500, in words.", max_tokens=20, tools=[])
+    target.script(Say(["Once upon"], "length"))
+    events = target.turn("Tell me a long story about a lighthouse.", max_tokens=20, tools=[])
     assert (events[-1]["stop_reason"], events[-1]["limit"]) == (
         "budget",
         "the model's output limit",

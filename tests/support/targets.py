@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import uuid
 from pathlib import Path
 
 from zino_common import config
@@ -50,6 +51,7 @@ class Target:
 
     def __init__(self, zino, settings, server=None):
         self.zino, self.settings, self.server = zino, settings, server
+        self.project = uuid.uuid4().hex  # Or a model would recall another case's answer.
         self.configure()
 
     @classmethod
@@ -74,7 +76,7 @@ class Target:
 
     def turn(self, message, lent=(), run=None, **fields):
         """Its events. `run` gets the name and arguments of each lent call, and gives its result."""
-        events = []
+        events, fields = [], {"project": self.project} | fields
         with self.zino.connect() as client:
             client.socket.settimeout(None if self.server is None else 60)
             client.send(id=1, op="turn.run", message=message, lend={"tools": list(lent)}, **fields)

@@ -81,4 +81,5 @@ async def _read_llama_cpp_properties(route: Route) -> None:
         url = f"{route.address.base_url.removesuffix('/v1')}/props"
         properties = await route.server.document(url, route.headers())
     window = int(properties["default_generation_settings"]["n_ctx"]) or None
-    route.told = replace(route.told, window=window)
+    sees = (properties.get("modalities") or {}).get("vision")
+    route.told = replace(route.told, window=window, vision=sees if isinstance(sees, bool) else None)

@@ -38,10 +38,14 @@ class Fitted:
 
     def __init__(self, schema: Json, *, openapi: bool) -> None:
         self._openapi = openapi
-        self._own = _flattened(plain(schema, _ANY_NAME))
+        reduced = plain(schema, _ANY_NAME)
+        self._own = _flattened(reduced)
         self._aliases = aliases(_names(self._own), _FIT_OPENAPI_NAME if openapi else _FIT_NAME)
         self._names = {alias: name for name, alias in self._aliases.items()}
         self.schema = self._fit(self._own)
+        if (needs := [each.get("required") for each in reduced.get("anyOf", [])]) and all(needs):
+            sets = (", ".join(self._aliases.get(name, name) for name in each) for each in needs)
+            self.schema = _described(self.schema, f"Give ({') or ('.join(sets)}).")
         self.is_mapped = openapi or any(name != alias for name, alias in self._aliases.items())
 
     def inward(self, arguments: Any) -> Any:
@@ -60,8 +64,8 @@ class Fitted:
 
     def _fit(self, node: Json) -> Json:
         if self._is_text(node):
-            described = f"{node.get('description', '')} (as JSON text)".lstrip()
-            return {"type": "string", "description": described}
+            text = {"type": "string", "description": node.get("description", "")}
+            return _described(text, "(as JSON text)")
         fit = _as_openapi(node) if self._openapi else dict(node)
         properties = fit.get("properties", {})
         if "properties" in fit:
@@ -98,6 +102,10 @@ class Fitted:
         return mapped
 
 
+def _described(node: Json, more: str) -> Json:
+    return node | {"description": f"{node.get('description', '')} {more}".lstrip()}
+
+
 def _options(node: Json) -> list[Json]:
     return [node, *(inner for option in node.get("anyOf", []) for inner in _options(option))]
 
@@ -126,9 +134,6 @@ def _flattened(top: Json) -> Json:
         forms = [form for place, form in enumerate(given) if form not in given[:place]]
         merged = forms[0] if len(forms) == 1 else {"anyOf": forms}
         flat["properties"] = {name: merged} | flat["properties"] if merged else flat["properties"]
-    if all(needs := [each.get("required") for each in top.get("anyOf", [])]) and needs:
-        sets = " or ".join(f"({', '.join(names)})" for names in needs)
-        flat["description"] = f"{flat.get('description', '')} Give {sets}.".lstrip()
     return flat
 
 
@@ -140,9 +145,7 @@ def _as_openapi(node: Json) -> Json:
         if all(isinstance(choice, str) for choice in choices):
             fit["enum"] = choices
         else:
-            fit["description"] = (
-                f"{fit.get('description', '')} One of {json.dumps(choices)}".lstrip()
-            )
+            fit = _described(fit, f"One of {json.dumps(choices)}")
     if kinds := [kind for kind in _types(node) if kind != "null"]:
         return fit | {"type": kinds[0]}
     options = [each for each in node.get("anyOf", []) if _types(each) != ["null"]]
