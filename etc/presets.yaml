@@ -21,6 +21,7 @@ openrouter:
   base_url: https://openrouter.ai/api/v1
   key_name: OPENROUTER_API_KEY
   suggested_model: openrouter/auto
+  listing: {prices: true}
   tool_modes: [native, inline, turns]
   effort_key: reasoning.effort
   cache_marks: ["*anthropic/*", "qwen/*"]
@@ -69,7 +70,7 @@ xai:
   base_url: https://api.x.ai/v1
   key_name: XAI_API_KEY
   suggested_model: grok-4.3
-  listing: {path: /language-models}
+  listing: {path: /language-models, prices: true}
   context_tokens: 256000
   tool_modes: [native, turns]
   output_limit: max_completion_tokens
@@ -134,8 +135,6 @@ lmstudio:
   base_url: http://127.0.0.1:1234/v1
   listing: {path: /api/v1/models, replaces: /v1}
   owned_by: organization_owner
-  # What it gives a model that it loads on demand, unless told otherwise.
-  context_tokens: 4096
   tool_modes: [native, turns]
   constrains: schema
   local: true

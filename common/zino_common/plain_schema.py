@@ -18,17 +18,26 @@ _TOLD = ("format", "pattern", "maxLength", "maxItems")
 
 def plain(schema: dict[str, Any], names: re.Pattern[str] = _PROPERTY) -> dict[str, Any]:
     """Properties whose names don't match are dropped. The default lets through what can compile."""
-    room = _MAX_NODES
+    room, following = _MAX_NODES, list[str]()
 
     def is_name(value: object) -> bool:
         return isinstance(value, str) and bool(names.fullmatch(value))
+
+    def followed(reference: str, depth: int) -> dict[str, Any]:
+        """One that leads back to itself is followed once, or it would use up all the room."""
+        if reference in following:
+            return {}
+        following.append(reference)
+        target = reduced(_target(schema, reference), depth)
+        following.pop()
+        return target
 
     def reduced(node: Any, depth: int) -> dict[str, Any]:
         nonlocal room
         room -= 1
         if not isinstance(node, dict) or depth > _MAX_DEPTH or room < 0:
             return {}
-        kept = reduced(_target(schema, node["$ref"]), depth + 1) if "$ref" in node else {}
+        kept = followed(str(node["$ref"]), depth + 1) if "$ref" in node else {}
         kept |= _own_keywords(node)
         if required := [*dict.fromkeys(filter(is_name, _listed(node.get("required"))))]:
             kept["required"] = required
@@ -75,8 +84,8 @@ def _own_keywords(node: dict[str, Any]) -> dict[str, Any]:
     return kept
 
 
-def _target(schema: Any, reference: object) -> Any:
-    for key in str(reference).removeprefix("#/").split("/"):
+def _target(schema: Any, reference: str) -> Any:
+    for key in reference.removeprefix("#/").split("/"):
         schema = schema.get(key) if isinstance(schema, dict) else None
     return schema
 

@@ -31,6 +31,8 @@ class Listing:
     replaces: str = ""
     """The end of the base URL, if the path goes in its place."""
     key_header: str | None = None
+    prices: bool = False
+    """Whether its prices are in units that ZINO knows. Others use the same keys for other units."""
 
 
 @dataclass

@@ -249,6 +249,7 @@ def test_an_ollama_cloud_model_has_its_real_window_and_no_known_price(routes, na
     model = routes.add(provider="ollama", model=name)
     about = {"capabilities": ["tools"], "model_info": {"gptoss.context_length": 131_072}}
     model.pages = {"/api/show": about | shown, "/api/ps": {"models": []}}
+    routes.status()  # Before anything is known.
     routes.answer("word " * 5000)
     status = routes.status()
     assert (status["context_tokens"], status["tool_mode"], status["prices"]) == (
@@ -273,5 +274,29 @@ def test_headers_are_sent_and_their_secrets_are_never_shown(make_zino):
     sent = {name.lower(): value for name, value in zino.model.headers[0].items()}
     assert (sent["authorization"], sent["x-title"]) == ("Token gate-1234567", "mine")
     listed = zino.cli("config", "show", "--config", zino.config)
-    assert "Token ${GATE_KEY}" in listed.stdout and "mine" in listed.stdout
+    assert "Token ${GATE_KEY}" in listed.stdout and "mine" not in listed.stdout
     assert "gate-1234567" not in listed.stdout and listed.stderr == ""
+
+
+def test_a_gateways_model_is_neither_free_for_anothers_sake_nor_priced_in_unknown_units(routes):
+    own = {"id": "m", "owned_by": "acme", "pricing": {"prompt": 0.3, "completion": 1}}
+    routes.add(model="m").pages["/v1/models"] = {"data": [own, {"id": "n", "owned_by": "vllm"}]}
+    assert routes.ask()["usage"]["unpriced_calls"] == 1
+    assert routes.status()["provider"] == "openai"
+
+
+def test_lm_studio_is_asked_for_the_window_again_once_it_has_loaded_the_model(routes):
+    model, entry = routes.add(provider="lmstudio", model="m"), {"key": "m", "loaded_instances": []}
+    model.pages["/api/v1/models"] = {"models": [entry]}
+    routes.answer()
+    entry["loaded_instances"].append({"id": "m", "config": {"context_length": 50_000}})
+    routes.answer()
+    assert routes.status()["context_tokens"] == 50_000
+
+
+def test_config_show_hides_what_a_header_or_a_query_may_hold(make_zino):
+    headers = {"X-Gate": "one-s3cret", "X-B": "${H:-two-s3cret}", "Cookie": "a=three-s3cret ${H}"}
+    url = "http://127.0.0.1:1/v1?api-version=1&key=four-s3cret"
+    zino = make_zino(model_settings={"headers": headers, "base_url": url})
+    listed = zino.cli("config", "show", "--config", zino.config)
+    assert "s3cret" not in listed.stdout + listed.stderr and "api-version=1" in listed.stdout

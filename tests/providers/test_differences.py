@@ -1,14 +1,16 @@
 """What only some providers do, against the strict stand-ins."""
 
 import json
+import shutil
 import threading
 
 import pytest
 
-from support.model import Native, Say, Think
-from support.pictures import png, pngs_in
-from support.routes import shown
-from support.targets import STAND_INS
+from support import mcp_server
+from support.model import Native, Refuse, Say, Think
+from support.pictures import encoded, png, pngs_in
+from support.routes import refusal, shown
+from support.targets import STAND_INS, Target
 from zino_rtr.facts import from_table
 
 BASH = Say([Think("Hmm."), "Let me see.", Native("bash", {"command": "echo $((6 * 7007))"})])
@@ -144,7 +146,7 @@ def test_another_providers_turn_and_an_unanswered_one_are_taken_as_history(stand
     assert other.turn("Again.", channel_id=channel, max_iterations=1)[-1]["tool_calls"] == 1
     target = stand_in(name)
     target.script(BASH, "Done.")
-    target.answer("Once more.", channel_id=channel)
+    target.answer("Once more.", channel_id=channel, project=other.project)
     assert json.dumps(target.server.requests[-1]).count("42042") == 4
 
 
@@ -268,3 +270,107 @@ def test_a_model_that_does_not_reason_goes_without_the_effort(stand_in, name):
     assert target.answer("Hi.")["tool_calls"] == 1
     assert "effort" not in json.dumps(target.server.requests[-1])
     target.server.faults.clear()
+
+
+def test_an_organisation_that_gets_no_summaries_still_sends_its_reasoning_back(stand_in):
+    target = stand_in("azure")
+    message = "Your organization must be verified to generate reasoning summaries."
+    target.script(Refuse(400, {"error": {"message": message, "param": "reasoning.summary"}}), BASH)
+    assert target.answer("Go.")["tool_calls"] == 1
+    last = target.server.requests[-1]
+    assert "reasoning" not in last and last["input"][1]["summary"] == []
+
+
+@pytest.mark.parametrize(
+    "no",
+    [
+        refusal("The requested model 'gpt-6-luna' is not supported with the Responses API."),
+        refusal("You have insufficient permissions. Missing scopes: api.responses.write.", 401),
+    ],
+    ids=["model", "key"],
+)
+def test_what_only_chat_completions_serve_is_sent_there_but_never_back_again(stand_in, no):
+    target = stand_in("azure")
+    target.script(no, refusal("To use function tools, use /v1/responses."), no)
+    assert target.turn("Hi.")[-1]["code"] == "model_error"
+    target.answer("Hi.")
+    assert [path.rpartition("/")[2] for path in target.server.paths] == [
+        "responses",
+        "completions",
+    ] * 2
+
+
+def test_the_effort_and_limit_of_an_extra_body_follow_to_responses(stand_in):
+    target = stand_in("openai-chat", model="gpt-6-luna", responses_only_tools=True)
+    target.configure(extra_body={"reasoning_effort": "high", "max_completion_tokens": 500})
+    target.answer("Hi.")
+    _, sent = target.server.requests
+    assert (sent["reasoning"]["effort"], sent["max_output_tokens"]) == ("high", 500)
+    target.server.faults.clear()
+
+
+@pytest.mark.parametrize("name", STAND_INS)
+def test_each_providers_word_for_a_prompt_that_is_too_long_is_known(stand_in, name):
+    target = stand_in(name)
+    target.answer("Hi.")
+    target.server.window = 6000
+    assert target.turn("word " * 8000, tools=[])[-1]["code"] == "context_overflow"
+    target.server.faults.clear()
+
+
+@pytest.mark.parametrize("text", ["It broke.", ""])
+@pytest.mark.parametrize("images", [[{"media_type": "image/png", "data": encoded(png())}], []])
+def test_claude_takes_a_failed_result_with_an_image_or_with_nothing(stand_in, text, images):
+    target = stand_in("anthropic")
+    target.script(Say([Native("shot", {})]))
+    with target.zino.connect() as client:
+        client.send(id=1, op="turn.run", message="Go.", lend={"tools": [lent("shot")]})
+        handle = client.until("tool_call")[-1]["handle"]
+        target.zino.op("tool.result", handle=handle, ok=False, text=text, images=images)
+        assert client.until("done", "error")[-1]["full_text"] == "OK."
+    assert len(pngs_in(target.server.requests[-1])) == len(images)
+
+
+@pytest.mark.parametrize(
+    ("complaint", "counts"),
+    [
+        ("Total number of images exceeds the maximum allowed of 2.", [0, 1, 2, 3, 1, 1]),
+        ("Could not process image.", [0, 1, 2, 3, 1, 0, 4, 1]),
+    ],
+    ids=["too many", "the third is broken"],
+)
+def test_a_refusal_of_images_costs_the_newest_only_if_it_is_at_fault(
+    stand_in, channel, tmp_path, complaint, counts
+):
+    target, reads = stand_in("mistral"), []
+    for number in range(4):
+        (tmp_path / "a.png").write_bytes(png(number))
+        target.zino.cli("files", "put", channel, f"{number}.png", tmp_path / "a.png")
+        reads.append(Say([Native("read", {"path": f"{number}.png"})]))
+    replies = iter([*reads, "Seen."])
+
+    def reply(body):
+        bad = len(pngs_in(body)) > 2 if "number" in complaint else png(2) in pngs_in(body)
+        return refusal(complaint) if bad else next(replies)
+
+    target.server.default = reply
+    target.answer("Look.", channel_id=channel)
+    assert [len(pngs_in(body)) for body in target.server.requests] == counts
+    assert pngs_in(target.server.requests[-1]) == [png(3)]
+
+
+def test_a_real_mcp_servers_many_tools_are_judged_and_run_as_themselves(make_zino, tmp_path):
+    (tmp_path / "tools.json").write_text(json.dumps({f"t{n}": "Echoes." for n in range(300)}))
+    command = ["python3", "-IS", str(shutil.copy(mcp_server.__file__, tmp_path))]
+    files = {"mcp/big.yaml": json.dumps({"command": command, "mounts": [str(tmp_path)]})}
+    zino = make_zino(files=files, policy={"rules": [{"action": "deny", "tool": "big__t9"}]}).start()
+    target = Target.stand_in(zino, "anthropic")
+    relayed = [{"name": f"big__t{n}", "arguments": {"text": f"word{n}"}} for n in (7, 9)]
+    target.script(Say([Think("Hmm."), *(Native("call_tool", each) for each in relayed)]))
+    target.answer("Go.")
+    target.close()
+    first, second = target.server.requests
+    assert len(first["tools"]) < 40 and first["tools"] == second["tools"]
+    allowed, denied = (block["content"] for block in second["messages"][-1]["content"])
+    assert "word7" in allowed and denied.startswith("Not run")
+    assert "big__t7" in zino.cli("audit").stdout

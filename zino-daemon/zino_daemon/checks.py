@@ -60,8 +60,8 @@ async def _prices(router: Link, ticket: Ticket) -> list[Check]:
         Check(
             f"price {route.alias}",
             True,
-            f"{route.model} has no known price, so limits.turn_cost and limits.day_cost don't "
-            "count its calls, and only the token limits bind it",
+            f"{route.model} has no known price, so unless its provider reports the cost, "
+            "limits.turn_cost and limits.day_cost don't count its calls, only the token limits",
             f"set models.{route.alias}.prices to {{input: N, output: N}}, for a million tokens; "
             "0 for a free model",
         )

@@ -61,5 +61,7 @@ def resolve(alias: str, settings: Model) -> Address:
         # Fields that were written for chat completions keep their meaning only there.
         fields = {key for key, value in settings.extra_body.items() if value is not None}
         wire = "openai" if fields & WIRES[wire].chat_only else wire
-    base_url = urlunsplit((scheme, host, path or family.path, "", ""))
+    if not path or (not named and path in (each.path for each in preset.families)):
+        path = family.path
+    base_url = urlunsplit((scheme, host, path, "", ""))
     return Address(preset, base_url, query and f"?{query}", wire, at_home)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from zino_common import ops, tokens
+from zino_common.settings import EFFORTS, Model
 
 from . import binding, constraints
 from .address import matches
@@ -15,10 +16,22 @@ from .route import Route
 from .wires import WIRES, Options
 
 
+def _carried_over(settings: Model) -> Model:
+    """With the effort and the limit of an `extra_body` for chat completions as settings."""
+    extra = dict(settings.extra_body)
+    effort = extra.pop("reasoning_effort") if extra.get("reasoning_effort") in EFFORTS else None
+    names = [n for n in ("max_completion_tokens", "max_tokens") if isinstance(extra.get(n), int)]
+    limit = min(map(extra.pop, names), default=settings.max_tokens)
+    effort = effort or settings.reasoning_effort
+    return replace(settings, extra_body=extra, reasoning_effort=effort, max_tokens=limit)
+
+
 class Draft:
     def __init__(self, wanted: ops.Generate, route: Route, form: Form) -> None:
         self.route, self.form, self.wire = route, form, WIRES[route.wire(form)]
-        prompt, settings, mode = wanted.prompt, route.settings, route.mode(form)
+        prompt, mode = wanted.prompt, route.mode(form)
+        moved = form.wire and self.wire.chat_only
+        settings = _carried_over(route.settings) if moved else route.settings
         tools = tuple(prompt.tools) if mode == "native" else ()
         openapi = route.preset.schemas == "openapi"
         self.declared = declare(tools, route.window, form.refused_tools, openapi)
@@ -32,7 +45,7 @@ class Draft:
         if self.prefill:
             self.chat.add("assistant", self.prefill)
         self.constraint = {} if self.prefill else self._constraint(wanted)
-        self.options = self._options(wanted.model)
+        self.options = self._options(settings, wanted.model)
         body = self.wire.body(self.chat, self.options) | self.constraint
         body = {key: value for key, value in body.items() if key not in route.preset.lacks}
         self.body = self.options.unless_refused(**body | settings.extra_body)
@@ -49,8 +62,8 @@ class Draft:
         taken = self.form.without | set(route.settings.extra_body)
         return {} if taken & set(constraints.FIELDS) else fields
 
-    def _options(self, choice: ops.ModelChoice) -> Options:
-        route, form, settings, facts = self.route, self.form, self.route.settings, self.route.facts
+    def _options(self, settings: Model, choice: ops.ModelChoice) -> Options:
+        route, form, facts = self.route, self.form, self.route.facts
         temperature = settings.temperature if choice.temperature is None else choice.temperature
         if temperature is None and route.profile == "small":
             temperature = 0  # Its calls and answers must copy names and figures exactly.
@@ -63,7 +76,7 @@ class Draft:
             route.window,
             None if facts.temperature is False else temperature,
             choice.max_tokens or settings.max_tokens,
-            route.effort(form),
+            route.effort(settings.reasoning_effort, form),
             marks and "cache_control" not in form.without,
             form.without,
         )

@@ -22,12 +22,13 @@ Cause = Literal["key", "name", "address", "credit"]
 """What a person has to put right."""
 
 _OVERFLOW = re.compile(
-    r"context[_ ](length|size|window|limit)|prompt is too long|input length|maximum model length"
-    r"|exceeds the maximum( number of tokens|\W*$)|input token count",
+    r"context[_ ](length|size|window|limit)|prompt is too long|input length"
+    r"|maximum (model|prompt) length|exceeds the maximum( number of tokens|\W*$)|input token count",
     re.IGNORECASE,
 )
 _WINDOW = re.compile(
-    r'(?:"n_ctx\\?": ?|context length is |context size \(|tokens allowed \(?|tokens > )(\d{3,9})'
+    r'(?:"n_ctx\\?": ?|(?:context|prompt) length is |context size \('
+    r"|tokens allowed \(?|tokens > )(\d{3,9})"
 )
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credits)|credit balance is too low"
@@ -47,6 +48,7 @@ _BAD_NAME = re.compile(
     r'|"model: |\bmodels?[ /][^ ]+ (is |was )?(not found|does not exist)',
     re.IGNORECASE,
 )
+_ABOUT_ACCESS = re.compile(r"key|token|auth|credential|permission", re.IGNORECASE)
 _BAD_CALL = re.compile(r"tool_use_failed|output_parse_failed")
 """Groq blames the request for a call that the model got wrong."""
 _RETRY_DELAY = re.compile(r'"retryDelay": ?"([\d.]+)s"')
@@ -94,7 +96,7 @@ def in_stream(data: dict[str, Any]) -> Failure:
 
 def _sorted(what: str, status: int, headers: Mapping[str, str], body: str) -> Failure:
     cause = _cause(status, body)
-    kind = "denied" if cause or status == 407 else _kind(status, body)
+    kind = "denied" if cause or status in (403, 407) else _kind(status, body)
     if "exceeded your current quota" in body:  # Gemini says this of a minute's quota too.
         cause = "credit"
     message = f"{what}: {_complaint(body)}"
@@ -116,7 +118,7 @@ def _cause(status: int, body: str) -> Cause | None:
         return "name"
     if status in (404, 405) or 300 <= status < 400:
         return "address"
-    return "key" if status == 403 else None
+    return "key" if status == 403 and _ABOUT_ACCESS.search(body) else None
 
 
 def _kind(status: int, body: str) -> Kind:

@@ -10,7 +10,7 @@ _REMEMBERED_TOOLS = 256
 @dataclass(frozen=True)
 class Form:
     without: frozenset[str] = field(default_factory=frozenset)
-    """Parameters, tool modes, efforts, `images`, `old images` and `thoughts`."""
+    """Parameters, tool modes, efforts, `thoughts`, and images as `render` has them."""
     passing: frozenset[str] = field(default_factory=frozenset)
     """Those of them that were refused for one request's sake, and say nothing about the next."""
     output_limit: str | None = None

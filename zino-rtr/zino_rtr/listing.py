@@ -26,10 +26,10 @@ def entries(document: Any) -> list[Any]:
     return listed
 
 
-def facts_of(model: str, listed: list[Any]) -> Facts:
-    """A server with one model answers to any name."""
+def entry_of(model: str, listed: list[Any]) -> Any:
+    """Empty if it isn't listed. A server with one model answers to any name."""
     named = [entry for entry in listed if model in _names(entry)]
-    return _facts((named or listed)[0]) if named or len(listed) == 1 else Facts()
+    return (named or listed)[0] if named or len(listed) == 1 else {}
 
 
 def _names(entry: Any) -> list[object]:
@@ -37,26 +37,30 @@ def _names(entry: Any) -> list[object]:
     return [entry.get("id"), entry.get("key"), *(entry.get("aliases") or []), *loaded]
 
 
-def _facts(entry: Any) -> Facts:
-    entry = (
-        entry.get("architecture") if isinstance(entry.get("architecture"), dict) else {}
-    ) | entry
-    able = entry["capabilities"] if isinstance(entry.get("capabilities"), dict) else {}
+def facts_of(entry: Any, *, priced: bool) -> Facts:
+    entry, able = _inside(entry, "architecture") | entry, _inside(entry, "capabilities")
     inputs, accepted = entry.get("input_modalities"), entry.get("supported_parameters")
-    prices = _prices(entry)
+    prices = _prices(entry) if priced else None
     return Facts(
         window=_window(entry),
-        max_output=_least(entry | (entry.get("top_provider") or {}), _OUTPUT),
-        parameters=int((entry.get("meta") or {}).get("n_params") or 0) or None,
+        max_output=_least(entry | _inside(entry, "top_provider"), _OUTPUT),
+        parameters=int(_inside(entry, "meta").get("n_params") or 0) or None,
         vision="image" in inputs if inputs else _can(able, "vision", "image_input"),
         tools="tools" in accepted
         if accepted
         else _can(able | entry, "function_calling", "trained_for_tool_use", "supports_tools"),
         efforts=_efforts(entry, able),
-        adaptive=_can((able.get("thinking") or {}).get("types") or {}, "adaptive"),
+        adaptive=_can(_inside(able, "thinking", "types"), "adaptive"),
         prices=prices,
         prices_from="provider" if prices else None,
     )
+
+
+def _inside(value: Any, *keys: str) -> dict[str, Any]:
+    """Where one server has an object, another may have a flag or a list."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
 
 
 def _window(entry: Any) -> int | None:
@@ -81,9 +85,11 @@ def _efforts(entry: Any, able: Any) -> list[Effort] | None:
         return []
     levels = entry.get("reasoning_efforts") or able.get("reasoning_effort") or []
     if _can(able, "effort"):
-        stoppable = _can((able.get("thinking") or {}).get("types") or {}, "disabled") is not False
-        levels = [each for each in EFFORTS if _can(able["effort"], each)] + ["none"] * stoppable
-    return [each for each in EFFORTS if each in levels] or None
+        stoppable = _can(_inside(able, "thinking", "types"), "disabled") is not False
+        levels = [each for each in EFFORTS if _can(_inside(able, "effort"), each)] + [
+            "none"
+        ] * stoppable
+    return [each for each in EFFORTS if isinstance(levels, list) and each in levels] or None
 
 
 def _prices(entry: Any) -> Prices | None:

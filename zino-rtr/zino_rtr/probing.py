@@ -28,7 +28,7 @@ async def learn(route: Route) -> None:
 
 
 async def _probe(route: Route) -> bool:
-    """Whether the server was there to ask."""
+    """Whether there is no need to ask again."""
     try:
         with _unless_it_tells_nothing():
             async with asyncio.timeout(_SECONDS):
@@ -43,7 +43,8 @@ async def _probe(route: Route) -> bool:
     except TimeoutError:
         route.next_probe = time.monotonic() + _PAUSE_AFTER_TIMEOUT
         return False
-    return True
+    # LM Studio loads a model at the first request, and tells its window only then.
+    return route.provider != "lmstudio" or route.told.window is not None
 
 
 @contextlib.contextmanager
@@ -65,14 +66,19 @@ async def _read_model_list(route: Route) -> None:
     url = route.address.with_query(route.address.base_url.removesuffix(where.replaces) + path)
     headers = route.headers(key_header=where.key_header)
     models = listing.entries(await route.server.document(url, headers))
+    entry = listing.entry_of(name, models)
     if route.is_unknown:
+        # A gateway lists the models of many servers. Ollama names a model's author, not itself.
         owners = {model.get("owned_by") for model in models}
+        owners = (
+            {entry.get("owned_by")} | owners & {presets()["ollama"].owned_by} if entry else owners
+        )
         for provider, preset in presets().items():
             if preset.owned_by and preset.owned_by in owners:
                 route.provider, route.preset = provider, preset
     if route.preset.listing != where:
         return await _read_model_list(route)
-    route.told = listing.facts_of(name, models).over(route.told)
+    route.told = listing.facts_of(entry, priced=where.prices).over(route.told)
     return None
 
 

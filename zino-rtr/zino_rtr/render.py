@@ -99,7 +99,8 @@ def render(
 ) -> Chat:
     """`origin` names the model, which gets back only what it sealed itself.
 
-    `without` may hold `thoughts`, `images`, and `old images`: all but those of the newest message.
+    `without` may hold `thoughts`, `old images`, `new images` (those of the newest results), and
+    `images` for a model that sees none. Those of the turn's own message are never left out.
     """
     if not (mode == "native" and declared and declared.tools):
         # Some APIs refuse earlier calls unless tools are on offer.
@@ -129,17 +130,20 @@ class _Renderer:
         self._declared = declared
         self._thinks = "thoughts" not in without
         self._blind = "images" in without
-        self._shows = not self._blind and "old images" not in without
+        self._shows_old = not self._blind and "old images" not in without
+        self._shows_new = not self._blind and "new images" not in without
         self._ids: set[str] = set()
 
     def parts(self, exchange: Exchange, *, current: bool) -> Iterator[tuple[Role, Part]]:
-        shown = current or self._shows
+        shown = current or self._shows_old
         yield from (("user", image) for image in exchange.images if shown)
         yield "user", exchange.message + _LEFT_OUT * bool(exchange.images and not shown)
         yield "user", exchange.progress
         native_ids: dict[str, str] = {}
         thoughts = current and self._thinks
-        for step, after in itertools.zip_longest(exchange.steps, exchange.steps[1:]):
+        steps = exchange.steps
+        last_call = max((n for n, step in enumerate(steps) if isinstance(step, Call)), default=0)
+        for place, (step, after) in enumerate(itertools.zip_longest(steps, steps[1:])):
             match step:
                 case Text():
                     yield "assistant", step.text
@@ -158,10 +162,13 @@ class _Renderer:
                 case Call():
                     yield "assistant", call_block(step)
                 case Result():
-                    yield from self._result(step, native_ids.get(step.call_id))
+                    shows = self._shows_new if current and place > last_call else self._shows_old
+                    yield from self._result(step, native_ids.get(step.call_id), shows)
 
-    def _result(self, result: Result, native_id: str | None) -> Iterator[tuple[Role, Part]]:
-        if result.images and not self._shows:
+    def _result(
+        self, result: Result, native_id: str | None, shows: bool
+    ) -> Iterator[tuple[Role, Part]]:
+        if result.images and not shows:
             why = _UNSEEN if self._blind else _LEFT_OUT
             result = replace(result, text=result.text + why, images=[])
         if native_id:

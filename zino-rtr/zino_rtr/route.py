@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 from dataclasses import replace
+from functools import cached_property
 
 import httpx
 
@@ -44,7 +45,6 @@ class Route:
         self.probe: asyncio.Task[bool] | None = None
         self.next_probe = 0.0
         self._server: Server | None = None
-        self._tabled: Facts | None = None
         self._warned_of_price = False
 
     @property
@@ -127,13 +127,13 @@ class Route:
     @property
     def facts(self) -> Facts:
         """The settings, then what the server tells, then the table."""
-        if self.preset.owned_by:
-            self._tabled = _OWN_SERVER
-        if self._tabled is None:
-            provider = None if self.is_unknown else self.provider
-            self._tabled = from_table(provider, self.settings.model)
-        facts, prices = self.told.over(self._tabled), self.settings.prices
+        facts = self.told.over(_OWN_SERVER if self.preset.owned_by else self._tabled)
+        prices = self.settings.prices
         return replace(facts, prices=prices, prices_from="settings") if prices else facts
+
+    @cached_property
+    def _tabled(self) -> Facts:
+        return from_table(None if self.is_unknown else self.provider, self.settings.model)
 
     @property
     def window(self) -> int:
@@ -158,9 +158,9 @@ class Route:
         sees = self.facts.vision
         return (self.preset.images if sees is None else sees) and "images" not in form.without
 
-    def effort(self, form: Form) -> Effort | None:
-        """The nearest to the one asked for that the model has."""
-        if not (wanted := self.settings.reasoning_effort) or "reasoning_effort" in form.without:
+    def effort(self, wanted: Effort | None, form: Form) -> Effort | None:
+        """The nearest that the model has."""
+        if not wanted or "reasoning_effort" in form.without:
             return None
         known = EFFORTS if self.facts.efforts is None else self.facts.efforts
         return nearest_effort(wanted, [e for e in known if f"effort {e}" not in form.without])

@@ -59,8 +59,9 @@ class Fitted:
         if not self._openapi or node is self._own:
             return False
         node = _as_openapi(node)
-        typed = node.get("type", "object") != "object"
-        return not (typed or node.get("properties") or "anyOf" in node)
+        if "anyOf" in node:
+            return any(map(self._is_text, node["anyOf"]))
+        return node.get("type", "object") == "object" and not node.get("properties")
 
     def _fit(self, node: Json) -> Json:
         if self._is_text(node):
@@ -151,6 +152,7 @@ def _as_openapi(node: Json) -> Json:
     options = [each for each in node.get("anyOf", []) if _types(each) != ["null"]]
     if len(options) == 1:
         return _as_openapi(options[0] | fit)
-    return (
-        {"anyOf": options} if options else fit | ({"type": "object"} if "properties" in fit else {})
-    )
+    if options:  # Nothing may stand beside them.
+        told = {"description": fit["description"]} if "description" in fit else {}
+        return {"anyOf": [told | option for option in options]}
+    return fit | ({"type": "object"} if "properties" in fit else {})

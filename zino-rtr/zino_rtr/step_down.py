@@ -22,6 +22,7 @@ _NO_VISION = re.compile(
     r"|content must be a string",
     re.IGNORECASE,
 )
+_TOO_MANY_IMAGES = re.compile(r"too many images|number of images|at most \d+ image", re.IGNORECASE)
 _ABOUT_THOUGHTS = re.compile(
     r"signature.*thinking|thinking.*(signature|modified)|encrypted.content|'reasoning' item"
     r"|of type 'reasoning'|id 'rs_"
@@ -37,9 +38,9 @@ def plainer(draft: Draft, failure: Failure) -> Form | None:
     # Some servers give these refusals a status that usually means something else.
     if failure.kind not in ("refused", "busy", "denied") or not failure.body:
         return None
-    if failure.cause in ("key", "credit"):
-        return None
-    rules = [_referral, _images, _thoughts, _constraint, _schemas, _tools, _prefill]
+    rules = [_referral]
+    if failure.cause not in ("key", "credit"):
+        rules += [_images, _thoughts, _constraint, _schemas, _tools, _prefill]
     if failure.kind == "refused":
         rules += [_ceiling, _parameters, _effort, _output_limit, _continuation]
     forms = (rule(draft, draft.form, failure.body) for rule in rules)
@@ -49,7 +50,8 @@ def plainer(draft: Draft, failure: Failure) -> Form | None:
 def _referral(draft: Draft, form: Form, said: str) -> Form | None:
     named = (name for name, wire in WIRES.items() if wire.referral and wire.referral.search(said))
     other = next((name for name in named if WIRES[name] is not draft.wire), None)
-    return replace(form, wire=other) if other and not draft.route.settings.wire else None
+    chosen = draft.route.settings.wire or form.wire  # Once only, or two could refer to each other.
+    return replace(form, wire=other) if other and not chosen else None
 
 
 def _images(draft: Draft, form: Form, said: str) -> Form | None:
@@ -57,8 +59,12 @@ def _images(draft: Draft, form: Form, said: str) -> Form | None:
         return None
     if _NO_VISION.search(said):
         return form.dropping("images")
+    if "image" not in said.lower():
+        return None
+    if _TOO_MANY_IMAGES.search(said) and "old images" not in form.without:
+        return form.dropping("old images")
     # One broken image must not block its channel for good.
-    return form.dropping_once("old images") if "image" in said.lower() else None
+    return form.dropping_once("new images" if "old images" in form.without else "old images")
 
 
 def _thoughts(draft: Draft, form: Form, said: str) -> Form | None:

@@ -342,6 +342,9 @@ class Messages(Exchange, _Anthropic):
             if outer.get("is_error") and not outer.get("content"):
                 why = "content cannot be empty if `is_error` is true"
                 raise Invalid(f"{place}.tool_result: {why}")
+            if outer.get("is_error") and any(each["type"] != "text" for each in _inner(outer)):
+                why = "all content must be type `text` if `is_error` is true"  # From bug reports.
+                raise Invalid(f"{place}.tool_result: {why}")
             inner = _inner(outer) if isinstance(outer.get("content"), list) else []
             for block in (outer, *inner):
                 kind = block.get("type")

@@ -57,7 +57,13 @@ def test_the_public_table_is_converted_and_its_zeros_stay_unknown():
     ids=["priced", "free", "varying", "no number", "another's units"],
 )
 def test_a_listed_price_is_taken_only_if_it_is_one(pricing, prices):
-    assert listing.facts_of("m", [{"id": "m", "pricing": pricing}]).prices == prices
+    assert listing.facts_of({"pricing": pricing}, priced=True).prices == prices
+
+
+def test_flags_where_others_have_objects_do_not_cost_the_window():
+    able = {"thinking": True, "reasoning_effort": True, "effort": True}
+    entry = {"context_length": 9000, "capabilities": able, "architecture": "llama", "meta": []}
+    assert listing.facts_of(entry, priced=False).window == 9000
 
 
 def test_a_listed_price_keeps_the_tables_rates_for_long_prompts_only_if_they_agree():

@@ -77,6 +77,13 @@ def test_the_presets_have_the_addresses_of_the_providers_own_sdks(monkeypatch):
             "api-key",
         ),
         ("bedrock", MANTLE, "anthropic.c", f"{MANTLE}/anthropic/v1/messages", "Authorization"),
+        (
+            "bedrock",
+            f"{MANTLE}/v1",
+            "anthropic.c",
+            f"{MANTLE}/anthropic/v1/messages",
+            "Authorization",
+        ),
         ("bedrock", MANTLE, "openai.gpt-6", f"{MANTLE}/openai/v1/responses", "Authorization"),
         ("bedrock", MANTLE, "openai.gpt-oss-20b", f"{MANTLE}/v1/chat/completions", "Authorization"),
         ("vertex", None, "google/m", f"{VERTEX}/m:streamGenerateContent?alt=sse", "x-goog-api-key"),

@@ -66,6 +66,21 @@ def test_gemini_gets_one_type_and_a_free_form_value_as_text():
     assert fitted.inward({"a": "[1]", "d": '{"x": [1]}'}) == {"a": "[1]", "d": {"x": [1]}}
 
 
+def test_gemini_gets_alternatives_as_text_if_one_of_them_is_free_form():
+    either = {"anyOf": [{"type": "boolean"}, {"type": "object"}], "description": "It."}
+    fitted = Fitted(of(a=either, b=either | {"anyOf": [{"type": "boolean"}, TEXT]}), openapi=True)
+    assert fitted.inward({"a": '{"x": 1}', "b": "true"}) == {"a": {"x": 1}, "b": "true"}
+    assert fitted.schema["properties"]["b"]["anyOf"][1] == TEXT | {"description": "It."}
+
+
+def test_a_recursive_schema_leaves_room_for_the_arguments_after_it():
+    node = of(**{name: {"$ref": "#/$defs/node"} for name in "abcde"})
+    schema = of(tree={"$ref": "#/$defs/node"}, limit={"type": "integer"}) | {
+        "$defs": {"node": node}
+    }
+    assert Fitted(schema, openapi=True).schema["properties"]["limit"] == {"type": "integer"}
+
+
 def some_schema_and_value(rng, depth):
     kind = rng.choice(["object", "array", "maybe", "free", "text", "number"][4 * (depth > 3) :])
     if kind == "object" or not depth:
@@ -104,7 +119,7 @@ CORE = (Tool("bash", "Runs it.", of(command=TEXT), core=True),)
         (tools(30, "t") + tools(41, "s__t"), 100_000, 32),
         (tools(100, "t") + tools(30, "s__t"), 100_000, 102),
         (tools(130, "t"), 100_000, 2),
-        (tools(30, "t"), 4096, 2),
+        (tools(60, "t"), 4096, 2),
     ],
 )
 def test_each_tool_is_declared_or_else_listed(offered, window, declared):

@@ -14,7 +14,8 @@ from zino_common.typed import KeyPath, dotted
 HIDDEN = "(hidden)"
 _URL_PASSWORD = re.compile(r"(?<=://)[^/@\s]+(?=@)")
 _DEFAULT = re.compile(r"(?<=:-)[^}]+")
-_SECRET_HEADER = re.compile("auth|key|token|secret|cookie|pass", re.IGNORECASE)
+_SECRET_NAME = "auth|key|token|secret|cookie|pass|sig"
+_QUERY_SECRET = re.compile(rf"([?&][^=&]*(?:{_SECRET_NAME})[^=&]*=)[^&]+", re.IGNORECASE)
 
 
 @dataclasses.dataclass
@@ -38,7 +39,9 @@ def load(path: Path) -> list[Setting]:
     for keys, value in _leaves(dataclasses.asdict(config.interpret(document)), ()):
         shown = _shown(keys, value)
         origin = document.origins.get(keys, "default")
-        settings.append(Setting(dotted(keys), shown, origin, exposed=shown != value))
+        # Any header may hold a secret, but most that are written out hold none.
+        harmless = keys[2:3] == ("headers",) and not re.search(_SECRET_NAME, str(keys[-1]).lower())
+        settings.append(Setting(dotted(keys), shown, origin, shown != value and not harmless))
     return settings
 
 
@@ -59,13 +62,10 @@ def _shown(keys: KeyPath, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     if config.is_secret(keys) and value not in ("", "sqlite"):
-        if keys[-2] == "headers":
-            if not _SECRET_HEADER.search(str(keys[-1])):
-                return value
-            if variables.names(value):  # As in "Bearer ${NAME}".
-                return _DEFAULT.sub(HIDDEN, value)
         if keys[-1] == "proxy":
             return _URL_PASSWORD.sub(HIDDEN, value) if "${" not in value else value
-        only_a_reference = variables.names(value) and re.fullmatch(r"\$\{[^}]*\}", value)
+        only_a_reference = variables.names(value) and re.fullmatch(
+            r"([A-Z][a-z]+ )?\$\{[^}]*\}", value
+        )
         return _DEFAULT.sub(HIDDEN, value) if only_a_reference else HIDDEN
-    return _URL_PASSWORD.sub(HIDDEN, value)
+    return _QUERY_SECRET.sub(rf"\1{HIDDEN}", _URL_PASSWORD.sub(HIDDEN, value))

@@ -97,7 +97,8 @@ def _result(result: Result) -> Json:
     text = [{"type": "text", "text": result.text}] if result.text.strip() else []
     content = [*text, *map(_image, result.images)] if result.images else result.text
     block = {"type": "tool_result", "tool_use_id": result.call_id, "content": content}
-    return block | {"is_error": not result.ok}
+    # An error must be text, and nothing else.
+    return block | {"is_error": not result.ok and bool(text) and not result.images}
 
 
 def _image(image: Image) -> Json:

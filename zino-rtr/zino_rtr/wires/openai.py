@@ -1,6 +1,7 @@
 """OpenAI's chat completions, as the many compatible servers speak it."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -31,6 +32,7 @@ class OpenAI(Wire):
         "add_generation_prompt",
     )
     continues = True
+    referral = re.compile(r"not supported with the Responses API|api\.responses\.write")
 
     def url(self, base_url: str, chat: Chat, options: Options) -> str:
         if chat.unfinished and (path := options.preset.continuation.path):

@@ -18,7 +18,7 @@ _CACHE_MARK = {"mode": "explicit"}
 class Responses(Wire):
     path = "/responses"
     optional = ("include", "summary", "phase", "prompt_cache_key", "prompt_cache_breakpoint")
-    referral = re.compile(r"v1/responses|Responses API|not a chat model|chatCompletion operation")
+    referral = re.compile(r"v1/responses|not a chat model|chatCompletion operation")
     chat_only = frozenset(
         {"frequency_penalty", "logit_bias", "logprobs", "max_completion_tokens", "max_tokens", "n"}
         | {"prediction", "presence_penalty", "reasoning_effort", "response_format", "seed", "stop"}
@@ -88,7 +88,7 @@ def _assistant(message: Message, options: Options) -> Iterator[Json]:
     said, calls = message.sealed("items"), list(map(_call, message.calls))
     for item in said:
         if item["type"] != "function_call":
-            yield options.unless_refused(**item)
+            yield {k: v for k, v in item.items() if k != "phase" or k not in options.without}
         elif calls:
             yield calls.pop(0) | item
     if message.text and not any(item["type"] == "message" for item in said):
