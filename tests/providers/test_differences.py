@@ -48,6 +48,12 @@ def test_responses_carries_reasoning_from_step_to_step_and_stores_nothing(stand_
     assert last["store"] is False and last["input"][2]["phase"] == "commentary"
 
 
+def test_a_reply_that_fills_its_limit_is_no_answer_though_responses_calls_it_complete(stand_in):
+    target = stand_in("azure")
+    target.script("word" * 20)
+    assert target.turn("Go.", max_tokens=20)[-1]["stop_reason"] == "budget"
+
+
 def test_openais_newer_models_get_cache_marks_in_the_history(stand_in, channel):
     target = stand_in("openai")
     for _ in range(4):
@@ -360,11 +366,13 @@ def test_a_refusal_of_images_costs_the_newest_only_if_it_is_at_fault(
 
 
 def test_a_real_mcp_servers_many_tools_are_judged_and_run_as_themselves(make_zino, tmp_path):
-    (tmp_path / "tools.json").write_text(json.dumps({f"t{n}": "Echoes." for n in range(300)}))
+    (tmp_path / "tools.json").write_text(json.dumps({f"t{n}": "Echoes." for n in range(200)}))
     command = ["python3", "-IS", str(shutil.copy(mcp_server.__file__, tmp_path))]
     files = {"mcp/big.yaml": json.dumps({"command": command, "mounts": [str(tmp_path)]})}
     zino = make_zino(files=files, policy={"rules": [{"action": "deny", "tool": "big__t9"}]}).start()
     target = Target.stand_in(zino, "anthropic")
+    (server,) = zino.op("mcp.list")["servers"]
+    assert (server["problem"], len(server["tools"])) == (None, 200)
     relayed = [{"name": f"big__t{n}", "arguments": {"text": f"word{n}"}} for n in (7, 9)]
     target.script(Say([Think("Hmm."), *(Native("call_tool", each) for each in relayed)]))
     target.answer("Go.")

@@ -95,4 +95,4 @@ class Target:
     def close(self):
         if self.server:
             self.server.close()
-            assert self.server.faults == []  # Stepping down could hide a malformed request.
+            assert not self.server.faults, self.server.faults  # Stepping down could hide these.

@@ -32,7 +32,7 @@ class Attempt:
         self._request = request
         self._draft = draft
         self._route = draft.route
-        self._reply = draft.wire.reply()
+        self._reply = draft.wire.reply(draft.options)
         self._echo = Echo(draft.chat.unfinished)
         self._bare_call = constraints.BareCall() if "response_format" in draft.constraint else None
         self._plain = None if has_tools else LeadingThought()

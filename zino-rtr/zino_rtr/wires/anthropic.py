@@ -58,7 +58,7 @@ class Anthropic(Wire):
             or None,
         } | _thinking(options, limit)
 
-    def reply(self) -> Reply:
+    def reply(self, options: Options) -> Reply:
         return _Reply()
 
 

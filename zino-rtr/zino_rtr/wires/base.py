@@ -121,7 +121,7 @@ class Wire(ABC):
         """A field whose value is None is not sent."""
 
     @abstractmethod
-    def reply(self) -> Reply: ...
+    def reply(self, options: Options) -> Reply: ...
 
 
 def data_url(image: Image) -> str:

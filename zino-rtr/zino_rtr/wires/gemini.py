@@ -44,7 +44,7 @@ class Gemini(Wire):
             "generationConfig": settings or None,
         }
 
-    def reply(self) -> Reply:
+    def reply(self, options: Options) -> Reply:
         return _Reply()
 
 

@@ -77,7 +77,7 @@ class OpenAI(Wire):
             body |= preset.continuation.body
         return body | _effort(options)
 
-    def reply(self) -> Reply:
+    def reply(self, options: Options) -> Reply:
         return _Reply()
 
 

@@ -47,7 +47,7 @@ class Responses(Wire):
             # It sends requests with the same front to the same cache.
             "prompt_cache_key": hashlib.sha256(chat.system.encode()).hexdigest()[:32],
             "temperature": options.temperature,
-            "max_output_tokens": options.max_tokens and max(options.max_tokens, _LEAST_OUTPUT),
+            "max_output_tokens": _limit(options),
             "tools": [
                 {
                     "type": "function",
@@ -61,8 +61,12 @@ class Responses(Wire):
             or None,
         }
 
-    def reply(self) -> Reply:
-        return _Reply()
+    def reply(self, options: Options) -> Reply:
+        return _Reply(_limit(options))
+
+
+def _limit(options: Options) -> int | None:
+    return options.max_tokens and max(options.max_tokens, _LEAST_OUTPUT)
 
 
 def _user(message: Message, options: Options, *, marked: bool) -> Iterator[Json]:
@@ -103,8 +107,9 @@ def _call(call: Call) -> Json:
 
 
 class _Reply(Reply):
-    def __init__(self) -> None:
+    def __init__(self, limit: int | None) -> None:
         super().__init__()
+        self._limit = limit
         self._items: list[Json] = []
         self._calls: dict[object, PartialCall] = {}
         self._streamed = False
@@ -174,4 +179,6 @@ class _Reply(Reply):
         if any(item["type"] == "reasoning" for item in self._items):
             self.sealed_thought = {"items": self._items}
         why = (response.get("incomplete_details") or {}).get("reason")
+        if not why and self.usage and self.usage.output_tokens == self._limit:
+            why = "max_output_tokens"  # llama.cpp calls such a reply complete.
         self.finish, self.thinking = str(why or response.get("status") or "completed"), False
