@@ -68,11 +68,9 @@ async def _read_model_list(route: Route) -> None:
     models = listing.entries(await route.server.document(url, headers))
     entry = listing.entry_of(name, models)
     if route.is_unknown:
-        # A gateway lists the models of many servers. Ollama names a model's author, not itself.
         owners = {model.get("owned_by") for model in models}
-        owners = (
-            {entry.get("owned_by")} | owners & {presets()["ollama"].owned_by} if entry else owners
-        )
+        if entry:  # A gateway lists many servers' models. Ollama names a model's author.
+            owners &= {entry.get("owned_by"), presets()["ollama"].owned_by}
         for provider, preset in presets().items():
             if preset.owned_by and preset.owned_by in owners:
                 route.provider, route.preset = provider, preset

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,6 +12,7 @@ from zino_common.errors import ZinoError
 from zino_common.settings import EFFORTS, Effort, Model, Prices, Profile, ToolMode
 
 from . import address, profiles
+from .credentials import Credentials
 from .facts import Facts, from_table, nearest_effort
 from .failures import Failure
 from .form import Form
@@ -23,7 +23,6 @@ from .wires import WIRES
 
 log = logging.getLogger(__name__)
 
-_SHORTEST_SECRET = 8
 _OWN_SERVER = Facts(prices=Prices(0, 0), prices_from="local")
 """It sends no bill, and its limits are its own."""
 
@@ -33,6 +32,7 @@ class Route:
         self.alias = alias
         self.settings = settings
         self.address = address.resolve(alias, settings)
+        self.credentials = Credentials(alias, settings, self.address)
         # A probe may find these to be other than the settings say.
         self.provider = settings.provider
         self.preset = self.address.preset
@@ -60,64 +60,21 @@ class Route:
                 raise ZinoError("config", f"models.{self.alias}.base_url is no URL") from None
         return self._server
 
-    @property
-    def _key_reference(self) -> str:
-        """A preset's usual key is sent only to the provider's own address."""
-        usual = self.address.at_home and self.preset.key_name
-        given = self.settings.api_key
-        return f"${{{usual}}}" if given is None and usual else given or ""
-
-    def key(self) -> str:
-        return self._secret(self._key_reference, "api_key")
-
-    def _secret(self, reference: str, key: str) -> str:
-        place = f"models.{self.alias}.{key}"
-        value = variables.secret(reference, place)
-        # Checked here, since httpx would quote a value that it cannot send.
-        if not (value.isascii() and value.isprintable()):
-            raise ZinoError(
-                "config", f"{place} holds a line break or a stray character; set it again"
-            )
-        return value
-
     def headers(self, form: Form | None = None, key_header: str | None = None) -> httpx.Headers:
-        wire = WIRES[self.wire(form or self.form)]
-        headers = httpx.Headers(dict(wire.headers))
-        if key := self.key():
-            name = key_header or self.preset.key_header or wire.key_header
-            headers[name] = f"Bearer {key}" if name == "Authorization" else key
-        for name, value in self.settings.headers.items():
-            headers[name] = self._secret(value, f"headers.{name}")
-        return headers
+        return self.credentials.headers(WIRES[self.wire(form or self.form)], key_header)
 
     def describe(self, failure: Failure) -> str:
-        """For people and logs. Servers quote the key that they refuse, whole or by its ends."""
-        names = [
-            name for value in self.settings.headers.values() for name in variables.names(value)
-        ]
-        others = (variables.secret(f"${{{name}:-}}", "") for name in names)
-        problem = failure.message
-        for secret in filter(
-            None, [self.key(), *(s for s in others if len(s) >= _SHORTEST_SECRET)]
-        ):
-            problem = re.sub(
-                r"[\w-]*\*{3,}[\w-]*", "[key]", problem.replace(secret, "[key]")[:2000]
-            )
-        said = f"the model at {self.address.shown} {problem[:1000]}"
-        return f"{said.rstrip('.')}. {self._remedy(failure)}" if failure.cause else said
-
-    def _remedy(self, failure: Failure) -> str:
-        place, names = f"models.{self.alias}", variables.names(self._key_reference)
-        match failure.cause:
-            case "key" if names:
-                return f"Check the key, and set it again: sudo zino-cli secret set {names[0]}"
-            case "key":
-                return f"Check the key: {place}.api_key is {'wrong' if self.key() else 'not set'}"
-            case "name":
-                return f"Check the name: {place}.model is {self.settings.model!r}"
-            case "credit":
-                return "Check the credit: add some at the provider, or raise the account's limit"
-        return f"Check the address: {place}.base_url"
+        """For people and logs."""
+        said = (
+            f"the model at {self.address.shown} {self.credentials.masked(failure.message)[:1000]}"
+        )
+        remedies = {
+            "key": self.credentials.remedy(),
+            "name": f"Check the name: models.{self.alias}.model is {self.settings.model!r}",
+            "address": f"Check the address: models.{self.alias}.base_url",
+            "credit": "Check the credit: add some at the provider, or raise the account's limit",
+        }
+        return f"{said.rstrip('.')}. {remedies[failure.cause]}" if failure.cause else said
 
     @property
     def is_unknown(self) -> bool:

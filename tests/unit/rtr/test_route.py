@@ -30,7 +30,7 @@ def test_openai_itself_gets_native_calls_on_responses_and_its_usual_key(monkeypa
 
     def traits(**settings):
         route = drafted(**settings).route
-        return route.mode(route.form), route.key(), route.wire(route.form)
+        return route.mode(route.form), route.credentials.key(), route.wire(route.form)
 
     assert (
         traits()

@@ -44,7 +44,7 @@ class Options:
     cache_marks: bool = False
     without: Set[str] = frozenset()
 
-    def unless_refused(self, **fields: Any) -> Json:
+    def unless_refused(self, /, **fields: Any) -> Json:
         return {k: v for k, v in fields.items() if v is not None and k not in self.without}
 
 
