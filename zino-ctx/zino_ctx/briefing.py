@@ -30,7 +30,7 @@ _FOREIGN = re.compile(
     r"|que|por|una?|il|di|che|em|uma?|het|een|ik)\b",
     re.IGNORECASE,
 )
-_IDENTIFIER = re.compile(r"(?<![\w/.-])[^\W_]++(?:_++[^\W_]++)++(?!\.\w)")
+_WORD_OUTSIDE_PATHS = re.compile(r"(?<![\w/.-])\w+\b(?!\.\w)")
 
 
 class Briefing:
@@ -41,7 +41,8 @@ class Briefing:
         """Of the last message."""
         self._in_folder = in_folder
         self._shortcuts = [shortcut for shortcut in shortcuts if not shortcut.core]
-        self._names = {shortcut.name for shortcut in shortcuts}
+        self._names = {shortcut.name for shortcut in shortcuts if "_" in shortcut.name}
+        """Those that are no ordinary words."""
         self._say = say
         self._named_others = False
 
@@ -52,7 +53,7 @@ class Briefing:
         asked = before_paste(request)
         has_files = self._in_folder or bool(attachments) or asked != request
         # A guess must not overrule a request that says which tool to call.
-        guess = not foreign and self._names.isdisjoint(_IDENTIFIER.findall(asked))
+        guess = not foreign and self._names.isdisjoint(_WORD_OUTSIDE_PATHS.findall(asked))
         self.intent = intent.of(asked, has_files=has_files) if guess else None
         chosen = suited(self._shortcuts, request, self.intent)
         if any(attachment.is_log for attachment in attachments):
