@@ -382,3 +382,14 @@ def test_a_real_mcp_servers_many_tools_are_judged_and_run_as_themselves(make_zin
     allowed, denied = (block["content"] for block in second["messages"][-1]["content"])
     assert "word7" in allowed and denied.startswith("Not run")
     assert "big__t7" in zino.cli("audit").stdout
+
+
+@EACH_WIRE
+def test_the_cli_shows_each_wires_prompt_as_text(stand_in, channel, name):
+    target = stand_in(name)
+    target.script(BASH, "It is\nlarge.")
+    target.answer("Go.", channel_id=channel)
+    printed = target.zino.cli("context", "-c", channel, "And\nnow?").stdout
+    settings, rest = printed.split("--- system ---")
+    assert "Go." not in settings and "\n# Environment\n" in rest
+    assert all(text in rest for text in ("42042", "It is\nlarge.", "--- user ---", "And\nnow?"))

@@ -15,6 +15,9 @@ from ..client import Client, Event
 from ..output import BOLD, harmless, print_json, print_table, styled, visible
 from . import user_argument
 
+# Each wire has its own names for these.
+_SYSTEM = ("system", "instructions", "systemInstruction")
+_MESSAGES = ("messages", "input", "contents")
 _IMAGE_DATA = re.compile(r'(;base64,|"data": ")([A-Za-z0-9+/]{100,}+=*)(?=")')
 
 
@@ -55,14 +58,14 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _sections(request: Event) -> Iterator[tuple[str, str]]:
-    yield "settings", _fields(request, but=("system", "tools", "messages"))
-    if "system" in request:
-        yield "system", _text(request["system"])
+    yield "settings", _fields(request, but=(*_SYSTEM, "tools", *_MESSAGES))
+    yield from (("system", _text(request[key])) for key in _SYSTEM if key in request)
     if request.get("tools"):
         yield "tools", _text(request["tools"])
-    for message in request.get("messages", []):
-        parts = (_text(message.get("content") or ""), _fields(message, but=("role", "content")))
-        yield message["role"], "\n".join(filter(None, parts))
+    for message in (each for key in _MESSAGES for each in request.get(key, [])):
+        content = _text(message.get("content") or message.get("parts") or "")
+        parts = (content, _fields(message, but=("role", "type", "content", "parts")))
+        yield message.get("role") or message["type"], "\n".join(filter(None, parts))
 
 
 def _fields(fields: Event, but: tuple[str, ...]) -> str:
@@ -73,8 +76,8 @@ def _text(content: Any) -> str:
     """Text as it is, and any other block as JSON."""
     if isinstance(content, list):
         return "\n".join(map(_text, content))
-    if isinstance(content, dict) and content.get("type") == "text":
-        return str(content["text"])
+    if isinstance(content, dict) and (key := next(filter(content.get, ("text", "parts")), None)):
+        return _text(content[key])
     return content if isinstance(content, str) else _json(content)
 
 
