@@ -15,7 +15,7 @@ from .declarations import Declarations
 Role = Literal["user", "assistant"]
 Part = str | Image | Reasoning | Call | Result
 
-_LEFT_OUT = "\n[image left out]"
+IMAGE_LEFT_OUT = "\n[image left out]"
 _UNSEEN = "\n[The image is left out: this model can't see images.]"
 
 
@@ -94,7 +94,7 @@ def render(
     prompt: Prompt,
     mode: ToolMode,
     origin: str,
-    declared: Declarations | None = None,
+    declared: Declarations | None,
     without: Set[str] = frozenset(),
 ) -> Chat:
     """`origin` names the model, which gets back only what it sealed itself.
@@ -137,7 +137,7 @@ class _Renderer:
     def parts(self, exchange: Exchange, *, current: bool) -> Iterator[tuple[Role, Part]]:
         shown = current or self._shows_old
         yield from (("user", image) for image in exchange.images if shown)
-        yield "user", exchange.message + _LEFT_OUT * bool(exchange.images and not shown)
+        yield "user", exchange.message + IMAGE_LEFT_OUT * bool(exchange.images and not shown)
         yield "user", exchange.progress
         native_ids: dict[str, str] = {}
         thoughts = current and self._thinks
@@ -169,7 +169,7 @@ class _Renderer:
         self, result: Result, native_id: str | None, shows: bool
     ) -> Iterator[tuple[Role, Part]]:
         if result.images and not shows:
-            why = _UNSEEN if self._blind else _LEFT_OUT
+            why = _UNSEEN if self._blind else IMAGE_LEFT_OUT
             result = replace(result, text=result.text + why, images=[])
         if native_id:
             yield "user", replace(result, call_id=native_id, text=as_text(result.text))

@@ -34,13 +34,14 @@ class Router:
     async def facts(self, request: Request, choice: ops.ModelChoice) -> ops.ModelFacts:
         route = in_order(self._chain(choice.name))[0]
         await probing.learn(route)
-        mode, cache = (
+        return ops.ModelFacts(
+            route.window,
             route.mode(route.form),
-            route.origin(route.form) if route.preset.local else None,
+            route.facts.prices,
+            route.profile,
+            can_prefill=route.can_prefill(route.form),
+            cache=route.origin(route.form) if route.preset.local else None,
         )
-        facts = ops.ModelFacts(route.window, mode, route.facts.prices, route.profile)
-        facts.cache, facts.can_prefill = cache, route.can_prefill(route.form)
-        return facts
 
     async def generate(self, request: Request, wanted: ops.Generate) -> ops.Generated:
         chain = self._chain(wanted.model.name)

@@ -12,7 +12,7 @@ from zino_common.prompt import Exchange, Prompt, Section, Tool
 from zino_common.record import Call, Step
 
 from ..declarations import declare
-from ..render import Chat, Message, render
+from ..render import IMAGE_LEFT_OUT, Chat, Message, render
 from . import calls, weights
 from .masks import masked, masked_value
 
@@ -31,7 +31,7 @@ def example(wanted: ops.RenderExample) -> api.Exported:
         steps, mistakes = weights.without_warnings(turn.steps)
         steps = calls.as_written(list(map(_masked, steps)), wanted.shortcuts)
         blind = turn.turn_id in wanted.with_images
-        exchange = Exchange(masked(turn.message) + "\n[image left out]" * blind, steps)
+        exchange = Exchange(masked(turn.message) + IMAGE_LEFT_OUT * blind, steps)
         exchanges.append(exchange)
 
         # Where a step lands is the renderer's business, so it is asked.

@@ -42,8 +42,8 @@ class OpenAI(Wire):
     def body(self, chat: Chat, options: Options) -> Json:
         preset = options.preset
         messages: list[Json] = [{"role": "system", "content": chat.system}] if chat.system else []
-        marked = [-1, *chat.cache_points()] if options.cache_marks else []
-        if marked and messages:
+        marked = chat.cache_points() if options.cache_marks else []
+        if options.cache_marks and messages:
             _mark(messages[0])
         for place, message in enumerate(chat.messages):
             if message.role == "user":
