@@ -17,6 +17,8 @@ class Op(Generic[A, R]):
     """The dataclass, or union of them, that may come before `done`."""
     seconds: float | None = 20
     """The caller's deadline. None where the operation has limits of its own."""
+    repeatable: bool = False
+    """Whether doing it twice is as good as once. Only then is it sent again after a crash."""
 
 
 @dataclass

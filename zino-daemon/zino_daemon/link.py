@@ -68,8 +68,7 @@ class Link:
             try:
                 return await peer.call(op, arguments, ticket, on_event)
             except ZinoError:
-                # An operation that streams nothing is safe to repeat, so a restart goes unnoticed.
-                if op.events or not peer.closed:
+                if not (op.repeatable and peer.closed):
                     raise
             return await (await self.connect()).call(op, arguments, ticket)
 

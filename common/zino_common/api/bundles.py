@@ -32,5 +32,7 @@ class BundleProblems:
 
 BUNDLE_MISSING = Op("bundle.missing", Digests, Digests, "Which of these you have yet to send.")
 BUNDLE_PUT = Op("bundle.put", NamedBundle, Nothing, "Stream a bundle in.", None, None)
-BUNDLE_CHECK = Op("bundle.check", Digests, BundleProblems, "Which of their tools are left out.")
+BUNDLE_CHECK = Op(
+    "bundle.check", Digests, BundleProblems, "Which of their tools are left out.", repeatable=True
+)
 BUNDLE_FOLLOW = Op("bundle.follow", OwnBundle, Digests, "Your own, else that of another host.")

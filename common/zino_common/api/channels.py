@@ -67,7 +67,13 @@ class Channels:
 CHANNELS = Op("channel.list", Whose, Channels, "Your channels, the latest used first.")
 
 
-UNMARK = Op("channel.unmark", InChannel, Nothing, "Clear the mark that outside content left.")
+UNMARK = Op(
+    "channel.unmark",
+    InChannel,
+    Nothing,
+    "Clear the mark that outside content left.",
+    repeatable=True,
+)
 
 
 @dataclass

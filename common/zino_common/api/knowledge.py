@@ -37,7 +37,9 @@ class Documents:
 KNOWLEDGE_ADD = Op(
     "knowledge.add", NamedDocument, Document, "Stream a document in, to be indexed.", None, None
 )
-KNOWLEDGE_LIST = Op("knowledge.list", InProject, Documents, "A project's documents.", None, 60)
+KNOWLEDGE_LIST = Op(
+    "knowledge.list", InProject, Documents, "A project's documents.", None, 60, repeatable=True
+)
 KNOWLEDGE_REMOVE = Op(
     "knowledge.remove",
     NamedDocument,

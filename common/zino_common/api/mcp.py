@@ -37,5 +37,7 @@ class ApproveMcp:
     digest: Annotated[str, Shape(32, r"\A[0-9a-f]{32}\Z", "the digest that mcp.list gave")]
 
 
-MCP_LIST = Op("mcp.list", Nothing, McpServers, "Ask each MCP server for its tools.", None, 60)
+MCP_LIST = Op(
+    "mcp.list", Nothing, McpServers, "Ask each MCP server for its tools.", None, 60, repeatable=True
+)
 MCP_APPROVE = Op("mcp.approve", ApproveMcp, Nothing, "Accept a server's tools. Root only.")

@@ -69,7 +69,13 @@ class Matches:
 
 
 MEMORY_SEARCH = Op(
-    "memory.search", Search, Matches, "Search a project's memories, best first.", None, 120
+    "memory.search",
+    Search,
+    Matches,
+    "Search a project's memories, best first.",
+    None,
+    120,
+    repeatable=True,
 )
 
 
@@ -109,7 +115,9 @@ class Removed:
 
 
 MEMORY_SAVE = Op("memory.save", Save, Saved, "Store a fact.", None, 120)
-MEMORY_LIST = Op("memory.list", ListMemories, Matches, "A project's newest memories.")
+MEMORY_LIST = Op(
+    "memory.list", ListMemories, Matches, "A project's newest memories.", repeatable=True
+)
 MEMORY_DELETE = Op("memory.delete", Delete, Removed, "Delete memories by id.", None, 600)
 MEMORY_FORGET = Op(
     "memory.forget", Forget, Removed, "Erase a text from all of a project.", None, 600
@@ -128,7 +136,7 @@ class Notes:
 
 NOTE_ADD = Op("note.add", NoteText, Notes, "Add a note to every system prompt of a project.")
 NOTE_REMOVE = Op("note.remove", NoteText, Notes, "Remove the note with this text.")
-NOTE_LIST = Op("note.list", InProject, Notes, "A project's notes.")
+NOTE_LIST = Op("note.list", InProject, Notes, "A project's notes.", repeatable=True)
 
 
 @dataclass
@@ -160,5 +168,11 @@ RULE_ADD = Op(
     None,
 )
 RULE_REMOVE = Op("rule.remove", NoteText, RuleSet, "Remove the rule with this text or number.")
-RULE_LIST = Op("rule.list", InProject, RuleSets, "A project's rules, and their earlier versions.")
+RULE_LIST = Op(
+    "rule.list",
+    InProject,
+    RuleSets,
+    "A project's rules, and their earlier versions.",
+    repeatable=True,
+)
 RULE_REVERT = Op("rule.revert", Revert, RuleSet, "Put an earlier version back in force.")

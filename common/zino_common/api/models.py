@@ -41,7 +41,7 @@ class Routes:
     models: list[RouteStatus]
 
 
-MODELS = Op("model.list", Nothing, Routes, "Each model's route and health.")
+MODELS = Op("model.list", Nothing, Routes, "Each model's route and health.", repeatable=True)
 
 Grouping = Literal["day", "user", "channel", "model"]
 

@@ -34,4 +34,10 @@ class Roles:
     skipped: list[SkippedRole]
 
 
-ROLE_LIST = Op("role.list", ListRoles, Roles, "The agents or skills, and those that can't be read.")
+ROLE_LIST = Op(
+    "role.list",
+    ListRoles,
+    Roles,
+    "The agents or skills, and those that can't be read.",
+    repeatable=True,
+)

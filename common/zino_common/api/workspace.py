@@ -45,7 +45,9 @@ class Transferred:
     size: int
 
 
-FILE_LIST = Op("file.list", AtPath, Files, "The files under a folder of a workspace.")
+FILE_LIST = Op(
+    "file.list", AtPath, Files, "The files under a folder of a workspace.", repeatable=True
+)
 FILE_GET = Op("file.get", AtPath, Transferred, "Stream a workspace file out.", Data, None)
 FILE_PUT = Op("file.put", AtPath, Transferred, "Stream a file into a workspace.", None, None)
 
@@ -76,5 +78,13 @@ class Changes:
     truncated: bool = False
 
 
-DIFF = Op("workspace.diff", OfTurn, Changes, "What a turn did to the workspace.", None, 300)
+DIFF = Op(
+    "workspace.diff",
+    OfTurn,
+    Changes,
+    "What a turn did to the workspace.",
+    None,
+    300,
+    repeatable=True,
+)
 UNDO = Op("workspace.undo", Undo, Changes, "Revert what a turn did to it.", None, None)

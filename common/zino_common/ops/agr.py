@@ -59,5 +59,13 @@ class Checked:
     value: Any = None
 
 
-CHECK_ANSWER = Op("answer.check", CheckAnswer, Checked, "Whether it is JSON that fits.", None, 120)
+CHECK_ANSWER = Op(
+    "answer.check",
+    CheckAnswer,
+    Checked,
+    "Whether it is JSON that fits.",
+    None,
+    120,
+    repeatable=True,
+)
 RUN_AGENT = Op("agent.run", RunAgent, Stopped, "Loop to the answer.", AgentEvent, None)

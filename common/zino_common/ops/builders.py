@@ -87,11 +87,29 @@ class CompactHistory:
 
 
 COMPACT_HISTORY = Op(
-    "context.compact", CompactHistory, Compacted, "Summarise all of the past.", None, None
+    "context.compact",
+    CompactHistory,
+    Compacted,
+    "Summarise all of the past.",
+    None,
+    None,
+    repeatable=True,
 )
-REPLAY = Op("context.replay", Replay, Context, "Only these turns, each as it was shown.")
-FIND_ROLE = Op("role.find", FindRole, Role, "Fails with `not_found`, naming the nearest.")
-BUILD_SYSTEM = Op("system.build", BuildSystem, System, "The system prompt's sections.")
+REPLAY = Op(
+    "context.replay", Replay, Context, "Only these turns, each as it was shown.", repeatable=True
+)
+FIND_ROLE = Op(
+    "role.find", FindRole, Role, "Fails with `not_found`, naming the nearest.", repeatable=True
+)
+BUILD_SYSTEM = Op(
+    "system.build", BuildSystem, System, "The system prompt's sections.", repeatable=True
+)
 BUILD_CONTEXT = Op(
-    "context.build", BuildContext, Context, "Examples, history and the message.", None, None
+    "context.build",
+    BuildContext,
+    Context,
+    "Examples, history and the message.",
+    None,
+    None,
+    repeatable=True,
 )

@@ -64,9 +64,13 @@ class Uploaded:
     """All of a short text, or a long one's count of lines and first few; empty if it is no text."""
 
 
-CATALOGUE = Op("tool.catalogue", Nothing, Catalogue, "The tools, and where they run.")
+CATALOGUE = Op(
+    "tool.catalogue", Nothing, Catalogue, "The tools, and where they run.", repeatable=True
+)
 EXECUTE = Op("tool.execute", Execute, Result, "Check, validate and run a call.", ToolStart, None)
-CHECK_TOOLS = Op("tool.check", Nothing, Checks, "Try the sandbox and every validator.", None, 60)
+CHECK_TOOLS = Op(
+    "tool.check", Nothing, Checks, "Try the sandbox and every validator.", None, 60, repeatable=True
+)
 
 
 @dataclass
@@ -104,8 +108,16 @@ class Deliver:
 
 DELIVER = Op("report.send", Deliver, Nothing, "Send it by mail or to a webhook.", None, 1800)
 EXTEND = Op("extension.run", Extend, Extended, "Run a point's extensions.", None, 300)
-NAMED_GRANTS = Op("tool.grants", Nothing, NamedGrants, "The hosts that each named grant covers.")
-UPLOAD = Op("file.upload", Upload, Uploaded, "Safe to repeat.", None, 120)
+NAMED_GRANTS = Op(
+    "tool.grants", Nothing, NamedGrants, "The hosts that each named grant covers.", repeatable=True
+)
+UPLOAD = Op("file.upload", Upload, Uploaded, "Safe to repeat.", None, 120, repeatable=True)
 END_TURN = Op(
-    "tool.end_turn", Nothing, Nothing, "A turn that used the workspace has ended.", None, 300
+    "tool.end_turn",
+    Nothing,
+    Nothing,
+    "A turn that used the workspace has ended.",
+    None,
+    300,
+    repeatable=True,
 )

@@ -136,15 +136,43 @@ class LostLeases:
     holders: list[str]
 
 
-TAKE_LEASE = Op("lease.take", TakeLease, Lease, "Keep other hosts out of the ticket's channel.")
-RENEW_LEASES = Op("lease.renew", RenewLeases, LostLeases, "Those of work that is going on.")
-END_LEASE = Op("lease.end", Nothing, Nothing, "Storing a turn does this too.")
-VIEW = Op("channel.view", Nothing, View, "How the ticket's channel is shown to the model.")
-SAVE_COMPACTION = Op("compaction.save", Compaction, Nothing, "Replace its compaction.")
-RECALL = Op("memory.recall", Recall, Matches, "Only what bears on a message.", None, 120)
-SOFT = Op("memory.soft", Nothing, Soft, "What stands in the project's system prompt.")
-CONSOLIDATE = Op("memory.consolidate", Nothing, Consolidated, "Draw on one batch.", None, None)
-OPEN_CHANNEL = Op("channel.open", OpenChannel, OpenedChannel, "Find or make the ticket's channel.")
-STORE_TURN = Op("turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.")
-RECENT = Op("turn.recent", Recent, StoredTurns, "The turns in a channel's last tokens.")
-CHECK_STORE = Op("store.check", Nothing, Checks, "Try the database.")
+TAKE_LEASE = Op(
+    "lease.take", TakeLease, Lease, "Keep other hosts out of the ticket's channel.", repeatable=True
+)
+RENEW_LEASES = Op(
+    "lease.renew", RenewLeases, LostLeases, "Those of work that is going on.", repeatable=True
+)
+END_LEASE = Op("lease.end", Nothing, Nothing, "Storing a turn does this too.", repeatable=True)
+VIEW = Op(
+    "channel.view",
+    Nothing,
+    View,
+    "How the ticket's channel is shown to the model.",
+    repeatable=True,
+)
+SAVE_COMPACTION = Op(
+    "compaction.save", Compaction, Nothing, "Replace its compaction.", repeatable=True
+)
+RECALL = Op(
+    "memory.recall", Recall, Matches, "Only what bears on a message.", None, 120, repeatable=True
+)
+SOFT = Op(
+    "memory.soft", Nothing, Soft, "What stands in the project's system prompt.", repeatable=True
+)
+CONSOLIDATE = Op(
+    "memory.consolidate", Nothing, Consolidated, "Draw on one batch.", None, None, repeatable=True
+)
+OPEN_CHANNEL = Op(
+    "channel.open",
+    OpenChannel,
+    OpenedChannel,
+    "Find or make the ticket's channel.",
+    repeatable=True,
+)
+STORE_TURN = Op(
+    "turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.", repeatable=True
+)
+RECENT = Op(
+    "turn.recent", Recent, StoredTurns, "The turns in a channel's last tokens.", repeatable=True
+)
+CHECK_STORE = Op("store.check", Nothing, Checks, "Try the database.", repeatable=True)

@@ -106,11 +106,25 @@ class RenderExample:
 
 
 RENDER_EXAMPLE = Op(
-    "example.render", RenderExample, Exported, "A conversation, for fine-tuning.", None, None
+    "example.render",
+    RenderExample,
+    Exported,
+    "A conversation, for fine-tuning.",
+    None,
+    None,
+    repeatable=True,
 )
-RENDER = Op("model.render", Generate, Rendered, "The body that would be sent.", None, None)
+RENDER = Op(
+    "model.render", Generate, Rendered, "The body that would be sent.", None, None, repeatable=True
+)
 MODEL_FACTS = Op(
-    "model.facts", ModelChoice, ModelFacts, "What a prompt must be built for.", None, None
+    "model.facts",
+    ModelChoice,
+    ModelFacts,
+    "What a prompt must be built for.",
+    None,
+    None,
+    repeatable=True,
 )
 GENERATE = Op("model.generate", Generate, Generated, "Stream one generation.", ModelEvent, None)
 
@@ -131,4 +145,4 @@ class Embedded:
     prices: Prices | None = None
 
 
-EMBED = Op("model.embed", Embed, Embedded, "A vector for each text.", None, 120)
+EMBED = Op("model.embed", Embed, Embedded, "A vector for each text.", None, 120, repeatable=True)

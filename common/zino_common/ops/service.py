@@ -30,5 +30,7 @@ class Health:
     """Whether it holds work between calls, and so must not be let go."""
 
 
-CONFIGURE = Op("configure", Configuration, Nothing, "Sent first, and again on a reload.")
-HEALTH = Op("health", Nothing, Health, "Answered by the skeleton.")
+CONFIGURE = Op(
+    "configure", Configuration, Nothing, "Sent first, and again on a reload.", repeatable=True
+)
+HEALTH = Op("health", Nothing, Health, "Answered by the skeleton.", repeatable=True)

@@ -34,7 +34,13 @@ class StoreDocument:
 
 PARSE_DOCUMENT = Op("document.parse", ParseDocument, Parsed, "Parse what streams in.", None, None)
 STORE_DOCUMENT = Op(
-    "document.store", StoreDocument, Document, "In place of its namesake.", None, 3600
+    "document.store",
+    StoreDocument,
+    Document,
+    "In place of its namesake.",
+    None,
+    3600,
+    repeatable=True,
 )
 
 # Bundles, which zino-mem keeps for zino-sys and zino-exc
@@ -78,5 +84,15 @@ class OldChannels:
 
 COPY_CHANNEL = Op("channel.copy", Fork, CopyWorkspace, "Fork turns and memories.", None, 3600)
 COPY_WORKSPACE = Op("workspace.copy", CopyWorkspace, Nothing, "Fork files and undo.", None, 3600)
-OLDEST_CHANNELS = Op("channel.oldest", Nothing, OldChannels, "Everyone's longest unused.")
-ERASE = Op("memory.erase", Nothing, Nothing, "Leave no trace of what was deleted.", None, 3600)
+OLDEST_CHANNELS = Op(
+    "channel.oldest", Nothing, OldChannels, "Everyone's longest unused.", repeatable=True
+)
+ERASE = Op(
+    "memory.erase",
+    Nothing,
+    Nothing,
+    "Leave no trace of what was deleted.",
+    None,
+    3600,
+    repeatable=True,
+)
