@@ -36,6 +36,8 @@ class ToolStart:
     description: str
     call_id: str
     arguments: dict[str, Any] = field(default_factory=dict)
+    warning: str | None = None
+    """For the user, before it acts: what undo won't be able to take back."""
     type: Literal["tool_start"] = "tool_start"
 
 
