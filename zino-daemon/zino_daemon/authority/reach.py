@@ -6,9 +6,11 @@ from typing import get_args
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.settings import Mode
+from zino_common.settings import Mode, Rule
 
 from ..journal import Entry
+
+NO_JOB_TOOL = Rule("deny", tool=["job"])
 
 _ALL = frozenset(get_args(api.TokenScope))
 
@@ -33,11 +35,28 @@ class Reach:
     def narrowed(self) -> bool:
         return self.by_name or self.scopes != _ALL
 
+    @property
+    def has_job_tool(self) -> bool:
+        """It shows and changes all of the user's jobs."""
+        return "jobs" in self.scopes and not self.by_name
+
     def check_mode(self, mode: Mode | None) -> None:
         if mode == "bypass" and self.narrowed:
             raise ZinoError("forbidden", "this token is narrowed, so it can't use the mode bypass")
         if mode == "edits" and "approve" not in self.scopes:
             raise ZinoError("forbidden", "this token needs the scope approve for the mode edits")
+
+    def check_steering(self, entry: Entry) -> None:
+        """A steer is a message with all of the turn's rights, so the token must have those too."""
+        self.check_mode(entry.mode)
+        if entry.lent and self.narrowed:
+            what = "lent tools"
+        elif not (self.has_job_tool or NO_JOB_TOOL in entry.rules):
+            what = "the tool job"
+        else:
+            return
+        problem = f"this token is narrowed, so it can't steer a turn that has {what}"
+        raise ZinoError("forbidden", f"{problem}; stop that turn, or wait for its end")
 
     def has_channel(self, name: str | None) -> bool:
         return _matches(name, self.channels)

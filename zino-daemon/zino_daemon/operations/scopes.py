@@ -11,9 +11,8 @@ from typing import Any
 from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.operation import Op
-from zino_common.settings import Rule
 
-from ..authority.reach import Reach
+from ..authority.reach import NO_JOB_TOOL, Reach
 
 Check = Callable[[Reach, Any], None]
 
@@ -66,8 +65,8 @@ def _message(reach: Reach, wanted: api.Ask) -> None:
     if wanted.lend:
         raise _refusal("can't lend tools, as no token can")
     reach.check_mode(wanted.mode)
-    if reach.by_name or "jobs" not in reach.scopes:
-        wanted.rules = [Rule("deny", tool=["job"]), *wanted.rules]
+    if not reach.has_job_tool:
+        wanted.rules = [NO_JOB_TOOL, *wanted.rules]
 
 
 def _new_job(reach: Reach, wanted: api.AddJob) -> None:
@@ -78,8 +77,8 @@ def _new_job(reach: Reach, wanted: api.AddJob) -> None:
         definition.agent = _agent(reach, definition.agent)
     if not reach.has_job(wanted.name, channel, definition):
         raise _refusal(f"is not for a job with the name {wanted.name!r}, or with that workflow")
-    if reach.by_name:
-        definition.rules = [Rule("deny", tool=["job"]), *definition.rules]
+    if not reach.has_job_tool:
+        definition.rules = [NO_JOB_TOOL, *definition.rules]
 
 
 def _decision(reach: Reach, wanted: api.Decision) -> None:

@@ -35,6 +35,7 @@ async def steer(asked: Asked, wanted: api.Steer) -> api.Steered:
         named = named and wanted.channel_id in (None, ticket.channel)
         own = ticket.user == asked.subject.user and asked.reach.has_turn(turn.entry)
         if named and own and running and running.conversation.listening:
+            asked.reach.check_steering(running.root.entry)
             if asked.caller.token and asked.caller.uid == 0 and not ticket.token:
                 raise ZinoError("forbidden", "that turn has root's rights, which no token carries")
             await asked.parts.mail.post(running.conversation.boxes[0], "user", wanted.text)

@@ -7,6 +7,7 @@ from zino_common.database import to_json
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 
+from ..journal import Entry
 from .asked import Asked, Table
 
 MAX_NAMES = 100
@@ -29,13 +30,19 @@ async def listing(asked: Asked, _: api.Whose) -> api.Tokens:
 
 
 async def revoke(asked: Asked, wanted: api.NamedToken) -> Nothing:
+    def started(entry: Entry) -> bool:
+        """A job that it made names it in every run, whoever starts that."""
+        job = asked.parts.scheduler.jobs.get((user, entry.job or ""))
+        made = job is not None and job.token == wanted.name
+        return (entry.ticket.user, entry.ticket.token) == (user, wanted.name) and not made
+
     async def end() -> None:
-        await asked.parts.tokens.revoke(*key)
+        await asked.parts.tokens.revoke(user, wanted.name)
         for turn in asked.turns.open:
-            if (turn.entry.ticket.user, turn.entry.ticket.token) == key and not turn.entry.job:
+            if not turn.parent and started(turn.entry):
                 turn.cancel()
 
-    key = (asked.subject.user, wanted.name)
+    user = asked.subject.user
     await asked.audit("revoke token", wanted.name)
     await asyncio.shield(end())
     return Nothing()
