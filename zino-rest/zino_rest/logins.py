@@ -1,12 +1,13 @@
 """Turns a request's token or cookie into a connection to the daemon, which checks the token."""
 
+import asyncio
 import contextlib
 import hashlib
 import logging
 import secrets
 from collections import Counter
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field
 
 from aiohttp import web
 
@@ -14,6 +15,7 @@ from zino_common import clock
 from zino_common.errors import ZinoError
 from zino_sdk import Client
 
+from .connection import HttpConnection, connection_of
 from .rates import Rate
 
 log = logging.getLogger(__name__)
@@ -39,6 +41,18 @@ class _Session:
     token: str
     ends: float
     """As an uptime, which setting the clock doesn't change."""
+    serving: set[HttpConnection] = field(default_factory=set)
+
+    @contextlib.contextmanager
+    def around(self, connection: HttpConnection) -> Iterator[None]:
+        """A request that came with the cookie, and may not outlast it."""
+        timer = asyncio.get_running_loop().call_later(self.ends - clock.uptime(), connection.drop)
+        self.serving.add(connection)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            self.serving.remove(connection)
 
 
 class Logins:
@@ -46,19 +60,24 @@ class Logins:
         self._socket = socket
         self._requests = Rate(requests_a_minute, "requests")
         self._failures = Rate(FAILURES_A_MINUTE, "failed logins")
+        """By address. Each wrong token counts once."""
+        self._refused = Rate(FAILURES_A_MINUTE, "failed logins with this token")
         self._open = Counter[str]()
         self._sessions: dict[str, _Session] = {}
 
-    def token_of(self, request: web.Request) -> str:
+    @contextlib.contextmanager
+    def token_of(self, request: web.Request) -> Iterator[str]:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return token.strip()
+            yield token.strip()
+            return
         session = self._sessions.get(_session_key(request))
         if session is None or session.ends < clock.uptime():
             advice = "send `Authorization: Bearer TOKEN`; `zino-cli token create NAME` makes one"
             raise ZinoError("unauthorized", f"you are not logged in; {advice}")
         require_own_page(request)
-        return session.token
+        with session.around(connection_of(request)):
+            yield session.token
 
     @contextlib.asynccontextmanager
     async def use(self, request: web.Request, token: str) -> AsyncIterator[Login]:
@@ -68,6 +87,8 @@ class Logins:
         if known := key in self._requests:
             self._requests.check(key)
             self._requests.count(key)
+        elif key in self._refused:  # Nor must a client that keeps trying a token that has ended.
+            self._refused.check(key)
         else:
             self._failures.check(address)
         if self._open[key] >= MAX_OPEN:
@@ -78,6 +99,7 @@ class Logins:
                 client = await self._connect(stack)
                 user = await self._present(client, token, address)
                 if not known:
+                    self._refused.forget(key)
                     self._requests.count(key)
                 yield Login(client, user)
         finally:
@@ -86,12 +108,12 @@ class Logins:
     def begin_session(self, request: web.Request, token: str, response: web.Response) -> None:
         """The cookie is a random name for the token, which stays in this process's memory."""
         now, cookie = clock.uptime(), secrets.token_urlsafe(32)
-        self._sessions.pop(_session_key(request), None)
+        self._end(_session_key(request))
         self._sessions = {key: each for key, each in self._sessions.items() if each.ends > now}
         self._sessions[_digest(cookie)] = _Session(token, now + SESSION_SECONDS)
         own = [key for key, each in self._sessions.items() if each.token == token]
         for key in own[:-MAX_SESSIONS]:
-            del self._sessions[key]
+            self._end(key)
         response.set_cookie(
             _cookie_name(request),
             cookie,
@@ -103,8 +125,13 @@ class Logins:
         )
 
     def end_session(self, request: web.Request, response: web.Response) -> None:
-        self._sessions.pop(_session_key(request), None)
+        self._end(_session_key(request))
         response.del_cookie(_cookie_name(request), path="/v1")
+
+    def _end(self, key: str) -> None:
+        if session := self._sessions.pop(key, None):
+            for connection in session.serving:
+                connection.drop()
 
     async def _connect(self, stack: contextlib.AsyncExitStack) -> Client:
         try:
@@ -122,8 +149,11 @@ class Logins:
             return str((await client.call("token.use", token=token, timeout=20))["user"])
         except ZinoError as error:
             if error.code == "unauthorized":
-                self._requests.forget(_digest(token))
-                self._failures.count(address)
+                key = _digest(token)
+                self._requests.forget(key)
+                if key not in self._refused:
+                    self._failures.count(address)
+                self._refused.count(key)
                 log.warning("failed login from %s", address)
             raise
 

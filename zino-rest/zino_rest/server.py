@@ -76,9 +76,10 @@ async def _answer(logins: Logins, route: Route, request: web.Request) -> web.Str
     if route.style.public:
         return await route.style.handle(call)
     try:
-        async with logins.use(request, logins.token_of(request)) as login:
-            call.client, call.user = login.client, login.user
-            return await route.style.handle(call)
+        with logins.token_of(request) as token:
+            async with logins.use(request, token) as login:
+                call.client, call.user = login.client, login.user
+                return await route.style.handle(call)
     except ZinoError as error:
         from_browser = request.headers.get("Accept") == "text/event-stream"
         if error.code == "daemon_unreachable" and route.style is following.EVENTS and from_browser:

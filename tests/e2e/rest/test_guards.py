@@ -149,8 +149,8 @@ def test_each_token_has_a_rate_and_guessing_shuts_out_nobody_who_is_in(_served):
         assert rest.http.get("/v1/status").status_code == 200
         assert [busy.get("/v1/status").status_code for _ in range(4)] == [200, 200, 200, 429]
         assert int(busy.get("/v1/status").headers["Retry-After"]) > 0
-        with rest.client("zino_wrong") as wrong:
-            statuses = [wrong.get("/v1/status").status_code for _ in range(30)]
+        wrong = ({"Authorization": f"Bearer zino_{number}"} for number in range(30))
+        statuses = [rest.http.get("/v1/status", headers=each).status_code for each in wrong]
         assert statuses[:20] == [401] * 20 and 429 in statuses
         assert rest.http.get("/v1/status").status_code == 200
 
