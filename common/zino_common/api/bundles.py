@@ -30,9 +30,15 @@ class BundleProblems:
     problems: list[str]
 
 
-BUNDLE_MISSING = Op("bundle.missing", Digests, Digests, "Which of these you have yet to send.")
-BUNDLE_PUT = Op("bundle.put", NamedBundle, Nothing, "Stream a bundle in.", None, None)
+BUNDLE_MISSING = Op(
+    "bundle.missing", Digests, Digests, "Which of these you have yet to send.", repeatable=True
+)
+BUNDLE_PUT = Op(
+    "bundle.put", NamedBundle, Nothing, "Stream a bundle in.", None, None, repeatable=True
+)
 BUNDLE_CHECK = Op(
     "bundle.check", Digests, BundleProblems, "Which of their tools are left out.", repeatable=True
 )
-BUNDLE_FOLLOW = Op("bundle.follow", OwnBundle, Digests, "Your own, else that of another host.")
+BUNDLE_FOLLOW = Op(
+    "bundle.follow", OwnBundle, Digests, "Your own, else that of another host.", repeatable=True
+)

@@ -42,6 +42,7 @@ HISTORY = Op(
     "A channel's newest turns, or a page of them all; oldest first.",
     PastTurn,
     None,
+    repeatable=True,
 )
 
 
@@ -64,7 +65,9 @@ class Channels:
     channels: list[Channel]
 
 
-CHANNELS = Op("channel.list", Whose, Channels, "Your channels, the latest used first.")
+CHANNELS = Op(
+    "channel.list", Whose, Channels, "Your channels, the latest used first.", repeatable=True
+)
 
 
 UNMARK = Op(
@@ -139,7 +142,13 @@ class Compacted:
 
 COMPACT = Op("channel.compact", Compact, Compacted, "Summarise a channel's past now.", None, None)
 CHANNEL_SEARCH = Op(
-    "channel.search", SearchChannels, FoundTurns, "The turns that match, best first.", None, 120
+    "channel.search",
+    SearchChannels,
+    FoundTurns,
+    "The turns that match, best first.",
+    None,
+    120,
+    repeatable=True,
 )
 RENAME = Op("channel.rename", Rename, Nothing, "Give a channel another name.", None, 600)
 FORK = Op("channel.fork", Fork, Channel, "Copy a channel, up to a turn.", None, 3600)

@@ -48,7 +48,9 @@ class Transferred:
 FILE_LIST = Op(
     "file.list", AtPath, Files, "The files under a folder of a workspace.", repeatable=True
 )
-FILE_GET = Op("file.get", AtPath, Transferred, "Stream a workspace file out.", Data, None)
+FILE_GET = Op(
+    "file.get", AtPath, Transferred, "Stream a workspace file out.", Data, None, repeatable=True
+)
 FILE_PUT = Op("file.put", AtPath, Transferred, "Stream a file into a workspace.", None, None)
 
 

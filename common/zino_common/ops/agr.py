@@ -68,4 +68,6 @@ CHECK_ANSWER = Op(
     120,
     repeatable=True,
 )
-RUN_AGENT = Op("agent.run", RunAgent, Stopped, "Loop to the answer.", AgentEvent, None)
+RUN_AGENT = Op(
+    "agent.run", RunAgent, Stopped, "Loop to the answer.", AgentEvent, None, repeatable=True
+)

@@ -126,7 +126,15 @@ MODEL_FACTS = Op(
     None,
     repeatable=True,
 )
-GENERATE = Op("model.generate", Generate, Generated, "Stream one generation.", ModelEvent, None)
+GENERATE = Op(
+    "model.generate",
+    Generate,
+    Generated,
+    "Stream one generation.",
+    ModelEvent,
+    None,
+    repeatable=True,
+)
 
 
 EMBEDDING = "embedding"
