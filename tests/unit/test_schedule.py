@@ -45,6 +45,41 @@ def test_a_job_of_every_hour_keeps_its_pace_through_a_change(zone, start):
     assert times("*/15 * * * *", start, 24, zone) == [at(start) + 900 * n for n in range(1, 25)]
 
 
+@pytest.mark.parametrize(
+    ("cron", "expected"),
+    [
+        ("0 9-9 * * *", ["01-01T09:00", "01-02T09:00"]),
+        ("5-5 9-9/2 * * *", ["01-01T09:05", "01-02T09:05"]),
+        ("59/5 23/2 * * *", ["01-01T23:59", "01-02T23:59"]),
+        ("0 0 31-31 mar-MAR *", ["03-31T00:00"]),
+        ("0 0 31-L * *", ["01-31T00:00", "03-31T00:00"]),
+        ("0 0 * * sun-sun", ["01-06T00:00", "01-13T00:00"]),
+        ("0 0 * * 7-7", ["01-06T00:00", "01-13T00:00"]),
+        ("0 0 * * 6-7", ["01-05T00:00", "01-06T00:00", "01-12T00:00"]),
+        ("0 0 * * 0-7", ["01-02T00:00", "01-03T00:00"]),
+        ("0 0 * * 5/2", ["01-04T00:00", "01-06T00:00", "01-11T00:00"]),
+        ("0 0 * * sat-mon", ["01-05T00:00", "01-06T00:00", "01-07T00:00", "01-12T00:00"]),
+        ("0 22-2/2 ? * *", ["01-01T02:00", "01-01T22:00", "01-02T00:00"]),
+        ("0 0 15 * 0-6", ["01-02T00:00", "01-03T00:00"]),
+        ("0 0 1-31 * mon", ["01-02T00:00", "01-03T00:00"]),
+        ("0 0 5 * mon", ["01-05T00:00", "01-07T00:00", "01-14T00:00"]),
+        ("0 0 30 2 mon", ["02-04T00:00", "02-11T00:00"]),
+        ("0 0 L * *", ["01-31T00:00", "02-28T00:00"]),
+        ("0 0 * * fri#2", ["01-11T00:00", "02-08T00:00"]),
+    ],
+)
+def test_fields_mean_the_same_with_any_croniter(cron, expected):
+    """2030 begins on a Tuesday."""
+    found = times(cron, "2030-01-01T00:00Z", len(expected), "UTC")
+    assert found == [at(f"2030-{each}Z") for each in expected]
+
+
+@pytest.mark.parametrize("hours", ["0-11,12-23", "0/1"])
+def test_every_hour_may_be_spelled_in_any_way(hours):
+    start = "2030-10-26T22:00Z"
+    assert times(f"0 {hours} * * *", start, 6) == [at(start) + 3600 * n for n in range(1, 7)]
+
+
 @pytest.mark.parametrize("timing", [{"cron": "@hourly", "timezone": "UTC"}, {"every": "1 hour"}])
 def test_downtime_is_counted(timing):
     due = at("2030-01-01T00:00Z")
@@ -57,6 +92,8 @@ def test_downtime_is_counted(timing):
     [
         ({"cron": "* * * *"}, "cron: must be five fields"),
         ({"cron": "61 * * * *"}, "cron: must be five fields"),
+        ({"cron": "*/0 * * * *"}, "cron: must be five fields"),
+        ({"cron": "0 9-24 * * *"}, "cron: must be five fields"),
         ({"cron": "R * * * *"}, "cron: must be five fields"),
         ({"cron": "0 0 30 2 *"}, "cron: must name a day that exists"),
         ({"every": "60"}, "every: must be from 1s"),

@@ -1,5 +1,6 @@
 """When a job is due. All times are seconds since the epoch."""
 
+import contextlib
 import math
 import re
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from zino_common.api import JobDefinition
 from zino_common.errors import brief
 from zino_common.typed import Invalid
 
-from . import spoken
+from . import cron_fields, spoken
 
 MAX_COUNTED = 100_000
 
@@ -73,13 +74,22 @@ class _Cron:
     job runs in every hour.
     """
 
-    fields: list[str]
+    alternatives: list[list[str]]
     zone: tzinfo | None
 
     def first(self, now: float) -> float:
+        from croniter import CroniterBadDateError
+
+        *by_date, last = self.alternatives
+        found = [self._first(last, now)]
+        with contextlib.suppress(CroniterBadDateError):  # Then it has only its weekdays.
+            found += [self._first(fields, now) for fields in by_date]
+        return min(found)
+
+    def _first(self, fields: list[str], now: float) -> float:
         from croniter import croniter
 
-        walls = croniter(" ".join(self.fields), self._wall(now) - self._shift_near(now))
+        walls = croniter(" ".join(fields), self._wall(now) - self._shift_near(now))
         found: list[float] = []
         end = datetime.max
         while (wall := walls.get_next(datetime)) <= end:
@@ -105,7 +115,7 @@ class _Cron:
 
     def _instants(self, wall: datetime) -> list[float]:
         first, second = (wall.replace(tzinfo=self.zone, fold=fold).timestamp() for fold in (0, 1))
-        hourly = self.fields[1] in ("*", "*/1", "0-23")
+        hourly = self.alternatives[0][1] == "*"
         return [first, second] if hourly and second > first else [first]
 
 
@@ -120,6 +130,15 @@ def of(definition: JobDefinition) -> Schedule | None:
     if definition.every:
         return _interval(definition.every)
     return _once(definition.at, zone) if definition.at else None
+
+
+def overdue_across(plan: Schedule, due: float, split: float, now: float) -> tuple[Overdue, Overdue]:
+    """The times from `due` up to `split`, and those from `due` up to `now`."""
+    early = plan.overdue(due, split) if due <= split else Overdue(0, due, due)
+    if early.next is None or early.next > now:
+        return early, early
+    late = plan.overdue(early.next, now)
+    return early, Overdue(early.count + late.count, late.last, late.next)
 
 
 def from_words(given: dict[str, Any]) -> dict[str, str]:
@@ -149,16 +168,14 @@ def _zone(name: str) -> tzinfo:
 
 
 def _cron(text: str, zone: tzinfo | None) -> _Cron:
-    cron = _Cron(_NICKNAMES.get(text.strip().lower(), text).split(), zone)
     problem = "must be five fields (minute, hour, day, month, weekday), such as '30 7 * * mon-fri'"
-    # croniter reads R as a time that it draws anew at each look.
-    if len(cron.fields) == 5 and not re.search(r"\b[rh]\b", text, re.IGNORECASE):
-        try:
-            cron.first(datetime.now().timestamp())
-            return cron
-        except (ValueError, LookupError, ArithmeticError) as error:
-            if type(error).__name__ == "CroniterBadDateError":
-                problem = "must name a day that exists"
+    try:
+        cron = _Cron(cron_fields.alternatives(_NICKNAMES.get(text.strip().lower(), text)), zone)
+        cron.first(datetime.now().timestamp())
+        return cron
+    except (ValueError, LookupError, ArithmeticError) as error:
+        if type(error).__name__ == "CroniterBadDateError":
+            problem = "must name a day that exists"
     raise Invalid(f"{problem}, not {brief(text)}", ("cron",))
 
 
