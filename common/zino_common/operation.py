@@ -18,7 +18,8 @@ class Op(Generic[A, R]):
     seconds: float | None = 20
     """The caller's deadline. None where the operation has limits of its own."""
     repeatable: bool = False
-    """Whether doing it twice is as good as once. Only then is it sent again after a crash."""
+    """Whether doing it twice is as good as once. Only then is it sent again after a crash: by
+    the daemon's link or, if it has events, by its caller."""
 
 
 @dataclass

@@ -133,7 +133,8 @@ class Client:
             yield Request(stream)
 
     async def _read(self, peer: Peer) -> None:
-        reason: ZinoError = Unavailable("daemon_unreachable", f"{peer.name} closed the connection")
+        problem = f"{peer.name} closed the connection, so an open request's outcome is unknown"
+        reason: ZinoError = Unavailable("daemon_unreachable", problem)
         try:
             async for message in peer.connection.messages():
                 if isinstance(message, ZinoError):

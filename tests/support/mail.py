@@ -13,6 +13,8 @@ class MailServer:
 
     def __init__(self, *, starttls=None, tls=None, login=None):
         self.received, self.logins = [], []
+        self.before_reply = None
+        """Given each envelope that has been received, in a thread of its own."""
         self._login = login
         self._loop = asyncio.new_event_loop()
 
@@ -66,4 +68,6 @@ class MailServer:
     async def handle_DATA(self, server, session, envelope):
         envelope.message = email.message_from_bytes(envelope.content, policy=email.policy.default)
         self.received.append(envelope)
+        if self.before_reply:
+            await asyncio.to_thread(self.before_reply, envelope)
         return "250 OK"

@@ -144,7 +144,8 @@ class Client:
             return False
         except (OSError, ValueError, TypeError) as error:
             what = "doesn't answer" if isinstance(error, TimeoutError) else "closed the connection"
-            lost = {"type": "error", "code": "daemon_unreachable", "message": self._lost(what)}
+            problem = f"{self._lost(what)}, so the request's outcome is unknown"
+            lost = {"type": "error", "code": "daemon_unreachable", "message": problem}
             self._unread.append(lost)
             return False
         return True

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError
 
+from . import job_rules
 from .client import Client
 from .output import complain, visible
 from .trusted import Trust, own_folder
@@ -27,7 +28,8 @@ Definitions = dict[str, tuple[Path, Path]]
 
 
 def sent(client: Client) -> list[str]:
-    """The hashes for a request's `bundles`."""
+    """Brings the daemon up to date with the user's files. Returns a request's `bundles`."""
+    job_rules.send(client)
     user, folder, digests = _users(), _folders(), []
     if user or folder:
         from . import own_bundles

@@ -26,6 +26,10 @@ _RETRY_SECONDS = 0.2
 _LONGEST_RESTART_PAUSE = 30.0
 
 
+class OutcomeUnknown(ZinoError):
+    """An operation that isn't repeatable was sent, and no answer came."""
+
+
 class Link:
     def __init__(
         self,
@@ -64,11 +68,12 @@ class Link:
         ticket: Ticket | None = None,
         on_event: Callable[[Any], None] | None = None,
     ) -> R:
-        async with self._use() as peer:
+        async with self._use(op) as peer:
             try:
                 return await peer.call(op, arguments, ticket, on_event)
             except ZinoError:
-                if not (op.repeatable and peer.closed):
+                # Events that were passed on can't be taken back from here.
+                if op.events or not (op.repeatable and peer.closed):
                     raise
             return await (await self.connect()).call(op, arguments, ticket)
 
@@ -77,7 +82,7 @@ class Link:
         await self._wait_if_taken()
         ended = self._alone = asyncio.Event()
         try:
-            async with self._use(alone=True) as peer:
+            async with self._use(op, alone=True) as peer:
                 return await peer.call(op, arguments)
         finally:
             self._alone = None
@@ -89,7 +94,7 @@ class Link:
 
     @contextlib.asynccontextmanager
     async def stream(self, op: Op[A, R], arguments: A, ticket: Ticket) -> AsyncIterator[Stream[R]]:
-        async with self._use() as peer:
+        async with self._use(op) as peer:
             with peer.stream(op, arguments, ticket) as stream:
                 yield stream
 
@@ -109,7 +114,7 @@ class Link:
             return await stream.result()
 
     @contextlib.asynccontextmanager
-    async def _use(self, *, alone: bool = False) -> AsyncIterator[Peer]:
+    async def _use(self, op: Op[Any, Any], *, alone: bool = False) -> AsyncIterator[Peer]:
         self._calls += 1
         try:
             if not alone:
@@ -117,10 +122,15 @@ class Link:
             peer = await self.connect()
             try:
                 yield peer
-            except ZinoError:
+            except ZinoError as error:
                 if peer.closed:
                     self.lost_at = time.monotonic()
-                raise
+                lost = peer.closed and error.code == "unavailable"
+                if op.repeatable or not (lost or (op.seconds and error.code == "timeout")):
+                    raise
+                advice = "check what it did before you repeat it"
+                problem = f"{error}; {op.name} was sent, and its outcome is unknown: {advice}"
+                raise OutcomeUnknown(error.code, problem) from None
         finally:
             self._calls -= 1
             self._last_used = time.monotonic()

@@ -133,4 +133,10 @@ MIGRATIONS = [
     ALTER TABLE spending ADD COLUMN unpriced_calls INTEGER NOT NULL DEFAULT 0;
     UPDATE spending SET unpriced_calls = calls WHERE cost IS NULL
     """,
+    """
+    CREATE TABLE owner_rules (
+        owner TEXT PRIMARY KEY,
+        rules TEXT NOT NULL
+    )
+    """,
 ]

@@ -47,7 +47,16 @@ class JobDefinition:
     mail_to: list[str] = field(default_factory=list)
     webhook: Url | None = None
     rules: list[Rule] = field(default_factory=list)
-    """`ask` and `deny` rules that narrow the policy."""
+    """`ask` and `deny` rules that narrow the policy, beside those of its owner."""
+
+
+@dataclass
+class OwnerRules:
+    """A user's own `ask` and `deny` rules. It is stored: add, never reshape."""
+
+    file: Annotated[str, Shape(4096, r"\S", "a path")]
+    """Where they were read. An empty list clears only those that came from the same file."""
+    rules: list[Rule] = field(default_factory=list)
 
 
 @dataclass
@@ -82,6 +91,8 @@ class Job:
     next_due: float | None
     last_run: JobRun | None
     grants: list[Grant]
+    owner_rules: OwnerRules | None = None
+    """They bind it as well as `definition.rules`."""
 
 
 @dataclass
@@ -138,4 +149,5 @@ JOB_ADD = Op("job.add", AddJob, Job, "Make a job.")
 JOB_REMOVE = Op("job.remove", NamedJob, Nothing, "Remove it, with its runs and grants.")
 JOB_PAUSE = Op("job.pause", PauseJob, Job, "Stop or restart its schedule.")
 JOB_RUN = Op("job.run", RunJob, JobRun, "Run it now. See the result's `outcome`.", JobEvent, None)
+JOB_FOLLOW_RULES = Op("job.follow_rules", OwnerRules, Nothing, "Your own rules, for your jobs.")
 JOB_RUNS = Op("job.runs", ListJobRuns, JobRuns, "Its latest runs, oldest first.")

@@ -107,7 +107,10 @@ class Deliver:
 
 
 DELIVER = Op("report.send", Deliver, Nothing, "Send it by mail or to a webhook.", None, 1800)
-EXTEND = Op("extension.run", Extend, Extended, "Run a point's extensions.", None, 300)
+EXTEND = Op(
+    "extension.run", Extend, Extended, "Run a point's extensions.", None, 300, repeatable=True
+)
+"""By the contract with their authors, one that was cut off runs again. None has a network."""
 NAMED_GRANTS = Op(
     "tool.grants", Nothing, NamedGrants, "The hosts that each named grant covers.", repeatable=True
 )

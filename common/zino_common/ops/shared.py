@@ -32,7 +32,9 @@ class StoreDocument:
     parsed: Parsed
 
 
-PARSE_DOCUMENT = Op("document.parse", ParseDocument, Parsed, "Parse what streams in.", None, None)
+PARSE_DOCUMENT = Op(
+    "document.parse", ParseDocument, Parsed, "Parse what streams in.", None, None, repeatable=True
+)
 STORE_DOCUMENT = Op(
     "document.store",
     StoreDocument,
@@ -58,7 +60,9 @@ class BundlePiece:
     type: Literal["piece"] = "piece"
 
 
-FETCH_BUNDLE = Op("bundle.fetch", FetchBundle, Nothing, "One that the ticket names.", BundlePiece)
+FETCH_BUNDLE = Op(
+    "bundle.fetch", FetchBundle, Nothing, "One that the ticket names.", BundlePiece, repeatable=True
+)
 
 # zino-mem and zino-exc, for a channel as a whole
 

@@ -30,5 +30,8 @@ class StepQuestion:
     """Whether it quotes what may have come from outside: piped input, or a tool's result."""
 
 
-RUN_WORKFLOW = Op("workflow.run", RunWorkflow, WorkflowOutput, "Run the graph.", None, None)
+RUN_WORKFLOW = Op(
+    "workflow.run", RunWorkflow, WorkflowOutput, "Run the graph.", None, None, repeatable=True
+)
+"""Each step's turn has a request id, so none runs twice."""
 RUN_STEP = Op("workflow.step", StepQuestion, Answer, "Run a step's turn.", None, None)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from zino_common.errors import ZinoError
 
-from .. import approval_prompt, exits, own_rules, piped, terminal
+from .. import approval_prompt, exits, job_rules, piped, terminal
 from ..client import Client, Event
 from ..output import complain, harmless, print_json, print_table, when
 from . import actions, user_argument
@@ -65,6 +65,7 @@ def run(options: argparse.Namespace) -> int:
     if action == "trial" and options.detach and not options.wait:
         raise ZinoError("usage", "a detached trial can't ask you here; add --wait")
     with Client(options.socket) as client:
+        job_rules.send(client, required=action == "add")
         if action == "add":
             return _add(options, client, *words)
         if action in ("run", "trial"):
@@ -92,7 +93,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _add(options: argparse.Namespace, client: Client, name: str, message: str) -> int:
     definition = {key: getattr(options, key) for key in (*_DEFINING, "mail_to", "catch_up")}
-    definition |= {"message": message, "rules": own_rules.read()}
+    definition["message"] = message
     named = {"name": name, "user": options.user}
     job = client.call("job.add", definition=definition, replace=options.replace, **named)
     trial = None
@@ -173,9 +174,12 @@ def _print_jobs(jobs: list[Event]) -> None:
         definition, last = job["definition"], job["last_run"]
         timing = (f"{key} {definition[key]}" for key in ("cron", "every", "at") if definition[key])
         outcome = f"{last['outcome']}, {when(last['due'])}" if last else "-"
-        return [job["name"], job["owner"], next(timing, "on demand"), _next(job), outcome]
+        sets = {"owner": (job.get("owner_rules") or {}).get("rules"), "own": definition["rules"]}
+        rules = ", ".join(f"{len(each)} of its {whose}" for whose, each in sets.items() if each)
+        when_due = next(timing, "on demand")
+        return [job["name"], job["owner"], when_due, _next(job), outcome, rules or "-"]
 
-    print_table(("NAME", "OWNER", "WHEN", "NEXT", "LAST"), list(map(row, jobs)))
+    print_table(("NAME", "OWNER", "WHEN", "NEXT", "LAST", "RULES"), list(map(row, jobs)))
 
 
 def _print_job(job: Event) -> None:
@@ -185,6 +189,9 @@ def _print_job(job: Event) -> None:
         "mail_to": ", ".join(facts["mail_to"]),
         "executor": facts["check"] and facts["executor"],
     }
+    if followed := job.get("owner_rules"):
+        facts[f"rules of {followed['file']}"] = _described(followed["rules"])
+    facts["rules of this job"] = _described(facts.pop("rules"))
     facts |= {f"grant {grant['grant_id']}": grant["described"] for grant in job["grants"]}
     if last := job["last_run"]:
         head = f"{last['outcome']}, {when(last['due'])}"
@@ -192,6 +199,14 @@ def _print_job(job: Event) -> None:
     for key, value in facts.items():
         if value:
             print(harmless(f"{key}: {value}".rstrip()).replace("\n", "\n  "))
+
+
+def _described(rules: list[Event]) -> str:
+    def line(rule: Event) -> str:
+        parts = [f"{k} {', '.join(v)}" for k, v in rule.items() if v and k != "action"]
+        return f"{rule['action']} {' and '.join(parts) or 'everything'}"
+
+    return "\n".join(map(line, rules))
 
 
 def _next(job: Event) -> str:

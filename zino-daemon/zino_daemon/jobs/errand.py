@@ -1,8 +1,9 @@
 """What zino-exc does for a job outside any turn, refereed as a turn's call would be."""
 
 import contextlib
-from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
@@ -13,25 +14,56 @@ from zino_common.record import Call, Result
 from ..authority.callers import behind
 from ..authority.referee import Audience, Case, Referee
 from ..journal import Entry
+from ..link import OutcomeUnknown
 from ..part import Part
 
 if TYPE_CHECKING:
     from ..parts import Parts
 
+T = TypeVar("T")
+
 CHECK_OUTPUT_BYTES = 8192
+_TRIES = 6
 
 
 class Errand:
-    """For one call. `entry` says whose rights apply, and is never submitted."""
+    """For one call. `entry` says whose rights apply, and is never submitted.
 
-    def __init__(self, parts: "Parts", entry: Entry, audience: Audience) -> None:
+    `before_acting` is awaited before the call is allowed anything.
+    """
+
+    def __init__(
+        self,
+        parts: "Parts",
+        entry: Entry,
+        audience: Audience,
+        before_acting: Callable[[], Awaitable[None]],
+    ) -> None:
         self._parts = parts
         self._entry = entry
         self._audience = audience
+        self._before_acting = before_acting
+        self._acted = False
         self._exc = parts.services.require("exc")
 
     async def check(self, executor: str, script: str) -> Result:
         """Raises if the script never started."""
+        return await self._persevere(partial(self._check, executor, script))
+
+    async def deliver(self, report: ops.Deliver) -> None:
+        await self._persevere(partial(self._deliver, report))
+
+    async def _persevere(self, work: Callable[[], Awaitable[T]]) -> T:
+        """If zino-exc ends under it, it begins again only if it can have done nothing."""
+        for _ in range(_TRIES):
+            try:
+                return await work()
+            except OutcomeUnknown:
+                if self._acted:
+                    raise
+        raise ZinoError("unavailable", "zino-exc keeps ending or hanging; see its log")
+
+    async def _check(self, executor: str, script: str) -> Result:
         call = Call("check", executor, {"command" if executor == "bash" else "code": script})
         case, started = Case(call), list[api.ToolStart]()
         part = await self._part()
@@ -57,7 +89,7 @@ class Errand:
                 raise ZinoError("failed", f"its check didn't start. {result.text}")
             return result
 
-    async def deliver(self, report: ops.Deliver) -> None:
+    async def _deliver(self, report: ops.Deliver) -> None:
         """As the default agent, since the report may be that the job's own is gone."""
         where = {"mail_to": report.mail_to, "webhook": report.webhook}
         case = Case(Call(report.call_id, "report", where), "the job's report", brings_content=False)
@@ -74,12 +106,19 @@ class Errand:
         referee = Referee(entry, part, self._audience, parts)
 
         async def permit(request: Request, need: ops.Need) -> ops.Permitted:
-            return await referee.permit(case, need)
+            permitted = await referee.permit(case, need)
+            if not self._acted:
+                await self._before_acting()
+                self._acted = True
+            return permitted
 
         outcome = "failed"
         try:
             async with parts.tickets.issue(entry.ticket, handlers={ops.PERMIT: permit}) as ticket:
                 yield ticket, referee
             outcome = "ok"
+        except OutcomeUnknown:
+            outcome = "unknown" if self._acted else "not run"
+            raise
         finally:
             await referee.close(case, outcome)

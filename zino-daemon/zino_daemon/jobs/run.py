@@ -1,26 +1,31 @@
 """One run of a job: its check, its turn or workflow, and its report."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from zino_common import api, clock, logs, tokens
 from zino_common.errors import ZinoError
 from zino_common.record import Turn
+from zino_common.settings import Rule
 
 from .. import workflows
 from ..authority.callers import Caller, behind
 from ..intake import prepare
 from ..journal import REQUEST_ID_SECONDS, Entry
+from ..link import OutcomeUnknown
 from . import owners, reports
+from .admission import Admission
 from .errand import Errand
-from .store import Progress, Store, StoredJob
+from .owner_rules import RulesOfOwners
+from .store import Progress, Stage, Store, StoredJob
 
 if TYPE_CHECKING:
     from ..parts import Parts
-    from ..turns import Turns
 
 MAX_RESULT_BYTES = 64_000
 MAX_DENIALS = 10
@@ -32,7 +37,13 @@ Approvals = Literal["none", "client", "wait"]
 
 class Run:
     def __init__(
-        self, parts: "Parts", turns: "Turns", store: Store, job: StoredJob, progress: Progress
+        self,
+        parts: "Parts",
+        admission: Admission,
+        store: Store,
+        rules: RulesOfOwners,
+        job: StoredJob,
+        progress: Progress,
     ) -> None:
         self.job = job
         self.progress = progress
@@ -40,13 +51,19 @@ class Run:
         self.approvals: Approvals = "none"
         self.listener: Listener | None = None
         self._parts = parts
-        self._turns = turns
+        self._admission = admission
+        self._owner_rules = rules
         self._store = store
         self._definition = job.definition
+        self._resumed = progress.message is not None
         self._entries: list[Entry] = []
         self._work: asyncio.Task[None] | None = None
         self._cancelled = False
         self._leaving = False
+
+    @property
+    def is_sending(self) -> bool:
+        return self.record.ended is not None and self.progress.stage == "acting"
 
     def publish(self, event: object) -> None:
         if isinstance(event, api.Denied) and len(self.record.denied) < MAX_DENIALS:
@@ -88,7 +105,8 @@ class Run:
                 record.outcome, record.text = "cancelled", ""
             except Exception as error:
                 record.outcome, record.text = "failed", logs.explained(error, "the job").message
-        record.ended = record.ended or time.time()
+        if record.ended is None:
+            record.ended, self.progress.stage = time.time(), "waiting"
         record.text = tokens.shorten(record.text, MAX_RESULT_BYTES)
         if (
             record.outcome in ("ok", "quiet")
@@ -104,8 +122,21 @@ class Run:
     async def _owner(self) -> Caller:
         return await behind(self.job.owner, self.progress.token or self.job.token)
 
+    def _rules(self) -> list[Rule]:
+        return self._owner_rules.followed_by(self.job) + self._definition.rules
+
+    def _errand(self, entry: Entry) -> Errand:
+        return Errand(self._parts, entry, self, partial(self._reach, "acting"))
+
+    async def _reach(self, stage: Stage) -> None:
+        self.progress.stage = stage
+        await self._store.save(self.job, [self.progress])
+
     async def _do(self) -> None:
         record, progress, definition = self.record, self.progress, self._definition
+        if progress.message is None and progress.stage == "acting":
+            record.outcome, record.text = "interrupted", "ZINO stopped before its turn began."
+            return
         owner = await self._owner()
         owners.require(self.job, owner)
         if progress.message is None:
@@ -134,7 +165,7 @@ class Run:
 
     async def _check(self, owner: Caller, script: str) -> list[str]:
         """What the model must hear, if anything."""
-        errand = Errand(self._parts, self._errand_entry(owner), self)
+        errand = self._errand(self._errand_entry(owner))
         result = await errand.check(self._definition.executor, script)
         before, self.progress.seen = self.job.seen, result.text
         if not result.ok:
@@ -159,17 +190,20 @@ class Run:
             model=wanted.model or definition.model,
             project=definition.project,
             approvals=self.approvals,
-            rules=wanted.rules + definition.rules,
+            rules=self._rules() + wanted.rules,
         )
         entry = prepare(self._parts.services.settings, owner, wanted)
         entry.job = self.job.name
         if self.progress.input or definition.check:
             entry.mark = "a job's input" if self.progress.input else "a job's check"
         forgotten = clock.latest() - self.record.due > REQUEST_ID_SECONDS
-        if forgotten and self.record.turn_id and not await self._turns.has_seen(entry):
+        begun = self.record.turn_id or (definition.workflow and self._resumed)
+        if forgotten and begun and not await self._admission.has_seen(entry):
             raise ZinoError("failed", "ZINO was down for so long that its turn's end is not known")
-        turn = self._turns.submit(entry)
+        turn = await self._admission.submit(entry)
         self._entries.append(turn.entry)
+        if self.approvals == "none":  # Whoever would have answered may have gone meanwhile.
+            turn.entry.approvals = "none"
         try:
             if not definition.workflow:
                 self.record.turn_id = self.record.turn_id or turn.entry.record.turn_id
@@ -190,7 +224,7 @@ class Run:
             replace(ticket, turn_id=run_id),
             Turn(run_id, time.time(), definition.message),
             approvals=self.approvals,
-            rules=definition.rules,
+            rules=self._rules(),
             agent=definition.agent,
             job=self.job.name,
         )
@@ -206,12 +240,8 @@ class Run:
         # A turn that ended well is in the channel already.
         lines = [reports.body(record)] if record.outcome != "ok" or definition.workflow else []
         if definition.mail_to or definition.webhook:
-            try:
-                if not self.job.file:  # A file's addresses are root's choice.
-                    owners.require(self.job, owner)
-                await Errand(parts, entry, self).deliver(reports.for_sending(self.job, record))
-            except Exception as error:
-                lines.append(self._undelivered("was not sent", error))
+            await self._send(owner, entry)
+        lines += filter(None, [record.undelivered])
         try:
             if marks and lines:
                 await parts.grants.mark(entry.ticket, marks[0])
@@ -220,8 +250,24 @@ class Run:
         except Exception as error:
             self._undelivered("didn't reach the channel", error)
 
-    def _undelivered(self, what: str, error: Exception) -> str:
+    async def _send(self, owner: Caller, entry: Entry) -> None:
+        """By mail and to the webhook, at most once."""
+        if self.progress.stage == "done":
+            return
+        try:
+            if self.progress.stage == "acting":
+                raise OutcomeUnknown("stopping", "ZINO stopped while it was on its way")
+            if not self.job.file:  # A file's addresses are root's choice.
+                owners.require(self.job, owner)
+            await self._errand(entry).deliver(reports.for_sending(self.job, self.record))
+        except OutcomeUnknown as error:
+            self._undelivered("may or may not have been sent", error)
+        except Exception as error:
+            self._undelivered("was not sent", error)
+        with contextlib.suppress(ZinoError):  # The channel is still to be told.
+            await self._reach("done")
+
+    def _undelivered(self, what: str, error: Exception) -> None:
         line = f"The report {what}: {logs.explained(error, 'the report')}"
         self.record.undelivered = " ".join(filter(None, (self.record.undelivered, line)))
         reports.to_log(self.record, line, trouble=True)
-        return line

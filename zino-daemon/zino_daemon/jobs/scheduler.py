@@ -3,9 +3,12 @@
 import asyncio
 import contextlib
 import logging
+import math
 import os
 import time
+from collections.abc import Awaitable, Callable, Iterable
 from contextvars import Context
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -15,6 +18,9 @@ from zino_common.typed import Invalid
 
 from ..authority.callers import Caller, admitting_group, identify
 from . import definitions, schedule
+from .admission import Admission
+from .leaps import Leaps
+from .owner_rules import RulesOfOwners
 from .run import Approvals, Listener, Run
 from .store import Key, Progress, Store, StoredJob
 
@@ -27,12 +33,18 @@ log = logging.getLogger(__name__)
 MAX_JOBS = 100
 """For each user, beside those in jobs/."""
 GRACE_SECONDS = 60
-"""How late a run may start and still not be missed."""
+"""How long before ZINO was back a run may have been due, and still not be missed."""
 
 _NAP_SECONDS = 30
 """Timers don't notice that the clock was set, or that the machine slept."""
 _CORRECTION_SECONDS = 3 * 3600
 """A clock that is set back by less is waited for, so that no time comes twice."""
+_SENDING_SECONDS = 5
+"""How long a stop waits for reports that are on their way."""
+_WHY_NOT = {
+    "missed": "ZINO or the job was not running, or the clock leapt",
+    "skipped": "a later one fell due before ZINO got to it",
+}
 
 
 class Scheduler:
@@ -40,8 +52,14 @@ class Scheduler:
         self.jobs: dict[Key, StoredJob] = {}
         self.problems: list[str] = []
         self.store = Store(parts.database)
+        self.owner_rules = RulesOfOwners(parts.database)
         self._parts = parts
-        self._turns = turns
+        self._admission = Admission(turns)
+        self._wall = Leaps(time.time)
+        self._up_since = time.time()
+        """When the daemon started, or the clock last leapt."""
+        self._in_force: dict[Key, float] = {}
+        """When each job was scheduled or resumed, if that was later."""
         self._folder = folder
         self._runs: dict[Run, asyncio.Task[None]] = {}
         self._timers: list[asyncio.Task[None]] = []
@@ -53,11 +71,9 @@ class Scheduler:
     async def start(self) -> None:
         """After the turns have been recovered, since a run joins its turn by its request id."""
         self.jobs = {job.key: job for job in await self.store.jobs()}
+        await self.owner_rules.load()
         for progress in await self.store.unsettled():
-            record = progress.run
-            if record.outcome == "running" and progress.message is None:
-                record.outcome, record.text = "interrupted", "ZINO stopped before its turn began."
-            self._launch(self._run(self.jobs[record.owner, record.job], progress))
+            self._launch(self._run(self.jobs[progress.run.owner, progress.run.job], progress))
         await self.refresh()
         self._timers = [asyncio.create_task(work) for work in (self._tick(), self._follow())]
 
@@ -65,7 +81,12 @@ class Scheduler:
         for run in self._runs:
             run.leave()
         tasks = [*self._timers, *self._runs.values()]
-        for task in tasks:
+        sending = {task for run, task in self._runs.items() if run.is_sending}
+        for task in set(tasks) - sending:
+            task.cancel()
+        if sending:
+            await asyncio.wait(sending, timeout=_SENDING_SECONDS)
+        for task in sending:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
@@ -89,13 +110,17 @@ class Scheduler:
         ):
             raise ZinoError("too_large", f"you have {MAX_JOBS} jobs; remove some first")
 
-    async def add(self, owner: Caller, wanted: api.AddJob) -> StoredJob:
+    async def add(self, owner: Caller, wanted: api.AddJob, *, as_given: bool = False) -> StoredJob:
+        """Unless `as_given`, its rules are a turn's, and it keeps no copy of those it follows."""
         async with self._changing:
             self.check(owner, wanted)
             await self._parts.grants.revoke_for_job(owner.user, wanted.name)
             job = StoredJob(owner.user, wanted.name, wanted.definition)
             job.group = admitting_group(owner)
             job.token = owner.token
+            if not as_given:
+                followed = self.owner_rules.followed_by(job)
+                job.definition.rules = [r for r in job.definition.rules if r not in followed]
             return await self._put(job)
 
     async def remove(self, job: StoredJob) -> None:
@@ -110,6 +135,8 @@ class Scheduler:
             self._require(job)
             if job.paused and not job.definition.at:
                 job.next_due = _first_due(job.definition)
+            if job.paused:
+                self._in_force[job.key] = self._now()
             job.paused = paused
             await self.store.save(job)
             self._changed.set()
@@ -178,7 +205,7 @@ class Scheduler:
         """A job that exists is changed in place, since its running run holds it."""
         job = self.jobs.setdefault(new.key, new)
         if job is new or _timing(job.definition) != _timing(new.definition):
-            job.next_due = _first_due(new.definition)
+            job.next_due, self._in_force[job.key] = _first_due(new.definition), self._now()
         if job.definition.check != new.definition.check:
             job.seen = None
         job.definition, job.file = new.definition, new.file
@@ -199,6 +226,7 @@ class Scheduler:
         await self._parts.grants.revoke_for_job(*job.key)
         await self.store.remove(job)
         del self.jobs[job.key]
+        self._in_force.pop(job.key, None)
 
     async def _follow(self) -> None:
         while await self._reloaded.wait():
@@ -208,42 +236,60 @@ class Scheduler:
                 log.error("%s is not up to date: %s; reload to try again", self._folder, error)
 
     async def _tick(self) -> None:
+        latest = Leaps(clock.latest)
+        async with self._changing:
+            await self._for_each(self.jobs.values(), self._bring_back)
         while True:
             self._changed.clear()
-            waits = []
             async with self._changing:
-                for job in self.jobs.values():
-                    try:
-                        waits.append(await self._start_if_due(job))
-                    except Exception as error:
-                        problem = logs.explained(error, "the schedule")
-                        log.error("cannot start the job %s: %s", job.name, problem)
-                        waits.append(time.time() + _NAP_SECONDS)
-            soonest = min(filter(None, waits), default=None)
+                if latest.look()[1] is not None:
+                    await self._for_each(self.jobs.values(), self._bring_back)
+                now = self._now()
+                due = [job for job in self.jobs.values() if _next(job) <= now]
+                await self._for_each(due, partial(self._start, now))
+            # One that is still due could not be started, and waits for a whole nap.
+            times = [at for at in map(_next, self.jobs.values()) if at < math.inf]
+            nap = min([_NAP_SECONDS, *(at - time.time() for at in times if at > now)])
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(soonest and min(soonest - time.time(), _NAP_SECONDS)):
+                async with asyncio.timeout(nap if times else None):
                     await self._changed.wait()
 
-    async def _start_if_due(self, job: StoredJob) -> float | None:
-        """Returns when it is next due."""
-        await self._bring_back(job)
-        due, now = job.next_due, time.time()
-        if job.paused or due is None or due > now:
-            return None if job.paused else due
-        plan = schedule.of(job.definition)
-        assert plan
-        overdue = await asyncio.to_thread(plan.overdue, due, now)
-        in_time = job.definition.catch_up or now - overdue.last <= GRACE_SECONDS
-        runs = [self._new_run(job, "schedule", overdue.last)] if in_time else []
-        if count := overdue.count - len(runs):
-            since = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(due))
-            what = (
-                f"The run due at {since} was" if count == 1 else f"{count} runs from {since} were"
-            )
-            missed = self._new_run(job, "schedule", due)
-            missed.record.outcome, missed.record.count = "missed", count
-            missed.record.text = f"{what} missed: ZINO or the job was not running."
-            runs.insert(0, missed)
+    def _now(self) -> float:
+        """The times that a clock leaps over are ones at which ZINO was not up."""
+        now, landed = self._wall.look()
+        if landed is not None:
+            self._in_force.clear()
+            self._up_since = landed
+        return now
+
+    async def _for_each(
+        self, jobs: Iterable[StoredJob], work: Callable[[StoredJob], Awaitable[None]]
+    ) -> None:
+        """Side by side, so that they share their commits."""
+
+        async def attend(job: StoredJob) -> None:
+            try:
+                await work(job)
+            except Exception as error:
+                problem = logs.explained(error, "the schedule")
+                log.error("cannot start the job %s: %s", job.name, problem)
+
+        await asyncio.gather(*map(attend, jobs))
+
+    async def _start(self, now: float, job: StoredJob) -> None:
+        """Its latest time is run, however late, unless that passed well before it was in force."""
+        plan, due = schedule.of(job.definition), job.next_due
+        assert plan and due is not None
+        since = min(self._in_force.get(job.key, self._up_since), now)
+        away, overdue = await asyncio.to_thread(schedule.overdue_across, plan, due, since, now)
+        in_time = job.definition.catch_up or overdue.last >= since - GRACE_SECONDS
+        passed_over, runs = overdue.count - in_time, []
+        if missed := min(away.count, passed_over):
+            runs.append(self._not_run(job, "missed", due, missed))
+        if away.next is not None and passed_over > missed:
+            runs.append(self._not_run(job, "skipped", away.next, passed_over - missed))
+        if in_time:
+            runs.append(self._new_run(job, "schedule", overdue.last))
         job.next_due = overdue.next
         try:
             await self.store.save(job, [run.progress for run in runs])
@@ -252,7 +298,16 @@ class Scheduler:
             raise
         for run in runs:
             self._launch(run)
-        return job.next_due
+
+    def _not_run(
+        self, job: StoredJob, outcome: Literal["missed", "skipped"], due: float, count: int
+    ) -> Run:
+        run = self._new_run(job, "schedule", due)
+        since = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(due))
+        what = f"The run due at {since} was" if count == 1 else f"{count} runs from {since} were"
+        run.record.outcome, run.record.count = outcome, count
+        run.record.text = f"{what} {outcome}: {_WHY_NOT[outcome]}."
+        return run
 
     async def _bring_back(self, job: StoredJob) -> None:
         """A job that ran while the clock was far ahead must not wait for that time to come."""
@@ -269,10 +324,10 @@ class Scheduler:
         record = api.JobRun(os.urandom(12).hex(), job.name, job.owner, trigger, due)
         if any(run.job is job and run.record.outcome == "running" for run in self._runs):
             record.outcome, record.text = "skipped", "An earlier run had not ended."
-        return self._run(job, Progress(record))
+        return self._run(job, Progress(record, stage="waiting"))
 
     def _run(self, job: StoredJob, progress: Progress) -> Run:
-        return Run(self._parts, self._turns, self.store, job, progress)
+        return Run(self._parts, self._admission, self.store, self.owner_rules, job, progress)
 
     def _launch(self, run: Run) -> None:
         async def attend() -> None:
@@ -284,6 +339,10 @@ class Scheduler:
 
         task = self._runs[run] = asyncio.create_task(attend(), context=Context())
         task.add_done_callback(lambda _: self._runs.pop(run))
+
+
+def _next(job: StoredJob) -> float:
+    return math.inf if job.paused or job.next_due is None else job.next_due
 
 
 def _first_due(definition: api.JobDefinition) -> float | None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
+from typing import Literal
 
 from zino_common.api import JobDefinition, JobRun
 from zino_common.database import Database, to_json
@@ -13,6 +14,7 @@ KEPT_RUNS = 200
 """For each job and outcome, so that quiet runs push out no failure."""
 
 Key = tuple[str, str]
+Stage = Literal["waiting", "acting", "done"]
 
 
 @dataclass
@@ -52,6 +54,9 @@ class Progress:
     seen: str | None = None
     token: str | None = None
     """The one that started it."""
+    stage: Stage = "acting"
+    """Of its check, and once it has ended, of sending its report. `acting` is on disk before either
+    is allowed anything, and neither is then begun again. The first release kept no stage."""
 
 
 class Store:

@@ -8,12 +8,14 @@ from zino_common.errors import ZinoError, advise
 from zino_common.operation import Nothing
 
 from .. import workflows
+from ..authority.policy import check_choices
 from ..jobs.store import StoredJob
 from ..part import Part
 from .asked import Asked, Table
 
 STARTER = "zino-job"
 """The account of zino-job@.service. It may start anyone's job, and learns only the outcome."""
+MAX_RULES_CHARACTERS = 500_000
 
 
 async def jobs(asked: Asked, wanted: api.Whose) -> api.Jobs:
@@ -42,7 +44,21 @@ async def add(asked: Asked, wanted: api.AddJob) -> api.Job:
         await workflows.load(asked.parts, wanted.definition.workflow)
     await _check_who_answers(asked, wanted.definition)
     await asked.audit("add job", f"{wanted.name} {to_json(wanted.definition)}")
-    return await _shown(asked, await asyncio.shield(scheduler.add(asked.subject, wanted)))
+    made = await asyncio.shield(scheduler.add(asked.subject, wanted, as_given=True))
+    return await _shown(asked, made)
+
+
+async def follow_rules(asked: Asked, sent: api.OwnerRules) -> Nothing:
+    """Kept also for a user who has no job yet, since the agent or a token may make one."""
+    kept, user = asked.parts.scheduler.owner_rules, asked.caller.user
+    if kept.is_news(user, sent):
+        if len(text := to_json(sent.rules)) > MAX_RULES_CHARACTERS:
+            problem = f"{sent.file} holds too many rules for your jobs to follow"
+            raise ZinoError("too_large", f"{problem}; join some, or remove some")
+        check_choices(asked.parts.services.settings.policy, asked.caller, None, sent.rules)
+        await asked.audit("set own rules", f"{sent.file} {text}")
+        await asyncio.shield(kept.put(user, sent))
+    return Nothing()
 
 
 async def remove(asked: Asked, wanted: api.NamedJob) -> Nothing:
@@ -150,6 +166,7 @@ async def _shown(asked: Asked, job: StoredJob) -> api.Job:
         None if job.paused else job.next_due,
         last[0] if last else None,
         [grant for grant in await asked.parts.grants.of(job.owner) if grant.job == job.name],
+        asked.parts.scheduler.owner_rules.of(job),
     )
 
 
@@ -157,6 +174,7 @@ TABLE: Table = {
     api.JOBS: jobs,
     api.JOB_SHOW: show,
     api.JOB_ADD: add,
+    api.JOB_FOLLOW_RULES: follow_rules,
     api.JOB_REMOVE: remove,
     api.JOB_PAUSE: pause,
     api.JOB_RUN: run,

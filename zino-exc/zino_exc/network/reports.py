@@ -31,7 +31,9 @@ async def deliver(request: Request, report: ops.Deliver, tools: Tools) -> Nothin
             failures.append(error)
     if failures:
         told = "\n".join(dict.fromkeys(error.message for error in failures))
-        raise ZinoError(failures[0].code, delivery.secrets.masker.text(told))
+        # A timeout leaves open what has arrived, and no other failure may hide that.
+        code = "timeout" if any(each.code == "timeout" for each in failures) else failures[0].code
+        raise ZinoError(code, delivery.secrets.masker.text(told))
     return Nothing()
 
 
@@ -88,6 +90,7 @@ class _Delivery:
                 problem += "; no redirect is followed" * (response.status // 100 == 3)
         except TimeoutError:
             problem = f"didn't answer in {WEBHOOK_SECONDS} seconds"
+            raise ZinoError("timeout", f"the webhook at {url.origin} {problem}") from None
         raise ZinoError("unavailable", f"the webhook at {url.origin} {problem}")
 
     def _masked(self, value: Any) -> Any:

@@ -26,15 +26,18 @@ SECONDS = 120
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 # smtplib blocks, and a server that hangs must not use up the shared threads.
-_senders = ThreadPoolExecutor(4, "smtp")
+_AT_ONCE = 4
+_senders = ThreadPoolExecutor(_AT_ONCE, "smtp")
+_places = asyncio.Semaphore(_AT_ONCE)
+"""So that the wait for a thread is no part of a mail's time."""
 
 
 async def send(server: Smtp, mail: "Mail") -> None:
-    """Fails with `config` or `unavailable`, also if only some recipients were refused."""
+    """Fails also if only some recipients were refused. After `timeout`, it may have been sent."""
     secret, port = password(server), server.port or _PORTS[server.security]
-    loop = asyncio.get_running_loop()
+    loop, code = asyncio.get_running_loop(), "unavailable"
     try:
-        async with asyncio.timeout(SECONDS):
+        async with _places, asyncio.timeout(SECONDS):
             refused = await loop.run_in_executor(_senders, _send, server, port, secret, mail)
         if not refused:
             return
@@ -42,8 +45,9 @@ async def send(server: Smtp, mail: "Mail") -> None:
         problem = f"{_refusals(refused)}; it was sent to {accepted}"
     except OSError as error:
         problem = _explained(error)
+        code = "timeout" if _is_timeout(error) else code
     problem = Masker({"tools.smtp.password": secret} if secret else {}).text(problem)
-    raise ZinoError("unavailable", f"the mail server {server.host}:{port} {problem[:2000]}")
+    raise ZinoError(code, f"the mail server {server.host}:{port} {problem[:2000]}")
 
 
 def password(server: Smtp) -> str:
@@ -122,6 +126,11 @@ def _header(text: str) -> str:
     return Header(text, "utf-8", header_name="X-ZINO-User").encode(linesep="\r\n")
 
 
+def _is_timeout(error: OSError) -> bool:
+    """smtplib reports a reply that is late as a lost connection."""
+    return isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError)
+
+
 def _explained(error: OSError) -> str:
     match error:
         case smtplib.SMTPRecipientsRefused():
@@ -136,7 +145,7 @@ def _explained(error: OSError) -> str:
             return f"has a certificate that is not trusted: {error.verify_message}"
         case ssl.SSLError():
             return f"doesn't speak TLS there ({error.reason}); check tools.smtp.security"
-        case TimeoutError():
+        case _ if _is_timeout(error):
             return "didn't answer in time, so the mail may not have been sent"
     return f"can't be used: {error.strerror or error}"
 

@@ -13,6 +13,9 @@ const OUTCOMES = { ok: "good", quiet: "good", failed: "bad", running: "plain" };
 
 const outcome = (run) => badge(run.outcome, OUTCOMES[run.outcome] ?? "warn");
 const scheduleOf = (definition) => Object.keys(SCHEDULES).find((kind) => definition[kind]) ?? "";
+const ruleText = ({ action, ...lists }) =>
+  `${action} ${Object.entries(lists).filter(([, values]) => values.length).map(([kind, values]) => `${kind} ${values.join(", ")}`).join(" and ") || "everything"}`;
+const rulesLine = (whose, rules) => rules?.length > 0 && h("small", `Rules of ${whose}: ${rules.map(ruleText).join("; ")}`);
 
 function edit(job, saved) {
   const old = job?.definition ?? {};
@@ -56,6 +59,7 @@ export default function jobs({ title, tools, body, signal }) {
       h("div.row", h("strong", last ? h("a", { href: channelLink(job.channel_id) }, job.name) : job.name), job.paused && badge("paused", "warn"), last && outcome(last)),
       h("p.verbatim.folded", job.definition.message),
       h("small", joined(kind ? `${kind} ${job.definition[kind]}` : "on demand", job.next_due && `next ${when(job.next_due)}`, last && `ran ${when(last.due)}`, job.file)),
+      rulesLine(job.owner_rules?.file, job.owner_rules?.rules), rulesLine("this job", job.definition.rules),
       h("div.row.wrap", button("Run", () => run(job, false)), button("Trial", () => run(job, true)), button("Runs", () => showRuns(job)),
         kind && button(job.paused ? "Resume" : "Pause", () => post(path`jobs/${job.name}/pause`, { paused: !job.paused }).then(card.reload)),
         !job.file && [button("Edit", () => edit(job, card.reload)),

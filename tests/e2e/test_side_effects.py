@@ -1,0 +1,149 @@
+"""What may have happened before a crash is not done again. Its outcome is called unknown."""
+
+import os
+import signal
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+
+from support.mail import MailServer
+from support.model import Model, Say, bash, call
+from support.site import Site
+from support.zino import Zino, eventually
+
+
+@pytest.fixture(scope="module")
+def _own():
+    with MailServer() as mail, Site() as site:
+        rules = [{"action": "allow", "host": [site.target]}]
+        rules += [{"action": "allow", "mail": ["me@example.org"]}]
+        settings = {"policy": {"rules": rules}, "tools": {"smtp": mail.settings}}
+        zino = Zino(Model(), memory={"consolidate": False}, **settings)
+        zino.mail, zino.site = mail, site
+        with zino.running():
+            yield zino
+
+
+@pytest.fixture
+def zino(_own):
+    """Its servers take what is sent, and answer only once `answer` is set."""
+    zino = _own
+    zino.model.reset()
+    zino.mail.received.clear()
+    zino.site.seen.clear()
+    zino.answer = answer = threading.Event()
+    zino.mail.before_reply = lambda _: answer.wait()
+    zino.hook = zino.site.page("/hook", lambda _: answer.wait() and "")
+    yield zino
+    answer.set()
+
+
+def kill(zino, name):
+    if name == "daemon":
+        zino.process.kill()
+        zino.process.wait()
+        zino.start()
+    else:
+        os.kill(zino.pid(name), signal.SIGKILL)
+
+
+def settled_run(zino, name):
+    with closing(sqlite3.connect(zino.state / "daemon/journal.db")) as db:
+        eventually(lambda: not db.execute("SELECT 1 FROM job_runs WHERE NOT settled").fetchall())
+    (run,) = zino.op("job.runs", name=name)["runs"]
+    return run
+
+
+def start_job(zino, name, **fields):
+    zino.op("job.add", name=name, definition={"message": "Look.", **fields})
+    assert zino.op("job.run", name=name, wait=False)["type"] == "done"
+
+
+@pytest.mark.parametrize("victim", ["exc", "daemon"])
+@pytest.mark.parametrize("way", ["webhook", "mail_to"])
+def test_a_report_that_was_on_its_way_is_not_sent_again(zino, victim, way):
+    name = f"{victim}-{way}"
+    where, arrived = {
+        "webhook": (zino.hook, zino.site.seen),
+        "mail_to": (["me@example.org"], zino.mail.received),
+    }[way]
+    start_job(zino, name, **{way: where})
+    eventually(lambda: arrived)
+    kill(zino, victim)
+    zino.answer.set()
+    run = settled_run(zino, name)
+    assert (len(arrived), run["outcome"]) == (1, "ok")
+    assert "may or may not have been sent" in run["undelivered"]
+    assert "may or may not have been sent" in zino.cli("history", f"job-{name}").stdout
+
+
+def test_a_report_that_had_not_left_is_still_sent(zino):
+    zino.answer.set()
+    zino.model.script(Say(["Well", go_on := threading.Event()]))
+    start_job(zino, "early", webhook=zino.hook)
+    eventually(lambda: zino.model.requests)
+    os.kill(exc := zino.pid("exc"), signal.SIGSTOP)
+    go_on.set()
+    eventually(lambda: "job early of" in zino.log and zino.op("job.show", name="early"))
+    os.kill(exc, signal.SIGKILL)
+    assert (settled_run(zino, "early")["undelivered"], len(zino.site.seen)) == (None, 1)
+
+
+def test_a_report_that_arrived_is_not_sent_again_for_the_channels_sake(zino):
+    """zino-mem hangs, so the run can't be settled."""
+    start_job(zino, "stuck", webhook=zino.hook, check="true", executor="node", agent="explore")
+    eventually(lambda: zino.site.seen)
+    os.kill(zino.pid("mem"), signal.SIGSTOP)
+    zino.answer.set()
+    with closing(sqlite3.connect(zino.state / "daemon/journal.db")) as db:
+        query = "SELECT 1 FROM job_runs WHERE job = 'stuck' AND progress ->> 'stage' = 'done'"
+        eventually(lambda: db.execute(query).fetchall())
+    kill(zino, "daemon")
+    run = settled_run(zino, "stuck")
+    assert (run["outcome"], run["undelivered"], len(zino.site.seen)) == ("failed", None, 1)
+    assert "its check needs" in zino.cli("history", "job-stuck").stdout
+
+
+def test_a_check_that_was_running_is_not_run_again(zino):
+    start_job(zino, "checked", check="echo ran >>log; sleep 600")
+    (log,) = eventually(lambda: list(zino.state.glob("exc/workspaces/*/*/job-checked*/log")))
+    eventually(log.read_text)
+    kill(zino, "exc")
+    run = settled_run(zino, "checked")
+    assert (run["outcome"], log.read_text()) == ("failed", "ran\n")
+    assert "outcome is unknown" in run["text"]
+
+
+def test_the_models_mail_is_not_sent_again(zino):
+    zino.model.script(call("mail", to=["me@example.org"], subject="Hi", text="Hello."), "Done.")
+    turn_id = zino.op("turn.start", message="Write.")["turn_id"]
+    eventually(lambda: zino.mail.received)
+    kill(zino, "exc")
+    zino.answer.set()
+    assert zino.op("turn.follow", turn_id=turn_id)["full_text"] == "Done."
+    assert ("Outcome unknown" in zino.model.last_result, len(zino.mail.received)) == (True, 1)
+
+
+def sent_to_a_service_that_dies(zino, service, op, **fields):
+    os.kill(pid := zino.pid(service), signal.SIGSTOP)
+    with zino.connect() as client:
+        client.send(id=1, op=op, **fields)
+        for number in (2, 3):  # Each waits for the audit trail, as the first does.
+            client.send(id=number, op="preference.set").until("done")
+        os.kill(pid, signal.SIGKILL)
+        return client.until("done", "error")[-1]
+
+
+def test_an_undo_is_not_sent_again(zino, channel):
+    zino.run_tool(bash("touch kept"), channel_id=channel)
+    error = sent_to_a_service_that_dies(zino, "exc", "workspace.undo", channel_id=channel)
+    assert (error["type"], error.get("code")) == ("error", "unavailable")
+    assert "outcome is unknown" in error["message"]
+    assert zino.run_tool(bash("ls"), channel_id=channel) == "kept"
+
+
+@pytest.mark.parametrize("op", ["channel.list", "note.list"])
+def test_what_only_reads_is_sent_again(zino, op):
+    assert sent_to_a_service_that_dies(zino, "mem", op)["type"] == "done"
