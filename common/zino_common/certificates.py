@@ -1,11 +1,14 @@
 """Who is who between hosts: a certificate names the part of ZINO that it may act as."""
 
 import contextlib
+import math
 import os
 import ssl
+import time
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from .errors import ZinoError
 
@@ -33,7 +36,9 @@ class Identity:
 
     def check(self) -> float:
         """Raises unless the other side would accept it. Gives the time when it expires."""
-        self.context()
+        if self.authority_expires() < time.time():
+            problem = f"the authority in {self.folder}/ca.pem has expired"
+            raise ZinoError("config", f"{problem}; make a new one, {_ADVICE}")
         as_daemon = self.name == DAEMON
         client, server = self.load(server=False), self.load(server=True)
         (client if as_daemon else server).verify_mode = ssl.CERT_NONE
@@ -47,7 +52,23 @@ class Identity:
         except ssl.SSLError as error:
             problem = f"{self.folder}/cert.pem can't serve zino-{self.name}: {reason(error)}"
             raise ZinoError("config", f"{problem}; {_ADVICE}") from None
-        return ssl.cert_time_to_seconds(str((ends[as_daemon].getpeercert() or {})["notAfter"]))
+        return _expires(ends[as_daemon].getpeercert())
+
+    def authority_expires(self) -> float:
+        """The last to do so, if ca.pem holds several."""
+        return max(map(_expires, self.context().get_ca_certs()), default=math.inf)
+
+    def objection(self, session: ssl.SSLObject) -> str | None:
+        """Why the other end is trusted no longer. A handshake only tells that it once was."""
+        if _expires(session.getpeercert()) < time.time():
+            return "its certificate has expired"
+        now = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        try:
+            now.load_verify_locations(self._paths()[0])
+        except OSError:
+            return None  # It is being replaced.
+        kept = set(session.context.get_ca_certs(True)) <= set(now.get_ca_certs(True))
+        return None if kept else "an authority has left ca.pem"
 
     def load(self, *, server: bool) -> ssl.SSLContext:
         authority, certificate, key = self._paths()
@@ -90,6 +111,10 @@ class Identity:
 @lru_cache(maxsize=1)
 def _cached(identity: Identity, contents: tuple[bytes, ...]) -> ssl.SSLContext:
     return identity.load(server=identity.name != DAEMON)
+
+
+def _expires(certificate: dict[str, Any] | None) -> float:
+    return ssl.cert_time_to_seconds((certificate or {})["notAfter"])
 
 
 def require(name: str, session: ssl.SSLObject) -> None:

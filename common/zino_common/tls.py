@@ -27,6 +27,7 @@ SILENCE_SECONDS = 10
 
 _HANDSHAKE_SECONDS = 5
 _MAX_HANDSHAKES = 128
+_RECHECK_SECONDS = 5
 _COMPLAINT_SECONDS = 1
 _RECORD_BYTES = 16 * 1024
 
@@ -103,8 +104,8 @@ class _Session(asyncio.StreamReaderProtocol):
         if self._outgoing.pending:
             self.link.write(self._outgoing.read())
 
-    async def secure(self, name: str) -> Streams:
-        """The streams, once the other end has proved to be `name`."""
+    async def secure(self, name: str, identity: Identity) -> Streams:
+        """The streams, once the other end has proved to be `name`, and while that proof holds."""
         await self._shaken.wait()
         if error := self.reader.exception():
             raise error
@@ -113,7 +114,17 @@ class _Session(asyncio.StreamReaderProtocol):
         except ssl.SSLError as wrong:
             raise _Impostor(wrong.strerror) from None
         self._trusted = True
+        self._recheck(identity)
         return self.reader, _Writer(self)
+
+    def _recheck(self, identity: Identity) -> None:
+        if self.link.is_closing():
+            return
+        if why := identity.objection(self._tls):
+            log.warning("ending the link to %s: %s", self.host, why)
+            self.link.abort()
+        else:
+            asyncio.get_running_loop().call_later(_RECHECK_SECONDS, self._recheck, identity)
 
 
 class _Impostor(OSError):
@@ -154,7 +165,7 @@ async def connect(address: str, service: str, identity: Identity) -> Streams:
                     lambda: _Session(context), host, port or 0
                 )
                 on_failure.callback(link.abort)
-                reader, writer = await session.secure(service)
+                reader, writer = await session.secure(service, identity)
                 greeting = await reader.readline()
         except (_Impostor, ssl.SSLCertVerificationError) as error:
             problem = f"the certificate at {address} is refused: {certificates.reason(error)}"
@@ -239,7 +250,7 @@ class _Gate:
     async def _attend(self, session: _Session) -> None:
         try:
             async with asyncio.timeout(_HANDSHAKE_SECONDS):
-                streams = await session.secure(DAEMON)
+                streams = await session.secure(DAEMON, self._identity)
         except OSError as error:
             if isinstance(error, _Impostor):
                 session.send(b"refused its certificate does not name zino-daemon\n")

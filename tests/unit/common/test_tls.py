@@ -5,13 +5,17 @@ import contextlib
 import shutil
 import socket
 import ssl
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from support.hosts import install, make_certificates
+from zino_cli.admin import remote_check
 from zino_common import config, tls, transport
 from zino_common.certificates import Identity
 from zino_common.errors import ZinoError
+from zino_common.settings import Settings
 
 EXPIRE = """
 for name in exc daemon; do
@@ -20,6 +24,8 @@ for name in exc daemon; do
         openssl x509 -req -copy_extensions copy -CA ca.pem -CAkey ca.key -days -1 \
             -out old-$name/cert.pem
 done
+openssl x509 -in ca.pem -key ca.key -days -1 -out expired-ca.pem
+openssl x509 -in ca.pem -key ca.key -days 10 -out ending-ca.pem
 """
 FORGE = """
 mkdir forged; cp ca.pem forged/
@@ -33,6 +39,7 @@ cat exc/cert.pem >>forged/cert.pem
 def issued(tmp_path_factory):
     folder = make_certificates(tmp_path_factory.mktemp("issued"), EXPIRE, FORGE)
     foreign = make_certificates(tmp_path_factory.mktemp("foreign"))
+    shutil.copy(foreign / "ca.pem", folder / "foreign-ca.pem")
     for name in ("exc", "daemon"):
         shutil.copytree(foreign / name, folder / f"foreign-{name}")
         shutil.copy(folder / "ca.pem", folder / f"foreign-{name}")
@@ -138,6 +145,59 @@ def test_a_renewed_certificate_serves_the_next_connection(ends, issued, tmp_path
             writer.close()
 
     asyncio.run(attempt())
+
+
+@pytest.mark.parametrize(
+    ("side", "days", "why"),
+    [("daemon", 0, "has left ca.pem"), ("exc", 0, "has left ca.pem"), (None, 826, "has expired")],
+)
+def test_an_open_link_ends_with_its_authority_or_certificate(
+    ends, issued, tmp_path, monkeypatch, caplog, side, days, why
+):
+    async def attempt():
+        async with ends() as dial, asyncio.timeout(20):
+            reader, writer = await dial()
+            if side:
+                shutil.copy(issued / "foreign-ca.pem", tmp_path / f"secrets/tls/{side}/ca.pem")
+            later = SimpleNamespace(time=lambda: time.time() + days * 86400)
+            monkeypatch.setattr("zino_common.certificates.time", later)
+            with contextlib.suppress(ConnectionError):
+                assert await reader.read() == b""
+            writer.close()
+
+    monkeypatch.setattr(tls, "_RECHECK_SECONDS", 0.01)
+    asyncio.run(attempt())
+    assert why in caplog.text
+
+
+def test_an_open_link_outlasts_a_copy_under_way_and_a_further_authority(
+    ends, issued, tmp_path, monkeypatch
+):
+    async def attempt():
+        async with ends() as dial:
+            reader, writer = await dial()
+            both = (issued / "ca.pem").read_text() + (issued / "foreign-ca.pem").read_text()
+            for text in ("", both):
+                (tmp_path / "secrets/tls/daemon/ca.pem").write_text(text)
+                await asyncio.sleep(0.05)
+                writer.write(b"still there\n")
+                assert await reader.readline() == b"still there\n"
+            writer.close()
+
+    monkeypatch.setattr(tls, "_RECHECK_SECONDS", 0.01)
+    asyncio.run(attempt())
+
+
+def test_an_authority_that_ends_before_the_certificate_is_named(issued, tmp_path):
+    def warnings(authority):
+        shutil.copy(issued / authority, tmp_path / "secrets/tls/daemon/ca.pem")
+        return remote_check.warnings(tmp_path / "zino.yaml", Settings(remote={"rtr": "far:1"}))
+
+    install(issued / "daemon", tmp_path, "daemon")
+    assert warnings("ca.pem") == []
+    with pytest.raises(ZinoError, match=r"ca\.pem has expired"):
+        warnings("expired-ca.pem")
+    assert warnings("ending-ca.pem") == [f"{tmp_path}/secrets/tls/daemon/ca.pem expires in 10 days"]
 
 
 def test_another_version_is_refused(issued, tmp_path):

@@ -35,5 +35,9 @@ def _certificate(folder: Path) -> list[str]:
     if secrets.exists() and not os.access(secrets, os.X_OK):
         return ["the daemon's certificate was not checked; that takes sudo"]
     identity = Identity(DAEMON, folder)
-    days = (identity.check() - time.time()) / 86400
-    return [f"{identity.folder}/cert.pem expires in {days:.0f} days"] if days < _NOTICE_DAYS else []
+    ends = {"cert.pem": identity.check(), "ca.pem": identity.authority_expires()}
+    return [
+        f"{identity.folder / name} expires in {days:.0f} days"
+        for name, end in ends.items()
+        if (days := (end - time.time()) / 86400) < _NOTICE_DAYS
+    ]
