@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 _RENEWALS = 4
 """Within a lease's time."""
+_RETRY_SECONDS = 0.25
+"""After a renewal has failed, since the leases are running out meanwhile."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.25
 
 
@@ -85,9 +87,12 @@ class Leases:
         return lease.granted
 
     async def _renew(self) -> None:
+        failing = False
         while self._held:
             with contextlib.suppress(TimeoutError):  # A reload may shorten the time.
-                async with asyncio.timeout(self._seconds / _RENEWALS):
+                async with asyncio.timeout(
+                    _RETRY_SECONDS if failing else self._seconds / _RENEWALS
+                ):
                     await self._services.next_reload.wait()
             if not (asked := list(self._held)):
                 continue
@@ -95,8 +100,11 @@ class Leases:
             try:
                 lost = await self._services.require("mem").call(ops.RENEW_LEASES, wanted)
             except ZinoError as error:
-                log.warning("cannot renew the leases on channels: %s", error.code)
+                if not failing:
+                    log.warning("cannot renew the leases on channels: %s", error)
+                failing = True
                 continue
+            failing = False
             for key in asked:
                 if key[0] in lost.holders and (tell := self._held.pop(key, None)):
                     tell()
