@@ -15,7 +15,7 @@ class Decision:
     seconds: float = 3600
     """For the scope `time`."""
     text: str = ""
-    """The answer to a question."""
+    """The answer to a question, or the reason for a no, which also ends the model's batch."""
 
 
 Verdict = bool | str | Decision | None

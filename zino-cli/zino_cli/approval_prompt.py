@@ -7,9 +7,9 @@ from collections.abc import Callable
 from zino_common.errors import ZinoError
 from zino_common.rejoining import daemon_left
 
-from . import approval_view
+from . import answers, approval_view
 from .client import Client, Event
-from .output import complain
+from .output import complain, faint
 from .terminal import Terminal
 
 # Each scope's label, and the replies that choose it.
@@ -50,19 +50,19 @@ def ask(approval: Event, terminal: Terminal, socket: str, settled: Callable[[], 
     if give_up():
         return
     shown = approval_view.lines(approval, sys.stderr)
-    if len(shown) >= approval_view.screen(sys.stderr).lines:
+    if len(shown) + 1 >= approval_view.screen(sys.stderr).lines:
         print("\n".join(shown), file=sys.stderr, flush=True)
         warning = f"That was {len(shown):,} lines; scroll up to read them all."
         shown = [warning, *approval_view.heading(approval, sys.stderr)]
-    reply = terminal.read_line("\n".join([*shown, _question(approval)]), give_up=give_up)
-    if reply is None:
+        shown += approval_view.if_no(approval, sys.stderr)
+    read = _read_text if approval["kind"] == "question" else _read_choice
+    if (decision := read(approval, terminal, shown, give_up)) is None:
         expired = time.monotonic() >= deadline
         complain("no answer came in time, which is a no" if expired else "settled elsewhere")
         return
     try:
         # On a connection of its own, as the turn's is in the middle of a request.
         with Client(socket) as client:
-            decision = _decision(approval, reply)
             client.call("approval.answer", approval_id=approval["approval_id"], **decision)
     except ZinoError as error:
         # If the daemon has left, the turn asks again when it is back.
@@ -71,20 +71,26 @@ def ask(approval: Event, terminal: Terminal, socket: str, settled: Callable[[], 
         complain(error.message)
 
 
-def _question(approval: Event) -> str:
-    if approval["kind"] == "question":
-        return "Your answer (Enter for none): "
-    labels = [label for scope, (label, _) in _CHOICES.items() if scope in approval["scopes"]]
-    labels.append("[N] no")
+def _read_text(
+    approval: Event, terminal: Terminal, shown: list[str], give_up: Callable[[], bool]
+) -> Event | None:
+    prompt = "\n".join([*shown, "Your answer (Enter for none): "])
+    reply = terminal.read_line(prompt, give_up=give_up)
+    return None if reply is None else {"allow": bool(reply), "text": reply}
+
+
+def _read_choice(
+    approval: Event, terminal: Terminal, shown: list[str], give_up: Callable[[], bool]
+) -> Event | None:
+    offered = {scope: each for scope, each in _CHOICES.items() if scope in approval["scopes"]}
+    scopes = {reply: scope for scope, (_, replies) in offered.items() for reply in replies}
+    labels = [*(label for label, _ in offered.values()), "[N] no"]
     line = f"Allow? {', '.join(labels)}: "
-    fits = len(line) < approval_view.screen(sys.stderr).columns
-    return line if fits else "\n  ".join(["Allow?", *labels]) + ": "
-
-
-def _decision(approval: Event, reply: str) -> Event:
-    if approval["kind"] == "question":
-        return {"allow": bool(reply), "text": reply}
-    for scope, (_, replies) in _CHOICES.items():
-        if scope in approval["scopes"] and reply.lower() in replies:
-            return {"allow": True, "scope": scope, "seconds": _HOUR}
-    return {"allow": False}
+    if len(line) >= approval_view.screen(sys.stderr).columns:
+        line = "\n  ".join(["Allow?", *labels]) + ": "
+    prompt = "\n".join([*shown, faint(answers.HOW_TO_GIVE_A_REASON, sys.stderr), line])
+    if (answer := answers.read(terminal, prompt, scopes, give_up)) is None:
+        return None
+    if answer.choice is None:
+        return {"allow": False, "text": answer.reason}
+    return {"allow": True, "scope": scopes[answer.choice], "seconds": _HOUR}

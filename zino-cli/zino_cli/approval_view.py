@@ -20,7 +20,11 @@ def lines(approval: Event, stream: TextIO) -> list[str]:
     shown = heading(approval, stream)
     for line in detail.split("\n") if detail else []:
         shown += quoted(line, diff_style(line) if is_diff else "", stream)
-    return shown
+    return shown + if_no(approval, stream)
+
+
+def if_no(approval: Event, stream: TextIO) -> list[str]:
+    return _behind("  ", approval["if_no"], "", stream) if approval.get("if_no") else []
 
 
 def quoted(line: str, style: str, stream: TextIO) -> list[str]:

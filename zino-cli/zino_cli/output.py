@@ -7,6 +7,8 @@ import time
 from collections.abc import Sequence
 from typing import TextIO
 
+from zino_common import unseen
+
 BOLD, _FAINT, _RED, _GREEN, _CYAN = "1", "2", "31", "32", "36"
 
 # All controls but tab and newline, and the marks that reorder a line.
@@ -27,9 +29,7 @@ def harmless(text: str) -> str:
 
 def visible(line: str) -> str:
     """For what the user judges by: one line, in which nothing but a tab is without a shape."""
-    if line.isprintable():
-        return line
-    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line)
+    return unseen.escaped(line, kept="\t")
 
 
 def styled(text: str, style: str, stream: TextIO) -> str:

@@ -1,5 +1,6 @@
 """A turn's tool calls: each is handed to the service that has the tool, and gets one result."""
 
+import contextlib
 import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from zino_common.prompt import Tool
 from zino_common.record import Call, Result
 
 from . import host_tools, lending
-from .authority.referee import Case
+from .authority.case import Case
 from .feed import Feed
 from .own_tools import OWN_TOOLS, RESUMABLE
 
@@ -71,6 +72,8 @@ class Calls:
                 text = (await self._turn.extend("after-tool", call=call, result=told)).text
                 result = result if text is None else _rewritten(result, text)
                 result.text += _about_unknown_arguments(call, tool)
+            if case.declined:
+                result = await self._declined(case, case.declined, result)
             return result
         finally:
             del self._cases[call.call_id]
@@ -86,6 +89,16 @@ class Calls:
                 if tool.outside or (result and result.outside):
                     await self._referee.mark(f"the tool {tool.name}")
             await self._referee.close(case, outcome)
+
+    async def _declined(self, case: Case, denial: str, result: Result) -> Result:
+        """Whatever its tool has made of the no, the model hears of it in full."""
+        root = self._turn.root
+        if case.reason and root is not self._turn:
+            said = f"I said no to a call of {self._turn.entry.name}'s: {case.reason}"
+            with contextlib.suppress(ZinoError):
+                await root.team.send("user", [root.record.turn_id], said)
+        text = result.text if denial in result.text else f"{result.text}\n{denial}".lstrip()
+        return replace(result, ok=False, text=text)
 
     async def permit(self, need: ops.Need) -> ops.Permitted:
         if need.call_id not in self._cases:

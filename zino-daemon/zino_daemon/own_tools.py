@@ -22,6 +22,8 @@ async def _ask_user(turn: "RunningTurn", call: Call) -> Result:
     answered = await turn.referee.ask(call, "question", "a question", question, "", ["once"])
     if isinstance(answered, str) or not answered.decision.allow:
         why = answered if isinstance(answered, str) else "the user passed"
+        if not isinstance(answered, str) and answered.decision.text:
+            why += f", and wrote: {answered.decision.text}"
         return Result(call.call_id, False, f"No answer: {why}. Go on, and say what you assumed.")
     return Result(call.call_id, True, answered.decision.text or "Yes.")
 

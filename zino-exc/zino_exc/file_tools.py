@@ -15,7 +15,7 @@ from functools import wraps
 from pathlib import Path
 from typing import BinaryIO
 
-from zino_common import images
+from zino_common import images, masks, paths
 from zino_common.errors import ZinoError, brief
 from zino_common.paths import WORKSPACE
 
@@ -44,6 +44,7 @@ def _at_path(tool: Callable[[Invocation, View, str], Awaitable[str | Output]]) -
             resolved = await asyncio.to_thread(view.resolve, path)
             if resolved != printable(resolved):
                 raise OSError(0, "its name is not UTF-8; use bash")
+            call.outside = any(paths.overlaps(granted, resolved) for granted in call.mounts)
             return await tool(call, view, resolved)
         except OSError as error:
             problem = f"cannot {tool.__name__} {brief(path, 200)}: {error.strerror}"
@@ -183,7 +184,9 @@ async def _change(
         before = current()
         if len(after := change(before or b"")) > MAX_EDITED_BYTES:
             raise OSError(0, f"it would be larger than {MAX_EDITED_BYTES >> 20} MiB; use bash")
-        return before, after, texts.diff(path.removeprefix(f"{WORKSPACE}/"), before, after)
+        old, new = (texts.as_text(data) or "" for data in (before or b"", after))
+        masks.require_secrets_kept(old, new, call.shared.secrets.masker.text)
+        return before, after, texts.exact_diff(path.removeprefix(f"{WORKSPACE}/"), before, after)
 
     def apply() -> None:
         if current() != before:

@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from zino_common import ops
 from zino_common.errors import ZinoError
 
+from .invocation import Declined
+
 Ask = Callable[[str], Awaitable[ops.Permitted]]
 
 _MAX_CONNECTIONS = 128
@@ -18,8 +20,12 @@ _OWN_SERVER = "A server in the sandbox itself is reached as localhost, not as 12
 
 
 class Gateway:
-    def __init__(self, listener: socket.socket | None) -> None:
+    def __init__(
+        self, listener: socket.socket | None, kill: Callable[[], None] = lambda: None
+    ) -> None:
+        """`kill` ends the sandbox, once its user has said no."""
         self._listener = listener
+        self._kill = kill
         self._ask: Ask | None = None
         self._answers: dict[str, asyncio.Future[ops.Permitted]] = {}
         self._connections: set[asyncio.Task[None]] = set()
@@ -86,4 +92,10 @@ class Gateway:
                 raise ZinoError("forbidden", f"one call may ask for at most {_MAX_HOSTS} hosts")
             answer = self._answers[target] = asyncio.ensure_future(self._ask(target))
             answer.add_done_callback(lambda _: answer.cancelled() or answer.exception())
-        return await asyncio.shield(self._answers[target])
+        try:
+            return await asyncio.shield(self._answers[target])
+        except Declined:
+            self._kill()
+            # A refusal that came before the signal would let the code go on to its next line.
+            await asyncio.Event().wait()
+            raise

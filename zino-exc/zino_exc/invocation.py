@@ -26,6 +26,13 @@ _ASKING_SECONDS = 1
 """A permit that takes longer than this is waiting for a person."""
 
 
+class Declined(ZinoError):
+    """The user said no. Unlike a denial by the policy, no part of the call may go on after it."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("declined", message)
+
+
 class Invocation:
     def __init__(
         self,
@@ -51,7 +58,13 @@ class Invocation:
         self.request = request
         self.hidden_paths: list[str] | None = None
         """What policy keeps from this call. Unknown until it is permitted."""
-        self._may_run = False
+        self.outside = False
+        """Whether it could read outside content, which marks the channel."""
+        self.declined = False
+        self._leave: ops.Need | None = None
+        """The need that let it run."""
+        self.warnings: list[str] = []
+        """What undo won't take back. From its start on, only what the user was told with that."""
         self._has_slot = False
 
     @cached_property
@@ -76,7 +89,7 @@ class Invocation:
         edits: bool = False,
         confirm: str | None = None,
     ) -> ops.Permitted:
-        """Ask the daemon, off the clock. Raises ZinoError("forbidden")."""
+        """Ask the daemon, off the clock. Raises Declined, or ZinoError("forbidden")."""
         if kind != "call":
             await self._permit_to_run()
         need = ops.Need(self.call_id, kind, subject, detail, list(paths), edits, confirm)
@@ -84,12 +97,26 @@ class Invocation:
         try:
             with self.deadline.paused():
                 permitted = await self.request.call(ops.PERMIT, need)
+        except ZinoError as error:
+            if error.code == "forbidden" and await self._has_lost_leave():
+                self.declined = True
+                raise Declined(error.message) from None
+            raise
         finally:
             asking.cancel()
-        self._may_run = True
         if kind == "call":
+            self._leave = self._leave or need
             self.hidden_paths = [*(self.hidden_paths or []), *permitted.hidden_paths]
         return permitted
+
+    async def _has_lost_leave(self) -> bool:
+        """The daemon decides a need once, and only a no takes back what it has allowed."""
+        try:
+            if self._leave:
+                await self.request.call(ops.PERMIT, self._leave)
+        except ZinoError:
+            return True
+        return False
 
     async def may(self, tool: str = "", *, detail: str, paths: Sequence[str] = ()) -> bool:
         """Whether it is permitted to run, as itself or as that tool."""
@@ -107,12 +134,16 @@ class Invocation:
         if not self.started:
             self.started = True
             line = _one_line(self.shared.secrets.masker.text(description))
-            await self.request.emit(ToolStart("tool", self.name, line, self.call_id))
+            self.warnings = self.shared.keeper.untold(self.ticket, self.warnings)
+            warning = self.shared.secrets.masker.text(" ".join(self.warnings)) or None
+            await self.request.emit(ToolStart("tool", self.name, line, self.call_id, {}, warning))
 
-    async def will_change(self) -> None:
-        """Before it may change the workspace, so that the turn can be undone."""
+    async def will_change(self, path: str | None = None) -> None:
+        """Before `start`, if it may change that file in the workspace, or else any."""
+        code = "\n".join(each for each in self.arguments.values() if isinstance(each, str))
         with self.deadline.paused():
-            await self.shared.keeper.before_change(self.ticket)
+            if warning := await self.shared.keeper.before_change(self.ticket, path, code):
+                self.warnings.append(warning)
 
     @contextlib.asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
@@ -132,7 +163,7 @@ class Invocation:
 
     async def _permit_to_run(self) -> None:
         """For a tool that has nothing better to show than its arguments."""
-        if not self._may_run:
+        if not self._leave:
             await self.permit("call", detail=json.dumps(self.arguments, ensure_ascii=False))
 
 

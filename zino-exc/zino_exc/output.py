@@ -45,7 +45,8 @@ async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
 
     long = len(output.text) > LONG
     data = await asyncio.to_thread(masked, output.text) if long else masked(output.text)
-    notes = masked(output.notes)
+    warnings = [f"[{warning}]" for warning in call.warnings if call.started]
+    notes = masked("\n".join(filter(None, [output.notes, *warnings])))
     room = max(call.output_bytes - len(notes), _LEAST_BYTES + _GAP_BYTES)
     if len(data) <= room:
         text = decoded(data)
@@ -57,7 +58,9 @@ async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
         half = (room - _GAP_BYTES) // 2
         text = joined(data[:half], len(data), data[-half:], whereabouts)
     text = "\n".join(filter(None, [text, decoded(notes)]))
-    return Result(call.call_id, output.ok, text, output.exit_status, images=output.images)
+    result = Result(call.call_id, output.ok, text, output.exit_status, images=output.images)
+    result.outside = call.outside
+    return result
 
 
 def _spill(call: Invocation, data: bytes) -> str:

@@ -122,9 +122,6 @@ class Launch:
                 if name in asked or lent or error.code != "forbidden":
                     raise
                 # It was only a guess: the words may be text that the code writes to a file.
-                # But if the user was shown it and didn't say yes, it may no longer run at all.
-                if not await self.call.may(detail=code):
-                    raise
                 self._refusal = error
                 self.notes.append(f"[ran without {name}: {error}]")
 
@@ -161,6 +158,7 @@ class Launch:
             job.environment["HOME"] = "/tmp"
         else:
             self._mount(job, call.mounts)
+            call.outside = bool(call.mounts)  # What a program reads of them can't be seen.
             job.mounts += await skill_folders.mounts(call)
             job.mounts += mounts.instruments(call.settings)
             if executor.packages:
@@ -215,7 +213,7 @@ async def run(call: Invocation) -> Output:
     again = not (launch.held or call.lent or tool.secrets)
     async with call.slot(), call.shared.spares.sandbox(job, launch.holder, again=again) as box:
         await call.start(description)
-        with Gateway(box.listener) as gateway, gateway.attended(launch.permit_host):
+        with Gateway(box.listener, box.kill) as gateway, gateway.attended(launch.permit_host):
             outcome = await sandbox.complete(box, call.deadline)
     long = outcome.stdout.size + outcome.stderr.size > LONG
     printed, errors = (
@@ -248,6 +246,8 @@ def _report(outcome: Outcome, printed: str, errors: str, call: Invocation) -> tu
     if errors:
         parts.append("[stderr]\n" + errors.rstrip("\n"))
     text = "\n".join(filter(None, parts))
+    if call.declined:
+        return text, ["[stopped; that is the output so far]"]
     if outcome.stopped:
         return text, [f"[over a limit: {outcome.stopped}]"]
     if outcome.exit_status is None:

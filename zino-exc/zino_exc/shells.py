@@ -49,7 +49,7 @@ class Shell:
         async with contextlib.AsyncExitStack() as stack:
             await stack.enter_async_context(self.box)
             await call.start(self.code)
-            self.gateway = stack.enter_context(Gateway(self.box.listener))
+            self.gateway = stack.enter_context(Gateway(self.box.listener, self.box.kill))
             self.box.go()
             self._living = asyncio.create_task(self._live(stack.pop_all()))
 
@@ -166,6 +166,7 @@ async def shell_tool(call: Invocation) -> str | Output:
     if typed is not None:
         for grant in shell.held:  # What is typed could install as well as what began it.
             await call.permit("named", grant, detail=typed)
+    call.outside = bool(shell.mounts)
     await call.will_change()
     await call.start(f"{action} {name} {typed or ''}")
     return await _attend(launch, name, shell, typed)

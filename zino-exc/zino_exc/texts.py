@@ -61,25 +61,45 @@ def edited(data: bytes, old: str, new: str, everywhere: bool) -> bytes:
 
 def diff(path: str, before: bytes | None, after: bytes | None) -> str:
     """In the unified format. None stands for no file."""
-    old, new = _lines(before or b""), _lines(after or b"")
-    head = f"--- {'/dev/null' if before is None else f'a/{path}'}\n"
-    head += f"+++ {'/dev/null' if after is None else f'b/{path}'}\n"
+    old, new = as_text(before or b""), as_text(after or b"")
+    head = _head(path, before, after)
     if old is None or new is None:
         return f"{head}Binary: {len(before or b''):,} bytes, now {len(after or b''):,}\n"
-    ended = (
+    return head + _body(old, new)
+
+
+def exact_diff(path: str, before: bytes | None, after: bytes) -> str:
+    """For a question, which must show every byte that would be written, text or not."""
+    head, old, name = _head(path, before, after), before or b"", encoding(before or b"")
+    if name is None:
+        head += f"All of its {len(old):,} bytes of binary data are replaced.\n"
+        old = b""
+    if name is None or name != encoding(after):
+        name = "utf-8"
+    elif name != "utf-8":
+        head += f"It is in {name}.\n"
+    return head + _body(*(data.decode(name, "backslashreplace") for data in (old, after)))
+
+
+def as_text(data: bytes) -> str | None:
+    name = encoding(data)
+    return data.decode(name, "replace") if name else None
+
+
+def _head(path: str, before: bytes | None, after: bytes | None) -> str:
+    head = f"--- {'/dev/null' if before is None else f'a/{path}'}\n"
+    return head + f"+++ {'/dev/null' if after is None else f'b/{path}'}\n"
+
+
+def _body(old: str, new: str) -> str:
+    return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-        for line in _hunks(old, new)
+        for line in _hunks(*(re.findall(r".*\n|.+", text) for text in (old, new)))
     )
-    return head + "".join(ended)
 
 
 def _with_crlf(text: str) -> str:
     return re.sub(r"\r?\n", "\r\n", text)
-
-
-def _lines(data: bytes) -> list[str] | None:
-    name = encoding(data)
-    return re.findall(r".*\n|.+", data.decode(name, "replace")) if name else None
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:

@@ -27,6 +27,8 @@ class Approval:
     turn_id: str
     channel_id: str | None
     expires: float
+    if_no: str = ""
+    """A sentence for the user on what a no does."""
     type: Literal["approval"] = "approval"
 
 
@@ -58,7 +60,7 @@ class Decision:
     seconds: Seconds = 3600
     """For the scope `time`."""
     text: Annotated[str, Shape(100_000, "", "text")] = ""
-    """The answer to a question."""
+    """The answer to a question, or the reason for a no, which also ends the model's batch."""
 
 
 APPROVALS = Op("approval.list", Whose, Approvals, "What your turns are waiting for.")

@@ -84,6 +84,8 @@ class LentNeed:
     """Why the user must be asked, this once, even if the policy allows it."""
     answer: Literal["pending", "yes", "no"] | None = None
     """For a call that the lender puts to the user itself. `pending` only tests for a denial."""
+    reason: Annotated[str, Shape(100_000, "", "text")] = ""
+    """What the user typed with that no."""
 
 
 @dataclass

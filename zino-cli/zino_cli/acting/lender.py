@@ -9,11 +9,12 @@ import time
 from typing import Any
 from weakref import WeakSet
 
-from zino_common import tokens
+from zino_common import masks, tokens
 from zino_common.errors import ZinoError
 from zino_common.host import secrets
 
 from .. import terminal
+from ..answers import Answer
 from ..client import Event
 from ..lending import Errand, Outcome
 from ..output import faint, harmless
@@ -70,6 +71,7 @@ class Acting:
         step.clear(json.dumps(step.arguments, ensure_ascii=False), [path, os.path.normpath(named)])
         for name, command in (("the check", check), ("the reload", reload)):
             if command:
+                masks.require_none_added("", command)
                 validation.check(command, name)
         if self._misses >= MAX_MISSES:
             raise ZinoError("forbidden", f"{MAX_MISSES} edits in this turn didn't fit their file")
@@ -140,10 +142,11 @@ class _Step:
         def give_up() -> bool:
             return self.give_up() or time.monotonic() > deadline
 
-        if give_up() or not consent.given(sections, question, self._keyboard, give_up):
-            with contextlib.suppress(ZinoError):
-                self._tell("no")
-            raise ZinoError("forbidden", "the user said no. Don't try it another way.")
+        answer = Answer() if give_up() else consent.ask(sections, question, self._keyboard, give_up)
+        if not answer.choice:
+            self._tell("no", answer.reason)
+            # That has raised, unless the daemon would allow what the user has not.
+            raise ZinoError("forbidden", "the user said no")
         return True
 
     def approve(self, sections: list[Section], question: str, description: str) -> None:
@@ -151,9 +154,9 @@ class _Step:
         self._tell("yes")
         self.errand.started(" ".join(description.split())[:200])
 
-    def _tell(self, answer: str) -> None:
+    def _tell(self, answer: str, reason: str = "") -> None:
         try:
-            self.errand.permit("call", answer=answer, **self._need)
+            self.errand.permit("call", answer=answer, reason=reason, **self._need)
         except ZinoError:
             self.denied = True  # The turn's events say so.
             raise
@@ -166,6 +169,7 @@ def _run(step: _Step) -> Outcome:
     if not (isinstance(seconds, int | float) and 0 < seconds <= MAX_SECONDS):
         raise ZinoError("bad_request", f"seconds must be a number up to {MAX_SECONDS}")
     step.clear(command, [])
+    masks.require_none_added("", command)
     validation.check(command, "the command")
     step.approve([Section("Run on this host, outside the sandbox:", command)], "Run?", command)
     ended = foreground.run(["/bin/bash", "-c", command], seconds, step.give_up)
@@ -183,6 +187,8 @@ def _run(step: _Step) -> Outcome:
 
 def _edited(data: bytes | None, step: _Step) -> bytes:
     """In bytes, so that all else in the file stays as it is, whatever its encoding."""
+    for name in ("content", "old", "new"):
+        masks.require_none_added((data or b"").decode(errors="replace"), step.text(name, ""))
     if step.arguments.get("content") is not None:
         if step.arguments.get("old") or step.arguments.get("new"):
             raise ZinoError("bad_request", "give either content, or old and new")

@@ -26,7 +26,7 @@ def undo(turn: list[Kept], force: bool) -> Event:
         raise ZinoError("usage", "undoing a change to the host asks first, so it needs a terminal")
 
     def agreed(sections: list[consent.Section], question: str) -> bool:
-        return consent.given(sections, question, keyboard, _never)
+        return bool(consent.ask(sections, question, keyboard, _never, for_model=False).choice)
 
     with terminal.taken():
         for kept in reversed(turn):

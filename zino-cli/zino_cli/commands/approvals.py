@@ -11,7 +11,7 @@ from ..client import Client, Event
 from ..output import print_json, visible, when
 from . import actions, duration_argument, user_argument
 
-_FORMS = {"list": "", "allow": "ID", "deny": "ID", "answer": "ID TEXT..."}
+_FORMS = {"list": "", "allow": "ID", "deny": "ID [REASON]...", "answer": "ID TEXT..."}
 _NONE = "nothing is waiting"
 
 

@@ -20,7 +20,6 @@ class Looking:
     def __init__(self, keyboard: terminal.Terminal | None) -> None:
         self._keyboard = keyboard
         self._stops = WeakKeyDictionary[Errand, threading.Event]()
-        self._refused: set[str] = set()
 
     def tools(self) -> list[Event]:
         return []  # ZINO defines them.
@@ -48,7 +47,7 @@ class Looking:
         self._stop(errand).set()
 
     def end_turn(self, turn_id: str) -> None:
-        self._refused.clear()
+        pass
 
     def _stop(self, errand: Errand) -> threading.Event:
         return self._stops.setdefault(errand, threading.Event())
@@ -63,13 +62,12 @@ class Looking:
         need = {"detail": path, "paths": [path], "confirm": why}
         with terminal.taken():
             errand.permit("call", answer="pending", **need)
-            allowed = path not in self._refused and consent.given(
+            answer = consent.ask(
                 [consent.Section(f"The model asks to read a file that is secret, as {why}:", path)],
                 "Send it to the model's provider?",
                 self._keyboard,
                 lambda: stop.is_set() or time.monotonic() > deadline,
             )
-            if not allowed:
-                self._refused.add(path)
-            errand.permit("call", answer="yes" if allowed else "no", **need)
+            allowed = bool(answer.choice)
+            errand.permit("call", answer="yes" if allowed else "no", reason=answer.reason, **need)
         return allowed

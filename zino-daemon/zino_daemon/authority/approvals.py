@@ -2,17 +2,14 @@
 
 import asyncio
 import time
-import unicodedata
 from dataclasses import dataclass, field
 
-from zino_common import clock
+from zino_common import clock, unseen
 from zino_common.api import Approval, Decision
 from zino_common.errors import ZinoError
 
 from ..journal import Answered, Entry, Journal, Question
 from .callers import Caller
-
-_UNSEEN = ("Cc", "Cf", "Co", "Cn", "Zl", "Zp")
 
 
 @dataclass
@@ -97,5 +94,4 @@ class Approvals:
 
 def visible(text: str) -> str:
     """With every character that could hide or reorder another written as an escape."""
-    unseen = (c for c in set(text) - {"\n", "\t"} if unicodedata.category(c) in _UNSEEN)
-    return text.translate({ord(character): ascii(character)[1:-1] for character in unseen})
+    return unseen.escaped(text)

@@ -13,6 +13,7 @@ from zino_common.record import Call, unanswered
 
 from ..journal import Answered, Question
 from .approvals import visible
+from .case import Case as Case
 from .policy import Judge, Panel, Ruling, Standing
 
 if TYPE_CHECKING:
@@ -37,11 +38,11 @@ _TITLES = {
 
 _REFUSED_EARLIER = "it was refused earlier in this turn"
 _NO_ANSWER = "no answer came"
+_BATCH_ENDED = "the user said no to an earlier call, and gave a reason"
 
-_AT_THE_TERMINAL = {
-    "yes": Ruling("allow", "approved at the terminal"),
-    "no": Ruling("deny", "the user said no at the terminal"),
-}
+_IF_NO = "If you say no, none of this is done."
+_IF_NO_WHILE_RUNNING = "If you say no, the call is stopped here. What it has done so far stays."
+_IF_NO_ANSWER = "If you give no answer, the model goes on and says what it assumed."
 
 
 class Audience(Protocol):
@@ -49,26 +50,11 @@ class Audience(Protocol):
 
 
 @dataclass
-class Case:
-    """One running call."""
+class _No(Ruling):
+    """The user was shown a call, and did not say yes."""
 
-    call: Call
-    detail: str = ""
-    permits: dict[str, asyncio.Task[ops.Permitted]] = field(default_factory=dict)
-    approved: list[api.Grant] = field(default_factory=list)
-    """For this call alone."""
-    brings_content: bool = True
-    """If not, the hosts that it reaches leave no mark."""
-    started: bool = False
-    lost: bool = False
-    """Whether its service ended while it ran."""
-    declined: bool = False
-    """A question showed it before it started, and got no yes. It is allowed nothing more."""
-
-    @property
-    def fingerprint(self) -> str:
-        text = json.dumps([self.call.name, self.call.arguments], sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()[:32]
+    shown: list[object] = field(default_factory=list)
+    typed: str = ""
 
 
 class Referee:
@@ -144,7 +130,7 @@ class Referee:
     async def permit(self, case: Case, need: ops.Need) -> ops.Permitted:
         """The same need in the same call is decided once."""
         if case.declined:
-            raise ZinoError("forbidden", "the user did not approve this call")
+            raise ZinoError("forbidden", case.declined)
         key = repr(need)
         if key not in case.permits:
             if len(case.permits) >= MAX_NEEDS:
@@ -181,31 +167,53 @@ class Referee:
                 await self._clear(call)
                 return ops.Permitted(bool(judge.marked))
             approver = self._part.caller.user
-            ruling = _AT_THE_TERMINAL[need.answer]
+            ruling = Ruling("allow", "approved at the terminal")
+            if need.answer == "no":
+                ruling = _No("deny", "the user said no at the terminal", typed=need.reason)
         elif ruling.action == "ask":
             # One at a time, since the answer to one may settle the next.
             async with self._root._asking:
                 judge, ruling = await self._rule(tool, case, need)
                 if ruling.action == "ask":
                     ruling, approver = await self._put_to_user(case, need, ruling)
+        what = _TITLES[need.kind].format(tool=tool, subject=need.subject)
+        denial = f"Denied: {what}, as {ruling.reason}.{_advice(ruling)}"
+        if isinstance(ruling, _No):
+            await self._take_no(case, ruling, denial)
         await self._audit(
             case,
             need.kind,
             subject,
             decision=ruling.action,
-            reason=ruling.reason,
+            reason=f"{ruling.reason}: {case.reason}" if case.reason else ruling.reason,
             approver=approver,
         )
         if ruling.action != "allow":
-            what = _TITLES[need.kind].format(tool=tool, subject=need.subject)
-            remedy = f" To allow it: {ruling.remedy}" if ruling.remedy else ""
-            self._deny(case, f"Denied: {what}, as {ruling.reason}.{remedy}")
+            self._deny(case, denial)
         await self._clear(call)
         if need.kind != "host":
             return ops.Permitted(bool(judge.marked), hidden_paths=judge.hidden_paths())
         if case.brings_content:
             await self.mark(need.subject, host=need.subject)
         return ops.Permitted(private=judge.private_networks(need.subject))
+
+    async def _take_no(self, case: Case, no: _No, denial: str) -> None:
+        """The call ends, and the same is refused for the rest of the turn, however it comes."""
+        case.declined, case.reason = denial, no.typed
+        refused = [case.detail, *no.shown]
+        if no.typed:  # Its other calls were made without knowing what the user has now said.
+            for referee in {self, self._root}:
+                batch = unanswered(referee._entry.record.steps)
+                begun = referee.cleared if referee is not self else ()
+                refused += [referee._place(call) for call in batch if call.call_id not in begun]
+        self._root._entry.refused += [_digest(each) for each in refused if each]
+        await self._parts.journal.append(self._root._entry, [])
+
+    def _place(self, call: Call) -> tuple[str, str]:
+        return self._entry.record.turn_id, call.call_id
+
+    def _was_refused(self, what: object) -> bool:
+        return _digest(what) in self._root._entry.refused
 
     async def _clear(self, call: Call) -> None:
         """Before a call may act, the journal must no longer say that it hasn't."""
@@ -226,7 +234,9 @@ class Referee:
 
     async def _rule(self, tool: str, case: Case, need: ops.Need) -> tuple[Panel, Ruling]:
         judge = await self.judge(tool, case)
-        if need.kind == "call" and _digest(case.detail) in self._root._entry.refused:
+        if self._was_refused(self._place(case.call)):
+            return judge, Ruling("deny", _BATCH_ENDED)
+        if case.declined or (need.kind == "call" and self._was_refused(case.detail)):
             return judge, Ruling("deny", _REFUSED_EARLIER)
         if need.kind in ("host", "named"):
             judge.know(await self._parts.services.named_hosts())
@@ -239,11 +249,8 @@ class Referee:
             return Ruling("deny", f"{ruling.reason}, and {why}", ruling.remedy)
 
         kind, subject = ruling.grant or (need.kind, need.subject)
-        digest = _digest((kind, subject, need.detail))
-        # A no to a grant is a no to the code that was shown with it, also without the grant.
-        for_code = not case.started and (need.kind == "named" or need.confirm is not None)
-        if digest in self._root._entry.refused:
-            case.declined |= for_code
+        wanted = (kind, subject, need.detail)
+        if self._was_refused(wanted):
             return denied(_REFUSED_EARLIER), None
         title = _TITLES[kind].format(tool=case.call.name, subject=subject)
         detail = need.detail if need.kind == "last" else case.detail
@@ -259,15 +266,12 @@ class Referee:
         answered = await self.ask(
             case.call, kind, title, detail, ruling.reason, scopes, started=case.started
         )
+        no = _No(**vars(denied(_NO_ANSWER)), shown=[wanted, detail])
         if isinstance(answered, str):
-            case.declined |= for_code and answered == _NO_ANSWER
-            return denied(answered), None
+            return no if answered == _NO_ANSWER else denied(answered), None
         if not answered.decision.allow:
-            case.declined |= for_code
-            self._root._entry.refused.append(digest)
-            if for_code and need.detail:
-                self._root._entry.refused.append(_digest(detail))
-            return denied("the user said no"), answered.approver
+            no.reason, no.typed = denied("the user said no").reason, answered.decision.text.strip()
+            return no, answered.approver
         if ruling.grant:
             await self._keep(
                 case,
@@ -319,6 +323,9 @@ class Referee:
             expires = clock.latest() + self._parts.services.settings.limits.approval_seconds
             place = (root.record.turn_id, root.ticket.channel, expires)
             approval = api.Approval(os.urandom(6).hex(), *about, visible(reason), scopes, *place)
+            approval.if_no = _IF_NO_WHILE_RUNNING if started else _IF_NO
+            if kind == "question":
+                approval.if_no = _IF_NO_ANSWER
             question = Question(call.call_id, approval)
             entry.questions.append(question)
         self._hold(None if started else call)
@@ -338,6 +345,14 @@ class Referee:
     async def _audit(self, case: Case, action: str, subject: str, **fields: str | None) -> None:
         call = {"call_id": case.call.call_id, "tool": case.call.name}
         await self._parts.audit.write(self._entry.ticket, action, subject, **call, **fields)
+
+
+def _advice(ruling: Ruling) -> str:
+    if isinstance(ruling, _No) and ruling.typed:
+        return f" The user wrote: {ruling.typed}"
+    if ruling.remedy:
+        return f" To allow it: {ruling.remedy}"
+    return " Don't try it another way." if isinstance(ruling, _No) else ""
 
 
 def _digest(refused: object) -> str:

@@ -36,7 +36,7 @@ class Stdio:
 
     async def open(self) -> None:
         await self._stack.enter_async_context(self._box)
-        self.gateway = self._stack.enter_context(Gateway(self._box.listener))
+        self.gateway = self._stack.enter_context(Gateway(self._box.listener, self._box.kill))
         self._box.go()
         self._living = asyncio.create_task(self._live())
         self._stack.push_async_callback(self._stop)

@@ -21,7 +21,8 @@ function card(approval) {
     await refresh(false);
   };
   const question = approval.kind === "question";
-  const deny = button(question ? "Don't answer" : "Deny", () => answer({ allow: false }), "danger");
+  const reason = h("input.grow", { autocomplete: "off", "aria-label": "Reason for denying", placeholder: "A reason for denying goes to the model, and skips its other calls" });
+  const deny = button(question ? "Don't answer" : "Deny", () => answer({ allow: false, text: reason.value }), "danger");
   const choices = question
     ? form("row", ({ text }) => answer({ allow: true, text }),
       h("input.grow", { name: "text", required: true, autocomplete: "off", "aria-label": "Your answer" }),
@@ -32,7 +33,8 @@ function card(approval) {
   return h("section.approval.stack", { "aria-label": question ? "Question" : "Approval" },
     h("strong", question ? approval.title : `Approval needed: ${approval.title}`),
     approval.detail && (question ? h("p.verbatim", approval.detail) : diff(approval.detail)),
-    approval.reason && h("small", approval.reason), choices);
+    approval.reason && h("small", approval.reason),
+    approval.if_no && h("small", approval.if_no), !question && reason, choices);
 }
 
 /** An element that holds a card for each open approval that `wanted` accepts. */

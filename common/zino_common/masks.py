@@ -1,0 +1,26 @@
+"""Keeps what a model was shown in place of a secret from being written over the secret."""
+
+import re
+from collections.abc import Callable
+
+from .errors import ZinoError
+from .host.secrets import MASK, masked
+
+_MASKS = re.compile(re.escape(MASK) + r"|\{\{secret:[^{}\s]{1,200}\}\}")
+
+
+def require_none_added(old: str, new: str) -> None:
+    """For what goes to the host, where a new mask is always a mistake."""
+    for mask in set(_MASKS.findall(new)):
+        if new.count(mask) > old.count(mask):
+            problem = f"{mask} stands for a secret that you weren't shown, and can't be written"
+            raise ZinoError("bad_request", f"{problem}; edit only the text around it")
+
+
+def require_secrets_kept(old: str, new: str, mask_own: Callable[[str], str]) -> None:
+    """For a workspace, where a report may quote a mask. `mask_own` hides the tool secrets."""
+    if _MASKS.search(new):
+        kept = set(new.splitlines())
+        lost = "\n".join(line for line in old.splitlines() if line not in kept)
+        if masked(mask_own(lost)) != lost:
+            require_none_added(lost, "\n".join(kept.difference(old.splitlines())))

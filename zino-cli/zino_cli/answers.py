@@ -1,0 +1,35 @@
+"""Reads a yes or a no from the keyboard. Whatever isn't a yes is a no, and may give a reason."""
+
+import re
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+
+from .terminal import Terminal
+
+HOW_TO_GIVE_A_REASON = 'A reason ("no, use ...") goes to the model, and skips its other calls.'
+
+_BARE_NO = re.compile(r"(?:no?|nope|.{0,2})\W*", re.IGNORECASE)
+_YES_AND_MORE = re.compile(r"y(?:es)?\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Answer:
+    choice: str | None = None
+    """None for a no."""
+    reason: str = ""
+
+
+def read(
+    keyboard: Terminal, prompt: str, choices: Container[str], give_up: Callable[[], bool]
+) -> Answer | None:
+    """None if it was given up."""
+    while (reply := keyboard.read_line(prompt, give_up=give_up)) is not None:
+        if reply.lower() in choices:
+            return Answer(reply.lower())
+        if _BARE_NO.fullmatch(reply):
+            return Answer()
+        if not _YES_AND_MORE.match(reply):
+            return Answer(reason=reply)
+        # "yes, but ..." is neither.
+        prompt = "A yes is one of the letters alone. " + prompt.rpartition("\n")[2]
+    return None
