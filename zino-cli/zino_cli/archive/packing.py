@@ -22,6 +22,7 @@ from zino_common.errors import ZinoError
 from .layout import CONFIG, FORMAT, MANIFEST, MAX_DEPTH, STATES, Installation, is_database
 
 _PASSING = ("state/daemon/lock", "state/exc/scratch", "state/exc/skills", "state/exc/uploads")
+_AUDIT = "state/daemon/audit.db"
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
@@ -101,8 +102,8 @@ class _Packer:
             self.left_out.append(f"{path}: folders are nested {MAX_DEPTH} deep")
         elif stat.S_ISDIR(status.st_mode):
             self._tar.addfile(_member(path, status, tarfile.DIRTYPE))
-            # Databases last: the audit trail may go beyond its recorded end, but not stop short.
-            for name in sorted(os.listdir(held), key=lambda n: (is_database([*parts, n]), n)):
+            # The audit trail last: it may go beyond its recorded ends, but not stop short.
+            for name in sorted(os.listdir(held), key=lambda n: (f"{path}/{n}" == _AUDIT, n)):
                 self._add(held, name, [*parts, name])
         elif stat.S_ISREG(status.st_mode):
             source = self._snapshot(parts) if is_database(parts) else os.dup(held)

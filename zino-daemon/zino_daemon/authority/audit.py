@@ -1,9 +1,8 @@
-"""The audit trail: each record's hash covers the one before, and the journal gets a copy."""
+"""The audit trail: each record's hash covers the one before, and the log gets a copy."""
 
 import hashlib
 import json
 import logging
-import os
 import time
 from pathlib import Path
 from sqlite3 import Connection
@@ -16,6 +15,8 @@ from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 from zino_common.typed import decode
 
+from .audit_end import End, KeptEnd
+
 log = logging.getLogger(__name__)
 
 MIGRATIONS = [
@@ -26,16 +27,13 @@ MIGRATIONS = [
 ]
 LONGEST_SUBJECT = 8000
 _BATCH = 2000
+_FAULTS_NAMED = 5
 
 
 class Audit:
-    """A chain can't show that its end was cut off, so the end is also kept outside the database."""
-
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, journal: Database | None = None) -> None:
         self._database = Database(directory / "audit.db", MIGRATIONS)
-        self._end_file = os.open(directory / "audit.end", os.O_RDWR | os.O_CREAT, 0o600)
-        number, _, digest = os.read(self._end_file, 200).decode(errors="replace").partition(" ")
-        self._end = (int(number), digest.strip()) if number.isdecimal() else (0, "")
+        self._end = KeptEnd(directory / "audit.end", journal)
 
     async def write(self, ticket: Ticket, action: str, subject: str, **fields: Any) -> None:
         """On disk when this returns. Call it before the action."""
@@ -49,16 +47,17 @@ class Audit:
         def work(db: Connection) -> str:
             last = db.execute("SELECT number, hash FROM records ORDER BY number DESC").fetchone()
             # Going on from the known end leaves a gap that shows, if records were removed.
-            number, previous = self._end if not last or self._end[0] >= last[0] else last
+            end = self._end.known
+            number, previous = end if not last or end.number >= last[0] else last
             record.number = number + 1
             text = to_json(record)
             digest = _chained(previous, text)
             db.execute("INSERT INTO records VALUES (?, ?, ?)", (record.number, text, digest))
             db.commit()
-            self._end = (record.number, digest)
-            os.pwrite(self._end_file, f"{record.number:020} {digest}\n".encode(), 0)
+            self._end.keep(End(record.number, digest))
             return digest
 
+        await self._end.recall()
         _mirror(record, await self._database.run(work, alone=True))
 
     async def read(self, user: str | None, wanted: ReadAudit) -> list[AuditRecord]:
@@ -71,18 +70,37 @@ class Audit:
         return [decode(AuditRecord, json.loads(text)) for (text,) in reversed(rows)]
 
     async def verify(self) -> Verified:
-        end, count, digest = self._end, 0, ""
+        """It goes on past a fault, or an old one would hide every later one."""
+        faults: list[str] = []
+        await self._end.recall()
+        end, last = self._end.known, End(0, "")
         query = "SELECT number, record, hash FROM records WHERE number >= ? ORDER BY number LIMIT ?"
-        while rows := await self._database.execute(query, count + 1 if count else -(2**63), _BATCH):
+        start = -(2**63)
+        while len(faults) <= _FAULTS_NAMED and start < 2**63:
+            if not (rows := await self._database.execute(query, start, _BATCH)):
+                break
             for number, text, stored in rows:
-                count, digest = count + 1, _chained(digest, str(text))
-                if number != count:
-                    raise ZinoError("tampered", f"audit record {count} is missing")
-                if stored != digest or (count == end[0] and digest != end[1]):
-                    raise ZinoError("tampered", f"audit record {count} was changed or moved")
-        if count < end[0]:
-            raise ZinoError("tampered", f"audit records {count + 1} to {end[0]} are missing")
-        return Verified(count, digest)
+                here = End(number, str(stored))
+                if number > last.number + 1:
+                    faults.append(_missing(last.number + 1, number - 1))
+                elif stored != _chained(last.digest, str(text)) or number <= last.number:
+                    faults.append(f"audit record {number} was changed or moved")
+                elif number == end.number and here != end:
+                    faults.append(f"audit record {number}, or one before it, was changed")
+                last = here
+            start = last.number + 1
+        if last.number < end.number:
+            faults.append(_missing(last.number + 1, end.number))
+        if faults:
+            more = ["and more"] * (len(faults) > _FAULTS_NAMED)
+            raise ZinoError("tampered", "; ".join(faults[:_FAULTS_NAMED] + more))
+        return Verified(*last)
+
+
+def _missing(first: int, last: int) -> str:
+    if first == last:
+        return f"audit record {first} is missing"
+    return f"audit records {first} to {last} are missing"
 
 
 def _chained(previous: str, text: str) -> str:
