@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from . import hosts, mailboxes, variables, yamlfile
+from . import hosts, mailboxes, rules, variables, yamlfile
 from .errors import ZinoError, advise
 from .files import layered
 from .presets import SPELLINGS, presets
@@ -93,7 +93,7 @@ def _check(settings: Settings) -> None:
     for name, address in settings.remote.items():
         _check_remote(name, address)
     for index, rule in enumerate(settings.policy.rules):
-        _check_rule(rule, ("policy", "rules", index))
+        _check_rule(rules.read(rule, own=False), ("policy", "rules", index))
     if settings.tools.smtp:
         _check_smtp(settings.tools.smtp, ("tools", "smtp"))
     for alias, model in settings.models.items():
@@ -138,7 +138,7 @@ def _check_remote(name: str, address: str) -> None:
 
 
 def _check_rule(rule: Rule, keys: KeyPath) -> None:
-    """A deny rule that can never match must not pass in silence."""
+    """`config_warnings` has the mistakes that don't stop a start."""
     if sum(map(bool, (rule.host, rule.path, rule.secret, rule.mail))) > 1:
         problem = "may have only one of host, path, secret and mail; write a rule for each"
         raise Invalid(problem, keys)

@@ -121,6 +121,22 @@ def test_installing_and_using_a_package_asks_once_and_it_lasts_for_the_project(s
     assert "ModuleNotFoundError" in zino.model.last_result
 
 
+def test_a_lasting_grant_for_packages_is_asked_again_once_the_channel_is_marked(site, channel):
+    zino, install = site.zino, bash("pip install --force-reinstall tiny")
+    grant = zino.op("grant.add", kind="named", subject="python-packages")
+    try:
+        assert approving(zino, install, channel_id=channel) == []
+        assert "Successfully installed" in zino.model.last_result
+        # The index is outside content too: anyone can publish there.
+        assert approving(zino, install, channel_id=channel) == ["named"]
+        assert "Successfully installed" in zino.model.last_result
+        plant = call("bash", command="touch /packages/python/x", grants=["python-packages"])
+        told = zino.run_tool(plant, channel_id=channel)
+        assert told.startswith("Not run") and "channels unmark" in told
+    finally:
+        zino.op("grant.revoke", grant_id=grant["grant_id"])
+
+
 def test_the_packages_are_read_only_without_the_grant(site):
     plant = "touch /packages/python/planted"
     assert '"grants": ["python-packages"]' in site.zino.run_tool(bash(plant))

@@ -1,20 +1,62 @@
 """The rules by which a user narrows the policy for their own turns."""
 
 import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from . import homes
+from .output import complain
+
+_NAME = "policy.yaml"
+_MISNAMED = ("policy", "policies", "rules")
+_SUFFIXES = ("", ".yaml", ".yml", ".json", ".conf", ".txt", ".yaml.txt", ".d")
 
 
 def read() -> list[dict[str, object]]:
-    folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    path = os.path.join(folder, "zino", "policy.yaml")
+    """As a request takes them. The user is told once of each that may not bind."""
+    rules, warnings = reviewed(os.environ.get("ZINO_CONFIG") or "/etc/zino/zino.yaml")
+    for warning in warnings:
+        _warn(warning)
+    return rules
+
+
+def reviewed(
+    config: str, secrets: Iterable[str] | None = None
+) -> tuple[list[dict[str, object]], list[str]]:
+    """The rules and their warnings, given the names that this configuration has."""
+    folder = homes.config()
+    path = os.path.join(folder, _NAME)
+    warnings = [
+        f"{os.path.join(folder, name)}: is not read; put its rules in {path}"
+        for name in _misnamed_in(folder)
+    ]
     # A dangling link is an error, not an absence: the user counts on these rules.
-    return _parse(path) if os.path.lexists(path) else []
+    if not os.path.lexists(path):
+        return [], warnings
+    rules, doubts = _parse(Path(path), Path(config), secrets)
+    return rules, warnings + doubts
 
 
-def _parse(path: str) -> list[dict[str, object]]:
+@cache
+def _warn(warning: str) -> None:
+    complain(f"warning: {warning}")
+
+
+def _misnamed_in(folder: str) -> list[str]:
+    like = {stem + suffix for stem in _MISNAMED for suffix in _SUFFIXES}
+    try:
+        return sorted(name for name in os.listdir(folder) if name != _NAME and name.lower() in like)
+    except OSError:
+        return []
+
+
+def _parse(
+    path: Path, config: Path, secrets: Iterable[str] | None
+) -> tuple[list[dict[str, object]], list[str]]:
     from dataclasses import dataclass, field
-    from pathlib import Path
 
-    from zino_common import yamlfile
+    from zino_common import files, rule_warnings, yamlfile
     from zino_common.settings import Rule
     from zino_common.typed import Invalid
 
@@ -22,10 +64,12 @@ def _parse(path: str) -> list[dict[str, object]]:
     class OwnPolicy:
         rules: list[Rule] = field(default_factory=list)
 
-    document = yamlfile.read(Path(path))
+    document = yamlfile.read(path)
     rules = document.decode(OwnPolicy).rules
     for index, rule in enumerate(rules):
         if rule.action == "allow":
             problem = "your own rules can only `ask` or `deny`; to allow, see `zino-cli grants`"
             raise document.mistake(Invalid(problem, ("rules", index, "action")))
-    return [vars(rule) for rule in rules]
+    known = rule_warnings.Known([files.shipped(), config.parent, path.parent, ".zino"], secrets)
+    doubts = rule_warnings.find(rules, known, own=True, origins=document.origins)
+    return [vars(rule) for rule in rules], list(map(str, doubts))

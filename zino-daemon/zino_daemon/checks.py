@@ -1,9 +1,10 @@
 """What only the running services can tell `zino-cli doctor`."""
 
 import asyncio
+import contextlib
 
 from zino_common import ops
-from zino_common.api import MODELS, Check
+from zino_common.api import MCP_LIST, MODELS, Check
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
 from zino_common.prompt import Exchange, Prompt
@@ -23,6 +24,17 @@ async def run(services: Services, ticket: Ticket) -> list[Check]:
         checks += [await _model(links["rtr"], alias, ticket) for alias in services.settings.models]
         checks += await _prices(links["rtr"], ticket)
     return checks
+
+
+async def configuration(services: Services, ticket: Ticket) -> list[Check]:
+    """As `zino-cli config check`, but knowing the tools that each MCP server has."""
+    served = None
+    if "exc" in services.links and services.settings.policy.rules:
+        with contextlib.suppress(ZinoError):  # `run` names a zino-exc that is down.
+            servers = (await services.links["exc"].call(MCP_LIST, Nothing(), ticket)).servers
+            served = {s.name: [tool.name for tool in s.tools] for s in servers if not s.problem}
+    doubts = await services.doubts(served)
+    return [Check.warn("configuration", doubt.detail, doubt.fix) for doubt in doubts]
 
 
 async def _service(link: Link) -> Check:
@@ -51,15 +63,14 @@ async def _model(router: Link, alias: str, ticket: Ticket) -> Check:
 
 
 async def _prices(router: Link, ticket: Ticket) -> list[Check]:
-    """Notes, not failures: such a model works. Trying it has let zino-rtr look its price up."""
+    """Warnings, not failures: such a model works. Trying it has let zino-rtr look its price up."""
     try:
         routes = (await router.call(MODELS, Nothing(), ticket)).models
     except ZinoError:
         return []  # The checks of the models name a zino-rtr that is down.
     return [
-        Check(
+        Check.warn(
             f"price {route.alias}",
-            True,
             f"{route.model} has no known price, so unless its provider reports the cost, "
             "limits.turn_cost and limits.day_cost don't count its calls, only the token limits",
             f"set models.{route.alias}.prices to {{input: N, output: N}}, for a million tokens; "

@@ -8,14 +8,16 @@ import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from zino_common import clock, config, files, lifecycle, ops, variables
+from zino_common import clock, config, config_warnings, files, lifecycle, ops, variables
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.peer import Handlers
 from zino_common.presets import presets
+from zino_common.rule_warnings import Doubt, Known
 from zino_common.settings import SERVICES, Memory, Model, ServiceName, Settings
 
 from . import host_tools
+from .authority import sent_rules
 from .dialers import Activated, Child, Dialer, Remote
 from .link import Link
 
@@ -60,12 +62,19 @@ class Services:
             return {}
         return (await self.links["exc"].call(ops.NAMED_GRANTS, Nothing())).hosts
 
+    async def doubts(self, served: dict[str, list[str]] | None = None) -> list[Doubt]:
+        """About the files as they are now. An error in them is for a start or reload to name."""
+        try:
+            return await asyncio.to_thread(config_warnings.find, self._config_path, served)
+        except ZinoError:
+            return []
+
     async def start(self) -> None:
         self.links = {name: self._link(name) for name in _chosen(self.settings)}
         if self._standalone:
             children = (link for link in self.links.values() if not link.address)
             await asyncio.gather(*(link.connect() for link in children))
-        self._announce()
+        await self._announce()
 
     async def stop(self) -> None:
         await asyncio.gather(*(link.stop() for link in self.links.values()))
@@ -92,7 +101,7 @@ class Services:
             log.info("reloaded the configuration")
             self.next_reload.set()
             self.next_reload = asyncio.Event()
-            self._announce()
+            await self._announce()
 
     def _successor(self, old: Settings) -> Settings:
         new = config.load(self._config_path)
@@ -115,7 +124,10 @@ class Services:
             if strict and isinstance(outcome, ZinoError) and outcome.code != "unavailable":
                 raise outcome
 
-    def _announce(self) -> None:
+    async def _announce(self) -> None:
+        sent_rules.begin(lambda: Known(self.folders, self.settings.tools.secrets))
+        for doubt in await self.doubts():
+            log.warning("%s", doubt)
         model = self.settings.models.get("default")
         state = f"Using {model.model}" if model else "No model yet: run `sudo zino-cli setup`"
         lifecycle.notify(f"STATUS={state}")

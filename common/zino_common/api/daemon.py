@@ -38,6 +38,12 @@ class Check:
     ok: bool
     detail: str
     fix: str | None = None
+    warning: bool = False
+    """It passed, and so is `ok`, but something wants attention."""
+
+    @classmethod
+    def warn(cls, name: str, detail: str, fix: str | None = None) -> "Check":
+        return cls(name, True, detail, fix, warning=True)
 
 
 @dataclass

@@ -23,5 +23,11 @@ class Preferences:
     version: Annotated[int, Range(1, 1)] = 1
 
 
-PREFERENCE_GET = Op("preference.get", Nothing, Preferences, "Your own settings.")
-PREFERENCE_SET = Op("preference.set", Preferences, Preferences, "Replace them all.")
+@dataclass
+class KeptPreferences(Preferences):
+    warnings: list[str] = field(default_factory=list)
+    """About rules that may not bind as they seem to."""
+
+
+PREFERENCE_GET = Op("preference.get", Nothing, KeptPreferences, "Your own settings.")
+PREFERENCE_SET = Op("preference.set", Preferences, KeptPreferences, "Replace them all.")

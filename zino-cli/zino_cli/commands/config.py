@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from zino_common import config
+from zino_common import config, config_warnings
 from zino_common.errors import ZinoError
 
 from .. import exits
@@ -25,6 +25,7 @@ def run(options: argparse.Namespace) -> int:
 def _check(options: argparse.Namespace) -> None:
     settings = settings_view.load(options.config)
     warnings = settings_view.exposures(settings)
+    warnings += map(str, config_warnings.find(options.config))
     warnings += remote_check.warnings(options.config, config.load(options.config))
     if any(setting.key == "models" for setting in settings):
         warnings.append("no model is configured; run `sudo zino-cli setup`")
@@ -32,7 +33,8 @@ def _check(options: argparse.Namespace) -> None:
         return print_json({"ok": True, "warnings": warnings})
     for warning in warnings:
         complain(f"warning: {warning}")
-    return print(f"{options.config} and its conf.d are valid.")
+    but = f", with {len(warnings)} warning{'s' * (len(warnings) > 1)}" if warnings else ""
+    return print(f"{options.config} and its conf.d are valid{but}.")
 
 
 def _show(options: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Check an installation, and print the fix for each failure."""
+"""Check an installation, and print the fix for each failure and warning."""
 
 import argparse
 import grp
@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from zino_common import config
+from zino_common import config, config_warnings
 from zino_common.api import Check
 from zino_common.errors import ZinoError
 from zino_common.presets import presets
 from zino_common.settings import Settings
 
-from .. import exits, system
+from .. import exits, own_rules, system
 from ..admin import remote_check, settings_view
 from ..client import Client
 from ..output import harmless, print_json
@@ -31,11 +31,14 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    checks = []
+    checks: list[Check] = []
     for check in _checks(options):
+        if check.warning and check in checks:  # The daemon has read the same files.
+            continue
         checks.append(check)
         if not options.json:
-            print(harmless(f"{'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}"))
+            verdict = "FAIL" if not check.ok else "warn" if check.warning else "ok"
+            print(harmless(f"{verdict:4}  {check.name}: {check.detail}"))
             if check.fix:
                 print(harmless(f"      fix: {check.fix}"))
     if options.json:
@@ -51,6 +54,7 @@ def _checks(options: argparse.Namespace) -> Iterator[Check]:
     except ZinoError as error:
         fix = "correct the file, or name another with --config"
         yield Check("configuration", False, error.message, fix)
+    yield from _own_rules(options.config, settings)
     path = options.socket
     if settings and path == Settings.socket:
         path = settings.socket
@@ -74,6 +78,8 @@ def _checks(options: argparse.Namespace) -> Iterator[Check]:
 
 def _configuration(path: Path, settings: Settings) -> Iterator[Check]:
     yield Check("configuration", True, f"{path} is valid")
+    for doubt in config_warnings.find(path):
+        yield Check.warn("configuration", doubt.detail, doubt.fix)
     if path.stat().st_mode & 0o004:
         for exposure in settings_view.exposures(settings_view.load(path)):
             yield Check("secrets", False, exposure, "sudo zino-cli secret set NAME")
@@ -81,9 +87,19 @@ def _configuration(path: Path, settings: Settings) -> Iterator[Check]:
         yield Check("model", False, "none is configured", "sudo zino-cli setup")
     try:
         for warning in remote_check.warnings(path, settings):
-            yield Check("remote", True, warning)
+            yield Check.warn("remote", warning)
     except ZinoError as error:
         yield Check("certificate", False, error.message, "make a new one, and restart zino-daemon")
+
+
+def _own_rules(config_path: Path, settings: Settings | None) -> Iterator[Check]:
+    secrets = settings.tools.secrets if settings else None
+    try:
+        _, warnings = own_rules.reviewed(str(config_path), secrets)
+    except ZinoError as error:
+        yield Check("your rules", False, error.message, "correct it; until then no message is sent")
+    else:
+        yield from (Check.warn("your rules", warning) for warning in warnings)
 
 
 def _group() -> Check:

@@ -1,20 +1,24 @@
-"""Decides whether a need is allowed, asked about or denied, and says why. It does no I/O."""
+"""Decides whether a need is allowed, asked about or denied, and says why. A judge does no I/O."""
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from functools import cached_property
 
 from zino_common import hosts, paths
 from zino_common.api import Grant, GrantKind, Verdict
 from zino_common.errors import ZinoError
 from zino_common.host import switched_off
 from zino_common.ops import Need
+from zino_common.rules import Reading, read
 from zino_common.settings import Mode, Policy, Rule
 
+from . import sent_rules
 from .callers import Caller
 
 _STRICTNESS = ("allow", "ask", "deny")
+_PACKAGES = ("python-packages", "npm")
+"""The named grants whose holder can leave code for every channel of its project."""
 
 
 @dataclass
@@ -22,6 +26,7 @@ class Standing:
     """What the user has approved, and what the channel has been through."""
 
     grants: list[Grant] = field(default_factory=list)
+    """A yes for the call in hand alone has the id 0."""
     marked: str | None = None
     reached: set[str] = field(default_factory=set)
 
@@ -41,6 +46,7 @@ def check_choices(policy: Policy, caller: Caller, mode: Mode | None, rules: list
         raise ZinoError("forbidden", f"you may not use the mode bypass; {remedy}")
     if policy.mode == "never" and mode in ("ask", "edits"):
         raise ZinoError("forbidden", f"policy.mode is never, so the mode {mode} would widen it")
+    sent_rules.log_once(caller.user, rules)
 
 
 @dataclass
@@ -75,7 +81,7 @@ class Judge:
             return ruling
         if grant := self._covering(ruling, need):
             return Ruling("allow", f"you granted it (grant {grant.grant_id})")
-        if ruling.grant:
+        if ruling.grant and not self._could_plant(need):
             ruling.remedy = shlex.join(["zino-cli", "grants", "add", *ruling.grant])
         mode = self.mode or self.policy.mode
         if mode == "bypass" and self.caller.is_among(self.policy.bypass):
@@ -90,7 +96,7 @@ class Judge:
         def on(path: str | None) -> Ruling:
             def about(rule: Rule) -> bool:
                 covers = path is not None and any(paths.matches(p, path) for p in rule.path)
-                return not (rule.host or rule.secret or rule.mail) and (covers or not rule.path)
+                return covers or not (rule.path or rule.host or rule.secret or rule.mail)
 
             default = Ruling("allow", "it stays in the sandbox, and no rule is against it")
             return self._by_rules(about, default, f"tool: {self.tool}")
@@ -101,11 +107,11 @@ class Judge:
 
     def _on_host(self, need: Need) -> Ruling:
         target = need.subject
-        if _is_private(target) and not self._names(target, self._administrators()):
+        if _is_private(target) and not self._names(target):
             reason = "it is a private address, which no rule names"
             return Ruling("deny", reason, self._rule_to_add(f'host: "{target}"'))
         ruling = self._by_host_rules(target)
-        known = target in self.standing.reached or self._names(target, self._administrators())
+        known = target in self.standing.reached or self._names(target)
         if ruling.action == "allow" and self.standing.marked and not known:
             ruling = self._because_marked("this host is new to it")
         groups = (name for name, its in self.named_hosts.items() if self._admit(its, target))
@@ -118,14 +124,16 @@ class Judge:
             return Ruling("deny", f"there is no such grant; there are: {known}")
         rulings = [self._by_host_rules(host) for host in self.named_hosts[need.subject]]
         ruling = _strictest(rulings or [Ruling("ask", "no rule allows it")])
-        if ruling.action == "allow" and self.standing.marked:
-            ruling = self._because_marked("what is installed would last")
+        if ruling.action != "deny" and self._could_plant(need):
+            ruling = self._because_marked("what is installed would last, so each install is asked")
+        elif ruling.action == "allow" and self.standing.marked:
+            ruling = self._because_marked("no grant covers it")
         ruling.grant = ("named", need.subject)
         return ruling
 
     def _on_secret(self, need: Need) -> Ruling:
-        def about(rule: Rule) -> bool:
-            return _any_match(rule.secret, [need.subject])
+        def about(rule: Reading) -> bool:
+            return rule.selects("secret", [need.subject])
 
         default = Ruling("allow", "the secret is configured, and no rule is against it")
         return self._by_rules(about, default, f"secret: {need.subject}")
@@ -133,13 +141,13 @@ class Judge:
     def _on_mail(self, need: Need) -> Ruling:
         address = need.subject
 
-        def about(rule: Rule) -> bool:
-            return _any_match([pattern.lower() for pattern in rule.mail], [address])
+        def about(rule: Reading) -> bool:
+            return rule.selects("mail", [address])
 
         default = Ruling("ask", "it leaves the sandbox")
         ruling = self._by_rules(about, default, f'mail: "{address}"')
-        allowing = (rule for _, rule in self._administrators() if rule.action == "allow")
-        named = any(address == pattern.lower() for rule in allowing for pattern in rule.mail)
+        allowing = (rule for _, rule in self._administrators if rule.action == "allow")
+        named = any(address in rule.mail for rule in allowing)
         if ruling.action == "allow" and self.standing.marked and not named:
             ruling = self._because_marked("only a wildcard allows this address")
         ruling.grant = ("mail", address)
@@ -168,15 +176,15 @@ class Judge:
 
     def hidden_paths(self) -> list[str]:
         """What a walk of a folder must leave out, since reading it would be asked or denied."""
-        rules = [rule for _, rule in [*self._administrators(), *self._own()]]
-        return [pattern for rule in rules if rule.action != "allow" for pattern in rule.path]
+        every = [rule for _, rule in [*self._administrators, *self._own]]
+        return [pattern for rule in every if rule.action != "allow" for pattern in rule.path]
 
     def private_networks(self, target: str) -> list[str]:
         """Those that the administrator names for this port, less what an earlier rule denies."""
         port, named, denied = hosts.split(target)[1], list[hosts.Network](), list[hosts.Network]()
         for _, rule in [
-            *(r for r in self._own() if r[1].action == "deny"),
-            *self._administrators(),
+            *(r for r in self._own if r[1].action == "deny"),
+            *self._administrators,
         ]:
             for pattern in (p for p in rule.host if hosts.split(p)[1] in (None, port)):
                 if rule.action == "deny":
@@ -191,44 +199,59 @@ class Judge:
 
         return self._by_rules(about, Ruling("ask", "it leaves the sandbox"), f'host: "{target}"')
 
-    def _by_rules(self, about: Callable[[Rule], bool], default: Ruling, what: str) -> Ruling:
+    def _by_rules(self, about: Callable[[Reading], bool], default: Ruling, what: str) -> Ruling:
         """The administrator's first rule that applies, unless one of the user's is stricter."""
         ruling = default
-        for name, rule in self._administrators():
+        for name, rule in self._administrators:
             if about(rule):
                 remedy = self._rule_to_add(what) if rule.action == "deny" else None
                 ruling = Ruling(rule.action, f"{name} says {rule.action}", remedy)
                 break
         own = [
             Ruling(rule.action, f"{name} says {rule.action}", f"remove {name}")
-            for name, rule in self._own()
+            for name, rule in self._own
             if about(rule)
         ]
         return _strictest([ruling, *own])
 
-    def _administrators(self) -> Iterator[tuple[str, Rule]]:
-        return self._concerning(self.policy.rules, "policy.rules[{}]")
+    @cached_property
+    def _administrators(self) -> list[tuple[str, Reading]]:
+        return list(self._concerning(self.policy.rules, "policy.rules[{}]", own=False))
 
-    def _own(self) -> Iterator[tuple[str, Rule]]:
-        return self._concerning(self.narrowing, "your own rules[{}]")
+    @cached_property
+    def _own(self) -> list[tuple[str, Reading]]:
+        return list(self._concerning(self.narrowing, "your own rules[{}]", own=True))
 
-    def _concerning(self, rules: list[Rule], name: str) -> Iterator[tuple[str, Rule]]:
-        for index, rule in enumerate(rules):
-            facts = (
-                (rule.user, [self.caller.user]),
-                (rule.group, self.caller.groups),
-                (rule.agent, [self.agent]),
-                (rule.tool, [self.tool]),
-            )
-            if all(not patterns or _any_match(patterns, values) for patterns, values in facts):
+    def _concerning(
+        self, written: list[Rule], name: str, *, own: bool
+    ) -> Iterator[tuple[str, Reading]]:
+        """Every rule comes through here, so none is matched but by its reading."""
+        facts: dict[str, Iterable[str]] = {
+            "user": [self.caller.user],
+            "group": self.caller.groups,
+            "agent": [self.agent],
+            "tool": [self.tool],
+        }
+        for index, each in enumerate(written):
+            rule = read(each, own=own)
+            if all(rule.selects(key, names) for key, names in facts.items() if getattr(rule, key)):
                 yield name.format(index), rule
 
-    def _names(self, target: str, rules: Iterable[tuple[str, Rule]]) -> bool:
-        patterns = (p for _, rule in rules if rule.action != "deny" for p in rule.host)
+    def _could_plant(self, need: Need) -> bool:
+        """Reaching the index can't: only the named need makes the packages' folder writable."""
+        return need.kind == "named" and need.subject in _PACKAGES and bool(self.standing.marked)
+
+    def _names(self, target: str) -> bool:
+        patterns = (
+            p for _, rule in self._administrators if rule.action != "deny" for p in rule.host
+        )
         return any("*" not in pattern and hosts.matches(pattern, target) for pattern in patterns)
 
     def _covering(self, ruling: Ruling, need: Need) -> Grant | None:
         def covers(grant: Grant) -> bool:
+            for_this_work = grant.grant_id == 0 or grant.job is not None
+            if self._could_plant(need) and not for_this_work:
+                return False
             if need.kind != "host":
                 return (grant.kind, grant.subject) == ruling.grant
             its_hosts = {"host": [grant.subject], "named": self.named_hosts.get(grant.subject, [])}
@@ -283,10 +306,6 @@ class Panel:
 
 def _common(lists: list[list[str]]) -> list[str]:
     return [item for item in lists[0] if all(item in other for other in lists)]
-
-
-def _any_match(patterns: list[str], values: Iterable[str]) -> bool:
-    return any(fnmatchcase(value, pattern) for value in values for pattern in patterns)
 
 
 def _strictest(rulings: Iterable[Ruling]) -> Ruling:

@@ -67,8 +67,8 @@ async def _checked(asked: Asked, kind: api.GrantKind, subject: str) -> tuple[str
             )
         return path, f"read {path}"
     if kind == "host":
-        hosts.check_pattern(subject)
-        return subject.lower(), f"connect to {subject}"
+        pattern = hosts.exactly(subject)
+        return pattern, f"connect to {pattern}"
     if not re.fullmatch("[0-9a-f]{32}", subject):
         raise ZinoError("bad_request", "subject: must be the fingerprint that a denial printed")
     return subject, "run one call, with its arguments as they were"
@@ -92,7 +92,7 @@ async def explain(asked: Asked, wanted: api.Explain) -> api.Verdict:
     edits = wanted.tool in ("write", "edit")
     ruling = judge.rule_on(ops.Need("", "call", "FINGERPRINT", paths=touched, edits=edits))
     if wanted.host and ruling.action != "deny":
-        host, port = hosts.split(wanted.host)
+        host, port = hosts.split(hosts.exactly(re.sub(r"(://[^/?#]*).*", r"\1", wanted.host)))
         judge.named_hosts = await parts.services.named_hosts()
         connecting = judge.rule_on(ops.Need("", "host", hosts.normal(host, port or 443)))
         ruling = ruling if connecting.action == "allow" and ruling.action == "ask" else connecting

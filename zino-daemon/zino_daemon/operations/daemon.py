@@ -46,7 +46,10 @@ def _service_status(name: str, link: Link | None) -> api.ServiceStatus:
 
 async def check(asked: Asked, _: Nothing) -> api.Checks:
     async with asked.parts.tickets.issue(asked.ticket()) as ticket:
-        return api.Checks(await checks.run(asked.parts.services, ticket))
+        found = await checks.run(asked.parts.services, ticket)
+        if asked.caller.administers:  # They quote files that others may not be able to read.
+            found += await checks.configuration(asked.parts.services, ticket)
+        return api.Checks(found)
 
 
 async def reload(asked: Asked, _: Nothing) -> Nothing:

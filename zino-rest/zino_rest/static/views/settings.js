@@ -50,11 +50,13 @@ function limits() {
   const changeRules = (next) => change((old) => ({ rules: next(old.rules) })).then(card.reload);
   const add = ({ action, kind, subject }, element) => changeRules((rules) => [...rules, { action, [kind]: [subject] }]).then(() => element.reset());
   const described = (rule) => Object.entries(rule).filter(([, value]) => Array.isArray(value) && value.length).map(([kind, values]) => `${kind} ${values.join(", ")}`);
-  const card = panel("Your limits", "They narrow the machine's policy for messages from this page.", async () =>
-    list((await get("preferences")).rules, "None.", (rule, index) => [
-      badge(rule.action, rule.action === "deny" ? "bad" : "warn"), entry(joined(...described(rule)) || "everything"),
-      iconButton("close", `Remove limit ${index + 1}`, () => changeRules((rules) => rules.filter((other) => JSON.stringify(other) !== JSON.stringify(rule))))]),
-  form("row.wrap", add, select({ name: "action", "aria-label": "Action" }, ["ask", "deny"]),
+  const card = panel("Your limits", "They narrow the machine's policy for messages from this page.", async () => {
+    const { rules: own, warnings } = await get("preferences");
+    const doubts = (index) => warnings.filter((text) => text.startsWith(`rules[${index}]`)).map((text) => text.replace(/^\S+ /, ""));
+    return list(own, "None.", (rule, index) => [
+      badge(rule.action, rule.action === "deny" ? "bad" : "warn"), entry(joined(...described(rule)) || "everything", joined(...doubts(index))),
+      iconButton("close", `Remove limit ${index + 1}`, () => changeRules((rules) => rules.filter((other) => JSON.stringify(other) !== JSON.stringify(rule))))]);
+  }, form("row.wrap", add, select({ name: "action", "aria-label": "Action" }, ["ask", "deny"]),
     select({ name: "kind", "aria-label": "Applies to" }, ["tool", "host", "path", "mail"]), pattern("subject", "A name or pattern"), h("button", "Add")));
   return card;
 }
