@@ -9,7 +9,6 @@ from ..answers import Answer
 from ..output import BOLD, diff_style, faint, styled
 from ..terminal import Terminal
 
-
 _IF_NO = "If you say no, none of this is done."
 
 
