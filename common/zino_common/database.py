@@ -87,9 +87,13 @@ class Database:
             self._file.pragmas.append(statement)
         return await self.run(lambda db: db.execute(statement, parameters).fetchall(), alone=alone)
 
+    async def wipe_log(self) -> None:
+        """Leave no trace of deleted rows in the write-ahead log."""
+        await self.run(lambda _: self._file.wipe_log(), alone=True)
+
     def _serve(self) -> None:
         group: list[_Job] = []
-        while job := self._jobs.get():
+        while job := self._next(group):
             if job.alone:
                 self._commit(group)
             if not group and not self._prepare(job):
@@ -101,7 +105,12 @@ class Database:
                 self._commit(group)
             del job  # It may hold a large result.
         self._commit(group)
-        self._file.db.close()
+        self._file.close()
+
+    def _next(self, group: list[_Job]) -> _Job | None:
+        if not group:
+            self._file.keep_reserve()
+        return self._jobs.get()
 
     def _prepare(self, job: _Job) -> bool:
         try:

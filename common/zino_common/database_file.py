@@ -6,11 +6,13 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from .database_reserve import Reserve
 from .errors import ZinoError
 
 _LOCK_SECONDS = 5
 _RESTORE = "put a good copy in its place, or use `zino-cli restore`"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 _ADVICE = {
     sqlite3.SQLITE_BUSY: "end the other program that is writing to it",
     sqlite3.SQLITE_FULL: "free some space on its disk",
@@ -25,7 +27,8 @@ class DatabaseFile:
         """For each new connection."""
         self._path = path
         self._migrations = migrations
-        self._closed = self._hurried = False
+        self._closed = self._hurried = self._exclusive = False
+        self._reserve = Reserve(path)
         self._damage: ZinoError | None = None
         self._refused: tuple[int, ...] | None = None
         with self.explained():
@@ -56,12 +59,31 @@ class DatabaseFile:
         elif idle and self._hurried:
             self._hurry(False)
 
+    def keep_reserve(self) -> None:
+        """Between transactions. What fails is tried again."""
+        if self._closed or not self._reserve.is_due():
+            return
+        with contextlib.suppress(ZinoError), self.explained():
+            self.prepare()
+            if self._exclusive:
+                self.db.close()
+                self._closed = True
+                self._open(check=False)
+            self._reserve.fill(self.db)
+
+    def wipe_log(self) -> None:
+        self._reserve.wipe_log(self.db)
+
+    def close(self) -> None:
+        self.db.close()
+        self._reserve.wipe_kept()
+
     @contextlib.contextmanager
     def explained(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.DatabaseError, OSError) as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            code = _code(error)
             failure = self._failure(error, _ADVICE.get(code))
             if code in _DAMAGE:
                 self._damage = failure
@@ -76,8 +98,21 @@ class DatabaseFile:
             self.db.execute(f"PRAGMA busy_timeout = {10 if hurried else _LOCK_SECONDS * 1000}")
 
     def _open(self, *, check: bool) -> None:
-        self.db = sqlite3.connect(self._path, timeout=_LOCK_SECONDS, check_same_thread=False)
         try:
+            self._connect(check=check, exclusive=False)
+        except sqlite3.OperationalError as error:
+            if _code(error) not in _NO_ROOM:
+                raise
+            # Then the log's index is in memory, and needs no file. Other programs are locked out.
+            self._connect(check=check, exclusive=True)
+
+    def _connect(self, *, check: bool, exclusive: bool) -> None:
+        self._reserve.restore_log()
+        self.db = sqlite3.connect(self._path, timeout=_LOCK_SECONDS, check_same_thread=False)
+        self._exclusive = exclusive
+        try:
+            if exclusive:
+                self.db.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
             if check and self.db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
                 self._damage = self._failure("it is damaged", _RESTORE)
                 raise self._damage
@@ -85,7 +120,7 @@ class DatabaseFile:
         except BaseException:
             self.db.close()
             raise
-        self._log = Path(f"{self._path.resolve()}-wal")
+        self._log = self._reserve.log
         self._inode, self._log_inode = _mark(self._path)[:1], _mark(self._log)[:1]
         self._closed = False
 
@@ -112,6 +147,10 @@ class DatabaseFile:
     def _failure(self, cause: object, advice: str | None) -> ZinoError:
         problem = f"cannot use the database {self._path}: {cause}"
         return ZinoError("storage", f"{problem}; {advice}" if advice else problem)
+
+
+def _code(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
 def _mark(path: Path) -> tuple[int, ...]:

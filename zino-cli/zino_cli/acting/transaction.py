@@ -99,7 +99,7 @@ def _attributes(path: str) -> set[str]:
 def _step(command: str, said: list[str], *, to_the_end: bool = False) -> bool:
     """A step that isn't root's stays with the terminal, as it may use sudo itself."""
     apart = os.geteuid() == 0
-    with tempfile.TemporaryFile() as output:
+    with open(os.memfd_create("output"), "r+b") as output:  # The disk may be full.
         process = subprocess.Popen(
             ["/bin/bash", "-c", command],
             stdin=subprocess.DEVNULL,

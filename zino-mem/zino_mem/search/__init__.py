@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 
 from zino_common import api, ops
+from zino_common.database import Database
 from zino_common.peer import Request
 
 from ..sql import Connection, dialect
@@ -53,7 +54,9 @@ class Search:
         if self._vectors:
             await self._vectors.erase()
         await self._store.run(text_index.purge)
-        if not dialect(self._store).shared:
+        if isinstance(self._store, Database):
+            await self._store.wipe_log()
+        elif not dialect(self._store).shared:
             await self._store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     async def close(self) -> None:

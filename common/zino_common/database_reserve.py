@@ -1,0 +1,104 @@
+"""Room that a database holds in its own files, so that it works on when its disk is full.
+
+A file that is deleted in need would not do. Whatever filled the disk takes the freed blocks too,
+and on ext4 they go to root's share first.
+"""
+
+import contextlib
+import math
+import os
+import shutil
+import sqlite3
+import time
+from pathlib import Path
+
+from .space import MIB
+
+LOG_BYTES = 8 * MIB
+"""Twice what SQLite writes before it begins the log anew."""
+FREE_BYTES = 2 * MIB
+"""Of free pages, at least."""
+
+_LOOK_SECONDS = 1
+_HEADER_BYTES = 32
+_PIECE = 64 * 1024
+# Without secure_delete the pages would never be written, and without the checkpoint only to the log.
+_FREE_PAGES = f"""
+    PRAGMA secure_delete = ON; BEGIN IMMEDIATE;
+    CREATE TABLE reserve AS SELECT zeroblob({FREE_BYTES + MIB}); DROP TABLE reserve;
+    COMMIT; PRAGMA wal_checkpoint
+"""
+
+
+class Reserve:
+    """SQLite deletes its log when it closes. A second name for that file keeps the blocks."""
+
+    def __init__(self, database: Path) -> None:
+        real = database.resolve()
+        self.log = Path(f"{real}-wal")
+        self._kept = Path(f"{real}-reserve")
+        self._looked = -math.inf
+
+    def restore_log(self) -> None:
+        """Before the database is opened."""
+        with contextlib.suppress(OSError):
+            if not self.log.exists() and self._kept.stat().st_nlink == 1:
+                with self._kept.open("r+b", buffering=0) as file:
+                    file.write(bytes(_HEADER_BYTES))  # Without which it is an empty log.
+                    os.fsync(file.fileno())
+                os.link(self._kept, self.log)
+
+    def is_due(self) -> bool:
+        """Whether it is time to look at it, and the disk has room to fill it up."""
+        if time.monotonic() - self._looked < _LOOK_SECONDS:
+            return False
+        self._looked = time.monotonic()
+        return self._has_room()
+
+    def fill(self, db: sqlite3.Connection) -> None:
+        """Between transactions."""
+        with self.log.open("r+b") as file:
+            status = os.fstat(file.fileno())
+            if status.st_size < LOG_BYTES:
+                os.posix_fallocate(file.fileno(), 0, LOG_BYTES)
+        if status.st_nlink == 1:
+            self._kept.unlink(missing_ok=True)
+            os.link(self.log, self._kept)
+        query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+        if db.execute(query).fetchone()[0] < FREE_BYTES:
+            (secure,) = db.execute("PRAGMA secure_delete").fetchone()
+            try:
+                db.executescript(_FREE_PAGES)
+            finally:
+                db.rollback()
+                db.execute(f"PRAGMA secure_delete = {('OFF', 'ON', 'FAST')[secure]}").fetchall()
+
+    def wipe_log(self, db: sqlite3.Connection) -> None:
+        """Leave no trace of earlier transactions in it."""
+        if self._has_room():
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            self._looked = -math.inf
+        elif db.execute("PRAGMA wal_checkpoint(RESTART)").fetchone()[0] == 0:
+            _zero(self.log)  # Blocks that it gave up would not be had again.
+
+    def wipe_kept(self) -> None:
+        """After the database is closed."""
+        with contextlib.suppress(OSError):
+            if self._kept.stat().st_nlink == 1:
+                _zero(self._kept)
+
+    def _has_room(self) -> bool:
+        try:
+            return shutil.disk_usage(self.log.parent).free > 2 * (LOG_BYTES + FREE_BYTES)
+        except OSError:
+            return False
+
+
+def _zero(path: Path) -> None:
+    with path.open("r+b") as file:
+        if os.fstat(file.fileno()).st_size > LOG_BYTES:
+            file.truncate(LOG_BYTES)
+        for offset in range(0, LOG_BYTES, _PIECE):
+            piece = os.pread(file.fileno(), _PIECE, offset)
+            if piece != (zeros := bytes(len(piece))):
+                os.pwrite(file.fileno(), zeros, offset)
