@@ -29,6 +29,8 @@ class Image:
 @dataclass
 class Text:
     text: str
+    cut_off: Literal["budget", "loop"] | None = field(default=None, kw_only=True)
+    """Why the turn stops with this reply, if it is no answer."""
     kind: Literal["text"] = "text"
 
 
@@ -142,6 +144,15 @@ def answer(steps: Iterable[Step]) -> str:
         elif isinstance(step, Text):
             parts.append(step.text)
     return "".join(parts).strip()
+
+
+def is_bare(steps: Iterable[Step], stop_reason: StopReason | None) -> bool:
+    """Whether a turn that has ended holds its message and nothing that came of it.
+
+    Such a turn is history for its user alone. A model must not act on a message that was stopped,
+    or be sent one again that made its call fail.
+    """
+    return stop_reason != "answer" and all(isinstance(step, Reasoning) for step in steps)
 
 
 def warning_in(steps: list[Step]) -> str | None:

@@ -2,6 +2,8 @@
 
 import asyncio
 import itertools
+from dataclasses import replace
+from typing import Literal
 
 from zino_common import ops
 from zino_common.errors import ZinoError
@@ -11,42 +13,46 @@ from zino_common.record import Call, Result, Text, unanswered, warning_in
 
 from . import doubts
 from .generation import Generator
-from .repetition import Repetition
+from .repetition import Round, rounds_in, stuck
 from .toolbox import Toolbox
 
 RETRIES = 3
 """How many more tries the model gets after a reply in which no call could run."""
+_CUT_OFF: dict[str, Literal["budget", "loop"]] = {"length": "budget", "loop": "loop"}
 
 
 async def run_agent(request: Request, task: ops.RunAgent) -> ops.Stopped:
     steps, toolbox = task.steps, Toolbox(task.tools, task.shortcuts)
-    if steps and isinstance(steps[-1], Text):
+    if steps and isinstance(last := steps[-1], Text):
+        if last.cut_off:
+            return ops.Stopped(last.cut_off)
         return await _answered(request, task, task.iterations_left)
-    steps += await _run(request, toolbox, unanswered(steps))
-    failed_tries = 0
-    repetition = Repetition()
     generator = Generator(request, task, toolbox)
-    while generator.left > 0:
-        if repetition.stuck:
+    while True:
+        steps += await _run(request, toolbox, unanswered(steps))
+        rounds = rounds_in(steps)
+        _require_usable_call(rounds)
+        if generator.left <= 0:
+            return ops.Stopped("max_iterations")
+        if stuck(rounds):
             return ops.Stopped("loop")
         said, finish = await generator.reply()
+        calls = unanswered(said)
+        cut_off = None if calls else _CUT_OFF.get(finish)
+        said = [replace(s, cut_off=cut_off) if isinstance(s, Text) else s for s in said]
         await request.call(ops.RECORD, ops.Steps(said))
         steps += said
-        calls = unanswered(said)
-        if finish == "loop":
-            return ops.Stopped("loop")
-        if not calls and finish == "length":
-            return ops.Stopped("budget")
+        if cut_off:
+            return ops.Stopped(cut_off)
         if not calls:
             return await _answered(request, task, generator.left)
-        results = await _run(request, toolbox, calls)
-        steps += results
-        repetition.add(calls, results)
-        failed_tries = failed_tries + 1 if all(call.problem for call in calls) else 0
-        if failed_tries > RETRIES:
-            problem = f"the model made no usable tool call in {RETRIES + 1} tries"
-            raise ZinoError("bad_call", f"{problem}. It was last told: {calls[-1].problem}")
-    return ops.Stopped("max_iterations")
+
+
+def _require_usable_call(rounds: list[Round]) -> None:
+    calls = [call for each in rounds[-RETRIES - 1 :] for call, _ in each]
+    if len(rounds) > RETRIES and all(call.problem for call in calls):
+        problem = f"the model made no usable tool call in {RETRIES + 1} tries"
+        raise ZinoError("bad_call", f"{problem}. It was last told: {calls[-1].problem}")
 
 
 async def _answered(request: Request, task: ops.RunAgent, iterations_left: int) -> ops.Stopped:

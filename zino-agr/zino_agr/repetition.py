@@ -1,6 +1,8 @@
 """Notices a model that goes round in circles."""
 
-from zino_common.record import Call, Result
+from itertools import pairwise
+
+from zino_common.record import Call, Interjection, Result, Step, Text
 
 REPEATS = 5
 LONGEST_CYCLE = 4
@@ -19,20 +21,31 @@ class Runaway:
         return len(end) == RUNAWAY_CHARACTERS and any(end.startswith(end[n:]) for n in pieces)
 
 
-class Repetition:
-    def __init__(self) -> None:
-        self._rounds: list[int] = []
+Round = list[tuple[Call, Result]]
+"""The calls of one reply, with their results."""
 
-    def add(self, calls: list[Call], results: list[Result]) -> None:
-        seen = [
-            (c.name, sorted(map(repr, c.arguments.items())), r.text)
-            for c, r in zip(calls, results, strict=True)
-        ]
-        self._rounds.append(hash(repr(seen)))
 
-    @property
-    def stuck(self) -> bool:
-        """Whether the same calls, or the same few in turn, keep getting the same results."""
-        rounds = self._rounds
-        cycles = range(1, min(LONGEST_CYCLE, len(rounds) // REPEATS) + 1)
-        return any(rounds[-n * REPEATS :] == rounds[-n:] * REPEATS for n in cycles)
+def rounds_in(steps: list[Step]) -> list[Round]:
+    """Those since the model last answered."""
+    rounds: list[Round] = []
+    waiting: dict[str, Call] = {}
+    for before, step in pairwise([None, *steps]):
+        match step:
+            case Call():
+                rounds += [] if waiting else [[]]
+                waiting[step.call_id] = step
+            case Result():
+                rounds[-1].append((waiting.pop(step.call_id), step))
+            case Interjection() if isinstance(before, Text):
+                rounds.clear()
+    return rounds
+
+
+def stuck(rounds: list[Round]) -> bool:
+    """Whether the same calls, or the same few in turn, keep getting the same results."""
+    seen = [
+        [(call.name, call.arguments, result.text) for call, result in each]
+        for each in rounds[-LONGEST_CYCLE * REPEATS :]
+    ]
+    cycles = range(1, len(seen) // REPEATS + 1)
+    return any(seen[-n * REPEATS :] == seen[-n:] * REPEATS for n in cycles)
