@@ -140,6 +140,7 @@ class Turn:
         self._files = [(file.name, file) for file in map(uploads.from_path, options.attach or [])]
         self._fields = {
             "channel_id": channel,
+            "continuable": channel is None,
             "project": options.project,
             "request_id": options.request_id,
             "agent": options.agent,

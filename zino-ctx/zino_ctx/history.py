@@ -9,7 +9,7 @@ from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 from zino_common.ops import Compaction, PlacedTurn, Summary
 from zino_common.peer import Request
-from zino_common.record import Reasoning, Step, Turn
+from zino_common.record import Interjection, Reasoning, Step, Turn
 from zino_common.typed import decode
 
 from . import window
@@ -21,6 +21,7 @@ OLD_RESULT = 500
 """How many characters of an old tool output are kept."""
 _READ_AT_MOST = 8
 """Times the budget: turns are far longer as stored than with their output shortened."""
+_ENDED = "The turn ended here, unfinished. What follows is a new message."
 
 
 @dataclass
@@ -147,13 +148,19 @@ async def _turns(request: Request, wanted: ops.Recent) -> list[PlacedTurn]:
     turns: list[PlacedTurn] = []
     while True:
         page = await request.call(ops.RECENT, wanted)
-        turns += [
-            PlacedTurn(each.start, each.end, decode(Turn, json.loads(each.record)))
-            for each in page.turns
-        ]
+        turns += [PlacedTurn(each.start, each.end, _decoded(each.record)) for each in page.turns]
         if not page.more:
             return turns
         wanted = replace(wanted, since=turns[-1].end)
+
+
+def _decoded(record: str) -> Turn:
+    """A steer that a turn ends with would otherwise read as a part of the next message."""
+    turn = decode(Turn, json.loads(record))
+    match turn.steps[-1:]:
+        case [Interjection(sender="user")] if turn.stop_reason != "answer":
+            turn.steps.append(Interjection(_ENDED, "ZINO", ""))
+    return turn
 
 
 def _shown(turns: list[PlacedTurn], state: Compaction) -> list[PlacedTurn]:

@@ -1,4 +1,4 @@
-"""Renames, forks, compacts and deletes a channel in all the places that hold a part of it.
+"""Renames, forks, adopts, compacts and deletes a channel wherever a part of it is held.
 
 A mark reaches a new name before any content does, and leaves an old one after all content has. So
 whatever fails in between, nothing that is marked ends up without its mark.
@@ -8,6 +8,7 @@ import contextlib
 import os
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import replace
+from functools import reduce
 
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
@@ -15,8 +16,11 @@ from zino_common.operation import A, Nothing, Op, R, Ticket
 from zino_common.settings import ServiceName
 
 from .authority.callers import identify
+from .family.children import below, started_by
 from .parts import Parts
 from .turns import Turns
+
+_PAGE = 100
 
 
 class Channels:
@@ -27,15 +31,42 @@ class Channels:
         self._lease = os.urandom(12).hex()
 
     async def rename(self, old: Ticket, new: Ticket) -> None:
-        there = api.Rename(str(old.channel), str(new.channel))
-        async with self._making("rename", old, new):
-            await self._call("mem", api.RENAME, there, old)
+        """With its descendants, so that they are still found below it."""
+        async with self._making("rename", old, new, with_descendants=True) as pairs:
+            moved: list[tuple[Ticket, Ticket]] = []
             try:
-                await self._tell_exc(api.RENAME, there, old)
+                for pair in pairs:
+                    await self._move(*pair)
+                    moved.append(pair)
             except ZinoError:
-                await self._call("mem", api.RENAME, api.Rename(there.to, there.channel_id), new)
+                for there, back in moved:
+                    await self._move(back, there)
                 raise
-            await self._parts.grants.hand_over(old, new.channel, await self._grantees(old))
+            for each, to in pairs:
+                await self._parts.grants.hand_over(each, to.channel, await self._grantees(each))
+            await self._parts.mail.load()
+
+    async def adopt(self, new: Ticket, after: float) -> api.Channel:
+        """Begins it with its user's last turn that had no channel."""
+        entry = self._turns.last.of(new.user)
+        if entry is None or entry.record.time <= after:
+            raise ZinoError("not_found", "no turn of yours without a channel is kept")
+        if new.owner != entry.ticket.owner:
+            raise ZinoError("forbidden", f"{new.channel!r} is shared; choose another name")
+        new = replace(new, project=entry.ticket.project)
+        async with self._held(new):
+            await self._require_free(new)
+            await self._audit("adopt", new, f"turn {entry.record.turn_id} to {new.channel}")
+            if entry.mark:
+                await self._parts.grants.mark(new, entry.mark)
+            # The ticket names the agent once it has been found.
+            agent = entry.agent if entry.agent == entry.ticket.agent else None
+            history = self._parts.services.settings.memory.history
+            opening = ops.OpenChannel(None, entry.history, history, agent)
+            await self._call("mem", ops.OPEN_CHANNEL, opening, new)
+            await self._call("mem", ops.STORE_TURN, entry.record, new)
+            await self._turns.last.drop(entry)
+            return await self._existing(new)
 
     async def fork(self, old: Ticket, new: Ticket, wanted: api.Fork) -> api.Channel:
         async with self._making("fork", old, new):
@@ -56,11 +87,17 @@ class Channels:
             return await self._call("ctx", ops.COMPACT_HISTORY, wanted, ticket)
 
     async def delete(self, ticket: Ticket) -> None:
-        async with self._held(ticket):
+        async with self._held(ticket), contextlib.AsyncExitStack() as held:
             # Files that were put in make a workspace and a mark, though nothing was said yet.
             if ticket.channel not in await self._parts.grants.marks(ticket.owner):
                 await self._existing(ticket)
-            await self._remove("delete", ticket)
+            family = [ticket]
+            async for names in self._descendants(ticket):
+                family.append(_under(ticket, names))
+                await held.enter_async_context(self._held(family[-1]))
+            # From the bottom, since only its parent's record tells that a channel is a child.
+            for each in reversed(family):
+                await self._remove("delete", each)
         await self._erase()
 
     async def expire(self, tickets: Iterable[Ticket], seconds: float) -> list[str]:
@@ -82,21 +119,28 @@ class Channels:
         return gone
 
     @contextlib.asynccontextmanager
-    async def _making(self, action: str, old: Ticket, new: Ticket) -> AsyncIterator[None]:
+    async def _making(
+        self, action: str, old: Ticket, new: Ticket, *, with_descendants: bool = False
+    ) -> AsyncIterator[list[tuple[Ticket, Ticket]]]:
         if old.owner != new.owner:
             problem = f"{old.channel!r} belongs to {old.owner}, and {new.channel!r} to {new.owner}"
             raise ZinoError("forbidden", f"{problem}; a channel cannot change its owner")
-        taken = ZinoError("exists", f"there is a channel {new.channel!r}; choose another name")
         if old.channel == new.channel:
-            raise taken
-        async with self._held(old), self._held(new):
+            raise _taken(new)
+        async with self._held(old), self._held(new), contextlib.AsyncExitStack() as held:
             await self._existing(old)
-            if await self._find(new):
-                raise taken
+            await self._require_free(new)
+            pairs = [(old, new)]
+            if with_descendants:
+                async for names in self._descendants(old):
+                    pairs.append(pair := (_under(old, names), _under(new, names)))
+                    for each in pair:
+                        await held.enter_async_context(self._held(each))
+                    await self._require_free(pair[1])
             await self._audit(action, old, f"{old.channel} to {new.channel}")
-            marked = await self._parts.grants.copy_mark(old, new)
+            marked, *_ = [await self._parts.grants.copy_mark(*pair) for pair in pairs]
             try:
-                yield
+                yield pairs
             except ZinoError as error:
                 if marked and error.code == "not_found":  # The turn to fork at: nothing was made.
                     await self._parts.grants.unmark(new)
@@ -108,6 +152,33 @@ class Channels:
             await self._parts.backlog.store(ticket)
             async with self._parts.leases.holding(replace(ticket, lease=self._lease)):
                 yield
+
+    async def _descendants(self, ticket: Ticket) -> AsyncIterator[list[str]]:
+        """The names that lead down to each sub-agent, skill and teammate; parents first."""
+        prefix = ops.Prefix(below(str(ticket.channel), ""))
+        names = (await self._call("mem", ops.NAMES_AFTER, prefix, ticket)).texts
+        if not (names and await self._find(ticket)):
+            return
+        children = set[str]()
+        async for turn in every_turn(self._parts, ticket):
+            children |= started_by(turn, names)
+        for child in sorted(children):
+            yield [child]
+            async for deeper in self._descendants(_under(ticket, [child])):
+                yield [child, *deeper]
+
+    async def _move(self, old: Ticket, new: Ticket) -> None:
+        there = api.Rename(str(old.channel), str(new.channel))
+        await self._call("mem", api.RENAME, there, old)
+        try:
+            await self._tell_exc(api.RENAME, there, old)
+        except ZinoError:
+            await self._call("mem", api.RENAME, api.Rename(there.to, there.channel_id), new)
+            raise
+
+    async def _require_free(self, ticket: Ticket) -> None:
+        if await self._find(ticket):
+            raise _taken(ticket)
 
     async def _remove(self, action: str, ticket: Ticket) -> None:
         channel = api.InChannel(str(ticket.channel))
@@ -149,3 +220,26 @@ class Channels:
     async def _call(self, service: ServiceName, op: Op[A, R], arguments: A, of: Ticket) -> R:
         async with self._parts.tickets.issue(replace(of, lease=self._lease)) as ticket:
             return await self._parts.services.require(service).call(op, arguments, ticket)
+
+
+async def every_turn(parts: Parts, of: Ticket) -> AsyncIterator[api.PastTurn]:
+    """A channel's, oldest first."""
+    page = api.ListHistory(str(of.channel), _PAGE, from_start=True)
+    await parts.backlog.store(of)
+    while True:
+        turns: list[api.PastTurn] = []
+        async with parts.tickets.issue(of) as ticket:
+            await parts.services.require("mem").call(api.HISTORY, page, ticket, turns.append)
+        for turn in turns:
+            yield turn
+        if len(turns) < _PAGE:
+            return
+        page.after = turns[-1].turn_id
+
+
+def _under(ticket: Ticket, names: list[str]) -> Ticket:
+    return replace(ticket, channel=reduce(below, names, str(ticket.channel)))
+
+
+def _taken(ticket: Ticket) -> ZinoError:
+    return ZinoError("exists", f"there is a channel {ticket.channel!r}; choose another name")

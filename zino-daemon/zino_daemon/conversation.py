@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from zino_common import api, ops
-from zino_common.record import SENT_BACK, WARNING, Interjection, StopReason, Text, answer
+from zino_common.record import SENT_BACK, WARNING, Interjection, Step, StopReason, Text, answer
 
 from . import schemas
 from .family.roster import LEAD
@@ -97,13 +97,13 @@ class Conversation:
 
     async def read_mail(self) -> None:
         if letters := await self._parts.mail.read(self.boxes):
-            known = {step.mail_id for step in self._record.steps if isinstance(step, Interjection)}
-            await self._turn.append([letter for letter in letters if letter.mail_id not in known])
+            await self._turn.append(self._unrecorded(letters))
             await self._parts.mail.discard(letters)
 
-    async def discard_mail(self) -> None:
-        # No other turn can read what a user added to this one.
-        letters = await self._parts.mail.read(self.boxes[:1])
-        # And a cancel may have come between recording a letter and discarding it.
-        letters += [step for step in self._record.steps if isinstance(step, Interjection)]
-        await self._parts.mail.discard(letters)
+    async def unread_steers(self) -> list[Step]:
+        """For the end of the record, as no other turn can read what a user added to this one."""
+        return self._unrecorded(await self._parts.mail.read(self.boxes[:1]))
+
+    def _unrecorded(self, letters: list[Interjection]) -> list[Step]:
+        known = {step.mail_id for step in self._record.steps if isinstance(step, Interjection)}
+        return [letter for letter in letters if letter.mail_id not in known]

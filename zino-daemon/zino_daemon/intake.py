@@ -26,10 +26,7 @@ def prepare(settings: Settings, caller: Caller, ask: api.Ask) -> Entry:
         channel = settings.no_channel.channel
     if not settings.models:
         raise ZinoError("no_model", NO_MODEL)
-    if sum(len(image.data) for image in ask.images) > MAX_IMAGE_CHARACTERS:
-        raise ZinoError("too_large", "the images of one message may hold 5 MB in all")
-    if sum(len(file.name + file.text) for file in ask.instructions) > 2 * api.MAX_INSTRUCTIONS:
-        raise ZinoError("too_large", f"instructions may hold {api.MAX_INSTRUCTIONS:,} characters")
+    _check_sizes(ask)
     check_choices(settings.policy, caller, ask.mode, ask.rules)
     if ask.lend:
         lending.check(ask.lend)
@@ -37,7 +34,7 @@ def prepare(settings: Settings, caller: Caller, ask: api.Ask) -> Entry:
     record = Turn(os.urandom(12).hex(), time.time(), message, images=ask.images)
     ticket = caller.ticket(settings, channel, ask.project or api.DEFAULT_PROJECT)
     return Entry(
-        replace(ticket, turn_id=record.turn_id, bundles=ask.bundles[:8]),
+        replace(ticket, turn_id=record.turn_id, bundles=ask.bundles),
         record,
         ask.request_id,
         ask.project,
@@ -55,4 +52,19 @@ def prepare(settings: Settings, caller: Caller, ask: api.Ask) -> Entry:
         schema=ask.schema,
         lent=ask.lend,
         transient=ask.transient,
+        # A token must not choose what its user goes on from.
+        continuable=ask.continuable and channel is None and not caller.token,
     )
+
+
+def _check_sizes(ask: api.Ask) -> None:
+    if sum(len(image.data) for image in ask.images) > MAX_IMAGE_CHARACTERS:
+        raise ZinoError("too_large", "the images of one message may hold 5 MB in all")
+    for part in ("text", "name"):
+        size = sum(len(getattr(file, part)) for file in ask.instructions)
+        if size > api.MAX_INSTRUCTIONS:
+            limit = f"may hold {api.MAX_INSTRUCTIONS:,} characters in all"
+            raise ZinoError("too_large", f"the instructions' {part}s {limit}, not {size:,}")
+    if len(ask.bundles) > api.MAX_BUNDLES:
+        limit = f"a message takes at most {api.MAX_BUNDLES} bundles"
+        raise ZinoError("too_large", f"{limit}, not {len(ask.bundles)}; pack them into fewer")

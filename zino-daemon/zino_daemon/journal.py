@@ -14,7 +14,7 @@ from zino_common.database import Database, to_json
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 from zino_common.ops import ModelChoice
-from zino_common.record import Step, Turn
+from zino_common.record import Interjection, Step, Turn
 from zino_common.settings import HistoryKind, Mode, Rule
 from zino_common.typed import decode, decoder
 
@@ -77,6 +77,8 @@ class Entry:
     resumptions: int = 0
     ended: bool = False
     transient: bool = False
+    continuable: bool = field(default=False, kw_only=True)
+    """Whether it stays here once it has ended, as its user's last turn without a channel."""
     paused: bool = False
     """Whether the daemon left it in good order."""
     deaths: int = 0
@@ -154,8 +156,14 @@ class Journal:
         return sum(len(row[2].encode()) for row in rows)
 
     async def release(self, entry: Entry) -> None:
-        key = (entry.record.turn_id,)
-        await self._run(lambda db: db.execute("DELETE FROM turns WHERE turn_id = ?", key).close())
+        """With its descendants' outcomes, which served only to take it up again."""
+        below = [(entry.ticket.user, request_id) for request_id in entry.descendants]
+
+        def work(db: sqlite3.Connection) -> None:
+            db.execute("DELETE FROM turns WHERE turn_id = ?", (entry.record.turn_id,))
+            db.executemany("DELETE FROM outcomes WHERE user = ? AND request_id = ?", below)
+
+        await self._run(work)
 
     def owe(self, entry: Entry, outcome: Answer | ZinoError, *, keep: bool) -> None:
         """An end that could not be written goes before all else, or the turn might run again."""
@@ -219,7 +227,8 @@ class Journal:
 def _keep_outcome(db: sqlite3.Connection, entry: Entry, outcome: Answer | ZinoError) -> None:
     if entry.request_id:
         # A turn that failed before anything happened may be sent again under its request id.
-        turn_id, spent = entry.record.turn_id, entry.record.steps or isinstance(outcome, Answer)
+        began = not all(isinstance(step, Interjection) for step in entry.record.steps)
+        turn_id, spent = entry.record.turn_id, began or isinstance(outcome, Answer)
         key = entry.request_id if spent else f"\n{turn_id}"
         now, old = clock.latest(), clock.earliest() - REQUEST_ID_SECONDS
         db.execute("DELETE FROM outcomes WHERE time <= ?", (old,))

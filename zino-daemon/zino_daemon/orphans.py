@@ -1,6 +1,7 @@
 """The turns that an earlier daemon left open, until each is taken up or dropped."""
 
 from .journal import Entry
+from .last_turns import LastTurns
 from .parts import Parts
 from .probation import count_death
 
@@ -10,7 +11,7 @@ class Orphans:
         self._parts = parts
         self._by_parent: dict[str, list[Entry]] = {}
 
-    async def gather(self) -> list[Entry]:
+    async def gather(self, last: LastTurns) -> list[Entry]:
         """Sort out the journal. Returns the turns to resume; their children wait for `take`."""
         parts = self._parts
         resumed: set[str | None] = {None}
@@ -20,6 +21,8 @@ class Orphans:
             parent, wanted = ticket.parent_turn_id, ticket.channel or entry.request_id
             if entry.ended and ticket.channel:
                 parts.backlog.add(entry)
+            elif entry.ended and entry.continuable:
+                await last.keep(entry)
             elif entry.ended or not wanted or parent not in resumed:
                 await parts.journal.release(entry)
             else:

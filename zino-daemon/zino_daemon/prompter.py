@@ -178,10 +178,11 @@ class Prompter:
 
     async def gather(self) -> None:
         opened, self._part.opened = self._part.opened, None
-        facts, catalogue = await asyncio.gather(
-            self._ask("rtr", ops.MODEL_FACTS, self._entry.model), self._catalogue()
-        )
-        soft = opened.soft if opened else await self._soft()
+        asking = self._ask("rtr", ops.MODEL_FACTS, self._entry.model), self._catalogue()
+        if opened:
+            (facts, catalogue), soft = await asyncio.gather(*asking), opened.soft
+        else:
+            facts, catalogue, soft = await asyncio.gather(*asking, self._soft())
         self.extension_points = catalogue.extension_points
         if "sys" not in self._links and facts.tool_mode != "native":
             catalogue = ops.Catalogue()  # Nothing would tell the model how to call them.
@@ -246,9 +247,10 @@ class Prompter:
         return replace(catalogue, tools=self._part.offered(own + others, self._entry))
 
     async def _soft(self) -> ops.Soft:
-        if not self._remembers or "sys" not in self._links:
+        """Notes and rules are the project's, so they hold with or without a channel."""
+        if "sys" not in self._links:
             return ops.Soft()
-        return await self._ask("mem", ops.SOFT, Nothing())
+        return await self._ask("mem", ops.SOFT, Nothing(), ops.Soft())
 
 
 def _message_alone(entry: Entry) -> ops.Context:

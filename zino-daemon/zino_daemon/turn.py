@@ -245,7 +245,6 @@ class RunningTurn:
     async def clear_up(self) -> None:
         """End its children, and let zino-exc finish with the workspace, now or else later."""
         await self.children.end()
-        await self.conversation.discard_mail()
         self.record.usage = self._account.spent
         used = self._begun or self.entry.mark or self.entry.resumptions
         if used and self.root is self and "exc" in self.links:

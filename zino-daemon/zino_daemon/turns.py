@@ -13,10 +13,11 @@ from zino_common import api, logs
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 from zino_common.places import Places
-from zino_common.record import Step, Text, answer, warning_in
+from zino_common.record import Interjection, Step, Text, answer, warning_in
 
 from .authority.reach import Reach
 from .journal import Entry
+from .last_turns import LastTurns
 from .open_turn import OpenTurn
 from .orphans import Orphans
 from .parts import Parts
@@ -44,6 +45,7 @@ class Turns:
     def __init__(self, parts: Parts) -> None:
         self.open: dict[OpenTurn, asyncio.Task[None]] = {}
         self.orphans = Orphans(parts)
+        self.last = LastTurns(parts.journal)
         self.stopping = False
         self.watchers = Watchers()
         self._parts = parts
@@ -129,7 +131,7 @@ class Turns:
         """Take up what an earlier daemon left."""
         await self._parts.mail.load()
         await self._parts.consolidation.load()
-        for entry in await self.orphans.gather():
+        for entry in await self.orphans.gather(self.last):
             turn = self._start(entry)
             turn.returned = asyncio.Event()
             turn.cancelled = entry.record.stop_reason == "cancelled"
@@ -282,16 +284,17 @@ class Turns:
     async def _end(self, turn: OpenTurn, failure: ZinoError | None) -> api.Answer | ZinoError:
         entry, record = turn.entry, turn.entry.record
         last: list[Step] = []
-        if turn.running:
-            last = turn.running.closing_results("the turn was stopped")
-            last += [] if failure else turn.running.shown.take()
-            await turn.running.clear_up()
+        if ran := turn.running:
+            last = ran.closing_results("the turn was stopped")
+            last += [] if failure else ran.shown.take()
+            await ran.clear_up()
         elif entry.resumptions:
-            last = RunningTurn(turn, self._parts, self).closing_results("ZINO was restarted")
+            ran = RunningTurn(turn, self._parts, self)
+            last = ran.closing_results("ZINO was restarted")
+        steers = await ran.conversation.unread_steers() if ran else []
         self._parts.approvals.withdraw(entry)
         await self.orphans.drop(entry)
-        happened = bool(record.steps or last) or record.stop_reason == "answer"
-        stores = happened and entry.ticket.channel is not None and "mem" in self._services.links
+        stores = entry.ticket.channel is not None and "mem" in self._services.links
         outcome = failure or api.Answer(
             answer(record.steps + last),
             record.stop_reason or "answer",
@@ -305,8 +308,13 @@ class Turns:
             warning_in(record.steps),
         )
         entry.ended, record.error = True, failure.message if failure else None
+        # It may have ended before its referee could pass its mark on.
+        unpassed, record.outside = not record.outside, record.outside or bool(entry.mark)
         try:
-            await self._journal.append(entry, last, outcome)
+            await self._journal.append(entry, last + steers, outcome)
+            if entry.mark and unpassed:
+                await self._parts.grants.mark(entry.ticket, entry.mark)
+            await self._parts.mail.discard([s for s in record.steps if isinstance(s, Interjection)])
         except ZinoError as error:
             self._journal.owe(entry, outcome, keep=stores)
             if stores:
@@ -319,7 +327,7 @@ class Turns:
             self._sweeper.sweep_later()
         if not stores:
             await self._parts.leases.end(entry.ticket)
-            await self._journal.release(entry)
+            await (self.last.keep if entry.continuable else self._journal.release)(entry)
             return outcome
         self._parts.backlog.add(entry)
         try:

@@ -37,6 +37,12 @@ def listed(db: Connection, ticket: Ticket, _: api.Whose) -> api.Channels:
     )
 
 
+def names_after(db: Connection, ticket: Ticket, prefix: ops.Prefix) -> ops.Suffixes:
+    query = 'SELECT name FROM channels WHERE "user" = ? AND substr(name, 1, ?) = ?'
+    rows = db.execute(query, (ticket.owner, len(prefix.text), prefix.text))
+    return ops.Suffixes([name.removeprefix(prefix.text) for (name,) in rows])
+
+
 async def past(store: Store, request: Request, wanted: api.ListHistory) -> Nothing:
     """A few turns at a time, with other work in between."""
     ticket = request.ticket
@@ -145,6 +151,7 @@ def handlers(store: Store) -> Handlers:
 
     return {
         api.CHANNELS: store.transaction(listed),
+        ops.NAMES_AFTER: store.transaction(names_after),
         api.HISTORY: partial(past, store),
         api.CHANNEL_SEARCH: search,
         api.RENAME: store.transaction(rename),

@@ -13,7 +13,7 @@ from zino_common.record import Turn
 from zino_common.typed import decode
 
 from . import memories, notes, rules
-from .sql import Connection, dialect
+from .sql import SHOWN, Connection, dialect
 from .store import Store
 
 MAX_FINDINGS = 20
@@ -76,8 +76,8 @@ def _next_batch(
     db: Connection, ticket: Ticket, room: int, until: int | None = None
 ) -> Batch | None:
     """Marked turns and unmarked ones never share a batch."""
-    query = """SELECT c.id, first_token, end_token, record FROM channels AS c
-               JOIN turns ON channel = c.id AND end_token > consolidated
+    query = f"""SELECT c.id, first_token, end_token, record FROM channels AS c
+               JOIN turns ON channel = c.id AND end_token > consolidated AND {SHOWN}
                WHERE "user" = ? AND name = ? AND end_token <= coalesce(?, end_token)
                ORDER BY end_token"""
     batch, size = None, 0

@@ -10,11 +10,12 @@ from zino_common.database import to_json
 from zino_common.errors import ZinoError
 from zino_common.image_room import GONE, Room, in_results, without_images
 from zino_common.operation import Nothing, Ticket
-from zino_common.record import Turn, answer
+from zino_common.record import Turn, answer, is_bare
+from zino_common.settings import HistoryKind
 from zino_common.typed import decode
 
 from . import leases, marks, memories
-from .sql import Connection, dialect
+from .sql import SHOWN, Connection, dialect
 
 log = logging.getLogger(__name__)
 
@@ -29,20 +30,23 @@ def find(db: Connection, ticket: Ticket) -> tuple[int, str, int] | None:
     return db.execute(query, (ticket.owner, ticket.channel)).fetchone()  # type: ignore[no-any-return]
 
 
-def _find_or_make(db: Connection, ticket: Ticket, project: str) -> tuple[int, str, int]:
+def _find_or_make(
+    db: Connection, ticket: Ticket, project: str, kind: HistoryKind
+) -> tuple[int, str, int]:
     if found := find(db, ticket):
         return found
-    statement = """INSERT INTO channels ("user", name, project, last_used)
-                   VALUES (?, ?, ?, ?) RETURNING id"""
-    ((made,),) = db.execute(statement, (ticket.owner, ticket.channel, project, clock.latest()))
+    statement = """INSERT INTO channels ("user", name, project, last_used, history)
+                   VALUES (?, ?, ?, ?, ?) RETURNING id"""
+    row = (ticket.owner, ticket.channel, project, clock.latest(), kind)
+    ((made,),) = db.execute(statement, row)
     return made, project, 0
 
 
 def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops.View:
-    kind = wanted.history or (None if find(db, ticket) else wanted.history_if_new)
-    channel, project, _ = _find_or_make(db, ticket, wanted.project or api.DEFAULT_PROJECT)
-    if kind:
-        db.execute("UPDATE channels SET history = ? WHERE id = ?", (kind, channel))
+    project = wanted.project or ticket.project
+    channel, project, _ = _find_or_make(db, ticket, project, wanted.history_if_new)
+    if wanted.history:
+        db.execute("UPDATE channels SET history = ? WHERE id = ?", (wanted.history, channel))
     if wanted.project not in (None, project):
         problem = f"channel {ticket.channel!r} lies in project {project!r}, not {wanted.project!r}"
         raise ZinoError("bad_request", f"{problem}; leave `project` out, or use another channel")
@@ -51,22 +55,25 @@ def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops
     return view(db, ticket, Nothing())
 
 
-def store_turn(db: Connection, ticket: Ticket, turn: Turn) -> Nothing:
-    """It ends the lease. Without that, the turn is kept in a channel of its own."""
+def store_turn(
+    db: Connection, ticket: Ticket, turn: Turn, history_if_new: HistoryKind = "summaries"
+) -> Nothing:
+    """It ends the lease. Without that, a turn that ran is kept in a channel of its own."""
     query = """SELECT 1 FROM turns JOIN channels AS c ON c.id = channel
                WHERE turn_id = ? AND "user" = ?"""
-    if leases.is_held(db, ticket):
-        _append(db, ticket, turn)
+    if is_bare(turn.steps, turn.stop_reason) or leases.is_held(db, ticket):
+        _append(db, ticket, turn, history_if_new)
     elif not db.execute(query, (turn.turn_id, ticket.owner)).fetchall():
         aside = f"late-{turn.turn_id}"
         log.warning("another host had taken the channel over, so the turn is kept in %s", aside)
-        _append(db, replace(ticket, channel=aside), turn)
+        _append(db, replace(ticket, channel=aside), turn, history_if_new)
     return leases.end(db, ticket, Nothing())
 
 
-def _append(db: Connection, ticket: Ticket, turn: Turn) -> None:
-    channel, project, start = _find_or_make(db, ticket, ticket.project)
-    end = start + tokens.of_exchange(turn.message, turn.steps, len(turn.images))
+def _append(db: Connection, ticket: Ticket, turn: Turn, history_if_new: HistoryKind) -> None:
+    channel, project, start = _find_or_make(db, ticket, ticket.project, history_if_new)
+    size = tokens.of_exchange(turn.message, turn.steps, len(turn.images))
+    end = start + (1 if is_bare(turn.steps, turn.stop_reason) else size)  # See SHOWN.
     row = (turn.turn_id, channel, start, end, to_json(turn))
     statement = """INSERT INTO turns (turn_id, channel, first_token, end_token, record)
                    VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"""
@@ -93,6 +100,8 @@ def _drop_old_images(db: Connection, channel: int) -> None:
 def index_turn(
     db: Connection, ticket: Ticket, project: str, turn: Turn, span: memories.Span
 ) -> None:
+    if is_bare(turn.steps, turn.stop_reason):
+        return
     texts, source = (turn.message, answer(turn.steps)), f"channel {ticket.channel}"
     # A fork has the same turns, and each channel keeps a memory of its own.
     query = 'SELECT 1 FROM memories WHERE "user" = ? AND project = ? AND name = ? AND channel != ?'
@@ -121,8 +130,9 @@ def recent(db: Connection, ticket: Ticket, wanted: ops.Recent) -> ops.StoredTurn
     page, size = ops.StoredTurns([]), 0
     if found := find(db, ticket):
         channel, _, length = found
-        query = """SELECT first_token, end_token, record FROM turns
-                   WHERE channel = ? AND end_token > ? AND end_token <= ? ORDER BY end_token"""
+        query = f"""SELECT first_token, end_token, record FROM turns
+                    WHERE channel = ? AND end_token > ? AND end_token <= ? AND {SHOWN}
+                    ORDER BY end_token"""
         until = length if wanted.until is None else wanted.until
         bounds = (max(until - wanted.tokens, wanted.since), until)
         with contextlib.closing(dialect(db).stream(db, query, (channel, *bounds))) as rows:

@@ -9,7 +9,7 @@ import json
 from zino_common import api
 from zino_common.operation import Nothing, Ticket
 
-from .sql import Connection, dialect
+from .sql import SHOWN, Connection, dialect
 
 SOURCE = "an earlier turn"
 
@@ -21,8 +21,10 @@ def update(db: Connection, ticket: Ticket) -> str | None:
     """The channel's mark. One that was forked or copied in starts with that of its last turn."""
     if not dialect(db).shared:
         return None
-    query = """SELECT id, tokens, coalesce(read_until, tokens - 1), coalesce(marked, 0)
-               FROM channels LEFT JOIN marks ON channel = id WHERE "user" = ? AND name = ?"""
+    last = f"""SELECT first_token FROM turns WHERE turns.channel = channels.id AND {SHOWN}
+               ORDER BY end_token DESC LIMIT 1"""
+    query = f"""SELECT id, tokens, coalesce(read_until, ({last}), -1), coalesce(marked, 0)
+                FROM channels LEFT JOIN marks ON channel = id WHERE "user" = ? AND name = ?"""
     if not (row := db.execute(query, (ticket.owner, ticket.channel)).fetchone()):
         return None
     channel, length, read_until, marked = row

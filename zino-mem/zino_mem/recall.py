@@ -1,6 +1,7 @@
 """Hard memories, for clients and for prompts."""
 
 from dataclasses import replace
+from functools import partial
 
 from zino_common import api, ops
 from zino_common.operation import Nothing, Ticket
@@ -74,6 +75,7 @@ async def forget(store: Store, request: Request, wanted: api.Forget) -> api.Remo
 async def store_turn(store: Store, request: Request, turn: Turn) -> Nothing:
     for pattern in store.to_forget.get(turn.turn_id, []):
         turn = forgetting.redacted(turn, pattern)
-    await store.transaction(history.store_turn)(request, turn)
+    storing = partial(history.store_turn, history_if_new=store.settings.history)
+    await store.transaction(storing)(request, turn)
     store.to_forget.pop(turn.turn_id, None)
     return Nothing()

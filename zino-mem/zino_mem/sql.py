@@ -8,6 +8,9 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
+SHOWN = "end_token - first_token > 1"
+"""Holds for the turns that a model may see. A bare one takes a single token, for its place."""
+
 
 class Result(Protocol):
     @property

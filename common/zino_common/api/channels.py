@@ -116,6 +116,12 @@ class Fork(Rename):
 
 
 @dataclass
+class Adopt(InChannel):
+    after: float = 0
+    """Only if its message was sent after this time."""
+
+
+@dataclass
 class Expire(Whose):
     seconds: Annotated[float, Range(1, 36_500 * 86_400)]
     dry_run: bool = False
@@ -152,5 +158,6 @@ CHANNEL_SEARCH = Op(
 )
 RENAME = Op("channel.rename", Rename, Nothing, "Give a channel another name.", None, 600)
 FORK = Op("channel.fork", Fork, Channel, "Copy a channel, up to a turn.", None, 3600)
+ADOPT = Op("channel.adopt", Adopt, Channel, "Begin a channel with your last turn that had none.")
 CHANNEL_DELETE = Op("channel.delete", InChannel, Nothing, "Erase all of a channel.", None, 3600)
 EXPIRE = Op("channel.expire", Expire, Expired, "Delete your channels unused for so long.")

@@ -13,6 +13,7 @@ from .scope import InChannel, Whose
 
 MAX_MESSAGE = 2 * 1024 * 1024
 MAX_INSTRUCTIONS = 100_000
+MAX_BUNDLES = 8
 
 MessageText = Annotated[str, Shape(MAX_MESSAGE, r"\S", "some text")]
 
@@ -133,6 +134,8 @@ class Ask:
     lend: Lent | None = None
     transient: bool = False
     """The request id only serves to ride out a restart; in all else the turn is as without one."""
+    continuable: bool = field(default=False, kw_only=True)
+    """Without a channel: keep the turn for `channel.adopt`, in place of the last such one."""
     rejoin: Name | None = None
     """The turn that this request id was accepted as. If that is forgotten, no other starts."""
 

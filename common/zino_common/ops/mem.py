@@ -108,6 +108,16 @@ class OpenedChannel:
 
 
 @dataclass
+class Prefix:
+    text: str
+
+
+@dataclass
+class Suffixes:
+    texts: list[str]
+
+
+@dataclass
 class Consolidated:
     more: bool
 
@@ -168,6 +178,9 @@ OPEN_CHANNEL = Op(
     OpenedChannel,
     "Find or make the ticket's channel.",
     repeatable=True,
+)
+NAMES_AFTER = Op(
+    "channel.names", Prefix, Suffixes, "How the owner's names that begin so go on.", repeatable=True
 )
 STORE_TURN = Op(
     "turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.", repeatable=True

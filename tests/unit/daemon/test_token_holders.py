@@ -23,7 +23,7 @@ def test_each_operation_has_a_scope_or_is_kept_from_tokens_on_purpose():
     assert {op.name for op in operations.TABLE if op not in NEEDS} == {
         *("token.create", "token.list", "token.revoke", "config.reload", "mcp.approve"),
         *("tool.permit", "tool.started", "tool.result", "audit.verify", "store.move"),
-        "job.follow_rules",
+        *("job.follow_rules", "channel.adopt"),
     }
 
 

@@ -1,8 +1,6 @@
 """What a chat holds from one turn to the next."""
 
 import argparse
-import os
-import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,6 +8,7 @@ from rich.text import Text
 
 from .. import terminal
 from ..client import Client, Event
+from ..commands import channel_argument
 from ..output import harmless
 from ..turn import Turn
 from .canvas import Canvas
@@ -25,7 +24,7 @@ class Conversation:
         self, options: argparse.Namespace, channel: str | None, lenders: Sequence["Lender"]
     ) -> None:
         self.options = options
-        self.channel = channel or new_channel()
+        self.channel = channel or channel_argument.fresh()
         self.canvas = Canvas()
         self.layout = Layout(self.canvas.console)
         self.usages: list[Event] = []
@@ -51,7 +50,3 @@ class Conversation:
         texts = (Text(harmless(line), style) if isinstance(line, str) else line for line in lines)
         width = self.canvas.console.width
         self.canvas.draw([part for text in texts for part in self.layout.wrapped(text, width)])
-
-
-def new_channel() -> str:
-    return f"chat-{time.strftime('%Y%m%d-%H%M')}-{os.urandom(2).hex()}"

@@ -15,6 +15,7 @@ from zino_common.errors import ZinoError
 from .. import exits, here_argument, images, uploads
 from ..client import Client
 from ..output import harmless, visible
+from ..turn_view import why_stopped
 from .blocks import Block
 from .conversation import Conversation
 from .editor import Editor
@@ -92,6 +93,13 @@ def _recap(chat: Conversation) -> None:
         lines = chat.layout.lines(Block(turn["full_text"][:_RECAP_CHARACTERS]))
         more = [Text("…", "dim")] * (len(lines) > _RECAP_LINES)
         chat.canvas.draw(lines[:_RECAP_LINES] + more)
+        for step in turn["steps"]:
+            if step.get("sender") == "user":
+                chat.say(_as_typed(" ".join(step["text"][:200].split())))
+        if turn["error"]:
+            chat.say(turn["error"], style="red")
+        elif turn["stop_reason"] != "answer":
+            chat.say(f"[{why_stopped(turn)}]", style="yellow")
 
 
 def _as_typed(message: str) -> Text:

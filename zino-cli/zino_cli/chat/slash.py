@@ -12,9 +12,9 @@ from zino_common.errors import ZinoError, advise, brief
 
 from .. import costs, host_loan, instructions, own_files, role_list
 from ..client import Client
-from ..commands import diff, undo
+from ..commands import channel_argument, diff, undo
 from ..output import visible
-from .conversation import Conversation, new_channel
+from .conversation import Conversation
 from .view import figures
 
 _COMMAND = re.compile(r"(/[\w-]+)(?:\s+(.*))?", re.DOTALL)
@@ -89,7 +89,7 @@ class Commands:
             channels = self._chat.call("channel.list")["channels"]
             if any(channel["channel_id"] == name for channel in channels):
                 raise ZinoError("exists", f"there is a channel {brief(name)}; choose another name")
-        self._chat.channel = name or new_channel()
+        self._chat.channel = name or channel_argument.fresh()
         self._chat.say(f"New channel {visible(self._chat.channel)}")
 
     def _model(self, name: str) -> None:

@@ -3,18 +3,17 @@
 import argparse
 import os
 
-from zino_common.errors import ZinoError
 from zino_common.files import decode_text
 
 from .. import turn
-from ..client import Client
+from . import channel_argument
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("message", nargs="*", metavar="MESSAGE", help="piped input is added to it")
     which = parser.add_mutually_exclusive_group().add_argument
     which("-c", "--channel", metavar="NAME", help="the conversation to continue")
-    which("--continue", dest="resume", action="store_true", help="the channel that you used last")
+    which("--continue", dest="resume", action="store_true", help="go on from your last message")
     turn.arguments(parser)
 
 
@@ -34,13 +33,7 @@ def message(options: argparse.Namespace) -> str:
 def channel(options: argparse.Namespace) -> str | None:
     if options.here or not options.resume:
         return turn.channel_for(options, options.channel)
-    with Client(options.socket) as client:
-        channels = client.call("channel.list")["channels"]
-    for each in channels:
-        # Others write to a shared channel and to a job's, and a folder's needs --here.
-        if not (each["shared_with"] or each["channel_id"].startswith(("job-", "here:"))):
-            return str(each["channel_id"])
-    raise ZinoError("not_found", "you have no channel to continue; start one with `zino-cli chat`")
+    return channel_argument.latest(options.socket)
 
 
 def why_no_chat(options: argparse.Namespace) -> str | None:

@@ -1,8 +1,12 @@
-"""A channel, given either bare or as --channel, as `ask` takes it."""
+"""Which channel a command means: one given bare or as --channel, a new one, or the latest."""
 
 import argparse
+import os
+import time
 
 from zino_common.errors import ZinoError, brief
+
+from ..client import Client
 
 
 def add(parser: argparse.ArgumentParser) -> None:
@@ -23,3 +27,27 @@ def value(options: argparse.Namespace) -> str:
     if name := options.name or options.channel:
         return str(name)
     raise ZinoError("usage", "name a channel; `zino-cli channels` lists yours")
+
+
+def fresh() -> str:
+    return f"chat-{time.strftime('%Y%m%d-%H%M')}-{os.urandom(2).hex()}"
+
+
+def latest(socket: str) -> str:
+    """Where the user spoke last. If that was without a channel, that turn now begins one."""
+    with Client(socket) as client:
+        # Others write to a shared channel and to a job's, and a folder's needs --here.
+        own = [
+            each
+            for each in client.call("channel.list")["channels"]
+            if not (each["shared_with"] or each["channel_id"].startswith(("job-", "here:")))
+        ]
+        try:
+            after = own[0]["last_used"] if own else None
+            return str(client.call("channel.adopt", channel_id=fresh(), after=after)["channel_id"])
+        except ZinoError as error:
+            if error.code not in ("not_found", "unknown_op"):
+                raise
+    if not own:
+        raise ZinoError("not_found", "you have nothing to continue; start with `zino-cli chat`")
+    return str(own[0]["channel_id"])

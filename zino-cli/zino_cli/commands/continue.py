@@ -1,11 +1,14 @@
-"""Go on with a turn that a limit stopped."""
+"""Go on with a turn that a limit stopped, or send a message again that got no reply."""
 
 import argparse
 
-from zino_common.errors import ZinoError
+from zino_common.errors import ZinoError, brief
+from zino_common.record import Step, is_bare
+from zino_common.typed import decoder
 
 from .. import here_argument, turn
-from ..client import Client
+from ..client import Client, Event
+from ..output import complain
 from . import channel_argument
 
 
@@ -15,13 +18,29 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    own = options.here and not (options.name or options.channel)
-    channel = here_argument.channel() if own else channel_argument.value(options)
+    if options.name or options.channel:
+        channel = channel_argument.value(options)
+    elif options.here:
+        channel = here_argument.channel()
+    else:
+        channel = channel_argument.latest(options.socket)
+    last = _last_turn(options.socket, channel)
+    if not (last and is_bare(map(decoder(Step), last["steps"]), last["stop_reason"])):
+        return turn.run(options, "Continue where you stopped.", channel)
+    if last["images"] and not options.image:
+        raise ZinoError("usage", "the message to send again had images; give them with --image")
+    if not options.quiet:
+        complain(f"sending again: {brief(last['message'])}")
+    return turn.run(options, last["message"], channel)
+
+
+def _last_turn(socket: str, channel: str) -> Event | None:
     try:
-        with Client(options.socket) as client:
-            client.call("channel.history", channel_id=channel, limit=1)
+        with Client(socket) as client:
+            *turns, _ = client.events(client.open("channel.history", channel_id=channel, limit=1))
     except ZinoError as error:
         # A misspelt name would start a new channel. Any other fault is the turn's to report.
         if error.code == "not_found":
             raise
-    return turn.run(options, "Continue where you stopped.", channel)
+        return None
+    return turns[0] if turns else None

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from zino_common.blocks import as_text, call_block, response_block
 from zino_common.errors import ZinoError
-from zino_common.record import Call, Interjection, Reasoning, Result, Step, Text
+from zino_common.record import Call, Interjection, Reasoning, Result, Step, Text, is_bare
 from zino_common.typed import decoder
 
 from .. import exits, here_argument, training
@@ -49,7 +49,8 @@ def run(options: argparse.Namespace) -> int:
         for number, turn in enumerate(_turns(client, channel, options.user), 1):
             steps: list[Step] = list(map(decoder(Step), turn["steps"]))
             if as_lines:
-                print_json(_example(turn, steps))
+                if not is_bare(steps, turn["stop_reason"]):
+                    print_json(_example(turn, steps))
                 continue
             title = f"# {visible(channel)}\n\n" if number == 1 else "\n"
             text = title + "\n\n".join(_markdown(number, turn, steps))

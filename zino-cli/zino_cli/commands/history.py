@@ -2,12 +2,13 @@
 
 import argparse
 import json
+import shlex
 import sys
 import textwrap
 
 from .. import exits
 from ..client import Client, Event
-from ..output import faint, harmless, print_json, when
+from ..output import faint, harmless, print_json, visible, when
 from . import channel_argument, user_argument
 
 
@@ -28,6 +29,10 @@ def run(options: argparse.Namespace) -> int:
         print_json({"turns": turns})
     else:
         print("\n\n".join(map(_transcript, turns)))
+        plain = not (options.user or channel.startswith("here:"))
+        if plain and turns and turns[-1]["stop_reason"] != "answer":
+            named = visible(shlex.quote(f"--channel={channel}"))
+            print(faint(f"  [to go on: zino-cli continue {named}]", sys.stdout))
     return exits.OK
 
 

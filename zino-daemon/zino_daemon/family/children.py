@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.record import Turn
+from zino_common.record import Call, Turn
 from zino_common.roles import Role
 
 from ..feed import Feed
@@ -40,7 +40,7 @@ class Children:
         parent, record = self._parent.entry, Turn(os.urandom(12).hex(), time.time(), message)
         ticket = replace(
             parent.ticket,
-            channel=parent.ticket.channel and _below(parent.ticket.channel, name),
+            channel=parent.ticket.channel and below(parent.ticket.channel, name),
             turn_id=record.turn_id,
             parent_turn_id=parent.record.turn_id,
         )
@@ -108,7 +108,22 @@ def report(outcome: Outcome) -> tuple[bool, str]:
     )
 
 
-def _below(channel: str, name: str) -> str:
+def call_digest(turn_id: str, call_id: str) -> str:
+    """Ends the name of the child that this call starts."""
+    return hashlib.sha256(f"{turn_id}/{call_id}".encode()).hexdigest()[:8]
+
+
+def started_by(turn: api.PastTurn, names: list[str]) -> set[str]:
+    """Which of these name a child of the turn's. A user's own channel can look just like one."""
+    calls = [step for step in turn.steps if isinstance(step, Call) and not step.problem]
+    digests = {call_digest(turn.turn_id, call.call_id) for call in calls}
+    named = [f"@{call.arguments.get('name')}" for call in calls if call.name == "teammate"]
+    named += [call.arguments.get("to", "") for call in calls if call.name == "delegate"]
+    own = (name for name in names if name and "/" not in name)
+    return {name for name in own if name in named or name.rpartition("-")[2] in digests}
+
+
+def below(channel: str, name: str) -> str:
     if len(channel) > 120:
         channel = f"{channel[:100]}~{hashlib.sha256(channel.encode()).hexdigest()[:16]}"
     return f"{channel}/{name}"

@@ -1,4 +1,4 @@
-"""Searching, renaming, forking, compacting, deleting and expiring channels."""
+"""Searching, renaming, forking, adopting, compacting, deleting and expiring channels."""
 
 import asyncio
 from dataclasses import replace
@@ -41,6 +41,10 @@ async def fork(asked: Asked, wanted: api.Fork) -> api.Channel:
     return await asyncio.shield(_channels(asked).fork(old, new, wanted))
 
 
+async def adopt(asked: Asked, wanted: api.Adopt) -> api.Channel:
+    return await asyncio.shield(_channels(asked).adopt(asked.ticket(wanted), wanted.after))
+
+
 async def delete(asked: Asked, wanted: api.InChannel) -> Nothing:
     await asyncio.shield(_channels(asked).delete(asked.ticket(wanted)))
     return Nothing()
@@ -69,6 +73,7 @@ TABLE: Table = {
     api.CHANNEL_SEARCH: search,
     api.RENAME: rename,
     api.FORK: fork,
+    api.ADOPT: adopt,
     api.COMPACT: compact,
     api.CHANNEL_DELETE: delete,
     api.EXPIRE: expire,

@@ -18,7 +18,6 @@ PASSED_ON: dict[Op[Any, Any], ServiceName] = {
     api.MEMORY_SAVE: "mem",
     api.MEMORY_LIST: "mem",
     api.MEMORY_DELETE: "mem",
-    api.MEMORY_FORGET: "mem",
     api.RULE_ADD: "mem",
     api.RULE_REMOVE: "mem",
     api.RULE_LIST: "mem",
@@ -71,6 +70,12 @@ def _parent(name: str, names: set[str]) -> str | None:
     return None
 
 
+async def forget(asked: Asked, wanted: api.Forget) -> Any:
+    """A turn that is held outside zino-mem could bring the text back, so it goes whole."""
+    await asked.turns.last.drop(asked.turns.last.of(asked.subject.user))
+    return await pass_on("mem", api.MEMORY_FORGET, asked, wanted)
+
+
 async def unmark(asked: Asked, wanted: api.InChannel) -> Nothing:
     await asked.audit("unmark", wanted.channel_id, wanted)
     if asked.parts.leases.apply_to(asked.ticket(wanted)):
@@ -98,6 +103,7 @@ async def undo(asked: Asked, wanted: api.Undo) -> Any:
 TABLE: Table = {
     **{op: partial(pass_on, service, op) for op, service in PASSED_ON.items()},
     api.CHANNELS: channels,
+    api.MEMORY_FORGET: forget,
     api.UNMARK: unmark,
     api.FILE_PUT: put_file,
     api.UNDO: undo,

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from zino_common import api, ops
-from zino_common.record import Result, Turn
+from zino_common.record import Result, Turn, is_bare
 
+from ..channels import every_turn
 from .asked import Asked, Table
 from .context import dry_run
 
-_PAGE = 1000
-
 
 async def export(asked: Asked, wanted: api.ExportChannel) -> api.Exported:
-    past, links = await _past(asked, wanted), asked.parts.services.links
+    stored, links = every_turn(asked.parts, asked.ticket(wanted)), asked.parts.services.links
+    past = [turn async for turn in stored if not is_bare(turn.steps, turn.stop_reason)]
     turns = [Turn(t.turn_id, t.time, t.message, t.steps, t.stop_reason) for t in past]
     fields = {k: value for k, value in vars(wanted).items() if k not in ("user", "tool_mode")}
     async with dry_run(asked, api.Ask(message="…", **fields)) as (prompter, _, ticket):
@@ -41,19 +41,6 @@ async def export(asked: Asked, wanted: api.ExportChannel) -> api.Exported:
 
 def _had_images(turn: api.PastTurn) -> bool:
     return bool(turn.images) or any(isinstance(s, Result) and s.images_left_out for s in turn.steps)
-
-
-async def _past(asked: Asked, wanted: api.ExportChannel) -> list[api.PastTurn]:
-    mem, turns = asked.parts.services.require("mem"), list[api.PastTurn]()
-    page = api.ListHistory(wanted.channel_id, _PAGE, from_start=True)
-    async with asked.parts.tickets.issue(asked.ticket(wanted)) as ticket:
-        await asked.parts.backlog.store(ticket)
-        while True:
-            before = len(turns)
-            await mem.call(api.HISTORY, page, ticket, turns.append)
-            if len(turns) - before < _PAGE:
-                return turns
-            page.after = turns[-1].turn_id
 
 
 TABLE: Table = {api.EXPORT: export}
