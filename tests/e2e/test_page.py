@@ -295,6 +295,8 @@ def test_settings_go_with_a_message_and_grants_are_revoked(page, zino):
     assert zino.op("grant.list")["grants"] == []
     enter(page, "A name or pattern", "node")
     expect(page.get_by_text("tool node")).to_be_visible()
+    enter(page, "A name or pattern", "pyton")
+    expect(page.get_by_text("did you mean 'python'?")).to_be_visible()
     visit(page, "New chat")
     zino.model.script(call("node", code="1"), "Greit.")
     enter(page, "Message", "Hei")
