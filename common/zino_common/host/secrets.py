@@ -1,8 +1,15 @@
-"""Which of the host's files and words are secret. What a tool returns goes to the provider."""
+"""Which of the host's files and words are secret. What a tool returns goes to the provider.
+
+A file is held back whole if it is there to hold secrets. In other text a value is masked if its
+name says that it is secret (see `assignments`), or its shape does, or its place after a known word.
+"""
 
 import re
+import string
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import pairwise
+
+from . import assignments
 
 MASK = "[held back]"
 
@@ -10,9 +17,11 @@ _NAMES = (
     *("shadow", "gshadow", "opasswd", "ssh_host_*_key", "id_rsa", "id_dsa", "id_ecdsa"),
     *("id_ed25519", "*.key", "*.keytab", "*.p12", "*.pfx", "*.jks", "*.keyring", "privkey*"),
     *("debian.cnf", "my.cnf.pass", ".my.cnf", "*.env", ".netrc", ".pgpass", "*htpasswd*"),
-    *("*secret*", "*credentials*", "sasl_passwd", "passwd.client", "*.password", "*.psk"),
+    *("*secret*", "*credentials*", "passwd.client", "*.password", "*[._]psk", "*[._-]passwd"),
     *("wpa_supplicant*.conf", "*msmtprc", "auth.conf", "*.nmconnection", "*.kubeconfig"),
-    *("private_key*", "*.token", "passwords.dat", "smbpasswd", "sssd.conf", "k3s.yaml"),
+    *("private_key*", "*[._-]token", "passwords.dat", "smbpasswd", "sssd.conf", "k3s.yaml"),
+    *("*_password", "password", "token", "*[._]pass", "*.pw", "*.pwd", "*htdigest*", "*.cookie"),
+    *("*.cred", "*creds", "userlist.txt", "pcp.conf", "*eap_user", "*radius_clients", "*.keys"),
 )
 _FOLDERS = (
     *("secrets", "private", "wireguard", "credstore", "credstore.encrypted", "auth.conf.d"),
@@ -24,17 +33,60 @@ _CONTENT = re.compile(
     r"|^[\w.-]{1,64}:!?\$(?:y|gy|[1567]|2[abxy]|apr1)\$",
     re.MULTILINE,
 )
-_VALUE = r"""(?:"[^"\n]{0,4096}"|'[^'\n]{0,4096}'|[^\s&]+)"""
-_WORD = r"(?:password|passphrase|secret|token|(?:api|access|secret)[_-]?key)"
-_WORDS = re.compile(
-    rf"""((?:{_WORD}["']?[ \t]{{0,40}}(?:=>|[=:])|(?:pass|passwd|_pwd|psk)[ \t]{{0,40}}=)[ \t]*"""
-    rf"|--[\w-]{{0,40}}(?:{_WORD}|pass)[ \t]+|\b(?:requirepass|masterauth|bindpw|Bearer)[ \t]+"
-    rf"|Authorization: Basic ){_VALUE}",
-    re.IGNORECASE,
+
+_ARGUMENT = r"""(?:"(?:\\.|[^"\n])*+"|'[^'\n]*+'|["']?[^\s"'])(?:\\.|[^\s"']|["'](?=\w))*+"""
+_GAP = r"[ \t]++"
+_OPTIONS = rf"(?:{_GAP}(?![|;&])\S++){{0,40}}?{_GAP}"
+_SCHEME = r"(?i:basic|bearer|token|bot|api-?key)"
+_PLACES = (
+    # Short options, which mean something else to other programs.
+    (r"mysql|mariadb", rf"[\w-]{{0,20}}{_OPTIONS}-p"),
+    (r"sshpass|mongo|mongosh|mongodump|docker login", rf"{_OPTIONS}-p[ \t]*+"),
+    (r"redis-cli|valkey-cli", rf"{_OPTIONS}-a[ \t]*+"),
+    (r"curl", rf"{_OPTIONS}(?:-[a-zA-Z]{{0,5}}[uU][ \t]*+|--(?:proxy-)?user[ =])"),
+    (r"ldap", rf"[a-z]{{3,7}}{_OPTIONS}-w[ \t]*+"),
+    (r"ipmitool|mosquitto_pub|mosquitto_sub", rf"{_OPTIONS}-P[ \t]*+"),
+    (r"snmp", rf"[a-z]{{3,9}}{_OPTIONS}-c[ \t]*+"),
+    (r"smbclient|rpcclient", rf"{_OPTIONS}-U[ \t]*+[^\s%]{{1,100}}%"),
+    # Directives that give a secret no name.
+    (r"Bearer|masterauth|AuthPass|CERTIDENT \"[^\"\n]{0,100}\"", _GAP),
+    (r"[Aa]uthorization", rf"""["']?[:= \t]{{1,9}}["']?(?:{_SCHEME} |(?=[\w+/=.-]{{16}}))"""),
+    (r"IDENTIFIED|identified", r" (?i:(?:with \w+ )?by) (?=['\"])"),
+    (r"BasicAuth", rf"{_GAP}[\w.@-]++{_GAP}"),
+    (r"MONITOR", rf"{_GAP}\S{{1,200}}+{_GAP}\d+{_GAP}\S{{1,200}}+{_GAP}"),
+    (r"com2sec|com2sec6", rf"(?:{_GAP}\S{{1,200}}+){{2}}{_GAP}"),
+    (r"allow", rf"{_GAP}(?![\da-f]{{1,4}}:)[\w.-]++:"),
+    (r"MD5|SHA|AES|DES", rf"""(?:-\d+)?{_GAP}(?=["']|\S{{8,200}}+(?:{_GAP}[AD]ES|$))"""),
 )
-_IN_URL = re.compile(r"(://[^\s/:@]{0,256}:)[^\s/]{1,256}(?=@)")
-_SECRET_OPTION = re.compile(rf"-[\w.-]*(?:{_WORD}|pass|passwd)", re.IGNORECASE)
-_SHORT_OPTIONS = {"mysql": "-p", "maria": "-p", "sshpass": "-p", "redis-cli": "-a", "curl": "-u"}
+_PREFIXED = (
+    r"sk-(?=[\w-]{0,200}[A-Z0-9])[\w-]{16,}",  # OpenAI, Anthropic and those that follow them
+    r"[sr]k_(?:live|test)_\w{16,}",  # Stripe
+    r"(?:gh[pousr]|github_pat|hf|gsk|npm)_(?=\w{0,200}[A-Z0-9])\w{20,}",
+    r"(?:glpat|xai|pypi|xox[abeprs]|xapp)-(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}",
+    r"A[KS]IA[A-Z0-9]{16}\b",  # AWS
+    r"AIza[\w-]{35}",  # Google
+    r"zino_[0-9a-f]{64}",
+    r"AGE-SECRET-KEY-1[A-Z0-9]+",
+    r"eyJ[\w-]{8,4096}+\.eyJ[\w-]{8,}+\.[\w-]*",  # JSON Web Tokens
+    r"\$(?:y|gy|[1567]|2[abxy]|apr1|argon2i?d?|pbkdf2[\w-]{0,9})\$[\w./$=,+]{20,}",  # Hashes
+    r"\{(?:S?SHA\d{0,3}|S?MD5|CRYPT|PLAIN)\}[^\s:\"'<]+",
+    r"SCRAM-SHA-256\$[\w+/=:$]+|md5[0-9a-f]{32}|grub\.pbkdf2\.[\w.]+",
+)
+_SHAPES = (
+    rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))({'|'.join(_PREFIXED)})",
+    # URLs: a password, a token in the user's place, a webhook, and no scheme at all.
+    r"""://[^\s/:]{0,256}+:(?!\d+[/"',?])([^\s@]{0,256}+(?:@[^\s/]{0,256})?)@""",
+    r"://([\w-]{20,256}+)@",
+    r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]+)",
+    r":(?<=\w:)(?<!sip:)(?<!mailto:)([^\s/:@]{1,100}+)@(?:tcp\(|unix\(|[\w.-]{1,100}+:\d)",
+    r"^[\w.*/-]++:(?:\d{4,5}|\*):[\w*-]++:[\w.@*-]++:(.+)",  # A line of .pgpass
+    *(rf"\b(?:{word}){between}({_ARGUMENT})" for word, between in _PLACES),
+)
+_PATTERNS = [re.compile(shape, re.ASCII | re.MULTILINE) for shape in _SHAPES]
+_JOINED = {ord(mark): 0xE000 + ord(mark) for mark in f"{string.whitespace}\"'`\\,;&"}
+"""Stand-ins for whatever could end a value."""
+_PARTED = {stand_in: mark for mark, stand_in in _JOINED.items()}
+_VISIBLE = re.compile(r"\S(?:.*\S)?")
 
 
 def held_back(path: str, text: str = "") -> str | None:
@@ -55,22 +107,34 @@ def _forms(name: str) -> set[str]:
 
 
 def masked(text: str) -> str:
-    """Without the values of settings such as `password=`. Lines keep their numbers."""
-    return _WORDS.sub(rf"\1{MASK}", _IN_URL.sub(rf"\1{MASK}", text))
+    """With MASK for each secret. Lines keep their numbers, and a second pass changes nothing."""
+    pieces, at = [], 0
+    for start, end in _merged(sorted(_secrets(text))):
+        pieces += [text[at:start], _VISIBLE.sub(MASK, text[start:end])]
+        at = end
+    return "".join([*pieces, text[at:]])
 
 
 def masked_command(words: list[str]) -> str:
-    program = words[0].rpartition("/")[2]
-    short = next((o for name, o in _SHORT_OPTIONS.items() if program.startswith(name)), None)
-    shown = words[:1]
-    for before, word in pairwise(words):
-        name, equals, _ = word.partition("=")
-        if before == short or _SECRET_OPTION.fullmatch(before):
-            shown.append(MASK)
-        elif short and word.startswith(short) and word != short:
-            shown.append(short + MASK)
-        elif equals and _SECRET_OPTION.fullmatch(f"-{name}"):
-            shown.append(f"{name}={MASK}")
+    """Each argument is masked by itself, as it may be a script, and then as one word of a line."""
+    line = " ".join(masked(word).translate(_JOINED) for word in words)
+    return masked(line).translate(_PARTED)
+
+
+def _secrets(text: str) -> Iterator[assignments.Span]:
+    shaped = (found.span(1) for pattern in _PATTERNS for found in pattern.finditer(text))
+    for start, end in (*assignments.values(text), *shaped):
+        if text.startswith(MASK, start):
+            yield start, max(end, start + len(MASK))
+        elif not assignments.is_harmless(text[start:end]):
+            yield start, end
+
+
+def _merged(spans: list[assignments.Span]) -> list[assignments.Span]:
+    merged = spans[:1]
+    for start, end in spans[1:]:
+        if start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
         else:
-            shown.append(masked(word))
-    return " ".join([masked(shown[0]), *shown[1:]])
+            merged.append((start, end))
+    return merged
