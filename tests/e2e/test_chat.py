@@ -183,6 +183,11 @@ def test_many_lines_are_one_message_and_history_is_private(zino, chat, tmp_path)
     assert "secret" in str(zino.model.messages)
 
 
+def test_a_channel_is_taken_up_with_the_error_of_its_last_message(zino, chat, channel):
+    zino.ask("Water the ferns.", channel_id=channel, agent="nobody")
+    chat("-c", channel).sees("Water the ferns.").sees("'nobody'")
+
+
 def test_hostile_text_stays_text_in_a_narrow_terminal_without_colour(zino, chat):
     escapes = "\x1b]0;title\x07\x1b[31m\x9b2J"
     zino.model.script(

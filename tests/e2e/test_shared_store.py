@@ -113,9 +113,21 @@ def test_a_host_waits_for_anothers_turn(hosts, channel, queue):
     assert b.model.requests == []
     gate.set()
     assert ended(first)["stored"] and ended(second)["stored"]
-    assert "and the rest." in shown(b)
-    assert said(a, channel) == ["First.", "Second."]
+    assert "and the rest." in shown(b) and "Never mind." not in shown(b)
+    assert said(a, channel) == ["Never mind.", "First.", "Second."]
     queue(0)
+
+
+def test_an_adopted_turn_and_its_later_sub_agent_are_deleted_from_another_host(hosts, channel):
+    a, b = hosts
+    a.ask("Look.", continuable=True)
+    assert a.op("channel.adopt", channel_id=channel)["turns"] == 1
+    a.model.script(call("delegate", task="Look."))
+    a.ask("Yes.", channel_id=channel)
+    assert b.op("channel.rename", channel_id=channel, to=f"{channel}2")["type"] == "done"
+    assert str(a.op("channel.list")).count(f"'{channel}2/general-") == 1
+    assert b.op("channel.delete", channel_id=f"{channel}2")["type"] == "done"
+    assert channel not in str(a.op("channel.list"))
 
 
 def test_a_turn_that_fails_lets_go(hosts, channel, queue):
@@ -128,6 +140,7 @@ def test_a_mark_is_not_shed_on_another_host(hosts, channel):
     a, b = hosts
     assert a.op("turn.run", message="A log.", channel_id=channel, outside=True)["stored"]
     assert mark(b, channel)
+    b.ask("It fails before it learns of the mark.", channel_id=channel, agent="nobody")
     b.op("channel.fork", channel_id=channel, to=f"{channel}2")
     assert mark(a, f"{channel}2")
     b.ask("Go on.", channel_id=channel)
