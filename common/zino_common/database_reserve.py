@@ -22,7 +22,7 @@ FREE_BYTES = 2 * MIB
 _LOOK_SECONDS = 1
 _HEADER_BYTES = 32
 _PIECE = 64 * 1024
-# Without secure_delete the pages would never be written, and without the checkpoint only to the log.
+# Without secure_delete the pages wouldn't be written, and without the checkpoint only to the log.
 _FREE_PAGES = f"""
     PRAGMA secure_delete = ON; BEGIN IMMEDIATE;
     CREATE TABLE reserve AS SELECT zeroblob({FREE_BYTES + MIB}); DROP TABLE reserve;

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Container
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .terminal import Terminal
 
@@ -12,8 +12,7 @@ _BARE_NO = re.compile(r"(?:no?|nope|.{0,2})\W*", re.IGNORECASE)
 _YES_AND_MORE = re.compile(r"y(?:es)?\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     choice: str | None = None
     """None for a no."""
     reason: str = ""

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from zino_common import ops
+from zino_common import ops, space
 from zino_common.api import MCP_LIST, MODELS, Check
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing, Ticket
@@ -16,6 +16,7 @@ from .services import Services
 async def run(services: Services, ticket: Ticket) -> list[Check]:
     links = services.links
     checks = list(await asyncio.gather(*map(_service, links.values())))
+    checks += space.checks(services.settings.state_dir)
     if "mem" in links and links["mem"].connected:
         checks += (await links["mem"].call(ops.CHECK_STORE, Nothing(), ticket)).checks
     if "exc" in links and links["exc"].connected:

@@ -44,4 +44,4 @@ class Parts:
         self.probation = Probation()
         self.consolidation = Consolidation(services, tickets, database)
         self.mail = Mail(database)
-        self.audit = Audit(directory)
+        self.audit = Audit(directory, database)

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from zino_common import config, config_warnings
+from zino_common import config, config_warnings, space
 from zino_common.api import Check
 from zino_common.errors import ZinoError
 from zino_common.presets import presets
@@ -118,6 +118,7 @@ def _group() -> Check:
 
 def _without_daemon(settings: Settings | None) -> Iterator[Check]:
     """What can be tried from here, as this user and without the keys."""
+    yield from space.checks((settings or Settings).state_dir)
     remote = settings.remote if settings else {}
     for name, address in remote.items():
         yield _reachable(f"zino-{name}", f"//{address}", f"remote.{name}")
