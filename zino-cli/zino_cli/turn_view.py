@@ -41,6 +41,12 @@ def why_retracted(event: Event) -> str:
     return "the reply broke off; it goes on from the line that changed"
 
 
+def warning_in(event: Event) -> str | None:
+    """What a call, also a sub-agent's, is about to do that can't be undone."""
+    start = event["event"] if event["type"] == "child" else event
+    return start.get("warning") if start["type"] == "tool_start" else None
+
+
 class PlainView:
     """On a terminal the text streams. Off one, stdout is kept for the answer alone."""
 
@@ -69,6 +75,9 @@ class PlainView:
         yield
 
     def show(self, event: Event) -> None:
+        if warning := warning_in(event):
+            self.end_line()
+            complain(visible(warning))
         if self._quiet:
             return
         match event["type"]:

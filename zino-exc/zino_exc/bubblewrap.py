@@ -57,6 +57,8 @@ class Job:
     command: list[str]
     files: dict[str, str] = field(default_factory=dict)
     """Read-only files to make, by their path inside."""
+    executables: list[str] = field(default_factory=list)
+    """Which of them are programs."""
     script: str | None = None
     """Which of them holds a call's code."""
     mounts: list[Mount] = field(default_factory=list)
@@ -162,6 +164,7 @@ def command(
     for path in job.hidden:
         words += ["--tmpfs", path, "--remount-ro", path]
     for inside, text in (_FILES | job.files).items():
+        words += ["--perms", "0755"] * (inside in job.executables)
         words += ["--file", holding(text.encode(errors="replace")), inside]
 
     program = job.command[0]

@@ -209,7 +209,7 @@ async def _change(
     )
     if guarded:  # The new file would not be read-only for a shell that is running.
         await call.shared.shells.stop_all(call.workspace)
-    await call.will_change()
+    await call.will_change(path.removeprefix(f"{WORKSPACE}/"))
     await call.start(path)
     await asyncio.to_thread(apply)
 

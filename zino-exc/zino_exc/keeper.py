@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import os
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,6 +22,7 @@ from .copying import copy_tree
 from .lent.folder import is_unsaved
 from .output import SPILLED
 from .quota import MB
+from .recording import Recording
 from .snapshots import Store
 from .undo import History
 from .workspaces import Workspaces, remove_tree
@@ -37,7 +39,7 @@ class Keeper:
 
     def __init__(self) -> None:
         self._locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
-        self._begun: dict[Path, str] = {}
+        self._begun: dict[Path, Recording] = {}
         self._sweeping: asyncio.Task[None] | None = None
 
     def configure(self, workspaces: Workspaces, limits: Limits) -> None:
@@ -91,7 +93,9 @@ class Keeper:
                 if workspace.exists():
                     copy_tree(workspace, drafts[0], limit)
                     if snapshots.exists():
-                        shutil.copytree(snapshots, drafts[1])
+                        # No file there is changed in place, so links do, and take no space.
+                        ignore = shutil.ignore_patterns("draft")
+                        shutil.copytree(snapshots, drafts[1], ignore=ignore, copy_function=os.link)
                         self._history(drafts[1], drafts[0]).rewind(set(wanted.without_turns))
                 self._move(drafts, targets)
             finally:
@@ -135,20 +139,37 @@ class Keeper:
             problem = f"cannot change the workspace of {ticket.channel!r}: {error}"
             raise ZinoError("storage", problem) from None
 
-    async def before_change(self, ticket: Ticket) -> None:
-        workspace, turn_id = self.workspaces.path(ticket), ticket.turn_id
-        undoable = ticket.channel is not None and self._limits.undo_days
-        if undoable and turn_id and self._begun.get(workspace) != turn_id:
-            await self._record(ticket, lambda history: history.begin(turn_id))
-            self._begun[workspace] = turn_id
+    async def before_change(self, ticket: Ticket, path: str | None, code: str) -> str | None:
+        """Of that file, or else of any by that code. Returns a warning if undo falls short."""
+        if (recording := self._recording(ticket)) is None:
+            return None
+        if path is not None:
+            return await self._with_history(ticket, lambda h: recording.before_writing(h, path))
+        return await self._with_history(ticket, lambda h: recording.before_running(h, code))
+
+    def untold(self, ticket: Ticket, warnings: list[str]) -> list[str]:
+        """Those that this turn has yet to give. A turn without undo gives none."""
+        recording = self._recording(ticket) if warnings else None
+        return recording.untold(warnings) if recording else []
+
+    def _recording(self, ticket: Ticket) -> Recording | None:
+        if ticket.channel is None or not self._limits.undo_days or not ticket.turn_id:
+            return None
+        workspace = self.workspaces.path(ticket)
+        if workspace not in self._begun or self._begun[workspace].turn_id != ticket.turn_id:
+            self._begun[workspace] = Recording(ticket.turn_id)
+        return self._begun[workspace]
 
     async def end_turn(self, ticket: Ticket) -> None:
         workspace = self.workspaces.path(ticket)
         self._begun.pop(workspace, None)
         if ticket.channel is None:
             await asyncio.to_thread(remove_tree, workspace)
-        else:
-            await self._record(ticket, lambda history: history.end(ticket.turn_id))
+            return
+        try:
+            await self._with_history(ticket, lambda history: history.end(ticket.turn_id))
+        except ZinoError as error:
+            log.warning("this turn cannot be undone: %s", error)
 
     def end_now(self, ticket: Ticket) -> None:
         """For a process that is leaving."""
@@ -156,13 +177,6 @@ class Keeper:
 
     def abandon(self, ticket: Ticket) -> None:
         self._history(self.workspaces.snapshots(ticket), self.workspaces.path(ticket)).abandon()
-
-    async def _record(self, ticket: Ticket, work: Callable[[History], None]) -> None:
-        """Work goes on without undo, since it may be the work that would mend the trouble."""
-        try:
-            await self._with_history(ticket, work)
-        except ZinoError as error:
-            log.warning("this turn cannot be undone: %s", error)
 
     async def _with_history(self, ticket: Ticket, work: Callable[[History], T]) -> T:
         folder = self.workspaces.snapshots(ticket)

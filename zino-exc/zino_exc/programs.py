@@ -14,6 +14,7 @@ from .bubblewrap import Job, Mount
 from .definitions import Executor
 from .gateway import Gateway
 from .invocation import Invocation
+from .lent import checkouts
 from .lent.folder import GIT_WRITE, GUARDED_FILES, WHY
 from .output import LONG, Output
 from .own_tools import OwnTool
@@ -33,6 +34,7 @@ class Launch:
         self.held: list[str] = []
         """The named grants that it has."""
         self.notes: list[str] = []
+        self._checkout = checkouts.Checkout()
         self._linted: list[str] = []
         self._refusal: ZinoError | None = None
 
@@ -124,6 +126,10 @@ class Launch:
                 # It was only a guess: the words may be text that the code writes to a file.
                 self._refusal = error
                 self.notes.append(f"[ran without {name}: {error}]")
+        if lent:
+            self.call.warnings += lent.beyond_undo(code, self.held)
+            if GUARDED_FILES not in self.held and not self.tool.builtin:
+                await self._open_guarded_files(code, lifted=False)
 
     async def _get_grant(self, name: str, code: str) -> None:
         if not (self.call.lent and name == GUARDED_FILES):
@@ -131,7 +137,17 @@ class Launch:
         elif self.tool.builtin:
             raise ZinoError("forbidden", f"a shell that goes on can't have {name}; use bash")
         else:
-            await self.call.permit("call", detail=code, confirm=WHY)
+            await self._open_guarded_files(code, lifted=True)
+
+    async def _open_guarded_files(self, code: str, *, lifted: bool) -> None:
+        """All of them, or else those that its Git commands would change. The user sees how."""
+        assert self.call.lent
+        if lifted or GIT_WRITE in self.held:
+            async with self.call.slot():
+                self._checkout = await self.call.lent.foresee(code)
+        if lifted or self._checkout.paths:
+            detail = self._checkout.shown if self._checkout.paths else code
+            await self.call.permit("call", detail=detail, confirm=WHY if lifted else checkouts.WHY)
             # Or their guards would take back what this call makes.
             await self.call.shared.shells.stop_all(self.call.workspace)
 
@@ -165,12 +181,13 @@ class Launch:
                 job.environment |= await call.shared.registries.environment(self.held)
                 for name, inside in packages.FOLDERS.items():
                     outside = call.shared.workspaces.packages(call.ticket, name)
-                    job.mounts.append(Mount(inside, outside, name in self.held))
+                    if outside.is_dir():  # On a full disk, it may not be.
+                        job.mounts.append(Mount(inside, outside, name in self.held))
             if writes := not self.tool.read_only:
                 await call.will_change()
             if call.lent:
                 output = call.shared.workspaces.output(call.ticket)
-                await call.lent.equip(job, self.held, output, writes=writes)
+                await call.lent.equip(job, self.held, self._checkout, output, writes=writes)
             else:
                 job.mounts.append(Mount(WORKSPACE, call.workspace, writes))
         job.environment |= executor.environment

@@ -6,6 +6,7 @@ A folder is named for all that went into it, and never changes.
 import asyncio
 import contextlib
 import hashlib
+import logging
 import os
 import shutil
 import tempfile
@@ -20,6 +21,8 @@ from .bubblewrap import Mount
 
 if TYPE_CHECKING:
     from .invocation import Invocation
+
+log = logging.getLogger(__name__)
 
 INSIDE = "/skills"
 
@@ -55,12 +58,17 @@ def _mounts(call: "Invocation", sent: list[bundles.Bundle]) -> list[Mount]:
     states = {name: _state(path) for name, path in installed.items()}
     large = [name for name, state in states.items() if state is None]
     inputs = ascii((call.ticket.bundles, list(skills), states)).encode()
-    folder = call.shared.workspaces.skills(hashlib.sha256(_THIS_RUN + inputs).hexdigest())
     try:
-        os.utime(folder)
-    except FileNotFoundError:
-        _build(folder, skills | {name: {} for name in large})
-        _discard_oldest(folder.parent)
+        folder = call.shared.workspaces.skills(hashlib.sha256(_THIS_RUN + inputs).hexdigest())
+        try:
+            os.utime(folder)
+        except FileNotFoundError:
+            _build(folder, skills | {name: {} for name in large})
+            _discard_oldest(folder.parent)
+    except (OSError, ZinoError) as error:
+        # The call may be the one that would make room. A user's own skills exist only as copies.
+        log.warning("cannot gather the skills, so only the installed ones are shown: %s", error)
+        return [Mount(f"{INSIDE}/{name}", path) for name, path in installed.items()]
     return [Mount(INSIDE, folder), *(Mount(f"{INSIDE}/{n}", installed[n]) for n in large)]
 
 

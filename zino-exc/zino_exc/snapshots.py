@@ -1,21 +1,25 @@
 """What a workspace held, kept outside every sandbox.
 
 objects/DIGEST   the content of a file, stored once
-index.json       the workspace when it was last looked at, with what tells a changed file
+index.json       the files that the latest snapshot saved, with what tells a changed one
 """
 
-import hashlib
+import contextlib
+import errno
+import itertools
 import json
 import os
 import stat
 import time
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from zino_common import space
 from zino_common.errors import ZinoError
 
 from . import linkless
+from .objects import BLOCK, Objects, digest_of, require_spare
 from .output import SPILLED
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
@@ -23,20 +27,30 @@ MAX_ENTRIES = 200_000
 
 _SETTLED_NS = 20_000_000
 """A file this young could change again without its times showing it."""
+_RECORD_BYTES = 400
+"""About what a file adds to the index and to the record of a running turn."""
+_CRAMPED_BYTES = 64 * 1024 * 1024
 
 
 class Entry(NamedTuple):
     kind: str
-    """file, folder or link; or unsaved, for a file too large or unreadable."""
+    """file, folder or link; or unsaved, for a file that has not been read."""
     mode: int
     content: str = ""
-    """A file's digest, a link's target, or what tells one unsaved file from another."""
+    """A file's digest, a link's target, or an unsaved file's inode, size and times."""
+
+    @property
+    def size(self) -> int:
+        """Of an unsaved file."""
+        return int(self.content.split()[1])
 
 
 Snapshot = dict[str, Entry]
 
 
 class Store:
+    """A snapshot saves at most `limit` bytes. With all older content, it holds twice that."""
+
     def __init__(
         self,
         folder: Path,
@@ -48,57 +62,85 @@ class Store:
         self.folder = folder
         self.workspace = workspace
         self.limit = limit
-        self._objects = folder / "objects"
+        self.objects = Objects(folder / "objects", 2 * limit)
+        self.cramped = False
+        """Whether it has left a file unsaved for want of space on the disk."""
 
-    def take(self, needed: Container[str] | None = None) -> Snapshot:
-        """Reads only the files that have changed since the last time.
+    def leaves_out(self, path: str) -> bool:
+        return any(map(self._skip, [path, *parents(path)]))
 
-        Given what is `needed`, too many files are no error, so a turn can't escape undo that way.
-        """
-        self._objects.mkdir(parents=True, exist_ok=True)
-        known = self.load("index.json") or {}
-        index: dict[str, list[str]] = {}
-        snapshot: Snapshot = {}
-        room, settled = self.limit, time.time_ns() - _SETTLED_NS
-        for path, status in linkless.walk(self.workspace, self._skip, unlock=True):
-            mode = status.st_mode & 0o777
-            if len(snapshot) >= MAX_ENTRIES and needed is None:
-                raise ZinoError("too_large", f"the workspace has over {MAX_ENTRIES:,} files")
-            if len(snapshot) >= MAX_ENTRIES and path not in (needed or ()):
-                continue
-            if stat.S_ISDIR(status.st_mode) and path != os.path.dirname(SPILLED):
-                snapshot[path] = Entry("folder", mode)
-            elif stat.S_ISLNK(status.st_mode):
-                snapshot[path] = Entry("link", 0, linkless.link_target(self.workspace / path))
-            elif stat.S_ISREG(status.st_mode):
-                mark = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-                old_mark, digest = known.get(path, (None, None))
-                if status.st_size > min(room, MAX_FILE_BYTES):
-                    digest = None
-                elif old_mark != mark:
-                    digest = self._save(path, status.st_size)
-                snapshot[path] = Entry("file" if digest else "unsaved", mode, digest or mark)
-                if digest:
-                    room -= status.st_size
-                    index[path] = [mark if status.st_ctime_ns < settled else "", digest]
+    def look(self, also: Iterable[str] = (), *, whole: bool = True) -> Snapshot:
+        """Reads no file. It stops just past MAX_ENTRIES, but never misses a path in `also`."""
+        walk = linkless.walk(self.workspace, self._skip, unlock=True) if whole else ()
+        found = dict(itertools.islice(walk, MAX_ENTRIES + 1))
+        for path in also:
+            with contextlib.suppress(PermissionError):
+                if path not in found and (status := linkless.status(self.workspace / path)):
+                    found[path] = status
+        return {path: entry for path in found if (entry := self._entry(path, found[path]))}
+
+    def take(
+        self, first: Container[str] = (), make_room: Callable[[int], None] = lambda size: None
+    ) -> Snapshot:
+        """Saves the files in `first`, then the smallest. Reads only those that have changed."""
+        settled = time.time_ns() - _SETTLED_NS
+        snapshot = self.look()
+        if len(snapshot) > MAX_ENTRIES:
+            raise ZinoError("too_large", f"the workspace has over {MAX_ENTRIES:,} files")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        os.utime(self.folder)
+        require_spare(self.folder, records := len(snapshot) * _RECORD_BYTES)
+        known, index, missing = self._index(), {}, {}
+        for path, entry in _within(snapshot, self.limit, first):
+            mark, digest = known.get(path, ("", ""))
+            if mark == entry.content and digest in self.objects.sizes:
+                snapshot[path], index[path] = Entry("file", entry.mode, digest), known[path]
+            else:
+                missing[path] = entry
         if index != known:
             self.dump("index.json", index)
-        os.utime(self.folder)
+        if not missing:
+            return snapshot
+        make_room(sum(entry.size for entry in missing.values()))
+        spare = space.spare(self.folder) - records
+        if sum(entry.size + BLOCK for entry in missing.values()) > spare:
+            # The work needs room too. These copies are in no index, so they go with the turn.
+            self.cramped = True
+            snapshot |= self.saved({p: entry for p, entry in missing.items() if p in first})
+            rest = {path: entry for path, entry in missing.items() if path not in first}
+            room = min((space.spare(self.folder) - records) // 2, _CRAMPED_BYTES)
+            return snapshot | self.saved(dict(_within(rest, room, overhead=BLOCK)))
+        for path, entry in self.saved(missing).items():
+            mark = missing[path].content
+            snapshot[path] = entry
+            index[path] = [mark if int(mark.split()[3]) < settled else "", entry.content]
+        self.dump("index.json", index)
         return snapshot
 
-    def saved(self, digest: str) -> Path:
-        return self._objects / digest
+    def saved(self, files: Snapshot) -> Snapshot:
+        """Those of these unsaved files that could be saved."""
+        digests = {path: self._save(path, entry.size) for path, entry in files.items()}
+        return {p: Entry("file", files[p].mode, digest) for p, digest in digests.items() if digest}
 
-    def keep_only(self, digests: Iterable[str]) -> int:
-        """And those of the index. Returns the size of all but the latter."""
-        current = {digest for _, digest in (self.load("index.json") or {}).values()}
-        wanted, size = set(digests), 0
-        for name in set(os.listdir(self._objects)) - current:
-            if name in wanted:
-                size += self.saved(name).stat().st_size
+    def identified(self, now: Snapshot, *earlier: Snapshot) -> Snapshot:
+        """With digests in place of times, so that it compares with those. It takes no space."""
+        known, found, unknown = self._index(), dict(now), {}
+        for path, entry in now.items():
+            if entry.kind != "unsaved" or any(each.get(path) == entry for each in earlier):
+                continue
+            mark, digest = known.get(path, ("", ""))
+            if mark == entry.content:
+                found[path] = Entry("file", entry.mode, digest)
             else:
-                self.saved(name).unlink()
-        return size
+                unknown[path] = entry
+        once_saved = {p for each in earlier for p, entry in each.items() if entry.kind == "file"}
+        for path, entry in _within(unknown, self.objects.capacity, once_saved):
+            with contextlib.suppress(OSError), linkless.open_file(self.workspace / path) as file:
+                found[path] = Entry("file", entry.mode, digest_of(file, entry.size))
+        return found
+
+    def indexed(self) -> set[str]:
+        return {digest for _, digest in self._index().values()}
 
     def load(self, name: str) -> Any:
         try:
@@ -110,15 +152,49 @@ class Store:
         with linkless.replacing(self.folder / name, 0o600) as file:
             file.write(json.dumps(value).encode())
 
+    def _index(self) -> dict[str, list[str]]:
+        return self.load("index.json") or {}
+
+    def _entry(self, path: str, status: os.stat_result) -> Entry | None:
+        mode = status.st_mode & 0o777
+        if stat.S_ISREG(status.st_mode):
+            mark = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            return Entry("unsaved", mode, mark)
+        if stat.S_ISDIR(status.st_mode) and path != os.path.dirname(SPILLED):
+            return Entry("folder", mode)
+        if stat.S_ISLNK(status.st_mode):
+            with contextlib.suppress(FileNotFoundError):
+                return Entry("link", 0, linkless.link_target(self.workspace / path))
+        return None
+
     def _save(self, path: str, size: int) -> str | None:
         try:
             source = linkless.open_file(self.workspace / path)
         except OSError:
             return None
-        digest, draft = hashlib.sha256(), self.saved("draft")
-        with source, draft.open("wb") as copy:
-            while data := source.read(min(size - copy.tell(), 1024 * 1024)):
-                digest.update(data)
-                copy.write(data)
-        draft.replace(self.saved(digest.hexdigest()))
-        return digest.hexdigest()
+        try:
+            with source:
+                return self.objects.add(source, size)
+        except OSError as error:
+            self.cramped |= is_lack_of_space(error)
+            return None
+
+
+def is_lack_of_space(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def parents(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def _within(
+    snapshot: Snapshot, room: int, first: Container[str] = (), overhead: int = 0
+) -> Iterator[tuple[str, Entry]]:
+    """The unsaved files that fit: those in `first`, then the smallest."""
+    files = ((p not in first, e.size, p) for p, e in snapshot.items() if e.kind == "unsaved")
+    for _, size, path in sorted(files):
+        if size <= min(room - overhead, MAX_FILE_BYTES):
+            room -= size + overhead
+            yield path, snapshot[path]

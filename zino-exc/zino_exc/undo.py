@@ -2,15 +2,18 @@
 
 Beside a store's own files:
 
-open.json        the running turn, and the snapshot from before its first change
+open.json        the running turn, and the snapshot from before its first change; `also` lists
+                 paths that a snapshot leaves out, and with `whole` false it has only those
 turns/TIME.json  a turn that changed something: for each path, its entry before and after
 """
 
 import contextlib
 import errno
+import itertools
 import os
+import re
 import shutil
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
@@ -20,7 +23,8 @@ from zino_common.errors import ZinoError
 
 from . import linkless, texts
 from .capture import printable
-from .snapshots import Entry, Snapshot, Store
+from .objects import require_spare
+from .snapshots import MAX_FILE_BYTES, Entry, Snapshot, Store, parents
 
 MAX_TURNS = 100
 
@@ -28,6 +32,8 @@ _MAX_COMPARED_BYTES = 1024 * 1024
 _MAX_DIFF_BYTES = 2 * 1024 * 1024
 _MAX_CHANGES = 2000
 _NAMED = 5
+_DRAFT = re.compile(r"\.zino-[0-9a-f]{16}")
+"""What linkless.replacing leaves if it is killed."""
 
 
 @dataclass
@@ -42,29 +48,81 @@ class History:
         self._store = store
         self._seconds = days * 24 * 3600
 
-    def begin(self, turn_id: str) -> None:
+    @property
+    def cramped(self) -> bool:
+        return self._store.cramped
+
+    def leaves_out(self, path: str) -> bool:
+        return self._store.leaves_out(path)
+
+    def begin(self, turn_id: str, first: Container[str] = ()) -> set[str]:
+        """Returns the files that could not be saved. If it fails, it leaves no copy behind."""
         opened = self._store.load("open.json")
         if opened is None or opened["turn_id"] != turn_id:
             self.end()  # A turn whose end never came.
-            self._store.dump("open.json", {"turn_id": turn_id, "before": self._store.take()})
+            indexed = self._store.indexed()
+            try:
+                opened = {"turn_id": turn_id, "before": self._store.take(first, self.prune)}
+                self._store.dump("open.json", opened)
+            except OSError:
+                if not self._store.indexed() <= indexed:
+                    (self._store.folder / "index.json").unlink()
+                self.prune()
+                raise
+        elif not opened.get("whole", True):
+            raise ZinoError("storage", "it began without a snapshot")
+        return {path for path, entry in _before(opened).items() if entry.kind == "unsaved"}
+
+    def include(self, turn_id: str, paths: Sequence[str]) -> set[str]:
+        """Saves files that `begin` could not, or left out. Returns those that remain unsaved."""
+        store = self._store
+        store.folder.mkdir(parents=True, exist_ok=True)
+        require_spare(store.folder, 0)
+        opened = store.load("open.json")
+        if opened is None or opened["turn_id"] != turn_id:
+            self.end()
+            opened = {"turn_id": turn_id, "before": {}, "whole": False}
+        before, also = _before(opened), set(opened.get("also", ()))
+        places = {place for path in paths for place in (path, *parents(path))}
+        now = store.look(places, whole=False)
+        new = {p for p in places - also if store.leaves_out(p) or not opened.get("whole", True)}
+        before |= {path: now[path] for path in new if path in now}
+        unsaved = {path for path in paths if path in before and before[path].kind == "unsaved"}
+        as_it_was = {path: before[path] for path in unsaved if before[path] == now.get(path)}
+        wanted = {path: entry for path, entry in as_it_was.items() if entry.size <= MAX_FILE_BYTES}
+        self.prune(sum(entry.size for entry in wanted.values()))
+        saved = store.saved(wanted)
+        store.dump("open.json", opened | {"before": before | saved, "also": sorted(also | new)})
+        return unsaved - saved.keys()
 
     def end(self, turn_id: str | None = None) -> None:
-        opened = self._store.load("open.json")
+        store = self._store
+        opened = store.load("open.json")
         if opened is None or turn_id not in (None, opened["turn_id"]):
             return
         try:
-            before = {path: Entry(*entry) for path, entry in opened["before"].items()}
-            after = self._store.take(before)
+            before = _before(opened)
+            now = store.look([*before, *opened.get("also", ())], whole=opened.get("whole", True))
+            after = store.identified(now, before)
             pairs = {path: (before.get(path), after.get(path)) for path in sorted(before | after)}
             if changes := {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}:
-                record = {"turn_id": opened["turn_id"], "changes": changes}
-                # After the others, whatever the clock has done.
-                stamps = [int(clock.latest() * 1e9), *(_stamp(name) + 1 for name in self._files())]
-                self._store.dump(f"turns/{max(stamps)}.json", record)
+                self._add_turn({"turn_id": opened["turn_id"], "changes": changes})
         finally:
-            (self._store.folder / "open.json").unlink()
-        if changes:
-            self.prune()
+            self.abandon()
+        self.prune()
+        # Undo needs none of the new content. It is for `diff`.
+        written = {p: now[p] for p, (_, new) in changes.items() if new and new.kind == "file"}
+        store.saved({path: e for path, e in written.items() if e.size <= _MAX_COMPARED_BYTES})
+
+    def _add_turn(self, record: object) -> None:
+        # After the others, whatever the clock has done.
+        stamps = [int(clock.latest() * 1e9), *(_stamp(name) + 1 for name in self._files())]
+        try:
+            self._store.dump(f"turns/{max(stamps)}.json", record)
+        except OSError:  # A turn that has filled the disk is one to take back.
+            self.abandon()
+            (self._store.folder / "index.json").unlink(missing_ok=True)
+            self._store.dump(f"turns/{max(stamps)}.json", record)
 
     def abandon(self) -> None:
         """Forget a turn whose end never came."""
@@ -74,45 +132,64 @@ class History:
     def empty(self) -> bool:
         return next(self._turns(), None) is None
 
-    def prune(self) -> None:
-        """Forget the turns that are too old, too many or too large."""
-        turns = list(self._turns())
-        opened = self._store.load("open.json") or {"before": {}}
-        del turns[MAX_TURNS:]
-        while True:
-            entries = [entry for turn in turns for pair in turn.changes.values() for entry in pair]
-            digests = (entry[2] for entry in [*entries, *opened["before"].values()] if entry)
-            if self._store.keep_only(digests) <= self._store.limit or len(turns) < 2:
+    def prune(self, wanted: int = 0) -> None:
+        """Forget the turns that are too old, too many, or in the way of `wanted` more bytes."""
+        store, sizes = self._store, self._store.objects.sizes
+        running = _before(store.load("open.json") or {"before": {}})
+        kept = store.indexed() | {entry.content for entry in running.values()}
+        free = store.objects.capacity - sum(sizes.get(digest, 0) for digest in kept)
+        room, files = min(free - wanted if wanted <= free else free, store.limit), set[str]()
+        for turn in itertools.islice(self._turns(), MAX_TURNS):
+            old, new = (
+                {entry.content for entry in side if entry and entry.content not in kept}
+                for side in zip(*turn.changes.values(), strict=True)
+            )
+            room -= sum(sizes.get(digest, 0) for digest in old)
+            if room < 0 and (files or wanted):
                 break
-            turns.pop()
-        for name in set(self._files()) - {turn.file for turn in turns}:
-            (self._store.folder / name).unlink()
+            kept |= old
+            files.add(turn.file)
+            if (size := sum(sizes.get(digest, 0) for digest in new - old)) <= room:
+                kept |= new
+                room -= size
+        for name in set(self._files()) - files:
+            (store.folder / name).unlink()
+        store.objects.keep_only(kept)
 
     def diff(self, turn_id: str | None) -> api.Changes:
         return self._described(self._find(turn_id))
 
     def undo(self, turn_id: str | None, force: bool) -> api.Changes:
+        """It saves nothing, so it works on a full disk. If it is cut off, the next finishes it."""
         self.end()
         turn = self._find(turn_id)
-        now = self._store.take(turn.changes)
+        now = self._store.look(turn.changes)
+        before = {path: old for path, (old, _) in turn.changes.items() if old}
+        after = {path: new for path, (_, new) in turn.changes.items() if new}
+        now |= self._store.identified({p: now[p] for p in turn.changes if p in now}, before, after)
         wanted = {path: old for path, (old, _) in turn.changes.items() if now.get(path) != old}
-        in_the_way = dict.fromkeys(_in_the_way(wanted, now))
-        lost = [path for path, entry in wanted.items() if entry and entry.kind == "unsaved"]
-        since = [path for path in wanted if now.get(path) != turn.changes[path][1]]
+        drafts = dict.fromkeys(_drafts(turn, now))
+        in_the_way = dict.fromkeys(p for p in _in_the_way(wanted, now) if p not in drafts)
+        lost = [path for path, entry in wanted.items() if entry and not self._can_restore(entry)]
+        since = [path for path in wanted if not _is_on_the_way(now.get(path), *turn.changes[path])]
         for paths, problem, remedy in (
             ([*since, *in_the_way], "changed since that turn", "revert them all the same"),
             (lost, "too large to be saved", "revert the rest"),
         ):
             if paths and not force:
-                more = f" and {len(paths) - _NAMED} more" if len(paths) > _NAMED else ""
-                names = printable(", ".join(paths[:_NAMED])) + more
-                raise ZinoError("conflict", f"{problem}: {names}; use --force to {remedy}")
+                raise ZinoError("conflict", f"{problem}: {listed(paths)}; use --force to {remedy}")
         for path in lost:
             del wanted[path], turn.changes[path]
-        described = self._described(turn)
-        self._restore(in_the_way | wanted, now)
+        described = self._described(turn, diffs_matter=False)
+        described.not_reverted = [printable(path) for path in lost[:_MAX_CHANGES]]
+        self._restore(drafts | in_the_way | wanted, now)
         (self._store.folder / turn.file).unlink()
         return described
+
+    def _can_restore(self, entry: Entry) -> bool:
+        if entry.kind == "file":
+            return self._store.objects.is_intact(entry.content)
+        return entry.kind != "unsaved"
 
     def rewind(self, turn_ids: Container[str]) -> None:
         """Take back those of these turns that are on record."""
@@ -122,9 +199,10 @@ class History:
 
     def _restore(self, wanted: dict[str, Entry | None], now: Snapshot) -> None:
         workspace = self._store.workspace
-        for path in {parent for changed in wanted for parent in _parents(changed)}:
+        for path in {parent for changed in wanted for parent in parents(changed)}:
             if (entry := now.get(path)) and entry.kind == "folder" and not entry.mode & 0o200:
                 linkless.change_mode(workspace / path, entry.mode | 0o700)
+                wanted.setdefault(path, entry)
         for path in sorted(wanted, reverse=True):
             entry, present = wanted[path], now.get(path)
             if present and (not entry or entry.kind != present.kind or entry.kind == "link"):
@@ -136,7 +214,7 @@ class History:
         kept = [(workspace / path, entry) for path, entry in sorted(wanted.items()) if entry]
         for place, entry in kept:
             if entry.kind == "file":
-                source = self._store.saved(entry.content).open("rb")
+                source = self._store.objects.path(entry.content).open("rb")
                 with source, linkless.replacing(place, entry.mode) as file:
                     shutil.copyfileobj(source, file)
             elif entry.kind == "link":
@@ -171,9 +249,9 @@ class History:
         reason = "none was made, or it was undone or has expired (limits.undo_days)"
         raise ZinoError("not_found", f"{which} change to this workspace on record: {reason}")
 
-    def _described(self, turn: Turn) -> api.Changes:
+    def _described(self, turn: Turn, *, diffs_matter: bool = True) -> api.Changes:
         described, room = api.Changes(turn.turn_id, []), _MAX_DIFF_BYTES
-        implied = {parent for path in turn.changes for parent in _parents(path)}
+        implied = {parent for path in turn.changes for parent in parents(path)}
         for path, (old, new) in turn.changes.items():
             if path in implied and all(e.kind == "folder" for e in (old, new) if e):
                 continue
@@ -183,7 +261,7 @@ class History:
                 break
             diff = self._difference(name, old, new) if room > 0 else ""
             if len(diff) > room:
-                diff, room, described.truncated = "", 0, True
+                diff, room, described.truncated = "", 0, diffs_matter
             room -= len(diff.encode()) + len(name.encode())
             change = api.Change(name, "changed" if old and new else "added", diff)
             change.change = change.change if new else "removed"
@@ -196,10 +274,11 @@ class History:
                 return None
             if entry.kind == "file":
                 with contextlib.suppress(FileNotFoundError):
-                    saved = self._store.saved(entry.content)
+                    saved = self._store.objects.path(entry.content)
                     if (size := saved.stat().st_size) <= _MAX_COMPARED_BYTES:
                         return saved.read_bytes()
                     return f"[{size:,} bytes, with the SHA-256 {entry.content}]\n".encode()
+                return f"[a file with the SHA-256 {entry.content}]\n".encode()
             words = {"folder": "a folder", "link": f"a link to {printable(entry.content)}"}
             return f"[{words.get(entry.kind, 'a file that was not saved')}]\n".encode()
 
@@ -212,16 +291,37 @@ def _stamp(file: str) -> int:
     return int(PurePosixPath(file).stem)
 
 
-def _parents(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
-        yield path
+def listed(paths: Sequence[str]) -> str:
+    more = f" and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else ""
+    return printable(", ".join(paths[:_NAMED])) + more
+
+
+def _before(opened: Any) -> Snapshot:
+    return {path: Entry(*entry) for path, entry in opened["before"].items()}
+
+
+def _is_on_the_way(present: Entry | None, old: Entry | None, new: Entry | None) -> bool:
+    """Whether it is as the turn left it, or as an undo that was cut off would have."""
+    kinds = {entry.kind.replace("unsaved", "file") for entry in (old, new) if entry}
+    if present is None:
+        return new is None or len(kinds) > 1 or kinds == {"link"}
+    return present == new or (present.kind == "folder" and "folder" in kinds)
+
+
+def _drafts(turn: Turn, now: Snapshot) -> Iterator[str]:
+    """What an undo that was cut off was writing."""
+    folders = {os.path.dirname(path) for path in turn.changes}
+    for path in now:
+        folder, _, name = path.rpartition("/")
+        if _DRAFT.fullmatch(name) and folder in folders and path not in turn.changes:
+            yield path
 
 
 def _in_the_way(wanted: dict[str, Entry | None], now: Snapshot) -> Iterator[str]:
     """What came later, and stands where a folder must be or inside what must become a file."""
-    folders = {parent for path, entry in wanted.items() if entry for parent in _parents(path)}
+    folders = {parent for path, entry in wanted.items() if entry for parent in parents(path)}
     others = {path for path, entry in wanted.items() if entry and entry.kind != "folder"}
     for path, entry in now.items():
         blocks = path in folders and entry.kind != "folder"
-        if path not in wanted and (blocks or not others.isdisjoint(_parents(path))):
+        if path not in wanted and (blocks or not others.isdisjoint(parents(path))):
             yield path

@@ -40,10 +40,10 @@ class Workspaces:
 
     def output(self, ticket: Ticket) -> Path:
         """Where long output goes, if the workspace is a lent folder."""
-        return _made(self._owned("output", ticket.owner, ticket.channel or ""))
+        return _made_if_possible(self._owned("output", ticket.owner, ticket.channel or ""))
 
     def packages(self, ticket: Ticket, name: str) -> Path:
-        return _made(self._owned("packages", ticket.owner, ticket.project) / name)
+        return _made_if_possible(self._owned("packages", ticket.owner, ticket.project) / name)
 
     def of_extension(self, name: str) -> Path:
         return _made(self._root / "extensions" / FORMAT / name)
@@ -91,6 +91,13 @@ def _made(path: Path) -> Path:
         path.chmod(0o700)  # An earlier call may have locked itself out.
     except OSError as error:
         raise ZinoError("storage", f"cannot make a workspace: {error}") from None
+    return path
+
+
+def _made_if_possible(path: Path) -> Path:
+    """For what a call can do without, as it must on a full disk."""
+    with contextlib.suppress(ZinoError):
+        _made(path)
     return path
 
 

@@ -1,6 +1,6 @@
 """The files of a channel's workspace."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from ..operation import Op
@@ -78,6 +78,8 @@ class Changes:
     turn_id: str
     changes: list[Change]
     truncated: bool = False
+    not_reverted: list[str] = field(default_factory=list)
+    """After a forced undo: the files that stay changed, as they had not been saved."""
 
 
 DIFF = Op(

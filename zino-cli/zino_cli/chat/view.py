@@ -12,7 +12,7 @@ from rich.text import Text
 from .. import costs
 from ..client import Event
 from ..output import harmless, visible
-from ..turn_view import why_retracted, why_stopped
+from ..turn_view import warning_in, why_retracted, why_stopped
 from .blocks import Block, Blocks
 from .canvas import Canvas
 from .markdown import Layout, behind
@@ -81,6 +81,11 @@ class ChatView:
                 self._canvas.echo(not self._running or self._pauses > 0)
 
     def show(self, event: Event) -> None:
+        if warning := warning_in(event):
+            with self._lock:
+                self._end_text()
+                self._note(visible(warning), "yellow")
+                self._draw()
         if self._quiet:
             return
         with self._lock:

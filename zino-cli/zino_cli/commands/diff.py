@@ -39,7 +39,7 @@ def gathered(
     if channel:
         try:
             more = in_workspace(argparse.Namespace(**vars(options) | {"turn": done["turn_id"]}))
-            done |= {"changes": done["changes"] + more["changes"], "truncated": more["truncated"]}
+            done |= more | {"changes": done["changes"] + more["changes"]}
         except ZinoError as error:
             if error.code not in ("not_found", "not_installed"):
                 complain(f"its workspace is left out: {error.message}")

@@ -39,6 +39,8 @@ def run(options: argparse.Namespace) -> int:
     print(f"undid turn {done['turn_id']}")
     for change in done["changes"]:
         print(f"reverted {visible(change['path'])}")
+    for path in done.get("not_reverted", ()):
+        complain(f"{visible(path)} stays changed, as it had not been saved")
     if done["truncated"]:
         complain("more were reverted than can be listed")
     return exits.OK

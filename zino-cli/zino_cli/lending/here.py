@@ -17,9 +17,9 @@ from zino_common.peer import Handlers, Request
 from zino_common.record import Call, Result
 from zino_common.typed import decode
 
-from .. import own_files
+from .. import own_files, terminal
 from ..client import Event
-from ..output import complain
+from ..output import complain, visible
 from . import Errand, Outcome, private_exc
 
 _LENT = ("name", "description", "parameters", "examples", "core", "read_only", "outside")
@@ -103,8 +103,15 @@ class Here:
         ticket = self._ticket(call["handle"], call["turn_id"])
         with self.exc.peer.stream(ops.EXECUTE, order, ticket) as stream:
             async for start in stream:
+                if start.warning:
+                    await asyncio.to_thread(_warn, start.warning)
                 await asyncio.to_thread(errand.started, start.description)
             return await stream.result()
 
     def _ticket(self, key: str, turn_id: str | None = None) -> Ticket:
         return self.exc.ticket(key, turn_id, list(self._bundles))
+
+
+def _warn(warning: str) -> None:
+    with terminal.taken():
+        complain(visible(warning))

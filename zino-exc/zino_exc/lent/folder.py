@@ -13,8 +13,8 @@ from zino_common.paths import WORKSPACE
 
 from .. import bubblewrap, mounts
 from ..bubblewrap import Job, Mount
-from . import guarded
-from .guard import Guard
+from . import checkouts, guard, guarded
+from .checkouts import Checkout
 
 GIT_WRITE = "git-write"
 """A named grant: to write in .git, but not to its hooks or configuration."""
@@ -31,6 +31,7 @@ _RUNS = {
     GIT_WRITE: rf"{_GIT}(?:(?:add|am|checkout|cherry-pick|commit|fetch|merge|mv|pull|rebase|reset"
     r"|restore|revert|rm|stash(?! list| show)|switch)(?![\w-])|(?:branch|tag) (?:\w|-[adDmM] \w))",
 }
+_REMOVES_UNSAVED = r"\brm\b[^\n;&|]{0,200}(?:\.venv|node_modules)\b|\bgit clean\b"
 
 
 class LentFolder:
@@ -53,7 +54,7 @@ class LentFolder:
         return f"{WORKSPACE}, which is the user's real folder {self.path.name!r}"
 
     def shown(self, output: Path) -> list[Mount]:
-        return [*self._toolchains, Mount(OUTPUT, output)]
+        return self._toolchains + [Mount(OUTPUT, output)] * output.is_dir()
 
     def needed_by(self, code: str) -> list[str]:
         """The grant that this code visibly needs. Only a convenience: the mounts decide."""
@@ -70,24 +71,55 @@ class LentFolder:
         found = await asyncio.to_thread(guarded.survey, self.path, self._hooks)
         return found.covers(self.path, path)
 
-    async def equip(self, job: Job, held: Container[str], output: Path, *, writes: bool) -> None:
-        guard = await asyncio.to_thread(
-            Guard,
+    def beyond_undo(self, code: str, held: Container[str]) -> list[str]:
+        """Warnings of what this code visibly does to what no snapshot holds."""
+        warnings = []
+        if _may_write_git(held):
+            warnings.append("Undo restores files, but takes back no commit or switch of branch.")
+        if re.search(_REMOVES_UNSAVED, code):
+            warnings.append("Undo can't restore .venv or node_modules.")
+        return warnings
+
+    async def foresee(self, code: str) -> Checkout:
+        """What its Git commands could do to guarded files."""
+        if not checkouts.commands_in(code):
+            return Checkout()
+        found = await asyncio.to_thread(guard.survey, self.path, self._hooks)
+        job = Job([], mounts=[Mount(WORKSPACE, self.path), *self._toolchains])
+        job.mounts += [
+            Mount(f"{WORKSPACE}/{path.relative_to(self.path)}", Path(os.devnull))
+            for path in found.sockets
+        ]
+        job.environment |= self._environment
+        return await checkouts.foresee(code, job, found.pattern(self.path))
+
+    async def equip(
+        self, job: Job, held: Container[str], approved: Checkout, output: Path, *, writes: bool
+    ) -> None:
+        guarding = await asyncio.to_thread(
+            guard.Guard,
             self.path,
             self._hooks,
+            approved,
             git_writes=GIT_WRITE in held,
             lifted=GUARDED_FILES in held or not writes,
         )
-        job.mounts += [Mount(WORKSPACE, self.path, writes, metered=False), *guard.mounts]
+        job.mounts += [Mount(WORKSPACE, self.path, writes, metered=False), *guarding.mounts]
         job.mounts += self.shown(output)
-        job.check = guard.check
+        job.check = guarding.check
         job.environment |= self._environment
         job.files["/etc/gitconfig"] = self._git_settings
+        if _may_write_git(held):
+            checkouts.install_shim(job, guarding.pattern, approved)
 
 
 def is_unsaved(path: str) -> bool:
     """Git looks after its own, and what is installed or compiled can be made again."""
     return path.rpartition("/")[2] in _UNSAVED
+
+
+def _may_write_git(held: Container[str]) -> bool:
+    return GIT_WRITE in held or GUARDED_FILES in held
 
 
 def _toolchain(path: Path) -> Mount:

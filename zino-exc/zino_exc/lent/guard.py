@@ -2,13 +2,17 @@
 
 What exists is mounted read-only, and the folders above it are pinned so that they can't be renamed.
 No mount can forbid a new name or hold a link, so those are set aside as soon as they are seen.
+What Git was allowed to change is not mounted, and is held to the diffs that the user saw.
 """
 
 import contextlib
 import itertools
 import os
+import re
 import stat
 import threading
+import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,13 +23,19 @@ from .. import linkless
 from ..bubblewrap import Mount
 from ..capture import printable
 from . import guarded
+from .checkouts import Checkout
+from .opened import Opened
 
 SET_ASIDE = ".unapproved"
 MAX_MOUNTS = 500
 
+_WRITING_SECONDS = 0.05
+
 
 class Guard:
-    def __init__(self, root: Path, hooks: Path | None, *, git_writes: bool, lifted: bool) -> None:
+    def __init__(
+        self, root: Path, hooks: Path | None, approved: Checkout, *, git_writes: bool, lifted: bool
+    ) -> None:
         self._root = root
         self._lifted = lifted
         self._turn = threading.Lock()
@@ -33,12 +43,20 @@ class Guard:
             for repository in guarded.by_name(root).repositories:
                 with contextlib.suppress(OSError), linkless.folder(repository / "hooks", make=True):
                     pass  # So that there is something to mount.
-        found = guarded.survey(root, hooks)
+        found = survey(root, hooks)
+        self.pattern = found.pattern(root)
+        matches = (re.match(self.pattern, path) for path in (() if lifted else approved.paths))
+        places = {root / match[0] for match in matches if match}
+        self._opened = [
+            Opened(place, root, approved, lambda p: root in p.parents and found.covers(root, p))
+            for place in places
+        ]
         self._watched = found.guarded | found.repositories
         self._known = _existing(self._watched)
-        self._links = {path: os.readlink(path) for path in self._known if os.path.islink(path)}
+        closed = set(filter(self._is_closed, self._known))
+        self._links = {path: os.readlink(path) for path in closed if os.path.islink(path)}
         wanted = set() if lifted else found.guarded if git_writes else set(self._known)
-        wanted = wanted.intersection(self._known).difference(self._links)
+        wanted = wanted.intersection(closed).difference(self._links)
         self._fixed = {path for path in wanted if wanted.isdisjoint(path.parents)}
         self.mounts = list(self._mounts(found))
         if len(self.mounts) > MAX_MOUNTS:
@@ -52,7 +70,7 @@ class Guard:
         with self._turn:
             found = guarded.by_name(self._root)
             now = _existing(found.guarded | found.repositories | self._watched)
-            new = {path for path in now if path not in self._known}
+            new = {path for path in now if path not in self._known and self._is_closed(path)}
             # Without its new HEAD, a folder's `config` is an ordinary file again.
             heads = {path.parent for path in new if path.name == "HEAD"}
             new = {
@@ -62,6 +80,9 @@ class Guard:
             new = {path for path in new if self._fixed.isdisjoint(path.parents)}
             new = {path for path in new if new.isdisjoint(path.parents)}
             failures = list(filter(None, map(self._take_back, new)))
+            for opened in filter(_has_strayed, self._opened):
+                new.add(opened.place)
+                failures += filter(None, [self._take_back(opened.place, opened)])
         if new:
             names = ", ".join(sorted(self._name(path) for path in new)[:5])
             outcome = "; ".join(failures) or f"what it made there is renamed to *{SET_ASIDE}"
@@ -73,10 +94,14 @@ class Guard:
                 return f"{self._name(path)} was replaced meanwhile; call again"
         return None
 
+    def _is_closed(self, path: Path) -> bool:
+        return not any(path.is_relative_to(opened.place) for opened in self._opened)
+
     def _mounts(self, found: guarded.Survey) -> Iterator[Mount]:
         held = set() if self._lifted else set(self._known)
         above = {each for path in held for each in path.parents if self._root in each.parents}
         pinned = {path for path in above if self._fixed.isdisjoint([path, *path.parents])}
+        pinned = set(filter(self._is_closed, pinned))
         for path, status in sorted(_existing(pinned | self._fixed).items()):
             identity = (status.st_dev, status.st_ino)
             yield Mount(self._inside(path), path, path in pinned, identity, metered=False)
@@ -84,7 +109,7 @@ class Guard:
         for path in found.sockets:
             yield Mount(self._inside(path), Path(os.devnull))
 
-    def _take_back(self, path: Path) -> str | None:
+    def _take_back(self, path: Path, opened: Opened | None = None) -> str | None:
         """Returns what went wrong."""
         try:
             mode = os.lstat(path.parent).st_mode
@@ -97,6 +122,8 @@ class Guard:
                     os.rename(path.name, free, src_dir_fd=parent, dst_dir_fd=parent)
                 if path in self._links:
                     os.symlink(self._links[path], path.name, dir_fd=parent)
+            if opened:
+                opened.restore()
         except OSError as error:
             return f"{self._name(path)} should be removed, which failed ({error})"
         return None
@@ -106,6 +133,30 @@ class Guard:
 
     def _name(self, path: Path) -> str:
         return printable(str(path.relative_to(self._root)))
+
+
+def survey(root: Path, hooks: Path | None) -> guarded.Survey:
+    """If that would take too many mounts, the most crowded folders are guarded as a whole."""
+    found = guarded.survey(root, hooks)
+    while True:
+        tops = {path for path in found.guarded if found.guarded.isdisjoint(path.parents)}
+        places = tops | {p for p in found.repositories if tops.isdisjoint(p.parents)}
+        places |= {each for path in places for each in path.parents if root in each.parents}
+        crowds = Counter(path.parent for path in places if path.parent != root)
+        if len(places) + len(found.sockets) <= MAX_MOUNTS or not crowds:
+            break
+        crowded = max(crowds, key=lambda folder: (crowds[folder], folder))
+        if crowds[crowded] < 2:
+            break
+        found.guarded.add(crowded)
+    return found
+
+
+def _has_strayed(opened: Opened) -> bool:
+    if opened.is_as_shown():
+        return False
+    time.sleep(_WRITING_SECONDS)  # Git may have been halfway through a file.
+    return not opened.is_as_shown()
 
 
 def _existing(paths: set[Path]) -> dict[Path, os.stat_result]:

@@ -42,6 +42,15 @@ class Survey:
             or any(map(path.is_relative_to, self.guarded))
         )
 
+    def pattern(self, root: Path) -> str:
+        """Matches a path from the root as far as the outermost place in it that is guarded."""
+        names = "|".join(map(re.escape, sorted(_NAMES)))
+        folders = f"(?:(?!(?:{'|'.join(_INSTALLED)})/)[^/]+/)*?"
+        named = rf"{folders}(?:(?i:{names}|rules/[^/]*\.md)|HEAD)"
+        paths = sorted(str(path.relative_to(root)) for path in self.guarded)
+        others = (re.escape(path) for path in paths if not re.match(rf"{named}(/|\Z)", path))
+        return rf"(?:{'|'.join([*others, named])})(?=/|\Z)"
+
 
 def by_name(root: Path) -> Survey:
     found = Survey()

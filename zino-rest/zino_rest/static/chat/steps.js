@@ -68,6 +68,7 @@ export class Steps {
   }
 
   tool_start(event) {
+    if (event.warning) this.element.append(h("p.notice.verbatim", event.warning));
     this.#calls.set(event.call_id, new Call(event));
     this.element.append(this.#calls.get(event.call_id).element);
   }

@@ -1,0 +1,84 @@
+"""Lets Git change guarded files in the work tree, once the user has seen the diffs."""
+
+import contextlib
+import json
+import os
+import shlex
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from zino_common.paths import WORKSPACE
+
+from .. import sandbox
+from ..bubblewrap import Job
+from . import git_shim
+
+WHY = "Git may change instruction files or hooks, as shown"
+
+_PYTHON = "/usr/bin/python3"
+_FOLDER = os.path.dirname(git_shim.SETTINGS)
+_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """What some code's Git commands could do to guarded files."""
+
+    code: str = ""
+    paths: tuple[str, ...] = ()
+    patch: str = ""
+
+    @property
+    def shown(self) -> str:
+        return f"{self.code}\n\n# Git may change or remove {', '.join(self.paths)}:\n{self.patch}"
+
+
+def install_shim(job: Job, guarded: str, approved: Checkout) -> None:
+    if os.access(_PYTHON, os.X_OK):
+        settings = {"root": WORKSPACE, "guarded": guarded, **vars(approved)}
+        job.files |= {git_shim.SETTINGS: json.dumps(settings), f"{_FOLDER}/git": _shim()}
+        job.executables.append(f"{_FOLDER}/git")
+        job.environment["PATH"] = f"{_FOLDER}:{job.environment['PATH']}"
+
+
+def commands_in(code: str) -> list[list[str]]:
+    """The arguments of each plain Git command in shell code that writes the work tree."""
+    lexer = shlex.shlex(code.replace("\\\n", ""), posix=True, punctuation_chars="();<>|&\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""
+    simple: list[list[str]] = [[]]
+    with contextlib.suppress(ValueError):  # A quote that never ends, as in a here-document.
+        for word in lexer:
+            if word and not word.strip("();<>|&\n"):
+                if word[0] in "<>" and simple[-1][-1:] in (["1"], ["2"]):
+                    simple[-1].pop()
+                simple.append([])
+            else:
+                simple[-1].append(word)
+    found, place = [], "."
+    for words in simple:
+        if words[:1] == ["cd"] and words[1:]:
+            place = os.path.join(place, words[1])
+        elif "git" in words:
+            arguments = ["-C", place, *words[words.index("git") + 1 :]]
+            if git_shim.Command("git", arguments).name in git_shim.COMMANDS:
+                found.append(arguments)
+    return found
+
+
+async def foresee(code: str, job: Job, guarded: str) -> Checkout:
+    """In `job`, which can write nothing: Git reads a repository that the model could shape."""
+    install_shim(job, guarded, Checkout())
+    job.command = ["env", f"{_FOLDER}/git", "--foresee", json.dumps(commands_in(code))]
+    outcome = await sandbox.run(job, _SECONDS)
+    try:
+        paths, patch = json.loads(outcome.stdout.text())
+    except ValueError:  # Then nothing is opened.
+        return Checkout()
+    in_work_tree = (p for p in paths if {"..", ".git"}.isdisjoint(p.casefold().split("/")))
+    return Checkout(code, tuple(in_work_tree), patch)
+
+
+@cache
+def _shim() -> str:
+    return f"#!{_PYTHON} -IS\n{Path(git_shim.__file__).read_text()}"

@@ -1,0 +1,249 @@
+"""Runs in a sandbox, as `git`, and refuses a command that the guard would stop halfway.
+
+Git changes files one by one, and carries on past one that is read-only. So this works out first
+what a command could change among the guarded files. It protects nothing: the guard does that.
+
+With --foresee and commands as JSON, it prints those files and their diffs, and runs no command.
+It may import only the standard library.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+SETTINGS = "/run/zino/git/settings.json"
+COMMANDS = {
+    "checkout": "-b -B --orphan --conflict",
+    "cherry-pick": "-m -X --mainline --strategy",
+    "merge": "-m -F -s -X --strategy",
+    "pull": "-s -X --strategy --depth",
+    "rebase": "-s -x -X --onto --exec --strategy",
+    "reset": "",
+    "restore": "-s --source",
+    "revert": "-m -X --mainline --strategy",
+    "rm": "",
+    "stash": "-m --message",
+    "switch": "-c -C --create --force-create --orphan --conflict",
+}
+"""Those that write the work tree, each with its options that take the next word."""
+
+_PLAIN = ["--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-relative"]
+_PATCH = [*_PLAIN, "--patch", "--text", "--no-prefix"]
+_LOCAL = ["diff", "-R", "HEAD"]
+
+Comparison = list[str]
+"""The arguments of a `git diff` or `git log`."""
+
+
+class Command:
+    def __init__(self, git: str, arguments: list[str], *, permitted: bool = False) -> None:
+        """Until it is permitted, its own settings are left out, as they can name programs."""
+        self._git, rest = [git], list(arguments)
+        while rest and rest[0].startswith("-"):
+            count = 2 if rest[0] in ("-c", "-C", "--git-dir", "--work-tree") else 1
+            self._git += rest[:count] if permitted or rest[0] == "-C" else []
+            del rest[:count]
+        self.name, self.options = rest.pop(0) if rest else "", dict[str, str]()
+        self.words: list[str] = []
+        self.paths: list[str] = []
+        valued = COMMANDS.get(self.name, "").split()
+        while rest:
+            if (word := rest.pop(0)) == "--":
+                self.paths, rest = rest, []
+            elif word.startswith("--"):
+                name, _, value = word.partition("=")
+                self.options[name] = rest.pop(0) if word in valued and rest else value
+            elif word.startswith("-") and word != "-":
+                for place, letter in enumerate(word[1:], 2):
+                    self.options[f"-{letter}"] = ""
+                    if f"-{letter}" in valued:
+                        self.options[f"-{letter}"] = word[place:] or (rest.pop(0) if rest else "")
+                        break
+            else:
+                self.words.append("@{-1}" if word == "-" else word)
+
+    def ask(self, *words: str) -> str:
+        done = subprocess.run([*self._git, *words], stdin=subprocess.DEVNULL, capture_output=True)
+        return done.stdout.decode(errors="backslashreplace")
+
+    def changes(self, root: str, guarded: str) -> tuple[set[str], str]:
+        """The guarded files that it could change, by their paths from `root`, and the diffs."""
+        if not (top := self.ask("rev-parse", "--show-toplevel").removesuffix("\n")):
+            return set(), ""
+        paths, patch = set[str](), ""
+
+        def among(listing: str) -> list[str]:
+            found = {name: os.path.relpath(f"{top}/{name}", root) for name in listing.split("\0")}
+            inside = (name for name in found if name and not found[name].startswith("../"))
+            names = [name for name in inside if re.match(guarded, found[name])]
+            paths.update(found[name] for name in names)
+            return names
+
+        for tool, *revisions in self._comparisons():
+            only = ["--format="] * (tool == "log") + ["--name-only", "-z", *_PLAIN]
+            if names := among(self.ask(tool, *only, *revisions, "--", *self.paths)):
+                whole = ["--format=%h %s"] * (tool == "log") + _PATCH
+                exactly = (f":(top,literal){name}" for name in names)
+                patch += self.ask(tool, *whole, *revisions, "--", *exactly)
+        if self.name == "stash" and self._has("-u", "--include-untracked", "-a", "--all"):
+            heeded = [] if self._has("-a", "--all") else ["--exclude-standard"]
+            where = self.paths or [":/"]
+            for name in among(self.ask("ls-files", "-oz", "--full-name", *heeded, "--", *where)):
+                patch += self.ask("-C", top, "diff", "--no-index", *_PATCH, "--", name, os.devnull)
+        return paths, patch
+
+    def _comparisons(self) -> Iterator[Comparison]:
+        """Between them they show all that it could write, and perhaps more."""
+        if self._has("--quit", "--edit-todo", "--show-current-patch", "--help", "-h"):
+            return
+        if self._has("--abort"):
+            began = self._state(
+                "rebase-merge/orig-head", "rebase-apply/orig-head", "sequencer/head"
+            )
+            yield ["diff", "-R", began.strip() or "HEAD"]
+        elif self._has("--continue", "--skip"):
+            yield from [_LOCAL] * self._has("--skip")
+            todo = self._state("rebase-merge/git-rebase-todo", "sequencer/todo")
+            yield from self._picked(re.findall(r"(?m)^\w+ (?:-[cC] )?([0-9a-f]{4,})\b", todo))
+        elif self.name in ("switch", "checkout", "restore", "reset", "rm"):
+            yield from self._checkout()
+        elif self.name in ("cherry-pick", "revert"):
+            yield from self._picked(self.words)
+        elif self.name == "stash":
+            yield from self._stash()
+        else:
+            yield from [_LOCAL] * self._has("--autostash")
+            yield from self._integration()
+
+    def _checkout(self) -> Iterator[Comparison]:
+        first = self._commit(self.words[0]) if self.words else None
+        if self.name == "rm":
+            self.paths += self.words
+            yield from [] if self._has("--cached") else [["diff", "--cached", "-R", self._empty]]
+        elif self.name == "restore":
+            self.paths += self.words
+            staged, source = self._has("-S", "--staged"), self._value("-s", "--source")
+            if not staged or self._has("-W", "--worktree"):
+                yield ["diff", "-R", *filter(None, [source or "HEAD" * staged])]
+        elif self.name == "reset":
+            if self._has("--hard", "--merge", "--keep"):
+                yield ["diff", "-R", first or "HEAD"]
+        elif self.name == "checkout" and (paths := self.words[bool(first) :] + self.paths):
+            self.paths = paths
+            yield ["diff", "-R", *filter(None, [first])]
+        else:
+            target = self._empty if self.name == "switch" and self._has("--orphan") else first
+            forced = self._has("-f", "--force", "--discard-changes", "-m", "--merge")
+            yield ["diff", "-R" if forced else "HEAD", target or "HEAD"]
+
+    def _integration(self) -> Iterator[Comparison]:
+        others, branch, rebases = self.words or ["@{upstream}"], "HEAD", self.name == "rebase"
+        if rebases:
+            others, branch = others[:1], [*others, "HEAD"][1]
+        elif self.name == "pull":
+            others = [self._pulled()]
+            how = self.options.get("--rebase", "true") if self._has("-r", "--rebase") else None
+            if how is None and not self._has("--no-rebase", "--ff-only"):
+                settings = self.ask("config", "--get-regexp", r"^(pull|branch\..*)\.rebase$")
+                how = "true" if re.search(r"(?m) (?!false$)", settings) else None
+            rebases = how not in (None, "false")
+        for other in others:
+            if not rebases:
+                related = self.ask("merge-base", "HEAD", other)
+                yield ["diff", f"HEAD...{other}"] if related else ["diff", "HEAD", other]
+                continue
+            yield ["diff", "HEAD", self._value("--onto") or other]
+            yield ["log", "--reverse", branch if self._has("--root") else f"{other}..{branch}"]
+
+    def _pulled(self) -> str:
+        if len(self.words) < 2:
+            return "@{upstream}"
+        remote, branch = self.words[:2]
+        tracking = branch if remote == "." else f"refs/remotes/{remote}/{branch}"
+        return self._commit(tracking) or "FETCH_HEAD"
+
+    def _picked(self, commits: list[str]) -> Iterator[Comparison]:
+        if commits:
+            back = ["-R"] * (self.name == "revert")
+            yield ["log", "--no-walk", "--diff-merges=first-parent", *back, *commits]
+
+    def _stash(self) -> Iterator[Comparison]:
+        action, *rest = self.words or ["push"]
+        if action in ("push", "save"):
+            self.paths += rest if action == "push" else []
+            yield _LOCAL
+        elif action in ("pop", "apply", "branch"):
+            stash = [*rest[action == "branch" :], "0"][0]
+            stash = f"stash@{{{stash}}}" if stash.isdigit() else stash
+            yield ["diff", f"{stash}^1", stash]
+            yield ["diff", self._empty, f"{stash}^3"]
+            yield from [["diff", "HEAD", f"{stash}^1"]] * (action == "branch")
+
+    def _commit(self, name: str) -> str | None:
+        """Also of a branch that only a remote has."""
+        found = self.ask("rev-parse", "-q", "--verify", f"{name}^{{commit}}")
+        if not found and not os.path.lexists(name):
+            found = self.ask("for-each-ref", "--format=%(objectname)", f"refs/remotes/*/{name}")
+        return found.partition("\n")[0] or None
+
+    @property
+    def _empty(self) -> str:
+        return self.ask("hash-object", "-t", "tree", os.devnull).strip()
+
+    def _state(self, *names: str) -> str:
+        folder = Path(self.ask("rev-parse", "--absolute-git-dir").removesuffix("\n"))
+        found = (folder / name for name in names if (folder / name).is_file())
+        return next((path.read_text(errors="replace") for path in found), "")
+
+    def _has(self, *options: str) -> bool:
+        return not self.options.keys().isdisjoint(options)
+
+    def _value(self, *options: str) -> str | None:
+        return next((self.options[name] for name in options if name in self.options), None)
+
+
+def lines_of(patch: str) -> set[str]:
+    """Every line of a file that it shows, whether added, removed or kept."""
+    return {line[1:].rstrip("\r") for line in patch.split("\n") if line[:1] in ("+", "-", " ")}
+
+
+def main(arguments: list[str]) -> None:
+    settings = json.loads(Path(SETTINGS).read_bytes())
+    root, guarded = settings["root"], settings["guarded"]
+    own = os.path.dirname(SETTINGS)
+    search = os.pathsep.join(folder for folder in os.get_exec_path() if folder != own)
+    if (git := shutil.which("git", path=search)) is None:
+        sys.exit("git is not installed")
+    if arguments[:1] == ["--foresee"]:
+        found = [Command(git, words).changes(root, guarded) for words in json.loads(arguments[1])]
+        names = sorted({path for paths, _ in found for path in paths})
+        print(json.dumps([names, "".join(dict.fromkeys(patch for _, patch in found))]))
+        return
+    if (command := Command(git, arguments, permitted=True)).name in COMMANDS:
+        # Or Git would write a file anew only because its owner looks different in here.
+        command.ask("update-index", "-q", "--refresh")
+        if command.name == "pull":
+            command.ask("fetch", *command.words)
+        paths, patch = command.changes(root, guarded)
+        added = "\n".join(re.findall(r"(?m)^\+(?!\+\+ ).*", patch))
+        if paths - set(settings["paths"]) or lines_of(added) - lines_of(settings["patch"]):
+            place = os.path.relpath(os.getcwd(), root)
+            alone = shlex.join(["git", *["-C", place] * (place != "."), *arguments])
+            sys.exit(
+                f"git {command.name} was not run: it could change {', '.join(sorted(paths)[:5])}, "
+                f"which needs approval. To ask, call bash with only this: {alone}"
+            )
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.execv(git, [git, *arguments])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
