@@ -21,7 +21,7 @@ _NAME_REST = re.compile(r"(?:\.?[\w-]++)*+")
 _ENDING = r"(?:[_.-]?(?:hash|hex|base|b64|plain|crypt|encrypted|value|data|string))?[_-]?\d*$"
 _SECRET_NAME = re.compile(
     r"(?:pass(?:words?|wd|phrase|code)|(?<!by)(?<!com)pass|pwd?|secret|token|psk|community"
-    r"|credentials?|(?<=[a-z_.-])key|api[_-]?keys)" + _ENDING
+    r"|credentials?|(?<=[a-z_.-])(?:key|salt)|[_-]pin|api[_-]?keys)" + _ENDING
 )
 _PUBLIC_NAME = re.compile(
     r"(?:(?:pub|public|host|primary|foreign|routing|sort|cache|partition|gpg|hot|default)[_.-]?key"
@@ -35,6 +35,7 @@ _LOOKALIKE = re.compile(
     r"(?:(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass|proxypass)[ \t]++[^=:]"  # Web servers
     r"|-?password[ \t]++(?:required|requisite|sufficient|optional|include|substack|\[\w+=)"  # PAM
     r"|passwd:[ \t]*+(?:files|compat|db|sss|/|chauthtok)"  # nsswitch.conf, sudoers and PAM's log
+    r"|[\w-]{0,20}psk:[!+a-z]"  # Lists of ciphers
     r"|(?:old)?pwd=/|sshpass -"
 )
 
@@ -228,7 +229,7 @@ class _Reader:
         """It takes the rest of the line, unless it is plainly one item among others."""
         at, before = link.end(), self._lower[start - 1 : start]
         spaced = link.lastgroup != "space" and link[0][-1] in " \t"
-        ends = []
+        ends = [r"\s\\\n"]
         if before in ("'", '"') and not link[0].lstrip("\\").startswith(before):
             ends.append(rf"\\?{before}{_AFTER_QUOTE}")  # "PASSWORD=a b"
             ends += [r"\s-"] if self._lower.startswith("-", start) else []
@@ -238,7 +239,7 @@ class _Reader:
         if not first:  # The next item begins as this one did.
             mark = {"?": "&", "&": "&", ";": ";"}.get(before, ",")
             ends.append(rf"""{mark} ?["']?[a-z][\w .-]{{0,40}}+["']?[=:]""")
-        stop = f"(?!{'|'.join(ends)})" if ends else ""
+        stop = f"(?!{'|'.join(ends)})"
         end = _end_of(re.compile(rf"(?:{stop}(?:\\\n|\\?.))*+"), self._lower, at)
         if first and link.lastgroup == "colon":
             end = self._continued(end, start - self._line.start)

@@ -49,13 +49,19 @@ _PLACES = (
     (r"snmp", rf"[a-z]{{3,9}}{_OPTIONS}-c[ \t]*+"),
     (r"smbclient|rpcclient", rf"{_OPTIONS}-U[ \t]*+[^\s%]{{1,100}}%"),
     # Directives that give a secret no name.
-    (r"Bearer|masterauth|AuthPass|CERTIDENT \"[^\"\n]{0,100}\"", _GAP),
+    (r"Bearer|masterauth", _GAP),
+    (r"CERTIDENT|LDAPBindDN", rf'{_GAP}"[^"\n]{{0,200}}+"{_GAP}'),
     (r"[Aa]uthorization", rf"""["']?[:= \t]{{1,9}}["']?(?:{_SCHEME} |(?=[\w+/=.-]{{16}}))"""),
     (r"IDENTIFIED|identified", r" (?i:(?:with \w+ )?by) (?=['\"])"),
     (r"BasicAuth", rf"{_GAP}[\w.@-]++{_GAP}"),
     (r"MONITOR", rf"{_GAP}\S{{1,200}}+{_GAP}\d+{_GAP}\S{{1,200}}+{_GAP}"),
-    (r"com2sec|com2sec6", rf"(?:{_GAP}\S{{1,200}}+){{2}}{_GAP}"),
-    (r"allow", rf"{_GAP}(?![\da-f]{{1,4}}:)[\w.-]++:"),
+    (r"com2sec|com2sec6|SQLConnectInfo", rf"(?:{_GAP}\S{{1,200}}+){{2}}{_GAP}"),
+    (r"user", rf"{_OPTIONS}>(?=\w)"),  # Redis
+    # USER:PASSWORD, which is neither an address nor an owner and a group.
+    (
+        r"allow|auth|user|userpwd|login",
+        r"[ \t=]++(?![\da-f]{1,4}:|\w++:/)(?P<who>[\w.-]++):(?!(?P=who))",
+    ),
     (r"MD5|SHA|AES|DES", rf"""(?:-\d+)?{_GAP}(?=["']|\S{{8,200}}+(?:{_GAP}[AD]ES|$))"""),
 )
 _PREFIXED = (
@@ -72,9 +78,11 @@ _PREFIXED = (
     r"\{(?:S?SHA\d{0,3}|S?MD5|CRYPT|PLAIN)\}[^\s:\"'<]+",
     r"SCRAM-SHA-256\$[\w+/=:$]+|md5[0-9a-f]{32}|grub\.pbkdf2\.[\w.]+",
 )
+# In each, the last group is the secret.
 _SHAPES = (
     rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))({'|'.join(_PREFIXED)})",
     # URLs: a password, a token in the user's place, a webhook, and no scheme at all.
+    r"\b(?:sip|stun|turn)s?:[^\s/:@]{1,100}+:([^\s@]{1,256}+)@",
     r"""://[^\s/:]{0,256}+:(?!\d+[/"',?])([^\s@]{0,256}+(?:@[^\s/]{0,256})?)@""",
     r"://([\w-]{20,256}+)@",
     r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]+)",
@@ -122,7 +130,9 @@ def masked_command(words: list[str]) -> str:
 
 
 def _secrets(text: str) -> Iterator[assignments.Span]:
-    shaped = (found.span(1) for pattern in _PATTERNS for found in pattern.finditer(text))
+    shaped = (
+        found.span(pattern.groups) for pattern in _PATTERNS for found in pattern.finditer(text)
+    )
     for start, end in (*assignments.values(text), *shaped):
         if text.startswith(MASK, start):
             yield start, max(end, start + len(MASK))
