@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from chaos import processes
 from support.mail import MailServer
 from support.model import Model, Say, bash, call
 from support.site import Site
@@ -124,6 +125,19 @@ def test_the_models_mail_is_not_sent_again(zino):
     zino.answer.set()
     assert zino.op("turn.follow", turn_id=turn_id)["full_text"] == "Done."
     assert ("Outcome unknown" in zino.model.last_result, len(zino.mail.received)) == (True, 1)
+
+
+def test_a_sandbox_that_was_killed_is_not_said_to_have_timed_out(zino):
+    zino.model.script(bash("echo began; sleep 600"), "Done.")
+    turn_id, exc = zino.op("turn.start", message="Wait.")["turn_id"], zino.pid("exc")
+
+    def around_the_call():
+        below = processes.below
+        return next((pid for pid in below(exc) if "sleep 600 " in below(pid).values()), None)
+
+    os.kill(eventually(around_the_call), signal.SIGKILL)
+    zino.op("turn.follow", turn_id=turn_id)
+    assert zino.model.last_result.startswith("began\n[exit status 137]")
 
 
 def sent_to_a_service_that_dies(zino, service, op, **fields):

@@ -53,7 +53,7 @@ class Sandbox:
         self._disks = [Disk(folder, job.bounds.disk_mb) for folder in job.metered_folders]
         self._terminal: asyncio.WriteTransport | None = None
         self._first: int | None = None
-        self._unchecked = self._ended = False
+        self._unchecked = self._ended = self._killed = False
 
     async def __aenter__(self) -> Self:
         for disk in self._disks:
@@ -119,6 +119,8 @@ class Sandbox:
         """The program's exit status, or None if it had to be ended."""
         await _readable(self._outer)
         status = self._process.wait()
+        if status < 0 and not self._killed:  # By the kernel or an administrator, and not for time.
+            status = 128 - status
         if self.job.stdin != "stream":
             with contextlib.suppress(OSError):
                 self.left_running = self._control.recv(1) == launcher.LEFT_RUNNING.encode()
@@ -131,7 +133,7 @@ class Sandbox:
         return status if status >= 0 else None
 
     def kill(self, reason: str | None = None) -> None:
-        self.stopped = self.stopped or reason
+        self.stopped, self._killed = self.stopped or reason, True
         if self._process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
