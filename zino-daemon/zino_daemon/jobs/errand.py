@@ -12,7 +12,8 @@ from zino_common.peer import Request
 from zino_common.record import Call, Result
 
 from ..authority.callers import behind
-from ..authority.referee import Audience, Case, Referee
+from ..authority.case import Case
+from ..authority.referee import Audience, Referee
 from ..journal import Entry
 from ..link import OutcomeUnknown
 from ..part import Part
