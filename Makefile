@@ -69,7 +69,7 @@ soak: .venv/.run | system-packages
 
 chaos: .venv/.dev | system-packages
 	PYTHONPATH=tests $(BIN)/python -m chaos --seed $(SEED) --turns $(TURNS)
-	$(if $(QUICK),,$(BIN)/pytest -q tests/chaos)
+	$(BIN)/pytest -q -n 3 --dist worksteal tests/chaos
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

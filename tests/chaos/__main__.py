@@ -16,17 +16,22 @@ def main():
     storm, began, failed = Storm(options.seed, options.turns), time.monotonic(), False
     try:
         asyncio.run(storm.run(options.turns_a_kill))
-        kills = ", ".join(f"{name} {count}" for name, count in sorted(storm.kills.items()))
+        kills = storm.killer.kills
+        victims = ", ".join(f"{name} {count}" for name, count in sorted(kills.items()))
         unknown = sum("Outcome unknown" in text for *_, text in storm.script.results)
-        print(f"seed {options.seed}: {options.turns} turns in {time.monotonic() - began:.0f} s")
-        print(f"{storm.kills.total()} kills ({kills}); {unknown} calls with an unknown outcome")
+        print(f"seed {options.seed}: {len(storm.sent)} turns in {time.monotonic() - began:.0f} s")
+        print(f"{kills.total()} kills ({victims}); {unknown} calls with an unknown outcome")
+        runs, undos = checks.job_runs(storm), storm.undos
+        print(f"{len(runs)} runs of jobs, {sum(bool(r['undelivered']) for r in runs)} cut off")
+        print(f"{len(undos)} undos, {sum(bool(undo.error) for undo in undos)} cut off or refused")
+        print(f"{len(storm.mail.received)} mails and {len(storm.site.seen)} posts arrived")
         for check in checks.ALL:
             breaches = list(check(storm))
             print(f"{check.__name__.replace('_', ' ')}: {len(breaches)}")
             print(*(f"  {line}\n" for line in breaches[:10]), sep="", end="")
             failed |= bool(breaches)
     finally:
-        storm.zino.stop()
+        storm.close()
     if failed:
         sys.exit(f"the log and the state are in {storm.zino.folder}")
     storm.zino.remove()

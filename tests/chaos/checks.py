@@ -1,11 +1,30 @@
 """What must hold after a storm. Each check yields a line for each breach."""
 
+import json
 import os
 import re
+import sqlite3
 import time
 from collections import Counter
+from contextlib import closing
+
+from support.zino import eventually
 
 from . import processes, script
+from .storm import JOBS, MAILING
+
+_NOT_LOST = "Outcome unknown|That was|exit status 137"
+
+
+def job_runs(storm):
+    """Once all have been reported."""
+    with closing(sqlite3.connect(storm.zino.state / "daemon/journal.db")) as db:
+        eventually(lambda: not db.execute("SELECT 1 FROM job_runs WHERE NOT settled").fetchall())
+    return [run for job in JOBS for run in storm.zino.op("job.runs", name=job, limit=1000)["runs"]]
+
+
+def _subjects(storm):
+    return [mail.message["Subject"] for mail in storm.mail.received]
 
 
 def _stored(storm):
@@ -31,13 +50,16 @@ def lost(storm):
     for number, kind, step, text in storm.script.results:
         if (kind, step) == ("delegate", 1) and f"That was all of {number}," not in text:
             yield f"turn {number} did not get its sub-agent's answer: {text!r}"
-        elif f"effect-{number}-" not in text and not re.search("Outcome unknown|That was", text):
+        elif (kind, step) == ("mail", 1) and "accepted it" in text:
+            if f"effect-{number}-sent" not in _subjects(storm):
+                yield f"turn {number} was told that its mail was sent, but none came"
+        elif f"effect-{number}-" not in text and not re.search(_NOT_LOST, text):
             yield f"turn {number} lost its call {step}: {text!r}"
 
 
 def doubled(storm):
     for message, turn_ids in _stored(storm).items():
-        if len(turn_ids) > 1 and "probe" not in message:
+        if len(turn_ids) > 1 and not message.startswith(("A probe", "ZINO job")):
             yield f"{message!r} is stored {len(turn_ids)} times"
     for sent in storm.sent:
         expected = "".join(text for text, _ in script.replies(sent.number, sent.kind))
@@ -52,10 +74,40 @@ def repeated_effects(storm):
     """A sessionless turn's workspace is gone, but its calls have shown the model its file."""
     files = [path.read_text() for path in storm.zino.state.glob("exc/workspaces/*/*/*/effects-*")]
     told = [text for *_, text in storm.script.results]
-    for text in [*files, *told, " ".join(storm.notes)]:
+    for text in [*files, *told, " ".join(storm.notes), " ".join(_subjects(storm))]:
         for effect, count in Counter(re.findall(r"effect-\d+-\w+", text)).items():
             if count > 1:
                 yield f"{effect} happened {count} times"
+
+
+def reports(storm):
+    """Each arrives once by each way, or at most once if its run says that this is unknown."""
+    runs = job_runs(storm)
+    posts = Counter(json.loads(seen.body)["run_id"] for seen in storm.site.seen if seen.body)
+    mails = Counter(mail.message.get_content().strip() for mail in storm.mail.received)
+    for run_id in {*storm.run_ids, *posts} - {run["run_id"] for run in runs}:
+        yield f"the run {run_id} has no record"
+    for run in (run for run in runs if run["outcome"] != "skipped"):
+        if run["outcome"] != "ok":
+            yield f"{run} did not end well"
+        unknown = "may or may not have been sent" in (run["undelivered"] or "")
+        counts = {"posted": posts[run["run_id"]]}
+        if run["job"] in MAILING:
+            counts["mailed"] = mails[run["text"]]
+        for way, count in counts.items():
+            if count not in ((0, 1) if unknown else (1,)):
+                yield f"{run} was {way} {count} times"
+
+
+def undos(storm):
+    for undo in storm.undos:
+        earlier, later = storm.written(undo.earlier), storm.written(undo.later)
+        if earlier != undo.before[0]:
+            yield f"{undo} also took back the turn before"
+        if undo.error is None and later is not None:
+            yield f"{undo} is said to be done, and left {later!r}"
+        elif undo.error and "outcome is unknown" not in undo.error and later != undo.before[1]:
+            yield f"{undo} is said to have failed, and changed a file"
 
 
 def stuck(storm, seconds=60):
@@ -89,4 +141,4 @@ def crashes(storm):
         yield "the log holds a traceback"
 
 
-ALL = (lost, doubled, repeated_effects, stuck, strays, crashes)
+ALL = (reports, lost, doubled, repeated_effects, undos, stuck, strays, crashes)

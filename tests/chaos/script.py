@@ -4,7 +4,8 @@ import re
 
 from support.model import bash, call, text_of
 
-KINDS = ("shell", "shell", "delegate", "approval", "lent")
+KINDS = ("shell", "shell", "delegate", "approval", "lent", "mail")
+ADDRESS = "me@example.org"
 
 
 def message(number, kind):
@@ -22,9 +23,10 @@ def replies(number, kind):
         "delegate": call("delegate", task=message(number, "child")),
         "approval": call("python", code=f"import os\nos.system({effect('approved')!r})"),
         "lent": call("jot", text=f"effect-{number}-lent"),
+        "mail": call("mail", to=[ADDRESS], subject=f"effect-{number}-sent", text="Hello."),
     }
-    calls = [bash(effect(kind))]
-    if kind != "child":
+    calls = [] if kind == "report" else [bash(effect(kind))]
+    if kind not in ("child", "report"):
         calls.append(second.get(kind) or bash(effect("again")))
     steps = [(f"Step {n} of {number}.\n", each) for n, each in enumerate(calls)]
     return [*steps, (f"That was all of {number}, and it took {len(calls)} calls.", "")]

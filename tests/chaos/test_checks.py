@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import threading
+import urllib.request
 from dataclasses import replace
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from support.model import Say
 
 from . import checks
-from .storm import Storm
+from .storm import Sent, Storm
 
 
 @pytest.fixture
@@ -18,8 +19,8 @@ def storm():
     storm = Storm(seed=1, turns=3)
     asyncio.run(storm.run())
     yield storm
+    storm.close()
     storm.zino.remove()
-    storm.model.close()
 
 
 def test_a_turn_missing_from_the_history_is_lost(storm):
@@ -33,6 +34,31 @@ def test_a_turn_run_again_is_doubled_and_so_are_its_effects(storm):
     asyncio.run(storm.send(replace(storm.sent[0], answer=None), "another id"))
     assert "stored 2 times" in next(checks.doubled(storm))
     assert "happened 2 times" in next(checks.repeated_effects(storm))
+
+
+def test_a_mail_that_comes_twice_or_never_is_found(storm):
+    asyncio.run(storm.send(Sent(99, "mail", None), "mail"))
+    assert not [*checks.lost(storm), *checks.repeated_effects(storm)]
+    asyncio.run(storm.send(Sent(99, "mail", None), "another id"))
+    assert "effect-99-sent happened 2 times" in checks.repeated_effects(storm)
+    storm.mail.received.clear()
+    assert "none came" in next(checks.lost(storm))
+
+
+def test_a_report_that_comes_twice_or_never_is_found(storm):
+    assert not list(checks.reports(storm))
+    (post,) = storm.site.seen
+    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(storm.site.url, post.body)
+    storm.mail.received.clear()
+    posted, mailed = checks.reports(storm)
+    assert posted.endswith("posted 2 times") and mailed.endswith("mailed 0 times")
+
+
+def test_an_undo_that_is_done_twice_is_found(storm):
+    assert not list(checks.undos(storm))
+    (undo,) = storm.undos
+    storm.zino.op("workspace.undo", channel_id=undo.later.channel)
+    assert "also took back the turn before" in next(checks.undos(storm))
 
 
 def test_a_channel_behind_an_endless_turn_is_stuck(storm):

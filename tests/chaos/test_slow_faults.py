@@ -42,7 +42,7 @@ def test_each_hung_service_is_replaced_and_its_turn_ends_once(make_zino):
         zino.model.reset()
         assert zino.run_tool(bash("touch log; wc -l <log"), channel_id="main") in ("0", "1")
         assert zino.pid(name) != hung
-        assert messages(zino, "main").count("During.") in ([1] if "stored" in last else [0, 1])
+        assert messages(zino, "main").count("During.") == 1
 
     zinos = {name: make_zino() for name in ("rtr", "agr", "exc", "mem", "sys", "ctx")}
     with ThreadPoolExecutor(len(zinos)) as pool:
@@ -58,4 +58,4 @@ def test_a_stalled_model_fails_the_turn_and_frees_its_channel(make_zino):
     assert "stalled for 1 second" in zino.start().ask("During.", channel_id="main")["message"]
     silence.set()
     assert zino.ask("During.", channel_id="main")["full_text"] == "Well, yes."
-    assert messages(zino, "main") == ["During."]
+    assert messages(zino, "main") == ["During.", "During."]
