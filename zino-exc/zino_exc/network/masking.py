@@ -1,13 +1,15 @@
-"""Replaces the values of secrets, in their usual encodings, with their placeholders."""
+"""Replaces the values of secrets, however they are escaped or encoded, with their placeholders."""
 
 import base64
-import json
 import logging
 import re
-from collections.abc import Callable, Mapping
-from urllib.parse import quote, quote_plus
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 
-_SHORTEST_BASE64 = 6
+from . import spellings
+
+_SHORTEST_ENCODED = 6
+_HEAD = 12
 
 
 def placeholder(name: str) -> str:
@@ -16,35 +18,48 @@ def placeholder(name: str) -> str:
 
 class Masker:
     def __init__(self, values: Mapping[str, str]) -> None:
-        self._names = {form: name for name, value in values.items() for form in _forms(value)}
-        # The longest first, as one value may begin with another.
-        forms = sorted(self._names, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(re.escape, forms)))
-        self.longest = max((len(form.encode()) for form in forms), default=0)
+        self._forms = [(name, form) for name, value in values.items() for form in _forms(value)]
+        sizes = (len(value.encode(errors="surrogateescape")) for value in values.values())
+        self.longest = spellings.MOST_PER_BYTE * max(sizes, default=0)
 
     def text(self, text: str) -> str:
-        if not self._names:
-            return text
-        return self._pattern.sub(lambda found: placeholder(self._names[found[0]]), text)
+        found = [(*span, name) for name, form in self._forms for span in form.find(text)]
+        pieces, at = [], 0
+        # The longest first, as one value may begin with another.
+        for start, end, name in sorted(found, key=lambda each: (each[0], -each[1])):
+            if end > at:
+                pieces += [text[at:start], placeholder(name)]
+                at = end
+        return "".join([*pieces, text[at:]])
 
 
-def _forms(value: str) -> set[str]:
-    import html  # Large, and most have no secrets.
+class _Form:
+    """The pattern of a long value is slow to compile, so that waits until its head turns up."""
 
-    escaped = {json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False)}
-    quoted = {quote(value), quote(value, ""), quote_plus(value)}
-    forms = {value, repr(value)[1:-1], html.escape(value), *escaped, *quoted}
-    forms |= {form.replace("/", "\\/") for form in escaped}
-    forms |= {re.sub("%..", lambda code: code[0].lower(), form) for form in quoted}
-    raw = value.encode()
+    def __init__(self, text: str, spelled: Callable[[str], str]) -> None:
+        self._text, self._spelled = text, spelled
+        self._head = re.compile(spelled(text[:_HEAD]))
+
+    @cached_property
+    def _whole(self) -> re.Pattern[str]:
+        return re.compile(self._spelled(self._text))
+
+    def find(self, text: str) -> Iterator[tuple[int, int]]:
+        if head := self._head.search(text):
+            yield from (found.span() for found in self._whole.finditer(text, head.start()))
+
+
+def _forms(value: str) -> list[_Form]:
+    raw = value.encode(errors="surrogateescape")
+    encoded = {raw.hex(), raw.hex().upper()}
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
-        encoded = {encode(raw).decode(), encode(raw).decode().rstrip("=")}
+        encoded |= {encode(raw).decode(), encode(raw).decode().rstrip("=")}
         # Inside longer data it can lie at three offsets; the digits at its edges then vary.
         for offset in range(3):
             first, end = (offset * 8 + 5) // 6, (offset + len(raw)) * 8 // 6
             encoded.add(encode(bytes(offset) + raw).decode()[first:end])
-        forms |= {form for form in encoded if len(form) >= _SHORTEST_BASE64}
-    return forms - {""}
+    forms = [_Form(each, spellings.of_digits) for each in encoded if len(each) >= _SHORTEST_ENCODED]
+    return [_Form(value, spellings.of_text), *forms] if value else []
 
 
 def mask_logs(mask: Callable[[str], str]) -> None:
