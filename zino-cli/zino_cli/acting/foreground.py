@@ -1,20 +1,35 @@
-"""Runs a program as a shell runs a job: with the terminal, so that sudo can ask for itself."""
+"""Runs a program as a shell runs a job: with the terminal, so that sudo can ask for itself.
+
+Its output is collected, and so a prompt in it would go unseen. When the output stops at what looks
+like one, that is shown, and the terminal stops echoing, since the answer may be a password.
+"""
 
 import contextlib
 import os
+import re
 import select
 import signal
 import subprocess
 import tempfile
-import termios
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from zino_common.errors import ZinoError
 
+from .job_terminal import JobTerminal
+
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 _POLL_SECONDS = 0.05
+_QUIET_SECONDS = 0.2
+_PROMPT = re.compile(r"[:?>\])\uff1a] ?\Z")
+_PROMPT_BYTES, _PROMPT_LINES = 4096, 20
+_SSH_OPTIONS = r"(?:\s+-(?:[BDEFIJLORSWbceilmopw]\s*+\S++|\w++))*"
+_REMOTE_TERMINAL = re.compile(
+    rf"\bssh{_SSH_OPTIONS}(?:\s+[^\s-]\S*+{_SSH_OPTIONS})?\s+-[46ACXYaqvx]*t"
+    r"|(?i:RequestTTY[= ](?:yes|force))"
+)
+"""`ssh -t` takes the answers to remote prompts from its input, not from /dev/tty."""
 
 
 @dataclass
@@ -31,17 +46,22 @@ def run(
     seconds: float,
     give_up: Callable[[], bool],
     *,
-    stdin: bytes = b"",
+    stdin: bytes | None = None,
     grace: float = 2,
 ) -> Ended:
-    """The caller has taken the terminal. `grace` lies between SIGTERM and SIGKILL."""
-    with tempfile.TemporaryFile() as given, _terminal_kept() as hand_over:
-        given.write(stdin)
+    """The caller has taken the terminal. `grace` lies between SIGTERM and SIGKILL.
+
+    A program that is given `stdin` talks to the caller, and none of its output is shown.
+    """
+    with tempfile.TemporaryFile() as given, contextlib.closing(JobTerminal()) as terminal:
+        given.write(stdin or b"")
         given.seek(0)
+        remote = stdin is None and _REMOTE_TERMINAL.search(" ".join(words))
+        keyboard = terminal.keyboard() if remote else None
         try:
             process = subprocess.Popen(
                 words,
-                stdin=given,
+                stdin=given if keyboard is None else keyboard,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 process_group=0,
@@ -50,8 +70,8 @@ def run(
             raise ZinoError("failed", f"can't run {words[0]}: {error.strerror}") from None
         assert process.stdout
         with process.stdout:
-            hand_over(process.pid)
-            job = _Job(process, process.stdout.fileno())
+            terminal.hand_to(process.pid)
+            job = _Job(process, process.stdout.fileno(), terminal if stdin is None else None)
             stopped = job.wait(seconds, give_up)
             if stopped or process.returncode == -signal.SIGINT:
                 job.stop(grace)
@@ -64,10 +84,15 @@ def pass_on_interrupt() -> None:
 
 
 class _Job:
-    def __init__(self, process: "subprocess.Popen[bytes]", pipe: int) -> None:
+    def __init__(
+        self, process: "subprocess.Popen[bytes]", pipe: int, terminal: JobTerminal | None
+    ) -> None:
         self.output = bytearray()
         self._process = process
         self._pipes = [pipe]
+        self._terminal = terminal
+        self._shown = self._looked = 0
+        self._heard = time.monotonic()
 
     def wait(self, seconds: float, give_up: Callable[[], bool]) -> str:
         deadline = time.monotonic() + seconds
@@ -81,7 +106,10 @@ class _Job:
             # After Ctrl-Z, or a read before it had the terminal, nobody else would wake it.
             if os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | _PEEK):
                 self._signal(signal.SIGCONT)
-            self._read(_POLL_SECONDS)
+            if self._read(_POLL_SECONDS):
+                self._heard = time.monotonic()
+            elif time.monotonic() > self._heard + _QUIET_SECONDS:
+                self._show_prompt()
         while len(self.output) < MAX_OUTPUT_BYTES and self._read(0):
             pass
         return ""
@@ -101,6 +129,16 @@ class _Job:
                     if not as_root:
                         as_root = True
                         self._signal_as_root(number)
+
+    def _show_prompt(self) -> None:
+        """With the lines before it, which say what it is about."""
+        if self._terminal and self._looked < len(self.output):
+            self._looked = len(self.output)
+            unseen = self.output[max(self._shown, self._looked - _PROMPT_BYTES) :]
+            text = unseen.decode(errors="replace")
+            if _PROMPT.search(text):
+                self._terminal.prompt(re.split(r"\r*\n", text)[-_PROMPT_LINES:])
+                self._shown = self._looked
 
     def _signal(self, number: int) -> None:
         with contextlib.suppress(OSError):
@@ -122,29 +160,3 @@ class _Job:
 
 
 _PEEK = os.WNOHANG | os.WNOWAIT
-
-
-@contextlib.contextmanager
-def _terminal_kept() -> Iterator[Callable[[int], None]]:
-    """Yields a way to give the terminal to a group. It comes back with its modes as they were."""
-    try:
-        tty = os.open("/dev/tty", os.O_RDWR)
-    except OSError:  # As under `su -c`.
-        yield lambda group: None
-        return
-    modes = termios.tcgetattr(tty)
-
-    def hand_over(group: int) -> None:
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTOU})
-        with contextlib.suppress(OSError):
-            os.tcsetpgrp(tty, group)
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
-    try:
-        yield hand_over
-    finally:
-        hand_over(os.getpgrp())
-        with contextlib.suppress(termios.error):
-            # Flushed, or half a password would go to the shell.
-            termios.tcsetattr(tty, termios.TCSAFLUSH, modes)
-        os.close(tty)
