@@ -108,7 +108,7 @@ def test_a_job_runs_once_for_a_leap_and_keeps_its_schedule_after(zino):
     wake(-YEAR)
     wake(0)
     eventually(lambda: 0 < zino.op("job.show", name="hourly")["next_due"] - time.time() <= 3600)
-    assert len(outcomes()) == 2 and len(zino.model.requests) == 1
+    assert (outcomes(), len(zino.model.requests)) == (["missed", "ok"], 1)
 
 
 @either_way

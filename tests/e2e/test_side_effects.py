@@ -107,6 +107,16 @@ def test_a_report_that_arrived_is_not_sent_again_for_the_channels_sake(zino):
     assert "its check needs" in zino.cli("history", "job-stuck").stdout
 
 
+def test_a_stop_waits_for_a_report_that_is_on_its_way(zino):
+    start_job(zino, "stopped", webhook=zino.hook)
+    eventually(lambda: zino.site.seen)
+    zino.process.terminate()
+    eventually(lambda: not zino.socket.exists())
+    threading.Timer(0.5, zino.answer.set).start()
+    zino.process.wait()
+    assert (settled_run(zino.start(), "stopped")["undelivered"], len(zino.site.seen)) == (None, 1)
+
+
 def test_a_check_that_was_running_is_not_run_again(zino):
     start_job(zino, "checked", check="echo ran >>log; sleep 600")
     (log,) = eventually(lambda: list(zino.state.glob("exc/workspaces/*/*/job-checked*/log")))

@@ -25,12 +25,14 @@ T = TypeVar("T")
 
 CHECK_OUTPUT_BYTES = 8192
 _TRIES = 6
+_WAYS_OUT = ("mail", "host")
+"""No report leaves without a permission of one of these kinds."""
 
 
 class Errand:
     """For one call. `entry` says whose rights apply, and is never submitted.
 
-    `before_acting` is awaited before the call is allowed anything.
+    `before_acting` is awaited before the call is allowed anything that it could act on.
     """
 
     def __init__(
@@ -94,7 +96,7 @@ class Errand:
         """As the default agent, since the report may be that the job's own is gone."""
         where = {"mail_to": report.mail_to, "webhook": report.webhook}
         case = Case(Call(report.call_id, "report", where), "the job's report", brings_content=False)
-        async with self._refereed(case, await self._part()) as (ticket, _):
+        async with self._refereed(case, await self._part(), _WAYS_OUT) as (ticket, _):
             await self._exc.call(ops.DELIVER, report, ticket)
 
     async def _part(self) -> Part:
@@ -102,13 +104,15 @@ class Errand:
         return Part(self._parts.services.links, await behind(ticket.user, ticket.token), ticket)
 
     @contextlib.asynccontextmanager
-    async def _refereed(self, case: Case, part: Part) -> AsyncIterator[tuple[Ticket, Referee]]:
+    async def _refereed(
+        self, case: Case, part: Part, acts_on: tuple[str, ...] | None = None
+    ) -> AsyncIterator[tuple[Ticket, Referee]]:
         parts, entry = self._parts, self._entry
         referee = Referee(entry, part, self._audience, parts)
 
         async def permit(request: Request, need: ops.Need) -> ops.Permitted:
             permitted = await referee.permit(case, need)
-            if not self._acted:
+            if not self._acted and (acts_on is None or need.kind in acts_on):
                 await self._before_acting()
                 self._acted = True
             return permitted

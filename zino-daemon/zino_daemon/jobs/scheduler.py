@@ -166,6 +166,11 @@ class Scheduler:
 
         return await asyncio.shield(begin())
 
+    def cancel_started_by(self, user: str, token: str) -> None:
+        for run in self._runs:
+            if (run.job.owner, run.progress.token) == (user, token):
+                run.cancel()
+
     async def ended(self, run: Run) -> api.JobRun:
         if task := self._runs.get(run):
             await asyncio.wait([task])

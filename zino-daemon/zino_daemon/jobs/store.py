@@ -56,7 +56,7 @@ class Progress:
     """The one that started it."""
     stage: Stage = "acting"
     """Of its check, and once it has ended, of sending its report. `acting` is on disk before either
-    is allowed anything, and neither is then begun again. The first release kept no stage."""
+    can act, and neither is then begun again. The first release kept no stage."""
 
 
 class Store:
