@@ -35,6 +35,7 @@ _LOOKALIKE = re.compile(
     r"(?:(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass|proxypass)[ \t]++[^=:]"  # Web servers
     r"|-?password[ \t]++(?:required|requisite|sufficient|optional|include|substack|\[\w+=)"  # PAM
     r"|passwd:[ \t]*+(?:files|compat|db|sss|/|chauthtok)"  # nsswitch.conf, sudoers and PAM's log
+    r"|passw(?:or)?d (?:sync|program|chat|server) ="  # Samba
     r"|[\w-]{0,20}psk:[!+a-z]"  # Lists of ciphers
     r"|(?:old)?pwd=/|sshpass -"
 )
@@ -86,7 +87,8 @@ _LEAD = re.compile(
     r"(?:.{0,200}?\]: )?[^\w\n-]*+(?:- )?(?:(?:export|set|setenv|env|local|option|define) +)?"
 )
 _REMARK = re.compile(
-    r"[ \t]*+(?:#+'?|;+|//|/?\*+|--)[ \t]|.{0,60}\d\d:\d\d:\d\d|.{0,200}?(?:\s(?:#|//)|<!--)\s"
+    r"[ \t]*+(?:#+'?|;+|//|/?\*+|--)[ \t]|.{0,60}?(?P<time>\d\d:\d\d:\d\d)"
+    r"|.{0,200}?(?:\s(?:#|//)|<!--)\s"
 )
 _WORD = r"""(?:[a-z][a-z'/_-]{0,40}+|[(<\[][\w|/ -]{1,40}+[)>\]]?)"""
 _SENTENCE = re.compile(rf"{_WORD}(?:[,.:;]?[ \t]+[^\s#]|[.:,]$)|[^\w\s\"']+\s", re.M)
@@ -105,6 +107,8 @@ class _Line:
     """Where its first name may start, after any indentation, comment sign or log prefix."""
     remark: int
     """Where a comment or a log's message starts, in which sentences are usual."""
+    reach: int
+    """How far an open quote may go. Strangers write into logs, and mustn't hide later entries."""
 
 
 def is_secret(name: str) -> bool:
@@ -130,7 +134,7 @@ class _Reader:
         self._text = text
         # `lower` alone can change the length.
         self._lower = text.encode("ascii", "replace").lower().decode().replace("\r", " ")
-        self._line = _Line(0, -1, 0, 0)
+        self._line = _Line(0, -1, 0, 0, 0)
 
     def values(self) -> Iterator[Span]:
         lower, at = self._lower, 0
@@ -155,9 +159,9 @@ class _Reader:
 
     def _element(self, end: int, before: str, sure: bool) -> Span | None:
         tag = _TAG_END.match(self._lower, end)
-        if not (tag and _TAG_START.search(before)):
+        if not (tag and _TAG_START.search(before) and self._counts(tag, sure)):
             return None
-        found = _ELEMENT_TEXT.match(self._text, tag.end()) if self._counts(tag, sure) else None
+        found = _ELEMENT_TEXT.match(self._text, tag.end(), self._line.reach)
         return found.span(found.lastindex or 0) if found else None
 
     def _counts(self, link: re.Match[str], sure: bool) -> bool:
@@ -190,7 +194,8 @@ class _Reader:
             start, end = lower.rfind("\n", 0, at) + 1, self._line_end(at)
             remark = _REMARK.match(lower, start, end)
             lead = _end_of(_LEAD, lower, start)
-            self._line = _Line(start, end, lead, remark.end() if remark else end)
+            reach = end if remark and remark["time"] else len(lower)
+            self._line = _Line(start, end, lead, remark.end() if remark else end, reach)
 
     def _line_end(self, at: int) -> int:
         end = self._line.end if at <= self._line.end else self._lower.find("\n", at)
@@ -208,13 +213,15 @@ class _Reader:
 
     def _delimited(self, at: int) -> Span | None:
         """A value that shows where it ends."""
-        if found := _HERE_DOCUMENT.match(self._text, at) or _LIST.match(self._text, at):
+        text, reach = self._text, self._line.reach
+        if found := _HERE_DOCUMENT.match(text, at, reach) or _LIST.match(text, at, reach):
             return found.span(found.lastindex or 0)
         if not (opening := _OPENING_QUOTE.match(self._lower, at)):
             return None
         start, quote = opening.end(), re.escape(opening[1])
         if opening[1] in ('"""', "'''"):
-            return start, _end_of(re.compile(rf"(?s:(?!{quote}).)*+"), self._text, start)
+            end = text.find(opening[1], start, reach)
+            return start, end if end >= 0 else max(reach, start)
         inside = re.compile(rf"(?:(?!{quote}{_AFTER_QUOTE})(?:{quote}{quote}|\\?.|\\\n))*+")
         end = _end_of(inside, self._text, start)
         closed = self._text.startswith(opening[1], end)

@@ -4,19 +4,21 @@ A value is checked here, whatever the tool's schema says, and is passed as `--op
 `--`. None can begin with `-` or hold a `/`, but for a search pattern.
 """
 
+import contextlib
 import os
 import re
 import select
 import shlex
 import subprocess
 import time
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 from ..errors import ZinoError, brief
 from .look import Arguments, Look, Scope
 from .secrets import masked
 
-SECONDS = 30
+SECONDS, SEARCH_SECONDS = 30, 20
 MAX_BYTES = 1024 * 1024
 _ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C.UTF-8", "SYSTEMD_COLORS": "0"}
 
@@ -58,18 +60,42 @@ class Ran:
 def journal(arguments: Arguments) -> Look:
     names = ("unit", "priority", "since", "until", "lines", "grep")
     wanted = {"lines": "100"} | _checked(arguments, *names)
-    # Newest first, or some releases take the last lines and only then search them.
     command = ["journalctl", "--no-pager", "--quiet", "--reverse", "--output=short-iso"]
-    command += [f"--{name}={value}" for name, value in wanted.items()]
+    options = {name: f"--{name}={value}" for name, value in wanted.items()}
 
     def look(scope: Scope) -> str:
-        ran = run(command, scope)
-        if not ran.text:  # A search that finds nothing fails.
-            return f"No entries.{_journal_limit()}"
-        entries = reversed(re.split(r"\n(?=\S)", ran.checked()))
-        return masked("\n".join(entries)) + ran.note + _journal_limit()
+        if "grep" in wanted:
+            filters = [option for name, option in options.items() if name not in ("lines", "grep")]
+            entries, note = _search(command + filters, wanted["grep"], int(wanted["lines"]), scope)
+        else:
+            ran = run([*command, *options.values()], scope)
+            entries, note = _entries(ran), ran.note
+        return ("\n".join(reversed(entries)) or "No entries.") + note + _journal_limit()
 
-    return Look(shlex.join(command), look)
+    return Look(shlex.join([*command, *options.values()]), look)
+
+
+def _entries(ran: Ran) -> list[str]:
+    return re.split(r"\n(?=\S)", masked(ran.checked())) if ran.text else []
+
+
+def _search(command: list[str], pattern: str, count: int, scope: Scope) -> tuple[list[str], str]:
+    """As `journalctl --grep`, but in the masked messages, or a pattern could guess a secret."""
+    grep = ["grep", "-Pan" if re.search("[A-Z]", pattern) else "-Pain", f"--regexp={pattern}"]
+    found, deadline = list[str](), time.monotonic() + SEARCH_SECONDS
+    with contextlib.closing(_pages(command, scope)) as pages:
+        for page in pages:
+            entries = _entries(page)
+            messages = (entry.partition(": ")[2].replace("\n", " ") + "\n" for entry in entries)
+            said = _pages(grep, scope, "".join(messages).encode())
+            matches = "\n".join(each.checked(1) for each in said)
+            found += [entries[int(n) - 1] for n in re.findall(r"^(\d+):", matches, re.MULTILINE)]
+            if len(found) >= count or not page.note:
+                return found[:count], ""
+            if time.monotonic() > deadline or sum(map(len, found)) > MAX_BYTES:
+                break
+    reached = entries[-1].split()[0] if entries else "a very long entry"
+    return found, f"\n[searched only back to {reached}; give `until`, `unit` or `priority`]"
 
 
 def _journal_limit() -> str:
@@ -98,7 +124,8 @@ def unit_status(arguments: Arguments) -> Look:
     def look(scope: Scope) -> str:
         lines = run(command, scope).checked().splitlines()
         text = "\n".join(line for line in lines if not line.endswith(("=", "=[not set]")))
-        return text or ("No unit matches." if unit else "No unit has failed.")
+        # A transient unit's description is its command line.
+        return masked(text) or ("No unit matches." if unit else "No unit has failed.")
 
     return Look(shlex.join(command), look)
 
@@ -126,6 +153,12 @@ def _checked(arguments: Arguments, *names: str) -> dict[str, str]:
 
 
 def run(command: list[str], scope: Scope, given: bytes = b"") -> Ran:
+    with contextlib.closing(_pages(command, scope, given)) as pages:
+        return next(pages)
+
+
+def _pages(command: list[str], scope: Scope, given: bytes = b"") -> Generator[Ran, None, None]:
+    """Its output, MAX_BYTES at a time. A page has a note if the output goes on."""
     # In memory, as the disk may be full.
     with open(os.memfd_create("input"), "w+b") as stdin:
         stdin.write(given)
@@ -143,12 +176,12 @@ def run(command: list[str], scope: Scope, given: bytes = b"") -> Ran:
             raise ZinoError("not_installed", f"cannot run {command[0]}: {error.strerror}") from None
     with process:
         try:
-            return _collect(process, command[0], scope)
+            yield from _collect(process, command[0], scope)
         finally:
             process.kill()
 
 
-def _collect(process: subprocess.Popen[bytes], name: str, scope: Scope) -> Ran:
+def _collect(process: subprocess.Popen[bytes], name: str, scope: Scope) -> Iterator[Ran]:
     assert process.stdout
     data, deadline = b"", time.monotonic() + SECONDS
     while len(data) < MAX_BYTES:
@@ -157,8 +190,12 @@ def _collect(process: subprocess.Popen[bytes], name: str, scope: Scope) -> Ran:
             raise ZinoError("timeout", f"{name} took more than {SECONDS} seconds; ask for less")
         if select.select([process.stdout], [], [], 0.1)[0]:
             if not (more := os.read(process.stdout.fileno(), MAX_BYTES - len(data))):
-                return Ran(data.decode(errors="replace").rstrip(), process.wait())
+                yield Ran(data.decode(errors="replace").rstrip(), process.wait())
+                return
             data += more
-    # Whole lines only, so that no secret is cut to where the mask would miss it.
-    text = data.rpartition(b"\n")[0].decode(errors="replace")
-    return Ran(text, note=f"\n[stopped after {MAX_BYTES >> 20} MiB; ask for less]")
+        if len(data) == MAX_BYTES:
+            # Whole entries only, so that no secret is cut to where the mask would miss it.
+            whole = re.match(rb"(.*)\n(?=\S)", data, re.DOTALL)
+            text, data = (whole[1], data[whole.end() :]) if whole else (b"", data)
+            note = f"\n[stopped after {MAX_BYTES >> 20} MiB; ask for less]"
+            yield Ran(text.decode(errors="replace"), note=note)

@@ -8,6 +8,7 @@ import re
 import string
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cache
 
 from . import assignments
 
@@ -88,9 +89,13 @@ _SHAPES = (
     r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]+)",
     r":(?<=\w:)(?<!sip:)(?<!mailto:)([^\s/:@]{1,100}+)@(?:tcp\(|unix\(|[\w.-]{1,100}+:\d)",
     r"^[\w.*/-]++:(?:\d{4,5}|\*):[\w*-]++:[\w.@*-]++:(.+)",  # A line of .pgpass
-    *(rf"\b(?:{word}){between}({_ARGUMENT})" for word, between in _PLACES),
+    # A pattern that starts with its word is sought much faster than one that starts with `\b`.
+    *(
+        rf"{word}(?<!\w{word}){between}({_ARGUMENT})"
+        for words, between in _PLACES
+        for word in words.split("|")
+    ),
 )
-_PATTERNS = [re.compile(shape, re.ASCII | re.MULTILINE) for shape in _SHAPES]
 _JOINED = {ord(mark): 0xE000 + ord(mark) for mark in f"{string.whitespace}\"'`\\,;&"}
 """Stand-ins for whatever could end a value."""
 _PARTED = {stand_in: mark for mark, stand_in in _JOINED.items()}
@@ -131,13 +136,19 @@ def masked_command(words: list[str]) -> str:
 
 def _secrets(text: str) -> Iterator[assignments.Span]:
     shaped = (
-        found.span(pattern.groups) for pattern in _PATTERNS for found in pattern.finditer(text)
+        found.span(pattern.groups) for pattern in _patterns() for found in pattern.finditer(text)
     )
     for start, end in (*assignments.values(text), *shaped):
         if text.startswith(MASK, start):
             yield start, max(end, start + len(MASK))
         elif not assignments.is_harmless(text[start:end]):
             yield start, end
+
+
+@cache
+def _patterns() -> list[re.Pattern[str]]:
+    """Not at import, which every turn of zino-cli waits for."""
+    return [re.compile(shape, re.ASCII | re.MULTILINE) for shape in _SHAPES]
 
 
 def _merged(spans: list[assignments.Span]) -> list[assignments.Span]:

@@ -146,6 +146,7 @@ def test_odd_values_and_known_shapes_are_masked(text):
         "HostKeyAlgorithms ecdsa-sha2-nistp256\nAuthorizedKeysFile .ssh/authorized_keys",
         "passwd:         files systemd\nshadow:         files",
         "password\t[success=1 default=ignore]\tpam_unix.so obscure\npassword requisite pam_deny.so",
+        "unix password sync = yes\npasswd program = /usr/bin/passwd %u",
         "%sudo ALL=(ALL) NOPASSWD: ALL",
         "proxy_pass http://app01:8080/;\nfastcgi_pass unix:/run/php/a.sock;\nserver_tokens off;",
         "ssl_certificate_key /etc/ssl/private/a.key;\nallow 2001:db8::/32;\nallow fe80::1;",
@@ -167,6 +168,12 @@ def test_odd_values_and_known_shapes_are_masked(text):
 )
 def test_what_only_speaks_of_secrets_is_left(text):
     assert masked(text) == text
+
+
+@pytest.mark.parametrize("opening", ['"""', "['", "[[", "<<A"])
+def test_an_entry_of_a_log_cannot_hide_the_next(opening):
+    later = "Jan  2 03:04:06 a sshd[7]: Accepted publickey for root"
+    assert later in masked(f"Jan  2 03:04:05 a sshd[7]: Invalid user token={opening}\n{later}")
 
 
 @pytest.mark.parametrize(
