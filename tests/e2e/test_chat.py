@@ -233,6 +233,14 @@ def test_here_keeps_one_executor_and_can_undo(zino, chat, tmp_path):
     assert screen.leave() == 0
 
 
+def test_what_undo_cannot_restore_is_told_once_before_the_call(zino, chat, channel):
+    zino.run_tool(bash("truncate -s 300M huge"), channel_id=channel)
+    zino.model.script(bash("true"), bash("true"), "Done.")
+    shown = chat("-c", channel).say("Go.")
+    assert shown.count("without undo for huge") == 2  # The model's copy is in the first output.
+    assert shown.index("without undo") < shown.index("✓ bash")
+
+
 def test_ask_takes_the_chats_options(zino):
     assert zino.cli("--system", "Be a pirate.", "--no-tools", "Hi").stdout == "OK.\n"
     assert "Be a pirate." in text_of(zino.model.messages[0])

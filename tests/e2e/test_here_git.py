@@ -86,6 +86,14 @@ def test_what_touches_no_guarded_file_needs_only_the_grant(zino, branches):
     assert (shown, sh("git status -sb")) == ([], "## new\n")
 
 
+def test_a_remotes_branch_is_switched_to_past_untracked_instructions(zino, branches):
+    sh("git remote add origin .; git fetch -q; git branch -D other; echo Mine. >CLAUDE.md")
+    shown, _ = answering(zino, bash("git stash -qu && git switch -q other"))
+    assert "-Mine." in shown[0]
+    assert zino.model.last_result.startswith("[no output; exit status 0]")
+    assert sh("git status -sb") == "## other\n"
+
+
 @pytest.mark.parametrize(
     "deed",
     [

@@ -94,7 +94,7 @@ def test_a_full_workspace_disk_spoils_no_file(cramped, channel, tmp_path):
         assert "50000" in zino.run_tool(bash("seq 50000"), **where)
         refused = zino.cli(*put)
         assert refused.returncode and "No space" in refused.stderr
-        assert zino.run_tool(bash("cat note"), **where) == "old"
+        assert zino.run_tool(bash("cat note"), **where).startswith("old\n[This turn runs without")
     assert zino.cli(*put).returncode == 0
     zino.run_tool(bash("echo newer >note"), **where)
     assert zino.op("workspace.undo", **where)["type"] == "done"

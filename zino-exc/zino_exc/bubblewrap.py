@@ -57,10 +57,10 @@ class Job:
     command: list[str]
     files: dict[str, str] = field(default_factory=dict)
     """Read-only files to make, by their path inside."""
-    executables: list[str] = field(default_factory=list)
-    """Which of them are programs."""
     script: str | None = None
     """Which of them holds a call's code."""
+    executables: list[str] = field(default_factory=list)
+    """Which of them are programs."""
     mounts: list[Mount] = field(default_factory=list)
     hidden: list[str] = field(default_factory=list)
     """Folders among the system's to cover up."""

@@ -109,6 +109,8 @@ class LentFolder:
         job.check = guarding.check
         job.environment |= self._environment
         job.files["/etc/gitconfig"] = self._git_settings
+        if GUARDED_FILES not in held:  # Or a switch to a remote's branch would write the config.
+            job.files["/etc/gitconfig"] += "[branch]\nautoSetupMerge = false\n"
         if _may_write_git(held):
             checkouts.install_shim(job, guarding.pattern, approved)
 

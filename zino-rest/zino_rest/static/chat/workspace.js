@@ -30,7 +30,8 @@ export async function showChanges(channel, turn_id) {
     try {
       const undone = await post(path`channels/${channel}/undo`, { turn_id, force });
       box.close();
-      toast(`Undid the changes to ${count(undone.changes.length, "file")}.`);
+      const rest = undone.not_reverted?.length ? ` Not saved, so still changed: ${undone.not_reverted.slice(0, 20).join(", ")}.` : "";
+      toast(`Undid the changes to ${count(undone.changes.length, "file")}.${rest}`);
     } catch (error) {
       if (error.code !== "conflict" || force) throw error;
       box.close();
