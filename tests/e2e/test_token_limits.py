@@ -93,3 +93,13 @@ def test_revoking_stops_the_run_that_a_token_started_but_not_the_job_that_it_mad
     gate.set()
     (run,) = eventually(lambda: [r for r in zino.op("job.runs", name=job)["runs"] if r["ended"]])
     assert run["outcome"] == outcome
+
+
+def test_revoking_stops_a_run_that_is_still_in_its_check(zino):
+    hook = token(zino, "early-hook", scopes=["hooks"])
+    zino.op("job.add", name="early", definition={"message": "Look.", "check": "touch in; sleep 50"})
+    hook("job.run", name="early", wait=False)
+    eventually(lambda: list(zino.state.glob("exc/**/in")))
+    zino.op("token.revoke", name="early-hook")
+    runs = eventually(lambda: [r for r in zino.op("job.runs", name="early")["runs"] if r["ended"]])
+    assert [run["outcome"] for run in runs] == ["cancelled"]

@@ -27,7 +27,7 @@ COMMANDS = {
     "chat": "talk at the terminal (the default with no message)",
     "config": "check, show or reload the configuration",
     "context": "show the prompt that a message would get, and its tokens",
-    "continue": "go on with a turn that a limit stopped",
+    "continue": "go on with a stopped turn, or send its message again",
     "diagnose": "find why a unit failed, or show what was found",
     "diff": "show what a turn did to the workspace",
     "doctor": "find what is wrong with this installation",

@@ -105,7 +105,7 @@ def send(
     if options.detach:
         print_json(answer) if options.json else print(answer["turn_id"])
         return exits.OK
-    view.finish(answer, channel, here=options.here)
+    view.finish(answer, channel, here=options.here, own=True)
     return exits.for_stop(answer["stop_reason"])
 
 

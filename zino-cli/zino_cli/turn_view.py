@@ -113,7 +113,10 @@ class PlainView:
             case "tool_done" if not event["ok"]:
                 self._progress(f"[{event['name']}] failed")
 
-    def finish(self, answer: Event, channel: str | None, *, here: bool = False) -> None:
+    def finish(
+        self, answer: Event, channel: str | None, *, here: bool = False, own: bool = False
+    ) -> None:
+        """`own` if this zino-cli began the turn, which can then be continued without a channel."""
         if self._as_json:
             print_json(answer)
         elif self._as_value or (answer.get("value") is not None and not self._streaming):
@@ -126,6 +129,8 @@ class PlainView:
         complain(why_stopped(answer))
         if reason != "cancelled" and answer["stored"]:
             complain(f"to go on: zino-cli continue {'--here ' * here}{_as_argument(channel)}")
+        elif reason != "cancelled" and own:
+            complain("to go on: zino-cli continue" + " --here" * here)
         elif reason != "cancelled":
             complain("it isn't stored; a turn in a --channel can be continued")
 

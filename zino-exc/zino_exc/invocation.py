@@ -26,11 +26,8 @@ _ASKING_SECONDS = 1
 """A permit that takes longer than this is waiting for a person."""
 
 
-class Declined(ZinoError):
-    """The user said no. Unlike a denial by the policy, no part of the call may go on after it."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__("declined", message)
+class Declined(Exception):
+    """The user said no. It is no ZinoError, which a tool might catch and go on from."""
 
 
 class Invocation:

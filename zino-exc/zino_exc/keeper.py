@@ -77,7 +77,9 @@ class Keeper:
 
     async def rename(self, ticket: Ticket, to: str) -> None:
         def work() -> None:
-            self._move(self._folders(ticket), self._vacant(ticket, to))
+            # So that a rename which a crash cut off can be finished by running it again.
+            if self.workspaces.path(ticket).exists():
+                self._move(self._folders(ticket), self._vacant(ticket, to))
 
         await self._as_a_whole(ticket, work)
 

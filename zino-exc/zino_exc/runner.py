@@ -22,7 +22,7 @@ from . import bubblewrap, definitions, mounts, output, programs, sandbox
 from .builtins import BUILTINS
 from .definitions import Executor, ToolDefinition
 from .extensions import Extensions
-from .invocation import Invocation
+from .invocation import Declined, Invocation
 from .keeper import Keeper
 from .lent.folder import GIT_WRITE, LentFolder
 from .mcp.servers import Servers
@@ -187,6 +187,8 @@ class Runner:
             if error.code in _ENDS_THE_TURN:
                 raise
             said = Output(error.message if call.started else f"Not run: {error}", ok=False)
+        except Declined as no:
+            said = Output(str(no) if call.started else f"Not run: {no}", ok=False)
         except TimeoutError:
             said = Output(f"[timed out after {call.deadline.seconds:g} seconds]", ok=False)
         return await output.deliver(call, said, call.shared.secrets.masker.text)

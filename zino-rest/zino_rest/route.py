@@ -18,7 +18,7 @@ from .logins import Logins
 
 Fields = dict[str, Any]
 
-_SOCKET_ONLY = ("user", "lend", "bundles", "timeout")
+_SOCKET_ONLY = ("user", "lend", "bundles", "timeout", "continuable")
 
 
 @dataclass

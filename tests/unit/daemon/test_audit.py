@@ -6,6 +6,7 @@ import pytest
 from zino_common.database import Database
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
+from zino_daemon import schema
 from zino_daemon.authority.audit import Audit
 
 ANN = Ticket("", "ann", "ann", "default")
@@ -17,17 +18,17 @@ def write(folder, count, *, released=False):
     """As one run of the daemon. The first release kept no end in its journal."""
 
     async def writing():
-        journal = Database(folder / "journal.db", [])
-        audit = Audit(folder, None if released else journal)
+        journal = Database(folder / "journal.db", schema.MIGRATIONS)
+        audit = Audit(folder, journal)
         for number in range(count):
             await audit.write(ANN, "call", f"echo {number}")
-        await journal.execute("SELECT 1")
+        await journal.execute("DELETE FROM audit_end WHERE ?", released)
 
     asyncio.run(writing())
 
 
 def verify(folder):
-    return asyncio.run(Audit(folder, Database(folder / "journal.db", [])).verify())
+    return asyncio.run(Audit(folder, Database(folder / "journal.db", schema.MIGRATIONS)).verify())
 
 
 def alter(path, script):

@@ -101,7 +101,8 @@ class Acting:
         }.get(report.state, f"Look at {path}: {report.why}. `{undo}` has the old content.")
         _show(f"{report.output}\n{told}")
         # A check that fails quotes the file.
-        output = report.output if public else "The file is private, so only the user sees output."
+        private = "The file is private, so only the user sees output."
+        output = secrets.masked(report.output) if public else private
         return Outcome(report.state == "changed", f"{told}\n{output}".strip())
 
 
@@ -174,7 +175,7 @@ def _run(step: _Step) -> Outcome:
     step.approve([Section("Run on this host, outside the sandbox:", command)], "Run?", command)
     ended = foreground.run(["/bin/bash", "-c", command], seconds, step.give_up)
     step.interrupted = ended.status in (-signal.SIGINT, 128 + signal.SIGINT)
-    text = ended.output.decode(errors="replace").rstrip("\n")
+    text = secrets.masked(ended.output.decode(errors="replace").rstrip("\n"))
     text = tokens.shorten(text, max(step.errand.call["output_bytes"] - 200, 200))
     if ended.stopped:
         text += f"\n[{'still running' if ended.status is None else 'stopped'}: {ended.stopped}]"

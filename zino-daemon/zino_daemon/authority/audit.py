@@ -31,7 +31,7 @@ _FAULTS_NAMED = 5
 
 
 class Audit:
-    def __init__(self, directory: Path, journal: Database | None = None) -> None:
+    def __init__(self, directory: Path, journal: Database) -> None:
         self._database = Database(directory / "audit.db", MIGRATIONS)
         self._end = KeptEnd(directory / "audit.end", journal)
 

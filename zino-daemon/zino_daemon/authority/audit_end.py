@@ -10,8 +10,6 @@ from typing import NamedTuple
 from zino_common.database import Database
 
 _LINE = re.compile(rb"(\d{20}) ([0-9a-f]{64})\n")
-# Not among the journal's migrations: a start must not fail for want of room for it.
-_TABLE = "CREATE TABLE IF NOT EXISTS audit_end (id INTEGER PRIMARY KEY, number INTEGER, hash TEXT)"
 
 
 class End(NamedTuple):
@@ -26,7 +24,7 @@ class KeptEnd:
     behind the trail, which is no fault, but never ahead of it.
     """
 
-    def __init__(self, path: Path, journal: Database | None) -> None:
+    def __init__(self, path: Path, journal: Database) -> None:
         self.known = End(0, "")
         """The furthest. It counts the journal's once `recall` has returned."""
         self._path = path
@@ -37,19 +35,17 @@ class KeptEnd:
                 self.known = End(int(line[1]), line[2].decode())
 
     async def recall(self) -> None:
-        if self._journal and not self._recalled:
+        if not self._recalled:
             noted = await self._journal.run(_noted)
             if not self._recalled:  # Or another has, and records are being written already.
                 self.known, self._recalled = max([self.known, *noted]), True
 
     def keep(self, end: End) -> None:
         def note(db: sqlite3.Connection) -> None:
-            db.execute(_TABLE)
             db.execute("INSERT OR REPLACE INTO audit_end VALUES (1, ?, ?)", end)
 
         self.known = end
-        if self._journal:
-            self._journal.later(note)
+        self._journal.later(note)
         with contextlib.suppress(OSError):
             file = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
             try:  # In place, so that it needs no new block.
@@ -59,6 +55,4 @@ class KeptEnd:
 
 
 def _noted(db: sqlite3.Connection) -> list[End]:
-    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'audit_end'").fetchone():
-        return []
     return [End(*row) for row in db.execute("SELECT number, hash FROM audit_end")]

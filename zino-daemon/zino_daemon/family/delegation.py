@@ -1,7 +1,6 @@
 """The tools `delegate` and `skill`: start a child, and wait for its answer."""
 
 import asyncio
-import hashlib
 import re
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,7 @@ from zino_common.errors import ZinoError
 from zino_common.record import Call, Result
 from zino_common.roles import Role
 
-from .children import report
+from .children import call_digest, report
 
 if TYPE_CHECKING:
     from ..turn import RunningTurn
@@ -59,5 +58,4 @@ async def _run(
 
 
 def _name(turn: "RunningTurn", role: str, call: Call) -> str:
-    digest = hashlib.sha256(f"{turn.record.turn_id}/{call.call_id}".encode()).hexdigest()
-    return f"{role}-{digest[:8]}"
+    return f"{role}-{call_digest(turn.record.turn_id, call.call_id)}"

@@ -7,7 +7,6 @@ from zino_common.database import to_json
 from zino_common.errors import ZinoError
 from zino_common.operation import Nothing
 
-from ..journal import Entry
 from .asked import Asked, Table
 
 MAX_NAMES = 100
@@ -30,16 +29,13 @@ async def listing(asked: Asked, _: api.Whose) -> api.Tokens:
 
 
 async def revoke(asked: Asked, wanted: api.NamedToken) -> Nothing:
-    def started(entry: Entry) -> bool:
-        """A job that it made names it in every run, whoever starts that."""
-        job = asked.parts.scheduler.jobs.get((user, entry.job or ""))
-        made = job is not None and job.token == wanted.name
-        return (entry.ticket.user, entry.ticket.token) == (user, wanted.name) and not made
-
     async def end() -> None:
         await asked.parts.tokens.revoke(user, wanted.name)
+        asked.parts.scheduler.cancel_started_by(user, wanted.name)
         for turn in asked.turns.open:
-            if not turn.parent and started(turn.entry):
+            # A job that it made names it in every run, whoever starts that.
+            ticket, own = turn.entry.ticket, not (turn.parent or turn.entry.job)
+            if own and (ticket.user, ticket.token) == (user, wanted.name):
                 turn.cancel()
 
     user = asked.subject.user
