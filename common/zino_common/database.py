@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .database_file import DatabaseFile
+from .database_reserve import LOOK_SECONDS
 from .errors import ZinoError
 
 T = TypeVar("T")
@@ -108,8 +109,9 @@ class Database:
         self._file.close()
 
     def _next(self, group: list[_Job]) -> _Job | None:
-        if not group:
-            self._file.keep_reserve()
+        while not (group or self._file.keep_reserve()):
+            with contextlib.suppress(queue.Empty):
+                return self._jobs.get(timeout=LOOK_SECONDS)
         return self._jobs.get()
 
     def _prepare(self, job: _Job) -> bool:

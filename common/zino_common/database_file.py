@@ -59,10 +59,10 @@ class DatabaseFile:
         elif idle and self._hurried:
             self._hurry(False)
 
-    def keep_reserve(self) -> None:
-        """Between transactions. What fails is tried again."""
+    def keep_reserve(self) -> bool:
+        """Between transactions. False if that must wait a while, or for room."""
         if self._closed or not self._reserve.is_due():
-            return
+            return self._closed
         with contextlib.suppress(ZinoError), self.explained():
             self.prepare()
             if self._exclusive:
@@ -70,6 +70,7 @@ class DatabaseFile:
                 self._closed = True
                 self._open(check=False)
             self._reserve.fill(self.db)
+        return True
 
     def wipe_log(self) -> None:
         self._reserve.wipe_log(self.db)

@@ -19,7 +19,7 @@ LOG_BYTES = 8 * MIB
 FREE_BYTES = 2 * MIB
 """Of free pages, at least."""
 
-_LOOK_SECONDS = 1
+LOOK_SECONDS = 1
 _HEADER_BYTES = 32
 _PIECE = 64 * 1024
 # Without secure_delete the pages wouldn't be written, and without the checkpoint only to the log.
@@ -50,7 +50,7 @@ class Reserve:
 
     def is_due(self) -> bool:
         """Whether it is time to look at it, and the disk has room to fill it up."""
-        if time.monotonic() - self._looked < _LOOK_SECONDS:
+        if time.monotonic() - self._looked < LOOK_SECONDS:
             return False
         self._looked = time.monotonic()
         return self._has_room()

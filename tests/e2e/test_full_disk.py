@@ -86,7 +86,6 @@ def test_it_starts_answers_and_cleans_up_with_an_audit(cramped, channel, end, tm
     assert messages(zino, channel) == ["What is eating my disk?"]
 
     def backed_up():  # Which a database that had no room for its index locks out.
-        zino.run_tool(bash("true"), channel_id=channel)
         words = ["backup", "--config", zino.config, tmp_path / "backup.tar.gz"]
         return subprocess.run([*disk.enter, *zino.cli_command(*words)]).returncode == 0
 

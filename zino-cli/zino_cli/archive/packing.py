@@ -120,6 +120,7 @@ class _Packer:
                 contextlib.closing(sqlite3.connect(f"{source.as_uri()}?mode=rw", uri=True)) as live,
                 contextlib.closing(sqlite3.connect(copy)) as snapshot,
             ):
+                live.execute("PRAGMA user_version")  # A backup would wait for a lock for ever.
                 live.backup(snapshot)
         except sqlite3.Error as error:
             raise ZinoError("storage", f"cannot copy the database {source}: {error}") from None
