@@ -10,7 +10,6 @@ import re
 import select
 import signal
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -53,7 +52,8 @@ def run(
 
     A program that is given `stdin` talks to the caller, and none of its output is shown.
     """
-    with tempfile.TemporaryFile() as given, contextlib.closing(JobTerminal()) as terminal:
+    in_memory = os.memfd_create("input")  # The disk may be full.
+    with open(in_memory, "r+b") as given, contextlib.closing(JobTerminal()) as terminal:
         given.write(stdin or b"")
         given.seek(0)
         remote = stdin is None and _REMOTE_TERMINAL.search(" ".join(words))
