@@ -1,6 +1,7 @@
 """How much of a disk is left, and how much of that ZINO may spend on what it can do without."""
 
 import contextlib
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -16,6 +17,10 @@ def spare(path: Path) -> int:
     """Bytes on its disk for copies, such as snapshots. The last twentieth is never among them."""
     disk = shutil.disk_usage(path)
     return max(disk.free - min(max(disk.total // 20, 8 * MIB), 1024 * MIB), 0)
+
+
+def is_lack(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def checks(state_dir: str) -> list[Check]:

@@ -57,6 +57,7 @@ def test_commands_run_when_not_even_a_folder_can_be_made(make_zino):
     subprocess.run(["rm", "-rf", exc / "packages", exc / "skills", exc / "undo"], check=True)
     for number in range(os.statvfs(exc).f_ffree):
         (exc / str(number)).touch()
+    assert "No space" in zino.run_tool(bash("ls"), channel_id="new")  # And the turn goes on.
     said = zino.run_tool(bash("ls; ! mkdir new && rm junk"), channel_id="c")
     assert said.startswith("junk\n") and "No space" in said and "without undo" in said
     assert list(exc.glob("workspaces/*/*/*/*")) == []

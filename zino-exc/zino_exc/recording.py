@@ -5,11 +5,11 @@ import os
 import re
 from collections.abc import Iterable
 
+from zino_common import space
 from zino_common.errors import ZinoError
 from zino_common.paths import WORKSPACE
 
 from .capture import printable
-from .snapshots import is_lack_of_space
 from .undo import History, listed
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ def _without_undo(reason: str) -> str:
 def _reason(error: OSError | ZinoError) -> str:
     if isinstance(error, ZinoError):
         return error.message
-    return _CRAMPED if is_lack_of_space(error) else f"no snapshot could be taken ({error.strerror})"
+    return _CRAMPED if space.is_lack(error) else f"no snapshot could be taken ({error.strerror})"
 
 
 def _paths_in(code: str) -> set[str]:

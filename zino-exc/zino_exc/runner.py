@@ -35,7 +35,7 @@ from .shared import Shared
 from .shells import Shells
 from .spares import Spares
 from .validation import VALIDATOR_SECONDS, validate
-from .workspaces import Workspaces
+from .workspaces import NoRoom, Workspaces
 
 log = logging.getLogger(__name__)
 
@@ -184,7 +184,7 @@ class Runner:
                 raise ZinoError("bad_request", problem)
             said = await (self._mcp.run(call) if tool is served else _run(call))
         except ZinoError as error:
-            if error.code in _ENDS_THE_TURN:
+            if error.code in _ENDS_THE_TURN and not isinstance(error, NoRoom):
                 raise
             said = Output(error.message if call.started else f"Not run: {error}", ok=False)
         except Declined as no:

@@ -5,7 +5,6 @@ index.json       the files that the latest snapshot saved, with what tells a cha
 """
 
 import contextlib
-import errno
 import itertools
 import json
 import os
@@ -176,12 +175,8 @@ class Store:
             with source:
                 return self.objects.add(source, size)
         except OSError as error:
-            self.cramped |= is_lack_of_space(error)
+            self.cramped |= space.is_lack(error)
             return None
-
-
-def is_lack_of_space(error: OSError) -> bool:
-    return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def parents(path: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zino_common import clock
+from zino_common import clock, space
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 FORMAT = "v1"
 
 _LEFTOVERS = {"scratch/*": 24 * 3600, "uploads/*/*": 3600, "scripts/*": 60}
+
+
+class NoRoom(ZinoError):
+    """The disk is full. A turn goes on, since it may be the one that makes room."""
 
 
 class Workspaces:
@@ -90,7 +94,8 @@ def _made(path: Path) -> Path:
         path.mkdir(parents=True, exist_ok=True)
         path.chmod(0o700)  # An earlier call may have locked itself out.
     except OSError as error:
-        raise ZinoError("storage", f"cannot make a workspace: {error}") from None
+        kind = NoRoom if space.is_lack(error) else ZinoError
+        raise kind("storage", f"cannot make a workspace: {error}") from None
     return path
 
 
