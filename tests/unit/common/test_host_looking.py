@@ -52,7 +52,9 @@ def test_a_secret_file_is_held_back_by_name_unless_approved(etc, name):
     assert read(file, yes) == "plum"
 
 
-@pytest.mark.parametrize("data", [KEY.encode(), KEY.encode("utf-16"), gzip.compress(KEY.encode(), mtime=0)])
+@pytest.mark.parametrize(
+    "data", [KEY.encode(), KEY.encode("utf-16"), gzip.compress(KEY.encode(), mtime=0)]
+)
 def test_a_key_is_held_back_by_content(etc, data):
     (etc / "notes").write_bytes(data)
     with pytest.raises(ZinoError, match="held back"):
