@@ -4,9 +4,13 @@ import re
 from collections.abc import Callable
 
 from .errors import ZinoError
-from .host.secrets import MASK, masked
 
+MASK = "[held back]"
 _MASKS = re.compile(re.escape(MASK) + r"|\{\{secret:[^{}\s]{1,200}\}\}")
+
+
+def holds_one(text: str) -> bool:
+    return bool(_MASKS.search(text))
 
 
 def require_none_added(old: str, new: str) -> None:
@@ -19,7 +23,9 @@ def require_none_added(old: str, new: str) -> None:
 
 def require_secrets_kept(old: str, new: str, mask_own: Callable[[str], str]) -> None:
     """For a workspace, where a report may quote a mask. `mask_own` hides the tool secrets."""
-    if _MASKS.search(new):
+    if holds_one(new):
+        from .host.secrets import masked  # Slow to load.
+
         kept = set(new.splitlines())
         lost = "\n".join(line for line in old.splitlines() if line not in kept)
         if masked(mask_own(lost)) != lost:

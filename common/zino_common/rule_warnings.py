@@ -95,6 +95,10 @@ def find(
         readings = [rules.read(rule, own=own) for rule in written]
         for index, (rule, reading) in enumerate(zip(written, readings, strict=True)):
             for key in WHO + WHAT:
+                if (*keys, index, key) in (origins or {}) and not getattr(rule, key):
+                    problem = "is empty, which matches every one"
+                    fix = "remove the rule if it is meant for none, or else the key"
+                    yield Doubt(place((*keys, index, key), origins), problem, fix)
                 for text in getattr(rule, key):
                     single = rules.read(Rule(rule.action, **{key: [text]}), own=own)
                     for problem in _CHECKS[key](key, text, single, known):
@@ -203,6 +207,8 @@ def _as_a_whole(rule: Reading, earlier: list[Reading]) -> Problems:
     if blind and rule.action != "allow" and any(inside):
         problem = f"`path` doesn't bind {' or '.join(blind)}, which can see the whole workspace"
         yield problem, "add a rule for that tool without `path`"
+    if rule.path and "host_run" in map(str.lower, rule.tool):
+        yield "`path` doesn't bind host_run, whose command can reach any", "remove `path`"
     for index, other in enumerate(earlier if rule.action == "deny" else []):
         if other.action != "deny" and _covers(other, rule):
             problem = f"never decides, since rules[{index}] says {other.action} to all of it first"

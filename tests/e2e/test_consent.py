@@ -255,17 +255,39 @@ def test_at_a_terminal(scene, kind, answer):
     check(scene, act, answer, reason)
 
 
-def test_a_yes_with_more_words_is_asked_again(scene):
+@pytest.mark.parametrize("typed", ["yes, but only on Friday", "Tr0ub4dor&3"])
+def test_what_is_neither_a_yes_nor_a_reason_is_asked_again(scene, typed):
     act = host_run(scene)
     script(scene, act)
     screen = Screen(scene.zino.cli_command("Go."))
     try:
-        screen.until("[N] no: ").type("yes, but only on Friday\n")
-        screen.until("A yes is one of the letters alone.").until("[N] no: ").type("n\n")
+        screen.until("[N] no: ").type(typed + "\n")
+        screen.until("Type one of the letters").until("[N] no: ").type("n\n")
         assert screen.status() == 0
     finally:
         screen.close()
-    assert not act.was_done()
+    assert not act.was_done() and typed not in str(scene.zino.model.requests)
+
+
+@pytest.mark.parametrize("kind", [by_rule, grant_guessed, host_while_running])
+def test_after_a_reason_has_been_acted_on_the_same_is_asked_again(scene, kind):
+    zino, act = scene.zino, kind(scene)
+    zino.model.reset()
+    zino.model.script(act.block, bash("echo backed up"), act.block, "Done.")
+    with zino.connect() as client:
+        client.send(
+            id=1, op="turn.run", message="Go.", approvals="client", channel_id=scene.channel
+        )
+        asked = client.until("approval")[-1]
+        zino.op(
+            "approval.answer", approval_id=asked["approval_id"], allow=False, text="back up first"
+        )
+        asked = client.until("approval", "done")[-1]
+        assert asked["type"] == "approval" and not act.was_done()
+        while asked["type"] == "approval":
+            zino.op("approval.answer", approval_id=asked["approval_id"], allow=True)
+            asked = client.until("approval", "done")[-1]
+    assert act.was_done()
 
 
 def test_a_reason_ends_the_calls_that_run_side_by_side(scene):

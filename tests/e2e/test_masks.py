@@ -29,6 +29,8 @@ def keyed(data):
     ("old", "change"),
     [
         (CONFIG, call("write", path="f", content=MASKED)),
+        (CONFIG, bash(f"cat >f <<'END'\n{MASKED}END")),
+        (f"a {VALUE}\n", call("python", code="open('f', 'w').write('b {{secret:KEY}}')")),
         (CONFIG, call("edit", path="f", old="hunter2hunter2", new="[held back]")),
         (f"a {VALUE}\nb 1\n", call("write", path="f", content="a {{secret:KEY}}\nb 2\n")),
     ],
@@ -66,6 +68,20 @@ def test_a_mask_never_reaches_the_host(zino, tmp_path, monkeypatch, change):
         screen.close()
     assert "edit only the text around it" in zino.model.last_result
     assert [each.read_text() for each in tmp_path.glob("app.*")] == [CONFIG]
+
+
+def test_what_a_host_command_prints_is_masked(zino, tmp_path):
+    key = f"-----BEGIN PRIVATE KEY-----\n{'MIIE' * 16}\nTAIL==\n-----END PRIVATE KEY-----\n"
+    (tmp_path / "conf").write_text(CONFIG + key)
+    zino.model.script(call("host_run", command=f"cat {tmp_path}/conf"), "Done.")
+    screen = Screen(zino.cli_command("Go."))
+    try:
+        screen.until("[N] no: ").type("y\n")
+        assert screen.status() == 0
+    finally:
+        screen.close()
+    hidden = "-----BEGIN PRIVATE KEY-----\n[held back]\n[held back]\n-----END PRIVATE KEY-----"
+    assert zino.model.last_result == MASKED.replace("2\n", "1\n") + hidden
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from .terminal import Terminal
 HOW_TO_GIVE_A_REASON = 'A reason ("no, use ...") goes to the model, and skips its other calls.'
 
 _BARE_NO = re.compile(r"(?:no?|nope|.{0,2})\W*", re.IGNORECASE)
-_YES_AND_MORE = re.compile(r"y(?:es)?\b", re.IGNORECASE)
+# One word may be a password typed too early, which must not go to the model as a reason.
+_UNCLEAR = re.compile(r"y(?:es)?\b.*|[!-~]+", re.IGNORECASE)
 
 
 class Answer(NamedTuple):
@@ -27,8 +28,7 @@ def read(
             return Answer(reply.lower())
         if _BARE_NO.fullmatch(reply):
             return Answer()
-        if not _YES_AND_MORE.match(reply):
+        if not _UNCLEAR.fullmatch(reply):
             return Answer(reason=reply)
-        # "yes, but ..." is neither.
-        prompt = "A yes is one of the letters alone. " + prompt.rpartition("\n")[2]
+        prompt = "Type one of the letters, or no and a reason.\n" + prompt.rpartition("\n")[2]
     return None

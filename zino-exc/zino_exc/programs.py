@@ -5,11 +5,21 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from zino_common import ops
+from zino_common import masks, ops
 from zino_common.errors import ZinoError, advise, brief
 from zino_common.paths import WORKSPACE
 
-from . import argv, hints, mounts, packages, sandbox, skill_folders, terminal, tracebacks
+from . import (
+    argv,
+    hints,
+    masked_code,
+    mounts,
+    packages,
+    sandbox,
+    skill_folders,
+    terminal,
+    tracebacks,
+)
 from .bubblewrap import Job, Mount
 from .definitions import Executor
 from .gateway import Gateway
@@ -41,6 +51,9 @@ class Launch:
     async def for_code(self, code: str) -> Job:
         """Permit, validate, then get its grants: nobody is asked to equip code that can't run."""
         await self._permit(code)
+        if masks.holds_one(code):
+            mask = self.call.shared.secrets.masker.text
+            await asyncio.to_thread(masked_code.check, code, self.call.workspace, mask)
         script = f"/run/zino/{self.tool.executor}{self.executor.suffix}"
         asked, seen = self._wanted_grants(code)
         # What needs no grant can be built meanwhile. A lent folder is looked at as late as can be.

@@ -43,7 +43,7 @@ class Recording:
 
     def before_running(self, history: History, code: str) -> str | None:
         """Saves the files that the code names ahead of all others. Warns of the rest."""
-        named = _paths_in(code)
+        named = paths_in(code)
         if not self._begin(history, named) and (wanted := named & self._unsaved):
             try:
                 self._unsaved -= wanted - history.include(self.turn_id, sorted(wanted))
@@ -85,8 +85,8 @@ def _reason(error: OSError | ZinoError) -> str:
     return _CRAMPED if space.is_lack(error) else f"no snapshot could be taken ({error.strerror})"
 
 
-def _paths_in(code: str) -> set[str]:
-    """A guess, which decides only what is saved first."""
+def paths_in(code: str) -> set[str]:
+    """A guess at the workspace's files that it names."""
     words = re.findall(r"""[^\s"'`<>|&;()=,]+""", code) + re.findall(
         r"""["']([^"'\n]+)["']""", code
     )

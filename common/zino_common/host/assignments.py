@@ -21,6 +21,7 @@ _NAME_REST = re.compile(r"(?:\.?[\w-]++)*+")
 _ENDING = r"(?:[_.-]?(?:hash|hex|base|b64|plain|crypt|encrypted|value|data|string))?[_-]?\d*$"
 _SECRET_NAME = re.compile(
     r"(?:pass(?:words?|wd|phrase|code)|(?<!by)(?<!com)pass|pwd?|secret|token|psk|community"
+    r"|authtok"
     r"|credentials?|(?<=[a-z_.-])(?:key|salt)|[_-]pin|api[_-]?keys)" + _ENDING
 )
 _PUBLIC_NAME = re.compile(
@@ -37,6 +38,7 @@ _LOOKALIKE = re.compile(
     r"|passwd:[ \t]*+(?:files|compat|db|sss|/|chauthtok)"  # nsswitch.conf, sudoers and PAM's log
     r"|passw(?:or)?d (?:sync|program|chat|server) ="  # Samba
     r"|[\w-]{0,20}psk:[!+a-z]"  # Lists of ciphers
+    r"|password authentication failed"  # PostgreSQL's log
     r"|(?:old)?pwd=/|sshpass -"
 )
 

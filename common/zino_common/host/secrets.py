@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cache
 
+from ..masks import MASK as MASK
 from . import assignments
-
-MASK = "[held back]"
 
 _NAMES = (
     *("shadow", "gshadow", "opasswd", "ssh_host_*_key", "id_rsa", "id_dsa", "id_ecdsa"),
@@ -79,6 +78,7 @@ _PREFIXED = (
     r"\{(?:S?SHA\d{0,3}|S?MD5|CRYPT|PLAIN)\}[^\s:\"'<]+",
     r"SCRAM-SHA-256\$[\w+/=:$]+|md5[0-9a-f]{32}|grub\.pbkdf2\.[\w.]+",
 )
+_BREAK = r"(?:\s|\\[nr])*+"
 # In each, the last group is the secret.
 _SHAPES = (
     rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))({'|'.join(_PREFIXED)})",
@@ -89,6 +89,12 @@ _SHAPES = (
     r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]+)",
     r":(?<=\w:)(?<!sip:)(?<!mailto:)([^\s/:@]{1,100}+)@(?:tcp\(|unix\(|[\w.-]{1,100}+:\d)",
     r"^[\w.*/-]++:(?:\d{4,5}|\*):[\w*-]++:[\w.@*-]++:(.+)",  # A line of .pgpass
+    r""":(?<=\w:)([^\s"']{1,200}+)["']? ?\| ?(?:sudo )?chpasswd""",
+    r"/bot\d{6,12}:([\w-]{30,})",  # Telegram
+    # A key's body: any headers, its full lines, and a short last one.
+    r"-----BEGIN (?:[A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?|OpenVPN Static key V1)-----"
+    rf"(?:{_BREAK}[\w-]{{1,20}}+: .*+){{0,5}}"
+    rf"((?:{_BREAK}[\w+/=]{{16,}}+)++(?:(?:{_BREAK}[\w+/=]++){{1,2}}(?={_BREAK}-----))?)",
     # A pattern that starts with its word is sought much faster than one that starts with `\b`.
     *(
         rf"{word}(?<!\w{word}){between}({_ARGUMENT})"

@@ -129,6 +129,11 @@ def test_the_whole_value_is_masked_and_its_neighbours_are_kept(form, value):
         "DB=${DB_PASSWORD:-plum}",
         "userPassword:: plum==",
         "rootpw {SSHA}plum",
+        "ldap_default_authtok = plum",
+        "echo 'bob:plum' | sudo chpasswd",
+        f"https://api.telegram.org/bot123456789:{'plum' * 9}/sendMessage",
+        f"-----BEGIN PRIVATE KEY-----\r\nProc-Type: 4,X\r\n\r\n{'plum' * 16}\r\nplum\r\n-----END",
+        rf'{{"a": "-----BEGIN PRIVATE KEY-----\n{"plum" * 16}\nplum=\n-----END PRIVATE KEY-----"}}',
         "url = https://me:a/b@plum@host/",
         "url = https://plumplumplumplumplumplum@host/a.git",
         f"hash: $2y$10${'plum' * 13}",
@@ -164,6 +169,8 @@ def test_odd_values_and_known_shapes_are_masked(text):
         "cat: /etc/passwd: Permission denied",
         "https://a.test:8443/@bob mailto:bob@a.test ssh://git@a.test:22/a",
         "mysql --password --host a; mkdir -p a",
+        'FATAL:  password authentication failed for user "bob"',
+        "-----BEGIN PRIVATE KEY-----\nJan  2 03:04:05 a sshd[7]: Accepted publickey",
     ],
 )
 def test_what_only_speaks_of_secrets_is_left(text):

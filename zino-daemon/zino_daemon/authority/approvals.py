@@ -4,7 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
-from zino_common import clock, unseen
+from zino_common import clock
 from zino_common.api import Approval, Decision
 from zino_common.errors import ZinoError
 
@@ -90,8 +90,3 @@ class Approvals:
         for waiting in self._waiting.values():
             if waiting.question.approval.turn_id == turn_id:
                 waiting.settled.set()
-
-
-def visible(text: str) -> str:
-    """With every character that could hide or reorder another written as an escape."""
-    return unseen.escaped(text)

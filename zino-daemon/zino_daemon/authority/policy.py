@@ -35,6 +35,8 @@ class Standing:
 class Ruling(Verdict):
     grant: tuple[GrantKind, str] | None = None
     """What a yes to it would grant."""
+    may_last: bool = True
+    """If not, a lasting grant would not spare the next such question."""
 
 
 def check_choices(policy: Policy, caller: Caller, mode: Mode | None, rules: list[Rule]) -> None:
@@ -126,6 +128,7 @@ class Judge:
         ruling = _strictest(rulings or [Ruling("ask", "no rule allows it")])
         if ruling.action != "deny" and self._could_plant(need):
             ruling = self._because_marked("what is installed would last, so each install is asked")
+            ruling.may_last = False
         elif ruling.action == "allow" and self.standing.marked:
             ruling = self._because_marked("no grant covers it")
         ruling.grant = ("named", need.subject)

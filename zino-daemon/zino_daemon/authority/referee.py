@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, NoReturn, Protocol
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.record import Call, unanswered
+from zino_common.unseen import escaped
 
 from ..journal import Answered, Question
-from .approvals import visible
-from .case import Case as Case
+from .case import Case
 from .policy import Judge, Panel, Ruling, Standing
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ _TITLES = {
 
 _REFUSED_EARLIER = "it was refused earlier in this turn"
 _NO_ANSWER = "no answer came"
+_ASK_AGAIN = "you said no to this earlier in the turn"
 _BATCH_ENDED = "the user said no to an earlier call, and gave a reason"
 
 _IF_NO = "If you say no, none of this is done."
@@ -78,6 +79,8 @@ class Referee:
         """The calls that have been allowed something, and so may have done it."""
         self._ever_held = set(entry.held)
         self._asking = asyncio.Lock()
+        self._refused_for_now: list[object] = []
+        """What got a no with a reason, such as "back it up first", that is yet to be acted on."""
 
     async def begin(self) -> None:
         """A mark passes between a turn and its root in both directions."""
@@ -150,6 +153,8 @@ class Referee:
     async def close(self, case: Case, outcome: str) -> None:
         for task in case.permits.values():
             task.cancel()
+        if outcome == "ok":
+            self._root._reopen()
         await self._audit(case, "result", "", outcome=outcome)
 
     async def _decide(self, case: Case, need: ops.Need) -> ops.Permitted:
@@ -202,12 +207,19 @@ class Referee:
         case.declined, case.reason = denial, no.typed
         refused = [case.detail, *no.shown]
         if no.typed:  # Its other calls were made without knowing what the user has now said.
+            self._root._refused_for_now += refused
             for referee in {self, self._root}:
                 batch = unanswered(referee._entry.record.steps)
                 begun = referee.cleared if referee is not self else ()
                 refused += [referee._place(call) for call in batch if call.call_id not in begun]
         self._root._entry.refused += [_digest(each) for each in refused if each]
         await self._parts.journal.append(self._root._entry, [])
+
+    def _reopen(self) -> None:
+        """Another call has run since, so the same may be put to the user again."""
+        reopened, self._refused_for_now = self._refused_for_now, []
+        digests = {_digest(each): _digest((_ASK_AGAIN, each)) for each in reopened}
+        self._entry.refused = [digests.get(each, each) for each in self._entry.refused]
 
     def _place(self, call: Call) -> tuple[str, str]:
         return self._entry.record.turn_id, call.call_id
@@ -238,6 +250,8 @@ class Referee:
             return judge, Ruling("deny", _BATCH_ENDED)
         if case.declined or (need.kind == "call" and self._was_refused(case.detail)):
             return judge, Ruling("deny", _REFUSED_EARLIER)
+        if need.kind == "call" and self._was_refused((_ASK_AGAIN, case.detail)):
+            need = replace(need, confirm=need.confirm or _ASK_AGAIN)
         if need.kind in ("host", "named"):
             judge.know(await self._parts.services.named_hosts())
         return judge, judge.rule_on(need)
@@ -257,7 +271,7 @@ class Referee:
         scopes: list[api.Scope] = ["once"]
         if ruling.grant and self._root._entry.job:
             scopes = ["job"]
-        elif ruling.grant:
+        elif ruling.grant and ruling.may_last:
             scopes += (
                 ["channel", "time", "always"]
                 if self._root._entry.ticket.channel
@@ -290,7 +304,7 @@ class Referee:
         seconds = decision.seconds if decision.scope == "time" else None
         job = self._root._entry.job if decision.scope == "job" else None
         await self._parts.grants.add(
-            self._part.caller.user, *what, visible(described), channel, seconds, job
+            self._part.caller.user, *what, escaped(described), channel, seconds, job
         )
         return None
 
@@ -310,7 +324,7 @@ class Referee:
         if len(detail) > LONGEST_DETAIL:
             return "it is too long to be shown for approval"
         title += f" (for {entry.name})" if entry.name else ""
-        about = (kind, call.name, visible(title), visible(detail))
+        about = (kind, call.name, escaped(title), escaped(detail))
         question = next((q for q in entry.questions if _is_about(q, call, about)), None)
         if question and question.answered:
             return question.answered
@@ -322,7 +336,7 @@ class Referee:
             root.questions_asked += 1
             expires = clock.latest() + self._parts.services.settings.limits.approval_seconds
             place = (root.record.turn_id, root.ticket.channel, expires)
-            approval = api.Approval(os.urandom(6).hex(), *about, visible(reason), scopes, *place)
+            approval = api.Approval(os.urandom(6).hex(), *about, escaped(reason), scopes, *place)
             approval.if_no = _IF_NO_WHILE_RUNNING if started else _IF_NO
             if kind == "question":
                 approval.if_no = _IF_NO_ANSWER

@@ -9,8 +9,8 @@ from zino_common import api, ops, tokens
 from zino_common.errors import ZinoError
 from zino_common.operation import Ticket
 from zino_common.record import Text, Turn
+from zino_common.unseen import escaped
 
-from ..authority.approvals import visible
 from .store import StoredJob
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def body(run: api.JobRun) -> str:
 
 def to_log(run: api.JobRun, text: str, *, trouble: bool) -> None:
     # Indented, so that no line of a model's can pass for one of the log's.
-    text = visible(tokens.shorten(text, _LOGGED_BYTES)).replace("\n", "\n  ")
+    text = escaped(tokens.shorten(text, _LOGGED_BYTES)).replace("\n", "\n  ")
     fields = {"ZINO_JOB": run.job, "ZINO_USER": run.owner, "ZINO_JOB_OUTCOME": run.outcome}
     what = ": ".join(filter(None, (run.outcome, text)))
     level = logging.WARNING if trouble else logging.INFO

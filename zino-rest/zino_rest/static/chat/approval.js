@@ -21,7 +21,7 @@ function card(approval) {
     await refresh(false);
   };
   const question = approval.kind === "question";
-  const reason = h("input.grow", { autocomplete: "off", "aria-label": "Reason for denying", placeholder: "A reason for denying goes to the model, and skips its other calls" });
+  const reason = h("input.grow", { onkeydown: (event) => event.key === "Enter" && !event.isComposing && deny.click(), autocomplete: "off", "aria-label": "Reason for denying", placeholder: "A reason for denying goes to the model, and skips its other calls" });
   const deny = button(question ? "Don't answer" : "Deny", () => answer({ allow: false, text: reason.value }), "danger");
   const choices = question
     ? form("row", ({ text }) => answer({ allow: true, text }),
