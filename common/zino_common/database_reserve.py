@@ -43,9 +43,7 @@ class Reserve:
         """Before the database is opened."""
         with contextlib.suppress(OSError):
             if not self.log.exists() and self._kept.stat().st_nlink == 1:
-                with self._kept.open("r+b", buffering=0) as file:
-                    file.write(bytes(_HEADER_BYTES))  # Without which it is an empty log.
-                    os.fsync(file.fileno())
+                _void(self._kept)
                 os.link(self._kept, self.log)
 
     def is_due(self) -> bool:
@@ -94,7 +92,15 @@ class Reserve:
             return False
 
 
+def _void(log: Path) -> None:
+    """Without its header, it is an empty log."""
+    with log.open("r+b", buffering=0) as file:
+        file.write(bytes(_HEADER_BYTES))
+        os.fsync(file.fileno())
+
+
 def _zero(path: Path) -> None:
+    _void(path)  # Or a power cut could leave its start, to be laid over a newer database.
     with path.open("r+b") as file:
         if os.fstat(file.fileno()).st_size > LOG_BYTES:
             file.truncate(LOG_BYTES)

@@ -19,6 +19,13 @@ def spare(path: Path) -> int:
     return max(disk.free - min(max(disk.total // 20, 8 * MIB), 1024 * MIB), 0)
 
 
+def is_full(path: Path) -> bool:
+    try:
+        return not _check(path).ok
+    except OSError:
+        return False
+
+
 def is_lack(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 

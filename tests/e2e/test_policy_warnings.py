@@ -62,6 +62,7 @@ def test_a_users_own_file_is_warned_of_at_their_terminal(zino, own):
     (own / "tools/mine.yaml").write_text("{description: A., command: [date]}")
     (own / "policy.yaml").write_text("rules: [{action: deny, tool: [bsh, mine, job]}]")
     (own / "policy.yml").write_text("rules: [{action: deny}]")
+    (own / "rules").mkdir()  # For instructions, and so no misnamed policy.
     done = zino.cli("Hi")
     assert (done.returncode, done.stdout, done.stderr.count("warning: ")) == (0, "OK.\n", 2)
     assert "policy.yaml:1: rules[0].tool" in done.stderr and "did you mean 'bash'?" in done.stderr

@@ -45,6 +45,7 @@ def _warn(warning: str) -> None:
 
 def _misnamed_in(folder: str) -> list[str]:
     like = {stem + suffix for stem in _MISNAMED for suffix in _SUFFIXES}
+    like.remove("rules")  # That folder holds instructions.
     try:
         return sorted(name for name in os.listdir(folder) if name != _NAME and name.lower() in like)
     except OSError:

@@ -20,7 +20,7 @@ class _Field:
 
     def spelled(self, text: str) -> str:
         terms = text.split(",")
-        if any(term in ("*", "?", "*/1") for term in terms):
+        if any(term in ("*", "?") for term in terms):
             return "*"
         special = [term for term in terms if self.is_day and _SPECIAL_DAY.fullmatch(term)]
         values = {value for term in terms if term not in special for value in self._values(term)}
@@ -30,8 +30,9 @@ class _Field:
         if not (found := _TERM.fullmatch(term)):
             raise ValueError(term)
         start, end, step = found.groups()
+        top = self.low + self.period - 1  # Sunday is 7 too, but `1/2` doesn't reach it.
         first = self._number(start) if start else self.low
-        last = self._number(end) if end else first if start and not step else self.high
+        last = self._number(end) if end else first if start and not step else max(first, top)
         last += self.period * (last < first)
         return [
             (n - self.low) % self.period + self.low for n in range(first, last + 1, int(step or 1))
@@ -62,5 +63,6 @@ def alternatives(text: str) -> list[list[str]]:
     words = zip(_FIELDS, text.lower().split(), strict=True)
     minute, hour, day, month, weekday = (kind.spelled(word) for kind, word in words)
     hour = "*" if hour.count(",") == 23 else hour
-    days = [(day, weekday)] if "*" in (day, weekday) else [(day, "*"), ("*", weekday)]
+    together = "*" in (day, weekday) or "#" in weekday
+    days = [(day, weekday)] if together else [(day, "*"), ("*", weekday)]
     return [[minute, hour, day, month, weekday] for day, weekday in days]
