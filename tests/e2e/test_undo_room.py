@@ -103,3 +103,13 @@ def test_here_saves_a_file_that_it_edits_among_installed_ones(zino, folder):
     assert "undo" not in zino.cli("--here", "Go.").stderr.lower()
     assert zino.cli("undo", "--here").returncode == 0
     assert Path("node_modules/a/index.js").read_text() == "old"
+
+
+def test_here_moves_an_unsaved_file_back_and_names_what_stays(zino, folder):
+    Path("web/node_modules").mkdir(parents=True)
+    with open("web/huge", "w") as file:
+        file.truncate(300 * MIB)
+    zino.model.script(bash("mv web site"), "Done.")
+    zino.cli("--here", "Go.")
+    assert "site/node_modules is kept" in zino.cli("undo", "--here").stderr
+    assert Path("web/huge").stat().st_size == 300 * MIB

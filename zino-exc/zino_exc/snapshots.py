@@ -43,6 +43,16 @@ class Entry(NamedTuple):
         """Of an unsaved file."""
         return int(self.content.split()[1])
 
+    @property
+    def modified_ns(self) -> int:
+        """Of an unsaved file."""
+        return int(self.content.split()[2])
+
+    @property
+    def identity(self) -> str:
+        """All that a move leaves as it was, of an unsaved file. An inode alone is soon reused."""
+        return f"{self.mode} {self.content.rpartition(' ')[0]}" if self.kind == "unsaved" else ""
+
 
 Snapshot = dict[str, Entry]
 
@@ -64,19 +74,37 @@ class Store:
         self.objects = Objects(folder / "objects", 2 * limit)
         self.cramped = False
         """Whether it has left a file unsaved for want of space on the disk."""
+        self._passed_over: set[str] = set()
 
     def leaves_out(self, path: str) -> bool:
         return any(map(self._skip, [path, *parents(path)]))
 
     def look(self, also: Iterable[str] = (), *, whole: bool = True) -> Snapshot:
         """Reads no file. It stops just past MAX_ENTRIES, but never misses a path in `also`."""
-        walk = linkless.walk(self.workspace, self._skip, unlock=True) if whole else ()
+        walk = linkless.walk(self.workspace, self._passes_over, unlock=True) if whole else ()
         found = dict(itertools.islice(walk, MAX_ENTRIES + 1))
         for path in also:
             with contextlib.suppress(PermissionError):
                 if path not in found and (status := linkless.status(self.workspace / path)):
                     found[path] = status
         return {path: entry for path in found if (entry := self._entry(path, found[path]))}
+
+    def _passes_over(self, path: str) -> bool:
+        if skipped := self._skip(path):
+            self._passed_over.add(path)
+        return skipped
+
+    def left_out(self) -> list[int]:
+        """The inodes of what `look` has passed over."""
+        return list(self.inodes(self._passed_over).values())
+
+    def inodes(self, paths: Iterable[str]) -> dict[str, int]:
+        found = {}
+        for path in paths:
+            with contextlib.suppress(PermissionError):
+                if status := linkless.status(self.workspace / path):
+                    found[path] = status.st_ino
+        return found
 
     def take(
         self, first: Container[str] = (), make_room: Callable[[int], None] = lambda size: None

@@ -3,17 +3,16 @@
 Beside a store's own files:
 
 open.json        the running turn, and the snapshot from before its first change; `also` lists
-                 paths that a snapshot leaves out, and with `whole` false it has only those
-turns/TIME.json  a turn that changed something: for each path, its entry before and after
+                 paths that a snapshot leaves out, and with `whole` false it has only those;
+                 `left_out` has the inodes of the folders that the snapshot passed over
+turns/TIME.json  a turn that changed something: for each path, its entry before and after;
+                 `kept` lists the new names of folders that the snapshot passed over
 """
 
 import contextlib
-import errno
 import itertools
-import os
-import re
-import shutil
-from collections.abc import Container, Iterator, Sequence
+import time
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
@@ -21,9 +20,10 @@ from typing import Any
 from zino_common import api, clock
 from zino_common.errors import ZinoError
 
-from . import linkless, texts
+from . import texts
 from .capture import printable
 from .objects import require_spare
+from .reversal import Changes, Reversal
 from .snapshots import MAX_FILE_BYTES, Entry, Snapshot, Store, parents
 
 MAX_TURNS = 100
@@ -32,15 +32,14 @@ _MAX_COMPARED_BYTES = 1024 * 1024
 _MAX_DIFF_BYTES = 2 * 1024 * 1024
 _MAX_CHANGES = 2000
 _NAMED = 5
-_DRAFT = re.compile(r"\.zino-[0-9a-f]{16}")
-"""What linkless.replacing leaves if it is killed."""
 
 
 @dataclass
 class Turn:
     file: str
     turn_id: str
-    changes: dict[str, tuple[Entry | None, Entry | None]]
+    changes: Changes
+    kept: list[str]
 
 
 class History:
@@ -63,6 +62,7 @@ class History:
             indexed = self._store.indexed()
             try:
                 opened = {"turn_id": turn_id, "before": self._store.take(first, self.prune)}
+                opened |= {"left_out": self._store.left_out(), "began_ns": time.time_ns()}
                 self._store.dump("open.json", opened)
             except OSError:
                 if not self._store.indexed() <= indexed:
@@ -85,15 +85,19 @@ class History:
         before, also = _before(opened), set(opened.get("also", ()))
         places = {place for path in paths for place in (path, *parents(path))}
         now = store.look(places, whole=False)
-        new = {p for p in places - also if store.leaves_out(p) or not opened.get("whole", True)}
-        before |= {path: now[path] for path in new if path in now}
+        unseen = {p for p in places - also if store.leaves_out(p) or not opened.get("whole", True)}
+        before |= {path: now[path] for path in unseen if path in now}
+
         unsaved = {path for path in paths if path in before and before[path].kind == "unsaved"}
-        as_it_was = {path: before[path] for path in unsaved if before[path] == now.get(path)}
-        wanted = {path: entry for path, entry in as_it_was.items() if entry.size <= MAX_FILE_BYTES}
-        self.prune(sum(entry.size for entry in wanted.values()))
-        saved = store.saved(wanted)
-        store.dump("open.json", opened | {"before": before | saved, "also": sorted(also | new)})
+        saved = self._save({path: now[path] for path in unsaved if before[path] == now.get(path)})
+        store.dump("open.json", opened | {"before": before | saved, "also": sorted(also | unseen)})
         return unsaved - saved.keys()
+
+    def _save(self, unchanged: Snapshot) -> Snapshot:
+        """At the cost of earlier turns, if the store is full."""
+        wanted = {path: entry for path, entry in unchanged.items() if entry.size <= MAX_FILE_BYTES}
+        self.prune(sum(entry.size for entry in wanted.values()))
+        return self._store.saved(wanted)
 
     def end(self, turn_id: str | None = None) -> None:
         store = self._store
@@ -106,13 +110,23 @@ class History:
             after = store.identified(now, before)
             pairs = {path: (before.get(path), after.get(path)) for path in sorted(before | after)}
             if changes := {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}:
-                self._add_turn({"turn_id": opened["turn_id"], "changes": changes})
+                kept = self._renamed_from_left_out(opened, changes, now)
+                self._add_turn({"turn_id": opened["turn_id"], "changes": changes, "kept": kept})
         finally:
             self.abandon()
         self.prune()
         # Undo needs none of the new content. It is for `diff`.
         written = {p: now[p] for p, (_, new) in changes.items() if new and new.kind == "file"}
         store.saved({path: e for path, e in written.items() if e.size <= _MAX_COMPARED_BYTES})
+
+    def _renamed_from_left_out(self, opened: Any, changes: Changes, now: Snapshot) -> list[str]:
+        """What only seems new, as after `mv .venv old`. An inode alone is soon reused."""
+        if not (left_out := set(opened.get("left_out", ()))):
+            return []
+        files = (path for path in changes if path in now and now[path].kind == "unsaved")
+        older = (path for path in files if now[path].modified_ns < opened["began_ns"])
+        places = {place for path in older for place in (path, *parents(path))}
+        return sorted(p for p, inode in self._store.inodes(places).items() if inode in left_out)
 
     def _add_turn(self, record: object) -> None:
         # After the others, whatever the clock has done.
@@ -134,22 +148,26 @@ class History:
 
     def prune(self, wanted: int = 0) -> None:
         """Forget the turns that are too old, too many, or in the way of `wanted` more bytes."""
-        store, sizes = self._store, self._store.objects.sizes
+        store = self._store
+
+        def size_of(digests: set[str]) -> int:
+            return sum(store.objects.sizes.get(digest, 0) for digest in digests)
+
         running = _before(store.load("open.json") or {"before": {}})
         kept = store.indexed() | {entry.content for entry in running.values()}
-        free = store.objects.capacity - sum(sizes.get(digest, 0) for digest in kept)
+        free = store.objects.capacity - size_of(kept)
         room, files = min(free - wanted if wanted <= free else free, store.limit), set[str]()
         for turn in itertools.islice(self._turns(), MAX_TURNS):
             old, new = (
                 {entry.content for entry in side if entry and entry.content not in kept}
                 for side in zip(*turn.changes.values(), strict=True)
             )
-            room -= sum(sizes.get(digest, 0) for digest in old)
-            if room < 0 and (files or wanted):
+            room -= size_of(old)
+            if room < 0 and (files or wanted):  # The latest gives way only to the running one.
                 break
             kept |= old
             files.add(turn.file)
-            if (size := sum(sizes.get(digest, 0) for digest in new - old)) <= room:
+            if (size := size_of(new - old)) <= room:  # Only `diff` needs these.
                 kept |= new
                 room -= size
         for name in set(self._files()) - files:
@@ -163,67 +181,26 @@ class History:
         """It saves nothing, so it works on a full disk. If it is cut off, the next finishes it."""
         self.end()
         turn = self._find(turn_id)
-        now = self._store.look(turn.changes)
-        before = {path: old for path, (old, _) in turn.changes.items() if old}
-        after = {path: new for path, (_, new) in turn.changes.items() if new}
-        now |= self._store.identified({p: now[p] for p in turn.changes if p in now}, before, after)
-        wanted = {path: old for path, (old, _) in turn.changes.items() if now.get(path) != old}
-        drafts = dict.fromkeys(_drafts(turn, now))
-        in_the_way = dict.fromkeys(p for p in _in_the_way(wanted, now) if p not in drafts)
-        lost = [path for path, entry in wanted.items() if entry and not self._can_restore(entry)]
-        since = [path for path in wanted if not _is_on_the_way(now.get(path), *turn.changes[path])]
+        reversal = Reversal(self._store, _outside(turn.kept, turn.changes))
         for paths, problem, remedy in (
-            ([*since, *in_the_way], "changed since that turn", "revert them all the same"),
-            (lost, "too large to be saved", "revert the rest"),
+            (reversal.changed_since, "changed since that turn", "revert them all the same"),
+            (reversal.lost, "too large to be saved", "revert the rest"),
         ):
             if paths and not force:
                 raise ZinoError("conflict", f"{problem}: {listed(paths)}; use --force to {remedy}")
-        for path in lost:
-            del wanted[path], turn.changes[path]
-        described = self._described(turn, diffs_matter=False)
-        described.not_reverted = [printable(path) for path in lost[:_MAX_CHANGES]]
-        self._restore(drafts | in_the_way | wanted, now)
+        kept = sorted({*reversal.carry_out(), *turn.kept})
         (self._store.folder / turn.file).unlink()
+        turn.changes = _reverted(turn.changes, reversal.lost, kept)
+        described = self._described(turn, diffs_matter=False)
+        described.not_reverted = [printable(path) for path in reversal.lost[:_MAX_CHANGES]]
+        described.kept = [printable(path) for path in kept[:_MAX_CHANGES]]
         return described
-
-    def _can_restore(self, entry: Entry) -> bool:
-        if entry.kind == "file":
-            return self._store.objects.is_intact(entry.content)
-        return entry.kind != "unsaved"
 
     def rewind(self, turn_ids: Container[str]) -> None:
         """Take back those of these turns that are on record."""
         self.end()
         for turn_id in [turn.turn_id for turn in self._turns() if turn.turn_id in turn_ids]:
             self.undo(turn_id, force=True)
-
-    def _restore(self, wanted: dict[str, Entry | None], now: Snapshot) -> None:
-        workspace = self._store.workspace
-        for path in {parent for changed in wanted for parent in parents(changed)}:
-            if (entry := now.get(path)) and entry.kind == "folder" and not entry.mode & 0o200:
-                linkless.change_mode(workspace / path, entry.mode | 0o700)
-                wanted.setdefault(path, entry)
-        for path in sorted(wanted, reverse=True):
-            entry, present = wanted[path], now.get(path)
-            if present and (not entry or entry.kind != present.kind or entry.kind == "link"):
-                try:
-                    linkless.remove(workspace / path)
-                except OSError as error:
-                    if error.errno != errno.ENOTEMPTY:  # It stays, for what was put there since.
-                        raise
-        kept = [(workspace / path, entry) for path, entry in sorted(wanted.items()) if entry]
-        for place, entry in kept:
-            if entry.kind == "file":
-                source = self._store.objects.path(entry.content).open("rb")
-                with source, linkless.replacing(place, entry.mode) as file:
-                    shutil.copyfileobj(source, file)
-            elif entry.kind == "link":
-                with linkless.folder(place.parent, make=True) as parent:
-                    os.symlink(entry.content, place.name, dir_fd=parent)
-        for place, entry in reversed(kept):
-            if entry.kind == "folder":
-                with linkless.folder(place, make=True):
-                    linkless.change_mode(place, entry.mode)
 
     def _files(self) -> list[str]:
         found = self._store.folder.glob("turns/[0-9]*.json")
@@ -239,7 +216,7 @@ class History:
             age = clock.earliest() - _stamp(name) / 1e9
             if age < self._seconds and (record := self._store.load(name)):
                 changes = {path: (entry(a), entry(b)) for path, (a, b) in record["changes"].items()}
-                yield Turn(name, record["turn_id"], changes)
+                yield Turn(name, record["turn_id"], changes, record.get("kept", []))
 
     def _find(self, turn_id: str | None) -> Turn:
         for turn in self._turns():
@@ -300,28 +277,12 @@ def _before(opened: Any) -> Snapshot:
     return {path: Entry(*entry) for path, entry in opened["before"].items()}
 
 
-def _is_on_the_way(present: Entry | None, old: Entry | None, new: Entry | None) -> bool:
-    """Whether it is as the turn left it, or as an undo that was cut off would have."""
-    kinds = {entry.kind.replace("unsaved", "file") for entry in (old, new) if entry}
-    if present is None:
-        return new is None or len(kinds) > 1 or kinds == {"link"}
-    return present == new or (present.kind == "folder" and "folder" in kinds)
+def _outside(places: Iterable[str], changes: Changes) -> Changes:
+    inside = set(places)
+    return {p: pair for p, pair in changes.items() if inside.isdisjoint([p, *parents(p)])}
 
 
-def _drafts(turn: Turn, now: Snapshot) -> Iterator[str]:
-    """What an undo that was cut off was writing."""
-    folders = {os.path.dirname(path) for path in turn.changes}
-    for path in now:
-        folder, _, name = path.rpartition("/")
-        if _DRAFT.fullmatch(name) and folder in folders and path not in turn.changes:
-            yield path
-
-
-def _in_the_way(wanted: dict[str, Entry | None], now: Snapshot) -> Iterator[str]:
-    """What came later, and stands where a folder must be or inside what must become a file."""
-    folders = {parent for path, entry in wanted.items() if entry for parent in parents(path)}
-    others = {path for path, entry in wanted.items() if entry and entry.kind != "folder"}
-    for path, entry in now.items():
-        blocks = path in folders and entry.kind != "folder"
-        if path not in wanted and (blocks or not others.isdisjoint(parents(path))):
-            yield path
+def _reverted(changes: Changes, lost: list[str], kept: list[str]) -> Changes:
+    holders = {folder for path in kept for folder in parents(path)}
+    stay = {*lost, *(path for path in holders & changes.keys() if changes[path][0] is None)}
+    return {path: pair for path, pair in _outside(kept, changes).items() if path not in stay}

@@ -80,6 +80,8 @@ class Changes:
     truncated: bool = False
     not_reverted: list[str] = field(default_factory=list)
     """After a forced undo: the files that stay changed, as they had not been saved."""
+    kept: list[str] = field(default_factory=list)
+    """After an undo: what it did not remove, as it may be the only copy of something."""
 
 
 DIFF = Op(

@@ -41,6 +41,8 @@ def run(options: argparse.Namespace) -> int:
         print(f"reverted {visible(change['path'])}")
     for path in done.get("not_reverted", ()):
         complain(f"{visible(path)} stays changed, as it had not been saved")
+    for path in done.get("kept", ()):
+        complain(f"{visible(path)} is kept, as it may be the only copy of what was not saved")
     if done["truncated"]:
         complain("more were reverted than can be listed")
     return exits.OK
