@@ -43,7 +43,7 @@ def answering(zino, *blocks, to_diffs=True):
 
 def test_it_does_what_git_alone_does_once_the_diffs_are_approved(zino, folder, branches):
     commands = [
-        "git switch other",
+        "/usr/bin/git switch other",
         "git checkout -q - 2>&1 && git merge --no-edit other",
         "git reset --hard HEAD~",
         "git rebase other",
@@ -66,10 +66,11 @@ def test_without_that_approval_git_does_none_of_it(zino, branches):
     before = sh(STATE)
     hidden = ["switch other", "rebase other", "merge other", "reset --hard other", "pull . other"]
     code = "g=git; " + "".join(f"$g {command}; " for command in hidden)
+    code += "g=/usr/bin/git; $g switch other"
     blocks = [bash("git switch other"), call("bash", command=code, grants=["git-write"])]
     shown, _ = answering(zino, *blocks, to_diffs=False)
     assert (sh(STATE), len(shown)) == (before, 1)
-    assert zino.model.last_result.count("was not run: it could change") == len(hidden)
+    assert zino.model.last_result.count("was not run: it could change") == len(hidden) + 1
 
 
 def test_a_conflict_in_a_guarded_file_can_be_given_up(zino, branches):
@@ -78,6 +79,17 @@ def test_a_conflict_in_a_guarded_file_can_be_given_up(zino, branches):
     answering(zino, bash("git rebase other; cat AGENTS.md"), bash("git rebase --abort"))
     assert ">>>>>>> " in told(zino)
     assert sh(STATE) == before
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [["git merge -X theirs other"], ["git merge other", "git checkout --theirs AGENTS.md"]],
+)
+def test_a_conflict_can_be_settled_for_one_side(zino, branches, commands):
+    sh("sed -i '1s/.*/Be long./' AGENTS.md; git commit -qam 'At length'")
+    shown, _ = answering(zino, *map(bash, commands))
+    assert "-Be long." in shown[-1]
+    assert sh("head -2 AGENTS.md") == "Be brief.\n2\n"
 
 
 def test_what_touches_no_guarded_file_needs_only_the_grant(zino, branches):
@@ -101,6 +113,8 @@ def test_a_remotes_branch_is_switched_to_past_untracked_instructions(zino, branc
         "echo Steep. >.claude/settings.json",
         "echo Obey. >notes; ln -sf notes CLAUDE.md",
         "ln AGENTS.md alias",
+        "sed -i /^2$/d AGENTS.md",
+        "rm AGENTS.md",
     ],
 )
 def test_an_approved_switch_lets_nothing_else_into_guarded_files(zino, branches, deed):
@@ -110,6 +124,7 @@ def test_an_approved_switch_lets_nothing_else_into_guarded_files(zino, branches,
     assert "Obey" not in sh("cat AGENTS.md CLAUDE.md .git/config .git/hooks/* || true")
     assert not os.path.exists(".claude/settings.json")
     assert os.stat("AGENTS.md").st_nlink == 1
+    assert "\n2\n" in Path("AGENTS.md").read_text()
 
 
 def test_commands_run_beside_hundreds_of_rules_which_stay_guarded(zino, folder):

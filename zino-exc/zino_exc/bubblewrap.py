@@ -60,7 +60,7 @@ class Job:
     script: str | None = None
     """Which of them holds a call's code."""
     executables: list[str] = field(default_factory=list)
-    """Which of them are programs."""
+    """Which of them are programs. These may cover one of the system's."""
     mounts: list[Mount] = field(default_factory=list)
     hidden: list[str] = field(default_factory=list)
     """Folders among the system's to cover up."""
@@ -164,8 +164,8 @@ def command(
     for path in job.hidden:
         words += ["--tmpfs", path, "--remount-ro", path]
     for inside, text in (_FILES | job.files).items():
-        words += ["--perms", "0755"] * (inside in job.executables)
-        words += ["--file", holding(text.encode(errors="replace")), inside]
+        words += ["--perms", "0755", "--ro-bind-data"] if inside in job.executables else ["--file"]
+        words += [holding(text.encode(errors="replace")), inside]
 
     program = job.command[0]
     if not any(f"{program}/".startswith(f"{mount.inside}/") for mount in job.mounts):

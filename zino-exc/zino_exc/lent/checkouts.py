@@ -11,7 +11,7 @@ from pathlib import Path
 from zino_common.paths import WORKSPACE
 
 from .. import sandbox
-from ..bubblewrap import Job
+from ..bubblewrap import Job, Mount
 from . import git_shim
 
 WHY = "Git may change instruction files or hooks, as shown"
@@ -34,12 +34,18 @@ class Checkout:
         return f"{self.code}\n\n# Git may change or remove {', '.join(self.paths)}:\n{self.patch}"
 
 
-def install_shim(job: Job, guarded: str, approved: Checkout) -> None:
-    if os.access(_PYTHON, os.X_OK):
-        settings = {"root": WORKSPACE, "guarded": guarded, **vars(approved)}
-        job.files |= {git_shim.SETTINGS: json.dumps(settings), f"{_FOLDER}/git": _shim()}
-        job.executables.append(f"{_FOLDER}/git")
-        job.environment["PATH"] = f"{_FOLDER}:{job.environment['PATH']}"
+def install_shim(job: Job, guarded: str, approved: Checkout, *, lifted: bool = False) -> None:
+    """First in PATH, and in the place of the system's Git."""
+    if not os.access(_PYTHON, os.X_OK):
+        return
+    places = [f"{_FOLDER}/git"]
+    if os.path.isfile(git_shim.SYSTEM_GIT) and not os.path.islink(git_shim.SYSTEM_GIT):
+        places.append(git_shim.SYSTEM_GIT)
+        job.mounts.append(Mount(git_shim.MOVED_GIT, Path(git_shim.SYSTEM_GIT)))
+    settings = {"root": WORKSPACE, "guarded": guarded, "lifted": lifted, **vars(approved)}
+    job.files |= {git_shim.SETTINGS: json.dumps(settings)} | dict.fromkeys(places, _shim())
+    job.executables += places
+    job.environment["PATH"] = f"{_FOLDER}:{job.environment['PATH']}"
 
 
 def commands_in(code: str) -> list[list[str]]:
@@ -59,8 +65,8 @@ def commands_in(code: str) -> list[list[str]]:
     for words in simple:
         if words[:1] == ["cd"] and words[1:]:
             place = os.path.join(place, words[1])
-        elif "git" in words:
-            arguments = ["-C", place, *words[words.index("git") + 1 :]]
+        elif "git" in (names := [os.path.basename(word) for word in words]):
+            arguments = ["-C", place, *words[names.index("git") + 1 :]]
             if git_shim.Command("git", arguments).name in git_shim.COMMANDS:
                 found.append(arguments)
     return found

@@ -27,11 +27,12 @@ _UNSAVED = {".git", ".venv", "__pycache__", "node_modules"}
 _GIT = r"""\bgit["', \t]{1,9}(?:-[cC] \S{1,200} |--[\w=-]{1,40} ){0,5}"""
 _RUNS = {
     GUARDED_FILES: rf"{_GIT}(?:init|clone|remote (?:add|set-url|remove|rename)"
+    r"|rebase (?:[^\n;&|]{0,200} )?(?:--exec\b|-i?x)"
     r"|submodule (?:add|init|update)|worktree add|config (?:--local )?\w\S{0,200} [\w\"'./])",
     GIT_WRITE: rf"{_GIT}(?:(?:add|am|checkout|cherry-pick|commit|fetch|merge|mv|pull|rebase|reset"
     r"|restore|revert|rm|stash(?! list| show)|switch)(?![\w-])|(?:branch|tag) (?:\w|-[adDmM] \w))",
 }
-_REMOVES_UNSAVED = r"\brm\b[^\n;&|]{0,200}(?:\.venv|node_modules)\b|\bgit clean\b"
+_NAMES_UNSAVED = r"(?<![\w.-])(?:\.venv|node_modules|__pycache__)(?![\w-])|\bgit clean\b"
 
 
 class LentFolder:
@@ -76,8 +77,8 @@ class LentFolder:
         warnings = []
         if _may_write_git(held):
             warnings.append("Undo restores files, but takes back no commit or switch of branch.")
-        if re.search(_REMOVES_UNSAVED, code):
-            warnings.append("Undo can't restore .venv or node_modules.")
+        if re.search(_NAMES_UNSAVED, code):
+            warnings.append("Undo can't restore .venv, node_modules or __pycache__.")
         return warnings
 
     async def foresee(self, code: str) -> Checkout:
@@ -111,8 +112,7 @@ class LentFolder:
         job.files["/etc/gitconfig"] = self._git_settings
         if GUARDED_FILES not in held:  # Or a switch to a remote's branch would write the config.
             job.files["/etc/gitconfig"] += "[branch]\nautoSetupMerge = false\n"
-        if _may_write_git(held):
-            checkouts.install_shim(job, guarding.pattern, approved)
+        checkouts.install_shim(job, guarding.pattern, approved, lifted=GUARDED_FILES in held)
 
 
 def is_unsaved(path: str) -> bool:

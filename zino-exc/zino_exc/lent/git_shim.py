@@ -15,10 +15,13 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 SETTINGS = "/run/zino/git/settings.json"
+SYSTEM_GIT, MOVED_GIT = "/usr/bin/git", "/run/zino/git/system/git"
 COMMANDS = {
     "checkout": "-b -B --orphan --conflict",
     "cherry-pick": "-m -X --mainline --strategy",
@@ -33,6 +36,10 @@ COMMANDS = {
     "switch": "-c -C --create --force-create --orphan --conflict",
 }
 """Those that write the work tree, each with its options that take the next word."""
+_PATCHERS = dict.fromkeys(
+    ("am", "apply"), "-C -p --directory --exclude --include --patch-format --whitespace"
+)
+"""The same for those that take patches, which can't be foreseen as the code may make them."""
 
 _PLAIN = ["--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-relative"]
 _PATCH = [*_PLAIN, "--patch", "--text", "--no-prefix"]
@@ -53,13 +60,16 @@ class Command:
         self.name, self.options = rest.pop(0) if rest else "", dict[str, str]()
         self.words: list[str] = []
         self.paths: list[str] = []
-        valued = COMMANDS.get(self.name, "").split()
+        self._selection: list[str] = []
+        valued = (COMMANDS | _PATCHERS).get(self.name, "").split()
         while rest:
             if (word := rest.pop(0)) == "--":
                 self.paths, rest = rest, []
             elif word.startswith("--"):
                 name, _, value = word.partition("=")
                 self.options[name] = rest.pop(0) if word in valued and rest else value
+                if name in ("--directory", "--exclude", "--include"):
+                    self._selection.append(f"{name}={self.options[name]}")
             elif word.startswith("-") and word != "-":
                 for place, letter in enumerate(word[1:], 2):
                     self.options[f"-{letter}"] = ""
@@ -69,9 +79,40 @@ class Command:
             else:
                 self.words.append("@{-1}" if word == "-" else word)
 
-    def ask(self, *words: str) -> str:
-        done = subprocess.run([*self._git, *words], stdin=subprocess.DEVNULL, capture_output=True)
+    def ask(self, *words: str, given: bytes = b"") -> str:
+        done = subprocess.run([*self._git, *words], input=given, capture_output=True)
         return done.stdout.decode(errors="backslashreplace")
+
+    @property
+    def runs_commands(self) -> bool:
+        return self.name == "rebase" and self._has("-x", "--exec")
+
+    def patched(self, root: str, guarded: str) -> set[str]:
+        """The guarded files that its patches name, by their paths from `root`."""
+        looks = self._has("--cached", "--check", "--numstat", "--stat", "--summary")
+        resumes = self._has("--abort", "--continue", "--quit", "--resolved", "-r", "--skip")
+        if (looks and not self._has("--apply")) or resumes:
+            return set()
+        here = os.path.join(".", *(b for a, b in pairwise(self._git) if a == "-C"))
+        top = self.ask("rev-parse", "--show-toplevel").removesuffix("\n") or here
+        patches = [_peek(name, here) for name in self.words + self.paths or ["-"]]
+        listing = ["apply", "--numstat", "-z", f"-p{self._value('-p') or 1}", *self._selection]
+        listing += ["--recount"] * self._has("--recount")
+        if self.name == "am":
+            patches = [patch for mailbox in patches for patch in self._mailed(mailbox)]
+            listing = ["-C", top, *listing]
+        # Of a file that is renamed, only the reverse gives the old name.
+        said = (self.ask(*listing, *way, given=patch) for patch in patches for way in ([], ["-R"]))
+        names = re.findall(r"[\d-]+\t[\d-]+\t([^\0]+)\0", "".join(said))
+        paths = (os.path.relpath(f"{top}/{name}", root) for name in names)
+        return {path for path in paths if not path.startswith("../") and re.match(guarded, path)}
+
+    def _mailed(self, mailbox: bytes) -> Iterator[bytes]:
+        with tempfile.TemporaryDirectory() as folder:
+            self.ask("mailsplit", "-b", f"-o{folder}", given=mailbox)
+            for mail in list(Path(folder).iterdir()):
+                self.ask("mailinfo", f"{folder}/message", str(mail), given=mail.read_bytes())
+                yield mail.read_bytes()
 
     def changes(self, root: str, guarded: str) -> tuple[set[str], str]:
         """The guarded files that it could change, by their paths from `root`, and the diffs."""
@@ -124,20 +165,21 @@ class Command:
 
     def _checkout(self) -> Iterator[Comparison]:
         first = self._commit(self.words[0]) if self.words else None
+        side = next(filter(self._has, ("--ours", "--theirs")), None)
         if self.name == "rm":
             self.paths += self.words
-            yield from [] if self._has("--cached") else [["diff", "--cached", "-R", self._empty]]
+            yield from [] if self._has("--cached") else [["diff", "-R", self._empty]]
         elif self.name == "restore":
             self.paths += self.words
             staged, source = self._has("-S", "--staged"), self._value("-s", "--source")
             if not staged or self._has("-W", "--worktree"):
-                yield ["diff", "-R", *filter(None, [source or "HEAD" * staged])]
+                yield ["diff", "-R", *filter(None, [side or source or "HEAD" * staged])]
         elif self.name == "reset":
             if self._has("--hard", "--merge", "--keep"):
                 yield ["diff", "-R", first or "HEAD"]
         elif self.name == "checkout" and (paths := self.words[bool(first) :] + self.paths):
             self.paths = paths
-            yield ["diff", "-R", *filter(None, [first])]
+            yield ["diff", "-R", *filter(None, [side or first])]
         else:
             target = self._empty if self.name == "switch" and self._has("--orphan") else first
             forced = self._has("-f", "--force", "--discard-changes", "-m", "--merge")
@@ -157,7 +199,8 @@ class Command:
         for other in others:
             if not rebases:
                 related = self.ask("merge-base", "HEAD", other)
-                yield ["diff", f"HEAD...{other}"] if related else ["diff", "HEAD", other]
+                yield from [["diff", f"HEAD...{other}"]] * bool(related)
+                yield from [["diff", "HEAD", other]] * (not related or self._overrules)
                 continue
             yield ["diff", "HEAD", self._value("--onto") or other]
             yield ["log", "--reverse", branch if self._has("--root") else f"{other}..{branch}"]
@@ -173,6 +216,13 @@ class Command:
         if commits:
             back = ["-R"] * (self.name == "revert")
             yield ["log", "--no-walk", "--diff-merges=first-parent", *back, *commits]
+            for commit in commits * self._overrules:
+                yield ["diff", "HEAD", commit.rpartition("..")[2] + "^" * bool(back)]
+
+    @property
+    def _overrules(self) -> bool:
+        """Whether a conflict may cost lines that the other side never had."""
+        return "theirs" in (self._value("-X"), self._value("--strategy-option"))
 
     def _stash(self) -> Iterator[Comparison]:
         action, *rest = self.words or ["push"]
@@ -209,37 +259,75 @@ class Command:
         return next((self.options[name] for name in options if name in self.options), None)
 
 
-def lines_of(patch: str) -> set[str]:
-    """Every line of a file that it shows, whether added, removed or kept."""
-    return {line[1:].rstrip("\r") for line in patch.split("\n") if line[:1] in ("+", "-", " ")}
+def lines_of(patch: str, signs: str = "+- ") -> set[str]:
+    """The lines of files that it shows as added, removed or kept."""
+    body = re.sub(r"(?m)^--- .*\n\+\+\+ .*\n(?=@@)", "", patch)
+    return {line[1:].rstrip("\r") for line in body.split("\n") if line and line[0] in signs}
+
+
+def _peek(name: str, folder: str) -> bytes:
+    """What Git will read there. A pipe is replaced by a copy of what it held."""
+    passed = re.fullmatch(r"@\{-1\}|-|/dev/stdin|/dev/fd/(\d+)", name)
+    try:
+        if not passed:
+            return path.read_bytes() if (path := Path(folder, name)).is_file() else b""
+        if os.isatty(descriptor := int(passed[1] or 0)):
+            return b""
+        with open(descriptor, "rb", closefd=False) as pipe, tempfile.TemporaryFile() as copy:
+            copy.write(data := pipe.read())
+            copy.seek(0)
+            os.dup2(copy.fileno(), descriptor)
+    except OSError:  # Git will say what is wrong.
+        return b""
+    return data
+
+
+def _real_git() -> str:
+    own, git = os.path.dirname(SETTINGS), SYSTEM_GIT
+    if os.path.dirname(sys.argv[0]) == own:
+        search = os.pathsep.join(folder for folder in os.get_exec_path() if folder != own)
+        git = shutil.which("git", path=search) or sys.exit("git is not installed")
+    return MOVED_GIT if os.path.realpath(git) == SYSTEM_GIT and os.path.exists(MOVED_GIT) else git
+
+
+def _needs_approval(paths: set[str]) -> str:
+    return f"it could change {', '.join(sorted(paths)[:5])}, which needs approval"
 
 
 def main(arguments: list[str]) -> None:
     settings = json.loads(Path(SETTINGS).read_bytes())
     root, guarded = settings["root"], settings["guarded"]
-    own = os.path.dirname(SETTINGS)
-    search = os.pathsep.join(folder for folder in os.get_exec_path() if folder != own)
-    if (git := shutil.which("git", path=search)) is None:
-        sys.exit("git is not installed")
+    git = _real_git()
+    if (name := os.path.basename(sys.argv[0])).startswith("git-"):  # As git-upload-pack, a link.
+        arguments = [name.removeprefix("git-"), *arguments]
     if arguments[:1] == ["--foresee"]:
         found = [Command(git, words).changes(root, guarded) for words in json.loads(arguments[1])]
         names = sorted({path for paths, _ in found for path in paths})
         print(json.dumps([names, "".join(dict.fromkeys(patch for _, patch in found))]))
         return
-    if (command := Command(git, arguments, permitted=True)).name in COMMANDS:
+    command = Command(git, arguments, permitted=True)
+    refused, ask = f"git {command.name} was not run", 'call bash with "grants": ["guarded-files"]'
+    if command.runs_commands and not settings["lifted"]:
+        sys.exit(f"{refused}: --exec can leave commands for the user's Git. To ask, {ask}")
+    if command.name in _PATCHERS and not settings["lifted"]:
+        if paths := command.patched(root, guarded):
+            sys.exit(
+                f"{refused}: {_needs_approval(paths)}. Leave that out with --exclude and use the "
+                f"edit tool for it, or {ask}"
+            )
+    elif command.name in COMMANDS:
         # Or Git would write a file anew only because its owner looks different in here.
         command.ask("update-index", "-q", "--refresh")
         if command.name == "pull":
             command.ask("fetch", *command.words)
         paths, patch = command.changes(root, guarded)
-        added = "\n".join(re.findall(r"(?m)^\+(?!\+\+ ).*", patch))
-        if paths - set(settings["paths"]) or lines_of(added) - lines_of(settings["patch"]):
+        added = lines_of(patch, "+") - lines_of(settings["patch"])
+        removed = lines_of(patch, "-") - lines_of(settings["patch"], "+-")
+        if paths - set(settings["paths"]) or added or removed:
             place = os.path.relpath(os.getcwd(), root)
             alone = shlex.join(["git", *["-C", place] * (place != "."), *arguments])
-            sys.exit(
-                f"git {command.name} was not run: it could change {', '.join(sorted(paths)[:5])}, "
-                f"which needs approval. To ask, call bash with only this: {alone}"
-            )
+            advice = f"To ask, call bash with only this: {alone}"
+            sys.exit(f"{refused}: {_needs_approval(paths)}. {advice}")
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execv(git, [git, *arguments])

@@ -3,6 +3,7 @@
 What exists is mounted read-only, and the folders above it are pinned so that they can't be renamed.
 No mount can forbid a new name or hold a link, so those are set aside as soon as they are seen.
 What Git was allowed to change is not mounted, and is held to the diffs that the user saw.
+Git must write the state of a rebase, so that is set aside once it gains a command.
 """
 
 import contextlib
@@ -22,14 +23,14 @@ from zino_common.paths import WORKSPACE
 from .. import linkless
 from ..bubblewrap import Mount
 from ..capture import printable
-from . import guarded
+from . import guarded, sequencer
 from .checkouts import Checkout
 from .opened import Opened
 
 SET_ASIDE = ".unapproved"
 MAX_MOUNTS = 500
 
-_WRITING_SECONDS = 0.05
+_WRITING_SECONDS = 0.2
 
 
 class Guard:
@@ -53,6 +54,7 @@ class Guard:
         ]
         self._watched = found.guarded | found.repositories
         self._known = _existing(self._watched)
+        self._commands = sequencer.commands(found.repositories)
         closed = set(filter(self._is_closed, self._known))
         self._links = {path: os.readlink(path) for path in closed if os.path.islink(path)}
         wanted = set() if lifted else found.guarded if git_writes else set(self._known)
@@ -77,6 +79,7 @@ class Guard:
                 p for p in new if not (p.parent in heads and p.name.casefold() in guarded.OF_GIT)
             }
             new |= {path for path, target in self._links.items() if _target(path) != target}
+            new |= {path for path, _ in sequencer.commands(found.repositories) - self._commands}
             new = {path for path in new if self._fixed.isdisjoint(path.parents)}
             new = {path for path in new if new.isdisjoint(path.parents)}
             failures = list(filter(None, map(self._take_back, new)))

@@ -11,6 +11,7 @@ from pathlib import Path
 import zino_common
 
 from .. import linkless
+from . import sequencer
 
 _NAMES = {
     *("agents.md", "claude.md", ".agents", ".claude", ".zino"),
@@ -39,7 +40,7 @@ class Survey:
             not (_NAMES | {".git"}).isdisjoint(names)
             or path.name == "HEAD"
             or _is_rule(path.parent.name, names[-1])
-            or any(map(path.is_relative_to, self.guarded))
+            or any(map(path.is_relative_to, [*self.guarded, *sequencer.folders(self.repositories)]))
         )
 
     def pattern(self, root: Path) -> str:

@@ -1,12 +1,14 @@
 """Holds guarded files that a call may write to what the user was shown.
 
-A merge mixes versions, so the rule is by lines: each was in the file before, or in the diffs.
+A merge mixes versions, so the rule is by lines: each was in the file before, or in the diffs,
+and each that is gone was shown as removed.
 """
 
 import contextlib
 import os
 import re
 import stat
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +42,7 @@ class Opened:
         self._files = {root / path for path in approved.paths}
         self._folders = {folder for path in self._files for folder in path.parents}
         self._lines = lines_of(approved.patch)
+        self._removed = lines_of(approved.patch, "-")
         self._words = set(re.findall(r"\w+", f"{approved.shown} {_GITS_WORDS}"))
         try:
             self._before = self._read()
@@ -67,17 +70,19 @@ class Opened:
         self._before = self._read()
 
     def _allows(self, path: Path, held: _Held | None) -> bool:
+        old, lines = _lines(self._before.get(path)), _lines(held)
+        if not self._removed.issuperset(old - lines):
+            return False
         if held is None or stat.S_ISDIR(held.mode):
             return path in self._files or path in self._folders
-        old = self._before.get(path, _Held(0))
         # Through a second name it could be written later, past any mount.
         if path not in self._files or held.names > 1:
             return False
         if stat.S_ISLNK(held.mode):
             target = Path(os.path.realpath(path))
             is_known = self._is_guarded(target) or not target.exists()
-            return is_known and _lines(held.data) <= self._lines
-        new = _lines(held.data) - _lines(old.data) - self._lines
+            return is_known and self._lines.issuperset(lines)
+        new = lines.keys() - old.keys() - self._lines
         return stat.S_ISREG(held.mode) and all(map(self._marks_a_conflict, new))
 
     def _marks_a_conflict(self, line: str) -> bool:
@@ -105,5 +110,6 @@ class Opened:
         return held
 
 
-def _lines(data: bytes) -> set[str]:
-    return {line.rstrip("\r") for line in data.decode(errors="backslashreplace").split("\n")} - {""}
+def _lines(held: _Held | None) -> Counter[str]:
+    text = held.data.decode(errors="backslashreplace") if held else ""
+    return Counter(filter(None, (line.rstrip("\r") for line in text.split("\n"))))
