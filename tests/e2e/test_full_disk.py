@@ -9,6 +9,7 @@ import pytest
 
 from support.faults import messages
 from support.model import Model, bash, call
+from support.routes import refusal
 from support.screen import Screen
 from support.zino import Zino, eventually
 
@@ -37,7 +38,7 @@ class Disk:
             file.truncate(file.tell() - leaving)
 
     def holds(self, text):
-        files = (self.root / "mem").iterdir()
+        files = [*self.root.glob("mem/*.db*"), *self.root.glob("daemon/*.db*")]
         return any(text.encode() in path.read_bytes() for path in files)
 
 
@@ -104,6 +105,19 @@ def test_the_reserve_outlasts_many_turns_and_an_erasure(cramped, channel):
         zino.model.script(call("describe_tool", name="bash"), f"Answer {number}.")
         done = zino.ask(f"Question {number}?", channel_id=channel, request_id=f"{channel}{number}")
         assert done.get("stored"), done
+
+
+def test_jobs_leave_the_reserve_to_people(cramped, channel):
+    zino = cramped
+    zino.op("job.add", name=channel, definition={"message": "Look."})
+    zino.model.script("Roomy.", "Cramped.", refusal("no luck"), "Roomy again.")
+    zino.op("job.run", name=channel)
+    zino.disk.fill()
+    assert zino.op("job.run", name=channel)["text"] == "Cramped."
+    assert "the disk is full" in zino.op("job.run", name=channel)["undelivered"]
+    zino.disk.hog.unlink()
+    zino.op("job.run", name=channel)
+    assert len(messages(zino, f"job-{channel}")) == 2
 
 
 def test_doctor_warns_well_before_and_fails_when_it_is_full(cramped):

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from zino_common import space
 from zino_common.database import Database
 
 from .authority.approvals import Approvals
@@ -45,3 +46,9 @@ class Parts:
         self.consolidation = Consolidation(services, tickets, database)
         self.mail = Mail(database)
         self.audit = Audit(directory, database)
+
+    @property
+    def memory_is_on_reserve(self) -> bool:
+        """What room it has left is then for people's turns. Jobs would use it up overnight."""
+        settings = self.services.settings
+        return settings.memory.store == "sqlite" and space.is_full(Path(settings.state_dir, "mem"))

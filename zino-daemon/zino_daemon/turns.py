@@ -295,6 +295,7 @@ class Turns:
         self._parts.approvals.withdraw(entry)
         await self.orphans.drop(entry)
         stores = entry.ticket.channel is not None and "mem" in self._services.links
+        stores = stores and not (entry.job and self._parts.memory_is_on_reserve)
         outcome = failure or api.Answer(
             answer(record.steps + last),
             record.stop_reason or "answer",

@@ -60,6 +60,8 @@ async def to_channel(
     """As a turn that no model took part in. zino-mem stores it once, however often it is sent."""
     if not (memory := parts.services.links.get("mem")):
         return
+    if parts.memory_is_on_reserve:
+        raise ZinoError("storage", "the disk is full")
     of = replace(of, lease=f"report-{run.run_id}")
     history = parts.services.settings.memory.history
     opening = ops.OpenChannel(job.definition.project, None, history, None)
