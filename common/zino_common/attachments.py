@@ -60,6 +60,10 @@ def before_paste(request: str) -> str:
     return request.partition("\n\n")[0]
 
 
+def without_attachments(message: str) -> str:
+    return message.partition(_OPENING)[0]
+
+
 def request_in(message: str) -> str:
     """The part of a message that says what is wanted, without a long paste or an attachment."""
-    return message.partition(_OPENING)[0][:_LONGEST_REQUEST]
+    return without_attachments(message)[:_LONGEST_REQUEST]

@@ -9,6 +9,9 @@ from .typed import Shape
 MAX_IMAGE_CHARACTERS = 7_000_000
 """For all the images of a message, or of a prompt: 5 MB, as base64."""
 
+CHILD_ARGUMENTS = {"teammate": "name", "delegate": "to"}
+"""By tool, the argument that names a child. It is all that ties the child's channel to this one."""
+
 StopReason = Literal["answer", "max_iterations", "budget", "loop", "cancelled"]
 
 

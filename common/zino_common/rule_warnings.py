@@ -101,10 +101,10 @@ def find(
                     yield Doubt(place((*keys, index, key), origins), problem, fix)
                 for text in getattr(rule, key):
                     single = rules.read(Rule(rule.action, **{key: [text]}), own=own)
-                    for problem in _CHECKS[key](key, text, single, known):
-                        yield Doubt(place((*keys, index, key), origins), *problem)
-            for problem in _as_a_whole(reading, [] if own else readings[:index]):
-                yield Doubt(place((*keys, index), origins), *problem)
+                    for problem, fix in _CHECKS[key](key, text, single, known):
+                        yield Doubt(place((*keys, index, key), origins), problem, fix)
+            for problem, fix in _as_a_whole(reading, [] if own else readings[:index]):
+                yield Doubt(place((*keys, index), origins), problem, fix)
 
     return list(islice(doubts(), _AT_MOST))
 

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import subprocess
 import threading
 from contextlib import closing
 
@@ -9,7 +10,7 @@ import pytest
 
 from support.model import Model, Say, Think, bash, call, text_of
 from support.routes import refusal
-from support.zino import Zino
+from support.zino import Zino, eventually
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +47,19 @@ def prompt(zino):
 def in_journal(zino, word):
     with closing(sqlite3.connect(zino.state / "daemon/journal.db")) as db:
         return word in "".join(db.iterdump())
+
+
+def in_journal_files(zino, word):
+    return any(word.encode() in path.read_bytes() for path in zino.state.glob("daemon/journal.db*"))
+
+
+def named(zino, prefix):
+    return {name for name in listed(zino) if name.startswith(prefix)}
+
+
+def crash(zino):
+    zino.process.kill()
+    zino.process.wait()
 
 
 def test_a_message_whose_first_call_fails_is_in_the_history_and_can_be_sent_again(zino, channel):
@@ -166,6 +180,44 @@ def test_a_failed_message_that_had_no_channel_can_be_sent_again(zino):
     assert text_of(zino.model.messages[-1]).endswith("Feed the cat.")
 
 
+def test_sending_again_says_that_options_are_not_kept(zino, channel):
+    zino.model.script(refusal("no luck today"))
+    zino.cli("--channel", channel, "--no-tools", "Wipe x.")
+    assert "options such as --no-tools aren't kept" in zino.cli("history", channel).stdout
+    assert "options such as --no-tools aren't kept" in zino.cli("continue", channel).stderr
+
+
+def test_a_message_is_sent_again_only_with_its_attachments(zino, channel, tmp_path):
+    (table := tmp_path / "a.csv").write_text("a,b\n1,2\n")
+    zino.model.script(refusal("no luck today"), refusal("nor now"), bash("cat attachments/*"))
+    zino.cli("--attach", str(table), "Sum it.")
+    refused = zino.cli("continue")
+    assert refused.returncode and "a.csv" in refused.stderr and "--attach" in refused.stderr
+    assert len(zino.model.requests) == 1
+    assert "nor now" in zino.cli("continue", "--attach", str(table)).stderr
+    assert zino.cli("continue").returncode == 0  # Now its channel has the file.
+    assert prompt(zino).count("[Attached: ") == 1 and "1,2" in zino.model.last_result
+
+
+@pytest.mark.parametrize("newer", [None, "A newer question."])
+def test_continue_never_goes_back_past_a_message_that_a_crash_cut_off(zino, release, newer):
+    zino.model.script("First?", Say([release]))
+    zino.cli("An earlier topic.")
+    with subprocess.Popen(zino.cli_command("Cut off."), stdin=subprocess.DEVNULL) as client:
+        eventually(lambda: len(zino.model.requests) == 2)
+        crash(zino)
+        client.kill()
+    zino.start()
+    (waiting,) = zino.op("turn.list")["turns"]
+    refused = zino.cli("continue")
+    assert refused.returncode and f"zino-cli wait {waiting['turn_id']}" in refused.stderr
+    if newer:
+        zino.cli(newer)
+    zino.op("turn.cancel", turn_id=waiting["turn_id"])
+    assert zino.cli("continue").returncode == 0
+    assert (newer or "Cut off.") in prompt(zino) and "An earlier topic" not in prompt(zino)
+
+
 def test_a_message_without_a_channel_is_kept_for_a_day(zino):
     zino.cli("Yesterday's question.")
     zino.stop()
@@ -194,6 +246,51 @@ def test_sub_agents_and_teammates_follow_a_rename_and_go_with_a_delete(zino, cha
     assert {name for name in listed(zino) if name.startswith(channel)} == {own}
     assert not any(secret.encode() in path.read_bytes() for path in zino.state.glob("mem/*.db*"))
     assert not in_journal(zino, secret)
+
+
+@pytest.mark.parametrize("op", ["rename", "delete"])
+def test_a_rename_or_delete_that_a_crash_cut_off_is_finished_by_running_it_again(zino, channel, op):
+    old, new = f"{channel}-old", f"{channel}-new"
+    zino.model.script(bash("touch kept"), *[call("delegate", task="Look."), "Seen."] * 8)
+    zino.ask("Look.", channel_id=old)
+    family = named(zino, old)
+    assert len(family) == 9
+    fields = {"channel_id": old} | ({"to": new} if op == "rename" else {})
+    query = "SELECT count(*) FROM channels WHERE instr(name, ?)"
+    with zino.connect() as client, closing(sqlite3.connect(zino.state / "mem/memory.db")) as db:
+        client.send(id=1, op=f"channel.{op}", **fields)
+        eventually(lambda: any(db.execute(query, (old,)).fetchall() != [(9,)] for _ in range(5000)))
+        crash(zino)
+    zino.start()
+    zino.op(f"channel.{op}", **fields)
+    if op == "rename":
+        assert named(zino, channel) == {name.replace(old, new) for name in family}
+        assert "kept" in str(zino.op("file.list", channel_id=new)["files"])
+        zino.op("channel.delete", channel_id=new)
+    assert named(zino, channel) == set()
+
+
+def test_children_go_with_their_parent_after_their_names_are_forgotten(zino, channel):
+    follow_up = call("delegate", task="Look.", to="general-0123abcd")
+    zino.model.script(follow_up, "Seen.", call("teammate", name="okapi", task="Help."))
+    zino.ask("Get help.", channel_id=channel)
+    zino.op("channel.fork", channel_id=f"{channel}/@okapi", to=f"{channel}/@mine")
+    assert len(named(zino, channel)) == 4
+    assert zino.op("team.disband", channel_id=channel)["type"] == "done"
+    zino.op("memory.forget", text="okapi")
+    zino.op("memory.forget", text="0123abcd")
+    zino.op("channel.delete", channel_id=channel)
+    assert named(zino, channel) == {f"{channel}/@mine"}
+
+
+@pytest.mark.parametrize("op", ["channel.delete", "memory.forget"])
+def test_what_is_erased_leaves_the_journals_files_too(zino, channel, op):
+    word = f"s{channel[-12:]}"
+    zino.ask(f"Mind {word}.", channel_id=channel)
+    assert in_journal_files(zino, word)
+    fields = {"text": word} if op == "memory.forget" else {"channel_id": channel}
+    assert zino.op(op, **fields)["type"] == "done"
+    assert not in_journal_files(zino, word)
 
 
 def test_a_rename_changes_nothing_if_a_teammates_new_name_is_taken(zino, channel):

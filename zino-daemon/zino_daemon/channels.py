@@ -35,7 +35,8 @@ class Channels:
         async with self._making("rename", old, new, with_descendants=True) as pairs:
             moved: list[tuple[Ticket, Ticket]] = []
             try:
-                for pair in pairs:
+                # From the bottom, so that a rename which a crash cut off can be run again.
+                for pair in reversed(pairs):
                     await self._move(*pair)
                     moved.append(pair)
             except ZinoError:
@@ -49,6 +50,11 @@ class Channels:
     async def adopt(self, new: Ticket, after: float) -> api.Channel:
         """Begins it with its user's last turn that had no channel."""
         entry = self._turns.last.of(new.user)
+        latest = max(after, entry.record.time if entry else 0)
+        for other in (turn.entry for turn in self._turns.open):
+            if other.continuable and other.ticket.user == new.user and other.record.time > latest:
+                advice = f"`zino-cli wait {other.record.turn_id}` follows it"
+                raise ZinoError("busy", f"the turn of your last message has not ended; {advice}")
         if entry is None or entry.record.time <= after:
             raise ZinoError("not_found", "no turn of yours without a channel is kept")
         if new.owner != entry.ticket.owner:
@@ -169,11 +175,11 @@ class Channels:
 
     async def _move(self, old: Ticket, new: Ticket) -> None:
         there = api.Rename(str(old.channel), str(new.channel))
-        await self._call("mem", api.RENAME, there, old)
+        await self._tell_exc(api.RENAME, there, old)
         try:
-            await self._tell_exc(api.RENAME, there, old)
+            await self._call("mem", api.RENAME, there, old)
         except ZinoError:
-            await self._call("mem", api.RENAME, api.Rename(there.to, there.channel_id), new)
+            await self._tell_exc(api.RENAME, api.Rename(there.to, there.channel_id), new)
             raise
 
     async def _require_free(self, ticket: Ticket) -> None:
@@ -189,6 +195,7 @@ class Channels:
 
     async def _erase(self) -> None:
         await self._parts.services.require("mem").call(ops.ERASE, Nothing())
+        await self._parts.database.wipe_log()
 
     async def _find(self, ticket: Ticket) -> list[api.Channel]:
         return (await self._call("mem", api.CHANNELS, api.Whose(), ticket)).channels

@@ -35,6 +35,7 @@ async def run(config_path: Path, standalone: bool) -> None:
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(_only_daemon_in(directory))
         parts = Parts(services, Tickets(), directory)
+        await parts.database.execute("PRAGMA secure_delete = ON")
         services.handlers = service_handlers(parts)
         turns = Turns(parts)
         parts.scheduler = Scheduler(parts, turns, config_path.parent / "jobs")

@@ -21,12 +21,12 @@ class LastTurns:
         return self._kept[user][0] if user in self._kept else None
 
     async def keep(self, entry: Entry) -> None:
-        """In place of the one before."""
+        """In place of the one whose message came before."""
         user, seconds = entry.ticket.user, entry.record.time + KEPT_SECONDS - clock.earliest()
-        if seconds <= 0:
+        earlier = self._kept.get(user)
+        if seconds <= 0 or (earlier and earlier[0].record.time > entry.record.time):
             await self._journal.release(entry)
             return
-        earlier = self._kept.get(user)
         expiry = asyncio.create_task(self._expire(entry, seconds), context=Context())
         self._kept[user] = entry, expiry
         if earlier:

@@ -9,7 +9,7 @@ from zino_common import api, ops
 from zino_common.database import to_json
 from zino_common.image_room import GONE, without_images
 from zino_common.operation import Ticket
-from zino_common.record import Call, Reasoning, Step, Turn
+from zino_common.record import CHILD_ARGUMENTS, Call, Reasoning, Step, Turn
 from zino_common.typed import decode
 
 from . import history
@@ -69,9 +69,12 @@ def redacted(turn: Turn, pattern: re.Pattern[str]) -> Turn:
 
     def cleaned(step: Step) -> Step:
         if isinstance(step, Call):
+            tie = None if step.problem else CHILD_ARGUMENTS.get(step.name)
+            kept = {key: value for key, value in step.arguments.items() if key == tie}
+            others = {key: value for key, value in step.arguments.items() if key != tie}
             return replace(
                 step,
-                arguments=clean(step.arguments),
+                arguments=kept | clean(others),
                 raw=clean(step.raw),
                 problem=clean(step.problem),
             )

@@ -8,6 +8,8 @@ from zino_common.errors import ZinoError, brief
 
 from ..client import Client
 
+OPTIONS_NOT_KEPT = "options such as --no-tools aren't kept"
+
 
 def add(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="CHANNEL")

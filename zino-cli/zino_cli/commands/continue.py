@@ -2,6 +2,7 @@
 
 import argparse
 
+from zino_common.attachments import attachments_in, without_attachments
 from zino_common.errors import ZinoError, brief
 from zino_common.record import Step, is_bare
 from zino_common.typed import decoder
@@ -29,9 +30,23 @@ def run(options: argparse.Namespace) -> int:
         return turn.run(options, "Continue where you stopped.", channel)
     if last["images"] and not options.image:
         raise ZinoError("usage", "the message to send again had images; give them with --image")
+    message = without_attachments(last["message"]) if options.attach else last["message"]
+    for attachment in attachments_in(message):
+        _require_file(options.socket, channel, attachment.path)
     if not options.quiet:
-        complain(f"sending again: {brief(last['message'])}")
-    return turn.run(options, last["message"], channel)
+        complain(f"sending again ({channel_argument.OPTIONS_NOT_KEPT}): {brief(message)}")
+    return turn.run(options, message, channel)
+
+
+def _require_file(socket: str, channel: str, path: str) -> None:
+    try:
+        with Client(socket) as client:
+            client.call("file.list", channel_id=channel, path=path)
+    except ZinoError as error:
+        if error.code != "not_found":
+            raise
+        problem = f"the message to send again had {brief(path)}, which is gone"
+        raise ZinoError("usage", f"{problem}; give its files with --attach") from None
 
 
 def _last_turn(socket: str, channel: str) -> Event | None:

@@ -32,7 +32,8 @@ def run(options: argparse.Namespace) -> int:
         plain = not (options.user or channel.startswith("here:"))
         if plain and turns and turns[-1]["stop_reason"] != "answer":
             named = visible(shlex.quote(f"--channel={channel}"))
-            print(faint(f"  [to go on: zino-cli continue {named}]", sys.stdout))
+            advice = f"zino-cli continue {named} ({channel_argument.OPTIONS_NOT_KEPT})"
+            print(faint(f"  [to go on: {advice}]", sys.stdout))
     return exits.OK
 
 

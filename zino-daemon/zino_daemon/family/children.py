@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.record import Call, Turn
+from zino_common.record import CHILD_ARGUMENTS, Call, Turn
 from zino_common.roles import Role
 
 from ..feed import Feed
@@ -117,8 +117,11 @@ def started_by(turn: api.PastTurn, names: list[str]) -> set[str]:
     """Which of these name a child of the turn's. A user's own channel can look just like one."""
     calls = [step for step in turn.steps if isinstance(step, Call) and not step.problem]
     digests = {call_digest(turn.turn_id, call.call_id) for call in calls}
-    named = [f"@{call.arguments.get('name')}" for call in calls if call.name == "teammate"]
-    named += [call.arguments.get("to", "") for call in calls if call.name == "delegate"]
+    named = [
+        "@" * (call.name == "teammate") + str(call.arguments.get(key, ""))
+        for call in calls
+        if (key := CHILD_ARGUMENTS.get(call.name))
+    ]
     own = (name for name in names if name and "/" not in name)
     return {name for name in own if name in named or name.rpartition("-")[2] in digests}
 

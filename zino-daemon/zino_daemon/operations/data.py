@@ -73,7 +73,9 @@ def _parent(name: str, names: set[str]) -> str | None:
 async def forget(asked: Asked, wanted: api.Forget) -> Any:
     """A turn that is held outside zino-mem could bring the text back, so it goes whole."""
     await asked.turns.last.drop(asked.turns.last.of(asked.subject.user))
-    return await pass_on("mem", api.MEMORY_FORGET, asked, wanted)
+    removed = await pass_on("mem", api.MEMORY_FORGET, asked, wanted)
+    await asked.parts.database.wipe_log()
+    return removed
 
 
 async def unmark(asked: Asked, wanted: api.InChannel) -> Nothing:
