@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from chaos import processes
+from support.faults import kill
 from support.mail import MailServer
 from support.model import Model, Say, bash, call
 from support.site import Site
@@ -39,15 +40,6 @@ def zino(_own):
     zino.hook = zino.site.page("/hook", lambda _: answer.wait() and "")
     yield zino
     answer.set()
-
-
-def kill(zino, name):
-    if name == "daemon":
-        zino.process.kill()
-        zino.process.wait()
-        zino.start()
-    else:
-        os.kill(zino.pid(name), signal.SIGKILL)
 
 
 def settled_run(zino, name):

@@ -1,16 +1,15 @@
 """A turn outlives any process. tests/chaos does the same at random, and at length."""
 
 import json
-import os
-import signal
 import sqlite3
 import subprocess
 import threading
 
 import pytest
 
+from support.faults import kill
 from support.model import Model, Say, bash, call
-from support.zino import Zino, alive, eventually
+from support.zino import Zino, eventually
 
 ASK = {"rules": [{"action": "ask", "tool": ["bash"]}], "approvals": "wait"}
 
@@ -33,16 +32,6 @@ def zino(shared):
 def release():
     yield (event := threading.Event())
     event.set()
-
-
-def kill(zino, name):
-    if name == "daemon":
-        zino.process.kill()
-        zino.process.wait()
-        zino.start()
-    else:
-        os.kill(pid := eventually(lambda: zino.pid(name)), signal.SIGKILL)
-        eventually(lambda: not alive(pid))
 
 
 def text_in(events):

@@ -2,9 +2,12 @@
 
 import contextlib
 import os
+import signal
 import sqlite3
 import sys
 from pathlib import Path
+
+from .zino import alive, eventually
 
 DATABASES = {"journal": "daemon/journal.db", "audit": "daemon/audit.db", "memory": "mem/memory.db"}
 
@@ -89,6 +92,17 @@ def damaged(path, mend):
         file.write(b"\xff" * (path.stat().st_size - 4096))
     yield
     mend(good, path)
+
+
+def kill(zino, name):
+    """A daemon is started again; it restarts a service itself."""
+    if name == "daemon":
+        zino.process.kill()
+        zino.process.wait()
+        zino.start()
+    else:
+        os.kill(pid := eventually(lambda: zino.pid(name)), signal.SIGKILL)
+        eventually(lambda: not alive(pid))
 
 
 def turns(zino, channel):
