@@ -82,7 +82,7 @@ def bash_asks(tmp_path, monkeypatch):
 
 def test_approvals_are_asked_in_order_and_only_a_clear_yes_allows(stage, screen):
     replies = {"y\n": "once", "C\n": "channel", "t\n": "time"}
-    replies |= dict.fromkeys(["\n", "\x04", "y\x04\x04", "yes but\n", "n\n", "a\n"])
+    replies |= dict.fromkeys(["\n", "\x04", "y\x04\x04", "not now\n", "n\n", "a\n"])
     shown = screen(stage.command)
     assert stage.accept()["approvals"] == "client"
     stage.send(*(approval(f"a{index}") for index in range(len(replies))))

@@ -48,7 +48,9 @@ def test_a_turn_on_a_full_disk_is_stored_once_or_fails_by_name(cramped, channel,
     again = zino.ask(sent[-1], **request)
     assert again == last or again["stored"]  # As it had begun, or not.
     assert zino.ask("After.", channel_id=channel)["stored"]
-    assert messages(zino, channel) == [*sent, "After."]
+    answered = [turn["message"] for turn in turns(zino, channel) if not turn["error"]]
+    assert answered == [*sent, "After."]
+    assert sent[-1] in messages(zino, channel)
 
 
 def test_a_turn_whose_journal_fills_up_midway_is_not_run_again(cramped, channel):

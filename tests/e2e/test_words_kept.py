@@ -270,6 +270,15 @@ def test_a_rename_or_delete_that_a_crash_cut_off_is_finished_by_running_it_again
     assert named(zino, channel) == set()
 
 
+def test_a_rename_is_finished_if_only_its_files_had_moved(zino, channel):
+    zino.run_tool(bash("touch kept"), channel_id=channel)
+    zino.op("channel.rename", channel_id=channel, to=f"{channel}-new")
+    with closing(sqlite3.connect(zino.state / "mem/memory.db")) as db, db:
+        db.execute("UPDATE channels SET name = ? WHERE name = ?", (channel, f"{channel}-new"))
+    assert zino.op("channel.rename", channel_id=channel, to=f"{channel}-new")["type"] == "done"
+    assert "kept" in str(zino.op("file.list", channel_id=f"{channel}-new")["files"])
+
+
 def test_children_go_with_their_parent_after_their_names_are_forgotten(zino, channel):
     follow_up = call("delegate", task="Look.", to="general-0123abcd")
     zino.model.script(follow_up, "Seen.", call("teammate", name="okapi", task="Help."))

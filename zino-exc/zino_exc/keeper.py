@@ -76,10 +76,20 @@ class Keeper:
         return await self._with_history(request.ticket, lambda h: h.undo(of.turn_id, of.force))
 
     async def rename(self, ticket: Ticket, to: str) -> None:
+        """It may be asked for again after a crash. A note tells its own files from another's."""
+        workspace, snapshots = sources = self._folders(ticket)
+        targets = self._folders(replace(ticket, channel=to))
+        note = f"renamed-{workspace.name}-{targets[0].name}"
+
         def work() -> None:
-            # So that a rename which a crash cut off can be finished by running it again.
-            if self.workspaces.path(ticket).exists():
-                self._move(self._folders(ticket), self._vacant(ticket, to))
+            begun = any((folder / note).exists() for folder in (snapshots, targets[1]))
+            if workspace.exists() or not begun:
+                self._vacant(ticket, to)
+            if workspace.exists():
+                with contextlib.suppress(OSError):
+                    snapshots.mkdir(parents=True, exist_ok=True)
+                    (snapshots / note).touch()
+            self._move(sources, targets)
 
         await self._as_a_whole(ticket, work)
 

@@ -6,7 +6,7 @@ from zino_common.errors import ZinoError
 from zino_common.ops import Need
 from zino_common.settings import Policy, Rule
 from zino_common.typed import Source, decode
-from zino_daemon.authority.approvals import visible
+from zino_common.unseen import escaped
 from zino_daemon.authority.callers import Caller
 from zino_daemon.authority.policy import Judge, Standing, check_choices
 
@@ -221,7 +221,7 @@ def test_path_patterns(pattern):
 
 
 def test_what_could_hide_part_of_a_command_is_made_visible():
-    assert visible("rm\r\x1b[2Kls\u202e\u200b é\n") == "rm\\r\\x1b[2Kls\\u202e\\u200b é\n"
+    assert escaped("rm\r\x1b[2Kls\u202e\u200b é\n") == "rm\\r\\x1b[2Kls\\u202e\\u200b é\n"
 
 
 def test_a_need_to_confirm_is_asked_whatever_allows_it_and_grants_nothing():
