@@ -1,5 +1,6 @@
 """What zino-exc does for a job outside any turn, refereed as a turn's call would be."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 CHECK_OUTPUT_BYTES = 8192
-_TRIES = 6
+_PAUSES = (0, 0, 0, 1, 2, 4, 8, 15, 30)
+"""Seconds before each try, so that they outlast crashes that something else causes."""
 _WAYS_OUT = ("mail", "host")
 """No report leaves without a permission of one of these kinds."""
 
@@ -58,7 +60,8 @@ class Errand:
 
     async def _persevere(self, work: Callable[[], Awaitable[T]]) -> T:
         """If zino-exc ends under it, it begins again only if it can have done nothing."""
-        for _ in range(_TRIES):
+        for seconds in _PAUSES:
+            await asyncio.sleep(seconds)
             try:
                 return await work()
             except OutcomeUnknown:
