@@ -83,13 +83,41 @@ def test_a_conflict_in_a_guarded_file_can_be_given_up(zino, branches):
 
 @pytest.mark.parametrize(
     "commands",
-    [["git merge -X theirs other"], ["git merge other", "git checkout --theirs AGENTS.md"]],
+    [
+        ["git merge -X theirs -X patience other"],
+        ["git cherry-pick --strategy-option theirs other"],
+        ["git merge other", "git checkout --theirs AGENTS.md"],
+    ],
 )
 def test_a_conflict_can_be_settled_for_one_side(zino, branches, commands):
     sh("sed -i '1s/.*/Be long./' AGENTS.md; git commit -qam 'At length'")
     shown, _ = answering(zino, *map(bash, commands))
     assert "-Be long." in shown[-1]
     assert sh("head -2 AGENTS.md") == "Be brief.\n2\n"
+
+
+@pytest.mark.parametrize("command", ["merge", "rebase"])
+def test_a_conflict_can_be_given_up_in_the_same_call(zino, branches, command):
+    sh("sed -i '1s/.*/Be long./' AGENTS.md; git commit -qam 'At length'")
+    before = sh(STATE)
+    answering(zino, bash(f"git {command} other || git {command} --abort"))
+    assert sh(STATE) == before
+
+
+@pytest.mark.parametrize("name", ["GUIDE.md", "CLAUDE.md"])
+def test_a_merge_carries_lines_along_to_a_guarded_files_new_name(zino, branches, name):
+    sh(f"git switch -q same; git mv AGENTS.md {name}; git commit -qm moved; git switch -q main")
+    shown, _ = answering(zino, bash("git merge --no-edit same"))
+    assert "-Be kind." in shown[0]
+    assert sh(f"git status -s; tail -1 {name}") == "Be kind.\n"
+
+
+def test_git_works_as_ever_in_a_scratch_clone(zino, branches):
+    code = """git clone -q file://$PWD /tmp/c; cd /tmp/c; git rebase -x 'echo ran$((1+1))' HEAD~
+        /usr/bin/git-upload-pack --advertise-refs . | grep -ac heads/main
+        echo unread | { git am --show-current-patch; cat; }"""
+    answering(zino, bash(code))
+    assert "ran2\n2\nunread\n" in zino.model.last_result
 
 
 def test_what_touches_no_guarded_file_needs_only_the_grant(zino, branches):

@@ -18,7 +18,28 @@ WHY = "Git may change instruction files or hooks, as shown"
 
 _PYTHON = "/usr/bin/python3"
 _FOLDER = os.path.dirname(git_shim.SETTINGS)
+_SYSTEM_GIT, _MOVED_GIT = "/usr/bin/git", f"{_FOLDER}/system/git"
+_SHIM = f"{_FOLDER}/shim.py"
 _SECONDS = 60
+# Python takes 50 ms to start, and a build may run Git thousands of times.
+_GIT = f"""#!/bin/sh
+set -f; IFS=:; zino_git={_SYSTEM_GIT}
+case $0 in
+*/git-*) set -- "${{0##*/git-}}" "$@" ;;  # A link, such as git-upload-pack.
+{_FOLDER}/git)
+    for zino_folder in $PATH; do
+        [ "$zino_folder" != {_FOLDER} ] && [ -x "$zino_folder/git" ] || continue
+        zino_git=$zino_folder/git; break
+    done ;;
+esac
+[ "$zino_git" -ef {_SYSTEM_GIT} ] && [ -e {_MOVED_GIT} ] && zino_git={_MOVED_GIT}
+for zino_word do
+    case $zino_word in {"|".join(git_shim.CHECKED)}|--foresee)
+        exec {_PYTHON} -IS {_SHIM} "$zino_git" "$@" ;;
+    esac
+done
+exec "$zino_git" "$@"
+"""
 
 
 @dataclass(frozen=True)
@@ -39,11 +60,12 @@ def install_shim(job: Job, guarded: str, approved: Checkout, *, lifted: bool = F
     if not os.access(_PYTHON, os.X_OK):
         return
     places = [f"{_FOLDER}/git"]
-    if os.path.isfile(git_shim.SYSTEM_GIT) and not os.path.islink(git_shim.SYSTEM_GIT):
-        places.append(git_shim.SYSTEM_GIT)
-        job.mounts.append(Mount(git_shim.MOVED_GIT, Path(git_shim.SYSTEM_GIT)))
+    if os.path.isfile(_SYSTEM_GIT) and not os.path.islink(_SYSTEM_GIT):
+        places.append(_SYSTEM_GIT)
+        job.mounts.append(Mount(_MOVED_GIT, Path(_SYSTEM_GIT)))
     settings = {"root": WORKSPACE, "guarded": guarded, "lifted": lifted, **vars(approved)}
-    job.files |= {git_shim.SETTINGS: json.dumps(settings)} | dict.fromkeys(places, _shim())
+    job.files |= {git_shim.SETTINGS: json.dumps(settings), _SHIM: _shim()}
+    job.files |= dict.fromkeys(places, _GIT)
     job.executables += places
     job.environment["PATH"] = f"{_FOLDER}:{job.environment['PATH']}"
 
@@ -87,4 +109,4 @@ async def foresee(code: str, job: Job, guarded: str) -> Checkout:
 
 @cache
 def _shim() -> str:
-    return f"#!{_PYTHON} -IS\n{Path(git_shim.__file__).read_text()}"
+    return Path(git_shim.__file__).read_text()

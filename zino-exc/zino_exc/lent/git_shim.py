@@ -1,9 +1,10 @@
-"""Runs in a sandbox, as `git`, and refuses a command that the guard would stop halfway.
+"""Runs in a sandbox, before Git, and refuses a command that the guard would stop halfway.
 
 Git changes files one by one, and carries on past one that is read-only. So this works out first
 what a command could change among the guarded files. It protects nothing: the guard does that.
 
-With --foresee and commands as JSON, it prints those files and their diffs, and runs no command.
+Its arguments are the real Git and that program's. With --foresee and commands as JSON in their
+place, it prints those files and their diffs, and runs no command.
 It may import only the standard library.
 """
 
@@ -11,7 +12,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -21,16 +21,17 @@ from itertools import pairwise
 from pathlib import Path
 
 SETTINGS = "/run/zino/git/settings.json"
-SYSTEM_GIT, MOVED_GIT = "/usr/bin/git", "/run/zino/git/system/git"
+CONFLICT = re.compile(r"(?:<{7}|\|{7}|={7}|>{7})(?: .*)?")
+_STRATEGY = "-X --strategy --strategy-option"
 COMMANDS = {
     "checkout": "-b -B --orphan --conflict",
-    "cherry-pick": "-m -X --mainline --strategy",
-    "merge": "-m -F -s -X --strategy",
-    "pull": "-s -X --strategy --depth",
-    "rebase": "-s -x -X --onto --exec --strategy",
+    "cherry-pick": f"-m --mainline {_STRATEGY}",
+    "merge": f"-m -F -s {_STRATEGY}",
+    "pull": f"-s --depth {_STRATEGY}",
+    "rebase": f"-s -x --onto --exec {_STRATEGY}",
     "reset": "",
     "restore": "-s --source",
-    "revert": "-m -X --mainline --strategy",
+    "revert": f"-m --mainline {_STRATEGY}",
     "rm": "",
     "stash": "-m --message",
     "switch": "-c -C --create --force-create --orphan --conflict",
@@ -40,6 +41,7 @@ _PATCHERS = dict.fromkeys(
     ("am", "apply"), "-C -p --directory --exclude --include --patch-format --whitespace"
 )
 """The same for those that take patches, which can't be foreseen as the code may make them."""
+CHECKED = COMMANDS | _PATCHERS
 
 _PLAIN = ["--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-relative"]
 _PATCH = [*_PLAIN, "--patch", "--text", "--no-prefix"]
@@ -57,46 +59,47 @@ class Command:
             count = 2 if rest[0] in ("-c", "-C", "--git-dir", "--work-tree") else 1
             self._git += rest[:count] if permitted or rest[0] == "-C" else []
             del rest[:count]
-        self.name, self.options = rest.pop(0) if rest else "", dict[str, str]()
+        self.name, self.options = rest.pop(0) if rest else "", list[tuple[str, str]]()
         self.words: list[str] = []
         self.paths: list[str] = []
-        self._selection: list[str] = []
-        valued = (COMMANDS | _PATCHERS).get(self.name, "").split()
+        valued = CHECKED.get(self.name, "").split()
         while rest:
             if (word := rest.pop(0)) == "--":
                 self.paths, rest = rest, []
             elif word.startswith("--"):
                 name, _, value = word.partition("=")
-                self.options[name] = rest.pop(0) if word in valued and rest else value
-                if name in ("--directory", "--exclude", "--include"):
-                    self._selection.append(f"{name}={self.options[name]}")
+                self.options.append((name, rest.pop(0) if word in valued and rest else value))
             elif word.startswith("-") and word != "-":
                 for place, letter in enumerate(word[1:], 2):
-                    self.options[f"-{letter}"] = ""
                     if f"-{letter}" in valued:
-                        self.options[f"-{letter}"] = word[place:] or (rest.pop(0) if rest else "")
+                        value = word[place:] or (rest.pop(0) if rest else "")
+                        self.options.append((f"-{letter}", value))
                         break
+                    self.options.append((f"-{letter}", ""))
             else:
-                self.words.append("@{-1}" if word == "-" else word)
+                self.words.append("@{-1}" if word == "-" and self.name in COMMANDS else word)
 
     def ask(self, *words: str, given: bytes = b"") -> str:
         done = subprocess.run([*self._git, *words], input=given, capture_output=True)
         return done.stdout.decode(errors="backslashreplace")
 
-    @property
-    def runs_commands(self) -> bool:
-        return self.name == "rebase" and self._has("-x", "--exec")
+    def leaves_commands(self, root: str) -> bool:
+        runs = self.name == "rebase" and self._has("-x", "--exec")
+        return runs and Path(self.ask("rev-parse", "--absolute-git-dir")).is_relative_to(root)
 
     def patched(self, root: str, guarded: str) -> set[str]:
         """The guarded files that its patches name, by their paths from `root`."""
         looks = self._has("--cached", "--check", "--numstat", "--stat", "--summary")
         resumes = self._has("--abort", "--continue", "--quit", "--resolved", "-r", "--skip")
-        if (looks and not self._has("--apply")) or resumes:
+        explains = self._has("--show-current-patch", "--help", "-h")
+        if (looks and not self._has("--apply")) or resumes or explains:
             return set()
         here = os.path.join(".", *(b for a, b in pairwise(self._git) if a == "-C"))
         top = self.ask("rev-parse", "--show-toplevel").removesuffix("\n") or here
         patches = [_peek(name, here) for name in self.words + self.paths or ["-"]]
-        listing = ["apply", "--numstat", "-z", f"-p{self._value('-p') or 1}", *self._selection]
+        listing = ["apply", "--numstat", "-z", f"-p{self._value('-p') or 1}"]
+        selecting = ("--directory", "--exclude", "--include")
+        listing += [f"{name}={value}" for name, value in self.options if name in selecting]
         listing += ["--recount"] * self._has("--recount")
         if self.name == "am":
             patches = [patch for mailbox in patches for patch in self._mailed(mailbox)]
@@ -133,12 +136,20 @@ class Command:
                 whole = ["--format=%h %s"] * (tool == "log") + _PATCH
                 exactly = (f":(top,literal){name}" for name in names)
                 patch += self.ask(tool, *whole, *revisions, "--", *exactly)
+                patch += self._rest_of_removed(patch)
         if self.name == "stash" and self._has("-u", "--include-untracked", "-a", "--all"):
             heeded = [] if self._has("-a", "--all") else ["--exclude-standard"]
             where = self.paths or [":/"]
             for name in among(self.ask("ls-files", "-oz", "--full-name", *heeded, "--", *where)):
                 patch += self.ask("-C", top, "diff", "--no-index", *_PATCH, "--", name, os.devnull)
         return paths, patch
+
+    def _rest_of_removed(self, patch: str) -> str:
+        """A file that another commit removes or renames may have gained lines here."""
+        names = re.findall(r"(?m)^--- (.*?)\t?\n\+\+\+ /dev/null$", patch)
+        exactly = [f":(top,literal){name}" for name in names]
+        whole = self.ask("diff", *_PATCH, "-R", self._empty, "--", *exactly) if names else ""
+        return whole if lines_of(whole, "-") - lines_of(patch, "-") else ""
 
     def _comparisons(self) -> Iterator[Comparison]:
         """Between them they show all that it could write, and perhaps more."""
@@ -191,7 +202,7 @@ class Command:
             others, branch = others[:1], [*others, "HEAD"][1]
         elif self.name == "pull":
             others = [self._pulled()]
-            how = self.options.get("--rebase", "true") if self._has("-r", "--rebase") else None
+            how = (self._value("--rebase") or "true") if self._has("-r", "--rebase") else None
             if how is None and not self._has("--no-rebase", "--ff-only"):
                 settings = self.ask("config", "--get-regexp", r"^(pull|branch\..*)\.rebase$")
                 how = "true" if re.search(r"(?m) (?!false$)", settings) else None
@@ -222,7 +233,7 @@ class Command:
     @property
     def _overrules(self) -> bool:
         """Whether a conflict may cost lines that the other side never had."""
-        return "theirs" in (self._value("-X"), self._value("--strategy-option"))
+        return ("-X", "theirs") in self.options or ("--strategy-option", "theirs") in self.options
 
     def _stash(self) -> Iterator[Comparison]:
         action, *rest = self.words or ["push"]
@@ -253,10 +264,10 @@ class Command:
         return next((path.read_text(errors="replace") for path in found), "")
 
     def _has(self, *options: str) -> bool:
-        return not self.options.keys().isdisjoint(options)
+        return any(name in options for name, _ in self.options)
 
     def _value(self, *options: str) -> str | None:
-        return next((self.options[name] for name in options if name in self.options), None)
+        return next((value for name, value in reversed(self.options) if name in options), None)
 
 
 def lines_of(patch: str, signs: str = "+- ") -> set[str]:
@@ -267,7 +278,7 @@ def lines_of(patch: str, signs: str = "+- ") -> set[str]:
 
 def _peek(name: str, folder: str) -> bytes:
     """What Git will read there. A pipe is replaced by a copy of what it held."""
-    passed = re.fullmatch(r"@\{-1\}|-|/dev/stdin|/dev/fd/(\d+)", name)
+    passed = re.fullmatch(r"-|/dev/stdin|/dev/fd/(\d+)", name)
     try:
         if not passed:
             return path.read_bytes() if (path := Path(folder, name)).is_file() else b""
@@ -282,24 +293,13 @@ def _peek(name: str, folder: str) -> bytes:
     return data
 
 
-def _real_git() -> str:
-    own, git = os.path.dirname(SETTINGS), SYSTEM_GIT
-    if os.path.dirname(sys.argv[0]) == own:
-        search = os.pathsep.join(folder for folder in os.get_exec_path() if folder != own)
-        git = shutil.which("git", path=search) or sys.exit("git is not installed")
-    return MOVED_GIT if os.path.realpath(git) == SYSTEM_GIT and os.path.exists(MOVED_GIT) else git
-
-
 def _needs_approval(paths: set[str]) -> str:
     return f"it could change {', '.join(sorted(paths)[:5])}, which needs approval"
 
 
-def main(arguments: list[str]) -> None:
+def main(git: str, arguments: list[str]) -> None:
     settings = json.loads(Path(SETTINGS).read_bytes())
     root, guarded = settings["root"], settings["guarded"]
-    git = _real_git()
-    if (name := os.path.basename(sys.argv[0])).startswith("git-"):  # As git-upload-pack, a link.
-        arguments = [name.removeprefix("git-"), *arguments]
     if arguments[:1] == ["--foresee"]:
         found = [Command(git, words).changes(root, guarded) for words in json.loads(arguments[1])]
         names = sorted({path for paths, _ in found for path in paths})
@@ -307,7 +307,7 @@ def main(arguments: list[str]) -> None:
         return
     command = Command(git, arguments, permitted=True)
     refused, ask = f"git {command.name} was not run", 'call bash with "grants": ["guarded-files"]'
-    if command.runs_commands and not settings["lifted"]:
+    if not settings["lifted"] and command.leaves_commands(root):
         sys.exit(f"{refused}: --exec can leave commands for the user's Git. To ask, {ask}")
     if command.name in _PATCHERS and not settings["lifted"]:
         if paths := command.patched(root, guarded):
@@ -323,7 +323,7 @@ def main(arguments: list[str]) -> None:
         paths, patch = command.changes(root, guarded)
         added = lines_of(patch, "+") - lines_of(settings["patch"])
         removed = lines_of(patch, "-") - lines_of(settings["patch"], "+-")
-        if paths - set(settings["paths"]) or added or removed:
+        if paths - set(settings["paths"]) or added or not all(map(CONFLICT.fullmatch, removed)):
             place = os.path.relpath(os.getcwd(), root)
             alone = shlex.join(["git", *["-C", place] * (place != "."), *arguments])
             advice = f"To ask, call bash with only this: {alone}"
@@ -334,4 +334,4 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(sys.argv[1], sys.argv[2:])

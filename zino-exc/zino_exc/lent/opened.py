@@ -17,10 +17,9 @@ from zino_common.errors import ZinoError
 
 from .. import linkless
 from .checkouts import Checkout
-from .git_shim import lines_of
+from .git_shim import CONFLICT, lines_of
 
 _MAX_BYTES = 64 * 1024 * 1024
-_CONFLICT = re.compile(r"(?:<{7}|\|{7}|={7}|>{7})(?: .*)?")
 _GITS_WORDS = "HEAD Updated upstream Stashed changes Stash base parent of ours theirs local"
 
 
@@ -86,7 +85,7 @@ class Opened:
         return stat.S_ISREG(held.mode) and all(map(self._marks_a_conflict, new))
 
     def _marks_a_conflict(self, line: str) -> bool:
-        marker = _CONFLICT.fullmatch(line)
+        marker = CONFLICT.fullmatch(line)
         words = set(re.findall(r"\w+", line)) - self._words
         return bool(marker) and all(re.fullmatch("[0-9a-f]{7,}", word) for word in words)
 
