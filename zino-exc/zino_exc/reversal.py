@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import math
 import os
 import re
 import shutil
@@ -19,42 +20,52 @@ _MOVING = ".zino-moving-"
 """Begins the name of a file that is on its way back."""
 _BEST_COMPRESSION = 1100
 """A little more than gzip can reach."""
+_USUAL_COMPRESSION = 100
+"""Well above what dumps and logs reach."""
 
 
 class Reversal:
     """Making one changes nothing. If `carry_out` is cut off, a new one finishes the work."""
 
-    def __init__(self, store: Store, changes: Changes) -> None:
+    def __init__(self, store: Store, changes: Changes, unsaved: Snapshot) -> None:
+        """`unsaved` has files that the turn left alone, but may have copied."""
         self._store = store
-        self._unread = store.look(changes)
+        self._changes = changes
+        self._unread = store.look([*changes, *unsaved])
         before = {path: old for path, (old, _) in changes.items() if old}
         after = {path: new for path, (_, new) in changes.items() if new}
         present = {path: self._unread[path] for path in changes if path in self._unread}
         self._now = now = self._unread | store.identified(present, before, after)
-        wanted = {
-            path: old
-            for path, (old, new) in changes.items()
-            if now.get(path) != old and not (self._holds(path, old) and now[path] != new)
-        }
+
+        wanted = {path: old for path, (old, _) in changes.items() if not self._is_undone(path)}
         drafts = dict.fromkeys(_drafts(changes, now))
         in_the_way = dict.fromkeys(p for p in _in_the_way(wanted, now) if p not in drafts)
         moving = [path for path in now if os.path.basename(path).startswith(_MOVING)]
         self._moves = self._find_moves(wanted, [*wanted, *in_the_way, *moving])
         """For each unsaved file that was only moved, where it is now."""
         sources = set(self._moves.values())
-        resumed = not sources.isdisjoint(moving)
-        since = [
-            path
-            for path in wanted
-            if not _is_on_the_way(now.get(path), *changes[path]) and (path in now or not resumed)
-        ]
+
+        # An undo that was cut off in the middle of a move has left gaps.
+        there = wanted.keys() if sources.isdisjoint(moving) else wanted.keys() & now.keys()
+        since = sorted(filter(self._has_changed_since, there))
         self.changed_since = [path for path in (*since, *in_the_way) if path not in sources]
         self.lost = [path for path, old in wanted.items() if not self._can_restore(path, old)]
         for path in self.lost:
             del wanted[path]
         self._wanted: dict[str, Entry | None] = drafts | in_the_way | wanted
+
         replaced = (in_the_way.keys() | wanted.keys()) - sources
         self._copies = self._possible_copies(replaced, [before[path] for path in self.lost])
+        self._copies |= self._possible_backups(replaced, unsaved)
+
+    def _is_undone(self, path: str) -> bool:
+        """A file that was moved back differs from the old entry in its ctime."""
+        (old, new), present = self._changes[path], self._now.get(path)
+        return present == old or (self._holds(path, old) and present != new)
+
+    def _has_changed_since(self, path: str) -> bool:
+        old, new = self._changes[path]
+        return not (_is_on_the_way(self._now.get(path), old, new) or self._holds(path, new))
 
     def _holds(self, path: str, file: Entry | None) -> bool:
         """Whether that very file, which was not saved, is at this path."""
@@ -87,6 +98,17 @@ class Reversal:
         least = min(e.size if e.kind == "unsaved" else 0 for e in lost) // _BEST_COMPRESSION
         files = {p: e for p in paths if (e := self._unread.get(p)) and e.kind == "unsaved"}
         return {p for p, file in files.items() if file.size > (least if self._wanted[p] else 0)}
+
+    def _possible_backups(self, paths: set[str], unsaved: Snapshot) -> set[str]:
+        """Those large enough to hold an unsaved file that has changed or gone since the turn."""
+        files = {path: entry for path, entry in self._unread.items() if entry.kind == "unsaved"}
+        gone = [
+            old.size
+            for path, old in unsaved.items()
+            if path not in files or files[path].modified_ns != old.modified_ns
+        ]
+        least = min(gone, default=math.inf) / _USUAL_COMPRESSION
+        return {p for p in paths & files.keys() if not self._wanted[p] and files[p].size > least}
 
     def carry_out(self) -> list[str]:
         """Returns what it kept, though it was not there before the turn."""

@@ -9,6 +9,7 @@ import itertools
 import json
 import os
 import stat
+import subprocess
 import time
 from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
@@ -29,6 +30,7 @@ _SETTLED_NS = 20_000_000
 _RECORD_BYTES = 400
 """About what a file adds to the index and to the record of a running turn."""
 _CRAMPED_BYTES = 64 * 1024 * 1024
+_PLAIN = {"PATH": os.defpath}
 
 
 class Entry(NamedTuple):
@@ -74,14 +76,13 @@ class Store:
         self.objects = Objects(folder / "objects", 2 * limit)
         self.cramped = False
         """Whether it has left a file unsaved for want of space on the disk."""
-        self._passed_over: set[str] = set()
 
     def leaves_out(self, path: str) -> bool:
         return any(map(self._skip, [path, *parents(path)]))
 
     def look(self, also: Iterable[str] = (), *, whole: bool = True) -> Snapshot:
         """Reads no file. It stops just past MAX_ENTRIES, but never misses a path in `also`."""
-        walk = linkless.walk(self.workspace, self._passes_over, unlock=True) if whole else ()
+        walk = linkless.walk(self.workspace, self._skip, unlock=True) if whole else ()
         found = dict(itertools.islice(walk, MAX_ENTRIES + 1))
         for path in also:
             with contextlib.suppress(PermissionError):
@@ -89,22 +90,16 @@ class Store:
                     found[path] = status
         return {path: entry for path in found if (entry := self._entry(path, found[path]))}
 
-    def _passes_over(self, path: str) -> bool:
-        if skipped := self._skip(path):
-            self._passed_over.add(path)
-        return skipped
-
-    def left_out(self) -> list[int]:
-        """The inodes of what `look` has passed over."""
-        return list(self.inodes(self._passed_over).values())
-
-    def inodes(self, paths: Iterable[str]) -> dict[str, int]:
-        found = {}
-        for path in paths:
-            with contextlib.suppress(PermissionError):
-                if status := linkless.status(self.workspace / path):
-                    found[path] = status.st_ino
-        return found
+    def made_before(self, paths: Iterable[str], time_ns: int) -> set[str]:
+        """Those whose inode is older, where the file system knows. Python can't ask it."""
+        if not (names := b"\0".join(map(os.fsencode, paths))):
+            return set()
+        command = ["xargs", "-0", "stat", "--printf", r"%.9W %n\0", "--"]
+        done = subprocess.run(
+            command, input=names, cwd=self.workspace, env=_PLAIN, capture_output=True, check=False
+        )
+        rows = (row.split(b" ", 1) for row in done.stdout.split(b"\0")[:-1])
+        return {os.fsdecode(p) for born, p in rows if 0 < int(born.replace(b".", b"")) < time_ns}
 
     def take(
         self, first: Container[str] = (), make_room: Callable[[int], None] = lambda size: None

@@ -3,13 +3,14 @@
 Beside a store's own files:
 
 open.json        the running turn, and the snapshot from before its first change; `also` lists
-                 paths that a snapshot leaves out, and with `whole` false it has only those;
-                 `left_out` has the inodes of the folders that the snapshot passed over
+                 paths that a snapshot leaves out, and with `whole` false it has only those
 turns/TIME.json  a turn that changed something: for each path, its entry before and after;
-                 `kept` lists the new names of folders that the snapshot passed over
+                 `kept` lists what it moved in from where no snapshot looks, and `unsaved` the
+                 largest files that it found and left alone, of which no copy was saved
 """
 
 import contextlib
+import heapq
 import itertools
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -32,6 +33,9 @@ _MAX_COMPARED_BYTES = 1024 * 1024
 _MAX_DIFF_BYTES = 2 * 1024 * 1024
 _MAX_CHANGES = 2000
 _NAMED = 5
+_MAX_WATCHED = 100
+_FILE_CLOCK = 5
+"""CLOCK_REALTIME_COARSE, which dates files, and lags behind the usual one."""
 
 
 @dataclass
@@ -40,6 +44,7 @@ class Turn:
     turn_id: str
     changes: Changes
     kept: list[str]
+    unsaved: Snapshot
 
 
 class History:
@@ -62,7 +67,7 @@ class History:
             indexed = self._store.indexed()
             try:
                 opened = {"turn_id": turn_id, "before": self._store.take(first, self.prune)}
-                opened |= {"left_out": self._store.left_out(), "began_ns": time.time_ns()}
+                opened["began_ns"] = time.clock_gettime_ns(_FILE_CLOCK)
                 self._store.dump("open.json", opened)
             except OSError:
                 if not self._store.indexed() <= indexed:
@@ -110,8 +115,10 @@ class History:
             after = store.identified(now, before)
             pairs = {path: (before.get(path), after.get(path)) for path in sorted(before | after)}
             if changes := {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}:
-                kept = self._renamed_from_left_out(opened, changes, now)
-                self._add_turn({"turn_id": opened["turn_id"], "changes": changes, "kept": kept})
+                record = {"turn_id": opened["turn_id"], "changes": changes}
+                record["kept"] = self._moved_in(opened, changes, now)
+                record["unsaved"] = _largest_unsaved(before, changes)
+                self._add_turn(record)
         finally:
             self.abandon()
         self.prune()
@@ -119,14 +126,20 @@ class History:
         written = {p: now[p] for p, (_, new) in changes.items() if new and new.kind == "file"}
         store.saved({path: e for path, e in written.items() if e.size <= _MAX_COMPARED_BYTES})
 
-    def _renamed_from_left_out(self, opened: Any, changes: Changes, now: Snapshot) -> list[str]:
-        """What only seems new, as after `mv .venv old`. An inode alone is soon reused."""
-        if not (left_out := set(opened.get("left_out", ()))):
-            return []
-        files = (path for path in changes if path in now and now[path].kind == "unsaved")
-        older = (path for path in files if now[path].modified_ns < opened["began_ns"])
-        places = {place for path in older for place in (path, *parents(path))}
-        return sorted(p for p, inode in self._store.inodes(places).items() if inode in left_out)
+    def _moved_in(self, opened: Any, changes: Changes, now: Snapshot) -> list[str]:
+        """What only seems new, as after `mv .venv old`. An unpacked file has an old date too."""
+        began = opened.get("began_ns", 0)
+        known = {old.identity or old.content for old, _ in changes.values() if old}
+        strangers = (
+            path
+            for path, (_, new) in changes.items()
+            if new and now[path].kind == "unsaved" and now[path].modified_ns < began
+            if known.isdisjoint((new.content, now[path].identity))
+        )
+        places = {place for path in strangers for place in (path, *parents(path))}
+        new_places = (place for place in places & changes.keys() if changes[place][0] is None)
+        older = self._store.made_before(new_places, began)
+        return sorted(place for place in older if older.isdisjoint(parents(place)))
 
     def _add_turn(self, record: object) -> None:
         # After the others, whatever the clock has done.
@@ -181,7 +194,7 @@ class History:
         """It saves nothing, so it works on a full disk. If it is cut off, the next finishes it."""
         self.end()
         turn = self._find(turn_id)
-        reversal = Reversal(self._store, _outside(turn.kept, turn.changes))
+        reversal = Reversal(self._store, _outside(turn.kept, turn.changes), turn.unsaved)
         for paths, problem, remedy in (
             (reversal.changed_since, "changed since that turn", "revert them all the same"),
             (reversal.lost, "too large to be saved", "revert the rest"),
@@ -216,7 +229,8 @@ class History:
             age = clock.earliest() - _stamp(name) / 1e9
             if age < self._seconds and (record := self._store.load(name)):
                 changes = {path: (entry(a), entry(b)) for path, (a, b) in record["changes"].items()}
-                yield Turn(name, record["turn_id"], changes, record.get("kept", []))
+                unsaved = {path: Entry(*e) for path, e in record.get("unsaved", {}).items()}
+                yield Turn(name, record["turn_id"], changes, record.get("kept", []), unsaved)
 
     def _find(self, turn_id: str | None) -> Turn:
         for turn in self._turns():
@@ -275,6 +289,11 @@ def listed(paths: Sequence[str]) -> str:
 
 def _before(opened: Any) -> Snapshot:
     return {path: Entry(*entry) for path, entry in opened["before"].items()}
+
+
+def _largest_unsaved(before: Snapshot, changes: Changes) -> Snapshot:
+    files = (item for item in before.items() if item[1].identity and item[0] not in changes)
+    return dict(heapq.nlargest(_MAX_WATCHED, files, key=lambda item: item[1].size))
 
 
 def _outside(places: Iterable[str], changes: Changes) -> Changes:

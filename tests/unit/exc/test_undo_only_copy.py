@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -30,6 +31,7 @@ class Project:
         return subprocess.check_output(["sh", "-ec", script], cwd=self.path, text=True)
 
     def turn(self, script):
+        time.sleep(0.02)  # Files are dated by a coarse clock.
         self.history.begin(script)
         self.sh(script)
         self.history.end()
@@ -135,8 +137,40 @@ def test_a_folder_that_no_snapshot_holds_is_kept_under_its_new_name(project, the
     assert done.kept == ["old"]
 
 
-def test_a_new_folder_with_the_inode_of_one_that_no_snapshot_holds_is_removed(project):
+def test_what_was_moved_out_of_such_a_folder_is_kept(project):
+    project.sh("mkdir -p node_modules/foo; echo patched >node_modules/foo/i.js")
+    project.turn("mkdir vendor; mv node_modules/foo vendor; touch vendor/new")
+    assert project.history.undo(None, force=False).kept == ["vendor/foo"]
+    assert project.sh("cat vendor/foo/i.js; ls vendor") == "patched\nfoo\n"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "rm -r __pycache__; mkdir new __pycache__; mv data/big notes new",
+        "mkdir new; echo a >new/a; touch -d yesterday new/a",
+    ],
+)
+def test_old_dates_and_reused_inodes_keep_nothing(project, script):
     project.sh("mkdir __pycache__")
-    project.turn("mv __pycache__ new; touch new/a; touch -d tomorrow new/a")
+    before = project.sh(LISTING)
+    project.turn(script)
     assert project.history.undo(None, force=False).kept == []
-    assert not (project.path / "new").exists()
+    assert project.sh(LISTING) == before
+
+
+@pytest.mark.parametrize("since", ["echo broken >data/big", "rm data/big", "true"])
+def test_a_backup_is_kept_once_its_original_has_changed_or_gone(project, since):
+    project.turn("gzip <data/big >big.gz; echo small >added")
+    project.sh(since)
+    kept = project.history.undo(None, force=False).kept
+    assert kept == ["big.gz"] * (since != "true")
+    assert project.sh("ls").split() == [*kept, "data", "notes"]
+
+
+def test_a_file_that_was_moved_back_has_not_changed_since_the_turn_that_made_it(project):
+    project.turn("seq 5000 >new")
+    project.turn("mv new newer")
+    for _ in range(2):
+        project.history.undo(None, force=False)
+    assert project.sh("ls").split() == ["data", "notes"]
