@@ -8,6 +8,7 @@ import threading
 
 import pytest
 
+from support.faults import kill
 from support.model import Model, Say, bash, call
 from support.zino import Zino, eventually
 
@@ -20,12 +21,6 @@ def zino():
     zino.release.set()
     zino.remove()
     zino.model.close()
-
-
-def crash(zino):
-    zino.process.kill()
-    zino.process.wait()
-    zino.start()
 
 
 def entry(zino):
@@ -52,7 +47,7 @@ def test_a_turn_that_keeps_killing_the_daemon_is_given_up(zino):
     turn_id = zino.op("turn.start", message="Poison.")["turn_id"]
     for count in range(6):
         eventually(lambda count=count: len(zino.model.requests) > count)
-        crash(zino)
+        kill(zino, "daemon")
     assert "zino-daemon keeps ending" in zino.op("turn.follow", turn_id=turn_id)["message"]
 
 
@@ -64,7 +59,7 @@ def test_time_questions_and_children_count_across_a_crash_and_a_stop_is_no_death
     (question,) = eventually(lambda: zino.op("approval.list")["approvals"])
     asked_at = entry(zino)["seconds"]
     seconds = eventually(lambda: (now := entry(zino)["seconds"]) > asked_at + 2 and now)
-    crash(zino)
+    kill(zino, "daemon")
     zino.stop()
     kept = entry(zino)
     assert kept["seconds"] > seconds
@@ -81,6 +76,6 @@ def test_an_ended_turn_that_mem_lacks_is_stored_though_nobody_uses_its_channel(z
         os.kill(zino.pid("mem"), signal.SIGSTOP)
         zino.release.set()
         eventually(lambda: entry(zino)["ended"])
-        crash(zino)
+        kill(zino, "daemon")
     with sqlite3.connect(zino.state / "mem/memory.db") as memory:
         eventually(lambda: memory.execute("SELECT count(*) FROM turns").fetchone() == (1,))

@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from support.faults import crash
 from support.model import Model, Say, Think, bash, call, text_of
 from support.routes import refusal
 from support.zino import Zino, eventually
@@ -55,11 +56,6 @@ def in_journal_files(zino, word):
 
 def named(zino, prefix):
     return {name for name in listed(zino) if name.startswith(prefix)}
-
-
-def crash(zino):
-    zino.process.kill()
-    zino.process.wait()
 
 
 def test_a_message_whose_first_call_fails_is_in_the_history_and_can_be_sent_again(zino, channel):

@@ -94,11 +94,15 @@ def damaged(path, mend):
     mend(good, path)
 
 
+def crash(zino):
+    zino.process.kill()
+    zino.process.wait()
+
+
 def kill(zino, name):
     """A daemon is started again; it restarts a service itself."""
     if name == "daemon":
-        zino.process.kill()
-        zino.process.wait()
+        crash(zino)
         zino.start()
     else:
         os.kill(pid := eventually(lambda: zino.pid(name)), signal.SIGKILL)

@@ -55,8 +55,13 @@ class Reversal:
         self._wanted: dict[str, Entry | None] = drafts | in_the_way | wanted
 
         replaced = (in_the_way.keys() | wanted.keys()) - sources
-        self._copies = self._possible_copies(replaced, [before[path] for path in self.lost])
-        self._copies |= self._possible_backups(replaced, unsaved)
+        sizes = {path: file.size for path in replaced if (file := self._file_at(path))}
+        self._copies = self._possible_copies(sizes, [before[path] for path in self.lost])
+        self._copies |= self._possible_backups(sizes, unsaved)
+
+    def _file_at(self, path: str) -> Entry | None:
+        entry = self._unread.get(path)
+        return entry if entry and entry.kind == "unsaved" else None
 
     def _is_undone(self, path: str) -> bool:
         """A file that was moved back differs from the old entry in its ctime."""
@@ -69,15 +74,14 @@ class Reversal:
 
     def _holds(self, path: str, file: Entry | None) -> bool:
         """Whether that very file, which was not saved, is at this path."""
-        present = self._unread.get(path)
-        return bool(file and present and file.identity and file.identity == present.identity)
+        present = self._file_at(path)
+        return bool(file and present and file.identity == present.identity)
 
     def _find_moves(self, wanted: dict[str, Entry | None], places: list[str]) -> dict[str, str]:
         found: dict[str, list[str]] = {}
         for path in dict.fromkeys(places):
-            entry = self._unread.get(path)
-            if entry and entry.identity and not self._holds(path, wanted.get(path)):
-                found.setdefault(entry.identity, []).append(path)
+            if (file := self._file_at(path)) and not self._holds(path, wanted.get(path)):
+                found.setdefault(file.identity, []).append(path)
         return {
             path: found[old.identity].pop()
             for path, old in wanted.items()
@@ -91,24 +95,22 @@ class Reversal:
             return self._store.objects.is_intact(old.content)
         return old.kind != "unsaved"
 
-    def _possible_copies(self, paths: set[str], lost: list[Entry]) -> set[str]:
+    def _possible_copies(self, sizes: dict[str, int], lost: list[Entry]) -> set[str]:
         """Any new file that isn't empty, and any changed one with room for a lost one."""
         if not lost:
             return set()
         least = min(e.size if e.kind == "unsaved" else 0 for e in lost) // _BEST_COMPRESSION
-        files = {p: e for p in paths if (e := self._unread.get(p)) and e.kind == "unsaved"}
-        return {p for p, file in files.items() if file.size > (least if self._wanted[p] else 0)}
+        return {path for path, size in sizes.items() if size > (least if self._wanted[path] else 0)}
 
-    def _possible_backups(self, paths: set[str], unsaved: Snapshot) -> set[str]:
+    def _possible_backups(self, sizes: dict[str, int], unsaved: Snapshot) -> set[str]:
         """Those large enough to hold an unsaved file that has changed or gone since the turn."""
-        files = {path: entry for path, entry in self._unread.items() if entry.kind == "unsaved"}
         gone = [
             old.size
             for path, old in unsaved.items()
-            if path not in files or files[path].modified_ns != old.modified_ns
+            if not (file := self._file_at(path)) or file.modified_ns != old.modified_ns
         ]
         least = min(gone, default=math.inf) / _USUAL_COMPRESSION
-        return {p for p in paths & files.keys() if not self._wanted[p] and files[p].size > least}
+        return {path for path, size in sizes.items() if not self._wanted[path] and size > least}
 
     def carry_out(self) -> list[str]:
         """Returns what it kept, though it was not there before the turn."""
@@ -195,14 +197,17 @@ class Reversal:
             os.rename(old.name, new.name, src_dir_fd=here, dst_dir_fd=there)
 
 
+def _kinds(*entries: Entry | None) -> set[str]:
+    return {entry.kind.replace("unsaved", "file") for entry in entries if entry}
+
+
 def _is_replaced_in_place(present: Entry, old: Entry | None) -> bool:
-    kinds = {entry.kind.replace("unsaved", "file") for entry in (present, old) if entry}
-    return old is not None and kinds in ({"file"}, {"folder"})
+    return old is not None and _kinds(present, old) in ({"file"}, {"folder"})
 
 
 def _is_on_the_way(present: Entry | None, old: Entry | None, new: Entry | None) -> bool:
     """Whether it is as the turn left it, or as an undo that was cut off would have."""
-    kinds = {entry.kind.replace("unsaved", "file") for entry in (old, new) if entry}
+    kinds = _kinds(old, new)
     if present is None:
         return new is None or len(kinds) > 1 or kinds == {"link"}
     return present == new or (present.kind == "folder" and "folder" in kinds)

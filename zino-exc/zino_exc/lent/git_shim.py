@@ -16,7 +16,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -46,6 +46,7 @@ CHECKED = COMMANDS | _PATCHERS
 _PLAIN = ["--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-relative"]
 _PATCH = [*_PLAIN, "--patch", "--text", "--no-prefix"]
 _LOCAL = ["diff", "-R", "HEAD"]
+_ONLY_SHOWING = ("--show-current-patch", "--help", "-h")
 
 Comparison = list[str]
 """The arguments of a `git diff` or `git log`."""
@@ -85,17 +86,16 @@ class Command:
 
     def leaves_commands(self, root: str) -> bool:
         runs = self.name == "rebase" and self._has("-x", "--exec")
-        return runs and Path(self.ask("rev-parse", "--absolute-git-dir")).is_relative_to(root)
+        return runs and Path(self._place("--absolute-git-dir")).is_relative_to(root)
 
     def patched(self, root: str, guarded: str) -> set[str]:
         """The guarded files that its patches name, by their paths from `root`."""
         looks = self._has("--cached", "--check", "--numstat", "--stat", "--summary")
         resumes = self._has("--abort", "--continue", "--quit", "--resolved", "-r", "--skip")
-        explains = self._has("--show-current-patch", "--help", "-h")
-        if (looks and not self._has("--apply")) or resumes or explains:
+        if (looks and not self._has("--apply")) or resumes or self._has(*_ONLY_SHOWING):
             return set()
         here = os.path.join(".", *(b for a, b in pairwise(self._git) if a == "-C"))
-        top = self.ask("rev-parse", "--show-toplevel").removesuffix("\n") or here
+        top = self._place("--show-toplevel") or here
         patches = [_peek(name, here) for name in self.words + self.paths or ["-"]]
         listing = ["apply", "--numstat", "-z", f"-p{self._value('-p') or 1}"]
         selecting = ("--directory", "--exclude", "--include")
@@ -107,8 +107,7 @@ class Command:
         # Of a file that is renamed, only the reverse gives the old name.
         said = (self.ask(*listing, *way, given=patch) for patch in patches for way in ([], ["-R"]))
         names = re.findall(r"[\d-]+\t[\d-]+\t([^\0]+)\0", "".join(said))
-        paths = (os.path.relpath(f"{top}/{name}", root) for name in names)
-        return {path for path in paths if not path.startswith("../") and re.match(guarded, path)}
+        return set(_guarded_among(names, top, root, guarded).values())
 
     def _mailed(self, mailbox: bytes) -> Iterator[bytes]:
         with tempfile.TemporaryDirectory() as folder:
@@ -119,16 +118,14 @@ class Command:
 
     def changes(self, root: str, guarded: str) -> tuple[set[str], str]:
         """The guarded files that it could change, by their paths from `root`, and the diffs."""
-        if not (top := self.ask("rev-parse", "--show-toplevel").removesuffix("\n")):
+        if not (top := self._place("--show-toplevel")):
             return set(), ""
         paths, patch = set[str](), ""
 
         def among(listing: str) -> list[str]:
-            found = {name: os.path.relpath(f"{top}/{name}", root) for name in listing.split("\0")}
-            inside = (name for name in found if name and not found[name].startswith("../"))
-            names = [name for name in inside if re.match(guarded, found[name])]
-            paths.update(found[name] for name in names)
-            return names
+            found = _guarded_among(listing.split("\0"), top, root, guarded)
+            paths.update(found.values())
+            return list(found)
 
         for tool, *revisions in self._comparisons():
             only = ["--format="] * (tool == "log") + ["--name-only", "-z", *_PLAIN]
@@ -153,7 +150,7 @@ class Command:
 
     def _comparisons(self) -> Iterator[Comparison]:
         """Between them they show all that it could write, and perhaps more."""
-        if self._has("--quit", "--edit-todo", "--show-current-patch", "--help", "-h"):
+        if self._has("--quit", "--edit-todo", *_ONLY_SHOWING):
             return
         if self._has("--abort"):
             began = self._state(
@@ -258,8 +255,11 @@ class Command:
     def _empty(self) -> str:
         return self.ask("hash-object", "-t", "tree", os.devnull).strip()
 
+    def _place(self, option: str) -> str:
+        return self.ask("rev-parse", option).removesuffix("\n")
+
     def _state(self, *names: str) -> str:
-        folder = Path(self.ask("rev-parse", "--absolute-git-dir").removesuffix("\n"))
+        folder = Path(self._place("--absolute-git-dir"))
         found = (folder / name for name in names if (folder / name).is_file())
         return next((path.read_text(errors="replace") for path in found), "")
 
@@ -274,6 +274,12 @@ def lines_of(patch: str, signs: str = "+- ") -> set[str]:
     """The lines of files that it shows as added, removed or kept."""
     body = re.sub(r"(?m)^--- .*\n\+\+\+ .*\n(?=@@)", "", patch)
     return {line[1:].rstrip("\r") for line in body.split("\n") if line and line[0] in signs}
+
+
+def _guarded_among(names: Iterable[str], top: str, root: str, guarded: str) -> dict[str, str]:
+    """By its name in the repository at `top`, each one's path from `root`."""
+    paths = {name: os.path.relpath(f"{top}/{name}", root) for name in names if name}
+    return {n: p for n, p in paths.items() if not p.startswith("../") and re.match(guarded, p)}
 
 
 def _peek(name: str, folder: str) -> bytes:
