@@ -88,9 +88,13 @@ class Database:
             self._file.pragmas.append(statement)
         return await self.run(lambda db: db.execute(statement, parameters).fetchall(), alone=alone)
 
-    async def wipe_log(self) -> None:
-        """Leave no trace of deleted rows in the write-ahead log."""
-        await self.run(lambda _: self._file.wipe_log(), alone=True)
+    async def erase(self) -> str | None:
+        """Leave no trace of deleted rows in the files. Returns a warning if some may be left."""
+        if (cause := await self.run(lambda _: self._file.erase(), alone=True)) is None:
+            return None
+        warning = f"what was deleted may stay in {self.path} until the next erasure: {cause}"
+        log.warning("%s", warning)
+        return warning
 
     def _serve(self) -> None:
         group: list[_Job] = []

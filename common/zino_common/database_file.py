@@ -72,8 +72,21 @@ class DatabaseFile:
             self._reserve.fill(self.db)
         return True
 
-    def wipe_log(self) -> None:
-        self._reserve.wipe_log(self.db)
+    def erase(self) -> str | None:
+        """Returns why it was done only in part, if it was.
+
+        `secure_delete` misses the copies that stay in a page's unused middle when rows move to
+        another page. Only VACUUM, which writes every page anew, is rid of those.
+        """
+        cause = None
+        if self._reserve.has_room(beside=2 * self._path.stat().st_size):
+            try:
+                self.db.execute("VACUUM")
+            except sqlite3.OperationalError as error:
+                cause = f"it could not be rewritten ({error})"
+        else:
+            cause = "its disk has no room to rewrite it"
+        return cause if self._reserve.wipe_log(self.db) else "another program is reading it"
 
     def close(self) -> None:
         self.db.close()

@@ -51,7 +51,7 @@ class Reserve:
         if time.monotonic() - self._looked < LOOK_SECONDS:
             return False
         self._looked = time.monotonic()
-        return self._has_room()
+        return self.has_room()
 
     def fill(self, db: sqlite3.Connection) -> None:
         """Between transactions."""
@@ -71,13 +71,14 @@ class Reserve:
                 db.rollback()
                 db.execute(f"PRAGMA secure_delete = {('OFF', 'ON', 'FAST')[secure]}").fetchall()
 
-    def wipe_log(self, db: sqlite3.Connection) -> None:
-        """Leave no trace of earlier transactions in it."""
-        if self._has_room():
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
-            self._looked = -math.inf
-        elif db.execute("PRAGMA wal_checkpoint(RESTART)").fetchone()[0] == 0:
+    def wipe_log(self, db: sqlite3.Connection) -> bool:
+        """Leave no trace of earlier transactions in it. False if a reader still needs them."""
+        mode = "TRUNCATE" if self.has_room() else "RESTART"
+        ((busy, _, _),) = db.execute(f"PRAGMA wal_checkpoint({mode})").fetchall()
+        self._looked = -math.inf
+        if mode == "RESTART" and not busy:
             _zero(self.log)  # Blocks that it gave up would not be had again.
+        return not busy
 
     def wipe_kept(self) -> None:
         """After the database is closed."""
@@ -85,9 +86,10 @@ class Reserve:
             if self._kept.stat().st_nlink == 1:
                 _zero(self._kept)
 
-    def _has_room(self) -> bool:
+    def has_room(self, beside: int = 0) -> bool:
+        """Whether the disk could give it anew, and so many bytes more."""
         try:
-            return shutil.disk_usage(self.log.parent).free > 2 * (LOG_BYTES + FREE_BYTES)
+            return shutil.disk_usage(self.log.parent).free > 2 * (LOG_BYTES + FREE_BYTES) + beside
         except OSError:
             return False
 

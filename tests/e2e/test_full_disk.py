@@ -100,6 +100,8 @@ def test_the_reserve_outlasts_many_turns_and_an_erasure(cramped, channel):
     assert disk.holds("walrus")
     assert zino.op("channel.delete", channel_id=f"{channel}-gone")["type"] == "done"
     assert not disk.holds("walrus")
+    said = zino.cli("memory", "forget", "walrus")
+    assert (said.returncode, "its disk has no room to rewrite it" in said.stderr) == (0, True)
     for number in range(100):
         disk.fill()
         zino.model.script(call("describe_tool", name="bash"), f"Answer {number}.")

@@ -19,3 +19,13 @@ def test_knowledge_cites_a_users_pdf_and_zinos_own_docs(own_zino):
     assert (added["outcome"], added["passages"]) == ("added", 2)
     assert "alice/manual.pdf, page 2" in sources("descale vinegar")
     assert "ZINO docs/" in sources("bubblewrap sandbox")
+
+
+def test_forgetting_rewrites_a_database_that_needs_a_temporary_file(own_zino):
+    own_zino.run("seq -f 'Shelf %g holds only dust.' 60000 >/home/alice/shelves.txt", "alice")
+    own_zino.cli("knowledge add /home/alice/shelves.txt")
+    own_zino.cli("memory save The code word is xylophonic.")
+    removed = own_zino.cli("memory forget xylophonic")
+    assert (removed["memories"], removed["warning"]) == (1, None)
+    search = "grep -c xylophon /var/lib/zino/mem/memory.db"
+    assert own_zino.run(search, check=False).stdout.strip() == "0"

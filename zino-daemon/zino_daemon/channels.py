@@ -195,7 +195,7 @@ class Channels:
 
     async def _erase(self) -> None:
         await self._parts.services.require("mem").call(ops.ERASE, Nothing())
-        await self._parts.database.wipe_log()
+        await self._parts.database.erase()
 
     async def _find(self, ticket: Ticket) -> list[api.Channel]:
         return (await self._call("mem", api.CHANNELS, api.Whose(), ticket)).channels

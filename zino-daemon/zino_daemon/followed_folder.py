@@ -5,9 +5,9 @@ import logging
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from zino_common import api
+from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
+from zino_common.operation import Nothing, Ticket
 
 from .parts import Parts
 
@@ -62,6 +62,8 @@ class FollowedFolder(ABC):
             gone = [] if refusals else sorted(held.keys() - paths.keys())
             for name in gone:
                 await memory.call(api.KNOWLEDGE_REMOVE, api.NamedDocument(name), ticket)
+            if gone:
+                await memory.call(ops.ERASE, Nothing())
             for name, path in paths.items():
                 try:
                     changed += await self._update(ticket, name, path, held.get(name))

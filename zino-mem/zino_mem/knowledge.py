@@ -6,6 +6,7 @@ from zino_common.operation import Ticket
 from zino_common.peer import Request
 
 from .documents import Shelf
+from .search import SYSTEM
 from .sql import Connection
 from .store import Store
 
@@ -29,7 +30,8 @@ async def remove(store: Store, request: Request, wanted: api.NamedDocument) -> a
         return api.Documents(meant)
 
     removed = await store.run(request.ticket.owner, work)
-    await store.search.erase()
+    if request.ticket.owner != SYSTEM:  # The daemon erases once for a whole folder of those.
+        await store.search.erase()
     return removed
 
 

@@ -59,8 +59,7 @@ async def delete(store: Store, request: Request, wanted: api.Delete) -> api.Remo
     removed = await store.run(
         request.ticket.owner, lambda db: memories.delete(db, request.ticket, wanted)
     )
-    await store.search.erase()
-    return removed
+    return replace(removed, warning=await store.search.erase())
 
 
 async def forget(store: Store, request: Request, wanted: api.Forget) -> api.Removed:
@@ -68,8 +67,7 @@ async def forget(store: Store, request: Request, wanted: api.Forget) -> api.Remo
     removed = await store.run(
         request.ticket.owner, lambda db: forgetting.forget(db, request.ticket, pattern)
     )
-    await store.search.erase()
-    return removed
+    return replace(removed, warning=await store.search.erase())
 
 
 async def store_turn(store: Store, request: Request, turn: Turn) -> Nothing:

@@ -93,6 +93,7 @@ async def _forget(store: Store, request: Request, text: str) -> str:
 
     removed = await store.run(ticket.owner, work)
     store.to_forget.setdefault(ticket.turn_id, []).append(pattern)
-    await store.search.erase()
+    warning = await store.search.erase()
     others = removed.memories + removed.notes + removed.rules
-    return f"Erased from {removed.turns} earlier turns and {others} memories."
+    erased = f"Erased from {removed.turns} earlier turns and {others} memories."
+    return f"{erased} Tell the user that {warning}." if warning else erased

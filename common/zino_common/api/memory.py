@@ -112,6 +112,8 @@ class Removed:
     rules: int = 0
     turns: int = 0
     summaries: int = 0
+    warning: str | None = None
+    """Why the database's files may still hold traces of it."""
 
 
 MEMORY_SAVE = Op("memory.save", Save, Saved, "Store a fact.", None, 120)

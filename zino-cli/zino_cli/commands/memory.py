@@ -8,7 +8,7 @@ from zino_common.errors import ZinoError
 
 from .. import exits
 from ..client import Event
-from ..output import faint, print_json, visible, when
+from ..output import complain, faint, print_json, visible, when
 from . import actions, project_argument
 
 _FORMS = {
@@ -50,6 +50,8 @@ def run(options: argparse.Namespace) -> int:
     elif "results" in result:
         print("\n\n".join(map(_entry, result["results"])) or "no memories were found")
     else:
+        if warning := result.pop("warning", None):
+            complain(warning)
         counts = ", ".join(f"{what}: {count}" for what, count in result.items() if count)
         print(f"removed from {counts}" if counts else "nothing matched")
     return exits.OK

@@ -74,8 +74,8 @@ async def forget(asked: Asked, wanted: api.Forget) -> Any:
     """A turn that is held outside zino-mem could bring the text back, so it goes whole."""
     await asked.turns.last.drop(asked.turns.last.of(asked.subject.user))
     removed = await pass_on("mem", api.MEMORY_FORGET, asked, wanted)
-    await asked.parts.database.wipe_log()
-    return removed
+    warning = await asked.parts.database.erase()
+    return replace(removed, warning=removed.warning or warning)
 
 
 async def unmark(asked: Asked, wanted: api.InChannel) -> Nothing:

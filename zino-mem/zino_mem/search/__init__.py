@@ -49,15 +49,16 @@ class Search:
             if request.ticket.turn_id is None:
                 await asyncio.wait([work])
 
-    async def erase(self) -> None:
-        """Leave no trace of deleted rows in any index, or in the database's files."""
+    async def erase(self) -> str | None:
+        """Leave no trace of deleted rows in any index or file. Returns a warning if one may be."""
         if self._vectors:
             await self._vectors.erase()
         await self._store.run(text_index.purge)
         if isinstance(self._store, Database):
-            await self._store.wipe_log()
-        elif not dialect(self._store).shared:
+            return await self._store.erase()
+        if not dialect(self._store).shared:
             await self._store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return None
 
     async def close(self) -> None:
         """Searches that are under way go on by text."""
