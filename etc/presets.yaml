@@ -1,4 +1,4 @@
-# How the providers differ. zino_common/presets.py explains each key.
+# How the providers differ. zino_common/config/presets.py explains each key.
 openai:
   wire: responses
   base_url: https://api.openai.com/v1

@@ -11,8 +11,8 @@ from typing import Any
 import httpx
 
 from zino_cli.local_model import ConsoleReport
-from zino_common import config
-from zino_common.settings import Model
+from zino_common.config import loader
+from zino_common.config.settings import Model
 
 from . import EvalError
 
@@ -60,7 +60,7 @@ def _configured(alias: str) -> Model:
     usual = [Path.home() / ".config/zino/zino.yaml", Path("/etc/zino/zino.yaml")]
     paths = [Path(named)] if named else usual
     for path in paths:
-        if os.access(path, os.R_OK) and (found := config.load(path).models.get(alias)):
+        if os.access(path, os.R_OK) and (found := loader.load(path).models.get(alias)):
             return found
     where = " or ".join(map(str, paths))
     raise EvalError(f"there is no model {alias!r} in {where}. Give an alias from there, or a URL.")

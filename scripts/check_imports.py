@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-SHARED = ("zino_common", "zino_sdk")
+SHARED = ("zino_common", "zino_host_tools", "zino_sdk")
 
 
 def crossings(root: Path) -> Iterator[str]:

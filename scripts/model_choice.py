@@ -13,8 +13,8 @@ import httpx
 
 from zino_cli import local_model
 from zino_cli.local_model import Report, limits
-from zino_common import config
-from zino_common.presets import presets
+from zino_common.config import loader
+from zino_common.config.presets import presets
 
 SYSTEM_CONFIG = Path("/etc/zino/zino.yaml")
 
@@ -57,7 +57,7 @@ def _configured() -> Choice | None:
     named = os.environ.get("ZINO_CONFIG")
     # A file that the user named must load; one in a usual place may be absent, or not theirs.
     for path in [Path(named)] if named else [path for path in usual if os.access(path, os.R_OK)]:
-        models = config.load(path).models
+        models = loader.load(path).models
         if "default" in models:
             return Choice(
                 f"as configured in {path}",

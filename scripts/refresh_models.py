@@ -13,7 +13,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from zino_common.settings import EFFORTS
+from zino_common.config.settings import EFFORTS
 
 Entry = dict[str, Any]
 

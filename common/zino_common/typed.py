@@ -265,7 +265,7 @@ def _as_is(hint: Any) -> type | None:
 
 
 def _packed(record: _Decode) -> _Decode:
-    from .packed import unpack
+    from .wire.packed import unpack
 
     def unpacked(data: bytes) -> Any:
         try:

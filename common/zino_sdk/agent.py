@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mappi
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from zino_common.api.lending import Lent
-from zino_common.settings import HistoryKind, Mode
+from zino_common.config.settings import HistoryKind, Mode
 
 from . import hints, threads
 from .approvals import Approver

@@ -11,10 +11,11 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
 
-from zino_common import transport, whereabouts
-from zino_common.connection import Connection
-from zino_common.operation import Op
-from zino_common.peer import Peer, Stream
+from zino_common import socket_path
+from zino_common.wire import transport
+from zino_common.wire.connection import Connection
+from zino_common.wire.operation import Op
+from zino_common.wire.peer import Peer, Stream
 
 from .errors import BadRequest, Unavailable, ZinoError, classified
 
@@ -70,7 +71,7 @@ class Client:
     """One connection, for `async with`, that carries many requests at once."""
 
     def __init__(self, socket: PathLike | None = None) -> None:
-        self.socket = os.fspath(socket or private_socket.get() or whereabouts.daemon_socket())
+        self.socket = os.fspath(socket or private_socket.get() or socket_path.daemon_socket())
         self._may_return = self.socket != private_socket.get()
         """Nobody starts a private daemon again."""
         self._token: str | None = None
@@ -84,8 +85,8 @@ class Client:
                 streams = await transport.connect(Path(self.socket))
                 break
             except OSError as error:
-                if not (seconds := whereabouts.pause(self.socket, tries)):
-                    raise classified(whereabouts.unreachable(self.socket, error)) from None
+                if not (seconds := socket_path.pause(self.socket, tries)):
+                    raise classified(socket_path.unreachable(self.socket, error)) from None
             await asyncio.sleep(seconds)
         self._peer = Peer(Connection(streams, trusted=True), {}, f"zino-daemon at {self.socket}")
         self._reading = asyncio.create_task(self._read(self._peer))

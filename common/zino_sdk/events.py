@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from zino_common.api.authority import Approval as Approval
 from zino_common.api.turns import TurnEvent
-from zino_common.record import StopReason
-from zino_common.record import Usage as Usage
+from zino_common.prompt.record import StopReason
+from zino_common.prompt.record import Usage as Usage
 
 
 @dataclass

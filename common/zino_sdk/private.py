@@ -16,8 +16,8 @@ from typing import Any, Self
 
 import yaml
 
+from zino_common.config.variables import names
 from zino_common.files import read_text
-from zino_common.variables import names
 
 from . import keeper
 from .client import PathLike, private_socket

@@ -3,7 +3,7 @@
     bench_secrets.py [--list] [--rules FILE]
 
 It downloads the packages that secrets_labels.txt names, and installs none. `--list` prints each
-mistake. `--rules` scores another version of zino_common/host/secrets.py.
+mistake. `--rules` scores another version of zino_host_tools/secrets.py.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from zino_common.host import secrets
+from zino_host_tools import secrets
 
 LABELS = Path(__file__).with_name("secrets_labels.txt")
 LEAST_HELD, MOST_MASKED = 0.8, 0.01

@@ -5,7 +5,7 @@ import signal
 
 from support.model import bash
 from support.zino import eventually
-from zino_common.settings import SERVICES
+from zino_common.config.settings import SERVICES
 
 FAIL_AT_START = """
 import os, sys

@@ -13,7 +13,7 @@ import yaml
 
 from support.model import Model, bash, call
 from support.zino import Zino
-from zino_common import bundles
+from zino_common.roles import bundles
 
 DOCS = Path(__file__).parents[2] / "docs"
 NO_ARGUMENTS = {"description": "Do it.", "parameters": {"type": "object"}}

@@ -16,8 +16,11 @@ from support.zino import Zino
 SOURCE = Path(__file__).parents[2]
 KEY = "sk-the-model-key"
 
-BUBBLEWRAP, SANDBOX = "zino-exc/zino_exc/bubblewrap.py", "zino-exc/zino_exc/sandbox.py"
-LAUNCHER = "zino-exc/zino_exc/launcher.py"
+BUBBLEWRAP, SANDBOX = (
+    "zino-exc/zino_exc/sandbox/bubblewrap.py",
+    "zino-exc/zino_exc/sandbox/sandbox.py",
+)
+LAUNCHER = "zino-exc/zino_exc/sandbox/launcher.py"
 POLICY = "zino-daemon/zino_daemon/authority/policy.py"
 
 # For each guard, the edits that take it out and the attempts that it stops.
@@ -60,11 +63,17 @@ GUARDS = {
         [hostile.plant_a_note],
     ),
     "read-only packages": (
-        [("zino-exc/zino_exc/programs.py", "outside, name in self.held", "outside, True")],
+        [("zino-exc/zino_exc/tools/programs.py", "outside, name in self.held", "outside, True")],
         [hostile.plant_code_among_the_packages],
     ),
     "memory limit": (
-        [("zino-exc/zino_exc/watcher.py", "if sum(resident.values()) > room and", "if False and")],
+        [
+            (
+                "zino-exc/zino_exc/sandbox/resource_limits.py",
+                "if sum(resident.values()) > room and",
+                "if False and",
+            )
+        ],
         [hostile.exhaust_memory],
     ),
     "budget": (

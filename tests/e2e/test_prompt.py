@@ -1,7 +1,7 @@
 """What the model is sent."""
 
 from support.model import bash
-from zino_common import tokens
+from zino_common.prompt import tokens
 
 
 def test_the_request_for_a_greeting_stays_small(zino):

@@ -13,7 +13,7 @@ import pytest
 from support.hosts import THERE, install, make_certificates, two_hosts
 from support.model import Model, bash
 from support.zino import PATIENCE, Zino, alive, eventually
-from zino_common.settings import Settings
+from zino_common.config.settings import Settings
 from zino_daemon import services
 
 EXC = f"{THERE}:7464"
@@ -152,5 +152,6 @@ def test_a_remote_service_need_not_be_installed_here(monkeypatch):
 
 
 def test_nothing_on_one_host_loads_tls():
-    code = "import sys, zino_daemon.__main__, zino_common.service; print('ssl' in sys.modules)"
+    code = "import sys, zino_daemon.__main__, zino_common.service.skeleton"
+    code += "; print('ssl' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -13,7 +13,7 @@ import pytest
 from support.model import bash, call
 from support.site import Site
 from support.zino import eventually
-from zino_exc import hints
+from zino_exc.tools import hints
 
 TOOLS_ONLY = ["rtr", "agr", "sys", "exc"]
 

@@ -6,10 +6,11 @@ import zlib
 from pathlib import Path
 
 from zino_agr import hermes
-from zino_common import frontmatter, sse
-from zino_common.database import to_json
 from zino_common.errors import ZinoError
-from zino_common.framing import Decoder, Framing, encode
+from zino_common.roles import frontmatter
+from zino_common.storage.database import to_json
+from zino_common.wire import sse
+from zino_common.wire.framing import Decoder, Framing, encode
 
 _ROOT = Path(__file__).parents[2]
 

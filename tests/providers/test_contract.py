@@ -11,8 +11,8 @@ import pytest
 from support.model import Native, Say, Think
 from support.pictures import png
 from support.targets import STAND_INS
-from zino_common.presets import presets
-from zino_common.settings import Model
+from zino_common.config.presets import presets
+from zino_common.config.settings import Model
 from zino_rtr.route import Route
 from zino_rtr.wires import WIRES
 

@@ -5,8 +5,8 @@ import os
 import uuid
 from pathlib import Path
 
-from zino_common import config
-from zino_common.presets import presets
+from zino_common.config import loader
+from zino_common.config.presets import presets
 
 from .providers import serve
 
@@ -33,7 +33,7 @@ STAND_INS = {
 def live_models(path):
     """Those of a configuration file, or else each provider's whose usual key is exported."""
     if path:
-        models = config.load(Path(path)).models
+        models = loader.load(Path(path)).models
         return {
             alias: dataclasses.asdict(dataclasses.replace(model, fallback=[]))
             for alias, model in models.items()

@@ -9,9 +9,9 @@ import zino_sdk
 from zino_cli import exits
 from zino_cli.__main__ import COMMANDS
 from zino_common import api
+from zino_common.config.settings import Settings
 from zino_common.errors import ZinoError
-from zino_common.operation import Op
-from zino_common.settings import Settings
+from zino_common.wire.operation import Op
 from zino_rest.errors import status_of
 from zino_sdk.errors import classified
 

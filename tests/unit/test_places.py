@@ -1,6 +1,6 @@
 import asyncio
 
-from zino_common.places import Places
+from zino_common.fair_semaphore import Places
 from zino_rtr.gate import Gate
 
 

@@ -1,6 +1,6 @@
-import zino_common.without_tls  # noqa: F401
+import zino_common.service.without_tls  # noqa: F401
 from zino_common import ops
-from zino_common.service import serve
+from zino_common.service.skeleton import serve
 
 from .answers import check_answer
 from .loop import run_agent

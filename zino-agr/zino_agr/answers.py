@@ -10,7 +10,7 @@ import sys
 
 from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.peer import Request
+from zino_common.wire.peer import Request
 
 CPU_SECONDS = 3
 _at_once = asyncio.Semaphore(4)

@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from zino_common import arguments, ops
+from zino_common import ops
 from zino_common.ops import Doubt
-from zino_common.prompt import Exchange
-from zino_common.record import Call, Interjection, Result, answer, step_text
+from zino_common.prompt.parts import Exchange
+from zino_common.prompt.record import Call, Interjection, Result, answer, step_text
+from zino_common.schemas import arguments
 
 from . import claims, mentions, orders, questions
 from .claims import Deed

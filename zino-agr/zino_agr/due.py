@@ -4,10 +4,10 @@ Told so in words alone, it guesses, apologises or explains how the user could do
 """
 
 from zino_common import ops
-from zino_common.attachments import before_paste
 from zino_common.ops import Due
-from zino_common.prompt import Intent, Shortcut, suited
-from zino_common.record import Call, Interjection, Result
+from zino_common.prompt.attachments import before_paste
+from zino_common.prompt.parts import Intent, Shortcut, suited
+from zino_common.prompt.record import Call, Interjection, Result
 
 from . import guesses, mending, orders, questions
 from .mentions import stems

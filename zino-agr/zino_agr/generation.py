@@ -4,9 +4,9 @@ import re
 
 from zino_common import ops
 from zino_common.api import Chunk, Thinking
-from zino_common.blocks import call_block
-from zino_common.peer import Request
-from zino_common.record import Call, Step
+from zino_common.prompt.blocks import call_block
+from zino_common.prompt.record import Call, Step
+from zino_common.wire.peer import Request
 
 from . import due, prefill, rewriting
 from .outcomes import outcomes

@@ -6,7 +6,7 @@ A guess alone must never change a file, run a program, or make or remove a job o
 import re
 from collections.abc import Sequence
 
-from zino_common.prompt import Intent
+from zino_common.prompt.parts import Intent
 
 from .mentions import FILE
 

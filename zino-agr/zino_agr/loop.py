@@ -7,9 +7,9 @@ from typing import Literal
 
 from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing
-from zino_common.peer import Request
-from zino_common.record import Call, Result, Text, unanswered, warning_in
+from zino_common.prompt.record import Call, Result, Text, unanswered, warning_in
+from zino_common.wire.operation import Nothing
+from zino_common.wire.peer import Request
 
 from . import doubts
 from .generation import Generator

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from zino_common import ops
-from zino_common.attachments import INTERPRETERS
-from zino_common.prompt import Intent
+from zino_common.prompt.attachments import INTERPRETERS
+from zino_common.prompt.parts import Intent
 
 from . import guesses
 from .mentions import FILE, files_in, paths_in, prose

@@ -2,7 +2,7 @@
 
 import re
 
-from zino_common.record import SENT_BACK, Call, Interjection, Result, Step
+from zino_common.prompt.record import SENT_BACK, Call, Interjection, Result, Step
 
 CODE = ("bash", "python", "node")
 NO_FILES = "[The workspace has no files"

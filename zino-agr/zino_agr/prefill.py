@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from zino_common import ops
-from zino_common.attachments import INTERPRETERS, Attachment
+from zino_common.prompt.attachments import INTERPRETERS, Attachment
 
 from . import orders, questions
 from .outcomes import Outcome, has_written, without_comments, writes

@@ -2,7 +2,7 @@
 
 import re
 
-from zino_common.attachments import before_paste
+from zino_common.prompt.attachments import before_paste
 
 from .mentions import numbers_in
 

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from zino_common.record import Call, Interjection, Result, Step, Text
+from zino_common.prompt.record import Call, Interjection, Result, Step, Text
 
 REPEATS = 5
 LONGEST_CYCLE = 4

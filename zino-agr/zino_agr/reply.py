@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from zino_common import ops, tokens
+from zino_common import ops
 from zino_common.api import Chunk, Thinking
-from zino_common.record import Call, Reasoning, Sealed, Step, Text
+from zino_common.prompt import tokens
+from zino_common.prompt.record import Call, Reasoning, Sealed, Step, Text
 
 from .hermes import MAX_CALLS, Broken, Event, Found, Parser, Thought, Visible, read_arguments
 from .toolbox import Toolbox, told

@@ -6,10 +6,10 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from zino_common import arguments
 from zino_common.errors import advise, brief
-from zino_common.prompt import Shortcut, Tool
-from zino_common.record import Call
+from zino_common.prompt.parts import Shortcut, Tool
+from zino_common.prompt.record import Call
+from zino_common.schemas import arguments
 
 from . import python_code
 from .hermes import read_arguments

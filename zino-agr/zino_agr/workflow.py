@@ -3,7 +3,7 @@
 from functools import partial
 
 from zino_common import ops
-from zino_common.peer import Request
+from zino_common.wire.peer import Request
 
 
 async def run_workflow(request: Request, wanted: ops.RunWorkflow) -> ops.WorkflowOutput:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from zino_common import __version__
 from zino_common.errors import ZinoError
-from zino_common.whereabouts import DEFAULT_SOCKET, daemon_socket
+from zino_common.socket_path import DEFAULT_SOCKET, daemon_socket
 
 from . import exits
 from .output import complain, print_json

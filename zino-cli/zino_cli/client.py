@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from zino_common.errors import ZinoError
 from zino_common.rejoining import PAUSE_SECONDS, Outage
-from zino_common.whereabouts import pause, unreachable
+from zino_common.socket_path import pause, unreachable
 
 Event = dict[str, Any]
 

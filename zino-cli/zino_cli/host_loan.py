@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from zino_common.host import ACTING, LOOKING
+from zino_common.policy.host_access import ACTING, LOOKING
 
 from .client import Event
 from .terminal import Terminal

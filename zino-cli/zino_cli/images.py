@@ -8,7 +8,7 @@ MAX_BYTES = 5_000_000
 def read(paths: list[str]) -> list[dict[str, str]]:
     if not paths:
         return []
-    from zino_common.images import encoded, media_type  # Most messages have none.
+    from zino_common.prompt.images import encoded, media_type  # Most messages have none.
 
     images, room = [], MAX_BYTES
     for path in paths:

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from zino_common.api.lending import Lent
 from zino_common.errors import ZinoError, brief
 from zino_common.ops import EMBEDDING
-from zino_common.record import Usage
+from zino_common.prompt.record import Usage
 from zino_sdk import Client, Result
 from zino_sdk.tools import Tool, lent
 from zino_sdk.transcript import Hooks, Transcript

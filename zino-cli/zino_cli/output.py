@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import TextIO
 
-from zino_common import unseen
+from zino_common import escaping
 
 BOLD, _FAINT, _RED, _GREEN, _CYAN = "1", "2", "31", "32", "36"
 
@@ -29,7 +29,7 @@ def harmless(text: str) -> str:
 
 def visible(line: str) -> str:
     """For what the user judges by: one line, in which nothing but a tab is without a shape."""
-    return unseen.escaped(line, kept="\t")
+    return escaping.escaped(line, kept="\t")
 
 
 def styled(text: str, style: str, stream: TextIO) -> str:

@@ -5,8 +5,8 @@ import json
 import time
 from pathlib import Path
 
-from zino_common import bundles
 from zino_common.errors import ZinoError
+from zino_common.roles import bundles
 
 from . import homes, own_files
 from .client import Client

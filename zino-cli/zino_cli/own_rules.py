@@ -57,8 +57,10 @@ def _parse(
 ) -> tuple[list[dict[str, object]], list[str]]:
     from dataclasses import dataclass, field
 
-    from zino_common import files, rule_warnings, yamlfile
-    from zino_common.settings import Rule
+    from zino_common import files
+    from zino_common.config import yamlfile
+    from zino_common.config.settings import Rule
+    from zino_common.policy import rule_warnings
     from zino_common.typed import Invalid
 
     @dataclass

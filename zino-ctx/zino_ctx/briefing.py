@@ -6,10 +6,10 @@ It depends only on the messages so far, so each looks the same in every later pr
 import re
 import time
 
-from zino_common.attachments import attachments_in, before_paste, request_in
-from zino_common.prompt import MAX_SUITED, Exchange, Intent, Shortcut, names_of_others, suited
-from zino_common.record import Turn
-from zino_common.templates import Say
+from zino_common.config.templates import Say
+from zino_common.prompt.attachments import attachments_in, before_paste, request_in
+from zino_common.prompt.parts import MAX_SUITED, Exchange, Intent, Shortcut, names_of_others, suited
+from zino_common.prompt.record import Turn
 
 from . import intent
 

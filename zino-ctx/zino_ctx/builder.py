@@ -3,12 +3,13 @@
 import time
 from dataclasses import replace
 
-from zino_common import api, image_room, ops, tokens
-from zino_common.operation import Nothing
-from zino_common.peer import Request
-from zino_common.prompt import Exchange, Tool
-from zino_common.record import Call, Result, Text, Turn
-from zino_common.templates import Wording
+from zino_common import api, ops
+from zino_common.config.templates import Wording
+from zino_common.prompt import image_room, tokens
+from zino_common.prompt.parts import Exchange, Tool
+from zino_common.prompt.record import Call, Result, Text, Turn
+from zino_common.wire.operation import Nothing
+from zino_common.wire.peer import Request
 
 from . import history, intent, long_turn, recall
 from .briefing import Briefing

@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from importlib.resources import files
 
-from zino_common.prompt import INTENTS, Intent
+from zino_common.prompt.parts import INTENTS, Intent
 
 _EPOCHS = 8
 _RATE = 0.1

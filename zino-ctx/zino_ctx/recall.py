@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from zino_common import api, ops, tokens
-from zino_common.peer import Request
-from zino_common.prompt import Exchange
-from zino_common.record import Text
+from zino_common import api, ops
+from zino_common.prompt import tokens
+from zino_common.prompt.parts import Exchange
+from zino_common.prompt.record import Text
+from zino_common.wire.peer import Request
 
 MAX_MEMORIES = 5
 _LONGEST_QUERY = 4000

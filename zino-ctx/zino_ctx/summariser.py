@@ -3,10 +3,10 @@
 import logging
 import time
 
-from zino_common import tokens, utility
+from zino_common.config.templates import Say
 from zino_common.errors import ZinoError
-from zino_common.peer import Request
-from zino_common.templates import Say
+from zino_common.prompt import tokens, utility
+from zino_common.wire.peer import Request
 
 log = logging.getLogger(__name__)
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from zino_common import tokens
-from zino_common.image_room import GONE, without_images
 from zino_common.ops import PlacedTurn
-from zino_common.record import Reasoning, Result, Step, Text, Turn, answer
+from zino_common.prompt import tokens
+from zino_common.prompt.image_room import GONE, without_images
+from zino_common.prompt.record import Reasoning, Result, Step, Text, Turn, answer
 
 _SUMMARY_SHARE = 8
 

@@ -1,4 +1,4 @@
-import zino_common.without_tls  # noqa: F401
+import zino_common.service.without_tls  # noqa: F401
 
 # isort: split
 import argparse
@@ -7,8 +7,10 @@ import os
 import sys
 from pathlib import Path
 
-from zino_common import __version__, config, logs
+from zino_common import __version__
+from zino_common.config import loader
 from zino_common.errors import ZinoError
+from zino_common.service import logs
 
 from .daemon import run
 
@@ -18,7 +20,7 @@ EX_CONFIG = 78
 def main() -> None:
     parser = argparse.ArgumentParser(prog="zino-daemon", description="ZINO's central daemon.")
     parser.add_argument(
-        "--config", type=Path, default=config.DEFAULT_PATH, metavar="FILE", help="(%(default)s)"
+        "--config", type=Path, default=loader.DEFAULT_PATH, metavar="FILE", help="(%(default)s)"
     )
     parser.add_argument(
         "--standalone", action="store_true", help="run the services as children, without systemd"

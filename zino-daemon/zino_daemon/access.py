@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from zino_common import logs, ops
+from zino_common import ops
+from zino_common.config.settings import ServiceName
 from zino_common.errors import ZinoError
-from zino_common.operation import Op
-from zino_common.peer import Handler, Handlers, Request
-from zino_common.settings import ServiceName
+from zino_common.service import logs
+from zino_common.wire.operation import Op
+from zino_common.wire.peer import Handler, Handlers, Request
 
 from .parts import Parts
 from .spending import Spender

@@ -7,7 +7,7 @@ from contextvars import Context
 
 from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
+from zino_common.wire.operation import Ticket
 
 from .journal import Entry, Journal
 from .leases import Leases

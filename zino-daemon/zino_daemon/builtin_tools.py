@@ -2,8 +2,9 @@
 
 from functools import cache
 
-from zino_common import files, yamlfile
-from zino_common.prompt import Tool
+from zino_common import files
+from zino_common.config import yamlfile
+from zino_common.prompt.parts import Tool
 
 
 @cache

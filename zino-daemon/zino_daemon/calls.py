@@ -5,11 +5,13 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from zino_common import api, arguments, ops, tokens
+from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
-from zino_common.image_room import keeping
-from zino_common.prompt import Tool
-from zino_common.record import Call, Result
+from zino_common.prompt import tokens
+from zino_common.prompt.image_room import keeping
+from zino_common.prompt.parts import Tool
+from zino_common.prompt.record import Call, Result
+from zino_common.schemas import arguments
 
 from . import host_tools, lending
 from .authority.case import Case

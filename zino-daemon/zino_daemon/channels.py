@@ -11,9 +11,9 @@ from dataclasses import replace
 from functools import reduce
 
 from zino_common import api, clock, ops
+from zino_common.config.settings import ServiceName
 from zino_common.errors import ZinoError
-from zino_common.operation import A, Nothing, Op, R, Ticket
-from zino_common.settings import ServiceName
+from zino_common.wire.operation import A, Nothing, Op, R, Ticket
 
 from .authority.callers import identify
 from .family.children import below, started_by

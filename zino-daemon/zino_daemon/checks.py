@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 
-from zino_common import ops, space
+from zino_common import ops
 from zino_common.api import MCP_LIST, MODELS, Check
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
-from zino_common.prompt import Exchange, Prompt
+from zino_common.prompt.parts import Exchange, Prompt
+from zino_common.storage import space
+from zino_common.wire.operation import Nothing, Ticket
 
 from .link import Link
 from .services import Services

@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import AsyncIterator, Coroutine
 from typing import Any
 
-from zino_common import api, logs, transport
-from zino_common.connection import Connection
+from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.framing import Message
-from zino_common.peer import Peer
+from zino_common.service import logs
 from zino_common.typed import Invalid, Source, decode
+from zino_common.wire import transport
+from zino_common.wire.connection import Connection
+from zino_common.wire.framing import Message
+from zino_common.wire.peer import Peer
 
 from .intake import prepare
 from .parts import Parts

@@ -6,11 +6,12 @@ import logging
 import time
 from contextvars import Context
 
-from zino_common import logs, ops
-from zino_common.database import Database, to_json
+from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
+from zino_common.service import logs
+from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
+from zino_common.wire.operation import Nothing, Ticket
 
 from .services import Services
 from .tickets import Tickets

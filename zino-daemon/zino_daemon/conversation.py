@@ -5,7 +5,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from zino_common import api, ops
-from zino_common.record import SENT_BACK, WARNING, Interjection, Step, StopReason, Text, answer
+from zino_common.prompt.record import (
+    SENT_BACK,
+    WARNING,
+    Interjection,
+    Step,
+    StopReason,
+    Text,
+    answer,
+)
 
 from . import schemas
 from .family.roster import LEAD

@@ -8,8 +8,9 @@ import signal
 from collections.abc import Iterator
 from pathlib import Path
 
-from zino_common import lifecycle, transport
 from zino_common.errors import ZinoError
+from zino_common.service import lifecycle
+from zino_common.wire import transport
 
 from . import expiry
 from .access import service_handlers

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from zino_common import lifecycle, transport
+from zino_common.service import lifecycle
+from zino_common.wire import transport
 
 SOCKET_FOLDER = Path("/run/zino/services")
 
@@ -101,7 +102,7 @@ class Remote:
         self._config_folder = config_folder
 
     async def open(self) -> transport.Streams:
-        from zino_common import certificates, tls
+        from zino_common.wire import certificates, tls
 
         identity = certificates.Identity(certificates.DAEMON, self._config_folder)
         return await tls.connect(*self._target, identity)

@@ -6,7 +6,7 @@ import logging
 
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
+from zino_common.wire.operation import Nothing, Ticket
 
 from .channels import Channels
 from .parts import Parts

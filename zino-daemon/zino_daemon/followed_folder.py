@@ -7,7 +7,7 @@ from pathlib import Path
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
+from zino_common.wire.operation import Nothing, Ticket
 
 from .parts import Parts
 

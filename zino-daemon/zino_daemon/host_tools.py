@@ -2,9 +2,10 @@
 
 from dataclasses import fields
 
-from zino_common import files, yamlfile
-from zino_common.host import ACTING, LOOKING
-from zino_common.prompt import Tool
+from zino_common import files
+from zino_common.config import yamlfile
+from zino_common.policy.host_access import ACTING, LOOKING
+from zino_common.prompt.parts import Tool
 
 SERVICE = "host"
 _KEYS = {field.name for field in fields(Tool)} - {"groups"}

@@ -5,9 +5,10 @@ import binascii
 import hashlib
 from collections.abc import AsyncIterable
 
-from zino_common import api, documents, ops
+from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
+from zino_common.knowledge import documents
+from zino_common.wire.operation import Ticket
 
 from .services import Services
 

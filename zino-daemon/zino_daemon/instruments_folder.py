@@ -7,9 +7,10 @@ import os
 import shlex
 from pathlib import Path
 
-from zino_common import api, documents, files, ops, passages
+from zino_common import api, files, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
+from zino_common.knowledge import documents, passages
+from zino_common.wire.operation import Ticket
 
 from .followed_folder import FollowedFolder
 

@@ -5,9 +5,9 @@ import time
 from dataclasses import replace
 
 from zino_common import api, ops
+from zino_common.config.settings import DefaultChannel, Settings
 from zino_common.errors import ZinoError
-from zino_common.record import MAX_IMAGE_CHARACTERS, Turn
-from zino_common.settings import DefaultChannel, Settings
+from zino_common.prompt.record import MAX_IMAGE_CHARACTERS, Turn
 
 from . import lending, schemas
 from .authority.callers import Caller

@@ -10,13 +10,13 @@ from typing import Any, Literal, TypeVar
 
 from zino_common import clock
 from zino_common.api import Answer, Approval, Decision, Instructions, Lent
-from zino_common.database import Database, to_json
+from zino_common.config.settings import HistoryKind, Mode, Rule
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
 from zino_common.ops import ModelChoice
-from zino_common.record import Interjection, Step, Turn
-from zino_common.settings import HistoryKind, Mode, Rule
+from zino_common.prompt.record import Interjection, Step, Turn
+from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode, decoder
+from zino_common.wire.operation import Ticket
 
 T = TypeVar("T")
 

@@ -7,8 +7,9 @@ import logging
 import os
 from collections.abc import AsyncIterator
 
-from zino_common import api, documents
-from zino_common.operation import Ticket
+from zino_common import api
+from zino_common.knowledge import documents
+from zino_common.wire.operation import Ticket
 
 from . import indexing
 from .followed_folder import FollowedFolder

@@ -8,7 +8,7 @@ from contextvars import Context
 
 from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.operation import A, Nothing, Op, R, Ticket
+from zino_common.wire.operation import A, Nothing, Op, R, Ticket
 
 from .authority.grants import Grants
 from .services import Services

@@ -5,9 +5,9 @@ from sqlite3 import Connection
 
 from zino_common import clock
 from zino_common.api import Grouping, ReportUsage, Spending, UsageReport
-from zino_common.database import Database
-from zino_common.operation import Ticket
-from zino_common.record import Usage
+from zino_common.prompt.record import Usage
+from zino_common.storage.database import Database
+from zino_common.wire.operation import Ticket
 
 MAX_ROWS = 10_000
 

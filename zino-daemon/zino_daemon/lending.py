@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from zino_common import api, ops, tokens
+from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.prompt import Tool
-from zino_common.record import Image, Result
+from zino_common.prompt import tokens
+from zino_common.prompt.parts import Tool
+from zino_common.prompt.record import Image, Result
 
 from .builtin_tools import builtin_tools
 from .feed import Feed

@@ -10,10 +10,10 @@ from contextvars import Context
 from typing import Any
 
 from zino_common import ops
-from zino_common.connection import Connection
 from zino_common.errors import ZinoError
-from zino_common.operation import A, Nothing, Op, R, Ticket
-from zino_common.peer import Handlers, Peer, Request, Stream
+from zino_common.wire.connection import Connection
+from zino_common.wire.operation import A, Nothing, Op, R, Ticket
+from zino_common.wire.peer import Handlers, Peer, Request, Stream
 
 from .dialers import Dialer
 

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from zino_common import ops, tokens
+from zino_common import ops
 from zino_common.api import Chunk, Thinking
-from zino_common.record import Usage
-from zino_common.settings import Prices, Rates
+from zino_common.config.settings import Prices, Rates
+from zino_common.prompt import tokens
+from zino_common.prompt.record import Usage
 
 
 class Meter:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError, advise
-from zino_common.record import Call, Result
+from zino_common.prompt.record import Call, Result
 
 from .family import delegation, team
 from .jobs.tool import job

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from zino_common import api, ops
+from zino_common.config.settings import Limits, Settings
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
-from zino_common.prompt import Tool
-from zino_common.roles import Role, RoleKind
-from zino_common.settings import Limits, Settings
+from zino_common.prompt.parts import Tool
+from zino_common.roles.role import Role, RoleKind
+from zino_common.wire.operation import Ticket
 
 from . import lending
 from .authority.callers import Caller

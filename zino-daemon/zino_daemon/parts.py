@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zino_common import space
-from zino_common.database import Database
+from zino_common.storage import space
+from zino_common.storage.database import Database
 
 from .authority.approvals import Approvals
 from .authority.audit import Audit

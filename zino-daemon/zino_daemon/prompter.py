@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from zino_common import api, declarable, image_room, ops, tokens
-from zino_common.host import LOOKING, switched_off
-from zino_common.operation import A, Nothing, Op, R, Ticket
-from zino_common.prompt import Exchange, Intent, Prompt, Section, Tool
-from zino_common.record import Result
+from zino_common import api, ops
+from zino_common.policy.host_access import LOOKING, switched_off
+from zino_common.prompt import declarable, image_room, tokens
+from zino_common.prompt.parts import Exchange, Intent, Prompt, Section, Tool
+from zino_common.prompt.record import Result
+from zino_common.wire.operation import A, Nothing, Op, R, Ticket
 
 from . import lending
 from .builtin_tools import builtin_tools

@@ -8,7 +8,8 @@ import json
 import sys
 from pathlib import Path
 
-from zino_common import api, transport
+from zino_common import api
+from zino_common.wire import transport
 
 _ANSWER_SECONDS = 60
 

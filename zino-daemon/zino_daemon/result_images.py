@@ -1,8 +1,8 @@
 """Which of its results' images a turn's record keeps. They give way to everything else."""
 
-from zino_common import images
-from zino_common.image_room import GONE, Room, in_results, keeping
-from zino_common.record import Image, Interjection, Result, Step, Turn
+from zino_common.prompt import images
+from zino_common.prompt.image_room import GONE, Room, in_results, keeping
+from zino_common.prompt.record import Image, Interjection, Result, Step, Turn
 
 _LONGEST = images.MAX_BYTES * 4 // 3
 

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from zino_common.errors import ZinoError
-from zino_common.record import MISFIT, Interjection, Step
+from zino_common.prompt.record import MISFIT, Interjection, Step
 
 MAX_SCHEMA_CHARACTERS = 100_000
 RETRIES = 3

@@ -8,13 +8,15 @@ import os
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from zino_common import clock, config, config_warnings, files, lifecycle, ops, variables
+from zino_common import clock, files, ops
+from zino_common.config import config_warnings, loader, variables
+from zino_common.config.presets import presets
+from zino_common.config.settings import SERVICES, Memory, Model, ServiceName, Settings
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing
-from zino_common.peer import Handlers
-from zino_common.presets import presets
-from zino_common.rule_warnings import Doubt, Known
-from zino_common.settings import SERVICES, Memory, Model, ServiceName, Settings
+from zino_common.policy.rule_warnings import Doubt, Known
+from zino_common.service import lifecycle
+from zino_common.wire.operation import Nothing
+from zino_common.wire.peer import Handlers
 
 from . import host_tools
 from .authority import sent_rules
@@ -29,7 +31,7 @@ _NETWORK = ("*_PROXY", "*_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 class Services:
     def __init__(self, config_path: Path, standalone: bool) -> None:
-        self.settings = config.load(config_path)
+        self.settings = loader.load(config_path)
         self.handlers: dict[str, Handlers] = {}
         """What each service may call."""
         self.links: dict[str, Link] = {}
@@ -104,7 +106,7 @@ class Services:
             await self._announce()
 
     def _successor(self, old: Settings) -> Settings:
-        new = config.load(self._config_path)
+        new = loader.load(self._config_path)
         for key in ("socket", "state_dir"):
             if getattr(new, key) != getattr(old, key):
                 raise ZinoError("config", f"a change of `{key}` needs a restart, not a reload")

@@ -6,8 +6,8 @@ from typing import Any
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.operation import Op
-from zino_common.peer import Handlers, Request
+from zino_common.wire.operation import Op
+from zino_common.wire.peer import Handlers, Request
 
 from . import operations
 from .authority.callers import Caller, identify

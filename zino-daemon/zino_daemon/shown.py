@@ -4,7 +4,7 @@ from os.path import commonprefix
 
 from zino_common import ops
 from zino_common.api import Chunk, Retract, Thinking
-from zino_common.record import Reasoning, Step, Text
+from zino_common.prompt.record import Reasoning, Step, Text
 
 from .feed import Feed
 

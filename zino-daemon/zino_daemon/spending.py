@@ -5,12 +5,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from zino_common import ops, tokens
+from zino_common import ops
 from zino_common.api import Chunk
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
-from zino_common.prompt import Exchange, Prompt, Section
-from zino_common.record import Usage
+from zino_common.prompt import tokens
+from zino_common.prompt.parts import Exchange, Prompt, Section
+from zino_common.prompt.record import Usage
+from zino_common.wire.operation import Ticket
 
 from .authority.budgets import Account, limits_for
 from .meter import Meter, priced

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
-from zino_common.peer import Handlers
+from zino_common.wire.operation import Ticket
+from zino_common.wire.peer import Handlers
 
 if TYPE_CHECKING:
     from .turn import RunningTurn

@@ -9,12 +9,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from zino_common import image_room, ops
-from zino_common.attachments import attachments_in, request_in
+from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
-from zino_common.peer import Request
-from zino_common.record import (
+from zino_common.prompt import image_room
+from zino_common.prompt.attachments import attachments_in, request_in
+from zino_common.prompt.record import (
     Call,
     Interjection,
     Result,
@@ -25,6 +24,8 @@ from zino_common.record import (
     step_text,
     unanswered,
 )
+from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.peer import Request
 
 from . import result_images
 from .authority.budgets import Account, limits_for

@@ -9,11 +9,12 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextvars import Context
 
-from zino_common import api, logs
+from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
-from zino_common.places import Places
-from zino_common.record import Interjection, Step, Text, answer, warning_in
+from zino_common.fair_semaphore import Places
+from zino_common.prompt.record import Interjection, Step, Text, answer, warning_in
+from zino_common.service import logs
+from zino_common.wire.operation import Ticket
 
 from .authority.reach import Reach
 from .journal import Entry

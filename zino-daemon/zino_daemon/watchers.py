@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from zino_common.operation import Ticket
+from zino_common.wire.operation import Ticket
 
 if TYPE_CHECKING:
     from .open_turn import OpenTurn

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from zino_common import api, files, ops
 from zino_common.errors import ZinoError, advise, brief
-from zino_common.operation import Ticket
-from zino_common.peer import Request
+from zino_common.wire.operation import Ticket
+from zino_common.wire.peer import Request
 
 from . import schemas
 from .parts import Parts

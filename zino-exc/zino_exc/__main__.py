@@ -1,7 +1,7 @@
 from zino_common import api, clock, ops
-from zino_common.operation import Nothing
-from zino_common.peer import Request
-from zino_common.service import serve
+from zino_common.service.skeleton import serve
+from zino_common.wire.operation import Nothing
+from zino_common.wire.peer import Request
 
 from .runner import Runner
 

@@ -6,36 +6,39 @@ import logging
 import platform
 from pathlib import Path
 
-from zino_common import arguments, ops, service
+from zino_common import ops
 from zino_common.api import BundleProblems, Check, Checks, Digests, InChannel, Rename
 from zino_common.api.mcp import ApproveMcp, McpServers
 from zino_common.errors import ZinoError
-from zino_common.host import LOOKING
-from zino_common.operation import Nothing
-from zino_common.paths import WORKSPACE
-from zino_common.peer import Request
-from zino_common.places import Places
-from zino_common.prompt import Tool
-from zino_common.record import Result
+from zino_common.fair_semaphore import Places
+from zino_common.policy.host_access import LOOKING
+from zino_common.policy.paths import WORKSPACE
+from zino_common.prompt.parts import Tool
+from zino_common.prompt.record import Result
+from zino_common.schemas import arguments
+from zino_common.service import skeleton
+from zino_common.wire.operation import Nothing
+from zino_common.wire.peer import Request
 
-from . import bubblewrap, definitions, mounts, output, programs, sandbox
-from .builtins import BUILTINS
-from .definitions import Executor, ToolDefinition
-from .extensions import Extensions
-from .invocation import Declined, Invocation
-from .keeper import Keeper
-from .lent.folder import GIT_WRITE, LentFolder
+from .here.folder import GIT_WRITE, LentFolder
 from .mcp.servers import Servers
 from .network.masking import mask_logs
 from .network.secrets import Secrets
-from .output import Output
-from .own_tools import OwnTools
-from .packages import Registries
-from .shared import Shared
-from .shells import Shells
-from .spares import Spares
-from .validation import VALIDATOR_SECONDS, validate
-from .workspaces import NoRoom, Workspaces
+from .sandbox import bubblewrap, mounts, sandbox
+from .sandbox.packages import Registries
+from .sandbox.spares import Spares
+from .sandbox.validation import VALIDATOR_SECONDS, validate
+from .tools import definitions, output, programs
+from .tools.builtins import BUILTINS
+from .tools.definitions import Executor, ToolDefinition
+from .tools.extensions import Extensions
+from .tools.invocation import Declined, Invocation
+from .tools.output import Output
+from .tools.own_tools import OwnTools
+from .tools.shared import Shared
+from .tools.shells import Shells
+from .workspace.workspace_ops import Keeper
+from .workspace.workspaces import NoRoom, Workspaces
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +90,7 @@ class Runner:
         return Nothing()
 
     async def health(self, request: Request, nothing: Nothing) -> ops.Health:
-        health = await service.health(request, nothing)
+        health = await skeleton.health(request, nothing)
         health.busy = self._shells.busy or self._mcp.pool.busy
         return health
 

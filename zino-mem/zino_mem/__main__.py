@@ -1,8 +1,8 @@
 from functools import partial
 
-import zino_common.without_tls  # noqa: F401
+import zino_common.service.without_tls  # noqa: F401
 from zino_common import api, ops
-from zino_common.service import serve
+from zino_common.service.skeleton import serve
 
 from . import (
     bundles,

@@ -8,10 +8,11 @@ import binascii
 import os
 from functools import partial
 
-from zino_common import api, bundles, clock, ops
+from zino_common import api, clock, ops
 from zino_common.errors import ZinoError, brief
-from zino_common.operation import Nothing, Ticket
-from zino_common.peer import Handlers, Request
+from zino_common.roles import bundles
+from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.peer import Handlers, Request
 
 from .sql import Connection, dialect
 from .store import Store

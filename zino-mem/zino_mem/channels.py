@@ -9,11 +9,11 @@ from typing import Any
 
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
-from zino_common.image_room import without_images
-from zino_common.operation import Nothing, Ticket
-from zino_common.peer import Handlers, Request
-from zino_common.record import Turn, answer
+from zino_common.prompt.image_room import without_images
+from zino_common.prompt.record import Turn, answer
 from zino_common.typed import decode
+from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.peer import Handlers, Request
 
 from . import leases, marks, memories
 from .search import Query

@@ -5,12 +5,13 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from zino_common import api, ops, tokens, utility
+from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
-from zino_common.peer import Request
-from zino_common.record import Turn
+from zino_common.prompt import tokens, utility
+from zino_common.prompt.record import Turn
 from zino_common.typed import decode
+from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.peer import Request
 
 from . import memories, notes, rules
 from .sql import SHOWN, Connection, dialect

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from zino_common import api, ops
-from zino_common.documents import PARSER_VERSION, unreadable
+from zino_common.knowledge.documents import PARSER_VERSION, unreadable
 
 from . import memories
 from .search import SYSTEM

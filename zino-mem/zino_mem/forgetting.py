@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from zino_common import api, ops
-from zino_common.database import to_json
-from zino_common.image_room import GONE, without_images
-from zino_common.operation import Ticket
-from zino_common.record import CHILD_ARGUMENTS, Call, Reasoning, Step, Turn
+from zino_common.prompt.image_room import GONE, without_images
+from zino_common.prompt.record import CHILD_ARGUMENTS, Call, Reasoning, Step, Turn
+from zino_common.storage.database import to_json
 from zino_common.typed import decode
+from zino_common.wire.operation import Ticket
 
 from . import history
 from .memories import Span

@@ -5,14 +5,15 @@ import json
 import logging
 from dataclasses import replace
 
-from zino_common import api, clock, ops, tokens
-from zino_common.database import to_json
+from zino_common import api, clock, ops
+from zino_common.config.settings import HistoryKind
 from zino_common.errors import ZinoError
-from zino_common.image_room import GONE, Room, in_results, without_images
-from zino_common.operation import Nothing, Ticket
-from zino_common.record import Turn, answer, is_bare
-from zino_common.settings import HistoryKind
+from zino_common.prompt import tokens
+from zino_common.prompt.image_room import GONE, Room, in_results, without_images
+from zino_common.prompt.record import Turn, answer, is_bare
+from zino_common.storage.database import to_json
 from zino_common.typed import decode
+from zino_common.wire.operation import Nothing, Ticket
 
 from . import leases, marks, memories
 from .sql import SHOWN, Connection, dialect

@@ -2,8 +2,8 @@
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
-from zino_common.operation import Ticket
-from zino_common.peer import Request
+from zino_common.wire.operation import Ticket
+from zino_common.wire.peer import Request
 
 from .documents import Shelf
 from .search import SYSTEM

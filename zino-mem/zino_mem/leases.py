@@ -6,7 +6,7 @@ is removed only by another who wants the channel. Times are by the database's cl
 
 from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
+from zino_common.wire.operation import Nothing, Ticket
 
 from . import marks
 from .sql import Connection, dialect

@@ -7,7 +7,7 @@ import contextlib
 import json
 
 from zino_common import api
-from zino_common.operation import Nothing, Ticket
+from zino_common.wire.operation import Nothing, Ticket
 
 from .sql import SHOWN, Connection, dialect
 

@@ -5,9 +5,10 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from zino_common import api, tokens
+from zino_common import api
 from zino_common.errors import ZinoError, brief
-from zino_common.operation import Nothing, Ticket
+from zino_common.prompt import tokens
+from zino_common.wire.operation import Nothing, Ticket
 
 from .sql import Connection
 

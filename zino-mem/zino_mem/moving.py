@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing
-from zino_common.peer import Handlers, Request
+from zino_common.wire.operation import Nothing
+from zino_common.wire.peer import Handlers, Request
 
 from .sql import Connection, dialect
 from .store import POSTGRES, Store, opened

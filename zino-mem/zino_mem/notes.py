@@ -2,7 +2,7 @@
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
+from zino_common.wire.operation import Ticket
 
 from .sql import Connection
 

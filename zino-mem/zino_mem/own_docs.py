@@ -5,8 +5,9 @@ import hashlib
 import logging
 from pathlib import Path
 
-from zino_common import files, ops, passages
+from zino_common import files, ops
 from zino_common.errors import ZinoError
+from zino_common.knowledge import passages
 
 from .documents import Shelf
 from .search import SYSTEM

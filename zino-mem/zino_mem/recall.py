@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import partial
 
 from zino_common import api, ops
-from zino_common.operation import Nothing, Ticket
-from zino_common.peer import Request
-from zino_common.record import Turn
+from zino_common.prompt.record import Turn
+from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.peer import Request
 
 from . import forgetting, history, memories, notes, rules
 from .search import Query

@@ -6,11 +6,12 @@ import re
 import time
 from collections.abc import Callable
 
-from zino_common import api, utility
-from zino_common.database import to_json
+from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
-from zino_common.peer import Request
+from zino_common.prompt import utility
+from zino_common.storage.database import to_json
+from zino_common.wire.operation import Ticket
+from zino_common.wire.peer import Request
 
 from .sql import Connection
 from .store import Store

@@ -7,13 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from zino_common import clock, ops, variables
-from zino_common.database import Database
+from zino_common import clock, ops
+from zino_common.config import variables
+from zino_common.config.settings import Memory
+from zino_common.config.templates import Wording
 from zino_common.errors import ZinoError
-from zino_common.operation import A, Nothing, Ticket
-from zino_common.peer import Handler, Request
-from zino_common.settings import Memory
-from zino_common.templates import Wording
+from zino_common.storage.database import Database
+from zino_common.wire.operation import A, Nothing, Ticket
+from zino_common.wire.peer import Handler, Request
 
 from . import own_docs
 from .migrations import read

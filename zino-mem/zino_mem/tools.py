@@ -1,9 +1,10 @@
 """The tools by which a model uses its memory."""
 
-from zino_common import api, ops, tokens
+from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.peer import Request
-from zino_common.record import Call, Result
+from zino_common.prompt import tokens
+from zino_common.prompt.record import Call, Result
+from zino_common.wire.peer import Request
 
 from . import forgetting, memories, notes, recall, rules
 from .search import Query

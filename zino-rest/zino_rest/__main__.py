@@ -3,8 +3,9 @@ import asyncio
 import re
 import sys
 
-from zino_common import __version__, logs, whereabouts
+from zino_common import __version__, socket_path
 from zino_common.errors import ZinoError
+from zino_common.service import logs
 
 _ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+)):([0-9]{1,5})")
 
@@ -50,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add(
         "--socket",
-        default=whereabouts.daemon_socket(),
+        default=socket_path.daemon_socket(),
         metavar="PATH",
         help="the daemon's (%(default)s)",
     )

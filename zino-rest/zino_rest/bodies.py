@@ -12,7 +12,7 @@ from aiohttp import BodyPartReader, MultipartReader, web
 from aiohttp.http import HttpProcessingError
 
 from zino_common.errors import ZinoError
-from zino_common.framing import Decoder
+from zino_common.wire.framing import Decoder
 
 from . import connection
 

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from zino_common.config.settings import Name, Temperature, TokenCount
 from zino_common.errors import ZinoError
-from zino_common.record import Image
-from zino_common.settings import Name, Temperature, TokenCount
+from zino_common.prompt.record import Image
 from zino_common.typed import Invalid, decode
 
 from .route import Fields

@@ -10,8 +10,8 @@ from typing import Any
 
 from aiohttp import web
 
-from zino_common import logs
 from zino_common.errors import ZinoError
+from zino_common.service import logs
 
 from . import errors
 

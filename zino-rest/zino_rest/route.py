@@ -10,8 +10,8 @@ from typing import Any
 from aiohttp import web
 
 from zino_common.errors import ZinoError, brief
-from zino_common.operation import Op
 from zino_common.typed import json_schema
+from zino_common.wire.operation import Op
 from zino_sdk import Client
 
 from .logins import Logins

@@ -3,7 +3,7 @@
 from typing import Any
 
 from zino_common import api
-from zino_common.operation import Nothing, Op
+from zino_common.wire.operation import Nothing, Op
 
 from . import completions, relay, sessions
 from .chat_request import ChatRequest

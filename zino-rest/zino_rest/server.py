@@ -10,8 +10,8 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from zino_common import lifecycle, logs
 from zino_common.errors import ZinoError
+from zino_common.service import lifecycle, logs
 
 from . import errors, following, openapi, page
 from .connection import HttpConnection, connection_of

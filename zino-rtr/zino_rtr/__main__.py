@@ -1,5 +1,5 @@
 from zino_common import api, ops
-from zino_common.service import serve
+from zino_common.service.skeleton import serve
 
 from .router import Router
 from .training import example

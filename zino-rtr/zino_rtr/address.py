@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit, urlunsplit
 
+from zino_common.config.presets import Preset, presets
+from zino_common.config.settings import Model
 from zino_common.errors import ZinoError
-from zino_common.presets import Preset, presets
-from zino_common.settings import Model
 
 from .wires import WIRES
 

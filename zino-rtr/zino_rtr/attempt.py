@@ -7,9 +7,9 @@ import httpx
 
 from zino_common import ops
 from zino_common.api import Chunk, Thinking
-from zino_common.peer import Request
-from zino_common.record import Sealed, Usage
-from zino_common.sse import Event, EventDecoder
+from zino_common.prompt.record import Sealed, Usage
+from zino_common.wire.peer import Request
+from zino_common.wire.sse import Event, EventDecoder
 
 from . import constraints, finishes, http, ollama
 from .draft import Draft

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from zino_common.ops import Due
-from zino_common.prompt import Tool
+from zino_common.prompt.parts import Tool
 
 FIELDS = ("grammar", "response_format")
 

@@ -4,9 +4,9 @@ import re
 
 import httpx
 
-from zino_common import variables
+from zino_common.config import variables
+from zino_common.config.settings import Model
 from zino_common.errors import ZinoError
-from zino_common.settings import Model
 
 from .address import Address
 from .wires import Wire

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
-from zino_common import files, yamlfile
-from zino_common.declarable import declarable
-from zino_common.prompt import Tool
-from zino_common.record import Call
+from zino_common import files
+from zino_common.config import yamlfile
+from zino_common.prompt.declarable import declarable
+from zino_common.prompt.parts import Tool
+from zino_common.prompt.record import Call
 
 from .schemas import Fitted, aliases
 

@@ -4,8 +4,9 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from zino_common import ops, tokens
-from zino_common.settings import EFFORTS, Model
+from zino_common import ops
+from zino_common.config.settings import EFFORTS, Model
+from zino_common.prompt import tokens
 
 from . import binding, constraints
 from .address import matches

@@ -6,7 +6,7 @@ from typing import Any
 
 from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.record import Usage
+from zino_common.prompt.record import Usage
 from zino_common.typed import Invalid, decode
 
 from .failures import Failure

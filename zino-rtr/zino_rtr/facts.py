@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from zino_common import files
-from zino_common.settings import EFFORTS, Effort, Prices
+from zino_common.config.settings import EFFORTS, Effort, Prices
 from zino_common.typed import decode
 
 _MAKERS = ("openai", "anthropic", "gemini", "xai", "deepseek", "mistral")

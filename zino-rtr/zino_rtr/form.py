@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from zino_common.prompt import Tool
+from zino_common.prompt.parts import Tool
 
 _REMEMBERED_TOOLS = 256
 

@@ -6,7 +6,7 @@ import time
 from collections import Counter, deque
 from collections.abc import AsyncIterator
 
-from zino_common.places import has_room
+from zino_common.fair_semaphore import has_room
 
 from .failures import Failure
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.peer import Request
+from zino_common.wire.peer import Request
 
 from . import probing, step_down
 from .attempt import Attempt

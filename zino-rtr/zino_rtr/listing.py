@@ -3,7 +3,7 @@
 import contextlib
 from typing import Any
 
-from zino_common.settings import EFFORTS, Effort, Prices
+from zino_common.config.settings import EFFORTS, Effort, Prices
 from zino_common.typed import Invalid, decode
 
 from .facts import Facts

@@ -7,8 +7,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from zino_common import tokens
-from zino_common.presets import Preset
+from zino_common.config.presets import Preset
+from zino_common.prompt import tokens
 
 from .failures import Failure
 from .route import Route

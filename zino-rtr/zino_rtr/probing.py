@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import quote
 
+from zino_common.config.presets import presets
 from zino_common.errors import ZinoError
-from zino_common.presets import presets
 
 from . import listing, ollama
 from .failures import Failure

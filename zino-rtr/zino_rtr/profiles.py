@@ -2,7 +2,7 @@
 
 import re
 
-from zino_common.settings import Profile
+from zino_common.config.settings import Profile
 
 SMALL_PARAMETERS = 10**10
 LEAST_TRAINED = 2.5e9

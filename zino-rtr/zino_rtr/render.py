@@ -5,10 +5,19 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from zino_common.blocks import as_text, call_block, response_block
-from zino_common.prompt import Exchange, Prompt, Tool
-from zino_common.record import Call, Image, Interjection, Reasoning, Result, Sealed, Step, Text
-from zino_common.settings import ToolMode
+from zino_common.config.settings import ToolMode
+from zino_common.prompt.blocks import as_text, call_block, response_block
+from zino_common.prompt.parts import Exchange, Prompt, Tool
+from zino_common.prompt.record import (
+    Call,
+    Image,
+    Interjection,
+    Reasoning,
+    Result,
+    Sealed,
+    Step,
+    Text,
+)
 
 from .declarations import Declarations
 

@@ -7,9 +7,10 @@ from functools import cached_property
 
 import httpx
 
-from zino_common import api, variables
+from zino_common import api
+from zino_common.config import variables
+from zino_common.config.settings import EFFORTS, Effort, Model, Prices, Profile, ToolMode
 from zino_common.errors import ZinoError
-from zino_common.settings import EFFORTS, Effort, Model, Prices, Profile, ToolMode
 
 from . import address, profiles
 from .credentials import Credentials

@@ -4,11 +4,11 @@ import asyncio
 from dataclasses import replace
 
 from zino_common import api, ops
+from zino_common.config.presets import SPELLINGS, presets
+from zino_common.config.settings import Model
 from zino_common.errors import ZinoError, advise
-from zino_common.operation import Nothing
-from zino_common.peer import Request
-from zino_common.presets import SPELLINGS, presets
-from zino_common.settings import Model
+from zino_common.wire.operation import Nothing
+from zino_common.wire.peer import Request
 
 from . import embeddings, probing
 from .draft import Draft

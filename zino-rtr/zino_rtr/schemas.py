@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from zino_common.plain_schema import plain
+from zino_common.schemas.plain_schema import plain
 
 Json = dict[str, Any]
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from zino_common.declarable import is_mcp
+from zino_common.prompt.declarable import is_mcp
 
 from .draft import Draft
 from .failures import Failure

@@ -5,13 +5,15 @@ import json
 import logging
 from pathlib import Path
 
-from zino_common import files, ops, templates, tokens
+from zino_common import files, ops
+from zino_common.config import templates
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing
-from zino_common.packed import pack
-from zino_common.peer import Request
-from zino_common.prompt import Section, Shortcut, Tool, names_of_others
-from zino_common.roles import Role
+from zino_common.prompt import tokens
+from zino_common.prompt.parts import Section, Shortcut, Tool, names_of_others
+from zino_common.roles.role import Role
+from zino_common.wire.operation import Nothing
+from zino_common.wire.packed import pack
+from zino_common.wire.peer import Request
 
 from . import listings, shortcuts
 from .library import Library

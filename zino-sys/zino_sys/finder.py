@@ -4,10 +4,11 @@ import math
 import re
 from collections import Counter
 
-from zino_common import api, ops, tokens
-from zino_common.peer import Request
-from zino_common.record import Result
-from zino_common.roles import Role
+from zino_common import api, ops
+from zino_common.prompt import tokens
+from zino_common.prompt.record import Result
+from zino_common.roles.role import Role
+from zino_common.wire.peer import Request
 
 from . import listings
 from .library import Library

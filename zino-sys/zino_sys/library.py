@@ -3,10 +3,11 @@
 from fnmatch import fnmatchcase
 from typing import get_args
 
-from zino_common import api, bundles, ops, rolefiles
+from zino_common import api, ops
 from zino_common.errors import ZinoError, brief, closest
-from zino_common.peer import Request
-from zino_common.roles import Layer, Role, RoleKind
+from zino_common.roles import bundles, rolefiles
+from zino_common.roles.role import Layer, Role, RoleKind
+from zino_common.wire.peer import Request
 
 from . import narrowing, shelves
 from .shelves import Entry, Folder, Shelf

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import get_args
 
-from zino_common.roles import Layer, Role
+from zino_common.roles.role import Layer, Role
 
 LIST_BYTES = 1600
 COMPACT_BYTES = 72

@@ -4,7 +4,7 @@ from dataclasses import astuple, replace
 from fnmatch import fnmatchcase
 from functools import reduce
 
-from zino_common.roles import Role, RoleLimits
+from zino_common.roles.role import Role, RoleLimits
 
 
 def within(own: Role, bounds: list[Role]) -> Role:

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from zino_common import rolefiles
 from zino_common.api import SkippedRole
 from zino_common.errors import ZinoError
-from zino_common.roles import Layer, Role, RoleKind
+from zino_common.roles import rolefiles
+from zino_common.roles.role import Layer, Role, RoleKind
 
 log = logging.getLogger(__name__)
 

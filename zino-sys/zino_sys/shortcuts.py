@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from zino_common import yamlfile
-from zino_common.prompt import Example, Intent, Shortcut, Tool
-from zino_common.roles import Role
+from zino_common.config import yamlfile
+from zino_common.prompt.parts import Example, Intent, Shortcut, Tool
+from zino_common.roles.role import Role
 from zino_common.typed import Invalid
 
 FILE = "shortcuts.yaml"

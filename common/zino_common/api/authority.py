@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from ..operation import Nothing, Op
-from ..settings import Mode, Name, Rule, Seconds
+from ..config.settings import Mode, Name, Rule, Seconds
 from ..typed import Shape
+from ..wire.operation import Nothing, Op
 from .scope import Count, Whose
 
 Scope = Literal["once", "channel", "time", "always", "job"]

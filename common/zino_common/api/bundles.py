@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from ..operation import Nothing, Op
 from ..typed import Shape
+from ..wire.operation import Nothing, Op
 
 Digest = Annotated[str, Shape(64, r"\A[0-9a-f]{64}\Z", "a SHA-256 hash in lower-case hex")]
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from ..operation import Nothing, Op
-from ..record import Step, StopReason, Usage
-from ..settings import HistoryKind, Name
+from ..config.settings import HistoryKind, Name
+from ..prompt.record import Step, StopReason, Usage
 from ..typed import Range, Shape
+from ..wire.operation import Nothing, Op
 from .scope import Count, InChannel, Whose
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..operation import Nothing, Op
+from ..wire.operation import Nothing, Op
 
 
 @dataclass

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from ..operation import Nothing, Op
-from ..settings import Name, Rule, Url
+from ..config.settings import Name, Rule, Url
 from ..typed import Shape
+from ..wire.operation import Nothing, Op
 from .authority import Approval, Decided, Denied, Grant
 from .scope import Count, Whose
 from .turns import ToolDone, ToolStart

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from ..operation import Op
 from ..typed import Shape
+from ..wire.operation import Op
 from .scope import InProject
 
 DocumentName = Annotated[str, Shape(4096, r"\A[^\x00-\x1f\x7f]+\Z", "a file's name, on one line")]

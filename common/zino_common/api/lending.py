@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from ..operation import Nothing, Op
-from ..prompt import Example
-from ..record import Image
-from ..settings import Name
+from ..config.settings import Name
+from ..prompt.parts import Example
+from ..prompt.record import Image
 from ..typed import Shape
+from ..wire.operation import Nothing, Op
 
 MAX_LENT_TOOLS = 128
 
@@ -94,7 +94,7 @@ class Permitted:
     private: list[str] = field(default_factory=list)
     """For a host: the private networks that the policy names, in CIDR form."""
     hidden_paths: list[str] = field(default_factory=list)
-    """For a call that walks a folder: patterns of zino_common.paths for what it must leave out."""
+    """For a call that walks a folder: patterns, as in rules, for what it must leave out."""
 
 
 @dataclass

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from ..operation import Nothing, Op
 from ..typed import Shape
+from ..wire.operation import Nothing, Op
 
 
 @dataclass

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Annotated, Literal
 
-from ..operation import Nothing, Op
-from ..settings import Name
+from ..config.settings import Name
 from ..typed import Range, Shape
+from ..wire.operation import Nothing, Op
 from .scope import Count, InProject
 
 MemoryKind = Literal["exchange", "fact", "solution", "knowledge"]

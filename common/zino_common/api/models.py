@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from ..operation import Nothing, Op
-from ..record import Usage
-from ..settings import Prices, Profile, ToolMode
+from ..config.settings import Prices, Profile, ToolMode
+from ..prompt.record import Usage
 from ..typed import Range
+from ..wire.operation import Nothing, Op
 
 
 @dataclass

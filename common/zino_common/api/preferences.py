@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from ..operation import Nothing, Op
-from ..settings import HistoryKind, Mode, Name, Rule, Temperature
+from ..config.settings import HistoryKind, Mode, Name, Rule, Temperature
 from ..typed import Range, Shape
+from ..wire.operation import Nothing, Op
 
 
 @dataclass

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from ..operation import Op
-from ..roles import Layer, RoleKind
-from ..settings import Name
+from ..config.settings import Name
+from ..roles.role import Layer, RoleKind
+from ..wire.operation import Op
 
 
 @dataclass

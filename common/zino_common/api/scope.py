@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from ..settings import Name
+from ..config.settings import Name
 from ..typed import Range
 
 DEFAULT_PROJECT = "default"

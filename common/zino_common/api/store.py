@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..operation import Nothing, Op
+from ..wire.operation import Nothing, Op
 
 
 @dataclass

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from ..operation import Nothing, Op
-from ..settings import Name
+from ..config.settings import Name
 from ..typed import Shape
+from ..wire.operation import Nothing, Op
 from .scope import InChannel, Whose
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from ..operation import Nothing, Op
-from ..settings import Name, Seconds
+from ..config.settings import Name, Seconds
 from ..typed import Shape
+from ..wire.operation import Nothing, Op
 from .scope import Whose
 
 TokenName = Annotated[

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..operation import Op
-from ..settings import Name, ToolMode
+from ..config.settings import Name, ToolMode
+from ..wire.operation import Op
 from .lending import Lent
 from .scope import InChannel
 from .turns import Instructions

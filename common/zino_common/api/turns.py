@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from ..operation import Nothing, Op
-from ..record import Image, StopReason, Usage
-from ..settings import HistoryKind, Mode, Name, Rule, Temperature, TokenCount
+from ..config.settings import HistoryKind, Mode, Name, Rule, Temperature, TokenCount
+from ..prompt.record import Image, StopReason, Usage
 from ..typed import Range, Shape
+from ..wire.operation import Nothing, Op
 from .authority import Approval, Decided, Denied
 from .lending import Lent, ToolCall, ToolCancel
 from .scope import InChannel, Whose

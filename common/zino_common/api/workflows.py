@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from ..operation import Nothing, Op
-from ..settings import Name
+from ..config.settings import Name
 from ..typed import Range, Shape
+from ..wire.operation import Nothing, Op
 
 _Template = Annotated[str, Shape(100_000, r"\S", "some text")]
 

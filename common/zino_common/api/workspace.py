@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from ..operation import Op
-from ..settings import Name
+from ..config.settings import Name
 from ..typed import Shape
+from ..wire.operation import Op
 from .scope import InChannel
 
 MAX_FILE_BYTES = 256 * 1024 * 1024

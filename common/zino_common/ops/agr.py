@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..attachments import Attachment
-from ..operation import Op
-from ..prompt import Intent, Shortcut, Tool
-from ..record import Step, StopReason
-from ..settings import Profile
+from ..config.settings import Profile
+from ..prompt.attachments import Attachment
+from ..prompt.parts import Intent, Shortcut, Tool
+from ..prompt.record import Step, StopReason
+from ..wire.operation import Op
 from .rtr import AgentEvent
 
 

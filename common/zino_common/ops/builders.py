@@ -7,11 +7,11 @@ from ..api import (
     Instructions,
     PromptPart,
 )
-from ..operation import Op
-from ..prompt import Exchange, Intent, Section, Shortcut, Tool
-from ..record import Turn
-from ..roles import Role, RoleKind
-from ..settings import Profile
+from ..config.settings import Profile
+from ..prompt.parts import Exchange, Intent, Section, Shortcut, Tool
+from ..prompt.record import Turn
+from ..roles.role import Role, RoleKind
+from ..wire.operation import Op
 from .exc import Catalogue
 from .mem import Soft, View
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..api import Permitted as Permitted
-from ..operation import Nothing, Op
-from ..prompt import Exchange
-from ..record import Result, Step
+from ..prompt.parts import Exchange
+from ..prompt.record import Result, Step
+from ..wire.operation import Nothing, Op
 from .rtr import Due, Generated, ModelEvent
 
 
@@ -40,7 +40,7 @@ class Need:
     host:   to connect to `subject`, as HOST:PORT. Asked before the name is resolved.
     named:  the named grant `subject`, such as python-packages.
     secret: to use the tool secret `subject`.
-    mail:   to send mail to the address `subject`, spelled as zino_common.mailboxes does.
+    mail:   to send mail to the address `subject`, spelled as `mailboxes.normal` does.
     last:   to make something that outlasts the channel, such as a note.
     """
 

@@ -7,9 +7,9 @@ from ..api import (
     Checks,
     ToolStart,
 )
-from ..operation import Nothing, Op
-from ..prompt import Tool
-from ..record import Call, Result, StopReason
+from ..prompt.parts import Tool
+from ..prompt.record import Call, Result, StopReason
+from ..wire.operation import Nothing, Op
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Execute:
 @dataclass
 class NamedGrants:
     hosts: dict[str, list[str]]
-    """For each name, its hosts as patterns of zino_common.hosts."""
+    """For each name, its hosts as patterns of zino_common.policy.hosts."""
 
 
 @dataclass

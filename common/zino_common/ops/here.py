@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..operation import Nothing, Op
+from ..wire.operation import Nothing, Op
 from .service import Configuration
 
 

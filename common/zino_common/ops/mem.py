@@ -6,9 +6,9 @@ from ..api import (
     Checks,
     Matches,
 )
-from ..operation import Nothing, Op
-from ..record import Turn
-from ..settings import HistoryKind
+from ..config.settings import HistoryKind
+from ..prompt.record import Turn
+from ..wire.operation import Nothing, Op
 
 
 @dataclass

@@ -8,10 +8,10 @@ from ..api import (
     Exported,
     Thinking,
 )
-from ..operation import Op
-from ..prompt import Prompt, Section, Shortcut, Tool
-from ..record import Sealed, Turn, Usage
-from ..settings import Prices, Profile, ToolMode
+from ..config.settings import Prices, Profile, ToolMode
+from ..prompt.parts import Prompt, Section, Shortcut, Tool
+from ..prompt.record import Sealed, Turn, Usage
+from ..wire.operation import Op
 
 
 @dataclass

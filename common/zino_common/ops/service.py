@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ..operation import Nothing, Op
-from ..settings import Limits, Memory, Model, Tools
+from ..config.settings import Limits, Memory, Model, Tools
+from ..wire.operation import Nothing, Op
 
 
 @dataclass

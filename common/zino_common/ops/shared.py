@@ -7,8 +7,8 @@ from ..api import (
     Document,
     Fork,
 )
-from ..operation import Nothing, Op
-from ..passages import Passage
+from ..knowledge.passages import Passage
+from ..wire.operation import Nothing, Op
 
 # Documents, which zino-exc parses and zino-mem keeps
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..api.turns import Answer
 from ..api.workflows import Workflow
-from ..operation import Op
+from ..wire.operation import Op
 
 
 @dataclass

@@ -6,7 +6,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from zino_common import api, yamlfile
+from zino_common import api
+from zino_common.config import yamlfile
 from zino_common.errors import advise, brief
 from zino_common.typed import Invalid, KeyPath
 

@@ -6,8 +6,8 @@ import pytest
 
 from support.hermes import FAKE, LS, LS_BLOCK, LS_JSON, LS_QWEN, calls, kinds, parse, parse_chunks
 from zino_agr.hermes import Broken, Found, Thought, Visible, families
-from zino_common.blocks import as_text, call_block
-from zino_common.record import Call
+from zino_common.prompt.blocks import as_text, call_block
+from zino_common.prompt.record import Call
 
 ARGUMENTS = '{"command": "ls"}'
 

@@ -3,7 +3,7 @@ import pytest
 from zino_agr.reply import Reply
 from zino_agr.toolbox import Toolbox
 from zino_common.api import Chunk
-from zino_common.prompt import Tool
+from zino_common.prompt.parts import Tool
 
 
 def test_xml_values_take_the_types_that_the_schema_gives():

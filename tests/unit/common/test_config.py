@@ -1,8 +1,9 @@
 import pytest
 
-from zino_common import config, files, variables
+from zino_common import files
+from zino_common.config import loader, variables
+from zino_common.config.settings import Settings
 from zino_common.errors import ZinoError
-from zino_common.settings import Settings
 
 MODEL = "models:\n  default:\n    model: café\n"
 
@@ -14,13 +15,13 @@ def load(tmp_path):
         for name, extra in extras.items():
             (tmp_path / f"conf.d/{name}.yaml").write_text(extra)
         (tmp_path / "zino.yaml").write_bytes(text.encode(encoding))
-        return config.load(tmp_path / "zino.yaml")
+        return loader.load(tmp_path / "zino.yaml")
 
     return load
 
 
 def test_the_shipped_file_gives_the_defaults():
-    assert config.load(files.shipped() / "zino.yaml") == Settings()
+    assert loader.load(files.shipped() / "zino.yaml") == Settings()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

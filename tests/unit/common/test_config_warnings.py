@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from zino_common import config_warnings, files
+from zino_common import files
+from zino_common.config import config_warnings
 
 RULE = "policy: {rules: [%s]}"
 DENY = RULE % "{action: deny, tool: bash}"

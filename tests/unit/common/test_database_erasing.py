@@ -7,7 +7,7 @@ import sqlite3
 
 import pytest
 
-from zino_common.database import Database
+from zino_common.storage.database import Database
 
 SCHEMA = ["CREATE TABLE terms (term TEXT PRIMARY KEY) WITHOUT ROWID"]
 
@@ -41,7 +41,7 @@ def test_erasing_reaches_the_copies_that_secure_delete_leaves(tmp_path, seed):
 
 
 def test_a_reader_that_holds_the_old_pages_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("zino_common.database_file._LOCK_SECONDS", 0.05)
+    monkeypatch.setattr("zino_common.storage.database_file._LOCK_SECONDS", 0.05)
 
     async def scenario():
         database, _ = await churned(tmp_path / "live.db", 0)

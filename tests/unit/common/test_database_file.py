@@ -7,8 +7,8 @@ import sqlite3
 
 import pytest
 
-from zino_common.database import Database
 from zino_common.errors import ZinoError
+from zino_common.storage.database import Database
 
 SCHEMA = ["CREATE TABLE notes (text)"]
 

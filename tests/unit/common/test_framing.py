@@ -4,7 +4,7 @@ import msgpack
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_common.framing import MAX_DEPTH, MAX_FRAME, MAX_VALUES, Decoder, Framing, encode
+from zino_common.wire.framing import MAX_DEPTH, MAX_FRAME, MAX_VALUES, Decoder, Framing, encode
 
 every_framing = pytest.mark.parametrize("framing", Framing)
 

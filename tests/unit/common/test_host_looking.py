@@ -9,8 +9,8 @@ import subprocess
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_common.host import disk, reading, secrets, tools
-from zino_common.host.look import Scope
+from zino_host_tools import disk, reading, secrets, tools
+from zino_host_tools.look import Scope
 
 KEY = "-----BEGIN EC PRIVATE KEY-----\nplum\n-----END EC PRIVATE KEY-----\n"
 

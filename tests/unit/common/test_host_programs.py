@@ -3,9 +3,9 @@
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_common.host import programs
-from zino_common.host.look import Scope
-from zino_common.host.programs import journal, packages, unit_status
+from zino_host_tools import programs
+from zino_host_tools.look import Scope
+from zino_host_tools.programs import journal, packages, unit_status
 
 
 @pytest.fixture(autouse=True)

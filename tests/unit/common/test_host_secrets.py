@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from zino_common.host.secrets import MASK, held_back, masked, masked_command
+from zino_host_tools.secrets import MASK, held_back, masked, masked_command
 
 HARD = "plum&a#b;c,d tree"
 QUOTED = [

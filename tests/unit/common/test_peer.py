@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from zino_common import connection, transport
-from zino_common.connection import Connection
 from zino_common.errors import ZinoError
-from zino_common.operation import Op
-from zino_common.peer import WINDOW, Peer
+from zino_common.wire import connection, transport
+from zino_common.wire.connection import Connection
+from zino_common.wire.operation import Op
+from zino_common.wire.peer import WINDOW, Peer
 
 
 @dataclass

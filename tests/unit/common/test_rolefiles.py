@@ -1,8 +1,9 @@
 import pytest
 
-from zino_common import files, rolefiles
+from zino_common import files
 from zino_common.errors import ZinoError
-from zino_common.roles import RoleLimits
+from zino_common.roles import rolefiles
+from zino_common.roles.role import RoleLimits
 
 GOOD = "---\nname: tea\ndescription: Brews tea.\n---\nBoil.\n\n---\n\nPour."
 

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from zino_common.sse import MAX_EVENT, Event, EventDecoder
+from zino_common.wire.sse import MAX_EVENT, Event, EventDecoder
 
 
 def decoded(pieces):

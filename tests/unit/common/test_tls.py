@@ -12,10 +12,11 @@ import pytest
 
 from support.hosts import install, make_certificates
 from zino_cli.admin import remote_check
-from zino_common import config, tls, transport
-from zino_common.certificates import Identity
+from zino_common.config import loader
+from zino_common.config.settings import Settings
 from zino_common.errors import ZinoError
-from zino_common.settings import Settings
+from zino_common.wire import tls, transport
+from zino_common.wire.certificates import Identity
 
 EXPIRE = """
 for name in exc daemon; do
@@ -160,7 +161,7 @@ def test_an_open_link_ends_with_its_authority_or_certificate(
             if side:
                 shutil.copy(issued / "foreign-ca.pem", tmp_path / f"secrets/tls/{side}/ca.pem")
             later = SimpleNamespace(time=lambda: time.time() + days * 86400)
-            monkeypatch.setattr("zino_common.certificates.time", later)
+            monkeypatch.setattr("zino_common.wire.certificates.time", later)
             with contextlib.suppress(ConnectionError):
                 assert await reader.read() == b""
             writer.close()
@@ -248,4 +249,4 @@ def test_there_is_no_plain_tcp():
 def test_a_mistake_in_remote_is_named(tmp_path, entry, problem):
     (tmp_path / "zino.yaml").write_text(f"remote:\n  {entry}\n")
     with pytest.raises(ZinoError, match=problem):
-        config.load(tmp_path / "zino.yaml")
+        loader.load(tmp_path / "zino.yaml")

@@ -2,7 +2,7 @@ import fastjsonschema
 import pytest
 
 from zino_common import api
-from zino_common.record import Call, Text, Turn
+from zino_common.prompt.record import Call, Text, Turn
 from zino_common.typed import Invalid, Source, decode, json_schema
 
 

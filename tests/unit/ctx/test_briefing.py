@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from zino_common.prompt import Shortcut
-from zino_common.record import Turn
+from zino_common.prompt.parts import Shortcut
+from zino_common.prompt.record import Turn
 from zino_ctx import intent
 from zino_ctx.briefing import Briefing
 

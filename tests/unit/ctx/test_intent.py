@@ -3,7 +3,7 @@ from difflib import SequenceMatcher
 import pytest
 
 from evals.tasks import TASKS
-from zino_common.prompt import INTENTS
+from zino_common.prompt.parts import INTENTS
 from zino_ctx import intent
 
 

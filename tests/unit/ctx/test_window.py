@@ -3,9 +3,9 @@ from itertools import pairwise
 
 import pytest
 
-from zino_common import tokens
 from zino_common.ops import PlacedTurn
-from zino_common.record import Text, Turn
+from zino_common.prompt import tokens
+from zino_common.prompt.record import Text, Turn
 from zino_ctx import window
 
 

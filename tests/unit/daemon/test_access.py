@@ -7,13 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from zino_common import api, ops, transport
-from zino_common.connection import Connection
+from zino_common import api, ops
+from zino_common.config.settings import SERVICES, Settings
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
-from zino_common.peer import Peer
-from zino_common.record import Call, Result, Turn
-from zino_common.settings import SERVICES, Settings
+from zino_common.prompt.record import Call, Result, Turn
+from zino_common.wire import transport
+from zino_common.wire.connection import Connection
+from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.peer import Peer
 from zino_daemon.access import service_handlers
 from zino_daemon.journal import Entry
 from zino_daemon.open_turn import OpenTurn

@@ -3,9 +3,9 @@ import sqlite3
 
 import pytest
 
-from zino_common.database import Database
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
+from zino_common.storage.database import Database
+from zino_common.wire.operation import Ticket
 from zino_daemon import schema
 from zino_daemon.authority.audit import Audit
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_common.roles import Role
+from zino_common.roles.role import Role
 from zino_daemon.family.children import Children
 from zino_daemon.part import Part
 

@@ -1,12 +1,12 @@
 import pytest
 
-from zino_common import hosts, paths
 from zino_common.api import Grant
+from zino_common.config.settings import Policy, Rule
 from zino_common.errors import ZinoError
+from zino_common.escaping import escaped
 from zino_common.ops import Need
-from zino_common.settings import Policy, Rule
+from zino_common.policy import hosts, paths
 from zino_common.typed import Source, decode
-from zino_common.unseen import escaped
 from zino_daemon.authority.callers import Caller
 from zino_daemon.authority.policy import Judge, Standing, check_choices
 

@@ -3,11 +3,11 @@
 import pytest
 
 from zino_common.api import Grant
+from zino_common.config.settings import Policy, Rule
 from zino_common.ops import Need
-from zino_common.settings import Policy, Rule
 from zino_daemon.authority.callers import Caller
 from zino_daemon.authority.policy import Judge, Standing
-from zino_exc import packages
+from zino_exc.sandbox import packages
 
 ANN = Caller(1000, "ann", frozenset({"staff"}))
 CALL = Need("1", "call", "f" * 32, paths=["/workspace/prod/db"])

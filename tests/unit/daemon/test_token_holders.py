@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from zino_common import api
-from zino_common.database import Database
+from zino_common.config.settings import Settings, SharedChannel
 from zino_common.errors import ZinoError
-from zino_common.settings import Settings, SharedChannel
+from zino_common.storage.database import Database
 from zino_daemon import operations, session
 from zino_daemon.authority import tokens
 from zino_daemon.authority.callers import Caller

@@ -1,7 +1,7 @@
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_exc import argv
+from zino_exc.tools import argv
 
 TEMPLATE = ["git", "log", ["-n", "{count}"], ["--stat", "{stat}"], "{rev}", "--", "{paths}"]
 

@@ -3,7 +3,7 @@ import yaml
 
 from zino_common import files
 from zino_common.errors import ZinoError
-from zino_exc.definitions import load_executors, load_tools
+from zino_exc.tools.definitions import load_executors, load_tools
 
 
 def load(folder, kind, changes):

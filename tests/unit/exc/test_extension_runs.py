@@ -6,14 +6,14 @@ import os
 import pytest
 
 from zino_common import ops
+from zino_common.config.settings import Limits
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
-from zino_common.record import Call, Result
-from zino_common.settings import Limits
-from zino_exc import sandbox
-from zino_exc.bubblewrap import Job
-from zino_exc.extensions import Extensions
-from zino_exc.workspaces import Workspaces
+from zino_common.prompt.record import Call, Result
+from zino_common.wire.operation import Ticket
+from zino_exc.sandbox import sandbox
+from zino_exc.sandbox.bubblewrap import Job
+from zino_exc.tools.extensions import Extensions
+from zino_exc.workspace.workspaces import Workspaces
 
 SH = "#!/bin/sh\n"
 DENY = SH + """if true; then\n echo '{"deny": "Nö."}'\nfi\n"""

@@ -3,8 +3,9 @@ import os
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_exc import linkless, packages, texts
-from zino_exc.view import View
+from zino_exc.sandbox import packages
+from zino_exc.workspace import nofollow, texts
+from zino_exc.workspace.view import View
 
 
 def test_a_link_that_is_swapped_in_after_resolving_is_not_followed(tmp_path):
@@ -16,10 +17,10 @@ def test_a_link_that_is_swapped_in_after_resolving_is_not_followed(tmp_path):
     path.parent.rmdir()
     path.parent.symlink_to(tmp_path / "private")
     with pytest.raises(NotADirectoryError):
-        linkless.open_file(path)
-    with pytest.raises(NotADirectoryError), linkless.replacing(path):
+        nofollow.open_file(path)
+    with pytest.raises(NotADirectoryError), nofollow.replacing(path):
         pass
-    assert [found.path for found in linkless.walk(tmp_path / "workspace")] == ["a"]
+    assert [found.path for found in nofollow.walk(tmp_path / "workspace")] == ["a"]
     assert os.listdir(tmp_path / "private") == ["f"]
 
 

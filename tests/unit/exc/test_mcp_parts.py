@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from zino_common import api, arguments, plain_schema
+from zino_common import api
 from zino_common.errors import ZinoError
+from zino_common.schemas import arguments, plain_schema
 from zino_daemon.operations.mcp import approve
 from zino_exc.mcp import definitions, listing, pins, pool
 

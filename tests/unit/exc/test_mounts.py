@@ -6,7 +6,7 @@ import pytest
 
 from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_exc import mounts
+from zino_exc.sandbox import mounts
 
 
 @pytest.fixture

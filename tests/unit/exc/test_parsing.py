@@ -3,8 +3,8 @@ import json
 import pytest
 
 from support.pdfs import encrypted, pdf
-from zino_common import passages
 from zino_common.errors import ZinoError
+from zino_common.knowledge import passages
 from zino_exc.parsing.program import parse
 
 TABLE = 'item,price,note\nCafé,3,"hot, black"\nThé,2,\n'

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from support.zino import eventually
-from zino_exc import sandbox, spares
-from zino_exc.bubblewrap import Job, Mount
-from zino_exc.deadline import Deadline
-from zino_exc.watcher import Bounds
+from zino_exc.sandbox import sandbox, spares
+from zino_exc.sandbox.bubblewrap import Job, Mount
+from zino_exc.sandbox.deadline import Deadline
+from zino_exc.sandbox.resource_limits import Bounds
 
 SCRIPT = "/run/zino/bash.sh"
 

@@ -11,10 +11,10 @@ import time
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_exc import snapshots
-from zino_exc.recording import Recording
-from zino_exc.snapshots import Store
-from zino_exc.undo import History
+from zino_exc.workspace import snapshots
+from zino_exc.workspace.recording import Recording
+from zino_exc.workspace.snapshots import Store
+from zino_exc.workspace.undo import History
 
 
 @pytest.fixture

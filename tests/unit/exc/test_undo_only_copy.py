@@ -10,9 +10,9 @@ import time
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_exc.lent.folder import is_unsaved
-from zino_exc.snapshots import Store
-from zino_exc.undo import History
+from zino_exc.here.folder import is_unsaved
+from zino_exc.workspace.snapshots import Store
+from zino_exc.workspace.undo import History
 
 LISTING = "find . -printf '%p %y %m\n' | sort; find . -type f -exec cksum {} + | sort"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from zino_cli import local_model
+from zino_common.config.presets import presets
 from zino_common.errors import ZinoError
-from zino_common.presets import presets
 
 SCRIPTS = Path(__file__).parents[3] / "scripts"
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from zino_common.database import Database
+from zino_common.storage.database import Database
 from zino_mem.postgres.database import Postgres
 from zino_mem.store import migrations
 

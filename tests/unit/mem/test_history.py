@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 
 from zino_common import api, ops
-from zino_common.database import to_json
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
-from zino_common.passages import Passage
-from zino_common.record import Text, Turn
+from zino_common.knowledge.passages import Passage
+from zino_common.prompt.record import Text, Turn
+from zino_common.storage.database import to_json
+from zino_common.wire.operation import Nothing, Ticket
 from zino_mem import channels, forgetting, history, leases, memories, notes, rules
 from zino_mem.documents import Shelf
 from zino_mem.postgres import connection

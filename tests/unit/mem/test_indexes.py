@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from zino_common import ops
-from zino_common.settings import Memory
+from zino_common.config.settings import Memory
 from zino_mem.search import choices, embedded_index
 
 SERVERS = [url for url in [os.environ.get("ZINO_TEST_QDRANT_URL")] if url]

@@ -1,5 +1,5 @@
 from zino_common import api
-from zino_common.operation import Ticket
+from zino_common.wire.operation import Ticket
 from zino_mem import bundles
 
 

@@ -11,10 +11,10 @@ import pytest
 
 from support.postgres import PASSWORD
 from zino_common import api, ops
+from zino_common.config.settings import Memory
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
-from zino_common.record import Text, Turn
-from zino_common.settings import Memory
+from zino_common.prompt.record import Text, Turn
+from zino_common.wire.operation import Nothing, Ticket
 from zino_mem import channels, consolidation, history, leases, memories, recall, rules
 from zino_mem.postgres import database
 from zino_mem.postgres.database import Postgres

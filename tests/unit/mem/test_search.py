@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from zino_common import api, ops
-from zino_common.database import Database
-from zino_common.operation import Ticket
+from zino_common.storage.database import Database
+from zino_common.wire.operation import Ticket
 from zino_mem import memories
 from zino_mem.search import SYSTEM, Query, Search, candidates
 from zino_mem.store import migrations

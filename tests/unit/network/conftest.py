@@ -7,8 +7,8 @@ import pytest
 
 from support.site import Site
 from zino_common import ops
+from zino_common.config.settings import Tools
 from zino_common.errors import ZinoError
-from zino_common.settings import Tools
 from zino_exc.network import outbound
 from zino_exc.network.secrets import Secrets
 

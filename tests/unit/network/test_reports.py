@@ -6,9 +6,10 @@ import pytest
 
 from support.mail import MailServer
 from support.network import private_authority
-from zino_common import config, ops
+from zino_common import ops
+from zino_common.config import loader
+from zino_common.config.settings import Smtp, ToolSecret
 from zino_common.errors import ZinoError
-from zino_common.settings import Smtp, ToolSecret
 from zino_exc.network import reports
 
 TO = ["ops@example.test"]
@@ -146,4 +147,4 @@ def test_mistakes_in_the_settings_are_named(tmp_path, fields, problem):
     smtp = {"host": "mail.test", "sender": "a@b.test"} | fields
     (tmp_path / "zino.yaml").write_text(json.dumps({"tools": {"smtp": smtp}}))
     with pytest.raises(ZinoError, match=problem):
-        config.load(tmp_path / "zino.yaml")
+        loader.load(tmp_path / "zino.yaml")

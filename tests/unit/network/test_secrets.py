@@ -5,8 +5,8 @@ from urllib.parse import parse_qs, quote, quote_plus
 
 import pytest
 
+from zino_common.config.settings import ToolSecret
 from zino_common.errors import ZinoError
-from zino_common.settings import ToolSecret
 from zino_exc.network import urls
 from zino_exc.network.fetch import MAX_BYTES, fetch
 from zino_exc.network.masking import Masker, mask_logs

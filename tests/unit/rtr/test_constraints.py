@@ -6,7 +6,7 @@ import pytest
 from support.gbnf import fits
 from support.model import call
 from zino_common.ops import Due
-from zino_common.prompt import Tool
+from zino_common.prompt.parts import Tool
 from zino_rtr.constraints import BareCall, fields
 
 PROPERTIES = {"path": {"type": "string"}, "limit": {"type": "integer"}, "as": {"enum": ["a", 1]}}

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from zino_common import files
-from zino_common.presets import presets
-from zino_common.settings import LongPrompt, Prices
+from zino_common.config.presets import presets
+from zino_common.config.settings import LongPrompt, Prices
 from zino_common.typed import decode
 from zino_rtr import listing
 from zino_rtr.facts import Facts, from_table, nearest_effort

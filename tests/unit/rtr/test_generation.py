@@ -7,8 +7,9 @@ import pytest
 
 from support.model import Model
 from support.routes import refusal
-from zino_common import ops, settings
-from zino_common.prompt import Exchange, Prompt
+from zino_common import ops
+from zino_common.config import settings
+from zino_common.prompt.parts import Exchange, Prompt
 from zino_rtr import generation, http
 from zino_rtr.route import Route
 

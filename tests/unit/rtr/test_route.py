@@ -7,8 +7,8 @@ import openai
 import pytest
 
 from zino_common import ops
-from zino_common.prompt import Exchange, Prompt, Tool
-from zino_common.settings import Model
+from zino_common.config.settings import Model
+from zino_common.prompt.parts import Exchange, Prompt, Tool
 from zino_rtr import http
 from zino_rtr.draft import Draft
 from zino_rtr.form import Form

@@ -6,8 +6,8 @@ import random
 import jsonschema
 import pytest
 
-from zino_common.prompt import Tool
-from zino_common.record import Call
+from zino_common.prompt.parts import Tool
+from zino_common.prompt.record import Call
 from zino_rtr.declarations import declare
 from zino_rtr.schemas import Fitted
 

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from zino_common.blocks import call_block
-from zino_common.record import Call
+from zino_common.prompt.blocks import call_block
+from zino_common.prompt.record import Call
 from zino_rtr.training.calls import as_written
 from zino_rtr.training.masks import masked
 

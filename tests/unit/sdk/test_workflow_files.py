@@ -4,7 +4,7 @@ import pytest
 
 from zino_common import api, files
 from zino_common.errors import ZinoError
-from zino_common.record import Usage
+from zino_common.prompt.record import Usage
 from zino_sdk.workflow import definition, reading
 
 

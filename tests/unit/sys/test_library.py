@@ -3,9 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from zino_common import bundles, files, ops
+from zino_common import files, ops
 from zino_common.errors import ZinoError
-from zino_common.roles import RoleLimits
+from zino_common.roles import bundles
+from zino_common.roles.role import RoleLimits
 from zino_sys import shelves
 from zino_sys.library import Library
 

@@ -1,6 +1,6 @@
 import pytest
 
-from zino_common import templates
+from zino_common.config import templates
 from zino_common.errors import ZinoError
 
 

@@ -8,8 +8,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from zino_common.blocks import call_block
-from zino_common.record import Call
+from zino_common.prompt.blocks import call_block
+from zino_common.prompt.record import Call
 
 from .events import Broken, Found
 from .faults import (

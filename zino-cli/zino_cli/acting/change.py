@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from zino_common.errors import ZinoError
-from zino_common.host import secrets
+from zino_host_tools import secrets
 
 from . import foreground, transaction
 from .consent import Section

@@ -9,9 +9,9 @@ import time
 from typing import Any
 from weakref import WeakSet
 
-from zino_common import masks, tokens
 from zino_common.errors import ZinoError
-from zino_common.host import secrets
+from zino_common.prompt import masks, tokens
+from zino_host_tools import secrets
 
 from .. import terminal
 from ..answers import Answer

@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from zino_common.settings import Settings
+from zino_common.config.settings import Settings
 
 _NOTICE_DAYS = 30
 _READ_BY = {
@@ -29,7 +29,7 @@ def warnings(config_path: Path, settings: Settings) -> list[str]:
 
 
 def _certificate(folder: Path) -> list[str]:
-    from zino_common.certificates import DAEMON, Identity
+    from zino_common.wire.certificates import DAEMON, Identity
 
     secrets = folder / "secrets"
     if secrets.exists() and not os.access(secrets, os.X_OK):

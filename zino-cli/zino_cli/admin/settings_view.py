@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from zino_common import config, variables
+from zino_common.config import loader, variables
 from zino_common.typed import KeyPath, dotted
 
 HIDDEN = "(hidden)"
@@ -28,15 +28,15 @@ class Setting:
 
 
 def add_config_option(parser: argparse.ArgumentParser) -> None:
-    default = os.environ.get("ZINO_CONFIG") or config.DEFAULT_PATH
-    described = f"(default: $ZINO_CONFIG, else {config.DEFAULT_PATH})"
+    default = os.environ.get("ZINO_CONFIG") or loader.DEFAULT_PATH
+    described = f"(default: $ZINO_CONFIG, else {loader.DEFAULT_PATH})"
     parser.add_argument("--config", type=Path, default=default, metavar="FILE", help=described)
 
 
 def load(path: Path) -> list[Setting]:
-    document = config.read(path)
+    document = loader.read(path)
     settings = []
-    for keys, value in _leaves(dataclasses.asdict(config.interpret(document)), ()):
+    for keys, value in _leaves(dataclasses.asdict(loader.interpret(document)), ()):
         shown = _shown(keys, value)
         origin = document.origins.get(keys, "default")
         # Any header may hold a secret, but most that are written out hold none.
@@ -61,7 +61,7 @@ def _leaves(value: Any, keys: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
 def _shown(keys: KeyPath, value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    if config.is_secret(keys) and value not in ("", "sqlite"):
+    if loader.is_secret(keys) and value not in ("", "sqlite"):
         if keys[-1] == "proxy":
             return _URL_PASSWORD.sub(HIDDEN, value) if "${" not in value else value
         only_a_reference = variables.names(value) and re.fullmatch(

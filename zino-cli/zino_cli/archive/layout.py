@@ -4,9 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from zino_common import config, variables
+from zino_common.config import loader, variables
+from zino_common.config.settings import SERVICES, Settings
 from zino_common.errors import ZinoError
-from zino_common.settings import SERVICES, Settings
 
 from .. import system
 
@@ -28,7 +28,7 @@ class Installation:
 
     @property
     def is_system(self) -> bool:
-        return self.config == config.DEFAULT_PATH
+        return self.config == loader.DEFAULT_PATH
 
     @property
     def under_systemd(self) -> bool:
@@ -46,7 +46,7 @@ class Installation:
 
         Only these two are read, as other keys may need variables that only the daemon has.
         """
-        data, found = config.read(file or self.config).data or {}, {}
+        data, found = loader.read(file or self.config).data or {}, {}
         for key in ("state_dir", "socket"):
             try:
                 value = variables.expand(str(data.get(key) or getattr(Settings, key)))
@@ -57,7 +57,7 @@ class Installation:
 
     def keeps_memory_elsewhere(self) -> bool:
         """A secret that can't be read from here is taken for PostgreSQL's URL."""
-        memory = (config.read(self.config).data or {}).get("memory")
+        memory = (loader.read(self.config).data or {}).get("memory")
         store = memory.get("store") if isinstance(memory, dict) else None
         try:
             return variables.expand(str(store)).strip().startswith(_POSTGRES)

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from zino_common import config, config_warnings
+from zino_common.config import config_warnings, loader
 from zino_common.errors import ZinoError
 
 from .. import exits
@@ -26,7 +26,7 @@ def _check(options: argparse.Namespace) -> None:
     settings = settings_view.load(options.config)
     warnings = settings_view.exposures(settings)
     warnings += map(str, config_warnings.find(options.config))
-    warnings += remote_check.warnings(options.config, config.load(options.config))
+    warnings += remote_check.warnings(options.config, loader.load(options.config))
     if any(setting.key == "models" for setting in settings):
         warnings.append("no model is configured; run `sudo zino-cli setup`")
     if options.json:

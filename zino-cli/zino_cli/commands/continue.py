@@ -2,9 +2,9 @@
 
 import argparse
 
-from zino_common.attachments import attachments_in, without_attachments
 from zino_common.errors import ZinoError, brief
-from zino_common.record import Step, is_bare
+from zino_common.prompt.attachments import attachments_in, without_attachments
+from zino_common.prompt.record import Step, is_bare
 from zino_common.typed import decoder
 
 from .. import here_argument, turn

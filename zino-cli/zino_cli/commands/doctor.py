@@ -12,11 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from zino_common import config, config_warnings, space
 from zino_common.api import Check
+from zino_common.config import config_warnings, loader
+from zino_common.config.presets import presets
+from zino_common.config.settings import Settings
 from zino_common.errors import ZinoError
-from zino_common.presets import presets
-from zino_common.settings import Settings
+from zino_common.storage import space
 
 from .. import exits, own_rules, system
 from ..admin import remote_check, settings_view
@@ -49,7 +50,7 @@ def run(options: argparse.Namespace) -> int:
 def _checks(options: argparse.Namespace) -> Iterator[Check]:
     settings = None
     try:
-        settings = config.load(options.config)
+        settings = loader.load(options.config)
         yield from _configuration(options.config, settings)
     except ZinoError as error:
         fix = "correct the file, or name another with --config"

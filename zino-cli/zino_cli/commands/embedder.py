@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from zino_common import config
+from zino_common.config import loader
 from zino_common.errors import ZinoError
 
 from .. import exits
@@ -19,7 +19,7 @@ _FILES = {"": "tokenizer.json", "onnx": "model.onnx"}
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    default = config.DEFAULT_PATH.with_name("embedder")
+    default = loader.DEFAULT_PATH.with_name("embedder")
     told = f"embedder/ beside the configuration file (default: {default})"
     parser.add_argument("folder", nargs="?", type=Path, default=default, help=told)
 

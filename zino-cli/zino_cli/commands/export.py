@@ -7,9 +7,9 @@ import sys
 import textwrap
 from collections.abc import Iterator
 
-from zino_common.blocks import as_text, call_block, response_block
 from zino_common.errors import ZinoError
-from zino_common.record import Call, Interjection, Reasoning, Result, Step, Text, is_bare
+from zino_common.prompt.blocks import as_text, call_block, response_block
+from zino_common.prompt.record import Call, Interjection, Reasoning, Result, Step, Text, is_bare
 from zino_common.typed import decoder
 
 from .. import exits, here_argument, training

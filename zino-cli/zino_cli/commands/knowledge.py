@@ -6,8 +6,8 @@ import os
 import sys
 from collections import Counter
 
-from zino_common import documents
 from zino_common.errors import ZinoError
+from zino_common.knowledge import documents
 
 from .. import exits
 from ..client import Client, Event

@@ -9,9 +9,9 @@ from typing import Any
 
 import yaml
 
-from zino_common import config, yamlfile
+from zino_common.config import loader, yamlfile
+from zino_common.config.presets import presets
 from zino_common.errors import ZinoError
-from zino_common.presets import presets
 
 from .. import exits, local_model, system
 from ..admin import model_unit, secrets
@@ -19,7 +19,7 @@ from ..client import Client
 from ..local_model.layout import Layout
 from ..output import harmless, print_json
 
-MODEL_FILE = config.DEFAULT_PATH.parent / "conf.d/50-model.yaml"
+MODEL_FILE = loader.DEFAULT_PATH.parent / "conf.d/50-model.yaml"
 _HEADER = "# Written by `zino-cli setup`, which replaces it when run again.\n"
 _LOCAL, _OTHER = "local", "other"
 _TEST_SECONDS = 900
@@ -129,7 +129,7 @@ def _remote(provider: str, options: argparse.Namespace, asks: bool) -> dict[str,
 
 def _refuse_to_mix() -> None:
     """Files are merged key by key, so another file's key could go to this one's server."""
-    for path in config.paths(config.DEFAULT_PATH):
+    for path in loader.paths(loader.DEFAULT_PATH):
         origin = path != MODEL_FILE and yamlfile.read(path).origins.get(("models", "default"))
         if origin:
             raise ZinoError("config", f"{origin} sets models.default; edit it, or remove it first")
@@ -141,7 +141,7 @@ def _apply(model: dict[str, Any], socket: str) -> None:
     text = yaml.safe_dump({"models": {"default": model}}, sort_keys=False)
     system.write(MODEL_FILE, _HEADER + text, 0o644)
     try:
-        config.load(config.DEFAULT_PATH)
+        loader.load(loader.DEFAULT_PATH)
         system.run("systemctl", "start", "zino.target", "zino-daemon.service")
         with Client(socket) as client:
             client.call("config.reload")

@@ -4,8 +4,9 @@ import argparse
 import os
 from pathlib import Path
 
-from zino_common import config, rolefiles
+from zino_common.config import loader
 from zino_common.errors import ZinoError, advise, brief
+from zino_common.roles import rolefiles
 
 from .. import exits, role_list
 from ..output import complain, print_json, visible
@@ -109,7 +110,7 @@ def _source(address: str, ref: str | None) -> Source:
 
 
 def _folder(layer: str) -> Path:
-    system = Path(os.environ.get("ZINO_CONFIG") or config.DEFAULT_PATH).parent
+    system = Path(os.environ.get("ZINO_CONFIG") or loader.DEFAULT_PATH).parent
     return (system if layer == "system" else own_folder()) / "skills"
 
 

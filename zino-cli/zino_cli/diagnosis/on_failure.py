@@ -5,8 +5,8 @@ import os
 import re
 import shlex
 
+from zino_common.config.settings import SERVICES
 from zino_common.errors import ZinoError
-from zino_common.settings import SERVICES
 
 from .. import exits
 from ..client import Client

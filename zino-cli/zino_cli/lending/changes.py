@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.operation import A, Op
 from zino_common.ops.here import Folder
+from zino_common.wire.operation import A, Op
 
 from ..client import Event
 from . import folder, private_exc

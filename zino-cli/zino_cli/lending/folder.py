@@ -65,7 +65,7 @@ def described(toolchains: list[str]) -> Folder:
 def _settings() -> _Settings:
     if not os.path.lexists(path := own_folder() / "here.yaml"):
         return _Settings()
-    from zino_common import yamlfile
+    from zino_common.config import yamlfile
     from zino_common.typed import Invalid
 
     document = yamlfile.read(path)

@@ -9,13 +9,14 @@ from concurrent.futures import CancelledError, Future
 from dataclasses import asdict
 from weakref import WeakSet
 
-from zino_common import bundles, ops
+from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
 from zino_common.ops.here import Folder
-from zino_common.peer import Handlers, Request
-from zino_common.record import Call, Result
+from zino_common.prompt.record import Call, Result
+from zino_common.roles import bundles
 from zino_common.typed import decode
+from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.peer import Handlers, Request
 
 from .. import own_files, terminal
 from ..client import Event

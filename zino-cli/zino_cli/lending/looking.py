@@ -6,8 +6,8 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from zino_common.errors import ZinoError
-from zino_common.host import tools
-from zino_common.host.look import Scope
+from zino_host_tools import tools
+from zino_host_tools.look import Scope
 
 from .. import terminal
 from ..client import Event

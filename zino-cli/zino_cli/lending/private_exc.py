@@ -11,12 +11,13 @@ from collections.abc import Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from zino_common import files, ops, transport
-from zino_common.connection import Connection
+from zino_common import files, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import A, Op, R, Ticket
 from zino_common.ops.here import LEND_FOLDER, Folder, LendFolder
-from zino_common.peer import Handlers, Peer
+from zino_common.wire import transport
+from zino_common.wire.connection import Connection
+from zino_common.wire.operation import A, Op, R, Ticket
+from zino_common.wire.peer import Handlers, Peer
 
 from . import folder
 
@@ -58,7 +59,7 @@ class PrivateExc:
         with theirs:
             # In a session of its own it misses Ctrl-C, and so can still record the turn.
             child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "zino_exc.lent", "--fd", str(theirs.fileno())],
+                [sys.executable, "-P", "-m", "zino_exc.here", "--fd", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],

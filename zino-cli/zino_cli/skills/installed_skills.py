@@ -8,8 +8,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from zino_common import rolefiles
 from zino_common.errors import ZinoError, advise, brief
+from zino_common.roles import rolefiles
 
 from ..own_files import ORIGIN
 from .skill_sources import Skill, Source, content_hash, from_folder

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from zino_common import bundles
 from zino_common.errors import ZinoError
+from zino_common.roles import bundles
 
 from .. import own_files
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from zino_common import tokens
 from zino_common.api import AuditRecord, ReadAudit, Verified
-from zino_common.database import Database, to_json
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
+from zino_common.prompt import tokens
+from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
+from zino_common.wire.operation import Ticket
 
 from .audit_end import End, KeptEnd
 

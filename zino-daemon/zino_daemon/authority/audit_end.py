@@ -7,7 +7,7 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
-from zino_common.database import Database
+from zino_common.storage.database import Database
 
 _LINE = re.compile(rb"(\d{20}) ([0-9a-f]{64})\n")
 

@@ -8,9 +8,9 @@ from datetime import date
 
 from zino_common import clock
 from zino_common.api import ReportUsage
+from zino_common.config.settings import Limits
 from zino_common.errors import ZinoError
-from zino_common.record import Usage
-from zino_common.settings import Limits
+from zino_common.prompt.record import Usage
 
 from ..ledger import Ledger
 

@@ -9,9 +9,9 @@ import time
 from dataclasses import dataclass, replace
 
 from zino_common.api import DEFAULT_PROJECT
+from zino_common.config.settings import Settings
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
-from zino_common.settings import Settings
+from zino_common.wire.operation import Ticket
 
 GROUP = "zino"
 """That of zino-daemon.socket."""

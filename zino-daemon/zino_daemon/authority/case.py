@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, field
 
 from zino_common import api, ops
-from zino_common.record import Call
+from zino_common.prompt.record import Call
 
 
 @dataclass

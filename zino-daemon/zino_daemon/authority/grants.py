@@ -4,9 +4,9 @@ from sqlite3 import Connection
 
 from zino_common import clock
 from zino_common.api import Grant, GrantKind
-from zino_common.database import Database
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
+from zino_common.storage.database import Database
+from zino_common.wire.operation import Ticket
 
 from ..schema import KEYED_BY_CHANNEL
 from .policy import Standing

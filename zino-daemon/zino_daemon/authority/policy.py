@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from zino_common import hosts, paths
 from zino_common.api import Grant, GrantKind, Verdict
+from zino_common.config.settings import Mode, Policy, Rule
 from zino_common.errors import ZinoError
-from zino_common.host import switched_off
 from zino_common.ops import Need
-from zino_common.rules import Reading, read
-from zino_common.settings import Mode, Policy, Rule
+from zino_common.policy import hosts, paths
+from zino_common.policy.host_access import switched_off
+from zino_common.policy.rules import Reading, read
 
 from . import sent_rules
 from .callers import Caller

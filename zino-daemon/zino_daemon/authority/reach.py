@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 from typing import get_args
 
 from zino_common import api
+from zino_common.config.settings import Mode, Rule
 from zino_common.errors import ZinoError
-from zino_common.settings import Mode, Rule
 
 from ..journal import Entry
 

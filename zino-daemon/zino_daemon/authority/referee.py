@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NoReturn, Protocol
 
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
-from zino_common.record import Call, unanswered
-from zino_common.unseen import escaped
+from zino_common.escaping import escaped
+from zino_common.prompt.record import Call, unanswered
 
 from ..journal import Answered, Question
 from .case import Case

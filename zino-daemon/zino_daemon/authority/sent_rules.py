@@ -4,9 +4,9 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from zino_common import rule_warnings
-from zino_common.rule_warnings import Known
-from zino_common.settings import Rule
+from zino_common.config.settings import Rule
+from zino_common.policy import rule_warnings
+from zino_common.policy.rule_warnings import Known
 
 log = logging.getLogger(__name__)
 

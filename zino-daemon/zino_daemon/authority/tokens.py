@@ -12,8 +12,8 @@ from sqlite3 import Connection
 from typing import get_args
 
 from zino_common import api, clock
-from zino_common.database import Database, to_json
 from zino_common.errors import ZinoError, advise
+from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
 
 from .callers import Caller, admitting_group, identify

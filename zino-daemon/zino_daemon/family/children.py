@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.record import CHILD_ARGUMENTS, Call, Turn
-from zino_common.roles import Role
+from zino_common.prompt.record import CHILD_ARGUMENTS, Call, Turn
+from zino_common.roles.role import Role
 
 from ..feed import Feed
 from ..journal import Entry

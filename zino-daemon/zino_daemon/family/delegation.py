@@ -5,8 +5,8 @@ import re
 from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError
-from zino_common.record import Call, Result
-from zino_common.roles import Role
+from zino_common.prompt.record import Call, Result
+from zino_common.roles.role import Role
 
 from .children import call_digest, report
 

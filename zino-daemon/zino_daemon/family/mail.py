@@ -4,9 +4,9 @@ import asyncio
 import os
 from dataclasses import astuple, dataclass
 
-from zino_common.database import Database
 from zino_common.errors import ZinoError
-from zino_common.record import Interjection
+from zino_common.prompt.record import Interjection
+from zino_common.storage.database import Database
 
 MAX_WAITING = 100
 

@@ -4,9 +4,9 @@ import json
 from sqlite3 import Connection
 
 from zino_common.api import Member, Task
-from zino_common.database import Database, to_json
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
+from zino_common.storage.database import Database, to_json
+from zino_common.wire.operation import Ticket
 
 LEAD = "lead"
 MAX_MEMBERS = 8

@@ -5,11 +5,11 @@ import logging
 import os
 from typing import TYPE_CHECKING
 
-from zino_common import tokens
 from zino_common.api import Task
 from zino_common.errors import ZinoError, advise
-from zino_common.record import Call, Result
-from zino_common.roles import Role
+from zino_common.prompt import tokens
+from zino_common.prompt.record import Call, Result
+from zino_common.roles.role import Role
 
 from ..journal import Entry
 from .children import report

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from zino_common import api, files, mailboxes, yamlfile
+from zino_common import api, files
+from zino_common.config import yamlfile
+from zino_common.config.settings import Name
 from zino_common.errors import ZinoError
-from zino_common.settings import Name
+from zino_common.policy import mailboxes
 from zino_common.typed import Invalid, decoder
 
 from . import schedule

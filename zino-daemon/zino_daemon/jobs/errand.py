@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing, Ticket
-from zino_common.peer import Request
-from zino_common.record import Call, Result
+from zino_common.prompt.record import Call, Result
+from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.peer import Request
 
 from ..authority.callers import behind
 from ..authority.case import Case

@@ -3,8 +3,8 @@
 import json
 
 from zino_common.api import OwnerRules
-from zino_common.database import Database, to_json
-from zino_common.settings import Rule
+from zino_common.config.settings import Rule
+from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
 
 from .store import StoredJob

@@ -5,11 +5,12 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from zino_common import api, ops, tokens
+from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.operation import Ticket
-from zino_common.record import Text, Turn
-from zino_common.unseen import escaped
+from zino_common.escaping import escaped
+from zino_common.prompt import tokens
+from zino_common.prompt.record import Text, Turn
+from zino_common.wire.operation import Ticket
 
 from .store import StoredJob
 

@@ -8,10 +8,12 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from zino_common import api, clock, logs, tokens
+from zino_common import api, clock
+from zino_common.config.settings import Rule
 from zino_common.errors import ZinoError
-from zino_common.record import Turn
-from zino_common.settings import Rule
+from zino_common.prompt import tokens
+from zino_common.prompt.record import Turn
+from zino_common.service import logs
 
 from .. import workflows
 from ..authority.callers import Caller, behind

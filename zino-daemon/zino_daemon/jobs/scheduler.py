@@ -12,8 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from zino_common import api, clock, logs
+from zino_common import api, clock
 from zino_common.errors import ZinoError
+from zino_common.service import logs
 from zino_common.typed import Invalid
 
 from ..authority.callers import Caller, admitting_group, identify

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import Literal
 
 from zino_common.api import JobDefinition, JobRun
-from zino_common.database import Database, to_json
+from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
 
 KEPT_RUNS = 200

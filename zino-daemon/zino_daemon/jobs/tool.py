@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, advise
-from zino_common.record import Call, Result
+from zino_common.prompt.record import Call, Result
 from zino_common.typed import Invalid, decode
 
 from . import schedule

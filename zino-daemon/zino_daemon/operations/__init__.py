@@ -1,8 +1,8 @@
 """What a client can ask for in the full form: one table, from one module for each subject."""
 
 from zino_common import __version__, api
-from zino_common.operation import Nothing
 from zino_common.typed import json_schema
+from zino_common.wire.operation import Nothing
 
 from . import (
     authority,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from zino_common import api
-from zino_common.operation import Op, Ticket
-from zino_common.peer import Request
+from zino_common.wire.operation import Op, Ticket
+from zino_common.wire.peer import Request
 
 from ..authority.callers import Caller
 from ..authority.reach import Reach

@@ -3,9 +3,10 @@
 import posixpath
 import re
 
-from zino_common import api, hosts, mailboxes, ops, paths
+from zino_common import api, ops
 from zino_common.errors import ZinoError, advise
-from zino_common.operation import Nothing
+from zino_common.policy import hosts, mailboxes, paths
+from zino_common.wire.operation import Nothing
 
 from ..authority.policy import Judge, check_choices
 from .asked import Asked, Table

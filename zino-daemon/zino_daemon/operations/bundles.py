@@ -6,7 +6,7 @@ from functools import partial
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing
+from zino_common.wire.operation import Nothing
 
 from .asked import Asked, Table
 from .data import pass_on

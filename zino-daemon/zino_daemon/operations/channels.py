@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from zino_common import api, clock
-from zino_common.operation import Nothing, Ticket
+from zino_common.wire.operation import Nothing, Ticket
 
 from ..channels import Channels
 from . import data

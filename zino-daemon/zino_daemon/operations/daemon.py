@@ -5,9 +5,9 @@ import os
 import time
 
 from zino_common import __version__, api
+from zino_common.config.settings import SERVICES
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing
-from zino_common.settings import SERVICES
+from zino_common.wire.operation import Nothing
 
 from .. import checks
 from ..link import Link

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from zino_common import api
-from zino_common.operation import Nothing, Op
-from zino_common.settings import ServiceName
+from zino_common.config.settings import ServiceName
+from zino_common.wire.operation import Nothing, Op
 
 from .. import uploads
 from .asked import Asked, Table

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from zino_common import api
 from zino_common.errors import ZinoError, brief
-from zino_common.operation import Nothing
+from zino_common.wire.operation import Nothing
 
 from ..watchers import MAX_BEHIND
 from .asked import Asked, Table

@@ -4,10 +4,10 @@ import asyncio
 import json
 
 from zino_common import api
-from zino_common.database import to_json
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing
+from zino_common.storage.database import to_json
 from zino_common.typed import decode
+from zino_common.wire.operation import Nothing
 
 from ..authority import sent_rules
 from ..authority.policy import check_choices

@@ -10,7 +10,7 @@ from typing import Any
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.operation import Op
+from zino_common.wire.operation import Op
 
 from ..authority.reach import NO_JOB_TOOL, Reach
 

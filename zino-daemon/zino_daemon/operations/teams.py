@@ -2,7 +2,7 @@
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing
+from zino_common.wire.operation import Nothing
 
 from ..family.roster import Roster
 from .asked import Asked, Table

@@ -3,9 +3,9 @@
 import asyncio
 
 from zino_common import api
-from zino_common.database import to_json
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing
+from zino_common.storage.database import to_json
+from zino_common.wire.operation import Nothing
 
 from .asked import Asked, Table
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from zino_common import api, ops
-from zino_common.record import Result, Turn, is_bare
+from zino_common.prompt.record import Result, Turn, is_bare
 
 from ..channels import every_turn
 from .asked import Asked, Table

@@ -5,8 +5,8 @@ import contextlib
 import os
 
 from zino_common import api
-from zino_common.attachments import introduced
 from zino_common.errors import ZinoError
+from zino_common.prompt.attachments import introduced
 
 from .. import uploads
 from ..intake import prepare

@@ -8,9 +8,9 @@ from functools import partial
 from zino_common import ops
 from zino_common.errors import ZinoError
 
-from ..invocation import Invocation
 from ..network import urls
-from ..output import Output
+from ..tools.invocation import Invocation
+from ..tools.output import Output
 from . import content, listing
 from .listing import Listing
 from .pool import Key, Pool, Seat

@@ -4,11 +4,11 @@ import binascii
 import json
 from typing import Any
 
-from zino_common import images
-from zino_common.image_room import Room
-from zino_common.record import Image
+from zino_common.prompt import images
+from zino_common.prompt.image_room import Room
+from zino_common.prompt.record import Image
 
-from ..output import Output
+from ..tools.output import Output
 
 
 def shown(result: dict[str, Any]) -> Output:

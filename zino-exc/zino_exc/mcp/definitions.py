@@ -6,14 +6,14 @@ from ipaddress import ip_network
 from pathlib import Path
 from typing import Literal
 
-from zino_common import yamlfile
+from zino_common.config import yamlfile
+from zino_common.config.settings import Seconds
 from zino_common.errors import ZinoError
-from zino_common.settings import Seconds
 from zino_common.typed import Invalid
 
-from ..definitions import ExecutorLimits
 from ..network import urls
 from ..network.secrets import named_in
+from ..tools.definitions import ExecutorLimits
 
 MAX_SERVERS = 32
 

@@ -7,12 +7,12 @@ from ipaddress import ip_network
 
 from zino_common import ops
 from zino_common.errors import ZinoError, brief
-from zino_common.sse import EventDecoder
+from zino_common.wire.sse import EventDecoder
 
-from ..capture import decoded
-from ..gateway import Gateway
 from ..network import client, urls
 from ..network.secrets import Secrets
+from ..sandbox.capture import decoded
+from ..tools.gateway import Gateway
 from .definitions import ServerDefinition
 from .session import MAX_BYTES, fault, too_long
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from zino_common import arguments
 from zino_common.errors import brief
-from zino_common.plain_schema import plain
+from zino_common.schemas import arguments
+from zino_common.schemas.plain_schema import plain
 
-from ..definitions import ToolDefinition
+from ..tools.definitions import ToolDefinition
 from .definitions import ServerDefinition
 
 Listing = dict[str, str]

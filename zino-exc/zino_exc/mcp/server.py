@@ -10,8 +10,8 @@ from pathlib import Path
 from zino_common.api import McpServer
 from zino_common.errors import ZinoError
 
-from ..definitions import ToolDefinition
-from ..shared import Shared
+from ..tools.definitions import ToolDefinition
+from ..tools.shared import Shared
 from . import listing, pins
 from .definitions import ServerDefinition
 from .listing import Listing

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from zino_common import api, files
 from zino_common.errors import ZinoError, advise, brief
-from zino_common.prompt import Tool
+from zino_common.prompt.parts import Tool
 
-from ..definitions import ToolDefinition
-from ..invocation import Invocation
-from ..output import Output
-from ..shared import Shared
+from ..tools.definitions import ToolDefinition
+from ..tools.invocation import Invocation
+from ..tools.output import Output
+from ..tools.shared import Shared
 from .pool import Pool
 
 if TYPE_CHECKING:

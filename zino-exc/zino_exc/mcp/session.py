@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from zino_common import __version__, ops
 from zino_common.errors import ZinoError, brief
 
-from ..gateway import Gateway
+from ..tools.gateway import Gateway
 
 Message = dict[str, Any]
 

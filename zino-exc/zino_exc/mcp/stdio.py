@@ -6,14 +6,14 @@ from collections.abc import AsyncGenerator
 from pathlib import Path
 
 from zino_common import ops
-from zino_common.paths import WORKSPACE
+from zino_common.policy.paths import WORKSPACE
 
-from .. import bubblewrap, mounts, sandbox
-from ..bubblewrap import Job, Mount
-from ..capture import Capture
-from ..gateway import Gateway
-from ..shared import Shared
-from ..watcher import Bounds
+from ..sandbox import bubblewrap, mounts, sandbox
+from ..sandbox.bubblewrap import Job, Mount
+from ..sandbox.capture import Capture
+from ..sandbox.resource_limits import Bounds
+from ..tools.gateway import Gateway
+from ..tools.shared import Shared
 from .definitions import ServerDefinition
 from .session import MAX_BYTES, fault, too_long
 

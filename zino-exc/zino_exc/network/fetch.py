@@ -10,8 +10,8 @@ from urllib.parse import quote, urljoin
 
 from zino_common.errors import ZinoError, brief
 
-from ..invocation import Invocation
-from ..output import Output
+from ..tools.invocation import Invocation
+from ..tools.output import Output
 from . import client, readable, urls
 from .masking import Masker
 from .secrets import Secrets, named_in

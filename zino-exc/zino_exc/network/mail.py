@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from zino_common import mailboxes
+from zino_common.config.settings import Smtp
 from zino_common.errors import ZinoError
-from zino_common.settings import Smtp
+from zino_common.policy import mailboxes
 
-from ..invocation import Invocation
+from ..tools.invocation import Invocation
 from .masking import Masker
 
 MAX_SUBJECT = 200

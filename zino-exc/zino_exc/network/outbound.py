@@ -7,8 +7,9 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_address
 
-from zino_common import hosts, ops
+from zino_common import ops
 from zino_common.errors import ZinoError
+from zino_common.policy import hosts
 
 from . import addresses
 from .addresses import Address

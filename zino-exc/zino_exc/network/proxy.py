@@ -9,8 +9,8 @@ from typing import Any
 
 import h11
 
-from zino_common import hosts
 from zino_common.errors import ZinoError, brief
+from zino_common.policy import hosts
 
 from . import outbound, urls
 from .outbound import Permit

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from zino_common import ops
+from zino_common.config.settings import Tools
 from zino_common.errors import ZinoError
-from zino_common.operation import Nothing
-from zino_common.peer import Request
-from zino_common.settings import Tools
+from zino_common.wire.operation import Nothing
+from zino_common.wire.peer import Request
 
 from . import mail, urls
 from .secrets import Secrets, named_in

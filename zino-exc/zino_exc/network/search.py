@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from zino_common import ops
 from zino_common.errors import ZinoError
 
-from ..invocation import Invocation
+from ..tools.invocation import Invocation
 from . import client, urls
 
 INSTANCE_SECONDS = 20

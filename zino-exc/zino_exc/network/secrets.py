@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from ipaddress import ip_address
 
-from zino_common import hosts, variables
+from zino_common.config import variables
+from zino_common.config.settings import ToolSecret
 from zino_common.errors import ZinoError, advise, brief
-from zino_common.settings import ToolSecret
+from zino_common.policy import hosts
 
 from . import addresses
 from .masking import Masker, placeholder

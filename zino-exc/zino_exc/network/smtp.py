@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 from email.header import Header
 from typing import TYPE_CHECKING
 
-from zino_common import variables
+from zino_common.config import variables
+from zino_common.config.settings import Smtp
 from zino_common.errors import ZinoError
-from zino_common.settings import Smtp
 
 from .masking import Masker
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from urllib.parse import quote, unquote, urlsplit
 
-from zino_common import hosts
 from zino_common.errors import ZinoError, brief
+from zino_common.policy import hosts
 
 _PORTS = {"http": 80, "https": 443}
 _LEFT_ALONE = "!$%&'()*+,/:;=?@[]"

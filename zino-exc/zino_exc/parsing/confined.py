@@ -9,14 +9,15 @@ import tempfile
 from pathlib import Path
 
 import zino_common
-from zino_common import documents, ops
+from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.peer import Request
+from zino_common.knowledge import documents
 from zino_common.typed import Invalid, decode
+from zino_common.wire.peer import Request
 
-from .. import sandbox
-from ..bubblewrap import SYSTEM, Job, Mount
-from ..watcher import Bounds
+from ..sandbox import sandbox
+from ..sandbox.bubblewrap import SYSTEM, Job, Mount
+from ..sandbox.resource_limits import Bounds
 
 SECONDS = 120
 BOUNDS = Bounds(memory_mb=1024, processes=8, disk_mb=1)

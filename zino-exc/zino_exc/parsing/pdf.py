@@ -3,10 +3,10 @@
 import io
 from typing import Any
 
-from zino_common import passages
-from zino_common.documents import unreadable
 from zino_common.errors import ZinoError
-from zino_common.passages import Passage
+from zino_common.knowledge import passages
+from zino_common.knowledge.documents import unreadable
+from zino_common.knowledge.passages import Passage
 
 from .text import tidied
 

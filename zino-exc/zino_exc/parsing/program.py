@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from zino_common import passages
-from zino_common.documents import unreadable
 from zino_common.errors import ZinoError
-from zino_common.passages import Passage
+from zino_common.knowledge import passages
+from zino_common.knowledge.documents import unreadable
+from zino_common.knowledge.passages import Passage
 
 from . import pdf, tables, text, trees
 

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 
-from zino_common import documents, passages
-from zino_common.passages import Passage
+from zino_common.knowledge import documents, passages
+from zino_common.knowledge.passages import Passage
 
 from .text import unfenced
 

@@ -4,8 +4,8 @@ import codecs
 import re
 import unicodedata
 
-from zino_common.documents import unreadable
 from zino_common.files import decode_text
+from zino_common.knowledge.documents import unreadable
 
 from ..network import readable
 

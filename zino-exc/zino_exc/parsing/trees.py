@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 
-from zino_common import passages
-from zino_common.documents import unreadable
-from zino_common.passages import Passage
+from zino_common.knowledge import passages
+from zino_common.knowledge.documents import unreadable
+from zino_common.knowledge.passages import Passage
 
 from .text import tidied, unfenced
 

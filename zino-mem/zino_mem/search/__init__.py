@@ -4,8 +4,8 @@ import asyncio
 from functools import partial
 
 from zino_common import api, ops
-from zino_common.database import Database
-from zino_common.peer import Request
+from zino_common.storage.database import Database
+from zino_common.wire.peer import Request
 
 from ..sql import Connection, dialect
 from . import candidates, ranking, text_index

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from zino_common import ops
-from zino_common.peer import Request
+from zino_common.wire.peer import Request
 
 from .interfaces import Vector
 

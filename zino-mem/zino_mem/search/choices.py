@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 
-from zino_common import ops, variables
+from zino_common import ops
+from zino_common.config import variables
 from zino_common.errors import ZinoError
 
 from ..sql import dialect

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from zino_common.errors import ZinoError
-from zino_common.peer import Request
+from zino_common.wire.peer import Request
 
 from ..sql import Connection
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.peer import Request
+from zino_common.wire.peer import Request
 
 from .interfaces import Vector
 

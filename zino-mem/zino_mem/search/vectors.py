@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from zino_common import ops, tokens
+from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.peer import Request
+from zino_common.prompt import tokens
+from zino_common.wire.peer import Request
 
 from ..sql import Connection, dialect
 from . import candidates, choices

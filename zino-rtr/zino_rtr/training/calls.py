@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from zino_common.prompt import Shortcut
-from zino_common.record import Call, Step
+from zino_common.prompt.parts import Shortcut
+from zino_common.prompt.record import Call, Step
 
 from .masks import masked, masked_value
 

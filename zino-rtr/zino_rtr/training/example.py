@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from zino_common import api, ops
-from zino_common.peer import Request
-from zino_common.prompt import Exchange, Prompt, Section, Tool
-from zino_common.record import Call, Step
+from zino_common.prompt.parts import Exchange, Prompt, Section, Tool
+from zino_common.prompt.record import Call, Step
+from zino_common.wire.peer import Request
 
 from ..declarations import declare
 from ..render import IMAGE_LEFT_OUT, Chat, Message, render

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from zino_common.host import assignments, secrets
+from zino_host_tools import assignments, secrets
 
 _PEM = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _PRIVATE_KEY = re.compile(

@@ -1,6 +1,6 @@
 """Finds the steps of a turn that a model should not learn from."""
 
-from zino_common.record import (
+from zino_common.prompt.record import (
     MISFIT,
     SENT_BACK,
     Call,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from types import MappingProxyType
 
 from zino_common.api import Chunk, Thinking
-from zino_common.record import Call, Image, Result, Usage
+from zino_common.prompt.record import Call, Image, Result, Usage
 
 from ..render import Chat, Message
 from .base import CACHE_MARK, THINKING_BUDGETS, Json, Options, PartialCall, Reply, Wire, count

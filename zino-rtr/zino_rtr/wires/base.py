@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from zino_common.api import Chunk, Thinking
+from zino_common.config.presets import Preset
+from zino_common.config.settings import Effort
 from zino_common.errors import brief
-from zino_common.presets import Preset
-from zino_common.record import Call, Image, Usage
-from zino_common.settings import Effort
-from zino_common.sse import Event
+from zino_common.prompt.record import Call, Image, Usage
+from zino_common.wire.sse import Event
 
 from .. import failures
 from ..facts import Facts

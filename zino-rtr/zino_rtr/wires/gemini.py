@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from zino_common.api import Chunk, Thinking
-from zino_common.record import Image, Usage
+from zino_common.prompt.record import Image, Usage
 
 from ..render import Chat, Message
 from .base import THINKING_BUDGETS, Json, Options, PartialCall, Reply, Wire, count

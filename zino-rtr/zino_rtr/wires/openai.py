@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from zino_common.api import Chunk, Thinking
-from zino_common.presets import Preset
-from zino_common.record import Call, Usage
+from zino_common.config.presets import Preset
+from zino_common.prompt.record import Call, Usage
 
 from ..render import Chat, Message
 from .base import (

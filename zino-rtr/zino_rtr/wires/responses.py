@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from zino_common.api import Chunk, Thinking
-from zino_common.record import Call, Image, Usage
+from zino_common.prompt.record import Call, Image, Usage
 
 from .. import failures
 from ..render import Chat, Message

@@ -1,0 +1,1 @@
+"""Rules, and the patterns that they name hosts, paths and addresses by."""

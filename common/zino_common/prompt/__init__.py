@@ -1,0 +1,1 @@
+"""A turn's record, and what is made of it for a model."""

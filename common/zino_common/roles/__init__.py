@@ -1,0 +1,1 @@
+"""Agents and skills, and the files and bundles that define them."""

@@ -1,0 +1,121 @@
+"""A user's or a folder's agents, skills and tools, packed as one value that its hash names.
+
+The format is a line of JSON that lists the files, and then their contents in that order.
+"""
+
+import binascii
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from ..errors import ZinoError, brief
+
+if TYPE_CHECKING:
+    from ..wire.peer import Request
+
+FORMAT = 1
+KINDS = ("agents", "skills", "tools")
+MAX_FILES = 10_000
+MAX_BYTES = 32 * 1024 * 1024
+MAX_PACKED_BYTES = MAX_BYTES + 4 * 1024 * 1024
+
+OwnLayer = Literal["user", "folder"]
+
+_MAX_PATH_BYTES = 255
+_MAX_DEPTH = 16
+_PIECE_BYTES = 512 * 1024
+_CACHED_BYTES = 2 * MAX_PACKED_BYTES
+_CACHED_BUNDLES = 64
+
+
+@dataclass
+class Bundle:
+    layer: OwnLayer
+    files: dict[str, bytes] = field(default_factory=dict)
+    """By paths such as skills/pdf/SKILL.md, each of which is safe to join to a folder."""
+    executable: set[str] = field(default_factory=set)
+
+
+def pack(bundle: Bundle) -> bytes:
+    paths = sorted(bundle.files)
+    listed = [[path, len(bundle.files[path]), path in bundle.executable] for path in paths]
+    head = json.dumps(
+        {"format": FORMAT, "layer": bundle.layer, "files": listed}, ensure_ascii=False
+    )
+    return b"".join([head.encode(), b"\n", *(bundle.files[path] for path in paths)])
+
+
+def unpack(packed: bytes) -> Bundle:
+    head, _, contents = packed.partition(b"\n")
+    try:
+        described = json.loads(head) if len(head) <= MAX_PACKED_BYTES - MAX_BYTES else None
+    except (ValueError, RecursionError):
+        described = None
+    match described:
+        case {"format": 1, "layer": "user" | "folder" as layer, "files": list(listed)}:
+            bundle, start = Bundle(layer), 0
+        case _:
+            raise _malformed(f"it doesn't begin as format {FORMAT} does")
+    if len(listed) > MAX_FILES:
+        raise _malformed(f"it has more than {MAX_FILES:,} files")
+    for entry in listed:
+        match entry:
+            case [str(path), int(size), bool(executable)] if size >= 0 and fits(path):
+                bundle.files[path] = contents[start : start + size]
+                bundle.executable.update([path] if executable else [])
+                start += size
+            case _:
+                raise _malformed(f"it lists {brief(entry)}")
+    if start != len(contents):
+        raise _malformed("its files' sizes don't add up")
+    folders = {path[:end] for path in bundle.files for end, c in enumerate(path) if c == "/"}
+    if both := folders & bundle.files.keys():
+        raise _malformed(f"{brief(min(both))} is a file and a folder")
+    return bundle
+
+
+def fits(path: str) -> bool:
+    """Whether a bundle may hold a file by this path."""
+    parts = path.split("/")
+    return (
+        path.isprintable()
+        and len(path.encode()) <= _MAX_PATH_BYTES
+        and parts[0] in KINDS
+        and 2 <= len(parts) <= _MAX_DEPTH
+        and {"", ".", ".."}.isdisjoint(parts)
+    )
+
+
+def digest_of(packed: bytes) -> str:
+    return hashlib.sha256(packed).hexdigest()
+
+
+def pieces(packed: bytes) -> Iterator[bytes]:
+    return (packed[at : at + _PIECE_BYTES] for at in range(0, len(packed), _PIECE_BYTES))
+
+
+_cache: dict[tuple[str, str], tuple[Bundle, int]] = {}
+"""With their sizes, the longest unused first. By user too: to know a hash is not to have it."""
+
+
+async def fetch(request: "Request", digest: str) -> Bundle:
+    """One of the ticket's bundles, from zino-mem. Don't change it: it is shared."""
+    from .. import ops  # zino-cli packs bundles, and starts faster without.
+
+    key = (request.ticket.user, digest)
+    if (known := _cache.pop(key, None)) is None:
+        wanted = ops.FetchBundle(digest)
+        with request.peer.stream(ops.FETCH_BUNDLE, wanted, request.ticket) as stream:
+            packed = b"".join([binascii.a2b_base64(piece.data) async for piece in stream])
+            await stream.result()
+        known = unpack(packed), len(packed)
+    _cache[key] = known
+    while len(_cache) > _CACHED_BUNDLES or sum(n for _, n in _cache.values()) > _CACHED_BYTES:
+        del _cache[next(iter(_cache))]
+    return known[0]
+
+
+def _malformed(problem: str) -> ZinoError:
+    return ZinoError("bad_request", f"this is no bundle: {problem}; see docs/protocol.md")

@@ -1,0 +1,1 @@
+"""What every long-running process of ZINO's has: its loop, its log and its supervisor."""

@@ -1,0 +1,42 @@
+"""Logging, to the journal under systemd and else to stderr, labelled from the current ticket."""
+
+import logging
+import os
+from contextvars import ContextVar
+
+from ..errors import ZinoError
+from ..wire.operation import Ticket
+
+ticket: ContextVar[Ticket | None] = ContextVar("ticket", default=None)
+
+
+def start(program: str) -> None:
+    handler: logging.Handler
+    if "JOURNAL_STREAM" in os.environ and "NOTIFY_SOCKET" in os.environ:
+        from systemd.journal import JournalHandler
+
+        handler = JournalHandler(SYSLOG_IDENTIFIER=program)
+    else:
+        handler = logging.StreamHandler()
+        handler.setFormatter(logging.Formatter(f"%(asctime)s {program}: %(message)s", "%H:%M:%S"))
+    handler.addFilter(_label)
+    # Libraries stay at WARNING: httpx logs every URL at INFO.
+    logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[handler])
+    for package in ("zino_common", program.replace("-", "_")):
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+def _label(record: logging.LogRecord) -> bool:
+    if current := ticket.get():
+        fields = {"USER": current.user, "CHANNEL": current.channel, "TURN": current.turn_id}
+        vars(record).update({f"ZINO_{name}": value for name, value in fields.items() if value})
+    return True
+
+
+def explained(error: BaseException, doing: str) -> ZinoError:
+    """The error as a caller may see it. A bug's traceback goes to the log alone."""
+    if isinstance(error, ZinoError):
+        return error
+    logging.getLogger(__name__).error("%s failed", doing, exc_info=error)
+    kind = type(error).__name__
+    return ZinoError("internal", f"{doing} failed with {kind}, which is a bug; the log has details")

@@ -1,0 +1,1 @@
+"""Durable SQLite databases, and the room that they need."""

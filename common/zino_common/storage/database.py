@@ -1,0 +1,168 @@
+"""A durable, versioned SQLite database that never blocks the event loop."""
+
+import asyncio
+import atexit
+import contextlib
+import json
+import logging
+import queue
+import sqlite3
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..errors import ZinoError
+from .database_file import DatabaseFile
+from .database_reserve import LOOK_SECONDS
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+_GROUP_AT_MOST = 64
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":"))
+
+
+@dataclass
+class _Job:
+    work: Callable[[sqlite3.Connection], Any]
+    alone: bool
+    waiter: asyncio.Future[Any] | None
+    result: Any = None
+    error: Exception | None = None
+
+    def report(self) -> None:
+        if self.waiter is None:
+            self._settle()
+        else:
+            with contextlib.suppress(RuntimeError):  # Its loop has closed.
+                self.waiter.get_loop().call_soon_threadsafe(self._settle)
+
+    def _settle(self) -> None:
+        if self.waiter is None or self.waiter.done():
+            if self.error:
+                log.error("%s", self.error)
+        elif self.error:
+            self.waiter.set_exception(self.error)
+        else:
+            self.waiter.set_result(self.result)
+
+
+class Database:
+    """`migrations[n]` takes the schema from version n to n + 1. Never edit a released one.
+
+    One thread does all the work. What waits for it meanwhile then shares one commit, so a slow
+    disk costs latency and not throughput.
+    """
+
+    def __init__(self, path: Path, migrations: Sequence[str]) -> None:
+        self.path = path
+        self._jobs = queue.SimpleQueue[_Job | None]()
+        self._file = DatabaseFile(path, migrations)
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+        atexit.register(self._finish)
+
+    async def run(self, work: Callable[[sqlite3.Connection], T], *, alone: bool = False) -> T:
+        """Do `work` wholly or not at all. It is on disk when this returns.
+
+        Work runs in the order asked, even if its caller is cancelled meanwhile. Only what runs
+        `alone` may commit, roll back or set a pragma.
+        """
+        waiter: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._jobs.put(_Job(work, alone, waiter))
+        return await waiter
+
+    def later(self, work: Callable[[sqlite3.Connection], object]) -> None:
+        """As `run`, but nobody waits, and a failure is only logged."""
+        self._jobs.put(_Job(work, False, None))
+
+    async def execute(self, statement: str, *parameters: object) -> list[Any]:
+        alone = statement.startswith("PRAGMA")
+        if alone and "=" in statement:
+            self._file.pragmas.append(statement)
+        return await self.run(lambda db: db.execute(statement, parameters).fetchall(), alone=alone)
+
+    async def erase(self) -> str | None:
+        """Leave no trace of deleted rows in the files. Returns a warning if some may be left."""
+        if (cause := await self.run(lambda _: self._file.erase(), alone=True)) is None:
+            return None
+        warning = f"what was deleted may stay in {self.path} until the next erasure: {cause}"
+        log.warning("%s", warning)
+        return warning
+
+    def _serve(self) -> None:
+        group: list[_Job] = []
+        while job := self._next(group):
+            if job.alone:
+                self._commit(group)
+            if not group and not self._prepare(job):
+                continue
+            self._attempt(job, group)
+            # What has written nothing and read nothing unwritten need not wait for anyone.
+            shares = self._file.db.in_transaction and not job.alone and len(group) < _GROUP_AT_MOST
+            if self._jobs.empty() or not shares:
+                self._commit(group)
+            del job  # It may hold a large result.
+        self._commit(group)
+        self._file.close()
+
+    def _next(self, group: list[_Job]) -> _Job | None:
+        while not (group or self._file.keep_reserve()):
+            with contextlib.suppress(queue.Empty):
+                return self._jobs.get(timeout=LOOK_SECONDS)
+        return self._jobs.get()
+
+    def _prepare(self, job: _Job) -> bool:
+        try:
+            with self._file.explained():
+                self._file.prepare()
+        except ZinoError as error:
+            job.error = error
+            job.report()
+        return job.error is None
+
+    def _attempt(self, job: _Job, group: list[_Job]) -> None:
+        db, joins = self._file.db, self._file.db.in_transaction
+        try:
+            with self._file.explained():
+                if joins:
+                    db.execute("SAVEPOINT job")
+                job.result = job.work(db)
+                if joins:
+                    db.execute("RELEASE job")
+        except Exception as error:
+            job.error = error
+            try:
+                db.execute("ROLLBACK TO job") if joins else db.rollback()
+            except sqlite3.Error:  # As when the disk is full: SQLite has dropped all of it.
+                self._fail(group, error)
+        group.append(job)
+
+    def _commit(self, group: list[_Job]) -> None:
+        if not group:
+            return
+        try:
+            with self._file.explained():
+                self._file.db.commit()
+        except ZinoError as error:
+            self._fail(group, error)
+        self._file.rest(idle=self._jobs.empty())
+        for job in group:
+            job.report()
+        group.clear()
+
+    def _fail(self, group: list[_Job], error: Exception) -> None:
+        with contextlib.suppress(sqlite3.Error):
+            self._file.db.rollback()
+        for job in group:
+            job.error = job.error or error
+
+    def _finish(self) -> None:
+        self._jobs.put(None)
+        self._thread.join()

@@ -1,0 +1,1 @@
+"""Operations and messages between processes: framing, calls, sockets and TLS."""

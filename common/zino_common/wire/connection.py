@@ -1,0 +1,113 @@
+"""Messages over a byte stream, with a bound on every wait for the other side."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from ..errors import ZinoError
+from . import transport
+from .framing import Decoder, Framing, Message, encode
+
+STALL_SECONDS = 30.0
+"""How long a client may take to send one frame, or may leave what it is sent unread."""
+
+_READ_SIZE = 256 * 1024
+_LINGER_SECONDS = 2
+_GATHER_BYTES = 64 * 1024
+
+
+class Connection:
+    """`trusted` marks a link between ZINO's own processes, which always speak msgpack."""
+
+    def __init__(self, streams: transport.Streams, *, trusted: bool) -> None:
+        self.trusted = trusted
+        self._reader, self._writer = streams
+        self._decoder = Decoder(trusted=trusted)
+        self._refused = False
+        self._gathered = bytearray()
+
+    async def messages(self) -> AsyncIterator[Message | ZinoError]:
+        """What arrives, until the other side stops writing. Raises if the stream is beyond use."""
+        deadline = self._deadline()
+        while data := await self._read(deadline):
+            for message in self._decoder.feed(data):
+                deadline = None
+                yield message
+            if self._decoder.partial and deadline is None:
+                deadline = self._deadline()
+        for message in self._decoder.finish():
+            yield message
+
+    def _deadline(self) -> float | None:
+        return None if self.trusted else asyncio.get_running_loop().time() + STALL_SECONDS
+
+    async def _read(self, deadline: float | None) -> bytes:
+        try:
+            if deadline is None:
+                return await self._reader.read(_READ_SIZE)
+            async with asyncio.timeout_at(deadline):
+                return await self._reader.read(_READ_SIZE)
+        except TimeoutError:
+            advice = "a JSON line ends with a newline"
+            message = f"no whole request came within {STALL_SECONDS:.0f} seconds; {advice}"
+            raise ZinoError("timeout", message) from None
+        except OSError:
+            return b""
+
+    def send(self, message: Message) -> None:
+        """Queue a message. One for a closed connection is dropped.
+
+        Those of one pass of the event loop go out together, and wake the other side once.
+        """
+        if not (self._refused or self._writer.is_closing()):
+            framing = Framing.MSGPACK if self.trusted else self._decoder.framing or Framing.LINES
+            frame = encode(message, framing)
+            if not self._gathered:
+                asyncio.get_running_loop().call_soon(self._flush)
+            self._gathered += frame
+            if len(self._gathered) >= _GATHER_BYTES:
+                self._flush()
+
+    def _flush(self) -> None:
+        gathered, self._gathered = self._gathered, bytearray()
+        if gathered and not self._writer.is_closing():
+            self._writer.write(gathered)
+
+    async def drain(self) -> None:
+        """Wait until the other side has caught up. Drop a client that has stopped reading."""
+        link = self._writer.transport
+        while unsent := link.get_write_buffer_size():
+            try:
+                async with asyncio.timeout(None if self.trusted else STALL_SECONDS):
+                    return await self._writer.drain()
+            except TimeoutError:
+                if link.get_write_buffer_size() >= unsent:
+                    return self.abort()
+            except OSError:
+                return None
+        return None
+
+    async def discard(self) -> None:
+        """Let a refused client finish writing, or it would fail before it reads the reason."""
+        self._refused = True
+        self._flush()
+        with contextlib.suppress(TimeoutError, OSError):
+            self._writer.write_eof()
+            async with asyncio.timeout(_LINGER_SECONDS):
+                while await self._reader.read(_READ_SIZE):
+                    pass
+
+    async def hangup(self) -> None:
+        await transport.hangup(self._writer)
+
+    async def close(self) -> None:
+        """Close once all that is queued has been taken, or the other side has stalled."""
+        self._flush()
+        if not self._writer.is_closing():
+            self._writer.transport.set_write_buffer_limits(0)
+            await self.drain()
+            self._writer.close()
+
+    def abort(self) -> None:
+        self._flush()
+        transport.sever(self._writer)

@@ -1,0 +1,94 @@
+"""Serves one folder, which other processes like this one may be serving too."""
+
+import asyncio
+import contextlib
+import fcntl
+import logging
+import os
+from collections.abc import AsyncIterator
+
+from zino_common import api, ops
+from zino_common.errors import ZinoError
+from zino_common.ops.here import LendFolder
+from zino_common.prompt.record import Result
+from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.peer import Request
+
+from ..runner import Runner
+from .folder import LentFolder
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 0.1
+
+
+class Service:
+    """A turn that may write has the folder to itself, or undo would mix it with another."""
+
+    def __init__(self) -> None:
+        self._runner = Runner()
+        self._holder: Ticket | None = None
+        self._read_only: set[str] = set()
+
+    async def lend(self, request: Request, lent: LendFolder) -> Nothing:
+        logging.getLogger("zino_exc").setLevel(logging.WARNING)  # It writes to a terminal.
+        self._folder = LentFolder(lent.folder)
+        try:
+            self._lock = os.open(self._folder.path, os.O_RDONLY | os.O_DIRECTORY)
+        except OSError as error:
+            raise ZinoError("usage", f"cannot open {self._folder.path}: {error.strerror}") from None
+        return await self._runner.configure(request, lent.settings, self._folder)
+
+    async def catalogue(self, request: Request, nothing: Nothing) -> ops.Catalogue:
+        catalogue = await self._runner.catalogue(request, nothing)
+        self._read_only = {tool.name for tool in catalogue.tools if tool.read_only}
+        return catalogue
+
+    async def execute(self, request: Request, order: ops.Execute) -> Result:
+        if order.call.name not in self._read_only and not self._hold(request.ticket):
+            log.warning("waiting for another turn in this folder to end")
+            while not self._hold(request.ticket):
+                await asyncio.sleep(_RETRY_SECONDS)
+        return await self._runner.execute(request, order)
+
+    async def end_turn(self, request: Request, nothing: Nothing) -> Nothing:
+        if self._holder:
+            await self._runner.end_turn(request, nothing)
+            self._release()
+        return Nothing()
+
+    async def diff(self, request: Request, of: api.OfTurn) -> api.Changes:
+        return await self._runner.keeper.diff(request, of)
+
+    async def undo(self, request: Request, of: api.Undo) -> api.Changes:
+        async with self._between_turns(request.ticket):
+            return await self._runner.keeper.undo(request, of)
+
+    def leave(self) -> None:
+        """If zino-cli was killed: record its turn now, before the user changes anything."""
+        if self._holder:
+            self._runner.keeper.end_now(self._holder)
+
+    @contextlib.asynccontextmanager
+    async def _between_turns(self, ticket: Ticket) -> AsyncIterator[None]:
+        if self._holder or not self._hold(ticket):
+            raise ZinoError("busy", "a turn is changing this folder; wait for it, or cancel it")
+        try:
+            yield
+        finally:
+            self._release()
+
+    def _hold(self, ticket: Ticket) -> bool:
+        if self._holder is None:
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+            # After a power cut, a turn's changes can't be told from the user's since.
+            self._runner.keeper.abandon(ticket)
+        self._holder = ticket
+        return True
+
+    def _release(self) -> None:
+        self._holder = None
+        fcntl.flock(self._lock, fcntl.LOCK_UN)

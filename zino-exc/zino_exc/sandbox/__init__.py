@@ -1,0 +1,1 @@
+"""Runs a program in confinement, within its limits."""

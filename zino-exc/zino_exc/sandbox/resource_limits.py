@@ -1,0 +1,168 @@
+"""Holds a whole sandbox to its limits, as rlimits can't: they are per process, and spare root."""
+
+import asyncio
+import contextlib
+import math
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..workspace import nofollow, quota
+from ..workspace.quota import MB
+
+_SECONDS = 0.04
+_UNLINKED_SECONDS = 0.5
+_IN_MEMORY = ("tmp", "dev/shm")
+_RESIDENT = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap|VmPTE):\s*(\d+)", re.MULTILINE)
+_PROPORTIONAL = re.compile(rb"^(?:Pss_Anon|Pss_Shmem|SwapPss):\s*(\d+)", re.MULTILINE)
+_THREADS = re.compile(rb"^Threads:\s*(\d+)", re.MULTILINE)
+_INODE_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class Bounds:
+    memory_mb: int = 2048
+    processes: int = 256
+    disk_mb: int = 4096
+    """For each folder that it can write to."""
+
+
+class Disk:
+    """A folder that is over its limit already may be worked in, but may not grow."""
+
+    def __init__(self, folder: Path, limit_mb: int) -> None:
+        self._folder = folder
+        self._meter = quota.meter(folder)
+        self._limit_mb = limit_mb
+        self._ceiling: float = limit_mb * MB
+        self.full = False
+
+    async def begin(self) -> None:
+        if not self._meter.surely_within(self._limit_mb * MB):
+            used = await self._measure()
+            self.full = used > self._ceiling
+            self._ceiling = max(self._ceiling, used)
+
+    async def excess(self, unlinked: int = 0) -> str | None:
+        if self._meter.surely_within(self._limit_mb * MB - unlinked):
+            return None
+        used = await self._measure() + unlinked
+        return self.complaint(used) if used > self._ceiling else None
+
+    async def still_full(self) -> str | None:
+        used = await self._measure()
+        return self.complaint(used) if used > self._limit_mb * MB else None
+
+    def complaint(self, used: float) -> str:
+        problem = f"its files take more than {self._limit_mb} MB of disk (limits.workspace_mb)"
+        if used == math.inf:
+            problem = f"its folders are nested {nofollow.MAX_DEPTH} deep"
+        return f"{problem}; nothing can be written until some are removed"
+
+    async def _measure(self) -> float:
+        try:
+            return await asyncio.to_thread(self._meter.measure)
+        except OSError:  # What can't be measured doesn't pass.
+            return math.inf
+
+
+class Watcher:
+    """Looks through the sandbox's own /proc, which shows all its processes and no others."""
+
+    def __init__(self, first_process: int, bounds: Bounds, disks: list[Disk]) -> None:
+        self._root = f"/proc/{first_process}/root"
+        self._bounds = bounds
+        self._disks = disks
+        self._held: dict[str, int] = {}
+
+    def open(self) -> None:
+        for name in ("proc", *_IN_MEMORY):
+            self._held[name] = os.open(f"{self._root}/{name}", os.O_RDONLY | os.O_DIRECTORY)
+
+    def close(self) -> None:
+        while self._held:
+            os.close(self._held.popitem()[1])
+
+    async def watch_processes(self) -> str:
+        """Returns when a limit is passed, saying which."""
+        while True:
+            await asyncio.sleep(_SECONDS)
+            if excess := self._excess():
+                return excess
+
+    async def watch_disks(self) -> str:
+        unlinked, counted = 0, time.monotonic()
+        while True:
+            await asyncio.sleep(_SECONDS)
+            if self._disks and time.monotonic() > counted + _UNLINKED_SECONDS:
+                unlinked, counted = await asyncio.to_thread(self._unlinked), time.monotonic()
+            for disk in self._disks:
+                if excess := await disk.excess(unlinked):
+                    return excess
+
+    def _excess(self) -> str | None:
+        most, memory_mb = self._bounds.processes, self._bounds.memory_mb
+        pids = [name for name in os.listdir(self._held["proc"]) if name.isdigit()][: most + 1]
+        reports = dict(map(self._report, pids))
+        # The last match, as a process chooses its own name, which comes first.
+        if sum(int([b"1", *_THREADS.findall(text)][-1]) for text in reports.values()) > most:
+            return f"it ran more than {most} processes and threads (limits.sandbox_processes)"
+        room = memory_mb * MB - sum(self._stored())
+        resident = {task: _bytes(_RESIDENT, text) for task, text in reports.items()}
+        # Forked processes share pages, which only the slower report counts once.
+        if sum(resident.values()) > room and sum(self._shares(resident)) > room:
+            return f"it used more than {memory_mb} MB of memory (limits.sandbox_memory_mb)"
+        return None
+
+    def _report(self, pid: str) -> tuple[str, bytes]:
+        text = self._read(f"{pid}/status")
+        if not _RESIDENT.search(text):  # Its first thread has ended, but others may go on.
+            with contextlib.suppress(OSError):
+                for thread in os.listdir(f"/proc/self/fd/{self._held['proc']}/{pid}/task"):
+                    if _RESIDENT.search(other := self._read(f"{thread}/status")):
+                        return thread, other
+        return pid, text
+
+    def _shares(self, resident: dict[str, int]) -> Iterator[int]:
+        for task, whole in resident.items():
+            yield _bytes(_PROPORTIONAL, self._read(f"{task}/smaps_rollup")) or whole
+
+    def _stored(self) -> Iterator[int]:
+        for name in _IN_MEMORY:
+            disk = os.statvfs(self._held[name])
+            yield (disk.f_blocks - disk.f_bfree) * disk.f_frsize
+            yield (disk.f_files - disk.f_ffree) * _INODE_BYTES
+
+    def _unlinked(self) -> int:
+        """Files that were removed but are still open take disk, and no walk finds them."""
+        sizes = {}
+        with contextlib.suppress(OSError):
+            in_memory = {os.stat(f"{self._root}/{name}").st_dev for name in _IN_MEMORY}
+            for pid in filter(str.isdigit, os.listdir(f"{self._root}/proc")):
+                for status in _open_files(f"{self._root}/proc/{pid}/fd"):
+                    on_disk = stat.S_ISREG(status.st_mode) and status.st_dev not in in_memory
+                    if on_disk and not status.st_nlink:
+                        sizes[status.st_ino] = quota.size_on_disk(status)
+        return sum(sizes.values())
+
+    def _read(self, path: str) -> bytes:
+        try:
+            with open(os.open(path, os.O_RDONLY, dir_fd=self._held["proc"]), "rb", 0) as file:
+                return file.read(16384)
+        except OSError:
+            return b""
+
+
+def _open_files(folder: str) -> Iterator[os.stat_result]:
+    with contextlib.suppress(OSError):
+        for number in os.listdir(folder):
+            with contextlib.suppress(OSError):
+                yield os.stat(f"{folder}/{number}")
+
+
+def _bytes(pattern: re.Pattern[bytes], report: bytes) -> int:
+    return 1024 * sum(map(int, pattern.findall(report)))

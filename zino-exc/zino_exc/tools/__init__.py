@@ -1,0 +1,1 @@
+"""What each tool is, and the code of those that are built in."""

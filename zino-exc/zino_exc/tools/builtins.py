@@ -1,0 +1,56 @@
+"""The tools that are code of exc's own. A file in tools/ names one, as `builtin: read`.
+
+Each is `async def tool(call: Invocation) -> str | Output`. It first asks `call.permit("call", ...)`
+with exactly what it will do, then says `call.start(...)`, and raises ZinoError to fail. It runs
+under `call.deadline`, and what it returns or raises leaves through `output.deliver`.
+"""
+
+import shutil
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from importlib import import_module
+
+from zino_common.ops import Configuration
+
+from .invocation import Invocation
+from .output import Output
+
+Handler = Callable[[Invocation], Awaitable[str | Output]]
+
+
+@dataclass(frozen=True)
+class Builtin:
+    module: str
+    """Imported at the first call, as most turns use few tools."""
+    function: str
+    offered: Callable[[Configuration], bool] = lambda _: True
+    timed: bool = True
+    """Without it, the tool itself puts the deadline where it belongs."""
+
+    def load(self) -> Handler:
+        handler: Handler = getattr(import_module(self.module, __package__), self.function)
+        return handler
+
+
+def _installed(program: str) -> Callable[[Configuration], bool]:
+    return lambda _: shutil.which(program, path="/usr/bin:/bin") is not None
+
+
+BUILTINS: dict[str, Builtin] = {
+    "read": Builtin(".file_tools", "read"),
+    "write": Builtin(".file_tools", "write"),
+    "edit": Builtin(".file_tools", "edit"),
+    "glob": Builtin(".file_tools", "glob"),
+    "grep": Builtin(".file_tools", "grep"),
+    "shell": Builtin(".shells", "shell_tool", timed=False),
+    "fetch": Builtin("..network.fetch", "fetch"),
+    "search": Builtin("..network.search", "search", lambda settings: bool(settings.tools.search)),
+    "mail": Builtin("..network.mail", "mail", lambda settings: bool(settings.tools.smtp)),
+    "disk_use": Builtin(".host_tools", "look"),
+    "host_status": Builtin(".host_tools", "look"),
+    "host_read": Builtin(".host_tools", "look"),
+    "journal": Builtin(".host_tools", "look", _installed("journalctl")),
+    "unit_status": Builtin(".host_tools", "look", _installed("systemctl")),
+    "packages": Builtin(".host_tools", "look", _installed("dpkg-query")),
+    "caller": Builtin("", "", lambda _: False),  # Only zino-cli runs it.
+}

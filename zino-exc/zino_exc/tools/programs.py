@@ -1,0 +1,280 @@
+"""Runs the tools that are programs: the model's code, or an administrator's command."""
+
+import asyncio
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from zino_common import ops
+from zino_common.errors import ZinoError, advise, brief
+from zino_common.policy.paths import WORKSPACE
+from zino_common.prompt import masks
+
+from ..here import checkouts
+from ..here.folder import GIT_WRITE, GUARDED_FILES, WHY
+from ..sandbox import mounts, packages, sandbox
+from ..sandbox.bubblewrap import Job, Mount
+from ..sandbox.resource_limits import Bounds
+from ..sandbox.sandbox import Outcome
+from ..sandbox.spares import Holder
+from ..sandbox.validation import validate
+from . import argv, hints, masked_code, skill_folders, terminal, tracebacks
+from .definitions import Executor
+from .gateway import Gateway
+from .invocation import Invocation
+from .output import LONG, Output
+from .own_tools import OwnTool
+
+
+class Launch:
+    """One program's way from a call to a job."""
+
+    def __init__(self, call: Invocation) -> None:
+        self.call = call
+        self.tool = call.tool
+        self.executor = _executor(call)
+        self.held: list[str] = []
+        """The named grants that it has."""
+        self.notes: list[str] = []
+        self._checkout = checkouts.Checkout()
+        self._linted: list[str] = []
+        self._refusal: ZinoError | None = None
+
+    async def for_code(self, code: str) -> Job:
+        """Permit, validate, then get its grants: nobody is asked to equip code that can't run."""
+        await self._permit(code)
+        if masks.holds_one(code):
+            mask = self.call.shared.secrets.masker.text
+            await asyncio.to_thread(masked_code.check, code, self.call.workspace, mask)
+        script = f"/run/zino/{self.tool.executor}{self.executor.suffix}"
+        asked, seen = self._wanted_grants(code)
+        # What needs no grant can be built meanwhile. A lent folder is looked at as late as can be.
+        early = not (self.call.lent or self.tool.builtin or self.tool.secrets or asked or seen)
+        job, spares = None, self.call.shared.spares
+        async with self.call.slot():
+            checking = asyncio.create_task(validate(self.executor.validator, script, code, spares))
+            try:
+                if early:
+                    await asyncio.sleep(0)  # The validator first, as it takes longer.
+                    job = await self._script_job(script, code)
+                    spares.prepare(job, self.holder)
+                found = await checking
+            finally:
+                checking.cancel()
+        if found.blocked:
+            lines = ["the code has errors.", found.said, *found.notes]
+            raise ZinoError("bad_request", "\n".join(lines))
+        if found.said:
+            self.notes.insert(0, f"[warnings]\n{found.said}")
+        self._linted = found.notes
+        await self._get_grants(code, asked, seen)
+        return job or await self._script_job(script, code)
+
+    @property
+    def holder(self) -> Holder:
+        ticket = self.call.ticket
+        return Holder(ticket.user, self.call.shared.workspaces.path(ticket))
+
+    async def _script_job(self, script: str, code: str) -> Job:
+        job = await self._job([*(self.executor.interpreter or [])])
+        job.script, job.files[script] = script, code
+        if self.executor.stdin:
+            job.stdin = Path(script)
+        else:
+            job.command.append(script)
+        return job
+
+    async def for_command(self, words: list[str]) -> Job:
+        await self._permit(shlex.join(words))
+        for name in self.tool.secrets.values():
+            await self.call.permit("secret", name)
+        # The sandbox would be given a program that lies outside it, so env looks it up inside.
+        job = await self._job(["env", "--", *words] if isinstance(self.tool, OwnTool) else words)
+        for variable, name in self.tool.secrets.items():
+            job.environment[variable] = self.call.shared.secrets.value(name)
+        return job
+
+    async def permit_host(self, target: str) -> ops.Permitted:
+        if self._refusal:  # Packages that were denied aren't asked for again, host by host.
+            raise self._refusal
+        return await self.call.permit("host", target)
+
+    async def _permit(self, detail: str) -> None:
+        await self.call.permit("call", detail=detail)
+        for name in self.tool.stands_for if isinstance(self.tool, OwnTool) else ():
+            await self.call.permit("call", name, detail=detail)
+
+    def _wanted_grants(self, code: str) -> tuple[list[str], list[str]]:
+        """Those that it asks for, and those that it visibly needs."""
+        declared = "grants" in self.tool.parameters.get("properties", {})
+        asked = self.call.arguments.get("grants", []) if declared else []
+        seen = packages.installed_by(code) if self.executor.packages else []
+        if self.call.lent and GUARDED_FILES not in asked:
+            seen += self.call.lent.needed_by(code)
+        return asked, seen
+
+    async def _get_grants(self, code: str, asked: list[str], seen: list[str]) -> None:
+        lent = self.call.lent
+        known = self.call.shared.registries.names + ([GIT_WRITE, GUARDED_FILES] if lent else [])
+        for name in asked:
+            if name not in known:
+                problem = f"no grant is named {brief(name)}; {advise(str(name), known)}"
+                raise ZinoError("bad_request", f"{problem} (a host needs none: just connect)")
+        for name in dict.fromkeys([*asked, *seen]):
+            try:
+                await self._get_grant(name, code)
+                self.held.append(name)
+            except ZinoError as error:
+                # In the user's own folder, half of `rm -rf src && git init` is worse than none.
+                if name in asked or lent or error.code != "forbidden":
+                    raise
+                # It was only a guess: the words may be text that the code writes to a file.
+                self._refusal = error
+                self.notes.append(f"[ran without {name}: {error}]")
+        if lent:
+            self.call.warnings += lent.beyond_undo(code, self.held)
+            if GUARDED_FILES not in self.held and not self.tool.builtin:
+                await self._open_guarded_files(code, lifted=False)
+
+    async def _get_grant(self, name: str, code: str) -> None:
+        if not (self.call.lent and name == GUARDED_FILES):
+            await self.call.permit("named", name, detail=code)
+        elif self.tool.builtin:
+            raise ZinoError("forbidden", f"a shell that goes on can't have {name}; use bash")
+        else:
+            await self._open_guarded_files(code, lifted=True)
+
+    async def _open_guarded_files(self, code: str, *, lifted: bool) -> None:
+        """All of them, or else those that its Git commands would change. The user sees how."""
+        assert self.call.lent
+        if lifted or GIT_WRITE in self.held:
+            async with self.call.slot():
+                self._checkout = await self.call.lent.foresee(code)
+        if lifted or self._checkout.paths:
+            detail = self._checkout.shown if self._checkout.paths else code
+            await self.call.permit("call", detail=detail, confirm=WHY if lifted else checkouts.WHY)
+            # Or their guards would take back what this call makes.
+            await self.call.shared.shells.stop_all(self.call.workspace)
+
+    async def hints(self, output: str, errors: str, held: list[str], *, failed: bool) -> list[str]:
+        """The next step, or else the linter's notes. `errors` is the output to look into."""
+        hint = hints.for_grant(self.call, output, held)
+        # The model can't change an administrator's command, which may not see the workspace.
+        if not hint and errors and not self.tool.command:
+            hint = await hints.for_code(self.call, errors)
+        return [hint] if hint else self._linted if failed or errors else []
+
+    async def _job(self, command: list[str]) -> Job:
+        call, executor, limits = self.call, self.executor, self.call.settings.limits
+        bounds = Bounds(
+            executor.limits.memory_mb or limits.sandbox_memory_mb,
+            executor.limits.processes or limits.sandbox_processes,
+            limits.workspace_mb,
+        )
+        job = Job(command, bounds=bounds, network=executor.network == "proxy")
+        job.hidden = mounts.hidden(call.settings)
+        self._mount(job, executor.mounts)
+        if self.tool.secrets:
+            # Nothing that the model can write is there to be loaded, or to leave the secret in.
+            job.environment["HOME"] = "/tmp"
+        else:
+            self._mount(job, call.mounts)
+            call.outside = bool(call.mounts)  # What a program reads of them can't be seen.
+            job.mounts += await skill_folders.mounts(call)
+            job.mounts += mounts.instruments(call.settings)
+            if executor.packages:
+                job.environment |= await call.shared.registries.environment(self.held)
+                for name, inside in packages.FOLDERS.items():
+                    outside = call.shared.workspaces.packages(call.ticket, name)
+                    if outside.is_dir():  # On a full disk, it may not be.
+                        job.mounts.append(Mount(inside, outside, name in self.held))
+            if writes := not self.tool.read_only:
+                await call.will_change()
+            if call.lent:
+                output = call.shared.workspaces.output(call.ticket)
+                await call.lent.equip(job, self.held, self._checkout, output, writes=writes)
+            else:
+                job.mounts.append(Mount(WORKSPACE, call.workspace, writes))
+        job.environment |= executor.environment
+        return job
+
+    def _mount(self, job: Job, paths: list[str]) -> None:
+        for path in paths:
+            try:
+                job.mounts.append(mounts.of_host(path, self.call.settings))
+            except ZinoError as error:
+                self.notes.append(f"[{error}]")
+
+
+def _executor(call: Invocation) -> Executor:
+    """The tool's own, confined as the agent's is unless it runs an administrator's command."""
+    executors = call.shared.executors
+    own = executors.get(call.tool.executor or "", Executor())
+    if call.executor is None or (call.tool.command and not isinstance(call.tool, OwnTool)):
+        return own
+    if (agents := executors.get(call.executor)) is None:
+        problem = f"the agent's executor {brief(call.executor)} doesn't exist"
+        if call.lent:
+            problem += " for --here, which reads only the shipped ones and /etc/zino/executors"
+        raise ZinoError("config", f"{problem}; {advise(call.executor, executors)}")
+    return replace(own, limits=agents.limits, mounts=agents.mounts, network=agents.network)
+
+
+async def run(call: Invocation) -> Output:
+    launch = Launch(call)
+    tool, executor = launch.tool, launch.executor
+    if tool.command:
+        words = argv.fill(tool.command, call.arguments)
+        description = shlex.join(words)
+        job = await launch.for_command(words)
+    else:
+        description = call.arguments[tool.code or ""]
+        job = await launch.for_code(description)
+    usual = executor.limits.seconds or call.settings.limits.tool_seconds
+    call.deadline.seconds = call.seconds(usual) if tool.code else usual
+    again = not (launch.held or call.lent or tool.secrets)
+    async with call.slot(), call.shared.spares.sandbox(job, launch.holder, again=again) as box:
+        await call.start(description)
+        with Gateway(box.listener, box.kill) as gateway, gateway.attended(launch.permit_host):
+            outcome = await sandbox.complete(box, call.deadline)
+    long = outcome.stdout.size + outcome.stderr.size > LONG
+    printed, errors = (
+        await asyncio.to_thread(_streams, outcome, call) if long else _streams(outcome, call)
+    )
+    text, notes = _report(outcome, printed, errors, call)
+    ok = outcome.exit_status == 0 and not outcome.stopped
+    notes += gateway.take_refusals()
+    if box.left_running and tool.code:
+        notes.append(hints.BACKGROUND)
+    notes += await launch.hints(text, errors or ("" if ok else printed), launch.held, failed=not ok)
+    silent = not (printed or errors or box.left_running)
+    if ok and tool.code and silent and (hint := hints.for_silence(call)):
+        notes.append(hint)
+    if ok and tool.code and (hint := hints.for_float(printed)):
+        notes.append(hint)
+    notes += launch.notes
+    return Output(text, ok, outcome.exit_status, "\n".join(notes))
+
+
+def _streams(outcome: Outcome, call: Invocation) -> tuple[str, str]:
+    mask = call.shared.secrets.masker.text
+    errors = terminal.plain(outcome.stderr.text(), mask)
+    return terminal.plain(outcome.stdout.text(), mask), tracebacks.shortened(errors)
+
+
+def _report(outcome: Outcome, printed: str, errors: str, call: Invocation) -> tuple[str, list[str]]:
+    """Plain output for a plain success, since a small model repeats whatever else it is shown."""
+    parts = [printed.rstrip("\n")]
+    if errors:
+        parts.append("[stderr]\n" + errors.rstrip("\n"))
+    text = "\n".join(filter(None, parts))
+    if call.declined:
+        return text, ["[stopped; that is the output so far]"]
+    if outcome.stopped:
+        return text, [f"[over a limit: {outcome.stopped}]"]
+    if outcome.exit_status is None:
+        seconds = call.deadline.seconds
+        return text, [f"[timed out after {seconds:g} seconds; that is the output so far]"]
+    if outcome.exit_status or errors:
+        return text, [f"[exit status {outcome.exit_status}]"]
+    return text or "[no output; exit status 0]", []

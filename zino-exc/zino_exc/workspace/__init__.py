@@ -1,0 +1,1 @@
+"""The folders that calls work in: their files, their history and undo."""

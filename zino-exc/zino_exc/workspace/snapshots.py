@@ -1,0 +1,218 @@
+"""What a workspace held, kept outside every sandbox.
+
+objects/DIGEST   the content of a file, stored once
+index.json       the files that the latest snapshot saved, with what tells a changed one
+"""
+
+import contextlib
+import itertools
+import json
+import os
+import stat
+import subprocess
+import time
+from collections.abc import Callable, Container, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from zino_common.errors import ZinoError
+from zino_common.storage import space
+
+from ..tools.output import SPILLED
+from . import nofollow
+from .objects import BLOCK, Objects, digest_of, require_spare
+
+MAX_FILE_BYTES = 256 * 1024 * 1024
+MAX_ENTRIES = 200_000
+
+_SETTLED_NS = 20_000_000
+"""A file this young could change again without its times showing it."""
+_RECORD_BYTES = 400
+"""About what a file adds to the index and to the record of a running turn."""
+_CRAMPED_BYTES = 64 * 1024 * 1024
+_PLAIN = {"PATH": os.defpath}
+
+
+class Entry(NamedTuple):
+    kind: str
+    """file, folder or link; or unsaved, for a file that has not been read."""
+    mode: int
+    content: str = ""
+    """A file's digest, a link's target, or an unsaved file's inode, size and times."""
+
+    @property
+    def size(self) -> int:
+        """Of an unsaved file."""
+        return int(self.content.split()[1])
+
+    @property
+    def modified_ns(self) -> int:
+        """Of an unsaved file."""
+        return int(self.content.split()[2])
+
+    @property
+    def identity(self) -> str:
+        """All that a move leaves as it was, of an unsaved file. An inode alone is soon reused."""
+        return f"{self.mode} {self.content.rpartition(' ')[0]}" if self.kind == "unsaved" else ""
+
+
+Snapshot = dict[str, Entry]
+
+
+class Store:
+    """A snapshot saves at most `limit` bytes. With all older content, it holds twice that."""
+
+    def __init__(
+        self,
+        folder: Path,
+        workspace: Path,
+        limit: int,
+        skip: Callable[[str], bool] = SPILLED.__eq__,
+    ) -> None:
+        self._skip = skip
+        self.folder = folder
+        self.workspace = workspace
+        self.limit = limit
+        self.objects = Objects(folder / "objects", 2 * limit)
+        self.cramped = False
+        """Whether it has left a file unsaved for want of space on the disk."""
+
+    def leaves_out(self, path: str) -> bool:
+        return any(map(self._skip, [path, *parents(path)]))
+
+    def look(self, also: Iterable[str] = (), *, whole: bool = True) -> Snapshot:
+        """Reads no file. It stops just past MAX_ENTRIES, but never misses a path in `also`."""
+        walk = nofollow.walk(self.workspace, self._skip, unlock=True) if whole else ()
+        found = dict(itertools.islice(walk, MAX_ENTRIES + 1))
+        for path in also:
+            with contextlib.suppress(PermissionError):
+                if path not in found and (status := nofollow.status(self.workspace / path)):
+                    found[path] = status
+        return {path: entry for path in found if (entry := self._entry(path, found[path]))}
+
+    def made_before(self, paths: Iterable[str], time_ns: int) -> set[str]:
+        """Those whose inode is older, where the file system knows. Python can't ask it."""
+        if not (names := b"\0".join(map(os.fsencode, paths))):
+            return set()
+        command = ["xargs", "-0", "stat", "--printf", r"%.9W %n\0", "--"]
+        done = subprocess.run(
+            command, input=names, cwd=self.workspace, env=_PLAIN, capture_output=True, check=False
+        )
+        rows = (row.split(b" ", 1) for row in done.stdout.split(b"\0")[:-1])
+        return {os.fsdecode(p) for born, p in rows if 0 < int(born.replace(b".", b"")) < time_ns}
+
+    def take(
+        self, first: Container[str] = (), make_room: Callable[[int], None] = lambda size: None
+    ) -> Snapshot:
+        """Saves the files in `first`, then the smallest. Reads only those that have changed."""
+        settled = time.time_ns() - _SETTLED_NS
+        snapshot = self.look()
+        if len(snapshot) > MAX_ENTRIES:
+            raise ZinoError("too_large", f"the workspace has over {MAX_ENTRIES:,} files")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        os.utime(self.folder)
+        require_spare(self.folder, records := len(snapshot) * _RECORD_BYTES)
+        known, index, missing = self._index(), {}, {}
+        for path, entry in _within(snapshot, self.limit, first):
+            mark, digest = known.get(path, ("", ""))
+            if mark == entry.content and digest in self.objects.sizes:
+                snapshot[path], index[path] = Entry("file", entry.mode, digest), known[path]
+            else:
+                missing[path] = entry
+        if index != known:
+            self.dump("index.json", index)
+        if not missing:
+            return snapshot
+        make_room(sum(entry.size for entry in missing.values()))
+        spare = space.spare(self.folder) - records
+        if sum(entry.size + BLOCK for entry in missing.values()) > spare:
+            # The work needs room too. These copies are in no index, so they go with the turn.
+            self.cramped = True
+            snapshot |= self.saved({p: entry for p, entry in missing.items() if p in first})
+            rest = {path: entry for path, entry in missing.items() if path not in first}
+            room = min((space.spare(self.folder) - records) // 2, _CRAMPED_BYTES)
+            return snapshot | self.saved(dict(_within(rest, room, overhead=BLOCK)))
+        for path, entry in self.saved(missing).items():
+            mark = missing[path].content
+            snapshot[path] = entry
+            index[path] = [mark if int(mark.split()[3]) < settled else "", entry.content]
+        self.dump("index.json", index)
+        return snapshot
+
+    def saved(self, files: Snapshot) -> Snapshot:
+        """Those of these unsaved files that could be saved."""
+        digests = {path: self._save(path, entry.size) for path, entry in files.items()}
+        return {p: Entry("file", files[p].mode, digest) for p, digest in digests.items() if digest}
+
+    def identified(self, now: Snapshot, *earlier: Snapshot) -> Snapshot:
+        """With digests in place of times, so that it compares with those. It takes no space."""
+        known, found, unknown = self._index(), dict(now), {}
+        for path, entry in now.items():
+            if entry.kind != "unsaved" or any(each.get(path) == entry for each in earlier):
+                continue
+            mark, digest = known.get(path, ("", ""))
+            if mark == entry.content:
+                found[path] = Entry("file", entry.mode, digest)
+            else:
+                unknown[path] = entry
+        once_saved = {p for each in earlier for p, entry in each.items() if entry.kind == "file"}
+        for path, entry in _within(unknown, self.objects.capacity, once_saved):
+            with contextlib.suppress(OSError), nofollow.open_file(self.workspace / path) as file:
+                found[path] = Entry("file", entry.mode, digest_of(file, entry.size))
+        return found
+
+    def indexed(self) -> set[str]:
+        return {digest for _, digest in self._index().values()}
+
+    def load(self, name: str) -> Any:
+        try:
+            return json.loads((self.folder / name).read_bytes())
+        except (FileNotFoundError, ValueError):  # A power cut can leave one empty.
+            return None
+
+    def dump(self, name: str, value: object) -> None:
+        with nofollow.replacing(self.folder / name, 0o600) as file:
+            file.write(json.dumps(value).encode())
+
+    def _index(self) -> dict[str, list[str]]:
+        return self.load("index.json") or {}
+
+    def _entry(self, path: str, status: os.stat_result) -> Entry | None:
+        mode = status.st_mode & 0o777
+        if stat.S_ISREG(status.st_mode):
+            mark = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            return Entry("unsaved", mode, mark)
+        if stat.S_ISDIR(status.st_mode) and path != os.path.dirname(SPILLED):
+            return Entry("folder", mode)
+        if stat.S_ISLNK(status.st_mode):
+            with contextlib.suppress(FileNotFoundError):
+                return Entry("link", 0, nofollow.link_target(self.workspace / path))
+        return None
+
+    def _save(self, path: str, size: int) -> str | None:
+        try:
+            source = nofollow.open_file(self.workspace / path)
+        except OSError:
+            return None
+        try:
+            with source:
+                return self.objects.add(source, size)
+        except OSError as error:
+            self.cramped |= space.is_lack(error)
+            return None
+
+
+def parents(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def _within(
+    snapshot: Snapshot, room: int, first: Container[str] = (), overhead: int = 0
+) -> Iterator[tuple[str, Entry]]:
+    """The unsaved files that fit: those in `first`, then the smallest."""
+    files = ((p not in first, e.size, p) for p, e in snapshot.items() if e.kind == "unsaved")
+    for _, size, path in sorted(files):
+        if size <= min(room - overhead, MAX_FILE_BYTES):
+            room -= size + overhead
+            yield path, snapshot[path]
