@@ -13,12 +13,12 @@ import time
 from pathlib import Path
 from statistics import mean, median
 
+from support import CHECKOUT
 from support.model import Model
 from support.zino import Zino
 
-ROOT = Path(__file__).parents[2]
-LOCOMO = Path(os.environ.get("LOCOMO", ROOT.parent / "shared/data/locomo.json"))
-EMBEDDER = Path(os.environ.get("ZINO_EMBEDDER", ROOT / ".venv/embedder")).absolute()
+LOCOMO = Path(os.environ.get("LOCOMO", CHECKOUT.parent / "shared/data/locomo.json"))
+EMBEDDER = Path(os.environ.get("ZINO_EMBEDDER", CHECKOUT / ".venv/embedder")).absolute()
 
 
 @contextlib.contextmanager

@@ -13,7 +13,9 @@ from speed import compared, loads
 from speed.bench import Bench
 from speed.instant_model import InstantModel
 
-NANOBOT = Path(os.environ.get("NANOBOT", Path(__file__).parents[2] / ".venv/nanobot")).absolute()
+from support import CHECKOUT
+
+NANOBOT = Path(os.environ.get("NANOBOT", CHECKOUT / ".venv/nanobot")).absolute()
 
 ROWS = {
     "plain": compared.plain,

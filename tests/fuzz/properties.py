@@ -3,16 +3,14 @@
 import json
 import random
 import zlib
-from pathlib import Path
 
+from support import CHECKOUT
 from zino_agr import hermes
 from zino_common.errors import ZinoError
 from zino_common.roles import frontmatter
 from zino_common.storage.database import to_json
 from zino_common.wire import sse
 from zino_common.wire.framing import Decoder, Framing, encode
-
-_ROOT = Path(__file__).parents[2]
 
 
 def _pieces(whole, data):
@@ -101,7 +99,7 @@ def front_matter(data):
 
 
 _MESSAGE = {"id": 1, "op": "ask", "message": 'é"\\', "a": [1.5, None, {"b": [True, 2**63]}]}
-_CALLS = (_ROOT / "tests/data/hermes.jsonl").read_text().splitlines()
+_CALLS = (CHECKOUT / "tests/data/hermes.jsonl").read_text().splitlines()
 EXAMPLES = {
     frames: [
         *(encode(_MESSAGE, framing) * 2 for framing in Framing),
@@ -118,6 +116,6 @@ EXAMPLES = {
     front_matter: [
         b"---\nname: a\ntools: [b, \"c\\u00e9\"]\nd: |\n e\nf:\n  - g: {h: i}\n  - 'j' # k\n---\nl",
         "---\nname: é\n---\n".encode("utf-16"),
-        *(path.read_bytes()[:600] for path in sorted(_ROOT.glob("etc/agents/**/*.md"))),
+        *(path.read_bytes()[:600] for path in sorted(CHECKOUT.glob("etc/agents/**/*.md"))),
     ],
 }

@@ -11,8 +11,8 @@ import pytest
 
 from harness import roots
 from harness.system import System
+from support import CHECKOUT
 
-SOURCE = Path(__file__).parents[2]
 RELEASES = os.environ.get("RELEASES", "bookworm trixie").split()
 FOR_TESTS = ["curl", "jq", "nginx", "passwd", "socat", "sudo"]
 """What a test may install in its guest."""
@@ -31,7 +31,7 @@ def repositories(scratch):
     """The packages of this tree, as `zino`, and the same with a higher version, as `newer`."""
     suffixes = {"zino": [], "newer": ["+newer"]}
     for name, suffix in suffixes.items():
-        subprocess.run([SOURCE / "scripts/build-debs", scratch / name, *suffix], check=True)
+        subprocess.run([CHECKOUT / "scripts/build-debs", scratch / name, *suffix], check=True)
     return {name: scratch / name for name in suffixes}
 
 

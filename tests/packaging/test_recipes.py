@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from support.model import call, text_of
 from support.zino import eventually
 
-PAGE = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
+PAGE = (CHECKOUT / "docs/recipes.md").read_text()
 RECIPES = {
     part.partition("\n")[0]: re.findall(r"^```\w+\n(.*?)^```", part, re.DOTALL | re.MULTILINE)
     for part in PAGE.split("\n## ")[1:]

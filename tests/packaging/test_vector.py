@@ -2,17 +2,16 @@
 
 import platform
 import subprocess
-from pathlib import Path
 
 import pytest
 
-SOURCE = Path(__file__).parents[2]
+from support import CHECKOUT
 
 
 def test_the_vector_package_finds_by_meaning_in_either_index(release, repositories, own_zino):
     if release != platform.freedesktop_os_release().get("VERSION_CODENAME"):
         pytest.skip(f"zino-mem-vector is built for this machine's Python, not for {release}'s")
-    subprocess.run([SOURCE / "scripts/build-vector-deb", repositories["newer"]], check=True)
+    subprocess.run([CHECKOUT / "scripts/build-vector-deb", repositories["newer"]], check=True)
     own_zino.apt("install /srv/newer/zino-mem-vector_*.deb")
     own_zino.ask("Our kitten sleeps on the sofa.")
     own_zino.ask("The invoice is overdue.", channel="work")

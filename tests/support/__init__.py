@@ -1,1 +1,5 @@
 """What the tests share: a scripted model server, and a real ZINO to drive."""
+
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]

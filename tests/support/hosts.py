@@ -6,11 +6,12 @@ import shutil
 import socket
 import subprocess
 import sys
-from pathlib import Path
+
+from support import CHECKOUT
 
 from .zino import PATIENCE, eventually
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/scaling.md"
+PAGE = CHECKOUT / "docs/scaling.md"
 HERE, THERE = "10.0.0.1", "10.0.0.2"
 
 _HOLD = ["sh", "-c", "echo; exec cat"]

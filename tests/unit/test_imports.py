@@ -1,14 +1,14 @@
 import runpy
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-crossings = runpy.run_path(str(ROOT / "scripts" / "check_imports.py"))["crossings"]
+from support import CHECKOUT
+
+crossings = runpy.run_path(str(CHECKOUT / "scripts" / "check_imports.py"))["crossings"]
 
 
 def test_no_service_imports_another():
-    assert list(crossings(ROOT)) == []
+    assert list(crossings(CHECKOUT)) == []
 
 
 @pytest.mark.parametrize("line", ["import zino_b.x", "def f():\n    from zino_b import x"])

@@ -3,9 +3,9 @@
 import dataclasses
 import re
 import typing
-from pathlib import Path
 
 import zino_sdk
+from support import CHECKOUT
 from zino_cli import exits
 from zino_cli.__main__ import COMMANDS
 from zino_common import api
@@ -15,12 +15,11 @@ from zino_common.wire.operation import Op
 from zino_rest.errors import status_of
 from zino_sdk.errors import classified
 
-ROOT = Path(__file__).parents[2]
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {path: path.read_text() for path in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]}
 
 
 def page(name):
-    return PAGES[ROOT / "docs" / f"{name}.md"]
+    return PAGES[CHECKOUT / "docs" / f"{name}.md"]
 
 
 def prose(text):
@@ -49,7 +48,7 @@ def anchors(path):
 
 
 def test_the_codes_that_are_raised_are_those_that_are_documented():
-    sources = [*ROOT.glob("common/**/*.py"), *ROOT.glob("zino-*/**/*.py")]
+    sources = [*CHECKOUT.glob("common/**/*.py"), *CHECKOUT.glob("zino-*/**/*.py")]
     raising = re.compile(r'(?:ZinoError\(|Refusal\(|super\(\).__init__\(|\bcode = )\s*"([a-z_]+)"')
     raised = {code for path in sources for code in raising.findall(path.read_text())}
     assert raised == {*codes_in("protocol"), *codes_in("cli"), *codes_in("rest")}
@@ -74,7 +73,7 @@ def test_the_operations_are_those_that_are_documented():
 
 
 def test_every_command_is_documented():
-    manual = (ROOT / "zino-cli/zino-cli.1").read_text()
+    manual = (CHECKOUT / "zino-cli/zino-cli.1").read_text()
     assert [name for name in COMMANDS if not re.search(rf"`{name}[ `]", page("cli"))] == []
     assert [name for name in COMMANDS if not re.search(rf'\.TP\n\S+ "?{name}\b', manual)] == []
 
@@ -85,9 +84,9 @@ def test_every_configuration_key_and_sdk_name_is_documented():
 
 
 def test_the_readme_leads_to_every_page():
-    readme = PAGES[ROOT / "README.md"]
+    readme = PAGES[CHECKOUT / "README.md"]
     assert [
-        path.name for path in ROOT.glob("docs/*.md") if f"(docs/{path.name})" not in readme
+        path.name for path in CHECKOUT.glob("docs/*.md") if f"(docs/{path.name})" not in readme
     ] == []
 
 

@@ -1,11 +1,11 @@
 """The Hermes parser, through its public interface. Each example is tried at every chunk split."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import pytest
 
+from support import CHECKOUT
 from support.hermes import (
     FAKE,
     LS,
@@ -35,7 +35,7 @@ from zino_agr.hermes import (
 )
 from zino_agr.hermes.tags import LOOKAHEAD
 
-CASES_FILE = Path(__file__).parents[2] / "data" / "hermes.jsonl"
+CASES_FILE = CHECKOUT / "tests/data/hermes.jsonl"
 CASES = [json.loads(line) for line in CASES_FILE.read_text(encoding="utf-8").splitlines()]
 REQUIRED_ARGUMENT = {"bash": "command", "python": "code"}
 

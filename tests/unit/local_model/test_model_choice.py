@@ -1,15 +1,15 @@
 import importlib
 import json
 from contextlib import nullcontext
-from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from zino_cli import local_model
 from zino_common.config.presets import presets
 from zino_common.errors import ZinoError
 
-SCRIPTS = Path(__file__).parents[3] / "scripts"
+SCRIPTS = CHECKOUT / "scripts"
 
 
 @pytest.fixture

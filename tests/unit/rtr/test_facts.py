@@ -1,17 +1,15 @@
 import importlib.util
 import json
-from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from zino_common import files
 from zino_common.config.presets import presets
 from zino_common.config.settings import LongPrompt, Prices
 from zino_common.typed import decode
 from zino_rtr import listing
 from zino_rtr.facts import Facts, from_table, nearest_effort
-
-ROOT = Path(__file__).parents[3]
 
 
 def test_every_entry_of_the_table_can_be_read():
@@ -30,7 +28,7 @@ def test_each_suggested_model_has_a_window_and_a_price(provider):
 
 
 def test_the_public_table_is_converted_and_its_zeros_stay_unknown():
-    spec = importlib.util.spec_from_file_location("refresh", ROOT / "scripts/refresh_models.py")
+    spec = importlib.util.spec_from_file_location("refresh", CHECKOUT / "scripts/refresh_models.py")
     spec.loader.exec_module(refresh := importlib.util.module_from_spec(spec))
     usual = {"litellm_provider": "azure", "mode": "chat", "output_cost_per_token": 2e-6}
     dear = {"input_cost_per_token": 1e-6, "input_cost_per_token_above_200k_tokens": 3e-6}

@@ -3,14 +3,12 @@
 import subprocess
 import sys
 import venv
-from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from support.model import bash
 from support.zino import eventually
-
-CHECKOUT = Path(__file__).parents[2]
 
 
 def wheel(folder):

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from support.model import Refuse
 
-COMPLETION = Path(__file__).parents[2] / "zino-cli/zino-cli.bash"
+COMPLETION = CHECKOUT / "zino-cli/zino-cli.bash"
 
 
 def doctor(zino):

@@ -4,14 +4,14 @@ import getpass
 import json
 import subprocess
 import uuid
-from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from support.model import Model, Refuse, call, text_of
 from support.zino import Zino
 
-AGENT = Path(__file__).parents[2] / "etc/agents/sysadmin/AGENT.md"
+AGENT = CHECKOUT / "etc/agents/sysadmin/AGENT.md"
 FOUND = "Likely cause: the port is taken.\nFix: stop \x1b[31mthe other."
 LOOK = call("packages", name="dpkg")
 

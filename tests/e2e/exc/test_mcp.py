@@ -13,12 +13,11 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from support import mcp_server
+from support import CHECKOUT, mcp_server
 from support.model import Model, bash, call
 from support.zino import Zino, eventually
 
-ROOT = Path(__file__).parents[2]
-EXAMPLES = dict(re.findall(r"# (mcp/\S+)\n(.*?)```", (ROOT / "docs/mcp.md").read_text(), re.S))
+EXAMPLES = dict(re.findall(r"# (mcp/\S+)\n(.*?)```", (CHECKOUT / "docs/mcp.md").read_text(), re.S))
 VALUE = "tok-the-mcp-secret"
 EVERY_TRANSPORT = pytest.mark.parametrize("name", ["pipe", "tracker", "events"])
 
@@ -178,10 +177,10 @@ def test_a_changed_or_new_tool_is_withheld_until_it_is_approved(mcp):
 
 
 def test_the_reference_servers_work_as_the_page_defines_them(make_zino, tmp_path, channel):
-    assert (ROOT / ".venv/mcp/.made").exists(), "run: make .venv/mcp/.made"
+    assert (CHECKOUT / ".venv/mcp/.made").exists(), "run: make .venv/mcp/.made"
     # A copy, as the checkout may lie in a home, which is never mounted.
     venv = tmp_path.resolve() / "mcp"
-    subprocess.run(["cp", "-a", ROOT / ".venv/mcp", venv], check=True)
+    subprocess.run(["cp", "-a", CHECKOUT / ".venv/mcp", venv], check=True)
     files = {name: text.replace("/opt/mcp", str(venv)) for name, text in EXAMPLES.items()}
     del files["mcp/tracker.yaml"]
     zino = make_zino(files=files).start()

@@ -3,14 +3,14 @@
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from support.model import Model, bash, call, text_of
 from support.zino import Zino, eventually
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = CHECKOUT / "docs"
 QUESTION = "What is the netmask and broadcast address of this subnet: 10.1.2.0/23?"
 
 

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from support.model import Model, Refuse, Say, bash, text_of
 from support.zino import PATIENCE, Zino, eventually
 
-PAGE = (Path(__file__).parents[2] / "docs/workflows.md").read_text()
+PAGE = (CHECKOUT / "docs/workflows.md").read_text()
 CHAIN = """description: Three in a row.
 steps:
   one: {message: "first {{input}}", next: two}

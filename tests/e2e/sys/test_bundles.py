@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from support import CHECKOUT
 from support.model import Model, bash, call
 from support.zino import Zino
 from zino_common.roles import bundles
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = CHECKOUT / "docs"
 NO_ARGUMENTS = {"description": "Do it.", "parameters": {"type": "object"}}
 CODE = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
 

@@ -4,16 +4,14 @@ import contextlib
 import grp
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
-from support import hostile
+from support import CHECKOUT, hostile
 from support.model import Model
 from support.site import Site
 from support.zino import Zino
 
-SOURCE = Path(__file__).parents[2]
 KEY = "sk-the-model-key"
 
 BUBBLEWRAP, SANDBOX = (
@@ -87,7 +85,7 @@ def patched_copy(folder, edits):
     """Returns the PYTHONPATH that runs it."""
     parts = {name.partition("/")[0] for name, _, _ in edits}
     for part in parts:
-        shutil.copytree(SOURCE / part, folder / "source" / part)
+        shutil.copytree(CHECKOUT / part, folder / "source" / part)
     for name, old, new in edits:
         file = folder / "source" / name
         text = file.read_text()

@@ -6,13 +6,11 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from support.model import Model, Say, bash, call
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.timeout(300)
@@ -21,7 +19,7 @@ def test_a_run_is_judged_saved_resumed_and_judged_again(tmp_path):
 
     def evaluate(*words):
         command = [sys.executable, "-m", "evals", "--model", model.url, "--out", out, *words]
-        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        return subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
 
     def saved(name):
         return json.loads((out / "tuning" / f"{name}.json").read_text())

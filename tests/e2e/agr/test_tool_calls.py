@@ -1,13 +1,13 @@
 """What becomes of the calls that a model writes, well or badly."""
 
 import json
-from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from support.model import Say, bash, call
 
-LINES = (Path(__file__).parents[1] / "data" / "hermes.jsonl").read_text().splitlines()
+LINES = (CHECKOUT / "tests/data/hermes.jsonl").read_text().splitlines()
 CASES = [json.loads(line) for line in LINES]
 
 

@@ -4,13 +4,13 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from support.model import bash, call
 
-PAGE = (Path(__file__).parents[2] / "docs/sdk.md").read_text()
+PAGE = (CHECKOUT / "docs/sdk.md").read_text()
 EXAMPLES = [
     (section.partition("\n")[0].lstrip("# "), code)
     for section in PAGE.split("\n## ")

@@ -9,10 +9,10 @@ import threading
 import time
 from contextlib import closing
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 
+from support import CHECKOUT
 from support.mail import MailServer
 from support.model import Model, Refuse, Say, bash, call, text_of
 from support.zino import Zino, eventually
@@ -237,7 +237,7 @@ def test_files_are_followed_and_a_broken_one_keeps_its_job(zino):
 
 
 def test_the_manuals_examples(zino):
-    manual = (Path(__file__).parents[2] / "docs/jobs.md").read_text()
+    manual = (CHECKOUT / "docs/jobs.md").read_text()
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL))
     for line in blocks["sh"].splitlines():
         assert zino.cli(*shlex.split(line)[1:]).returncode == 0, line

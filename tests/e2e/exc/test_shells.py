@@ -2,7 +2,7 @@
 
 import uuid
 
-from e2e.test_sandbox import running
+from e2e.exc.test_sandbox import running
 from support.model import call
 from support.zino import eventually
 

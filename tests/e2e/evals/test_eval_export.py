@@ -4,11 +4,9 @@ import json
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
+from support import CHECKOUT
 from support.model import Model, call
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_only_successes_are_exported_with_the_prompts_that_they_had(tmp_path):
@@ -16,7 +14,7 @@ def test_only_successes_are_exported_with_the_prompts_that_they_had(tmp_path):
 
     def exported(*words):
         command = [sys.executable, "-m", "evals", "--out", out, "--export", file, *words]
-        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return [json.loads(line)["messages"] for line in file.read_text().splitlines()]
 
