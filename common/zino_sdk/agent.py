@@ -5,7 +5,7 @@ import uuid
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
-from zino_common.api.lending import Lent
+from zino_common.api.tools import Lent
 from zino_common.config.settings import HistoryKind, Mode
 
 from . import hints, threads

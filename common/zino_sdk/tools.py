@@ -8,7 +8,7 @@ import logging
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar, get_type_hints, overload
 
-from zino_common.api.lending import LentTool, ToolName
+from zino_common.api.tools import LentTool, ToolName
 from zino_common.typed import Invalid, decoder
 
 from . import hints, threads

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from zino_common.api import Answer, Chunk, Retract, Thinking, ToolDone, ToolStart, TurnEvent
 from zino_common.api.authority import Approval, Denied
-from zino_common.api.turns import Answer, Chunk, Retract, Thinking, ToolDone, ToolStart, TurnEvent
 from zino_common.typed import Invalid
 
 from .errors import SchemaError

@@ -5,10 +5,10 @@ import contextlib
 from collections.abc import AsyncGenerator, Coroutine, Mapping
 from typing import Any, get_args
 
+from zino_common.api import ASK, CANCEL, Accepted, Answer
 from zino_common.api.authority import DECIDE, Approval, Decided
 from zino_common.api.daemon import STATUS
-from zino_common.api.lending import TOOL_RESULT, ToolCall, ToolCancel
-from zino_common.api.turns import ASK, CANCEL, Accepted, Answer
+from zino_common.api.tools import TOOL_RESULT, ToolCall, ToolCancel
 from zino_common.rejoining import PAUSE_SECONDS, daemon_left
 from zino_common.typed import decode
 

@@ -1,6 +1,7 @@
 """The manual keeps in step with the code."""
 
 import dataclasses
+import inspect
 import re
 import typing
 
@@ -68,7 +69,7 @@ def test_each_code_has_the_statuses_and_class_that_its_table_gives():
 def test_the_operations_are_those_that_are_documented():
     table = page("protocol").partition("\n| operation |")[2].partition("\n\n")[0]
     cells = " ".join(re.findall(r"(?m)^\| (.*?) \|", table))
-    names = {op.name for op in vars(api).values() if isinstance(op, Op)}
+    names = {op.name for _, op in inspect.getmembers(api) if isinstance(op, Op)}
     assert names == set(re.findall(r"`(.*?)`", cells))
 
 

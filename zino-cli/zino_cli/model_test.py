@@ -7,7 +7,7 @@ import sys
 import time
 from dataclasses import asdict, dataclass, field
 
-from zino_common.api.lending import Lent
+from zino_common.api.tools import Lent
 from zino_common.errors import ZinoError, brief
 from zino_common.ops import EMBEDDING
 from zino_common.prompt.record import Usage

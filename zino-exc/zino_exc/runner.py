@@ -8,7 +8,7 @@ from pathlib import Path
 
 from zino_common import ops
 from zino_common.api import BundleProblems, Check, Checks, Digests, InChannel, Rename
-from zino_common.api.mcp import ApproveMcp, McpServers
+from zino_common.api.tools import ApproveMcp, McpServers
 from zino_common.errors import ZinoError
 from zino_common.fair_semaphore import Places
 from zino_common.policy.host_access import LOOKING

@@ -1,4 +1,4 @@
-"""Channels and their history."""
+"""Channels, their history and their teams."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -161,3 +161,30 @@ FORK = Op("channel.fork", Fork, Channel, "Copy a channel, up to a turn.", None, 
 ADOPT = Op("channel.adopt", Adopt, Channel, "Begin a channel with your last turn that had none.")
 CHANNEL_DELETE = Op("channel.delete", InChannel, Nothing, "Erase all of a channel.", None, 3600)
 EXPIRE = Op("channel.expire", Expire, Expired, "Delete your channels unused for so long.")
+
+
+@dataclass
+class Member:
+    name: str
+    agent: str
+    busy: bool = False
+
+
+@dataclass
+class Task:
+    number: int
+    title: str
+    after: list[int]
+    state: Literal["blocked", "ready", "claimed", "done"]
+    member: str | None
+    result: str | None
+
+
+@dataclass
+class TeamState:
+    members: list[Member]
+    tasks: list[Task]
+
+
+TEAM = Op("team.show", InChannel, TeamState, "The teammates and tasks of a channel.")
+DISBAND = Op("team.disband", InChannel, Nothing, "Drop them. The teammates' channels stay.")

@@ -7,8 +7,8 @@ from ..config.settings import Name, Rule, Url
 from ..typed import Shape
 from ..wire.operation import Nothing, Op
 from .authority import Approval, Decided, Denied, Grant
+from .events import ToolDone, ToolStart
 from .scope import Count, Whose
-from .turns import ToolDone, ToolStart
 
 JobName = Annotated[
     str, Shape(64, r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", "letters, digits, '_', '.' and '-'")

@@ -1,4 +1,4 @@
-"""Memories and notes."""
+"""Memories, notes and behaviour rules, and the store that holds them."""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -178,3 +178,23 @@ RULE_LIST = Op(
     repeatable=True,
 )
 RULE_REVERT = Op("rule.revert", Revert, RuleSet, "Put an earlier version back in force.")
+
+
+@dataclass
+class MovedTable:
+    name: str
+    copied: int
+    skipped: int
+    """Rows that PostgreSQL had already."""
+
+
+@dataclass
+class Moved:
+    file: str
+    tables: list[MovedTable]
+    """Empty if nothing was left to move."""
+
+
+STORE_MOVE = Op(
+    "store.move", Nothing, Moved, "Move the data from SQLite to PostgreSQL. Root only.", None, None
+)

@@ -1,10 +1,12 @@
-"""The agents and skills that are installed."""
+"""The agents and skills that are installed, and the bundles in which users send their own."""
 
 from dataclasses import dataclass, field
+from typing import Annotated
 
 from ..config.settings import Name
 from ..roles.role import Layer, RoleKind
-from ..wire.operation import Op
+from ..typed import Shape
+from ..wire.operation import Nothing, Op
 
 
 @dataclass
@@ -40,4 +42,42 @@ ROLE_LIST = Op(
     Roles,
     "The agents or skills, and those that can't be read.",
     repeatable=True,
+)
+
+
+Digest = Annotated[str, Shape(64, r"\A[0-9a-f]{64}\Z", "a SHA-256 hash in lower-case hex")]
+
+
+@dataclass
+class Digests:
+    bundles: list[Digest]
+
+
+@dataclass
+class NamedBundle:
+    sha256: Digest
+
+
+@dataclass
+class OwnBundle:
+    sha256: Digest | None = None
+    """Of the user's own definitions on this host, if there are any."""
+
+
+@dataclass
+class BundleProblems:
+    problems: list[str]
+
+
+BUNDLE_MISSING = Op(
+    "bundle.missing", Digests, Digests, "Which of these you have yet to send.", repeatable=True
+)
+BUNDLE_PUT = Op(
+    "bundle.put", NamedBundle, Nothing, "Stream a bundle in.", None, None, repeatable=True
+)
+BUNDLE_CHECK = Op(
+    "bundle.check", Digests, BundleProblems, "Which of their tools are left out.", repeatable=True
+)
+BUNDLE_FOLLOW = Op(
+    "bundle.follow", OwnBundle, Digests, "Your own, else that of another host.", repeatable=True
 )

@@ -1,4 +1,4 @@
-"""Sending a message, and the events of its turn."""
+"""Sending a message, and following, steering or cancelling its turn."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
@@ -8,79 +8,15 @@ from ..prompt.record import Image, StopReason, Usage
 from ..typed import Range, Shape
 from ..wire.operation import Nothing, Op
 from .authority import Approval, Decided, Denied
-from .lending import Lent, ToolCall, ToolCancel
+from .events import Accepted, Child, Chunk, Retract, Thinking, ToolDone, ToolStart
 from .scope import InChannel, Whose
+from .tools import Lent, ToolCall, ToolCancel
 
 MAX_MESSAGE = 2 * 1024 * 1024
 MAX_INSTRUCTIONS = 100_000
 MAX_BUNDLES = 8
 
 MessageText = Annotated[str, Shape(MAX_MESSAGE, r"\S", "some text")]
-
-
-@dataclass
-class Chunk:
-    delta: str
-    type: Literal["chunk"] = "chunk"
-
-
-@dataclass
-class Thinking:
-    delta: str
-    type: Literal["reasoning"] = "reasoning"
-
-
-@dataclass
-class ToolStart:
-    kind: str
-    name: str
-    description: str
-    call_id: str
-    arguments: dict[str, Any] = field(default_factory=dict)
-    warning: str | None = None
-    """For the user, before it acts: what undo won't be able to take back."""
-    type: Literal["tool_start"] = "tool_start"
-
-
-@dataclass
-class ToolDone:
-    kind: str
-    name: str
-    ok: bool
-    call_id: str
-    output: str = ""
-    """What the model is told."""
-    seconds: float = 0
-    type: Literal["tool_done"] = "tool_done"
-
-
-@dataclass
-class Accepted:
-    turn_id: str
-    ended: bool = False
-    """Then only its answer follows, and not all its text."""
-    type: Literal["accepted"] = "accepted"
-
-
-@dataclass
-class Retract:
-    """The last `characters` of the chunks are void."""
-
-    characters: int
-    reason: Literal["retry", "doubt"] = "retry"
-    """A reply broke off and its retry differs, or the record didn't bear an answer out."""
-    type: Literal["retract"] = "retract"
-
-
-@dataclass
-class Child:
-    """Progress of a skill, sub-agent or teammate."""
-
-    path: list[str]
-    """Its name, after those of the children that it works for."""
-    turn_id: str
-    event: Chunk | ToolStart | ToolDone
-    type: Literal["child"] = "child"
 
 
 TurnEvent = Child | (
@@ -244,29 +180,15 @@ CANCEL = Op("turn.cancel", Cancel, Cancelled, "Cancel your turns that match, and
 
 
 @dataclass
-class Preview(Whose):
-    message: MessageText = "…"
+class Steer(Whose):
+    text: Annotated[str, Shape(20_000, r"\S", "some text")]
     channel_id: Name | None = None
-    project: Name | None = None
-    model: Name | None = None
-    instructions: list[Instructions] = field(default_factory=list)
-    agent: Name | None = None
-    bundles: list[Name] = field(default_factory=list)
-    lend: Lent | None = None
+    turn_id: Name | None = None
 
 
 @dataclass
-class PromptPart:
-    name: str
-    tokens: int
+class Steered:
+    turn_id: str
 
 
-@dataclass
-class Previewed:
-    context_tokens: int
-    parts: list[PromptPart]
-    request: dict[str, Any]
-    """The body that would be sent to the model."""
-
-
-PREVIEW = Op("context.show", Preview, Previewed, "The prompt that a message would get.", None, None)
+STEER = Op("turn.steer", Steer, Steered, "Tell a running turn something before its next step.")

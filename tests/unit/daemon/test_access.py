@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from dataclasses import replace
+from inspect import getmembers
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +14,7 @@ from zino_common.errors import ZinoError
 from zino_common.prompt.record import Call, Result, Turn
 from zino_common.wire import transport
 from zino_common.wire.connection import Connection
-from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.operation import Nothing, Op, Ticket
 from zino_common.wire.peer import Peer
 from zino_daemon.access import service_handlers
 from zino_daemon.journal import Entry
@@ -68,7 +69,7 @@ async def refusal(call):
 
 @pytest.mark.parametrize("name", SERVICES)
 def test_a_service_may_call_only_its_own_operations(name):
-    known = {op for op in (vars(ops) | vars(api)).values() if isinstance(op, ops.Op)}
+    known = {op for _, op in getmembers(ops) + getmembers(api) if isinstance(op, Op)}
 
     async def scenario():
         async with calling_as(name) as (service, _, _):

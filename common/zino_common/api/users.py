@@ -1,12 +1,40 @@
-"""Tokens, which stand for a user on a connection that another account made."""
+"""What the daemon keeps for a user: preferences, which a client sends with its turns, and
+tokens, which stand for the user on a connection that another account made.
+"""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from ..config.settings import Name, Seconds
-from ..typed import Shape
+from ..config.settings import HistoryKind, Mode, Name, Rule, Seconds, Temperature
+from ..typed import Range, Shape
 from ..wire.operation import Nothing, Op
 from .scope import Whose
+
+
+@dataclass
+class Preferences:
+    """It is stored: add, never reshape."""
+
+    agent: Name | None = None
+    model: Name | None = None
+    mode: Mode | None = None
+    history: HistoryKind | None = None
+    temperature: Temperature | None = None
+    instructions: Annotated[str, Shape(20_000, "", "text")] = ""
+    rules: list[Rule] = field(default_factory=list)
+    """`ask` and `deny` rules."""
+    version: Annotated[int, Range(1, 1)] = 1
+
+
+@dataclass
+class KeptPreferences(Preferences):
+    warnings: list[str] = field(default_factory=list)
+    """About rules that may not bind as they seem to."""
+
+
+PREFERENCE_GET = Op("preference.get", Nothing, KeptPreferences, "Your own settings.")
+PREFERENCE_SET = Op("preference.set", Preferences, KeptPreferences, "Replace them all.")
+
 
 TokenName = Annotated[
     str, Shape(64, r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", "letters, digits, '_', '.' and '-'")

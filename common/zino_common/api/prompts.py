@@ -1,13 +1,13 @@
-"""A channel as an example for fine-tuning."""
+"""The prompt that a message would get, and a channel as an example for fine-tuning."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..config.settings import Name, ToolMode
 from ..wire.operation import Op
-from .lending import Lent
-from .scope import InChannel
-from .turns import Instructions
+from .scope import InChannel, Whose
+from .tools import Lent
+from .turns import Instructions, MessageText
 
 
 @dataclass
@@ -39,3 +39,32 @@ EXPORT = Op(
     None,
     None,
 )
+
+
+@dataclass
+class Preview(Whose):
+    message: MessageText = "…"
+    channel_id: Name | None = None
+    project: Name | None = None
+    model: Name | None = None
+    instructions: list[Instructions] = field(default_factory=list)
+    agent: Name | None = None
+    bundles: list[Name] = field(default_factory=list)
+    lend: Lent | None = None
+
+
+@dataclass
+class PromptPart:
+    name: str
+    tokens: int
+
+
+@dataclass
+class Previewed:
+    context_tokens: int
+    parts: list[PromptPart]
+    request: dict[str, Any]
+    """The body that would be sent to the model."""
+
+
+PREVIEW = Op("context.show", Preview, Previewed, "The prompt that a message would get.", None, None)

@@ -1,4 +1,4 @@
-"""Tools that a client lends to its turn. They run in the client; the daemon still decides."""
+"""Tools from outside ZINO: those that a client lends to its turn and runs, and MCP servers'."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
@@ -119,3 +119,39 @@ TOOL_PERMIT = Op(
 )
 TOOL_STARTED = Op("tool.started", LentStart, Nothing, "A lent call has begun to act.")
 TOOL_RESULT = Op("tool.result", LentResult, Nothing, "End a lent call.")
+
+
+@dataclass
+class McpTool:
+    name: str
+    state: Literal["approved", "changed", "new"]
+    change: str
+    """A diff from what was approved."""
+
+
+@dataclass
+class McpServer:
+    name: str
+    transport: Literal["stdio", "http"]
+    problem: str | None
+    digest: str
+    """Stands for its tools as they are listed here."""
+    tools: list[McpTool]
+    skipped: list[str]
+
+
+@dataclass
+class McpServers:
+    servers: list[McpServer]
+
+
+@dataclass
+class ApproveMcp:
+    server: Annotated[str, Shape(32, r"\A[\w-]+\Z", "a server's name")]
+    digest: Annotated[str, Shape(32, r"\A[0-9a-f]{32}\Z", "the digest that mcp.list gave")]
+
+
+MCP_LIST = Op(
+    "mcp.list", Nothing, McpServers, "Ask each MCP server for its tools.", None, 60, repeatable=True
+)
+MCP_APPROVE = Op("mcp.approve", ApproveMcp, Nothing, "Accept a server's tools. Root only.")
