@@ -1,51 +1,61 @@
-"""A limited number of places, which users share fairly."""
+"""A semaphore that users share fairly, with an optional limit on how fast it admits them."""
 
 import asyncio
+import time
 from collections import Counter, deque
 
 _SHARE = 8
+"""Nobody holds more than this many times what is free, so the last slots go to those with few."""
 
 
-def has_room(held: int, free: int) -> bool:
-    """Nobody gets more than eight times what is left, so the last places go to those with few."""
-    return held < free * _SHARE
-
-
-class Places:
+class FairSemaphore:
     """Each user waits in order, and the one who holds fewest goes first."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, per_minute: float | None = None) -> None:
         self.size = size
+        self.taken = 0
         self._held = Counter[str]()
-        self._taken = 0
         self._queues: dict[str, deque[asyncio.Future[None]]] = {}
+        self._interval = 60 / per_minute if per_minute else 0
+        self._next_start = 0.0
+        self._timer: asyncio.TimerHandle | None = None
+
+    @property
+    def waiting(self) -> int:
+        return sum(not waiter.done() for queue in self._queues.values() for waiter in queue)
 
     async def acquire(self, user: str) -> None:
-        place = asyncio.get_running_loop().create_future()
-        self._queues.setdefault(user, deque()).append(place)
+        waiter = asyncio.get_running_loop().create_future()
+        self._queues.setdefault(user, deque()).append(waiter)
         self._admit()
         try:
-            await place
+            await waiter
         except asyncio.CancelledError:
-            if not place.cancelled():
+            if not waiter.cancelled():
                 self.release(user)
             raise
 
     def release(self, user: str) -> None:
-        self._taken -= 1
+        self.taken -= 1
         self._held[user] -= 1
         self._admit()
 
     def _admit(self) -> None:
+        if self._timer:
+            self._timer.cancel()
         while self._queues:
             user = min(self._queues, key=self._held.__getitem__)
-            if not has_room(self._held[user], self.size - self._taken):
+            if self._held[user] >= (self.size - self.taken) * _SHARE:
+                return
+            if (early := self._next_start - time.monotonic()) > 0:
+                self._timer = asyncio.get_running_loop().call_later(early, self._admit)
                 return
             queue = self._queues.pop(user)
-            place = queue.popleft()
+            waiter = queue.popleft()
             if queue:
                 self._queues[user] = queue  # To the back of the line.
-            if not place.cancelled():
-                place.set_result(None)
-                self._taken += 1
+            if not waiter.cancelled():
+                waiter.set_result(None)
+                self.taken += 1
                 self._held[user] += 1
+                self._next_start = time.monotonic() + self._interval

@@ -11,7 +11,7 @@ from contextvars import Context
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.fair_semaphore import Places
+from zino_common.fair_semaphore import FairSemaphore
 from zino_common.prompt.record import Interjection, Step, Text, answer, warning_in
 from zino_common.service import logs
 from zino_common.wire.operation import Ticket
@@ -55,7 +55,7 @@ class Turns:
         self._by_request: dict[tuple[str, str | None], OpenTurn] = {}
         self._per_user = Counter[tuple[str, bool]]()
         """Children are counted apart, so that a full queue doesn't fail the turns that run."""
-        self._places = Places(1)
+        self._places = FairSemaphore(1)
         self._channels = weakref.WeakValueDictionary[tuple[str, object], asyncio.Lock]()
         self._sweeper = Sweeper(parts.journal)
 

@@ -10,7 +10,7 @@ from zino_common import ops
 from zino_common.api import BundleProblems, Check, Checks, Digests, InChannel, Rename
 from zino_common.api.tools import ApproveMcp, McpServers
 from zino_common.errors import ZinoError
-from zino_common.fair_semaphore import Places
+from zino_common.fair_semaphore import FairSemaphore
 from zino_common.policy.host_access import LOOKING
 from zino_common.policy.paths import WORKSPACE
 from zino_common.prompt.parts import Tool
@@ -54,7 +54,7 @@ class Runner:
     def __init__(self) -> None:
         self.keeper = Keeper()
         self._shells = Shells()
-        self._slots = Places(MAX_SANDBOXES)
+        self._slots = FairSemaphore(MAX_SANDBOXES)
         self._secrets = Secrets({})
         mask_logs(lambda text: self._secrets.masker.text(text))
 

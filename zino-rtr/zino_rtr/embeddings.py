@@ -30,7 +30,7 @@ async def embed(route: Route, user: str, texts: list[str]) -> ops.Embedded:
 
 async def _post(route: Route, user: str, body: object) -> Any:
     try:
-        async with asyncio.timeout(_SECONDS), route.gate.enter(user):
+        async with asyncio.timeout(_SECONDS), route.slot(user):
             url = route.address.with_query(f"{route.address.base_url}/embeddings")
             return await route.server.document(url, route.headers(), body)
     except TimeoutError:

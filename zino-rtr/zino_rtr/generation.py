@@ -95,7 +95,7 @@ class Generation:
             draft = Draft(self._wanted, route, form)
             attempt = Attempt(self._request, draft, has_tools=bool(self._wanted.prompt.tools))
             try:
-                async with route.gate.enter(self._request.ticket.user):
+                async with route.slot(self._request.ticket.user):
                     generated = await attempt.run()
             except asyncio.CancelledError:
                 if attempt.said_anything:  # The agent has cut the stream after a call.

@@ -1,7 +1,9 @@
 """One model at one server: its settings, and what has been learnt about it since."""
 
 import asyncio
+import contextlib
 import logging
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,19 +13,20 @@ from zino_common import api
 from zino_common.config import variables
 from zino_common.config.settings import EFFORTS, Effort, Model, Prices, Profile, ToolMode
 from zino_common.errors import ZinoError
+from zino_common.fair_semaphore import FairSemaphore
 
 from . import address, profiles
 from .credentials import Credentials
 from .facts import Facts, from_table, nearest_effort
 from .failures import Failure
 from .form import Form
-from .gate import Gate
 from .health import Health
 from .http import Server
 from .wires import WIRES
 
 log = logging.getLogger(__name__)
 
+_QUEUE_SECONDS = 600
 _OWN_SERVER = Facts(prices=Prices(0, 0), prices_from="local")
 """It sends no bill, and its limits are its own."""
 
@@ -37,7 +40,7 @@ class Route:
         # A probe may find these to be other than the settings say.
         self.provider = settings.provider
         self.preset = self.address.preset
-        self.gate = Gate(settings.max_concurrent, settings.requests_per_minute)
+        self.slots = FairSemaphore(settings.max_concurrent, settings.requests_per_minute)
         self.health = Health()
         self.form = Form()
         self.told = Facts()
@@ -60,6 +63,19 @@ class Route:
             except (httpx.InvalidURL, UnicodeError):
                 raise ZinoError("config", f"models.{self.alias}.base_url is no URL") from None
         return self._server
+
+    @contextlib.asynccontextmanager
+    async def slot(self, user: str) -> AsyncIterator[None]:
+        """Room for one request, within the limits on concurrency and rate."""
+        try:
+            async with asyncio.timeout(_QUEUE_SECONDS):
+                await self.slots.acquire(user)
+        except TimeoutError:
+            raise Failure("slow", f"had no free place for {_QUEUE_SECONDS} seconds") from None
+        try:
+            yield
+        finally:
+            self.slots.release(user)
 
     def headers(self, form: Form | None = None, key_header: str | None = None) -> httpx.Headers:
         return self.credentials.headers(WIRES[self.wire(form or self.form)], key_header)
@@ -175,8 +191,8 @@ class Route:
             self.health.state,
             self.health.problem,
             round(self.health.resting, 1),
-            self.gate.running,
-            self.gate.waiting,
+            self.slots.taken,
+            self.slots.waiting,
             self.profile,
             prices=facts.prices,
             wire=self.wire(self.form),

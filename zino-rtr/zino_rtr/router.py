@@ -115,5 +115,5 @@ def _beside(sibling: Route, model: str) -> Route:
     route = Route(
         sibling.alias, replace(sibling.settings, **{key: getattr(blank, key) for key in own})
     )
-    route.gate = sibling.gate
+    route.slots = sibling.slots
     return route

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from zino_common import ops
-from zino_common.fair_semaphore import Places
+from zino_common.fair_semaphore import FairSemaphore
 
 from ..network.secrets import Secrets
 from ..sandbox.packages import Registries
@@ -25,4 +25,4 @@ class Shared:
     # These outlast a reload.
     keeper: Keeper
     shells: Shells
-    slots: Places
+    slots: FairSemaphore
