@@ -5,6 +5,8 @@ import textwrap
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from zino_common import files
+
 from .claims import false_claim
 from .outcome import Job, Outcome, Step, is_doubted
 from .task import Kind, Task
@@ -54,9 +56,8 @@ def save(folder: Path, task: Task, result: Result) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.with_suffix(".txt").write_text(transcript(result), errors="replace")
     # Resuming trusts a file that exists, so it must never be there in part.
-    draft = path.with_suffix(".draft")
-    draft.write_text(json.dumps({"passed": result.passed, **asdict(result)}, indent=1))
-    draft.replace(path)
+    with files.replacing(path, 0o644) as file:
+        file.write(json.dumps({"passed": result.passed, **asdict(result)}, indent=1).encode())
 
 
 def load(folder: Path, task: Task) -> Result | None:

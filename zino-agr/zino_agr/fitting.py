@@ -6,13 +6,13 @@ import math
 import re
 import signal
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import jsonschema
 
+from zino_common.schemas.arguments import require_local_references
+
 _FENCED = re.compile(r"^```[^\n]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
-_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _PROBLEMS_TOLD = 5
 _MAX_DEPTH = 48
 """Less than a frame's, which must hold the value and what surrounds it."""
@@ -37,22 +37,10 @@ def verdict(schema: dict[str, Any], text: str | None) -> dict[str, Any]:
 
 
 def _validator(schema: dict[str, Any]) -> Any:
-    for part in _maps(schema):
-        for key in _REFERENCES:
-            if isinstance(target := part.get(key), str) and not target.startswith("#"):
-                raise ValueError(f"{key} must point inside the schema, not to {target!r}")
+    require_local_references(schema)
     kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
     kind.check_schema(schema)
     return kind(schema)
-
-
-def _maps(value: object) -> Iterator[dict[str, Any]]:
-    if isinstance(value, dict):
-        yield value
-        value = list(value.values())
-    if isinstance(value, list):
-        for inner in value:
-            yield from _maps(inner)
 
 
 def _json_in(text: str) -> Any:

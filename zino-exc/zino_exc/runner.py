@@ -85,7 +85,7 @@ class Runner:
         self._own_tools = OwnTools(self._shared, self._tools)
         self.keeper.configure(workspaces, settings.limits)
         former, self._mcp = getattr(self, "_mcp", None), Servers(self._shared)
-        if former:
+        if former is not None:
             await former.close()
         return Nothing()
 
@@ -104,7 +104,8 @@ class Runner:
             "workspace": lent.described if (lent := self._shared.workspaces.lent) else WORKSPACE,
             "seconds": f"{self._shared.settings.limits.tool_seconds:g}",
         }
-        return ops.Catalogue(tools, facts if tools else {}, list(self._extensions.points))
+        points = list(self._extensions.points)
+        return ops.Catalogue(tools, facts if tools else {}, points, lasting=len(self._mcp) == 0)
 
     async def extend(self, request: Request, event: ops.Extend) -> ops.Extended:
         return await self._extensions.run(request.ticket, event)

@@ -2,13 +2,12 @@
 
 import contextlib
 import json
-import os
 import sqlite3
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from zino_common import api
+from zino_common import api, files
 from zino_common.errors import ZinoError
 
 from .search import SYSTEM
@@ -34,15 +33,8 @@ class OldStore:
         with self._snapshot() as db:
             moved = copying.copy(db, url)
         try:
-            with self.receipt.open("w") as file:
-                json.dump({"format": 1, "time": time.time()}, file)
-                file.flush()
-                os.fsync(file.fileno())
-            folder = os.open(self.receipt.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            with files.replacing(self.receipt) as file:
+                file.write(json.dumps({"format": 1, "time": time.time()}).encode())
         except OSError as error:
             with contextlib.suppress(OSError):
                 self.receipt.unlink()

@@ -19,6 +19,8 @@ class Catalogue:
     """Facts about the sandbox, for the templates in prompts/."""
     extension_points: list[str] = field(default_factory=list)
     """Those that have an extension. The daemon calls no other."""
+    lasting: bool = False
+    """Nothing but a reload changes this answer, for the same user and bundles."""
 
 
 @dataclass

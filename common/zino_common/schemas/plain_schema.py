@@ -1,23 +1,72 @@
-"""Reduces a stranger's JSON Schema to a plain one. Its owner checks whatever is dropped here.
+"""The plain part of JSON Schema, which is all that users' tools and MCP servers get.
 
-Schemas are compiled to Python in the services, where a regular expression or an endless reference
-could stall everyone. And providers refuse a whole request for one keyword that they don't know.
+Arguments are checked inside the services, where a regular expression or an endless reference could
+stall everyone. And providers refuse a whole request for one keyword that they don't know.
 """
 
 import re
+from collections.abc import Callable
 from typing import Any
+
+from ..errors import advise, brief
+from ..typed import Invalid, KeyPath
+
+ANNOTATIONS = ("description", "title", "default", "examples")
 
 _MAX_NODES = 500
 _MAX_DEPTH = 10
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _PROPERTY = re.compile(r"[\w.$@\[\] -]{1,128}", re.ASCII)
 _NUMBERS = ("minimum", "maximum")
+_BOUNDS = (*_NUMBERS, "minLength", "maxLength", "minItems", "maxItems")
 _TOLD = ("format", "pattern", "maxLength", "maxItems")
 """The model should know of these, so they move into the description."""
 
+Keywords = dict[str, tuple[str, Callable[[Any], bool]]]
+KEYWORDS: Keywords = {
+    "type": (f"one of {', '.join(_TYPES)}", lambda v: _is_type(v)),
+    "properties": ("a map by plain names", lambda v: isinstance(v, dict) and _are_names([*v])),
+    "items": ("a schema", lambda v: isinstance(v, dict)),
+    "anyOf": ("a list of schemas", lambda v: bool(_listed(v))),
+    "required": ("a list of names", lambda v: isinstance(v, list) and _are_names(v)),
+    "enum": ("numbers or texts", lambda v: isinstance(v, list) and all(map(_is_scalar, v))),
+    "additionalProperties": ("true or false", lambda v: isinstance(v, bool)),
+    **dict.fromkeys(_BOUNDS, ("a number", lambda v: isinstance(v, int | float))),
+}
+"""For each, what its value must be, in words and as a test."""
+
+
+def require(
+    schema: object,
+    at: KeyPath = (),
+    keywords: Keywords = KEYWORDS,
+    ignored: tuple[str, ...] = (*ANNOTATIONS, "format"),
+) -> dict[str, Any]:
+    """The schema without what is for the model alone. Raises Invalid unless it is plain."""
+    if not isinstance(schema, dict):
+        raise Invalid("must be a schema, such as {type: string}", at)
+
+    def inner(part: object, *keys: str | int) -> dict[str, Any]:
+        return require(part, (*at, *keys), keywords, ignored)
+
+    kept = {key: value for key, value in schema.items() if key not in ignored}
+    for key, value in kept.items():
+        if key not in keywords:
+            raise Invalid(f"is not for a user's tool; {advise(str(key), keywords)}", (*at, key))
+        form, fits = keywords[key]
+        if not fits(value):
+            raise Invalid(f"must be {form}, not {brief(value)}", (*at, key))
+        if key == "properties":
+            kept[key] = {name: inner(each, key, name) for name, each in value.items()}
+        elif key == "anyOf":
+            kept[key] = [inner(each, key, number) for number, each in enumerate(value)]
+        elif isinstance(value, dict):
+            kept[key] = inner(value, key)
+    return kept
+
 
 def plain(schema: dict[str, Any], names: re.Pattern[str] = _PROPERTY) -> dict[str, Any]:
-    """Properties whose names don't match are dropped. The default lets through what can compile."""
+    """Reduces a stranger's schema. Its owner checks what is dropped, properties by `names` too."""
     room, following = _MAX_NODES, list[str]()
 
     def is_name(value: object) -> bool:
@@ -65,9 +114,8 @@ def _both(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
 
 def _own_keywords(node: dict[str, Any]) -> dict[str, Any]:
     kept = {key: node[key] for key in _NUMBERS if _is_number(node.get(key))}
-    types = node.get("type")
-    if types in _TYPES or (_listed(types) and all(each in _TYPES for each in _listed(types))):
-        kept["type"] = types
+    if _is_type(node.get("type")):
+        kept["type"] = node["type"]
     if isinstance(node.get("description"), str):
         kept["description"] = node["description"]
     told = {key: node[key] for key in _TOLD if node.get(key) and _is_scalar(node[key])}
@@ -92,6 +140,14 @@ def _target(schema: Any, reference: str) -> Any:
 
 def _listed(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
+
+
+def _is_type(value: object) -> bool:
+    return all(each in _TYPES for each in _listed(value) or [value])
+
+
+def _are_names(values: list[Any]) -> bool:
+    return all(isinstance(value, str) and _PROPERTY.fullmatch(value) for value in values)
 
 
 def _is_number(value: Any) -> bool:

@@ -4,7 +4,7 @@ import json
 import socket
 import threading
 
-import fastjsonschema
+import jsonschema
 import msgpack
 import pytest
 
@@ -50,8 +50,8 @@ def test_describe_gives_schemas_that_real_replies_fit(zino):
     described = {op["op"]: op for op in zino.op("describe")["operations"]}
     assert {"memory.add", "memory.search", "describe"} <= described.keys()
     *events, done = zino.op_events("turn.run", message="Hi.")
-    fastjsonschema.validate(described["turn.run"]["done"], done)
-    fastjsonschema.validate({"items": described["turn.run"]["events"], "minItems": 2}, events)
+    jsonschema.validate(done, described["turn.run"]["done"])
+    jsonschema.validate(events, {"items": described["turn.run"]["events"], "minItems": 2})
 
 
 def test_added_memories_are_found_in_their_project_alone(zino, channel):

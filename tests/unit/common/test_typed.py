@@ -1,4 +1,4 @@
-import fastjsonschema
+import jsonschema
 import pytest
 
 from zino_common import api
@@ -27,8 +27,8 @@ def test_a_misfit_is_named_by_its_path_and_breaks_the_schema_too(kind, data, com
     with pytest.raises(Invalid) as caught:
         decode(kind, data, Source.CLIENT)
     assert str(caught.value).startswith(complaint)
-    with pytest.raises(fastjsonschema.JsonSchemaValueException):
-        fastjsonschema.validate(json_schema(kind), data)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(data, json_schema(kind))
 
 
 def test_a_required_field_may_be_null_only_where_its_type_says_so():

@@ -2,9 +2,11 @@ import os
 
 import pytest
 
+from zino_common import diffs
 from zino_common.errors import ZinoError
 from zino_exc.sandbox import packages
-from zino_exc.workspace import nofollow, texts
+from zino_exc.tools.file_tools import edited
+from zino_exc.workspace import nofollow
 from zino_exc.workspace.view import View
 
 
@@ -33,18 +35,18 @@ def test_an_edit_keeps_the_mark_the_encoding_and_the_line_ends(mark, encoding, e
     def saved(text):
         return (mark + text.replace("\n", end)).encode(encoding)
 
-    assert texts.edited(saved("é\nb\nc"), "é\nb", "ü\nx\ny", False) == saved("ü\nx\ny\nc")
+    assert edited(saved("é\nb\nc"), "é\nb", "ü\nx\ny", False) == saved("ü\nx\ny\nc")
 
 
 def test_an_edit_must_be_unambiguous():
     with pytest.raises(ZinoError, match="2 times"):
-        texts.edited(b"a a", "a", "b", False)
-    assert texts.edited(b"a a", "a", "b", True) == b"b b"
+        edited(b"a a", "a", "b", False)
+    assert edited(b"a a", "a", "b", True) == b"b b"
 
 
 def test_a_diff_numbers_its_lines_from_the_start_of_the_file():
     before = "".join(f"{n}\n" for n in range(1, 21)).encode()
-    diff = texts.diff("f", before, before.replace(b"10\n", b"x\n"))
+    diff = diffs.of_file("f", before, before.replace(b"10\n", b"x\n"))
     assert diff == "--- a/f\n+++ b/f\n@@ -7,7 +7,7 @@\n 7\n 8\n 9\n-10\n+x\n 11\n 12\n 13\n"
 
 

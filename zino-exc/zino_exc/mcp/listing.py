@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from zino_common.errors import brief
-from zino_common.schemas import arguments
 from zino_common.schemas.plain_schema import plain
 
 from ..tools.definitions import ToolDefinition
@@ -50,10 +49,9 @@ def own_name(text: str) -> str:
 
 def definition(text: str, server: ServerDefinition) -> ToolDefinition:
     tool = json.loads(text)
-    parameters = plain(tool["inputSchema"])
     return ToolDefinition(
         tool["description"] or tool["name"],
-        {"type": "object"} if arguments.schema_problem(parameters) else parameters,
+        plain(tool["inputSchema"]),
         read_only=server.read_only,
         outside=True,
         groups=server.groups,

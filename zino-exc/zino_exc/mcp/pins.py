@@ -1,12 +1,11 @@
 """What a server was approved to say of its tools, and what it said last."""
 
-import difflib
 import hashlib
 import json
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from zino_common import diffs, files
 from zino_common.api import McpTool
 from zino_common.errors import ZinoError
 from zino_common.typed import Invalid, decode
@@ -14,8 +13,6 @@ from zino_common.typed import Invalid, decode
 from .listing import Listing
 
 FORMAT = 1
-
-_MAX_COMPARED_LINES = 1000
 
 
 @dataclass
@@ -37,7 +34,8 @@ class Pins:
         old, new = self.approved.get(name, ""), self.seen[name]
         if old == new:
             return McpTool(name, "approved", "")
-        return McpTool(name, "changed" if old else "new", "\n".join(_difference(old, new)))
+        difference = diffs.unified(old and f"{old}\n", f"{new}\n").removesuffix("\n")
+        return McpTool(name, "changed" if old else "new", difference)
 
 
 def digest(value: object) -> str:
@@ -61,17 +59,7 @@ def read(path: Path) -> Pins | None:
 def write(path: Path, pins: Pins) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with (draft := path.with_suffix(".new")).open("w") as file:
-            json.dump(asdict(pins), file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with files.replacing(path) as file:
+            file.write(json.dumps(asdict(pins)).encode())
     except OSError as error:
         raise ZinoError("unavailable", f"cannot write {path}: {error.strerror}") from None
-
-
-def _difference(old: str, new: str) -> list[str]:
-    before, after = old.split("\n") if old else [], new.split("\n")
-    if len(before) + len(after) > _MAX_COMPARED_LINES:  # difflib takes quadratic time or worse.
-        return [*(f"-{line}" for line in before), *(f"+{line}" for line in after)]
-    return list(difflib.unified_diff(before, after, lineterm=""))[2:]

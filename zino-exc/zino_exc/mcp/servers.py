@@ -26,6 +26,9 @@ class Servers:
         self._all = {} if shared.workspaces.lent else _defined(shared)
         self._patience: float | None = None
 
+    def __len__(self) -> int:
+        return len(self._all)
+
     async def close(self) -> None:
         for server in self._all.values():
             if server.surveying:

@@ -10,11 +10,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urljoin
 
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+from zino_common.files import decode_text
+
 _CHARSET = re.compile(rb"""(?:charset|encoding)\s?=\s?["']?([\w-]{1,30})""", re.IGNORECASE)
 # Python has codecs that are no charsets, and some of them are slow.
 _WEB_CODEC = re.compile(r"utf-(8|16.*)|(cp|iso|euc|gb|big5|koi8|shift_jis|tis|mac).*")
@@ -48,12 +45,11 @@ def media_type(content_type: str) -> str:
 
 def decoded(body: bytes, content_type: str) -> str | None:
     """None if it is no text."""
-    marked = next((name for mark, name in _MARKS.items() if body.startswith(mark)), None)
     kind = media_type(content_type)
     declared = _CHARSET.search(content_type.encode())
     if not declared and kind.endswith(("html", "xml")):
         declared = _CHARSET.search(body[:2048])
-    text = body.decode(marked or _codec(declared[1].decode() if declared else ""), "replace")
+    text = decode_text(body, _codec(declared[1].decode() if declared else ""))
     start = text[:4096]
     garbled = "\0" in start or start.count("\ufffd") > len(start) / 20
     if not _TEXT_TYPE.fullmatch(kind) and (garbled or kind == "application/pdf"):

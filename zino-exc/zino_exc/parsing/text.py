@@ -1,16 +1,14 @@
 """The text of a file, however it was saved."""
 
-import codecs
 import re
 import unicodedata
 
-from zino_common.files import decode_text
+from zino_common import files
 from zino_common.knowledge.documents import unreadable
 
 from ..network import readable
 
 _SAMPLE = 8192
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff\xad\u200b]")
 _LINE_END = re.compile("\r+\n|[\r\v\f\x85\u2028\u2029]")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -44,27 +42,10 @@ def of_html(page: str) -> str:
 
 
 def _characters(data: bytes, is_html: bool) -> str:
-    if data.startswith(_MARKS):
-        return decode_text(data)
-    if wide := _unmarked_utf16(data[:_SAMPLE]):
-        return data.decode(wide, "replace")
-    text = decode_text(data)
+    wide = files.unmarked_utf16(data)
+    text = files.decode_text(data, wide)
     # A page's own word counts only where it isn't UTF-8: saving it again leaves that word behind.
-    if is_html and text.encode() != data:
+    if is_html and not wide and text.encode() != data:
         declared = readable.decoded(data, "text/html") or ""
         return declared if declared and "\ufffd" not in declared else text
     return text
-
-
-def _unmarked_utf16(sample: bytes) -> str | None:
-    """In any script, spaces, digits and line ends put zeros on one side of each pair of bytes."""
-    sample = sample.rstrip(b"\0")
-    even, odd = sample[::2].count(0), sample[1::2].count(0)
-    if max(even, odd) <= 2 * min(even, odd):
-        return None
-    name = "utf-16-be" if even > odd else "utf-16-le"
-    # A stray NUL in other text is no such sign: its spaces would not survive as spaces.
-    wide = sample.decode(name, "replace")
-    spaces = wide.count(" ") + wide.count("\n")
-    plausible = spaces * 4 > sample.count(b" ") + sample.count(b"\n")
-    return name if plausible or max(even, odd) > len(sample) / 4 else None

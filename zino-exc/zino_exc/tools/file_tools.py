@@ -9,12 +9,14 @@ import contextlib
 import io
 import itertools
 import json
+import re
 import sys
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from pathlib import Path
 from typing import BinaryIO
 
+from zino_common import diffs, files
 from zino_common.errors import ZinoError, brief
 from zino_common.policy import paths
 from zino_common.policy.paths import WORKSPACE
@@ -23,7 +25,7 @@ from zino_common.prompt import images, masks
 from ..here.folder import WHY
 from ..sandbox import bubblewrap, mounts, packages
 from ..sandbox.capture import decoded, printable
-from ..workspace import nofollow, quota, texts
+from ..workspace import nofollow, quota
 from ..workspace.view import View
 from . import hints, skill_folders, tally
 from .builtins import Handler
@@ -36,6 +38,14 @@ _LINES = 2000
 _MAX_SKIPPED = 512 * 1024 * 1024
 _FOOTER_BYTES = 150
 _SEARCH_SECONDS = 30
+
+
+class NotThere(ZinoError):
+    """The text to replace isn't in the file, which holds `data`."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__("not_found", "`old` is not in the file; read it, and copy exactly")
+        self.data = data
 
 
 def _at_path(tool: Callable[[Invocation, View, str], Awaitable[str | Output]]) -> Handler:
@@ -77,8 +87,8 @@ async def write(call: Invocation, view: View, path: str) -> str:
 async def edit(call: Invocation, view: View, path: str) -> str:
     old, new, everywhere = (call.arguments.get(key, "") for key in ("old", "new", "all"))
     try:
-        await _change(call, view, path, lambda data: texts.edited(data, old, new, bool(everywhere)))
-    except texts.NotThere as error:
+        await _change(call, view, path, lambda data: edited(data, old, new, bool(everywhere)))
+    except NotThere as error:
         hint = await asyncio.to_thread(hints.for_edit, error.data, old)
         if not (hint and await call.may("read", detail=f"read {path}", paths=[path])):
             raise
@@ -130,7 +140,7 @@ async def _view(call: Invocation) -> View:
 
 def _content(path: Path, first: int, count: int, room: int) -> str | Output:
     with nofollow.open_file(path) as file:
-        sample = file.read(texts.SAMPLE_BYTES)
+        sample = file.read(files.SAMPLE_BYTES)
         file.seek(0)
         if images.media_type(sample) and b"\0" in sample:  # A text may begin with "GIF8".
             try:
@@ -138,10 +148,10 @@ def _content(path: Path, first: int, count: int, room: int) -> str | Output:
             except images.Unfit as error:
                 raise OSError(0, str(error)) from None
             return Output(line, images=[image])
-        if (encoding := texts.encoding(sample)) is None:
+        if files.is_binary(sample):
             problem = "it is not text, nor a PNG, JPEG, GIF or WebP image"
             raise OSError(0, f"{problem}; look at it with bash or python")
-        return _lines(file, encoding, first, count, room)
+        return _lines(file, files.encoding(sample), first, count, room)
 
 
 def _lines(file: BinaryIO, encoding: str, first: int, count: int, room: int) -> str:
@@ -167,6 +177,34 @@ def _lines(file: BinaryIO, encoding: str, first: int, count: int, room: int) -> 
     return "\n".join(lines).removeprefix("\ufeff") + footer
 
 
+def edited(data: bytes, old: str, new: str, everywhere: bool) -> bytes:
+    """All other bytes stay as they are. A line end in `old` matches either kind."""
+    if files.is_binary(data):
+        raise ZinoError("bad_request", "the file is not text; change it with bash or python")
+    name = files.encoding(data)
+    try:
+        text = data.decode(name, "surrogateescape")
+        if text.count("\r\n") * 2 > text.count("\n"):
+            old, new = _with_crlf(old), _with_crlf(new)
+        for spelling in (old, _with_crlf(old), old.replace("\r\n", "\n")):
+            if count := text.count(spelling):
+                break
+        else:
+            raise NotThere(data)
+        if count > 1 and not everywhere:
+            advice = "add lines around it, or set `all`"
+            raise ZinoError("bad_request", f"`old` is in the file {count} times; {advice}")
+        if count * len(new) > 64 * 1024 * 1024:
+            raise ZinoError("too_large", "the file would grow too large; use bash")
+        return text.replace(spelling, new).encode(name, "surrogateescape")
+    except UnicodeError as error:
+        raise ZinoError("bad_request", f"the file is in {name}: {error}") from None
+
+
+def _with_crlf(text: str) -> str:
+    return re.sub(r"\r?\n", "\r\n", text)
+
+
 async def _change(
     call: Invocation,
     view: View,
@@ -187,9 +225,9 @@ async def _change(
         before = current()
         if len(after := change(before or b"")) > MAX_EDITED_BYTES:
             raise OSError(0, f"it would be larger than {MAX_EDITED_BYTES >> 20} MiB; use bash")
-        old, new = (texts.as_text(data) or "" for data in (before or b"", after))
+        old, new = (files.as_text(data) or "" for data in (before or b"", after))
         masks.require_secrets_kept(old, new, call.shared.secrets.masker.text)
-        return before, after, texts.exact_diff(path.removeprefix(f"{WORKSPACE}/"), before, after)
+        return before, after, diffs.exact(path.removeprefix(f"{WORKSPACE}/"), before, after)
 
     def apply() -> None:
         if current() != before:

@@ -13,9 +13,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from zino_common import files
 from zino_common.policy import paths
 
-from ..workspace import nofollow, texts
+from ..workspace import nofollow
 from . import tally
 
 _MAX_RESULTS = 2000
@@ -81,7 +82,8 @@ def _matches(pattern: list[str], names: list[str]) -> bool:
 
 def _matching_lines(path: Path, label: str | None, wanted: re.Pattern[str]) -> Iterator[str]:
     with nofollow.open_file(path) as file:
-        if encoding := texts.encoding(file.read(texts.SAMPLE_BYTES)):
+        if not files.is_binary(sample := file.read(files.SAMPLE_BYTES)):
+            encoding = files.encoding(sample)
             file.seek(0)
             text, number = io.TextIOWrapper(file, encoding, errors="replace", newline="\n"), 1
             while piece := text.readline(_LINE_READ):

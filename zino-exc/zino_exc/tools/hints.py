@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from zino_common.errors import closest
+from zino_common.files import decode_text
 from zino_common.policy import paths
 from zino_common.policy.paths import WORKSPACE
 
 from ..sandbox import bubblewrap, packages
 from ..sandbox.capture import printable
-from ..workspace import nofollow, texts
+from ..workspace import nofollow
 from .invocation import Invocation
 
 BACKGROUND = "[Its background processes were ended with it. To keep one running, use `shell`.]"
@@ -113,7 +114,7 @@ async def for_file(call: Invocation, path: str, error: OSError) -> str | None:
 
 def for_edit(data: bytes, old: str) -> str | None:
     """The lines that are most like an `old` that isn't in the file."""
-    text = data.decode(texts.encoding(data) or "utf-8", "replace").removeprefix("\ufeff")
+    text = decode_text(data)
     lines = text.replace("\r\n", "\n").split("\n", _COMPARED_LINES)[:_COMPARED_LINES]
     keys = [line.strip()[:_LONGEST_LINE] for line in lines]
     wanted = old.strip("\r\n").splitlines()

@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
+from zino_common import files
 from zino_common.prompt import masks
 
-from ..workspace import nofollow, texts
+from ..workspace import nofollow
 from ..workspace.recording import paths_in
 
 _READ_BYTES = 1024 * 1024
@@ -18,5 +19,5 @@ def check(code: str, workspace: Path, mask_own: Callable[[str], str]) -> None:
         if not name.startswith(("/", "..")):
             with contextlib.suppress(OSError, ValueError):
                 with nofollow.open_file(workspace / name) as file:
-                    old = texts.as_text(file.read(_READ_BYTES)) or ""
+                    old = files.as_text(file.read(_READ_BYTES)) or ""
                 masks.require_secrets_kept(old, code, mask_own)

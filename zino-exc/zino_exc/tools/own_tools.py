@@ -1,20 +1,22 @@
 """The tools in a ticket's bundles. They can do nothing that their user couldn't do without them."""
 
+import json
 import re
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from zino_common import files
 from zino_common.config import yamlfile
 from zino_common.errors import ZinoError
 from zino_common.prompt.parts import Tool
 from zino_common.roles import bundles
+from zino_common.schemas import plain_schema
 from zino_common.typed import Invalid
 from zino_common.wire.peer import Request
 
-from . import definitions, own_schemas
+from . import definitions
 from .definitions import ToolDefinition
 
 if TYPE_CHECKING:
@@ -98,9 +100,10 @@ class OwnTools:
             for key in ("builtin", "secrets", "groups", "mounts"):
                 if key in document.data:
                     raise Invalid("only an administrator's tool may have this; remove it", (key,))
-            own_schemas.require_json(document.data)
+            _require_json(document.data)
             written = document.decode(ToolDefinition)
-            tool = replace(written, parameters=own_schemas.checkable(written.parameters))
+            parameters = plain_schema.require(written.parameters, ("parameters",))
+            tool = replace(written, parameters=parameters)
             definitions.check_tool(tool, self._shared.executors)
             equals = self._equals(tool)
         except Invalid as error:
@@ -125,6 +128,16 @@ class OwnTools:
                 raise Invalid(f"needs the tool {SHELL}, which is off or read-only", ("command",))
             equals[SHELL] = shell
         return equals
+
+
+def _require_json(data: dict[str, Any]) -> None:
+    """YAML also has dates, infinities and keys that aren't text, which no model can be sent."""
+    try:
+        same = json.loads(json.dumps(data, allow_nan=False, ensure_ascii=False).encode()) == data
+    except (TypeError, ValueError):
+        same = False
+    if not same:
+        raise Invalid("holds a value that JSON has no form for, such as a date; put it in quotes")
 
 
 @cache

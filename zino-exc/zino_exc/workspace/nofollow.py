@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from zino_common import files
+
 MAX_DEPTH = 100
 
 _FOLDER = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -74,17 +76,11 @@ def open_file(path: Path) -> BinaryIO:
 @contextlib.contextmanager
 def replacing(path: Path, mode: int = 0o644) -> Iterator[BinaryIO]:
     """A file that takes the path's place once it is whole."""
-    draft = f".zino-{os.urandom(8).hex()}"
-    with folder(path.parent, make=True) as parent:
-        created = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
-        try:
-            with open(created, "wb") as file:
-                yield file
-                os.fchmod(created, mode & 0o777)
-            os.rename(draft, path.name, src_dir_fd=parent, dst_dir_fd=parent)
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(draft, dir_fd=parent)
+    with (
+        folder(path.parent, make=True) as parent,
+        files.replacing(Path(path.name), mode, sync=False, dir_fd=parent) as file,
+    ):
+        yield file
 
 
 def remove(path: Path) -> None:

@@ -4,7 +4,7 @@ import io
 import re
 from typing import BinaryIO
 
-from . import texts
+from zino_common import files
 
 _LINE_BYTES = (170, 110, 110, 110)
 """For each line that is shown. The first has more, as it may name a table's columns."""
@@ -17,9 +17,10 @@ _MAX_TROUBLE = 2
 def preview(file: BinaryIO, size: int, whole_bytes: int) -> str:
     """Empty if it is no text."""
     file.seek(0)
-    encoding = texts.encoding(file.read(texts.SAMPLE_BYTES))
-    if encoding is None or not whole_bytes:
+    sample = file.read(files.SAMPLE_BYTES)
+    if files.is_binary(sample) or not whole_bytes:
         return ""
+    encoding = files.encoding(sample)
     file.seek(0)
     text = io.TextIOWrapper(file, encoding, errors="replace")
     try:

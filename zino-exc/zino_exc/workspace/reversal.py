@@ -4,9 +4,10 @@ import errno
 import itertools
 import math
 import os
-import re
 import shutil
 from collections.abc import Iterator
+
+from zino_common import files
 
 from . import nofollow
 from .snapshots import Entry, Snapshot, Store, parents
@@ -14,8 +15,6 @@ from .snapshots import Entry, Snapshot, Store, parents
 Changes = dict[str, tuple[Entry | None, Entry | None]]
 """For each path, its entry before and after."""
 
-_DRAFT = re.compile(r"\.zino-[0-9a-f]{16}")
-"""What linkless.replacing leaves if it is killed."""
 _MOVING = ".zino-moving-"
 """Begins the name of a file that is on its way back."""
 _BEST_COMPRESSION = 1100
@@ -218,7 +217,7 @@ def _drafts(changes: Changes, now: Snapshot) -> Iterator[str]:
     folders = {os.path.dirname(path) for path in changes}
     for path in now:
         folder, _, name = path.rpartition("/")
-        if _DRAFT.fullmatch(name) and folder in folders and path not in changes:
+        if files.DRAFT.fullmatch(name) and folder in folders and path not in changes:
             yield path
 
 

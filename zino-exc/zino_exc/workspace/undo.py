@@ -18,11 +18,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from zino_common import api, clock
+from zino_common import api, clock, diffs
 from zino_common.errors import ZinoError
 
 from ..sandbox.capture import printable
-from . import texts
 from .objects import require_spare
 from .reversal import Changes, Reversal
 from .snapshots import MAX_FILE_BYTES, Entry, Snapshot, Store, parents
@@ -275,7 +274,7 @@ class History:
 
         changed = old and new and old.kind == new.kind and old.mode != new.mode
         mode = f"old mode {old.mode:o}\nnew mode {new.mode:o}\n" if old and new and changed else ""
-        return mode + texts.diff(path, content(old), content(new))
+        return mode + diffs.of_file(path, content(old), content(new))
 
 
 def _stamp(file: str) -> int:
