@@ -14,7 +14,7 @@ from . import plain_schema
 
 _OTHER_ARGUMENTS = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref")
 _KEYWORDS = plain_schema.KEYWORDS | {
-    "pattern": ("a regular expression", lambda v: bool(_pattern(v))),
+    "pattern": ("a regular expression", lambda v: _is_pattern(v)),
     "additionalProperties": ("a schema", lambda v: isinstance(v, bool | dict)),
 }
 _TYPES: dict[type, tuple[str, ...]] = {
@@ -92,7 +92,7 @@ def unknown(schema: dict[str, Any], arguments: dict[str, Any]) -> list[str]:
 def _is_plain(schema: dict[str, Any]) -> bool:
     try:
         plain_schema.require(schema, (), _KEYWORDS, plain_schema.ANNOTATIONS)
-    except (Invalid, re.error, TypeError):
+    except Invalid:
         return False
     return True
 
@@ -130,6 +130,13 @@ def _problems(schema: dict[str, Any], value: Any, name: str) -> Iterator[str]:
         for key, inner in value.items():
             if isinstance(part := properties.get(key, others), dict):
                 yield from _problems(part, inner, f"{name}.{key}")
+
+
+def _is_pattern(value: object) -> bool:
+    try:
+        return isinstance(value, str) and bool(_pattern(value))
+    except re.error:
+        return False
 
 
 @cache
