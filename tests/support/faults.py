@@ -59,8 +59,9 @@ class Clock:
         program = (
             "import select, time\n"
             "time.sleep = lambda seconds: select.select([], [], [], seconds)\n"
-            "from zino_daemon import __main__, services\n"
-            "services._EVERY_CHILD_GETS += ('LD_PRELOAD', '*FAKE*')\n"
+            "from zino_daemon import __main__\n"
+            "from zino_daemon.services import registry\n"
+            "registry._EVERY_CHILD_GETS += ('LD_PRELOAD', '*FAKE*')\n"
             "__main__.main()"
         )
         zino.command = [sys.executable, "-c", program]

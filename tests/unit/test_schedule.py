@@ -5,8 +5,9 @@ from datetime import datetime
 import pytest
 
 from zino_common.api import JobDefinition
+from zino_common.schedule import schedule
 from zino_common.typed import Invalid
-from zino_daemon.jobs import definitions, schedule
+from zino_daemon.jobs import definitions
 
 
 def at(text):

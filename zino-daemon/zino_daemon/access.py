@@ -11,9 +11,9 @@ from zino_common.service import logs
 from zino_common.wire.operation import Op
 from zino_common.wire.peer import Handler, Handlers, Request
 
+from .authority.spending import Spender
 from .parts import Parts
-from .spending import Spender
-from .turn import RunningTurn
+from .turn.pipeline import RunningTurn
 
 TurnMethod = Callable[[RunningTurn, Request, Any], Awaitable[Any]]
 

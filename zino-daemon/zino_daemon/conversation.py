@@ -17,11 +17,11 @@ from zino_common.prompt.record import (
 
 from . import schemas
 from .family.roster import LEAD
-from .feed import Feed
 from .parts import Parts
+from .turn.feed import Feed
 
 if TYPE_CHECKING:
-    from .turn import RunningTurn
+    from .turn.pipeline import RunningTurn
 
 
 class Conversation:

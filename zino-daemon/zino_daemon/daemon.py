@@ -14,15 +14,15 @@ from zino_common.wire import transport
 
 from . import expiry
 from .access import service_handlers
-from .clients import FrontDoor
+from .front.listener import FrontDoor
 from .instruments_folder import InstrumentsFolder
-from .intake import NO_MODEL
 from .jobs.scheduler import Scheduler
 from .knowledge_folder import KnowledgeFolder
 from .parts import Parts
-from .services import Services
-from .tickets import Tickets
-from .turns import Turns
+from .services.registry import Services
+from .services.tickets import Tickets
+from .turn.intake import NO_MODEL
+from .turn.turns import Turns
 
 log = logging.getLogger(__name__)
 

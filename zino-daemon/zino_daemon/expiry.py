@@ -8,9 +8,9 @@ from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.wire.operation import Nothing, Ticket
 
-from .channels import Channels
+from .front.channels import Channels
 from .parts import Parts
-from .turns import Turns
+from .turn.turns import Turns
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from zino_common.errors import ZinoError
 from zino_common.knowledge import documents
 from zino_common.wire.operation import Ticket
 
-from .services import Services
+from .services.registry import Services
 
 
 async def index(

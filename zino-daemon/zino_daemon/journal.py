@@ -6,6 +6,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from zino_common import clock
@@ -14,11 +15,13 @@ from zino_common.config.settings import HistoryKind, Mode, Rule
 from zino_common.errors import ZinoError
 from zino_common.ops import ModelChoice
 from zino_common.prompt.record import Interjection, Step, Turn
-from zino_common.storage.database import Database, to_json
+from zino_common.storage.database import Database, read_migrations, to_json
 from zino_common.typed import decode, decoder
 from zino_common.wire.operation import Ticket
 
 T = TypeVar("T")
+
+MIGRATIONS = read_migrations(Path(__file__).with_name("schema"))
 
 _RETRY_SECONDS = 10
 REQUEST_ID_SECONDS = 7 * 24 * 3600

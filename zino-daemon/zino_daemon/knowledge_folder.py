@@ -12,7 +12,7 @@ from zino_common.knowledge import documents
 from zino_common.wire.operation import Ticket
 
 from . import indexing
-from .followed_folder import FollowedFolder
+from .history.documents import FollowedFolder
 
 log = logging.getLogger(__name__)
 

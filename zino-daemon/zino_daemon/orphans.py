@@ -1,9 +1,9 @@
 """The turns that an earlier daemon left open, until each is taken up or dropped."""
 
 from .journal import Entry
-from .last_turns import LastTurns
 from .parts import Parts
-from .probation import count_death
+from .turn.crash_loop import count_death
+from .turn.last_turns import LastTurns
 
 
 class Orphans:

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 from zino_common.errors import ZinoError, advise
 from zino_common.prompt.record import Call, Result
 
-from .family import delegation, team
+from .family import delegation
 from .jobs.tool import job
+from .turn import team
 
 if TYPE_CHECKING:
-    from .turn import RunningTurn
+    from .turn.pipeline import RunningTurn
 
 RESUMABLE = ("delegate", "skill", "ask_user", "describe_tool")
 """After a restart these are run again, which finds the child, its result or the question."""

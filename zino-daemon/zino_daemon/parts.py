@@ -11,16 +11,15 @@ from .authority.audit import Audit
 from .authority.budgets import Budgets
 from .authority.grants import Grants
 from .authority.tokens import Tokens
-from .backlog import Backlog
-from .consolidation import Consolidation
-from .family.mail import Mail
-from .journal import Journal
-from .leases import Leases
+from .history.backlog import Backlog
+from .history.consolidation import Consolidation
+from .history.leases import Leases
+from .journal import MIGRATIONS, Journal
 from .ledger import Ledger
-from .probation import Probation
-from .schema import MIGRATIONS
-from .services import Services
-from .tickets import Tickets
+from .services.registry import Services
+from .services.tickets import Tickets
+from .turn.crash_loop import Probation
+from .turn.mail import Mail
 
 if TYPE_CHECKING:
     from .jobs.scheduler import Scheduler

@@ -6,7 +6,7 @@ from zino_common import ops
 from zino_common.api import Chunk, Retract, Thinking
 from zino_common.prompt.record import Reasoning, Step, Text
 
-from .feed import Feed
+from .turn.feed import Feed
 
 
 class Shown:

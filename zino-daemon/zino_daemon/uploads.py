@@ -5,10 +5,9 @@ import os
 from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.prompt.attachments import WHOLE_BYTES
+from zino_common.service.link import Link
 from zino_common.wire.operation import Ticket
 from zino_common.wire.peer import Request
-
-from .link import Link
 
 
 async def receive(

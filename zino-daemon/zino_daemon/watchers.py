@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from zino_common.wire.operation import Ticket
 
 if TYPE_CHECKING:
-    from .open_turn import OpenTurn
+    from .turn.state import OpenTurn
 
 MAX_BEHIND = 1000
 """Turns that a watcher has yet to read. Past this it is dropped."""

@@ -12,12 +12,11 @@ from zino_common.config import variables
 from zino_common.config.settings import Memory
 from zino_common.config.templates import Wording
 from zino_common.errors import ZinoError
-from zino_common.storage.database import Database
+from zino_common.storage.database import Database, read_migrations
 from zino_common.wire.operation import A, Nothing, Ticket
 from zino_common.wire.peer import Handler, Request
 
 from . import own_docs
-from .migrations import read
 from .old_store import OldStore
 from .search import Search, interfaces
 from .sql import Connection, dialect
@@ -124,4 +123,4 @@ async def opened(name: str, directory: str) -> interfaces.Store:
 
 def migrations() -> list[str]:
     """SQLite's."""
-    return read(Path(__file__).with_name("schema"))
+    return read_migrations(Path(__file__).with_name("schema"))

@@ -28,6 +28,14 @@ def to_json(value: object) -> str:
     return json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":"))
 
 
+def read_migrations(schema: Path) -> list[str]:
+    """The folder N holds what takes the database to version N. Never edit a released one."""
+    versions = sorted(schema.iterdir(), key=lambda path: int(path.name))
+    return [
+        "".join(path.read_text() for path in sorted(folder.glob("*.sql"))) for folder in versions
+    ]
+
+
 @dataclass
 class _Job:
     work: Callable[[sqlite3.Connection], Any]

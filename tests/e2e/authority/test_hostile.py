@@ -19,7 +19,7 @@ BUBBLEWRAP, SANDBOX = (
     "zino-exc/zino_exc/sandbox/sandbox.py",
 )
 LAUNCHER = "zino-exc/zino_exc/sandbox/launcher.py"
-POLICY = "zino-daemon/zino_daemon/authority/policy.py"
+POLICY = "common/zino_common/policy/judge.py"
 
 # For each guard, the edits that take it out and the attempts that it stops.
 GUARDS = {

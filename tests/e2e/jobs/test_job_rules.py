@@ -8,7 +8,7 @@ import pytest
 
 from support.model import Model, bash, call
 from support.zino import Zino
-from zino_daemon.schema import MIGRATIONS
+from zino_daemon.journal import MIGRATIONS
 
 NO_BASH = "rules: [{action: deny, tool: [bash]}]"
 

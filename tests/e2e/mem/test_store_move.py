@@ -4,16 +4,15 @@ import json
 import sqlite3
 import subprocess
 from contextlib import closing
-from pathlib import Path
 
 import psycopg
 import pytest
 
 from support.zino import eventually
-from zino_mem import migrations
 from zino_mem.postgres import copying
 from zino_mem.postgres.server import Server
 from zino_mem.search import text_index
+from zino_mem.store import migrations
 
 SERVICES = ["rtr", "mem", "ctx"]
 
@@ -145,7 +144,7 @@ def test_a_shared_database_takes_all_or_nothing(make_zino, postgres):
 @pytest.fixture
 def old_store():
     with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript("".join(migrations.read(Path(migrations.__file__).with_name("schema"))))
+        db.executescript("".join(migrations()))
         yield db
 
 

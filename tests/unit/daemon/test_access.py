@@ -18,10 +18,10 @@ from zino_common.wire.operation import Nothing, Op, Ticket
 from zino_common.wire.peer import Peer
 from zino_daemon.access import service_handlers
 from zino_daemon.journal import Entry
-from zino_daemon.open_turn import OpenTurn
 from zino_daemon.parts import Parts
-from zino_daemon.tickets import Tickets
-from zino_daemon.turn import RunningTurn
+from zino_daemon.services.tickets import Tickets
+from zino_daemon.turn.pipeline import RunningTurn
+from zino_daemon.turn.state import OpenTurn
 
 ANN = Ticket("", "ann", "ann", "default")
 ALLOWED = {

@@ -6,8 +6,8 @@ import pytest
 from zino_common.errors import ZinoError
 from zino_common.storage.database import Database
 from zino_common.wire.operation import Ticket
-from zino_daemon import schema
 from zino_daemon.authority.audit import Audit
+from zino_daemon.journal import MIGRATIONS
 
 ANN = Ticket("", "ann", "ann", "default")
 SWAP = """UPDATE records SET number = -1 WHERE number = 2; UPDATE records SET number = 2
@@ -18,7 +18,7 @@ def write(folder, count, *, released=False):
     """As one run of the daemon. The first release kept no end in its journal."""
 
     async def writing():
-        journal = Database(folder / "journal.db", schema.MIGRATIONS)
+        journal = Database(folder / "journal.db", MIGRATIONS)
         audit = Audit(folder, journal)
         for number in range(count):
             await audit.write(ANN, "call", f"echo {number}")
@@ -28,7 +28,7 @@ def write(folder, count, *, released=False):
 
 
 def verify(folder):
-    return asyncio.run(Audit(folder, Database(folder / "journal.db", schema.MIGRATIONS)).verify())
+    return asyncio.run(Audit(folder, Database(folder / "journal.db", MIGRATIONS)).verify())
 
 
 def alter(path, script):

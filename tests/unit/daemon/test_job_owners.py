@@ -6,7 +6,7 @@ import pytest
 
 from zino_common.api import JobDefinition
 from zino_common.errors import ZinoError
-from zino_daemon.authority.callers import Caller, admitting_group
+from zino_common.policy.callers import Caller, admitting_group
 from zino_daemon.jobs import owners
 from zino_daemon.jobs.store import StoredJob
 

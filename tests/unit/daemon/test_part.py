@@ -5,8 +5,8 @@ import pytest
 
 from zino_common.errors import ZinoError
 from zino_common.roles.role import Role
-from zino_daemon.family.children import Children
-from zino_daemon.part import Part
+from zino_daemon.authority.role_scope import Part
+from zino_daemon.turn.subagents import Children
 
 
 @pytest.mark.parametrize(

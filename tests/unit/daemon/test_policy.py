@@ -6,9 +6,10 @@ from zino_common.errors import ZinoError
 from zino_common.escaping import escaped
 from zino_common.ops import Need
 from zino_common.policy import hosts, paths
+from zino_common.policy.callers import Caller
+from zino_common.policy.judge import Judge, Standing
 from zino_common.typed import Source, decode
-from zino_daemon.authority.callers import Caller
-from zino_daemon.authority.policy import Judge, Standing, check_choices
+from zino_daemon.authority.sent_rules import check_choices
 
 ANN = Caller(1000, "ann", frozenset({"ann", "staff"}))
 CALL = Need("1", "call", "f" * 32)

@@ -5,8 +5,8 @@ import pytest
 from zino_common.api import Grant
 from zino_common.config.settings import Policy, Rule
 from zino_common.ops import Need
-from zino_daemon.authority.callers import Caller
-from zino_daemon.authority.policy import Judge, Standing
+from zino_common.policy.callers import Caller
+from zino_common.policy.judge import Judge, Standing
 from zino_exc.sandbox import packages
 
 ANN = Caller(1000, "ann", frozenset({"staff"}))

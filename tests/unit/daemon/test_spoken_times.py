@@ -2,8 +2,8 @@ from datetime import datetime
 
 import pytest
 
+from zino_common.schedule import spoken
 from zino_common.typed import Invalid
-from zino_daemon.jobs import spoken
 
 WEDNESDAY_NOON = datetime(2030, 1, 30, 12, 0)
 

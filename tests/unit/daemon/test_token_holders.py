@@ -9,12 +9,12 @@ import pytest
 from zino_common import api
 from zino_common.config.settings import Settings, SharedChannel
 from zino_common.errors import ZinoError
+from zino_common.policy.callers import Caller
 from zino_common.storage.database import Database
-from zino_daemon import operations, session
 from zino_daemon.authority import tokens
-from zino_daemon.authority.callers import Caller
-from zino_daemon.operations.scopes import NEEDS
-from zino_daemon.schema import MIGRATIONS
+from zino_daemon.front import operations, session
+from zino_daemon.front.operations.scopes import NEEDS
+from zino_daemon.journal import MIGRATIONS
 
 ANN = Caller(54321, "ann", frozenset({"zino"}))
 

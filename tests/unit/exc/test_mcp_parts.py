@@ -8,7 +8,7 @@ import pytest
 from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.schemas import arguments, plain_schema
-from zino_daemon.operations.mcp import approve
+from zino_daemon.front.operations.mcp import approve
 from zino_exc.mcp import definitions, listing, pins, pool
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from zino_common import clock
 from zino_common.api import Approval, Decision
 from zino_common.errors import ZinoError
+from zino_common.policy.callers import Caller
 
 from ..journal import Answered, Entry, Journal, Question
-from .callers import Caller
 
 
 @dataclass

@@ -5,13 +5,13 @@ from sqlite3 import Connection
 from zino_common import clock
 from zino_common.api import Grant, GrantKind
 from zino_common.errors import ZinoError
+from zino_common.policy.judge import Standing
 from zino_common.storage.database import Database
 from zino_common.wire.operation import Ticket
 
-from ..schema import KEYED_BY_CHANNEL
-from .policy import Standing
-
 MAX_GRANTS = 1000
+_KEYED_BY_CHANNEL = ("marks", "reached", "members", "tasks", "mail")
+"""These tables follow a channel that is renamed or deleted."""
 
 
 class Grants:
@@ -97,7 +97,7 @@ class Grants:
 
     async def hand_over(self, ticket: Ticket, to: str | None, users: list[str]) -> None:
         """Move a channel's mark, hosts, team and these users' grants to a name, or drop them."""
-        places = [(table, "owner", ticket.owner) for table in KEYED_BY_CHANNEL]
+        places = [(table, "owner", ticket.owner) for table in _KEYED_BY_CHANNEL]
         places += [("grants", "user", user) for user in users]
 
         def work(db: Connection) -> None:

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, NoReturn, Protocol
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.escaping import escaped
+from zino_common.policy.judge import Judge, Panel, Ruling, Standing
 from zino_common.prompt.record import Call, unanswered
 
 from ..journal import Answered, Question
 from .case import Case
-from .policy import Judge, Panel, Ruling, Standing
 
 if TYPE_CHECKING:
     from ..journal import Entry
-    from ..part import Part
     from ..parts import Parts
+    from .role_scope import Part
 
 MAX_NEEDS = 256
 """Different ones, in one call."""

@@ -13,10 +13,9 @@ from typing import get_args
 
 from zino_common import api, clock
 from zino_common.errors import ZinoError, advise
+from zino_common.policy.callers import Caller, admitting_group, identify
 from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
-
-from .callers import Caller, admitting_group, identify
 
 MAX_TOKENS = 100
 """For each user."""

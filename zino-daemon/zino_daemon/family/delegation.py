@@ -8,10 +8,10 @@ from zino_common.errors import ZinoError
 from zino_common.prompt.record import Call, Result
 from zino_common.roles.role import Role
 
-from .children import call_digest, report
+from ..turn.subagents import call_digest, report
 
 if TYPE_CHECKING:
-    from ..turn import RunningTurn
+    from ..turn.pipeline import RunningTurn
 
 
 async def delegate(turn: "RunningTurn", call: Call) -> Result:

@@ -9,8 +9,8 @@ from zino_common.errors import ZinoError
 from ..journal import Entry
 
 if TYPE_CHECKING:
-    from ..open_turn import OpenTurn
-    from ..turns import Turns
+    from ..turn.state import OpenTurn
+    from ..turn.turns import Turns
 
 _PAUSE_SECONDS = 0.1
 

@@ -10,9 +10,9 @@ from zino_common.config import yamlfile
 from zino_common.config.settings import Name
 from zino_common.errors import ZinoError
 from zino_common.policy import mailboxes
+from zino_common.schedule import schedule
 from zino_common.typed import Invalid, decoder
 
-from . import schedule
 from .store import StoredJob
 
 

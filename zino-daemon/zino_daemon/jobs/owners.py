@@ -1,8 +1,8 @@
 """Whether a job's owner may still use ZINO. A run passes no socket that would tell."""
 
 from zino_common.errors import ZinoError
+from zino_common.policy.callers import Caller
 
-from ..authority.callers import Caller
 from .store import StoredJob
 
 

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Literal
 from zino_common import api, clock
 from zino_common.config.settings import Rule
 from zino_common.errors import ZinoError
+from zino_common.policy.callers import Caller, behind
 from zino_common.prompt import tokens
 from zino_common.prompt.record import Turn
 from zino_common.service import logs
+from zino_common.service.link import OutcomeUnknown
 
 from .. import workflows
-from ..authority.callers import Caller, behind
-from ..intake import prepare
 from ..journal import REQUEST_ID_SECONDS, Entry
-from ..link import OutcomeUnknown
+from ..turn.intake import prepare
 from . import owners, reports
 from .admission import Admission
-from .errand import Errand
+from .job_call import Errand
 from .owner_rules import RulesOfOwners
 from .store import Progress, Stage, Store, StoredJob
 

@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Literal
 
 from zino_common import api, clock
 from zino_common.errors import ZinoError
+from zino_common.policy.callers import Caller, admitting_group, identify
+from zino_common.schedule import schedule
 from zino_common.service import logs
 from zino_common.typed import Invalid
 
-from ..authority.callers import Caller, admitting_group, identify
-from . import definitions, schedule
+from . import definitions
 from .admission import Admission
 from .leaps import Leaps
 from .owner_rules import RulesOfOwners
@@ -27,7 +28,7 @@ from .store import Key, Progress, Store, StoredJob
 
 if TYPE_CHECKING:
     from ..parts import Parts
-    from ..turns import Turns
+    from ..turn.turns import Turns
 
 log = logging.getLogger(__name__)
 

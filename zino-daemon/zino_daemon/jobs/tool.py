@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from zino_common import api, ops
 from zino_common.errors import ZinoError, advise
 from zino_common.prompt.record import Call, Result
+from zino_common.schedule import schedule
 from zino_common.typed import Invalid, decode
 
-from . import schedule
 from .store import StoredJob
 
 if TYPE_CHECKING:
-    from ..turn import RunningTurn
+    from ..turn.pipeline import RunningTurn
     from .scheduler import Scheduler
 
 

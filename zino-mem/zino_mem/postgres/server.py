@@ -8,8 +8,8 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from zino_common.errors import ZinoError
+from zino_common.storage.database import read_migrations
 
-from ..migrations import read
 from .connection import Connection
 
 _DEFAULTS = {
@@ -36,7 +36,7 @@ _OLDEST_SERVER = 13
 class Server:
     def __init__(self, url: str) -> None:
         self._options: dict[str, Any] = _DEFAULTS | _parsed(url) | {"client_encoding": "UTF8"}
-        self._migrations = read(Path(__file__).with_name("schema"))
+        self._migrations = read_migrations(Path(__file__).with_name("schema"))
 
     def connect(self) -> Connection:
         """In autocommit. Raises psycopg's errors, which `failure` makes fit to show."""

@@ -1,0 +1,1 @@
+"""What clients reach: the socket, and every operation on it."""

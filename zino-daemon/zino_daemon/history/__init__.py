@@ -1,0 +1,1 @@
+"""What the daemon hands to zino-mem, and when."""

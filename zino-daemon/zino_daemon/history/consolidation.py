@@ -1,0 +1,104 @@
+"""Has zino-mem draw facts from a channel once it has been quiet for a while."""
+
+import asyncio
+import json
+import logging
+import time
+from contextvars import Context
+
+from zino_common import ops
+from zino_common.errors import ZinoError
+from zino_common.service import logs
+from zino_common.storage.database import Database, to_json
+from zino_common.typed import decode
+from zino_common.wire.operation import Nothing, Ticket
+
+from ..services.registry import Services
+from ..services.tickets import Tickets
+
+log = logging.getLogger(__name__)
+
+MAX_BATCHES = 20
+MAX_WAITS = 12
+"""For a local model that others keep busy. Then its cache is spent, or nothing would be drawn."""
+_NOTE_SECONDS = 1
+
+
+class Consolidation:
+    """zino-mem keeps each channel's place, so what is cut short goes on after its next turn."""
+
+    def __init__(self, services: Services, tickets: Tickets, database: Database) -> None:
+        self._database = database
+        self._unnoted: dict[tuple[str, str | None], Ticket] = {}
+        self._services = services
+        self._tickets = tickets
+        self._waiting: dict[tuple[str, str | None], asyncio.TimerHandle | asyncio.Task[None]] = {}
+        self._one_at_a_time = asyncio.Lock()
+        self._last_used: dict[str, float] = {}
+
+    async def load(self) -> None:
+        for (ticket,) in await self._database.execute("SELECT ticket FROM unconsolidated"):
+            self.after_quiet(decode(Ticket, json.loads(ticket)))
+
+    def put_off(self, ticket: Ticket) -> None:
+        if task := self._waiting.pop((ticket.owner, ticket.channel), None):
+            task.cancel()
+
+    def give_way(self, cache: str | None) -> None:
+        """A turn is using the local server that has this cache."""
+        if cache:
+            self._last_used[cache] = time.monotonic()
+
+    def after_quiet(self, ticket: Ticket) -> None:
+        self.put_off(ticket)
+        memory, loop = self._services.settings.memory, asyncio.get_running_loop()
+        if memory.consolidate:
+            # A timer, as thousands of channels may wait, and a sleeping task is far larger.
+            timer = loop.call_later(memory.quiet_seconds, self._begin, ticket, context=Context())
+            self._waiting[ticket.owner, ticket.channel] = timer
+            if not self._unnoted:
+                loop.call_later(_NOTE_SECONDS, self._note)
+            self._unnoted[ticket.owner, ticket.channel] = ticket
+
+    def _begin(self, ticket: Ticket) -> None:
+        self._waiting[ticket.owner, ticket.channel] = asyncio.create_task(self._run(ticket))
+
+    def _note(self) -> None:
+        """For the next daemon; many at a time, so that no turn pays for a commit."""
+        rows = [(*key, to_json(ticket)) for key, ticket in self._unnoted.items()]
+        self._unnoted.clear()
+        statement = "INSERT OR REPLACE INTO unconsolidated VALUES (?, ?, ?)"
+        self._database.later(lambda db: db.executemany(statement, rows).close())
+
+    def stop(self) -> None:
+        self._note()
+        for task in self._waiting.values():
+            task.cancel()
+
+    async def _until_unused(self, ticket: Ticket) -> None:
+        """A side call would cost whoever is talking to a local model their cached prompt."""
+        if not self._last_used:
+            return
+        router, quiet = self._services.require("rtr"), self._services.settings.memory.quiet_seconds
+        cache = (await router.call(ops.MODEL_FACTS, ops.ModelChoice("utility"), ticket)).cache
+        for _ in range(MAX_WAITS if cache in self._last_used else 0):
+            await asyncio.sleep(self._last_used[str(cache)] + quiet - time.monotonic())
+
+    async def _run(self, wanted: Ticket) -> None:
+        logs.ticket.set(wanted)
+        key = (wanted.owner, wanted.channel)
+        try:
+            async with self._one_at_a_time, self._tickets.issue(wanted) as ticket:
+                memory = self._services.require("mem")
+                for _ in range(MAX_BATCHES):
+                    await self._until_unused(ticket)
+                    if not (await memory.call(ops.CONSOLIDATE, Nothing(), ticket)).more:
+                        break
+        except ZinoError as error:
+            log.warning("consolidation is put off: %s", error.code)
+            if error.code == "unavailable":
+                return self.after_quiet(wanted)
+        self._waiting.pop(key, None)
+        self._unnoted.pop(key, None)
+        statement = "DELETE FROM unconsolidated WHERE owner = ? AND channel = ?"
+        return self._database.later(lambda db: db.execute(statement, key).close())

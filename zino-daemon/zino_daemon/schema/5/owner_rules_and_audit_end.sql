@@ -1,0 +1,5 @@
+CREATE TABLE owner_rules (
+    owner TEXT PRIMARY KEY,
+    rules TEXT NOT NULL
+);
+CREATE TABLE audit_end (id INTEGER PRIMARY KEY, number INTEGER NOT NULL, hash TEXT NOT NULL);
