@@ -1,13 +1,13 @@
 """Sends one request, and relays its reply to the end of the stream."""
 
 import asyncio
-from collections.abc import AsyncIterator
-
-import httpx
+import itertools
+from collections.abc import AsyncIterator, Iterable
 
 from zino_common import ops
 from zino_common.api import Chunk, Thinking
 from zino_common.prompt.record import Sealed, Usage
+from zino_common.wire.http import Response
 from zino_common.wire.peer import Request
 from zino_common.wire.sse import Event, EventDecoder
 
@@ -29,6 +29,7 @@ class Attempt:
         self._answered = False
         """Thinking aside."""
         self._flowing = False
+        self._size = 0
         self._request = request
         self._draft = draft
         self._route = draft.route
@@ -84,34 +85,51 @@ class Attempt:
         usage = self._reply.usage
         return usage if usage and (usage.input_tokens or usage.cost is not None) else None
 
-    async def _relay(
-        self, response: httpx.Response, deadline: asyncio.Timeout, estimate: int
-    ) -> None:
-        reply, settings = self._reply, self._route.settings
-        loop, begun, size = asyncio.get_running_loop(), False, 0
-        async for event in _events(response):
-            pieces = reply.read(event)
-            if pieces is None:
-                continue
-            # Waiting for our own reader is no stall of the server's.
-            due = deadline.when()
-            deadline.reschedule(None)
-            if not begun:
-                begun, usage = True, self._counted or Usage(estimate)
-                await self._request.emit(ops.Begun(settings.model, usage, self._route.facts.prices))
-                if self._draft.prefill:
-                    await self._request.emit(Chunk(self._draft.prefill))
-            for piece in pieces:
-                size += len(piece.delta)
-                await self._emit(
-                    Chunk(self._echo.feed(piece.delta)) if isinstance(piece, Chunk) else piece
-                )
-            if size > MAX_REPLY:
+    async def _relay(self, response: Response, deadline: asyncio.Timeout, estimate: int) -> None:
+        reply, loop, begun = self._reply, asyncio.get_running_loop(), False
+        async for events in _events(response):
+            pieces, failure = self._read(events)
+            if pieces is not None:
+                # Waiting for our own reader is no stall of the server's.
+                due = deadline.when()
+                deadline.reschedule(None)
+                if not begun:
+                    begun = True
+                    await self._begin(estimate)
+                for kind, run in itertools.groupby(pieces, type):
+                    text = "".join(piece.delta for piece in run)
+                    await self._emit(
+                        Chunk(self._echo.feed(text)) if kind is Chunk else Thinking(text)
+                    )
+                if self._size or reply.calls or reply.finish:
+                    self._flowing, due = True, loop.time() + self._patience
+                deadline.reschedule(due)
+            if failure:
+                raise failure
+            if self._size > MAX_REPLY:
                 reply.finish = "length"
                 return
-            if size or reply.calls or reply.finish:
-                self._flowing, due = True, loop.time() + self._patience
-            deadline.reschedule(due)
+
+    def _read(
+        self, events: Iterable[Event]
+    ) -> tuple[list[Chunk | Thinking] | None, Failure | None]:
+        """Their text up to any failure. None if they only keep the connection alive."""
+        pieces: list[Chunk | Thinking] | None = None
+        try:
+            for event in events:
+                if (more := self._reply.read(event)) is not None:
+                    pieces = pieces or []
+                    pieces += more
+                    self._size += sum(len(piece.delta) for piece in more)
+        except Failure as failure:
+            return pieces, failure
+        return pieces, None
+
+    async def _begin(self, estimate: int) -> None:
+        route, usage = self._route, self._counted or Usage(estimate)
+        await self._request.emit(ops.Begun(route.settings.model, usage, route.facts.prices))
+        if self._draft.prefill:
+            await self._request.emit(Chunk(self._draft.prefill))
 
     async def _emit(self, piece: Chunk | Thinking) -> None:
         if piece.delta.strip():
@@ -140,18 +158,17 @@ class Attempt:
             await emit(ops.NativeCall(name[:200], arguments, Sealed(origin, call.sealed)))
 
 
-async def _events(response: httpx.Response) -> AsyncIterator[Event]:
+async def _events(response: Response) -> AsyncIterator[Iterable[Event]]:
+    """Those that have arrived together come together, and their text is passed on in one piece."""
     kind = response.headers.get("content-type", "")
     if "text/html" in kind:
         raise Failure("denied", "answered with a web page", cause="address")
     if "application/json" in kind:
-        yield Event("", await http.read(response, http.MAX_DOCUMENT))
+        yield [Event("", await http.read(response, http.MAX_DOCUMENT))]
         return
-    decoder = EventDecoder(lambda problem: Failure("broken", problem))
-    async for data in response.aiter_bytes():
-        if response.num_bytes_downloaded > MAX_STREAM:
+    decoder, size = EventDecoder(lambda problem: Failure("broken", problem)), 0
+    async for data in response.pieces():
+        if (size := size + len(data)) > MAX_STREAM:
             raise Failure("broken", "sent a stream of more than 256 MiB")
-        for event in decoder.feed(data):
-            yield event
-    for event in decoder.finish():
-        yield event
+        yield decoder.feed(data)
+    yield decoder.finish()

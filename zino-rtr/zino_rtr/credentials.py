@@ -2,8 +2,6 @@
 
 import re
 
-import httpx
-
 from zino_common.config import variables
 from zino_common.config.settings import Model
 from zino_common.errors import ZinoError
@@ -27,8 +25,8 @@ class Credentials:
     def key(self) -> str:
         return self._resolved(self._reference, "api_key")
 
-    def headers(self, wire: Wire, key_header: str | None = None) -> httpx.Headers:
-        headers = httpx.Headers(dict(wire.headers))
+    def headers(self, wire: Wire, key_header: str | None = None) -> dict[str, str]:
+        headers = dict(wire.headers)
         if key := self.key():
             name = key_header or self._key_header or wire.key_header
             headers[name] = f"Bearer {key}" if name == "Authorization" else key
@@ -54,7 +52,6 @@ class Credentials:
     def _resolved(self, reference: str, key: str) -> str:
         place = f"models.{self._alias}.{key}"
         value = variables.secret(reference, place)
-        # Checked here, since httpx would quote a value that it cannot send.
         if not (value.isascii() and value.isprintable()):
             raise ZinoError(
                 "config", f"{place} holds a line break or a stray character; set it again"

@@ -5,7 +5,6 @@ import json
 import re
 import time
 from collections.abc import Callable, Mapping
-from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 Kind = Literal[
@@ -149,10 +148,16 @@ def _delay(headers: Mapping[str, str], body: str) -> float | None:
     readings: tuple[Callable[[], float], ...] = (
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(headers["retry-after"]),
-        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+        lambda: _timestamp(headers["retry-after"]) - time.time(),
         lambda: float(match[1] if match else ""),
     )
     for reading in readings:
         with contextlib.suppress(KeyError, ValueError, OverflowError):
             return min(max(0.0, reading()), 86_400)
     return None
+
+
+def _timestamp(date: str) -> float:
+    from email.utils import parsedate_to_datetime  # Large, and seldom needed.
+
+    return parsedate_to_datetime(date).timestamp()

@@ -7,8 +7,6 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import cached_property
 
-import httpx
-
 from zino_common import api
 from zino_common.config import variables
 from zino_common.config.settings import EFFORTS, Effort, Model, Prices, Profile, ToolMode
@@ -60,7 +58,7 @@ class Route:
                 self._server = Server(
                     self.address.base_url, proxy, settings.ca_file, settings.timeouts.connect
                 )
-            except (httpx.InvalidURL, UnicodeError):
+            except ValueError:
                 raise ZinoError("config", f"models.{self.alias}.base_url is no URL") from None
         return self._server
 
@@ -77,7 +75,7 @@ class Route:
         finally:
             self.slots.release(user)
 
-    def headers(self, form: Form | None = None, key_header: str | None = None) -> httpx.Headers:
+    def headers(self, form: Form | None = None, key_header: str | None = None) -> dict[str, str]:
         return self.credentials.headers(WIRES[self.wire(form or self.form)], key_header)
 
     def describe(self, failure: Failure) -> str:

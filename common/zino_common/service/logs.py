@@ -20,7 +20,7 @@ def start(program: str) -> None:
         handler = logging.StreamHandler()
         handler.setFormatter(logging.Formatter(f"%(asctime)s {program}: %(message)s", "%H:%M:%S"))
     handler.addFilter(_label)
-    # Libraries stay at WARNING: httpx logs every URL at INFO.
+    # Libraries stay at WARNING: some log every URL at INFO.
     logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[handler])
     for package in ("zino_common", program.replace("-", "_")):
         logging.getLogger(package).setLevel(logging.INFO)

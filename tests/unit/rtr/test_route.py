@@ -2,7 +2,6 @@
 
 import anthropic
 import groq
-import httpx
 import openai
 import pytest
 
@@ -105,7 +104,7 @@ def test_a_cloud_gets_its_usual_key_at_the_path_for_the_model(
 def test_no_proxy_may_hold_ranges(monkeypatch, host, proxied):
     monkeypatch.setenv("http_proxy", "http://127.0.0.1:1")
     monkeypatch.setenv("no_proxy", "own.example, 10.0.0.0/8,fd00::/8")
-    assert bool(http._proxy_from_environment(httpx.URL(f"http://{host}:8000/v1"))) == proxied
+    assert bool(http._proxy_from_environment(http._Origin(f"http://{host}:8000/v1"))) == proxied
 
 
 def test_requests_that_run_together_do_not_undo_each_others_lessons():

@@ -7,6 +7,7 @@ from ipaddress import ip_network
 
 from zino_common import ops
 from zino_common.errors import ZinoError, brief
+from zino_common.wire.http import Response, basic
 from zino_common.wire.sse import EventDecoder
 
 from ..network import client, urls
@@ -31,7 +32,7 @@ class Http:
         own = {key.lower(): secrets.fill(text, self._url) for key, text in server.headers.items()}
         scheme, _, login = own.get("authorization", "").partition(" ")
         if scheme.lower() == "basic" and ":" in login:
-            own["authorization"] = client.basic(login)
+            own["authorization"] = basic(login)
         self._headers = own | _HEADERS
 
     async def open(self) -> None:
@@ -74,7 +75,7 @@ class Http:
                         pass
 
     @contextlib.asynccontextmanager
-    async def _send(self, method: str, body: bytes) -> AsyncIterator[client.Response]:
+    async def _send(self, method: str, body: bytes) -> AsyncIterator[Response]:
         headers = self._headers | ({"mcp-protocol-version": self.version} if self.version else {})
         async with client.request(method, self._url, headers, body, self._permit) as response:
             # A redirect too, which would take the headers where nobody has permitted.

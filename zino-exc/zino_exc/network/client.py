@@ -3,7 +3,6 @@
 Not httpx, which would look the name up again, and inflates a body without bound.
 """
 
-import base64
 import contextlib
 import ssl
 import zlib
@@ -14,49 +13,15 @@ import h11
 
 from zino_common import __version__
 from zino_common.errors import ZinoError, brief
+from zino_common.wire.http import Response, Wire, basic
 
 from . import outbound
 from .outbound import Permit
 from .urls import Url
-from .wire import PIECE, Wire
 
 _HANDSHAKE_SECONDS = 20
 _DEFAULTS = {"user-agent": f"ZINO/{__version__}", "accept": "*/*"}
 _OURS = {"host", "connection", "content-length", "transfer-encoding", "accept-encoding", "upgrade"}
-
-
-class Response:
-    def __init__(self, head: h11.Response, wire: Wire) -> None:
-        self.status = head.status_code
-        self.reason = head.reason.decode(errors="replace")
-        self.headers = {k.decode(): v.decode(errors="replace") for k, v in head.headers}
-        """By lower-case name."""
-        self._wire = wire
-
-    async def pieces(self) -> AsyncIterator[bytes]:
-        """The body, inflated a little at a time."""
-        coding = self.headers.get("content-encoding", "identity").lower()
-        if coding not in ("identity", "gzip", "x-gzip", "deflate", ""):
-            raise ZinoError("unavailable", f"the body's encoding, {brief(coding)}, is not known")
-        inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
-        async for data in self._wire.body():
-            if coding in ("identity", ""):
-                yield data
-                continue
-            while piece := inflater.decompress(data, PIECE):
-                yield piece
-                data = inflater.unconsumed_tail
-            if inflater.unused_data:  # zlib would keep all that follows the stream's end.
-                return
-
-    async def read(self, limit: int) -> tuple[bytes, bool]:
-        """At most `limit` bytes, and whether there were more."""
-        body = bytearray()
-        async for piece in self.pieces():
-            body += piece
-            if len(body) > limit:
-                break
-        return bytes(body[:limit]), len(body) > limit
 
 
 @contextlib.asynccontextmanager
@@ -72,18 +37,9 @@ async def request(
                 await wire.writer.start_tls(
                     _tls(), server_hostname=url.host, ssl_handshake_timeout=_HANDSHAKE_SECONDS
                 )
-            await wire.send(head, h11.Data(data=body), h11.EndOfMessage())
-            while isinstance(reply := await wire.receive(), h11.InformationalResponse):
-                pass
-            if not isinstance(reply, h11.Response):
-                raise ZinoError("unavailable", f"{url.target} sent no response")
-            yield Response(reply, wire)
+            yield await wire.ask(head, body)
     finally:
         wire.writer.transport.abort()
-
-
-def basic(login: str) -> str:
-    return f"Basic {base64.b64encode(login.encode()).decode()}"
 
 
 def _head(method: str, url: Url, given: Mapping[str, str], body: bytes) -> h11.Request:

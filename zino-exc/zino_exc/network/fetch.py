@@ -9,6 +9,7 @@ from functools import partial
 from urllib.parse import quote, urljoin
 
 from zino_common.errors import ZinoError, brief
+from zino_common.wire.http import Response, basic
 
 from ..tools.invocation import Invocation
 from ..tools.output import Output
@@ -105,7 +106,7 @@ def _filled(request: _Request, secrets: Secrets) -> tuple[dict[str, str], bytes]
     headers = {name: secrets.fill(value, request.url) for name, value in request.headers.items()}
     scheme, _, login = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic" and ":" in login:  # The model can't encode what it can't see.
-        headers["authorization"] = client.basic(login)
+        headers["authorization"] = basic(login)
     kind = readable.media_type(headers.get("content-type", ""))
 
     def encode(value: str) -> str:
@@ -116,7 +117,7 @@ def _filled(request: _Request, secrets: Secrets) -> tuple[dict[str, str], bytes]
     return headers, secrets.fill(request.body, request.url, encode).encode(errors="replace")
 
 
-def _redirected(request: _Request, response: client.Response, masker: Masker) -> _Request:
+def _redirected(request: _Request, response: Response, masker: Masker) -> _Request:
     location = response.headers["location"]
     try:
         url = replace(urls.parse(urljoin(str(request.url), location)), login="")
@@ -136,7 +137,7 @@ def _redirected(request: _Request, response: client.Response, masker: Masker) ->
     return replace(request, url=url, headers=kept)
 
 
-async def _shown(request: _Request, response: client.Response, masker: Masker) -> Output:
+async def _shown(request: _Request, response: Response, masker: Masker) -> Output:
     ok = response.status < 400
     status = f"[{response.status} {response.reason}".strip() + "]"
     if request.method == "HEAD":

@@ -11,10 +11,10 @@ import h11
 
 from zino_common.errors import ZinoError, brief
 from zino_common.policy import hosts
+from zino_common.wire.http import PIECE, Wire
 
 from . import outbound, urls
 from .outbound import Permit
-from .wire import PIECE, Wire
 
 HEAD_SECONDS = 30
 IDLE_SECONDS = 300
