@@ -129,3 +129,8 @@ def replacing(
                 os.fsync(folder)
             finally:
                 os.close(folder)
+
+
+def printable(name: str) -> str:
+    """A file's name need not be UTF-8, but a message must."""
+    return name.encode(errors="replace").decode()

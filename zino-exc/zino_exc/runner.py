@@ -1,9 +1,9 @@
 """Takes each call to its tool, and what the tool says to the one way out."""
 
-import contextlib
 import dataclasses
 import logging
 import platform
+from importlib import import_module
 from pathlib import Path
 
 from zino_common import ops
@@ -20,7 +20,7 @@ from zino_common.service import skeleton
 from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Request
 
-from .here.folder import GIT_WRITE, LentFolder
+from .here.folder import GIT_WRITE, HereFolder
 from .mcp.servers import Servers
 from .network.masking import mask_logs
 from .network.secrets import Secrets
@@ -28,16 +28,14 @@ from .sandbox import bubblewrap, mounts, sandbox
 from .sandbox.packages import Registries
 from .sandbox.spares import Spares
 from .sandbox.validation import VALIDATOR_SECONDS, validate
-from .tools import definitions, output, programs
+from .tools import definitions, output, programs, shells
 from .tools.builtins import BUILTINS
 from .tools.definitions import Executor, ToolDefinition
 from .tools.extensions import Extensions
 from .tools.invocation import Declined, Invocation
 from .tools.output import Output
-from .tools.own_tools import OwnTools
-from .tools.shared import Shared
-from .tools.shells import Shells
-from .workspace.workspace_ops import Keeper
+from .tools.user_tools import UserTools
+from .workspace.workspace_ops import WorkspaceOps
 from .workspace.workspaces import NoRoom, Workspaces
 
 log = logging.getLogger(__name__)
@@ -49,42 +47,35 @@ _ENDS_THE_TURN = ("sandbox", "storage")
 
 
 class Runner:
-    _shared: Shared
+    _runtimes: programs.Runtimes
 
     def __init__(self) -> None:
-        self.keeper = Keeper()
-        self._shells = Shells()
+        self.workspace_ops = WorkspaceOps()
+        self._shells = shells.Shells()
         self._slots = FairSemaphore(MAX_SANDBOXES)
         self._secrets = Secrets({})
         mask_logs(lambda text: self._secrets.masker.text(text))
 
     async def configure(
-        self, request: Request, settings: ops.Configuration, lent: LentFolder | None = None
+        self, request: Request, settings: ops.Configuration, here: HereFolder | None = None
     ) -> Nothing:
         executors = definitions.load_executors(settings.folders)
         tools = definitions.load_tools(settings.folders, executors)
-        workspaces = Workspaces(Path(settings.directory), lent)
+        workspaces = Workspaces(Path(settings.directory), here.path if here else None)
         self._extensions = Extensions(settings, workspaces)
         self._secrets = Secrets(settings.tools.secrets)
-        if hasattr(self, "_shared"):
-            self._shared.spares.close()
-        self._shared = Shared(
-            settings,
-            executors,
-            workspaces,
-            Registries(settings.tools),
-            self._secrets,
-            Spares(workspaces.scripts),
-            self.keeper,
-            self._shells,
-            self._slots,
-        )
+        self._settings, self._here = settings, here
+        if hasattr(self, "_runtimes"):
+            self._runtimes.spares.close()
+        spares = Spares(workspaces.scripts)
+        self._runtimes = programs.Runtimes(executors, Registries(settings.tools), spares)
         self._tools = {name: tool for name, tool in tools.items() if self._can_run(name, tool)}
         self._offered = [self._offer(name, tool) for name, tool in self._tools.items()]
         self._system = _system()
-        self._own_tools = OwnTools(self._shared, self._tools)
-        self.keeper.configure(workspaces, settings.limits)
-        former, self._mcp = getattr(self, "_mcp", None), Servers(self._shared)
+        self._user_tools = UserTools(settings.folders, executors, self._tools)
+        self.workspace_ops.configure(workspaces, settings.limits)
+        former = getattr(self, "_mcp", None)
+        self._mcp = Servers(settings, self._secrets, enabled=here is None)
         if former is not None:
             await former.close()
         return Nothing()
@@ -97,12 +88,12 @@ class Runner:
     async def catalogue(self, request: Request, _: Nothing) -> ops.Catalogue:
         tools = list(self._offered)
         tools += [tool for tool in await self._mcp.offered() if tool.name not in self._tools]
-        own = await self._own_tools.of(request)
+        own = await self._user_tools.of(request)
         tools += [tool.offered_as(n) for n, tool in own.tools.items() if not self._mcp.find(n)]
         facts = {
             "system": self._system,
-            "workspace": lent.described if (lent := self._shared.workspaces.lent) else WORKSPACE,
-            "seconds": f"{self._shared.settings.limits.tool_seconds:g}",
+            "workspace": self._here.described if self._here else WORKSPACE,
+            "seconds": f"{self._settings.limits.tool_seconds:g}",
         }
         points = list(self._extensions.points)
         return ops.Catalogue(tools, facts if tools else {}, points, lasting=len(self._mcp) == 0)
@@ -113,24 +104,24 @@ class Runner:
     async def deliver(self, request: Request, report: ops.Deliver) -> Nothing:
         from .network import reports
 
-        return await reports.deliver(request, report, self._shared.settings.tools)
+        return await reports.deliver(request, report, self._settings.tools)
 
     async def check_bundles(self, request: Request, _: Digests) -> BundleProblems:
-        return BundleProblems((await self._own_tools.of(request)).problems)
+        return BundleProblems((await self._user_tools.of(request)).problems)
 
     async def rename_channel(self, request: Request, wanted: Rename) -> Nothing:
         # A shell's limits are watched by its workspace's path, so it can't move along.
         await self._stop_processes(request)
-        await self.keeper.rename(request.ticket, wanted.to)
+        await self.workspace_ops.rename(request.ticket, wanted.to)
         return Nothing()
 
     async def delete_channel(self, request: Request, _: InChannel) -> Nothing:
         await self._stop_processes(request)
-        await self.keeper.delete(request.ticket)
+        await self.workspace_ops.delete(request.ticket)
         return Nothing()
 
     async def named_grants(self, request: Request, _: Nothing) -> ops.NamedGrants:
-        return ops.NamedGrants(await self._shared.registries.hosts() | {GIT_WRITE: []})
+        return ops.NamedGrants(await self._runtimes.registries.hosts() | {GIT_WRITE: []})
 
     async def check(self, request: Request, _: Nothing) -> Checks:
         try:
@@ -140,7 +131,7 @@ class Runner:
             return Checks([Check("sandbox", False, error.message, advice)])
         checks = [Check("sandbox", True, "bubblewrap runs"), *self._extensions.checks()]
         for name in sorted({tool.executor for tool in self._tools.values() if tool.executor}):
-            executor = self._shared.executors[name]
+            executor = self._runtimes.executors[name]
             if validator := executor.validator:
                 program = " and ".join([validator.command[0], *(validator.linter or [])[:1]])
                 script = f"/run/zino/empty{executor.suffix}"
@@ -155,7 +146,7 @@ class Runner:
                 checks.append(Check(f"{name} validator", not failed, said or program, fix))
             for path in executor.mounts:
                 try:
-                    mounts.of_host(path, self._shared.settings)
+                    mounts.of_host(path, self._settings)
                 except ZinoError as error:
                     fix = f"correct executors/{name}.yaml"
                     checks.append(Check(f"{name} mounts", False, error.message, fix))
@@ -171,22 +162,32 @@ class Runner:
     async def end_turn(self, request: Request, _: Nothing) -> Nothing:
         if request.ticket.channel is None:
             await self._stop_processes(request)
-        await self.keeper.end_turn(request.ticket)
+        await self.workspace_ops.end_turn(request.ticket)
         return Nothing()
 
     async def execute(self, request: Request, order: ops.Execute) -> Result:
         name, call_id = order.call.name, order.call.call_id
         served = self._mcp.find(name)
         tool = (
-            self._tools.get(name) or served or (await self._own_tools.of(request)).tools.get(name)
+            self._tools.get(name) or served or (await self._user_tools.of(request)).tools.get(name)
         )
         if tool is None:
             return Result(call_id, False, f"Not run: there is no tool named {name!r}")
-        call = Invocation(request, order, tool, self._shared)
+        call = Invocation(
+            request,
+            order,
+            tool,
+            self._settings,
+            secrets=self._secrets,
+            workspace_ops=self.workspace_ops,
+            here=self._here,
+            slots=self._slots,
+            stop_shells=self._shells.stop_all,
+        )
         try:
             if problem := arguments.problem(tool.parameters, call.arguments):
                 raise ZinoError("bad_request", problem)
-            said = await (self._mcp.run(call) if tool is served else _run(call))
+            said = await (self._mcp.run(call) if tool is served else self._run(call))
         except ZinoError as error:
             if error.code in _ENDS_THE_TURN and not isinstance(error, NoRoom):
                 raise
@@ -195,11 +196,23 @@ class Runner:
             said = Output(str(no) if call.started else f"Not run: {no}", ok=False)
         except TimeoutError:
             said = Output(f"[timed out after {call.deadline.seconds:g} seconds]", ok=False)
-        return await output.deliver(call, said, call.shared.secrets.masker.text)
+        return await output.deliver(call, said, call.secrets.masker.text)
+
+    async def _run(self, call: Invocation) -> Output:
+        if call.tool.builtin is None:
+            return await programs.run(call, self._runtimes)
+        if call.tool.builtin == "shell":
+            said = await shells.run(call, self._shells, self._runtimes)
+        else:
+            builtin = BUILTINS[call.tool.builtin]
+            handler = getattr(import_module(builtin.module, "zino_exc.tools"), builtin.function)
+            async with call.deadline.running():
+                said = await handler(call)
+        return Output(said) if isinstance(said, str) else said
 
     async def _stop_processes(self, request: Request) -> None:
-        workspace = self._shared.workspaces.path(request.ticket)
-        self._shared.spares.discard(workspace)
+        workspace = self.workspace_ops.workspaces.path(request.ticket)
+        self._runtimes.spares.discard(workspace)
         await self._shells.stop_all(workspace)
         await self._mcp.pool.stop(workspace)
 
@@ -211,25 +224,16 @@ class Runner:
         return offer
 
     def _can_run(self, name: str, tool: ToolDefinition) -> bool:
-        if self._shared.workspaces.lent and (tool.secrets or tool.groups or name in LOOKING):
+        if self._here and (tool.secrets or tool.groups or name in LOOKING):
             return False
-        if tool.builtin and not BUILTINS[tool.builtin].offered(self._shared.settings):
+        if tool.builtin and not BUILTINS[tool.builtin].offered(self._settings):
             return False
-        executor = self._shared.executors.get(tool.executor or "", Executor())
+        executor = self._runtimes.executors.get(tool.executor or "", Executor())
         words = tool.command or executor.interpreter
         if words and not bubblewrap.find_program(str(words[0])):
             log.info("not offering the tool %s, as %s is not installed", name, words[0])
             return False
         return True
-
-
-async def _run(call: Invocation) -> Output:
-    if call.tool.builtin is None:
-        return await programs.run(call)
-    builtin = BUILTINS[call.tool.builtin]
-    async with call.deadline.running() if builtin.timed else contextlib.nullcontext():
-        said = await builtin.load()(call)
-    return Output(said) if isinstance(said, str) else said
 
 
 def _system() -> str:

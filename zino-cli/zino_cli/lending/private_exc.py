@@ -59,7 +59,7 @@ class PrivateExc:
         with theirs:
             # In a session of its own it misses Ctrl-C, and so can still record the turn.
             child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "zino_exc.here", "--fd", str(theirs.fileno())],
+                [sys.executable, "-P", "-m", "zino_exc.here_service", "--fd", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],

@@ -23,7 +23,6 @@ GUARDED_FILES = "guarded-files"
 WHY = "it can change Git's hooks or configuration, or instruction files"
 OUTPUT = "/run/zino/output"
 
-_UNSAVED = {".git", ".venv", "__pycache__", "node_modules"}
 _GIT = r"""\bgit["', \t]{1,9}(?:-[cC] \S{1,200} |--[\w=-]{1,40} ){0,5}"""
 _RUNS = {
     GUARDED_FILES: rf"{_GIT}(?:init|clone|remote (?:add|set-url|remove|rename)"
@@ -35,7 +34,7 @@ _RUNS = {
 _NAMES_UNSAVED = r"(?<![\w.-])(?:\.venv|node_modules|__pycache__)(?![\w-])|\bgit clean\b"
 
 
-class LentFolder:
+class HereFolder:
     def __init__(self, folder: Folder) -> None:
         self.path = Path(folder.path)
         self._hooks = Path(folder.git_hooks) if folder.git_hooks else None
@@ -113,11 +112,6 @@ class LentFolder:
         if GUARDED_FILES not in held:  # Or a switch to a remote's branch would write the config.
             job.files["/etc/gitconfig"] += "[branch]\nautoSetupMerge = false\n"
         checkouts.install_shim(job, guarding.pattern, approved, lifted=GUARDED_FILES in held)
-
-
-def is_unsaved(path: str) -> bool:
-    """Git looks after its own, and what is installed or compiled can be made again."""
-    return path.rpartition("/")[2] in _UNSAVED
 
 
 def _may_write_git(held: Container[str]) -> bool:

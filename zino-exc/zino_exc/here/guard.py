@@ -18,10 +18,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from zino_common.errors import ZinoError
+from zino_common.files import printable
 from zino_common.policy.paths import WORKSPACE
 
 from ..sandbox.bubblewrap import Mount
-from ..sandbox.capture import printable
 from ..workspace import nofollow
 from . import guarded, sequencer
 from .checkouts import Checkout

@@ -34,7 +34,7 @@ class ServerCall:
             raise _withheld(call.name, self._server)
         await self._permit()
         call.deadline.seconds = definition.limits.seconds or call.deadline.seconds
-        key = Key(call.shared.workspaces.path(call.ticket), call.ticket.user, self._server.name)
+        key = Key(call.workspaces.path(call.ticket), call.ticket.user, self._server.name)
         async with call.deadline.running(), self._pool.seat(key, definition.idle_seconds) as seat:
             try:
                 return await self._use(seat)

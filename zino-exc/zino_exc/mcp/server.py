@@ -7,11 +7,12 @@ import time
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from zino_common import ops
 from zino_common.api import McpServer
 from zino_common.errors import ZinoError
 
+from ..network.secrets import Secrets
 from ..tools.definitions import ToolDefinition
-from ..tools.shared import Shared
 from . import listing, pins
 from .definitions import ServerDefinition
 from .listing import Listing
@@ -26,7 +27,9 @@ _MAX_PROBLEM = 2500
 
 
 class Server:
-    def __init__(self, name: str, definition: ServerDefinition, shared: Shared) -> None:
+    def __init__(
+        self, name: str, definition: ServerDefinition, settings: ops.Configuration, secrets: Secrets
+    ) -> None:
         self.name = name
         self.definition = definition
         self.tools: dict[str, ToolDefinition] = {}
@@ -35,9 +38,9 @@ class Server:
         self.surveying: asyncio.Task[None] | None = None
         self.surveyed: float | None = None
         """When the last survey ended."""
-        self._shared = shared
+        self._settings, self._secrets = settings, secrets
         self._source = pins.digest(asdict(definition))
-        self._path = Path(shared.settings.directory, "mcp", f"{name}.json")
+        self._path = Path(settings.directory, "mcp", f"{name}.json")
         self._problem: str | None = None
         self._skipped: list[str] = []
         with contextlib.suppress(ZinoError):  # Its survey will say so.
@@ -55,13 +58,13 @@ class Server:
         if self.definition.url:
             from .http import Http
 
-            return Session(Http(self.definition, self._shared.secrets))
+            return Session(Http(self.definition, self._secrets))
         from .stdio import Stdio
 
-        return Session(Stdio(self.definition, self._shared, workspace))
+        return Session(Stdio(self.definition, self._settings, self._secrets, workspace))
 
     async def listed(self, session: Session) -> tuple[Listing, list[str]]:
-        tools, mask = await session.tools(), self._shared.secrets.masker.text
+        tools, mask = await session.tools(), self._secrets.masker.text
         return await asyncio.to_thread(listing.read, self.name, tools, mask)
 
     def survey(self) -> asyncio.Task[None]:
@@ -98,7 +101,7 @@ class Server:
             self._problem = None
         except (ZinoError, TimeoutError) as error:
             problem = str(error) or f"it did not list its tools within {seconds:g} seconds"
-            masked = self._shared.secrets.masker.text(problem)[:_MAX_PROBLEM]
+            masked = self._secrets.masker.text(problem)[:_MAX_PROBLEM]
             self._problem = masked.encode(errors="replace").decode()
             log.warning("the MCP server %s failed: %r", self.name, self._problem)
         self.surveyed = time.monotonic()

@@ -3,14 +3,14 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from zino_common import api, files
+from zino_common import api, files, ops
 from zino_common.errors import ZinoError, advise, brief
 from zino_common.prompt.parts import Tool
 
+from ..network.secrets import Secrets
 from ..tools.definitions import ToolDefinition
 from ..tools.invocation import Invocation
 from ..tools.output import Output
-from ..tools.shared import Shared
 from .pool import Pool
 
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ FIRST_SIGHT_SECONDS = 10
 
 
 class Servers:
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, settings: ops.Configuration, secrets: Secrets, *, enabled: bool) -> None:
         self.pool = Pool()
-        self._all = {} if shared.workspaces.lent else _defined(shared)
+        self._all = _defined(settings, secrets) if enabled else {}
         self._patience: float | None = None
 
     def __len__(self) -> int:
@@ -72,13 +72,13 @@ class Servers:
         return [_check(server) for server in await self.described()]
 
 
-def _defined(shared: Shared) -> dict[str, "Server"]:
-    if not (paths := files.layered(shared.settings.folders, "mcp/*.yaml")):
+def _defined(settings: ops.Configuration, secrets: Secrets) -> dict[str, "Server"]:
+    if not (paths := files.layered(settings.folders, "mcp/*.yaml")):
         return {}
     from .definitions import load
     from .server import Server
 
-    return {name: Server(name, each, shared) for name, each in load(paths).items()}
+    return {name: Server(name, each, settings, secrets) for name, each in load(paths).items()}
 
 
 def _check(server: api.McpServer) -> api.Check:

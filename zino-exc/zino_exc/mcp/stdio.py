@@ -8,12 +8,12 @@ from pathlib import Path
 from zino_common import ops
 from zino_common.policy.paths import WORKSPACE
 
+from ..network.secrets import Secrets
 from ..sandbox import bubblewrap, mounts, sandbox
 from ..sandbox.bubblewrap import Job, Mount
 from ..sandbox.capture import Capture
 from ..sandbox.resource_limits import Bounds
 from ..tools.gateway import Gateway
-from ..tools.shared import Shared
 from .definitions import ServerDefinition
 from .session import MAX_BYTES, fault, too_long
 
@@ -26,11 +26,17 @@ _ENVIRONMENT = {"HOME": "/tmp", "PYTHONSAFEPATH": "1"}
 
 
 class Stdio:
-    def __init__(self, server: ServerDefinition, shared: Shared, workspace: Path | None) -> None:
+    def __init__(
+        self,
+        server: ServerDefinition,
+        settings: ops.Configuration,
+        secrets: Secrets,
+        workspace: Path | None,
+    ) -> None:
         self.gateway = Gateway(None)
         self.permitted = ops.Permitted()
         self.version: str | None = None
-        self._box = sandbox.Sandbox(_job(server, shared, workspace))
+        self._box = sandbox.Sandbox(_job(server, settings, secrets, workspace))
         self._stack = contextlib.AsyncExitStack()
         self._stderr = Capture(_KEPT_STDERR)
 
@@ -83,8 +89,10 @@ class Stdio:
         await asyncio.wait([self._living])
 
 
-def _job(server: ServerDefinition, shared: Shared, workspace: Path | None) -> Job:
-    settings, limits = shared.settings, shared.settings.limits
+def _job(
+    server: ServerDefinition, settings: ops.Configuration, secrets: Secrets, workspace: Path | None
+) -> Job:
+    limits = settings.limits
     bounds = Bounds(
         server.limits.memory_mb or limits.sandbox_memory_mb,
         server.limits.processes or limits.sandbox_processes,
@@ -97,6 +105,6 @@ def _job(server: ServerDefinition, shared: Shared, workspace: Path | None) -> Jo
         raise fault(f"{server.command[0]} is not installed")
     if workspace:
         job.mounts.append(Mount(WORKSPACE, workspace, not server.read_only))
-    secrets = {variable: shared.secrets.value(name) for variable, name in server.secrets.items()}
-    job.environment = _ENVIRONMENT | server.environment | secrets
+    values = {variable: secrets.value(name) for variable, name in server.secrets.items()}
+    job.environment = _ENVIRONMENT | server.environment | values
     return job

@@ -13,7 +13,7 @@ from zino_common.errors import ZinoError
 from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Request
 
-from . import mail, urls
+from . import urls
 from .secrets import Secrets, named_in
 
 WEBHOOK_SECONDS = 60
@@ -47,9 +47,9 @@ class _Delivery:
     async def mail(self) -> None:
         from . import smtp
 
-        report, server = self.report, mail.configured(self.tools.smtp)
+        report, server = self.report, smtp.configured(self.tools.smtp)
         user, masker = self.request.ticket.user, self.secrets.masker
-        letter = mail.Mail.of(report.mail_to, report.subject, report.text, user, masker)
+        letter = smtp.Mail.of(report.mail_to, report.subject, report.text, user, masker)
         await self._permit("call", detail=f"mail a job's reports to {', '.join(letter.to)}")
         for address in letter.to:
             await self._permit("mail", address)

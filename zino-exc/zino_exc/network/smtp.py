@@ -8,19 +8,20 @@ import re
 import smtplib
 import socket
 import ssl
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from email.header import Header
-from typing import TYPE_CHECKING
+from typing import Self
 
 from zino_common.config import variables
 from zino_common.config.settings import Smtp
 from zino_common.errors import ZinoError
+from zino_common.policy import mailboxes
 
 from .masking import Masker
 
-if TYPE_CHECKING:
-    from .mail import Mail
-
+MAX_SUBJECT = 200
 STEP_SECONDS = 30
 SECONDS = 120
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
@@ -32,7 +33,38 @@ _places = asyncio.Semaphore(_AT_ONCE)
 """So that the wait for a thread is no part of a mail's time."""
 
 
-async def send(server: Smtp, mail: "Mail") -> None:
+@dataclass(frozen=True)
+class Mail:
+    to: list[str]
+    subject: str
+    text: str
+    user: str
+    """For whom ZINO sends it."""
+
+    @classmethod
+    def of(cls, to: Iterable[str], subject: str, text: str, user: str, masker: Masker) -> Self:
+        """As it will be sent, so that what is approved is what leaves."""
+        addresses = list(dict.fromkeys(map(mailboxes.normal, to)))
+        if len(addresses) > mailboxes.MAX_RECIPIENTS:
+            problem = f"a mail goes to at most {mailboxes.MAX_RECIPIENTS} addresses"
+            raise ZinoError("too_large", f"{problem}, not {len(addresses)}")
+        line = " ".join(
+            "".join(c if c.isprintable() else " " for c in masker.text(subject)).split()
+        )
+        text = masker.text(text).encode(errors="replace").decode()
+        return cls(addresses, line[:MAX_SUBJECT], text, user)
+
+    def __str__(self) -> str:
+        return f"To: {', '.join(self.to)}\nSubject: {self.subject}\n\n{self.text}"
+
+
+def configured(smtp: Smtp | None) -> Smtp:
+    if smtp is None:
+        raise ZinoError("config", "there is no mail server; root can set tools.smtp in zino.yaml")
+    return smtp
+
+
+async def send(server: Smtp, mail: Mail) -> None:
     """Fails also if only some recipients were refused. After `timeout`, it may have been sent."""
     secret, port = password(server), server.port or _PORTS[server.security]
     loop, code = asyncio.get_running_loop(), "unavailable"
@@ -61,7 +93,7 @@ def password(server: Smtp) -> str:
     raise ZinoError("config", f"tools.smtp.password has no value; {advice}")
 
 
-def _send(server: Smtp, port: int, secret: str, mail: "Mail") -> dict[str, tuple[int, bytes]]:
+def _send(server: Smtp, port: int, secret: str, mail: Mail) -> dict[str, tuple[int, bytes]]:
     name = socket.gethostname()
     client: smtplib.SMTP
     if server.security == "tls":
@@ -101,7 +133,7 @@ def _log_in(client: smtplib.SMTP, user: str, secret: str) -> None:
         raise smtplib.SMTPAuthenticationError(code, reply)
 
 
-def _rendered(sender: str, mail: "Mail") -> bytes:
+def _rendered(sender: str, mail: Mail) -> bytes:
     """Not by EmailMessage, which decodes an encoded word in a value, line breaks and all."""
     headers = {
         "From": f"ZINO <{sender}>",

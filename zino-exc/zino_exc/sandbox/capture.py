@@ -33,8 +33,3 @@ def joined(head: bytes, size: int, tail: bytes, whereabouts: str = "") -> str:
 def decoded(data: bytes) -> str:
     # Some servers and databases refuse a NUL.
     return data.decode(errors="replace").replace("\0", "\ufffd")
-
-
-def printable(name: str) -> str:
-    """A file's name need not be UTF-8, but a message must."""
-    return name.encode(errors="replace").decode()

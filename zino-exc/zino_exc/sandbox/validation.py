@@ -7,7 +7,6 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError
 
-from ..tools.definitions import Validator
 from . import bubblewrap, sandbox
 from .bubblewrap import Job, Mount
 from .deadline import Deadline
@@ -19,6 +18,16 @@ _FINDINGS_LENGTH = 1500
 _MAX_NOTES = 3
 _NOTE_LENGTH = 160
 _VERDICT = "zino-validator-status="
+
+
+@dataclass
+class Validator:
+    command: list[str]
+    """Run in a sandbox of its own, with the code's file as its last argument."""
+    blocks_on: str | None = None
+    """A pattern in its output that marks an error. Without one, any failure blocks the call."""
+    linter: list[str] | None = None
+    """Run after `command`, in the same way and sandbox. It never blocks."""
 
 
 @dataclass

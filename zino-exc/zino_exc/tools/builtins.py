@@ -6,16 +6,10 @@ under `call.deadline`, and what it returns or raises leaves through `output.deli
 """
 
 import shutil
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
 
 from zino_common.ops import Configuration
-
-from .invocation import Invocation
-from .output import Output
-
-Handler = Callable[[Invocation], Awaitable[str | Output]]
 
 
 @dataclass(frozen=True)
@@ -24,12 +18,6 @@ class Builtin:
     """Imported at the first call, as most turns use few tools."""
     function: str
     offered: Callable[[Configuration], bool] = lambda _: True
-    timed: bool = True
-    """Without it, the tool itself puts the deadline where it belongs."""
-
-    def load(self) -> Handler:
-        handler: Handler = getattr(import_module(self.module, __package__), self.function)
-        return handler
 
 
 def _installed(program: str) -> Callable[[Configuration], bool]:
@@ -42,10 +30,10 @@ BUILTINS: dict[str, Builtin] = {
     "edit": Builtin(".file_tools", "edit"),
     "glob": Builtin(".file_tools", "glob"),
     "grep": Builtin(".file_tools", "grep"),
-    "shell": Builtin(".shells", "shell_tool", timed=False),
-    "fetch": Builtin("..network.fetch", "fetch"),
-    "search": Builtin("..network.search", "search", lambda settings: bool(settings.tools.search)),
-    "mail": Builtin("..network.mail", "mail", lambda settings: bool(settings.tools.smtp)),
+    "shell": Builtin("", ""),  # The runner hands it to its shells.
+    "fetch": Builtin(".fetch", "fetch"),
+    "search": Builtin(".search", "search", lambda settings: bool(settings.tools.search)),
+    "mail": Builtin(".mail", "mail", lambda settings: bool(settings.tools.smtp)),
     "disk_use": Builtin(".host_tools", "look"),
     "host_status": Builtin(".host_tools", "look"),
     "host_read": Builtin(".host_tools", "look"),

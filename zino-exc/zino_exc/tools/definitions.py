@@ -12,21 +12,12 @@ from zino_common.prompt.parts import Example, Tool
 from zino_common.schemas import arguments
 from zino_common.typed import Invalid, Range
 
+from ..sandbox.validation import Validator
 from . import argv
 from .builtins import BUILTINS
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-
-
-@dataclass
-class Validator:
-    command: list[str]
-    """Run in a sandbox of its own, with the code's file as its last argument."""
-    blocks_on: str | None = None
-    """A pattern in its output that marks an error. Without one, any failure blocks the call."""
-    linter: list[str] | None = None
-    """Run after `command`, in the same way and sandbox. It never blocks."""
 
 
 @dataclass

@@ -18,17 +18,17 @@ from typing import BinaryIO
 
 from zino_common import diffs, files
 from zino_common.errors import ZinoError, brief
+from zino_common.files import printable
 from zino_common.policy import paths
 from zino_common.policy.paths import WORKSPACE
 from zino_common.prompt import images, masks
 
 from ..here.folder import WHY
 from ..sandbox import bubblewrap, mounts, packages
-from ..sandbox.capture import decoded, printable
+from ..sandbox.capture import decoded
 from ..workspace import nofollow, quota
 from ..workspace.view import View
-from . import hints, skill_folders, tally
-from .builtins import Handler
+from . import grep_summary, hints, skill_folders
 from .invocation import Invocation
 from .output import Output
 
@@ -48,7 +48,9 @@ class NotThere(ZinoError):
         self.data = data
 
 
-def _at_path(tool: Callable[[Invocation, View, str], Awaitable[str | Output]]) -> Handler:
+def _at_path(
+    tool: Callable[[Invocation, View, str], Awaitable[str | Output]],
+) -> Callable[[Invocation], Awaitable[str | Output]]:
     @wraps(tool)
     async def handler(call: Invocation) -> str | Output:
         path = call.arguments.get("path") or "."
@@ -111,7 +113,7 @@ async def glob(call: Invocation, view: View, path: str) -> str:
 async def grep(call: Invocation, view: View, path: str) -> str:
     glob, regex = call.arguments.get("glob") or "*", call.arguments["pattern"]
     if summary := call.arguments.get("summary"):
-        regex = tally.whole_numbers(regex)
+        regex = grep_summary.whole_numbers(regex)
     return await _search(
         call,
         view,
@@ -127,14 +129,14 @@ async def _view(call: Invocation) -> View:
     roots |= {path: Path(path).resolve() for path in bubblewrap.PUBLIC_ETC}
     shown = await skill_folders.mounts(call)
     shown += mounts.instruments(call.settings)
-    if call.lent:
-        shown += call.lent.shown(call.shared.workspaces.output(call.ticket))
+    if call.here:
+        shown += call.here.shown(call.workspaces.output(call.ticket))
     for path in call.mounts:
         with contextlib.suppress(ZinoError):
             shown.append(mounts.of_host(path, call.settings))
     roots |= {mount.inside: mount.outside for mount in shown}
     for name, inside in packages.FOLDERS.items():
-        roots[inside] = call.shared.workspaces.packages(call.ticket, name)
+        roots[inside] = call.workspaces.packages(call.ticket, name)
     return View(roots | {WORKSPACE: call.workspace}, mounts.hidden(call.settings))
 
 
@@ -226,13 +228,13 @@ async def _change(
         if len(after := change(before or b"")) > MAX_EDITED_BYTES:
             raise OSError(0, f"it would be larger than {MAX_EDITED_BYTES >> 20} MiB; use bash")
         old, new = (files.as_text(data) or "" for data in (before or b"", after))
-        masks.require_secrets_kept(old, new, call.shared.secrets.masker.text)
+        masks.require_secrets_kept(old, new, call.secrets.masker.text)
         return before, after, diffs.exact(path.removeprefix(f"{WORKSPACE}/"), before, after)
 
     def apply() -> None:
         if current() != before:
             raise OSError(0, "it changed meanwhile; read it again")
-        if not call.lent:
+        if not call.here:
             quota.require_room(call.workspace, len(after), call.settings.limits.workspace_mb)
         status = nofollow.status(view.writable(path))
         with nofollow.replacing(view.writable(path), status.st_mode if status else 0o644) as file:
@@ -244,12 +246,12 @@ async def _change(
         # Why it fails tells of the file, so that too is only for those who may read it.
         await call.permit("call", detail=f"read {path}", paths=[path])
         raise
-    guarded = call.lent and await call.lent.is_guarded(view.writable(path))
+    guarded = call.here and await call.here.is_guarded(view.writable(path))
     await call.permit(
         "call", detail=diff, paths=[path], edits=True, confirm=WHY if guarded else None
     )
     if guarded:  # The new file would not be read-only for a shell that is running.
-        await call.shared.shells.stop_all(call.workspace)
+        await call.stop_shells(call.workspace)
     await call.will_change(path.removeprefix(f"{WORKSPACE}/"))
     await call.start(path)
     await asyncio.to_thread(apply)
@@ -265,7 +267,7 @@ async def _search(call: Invocation, view: View, path: str, **query: str | None) 
     seconds = min(_SEARCH_SECONDS, call.settings.limits.tool_seconds * 0.9)
     async with call.slot():
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", f"{__package__}.finder"),
+            *(sys.executable, "-P", "-m", f"{__package__}.file_search"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,

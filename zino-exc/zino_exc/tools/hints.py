@@ -11,12 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from zino_common.errors import closest
-from zino_common.files import decode_text
+from zino_common.files import decode_text, printable
 from zino_common.policy import paths
 from zino_common.policy.paths import WORKSPACE
 
 from ..sandbox import bubblewrap, packages
-from ..sandbox.capture import printable
 from ..workspace import nofollow
 from .invocation import Invocation
 
@@ -61,7 +60,7 @@ _LONGEST_LINE = 160
 
 def for_grant(call: Invocation, output: str, held: list[str]) -> str | None:
     """For a write that a grant would have allowed."""
-    return packages.hint(output, held) or (call.lent.hint(output, held) if call.lent else None)
+    return packages.hint(output, held) or (call.here.hint(output, held) if call.here else None)
 
 
 def for_silence(call: Invocation) -> str | None:
@@ -140,7 +139,7 @@ def _for_command(call: Invocation, name: str) -> str:
 
 
 def _for_the_host(call: Invocation) -> str:
-    instead = "ask the user to run it" if call.lent else "use a host tool"
+    instead = "ask the user to run it" if call.here else "use a host tool"
     return f"[This is a sandbox, without root or the host's services; {instead}.]"
 
 
@@ -151,12 +150,12 @@ def _for_missing(call: Invocation, path: str) -> str:
     by_name = {os.path.basename(file): file for file in reversed(files)}
     shown = (*_OF_SANDBOX, *bubblewrap.SYSTEM, *call.mounts)
     if not any(map(place.is_relative_to, shown)):
-        if call.lent and place.is_relative_to(call.lent.path):
+        if call.here and place.is_relative_to(call.here.path):
             return f"[That folder is {WORKSPACE} here; use a relative path.]"
         own = "for your own, use a relative path"
         if place.name in by_name:
             own = f"the workspace has {by_name[place.name]}"
-        tool = "" if call.lent else " and need a host tool"
+        tool = "" if call.here else " and need a host tool"
         return f"[The host's files aren't in this sandbox{tool}; {own}.]"
     if name := closest(place.name, by_name):
         # The same relative path again would fail again, if the code has changed its folder.

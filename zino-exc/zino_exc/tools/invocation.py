@@ -3,21 +3,22 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from zino_common import ops
 from zino_common.api import ToolStart
 from zino_common.errors import ZinoError
+from zino_common.fair_semaphore import FairSemaphore
 from zino_common.wire.peer import Request
 
+from ..here.folder import HereFolder
+from ..network.secrets import Secrets
 from ..sandbox.deadline import Deadline
-
-if TYPE_CHECKING:
-    from .definitions import ToolDefinition
-    from .shared import Shared
+from ..workspace.workspace_ops import WorkspaceOps
+from .definitions import ToolDefinition
 
 Kind = Literal["call", "host", "named", "secret", "last", "mail"]
 
@@ -35,8 +36,14 @@ class Invocation:
         self,
         request: Request,
         order: ops.Execute,
-        tool: "ToolDefinition",
-        shared: "Shared",
+        tool: ToolDefinition,
+        settings: ops.Configuration,
+        *,
+        secrets: Secrets,
+        workspace_ops: WorkspaceOps,
+        here: HereFolder | None,
+        slots: FairSemaphore,
+        stop_shells: Callable[[Path], Awaitable[None]],
     ) -> None:
         self.call_id = order.call.call_id
         self.name = order.call.name
@@ -47,9 +54,14 @@ class Invocation:
         self.skills = order.skills
         self.ticket = request.ticket
         self.tool = tool
-        self.shared = shared
-        self.settings = shared.settings
-        self.lent = shared.workspaces.lent
+        self.settings = settings
+        self.secrets = secrets
+        self.workspaces = workspace_ops.workspaces
+        self.here = here
+        """The user's own folder, if that is the workspace."""
+        self.stop_shells = stop_shells
+        self._workspace_ops = workspace_ops
+        self._slots = slots
         self.deadline = Deadline(self.settings.limits.tool_seconds)
         self.started = False
         self.request = request
@@ -58,7 +70,7 @@ class Invocation:
         self.outside = False
         """Whether it could read outside content, which marks the channel."""
         self.declined = False
-        self._leave: ops.Need | None = None
+        self._permission: ops.Need | None = None
         """The need that let it run."""
         self.warnings: list[str] = []
         """What undo won't take back. From its start on, only what the user was told with that."""
@@ -66,8 +78,8 @@ class Invocation:
 
     @cached_property
     def workspace(self) -> Path:
-        """On the host. A sandbox may be changing it, so open what is in it with `linkless`."""
-        return self.shared.workspaces.open(self.ticket)
+        """On the host. A sandbox may be changing it, so open what is in it with `nofollow`."""
+        return self.workspaces.open(self.ticket)
 
     def seconds(self, usual: float) -> float:
         """What its argument of that name asks for, as far as the cap allows."""
@@ -95,22 +107,22 @@ class Invocation:
             with self.deadline.paused():
                 permitted = await self.request.call(ops.PERMIT, need)
         except ZinoError as error:
-            if error.code == "forbidden" and await self._has_lost_leave():
+            if error.code == "forbidden" and await self._is_revoked():
                 self.declined = True
                 raise Declined(error.message) from None
             raise
         finally:
             asking.cancel()
         if kind == "call":
-            self._leave = self._leave or need
+            self._permission = self._permission or need
             self.hidden_paths = [*(self.hidden_paths or []), *permitted.hidden_paths]
         return permitted
 
-    async def _has_lost_leave(self) -> bool:
+    async def _is_revoked(self) -> bool:
         """The daemon decides a need once, and only a no takes back what it has allowed."""
         try:
-            if self._leave:
-                await self.request.call(ops.PERMIT, self._leave)
+            if self._permission:
+                await self.request.call(ops.PERMIT, self._permission)
         except ZinoError:
             return True
         return False
@@ -130,23 +142,23 @@ class Invocation:
         await self._permit_to_run()
         if not self.started:
             self.started = True
-            line = _one_line(self.shared.secrets.masker.text(description))
-            self.warnings = self.shared.keeper.untold(self.ticket, self.warnings)
-            warning = self.shared.secrets.masker.text(" ".join(self.warnings)) or None
+            line = _one_line(self.secrets.masker.text(description))
+            self.warnings = self._workspace_ops.untold(self.ticket, self.warnings)
+            warning = self.secrets.masker.text(" ".join(self.warnings)) or None
             await self.request.emit(ToolStart("tool", self.name, line, self.call_id, {}, warning))
 
     async def will_change(self, path: str | None = None) -> None:
         """Before `start`, if it may change that file in the workspace, or else any."""
         code = "\n".join(each for each in self.arguments.values() if isinstance(each, str))
         with self.deadline.paused():
-            if warning := await self.shared.keeper.before_change(self.ticket, path, code):
+            if warning := await self._workspace_ops.before_change(self.ticket, path, code):
                 self.warnings.append(warning)
 
     @contextlib.asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
         """Room to run a process. A call that waits for a person leaves it to others."""
         with self.deadline.paused():
-            await self.shared.slots.acquire(self.ticket.user)
+            await self._slots.acquire(self.ticket.user)
         self._has_slot = True
         try:
             yield
@@ -156,11 +168,11 @@ class Invocation:
     def _give_up_slot(self) -> None:
         if self._has_slot:
             self._has_slot = False
-            self.shared.slots.release(self.ticket.user)
+            self._slots.release(self.ticket.user)
 
     async def _permit_to_run(self) -> None:
         """For a tool that has nothing better to show than its arguments."""
-        if not self._leave:
+        if not self._permission:
             await self.permit("call", detail=json.dumps(self.arguments, ensure_ascii=False))
 
 

@@ -15,9 +15,9 @@ from zino_common.prompt.record import Image, Result
 from ..here.folder import OUTPUT
 from ..sandbox.capture import decoded, joined
 from ..workspace import nofollow, quota
+from ..workspace.workspaces import SPILLED
 from .invocation import Invocation
 
-SPILLED = ".zino/output"
 LONG = 65536
 """A longer text is worked on in a thread."""
 
@@ -65,8 +65,8 @@ async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
 
 def _spill(call: Invocation, data: bytes) -> str:
     """Returns the path as a sandbox sees it."""
-    if call.lent:
-        metered = folder = call.shared.workspaces.output(call.ticket)
+    if call.here:
+        metered = folder = call.workspaces.output(call.ticket)
     else:
         metered, folder = call.workspace, call.workspace / SPILLED
     with contextlib.suppress(OSError):
@@ -76,7 +76,7 @@ def _spill(call: Invocation, data: bytes) -> str:
     name = f"{hashlib.sha256(data).hexdigest()[:12]}.txt"
     with nofollow.replacing(folder / name) as file:
         file.write(data)
-    return f"{OUTPUT}/{name}" if call.lent else f"{WORKSPACE}/{SPILLED}/{name}"
+    return f"{OUTPUT}/{name}" if call.here else f"{WORKSPACE}/{SPILLED}/{name}"
 
 
 def _expire(folder: Path) -> None:

@@ -1,11 +1,13 @@
 """Runs the tools that are programs: the model's code, or an administrator's command."""
 
 import asyncio
+import contextlib
 import shlex
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from zino_common import ops
+from zino_common import files, ops
 from zino_common.errors import ZinoError, advise, brief
 from zino_common.policy.paths import WORKSPACE
 from zino_common.prompt import masks
@@ -16,23 +18,35 @@ from ..sandbox import mounts, packages, sandbox
 from ..sandbox.bubblewrap import Job, Mount
 from ..sandbox.resource_limits import Bounds
 from ..sandbox.sandbox import Outcome
-from ..sandbox.spares import Holder
+from ..sandbox.spares import Holder, Spares
 from ..sandbox.validation import validate
-from . import argv, hints, masked_code, skill_folders, terminal, tracebacks
+from ..workspace import nofollow
+from ..workspace.recording import paths_in
+from . import argv, hints, program_output, skill_folders
 from .definitions import Executor
 from .gateway import Gateway
 from .invocation import Invocation
 from .output import LONG, Output
-from .own_tools import OwnTool
+from .user_tools import UserTool
+
+
+@dataclass
+class Runtimes:
+    """What programs are run with, under one configuration."""
+
+    executors: dict[str, Executor]
+    registries: packages.Registries
+    spares: Spares
 
 
 class Launch:
     """One program's way from a call to a job."""
 
-    def __init__(self, call: Invocation) -> None:
+    def __init__(self, call: Invocation, runtimes: Runtimes) -> None:
         self.call = call
+        self._runtimes = runtimes
         self.tool = call.tool
-        self.executor = _executor(call)
+        self.executor = _executor(call, runtimes.executors)
         self.held: list[str] = []
         """The named grants that it has."""
         self.notes: list[str] = []
@@ -44,13 +58,13 @@ class Launch:
         """Permit, validate, then get its grants: nobody is asked to equip code that can't run."""
         await self._permit(code)
         if masks.holds_one(code):
-            mask = self.call.shared.secrets.masker.text
-            await asyncio.to_thread(masked_code.check, code, self.call.workspace, mask)
+            mask = self.call.secrets.masker.text
+            await asyncio.to_thread(_require_secrets_kept, code, self.call.workspace, mask)
         script = f"/run/zino/{self.tool.executor}{self.executor.suffix}"
         asked, seen = self._wanted_grants(code)
-        # What needs no grant can be built meanwhile. A lent folder is looked at as late as can be.
-        early = not (self.call.lent or self.tool.builtin or self.tool.secrets or asked or seen)
-        job, spares = None, self.call.shared.spares
+        # What needs no grant can be built meanwhile. The user's folder is looked at last.
+        early = not (self.call.here or self.tool.builtin or self.tool.secrets or asked or seen)
+        job, spares = None, self._runtimes.spares
         async with self.call.slot():
             checking = asyncio.create_task(validate(self.executor.validator, script, code, spares))
             try:
@@ -73,7 +87,7 @@ class Launch:
     @property
     def holder(self) -> Holder:
         ticket = self.call.ticket
-        return Holder(ticket.user, self.call.shared.workspaces.path(ticket))
+        return Holder(ticket.user, self.call.workspaces.path(ticket))
 
     async def _script_job(self, script: str, code: str) -> Job:
         job = await self._job([*(self.executor.interpreter or [])])
@@ -89,9 +103,9 @@ class Launch:
         for name in self.tool.secrets.values():
             await self.call.permit("secret", name)
         # The sandbox would be given a program that lies outside it, so env looks it up inside.
-        job = await self._job(["env", "--", *words] if isinstance(self.tool, OwnTool) else words)
+        job = await self._job(["env", "--", *words] if isinstance(self.tool, UserTool) else words)
         for variable, name in self.tool.secrets.items():
-            job.environment[variable] = self.call.shared.secrets.value(name)
+            job.environment[variable] = self.call.secrets.value(name)
         return job
 
     async def permit_host(self, target: str) -> ops.Permitted:
@@ -101,7 +115,7 @@ class Launch:
 
     async def _permit(self, detail: str) -> None:
         await self.call.permit("call", detail=detail)
-        for name in self.tool.stands_for if isinstance(self.tool, OwnTool) else ():
+        for name in self.tool.stands_for if isinstance(self.tool, UserTool) else ():
             await self.call.permit("call", name, detail=detail)
 
     def _wanted_grants(self, code: str) -> tuple[list[str], list[str]]:
@@ -109,13 +123,13 @@ class Launch:
         declared = "grants" in self.tool.parameters.get("properties", {})
         asked = self.call.arguments.get("grants", []) if declared else []
         seen = packages.installed_by(code) if self.executor.packages else []
-        if self.call.lent and GUARDED_FILES not in asked:
-            seen += self.call.lent.needed_by(code)
+        if self.call.here and GUARDED_FILES not in asked:
+            seen += self.call.here.needed_by(code)
         return asked, seen
 
     async def _get_grants(self, code: str, asked: list[str], seen: list[str]) -> None:
-        lent = self.call.lent
-        known = self.call.shared.registries.names + ([GIT_WRITE, GUARDED_FILES] if lent else [])
+        here = self.call.here
+        known = self._runtimes.registries.names + ([GIT_WRITE, GUARDED_FILES] if here else [])
         for name in asked:
             if name not in known:
                 problem = f"no grant is named {brief(name)}; {advise(str(name), known)}"
@@ -126,18 +140,18 @@ class Launch:
                 self.held.append(name)
             except ZinoError as error:
                 # In the user's own folder, half of `rm -rf src && git init` is worse than none.
-                if name in asked or lent or error.code != "forbidden":
+                if name in asked or here or error.code != "forbidden":
                     raise
                 # It was only a guess: the words may be text that the code writes to a file.
                 self._refusal = error
                 self.notes.append(f"[ran without {name}: {error}]")
-        if lent:
-            self.call.warnings += lent.beyond_undo(code, self.held)
+        if here:
+            self.call.warnings += here.beyond_undo(code, self.held)
             if GUARDED_FILES not in self.held and not self.tool.builtin:
                 await self._open_guarded_files(code, lifted=False)
 
     async def _get_grant(self, name: str, code: str) -> None:
-        if not (self.call.lent and name == GUARDED_FILES):
+        if not (self.call.here and name == GUARDED_FILES):
             await self.call.permit("named", name, detail=code)
         elif self.tool.builtin:
             raise ZinoError("forbidden", f"a shell that goes on can't have {name}; use bash")
@@ -146,15 +160,15 @@ class Launch:
 
     async def _open_guarded_files(self, code: str, *, lifted: bool) -> None:
         """All of them, or else those that its Git commands would change. The user sees how."""
-        assert self.call.lent
+        assert self.call.here
         if lifted or GIT_WRITE in self.held:
             async with self.call.slot():
-                self._checkout = await self.call.lent.foresee(code)
+                self._checkout = await self.call.here.foresee(code)
         if lifted or self._checkout.paths:
             detail = self._checkout.shown if self._checkout.paths else code
             await self.call.permit("call", detail=detail, confirm=WHY if lifted else checkouts.WHY)
             # Or their guards would take back what this call makes.
-            await self.call.shared.shells.stop_all(self.call.workspace)
+            await self.call.stop_shells(self.call.workspace)
 
     async def hints(self, output: str, errors: str, held: list[str], *, failed: bool) -> list[str]:
         """The next step, or else the linter's notes. `errors` is the output to look into."""
@@ -183,16 +197,16 @@ class Launch:
             job.mounts += await skill_folders.mounts(call)
             job.mounts += mounts.instruments(call.settings)
             if executor.packages:
-                job.environment |= await call.shared.registries.environment(self.held)
+                job.environment |= await self._runtimes.registries.environment(self.held)
                 for name, inside in packages.FOLDERS.items():
-                    outside = call.shared.workspaces.packages(call.ticket, name)
+                    outside = call.workspaces.packages(call.ticket, name)
                     if outside.is_dir():  # On a full disk, it may not be.
                         job.mounts.append(Mount(inside, outside, name in self.held))
             if writes := not self.tool.read_only:
                 await call.will_change()
-            if call.lent:
-                output = call.shared.workspaces.output(call.ticket)
-                await call.lent.equip(job, self.held, self._checkout, output, writes=writes)
+            if call.here:
+                output = call.workspaces.output(call.ticket)
+                await call.here.equip(job, self.held, self._checkout, output, writes=writes)
             else:
                 job.mounts.append(Mount(WORKSPACE, call.workspace, writes))
         job.environment |= executor.environment
@@ -206,22 +220,21 @@ class Launch:
                 self.notes.append(f"[{error}]")
 
 
-def _executor(call: Invocation) -> Executor:
+def _executor(call: Invocation, executors: dict[str, Executor]) -> Executor:
     """The tool's own, confined as the agent's is unless it runs an administrator's command."""
-    executors = call.shared.executors
     own = executors.get(call.tool.executor or "", Executor())
-    if call.executor is None or (call.tool.command and not isinstance(call.tool, OwnTool)):
+    if call.executor is None or (call.tool.command and not isinstance(call.tool, UserTool)):
         return own
     if (agents := executors.get(call.executor)) is None:
         problem = f"the agent's executor {brief(call.executor)} doesn't exist"
-        if call.lent:
+        if call.here:
             problem += " for --here, which reads only the shipped ones and /etc/zino/executors"
         raise ZinoError("config", f"{problem}; {advise(call.executor, executors)}")
     return replace(own, limits=agents.limits, mounts=agents.mounts, network=agents.network)
 
 
-async def run(call: Invocation) -> Output:
-    launch = Launch(call)
+async def run(call: Invocation, runtimes: Runtimes) -> Output:
+    launch = Launch(call, runtimes)
     tool, executor = launch.tool, launch.executor
     if tool.command:
         words = argv.fill(tool.command, call.arguments)
@@ -232,8 +245,8 @@ async def run(call: Invocation) -> Output:
         job = await launch.for_code(description)
     usual = executor.limits.seconds or call.settings.limits.tool_seconds
     call.deadline.seconds = call.seconds(usual) if tool.code else usual
-    again = not (launch.held or call.lent or tool.secrets)
-    async with call.slot(), call.shared.spares.sandbox(job, launch.holder, again=again) as box:
+    again = not (launch.held or call.here or tool.secrets)
+    async with call.slot(), runtimes.spares.sandbox(job, launch.holder, again=again) as box:
         await call.start(description)
         with Gateway(box.listener, box.kill) as gateway, gateway.attended(launch.permit_host):
             outcome = await sandbox.complete(box, call.deadline)
@@ -257,9 +270,9 @@ async def run(call: Invocation) -> Output:
 
 
 def _streams(outcome: Outcome, call: Invocation) -> tuple[str, str]:
-    mask = call.shared.secrets.masker.text
-    errors = terminal.plain(outcome.stderr.text(), mask)
-    return terminal.plain(outcome.stdout.text(), mask), tracebacks.shortened(errors)
+    mask = call.secrets.masker.text
+    errors = program_output.plain(outcome.stderr.text(), mask)
+    return program_output.plain(outcome.stdout.text(), mask), program_output.short_traceback(errors)
 
 
 def _report(outcome: Outcome, printed: str, errors: str, call: Invocation) -> tuple[str, list[str]]:
@@ -278,3 +291,13 @@ def _report(outcome: Outcome, printed: str, errors: str, call: Invocation) -> tu
     if outcome.exit_status or errors:
         return text, [f"[exit status {outcome.exit_status}]"]
     return text or "[no output; exit status 0]", []
+
+
+def _require_secrets_kept(code: str, workspace: Path, mask_own: Callable[[str], str]) -> None:
+    """Code that holds a mask may write back a file that the model was shown without its secrets."""
+    for name in paths_in(code):
+        if not name.startswith(("/", "..")):
+            with contextlib.suppress(OSError, ValueError):
+                with nofollow.open_file(workspace / name) as file:
+                    old = files.as_text(file.read(files.MAX_BYTES)) or ""
+                masks.require_secrets_kept(old, code, mask_own)

@@ -11,11 +11,11 @@ from ..sandbox import sandbox
 from ..sandbox.bubblewrap import Job
 from ..sandbox.capture import Capture
 from ..sandbox.sandbox import Sandbox
-from . import hints, terminal
+from . import hints, program_output
 from .gateway import Gateway
 from .invocation import Invocation
 from .output import Output
-from .programs import Launch
+from .programs import Launch, Runtimes
 
 MAX_EACH = 8
 MAX_FOR_OWNER = 24
@@ -143,23 +143,23 @@ class Shells:
             await shell.stop()
 
 
-async def shell_tool(call: Invocation) -> str | Output:
+async def run(call: Invocation, shells: Shells, runtimes: Runtimes) -> str | Output:
     action, name = call.arguments.get("action", "start"), call.arguments.get("name", "main")
-    own = call.shared.shells.of(call.workspace)
+    own = shells.of(call.workspace)
     if action == "list":
         await call.start("list")
         lines = (f"{n}: {s.ending or 'running'}: {brief(s.code, 100)}" for n, s in own.items())
         return "\n".join(lines) or "[no shells]"
-    launch = Launch(call)
+    launch = Launch(call, runtimes)
     if action == "start":
-        return await _start(launch, name)
+        return await _start(shells, launch, name)
     if (shell := own.get(name)) is None:
         known = f"there are: {', '.join(own)}" if own else "start one"
         raise ZinoError("not_found", f"there is no shell named {name!r}; {known}")
     if action == "stop":
         await call.start(f"stop {name}")
         await shell.stop()
-        return await _report(launch, name, shell)
+        return await _report(shells, launch, name, shell)
     if not set(shell.mounts) <= set(call.mounts):
         raise ZinoError("forbidden", f"{name!r} sees paths that aren't granted to you; stop it")
     typed = call.arguments.get("text", "") if action == "type" else None
@@ -170,11 +170,11 @@ async def shell_tool(call: Invocation) -> str | Output:
     call.outside = bool(shell.mounts)
     await call.will_change()
     await call.start(f"{action} {name} {typed or ''}")
-    return await _attend(launch, name, shell, typed)
+    return await _attend(shells, launch, name, shell, typed)
 
 
-async def _start(launch: Launch, name: str) -> Output:
-    call, shells = launch.call, launch.call.shared.shells
+async def _start(shells: Shells, launch: Launch, name: str) -> Output:
+    call = launch.call
     code = call.arguments.get("command") or _INTERACTIVE
     shells.check_room(call, name)
     job = await launch.for_code(code)
@@ -185,16 +185,18 @@ async def _start(launch: Launch, name: str) -> Output:
     shells.keep(call.workspace, name, shell, UNUSED_SECONDS)
     try:
         await shell.start(call)
-        return await _attend(launch, name, shell, None)
+        return await _attend(shells, launch, name, shell, None)
     except BaseException:
         shells.discard(call.workspace, name)
         raise
 
 
-async def _attend(launch: Launch, name: str, shell: Shell, typed: str | None) -> Output:
+async def _attend(
+    shells: Shells, launch: Launch, name: str, shell: Shell, typed: str | None
+) -> Output:
     call = launch.call
     call.deadline.seconds = call.seconds(_WAIT_SECONDS)
-    call.shared.shells.keep(call.workspace, name, shell, call.deadline.seconds + UNUSED_SECONDS)
+    shells.keep(call.workspace, name, shell, call.deadline.seconds + UNUSED_SECONDS)
     async with shell.attention:
         with shell.gateway.attended(launch.permit_host), contextlib.suppress(TimeoutError):
             if typed is not None and not shell.ending:
@@ -204,7 +206,7 @@ async def _attend(launch: Launch, name: str, shell: Shell, typed: str | None) ->
                 while call.deadline.is_paused and not shell.ending:  # It is quiet for a person.
                     await asyncio.sleep(_QUIET_SECONDS)
                     await shell.settle(until_end=False)
-    return await _report(launch, name, shell)
+    return await _report(shells, launch, name, shell)
 
 
 def _keys(text: str) -> bytes:
@@ -214,13 +216,13 @@ def _keys(text: str) -> bytes:
     return (text if ended else text + "\n").encode(errors="replace")
 
 
-async def _report(launch: Launch, name: str, shell: Shell) -> Output:
-    text = terminal.plain(shell.take_output(), launch.call.shared.secrets.masker.text).rstrip("\n")
+async def _report(shells: Shells, launch: Launch, name: str, shell: Shell) -> Output:
+    text = program_output.plain(shell.take_output(), launch.call.secrets.masker.text).rstrip("\n")
     notes = [f"[{name}: {shell.ending or 'running'}]", *shell.gateway.take_refusals()]
     if shell.ending and shell.box.left_running:
         notes.append(hints.BACKGROUND_OF_SHELL)
     if shell.ending:
-        launch.call.shared.shells.discard(launch.call.workspace, name)
+        shells.discard(launch.call.workspace, name)
     ok = not shell.exit_status and not shell.box.stopped
     # What is typed into a shell that goes on has no exit status to go by.
     errors = text if not ok or launch.call.arguments.get("action") == "type" else ""

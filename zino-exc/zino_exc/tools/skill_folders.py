@@ -12,16 +12,13 @@ import shutil
 import tempfile
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from zino_common import files
 from zino_common.errors import ZinoError
 from zino_common.roles import bundles
 
 from ..sandbox.bubblewrap import Mount
-
-if TYPE_CHECKING:
-    from .invocation import Invocation
+from .invocation import Invocation
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +35,7 @@ Files = dict[str, tuple[bytes, bool]]
 """Each one's content, and whether it is executable."""
 
 
-async def mounts(call: "Invocation") -> list[Mount]:
+async def mounts(call: Invocation) -> list[Mount]:
     sent = [await bundles.fetch(call.request, digest) for digest in call.ticket.bundles]
     try:
         return await asyncio.to_thread(_mounts, call, sent)
@@ -46,7 +43,7 @@ async def mounts(call: "Invocation") -> list[Mount]:
         raise ZinoError("storage", f"cannot gather the skills: {error}") from None
 
 
-def _mounts(call: "Invocation", sent: list[bundles.Bundle]) -> list[Mount]:
+def _mounts(call: Invocation, sent: list[bundles.Bundle]) -> list[Mount]:
     found = files.layered(call.settings.folders, "skills/*/")
     skills: dict[str, Path | Files] = {path.name: path.resolve() for path in found if path.is_dir()}
     for bundle in sent:
@@ -60,7 +57,7 @@ def _mounts(call: "Invocation", sent: list[bundles.Bundle]) -> list[Mount]:
     large = [name for name, state in states.items() if state is None]
     inputs = ascii((call.ticket.bundles, list(skills), states)).encode()
     try:
-        folder = call.shared.workspaces.skills(hashlib.sha256(_THIS_RUN + inputs).hexdigest())
+        folder = call.workspaces.skills(hashlib.sha256(_THIS_RUN + inputs).hexdigest())
         try:
             os.utime(folder)
         except FileNotFoundError:

@@ -29,7 +29,7 @@ class Meter:
         return fresh and self._used + max(self._free - self._free_now(), 0) <= limit
 
     def measure(self) -> int:
-        """Raises linkless.TooDeep."""
+        """Raises nofollow.TooDeep."""
         began, free, self._trusted_until = time.monotonic(), self._free_now(), 0
         used, linked = 0, set()
         for path, status in nofollow.walk(self._folder, unlock=True):

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable
 
 from zino_common.errors import ZinoError
+from zino_common.files import printable
 from zino_common.policy.paths import WORKSPACE
 from zino_common.storage import space
 
-from ..sandbox.capture import printable
 from .undo import History, listed
 
 log = logging.getLogger(__name__)

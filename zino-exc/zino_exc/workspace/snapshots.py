@@ -18,9 +18,9 @@ from typing import Any, NamedTuple
 from zino_common.errors import ZinoError
 from zino_common.storage import space
 
-from ..tools.output import SPILLED
 from . import nofollow
 from .objects import BLOCK, Objects, digest_of, require_spare
+from .workspaces import SPILLED
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 MAX_ENTRIES = 200_000
@@ -30,6 +30,7 @@ _SETTLED_NS = 20_000_000
 _RECORD_BYTES = 400
 """About what a file adds to the index and to the record of a running turn."""
 _CRAMPED_BYTES = 64 * 1024 * 1024
+_LEFT_OUT_HERE = {".git", ".venv", "__pycache__", "node_modules"}
 _PLAIN = {"PATH": os.defpath}
 
 
@@ -200,6 +201,11 @@ class Store:
         except OSError as error:
             self.cramped |= space.is_lack(error)
             return None
+
+
+def is_left_out_here(path: str) -> bool:
+    """Git looks after its own, and what is installed or compiled can be made again."""
+    return path.rpartition("/")[2] in _LEFT_OUT_HERE
 
 
 def parents(path: str) -> Iterator[str]:

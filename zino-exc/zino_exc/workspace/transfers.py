@@ -17,11 +17,11 @@ from typing import BinaryIO, Literal
 from zino_common import api, ops
 from zino_common.api.workspace import MAX_FILE_BYTES
 from zino_common.errors import ZinoError, brief
+from zino_common.files import printable
 from zino_common.policy.paths import WORKSPACE
 from zino_common.wire.operation import Ticket
 from zino_common.wire.peer import Request
 
-from ..sandbox.capture import printable
 from . import nofollow, quota
 from .preview import preview
 from .view import View

@@ -20,8 +20,8 @@ from typing import Any
 
 from zino_common import api, clock, diffs
 from zino_common.errors import ZinoError
+from zino_common.files import printable
 
-from ..sandbox.capture import printable
 from .objects import require_spare
 from .reversal import Changes, Reversal
 from .snapshots import MAX_FILE_BYTES, Entry, Snapshot, Store, parents

@@ -44,7 +44,7 @@ class View:
         return str(place)
 
     def outside(self, resolved: str) -> Path:
-        """The host's path, to be opened only by `linkless`."""
+        """The host's path, to be opened only by `nofollow`."""
         if path := self._outside(PurePosixPath(resolved)):
             return path
         raise OSError(errno.ENOENT, f"it lies outside {WORKSPACE} and what is granted")

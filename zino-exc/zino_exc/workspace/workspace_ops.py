@@ -18,14 +18,11 @@ from zino_common.errors import ZinoError
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Request
 
-from ..here.folder import is_unsaved
-from ..tools.output import SPILLED
-from .copying import copy_tree
 from .quota import MB
 from .recording import Recording
-from .snapshots import Store
+from .snapshots import Store, is_left_out_here
 from .undo import History
-from .workspaces import Workspaces, remove_tree
+from .workspaces import SPILLED, Workspaces, copy_tree, remove_tree
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +31,7 @@ T = TypeVar("T")
 _SWEEP_SECONDS = 3600
 
 
-class Keeper:
+class WorkspaceOps:
     workspaces: Workspaces
 
     def __init__(self) -> None:
@@ -199,7 +196,7 @@ class Keeper:
             raise ZinoError("storage", f"cannot use the workspace's snapshots: {error}") from None
 
     def _history(self, folder: Path, workspace: Path) -> History:
-        skip = is_unsaved if self.workspaces.lent else SPILLED.__eq__
+        skip = is_left_out_here if self.workspaces.here else SPILLED.__eq__
         store = Store(folder, workspace, self._limits.workspace_mb * MB, skip)
         return History(store, self._limits.undo_days)
 
@@ -224,5 +221,5 @@ class Keeper:
         oldest = clock.earliest() - self._limits.undo_days * 24 * 3600
         if folder.stat().st_mtime < oldest and history.empty:
             remove_tree(folder)
-        elif not self.workspaces.lent:  # Another process may be using these.
+        elif not self.workspaces.here:  # Another process may be using these.
             history.prune()

@@ -2,22 +2,24 @@
 
 import contextlib
 import hashlib
+import os
 import re
+import shutil
 import stat
 import subprocess
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from zino_common import clock
 from zino_common.errors import ZinoError
 from zino_common.storage import space
 from zino_common.wire.operation import Ticket
 
-if TYPE_CHECKING:
-    from ..here.folder import LentFolder
+from . import nofollow
 
 FORMAT = "v1"
+SPILLED = ".zino/output"
+"""Where long output goes, in a workspace."""
 
 _LEFTOVERS = {"scratch/*": 24 * 3600, "uploads/*/*": 3600, "scripts/*": 60}
 
@@ -27,24 +29,24 @@ class NoRoom(ZinoError):
 
 
 class Workspaces:
-    """A channel's lasts. A sessionless turn's lasts for that turn. A lent folder stands for all."""
+    """A channel's lasts. A sessionless turn's lasts for that turn. With --here, one is for all."""
 
-    def __init__(self, directory: Path, lent: "LentFolder | None" = None) -> None:
-        self.lent = lent
+    def __init__(self, directory: Path, here: Path | None = None) -> None:
+        self.here = here
         self._root = directory.resolve()
 
     def path(self, ticket: Ticket) -> Path:
-        if self.lent:
-            return self.lent.path
+        if self.here:
+            return self.here
         if ticket.channel is None:
             return self._root / "scratch" / _folder_name(ticket.turn_id or ticket.key)
         return self._owned("workspaces", ticket.owner, ticket.channel)
 
     def open(self, ticket: Ticket) -> Path:
-        return self.lent.path if self.lent else _made(self.path(ticket))
+        return self.here or _made(self.path(ticket))
 
     def output(self, ticket: Ticket) -> Path:
-        """Where long output goes, if the workspace is a lent folder."""
+        """Where long output goes, with --here."""
         return _made_if_possible(self._owned("output", ticket.owner, ticket.channel or ""))
 
     def packages(self, ticket: Ticket, name: str) -> Path:
@@ -118,3 +120,30 @@ def remove_tree(root: Path) -> None:
     if root.exists():
         for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
             subprocess.run([*command, "--", root], check=False)
+
+
+def copy_tree(source: Path, target: Path, limit: int) -> None:
+    """Follows no link, as a shell may be changing it. Sockets and pipes are left out.
+
+    `target` is new, and no sandbox sees it.
+    """
+    target.mkdir(mode=0o700, parents=True)
+    folders, room = [], limit
+    for path, status in nofollow.walk(source, unlock=True):
+        if stat.S_ISDIR(status.st_mode):
+            if path.count("/") + 1 >= nofollow.MAX_DEPTH:
+                raise nofollow.TooDeep
+            (target / path).mkdir()
+            folders.append((target / path, status.st_mode))
+        elif stat.S_ISLNK(status.st_mode):
+            (target / path).symlink_to(nofollow.link_target(source / path))
+        elif stat.S_ISREG(status.st_mode):
+            if (room := room - status.st_size) < 0:
+                advice = "remove some files, or raise limits.workspace_mb"
+                raise ZinoError("too_large", f"the workspace is too large to copy; {advice}")
+            with nofollow.open_file(source / path) as old, (target / path).open("xb") as new:
+                shutil.copyfileobj(old, new)
+            (target / path).chmod(status.st_mode & 0o777)
+            os.utime(target / path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    for folder, mode in reversed(folders):
+        folder.chmod(mode & 0o777)

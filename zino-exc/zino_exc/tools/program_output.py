@@ -1,4 +1,4 @@
-"""A program's output as a terminal would leave it: no codes, and each line in its last state."""
+"""Tidies a program's output for the model."""
 
 import re
 from collections.abc import Callable
@@ -12,12 +12,21 @@ _CODE = re.compile(
         | \a""",
     re.VERBOSE,
 )
+_TRACEBACK = "Traceback (most recent call last):\n"
+_LIBRARY_FRAME = re.compile(
+    r'^  File "(?:/usr/(?:local/)?lib/python|/packages/python/|<frozen )[^"\n]*", line \d+, in .*\n'
+    r"(?:    .*\n)*",
+    re.MULTILINE,
+)
+_UNDERLINE = re.compile(r"^ {4,}+[~^]++\n", re.MULTILINE)
+_OWN_FRAME = re.compile(r'^  File "/run/zino/\w+\.py", (line \d+)(?:, in <module>)?', re.MULTILINE)
 
 
 def plain(output: str, mask: Callable[[str], str]) -> str:
-    """It must be masked again, since a code may have split a secret.
+    """As a terminal would leave it: no codes, and each line in its last state.
 
-    It is masked first too, or a secret with a CRLF in it would no longer be recognised.
+    It must be masked again, since a code may have split a secret. It is masked first too, or a
+    secret with a CRLF in it would no longer be recognised.
     """
     if not any(control in output for control in _CONTROLS):
         return output
@@ -39,3 +48,10 @@ def _last_state(line: str) -> str:
         else:
             kept.append(character)
     return "".join(kept)
+
+
+def short_traceback(errors: str) -> str:
+    """Without what doesn't help to mend Python code."""
+    before, start, rest = errors.partition(_TRACEBACK)
+    rest = _UNDERLINE.sub("", _LIBRARY_FRAME.sub("", rest))
+    return before + start + _OWN_FRAME.sub(r"  \1", rest)

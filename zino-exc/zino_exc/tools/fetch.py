@@ -11,11 +11,11 @@ from urllib.parse import quote, urljoin
 from zino_common.errors import ZinoError, brief
 from zino_common.wire.http import Response, basic
 
-from ..tools.invocation import Invocation
-from ..tools.output import Output
-from . import client, readable, urls
-from .masking import Masker
-from .secrets import Secrets, named_in
+from ..network import client, readable, urls
+from ..network.masking import Masker
+from ..network.secrets import Secrets, named_in
+from .invocation import Invocation
+from .output import Output
 
 MAX_BYTES = 5 * 1024 * 1024
 MAX_REDIRECTS = 10
@@ -45,7 +45,7 @@ class _Request:
 
 async def fetch(call: Invocation) -> Output:
     request = _asked_for(call)
-    secrets = call.shared.secrets
+    secrets = call.secrets
     names = named_in(request.url.path, *request.headers.values(), request.body)
     async with _in_order(call, changes=request.method not in _READING):
         await call.permit("call", detail=str(request))

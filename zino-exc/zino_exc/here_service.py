@@ -1,4 +1,4 @@
-"""Serves one folder, which other processes like this one may be serving too."""
+"""The zino-exc of `zino-cli --here`. It serves one folder, which others may be serving too."""
 
 import asyncio
 import contextlib
@@ -9,15 +9,16 @@ from collections.abc import AsyncIterator
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.ops.here import LendFolder
+from zino_common.ops.here import LEND_FOLDER, LendFolder
 from zino_common.prompt.record import Result
+from zino_common.service.skeleton import serve
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Request
 
-from ..runner import Runner
-from .folder import LentFolder
+from .here.folder import HereFolder
+from .runner import Runner
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("zino_exc.here_service")
 
 _RETRY_SECONDS = 0.1
 
@@ -30,14 +31,14 @@ class Service:
         self._holder: Ticket | None = None
         self._read_only: set[str] = set()
 
-    async def lend(self, request: Request, lent: LendFolder) -> Nothing:
+    async def configure(self, request: Request, wanted: LendFolder) -> Nothing:
         logging.getLogger("zino_exc").setLevel(logging.WARNING)  # It writes to a terminal.
-        self._folder = LentFolder(lent.folder)
+        self._folder = HereFolder(wanted.folder)
         try:
             self._lock = os.open(self._folder.path, os.O_RDONLY | os.O_DIRECTORY)
         except OSError as error:
             raise ZinoError("usage", f"cannot open {self._folder.path}: {error.strerror}") from None
-        return await self._runner.configure(request, lent.settings, self._folder)
+        return await self._runner.configure(request, wanted.settings, self._folder)
 
     async def catalogue(self, request: Request, nothing: Nothing) -> ops.Catalogue:
         catalogue = await self._runner.catalogue(request, nothing)
@@ -58,16 +59,16 @@ class Service:
         return Nothing()
 
     async def diff(self, request: Request, of: api.OfTurn) -> api.Changes:
-        return await self._runner.keeper.diff(request, of)
+        return await self._runner.workspace_ops.diff(request, of)
 
     async def undo(self, request: Request, of: api.Undo) -> api.Changes:
         async with self._between_turns(request.ticket):
-            return await self._runner.keeper.undo(request, of)
+            return await self._runner.workspace_ops.undo(request, of)
 
     def leave(self) -> None:
         """If zino-cli was killed: record its turn now, before the user changes anything."""
         if self._holder:
-            self._runner.keeper.end_now(self._holder)
+            self._runner.workspace_ops.end_now(self._holder)
 
     @contextlib.asynccontextmanager
     async def _between_turns(self, ticket: Ticket) -> AsyncIterator[None]:
@@ -85,10 +86,28 @@ class Service:
             except BlockingIOError:
                 return False
             # After a power cut, a turn's changes can't be told from the user's since.
-            self._runner.keeper.abandon(ticket)
+            self._runner.workspace_ops.abandon(ticket)
         self._holder = ticket
         return True
 
     def _release(self) -> None:
         self._holder = None
         fcntl.flock(self._lock, fcntl.LOCK_UN)
+
+
+if __name__ == "__main__":
+    service = Service()
+    try:
+        serve(
+            "exc",
+            {
+                LEND_FOLDER: service.configure,
+                ops.CATALOGUE: service.catalogue,
+                ops.EXECUTE: service.execute,
+                ops.END_TURN: service.end_turn,
+                api.DIFF: service.diff,
+                api.UNDO: service.undo,
+            },
+        )
+    finally:
+        service.leave()

@@ -4,7 +4,7 @@ import pytest
 
 from support.network import dead_url
 from zino_common.errors import ZinoError
-from zino_exc.network.search import search
+from zino_exc.tools.search import search
 
 FOUND = {
     "results": [

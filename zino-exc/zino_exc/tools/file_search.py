@@ -17,7 +17,7 @@ from zino_common import files
 from zino_common.policy import paths
 
 from ..workspace import nofollow
-from . import tally
+from . import grep_summary
 
 _MAX_RESULTS = 2000
 _MAX_SPELLINGS = 64
@@ -98,7 +98,11 @@ def _matching_lines(path: Path, label: str | None, wanted: re.Pattern[str]) -> I
 def _results(order: dict[str, Any]) -> Iterable[str]:
     summary = order.pop("summary", None)
     found = find(**order, bare=bool(summary))
-    return {"count": tally.counted, "values": tally.commonest}[summary](found) if summary else found
+    return (
+        {"count": grep_summary.counted, "values": grep_summary.commonest}[summary](found)
+        if summary
+        else found
+    )
 
 
 def main() -> None:

@@ -9,8 +9,8 @@ from urllib.parse import urlencode
 from zino_common import ops
 from zino_common.errors import ZinoError
 
-from ..tools.invocation import Invocation
-from . import client, urls
+from ..network import client, urls
+from .invocation import Invocation
 
 INSTANCE_SECONDS = 20
 MAX_RESULTS = 10

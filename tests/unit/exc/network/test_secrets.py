@@ -8,9 +8,9 @@ import pytest
 from zino_common.config.settings import ToolSecret
 from zino_common.errors import ZinoError
 from zino_exc.network import urls
-from zino_exc.network.fetch import MAX_BYTES, fetch
 from zino_exc.network.masking import Masker, mask_logs
 from zino_exc.network.secrets import Secrets
+from zino_exc.tools.fetch import MAX_BYTES, fetch
 
 VALUE = 'pl/um "é"  &>?+tree'
 KEY = "{{secret:KEY}}"

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from zino_common import files
 from zino_common.config import yamlfile
@@ -17,10 +17,7 @@ from zino_common.typed import Invalid
 from zino_common.wire.peer import Request
 
 from . import definitions
-from .definitions import ToolDefinition
-
-if TYPE_CHECKING:
-    from .shared import Shared
+from .definitions import Executor, ToolDefinition
 
 MAX_TOOLS = 100
 MAX_BYTES = 32 * 1024
@@ -34,7 +31,7 @@ _CACHED = 64
 
 
 @dataclass
-class OwnTool(ToolDefinition):
+class UserTool(ToolDefinition):
     stands_for: list[str] = field(default_factory=list)
     """The administrator's tools that could do the same. Each must be permitted too."""
     described: Tool | None = None
@@ -49,11 +46,16 @@ class Found:
     problems: list[str] = field(default_factory=list)
 
 
-class OwnTools:
+class UserTools:
     """Under one configuration."""
 
-    def __init__(self, shared: "Shared", installed: dict[str, ToolDefinition]) -> None:
-        self._shared, self._installed = shared, installed
+    def __init__(
+        self,
+        folders: list[str],
+        executors: dict[str, Executor],
+        installed: dict[str, ToolDefinition],
+    ) -> None:
+        self._folders, self._executors, self._installed = folders, executors, installed
         self._found: dict[tuple[str, ...], Found] = {}
 
     async def of(self, request: Request) -> Found:
@@ -74,7 +76,7 @@ class OwnTools:
         for bundle in sent:
             contents |= {path: data for path, data in bundle.files.items() if _PATH.fullmatch(path)}
         # A tool that is turned off keeps its name, as rules may speak of it.
-        taken = {path.stem for path in files.layered(self._shared.settings.folders, "tools/*.yaml")}
+        taken = {path.stem for path in files.layered(self._folders, "tools/*.yaml")}
         for path in map(Path, list(contents)[:MAX_TOOLS]):
             try:
                 if path.stem in taken or path.stem in _daemons_tools():
@@ -87,7 +89,7 @@ class OwnTools:
             found.problems.append(f"the tools after the first {MAX_TOOLS}; remove some")
         return found
 
-    def _tool(self, path: Path, data: bytes) -> OwnTool | None:
+    def _tool(self, path: Path, data: bytes) -> UserTool | None:
         if not _NAME.fullmatch(path.stem):
             advice = "name it with letters, digits, '-' and single '_'"
             raise ZinoError("config", f"{path}: {advice}")
@@ -104,7 +106,7 @@ class OwnTools:
             written = document.decode(ToolDefinition)
             parameters = plain_schema.require(written.parameters, ("parameters",))
             tool = replace(written, parameters=parameters)
-            definitions.check_tool(tool, self._shared.executors)
+            definitions.check_tool(tool, self._executors)
             equals = self._equals(tool)
         except Invalid as error:
             raise document.mistake(error) from None
@@ -113,7 +115,7 @@ class OwnTools:
             described = replace(described, outside=True)
         if restricted := [set(equal.groups) for equal in equals.values() if equal.groups]:
             described = replace(described, groups=sorted(set.intersection(*restricted)) or ["root"])
-        return OwnTool(**vars(tool), stands_for=list(equals), described=described)
+        return UserTool(**vars(tool), stands_for=list(equals), described=described)
 
     def _equals(self, tool: ToolDefinition) -> dict[str, ToolDefinition]:
         runs_code = {name: each for name, each in self._installed.items() if each.code}

@@ -9,7 +9,7 @@ from support.network import private_authority
 from support.site import Site
 from zino_common.errors import ZinoError
 from zino_exc.network import client
-from zino_exc.network.fetch import MAX_BYTES, fetch
+from zino_exc.tools.fetch import MAX_BYTES, fetch
 
 
 def test_a_page_comes_as_text_after_the_call_and_its_host_are_permitted(daemon, site):

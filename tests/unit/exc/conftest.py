@@ -68,7 +68,7 @@ class Daemon:
         return SimpleNamespace(
             arguments=arguments,
             settings=ops.Configuration(tools=self.tools),
-            shared=SimpleNamespace(secrets=Secrets(self.tools.secrets)),
+            secrets=Secrets(self.tools.secrets),
             ticket=SimpleNamespace(turn_id="turn"),
             deadline=SimpleNamespace(paused=contextlib.nullcontext),
             permit=self.permit,
