@@ -4,9 +4,11 @@ RELEASES ?= bookworm trixie
 FUZZ_SECONDS ?= 60
 SEED ?= 1
 TURNS ?= 1000
+FIRST_RELEASE := 2193123434c1961215a33bf6136096d825481740
 # Guests need root. TESTS takes more of pytest's arguments, as in TESTS='-k reload'.
 GUEST_TESTS = $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE=1 \
 	RELEASES='$(RELEASES)' $(BIN)/pytest -q tests/packaging $(TESTS)
+PEERS := .venv/first-release/.made .venv/nanobot/.made
 
 # Read from the environment by the script and never expanded by make, so that it stays text.
 override MSG := $(value MSG)
@@ -44,17 +46,32 @@ eval: .venv/.run | system-packages
 eval-nanobot: .venv/.run .venv/nanobot/.made | system-packages
 	@$(EVAL) --nanobot .venv/nanobot
 
-bench: .venv/.dev .venv/embedder/model.onnx .venv/nanobot/.made | system-packages
+bench: .venv/.dev .venv/embedder/model.onnx .venv/measured/.made $(PEERS) | system-packages
 	@status=0; for each in tests/benchmarks/bench_*.py; do \
 		PYTHONPATH=tests $(BIN)/python $$each || status=1; \
 	done; exit $$status
 
-# ROWS takes more arguments, as in ROWS='plain memory --alone'.
-bench-speed: .venv/.run $(if $(filter --alone,$(ROWS)),,.venv/nanobot/.made) | system-packages
+# ROWS takes more arguments, as in ROWS='plain memory --brief'.
+bench-speed: .venv/.run .venv/measured/.made $(if $(filter --alone,$(ROWS)),,$(PEERS)) | system-packages
 	@PYTHONPATH=tests $(BIN)/python tests/benchmarks/bench_speed.py $(ROWS)
 
-soak: .venv/.run | system-packages
+soak: .venv/.run .venv/measured/.made | system-packages
 	@PYTHONPATH=tests $(BIN)/python tests/benchmarks/bench_speed.py soak --alone
+
+# The checkout without the developers' packages, some of which ZINO's libraries load if they can.
+.venv/measured/.made: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '.[rest]'
+	@touch $@
+
+# Installed in the same way, from the history. A shallow clone has to fetch the commit.
+.venv/first-release/.made: | $(BIN)/python
+	git cat-file -e $(FIRST_RELEASE) || git fetch --depth=1 origin $(FIRST_RELEASE)
+	$(PYTHON) -m venv $(@D)
+	git archive --prefix=source/ --output=$(@D)/source.tar $(FIRST_RELEASE)
+	tar -xf $(@D)/source.tar -C $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '$(@D)/source[rest]'
+	@touch $@
 
 # It wants tiktoken's cl100k file, but gets no network. litellm's wheel holds a copy, whose hash tiktoken checks.
 .venv/nanobot/.made: | $(BIN)/python

@@ -3,3 +3,5 @@
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+FIRST_RELEASE = CHECKOUT / ".venv/first-release"
+"""Its environment and its `source`, by `make .venv/first-release/.made`."""

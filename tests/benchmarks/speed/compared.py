@@ -1,15 +1,14 @@
-"""The rows that set ZINO beside nanobot."""
+"""The rows that set ZINO beside its first release and nanobot."""
 
 import asyncio
-from fractions import Fraction
-from statistics import median
-
-import httpx
+import time
+from statistics import mean, median
 
 from support.zino import eventually
 
 from . import processes
-from .bench import crowd, milliseconds, shell_turn
+from .bench import ProcessorTime, crowd, in_proportion, medians, milliseconds, shell_turn
+from .contenders import FirstRelease, Nanobot, OurZino
 
 
 async def _turns(contender, name, count):
@@ -20,55 +19,56 @@ async def _turns(contender, name, count):
     ]
 
 
-async def _bare_call(model):
-    body = {"model": "mock", "stream": True, "messages": [{"role": "user", "content": "hi"}]}
-
-    async def call():
-        async with client.stream("POST", f"{model.url}/chat/completions", json=body) as reply:
-            assert "data: [DONE]" in [line.strip() async for line in reply.aiter_lines()]
-
-    async with httpx.AsyncClient(trust_env=False) as client:
-        return median([await milliseconds(call) for _ in range(300)])
-
-
 async def plain(bench):
+    """The time to `done` has the target. Processor time shows what was only put off."""
+    count, work = 60 * bench.scale, {}
+
     async def measure(contender):
-        await _turns(contender, "warm", 10)
-        before = processes.cpu_seconds(contender.pid)
-        times = await _turns(contender, "plain", 100)
-        cpu = (processes.cpu_seconds(contender.pid) - before) * 1000 / len(times)
-        bench.note(f"{contender.name}: {cpu:.1f} ms of CPU a turn")
+        await _turns(contender, "warm", 20)
+        with ProcessorTime(contender, count) as spent:
+            times = await _turns(contender, "plain", count)
+        bench.note_shares(contender, "ms of CPU a turn", spent.shares)
+        bench.note(f"{contender.name}: median {median(times):.1f} ms, mean {mean(times):.1f}")
+        work.setdefault(type(contender), []).append(spent.shares.total())
         return median(times)
 
-    ours, theirs = await bench.both(measure)
-    bench.compare("warm plain turn", "ms", ours, theirs, Fraction(1, 15))
-    bare = await _bare_call(bench.model)
-    bench.compare("warm plain turn", "ms", ours, bare, Fraction(5), other="the bare call's")
+    bench.compare("warm plain turn", "ms", await bench.each(measure), FirstRelease, 0.35)
+    bench.note(f"with storing and indexing: {in_proportion('ms of CPU', medians(work))}")
 
 
 async def shell(bench):
     """What ten rounds add to a turn, over ten."""
+    turns = range(3 * bench.scale)
 
     async def measure(contender):
-        await shell_turn(bench, contender, "warm", 3)
-        without = [await shell_turn(bench, contender, f"none-{n}", 0) for n in range(9)]
-        with_ten = [await shell_turn(bench, contender, f"ten-{n}", 10) for n in range(9)]
+        await shell_turn(bench, contender.turn, "warm", 3)
+        with ProcessorTime(contender, 10 * len(turns)) as plain:
+            without = [await shell_turn(bench, contender.turn, f"none-{n}", 0) for n in turns]
+        with ProcessorTime(contender, 10 * len(turns)) as spent:
+            with_ten = [await shell_turn(bench, contender.turn, f"ten-{n}", 10) for n in turns]
+        bench.note_shares(contender, "ms of CPU a round", spent.shares - plain.shares)
         return (median(with_ten) - median(without)) / 10
 
-    bench.compare("one bash round", "ms", *await bench.both(measure), Fraction(4, 5))
+    bench.compare("one bash round", "ms", await bench.each(measure), FirstRelease, 0.4)
 
 
 async def throughput(bench):
-    async def measure(contender):
-        await crowd(contender, "warm", 10, 1)
-        before = processes.cpu_seconds(contender.pid)
-        taken = await milliseconds(crowd, contender, "crowd", 50, 4)
-        cpu = (processes.cpu_seconds(contender.pid) - before) * 1000 / 200
-        bench.note(f"{contender.name}: {cpu:.1f} ms of CPU a turn")
-        return 200_000 / taken
+    count = 50 * 4 * bench.scale
 
-    ours, theirs = await bench.both(measure)
-    bench.compare("50 at once", "turns a second", ours, theirs, Fraction(15), at_least=True)
+    async def measure(contender):
+        await crowd(contender, "warm", 50, 1)
+        with ProcessorTime(contender, count) as spent:
+            began, rig = time.perf_counter(), processes.own_cpu(bench.model.pid)
+            await crowd(contender, "crowd", 50, 4, channels=bench.scale)
+            contender.await_storing()
+            taken = time.perf_counter() - began
+            rig = processes.own_cpu(bench.model.pid) - rig
+        bench.note_shares(contender, "ms of CPU a turn", spent.shares)
+        bench.note(f"the model and the clients: {1000 * rig / count:.2f} ms of CPU a turn")
+        return count / taken
+
+    figures = await bench.each(measure)
+    bench.compare("50 at once", "turns a second", figures, Nanobot, 25, at_least=True)
 
 
 async def one_shot(bench):
@@ -76,31 +76,47 @@ async def one_shot(bench):
         contender.one_shot()
         return median([await milliseconds(contender.one_shot) for _ in range(7)])
 
-    bench.compare("one-shot command", "ms", *await bench.both(measure), Fraction(1, 30))
+    bench.compare("one-shot command", "ms", await bench.each(measure), Nanobot, 1 / 30)
+
+
+def _let_services_leave(contender):
+    contender.zino.configure(idle_seconds=1)
+    assert contender.zino.op("config.reload")["type"] == "done"
+    eventually(lambda: processes.family(contender.pid) == [contender.pid])
 
 
 async def memory(bench):
     """After 20 turns and a shell round. Only the wait before services go idle is shortened."""
-    idle = []
+    idle = {}
 
     async def measure(contender):
         await _turns(contender, "plain", 20)
-        await shell_turn(bench, contender, "shell", 1)
+        await shell_turn(bench, contender.turn, "shell", 1)
         await asyncio.sleep(1)
         shares = processes.pss_by_program(contender.pid)
-        if zino := getattr(contender, "zino", None):
-            bench.note(", ".join(f"{name} {size:.1f}" for name, size in shares.items()))
-            zino.configure(idle_seconds=1)
-            assert zino.op("config.reload")["type"] == "done"
-            eventually(lambda: processes.family(contender.pid) == [contender.pid])
-            idle.append(processes.pss(contender.pid))
-            waking = await milliseconds(contender.turn, "Are you there?", "plain-0")
-            bench.note(f"the turn that wakes the services takes {waking:.0f} ms")
+        bench.note_shares(contender, "MiB", shares)
+        if isinstance(contender, OurZino):
+            _let_services_leave(contender)
+        idle.setdefault(type(contender), []).append(processes.pss(contender.pid))
         return sum(shares.values())
 
-    ours, theirs = await bench.both(measure)
-    bench.compare("memory awake", "MiB", ours, theirs, Fraction(17, 20))
-    bench.compare("memory idle", "MiB", idle[0], theirs, Fraction(1, 5))
+    bench.compare("memory awake", "MiB", await bench.each(measure), FirstRelease, 0.85)
+    bench.compare("memory idle", "MiB", medians(idle), Nanobot, 0.2)
+
+
+async def waking(bench):
+    async def measure(contender):
+        await _turns(contender, "warm", 3)
+        times = []
+        for _ in range(3):
+            _let_services_leave(contender)
+            times.append(await milliseconds(contender.turn, "Are you there?", "warm-0"))
+            contender.await_storing()
+        bench.note(f"{contender.name}: {', '.join(f'{each:.0f}' for each in times)} ms")
+        return median(times)
+
+    figures = await bench.each(measure, [FirstRelease])
+    bench.compare("the turn that wakes the services", "ms", figures, FirstRelease, 0.5)
 
 
 async def request_size(bench):
@@ -108,11 +124,12 @@ async def request_size(bench):
         await contender.turn("hi", "size")
         return bench.model.script().last_bytes
 
-    ours, theirs = await bench.both(measure)
+    sizes = await bench.each(measure)
     with bench.zino() as zino:
         zino.hi_at_a_terminal()
         at_a_terminal = bench.model.script().last_bytes
-    if theirs:
-        bench.note(f"nanobot: {theirs:,} bytes")
-    figure = f"{ours:,} bytes, and {at_a_terminal:,} from zino-cli at a terminal"
+    ours = sizes.pop(OurZino)
+    for kind, size in sizes.items():
+        bench.note(f"{kind.name}: {size:,.0f} bytes")
+    figure = f"{ours:,.0f} bytes, and {at_a_terminal:,} from zino-cli at a terminal"
     bench.report('request for "hi"', figure, "at most 5,000", max(ours, at_a_terminal) <= 5000)

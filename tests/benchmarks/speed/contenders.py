@@ -1,6 +1,6 @@
-"""ZINO and nanobot behind one interface, each with its defaults and a home of its own.
+"""ZINO and its peers behind one interface, each with its defaults and a home of its own.
 
-Both get a new connection for each turn, from the same thin client, and stream their answer.
+All get a new connection for each turn, from the same thin client, and stream their answer.
 """
 
 import asyncio
@@ -9,23 +9,44 @@ import os
 import pty
 import socket
 import subprocess
-import sys
 import tempfile
+import time
+from collections import Counter
 from pathlib import Path
 
+from support import CHECKOUT, FIRST_RELEASE
 from support.zino import Zino, eventually
 
+from . import processes
 from .instant_model import ANSWER, WORDS
 
+MEASURED = CHECKOUT / ".venv/measured"
+NANOBOT = Path(os.environ.get("NANOBOT", CHECKOUT / ".venv/nanobot")).absolute()
 _NANOBOT_ADDRESS = ("127.0.0.1", 8900)
 
 
-async def _exchange(streams, request):
-    reader, writer = streams
-    writer.write(request)
-    reply = await reader.read()
-    writer.close()
-    return reply
+async def _exchange(family, address, request):
+    """All that the server sends before it closes. asyncio's streams would cost twice as much."""
+    loop, pieces = asyncio.get_running_loop(), []
+    closed = loop.create_future()
+
+    def receive():
+        try:
+            pieces.append(connection.recv(65536))
+        except OSError as error:
+            pieces.append(repr(error).encode())
+        if not pieces[-1] and not closed.done():
+            closed.set_result(None)
+
+    with socket.socket(family) as connection:
+        connection.connect(address)
+        connection.sendall(request)
+        loop.add_reader(connection.fileno(), receive)
+        try:
+            await closed
+        finally:
+            loop.remove_reader(connection.fileno())
+    return b"".join(pieces)
 
 
 def _environment(home):
@@ -37,15 +58,37 @@ def _answered(command, home, env, stdin=subprocess.DEVNULL):
     assert done.returncode == 0 and ANSWER in done.stdout, done
 
 
-class ZinoContender:
+class _Contender:
+    def await_storing(self):
+        """Returns once each turn that was answered is stored and can be recalled."""
+
+    def check_history(self):
+        """Fails unless each turn that was answered is in its channel's history."""
+
+    def settled_cpu(self):
+        """Each program's seconds so far, once they have all but stopped growing."""
+        self.await_storing()
+        now = processes.cpu_by_program(self.pid)
+        for _ in range(50):
+            time.sleep(0.2)
+            before, now = now, processes.cpu_by_program(self.pid)
+            if now.total() - before.total() < 0.002:
+                break
+        return now
+
+
+class OurZino(_Contender):
     name = "ZINO"
+    programs = MEASURED / "bin"
 
     def __init__(self, model, **settings):
         self.zino = Zino(model, **settings)
-        self._home = self.zino.folder / "home"
-        self._home.mkdir()
-        self.zino.env = _environment(self._home) | {"ZINO_SOCKET": str(self.zino.socket)}
-        self._cli = Path(sys.executable).with_name("zino-cli")
+        self.home = self.zino.folder / "home"
+        self.home.mkdir()
+        self.zino.env = _environment(self.home) | {"ZINO_SOCKET": str(self.zino.socket)}
+        self.zino.command[0] = self.programs / "python"
+        self._cli = self.programs / "zino-cli"
+        self._answered = Counter()
 
     def __enter__(self):
         self.pid = self.zino.start().process.pid
@@ -56,18 +99,40 @@ class ZinoContender:
 
     async def turn(self, message, channel):
         request = json.dumps({"message": message, "channel_id": channel}).encode() + b"\n"
-        reply = await _exchange(await asyncio.open_unix_connection(self.zino.socket), request)
+        reply = await _exchange(socket.AF_UNIX, str(self.zino.socket), request)
         done = json.loads(reply.splitlines()[-1])
         assert done.get("full_text") == ANSWER and done["stored"], done
+        self._answered[channel] += 1
+
+    def turn_here(self, message, name):
+        """In the folder of that name at home, and the channel of that name."""
+        command = [self._cli, "--here", "--channel", name, message]
+        _answered(command, self.home / name, self.zino.env)
+        self._answered[name] += 1
+
+    def await_storing(self):
+        def all_are_listed():
+            listed = self.zino.op("channel.list")["channels"]
+            return self._answered <= Counter({each["channel_id"]: each["turns"] for each in listed})
+
+        eventually(all_are_listed)
+        # A search first indexes what is new.
+        assert self.zino.op("memory.search", query="zebra")["type"] == "done"
+
+    def check_history(self):
+        for channel, count in self._answered.items():
+            *turns, _ = self.zino.op_events("channel.history", channel_id=channel, limit=1000)
+            assert [turn["full_text"] for turn in turns] == [ANSWER] * count, (channel, turns)
 
     def one_shot(self):
-        _answered([self._cli, "--channel", "one-shot", "hi"], self._home, self.zino.env)
+        _answered([self._cli, "--channel", "one-shot", "hi"], self.home, self.zino.env)
+        self._answered["one-shot"] += 1
 
     def hi_at_a_terminal(self):
         """There, zino-cli lends tools that need someone to ask."""
         pid, terminal = pty.fork()
         if pid == 0:
-            os.chdir(self._home)
+            os.chdir(self.home)
             os.execve(self._cli, [self._cli, "--channel", "terminal", "hi"], self.zino.env)
         assert os.waitpid(pid, 0)[1] == 0, os.read(terminal, 4096)
         os.close(terminal)
@@ -76,14 +141,19 @@ class ZinoContender:
         subprocess.run([self._cli, "status"], env=self.zino.env, capture_output=True, check=True)
 
 
-class NanobotContender:
+class FirstRelease(OurZino):
+    name = "the first release"
+    programs = FIRST_RELEASE / "bin"
+
+
+class Nanobot(_Contender):
     name = "nanobot"
 
-    def __init__(self, model, environment):
-        self._program = environment / "bin/nanobot"
+    def __init__(self, model):
+        self._program = NANOBOT / "bin/nanobot"
         self._folder = tempfile.TemporaryDirectory(prefix="nanobot-")
         self._home = Path(self._folder.name)
-        self._env = _environment(self._home) | {"TIKTOKEN_CACHE_DIR": str(environment / "tiktoken")}
+        self._env = _environment(self._home) | {"TIKTOKEN_CACHE_DIR": str(NANOBOT / "tiktoken")}
         settings = {
             "providers": {"custom": {"apiKey": "x", "apiBase": model.url}},
             "agents": {"defaults": {"provider": "custom", "model": "mock"}},
@@ -117,8 +187,7 @@ class NanobotContender:
             "POST /v1/chat/completions HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
         )
-        streams = await asyncio.open_connection(*_NANOBOT_ADDRESS)
-        reply = await _exchange(streams, head.encode() + body)
+        reply = await _exchange(socket.AF_INET, _NANOBOT_ADDRESS, head.encode() + body)
         assert WORDS[-1].strip().encode() in reply and b"[DONE]" in reply, reply
 
     def one_shot(self):

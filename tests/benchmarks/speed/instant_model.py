@@ -46,6 +46,7 @@ class InstantModel:
             [sys.executable, __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         self._root = f"http://127.0.0.1:{int(self._process.stdout.readline())}"
+        self.pid = self._process.pid
         self.url = f"{self._root}/v1"
         return self
 

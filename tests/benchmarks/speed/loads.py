@@ -21,6 +21,7 @@ async def streams(bench):
         while not running.done():
             waits.append(await milliseconds(asyncio.to_thread, zino.status))
             await asyncio.wait([running], timeout=0.25)
+        zino.check_history()
     failures = [outcome for outcome in running.result() if outcome]
     at_once = bench.model.script().most_at_once
     if failures:
@@ -73,9 +74,10 @@ async def scaling(bench):
         figures = []
         for each in (size, 10 * size):
             with bench.zino(**_WIDE) as zino:
-                await shell_turn(bench, zino, "warm", 1)
+                await shell_turn(bench, zino.turn, "warm", 1)
                 growth = processes.watch_growth(zino.pid)
                 figures.append((await measure(bench, zino, each), max(1, growth())))
+                zino.check_history()
         (time, memory), (more_time, more_memory) = figures
         figure = (
             f"{more_time / time:.1f} times the time ({time:.0f} to {more_time:.0f} ms), "
@@ -91,13 +93,14 @@ async def soak(bench, turns):
     with bench.zino() as zino:
         for batch in range(1, batches + 1):
             await crowd(zino, f"soak-{batch}", 10, 10)
-            await shell_turn(bench, zino, "shell", 1)
+            await shell_turn(bench, zino.turn, "shell", 1)
             if batch * 4 // batches > len(samples):
                 await asyncio.sleep(1)
                 samples.append((processes.private(zino.pid), processes.descriptors(zino.pid)))
                 shares = processes.pss_by_program(zino.pid)
                 sizes = ", ".join(f"{name} {size:.1f}" for name, size in shares.items())
                 bench.note(f"after {batch * 100:,} turns, PSS: {sizes}")
+        zino.check_history()
     (memory, descriptors), *_, (last_memory, last_descriptors) = samples
     figure = (
         f"from the first quarter to the end, {memory:.1f} to {last_memory:.1f} MiB of heap "
