@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .agent import Agent
-    from .approvals import Decision
-    from .client import Client, Request
+    from .client.aio import Client, Request
     from .errors import (
         BadRequest,
         Busy,
@@ -19,8 +18,8 @@ if TYPE_CHECKING:
         Unavailable,
         ZinoError,
     )
-    from .events import Approval, Event, Result, ToolUse, Usage
-    from .private import Standalone
+    from .events import Approval, Decision, Event, Result, ToolUse, Usage
+    from .standalone import Standalone
     from .tools import Tool, tool
     from .workflow import (
         CheckpointError,
@@ -72,12 +71,11 @@ __all__ = [
 
 _HOMES = {
     "agent": "Agent",
-    "approvals": "Decision",
-    "client": "Client Request",
+    "client.aio": "Client Request",
     "errors": "BadRequest Busy Forbidden ModelError NotFound SchemaError Stopped TimedOut"
     " Unavailable ZinoError",
-    "events": "Approval Event Result ToolUse Usage",
-    "private": "Standalone",
+    "events": "Approval Decision Event Result ToolUse Usage",
+    "standalone": "Standalone",
     "tools": "Tool tool",
     "workflow": "Graph GraphResult Node State CheckpointError ConflictError CycleError GraphError"
     " NodeError StateError",

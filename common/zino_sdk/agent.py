@@ -9,13 +9,14 @@ from zino_common.api.tools import Lent
 from zino_common.config.settings import HistoryKind, Mode
 
 from . import hints, threads
-from .approvals import Approver
-from .client import Client, Fields, PathLike, private_socket
+from .client.aio import Client, PathLike, private_socket
+from .client.protocol import Fields
+from .client.turn import Turn
 from .errors import Stopped
-from .events import Event, Result
-from .tools import Tool, lent
+from .events import Approver, Event, Result
+from .tools import Tool, declaration
 from .transcript import Hooks, Transcript
-from .turn import Turn
+from .turn import AgentTurn
 
 T = TypeVar("T")
 
@@ -65,10 +66,10 @@ class Agent:
             if hook is not None and not callable(hook):
                 raise TypeError(f"{name} takes a function, not {hook!r}")
         self._approver = on_approval
-        self._turns: set[Turn] = set()
+        self._turns: set[AgentTurn] = set()
         patterns = [builtin_tools] if isinstance(builtin_tools, str) else builtin_tools
         self._ask: Fields = {
-            "lend": Lent(list(map(lent, self._tools.values()))) if self._tools else None,
+            "lend": Lent(list(map(declaration, self._tools.values()))) if self._tools else None,
             "tools": None if patterns is None else list(patterns),
             "model": model,
             "system": system_prompt or None,
@@ -141,12 +142,10 @@ class Agent:
         form = _form(schema)
         ask = {**self._ask, **options, "message": message, "schema": form and form.schema}
         ask["channel_id"] = ask.pop("channel", self.channel)
-        turn = Turn(Client(self._socket), self._tools, self._approver)
+        turn = AgentTurn(Client(self._socket), Turn.run(ask), self._tools, self._approver)
         self._turns.add(turn)
         try:
-            async with contextlib.aclosing(
-                turn.events(ask, Transcript(self._hooks, form))
-            ) as events:
+            async with contextlib.aclosing(turn.events(Transcript(self._hooks, form))) as events:
                 async for event in events:
                     yield event
         finally:

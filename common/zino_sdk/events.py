@@ -1,10 +1,11 @@
-"""What a turn streams, and how it ends."""
+"""What a turn streams, how a program answers its approvals, and how it ends."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from zino_common.api import Scope, TurnEvent
 from zino_common.api.authority import Approval as Approval
-from zino_common.api.turns import TurnEvent
 from zino_common.prompt.record import StopReason
 from zino_common.prompt.record import Usage as Usage
 
@@ -40,3 +41,28 @@ class Result:
 
 
 Event = TurnEvent | Result
+
+
+@dataclass(frozen=True)
+class Decision:
+    allow: bool
+    scope: Scope = "once"
+    seconds: float = 3600
+    """For the scope `time`."""
+    text: str = ""
+    """The answer to a question, or the reason for a no, which also ends the model's batch."""
+
+
+Verdict = bool | str | Decision | None
+Approver = Callable[[Approval], Verdict | Awaitable[Verdict]]
+
+
+def decision(verdict: object, approval: Approval) -> Decision:
+    if isinstance(verdict, Decision):
+        return verdict
+    if verdict is None or isinstance(verdict, bool):
+        return Decision(bool(verdict))
+    if isinstance(verdict, str) and approval.kind == "question":
+        return Decision(True, text=verdict)
+    # Going by its truth would take "no" for a yes.
+    raise TypeError(f"on_approval must return True, False or a Decision, not {verdict!r}")

@@ -1,4 +1,4 @@
-"""Functions that the model can call. They run here, in the program that lends them."""
+"""Functions that the model can call. They run here, in the program that offers them."""
 
 import asyncio
 import functools
@@ -91,7 +91,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     return functools.partial(Tool, **options) if function is None else Tool(function, **options)
 
 
-def lent(tool: Tool[..., Any]) -> LentTool:
+def declaration(tool: Tool[..., Any]) -> LentTool:
     return LentTool(
         tool.name, tool.description, tool.parameters, read_only=tool.read_only, outside=tool.outside
     )

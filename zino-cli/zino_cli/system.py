@@ -2,9 +2,9 @@
 
 import os
 import subprocess
-import tempfile
 from pathlib import Path
 
+from zino_common import files
 from zino_common.errors import ZinoError
 
 GROUP = "zino"
@@ -33,15 +33,7 @@ def run(*command: str) -> None:
 def write(path: Path, text: str, mode: int) -> None:
     """Replace a file whole, so that no reader sees half of it or finds it with a wider mode."""
     try:
-        descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".")
-        try:
-            with open(descriptor, "w", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fchmod(descriptor, mode)
-                os.fsync(descriptor)
-            os.replace(temporary, path)
-        finally:
-            Path(temporary).unlink(missing_ok=True)
+        with files.replacing(path, mode) as file:
+            file.write(text.encode())
     except OSError as error:
         raise ZinoError("system", f"cannot write {path}: {error.strerror}") from None

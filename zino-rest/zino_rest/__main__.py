@@ -3,9 +3,10 @@ import asyncio
 import re
 import sys
 
-from zino_common import __version__, socket_path
+from zino_common import __version__
 from zino_common.errors import ZinoError
 from zino_common.service import logs
+from zino_sdk.client import reconnect
 
 _ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+)):([0-9]{1,5})")
 
@@ -51,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add(
         "--socket",
-        default=socket_path.daemon_socket(),
+        default=reconnect.daemon_socket(),
         metavar="PATH",
         help="the daemon's (%(default)s)",
     )

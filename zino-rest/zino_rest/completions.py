@@ -11,7 +11,9 @@ from aiohttp import web
 
 from zino_common import api
 from zino_common.errors import ZinoError, brief
-from zino_sdk.rejoining import run_turn
+from zino_sdk.client.aio import attend
+from zino_sdk.client.protocol import typed
+from zino_sdk.client.turn import Turn
 
 from . import bodies, chat_request, errors
 from .event_stream import EventStream
@@ -59,8 +61,8 @@ class Completion:
 
 
 async def _agents(call: Call) -> list[Model]:
-    listed = await call.client.call(api.ROLE_LIST.name, kind="agent")
-    return [Model(role["name"], role["description"]) for role in listed["roles"]]
+    listed: api.Roles = typed(await call.client.call(api.ROLE_LIST.name, kind="agent"))
+    return [Model(role.name, role.description) for role in listed.roles]
 
 
 async def _models(call: Call) -> web.Response:
@@ -114,37 +116,33 @@ class _Completing:
             await self._stream.write("data: [DONE]")
         return self._stream.response
 
-    async def _run(self, on_event: Callable[[Fields], Awaitable[None]] | None = None) -> Fields:
-        client = self._call.client
+    async def _run(
+        self, on_event: Callable[[api.TurnEvent], Awaitable[None]] | None = None
+    ) -> api.Answer:
+        turn = Turn.run(self._arguments)
         try:
-            async with contextlib.aclosing(run_turn(client, self._arguments)) as events:
+            async with contextlib.aclosing(attend(self._call.client, turn)) as events:
                 async for event in events:
-                    if event["type"] == "accepted":
-                        self._head["id"] = f"chatcmpl-{event['turn_id']}"
+                    if event.type == "accepted":
+                        self._head["id"] = f"chatcmpl-{event.turn_id}"
                     elif on_event:
                         await on_event(event)
-            return event
         except ZinoError as error:
-            if not self._head["id"]:
+            if not turn.turn_id:
                 raise
             # OpenAI's clients would send it again, and the turn's tools would run twice.
             raise errors.Refusal(error.code, error.message, {"X-Should-Retry": "false"}) from None
-        except BaseException:
-            # Leaving the block has cancelled the turn, if the daemon reads that before the
-            # connection closes. Any answer from it shows that it has.
-            with contextlib.suppress(ZinoError):
-                await client.call(api.RUNNING.name, timeout=5)
-            raise
+        return turn.answer
 
-    async def _pass_on(self, event: Fields) -> None:
-        if event["type"] == "reasoning":
-            await self._delta({"reasoning_content": event["delta"]})
+    async def _pass_on(self, event: api.TurnEvent) -> None:
+        if event.type == "reasoning":
+            await self._delta({"reasoning_content": event.delta})
         elif self._arguments["schema"] is not None:
             return  # An answer that doesn't fit is tried again, so only the last is sent.
-        elif event["type"] == "chunk":
-            await self._delta({"content": (self._gap or "") + event["delta"]})
+        elif event.type == "chunk":
+            await self._delta({"content": (self._gap or "") + event.delta})
             self._gap = ""
-        elif event["type"] in ("tool_start", "denied", "retract") and self._gap is not None:
+        elif event.type in ("tool_start", "denied", "retract") and self._gap is not None:
             self._gap = "\n\n"
 
     async def _delta(self, delta: Fields, finish: str | None = None) -> None:
@@ -154,23 +152,23 @@ class _Completing:
     async def _chunk(self, **fields: object) -> None:
         await self._stream.send({**self._head, "object": "chat.completion.chunk", **fields})
 
-    def _text(self, answer: Fields) -> str:
-        if self._arguments["schema"] is not None and answer["stop_reason"] == "answer":
-            return json.dumps(answer["value"], ensure_ascii=False)
-        return str(answer["full_text"])
+    def _text(self, answer: api.Answer) -> str:
+        if self._arguments["schema"] is not None and answer.stop_reason == "answer":
+            return json.dumps(answer.value, ensure_ascii=False)
+        return answer.full_text
 
 
-def _finish(answer: Fields) -> Literal["stop", "length"]:
-    return "stop" if answer["stop_reason"] == "answer" else "length"
+def _finish(answer: api.Answer) -> Literal["stop", "length"]:
+    return "stop" if answer.stop_reason == "answer" else "length"
 
 
-def _usage(answer: Fields) -> Fields:
-    usage = answer["usage"]
+def _usage(answer: api.Answer) -> Fields:
+    usage = answer.usage
     return {
-        "prompt_tokens": usage["input_tokens"],
-        "completion_tokens": usage["output_tokens"],
-        "total_tokens": usage["input_tokens"] + usage["output_tokens"],
-        "prompt_tokens_details": {"cached_tokens": usage["cached_tokens"]},
+        "prompt_tokens": usage.input_tokens,
+        "completion_tokens": usage.output_tokens,
+        "total_tokens": usage.input_tokens + usage.output_tokens,
+        "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
     }
 
 

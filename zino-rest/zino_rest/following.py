@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from zino_common.errors import ZinoError
-from zino_common.rejoining import daemon_left
+from zino_sdk.client.reconnect import daemon_left
 
 from .event_stream import HEADERS, EventStream
 from .route import Call, Style

@@ -10,7 +10,8 @@ from aiohttp import web
 from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.files import decode_text
-from zino_sdk.rejoining import start_turn
+from zino_sdk.client.aio import attend
+from zino_sdk.client.turn import Turn
 
 from . import bodies
 from .connection import connection_of
@@ -56,7 +57,10 @@ async def _start(call: Call) -> web.Response:
         if arguments.get("attachments"):
             advice = "send multipart/form-data: the part `turn`, then a part `file` for each"
             raise ZinoError("bad_request", f"attachments: their contents are missing; {advice}")
-        return web.json_response(await start_turn(call.client, arguments))
+        turn = Turn.start(arguments)
+        async for _ in attend(call.client, turn):
+            pass
+        return web.json_response({"turn_id": turn.answer.turn_id})
     form = bodies.Form(call.request)
     fields = await bodies.json_object(form.part("turn", bodies.MAX_JSON_BYTES))
     names = fields.get("attachments")

@@ -11,6 +11,8 @@ from .scope import Count, Whose
 Scope = Literal["once", "channel", "time", "always", "job"]
 GrantKind = Literal["call", "host", "named", "path", "mail"]
 
+IF_NO = "If you say no, none of this is done."
+
 
 @dataclass
 class Approval:

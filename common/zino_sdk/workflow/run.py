@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from zino_common.errors import ZinoError, brief
-from zino_common.rejoining import daemon_left
 
 from .. import threads
+from ..client.reconnect import daemon_left
 from .checkpoint import Progress
 from .errors import ConflictError, GraphError, NodeError
 from .node import Attempt, Node, perform

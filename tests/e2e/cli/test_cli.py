@@ -53,7 +53,7 @@ def test_a_plain_message_loads_nothing_heavy(zino):
     python, *words = zino.cli_command("Hi")
     done = subprocess.run([python, "-X", "importtime", *words], stdin=DEVNULL, capture_output=True)
     loaded = {line.rpartition("| ")[2].strip() for line in done.stderr.decode().splitlines()}
-    assert "zino_cli.client" in loaded
+    assert "zino_sdk.client.blocking" in loaded
     assert not loaded & {"asyncio", "dataclasses", "yaml", "tempfile", "shutil"}
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from zino_cli import instructions
+from zino_cli.user_files import instructions
 
 
 @pytest.fixture

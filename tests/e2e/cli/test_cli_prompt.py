@@ -36,17 +36,21 @@ class Stage:
     def accept(self):
         with self.server.accept()[0] as connection:
             self.turn = connection.makefile("rw")
-        while (request := json.loads(self.turn.readline()))["op"] != "turn.run":
-            self.send({"id": request["id"], "type": "done", "bundles": []})
-        return request
+        for request in map(json.loads, self.turn):
+            self.request_id = request["id"]
+            if request["op"] == "turn.run":
+                return request
+            self.send({"type": "done", "bundles": []})
+        raise EOFError
 
     def send(self, *events):
-        print(*map(json.dumps, events), sep="\n", file=self.turn, flush=True)
+        lines = (json.dumps({"id": self.request_id, **event}) for event in events)
+        print(*lines, sep="\n", file=self.turn, flush=True)
 
     def answer(self):
         with self.server.accept()[0] as connection, connection.makefile("rb") as lines:
             decision = json.loads(lines.readline())
-            connection.sendall(b'{"type": "done"}\n')
+            connection.sendall(b'{"id": %d, "type": "done"}\n' % decision["id"])
         return decision
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from support.model import Model, Native, Refuse, Say, bash, call
 from support.zino import Zino
-from zino_cli import host_loan
+from zino_cli.client_tools.dispatch import offer
 
 KEY = "sk-" + "Ab3dEf6hIj9kLm2nOp5qRs8t"
 
@@ -49,7 +49,7 @@ def weights(example):
 @pytest.mark.parametrize("model", ["default", "small"])
 def test_the_messages_are_those_that_the_model_saw_but_for_the_examples(zino, channel, model):
     raw = "<tool_call>{'name': 'bash', 'arguments': {'command': 'echo hi'}}</tool_call>"
-    given = {"model": model, "lend": host_loan.offered(at_keyboard=False)}
+    given = {"model": model, "lend": offer(None, at_keyboard=False)}
     say(zino, channel, "Greet me.", f"Look.\n{raw}", "It says hi.", **given)
     say(zino, channel, "Is the web slow today?", "No.", **given)
     system, *seen = zino.model.messages

@@ -9,8 +9,8 @@ import tarfile
 import pytest
 
 from support.model import bash
-from zino_cli.archive.layout import Installation
-from zino_cli.archive.restoring import restore
+from zino_cli.admin.archive.layout import Installation
+from zino_cli.admin.archive.restoring import restore
 from zino_common.errors import ZinoError
 
 

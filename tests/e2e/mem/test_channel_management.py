@@ -10,8 +10,8 @@ import pytest
 
 from support.model import Say, bash, call
 from support.zino import eventually
-from zino_cli.client import Client
 from zino_cli.commands import export
+from zino_sdk.client.blocking import Client
 
 
 def listed(zino):

@@ -1,1 +1,1 @@
-"""Setting an installation up, and judging its configuration."""
+"""Setting an installation up, backing it up, and finding what is wrong with it."""

@@ -14,7 +14,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from ..output import harmless
+from ..terminal.output import harmless
 
 _CLEAR_LINE, _CLEAR_BELOW = "\x1b[2K", "\x1b[J"
 _HIDE_CURSOR, _SHOW_CURSOR = "\x1b[?25l", "\x1b[?25h"

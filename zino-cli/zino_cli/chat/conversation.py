@@ -1,50 +1,51 @@
 """What a chat holds from one turn to the next."""
 
+from __future__ import annotations
+
 import argparse
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
-from .. import terminal
-from ..client import Client, Event
-from ..commands import channel_argument
-from ..output import harmless
-from ..turn import Turn
+from zino_common.prompt.record import Usage
+from zino_common.typed import decode
+from zino_sdk.client.blocking import call
+
+from .. import channels
+from ..terminal.keyboard import find_keyboard
+from ..terminal.output import harmless
+from ..turn import Sender
 from .canvas import Canvas
 from .markdown import Layout
 from .view import ChatView
 
 if TYPE_CHECKING:
-    from ..lending import Lender
+    from ..client_tools.here.tools import Here
 
 
 class Conversation:
-    def __init__(
-        self, options: argparse.Namespace, channel: str | None, lenders: Sequence["Lender"]
-    ) -> None:
+    def __init__(self, options: argparse.Namespace, channel: str | None, here: Here | None) -> None:
         self.options = options
-        self.channel = channel or channel_argument.fresh()
+        self.channel = channel or channels.fresh()
         self.canvas = Canvas()
         self.layout = Layout(self.canvas.console)
-        self.usages: list[Event] = []
-        self._lenders = lenders
-        self._keyboard = None if options.wait else terminal.find()
+        self.usages: list[Usage] = []
+        self._here = here
+        self._keyboard = None if options.wait else find_keyboard()
 
     def send(self, message: str) -> None:
         view = ChatView(self.canvas, verbose=self.options.verbose, quiet=self.options.quiet)
-        turn = Turn(self.options, self.channel, self._lenders, view, self._keyboard)
+        sender = Sender(self.options, self.channel, self._here, view, self._keyboard)
         try:
-            answer = turn.run(message)
+            answer = sender.send(message)
         finally:
-            if turn.attendant.begun:
+            if sender.accepted:
                 self.options.image = self.options.attach = None
-        self.usages.append(answer["usage"])
-        view.finish(answer, self.channel)
+        self.usages.append(decode(Usage, answer.usage))
+        view.finish(answer)
 
-    def call(self, op: str, **fields: object) -> Event:
-        with Client(self.options.socket) as client:
-            return client.result(client.open(op, **fields), None)
+    def call(self, op: str, **fields: object) -> Any:
+        return call(self.options.socket, op, None, **fields)
 
     def say(self, *lines: str | Text, style: str = "dim") -> None:
         texts = (Text(harmless(line), style) if isinstance(line, str) else line for line in lines)

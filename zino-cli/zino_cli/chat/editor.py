@@ -11,7 +11,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.styles import Style
 
-from ..output import visible
+from ..terminal.output import visible
 
 Choices = Callable[[str], dict[str, str]]
 """The words that may follow a command, or begin a line if it is empty, each with its summary."""

@@ -5,12 +5,11 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import BinaryIO
 
 from prompt_toolkit.history import History
 
-from .. import homes
+from ..user_files.folders import state_folder
 
 FORMAT = 1
 KEPT = 1000
@@ -20,7 +19,7 @@ _MAX_CHARACTERS = 20_000
 class PrivateHistory(History):
     def __init__(self) -> None:
         super().__init__()
-        self._path = Path(homes.state(), "chat-history.jsonl")
+        self._path = state_folder() / "chat-history.jsonl"
         self._lines: list[bytes] = []
         self.problem: str | None = None
         """Why nothing can be kept."""

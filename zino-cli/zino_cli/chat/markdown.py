@@ -10,7 +10,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from ..output import harmless
+from ..terminal.output import harmless
 from .blocks import Block
 
 # With these off, HTML, images and the definitions of links are shown as they were written.

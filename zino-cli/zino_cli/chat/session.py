@@ -9,13 +9,15 @@ import sys
 
 from rich.text import Text
 
-from zino_common import __version__
+from zino_common import __version__, api
 from zino_common.errors import ZinoError
+from zino_sdk.client.blocking import call
 
-from .. import exits, here_argument, images, uploads
-from ..client import Client
-from ..output import harmless, visible
-from ..turn_view import why_stopped
+from .. import channels
+from ..client_tools.dispatch import open_here
+from ..terminal.output import harmless, visible
+from ..terminal.turn_view import why_stopped
+from ..user_files import inputs
 from .blocks import Block
 from .conversation import Conversation
 from .editor import Editor
@@ -26,21 +28,20 @@ _RECAP_LINES = 12
 _RECAP_CHARACTERS = 4000
 
 
-def talk(options: argparse.Namespace, first: str, channel: str | None) -> int:
+def talk(options: argparse.Namespace, first: str, channel: str | None) -> None:
     # These go with the first message. A fault in one must not wait until that has been typed.
-    images.read(options.image or [])
+    inputs.images(options.image or [])
     for path in options.attach or []:
-        uploads.from_path(path)
-    with Client(options.socket) as client:
-        status = client.call("status")
-    with here_argument.lenders(options) as lenders:
-        chat = Conversation(options, channel, lenders)
+        inputs.from_path(path)
+    status: api.Status = call(options.socket, "status")
+    with open_here(options) as here:
+        chat = Conversation(options, channel, here)
         # Whatever ends or suspends a turn, the terminal gets its echo and cursor back.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         signal.signal(signal.SIGTSTP, chat.canvas.suspend)
         commands, history = Commands(chat), PrivateHistory()
         editor = Editor(history, commands.choices, coloured=chat.canvas.coloured)
-        _greet(chat, options.model or status["model"])
+        _greet(chat, options.model or status.model)
         if history.problem:
             chat.say(history.problem, style="yellow")
         if channel:
@@ -58,7 +59,6 @@ def talk(options: argparse.Namespace, first: str, channel: str | None) -> int:
     if chat.usages:
         words = ["--here"] * options.here + [f"--channel={chat.channel}"]
         chat.say(f"To go on: zino-cli chat {visible(shlex.join(words))}")
-    return exits.OK
 
 
 def _answer(chat: Conversation, commands: Commands, message: str) -> None:
@@ -81,25 +81,23 @@ def _greet(chat: Conversation, model: str | None) -> None:
 def _recap(chat: Conversation) -> None:
     """Where a channel that is taken up again had got to."""
     try:
-        with Client(chat.options.socket) as client:
-            request = client.open("channel.history", channel_id=chat.channel, limit=1)
-            *turns, _ = client.events(request)
+        turn = channels.last_turn(chat.options.socket, chat.channel)
     except ZinoError as error:
         if error.code not in ("not_found", "not_installed"):
             raise
         return
-    for turn in turns:
-        chat.say("", _as_typed(" ".join(turn["message"][:200].split())), "")
-        lines = chat.layout.lines(Block(turn["full_text"][:_RECAP_CHARACTERS]))
+    if turn:
+        chat.say("", _as_typed(" ".join(turn.message[:200].split())), "")
+        lines = chat.layout.lines(Block(turn.full_text[:_RECAP_CHARACTERS]))
         more = [Text("…", "dim")] * (len(lines) > _RECAP_LINES)
         chat.canvas.draw(lines[:_RECAP_LINES] + more)
-        for step in turn["steps"]:
-            if step.get("sender") == "user":
-                chat.say(_as_typed(" ".join(step["text"][:200].split())))
-        if turn["error"]:
-            chat.say(turn["error"], style="red")
-        elif turn["stop_reason"] != "answer":
-            chat.say(f"[{why_stopped(turn)}]", style="yellow")
+        for step in turn.steps:
+            if step.kind == "interjection" and step.sender == "user":
+                chat.say(_as_typed(" ".join(step.text[:200].split())))
+        if turn.error:
+            chat.say(turn.error, style="red")
+        elif turn.stop_reason != "answer":
+            chat.say(f"[{why_stopped(turn.stop_reason)}]", style="yellow")
 
 
 def _as_typed(message: str) -> Text:

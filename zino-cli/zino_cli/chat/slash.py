@@ -4,16 +4,18 @@ import argparse
 import contextlib
 import re
 from collections.abc import Callable
-from types import ModuleType
 
 from rich.text import Text
 
+from zino_common import api
 from zino_common.errors import ZinoError, advise, brief
+from zino_common.prompt.record import Usage
+from zino_sdk.client.blocking import Client
 
-from .. import costs, host_loan, instructions, own_files, role_list
-from ..client import Client
-from ..commands import channel_argument, diff, undo
-from ..output import visible
+from .. import changes, channels
+from ..client_tools.dispatch import offer
+from ..terminal.output import cost_advice, visible
+from ..user_files import instructions, sync
 from .conversation import Conversation
 from .view import figures
 
@@ -86,10 +88,10 @@ class Commands:
 
     def _new(self, name: str) -> None:
         if name:
-            channels = self._chat.call("channel.list")["channels"]
-            if any(channel["channel_id"] == name for channel in channels):
+            listed: api.Channels = self._chat.call("channel.list")
+            if any(channel.channel_id == name for channel in listed.channels):
                 raise ZinoError("exists", f"there is a channel {brief(name)}; choose another name")
-        self._chat.channel = name or channel_argument.fresh()
+        self._chat.channel = name or channels.fresh()
         self._chat.say(f"New channel {visible(self._chat.channel)}")
 
     def _model(self, name: str) -> None:
@@ -108,8 +110,8 @@ class Commands:
 
     def _context(self, _: str) -> None:
         with Client(self._options.socket) as client:
-            bundles = own_files.sent(client)
-        shown = self._chat.call(
+            bundles = sync.send_all(client)
+        shown: api.Previewed = self._chat.call(
             "context.show",
             channel_id=self._chat.channel,
             project=self._options.project,
@@ -117,11 +119,11 @@ class Commands:
             agent=self._options.agent,
             instructions=instructions.read(),
             bundles=bundles,
-            lend=None if self._options.here else host_loan.offered(at_keyboard=True),
+            lend=None if self._options.here else offer(None, at_keyboard=True),
         )
-        parts = [part for part in shown["parts"] if part["tokens"]]
-        self._list({part["name"]: f"{part['tokens']:>7,}" for part in parts})
-        used, window = sum(part["tokens"] for part in parts), shown["context_tokens"]
+        parts = [part for part in shown.parts if part.tokens]
+        self._list({part.name: f"{part.tokens:>7,}" for part in parts})
+        used, window = sum(part.tokens for part in parts), shown.context_tokens
         full = min(-(-_BAR * used // window), _BAR)
         bar = Text.assemble(("█" * full, "cyan"), ("░" * (_BAR - full), "dim"))
         self._chat.say("", bar, f"{used:,} of {window:,} tokens", style="")
@@ -130,50 +132,44 @@ class Commands:
         canvas = self._chat.canvas
         canvas.draw(live=[Text("Summarising…", "dim")])
         try:
-            done = self._chat.call(
+            done: api.Compacted = self._chat.call(
                 "channel.compact", channel_id=self._chat.channel, model=self._options.model
             )
         except ZinoError as error:
             if error.code != "not_found":
                 raise
-            done = {"turns": 0}
+            done = api.Compacted(0, 0, 0)
         finally:
             canvas.draw()
-        if not (turns := done["turns"]):
+        if not (turns := done.turns):
             return self._chat.say("There is too little to compact.")
-        sizes = f"{done['tokens_before']:,} tokens are now {done['tokens_after']:,}"
+        sizes = f"{done.tokens_before:,} tokens are now {done.tokens_after:,}"
         return self._chat.say(f"Summarised {turns} turn{'s' * (turns > 1)}: {sizes}.")
 
     def _diff(self, _: str) -> None:
-        self._on_files(diff)
+        changes.diff(self._on_files())
 
     def _undo(self, word: str) -> None:
         if word not in ("", "force", "--force"):
             raise ZinoError("usage", "use it as /undo, or as /undo force")
-        self._on_files(undo, *["--force"] * bool(word))
+        changes.undo(self._on_files(force=bool(word)))
 
     def _usage(self, _: str) -> None:
-        usages = self._chat.usages
-        counts = ("input_tokens", "cached_tokens", "output_tokens", "estimated", "unpriced_calls")
-        total = {key: sum(usage.get(key, 0) for usage in usages) for key in counts}
-        known = [usage["cost"] for usage in usages if usage["cost"] is not None]
-        rows = {"this chat": figures(total | {"cost": sum(known) if known else None})}
+        rows = {"this chat": figures(sum(self._chat.usages, Usage()))}
         for label, days in (("today", 1), ("30 days", 30)):
-            report = self._chat.call("usage.report", by=["day"], days=days)
-            rows[label] = figures(report["total"])
+            report: api.UsageReport = self._chat.call("usage.report", by=["day"], days=days)
+            rows[label] = figures(report.total)
         self._list(rows)
-        if advice := costs.advice(report):
-            self._chat.say(visible(advice))
+        self._chat.say(*cost_advice(report))
 
     def _quit(self, _: str) -> None:
         raise EOFError
 
-    def _on_files(self, command: ModuleType, *words: str) -> None:
-        parser = argparse.ArgumentParser()
-        parser.set_defaults(socket=self._options.socket, json=False)
-        command.arguments(parser)
-        where = "--here" if self._options.here else f"--channel={self._chat.channel}"
-        command.run(parser.parse_args([where, *words]))
+    def _on_files(self, *, force: bool = False) -> argparse.Namespace:
+        """The options of `zino-cli diff` or `undo`, for this chat's latest turn."""
+        channel = None if self._options.here else self._chat.channel
+        given = dict.fromkeys(("name", "turn", "user", "workspace"))
+        return argparse.Namespace(**vars(self._options) | given | {"channel": channel}, force=force)
 
     def _summaries(self) -> dict[str, str]:
         return {name: summary for name, (_, summary) in self._table.items()}
@@ -186,16 +182,16 @@ class Commands:
 
     def _roles(self, kind: str) -> dict[str, str]:
         try:
-            roles = role_list.fetch(self._options, kind)["roles"]
+            roles = sync.roles(self._options.socket, kind).roles
         except ZinoError as error:
             if error.code != "not_installed":
                 raise
             roles = []
-        return {role["name"]: " ".join(role["description"].split()) for role in roles}
+        return {role.name: " ".join(role.description.split()) for role in roles}
 
     def _models(self) -> dict[str, str]:
-        models = self._chat.call("model.list")["models"]
-        return {model["alias"]: f"{model['provider']}/{model['model']}" for model in models}
+        listed: api.Routes = self._chat.call("model.list")
+        return {model.alias: f"{model.provider}/{model.model}" for model in listed.models}
 
     def _list(self, rows: dict[str, str], chosen: str | None = None) -> None:
         column = max((len(visible(name)) for name in rows), default=0) + 2

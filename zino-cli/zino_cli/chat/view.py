@@ -1,18 +1,22 @@
 """Shows a turn in the chat: its text as Markdown, and each call with its time and output."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from rich.text import Text
 
-from .. import costs
-from ..client import Event
-from ..output import harmless, visible
-from ..turn_view import warning_in, why_retracted, why_stopped
+from zino_common import api
+from zino_common.prompt.record import Usage
+
+from ..terminal.output import cost, harmless, visible
+from ..terminal.turn_view import warning_in, why_retracted, why_stopped
 from .blocks import Block, Blocks
 from .canvas import Canvas
 from .markdown import Layout, behind
@@ -25,9 +29,12 @@ _LINE_CHARACTERS = 1000
 
 @dataclass
 class _Call:
-    start: Event
+    name: str
+    is_tool: bool
     depth: int
-    began: float
+    description: str = ""
+    arguments: dict[str, Any] = field(default_factory=dict)
+    began: float = field(default_factory=time.monotonic)
 
 
 class ChatView:
@@ -80,7 +87,7 @@ class ChatView:
                 self._pauses -= 1
                 self._canvas.echo(not self._running or self._pauses > 0)
 
-    def show(self, event: Event) -> None:
+    def show(self, event: api.TurnEvent) -> None:
         if warning := warning_in(event):
             with self._lock:
                 self._end_text()
@@ -89,38 +96,39 @@ class ChatView:
         if self._quiet:
             return
         with self._lock:
-            match event["type"]:
+            match event.type:
                 case "chunk":
-                    self._text(event["delta"], thinking=False)
+                    self._text(event.delta, thinking=False)
                 case "reasoning":
-                    self._text(event["delta"] if self._verbose else "", thinking=True)
-                case "retract" if not self._blocks.retract(event["characters"]):
+                    self._text(event.delta if self._verbose else "", thinking=True)
+                case "retract" if not self._blocks.retract(event.characters):
                     self._end_text()
                     why = why_retracted(event)
                     self._note(f"{why[0].upper()}{why[1:]}.")
                 case "tool_start" | "tool_done":
                     self._call(event, "", 0)
-                case "child" if event["event"]["type"] in ("tool_start", "tool_done"):
-                    self._call(event["event"], event["turn_id"], len(event["path"]))
+                case "child" if event.event.type == "tool_start" or event.event.type == "tool_done":
+                    self._call(event.event, event.turn_id, len(event.path))
                 case "denied":
                     self._end_text()
-                    heading = Text.assemble(("✗ ", "red"), (visible(event["tool"]), "bold"))
+                    heading = Text.assemble(("✗ ", "red"), (visible(event.tool), "bold"))
                     heading.append("  denied", "dim")
-                    self._add_call([heading, *self._quoted(event["message"], 0, whole=True)])
+                    self._add_call([heading, *self._quoted(event.message, 0, whole=True)])
             if self._settled:
                 self._draw()
 
-    def finish(self, answer: Event, channel: str | None, *, here: bool = False) -> None:
+    def finish(self, answer: api.Answer) -> None:
         if self._quiet:
-            self._text(answer["full_text"], thinking=False)
+            self._text(answer.full_text, thinking=False)
             self._end_text()
-        if answer["stop_reason"] != "answer":
-            can_go_on = answer["stored"] and answer["stop_reason"] != "cancelled"
-            self._note(why_stopped(answer) + '; say "continue" to go on' * can_go_on, "yellow")
+        if answer.stop_reason != "answer":
+            can_go_on = answer.stored and answer.stop_reason != "cancelled"
+            why = why_stopped(answer.stop_reason, answer.limit)
+            self._note(why + '; say "continue" to go on' * can_go_on, "yellow")
         if not self._quiet:
             took = _duration(time.monotonic() - self._began)
-            unstored = "" if answer["stored"] else " · not stored"
-            self._note(f"{figures(answer['usage'])} · {took}{unstored}")
+            unstored = "" if answer.stored else " · not stored"
+            self._note(f"{figures(answer.usage)} · {took}{unstored}")
         self._draw()
 
     def _animate(self, over: threading.Event) -> None:
@@ -140,7 +148,7 @@ class ChatView:
         spinner = (_SPINNER[int(now / _FRAME_SECONDS) % len(_SPINNER)], "cyan")
         if block := self._blocks.open():
             lines += [Text()] * (not block.continues) + self._laid_out(block)
-        if calls := [call for call in self._calls.values() if call.start["kind"] == "tool"]:
+        if calls := [call for call in self._calls.values() if call.is_tool]:
             lines += [Text()] * (not self._among_calls)
             lines += [self._heading(call, spinner, f"{now - call.began:.0f} s") for call in calls]
         doing = "thinking" if self._thinking else "writing" if block else "working"
@@ -167,33 +175,33 @@ class ChatView:
             return behind("┆ ", self._layout.wrapped(thought, self._width - 2), "┆ ")
         return self._layout.lines(block)
 
-    def _call(self, event: Event, turn_id: str, depth: int) -> None:
+    def _call(self, event: api.ToolStart | api.ToolDone, turn_id: str, depth: int) -> None:
         """A tool is printed when it ends, and an agent also when it starts, above its calls."""
-        key, is_tool = (turn_id, event["call_id"]), event["kind"] == "tool"
+        key, is_tool = (turn_id, event.call_id), event.kind == "tool"
         self._end_text()
-        if event["type"] == "tool_start":
-            self._calls[key] = _Call(event, depth, time.monotonic())
+        if event.type == "tool_start":
+            self._calls[key] = _Call(event.name, is_tool, depth, event.description, event.arguments)
             if not is_tool:
                 self._add_call([self._heading(self._calls[key], ("◆", "magenta"), "")])
             return
-        call = self._calls.pop(key, None) or _Call(event, depth, 0)
+        call = self._calls.pop(key, None) or _Call(event.name, is_tool, depth)
         if not is_tool:
-            call.start = call.start | {"description": ""}
-        mark = ("✓", "green") if event["ok"] else ("✗", "red")
-        lines = [self._heading(call, mark, _duration(event["seconds"]))]
+            call.description = ""
+        mark = ("✓", "green") if event.ok else ("✗", "red")
+        lines = [self._heading(call, mark, _duration(event.seconds))]
         if self._verbose:
-            for name, value in call.start.get("arguments", {}).items():
+            for name, value in call.arguments.items():
                 text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
                 lines += self._quoted(f"{name}: {text}", depth, whole=True, margin="  · ")
         # What host_run printed is on the terminal already.
-        if self._verbose or event["name"] != "host_run":
-            lines += self._quoted(event["output"], depth, whole=self._verbose)
+        if self._verbose or event.name != "host_run":
+            lines += self._quoted(event.output, depth, whole=self._verbose)
         self._add_call(lines)
 
     def _heading(self, call: _Call, mark: tuple[str, str], remark: str) -> Text:
         end = Text(f" · {remark}" if remark else "", "dim")
-        line = Text.assemble("  " * call.depth, mark, " ", (visible(call.start["name"]), "bold"))
-        if about := " ".join(call.start.get("description", "")[:_LINE_CHARACTERS].split()):
+        line = Text.assemble("  " * call.depth, mark, " ", (visible(call.name), "bold"))
+        if about := " ".join(call.description[:_LINE_CHARACTERS].split()):
             line.append(f"  {visible(about)}")
         line.truncate(max(self._width - end.cell_len, 8), overflow="ellipsis")
         return line + end
@@ -231,14 +239,12 @@ class ChatView:
         return self._canvas.console.width
 
 
-def figures(usage: Event) -> str:
-    about = "~" if usage["estimated"] else ""
-    cached = f" ({usage['cached_tokens']:,} cached)" if usage["cached_tokens"] else ""
-    if cost := costs.amount(usage, "$"):
-        cost = f" · cost {cost}" if usage["cost"] is None else f" · {cost}"
-    return (
-        f"{about}{usage['input_tokens']:,} in{cached} · {about}{usage['output_tokens']:,} out{cost}"
-    )
+def figures(usage: Usage) -> str:
+    about = "~" if usage.estimated else ""
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    if price := cost(usage, "$"):
+        price = f" · cost {price}" if usage.cost is None else f" · {price}"
+    return f"{about}{usage.input_tokens:,} in{cached} · {about}{usage.output_tokens:,} out{price}"
 
 
 def _duration(seconds: float) -> str:

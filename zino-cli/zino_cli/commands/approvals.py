@@ -1,87 +1,140 @@
-"""List and answer what turns are waiting for."""
+"""What turns may do: approvals that wait, standing grants, and the policy's verdict."""
+
+from __future__ import annotations
 
 import argparse
 import functools
+import os
 import sys
 
-from zino_common.errors import ZinoError
+from zino_common import api
+from zino_common.errors import ZinoError, advise, brief
+from zino_sdk.client.blocking import call
 
-from .. import approval_prompt, approval_view, exits, terminal
-from ..client import Client, Event
-from ..output import print_json, visible, when
-from . import actions, duration_argument, user_argument
+from ..terminal import approvals
+from ..terminal.keyboard import Keyboard, find_keyboard
+from ..terminal.output import (
+    harmless,
+    show,
+    table,
+    visible,
+    when,
+)
+from ..user_files import rules
+from .parser import MODES, Parser
 
-_FORMS = {"list": "", "allow": "ID", "deny": "ID [REASON]...", "answer": "ID TEXT..."}
 _NONE = "nothing is waiting"
+_KINDS = {
+    "host": "a host to connect to, such as example.org:443",
+    "named": "a set of hosts, such as python-packages or npm",
+    "path": "a path of this machine, to read",
+    "mail": "an address to send mail to",
+    "call": "one call, by the hash that its denial printed",
+}
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    actions.add(parser, _FORMS)
+def approvals_command(parser: Parser) -> None:
     scopes = ("once", "channel", "time", "always", "job")
-    parser.add_argument("--scope", choices=scopes, help="what a yes covers (default: once)")
-    duration_argument.add(parser)
-    user_argument.add(parser)
+    parser.add("--scope", choices=scopes, help="what a yes covers (default: once)")
+    parser.add_duration()
+    parser.add_user()
     parser.epilog = "With no action, on a terminal, it asks about each one that waits."
-
-
-def run(options: argparse.Namespace) -> int:
-    action, words = actions.chosen(options, _FORMS)
+    options, action, words = parser.parse_action(
+        list="", allow="ID", deny="ID [REASON]...", answer="ID TEXT..."
+    )
     if options.seconds and options.scope not in (None, "time"):
         raise ZinoError("usage", f"--for goes with --scope time, not {options.scope}")
-    interactive = not (options.words or options.json) and sys.stdout.isatty()
-    with Client(options.socket) as client:
-        if action != "list":
-            _answer(client, options, action, *words)
-        elif interactive and (keyboard := terminal.find()):
-            _go_through(client, options.user, keyboard)
-        elif options.json:
-            print_json({"approvals": _waiting(client, options.user)})
-        else:
-            print("\n\n".join(map(_entry, _waiting(client, options.user))) or _NONE)
-    return exits.OK
-
-
-def _waiting(client: Client, user: str | None) -> list[Event]:
-    return list(client.call("approval.list", user=user)["approvals"])
-
-
-def _answer(
-    client: Client, options: argparse.Namespace, action: str, approval_id: str, text: str = ""
-) -> None:
-    allow = action != "deny"
-    client.call(
-        "approval.answer",
-        approval_id=approval_id,
-        allow=allow,
-        scope="time" if options.seconds else options.scope,
-        seconds=options.seconds,
-        text=text,
-    )
-    if options.json:
-        print_json({"approval_id": approval_id, "allowed": allow})
+    if action != "list":
+        _answer(options, action, *words)
+    elif not (options.words or options.json) and sys.stdout.isatty() and (keys := find_keyboard()):
+        _go_through(options, keys)
     else:
-        print({"allow": "allowed", "deny": "denied", "answer": "answered"}[action])
+        waiting = _waiting(options)
+        show(options.json, {"approvals": waiting}, "\n\n".join(map(_entry, waiting)) or _NONE)
 
 
-def _go_through(client: Client, user: str | None, keyboard: terminal.Terminal) -> None:
-    def settled(approval: Event) -> bool:
-        return approval not in _waiting(client, user)
+def grants_command(parser: Parser) -> None:
+    parser.add_channel_option("for this channel only")
+    parser.add_duration()
+    parser.add_user()
+    parser.epilog = "kinds:" + "".join(f"\n  {kind:6} {about}" for kind, about in _KINDS.items())
+    options, action, words = parser.parse_action(list="", add="KIND SUBJECT", revoke="ID")
+    request = functools.partial(call, options.socket, f"grant.{action}", user=options.user)
+    if action == "list":
+        grants: list[api.Grant] = request().grants
+        if options.channel:
+            grants = [grant for grant in grants if grant.channel_id in (None, options.channel)]
+        show(options.json, {"grants": grants}, _grants(grants))
+    elif action == "add":
+        kind, subject = words
+        if kind not in _KINDS:
+            raise ZinoError("usage", f"{brief(kind)} is no kind of grant; {advise(kind, _KINDS)}")
+        subject = os.path.abspath(subject) if kind == "path" and subject else subject
+        added = request(
+            kind=kind, subject=subject, channel_id=options.channel, seconds=options.seconds
+        )
+        show(options.json, added, _grants([added]))
+    elif (number := words[0]).isdecimal() and len(number) <= 18:
+        request(grant_id=int(number))
+        show(options.json, {"grant_id": int(number)}, f"revoked {int(number)}")
+    else:
+        raise ZinoError("usage", f"{brief(number)} is no grant's ID; `zino-cli grants` lists them")
 
-    seen: list[Event] = []
-    while approval := next((each for each in _waiting(client, user) if each not in seen), None):
+
+def policy_command(parser: Parser) -> None:
+    parser.add("--host", metavar="HOST[:PORT]", help="if it connected to this host")
+    parser.add("--path", metavar="PATH", help="if it touched this path, as the sandbox sees it")
+    parser.add_channel_option("with this channel's grants and mark")
+    parser.add("--mode", choices=MODES)
+    parser.add_user()
+    options, _, (tool,) = parser.parse_action(explain="TOOL")
+    asked = {key: getattr(options, key) for key in ("host", "path", "mode", "user")}
+    asked |= {"channel_id": options.channel, "rules": [] if options.user else rules.read()}
+    verdict: api.Verdict = call(options.socket, "policy.explain", tool=tool, **asked)
+    remedy = f"\nto allow it: {verdict.remedy}" if verdict.remedy else ""
+    show(options.json, verdict, harmless(f"{verdict.action}: {verdict.reason}{remedy}"))
+
+
+def _waiting(options: argparse.Namespace) -> list[api.Approval]:
+    listed: api.Approvals = call(options.socket, "approval.list", user=options.user)
+    return listed.approvals
+
+
+def _answer(options: argparse.Namespace, action: str, approval_id: str, text: str = "") -> None:
+    allow, scope = action != "deny", "time" if options.seconds else options.scope
+    decision = {"allow": allow, "scope": scope, "seconds": options.seconds, "text": text}
+    call(options.socket, "approval.answer", approval_id=approval_id, **decision)
+    said = {"allow": "allowed", "deny": "denied", "answer": "answered"}[action]
+    show(options.json, {"approval_id": approval_id, "allowed": allow}, said)
+
+
+def _go_through(options: argparse.Namespace, keyboard: Keyboard) -> None:
+    seen: list[api.Approval] = []
+    while approval := next((each for each in _waiting(options) if each not in seen), None):
         seen.append(approval)
         print(_origin(approval), flush=True)
-        approval_prompt.ask(approval, keyboard, client.path, functools.partial(settled, approval))
+        approvals.ask(approval, keyboard, options.socket, lambda: seen[-1] not in _waiting(options))
     if not seen:
         print(_NONE)
 
 
-def _origin(approval: Event) -> str:
-    channel = f" in {approval['channel_id']}" if approval["channel_id"] else ""
-    until = when(approval["expires"])
-    return visible(f"{approval['approval_id']}: {approval['tool']}{channel}, until {until}")
+def _origin(approval: api.Approval) -> str:
+    channel = f" in {approval.channel_id}" if approval.channel_id else ""
+    until = when(approval.expires)
+    return visible(f"{approval.approval_id}: {approval.tool}{channel}, until {until}")
 
 
-def _entry(approval: Event) -> str:
-    shown = approval_view.lines(approval, sys.stdout)
-    return "\n".join([_origin(approval), *shown, approval_view.how_to_answer(approval)])
+def _entry(approval: api.Approval) -> str:
+    shown = approvals.lines(approval, sys.stdout)
+    return "\n".join([_origin(approval), *shown, approvals.how_to_answer(approval)])
+
+
+def _grants(grants: list[api.Grant]) -> str:
+    def row(grant: api.Grant) -> list[object]:
+        until = when(grant.expires) if grant.expires else "(no end)"
+        subject, described = grant.subject, grant.described
+        allows = described if subject in described else f"{subject} {described}"
+        allows += f" (only in the job {grant.job})" if grant.job else ""
+        return [grant.grant_id, grant.kind, grant.channel_id or "(all)", until, allows]
+
+    return table(("ID", "KIND", "CHANNEL", "UNTIL", "ALLOWS"), map(row, grants))

@@ -1,14 +1,29 @@
-"""List or search the caller's channels, or change one."""
+"""List, search and change channels, and show one's history or its team."""
+
+from __future__ import annotations
 
 import argparse
+import json
+import shlex
 import sys
+import textwrap
+from typing import Any
 
+from zino_common import api
 from zino_common.errors import ZinoError
+from zino_sdk.client.blocking import Client, call
+from zino_sdk.client.protocol import Fields
 
-from .. import exits
-from ..client import Client, Event
-from ..output import faint, print_json, print_table, visible, when
-from . import actions, channel_argument, duration_argument, user_argument
+from .. import channels
+from ..terminal.output import (
+    faint,
+    harmless,
+    show,
+    table,
+    visible,
+    when,
+)
+from .parser import Parser, duration
 
 _FORMS = {
     "list": "",
@@ -23,35 +38,64 @@ _HEADER = ("CHANNEL", "PROJECT", "TURNS", "HISTORY", "LAST USED", "SHARED WITH",
 _MAX_DAYS = 36_500
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    actions.add(parser, _FORMS)
-    channel_argument.add_option(parser)
-    add = parser.add_argument
+def channels_command(parser: Parser) -> None:
+    parser.add_channel_option()
+    add = parser.add
     add("--project", metavar="NAME", help="search: only this project")
     add("--limit", type=int, metavar="N", help="search: how many turns (default: 20)")
     add("--turn", metavar="ID", help="fork: the last turn to keep")
     add("--older-than", type=_age, metavar="DURATION", help="expire: unused for so long, as 90d")
     add("--dry-run", action="store_true", help="expire: only say which would go")
-    user_argument.add(parser)
-
-
-def run(options: argparse.Namespace) -> int:
-    action, words = actions.chosen(options, _FORMS)
+    parser.add_user()
+    options, action, words = parser.parse_action(**_FORMS)
     fields = _fields(action, words, options)
+    result = call(options.socket, f"channel.{action}", None, user=options.user, **fields)
+    said = _said(action, list(map(visible, words)), result, options.dry_run)
+    show(options.json, result or fields | ({"marked": None} if action == "unmark" else {}), said)
+
+
+def history_command(parser: Parser) -> None:
+    parser.add_channel()
+    parser.add("--limit", type=int, metavar="N", help="how many turns (default: 20)")
+    parser.add_user()
+    options = parser.parse()
+    channel = channels.named(options)
     with Client(options.socket) as client:
-        result = client.result(client.open(f"channel.{action}", user=options.user, **fields), None)
-    if options.json:
-        print_json(result or fields | ({"marked": None} if action == "unmark" else {}))
-    else:
-        _show(action, list(map(visible, words)), result, options.dry_run)
-    return exits.OK
+        client.open("channel.history", channel_id=channel, limit=options.limit, user=options.user)
+        turns: list[api.PastTurn] = [each for each in client.events() if each.pop("type") == "turn"]
+    lines = ["\n\n".join(map(_transcript, turns))]
+    plain = not (options.user or channel.startswith("here:"))
+    if plain and turns and turns[-1].stop_reason != "answer":
+        named = visible(shlex.quote(f"--channel={channel}"))
+        advice = f"zino-cli continue {named} ({channels.OPTIONS_NOT_KEPT})"
+        lines.append(faint(f"  [to go on: {advice}]", sys.stdout))
+    show(options.json, {"turns": turns}, *lines)
+
+
+def team_command(parser: Parser) -> None:
+    parser.add_channel()
+    parser.add("--disband", action="store_true", help="drop its teammates and tasks")
+    parser.add_user()
+    options = parser.parse()
+    where = {"channel_id": channels.named(options), "user": options.user}
+    if options.disband:
+        call(options.socket, "team.disband", **where)
+    team: api.TeamState = call(options.socket, "team.show", **where)
+    members = [(each.name, each.agent, "busy" if each.busy else "idle") for each in team.members]
+    tasks = [
+        (t.number, t.state, t.member or "", " ".join(map(str, t.after)), " ".join(t.title.split()))
+        for t in team.tasks
+    ]
+    tables = table(("TEAMMATE", "AGENT", "STATE"), members) + "\n\n"
+    tables += table(("TASK", "STATE", "BY", "AFTER", "TITLE"), tasks)
+    show(options.json, team, tables if members or tasks else "This channel has no team.")
 
 
 def _age(text: str) -> float:
-    return duration_argument.seconds(text, _MAX_DAYS)
+    return duration(text, _MAX_DAYS)
 
 
-def _fields(action: str, words: list[str], options: argparse.Namespace) -> Event:
+def _fields(action: str, words: list[str], options: argparse.Namespace) -> Fields:
     # Ignored in silence, these would make an action destroy more than was meant.
     if action != "expire" and (options.dry_run or options.older_than):
         raise ZinoError("usage", f"--older-than and --dry-run go with expire, not with {action}")
@@ -69,39 +113,51 @@ def _fields(action: str, words: list[str], options: argparse.Namespace) -> Event
     return dict(zip(("channel_id", "to"), words, strict=False))
 
 
-def _show(action: str, names: list[str], result: Event, dry_run: bool) -> None:
+def _said(action: str, names: list[str], result: Any, dry_run: bool) -> str:
     match action:
         case "list":
-            print_table(_HEADER, list(map(_row, result["channels"])))
+            return table(_HEADER, map(_row, result.channels))
         case "search":
-            print("\n\n".join(map(_found, result["turns"])) or "nothing was found")
+            return "\n\n".join(map(_found, result.turns)) or "nothing was found"
         case "rename":
-            print(f"renamed {names[0]} to {names[1]}")
+            return f"renamed {names[0]} to {names[1]}"
         case "fork":
-            print(f"forked {names[0]} as {names[1]}, up to turn {result['turns']}")
-        case "delete":
-            print(f"deleted {names[0]}")
+            return f"forked {names[0]} as {names[1]}, up to turn {result.turns}"
         case "expire":
             verb = "would delete" if dry_run else "deleted"
-            lines = (f"{verb} {visible(name)}" for name in result["channel_ids"])
-            print("\n".join(lines) or "no channel has been unused for so long")
-        case "unmark":
-            print(f"cleared the mark of {names[0]}")
+            lines = (f"{verb} {visible(name)}" for name in result.channel_ids)
+            return "\n".join(lines) or "no channel has been unused for so long"
+    return f"deleted {names[0]}" if action == "delete" else f"cleared the mark of {names[0]}"
 
 
-def _row(channel: Event) -> list[object]:
-    return [
-        channel["channel_id"],
-        channel["project"],
-        channel["turns"],
-        channel["history"],
-        when(channel["last_used"]),
-        channel["shared_with"] or "-",
-        channel["marked"] or "-",
+def _row(channel: api.Channel) -> list[object]:
+    facts = (channel.project, channel.turns, channel.history, when(channel.last_used))
+    return [channel.channel_id, *facts, channel.shared_with or "-", channel.marked or "-"]
+
+
+def _found(turn: api.FoundTurn) -> str:
+    place = faint(f"{when(turn.time)}  turn {turn.turn_id}", sys.stdout)
+    said, answered = (visible(" ".join(text.split())) for text in (turn.user, turn.assistant))
+    return f"{visible(turn.channel_id)}  {place}\n  > {said}\n  {answered}"
+
+
+def _transcript(turn: api.PastTurn) -> str:
+    def aside(text: str) -> str:
+        return faint(harmless(textwrap.indent(text, "  ")), sys.stdout)
+
+    lines = [
+        faint(f"{when(turn.time)}  turn {turn.turn_id}", sys.stdout),
+        harmless(textwrap.indent(turn.message, "> ")),
     ]
-
-
-def _found(turn: Event) -> str:
-    place = faint(f"{when(turn['time'])}  turn {turn['turn_id']}", sys.stdout)
-    said, answered = (visible(" ".join(turn[key].split())) for key in ("user", "assistant"))
-    return f"{visible(turn['channel_id'])}  {place}\n  > {said}\n  {answered}"
+    for step in turn.steps:
+        if step.kind == "text":
+            lines.append(harmless(step.text.strip()))
+        elif step.kind == "call" and step.name:
+            lines.append(aside(f"[{step.name}] {json.dumps(step.arguments, ensure_ascii=False)}"))
+        elif step.kind == "interjection":
+            lines.append(harmless(textwrap.indent(f"{step.sender}: {step.text}", "> ")))
+        elif step.kind == "result":
+            lines.append(aside(step.text))
+    if turn.stop_reason != "answer":
+        lines.append(aside(f"[ended: {turn.error or turn.stop_reason}]"))
+    return "\n".join(lines)

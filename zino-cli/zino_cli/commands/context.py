@@ -1,19 +1,29 @@
 """Show the request that a message would become, and the tokens in each of its parts."""
 
-import argparse
+from __future__ import annotations
+
 import json
-import os
 import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
-from zino_common.files import decode_text
+from zino_common import api
+from zino_sdk.client.blocking import Client
+from zino_sdk.client.protocol import Fields
 
-from .. import exits, host_loan, instructions, own_files, terminal
-from ..client import Client, Event
-from ..output import BOLD, harmless, print_json, print_table, styled, visible
-from . import user_argument
+from ..client_tools.dispatch import offer
+from ..terminal.keyboard import find_keyboard
+from ..terminal.output import (
+    BOLD,
+    harmless,
+    print_json,
+    styled,
+    table,
+    visible,
+)
+from ..user_files import inputs, instructions, sync
+from .parser import Parser
 
 # Each wire has its own names for these.
 _SYSTEM = ("system", "instructions", "systemInstruction")
@@ -21,43 +31,38 @@ _MESSAGES = ("messages", "input", "contents")
 _IMAGE_DATA = re.compile(r'(;base64,|"data": ")([A-Za-z0-9+/]{100,}+=*)(?=")')
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("message", nargs="*", metavar="MESSAGE", help="it is not sent")
-    parser.add_argument("-c", "--channel", metavar="NAME", help="the conversation")
-    parser.add_argument("--project", metavar="NAME", help="the project, for a new channel")
-    parser.add_argument("-m", "--model", metavar="NAME", help="an alias, or PROVIDER/MODEL")
-    parser.add_argument("--agent", metavar="NAME", help="who would answer")
-    user_argument.add(parser)
-
-
-def run(options: argparse.Namespace) -> int:
-    message = " ".join(decode_text(os.fsencode(word)) for word in options.message)
+def context_command(parser: Parser) -> None:
+    parser.add("message", nargs="*", metavar="MESSAGE", help="it is not sent")
+    parser.add_channel_option("the conversation")
+    parser.add("--project", metavar="NAME", help="the project, for a new channel")
+    parser.add("-m", "--model", metavar="NAME", help="an alias, or PROVIDER/MODEL")
+    parser.add("--agent", metavar="NAME", help="who would answer")
+    parser.add_user()
+    options = parser.parse()
     with Client(options.socket) as client:
-        request = client.open(
+        client.open(
             "context.show",
-            message=message if message.strip() else None,
+            message=inputs.message(options.message) or None,
             channel_id=options.channel,
             project=options.project,
             model=options.model,
             instructions=instructions.read(),
             agent=options.agent,
-            bundles=None if options.user else own_files.sent(client),
-            lend=host_loan.offered(at_keyboard=terminal.find() is not None),
+            bundles=None if options.user else sync.send_all(client),
+            lend=offer(None, at_keyboard=find_keyboard() is not None),
             user=options.user,
         )
-        shown = client.result(request, None)
+        shown: api.Previewed = client.result(None)
     if options.json:
-        print_json(shown)
-        return exits.OK
-    for title, text in _sections(shown["request"]):
+        return print_json(shown)
+    for title, text in _sections(shown.request):
         print(styled(f"--- {visible(title)} ---", BOLD, sys.stdout), harmless(text), "", sep="\n")
-    rows = [(part["name"], part["tokens"]) for part in shown["parts"]]
-    total = f"{sum(tokens for _, tokens in rows)} of {shown['context_tokens']}"
-    print_table(("PART", "TOKENS"), [*rows, ("total", total)])
-    return exits.OK
+    rows = [(part.name, part.tokens) for part in shown.parts]
+    total = f"{sum(tokens for _, tokens in rows)} of {shown.context_tokens}"
+    return print(table(("PART", "TOKENS"), [*rows, ("total", total)]))
 
 
-def _sections(request: Event) -> Iterator[tuple[str, str]]:
+def _sections(request: Fields) -> Iterator[tuple[str, str]]:
     yield "settings", _fields(request, but=(*_SYSTEM, "tools", *_MESSAGES))
     yield from (("system", _text(request[key])) for key in _SYSTEM if key in request)
     if request.get("tools"):
@@ -68,7 +73,7 @@ def _sections(request: Event) -> Iterator[tuple[str, str]]:
         yield message.get("role") or message["type"], "\n".join(filter(None, parts))
 
 
-def _fields(fields: Event, but: tuple[str, ...]) -> str:
+def _fields(fields: Fields, but: tuple[str, ...]) -> str:
     return "\n".join(f"{key}: {_json(value)}" for key, value in fields.items() if key not in but)
 
 

@@ -1,18 +1,26 @@
 """Find why a unit failed, or list, show or pick up what OnFailure= found."""
 
+from __future__ import annotations
+
 import argparse
-import os
 import re
 from dataclasses import asdict
 
 from zino_common.errors import ZinoError, brief
-from zino_common.files import decode_text
 
-from .. import exits, here_argument, turn
-from ..diagnosis import diagnoses, on_failure
-from ..diagnosis.diagnoses import Diagnoses, Diagnosis
-from ..output import harmless, print_json, print_table, when
-from . import duration_argument
+from .. import exits, turn
+from ..admin import diagnoses, on_failure
+from ..admin.diagnoses import Diagnoses, Diagnosis
+from ..terminal.output import (
+    harmless,
+    shortened,
+    show,
+    table,
+    when,
+)
+from ..user_files import inputs
+from .ask import add_turn_options
+from .parser import Parser, duration
 
 _UNIT = re.compile(r"[\w:.@\\-]{1,255}", re.ASCII)
 _SUFFIX = re.compile(r"\.(service|socket|target|device|(auto)?mount|swap|timer|path|slice|scope)$")
@@ -23,9 +31,9 @@ _USAGE = """%(prog)s [OPTION...] UNIT [MESSAGE...]
        %(prog)s [OPTION...] --pick-up UNIT|NUMBER [MESSAGE...]"""
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
+def diagnose_command(parser: Parser) -> int:
     parser.usage = _USAGE
-    add = parser.add_argument
+    add = parser.add
     add("unit", nargs="?", metavar="UNIT", help="such as nginx or backup.timer")
     add("message", nargs="*", metavar="MESSAGE", help="what else to say")
     action = parser.add_mutually_exclusive_group().add_argument
@@ -37,7 +45,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--store", default=diagnoses.FOLDER, metavar="FOLDER", help="default: %(default)s")
     add(
         "--every",
-        type=duration_argument.seconds,
+        type=duration,
         default="1h",
         metavar="DURATION",
         help="with --on-failure: how often at most for one unit (default: %(default)s)",
@@ -49,12 +57,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="with --on-failure: how many at most for all units (default: %(default)s)",
     )
-    turn.arguments(parser)
-
-
-def run(options: argparse.Namespace) -> int:
+    add_turn_options(parser)
+    options = parser.parse()
     store, given = Diagnoses(options.store), options.unit
-    message = " ".join(decode_text(os.fsencode(word)) for word in options.message).strip()
+    message = inputs.message(options.message).strip()
     if message and (options.list or options.show or options.on_failure):
         raise ZinoError("usage", "give one unit, and no message")
     if options.here:
@@ -68,7 +74,7 @@ def run(options: argparse.Namespace) -> int:
         return on_failure.run(options.socket, store, _unit(given), options.every, options.per_hour)
     if options.show:
         found = _find(store, given)
-        print_json(asdict(found)) if options.json else print(harmless(_told(found)))
+        show(options.json, asdict(found), harmless(_told(found)))
         return exits.OK
     if options.pick_up:
         found = _find(store, given)
@@ -81,20 +87,17 @@ def _send(options: argparse.Namespace, unit: str, message: str, quoted: str = ""
     """What is quoted counts as outside content, as piped input does."""
     options.agent = options.agent or on_failure.AGENT
     channel = options.channel or on_failure.channel(unit)
-    with here_argument.lenders(options) as lenders:
-        return turn.send(options, message, channel, lenders, quoted)
+    return turn.send(options, message, channel, quoted)
 
 
 def _list(found: list[Diagnosis], as_json: bool) -> int:
     def gist(diagnosis: Diagnosis) -> str:
         line = f"({diagnosis.error})" if diagnosis.error else diagnosis.text.partition("\n")[0]
-        return line if len(line) <= 100 else line[:99] + "…"
+        return shortened(line, 100)
 
-    if as_json:
-        print_json({"diagnoses": list(map(asdict, found))})
-    else:
-        rows = [(d.number, when(d.time), d.unit, gist(d)) for d in found]
-        print_table(("NUMBER", "TIME", "UNIT", "FOUND"), rows)
+    rows = [(d.number, when(d.time), d.unit, gist(d)) for d in found]
+    said = table(("NUMBER", "TIME", "UNIT", "FOUND"), rows)
+    show(as_json, {"diagnoses": list(map(asdict, found))}, said)
     return exits.OK
 
 

@@ -1,5 +1,7 @@
 """Check an installation, and print the fix for each failure and warning."""
 
+from __future__ import annotations
+
 import argparse
 import grp
 import os
@@ -18,20 +20,25 @@ from zino_common.config.presets import presets
 from zino_common.config.settings import Settings
 from zino_common.errors import ZinoError
 from zino_common.storage import space
+from zino_sdk.client.blocking import Client
 
-from .. import exits, own_rules, system
-from ..admin import remote_check, settings_view
-from ..client import Client
-from ..output import harmless, print_json
+from .. import exits, system
+from ..admin import remote_check
+from ..admin.settings import exposures
+from ..admin.settings import load as load_settings
+from ..terminal.output import (
+    harmless,
+    print_json,
+)
+from ..user_files import rules
+from .parser import Parser
 
 _MODEL_SECONDS = 900
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    settings_view.add_config_option(parser)
-
-
-def run(options: argparse.Namespace) -> int:
+def doctor_command(parser: Parser) -> int:
+    parser.add_config()
+    options = parser.parse()
     checks: list[Check] = []
     for check in _checks(options):
         if check.warning and check in checks:  # The daemon has read the same files.
@@ -63,10 +70,10 @@ def _checks(options: argparse.Namespace) -> Iterator[Check]:
         yield _group()
     try:
         with Client(path) as client:
-            version = client.call("status")["version"]
+            version = client.call("status").version
             yield Check("socket", True, f"zino-daemon {version} answers at {path}")
-            *_, done = client.events(client.open("check"), _MODEL_SECONDS)
-        yield from (Check(**check) for check in done["checks"])
+            done = client.open("check").result(_MODEL_SECONDS)
+        yield from (Check(**check) for check in done.checks)
     except ZinoError as error:
         fix = "sudo systemctl restart zino.target; journalctl -u zino-daemon"
         if error.code == "forbidden":
@@ -82,7 +89,7 @@ def _configuration(path: Path, settings: Settings) -> Iterator[Check]:
     for doubt in config_warnings.find(path):
         yield Check.warn("configuration", doubt.detail, doubt.fix)
     if path.stat().st_mode & 0o004:
-        for exposure in settings_view.exposures(settings_view.load(path)):
+        for exposure in exposures(load_settings(path)):
             yield Check("secrets", False, exposure, "sudo zino-cli secret set NAME")
     if not settings.models:
         yield Check("model", False, "none is configured", "sudo zino-cli setup")
@@ -96,7 +103,7 @@ def _configuration(path: Path, settings: Settings) -> Iterator[Check]:
 def _own_rules(config_path: Path, settings: Settings | None) -> Iterator[Check]:
     secrets = settings.tools.secrets if settings else None
     try:
-        _, warnings = own_rules.reviewed(str(config_path), secrets)
+        _, warnings = rules.reviewed(str(config_path), secrets)
     except ZinoError as error:
         yield Check("your rules", False, error.message, "correct it; until then no message is sent")
     else:

@@ -1,15 +1,26 @@
 """List, add, run or remove jobs, and show their runs."""
 
+from __future__ import annotations
+
 import argparse
-import contextlib
-from collections.abc import Callable
 
+from zino_common import api
 from zino_common.errors import ZinoError
+from zino_sdk.client.blocking import Client
 
-from .. import approval_prompt, exits, job_rules, piped, terminal
-from ..client import Client, Event
-from ..output import complain, harmless, print_json, print_table, when
-from . import actions, user_argument
+from .. import exits
+from ..terminal import approvals
+from ..terminal.keyboard import find_keyboard
+from ..terminal.output import (
+    complain,
+    harmless,
+    print_json,
+    show,
+    table,
+    when,
+)
+from ..user_files import inputs, sync
+from .parser import Parser
 
 _FORMS = {
     "list": "",
@@ -39,9 +50,8 @@ _DEFINING = {
 _SHORT = {"channel": ["-c"], "model": ["-m"]}
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    actions.add(parser, _FORMS)
-    user_argument.add(parser)
+def jobs_command(parser: Parser) -> int:
+    parser.add_user()
     add = parser.add_argument_group("for add").add_argument
     for key, (metavar, about) in _DEFINING.items():
         add(*_SHORT.get(key, []), f"--{key}", metavar=metavar, help=about)
@@ -54,10 +64,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--detach", action="store_true", help="print the run's id, and don't wait for its end")
     add("-n", "--no-stdin", action="store_true", help="don't add piped input to the message")
     add("--limit", type=int, metavar="N", help="how many runs to show (default: 20)")
-
-
-def run(options: argparse.Namespace) -> int:
-    action, words = actions.chosen(options, _FORMS)
+    options, action, words = parser.parse_action(**_FORMS)
     given = [key for key in (*_DEFINING, "mail_to", "catch_up") if getattr(options, key)]
     if given and action != "add":
         advice = "to change a job, add it again with --replace"
@@ -65,29 +72,33 @@ def run(options: argparse.Namespace) -> int:
     if action == "trial" and options.detach and not options.wait:
         raise ZinoError("usage", "a detached trial can't ask you here; add --wait")
     with Client(options.socket) as client:
-        job_rules.send(client, required=action == "add")
+        sync.send_job_rules(client, required=action == "add")
         if action == "add":
             return _add(options, client, *words)
         if action in ("run", "trial"):
             record = _run(options, client, words[0], trial=action == "trial")
-            _print(options, record, _print_run)
+            print_json(record) if options.json else _print_run(record)
             return _status(record)
         named = {"name": words[0] if words else None, "user": options.user}
         if action == "list":
-            listed = client.call("job.list", **named)
-            _print(options, listed, lambda _: _print_jobs(listed["jobs"]))
-            for problem in listed["problems"]:
+            listed: api.Jobs = client.call("job.list", **named)
+            show(options.json, listed, _jobs(listed.jobs))
+            for problem in listed.problems:
                 complain(problem)
         elif action == "show":
-            _print(options, client.call("job.show", **named), _print_job)
+            job = client.call("job.show", **named)
+            show(options.json, job, *_facts(job))
         elif action == "runs":
-            _print(options, client.call("job.runs", limit=options.limit, **named), _print_runs)
+            runs: api.JobRuns = client.call("job.runs", limit=options.limit, **named)
+            show(
+                options.json, runs, table(("DUE", "BY", "OUTCOME", "RESULT"), map(_row, runs.runs))
+            )
         elif action == "remove":
             client.call("job.remove", **named)
-            _print(options, {"name": words[0]}, lambda _: print(f"removed {harmless(words[0])}"))
+            show(options.json, {"name": words[0]}, f"removed {harmless(words[0])}")
         else:
             job = client.call("job.pause", paused=action == "pause", **named)
-            _print(options, job, lambda _: _print_jobs([job]))
+            show(options.json, job, _jobs([job]))
     return exits.OK
 
 
@@ -99,7 +110,7 @@ def _add(options: argparse.Namespace, client: Client, name: str, message: str) -
     trial = None
     if options.at and not options.no_trial:
         complain(f"not tried, as a trial would do it early; for grants: zino-cli jobs trial {name}")
-    elif not options.no_trial and (options.wait or terminal.find()):
+    elif not options.no_trial and (options.wait or find_keyboard()):
         complain("made the job; trying it once, to ask for what it needs")
         trial = _run(options, client, name, trial=True)
         job = client.call("job.show", **named)
@@ -107,107 +118,83 @@ def _add(options: argparse.Namespace, client: Client, name: str, message: str) -
         complain(f"nobody is there to ask, so it has no grants; see: zino-cli jobs trial {name}")
     if trial and not options.json:
         _print_run(trial)
-    _print(options, job, lambda _: _print_jobs([job]))
+    show(options.json, job, _jobs([job]))
     return _status(trial) if trial else exits.OK
 
 
-def _run(options: argparse.Namespace, client: Client, name: str, *, trial: bool) -> Event:
-    given = "" if options.no_stdin else piped.read()
-    keyboard = terminal.find() if trial and not options.wait else None
-    request = client.open(
+def _run(options: argparse.Namespace, client: Client, name: str, *, trial: bool) -> api.JobRun:
+    keyboard = find_keyboard() if trial and not options.wait else None
+    client.open(
         "job.run",
         name=name,
         user=options.user,
-        input=(given if isinstance(given, str) else piped.inline(given, "for a job")) or None,
+        input=None if options.no_stdin else inputs.inline(inputs.piped(), "for a job") or None,
         wait=not options.detach,
         trial=trial,
         approvals="wait" if options.wait else "client" if keyboard else "none",
     )
-    try:
-        for event in client.events(request, seconds=None):
-            if event["type"] == "approval":
-                approval_prompt.attend(event, client, keyboard)
-    except KeyboardInterrupt:
-        client.send({"id": request, "signal": "cancel"})
-        with contextlib.suppress(ZinoError):
-            list(client.events(request, seconds=5))
-        raise
-    del event["type"]
-    return event
+    with client.cancel_on_interrupt():
+        for event in client.events(None):
+            if event.type == "approval":
+                approvals.attend(event, client, keyboard)
+    record: api.JobRun = client.result()
+    return record
 
 
-def _status(record: Event) -> int:
-    well = record["outcome"] in ("ok", "quiet", "skipped", "running")
-    return exits.OK if well and not record["undelivered"] else exits.FAILED
+def _status(record: api.JobRun) -> int:
+    well = record.outcome in ("ok", "quiet", "skipped", "running")
+    return exits.OK if well and not record.undelivered else exits.FAILED
 
 
-def _print(options: argparse.Namespace, result: Event, plainly: Callable[[Event], None]) -> None:
-    (print_json if options.json else plainly)(result)
-
-
-def _print_run(record: Event) -> None:
-    if record["outcome"] == "running":
-        print(record["run_id"])
-    elif record["outcome"] != "ok":
-        complain(": ".join(filter(None, (record["job"], record["outcome"], record["text"]))))
-    elif record["text"]:
-        print(harmless(record["text"]))
-    for problem in filter(None, (*record["denied"], record["undelivered"])):
+def _print_run(record: api.JobRun) -> None:
+    if record.outcome == "running":
+        print(record.run_id)
+    elif record.outcome != "ok":
+        complain(": ".join(filter(None, (record.job, record.outcome, record.text))))
+    elif record.text:
+        print(harmless(record.text))
+    for problem in filter(None, (*record.denied, record.undelivered)):
         complain(problem)
 
 
-def _print_runs(listed: Event) -> None:
-    def row(record: Event) -> list[object]:
-        outcome = record["outcome"] + (", undelivered" if record["undelivered"] else "")
-        return [
-            when(record["due"]),
-            record["trigger"],
-            outcome,
-            " ".join(record["text"].split())[:100],
-        ]
-
-    print_table(("DUE", "BY", "OUTCOME", "RESULT"), list(map(row, listed["runs"])))
+def _row(record: api.JobRun) -> list[object]:
+    outcome = record.outcome + (", undelivered" if record.undelivered else "")
+    return [when(record.due), record.trigger, outcome, " ".join(record.text.split())[:100]]
 
 
-def _print_jobs(jobs: list[Event]) -> None:
-    def row(job: Event) -> list[object]:
-        definition, last = job["definition"], job["last_run"]
+def _jobs(jobs: list[api.Job]) -> str:
+    def row(job: api.Job) -> list[object]:
+        definition, last = vars(job.definition), job.last_run
         timing = (f"{key} {definition[key]}" for key in ("cron", "every", "at") if definition[key])
-        outcome = f"{last['outcome']}, {when(last['due'])}" if last else "-"
-        sets = {"owner": (job.get("owner_rules") or {}).get("rules"), "own": definition["rules"]}
+        outcome = f"{last.outcome}, {when(last.due)}" if last else "-"
+        sets = {"owner": job.owner_rules and job.owner_rules.rules, "own": job.definition.rules}
         rules = ", ".join(f"{len(each)} of its {whose}" for whose, each in sets.items() if each)
-        when_due = next(timing, "on demand")
-        return [job["name"], job["owner"], when_due, _next(job), outcome, rules or "-"]
+        return [job.name, job.owner, next(timing, "on demand"), _next(job), outcome, rules or "-"]
 
-    print_table(("NAME", "OWNER", "WHEN", "NEXT", "LAST", "RULES"), list(map(row, jobs)))
-
-
-def _print_job(job: Event) -> None:
-    facts = {key: job[key] for key in ("name", "owner", "file")} | job["definition"]
-    facts |= {"channel": job["channel_id"], "next": _next(job)}
-    facts |= {
-        "mail_to": ", ".join(facts["mail_to"]),
-        "executor": facts["check"] and facts["executor"],
-    }
-    if followed := job.get("owner_rules"):
-        facts[f"rules of {followed['file']}"] = _described(followed["rules"])
-    facts["rules of this job"] = _described(facts.pop("rules"))
-    facts |= {f"grant {grant['grant_id']}": grant["described"] for grant in job["grants"]}
-    if last := job["last_run"]:
-        head = f"{last['outcome']}, {when(last['due'])}"
-        facts["last run"] = "\n".join(filter(None, (head, last["text"], last["undelivered"])))
-    for key, value in facts.items():
-        if value:
-            print(harmless(f"{key}: {value}".rstrip()).replace("\n", "\n  "))
+    return table(("NAME", "OWNER", "WHEN", "NEXT", "LAST", "RULES"), map(row, jobs))
 
 
-def _described(rules: list[Event]) -> str:
-    def line(rule: Event) -> str:
-        parts = [f"{k} {', '.join(v)}" for k, v in rule.items() if v and k != "action"]
-        return f"{rule['action']} {' and '.join(parts) or 'everything'}"
+def _facts(job: api.Job) -> list[str]:
+    definition = job.definition
+    facts = {"name": job.name, "owner": job.owner, "file": job.file} | vars(definition)
+    facts |= {"channel": job.channel_id, "next": _next(job), "rules": None}
+    facts["mail_to"] = ", ".join(definition.mail_to)
+    facts["executor"] = definition.check and definition.executor
+    if followed := job.owner_rules:
+        facts[f"rules of {followed.file}"] = "\n".join(map(_described, followed.rules))
+    facts["rules of this job"] = "\n".join(map(_described, definition.rules))
+    facts |= {f"grant {grant.grant_id}": grant.described for grant in job.grants}
+    if last := job.last_run:
+        head = f"{last.outcome}, {when(last.due)}"
+        facts["last run"] = "\n".join(filter(None, (head, last.text, last.undelivered)))
+    lines = (f"{key}: {value}".rstrip() for key, value in facts.items() if value)
+    return [harmless(line).replace("\n", "\n  ") for line in lines]
 
-    return "\n".join(map(line, rules))
+
+def _described(rule: object) -> str:
+    parts = [f"{k} {', '.join(v)}" for k, v in vars(rule).items() if v and k != "action"]
+    return f"{vars(rule)['action']} {' and '.join(parts) or 'everything'}"
 
 
-def _next(job: Event) -> str:
-    return "paused" if job["paused"] else when(job["next_due"]) if job["next_due"] else "-"
+def _next(job: api.Job) -> str:
+    return "paused" if job.paused else when(job.next_due) if job.next_due else "-"

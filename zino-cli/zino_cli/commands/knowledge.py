@@ -1,78 +1,87 @@
 """Add, list or remove the documents that a project's turns can recall and cite."""
 
+from __future__ import annotations
+
 import argparse
 import hashlib
 import os
 import sys
 from collections import Counter
 
+from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.knowledge import documents
+from zino_sdk.client.blocking import Client
+from zino_sdk.client.protocol import Fields
 
 from .. import exits
-from ..client import Client, Event
-from ..output import complain, print_json, print_table, visible, when
-from . import user_argument
+from ..terminal.output import (
+    complain,
+    print_json,
+    show,
+    table,
+    visible,
+    when,
+)
+from .parser import Parser
 
 _USAGE = "%(prog)s [options] add PATH... | list | remove NAME..."
 _REMOVE_SECONDS = 660
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
+def knowledge_command(parser: Parser) -> int:
     parser.usage = _USAGE
-    parser.add_argument("action", nargs="?", default="list", choices=("add", "list", "remove"))
-    parser.add_argument("names", nargs="*", metavar="PATH", help="a file or a folder")
-    parser.add_argument("--project", metavar="NAME", help="instead of your default project")
-    parser.add_argument("-c", "--channel", metavar="NAME", help="a shared channel, for its group")
-    parser.add_argument("--force", action="store_true", help="let `add` send unchanged files too")
-    user_argument.add(parser)
+    parser.add("action", nargs="?", default="list", choices=("add", "list", "remove"))
+    parser.add("names", nargs="*", metavar="PATH", help="a file or a folder")
+    parser.add("--project", metavar="NAME", help="instead of your default project")
+    parser.add_channel_option("a shared channel, for its group")
+    parser.add("--force", action="store_true", help="let `add` send unchanged files too")
+    parser.add_user()
     parser.epilog = (
         "`add` takes txt, md, pdf, csv, html and json, up to 32 MiB each. It names and skips\n"
         "what it can't read, adds the rest, and then exits with 1."
     )
-
-
-def run(options: argparse.Namespace) -> int:
+    options = parser.parse()
     if bool(options.names) == (options.action == "list") or not all(options.names):
         raise ZinoError("usage", "usage: " + _USAGE % {"prog": "zino-cli knowledge"})
     where = {"project": options.project, "channel_id": options.channel, "user": options.user}
     with Client(options.socket) as client:
-        action = {"add": _add, "list": _list, "remove": _remove}[options.action]
-        return action(options, client, where)
-
-
-def _list(options: argparse.Namespace, client: Client, where: Event) -> int:
-    listed = client.call("knowledge.list", **where)
-    if options.json:
-        print_json(listed)
-    else:
-        rows = [
-            (f"{each['passages']:,}", f"{each['size']:,}", when(each["time"]), each["name"])
-            for each in listed["documents"]
-        ]
-        print_table(("PASSAGES", "BYTES", "INDEXED", "NAME"), rows)
+        if options.action == "add":
+            return _add(options, client, where)
+        if options.action == "remove":
+            _remove(options, client, where)
+        else:
+            held = _held(client, where)
+            rows = [(f"{d.passages:,}", f"{d.size:,}", when(d.time), d.name) for d in held]
+            show(
+                options.json,
+                {"documents": held},
+                table(("PASSAGES", "BYTES", "INDEXED", "NAME"), rows),
+            )
     return exits.OK
 
 
-def _remove(options: argparse.Namespace, client: Client, where: Event) -> int:
+def _held(client: Client, where: Fields) -> list[api.Document]:
+    listed: api.Documents = client.call("knowledge.list", **where)
+    return listed.documents
+
+
+def _remove(options: argparse.Namespace, client: Client, where: Fields) -> None:
     removed = []
     for name in options.names:
-        held = [each["name"] for each in client.call("knowledge.list", **where)["documents"]]
         here = documents.name_of(os.path.abspath(name))
-        is_path = any(f"{each}/".startswith(f"{here}/") for each in held)
-        meant = here if is_path else documents.name_of(name)
-        request = client.open("knowledge.remove", name=meant, **where)
-        for document in client.result(request, _REMOVE_SECONDS)["documents"]:
+        is_path = any(f"{each.name}/".startswith(f"{here}/") for each in _held(client, where))
+        client.open("knowledge.remove", name=here if is_path else documents.name_of(name), **where)
+        for document in client.result(_REMOVE_SECONDS).documents:
             removed.append(document)
             if not options.json:
-                print(f"removed {visible(document['name'])}")
+                print(f"removed {visible(document.name)}")
     if options.json:
         print_json({"documents": removed})
-    return exits.OK
 
 
-def _add(options: argparse.Namespace, client: Client, where: Event) -> int:
-    held = {each["name"]: each for each in client.call("knowledge.list", **where)["documents"]}
+def _add(options: argparse.Namespace, client: Client, where: Fields) -> int:
+    held = {each.name: each for each in _held(client, where)}
     refusals: list[OSError] = []
     tops = map(os.path.abspath, options.names)
     paths = dict.fromkeys(path for top in tops for path in documents.under(top, refusals.append))
@@ -82,33 +91,30 @@ def _add(options: argparse.Namespace, client: Client, where: Event) -> int:
         try:
             data, old = documents.read(path), held.get(name)
             if old and not options.force and _is_same(old, data):
-                outcomes.append({**old, "outcome": "unchanged"})
+                outcomes.append({**vars(old), "outcome": "unchanged"})
                 continue
             print(f"[{number}/{len(paths)}] {name}", file=sys.stderr)
-            request = client.open("knowledge.add", name=name, **where)
-            client.upload(request, documents.pieces(data))
-            new = client.result(request, None)
+            client.open("knowledge.add", name=name, **where).upload(documents.pieces(data))
+            new: api.Document = client.result(None)
         except ZinoError as error:
             if error.code != "unreadable":
                 raise
             outcomes.append(_skipped(path, error.message))
             continue
-        outcomes.append({**new, "outcome": "updated" if old else "added"})
-        if new["note"]:
-            complain(f"{name}: {new['note']}")
+        outcomes.append({**vars(new), "outcome": "updated" if old else "added"})
+        if new.note:
+            complain(f"{name}: {new.note}")
     counts = Counter(each["outcome"] for each in outcomes)
-    if options.json:
-        print_json({"documents": outcomes})
-    else:
-        print(", ".join(f"{counts[o]} {o}" for o in ("added", "updated", "unchanged", "skipped")))
+    said = ", ".join(f"{counts[o]} {o}" for o in ("added", "updated", "unchanged", "skipped"))
+    show(options.json, {"documents": outcomes}, said)
     return exits.FAILED if counts["skipped"] else exits.OK
 
 
-def _is_same(held: Event, data: bytes) -> bool:
-    return bool(held["current"] and held["sha256"] == hashlib.sha256(data).hexdigest())
+def _is_same(held: api.Document, data: bytes) -> bool:
+    return held.current and held.sha256 == hashlib.sha256(data).hexdigest()
 
 
-def _skipped(path: str, reason: str) -> Event:
+def _skipped(path: str, reason: str) -> Fields:
     name = documents.name_of(path)
     complain(f"skipped {name}: {reason}")
     return {"name": name, "outcome": "skipped", "reason": reason}

@@ -1,68 +1,134 @@
-"""List, search, save, delete or forget a project's memories."""
+"""A project's memories, notes and behaviour rules, and the store that holds them."""
+
+from __future__ import annotations
 
 import argparse
 import sys
 import textwrap
+from typing import Any
 
-from zino_common.errors import ZinoError
+from zino_common import api
+from zino_common.errors import ZinoError, brief
+from zino_sdk.client.blocking import call
+from zino_sdk.client.protocol import typed
 
-from .. import exits
-from ..client import Event
-from ..output import complain, faint, print_json, visible, when
-from . import actions, project_argument
+from ..terminal.output import (
+    complain,
+    faint,
+    harmless,
+    show,
+    table,
+    visible,
+    when,
+)
+from .parser import Parser
 
-_FORMS = {
-    "list": "",
-    "search": "WORDS...",
-    "save": "TEXT...",
-    "delete": "ID...",
-    "forget": "TEXT...",
-}
 _KINDS = ("exchange", "fact", "solution", "knowledge")
 _SHOWN_CHARACTERS = 400
+_NO_RULES = {"version": 0, "rules": []}
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    actions.add(parser, _FORMS)
-    project_argument.add(parser)
-    parser.add_argument("--kind", action="append", choices=_KINDS, help="list or search only these")
-    parser.add_argument("--limit", type=int, metavar="N", help="how many to list or find")
-
-
-def run(options: argparse.Namespace) -> int:
-    action, words = actions.chosen(options, _FORMS)
-    text = "".join(words)
-    narrowed = {"kinds": options.kind, "limit": options.limit}
-    if action not in ("list", "search") and any(narrowed.values()):
-        raise ZinoError("usage", f"--kind and --limit go with list and search, not with {action}")
-    fields: dict[str, Event] = {
-        "list": narrowed,
-        "search": {"query": text, **narrowed},
-        "delete": {"ids": options.words[1:]},
-    }
-    result = project_argument.call(
-        options, f"memory.{action}", **fields.get(action, {"text": text})
+def memory_command(parser: Parser) -> None:
+    _add_project(parser)
+    parser.add("--kind", action="append", choices=_KINDS, help="list or search only these")
+    parser.add("--limit", type=int, metavar="N", help="how many to list or find")
+    options, action, words = parser.parse_action(
+        list="", search="WORDS...", save="TEXT...", delete="ID...", forget="TEXT..."
     )
-    if options.json:
-        print_json(result)
+    if action in ("list", "search"):
+        which = {"query": words[0] if words else None, "kinds": options.kind}
+        found: api.Matches = _call(options, f"memory.{action}", limit=options.limit, **which)
+        show(
+            options.json, found, "\n\n".join(map(_entry, found.results)) or "no memories were found"
+        )
+    elif options.kind or options.limit:
+        raise ZinoError("usage", f"--kind and --limit go with list and search, not with {action}")
     elif action == "save":
-        print(f"saved as {visible(result['memory_id'])}")
-    elif "results" in result:
-        print("\n\n".join(map(_entry, result["results"])) or "no memories were found")
+        saved: api.Saved = _call(options, "memory.save", text=words[0])
+        show(options.json, saved, f"saved as {visible(saved.memory_id)}")
     else:
-        if warning := result.pop("warning", None):
-            complain(warning)
-        counts = ", ".join(f"{what}: {count}" for what, count in result.items() if count)
-        print(f"removed from {counts}" if counts else "nothing matched")
-    return exits.OK
+        which = {"ids": options.words[1:]} if action == "delete" else {"text": words[0]}
+        removed: api.Removed = _call(options, f"memory.{action}", **which)
+        if removed.warning and not options.json:
+            complain(removed.warning)
+        counts = ", ".join(f"{k}: {n}" for k, n in vars(removed).items() if n and k != "warning")
+        show(options.json, removed, f"removed from {counts}" if counts else "nothing matched")
 
 
-def _entry(memory: Event) -> str:
-    about = [memory["kind"], when(memory["time"]), memory["source"]]
-    about += ["shaped by outside content"] * memory["outside"]
-    lines = [f"{visible(memory['id'])}  {faint(visible('  '.join(about)), sys.stdout)}"]
-    for lead, text in (("> ", memory["user"]), ("", memory["assistant"])):
+def notes_command(parser: Parser) -> None:
+    _add_project(parser)
+    options, action, words = parser.parse_action(list="", add="TEXT...", remove="TEXT...")
+    listed: api.Notes = _call(options, f"note.{action}", text=words[0] if words else None)
+    show(options.json, listed, *[f"- {visible(each)}" for each in listed.notes] or ["no notes"])
+
+
+def rules_command(parser: Parser) -> None:
+    _add_project(parser)
+    parser.epilog = "remove also takes a rule's number"
+    options, action, words = parser.parse_action(
+        list="", add="TEXT...", remove="TEXT...", history="", revert="[VERSION]"
+    )
+    if action == "history":
+        kept: api.RuleSets = _call(options, "rule.list")
+        return show(options.json, kept, "\n\n".join(map(_described, kept.versions)) or "no rules")
+    if action == "list":
+        current = next(iter(_call(options, "rule.list").versions), typed(_NO_RULES))
+    elif action == "revert":
+        current = _call(options, "rule.revert", version=_version(words[0]))
+    else:
+        current = _call(options, f"rule.{action}", text=words[0])
+    return show(options.json, current, _numbered(current))
+
+
+def store_command(parser: Parser) -> None:
+    parser.add("action", choices=("move",))
+    parser.epilog = "First set memory.store to PostgreSQL's URL, and reload: see docs/scaling.md."
+    options = parser.parse()
+    done: api.Moved = call(options.socket, "store.move", patience=None)
+    file, rows = harmless(done.file), [(t.name, t.copied, t.skipped) for t in done.tables]
+    moved = [
+        table(("TABLE", "COPIED", "THERE ALREADY"), rows),
+        "The copy was read back and agrees. ZINO now uses PostgreSQL.",
+        "Next, back it up with pg_dump, as `zino-cli backup` doesn't hold it.",
+        f"{file} is unchanged and no longer used; remove it when you are sure.",
+    ]
+    nothing = [f"ZINO uses PostgreSQL, and nothing is left to move from {file}."]
+    show(options.json, {"file": done.file, "tables": done.tables}, *moved if rows else nothing)
+
+
+def _add_project(parser: Parser) -> None:
+    parser.add("--project", metavar="NAME", help="(default: default)")
+    parser.add_channel_option("a shared channel, for its group's")
+    parser.add_user()
+
+
+def _call(options: argparse.Namespace, op: str, **fields: object) -> Any:
+    scope = {"project": options.project, "channel_id": options.channel, "user": options.user}
+    return call(options.socket, op, None, **scope, **fields)
+
+
+def _entry(memory: api.Match) -> str:
+    about: list[str] = [memory.kind, when(memory.time), memory.source]
+    about += ["shaped by outside content"] * memory.outside
+    lines = [f"{visible(memory.id)}  {faint(visible('  '.join(about)), sys.stdout)}"]
+    for lead, text in (("> ", memory.user), ("", memory.assistant)):
         if text := " ".join(text.split()):
             short = text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS)
             lines.append(textwrap.indent(lead + visible(short), "  "))
     return "\n".join(lines)
+
+
+def _version(word: str) -> int | None:
+    if word and not (word.isdecimal() and len(word) < 18):
+        raise ZinoError("usage", f"{brief(word)} is no version; see `zino-cli rules history`")
+    return int(word) if word else None
+
+
+def _numbered(version: api.RuleSet) -> str:
+    lines = (f"{number}. {visible(rule)}" for number, rule in enumerate(version.rules, 1))
+    return "\n".join(lines) or "no rules"
+
+
+def _described(version: api.RuleSet) -> str:
+    title = f"version {version.version}, {when(version.time)}: {visible(version.change)}"
+    return f"{title}\n{_numbered(version)}"

@@ -1,41 +1,53 @@
-"""From a fresh install to a first answer."""
+"""From a fresh install to a first answer, and the models that ZINO runs itself."""
+
+from __future__ import annotations
 
 import argparse
 import grp
 import os
 import pwd
 import sys
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import yaml
 
+from zino_common import api
 from zino_common.config import loader, yamlfile
 from zino_common.config.presets import presets
 from zino_common.errors import ZinoError
+from zino_sdk.client.blocking import call
 
-from .. import exits, local_model, system
+from .. import local_model, system
 from ..admin import model_unit, secrets
-from ..client import Client
+from ..local_model import hub
+from ..local_model.errors import LocalModelError, RefusedError
 from ..local_model.layout import Layout
-from ..output import harmless, print_json
+from ..terminal.output import (
+    harmless,
+    show,
+)
+from .parser import Parser
 
 MODEL_FILE = loader.DEFAULT_PATH.parent / "conf.d/50-model.yaml"
 _HEADER = "# Written by `zino-cli setup`, which replaces it when run again.\n"
 _LOCAL, _OTHER = "local", "other"
 _TEST_SECONDS = 900
+_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+# The model comes last, as zino-mem takes it for a sign that the folder is complete.
+_EMBEDDER_FILES = {"": "tokenizer.json", "onnx": "model.onnx"}
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+def setup_command(parser: Parser) -> None:
+    add = parser.add
     add("--provider", choices=(_LOCAL, *presets(), _OTHER), help="given, no question is asked")
     add("--base-url", metavar="URL", help="of an OpenAI-compatible API, or in the preset's place")
     add("--model", metavar="NAME")
     add("--key-stdin", action="store_true", help="read the API key from standard input")
     add("--user", metavar="NAME", help="whom to add to the group zino (default: who ran sudo)")
     add("--no-test", action="store_true", help="don't send a test message")
-
-
-def run(options: argparse.Namespace) -> int:
+    options = parser.parse()
     system.require_root("setup")
     if not system.has_systemd() or not MODEL_FILE.parent.is_dir():
         advice = "install the Debian packages, or run zino-daemon --standalone"
@@ -53,11 +65,30 @@ def run(options: argparse.Namespace) -> int:
         model_unit.stop()
     joined = user is not None and _join_group(user)
     answer = None if options.no_test else _test(options.socket)
-    if options.json:
-        print_json({"model": model["model"], "added_to_group": joined, "answer": answer})
-    else:
-        print('ZINO is set up. Try: zino-cli "How much memory does this machine have?"')
-    return exits.OK
+    result = {"model": model["model"], "added_to_group": joined, "answer": answer}
+    said = 'ZINO is set up. Try: zino-cli "How much memory does this machine have?"'
+    show(options.json, result, said)
+
+
+def embedder_command(parser: Parser) -> None:
+    """Fetches the local embedder's model, since zino-mem has no network."""
+    default = loader.DEFAULT_PATH.with_name("embedder")
+    told = f"embedder/ beside the configuration file (default: {default})"
+    parser.add("folder", nargs="?", type=Path, default=default, help=told)
+    options = parser.parse()
+    os.umask(0o022)  # zino-mem has an account of its own.
+    try:
+        with hub.connect() as client:
+            for within, name in _EMBEDDER_FILES.items():
+                (file,) = hub.look_up(client, _EMBEDDER, [str(Path(within, name))], within)
+                hub.download(client, replace(file, name=name), options.folder, lambda _: None)
+    except (LocalModelError, RefusedError) as error:
+        raise ZinoError("system", f"cannot fetch {_EMBEDDER}: {error}") from None
+    except OSError as error:
+        problem = f"cannot write to {options.folder}: {error.strerror}"
+        raise ZinoError("system", f"{problem}; use sudo, or name another folder") from None
+    said = f"The model is in {options.folder}. To use it, set memory.embedder to `local`."
+    show(options.json, {"model": _EMBEDDER, "folder": str(options.folder)}, said)
 
 
 def _say(text: str) -> None:
@@ -143,8 +174,7 @@ def _apply(model: dict[str, Any], socket: str) -> None:
     try:
         loader.load(loader.DEFAULT_PATH)
         system.run("systemctl", "start", "zino.target", "zino-daemon.service")
-        with Client(socket) as client:
-            client.call("config.reload")
+        call(socket, "config.reload")
     except ZinoError:
         if before is None:
             MODEL_FILE.unlink()
@@ -174,11 +204,10 @@ def _test(socket: str) -> str:
     _say("Asking the model to say hello; on a CPU this can take a minute or two.")
     channel = f"setup-{os.uname().nodename}"  # Hosts may come to share a store.
     try:
-        with Client(socket) as client:
-            request = client.open("turn.run", message="Say hello.", channel_id=channel)
-            *_, done = client.events(request, _TEST_SECONDS)
+        asked = {"message": "Say hello.", "channel_id": channel}
+        answer: api.Answer = call(socket, "turn.run", _TEST_SECONDS, **asked)
     except ZinoError as error:
         advice = f"run setup again, or edit {MODEL_FILE} and run `zino-cli doctor`"
         raise ZinoError(error.code, f"the test failed: {error}\nTo mend it, {advice}") from None
-    _say(f"It says: {done['full_text']}")
-    return str(done["full_text"])
+    _say(f"It says: {answer.full_text}")
+    return answer.full_text

@@ -1,5 +1,7 @@
 """List, lint, install and remove skills. Only listing needs the daemon."""
 
+from __future__ import annotations
+
 import argparse
 import os
 from pathlib import Path
@@ -8,28 +10,29 @@ from zino_common.config import loader
 from zino_common.errors import ZinoError, advise, brief
 from zino_common.roles import rolefiles
 
-from .. import exits, role_list
-from ..output import complain, print_json, visible
-from ..skills import installed_skills, skill_sources
-from ..skills.skill_sources import Source
-from ..trusted import own_folder
-from . import actions
+from .. import exits
+from ..terminal.output import (
+    complain,
+    show,
+    visible,
+)
+from ..user_files import installed_skills, skill_sources, sync
+from ..user_files.folders import config_folder
+from ..user_files.skill_sources import Source
+from .definitions import show_roles
+from .parser import Parser
 
 _FORMS = {"list": "", "lint": "PATH...", "install": "FOLDER-or-GIT-URL", "remove": "NAME"}
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    actions.add(parser, _FORMS)
-    add = parser.add_argument
+def skills_command(parser: Parser) -> int:
+    add = parser.add
     add("--ref", help="the branch, tag or commit to install")
     add("--sha256", metavar="HASH", help="install nothing unless the content has this hash")
     add("--only", action="append", metavar="NAME", help="install this skill, and not all")
     add("--force", action="store_true", help="replace a skill from elsewhere, or one you changed")
     add("--system", action="store_true", help="for everyone, beside zino.yaml (root)")
-
-
-def run(options: argparse.Namespace) -> int:
-    action, words = actions.chosen(options, _FORMS)
+    options, action, words = parser.parse_action(**_FORMS)
     if action == "list":
         return _list(options)
     if action == "lint":
@@ -38,17 +41,17 @@ def run(options: argparse.Namespace) -> int:
     if action == "install":
         return _install(options, folder, _source(words[0], options.ref))
     installed_skills.remove(folder, words[0])
-    _say(options, {"removed": words[0]}, [f"removed {folder / words[0]}"])
+    show(options.json, {"removed": words[0]}, visible(f"removed {folder / words[0]}"))
     return exits.OK
 
 
 def _list(options: argparse.Namespace) -> int:
-    listed = role_list.fetch(options, "skill")
-    for role in listed["roles"]:
+    listed = sync.roles(options.socket, "skill")
+    for role in vars(listed)["roles"]:
         place = _folder(role["layer"]) / role["name"]
         if role["layer"] in ("user", "system") and (origin := installed_skills.origin(place)):
             role |= {"origin": origin, "changed": not installed_skills.is_as_installed(place)}
-    role_list.show(options, listed)
+    show_roles(options.json, listed)
     return exits.OK
 
 
@@ -63,7 +66,7 @@ def _lint(options: argparse.Namespace, paths: list[str]) -> int:
         for skill in source.skills:
             problems += rolefiles.lint("skill", skill.name, skill.files)
     summary = f"skills: {count}, problems: {len(problems)}"
-    _say(options, {"skills": count, "problems": problems}, [*problems, summary])
+    show(options.json, {"skills": count, "problems": problems}, *map(visible, problems), summary)
     return exits.FAILED if problems else exits.OK
 
 
@@ -95,7 +98,7 @@ def _install(options: argparse.Namespace, folder: Path, source: Source) -> int:
         raise ZinoError("not_found", f"no skill was installed from {source.address}: {reason}")
     result = {"installed": installed, "skipped": source.skipped, "commit": source.commit}
     lines = [*(f"installed {folder / name}" for name in installed), f"sha256 {digest}"]
-    _say(options, result | {"sha256": digest}, lines)
+    show(options.json, result | {"sha256": digest}, *map(visible, lines))
     return exits.OK
 
 
@@ -111,11 +114,4 @@ def _source(address: str, ref: str | None) -> Source:
 
 def _folder(layer: str) -> Path:
     system = Path(os.environ.get("ZINO_CONFIG") or loader.DEFAULT_PATH).parent
-    return (system if layer == "system" else own_folder()) / "skills"
-
-
-def _say(options: argparse.Namespace, result: object, lines: list[str]) -> None:
-    if options.json:
-        print_json(result)
-    else:
-        print("\n".join(map(visible, lines)))
+    return (system if layer == "system" else config_folder()) / "skills"

@@ -1,36 +1,85 @@
-"""Show the daemon and its services."""
+"""What the daemon is doing and has done: its state, its usage and its audit trail."""
 
-import argparse
+from __future__ import annotations
+
+from zino_common import api
+from zino_sdk.client.blocking import call
 
 from .. import exits
-from ..client import Client
-from ..output import harmless, print_json, print_table
+from ..terminal.output import (
+    cost,
+    cost_advice,
+    harmless,
+    show,
+    table,
+    when,
+)
+from .parser import Parser
+
+_GROUPS = ("day", "user", "channel", "model")
+_COLUMNS = ("user", "agent", "channel_id", "tool", "action", "decision", "approver", "outcome")
+_CELL_LETTERS = 120
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+def status_command(parser: Parser) -> int:
+    options = parser.parse()
+    status: api.Status = call(options.socket, "status")
+    services, minutes = status.services, int(status.uptime_seconds) // 60
+    rows = [
+        (f"zino-{s.name}", s.state, s.address or s.pid or "", s.problem or "") for s in services
+    ]
+    where = "PID OR ADDRESS" if any(service.address for service in services) else "PID"
+    show(
+        options.json,
+        status,
+        f"zino-daemon {status.version}, up {minutes // 60} h {minutes % 60} min",
+        "model: " + harmless(status.model or "none yet; run `sudo zino-cli setup`"),
+        f"turns: {status.turns_running} running, {status.turns_waiting} waiting\n",
+        table(("SERVICE", "STATE", where, ""), rows),
+    )
+    return exits.FAILED if any(service.state == "down" for service in services) else exits.OK
 
 
-def run(options: argparse.Namespace) -> int:
-    with Client(options.socket) as client:
-        status = client.call("status")
-    services = status["services"]
-    if options.json:
-        print_json(status)
+def usage_command(parser: Parser) -> None:
+    add = parser.add
+    add("--by", action="append", choices=_GROUPS, help="repeat to combine (default: all four)")
+    add("--days", type=int, metavar="N", help="how far back (default: 30)")
+    options = parser.parse()
+    groups = options.by or _GROUPS
+    report: api.UsageReport = call(options.socket, "usage.report", by=groups, days=options.days)
+    rows = [[*(getattr(row, by) or "-" for by in groups), *_figures(row)] for row in report.rows]
+    rows.append(["total", *[""] * (len(groups) - 1), *_figures(report.total)])
+    header = [*map(str.upper, groups), "CALLS", "INPUT", "CACHED", "OUTPUT", "COST", ""]
+    show(options.json, report, table(header, rows), *cost_advice(report))
+
+
+def audit_command(parser: Parser) -> None:
+    parser.add_channel_option("only this channel's records")
+    parser.add("--turn", metavar="ID", help="only this turn's records")
+    parser.add("--limit", type=int, metavar="N", help="how many of the latest (default: 50)")
+    parser.add_user()
+    options, action, _ = parser.parse_action(list="", verify="")
+    if action == "verify":
+        done: api.Verified = call(options.socket, "audit.verify", patience=None)
+        said = f"{done.records:,} records are intact; the last hash is {done.hash}"
+        show(options.json, done, said)
     else:
-        minutes = int(status["uptime_seconds"]) // 60
-        print(f"zino-daemon {status['version']}, up {minutes // 60} h {minutes % 60} min")
-        print("model:", harmless(status["model"] or "none yet; run `sudo zino-cli setup`"))
-        print(f"turns: {status['turns_running']} running, {status['turns_waiting']} waiting\n")
-        rows = [
-            (
-                f"zino-{s['name']}",
-                s["state"],
-                s.get("address") or s["pid"] or "",
-                s["problem"] or "",
-            )
-            for s in services
-        ]
-        where = "PID OR ADDRESS" if any(s.get("address") for s in services) else "PID"
-        print_table(("SERVICE", "STATE", where, ""), rows)
-    return exits.FAILED if any(service["state"] == "down" for service in services) else exits.OK
+        which = {"channel_id": options.channel, "turn_id": options.turn, "user": options.user}
+        listed: api.AuditRecords = call(options.socket, "audit.list", limit=options.limit, **which)
+        header = ("NO", "TIME", *(name.removesuffix("_id").upper() for name in _COLUMNS), "SUBJECT")
+        show(options.json, listed, table(header, map(_row, listed.records)))
+
+
+def _figures(row: api.Spending) -> list[str]:
+    counts = (row.calls, row.input_tokens, row.cached_tokens, row.output_tokens)
+    return [*(f"{count:,}" for count in counts), cost(row) or "-", "estimated" * row.estimated]
+
+
+def _row(record: api.AuditRecord) -> list[object]:
+    reason = f" ({_clipped(record.reason)})" if record.reason else ""
+    cells = (_clipped(getattr(record, column) or "-") for column in _COLUMNS)
+    return [record.number, when(record.time), *cells, _clipped(record.subject) + reason]
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _CELL_LETTERS else text[:_CELL_LETTERS] + "…"

@@ -1,14 +1,21 @@
 """Create, list or revoke tokens for zino-rest."""
 
+from __future__ import annotations
+
 import argparse
 import time
 
+from zino_common import api
 from zino_common.errors import ZinoError, advise, brief
+from zino_sdk.client.blocking import call
+from zino_sdk.client.protocol import Fields
 
-from .. import exits
-from ..client import Client, Event
-from ..output import print_json, print_table, when
-from . import actions, duration_argument, user_argument
+from ..terminal.output import (
+    show,
+    table,
+    when,
+)
+from .parser import Parser
 
 _FORMS = {"list": "", "create": "NAME", "revoke": "NAME"}
 _SCOPES = {
@@ -24,37 +31,30 @@ _SCOPES = {
 }
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    actions.add(parser, _FORMS)
+def token_command(parser: Parser) -> None:
     for flags, name, about in (
         (["--scope"], "SCOPE,...", "only these scopes"),
         (["-c", "--channel"], "PATTERN", "only these channels"),
         (["--agent"], "NAME", "only these agents"),
         (["--job"], "PATTERN", "only these jobs"),
     ):
-        parser.add_argument(*flags, action="append", metavar=name, help=f"{about} (repeatable)")
-    duration_argument.add(parser)
-    user_argument.add(parser)
+        parser.add(*flags, action="append", metavar=name, help=f"{about} (repeatable)")
+    parser.add_duration()
+    parser.add_user()
     parser.epilog = "scopes:" + "".join(f"\n  {name:9} {about}" for name, about in _SCOPES.items())
-
-
-def run(options: argparse.Namespace) -> int:
-    action, words = actions.chosen(options, _FORMS)
-    fields: Event = {"name": words[0]} if words else {}
+    options, action, words = parser.parse_action(**_FORMS)
+    fields: Fields = {"name": words[0]} if words else {}
     if action == "create":
         fields |= _narrowing(options)
-    with Client(options.socket) as client:
-        result = client.call(f"token.{action}", user=options.user, **fields)
-    if options.json:
-        print_json(result | fields if action == "revoke" else result)
-    elif action == "list":
-        print_table(("NAME", "UNTIL", "LAST USED", "ALLOWS"), list(map(_row, result["tokens"])))
+    result = call(options.socket, f"token.{action}", user=options.user, **fields)
+    if action == "list":
+        said = table(("NAME", "UNTIL", "LAST USED", "ALLOWS"), map(_row, result.tokens))
     else:
-        print(result["token"] if action == "create" else f"revoked {words[0]}")
-    return exits.OK
+        said = result.token if action == "create" else f"revoked {words[0]}"
+    show(options.json, result | fields if action == "revoke" else result, said)
 
 
-def _narrowing(options: argparse.Namespace) -> Event:
+def _narrowing(options: argparse.Namespace) -> Fields:
     scopes = [word.strip() for given in options.scope or [] for word in given.split(",")]
     for scope in scopes:
         if scope not in _SCOPES:
@@ -68,11 +68,10 @@ def _narrowing(options: argparse.Namespace) -> Event:
     }
 
 
-def _row(token: Event) -> list[object]:
-    expires, used = token["expires"], token["last_used"]
+def _row(token: api.Token) -> list[object]:
+    expires, used = token.expires, token.last_used
     until = "(no end)" if not expires else when(expires) if expires > time.time() else "(expired)"
-    allows = ["all scopes" if set(token["scopes"]) >= set(_SCOPES) else ", ".join(token["scopes"])]
-    allows += [
-        f"{key} {', '.join(token[key])}" for key in ("channels", "agents", "jobs") if token[key]
-    ]
-    return [token["name"], until, when(used) if used else "(never)", "; ".join(allows)]
+    allows = ["all scopes" if set(token.scopes) >= set(_SCOPES) else ", ".join(token.scopes)]
+    narrowed = {"channels": token.channels, "agents": token.agents, "jobs": token.jobs}
+    allows += [f"{kind} {', '.join(names)}" for kind, names in narrowed.items() if names]
+    return [token.name, until, when(used) if used else "(never)", "; ".join(allows)]

@@ -1,0 +1,1 @@
+"""--here: a zino-exc of the user's own works in the current folder."""

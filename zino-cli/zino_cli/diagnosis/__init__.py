@@ -1,1 +1,0 @@
-"""Finding why a unit failed, and keeping what was found."""

@@ -1,1 +1,0 @@
-"""Running a workflow from here."""
