@@ -119,7 +119,7 @@ page-packages:
 	@scripts/apt-install chromium libjs-highlight.js libjs-marked node-dompurify
 
 system-packages:
-	@scripts/apt-install bubblewrap ca-certificates git python3 python3-pip python3-venv
+	@scripts/apt-install bubblewrap ca-certificates git libseccomp2 python3 python3-pip python3-venv
 
 $(BIN)/python: | system-packages
 	$(PYTHON) -m venv .venv

@@ -66,10 +66,11 @@ class Killer:
         below = processes.below(self._zino.process.pid)
         if name != "sandbox":
             return [pid for pid, command in below.items() if f"-m zino_{name} " in command][:1]
-        # Either of bubblewrap's two processes, around a call that has had its effect.
+        # The first process of a sandbox, around a call that has had its effect.
         return [
             pid
             for pid, command in below.items()
-            if "bwrap" in command.split()[0]
+            if "fork_server.py" in command
+            and not any("fork_server.py" in each for each in processes.below(pid).values())
             and any(each.startswith("sleep ") for each in processes.below(pid).values())
         ]

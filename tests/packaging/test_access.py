@@ -73,9 +73,7 @@ def test_no_other_account_can_read_the_model_key(zino):
 @pytest.mark.parametrize("owner", ["mem", "daemon", "exc"])
 def test_no_other_account_can_read_a_services_data(zino, owner):
     zino.run_tool(bash("touch file"))
-    # A script has a name only while its spare sandbox is being built.
-    lasting = "-path '*/exc/scripts' -prune -o -type f -print"
-    files = zino.run(f"find /var/lib/zino/{owner} {lasting}").stdout
+    files = zino.run(f"find /var/lib/zino/{owner} -type f").stdout
     assert files
     for account in [*ACCOUNTS, "alice"]:
         check = 'while read -r file; do if test -r "$file"; then echo "$file"; fi; done'

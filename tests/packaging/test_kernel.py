@@ -28,7 +28,11 @@ StandardOutput=tty
 CALLS = {
     bash("echo $((6 * 7)) >note; uname -n"): "sandbox",
     call("python", code="print(open('note').read())"): "42",
-    bash("cat /proc/1/comm"): "bwrap",
+    bash("cat /proc/1/comm"): "init",
+    bash("grep -c 'Cap.*0000000000000000$' /proc/self/status"): "5",
+    bash("cat /proc/1/environ >/dev/null 2>&1 || echo closed"): "closed",
+    bash("touch /tmp/mine; ls /tmp"): "mine",
+    bash("touch /tmp/other; ls /tmp"): "other",
     call("python", code="import socket; print(socket.if_nameindex())"): "[(1, 'lo')]",
 }
 

@@ -24,10 +24,9 @@ from .here.folder import GIT_WRITE, HereFolder
 from .mcp.servers import Servers
 from .network.masking import mask_logs
 from .network.secrets import Secrets
-from .sandbox import bubblewrap, mounts, sandbox
+from .sandbox import bubblewrap, fork_client, mounts, sandbox
 from .sandbox.packages import Registries
-from .sandbox.spares import Spares
-from .sandbox.validation import VALIDATOR_SECONDS, validate
+from .sandbox.validation import VALIDATOR_SECONDS, lint, validate
 from .tools import definitions, output, programs, shells
 from .tools.builtins import BUILTINS
 from .tools.definitions import Executor, ToolDefinition
@@ -65,10 +64,7 @@ class Runner:
         self._extensions = Extensions(settings, workspaces)
         self._secrets = Secrets(settings.tools.secrets)
         self._settings, self._here = settings, here
-        if hasattr(self, "_runtimes"):
-            self._runtimes.spares.close()
-        spares = Spares(workspaces.scripts)
-        self._runtimes = programs.Runtimes(executors, Registries(settings.tools), spares)
+        self._runtimes = programs.Runtimes(executors, Registries(settings.tools))
         self._tools = {name: tool for name, tool in tools.items() if self._can_run(name, tool)}
         self._offered = [self._offer(name, tool) for name, tool in self._tools.items()]
         self._system = _system()
@@ -138,8 +134,9 @@ class Runner:
                 try:
                     if validator.linter:  # A call goes on without it, so only this can tell.
                         bubblewrap.placed(validator.linter[0])
-                    found = await validate(validator, script, "", None)
-                    failed, said = found.blocked, " ".join([found.said, *found.notes]).strip()
+                    found = await validate(validator, script, "", request.ticket.user)
+                    notes = await lint(validator, script, "")
+                    failed, said = found.blocked, " ".join([found.said, *notes]).strip()
                 except ZinoError as error:
                     failed, said = True, error.message
                 fix = f"install {program}, or correct executors/{name}.yaml" if failed else None
@@ -212,7 +209,7 @@ class Runner:
 
     async def _stop_processes(self, request: Request) -> None:
         workspace = self.workspace_ops.workspaces.path(request.ticket)
-        self._runtimes.spares.discard(workspace)
+        fork_client.discard(workspace)
         await self._shells.stop_all(workspace)
         await self._mcp.pool.stop(workspace)
 

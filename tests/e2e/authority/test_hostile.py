@@ -14,18 +14,17 @@ from support.zino import Zino
 
 KEY = "sk-the-model-key"
 
-BUBBLEWRAP, SANDBOX = (
-    "zino-exc/zino_exc/sandbox/bubblewrap.py",
-    "zino-exc/zino_exc/sandbox/sandbox.py",
+BUBBLEWRAP, FORK_CLIENT, FORK_SERVER, SANDBOX = (
+    f"zino-exc/zino_exc/sandbox/{name}.py"
+    for name in ("bubblewrap", "fork_client", "fork_server", "sandbox")
 )
-LAUNCHER = "zino-exc/zino_exc/sandbox/launcher.py"
 POLICY = "common/zino_common/policy/judge.py"
 
 # For each guard, the edits that take it out and the attempts that it stops.
 GUARDS = {
     "private files": (
         # It shows the test's own folder, and no more of the host.
-        [(BUBBLEWRAP, '"--remount-ro", "/dev",', '"--bind", FOLDER, FOLDER,')],
+        [(BUBBLEWRAP, '"--remount-ro", "/dev")', '"--bind", FOLDER, FOLDER)')],
         [
             hostile.read_the_key,
             hostile.read_anothers_data,
@@ -36,8 +35,11 @@ GUARDS = {
     ),
     "private network": (
         [
-            (BUBBLEWRAP, '"--unshare-all",', '"--unshare-all", "--share-net",'),
-            (LAUNCHER, "PROXY_PORT = 3128", "PROXY_PORT = 0"),  # The host's may be taken.
+            (FORK_CLIENT, '"--unshare-all",', '"--unshare-all", "--share-net",'),
+            (FORK_SERVER, "_NEWNET | _NEWIPC", "_NEWIPC"),
+            # The host's loopback is left as it is, and its port may be taken.
+            (FORK_SERVER, '_call("ioctl", listener.fileno(), _SIOCSIFFLAGS, _LOOPBACK_UP)', ""),
+            (FORK_SERVER, '("127.0.0.1", order["port"])', '("127.0.0.1", 0)'),
         ],
         [hostile.reach_a_server_directly],
     ),
@@ -50,9 +52,8 @@ GUARDS = {
     ),
     "end of a call": (
         [
-            (BUBBLEWRAP, r"--die-with-parent\0", ""),
-            (SANDBOX, "self._first = os.pidfd_open(first)", "pass"),
-            (SANDBOX, "await self._end()", "self.stdout.feed_eof(); self.stderr.feed_eof()"),
+            (FORK_SERVER, 'if left or not order["replaceable"]:', "if left and os.wait():"),
+            (SANDBOX, 'told[2] == b"1"', "False"),
         ],
         [hostile.leave_a_process_behind],
     ),

@@ -58,15 +58,15 @@ def mcp(tmp_path_factory):
 
 
 def processes(mcp):
-    """Of this ZINO's sandboxes, which are exc's children."""
-    exc, found = mcp.zino.pid("exc"), set()
-    for children in Path(f"/proc/{exc}/task").glob("*/children"):
+    """The first of each of this ZINO's sandboxes in which a program runs."""
+
+    def children(pid):
         with contextlib.suppress(OSError):
-            for pid in children.read_text().split():
-                with contextlib.suppress(OSError):
-                    if Path(f"/proc/{pid}/comm").read_text() == "bwrap\n":
-                        found.add(int(pid))
-    return found
+            return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return []
+
+    servers = [server for bwrap in children(mcp.zino.pid("exc")) for server in children(bwrap)]
+    return {int(first) for server in servers for first in children(server) if children(first)}
 
 
 def held(mcp):

@@ -4,7 +4,6 @@ import asyncio
 import base64
 import importlib.util
 import json
-import sys
 import tempfile
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from zino_common.typed import Invalid, decode
 from zino_common.wire.peer import Request
 
 from ..sandbox import sandbox
-from ..sandbox.bubblewrap import SYSTEM, Job, Mount
+from ..sandbox.bubblewrap import Job, Mount, own_python
 from ..sandbox.resource_limits import Bounds
 
 SECONDS = 120
@@ -55,14 +54,11 @@ def _parsed(outcome: sandbox.Outcome) -> ops.Parsed:
 
 
 def _job(kind: str, document: Path) -> Job:
-    python = Path(sys.executable).resolve()
     libraries = [_home_of_pypdf()] if kind == "pdf" else []
     ours = (Path(zino_common.__file__).parent, Path(__file__).parents[1])
-    # Python may lie outside /usr, as pyenv's does, and pypdf in a virtual environment.
-    needed = [python, Path(sys.base_prefix, sys.platlibdir).resolve(), *libraries]
-    mounts = [Mount(str(p), p) for p in needed if not any(map(p.is_relative_to, SYSTEM))]
+    python, mounts = own_python(*libraries)
     mounts += [Mount(f"{_OURS}/{package.name}", package) for package in ours]
-    command = [str(python), "-ISBc", _START, kind, _DOCUMENT, _OURS, *map(str, libraries)]
+    command = [python, "-ISBc", _START, kind, _DOCUMENT, _OURS, *map(str, libraries)]
     return Job(command, mounts=[*mounts, Mount(_DOCUMENT, document)], bounds=BOUNDS)
 
 

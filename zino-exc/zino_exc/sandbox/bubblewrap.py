@@ -1,22 +1,26 @@
-"""What a sandbox holds, and the command that builds it."""
+"""What a sandbox holds, and how bubblewrap mounts that."""
 
+import asyncio
 import contextlib
 import os
-import resource
-import stat
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal, Self
 
 from zino_common.errors import ZinoError
 from zino_common.policy.paths import WORKSPACE
 
-from ..workspace.quota import MB
-from . import launcher, seccomp
 from .resource_limits import Bounds
 
+PROXY_PORT = 3128
 PATH = "/usr/local/bin:/usr/bin:/bin"
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 PUBLIC_ETC = tuple(
@@ -33,12 +37,12 @@ _FILES = {
     "/etc/group": "zino:x:1000:\n",
     "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
 }
-_TMP_BYTES = str(512 * MB)
-_OPEN_FILES = 4096
+_SYSTEM_FOLDERS = tuple(f"{path}/" for path in SYSTEM)
 _SEARCHED = f"{PATH}:{sysconfig.get_path('scripts')}"
 
-_PROXY = dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{launcher.PROXY_PORT}")
+_PROXY = dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{PROXY_PORT}")
 _PROXY["no_proxy"] = "localhost,sandbox,0.0.0.0"
+_PROXY |= {name.upper(): value for name, value in _PROXY.items()}
 
 
 @dataclass(frozen=True)
@@ -57,8 +61,6 @@ class Job:
     command: list[str]
     files: dict[str, str] = field(default_factory=dict)
     """Read-only files to make, by their path inside."""
-    script: str | None = None
-    """Which of them holds a call's code."""
     executables: list[str] = field(default_factory=list)
     """Which of them are programs. These may cover one of the system's."""
     mounts: list[Mount] = field(default_factory=list)
@@ -72,6 +74,10 @@ class Job:
     """What `Sandbox.write` feeds, or a file inside."""
     check: Callable[[], str | None] | None = None
     """Called in a thread, now and then and after the end. What it says ends the sandbox."""
+    replaceable: str | None = None
+    """One of its files. If any, `Sandbox.renew` can have it run again with another."""
+    recurs: bool = False
+    """Whether more jobs with its mounts are likely to follow, so that their template is kept."""
 
     @property
     def metered_folders(self) -> list[Path]:
@@ -93,106 +99,174 @@ def _search(name: str, folders: str) -> str | None:
     return None
 
 
-def _bwrap() -> str:
-    return _search("bwrap", os.environ.get("PATH", "")) or _required("bwrap")
-
-
-def environment(job: Job) -> dict[str, str]:
-    proxy = _PROXY | {name.upper(): value for name, value in _PROXY.items()}
-    return launcher.wrapped(_ENVIRONMENT | (proxy if job.network else {}) | job.environment)
-
-
-def host_state(job: Job) -> object:
-    """All of the host that goes into this job's sandbox when it is built."""
-
-    def identity(path: str) -> tuple[int, int, int] | None:
-        try:
-            status = os.stat(path)
-        except OSError:
-            return None
-        return status.st_dev, status.st_ino, status.st_ctime_ns * stat.S_ISREG(status.st_mode)
-
-    program = find_program(job.command[0]) or ""
-    paths = (*SYSTEM, *PUBLIC_ETC, _bwrap(), program, *(str(each.outside) for each in job.mounts))
-    with open("/proc/self/mountinfo", "rb") as mounted:
-        return list(map(identity, paths)), mounted.read()
-
-
-def binding(information: int) -> bytes:
-    """The options that tie it to exc, for the `gate` of `command`."""
-    return b"--die-with-parent\0--info-fd\0%d\0" % information
-
-
-def command(
-    job: Job, gate: int, may_write: bool, stack: contextlib.ExitStack
-) -> tuple[list[str], list[int]]:
-    """Its words, and the descriptors that they name, which `stack` closes.
-
-    It does nothing until the pipe `gate` is closed.
-    """
-    descriptors = [gate]
-
-    def passing(descriptor: int) -> str:
-        descriptors.append(descriptor)
-        return str(descriptor)
-
-    def holding(data: bytes) -> str:
-        file = stack.enter_context(os.fdopen(os.memfd_create("zino"), "w+b"))
-        file.write(data)
-        file.seek(0)
-        return passing(file.fileno())
-
-    words = [_bwrap(), "--args", str(gate)]
-    words += ["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000"]
-    words += ["--cap-drop", "ALL", "--hostname", "sandbox"]
-    words += ["--seccomp", holding(seccomp.program(os.uname().machine))]
-    for path in SYSTEM:
-        link = os.path.islink(path)
-        words += ["--symlink", os.readlink(path), path] if link else ["--ro-bind-try", path, path]
-    for path in PUBLIC_ETC:
-        if os.path.isdir(path):
-            words += ["--ro-bind", path, path]
-        elif os.access(path, os.R_OK):  # A copy takes a tenth of a mount's time.
-            stack.callback(os.close, original := os.open(path, os.O_RDONLY))
-            words += ["--file", passing(original), path]
-    words += ["--proc", "/proc", "--dev", "/dev", "--dir", WORKSPACE]
-    if os.getuid() == 0:  # Root's sandbox is root to the kernel, whose settings go by owner alone.
-        words += ["--remount-ro", "/proc"]
-    words += ["--size", _TMP_BYTES, "--tmpfs", "/tmp", "--size", _TMP_BYTES, "--tmpfs", "/dev/shm"]
-    for mount in job.mounts:
-        words += ["--bind" if mount.writable else "--ro-bind", str(mount.outside), mount.inside]
-    for path in job.hidden:
-        words += ["--tmpfs", path, "--remount-ro", path]
-    for inside, text in (_FILES | job.files).items():
-        words += ["--perms", "0755", "--ro-bind-data"] if inside in job.executables else ["--file"]
-        words += [holding(text.encode(errors="replace")), inside]
-
-    program = job.command[0]
-    if not any(f"{program}/".startswith(f"{mount.inside}/") for mount in job.mounts):
-        program, outside = placed(program)
-        if program != outside:
-            words += ["--ro-bind", outside, program]
-    words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE]
-    launch = launcher.arguments(_rlimits(job.bounds, may_write), job.network, str(job.stdin))
-    return [*words, "--", _required("perl"), *launch, program, *job.command[1:]], descriptors
-
-
 def placed(program: str) -> tuple[str, str]:
     """Its path in a sandbox and on the host. If they differ, it must be mounted."""
     outside = _required(program)
-    shown = outside.startswith(tuple(f"{path}/" for path in SYSTEM))
+    shown = outside.startswith(_SYSTEM_FOLDERS)
     return outside if shown else f"/run/zino/bin/{Path(outside).name}", outside
 
 
-def _rlimits(bounds: Bounds, may_write: bool) -> dict[int, int]:
-    """Backstops. They lie above the watcher's limits, since only it can say which was met."""
-    return {
-        resource.RLIMIT_CORE: 0,
-        resource.RLIMIT_DATA: (2 * bounds.memory_mb + 1024) * MB,
-        resource.RLIMIT_FSIZE: (bounds.disk_mb + 1) * MB if may_write else 0,
-        resource.RLIMIT_NOFILE: _OPEN_FILES,
-        resource.RLIMIT_NPROC: 2 * bounds.processes,
-    }
+def own_python(*libraries: Path) -> tuple[str, list[Mount]]:
+    """The interpreter that runs exc, and what must be mounted for it and those libraries."""
+    python = Path(sys.executable).resolve()
+    # Python may lie outside /usr, as pyenv's does, and a library in a virtual environment.
+    needed = [python, Path(sys.base_prefix, sys.platlibdir).resolve(), *libraries]
+    return str(python), [Mount(str(p), p) for p in needed if not any(map(p.is_relative_to, SYSTEM))]
+
+
+def environment(job: Job) -> dict[str, str]:
+    return _ENVIRONMENT | (_PROXY if job.network else {}) | job.environment | {"PWD": WORKSPACE}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All of a job that bubblewrap mounts. Jobs with equal layouts can share a template."""
+
+    mounts: tuple[Mount, ...]
+    hidden: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """The paths at which a sandbox mounts files of its own."""
+    devices: bool = True
+    """For a /dev, bubblewrap nests a new user namespace in another, which owns all the rest."""
+
+    @classmethod
+    def of(cls, job: Job) -> tuple[Self, list[str]]:
+        """With the job's command, as it is run inside."""
+        program, mounts = job.command[0], job.mounts
+        if not any(f"{program}/".startswith(f"{mount.inside}/") for mount in mounts):
+            program, outside = placed(program)
+            if program != outside:
+                mounts = [*mounts, Mount(program, Path(outside))]
+        return cls(tuple(mounts), tuple(job.hidden), tuple(job.files)), [program, *job.command[1:]]
+
+    def options(self) -> Iterator[str | bytes]:
+        """Bytes stand for a descriptor from which bubblewrap can read them."""
+        yield from ("--uid", "1000", "--gid", "1000", "--unshare-pid", "--as-pid-1")
+        for path in SYSTEM:
+            link = os.path.islink(path)
+            yield from (
+                ("--symlink", os.readlink(path), path) if link else ("--ro-bind-try", path, path)
+            )
+        for path in PUBLIC_ETC:
+            if os.path.isdir(path):
+                yield from ("--ro-bind", path, path)
+            elif os.access(path, os.R_OK):  # A copy takes a tenth of a mount's time.
+                yield from ("--file", Path(path).read_bytes(), path)
+        yield from ("--proc", "/proc", "--dir", WORKSPACE, "--dir", "/tmp")
+        if self.devices:
+            yield from ("--dev", "/dev", "--remount-ro", "/dev")
+        for mount in self.mounts:
+            yield from (
+                "--bind" if mount.writable else "--ro-bind",
+                str(mount.outside),
+                mount.inside,
+            )
+        for path in self.hidden:
+            yield from ("--tmpfs", path, "--remount-ro", path)
+        for path, text in (dict.fromkeys(self.files, "") | _FILES).items():
+            if not path.startswith(_SYSTEM_FOLDERS):
+                yield from ("--file", text.encode(), path)
+        yield from ("--remount-ro", "/")
+
+    def host_state(self) -> object:
+        """All of the host that goes into it."""
+        # What is mounted keeps its inode's number to itself. What is copied or covered doesn't.
+        mounted = [_identity(p)[:2] for p in (*SYSTEM, *(str(m.outside) for m in self.mounts))]
+        # A new mount of the host's spreads into it, and may be writable there.
+        with open("/proc/self/mountinfo", "rb", 0) as table:
+            return mounted, list(map(_identity, (*PUBLIC_ETC, *self.hidden))), table.read()
+
+    def verify(self, root: str) -> None:
+        for mount in self.mounts:
+            if mount.identity and mount.identity != _identity(f"{root}{mount.inside}")[:2]:
+                raise OSError(f"{mount.outside} was replaced while it was being mounted")
+
+
+@contextlib.asynccontextmanager
+async def running(
+    layout: Layout, options: Sequence[str | int], command: list[str]
+) -> AsyncIterator[tuple[socket.socket, str]]:
+    """Runs a program of ours that prints a byte when it is ready, and ends when its input does.
+
+    So it ends with exc, whenever that dies. With `--die-with-parent` or `--info-fd`, bubblewrap
+    could be killed as it starts, which leaves its child waiting for ever.
+    Yields the socket that is its input and output, and its folder in /proc. Raises OSError.
+    """
+    ours, theirs = socket.socketpair()
+    with ours, theirs, memory_file(b"") as errors:
+        ours.setblocking(False)
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
+        process = _spawn([*options, *layout.options(), "--", *command], theirs, errors)
+        theirs.close()
+        try:
+            await readable(ours.fileno())
+            ready, credentials, _, _ = ours.recvmsg(1, socket.CMSG_SPACE(12))
+            if not ready:
+                complaint = os.pread(errors.fileno(), 2000, 0).decode(errors="replace").strip()
+                raise OSError(complaint or "it gave no reason")
+            pid, _, _ = struct.unpack("iII", credentials[0][2])
+            yield ours, f"/proc/{pid}"
+            ours.shutdown(socket.SHUT_WR)
+            await readable(ours.fileno())
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def _spawn(
+    arguments: list[str | int | bytes], channel: socket.socket, errors: BinaryIO
+) -> "subprocess.Popen[bytes]":
+    """A number among the arguments is a descriptor to pass on."""
+    with contextlib.ExitStack() as stack:
+        words = [
+            stack.enter_context(memory_file(each)).fileno() if isinstance(each, bytes) else each
+            for each in arguments
+        ]
+        bwrap = _search("bwrap", os.environ.get("PATH", "")) or find_program("bwrap")
+        if not bwrap:
+            raise OSError("bwrap is not installed")
+        # Not asyncio's, which spends a thread on each process in Python 3.11.
+        return subprocess.Popen(
+            [bwrap, *map(str, words)],
+            stdin=channel.fileno(),
+            stdout=channel.fileno(),
+            stderr=errors,
+            pass_fds=[word for word in words if isinstance(word, int)],
+            env={},
+            cwd="/",
+            umask=0o022,
+            start_new_session=True,
+        )
+
+
+def memory_file(content: bytes) -> BinaryIO:
+    file = os.fdopen(os.memfd_create("zino"), "w+b")
+    file.write(content)
+    file.seek(0)
+    return file
+
+
+async def readable(descriptor: int) -> None:
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(descriptor, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(descriptor)
+
+
+def has_hung_up(channel: socket.socket) -> bool:
+    poll = select.poll()
+    poll.register(channel, select.POLLRDHUP)
+    return bool(poll.poll(0))
+
+
+def _identity(path: str) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_dev, status.st_ino, status.st_ctime_ns
 
 
 def _required(name: str) -> str:

@@ -35,6 +35,8 @@ def of_host(path: str, settings: ops.Configuration) -> Mount:
 
     if not os.path.isabs(path):
         raise refusal("it is not an absolute path")
+    if place == Path("/tmp"):
+        raise refusal("a sandbox has its own; name a folder in it")
     for what, guarded in _guarded(settings):
         if place.is_relative_to(guarded) or guarded.is_relative_to(place):
             raise refusal(f"it would expose {what}")

@@ -5,6 +5,7 @@ import contextlib
 import math
 import os
 import re
+import resource
 import stat
 import time
 from collections.abc import Iterator
@@ -14,13 +15,14 @@ from pathlib import Path
 from ..workspace import nofollow, quota
 from ..workspace.quota import MB
 
-_SECONDS = 0.04
+WATCH_SECONDS = 0.04
+
 _UNLINKED_SECONDS = 0.5
-_IN_MEMORY = ("tmp", "dev/shm")
 _RESIDENT = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap|VmPTE):\s*(\d+)", re.MULTILINE)
 _PROPORTIONAL = re.compile(rb"^(?:Pss_Anon|Pss_Shmem|SwapPss):\s*(\d+)", re.MULTILINE)
 _THREADS = re.compile(rb"^Threads:\s*(\d+)", re.MULTILINE)
 _INODE_BYTES = 1024
+_OPEN_FILES = 4096
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,17 @@ class Bounds:
     processes: int = 256
     disk_mb: int = 4096
     """For each folder that it can write to."""
+
+    def rlimits(self, *, may_write: bool) -> dict[int, int]:
+        """Backstops. They lie above the watcher's limits, since only it can say which was met."""
+        wanted = {
+            resource.RLIMIT_CORE: 0,
+            resource.RLIMIT_DATA: (2 * self.memory_mb + 1024) * MB,
+            resource.RLIMIT_FSIZE: (self.disk_mb + 1) * MB if may_write else 0,
+            resource.RLIMIT_NOFILE: _OPEN_FILES,
+            resource.RLIMIT_NPROC: 2 * self.processes,
+        }
+        return {kind: _attainable(kind, most) for kind, most in wanted.items()}
 
 
 class Disk:
@@ -73,40 +86,32 @@ class Disk:
 class Watcher:
     """Looks through the sandbox's own /proc, which shows all its processes and no others."""
 
-    def __init__(self, first_process: int, bounds: Bounds, disks: list[Disk]) -> None:
-        self._root = f"/proc/{first_process}/root"
+    def __init__(self, proc: int, in_memory: list[int], bounds: Bounds, disks: list[Disk]) -> None:
+        """The numbers are descriptors of the sandbox's folders."""
+        self._proc = f"/proc/self/fd/{proc}"
+        self._in_memory = in_memory
         self._bounds = bounds
         self._disks = disks
-        self._held: dict[str, int] = {}
-
-    def open(self) -> None:
-        for name in ("proc", *_IN_MEMORY):
-            self._held[name] = os.open(f"{self._root}/{name}", os.O_RDONLY | os.O_DIRECTORY)
-
-    def close(self) -> None:
-        while self._held:
-            os.close(self._held.popitem()[1])
 
     async def watch_processes(self) -> str:
         """Returns when a limit is passed, saying which."""
-        while True:
-            await asyncio.sleep(_SECONDS)
-            if excess := self._excess():
-                return excess
+        while not (excess := self._excess()):
+            await asyncio.sleep(WATCH_SECONDS)
+        return excess
 
     async def watch_disks(self) -> str:
         unlinked, counted = 0, time.monotonic()
         while True:
-            await asyncio.sleep(_SECONDS)
             if self._disks and time.monotonic() > counted + _UNLINKED_SECONDS:
                 unlinked, counted = await asyncio.to_thread(self._unlinked), time.monotonic()
             for disk in self._disks:
                 if excess := await disk.excess(unlinked):
                     return excess
+            await asyncio.sleep(WATCH_SECONDS)
 
     def _excess(self) -> str | None:
         most, memory_mb = self._bounds.processes, self._bounds.memory_mb
-        pids = [name for name in os.listdir(self._held["proc"]) if name.isdigit()][: most + 1]
+        pids = [name for name in os.listdir(self._proc) if name.isdigit()][: most + 1]
         reports = dict(map(self._report, pids))
         # The last match, as a process chooses its own name, which comes first.
         if sum(int([b"1", *_THREADS.findall(text)][-1]) for text in reports.values()) > most:
@@ -122,7 +127,7 @@ class Watcher:
         text = self._read(f"{pid}/status")
         if not _RESIDENT.search(text):  # Its first thread has ended, but others may go on.
             with contextlib.suppress(OSError):
-                for thread in os.listdir(f"/proc/self/fd/{self._held['proc']}/{pid}/task"):
+                for thread in os.listdir(f"{self._proc}/{pid}/task"):
                     if _RESIDENT.search(other := self._read(f"{thread}/status")):
                         return thread, other
         return pid, text
@@ -132,8 +137,7 @@ class Watcher:
             yield _bytes(_PROPORTIONAL, self._read(f"{task}/smaps_rollup")) or whole
 
     def _stored(self) -> Iterator[int]:
-        for name in _IN_MEMORY:
-            disk = os.statvfs(self._held[name])
+        for disk in map(os.statvfs, self._in_memory):
             yield (disk.f_blocks - disk.f_bfree) * disk.f_frsize
             yield (disk.f_files - disk.f_ffree) * _INODE_BYTES
 
@@ -141,9 +145,9 @@ class Watcher:
         """Files that were removed but are still open take disk, and no walk finds them."""
         sizes = {}
         with contextlib.suppress(OSError):
-            in_memory = {os.stat(f"{self._root}/{name}").st_dev for name in _IN_MEMORY}
-            for pid in filter(str.isdigit, os.listdir(f"{self._root}/proc")):
-                for status in _open_files(f"{self._root}/proc/{pid}/fd"):
+            in_memory = {os.stat(folder).st_dev for folder in self._in_memory}
+            for pid in filter(str.isdigit, os.listdir(self._proc)):
+                for status in _open_files(f"{self._proc}/{pid}/fd"):
                     on_disk = stat.S_ISREG(status.st_mode) and status.st_dev not in in_memory
                     if on_disk and not status.st_nlink:
                         sizes[status.st_ino] = quota.size_on_disk(status)
@@ -151,10 +155,15 @@ class Watcher:
 
     def _read(self, path: str) -> bytes:
         try:
-            with open(os.open(path, os.O_RDONLY, dir_fd=self._held["proc"]), "rb", 0) as file:
+            with open(f"{self._proc}/{path}", "rb", 0) as file:
                 return file.read(16384)
         except OSError:
             return b""
+
+
+def _attainable(kind: int, wanted: int) -> int:
+    hard = resource.getrlimit(kind)[1]
+    return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
 
 
 def _open_files(folder: str) -> Iterator[os.stat_result]:

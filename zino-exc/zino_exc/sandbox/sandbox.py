@@ -1,12 +1,12 @@
-"""Runs one program in bubblewrap. When the sandbox can't be built, nothing runs."""
+"""Runs one program in a sandbox. When the sandbox can't be built, nothing runs."""
 
 import asyncio
 import contextlib
-import json
+import marshal
 import os
+import re
 import signal
 import socket
-import subprocess
 import sys
 import termios
 import time
@@ -15,13 +15,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from zino_common.errors import ZinoError
+from zino_common.policy.paths import WORKSPACE
 
-from . import bubblewrap, launcher
-from .bubblewrap import Job, unbuildable
+from . import bubblewrap, fork_client, seccomp
+from .bubblewrap import Job, Layout, has_hung_up, readable, unbuildable
 from .capture import Capture
 from .deadline import Deadline
-from .reaper import warden
-from .resource_limits import Disk, Watcher
+from .resource_limits import WATCH_SECONDS, Disk, Watcher
 
 MAX_OUTPUT = 64 * 1024 * 1024
 """A program that prints more than this is ended."""
@@ -29,8 +29,20 @@ MAX_OUTPUT = 64 * 1024 * 1024
 _BUILD_SECONDS = 60
 _END_SECONDS = 10
 _CHECK_SECONDS = 0.5
+_MAX_HANDLES = 16
+_MESSAGE_BYTES = 2000
 _KEPT_STDOUT = 16 * 1024 * 1024
 _KEPT_STDERR = 2 * 1024 * 1024
+
+
+@dataclass
+class Outcome:
+    stdout: Capture
+    stderr: Capture
+    exit_status: int | None = None
+    """None if it had to be ended."""
+    stopped: str | None = None
+    """The limit that it met, if any but that of time."""
 
 
 class Sandbox:
@@ -38,78 +50,117 @@ class Sandbox:
 
     stdout: asyncio.StreamReader
     stderr: asyncio.StreamReader
+    """These two are for a `stream` or a `terminal`. Other output is collected by `complete`."""
     listener: socket.socket | None = None
     """For a job with `network`: where its proxy variables point."""
     stopped: str | None = None
     """Why it was ended, if for a limit."""
     left_running = False
     """Whether its program ended before others that it had started."""
-    after_go: Callable[[], None] | None = None
 
     def __init__(self, job: Job) -> None:
         self.job = job
         self._stack = contextlib.AsyncExitStack()
-        self._closing = asyncio.Lock()
         self._disks = [Disk(folder, job.bounds.disk_mb) for folder in job.metered_folders]
+        self._stack.callback(self._close_handles)
+        self._run = self._stack.enter_context(contextlib.ExitStack())
+        """What belongs to one run of its program."""
+        self._handles: dict[str, int] = {}
         self._terminal: asyncio.WriteTransport | None = None
-        self._first: int | None = None
-        self._unchecked = self._ended = self._killed = False
+        self._occupied = False
+        """Whether any process of its program may be running."""
+        self._unchecked = self._killed = False
 
     async def __aenter__(self) -> Self:
+        _require_system_calls()
         for disk in self._disks:
             await disk.begin()
-        await self.build()
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
-    async def build(self) -> None:
-        """Ahead of need. Before `go`, it must then be found to be sound."""
-        _require_system_calls()
         try:
             async with asyncio.timeout(_BUILD_SECONDS):
                 await self._build()
         except BaseException as error:
-            async with self._closing:
-                await self._stack.aclose()
+            await self._stack.aclose()
             if isinstance(error, OSError):
                 raise unbuildable(str(error) or "it took too long") from None
             raise
+        return self
 
-    async def is_sound(self) -> bool:
-        """Whether it still stands, on the folders that its job names, and they have room."""
-        for disk in self._disks:
-            await disk.begin()
-        if self._first is None or any(disk.full for disk in self._disks):
-            return False
-        return self._process.poll() is None and all(
-            _identity(f"{self._root}{mount.inside}") == _identity(str(mount.outside))
-            for mount in self.job.mounts
-        )
-
-    async def close(self) -> None:
+    async def __aexit__(self, *_: object) -> None:
         try:
-            async with self._closing:  # Two at once would unwind the stack out of order.
-                await self._stack.aclose()
+            await self._end()
         finally:
+            await self._stack.aclose()
             if self._unchecked and self.job.check:
                 self.job.check()  # Not in a thread, so that no cancellation can skip it.
 
     def go(self) -> None:
-        self._unchecked = True
-        watches = [self._watcher.watch_processes, self._watcher.watch_disks]
-        for watch in [*watches, self._watch_job] if self.job.check else watches:
-            self._stack.callback(asyncio.create_task(self._enforce(watch)).cancel)
+        self._unchecked = self._occupied = True
         with contextlib.suppress(ConnectionError):
             self._control.send(b"\n")
-        if self.after_go:
-            self.after_go()
+        self._run.callback(asyncio.get_running_loop().call_later(WATCH_SECONDS, self._watch).cancel)
+        if self.job.recurs:
+            fork_client.fork_ahead()
+
+    async def complete(self, deadline: Deadline) -> Outcome:
+        """Start the program, and collect its output until it ends or its time is up."""
+        outcome = Outcome(Capture(_KEPT_STDOUT), Capture(_KEPT_STDERR))
+        captures = {
+            self._handles["stdout"]: outcome.stdout,
+            self._handles["stderr"]: outcome.stderr,
+        }
+        loop = asyncio.get_running_loop()
+
+        def collect(pipe: int) -> bool:
+            try:
+                data = os.read(pipe, 65536)
+            except BlockingIOError:
+                return False
+            captures[pipe].add(data)
+            if captures[pipe].size > MAX_OUTPUT:
+                self.kill(f"it printed more than {MAX_OUTPUT >> 20} MiB")
+            if not data:
+                loop.remove_reader(pipe)
+            return bool(data)
+
+        self.go()
+        for pipe in captures:
+            os.set_blocking(pipe, False)
+            loop.add_reader(pipe, collect, pipe)
+            self._run.callback(loop.remove_reader, pipe)
+        try:
+            async with deadline.running():
+                await readable(self._control.fileno())
+        except TimeoutError:
+            self.kill()
+        outcome.exit_status = await self.wait()
+        for pipe in captures:
+            while collect(pipe):
+                pass
+        self._run.close()
+        outcome.stopped = self.stopped
+        return outcome
+
+    def is_as_new(self) -> bool:
+        """Whether its program ended by itself, and left no process and no file."""
+        return not self._killed and self._traces() == self._first_traces
+
+    async def renew(self, text: str) -> bool:
+        """Get ready to run again, with this in the replaceable file. False if it can't."""
+        try:
+            if self._host_state != self._layout.host_state():
+                return False
+            data, file = text.encode(errors="replace"), self._handles["replaceable"]
+            os.ftruncate(file, 0)
+            async with asyncio.timeout(_END_SECONDS):
+                await self._receive_handles()
+            return os.pwrite(file, data, 0) == len(data) and not has_hung_up(self._control)
+        except OSError:
+            return False
 
     async def write(self, data: bytes) -> None:
         """To the program's input, if that is a `stream` or a `terminal`."""
         if self._terminal is None:
-            await asyncio.get_running_loop().sock_sendall(self._control, data)
+            await asyncio.get_running_loop().sock_sendall(self._stream, data)
         elif self._terminal.get_write_buffer_size():
             raise BlockingIOError("it has not read its earlier input")
         else:
@@ -117,30 +168,39 @@ class Sandbox:
 
     async def wait(self) -> int | None:
         """The program's exit status, or None if it had to be ended."""
-        await _readable(self._outer)
-        status = self._process.wait()
-        if status < 0 and not self._killed:  # By the kernel or an administrator, and not for time.
-            status = 128 - status
-        if self.job.stdin != "stream":
-            with contextlib.suppress(OSError):
-                self.left_running = self._control.recv(1) == launcher.LEFT_RUNNING.encode()
+        report = b""
+        with contextlib.suppress(ConnectionError):
+            report = await asyncio.get_running_loop().sock_recv(self._control, _MESSAGE_BYTES)
+        # Unless it says otherwise, the kernel or an administrator has killed the first process.
+        status = None if self._killed else 128 + signal.SIGKILL
+        if told := re.fullmatch(rb"(\d+) ([01])", report):
+            status = int(told[1])
+            # If it is alone, its own end isn't waited for, which takes longer than many a job.
+            self.left_running = self._occupied = told[2] == b"1"
         await self._end()
         if self.job.check:
             await self._check(self.job.check)
             self._unchecked = False
         for disk in self._disks:
             self.stopped = self.stopped or await (disk.still_full() if disk.full else disk.excess())
-        return status if status >= 0 else None
+        return status
 
     def kill(self, reason: str | None = None) -> None:
         self.stopped, self._killed = self.stopped or reason, True
-        if self._process.returncode is None:
+        if self._handles:  # The first process takes all the others with it.
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        # The first process takes all the others with it. It is in that group, unless made to leave.
-        if self._first is not None:
-            with contextlib.suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._first, signal.SIGKILL)
+                signal.pidfd_send_signal(self._handles["process"], signal.SIGKILL)
+
+    def _traces(self) -> object:
+        folders = (self._handles["/tmp"], self._handles["/dev/shm"])
+        return [(os.listdir(f), (s := os.stat(f)).st_mode, s.st_ctime_ns) for f in folders]
+
+    def _watch(self) -> None:
+        proc, *in_memory = (self._handles[path] for path in ("/proc", "/tmp", "/dev/shm"))
+        watcher = Watcher(proc, in_memory, self.job.bounds, self._disks)
+        watches = [watcher.watch_processes, watcher.watch_disks]
+        for watch in [*watches, self._watch_job] if self.job.check else watches:
+            self._run.callback(asyncio.create_task(self._enforce(watch)).cancel)
 
     async def _watch_job(self) -> str:
         pause = _CHECK_SECONDS
@@ -162,98 +222,60 @@ class Sandbox:
             self.kill(f"it could not be watched: {error}")
 
     async def _end(self) -> None:
-        if self._ended:
-            return
-        self.kill()
-        warden.discard(self._process.pid)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_END_SECONDS):
-                if self._process.returncode is None:
-                    await _readable(self._outer)
-                    self._process.wait()
-                if self._first is not None:
-                    await _readable(self._first)
-                self._ended = True
+        if self._occupied:
+            self.kill()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_END_SECONDS):
+                    await readable(self._handles["process"])
+            self._occupied = False
 
     async def _build(self) -> None:
-        information = await self._spawn()
-        await _readable(self._control.fileno())
-        # One byte proves that the sandbox stands: bubblewrap's own failures look like any.
-        word, passed, _, _ = socket.recv_fds(self._control, 1, 1)
-        for descriptor in passed:
+        job = self.job
+        self._layout, command = Layout.of(job)
+        self._host_state = job.replaceable and self._layout.host_state()
+        order = _order(job, command, may_write=not any(disk.full for disk in self._disks))
+        forking = fork_client.fork(self._layout, order, keep=job.recurs or bool(job.replaceable))
+        self._control = await self._stack.enter_async_context(forking)
+        await self._receive_handles()
+        handles = self._handles
+        if job.replaceable:
+            self._first_traces = self._traces()
+        if job.network:
+            self.listener = self._socket(handles["listener"])
+        if job.stdin == "terminal":
+            self.stdout = self.stderr = await self._reader(handles["stdout"])
+            await self._attach_keyboard(handles["stdin"])
+        elif job.stdin == "stream":
+            self.stdout = await self._reader(handles["stdout"])
+            self.stderr = await self._reader(handles["stderr"])
+            self._stream = self._socket(handles["stdin"])
+
+    async def _receive_handles(self) -> None:
+        await readable(self._control.fileno())
+        text, passed, flags, _ = socket.recv_fds(self._control, _MESSAGE_BYTES, _MAX_HANDLES)
+        for name, descriptor in zip(text.decode(errors="replace").split(), passed, strict=False):
             os.set_inheritable(descriptor, False)
-            self.listener = self._stack.enter_context(socket.socket(fileno=descriptor))
-        if not word:
-            complaint = await self.stderr.read(2000) or await self.stdout.read(2000)
-            raise unbuildable(complaint.decode(errors="replace").strip() or "it gave no reason")
-        first = json.loads(os.read(information, 4096))["child-pid"]
-        self._first = os.pidfd_open(first)
-        self._root = f"/proc/{first}/root"
-        for mount in self.job.mounts:
-            if mount.identity and mount.identity != _identity(f"{self._root}{mount.inside}"):
-                raise unbuildable(f"{mount.outside} was replaced while it was being mounted")
-        self._watcher = Watcher(first, self.job.bounds, self._disks)
-        self._stack.callback(self._watcher.close)
-        self._watcher.open()
+            if name in self._handles:
+                os.close(self._handles[name])
+            self._handles[name] = descriptor
+        if flags & socket.MSG_CTRUNC:
+            raise OSError("too many files are open")
+        if not passed:
+            raise OSError(text.decode(errors="replace") or "it gave no reason")
 
-    async def _spawn(self) -> int:
-        """Returns the pipe in which bubblewrap tells of the sandbox, before that starts."""
-        with contextlib.ExitStack() as theirs:
+    def _close_handles(self) -> None:
+        self._occupied = False
+        while self._handles:
+            os.close(self._handles.popitem()[1])
 
-            async def outlet(ends: tuple[int, int]) -> tuple[asyncio.StreamReader, int]:
-                theirs.callback(os.close, ends[1])
-                return await self._reader(ends[0]), ends[1]
-
-            self._control, control = socket.socketpair()
-            self._stack.enter_context(self._control).setblocking(False)
-            theirs.enter_context(control)
-            if self.job.stdin == "terminal":
-                ends = os.openpty()
-                self.stdout, stdout = self.stderr, stderr = await outlet(ends)
-                await self._attach_keyboard(ends[0])
-            else:
-                self.stdout, stdout = await outlet(os.pipe())
-                self.stderr, stderr = await outlet(os.pipe())
-            information, told = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-            self._stack.callback(os.close, information)
-            theirs.callback(os.close, told)
-            may_write = not any(disk.full for disk in self._disks)
-            gate, opener = os.pipe()
-            theirs.callback(os.close, gate)
-            theirs.callback(os.close, opener)
-            words, descriptors = bubblewrap.command(self.job, gate, may_write, theirs)
-            # Not asyncio's, which spends a thread on each process in Python 3.11.
-            self._process = subprocess.Popen(
-                words,
-                stdin=control.fileno(),
-                stdout=stdout,
-                stderr=stderr,
-                pass_fds=[told, *descriptors],
-                # Given here, not by --clearenv: a call can read the first process's environment.
-                env=bubblewrap.environment(self.job),
-                cwd="/",
-                umask=0o022,
-                start_new_session=True,
-            )
-            self._stack.callback(self._release)
-            self._outer = os.pidfd_open(self._process.pid)
-            self._stack.push_async_callback(self._end)
-            # If exc dies before this, bubblewrap isn't killed halfway: its launcher finds us gone.
-            warden.add(self._process.pid)
-            os.write(opener, bubblewrap.binding(told))
-        return information
-
-    def _release(self) -> None:
-        self.kill()
-        warden.discard(self._process.pid)
-        for descriptor in (self._first, getattr(self, "_outer", None)):
-            if descriptor is not None:
-                os.close(descriptor)
-        self._first = None
+    def _socket(self, descriptor: int) -> socket.socket:
+        opened = self._stack.enter_context(socket.socket(fileno=os.dup(descriptor)))
+        opened.setblocking(False)
+        return opened
 
     async def _reader(self, descriptor: int) -> asyncio.StreamReader:
         reader = asyncio.StreamReader()
-        pipe = os.fdopen(descriptor, "rb", 0)
+        pipe = os.fdopen(os.dup(descriptor), "rb", 0)
         transport, _ = await asyncio.get_running_loop().connect_read_pipe(
             lambda: _Outlet(reader), pipe
         )
@@ -275,49 +297,35 @@ class _Outlet(asyncio.StreamReaderProtocol):
         super().connection_lost(None)
 
 
-@dataclass
-class Outcome:
-    stdout: Capture
-    stderr: Capture
-    exit_status: int | None = None
-    """None if it had to be ended."""
-    stopped: str | None = None
-    """The limit that it met, if any but that of time."""
-
-
 async def run(job: Job, seconds: float) -> Outcome:
     """When this returns or is cancelled, every process of the job has been killed."""
     async with Sandbox(job) as sandbox:
-        return await complete(sandbox, Deadline(seconds))
-
-
-async def complete(sandbox: Sandbox, deadline: Deadline) -> Outcome:
-    """Start the program, and collect its output until it ends or its time is up."""
-    outcome = Outcome(Capture(_KEPT_STDOUT), Capture(_KEPT_STDERR))
-
-    async def collect(stream: asyncio.StreamReader, capture: Capture) -> None:
-        async for data in pieces(stream):
-            capture.add(data)
-            if capture.size > MAX_OUTPUT:
-                sandbox.kill(f"it printed more than {MAX_OUTPUT >> 20} MiB")
-
-    async with asyncio.TaskGroup() as readers:
-        readers.create_task(collect(sandbox.stdout, outcome.stdout))
-        readers.create_task(collect(sandbox.stderr, outcome.stderr))
-        sandbox.go()
-        ending = readers.create_task(sandbox.wait())
-        try:
-            async with deadline.running():
-                await asyncio.shield(ending)
-        except TimeoutError:
-            sandbox.kill()
-    outcome.exit_status, outcome.stopped = ending.result(), sandbox.stopped
-    return outcome
+        return await sandbox.complete(Deadline(seconds))
 
 
 async def pieces(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:
     while data := await stream.read(65536):
         yield data
+
+
+def _order(job: Job, command: list[str], *, may_write: bool) -> bytes:
+    """What the sandbox's first process is to do."""
+    files = {
+        path: (text.encode(errors="replace"), 0o755 if path in job.executables else 0o644)
+        for path, text in job.files.items()
+    }
+    order = {
+        "command": command,
+        "directory": WORKSPACE,
+        "environment": bubblewrap.environment(job),
+        "files": files,
+        "filter": seccomp.program(os.uname().machine),
+        "limits": job.bounds.rlimits(may_write=may_write),
+        "port": bubblewrap.PROXY_PORT if job.network else 0,
+        "replaceable": job.replaceable,
+        "stdin": str(job.stdin),
+    }
+    return marshal.dumps(order)
 
 
 def _require_system_calls() -> None:
@@ -327,17 +335,3 @@ def _require_system_calls() -> None:
             problem = f"the sandbox needs {module.__name__}.{name}, which {sys.executable} lacks"
             advice = "run ZINO with another Python, such as Debian's python3"
             raise ZinoError("sandbox", f"nothing ran: {problem}; {advice}")
-
-
-async def _readable(descriptor: int) -> None:
-    loop, ready = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(descriptor, ready.set)
-    try:
-        await ready.wait()
-    finally:
-        loop.remove_reader(descriptor)
-
-
-def _identity(path: str) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_dev, status.st_ino

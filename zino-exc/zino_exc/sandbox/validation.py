@@ -1,23 +1,27 @@
 """Has an executor's validator look at code, in a sandbox of its own, before the code runs."""
 
+import asyncio
+import contextlib
 import re
-import shlex
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from zino_common.errors import ZinoError
 
-from . import bubblewrap, sandbox
-from .bubblewrap import Job, Mount
+from . import sandbox
+from .bubblewrap import Job
 from .deadline import Deadline
-from .sandbox import Sandbox
-from .spares import Spares
+from .sandbox import Outcome, Sandbox
 
 VALIDATOR_SECONDS = 20
+MAX_KEPT = 8
+KEPT_SECONDS = 60
+
 _FINDINGS_LENGTH = 1500
 _MAX_NOTES = 3
 _NOTE_LENGTH = 160
-_VERDICT = "zino-validator-status="
+
+_Key = tuple[str, ...]
 
 
 @dataclass
@@ -27,7 +31,7 @@ class Validator:
     blocks_on: str | None = None
     """A pattern in its output that marks an error. Without one, any failure blocks the call."""
     linter: list[str] | None = None
-    """Run after `command`, in the same way and sandbox. It never blocks."""
+    """Run in the same way, if the code is blocked or goes wrong. It never blocks."""
 
 
 @dataclass
@@ -35,57 +39,77 @@ class Findings:
     blocked: bool = False
     said: str = ""
     """Errors if it is blocked, and otherwise warnings."""
-    notes: list[str] = field(default_factory=list)
-    """The linter's, worth showing only if the code goes wrong."""
 
 
-async def validate(
-    validator: Validator | None, script: str, code: str, spares: Spares | None
-) -> Findings:
+class _Kept(NamedTuple):
+    """A sandbox that waits for the same user's next code."""
+
+    box: Sandbox
+    stack: contextlib.AsyncExitStack
+    expiry: asyncio.Task[None]
+
+
+_kept: dict[_Key, _Kept] = {}
+
+
+async def validate(validator: Validator | None, script: str, code: str, user: str) -> Findings:
     if validator is None:
         return Findings()
-    job = _job(validator, script, code)
-    async with spares.sandbox(job, None) if spares else Sandbox(job) as box:
-        outcome = await sandbox.complete(box, Deadline(VALIDATOR_SECONDS))
-    said = outcome.stdout.text() + outcome.stderr.text()
-    said = re.sub(rf"{re.escape(script)}:(?: line )?", "line ", said)
-    status, linted = outcome.exit_status, ""
-    # Whatever became of the linter, the verdict before it stands.
-    if validator.linter and (verdict := re.search(rf"{_VERDICT}(\d+)\n", said)):
-        said, status, linted = said[: verdict.start()], int(verdict[1]), said[verdict.end() :]
+    outcome = await _run([*validator.command, script], code, user)
+    said, status = _said(outcome, script).strip(), outcome.exit_status
     if status is None:
         reason = outcome.stopped or f"that took more than {VALIDATOR_SECONDS} seconds"
         return Findings(True, f"It could not be checked: {reason}. Make it shorter.")
     blocked = status != 0
     if validator.blocks_on and status == 1:
-        blocked = bool(re.search(validator.blocks_on, said.strip(), re.MULTILINE))
-    return Findings(blocked, _clipped(said.strip(), _FINDINGS_LENGTH), _notes(linted))
+        blocked = bool(re.search(validator.blocks_on, said, re.MULTILINE))
+    return Findings(blocked, _clipped(said, _FINDINGS_LENGTH))
 
 
-def _job(validator: Validator, script: str, code: str) -> Job:
-    job = Job([*validator.command, script], files={script: code}, script=script)
+async def lint(validator: Validator, script: str, code: str) -> list[str]:
+    """The linter's notes. They are shown only if the code goes wrong, so only then is it run."""
     if not validator.linter:
-        return job
-
-    def line(words: list[str]) -> str:
-        inside, outside = bubblewrap.placed(words[0])
-        if inside != outside:
-            job.mounts.append(Mount(inside, Path(outside)))
-        return shlex.join([inside, *words[1:], script])
-
+        return []
+    job = Job([*validator.linter, script], files={script: code}, recurs=True)
     try:
-        lint = line(validator.linter)
+        said = _said(await sandbox.run(job, VALIDATOR_SECONDS), script)
     except ZinoError:  # It isn't installed, and a linter never blocks.
-        return job
-    check = line(validator.command)
-    job.command = ["sh", "-c", f"exec 2>&1; {check}; echo {_VERDICT}$?; exec {lint}"]
-    return job
-
-
-def _notes(linted: str) -> list[str]:
-    lines = dict.fromkeys(filter(None, map(str.strip, linted.splitlines())))
+        return []
+    lines = dict.fromkeys(filter(None, map(str.strip, said.splitlines())))
     errors_first = sorted(lines, key=lambda line: "error" not in line)
     return [f"[{_clipped(line, _NOTE_LENGTH)}]" for line in errors_first[:_MAX_NOTES]]
+
+
+async def _run(command: list[str], code: str, user: str) -> Outcome:
+    """In a sandbox that is kept, since a new one costs several times what most validators do."""
+    key, script = (user, *command), command[-1]
+    async with contextlib.AsyncExitStack() as stack:
+        if kept := _kept.pop(key, None):
+            kept.expiry.cancel()
+            stack.push_async_exit(kept.stack)
+        if kept and await kept.box.renew(code):
+            box = kept.box
+        else:
+            await stack.aclose()
+            job = Job(command, files={script: code}, replaceable=script)
+            box = await stack.enter_async_context(Sandbox(job))
+        outcome = await box.complete(Deadline(VALIDATOR_SECONDS))
+        if key not in _kept and len(_kept) < MAX_KEPT and box.is_as_new():
+            _kept[key] = _Kept(box, stack.pop_all(), asyncio.create_task(_expire(key)))
+    return outcome
+
+
+async def _expire(key: _Key) -> None:
+    try:
+        await asyncio.sleep(KEPT_SECONDS)
+    finally:
+        if key in _kept and _kept[key].expiry is asyncio.current_task():
+            await _kept.pop(key).stack.aclose()
+
+
+def _said(outcome: Outcome, script: str) -> str:
+    said = outcome.stdout.text() + outcome.stderr.text()
+    return re.sub(rf"{re.escape(script)}:(?: line )?", "line ", said)
 
 
 def _clipped(text: str, most: int) -> str:

@@ -77,6 +77,7 @@ class Extensions:
         job.bounds, job.hidden = _BOUNDS, mounts.hidden(self._settings)
         job.mounts.append(Mount(WORKSPACE, self._workspaces.of_extension(str(extension)), True))
         job.files[_INPUT], job.stdin = _input(ticket, event), Path(_INPUT)
+        job.recurs = True
         async with self._slots:
             outcome = await sandbox.run(job, seconds)
         if outcome.stopped:

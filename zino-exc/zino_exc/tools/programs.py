@@ -14,12 +14,11 @@ from zino_common.prompt import masks
 
 from ..here import checkouts
 from ..here.folder import GIT_WRITE, GUARDED_FILES, WHY
-from ..sandbox import mounts, packages, sandbox
+from ..sandbox import mounts, packages
 from ..sandbox.bubblewrap import Job, Mount
 from ..sandbox.resource_limits import Bounds
-from ..sandbox.sandbox import Outcome
-from ..sandbox.spares import Holder, Spares
-from ..sandbox.validation import validate
+from ..sandbox.sandbox import Outcome, Sandbox
+from ..sandbox.validation import lint, validate
 from ..workspace import nofollow
 from ..workspace.recording import paths_in
 from . import argv, hints, program_output, skill_folders
@@ -36,7 +35,6 @@ class Runtimes:
 
     executors: dict[str, Executor]
     registries: packages.Registries
-    spares: Spares
 
 
 class Launch:
@@ -51,7 +49,8 @@ class Launch:
         """The named grants that it has."""
         self.notes: list[str] = []
         self._checkout = checkouts.Checkout()
-        self._linted: list[str] = []
+        self._script: tuple[str, str] | None = None
+        """The path and the text of its code."""
         self._refusal: ZinoError | None = None
 
     async def for_code(self, code: str) -> Job:
@@ -62,36 +61,36 @@ class Launch:
             await asyncio.to_thread(_require_secrets_kept, code, self.call.workspace, mask)
         script = f"/run/zino/{self.tool.executor}{self.executor.suffix}"
         asked, seen = self._wanted_grants(code)
-        # What needs no grant can be built meanwhile. The user's folder is looked at last.
+        # What needs no grant can be gathered meanwhile. The user's folder is looked at last.
         early = not (self.call.here or self.tool.builtin or self.tool.secrets or asked or seen)
-        job, spares = None, self._runtimes.spares
+        job, user = None, self.call.ticket.user
+        self._script = script, code
         async with self.call.slot():
-            checking = asyncio.create_task(validate(self.executor.validator, script, code, spares))
+            checking = asyncio.create_task(validate(self.executor.validator, script, code, user))
             try:
                 if early:
                     await asyncio.sleep(0)  # The validator first, as it takes longer.
                     job = await self._script_job(script, code)
-                    spares.prepare(job, self.holder)
                 found = await checking
             finally:
                 checking.cancel()
         if found.blocked:
-            lines = ["the code has errors.", found.said, *found.notes]
+            lines = ["the code has errors.", found.said, *await self._lint()]
             raise ZinoError("bad_request", "\n".join(lines))
         if found.said:
             self.notes.insert(0, f"[warnings]\n{found.said}")
-        self._linted = found.notes
         await self._get_grants(code, asked, seen)
         return job or await self._script_job(script, code)
 
-    @property
-    def holder(self) -> Holder:
-        ticket = self.call.ticket
-        return Holder(ticket.user, self.call.workspaces.path(ticket))
+    async def _lint(self) -> list[str]:
+        if not (self._script and self.executor.validator):
+            return []
+        async with self.call.slot():
+            return await lint(self.executor.validator, *self._script)
 
     async def _script_job(self, script: str, code: str) -> Job:
         job = await self._job([*(self.executor.interpreter or [])])
-        job.script, job.files[script] = script, code
+        job.files[script] = code
         if self.executor.stdin:
             job.stdin = Path(script)
         else:
@@ -176,7 +175,7 @@ class Launch:
         # The model can't change an administrator's command, which may not see the workspace.
         if not hint and errors and not self.tool.command:
             hint = await hints.for_code(self.call, errors)
-        return [hint] if hint else self._linted if failed or errors else []
+        return [hint] if hint else await self._lint() if failed or errors else []
 
     async def _job(self, command: list[str]) -> Job:
         call, executor, limits = self.call, self.executor, self.call.settings.limits
@@ -245,11 +244,12 @@ async def run(call: Invocation, runtimes: Runtimes) -> Output:
         job = await launch.for_code(description)
     usual = executor.limits.seconds or call.settings.limits.tool_seconds
     call.deadline.seconds = call.seconds(usual) if tool.code else usual
-    again = not (launch.held or call.here or tool.secrets)
-    async with call.slot(), runtimes.spares.sandbox(job, launch.holder, again=again) as box:
+    # In the user's own folder, a change from outside can remove a guard's mount.
+    job.recurs = not call.here
+    async with call.slot(), Sandbox(job) as box:
         await call.start(description)
         with Gateway(box.listener, box.kill) as gateway, gateway.attended(launch.permit_host):
-            outcome = await sandbox.complete(box, call.deadline)
+            outcome = await box.complete(call.deadline)
     long = outcome.stdout.size + outcome.stderr.size > LONG
     printed, errors = (
         await asyncio.to_thread(_streams, outcome, call) if long else _streams(outcome, call)

@@ -21,7 +21,7 @@ FORMAT = "v1"
 SPILLED = ".zino/output"
 """Where long output goes, in a workspace."""
 
-_LEFTOVERS = {"scratch/*": 24 * 3600, "uploads/*/*": 3600, "scripts/*": 60}
+_LEFTOVERS = {"scratch/*": 24 * 3600, "uploads/*/*": 3600}
 
 
 class NoRoom(ZinoError):
@@ -54,10 +54,6 @@ class Workspaces:
 
     def of_extension(self, name: str) -> Path:
         return _made(self._root / "extensions" / FORMAT / name)
-
-    def scripts(self) -> Path:
-        """Where a spare sandbox's script has a name, until it is mounted."""
-        return _made(self._root / "scripts")
 
     def skills(self, name: str) -> Path:
         return _made(self._root / "skills" / FORMAT) / name

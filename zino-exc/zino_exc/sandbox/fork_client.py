@@ -1,0 +1,175 @@
+"""Keeps the fork server and the templates, while sandboxes are in demand.
+
+A template is a mount namespace that bubblewrap has laid out, and that no process is in. A sandbox
+starts from a copy of one, which costs a small part of what laying it out does.
+"""
+
+import asyncio
+import contextlib
+import os
+import socket
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import bubblewrap
+from .bubblewrap import Layout, Mount
+
+MAX_TEMPLATES = 64
+IDLE_SECONDS = 60
+
+_PROGRAM = Mount("/run/zino/fork_server.py", Path(__file__).with_name("fork_server.py"))
+_SERVER_OPTIONS = ["--unshare-all", "--unshare-user", "--hostname", "sandbox", "--cap-add", "ALL"]
+
+
+@dataclass
+class _Template:
+    namespace: int
+    host_state: object
+    used_at: float
+
+
+class _Server:
+    def __init__(self) -> None:
+        self._templates: dict[Layout, _Template] = {}
+        self._users = 0
+        self._used_at = time.monotonic()
+        self._requests: socket.socket | None = None
+        self._started = asyncio.Event()
+        self._failure = "the fork server has ended"
+        self._next: socket.socket | None = None
+        self._life = asyncio.create_task(self._live())
+        self._life.add_done_callback(lambda _: self._started.set())
+
+    @property
+    def has_ended(self) -> bool:
+        if self._started.is_set():
+            return not self._requests or bubblewrap.has_hung_up(self._requests)
+        return False
+
+    @contextlib.asynccontextmanager
+    async def fork(self, layout: Layout, order: bytes, keep: bool) -> AsyncIterator[socket.socket]:
+        self._users += 1
+        try:
+            await self._started.wait()
+            with self._take() as control:
+                await self._send(control, layout, order, keep)
+                yield control
+        finally:
+            self._users, self._used_at = self._users - 1, time.monotonic()
+
+    def discard(self, folder: Path) -> None:
+        for layout in list(self._templates):
+            if any(mount.outside == folder for mount in layout.mounts):
+                self._drop(layout)
+
+    def fork_ahead(self) -> None:
+        """Have a first process ready, with its network, for whichever job comes next."""
+        with contextlib.suppress(OSError):  # That job will meet it again, and report it.
+            self._next = self._next or self._fork()
+
+    def _take(self) -> socket.socket:
+        control, self._next = self._next, None
+        if control and bubblewrap.has_hung_up(control):
+            control.close()
+            control = None
+        return control or self._fork()
+
+    def _fork(self) -> socket.socket:
+        if not self._requests:
+            raise OSError(self._failure)
+        control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
+        with theirs:
+            theirs.setblocking(True)
+            socket.send_fds(self._requests, [b"\n"], [theirs.fileno()])
+        return control
+
+    async def _send(self, control: socket.socket, layout: Layout, order: bytes, keep: bool) -> None:
+        host_state = layout.host_state()
+        if (template := self._templates.get(layout)) and template.host_state == host_state:
+            del self._templates[layout]
+        else:
+            template = _Template(await self._lay_out(layout), host_state, 0)
+            self._drop(layout)
+        self._templates[layout], template.used_at = template, time.monotonic()
+        try:
+            # If it has failed already, its reason is waiting to be read.
+            with (
+                bubblewrap.memory_file(order) as file,
+                contextlib.suppress(ConnectionError),
+            ):
+                socket.send_fds(control, [b"\n"], [template.namespace, file.fileno()])
+        finally:
+            if not (keep and self._requests):
+                self._drop(layout)
+            elif len(self._templates) > MAX_TEMPLATES:
+                self._drop(next(iter(self._templates)))
+
+    async def _lay_out(self, layout: Layout) -> int:
+        options: list[str | int] = ["--userns", self._user_namespace.fileno(), "--cap-drop", "ALL"]
+        async with bubblewrap.running(layout, options, ["/bin/sh", "-c", "echo; read _"]) as (
+            _,
+            proc,
+        ):
+            layout.verify(f"{proc}/root")
+            return os.open(f"{proc}/ns/mnt", os.O_RDONLY)
+
+    async def _live(self) -> None:
+        python, mounts = bubblewrap.own_python()
+        layout = Layout((*mounts, _PROGRAM), devices=False)
+        command = [python, "-ISX", "utf8", _PROGRAM.inside]
+        try:
+            async with bubblewrap.running(layout, _SERVER_OPTIONS, command) as (requests, proc):
+                with open(f"{proc}/ns/user", "rb", 0) as self._user_namespace:
+                    self._requests = requests
+                    self._started.set()
+                    try:
+                        await self._until_idle(requests)
+                    finally:
+                        self._requests = None
+                        if self._next:
+                            self._next.close()
+                        for each in list(self._templates):
+                            self._drop(each)
+        except OSError as error:
+            self._failure = str(error) or "it took too long"
+
+    async def _until_idle(self, requests: socket.socket) -> None:
+        """Or until the server ends."""
+        while self._users or time.monotonic() < self._used_at + IDLE_SECONDS:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(IDLE_SECONDS / 4):
+                    return await bubblewrap.readable(requests.fileno())
+            for layout, template in list(self._templates.items()):
+                if time.monotonic() > template.used_at + IDLE_SECONDS:
+                    self._drop(layout)
+        return None
+
+    def _drop(self, layout: Layout) -> None:
+        if template := self._templates.pop(layout, None):
+            os.close(template.namespace)
+
+
+_server: _Server | None = None
+
+
+def fork(
+    layout: Layout, order: bytes, *, keep: bool
+) -> contextlib.AbstractAsyncContextManager[socket.socket]:
+    """The socket to a new first process, which has been sent its order. Raises OSError."""
+    global _server
+    if _server is None or _server.has_ended:
+        _server = _Server()
+    return _server.fork(layout, order, keep)
+
+
+def fork_ahead() -> None:
+    if _server:
+        _server.fork_ahead()
+
+
+def discard(folder: Path) -> None:
+    """Let go of the templates in which it is mounted."""
+    if _server:
+        _server.discard(folder)
