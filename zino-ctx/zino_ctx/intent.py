@@ -12,7 +12,7 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from importlib.resources import files
+from pathlib import Path
 
 from zino_common.prompt.parts import INTENTS, Intent
 
@@ -57,7 +57,7 @@ def of(request: str, *, has_files: bool) -> Intent | None:
 
 
 def examples(intent: Intent) -> list[str]:
-    return (files("zino_ctx") / "intents" / f"{intent}.txt").read_text("utf-8").splitlines()
+    return (Path(__file__).parent / "intents" / f"{intent}.txt").read_text("utf-8").splitlines()
 
 
 def _features(request: str) -> list[str]:

@@ -1,12 +1,13 @@
 """A prompt's tools as a provider is told of them, and calls mapped to and from that form."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
 from zino_common import files
 from zino_common.config import yamlfile
+from zino_common.lazy import dataclass
 from zino_common.prompt.declarable import declarable
 from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import Call

@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Iterator, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal
 
 from zino_common.config.settings import ToolMode
+from zino_common.lazy import dataclass
 from zino_common.prompt.blocks import as_text, call_block, response_block
 from zino_common.prompt.parts import Exchange, Prompt, Tool
 from zino_common.prompt.record import (

@@ -1,9 +1,10 @@
 """Approvals, grants, the policy and the audit trail."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Literal
 
 from ..config.settings import Mode, Name, Rule, Seconds
+from ..lazy import dataclass
 from ..typed import Shape
 from ..wire.operation import Nothing, Op
 from .scope import Count, Whose

@@ -1,9 +1,9 @@
 """Channels, their history and their teams."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from ..config.settings import HistoryKind, Name
+from ..lazy import dataclass
 from ..prompt.record import Step, StopReason, Usage
 from ..typed import Range, Shape
 from ..wire.operation import Nothing, Op

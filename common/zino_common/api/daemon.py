@@ -1,8 +1,8 @@
 """The daemon itself."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
+from ..lazy import dataclass
 from ..wire.operation import Nothing, Op
 
 

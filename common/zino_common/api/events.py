@@ -1,7 +1,9 @@
 """What a turn streams as the model writes and its tools run."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
+
+from ..lazy import dataclass
 
 
 @dataclass

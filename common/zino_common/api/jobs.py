@@ -1,9 +1,10 @@
 """Jobs, and their runs."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Literal
 
 from ..config.settings import Name, Rule, Url
+from ..lazy import dataclass
 from ..typed import Shape
 from ..wire.operation import Nothing, Op
 from .authority import Approval, Decided, Denied, Grant

@@ -1,8 +1,8 @@
 """Documents that can be searched and cited."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
+from ..lazy import dataclass
 from ..typed import Shape
 from ..wire.operation import Op
 from .scope import InProject

@@ -1,10 +1,11 @@
 """Memories, notes and behaviour rules, and the store that holds them."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date
 from typing import Annotated, Literal
 
 from ..config.settings import Name
+from ..lazy import dataclass
 from ..typed import Range, Shape
 from ..wire.operation import Nothing, Op
 from .scope import Count, InProject

@@ -1,9 +1,10 @@
 """Models, and what they have cost."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Literal
 
 from ..config.settings import Prices, Profile, ToolMode
+from ..lazy import dataclass
 from ..prompt.record import Usage
 from ..typed import Range
 from ..wire.operation import Nothing, Op

@@ -1,9 +1,10 @@
 """The prompt that a message would get, and a channel as an example for fine-tuning."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from ..config.settings import Name, ToolMode
+from ..lazy import dataclass
 from ..wire.operation import Op
 from .scope import InChannel, Whose
 from .tools import Lent

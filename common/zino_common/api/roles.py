@@ -1,9 +1,10 @@
 """The agents and skills that are installed, and the bundles in which users send their own."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated
 
 from ..config.settings import Name
+from ..lazy import dataclass
 from ..roles.role import Layer, RoleKind
 from ..typed import Shape
 from ..wire.operation import Nothing, Op

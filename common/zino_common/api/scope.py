@@ -1,9 +1,10 @@
 """Whose things a request is about."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated
 
 from ..config.settings import Name
+from ..lazy import dataclass
 from ..typed import Range
 
 DEFAULT_PROJECT = "default"

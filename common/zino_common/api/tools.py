@@ -1,9 +1,10 @@
 """Tools from outside ZINO: those that a client lends to its turn and runs, and MCP servers'."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Any, Literal
 
 from ..config.settings import Name
+from ..lazy import dataclass
 from ..prompt.parts import Example
 from ..prompt.record import Image
 from ..typed import Shape

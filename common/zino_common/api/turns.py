@@ -1,9 +1,10 @@
 """Sending a message, and following, steering or cancelling its turn."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Any, Literal
 
 from ..config.settings import HistoryKind, Mode, Name, Rule, Temperature, TokenCount
+from ..lazy import dataclass
 from ..prompt.record import Image, StopReason, Usage
 from ..typed import Range, Shape
 from ..wire.operation import Nothing, Op

@@ -2,10 +2,11 @@
 tokens, which stand for the user on a connection that another account made.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Literal
 
 from ..config.settings import HistoryKind, Mode, Name, Rule, Seconds, Temperature
+from ..lazy import dataclass
 from ..typed import Range, Shape
 from ..wire.operation import Nothing, Op
 from .scope import Whose

@@ -1,9 +1,10 @@
 """The workflows in workflows/*.yaml. A client reads one and runs its steps as turns."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Any
 
 from ..config.settings import Name
+from ..lazy import dataclass
 from ..typed import Range, Shape
 from ..wire.operation import Nothing, Op
 

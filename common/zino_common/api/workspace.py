@@ -1,9 +1,10 @@
 """The files of a channel's workspace."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Literal
 
 from ..config.settings import Name
+from ..lazy import dataclass
 from ..typed import Shape
 from ..wire.operation import Op
 from .scope import InChannel

@@ -1,10 +1,11 @@
 """The providers in etc/presets.yaml."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 from typing import Any, Literal
 
 from .. import files
+from ..lazy import dataclass
 from . import yamlfile
 from .settings import ToolMode
 

@@ -1,8 +1,9 @@
 """Every configuration key, with its default. Public: docs/configuration.md."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Any, Literal, get_args
 
+from ..lazy import dataclass
 from ..typed import Range, Shape
 
 ServiceName = Literal["rtr", "agr", "mem", "sys", "ctx", "exc"]

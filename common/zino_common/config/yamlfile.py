@@ -1,14 +1,15 @@
 """Reads YAML so that a mistake can be reported with its file, line and key."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 
 from ..errors import ZinoError
-from ..files import read_text
+from ..files import read_text, shipped
+from ..lazy import dataclass
 from ..typed import Invalid, KeyPath, Source, decode, dotted
 
 T = TypeVar("T")
@@ -39,30 +40,31 @@ class Document:
         return ZinoError("config", f"{self.origins.get(keys, self.path)}: {error}")
 
 
-class _Loader(yaml.SafeLoader):
+class _Constructor(yaml.constructor.SafeConstructor):
     def whole_number(self, node: yaml.ScalarNode) -> int | str:
         """YAML reads 0123 as 83. Such a spelling stays text, for the key's type to interpret."""
         number = self.construct_yaml_int(node)
         return number if str(number) == node.value else str(node.value)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.whole_number)
+_Constructor.add_constructor("tag:yaml.org,2002:int", _Constructor.whole_number)  # type: ignore[type-var]
 
 
 def read(path: Path) -> Document:
-    return parse(read_text(path), path)
+    # libyaml is ten times as fast, but explains less, and deep nesting overflows its stack.
+    is_ours = yaml.__with_libyaml__ and path.is_relative_to(shipped())
+    return parse(read_text(path), path, yaml.CSafeLoader if is_ours else yaml.SafeLoader)
 
 
-def parse(text: str, path: Path) -> Document:
+def parse(text: str, path: Path, parser: Any = yaml.SafeLoader) -> Document:
     document = Document(path)
     try:
         # Editors and pasted pages leave these in lines that look empty or properly indented.
         lines = (line if line.strip() else "" for line in text.split("\n"))
-        loader = _Loader("\n".join(map(_plain_spaces, lines)))
-        root = loader.get_single_node()
+        root = yaml.compose("\n".join(map(_plain_spaces, lines)), parser)
         if root is not None:
             _trace(root, (), document)
-        data = None if root is None else loader.construct_document(root)
+        data = None if root is None else _Constructor().construct_document(root)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, path) from None
     except (yaml.YAMLError, ValueError) as error:

@@ -3,7 +3,7 @@
 # ruff: noqa: F403
 from typing import TYPE_CHECKING
 
-from ..api import load_on_demand
+from ..lazy import load_on_demand
 
 if TYPE_CHECKING:
     from .agr import *

@@ -1,7 +1,8 @@
 """How a message introduces its attachments. It is stored so, and the web page reads it too."""
 
 import re
-from dataclasses import dataclass
+
+from ..lazy import dataclass
 
 WHOLE_BYTES = 1000
 """A text of at most this size is shown whole. A small model answers from what it is shown."""

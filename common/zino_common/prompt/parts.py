@@ -2,9 +2,10 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, get_args
 
+from ..lazy import dataclass
 from ..wire.packed import Packed
 from .record import Image, Step
 

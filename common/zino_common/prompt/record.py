@@ -1,9 +1,10 @@
 """The record of a turn, in a form that belongs to no provider. It is stored: add, never reshape."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Any, Literal
 
+from ..lazy import dataclass
 from ..typed import Shape
 
 MAX_IMAGE_CHARACTERS = 7_000_000

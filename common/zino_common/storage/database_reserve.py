@@ -7,7 +7,6 @@ and on ext4 they go to root's share first.
 import contextlib
 import math
 import os
-import shutil
 import sqlite3
 import time
 from pathlib import Path
@@ -23,8 +22,9 @@ LOOK_SECONDS = 1
 _HEADER_BYTES = 32
 _PIECE = 64 * 1024
 # Without secure_delete the pages wouldn't be written, and without the checkpoint only to the log.
+# With the usual cache they would pass through 2 MiB of memory, which the process would keep.
 _FREE_PAGES = f"""
-    PRAGMA secure_delete = ON; BEGIN IMMEDIATE;
+    PRAGMA secure_delete = ON; PRAGMA cache_size = 16; BEGIN IMMEDIATE;
     CREATE TABLE reserve AS SELECT zeroblob({FREE_BYTES + MIB}); DROP TABLE reserve;
     COMMIT; PRAGMA wal_checkpoint
 """
@@ -65,10 +65,12 @@ class Reserve:
         query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
         if db.execute(query).fetchone()[0] < FREE_BYTES:
             (secure,) = db.execute("PRAGMA secure_delete").fetchone()
+            (cache,) = db.execute("PRAGMA cache_size").fetchone()
             try:
                 db.executescript(_FREE_PAGES)
             finally:
                 db.rollback()
+                db.execute(f"PRAGMA cache_size = {cache}")
                 db.execute(f"PRAGMA secure_delete = {('OFF', 'ON', 'FAST')[secure]}").fetchall()
 
     def wipe_log(self, db: sqlite3.Connection) -> bool:
@@ -89,7 +91,8 @@ class Reserve:
     def has_room(self, beside: int = 0) -> bool:
         """Whether the disk could give it anew, and so many bytes more."""
         try:
-            return shutil.disk_usage(self.log.parent).free > 2 * (LOG_BYTES + FREE_BYTES) + beside
+            disk = os.statvfs(self.log.parent)
+            return disk.f_bavail * disk.f_frsize > 2 * (LOG_BYTES + FREE_BYTES) + beside
         except OSError:
             return False
 

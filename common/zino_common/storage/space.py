@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import shutil
 from pathlib import Path
 
 from ..api.daemon import Check
@@ -15,8 +14,9 @@ _FIX = 'free some space; `zino-cli "What is eating my disk?"` works on a full on
 
 def spare(path: Path) -> int:
     """Bytes on its disk for copies, such as snapshots. The last twentieth is never among them."""
-    disk = shutil.disk_usage(path)
-    return max(disk.free - min(max(disk.total // 20, 8 * MIB), 1024 * MIB), 0)
+    disk = os.statvfs(path)
+    kept = min(max(disk.f_blocks * disk.f_frsize // 20, 8 * MIB), 1024 * MIB)
+    return max(disk.f_bavail * disk.f_frsize - kept, 0)
 
 
 def is_full(path: Path) -> bool:

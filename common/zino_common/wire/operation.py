@@ -1,7 +1,9 @@
 """An operation: its name and the types of what is sent, streamed and returned."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Generic, TypeVar
+
+from ..lazy import dataclass
 
 A = TypeVar("A")
 R = TypeVar("R")

@@ -10,11 +10,11 @@ import itertools
 import logging
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Generic
 
 from ..errors import ZinoError, advise, brief
+from ..lazy import dataclass
 from ..service import logs
 from ..typed import Invalid, Shape, Source, decode, decoder
 from .connection import Connection

@@ -1,7 +1,7 @@
 import pytest
 
 from zino_common import files
-from zino_common.config import loader, variables
+from zino_common.config import loader, variables, yamlfile
 from zino_common.config.settings import Settings
 from zino_common.errors import ZinoError
 
@@ -88,3 +88,12 @@ def test_text_that_looks_like_a_number_keeps_its_spelling(load, key):
 def test_a_mistake_is_reported_with_its_place_and_a_fix(load, text, complaint):
     with pytest.raises(ZinoError, match=rf"zino\.yaml:{complaint}"):
         load(text)
+
+
+def test_a_shipped_file_reads_the_same_from_anywhere(tmp_path):
+    """Its own folder gets the faster parser."""
+    shipped = list(files.shipped().rglob("*.yaml"))
+    for path in shipped:
+        ours, copied = yamlfile.read(path), yamlfile.parse(path.read_text(), tmp_path / "copy")
+        assert (ours.data, list(ours.origins)) == (copied.data, list(copied.origins))
+    assert len(shipped) > 20

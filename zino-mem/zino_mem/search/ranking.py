@@ -1,7 +1,6 @@
 """Joins the scores by text and by vector, and those of neighbouring exchanges."""
 
 from dataclasses import dataclass, field
-from statistics import pstdev
 
 from zino_common import api
 
@@ -43,6 +42,8 @@ def best(db: Connection, query: Query, nearby: Nearby) -> list[api.Match]:
 
 def _fuse(found: list[Candidate], nearby: Nearby, embedded: dict[int, int]) -> None:
     """The sum of both scores, each in units of its own spread."""
+    from statistics import pstdev  # Half a megabyte, for which only vectors have a use.
+
     floor = min(nearby.similarity.values())
     gains = [nearby.similarity.get(each.id, floor) - floor for each in found]
     text_spread, spread = pstdev(each.score for each in found) or 1, pstdev(gains) or 1

@@ -1,6 +1,5 @@
 """Renders a whole conversation as the messages and tools that chat-template trainers load."""
 
-import asyncio
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +8,6 @@ from typing import Any
 from zino_common import api, ops
 from zino_common.prompt.parts import Exchange, Prompt, Section, Tool
 from zino_common.prompt.record import Call, Step
-from zino_common.wire.peer import Request
 
 from ..declarations import declare
 from ..render import IMAGE_LEFT_OUT, Chat, Message, render
@@ -17,11 +15,6 @@ from . import calls, weights
 from .masks import masked, masked_value
 
 Json = dict[str, Any]
-
-
-async def serve(request: Request, wanted: ops.RenderExample) -> api.Exported:
-    # Masking a long channel takes seconds, in which others' replies must go on streaming.
-    return await asyncio.to_thread(example, wanted)
 
 
 def example(wanted: ops.RenderExample) -> api.Exported:

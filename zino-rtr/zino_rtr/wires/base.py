@@ -4,13 +4,14 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from zino_common.api import Chunk, Thinking
 from zino_common.config.presets import Preset
 from zino_common.config.settings import Effort
 from zino_common.errors import brief
+from zino_common.lazy import dataclass
 from zino_common.prompt.record import Call, Image, Usage
 from zino_common.wire.sse import Event
 
