@@ -11,8 +11,8 @@ from typing import Any
 import httpx
 
 from zino_cli.local_model import ConsoleReport
-from zino_common.config import loader
 from zino_common.config.settings import Model
+from zino_common.config_file import loader
 
 from . import EvalError
 

@@ -13,8 +13,8 @@ import httpx
 
 from zino_cli import local_model
 from zino_cli.local_model import Report, limits
-from zino_common.config import loader
 from zino_common.config.presets import presets
+from zino_common.config_file import loader
 
 SYSTEM_CONFIG = Path("/etc/zino/zino.yaml")
 

@@ -5,9 +5,19 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
-from functools import cache, lru_cache
+from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from .errors import advise, brief, closest
 
@@ -24,7 +34,6 @@ _NOUNS = {
     dict: "a map",
 }
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
-_PACKED_KEPT, _PACKED_BYTES = 256, 8192
 
 
 class Source(Enum):
@@ -254,33 +263,15 @@ def _record(kind: Any, source: Source) -> _Decode:
                 raise Invalid("is required", (name,))
         return kind(**given)
 
-    # By its method, since importing the class would cost zino-cli an import of msgpack.
-    return _packed(record) if hasattr(kind, "packed") and source is Source.SERVICE else record
+    if source is Source.SERVICE and hasattr(kind, "unpacking"):  # See wire.packed.
+        return cast(_Decode, kind.unpacking(record))
+    return record
 
 
 def _as_is(hint: Any) -> type | None:
     """The type of those values for this hint that need no further look."""
     options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     return next((kind for kind in (str, bool) if kind in options), None)
-
-
-def _packed(record: _Decode) -> _Decode:
-    from .wire.packed import unpack
-
-    def unpacked(data: bytes) -> Any:
-        try:
-            return record(unpack(data))
-        except ValueError:
-            raise Invalid("is not valid msgpack") from None
-
-    remembered = lru_cache(_PACKED_KEPT)(unpacked)
-
-    def packed(value: Any) -> Any:
-        if type(value) is not bytes:
-            return record(value)
-        return remembered(value) if len(value) <= _PACKED_BYTES else unpacked(value)
-
-    return packed
 
 
 def _refuse_unknown(value: dict[Any, Any], known: Mapping[str, Any], source: Source) -> None:

@@ -5,8 +5,8 @@ import os
 import uuid
 from pathlib import Path
 
-from zino_common.config import loader
 from zino_common.config.presets import presets
+from zino_common.config_file import loader
 
 from .providers import serve
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.ops import Compaction, PlacedTurn, Summary
-from zino_common.prompt import tokens, utility
+from zino_common.prompt import tokens
 from zino_common.prompt.record import Interjection, Reasoning, Step, Turn
+from zino_common.service import utility
 from zino_common.typed import decode
 from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Request

@@ -5,7 +5,8 @@ import time
 
 from zino_common.config.templates import Say
 from zino_common.errors import ZinoError
-from zino_common.prompt import tokens, utility
+from zino_common.prompt import tokens
+from zino_common.service import utility
 from zino_common.wire.peer import Request
 
 log = logging.getLogger(__name__)

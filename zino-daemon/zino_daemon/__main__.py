@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from zino_common import __version__
-from zino_common.config import loader
+from zino_common.config_file import loader
 from zino_common.errors import ZinoError
 from zino_common.service import logs
 

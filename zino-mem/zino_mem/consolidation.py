@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.prompt import tokens, utility
+from zino_common.prompt import tokens
 from zino_common.prompt.record import Turn
+from zino_common.service import utility
 from zino_common.typed import decode
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Request

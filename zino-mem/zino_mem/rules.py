@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.prompt import utility
+from zino_common.service import utility
 from zino_common.storage.database import to_json
 from zino_common.wire.operation import Ticket
 from zino_common.wire.peer import Request

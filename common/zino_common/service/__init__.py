@@ -1,1 +1,1 @@
-"""What every long-running process of ZINO's has: its loop, its log and its supervisor."""
+"""What a long-running process has: its loop, its log, its supervisor and its links to others."""

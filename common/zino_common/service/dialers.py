@@ -102,7 +102,7 @@ class Remote:
         self._config_folder = config_folder
 
     async def open(self) -> transport.Streams:
-        from zino_common.wire import certificates, tls
+        from zino_common.service import certificates, tls
 
         identity = certificates.Identity(certificates.DAEMON, self._config_folder)
         return await tls.connect(*self._target, identity)

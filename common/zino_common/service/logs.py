@@ -2,12 +2,10 @@
 
 import logging
 import os
-from contextvars import ContextVar
 
-from ..errors import ZinoError
-from ..wire.operation import Ticket
+from ..wire.peer import explained, ticket
 
-ticket: ContextVar[Ticket | None] = ContextVar("ticket", default=None)
+__all__ = ["explained", "start", "ticket"]
 
 
 def start(program: str) -> None:
@@ -31,12 +29,3 @@ def _label(record: logging.LogRecord) -> bool:
         fields = {"USER": current.user, "CHANNEL": current.channel, "TURN": current.turn_id}
         vars(record).update({f"ZINO_{name}": value for name, value in fields.items() if value})
     return True
-
-
-def explained(error: BaseException, doing: str) -> ZinoError:
-    """The error as a caller may see it. A bug's traceback goes to the log alone."""
-    if isinstance(error, ZinoError):
-        return error
-    logging.getLogger(__name__).error("%s failed", doing, exc_info=error)
-    kind = type(error).__name__
-    return ZinoError("internal", f"{doing} failed with {kind}, which is a bug; the log has details")

@@ -9,11 +9,10 @@ from pathlib import Path
 
 from .. import files, ops
 from ..config.settings import Settings
-from ..wire import tls
-from ..wire.certificates import Identity
 from ..wire.peer import Handler, Request
 from ..wire.transport import Accept
-from . import activator
+from . import activator, tls
+from .certificates import Identity
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Operations and messages between processes: framing, calls, sockets and TLS."""
+"""What passes between processes: frames, calls and sockets; HTTP and server-sent events."""

@@ -1,8 +1,14 @@
 """Records that cross ZINO's own links unchanged, turn after turn, such as a tool's definition."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import msgpack
+
+from ..typed import Invalid
+
+_KEPT, _LARGEST_KEPT = 256, 8192
 
 
 class Packed:
@@ -18,6 +24,25 @@ class Packed:
             object.__setattr__(self, "_packed", pack(vars(self)))
             return self._packed
 
+    @staticmethod
+    def unpacking(decode_map: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """A decoder that takes such bytes too, and remembers them."""
+
+        def unpack(data: bytes) -> Any:
+            try:
+                return decode_map(msgpack.unpackb(data))
+            except ValueError:
+                raise Invalid("is not valid msgpack") from None
+
+        remembered = lru_cache(_KEPT)(unpack)
+
+        def decode(value: Any) -> Any:
+            if type(value) is not bytes:
+                return decode_map(value)
+            return remembered(value) if len(value) <= _LARGEST_KEPT else unpack(value)
+
+        return decode
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self.packed() == other.packed()
 
@@ -29,10 +54,6 @@ def pack(value: object) -> bytes:
     """As msgpack. Other dataclasses become maps."""
     data: bytes = msgpack.packb(value, default=_plain, unicode_errors="replace")
     return data
-
-
-def unpack(data: bytes) -> Any:
-    return msgpack.unpackb(data)
 
 
 def _plain(value: object) -> object:

@@ -10,18 +10,20 @@ import itertools
 import logging
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextvars import ContextVar
 from functools import cached_property
 from typing import Annotated, Any, Generic
 
 from ..errors import ZinoError, advise, brief
 from ..lazy import dataclass
-from ..service import logs
 from ..typed import Invalid, Shape, Source, decode, decoder
 from .connection import Connection
 from .framing import Message
 from .operation import A, Op, R, Ticket
 
 log = logging.getLogger(__name__)
+ticket: ContextVar[Ticket | None] = ContextVar("ticket", default=None)
+"""On whose behalf the running task works, for the log."""
 
 WINDOW = 128
 """How many events of one stream may be on their way, so a slow reader holds up that one alone."""
@@ -333,7 +335,7 @@ class Peer:
         self._serving[call_id] = (request, task)
 
     async def _serve(self, op: Op[A, R], handler: Handler, request: Request, arguments: A) -> None:
-        logs.ticket.set(request.ticket_if_any)
+        ticket.set(request.ticket_if_any)
         try:
             async with asyncio.timeout(request.timeout):
                 result = await handler(request, arguments)
@@ -347,7 +349,16 @@ class Peer:
         if task.cancelled():
             self.refuse(call_id, ZinoError("cancelled", f"{op.name} was cancelled"))
         elif error := task.exception():
-            self.refuse(call_id, logs.explained(error, op.name))
+            self.refuse(call_id, explained(error, op.name))
+
+
+def explained(error: BaseException, doing: str) -> ZinoError:
+    """The error as a caller may see it. A bug's traceback goes to the log alone."""
+    if isinstance(error, ZinoError):
+        return error
+    log.error("%s failed", doing, exc_info=error)
+    kind = type(error).__name__
+    return ZinoError("internal", f"{doing} failed with {kind}, which is a bug; the log has details")
 
 
 def _is_id(value: object) -> bool:

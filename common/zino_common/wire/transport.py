@@ -1,4 +1,4 @@
-"""The only module that knows that connections on one host are Unix sockets. See also `tls`."""
+"""The only module that knows that connections on one host are Unix sockets. See service/tls."""
 
 import asyncio
 import contextlib

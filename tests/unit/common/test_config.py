@@ -1,8 +1,9 @@
 import pytest
 
 from zino_common import files
-from zino_common.config import loader, variables, yamlfile
+from zino_common.config import variables, yamlfile
 from zino_common.config.settings import Settings
+from zino_common.config_file import loader
 from zino_common.errors import ZinoError
 
 MODEL = "models:\n  default:\n    model: café\n"

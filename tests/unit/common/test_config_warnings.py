@@ -3,7 +3,7 @@ import re
 import pytest
 
 from zino_common import files
-from zino_common.config import config_warnings
+from zino_common.config_file import config_warnings
 
 RULE = "policy: {rules: [%s]}"
 DENY = RULE % "{action: deny, tool: bash}"

@@ -12,11 +12,12 @@ import pytest
 
 from support.hosts import install, make_certificates
 from zino_cli.admin import remote_check
-from zino_common.config import loader
 from zino_common.config.settings import Settings
+from zino_common.config_file import loader
 from zino_common.errors import ZinoError
-from zino_common.wire import tls, transport
-from zino_common.wire.certificates import Identity
+from zino_common.service import tls
+from zino_common.service.certificates import Identity
+from zino_common.wire import transport
 
 EXPIRE = """
 for name in exc daemon; do
@@ -161,7 +162,7 @@ def test_an_open_link_ends_with_its_authority_or_certificate(
             if side:
                 shutil.copy(issued / "foreign-ca.pem", tmp_path / f"secrets/tls/{side}/ca.pem")
             later = SimpleNamespace(time=lambda: time.time() + days * 86400)
-            monkeypatch.setattr("zino_common.wire.certificates.time", later)
+            monkeypatch.setattr("zino_common.service.certificates.time", later)
             with contextlib.suppress(ConnectionError):
                 assert await reader.read() == b""
             writer.close()

@@ -29,7 +29,7 @@ def warnings(config_path: Path, settings: Settings) -> list[str]:
 
 
 def _certificate(folder: Path) -> list[str]:
-    from zino_common.wire.certificates import DAEMON, Identity
+    from zino_common.service.certificates import DAEMON, Identity
 
     secrets = folder / "secrets"
     if secrets.exists() and not os.access(secrets, os.X_OK):

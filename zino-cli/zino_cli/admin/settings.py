@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from zino_common.config import loader, variables
+from zino_common.config import variables
+from zino_common.config_file import loader
 from zino_common.typed import KeyPath, dotted
 
 HIDDEN = "(hidden)"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 
-from zino_common.config import config_warnings, loader
+from zino_common.config_file import config_warnings, loader
 from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import call
 

@@ -15,9 +15,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from zino_common.api import Check
-from zino_common.config import config_warnings, loader
 from zino_common.config.presets import presets
 from zino_common.config.settings import Settings
+from zino_common.config_file import config_warnings, loader
 from zino_common.errors import ZinoError
 from zino_common.storage import space
 from zino_sdk.client.blocking import Client

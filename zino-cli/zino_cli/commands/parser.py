@@ -64,7 +64,7 @@ class Parser(argparse.ArgumentParser):
     def add_config(self) -> None:
         from pathlib import Path
 
-        from zino_common.config.loader import DEFAULT_PATH
+        from zino_common.config_file.loader import DEFAULT_PATH
 
         default = os.environ.get("ZINO_CONFIG") or DEFAULT_PATH
         described = f"(default: $ZINO_CONFIG, else {DEFAULT_PATH})"

@@ -14,8 +14,9 @@ from typing import Any
 import yaml
 
 from zino_common import api
-from zino_common.config import loader, yamlfile
+from zino_common.config import yamlfile
 from zino_common.config.presets import presets
+from zino_common.config_file import loader
 from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import call
 

@@ -6,7 +6,7 @@ import argparse
 import os
 from pathlib import Path
 
-from zino_common.config import loader
+from zino_common.config_file import loader
 from zino_common.errors import ZinoError, advise, brief
 from zino_common.roles import rolefiles
 

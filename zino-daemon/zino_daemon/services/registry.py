@@ -9,9 +9,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from zino_common import clock, files, ops
-from zino_common.config import config_warnings, loader, variables
+from zino_common.config import variables
 from zino_common.config.presets import presets
 from zino_common.config.settings import SERVICES, Memory, Model, ServiceName, Settings
+from zino_common.config_file import config_warnings, loader
 from zino_common.errors import ZinoError
 from zino_common.policy.rule_warnings import Doubt, Known
 from zino_common.service import lifecycle

@@ -7,8 +7,8 @@ import pytest
 from support.mail import MailServer
 from support.network import private_authority
 from zino_common import ops
-from zino_common.config import loader
 from zino_common.config.settings import Smtp, ToolSecret
+from zino_common.config_file import loader
 from zino_common.errors import ZinoError
 from zino_exc.network import reports
 

@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from zino_common.config import loader, variables
+from zino_common.config import variables
 from zino_common.config.settings import SERVICES, Settings
+from zino_common.config_file import loader
 from zino_common.errors import ZinoError
 
 from ... import system

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from .. import files
+from ..config import yamlfile
+from ..config.settings import Rule, Settings
 from ..errors import ZinoError, closest
 from ..policy import hosts, rule_warnings
 from ..policy.rule_warnings import Doubt, Known, place
 from ..typed import Invalid, KeyPath, Source, decode
-from . import loader, yamlfile
-from .settings import Rule, Settings
+from . import loader
 
 _OF_YAML_FILES = ("conf.d", "tools", "executors", "mcp", "workflows")
 _LOOKS_LIKE_YAML = re.compile(r".*\.ya?ml(\.txt)?", re.IGNORECASE)

@@ -18,9 +18,9 @@ from typing import Any, cast
 from .. import __version__
 from ..errors import ZinoError, brief
 from ..policy import hosts
+from ..wire.transport import Accept, Streams
 from . import certificates
 from .certificates import DAEMON, Identity
-from .transport import Accept, Streams
 
 log = logging.getLogger(__name__)
 

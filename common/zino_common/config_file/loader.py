@@ -9,13 +9,13 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from ..config import variables, yamlfile
+from ..config.presets import SPELLINGS, presets
+from ..config.settings import SECRET_KEYS, SERVICES, Model, Rule, Settings, Smtp
 from ..errors import ZinoError, advise
 from ..files import layered
 from ..policy import hosts, mailboxes, rules
 from ..typed import Invalid, KeyPath
-from . import variables, yamlfile
-from .presets import SPELLINGS, presets
-from .settings import SECRET_KEYS, SERVICES, Model, Rule, Settings, Smtp
 
 DEFAULT_PATH = Path("/etc/zino/zino.yaml")
 

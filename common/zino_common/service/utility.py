@@ -3,9 +3,9 @@
 import json
 
 from .. import ops
+from ..prompt import tokens
+from ..prompt.record import Call, Interjection, Result, Step, Text
 from ..wire.peer import Request
-from . import tokens
-from .record import Call, Interjection, Result, Step, Text
 
 _LONGEST_TOOL_TEXT = 600
 
