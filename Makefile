@@ -19,7 +19,7 @@ export MSG
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
 
-test: .venv/.dev .venv/mcp/.made | system-packages page-packages
+test: .venv/.dev .venv/mcp/.made .venv/first-release/.made | system-packages page-packages
 	@scripts/apt-install libfaketime mount postgresql
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
@@ -61,7 +61,7 @@ soak: .venv/.run .venv/measured/.made | system-packages
 # The checkout without the developers' packages, some of which ZINO's libraries load if they can.
 .venv/measured/.made: pyproject.toml | $(BIN)/python
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '.[rest]'
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '.[postgres,rest]'
 	@touch $@
 
 # Installed in the same way, from the history. A shallow clone has to fetch the commit.
@@ -70,7 +70,7 @@ soak: .venv/.run .venv/measured/.made | system-packages
 	$(PYTHON) -m venv $(@D)
 	git archive --prefix=source/ --output=$(@D)/source.tar $(FIRST_RELEASE)
 	tar -xf $(@D)/source.tar -C $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '$(@D)/source[rest]'
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '$(@D)/source[postgres,rest]'
 	@touch $@
 
 # It wants tiktoken's cl100k file, but gets no network. litellm's wheel holds a copy, whose hash tiktoken checks.

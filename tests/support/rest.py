@@ -5,7 +5,6 @@ import json
 import re
 import socket
 import subprocess
-import sys
 import uuid
 
 import httpx
@@ -21,7 +20,7 @@ class Rest:
         self._log = zino.folder / f"rest-{uuid.uuid4().hex}.log"
         program = f"{prelude}\nfrom zino_rest.__main__ import main; main()"
         options = ["--listen", "127.0.0.1:0", "--socket", str(zino.socket), *flags]
-        self._command = [sys.executable, "-c", program, *options]
+        self._command = [zino.python, "-c", program, *options]
 
     def __enter__(self):
         def listening():

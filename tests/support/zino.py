@@ -77,13 +77,19 @@ class Zino:
         self.config = self.folder / "zino.yaml"
         self.state = self.folder / "state"
         self.env = os.environ | (env or {})
-        self.command = [sys.executable, "-m", "zino_daemon"]
+        self.use(sys.executable)
         self.process = None
         default = {"base_url": model.url, "model": "scripted", **(model_settings or {})}
         self.settings = {"socket": str(self.socket), "state_dir": str(self.state)}
         self.configure(**{"models": {"default": default}, **settings})
         for name, text in (files or {}).items():
             self.write(name, text)
+
+    def use(self, python):
+        """From now on, run the programs of that interpreter's environment."""
+        self.python = str(python)
+        self.command = [self.python, "-m", "zino_daemon"]
+        return self
 
     def configure(self, **settings):
         self.settings |= settings
@@ -163,7 +169,7 @@ class Zino:
         return next(s["pid"] for s in self.op("status")["services"] if s["name"] == service)
 
     def cli_command(self, *words):
-        return [sys.executable, "-m", "zino_cli", "--socket", str(self.socket), *words]
+        return [self.python, "-m", "zino_cli", "--socket", str(self.socket), *words]
 
     def cli(self, *words, stdin=b""):
         done = subprocess.run(self.cli_command(*words), input=stdin, capture_output=True)

@@ -86,7 +86,7 @@ class OurZino(_Contender):
         self.home = self.zino.folder / "home"
         self.home.mkdir()
         self.zino.env = _environment(self.home) | {"ZINO_SOCKET": str(self.zino.socket)}
-        self.zino.command[0] = self.programs / "python"
+        self.zino.use(self.programs / "python")
         self._cli = self.programs / "zino-cli"
         self._answered = Counter()
 
