@@ -5,8 +5,9 @@ from typing import get_args
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, brief, closest
-from zino_common.roles import bundles, rolefiles
+from zino_common.roles import rolefiles
 from zino_common.roles.role import Layer, Role, RoleKind
+from zino_common.service import bundle_cache
 from zino_common.wire.peer import Request
 
 from . import narrowing, shelves
@@ -76,7 +77,7 @@ class Library:
         entries: Shelf = {}
         for digest in request.ticket.bundles:
             # Even if it is parsed already: only the fetch shows that it is this owner's.
-            bundle = await bundles.fetch(request, digest)
+            bundle = await bundle_cache.fetch(request, digest)
             if (key := (digest, kind, bundle.layer)) not in self._bundled:
                 if len(self._bundled) >= _CACHED_SHELVES:
                     del self._bundled[next(iter(self._bundled))]

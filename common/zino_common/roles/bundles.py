@@ -3,17 +3,13 @@
 The format is a line of JSON that lists the files, and then their contents in that order.
 """
 
-import binascii
 import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ..errors import ZinoError, brief
-
-if TYPE_CHECKING:
-    from ..wire.peer import Request
 
 FORMAT = 1
 KINDS = ("agents", "skills", "tools")
@@ -26,8 +22,6 @@ OwnLayer = Literal["user", "folder"]
 _MAX_PATH_BYTES = 255
 _MAX_DEPTH = 16
 _PIECE_BYTES = 512 * 1024
-_CACHED_BYTES = 2 * MAX_PACKED_BYTES
-_CACHED_BUNDLES = 64
 
 
 @dataclass
@@ -94,27 +88,6 @@ def digest_of(packed: bytes) -> str:
 
 def pieces(packed: bytes) -> Iterator[bytes]:
     return (packed[at : at + _PIECE_BYTES] for at in range(0, len(packed), _PIECE_BYTES))
-
-
-_cache: dict[tuple[str, str], tuple[Bundle, int]] = {}
-"""With their sizes, the longest unused first. By user too: to know a hash is not to have it."""
-
-
-async def fetch(request: "Request", digest: str) -> Bundle:
-    """One of the ticket's bundles, from zino-mem. Don't change it: it is shared."""
-    from .. import ops  # zino-cli packs bundles, and starts faster without.
-
-    key = (request.ticket.user, digest)
-    if (known := _cache.pop(key, None)) is None:
-        wanted = ops.FetchBundle(digest)
-        with request.peer.stream(ops.FETCH_BUNDLE, wanted, request.ticket) as stream:
-            packed = b"".join([binascii.a2b_base64(piece.data) async for piece in stream])
-            await stream.result()
-        known = unpack(packed), len(packed)
-    _cache[key] = known
-    while len(_cache) > _CACHED_BUNDLES or sum(n for _, n in _cache.values()) > _CACHED_BYTES:
-        del _cache[next(iter(_cache))]
-    return known[0]
 
 
 def _malformed(problem: str) -> ZinoError:

@@ -16,6 +16,7 @@ from pathlib import Path
 from zino_common import files
 from zino_common.errors import ZinoError
 from zino_common.roles import bundles
+from zino_common.service import bundle_cache
 
 from ..sandbox.bubblewrap import Mount
 from .invocation import Invocation
@@ -36,7 +37,7 @@ Files = dict[str, tuple[bytes, bool]]
 
 
 async def mounts(call: Invocation) -> list[Mount]:
-    sent = [await bundles.fetch(call.request, digest) for digest in call.ticket.bundles]
+    sent = [await bundle_cache.fetch(call.request, digest) for digest in call.ticket.bundles]
     try:
         return await asyncio.to_thread(_mounts, call, sent)
     except OSError as error:

@@ -13,6 +13,7 @@ from zino_common.errors import ZinoError
 from zino_common.prompt.parts import Tool
 from zino_common.roles import bundles
 from zino_common.schemas import plain_schema
+from zino_common.service import bundle_cache
 from zino_common.typed import Invalid
 from zino_common.wire.peer import Request
 
@@ -64,7 +65,9 @@ class UserTools:
             return Found()
         key = (ticket.user, *ticket.bundles)
         if (found := self._found.pop(key, None)) is None:
-            found = self._read([await bundles.fetch(request, digest) for digest in ticket.bundles])
+            found = self._read(
+                [await bundle_cache.fetch(request, digest) for digest in ticket.bundles]
+            )
         self._found[key] = found
         if len(self._found) > _CACHED:
             del self._found[next(iter(self._found))]
