@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from .. import PROTOCOL
 from ..config.settings import Limits, Memory, Model, Tools
 from ..wire.operation import Nothing, Op
 
@@ -20,6 +21,8 @@ class Configuration:
     tools: Tools = field(default_factory=Tools)
     booted: float | None = None
     """The daemon's `clock.booted`."""
+    protocol: int = PROTOCOL
+    """The daemon's. The skeleton refuses any other, and one that is missing."""
 
 
 @dataclass

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from .. import PROTOCOL
 from ..errors import ZinoError
 
 DAEMON = "daemon"
@@ -76,6 +77,7 @@ class Identity:
         context.minimum_version = ssl.TLSVersion.TLSv1_3
         context.verify_mode = ssl.CERT_REQUIRED
         context.check_hostname = False  # A certificate names no host: see `require`.
+        context.set_alpn_protocols([f"zino/{PROTOCOL}"])
         if server:
             context.num_tickets = 0  # A resumed session would show no certificate.
         problem = "ca.pem holds no certificate in PEM"

@@ -5,21 +5,24 @@ that connection, and systemd starts it again at the next.
 """
 
 import asyncio
+import logging
 import os
 import socket
 import sys
 from typing import TYPE_CHECKING
 
-from .. import __version__, ops
+from .. import PROTOCOL, __version__, ops
 from ..errors import ZinoError
 from ..wire import transport
 from ..wire.connection import Connection
 from ..wire.operation import Nothing
-from ..wire.peer import Handlers, Peer, Request
+from ..wire.peer import Handler, Handlers, Peer, Request
 from . import lifecycle, logs
 
 if TYPE_CHECKING:
     from .remote import Remote
+
+log = logging.getLogger(__name__)
 
 _FINISH_SECONDS = 5
 _CLEAR_UP_SECONDS = 2
@@ -52,10 +55,9 @@ def serve(name: str, handlers: Handlers) -> None:
 
 class _Service:
     def __init__(self, handlers: Handlers, remote: "Remote | None") -> None:
-        self._handlers: Handlers = {ops.CONFIGURE: _no_settings, ops.HEALTH: health, **handlers}
-        if remote:
-            configure = remote.localized(self._handlers[ops.CONFIGURE])
-            self._handlers = {**self._handlers, ops.CONFIGURE: configure}
+        configure = handlers.get(ops.CONFIGURE, _no_settings)
+        configure = _for_own_protocol(remote.localized(configure) if remote else configure)
+        self._handlers: Handlers = {ops.HEALTH: health, **handlers, ops.CONFIGURE: configure}
         self._listen = remote.listen if remote else transport.listen
         self._peers: set[Peer] = set()
         self._cancelled: list[asyncio.Task[None]] = []
@@ -99,6 +101,20 @@ class _Service:
         if self._cancelled:
             await asyncio.wait(self._cancelled, timeout=_CLEAR_UP_SECONDS)
         await asyncio.sleep(0)
+
+
+def _for_own_protocol(configure: Handler) -> Handler:
+    """In an upgrade, the old daemon runs on for a while, and may wake a service that is new."""
+
+    async def handle(request: Request, given: ops.Configuration) -> object:
+        if request.protocol != PROTOCOL:
+            problem = "it is of another release than the running zino-daemon"
+            advice = "wait for the upgrade to end, or restart the daemon"
+            log.error("refused the daemon: %s", problem)
+            raise ZinoError("config", f"{problem}; {advice}")
+        return await configure(request, given)
+
+    return handle
 
 
 async def _no_settings(request: Request, _: ops.Configuration) -> Nothing:

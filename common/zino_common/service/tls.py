@@ -1,6 +1,7 @@
 """Connections between hosts: TCP, and only ever under mutual TLS. Imported only where used.
 
-After the handshake the service says one line, `zino VERSION`, or `busy` or `refused` and a reason.
+The handshake agrees on the private protocol, by ALPN. The first release knows nothing of that.
+After it the service says one line, `zino VERSION`, or `busy` or `refused` and a reason.
 """
 
 import asyncio
@@ -32,6 +33,7 @@ _MAX_HANDSHAKES = 128
 _RECHECK_SECONDS = 5
 _COMPLAINT_SECONDS = 1
 _RECORD_BYTES = 16 * 1024
+_UPGRADE = "install the same release on both hosts, and restart both"
 
 
 class _Session(asyncio.StreamReaderProtocol):
@@ -96,6 +98,10 @@ class _Session(asyncio.StreamReaderProtocol):
     def _fail(self, error: Exception) -> None:
         self.reader.set_exception(error)
         self._shaken.set()
+
+    @property
+    def same_protocol(self) -> bool:
+        return self._tls.selected_alpn_protocol() is not None
 
     def send(self, data: bytes) -> None:
         if not self.link.is_closing():
@@ -183,6 +189,9 @@ async def connect(address: str, service: str, identity: Identity) -> Streams:
             raise OSError(os.strerror(error.errno) if error.errno else str(error)) from None
         except ValueError:
             raise ZinoError("config", f"what answers at {address} is no part of ZINO") from None
+        if not session.same_protocol:
+            problem = f"{address} runs another release of ZINO than the daemon"
+            raise ZinoError("config", f"{problem}; {_UPGRADE}")
         _accept_greeting(greeting.decode(errors="replace"), address)
         on_failure.pop_all()
     return reader, writer
@@ -198,7 +207,7 @@ def _accept_greeting(line: str, address: str) -> None:
         raise ZinoError("config", f"{address} refuses the daemon: {brief(rest, 200)}")
     if rest != __version__:
         problem = f"{address} runs version {brief(rest)}, and the daemon {__version__}"
-        raise ZinoError("config", f"{problem}; install the same on both hosts")
+        raise ZinoError("config", f"{problem}; {_UPGRADE}")
 
 
 def bind(address: str) -> socket.socket:
@@ -260,6 +269,10 @@ class _Gate:
         finally:
             with contextlib.suppress(ValueError):
                 self._strangers.remove(session)
+        if not session.same_protocol:
+            problem = f"the daemon is of another release of ZINO than this service; {_UPGRADE}"
+            session.send(f"refused {problem}\n".encode())
+            return self._complain(f"refused {session.host}: {problem}")
         # A service has one configuration, and its process ends with the daemon that gave it.
         if self._daemon:
             return session.send(f"busy {self._daemon.host}\n".encode())

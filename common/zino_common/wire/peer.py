@@ -45,6 +45,7 @@ class Request:
     def __init__(self, peer: "Peer", call_id: int | str, envelope: Message) -> None:
         self.peer = peer
         self.id = call_id
+        self.protocol = envelope.get("protocol")
         self.ticket_if_any: Ticket | None = None
         if peer.connection.trusted and envelope.get("ticket"):
             self.ticket_if_any = decode(Ticket, envelope["ticket"])
