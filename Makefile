@@ -92,7 +92,7 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/python scripts/check_imports.py
+	$(BIN)/lint-imports --no-cache
 
 wheel: .venv/.run
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .

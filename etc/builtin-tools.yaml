@@ -1,6 +1,6 @@
 # The tools that a service other than zino-exc runs. A policy rule can deny any of them.
 describe_tool:
-  service: daemon
+  service: agr
   core: true
   read_only: true
   description: Get a tool's details.
@@ -75,7 +75,7 @@ memory_forget:
       text: {type: string, pattern: '\S.+\S', maxLength: 500}
     required: [text]
 skill:
-  service: daemon
+  service: agr
   core: true
   description: Use a skill.
   parameters:
@@ -94,7 +94,7 @@ find_skill:
       query: {type: string, maxLength: 1000}
     required: [query]
 delegate:
-  service: daemon
+  service: agr
   parallel: true
   description: >-
     Give a sub-agent a task. It shares your workspace but not this conversation, so tell it all that
@@ -107,7 +107,7 @@ delegate:
       to: {type: string, pattern: '^[^/@\s]{1,64}-[0-9a-f]{8}$'}
     required: [task]
 teammate:
-  service: daemon
+  service: agr
   description: >-
     Start a teammate. It lasts, works beside you in your workspace, and can use `message` and
     `tasks`. End your reply to wait: you are woken by each message and answer.
@@ -119,7 +119,7 @@ teammate:
       agent: {type: string, maxLength: 64}
     required: [name, task]
 message:
-  service: daemon
+  service: agr
   description: Write to a teammate. `to` is a name, `lead` or `all`.
   parameters:
     type: object
@@ -128,7 +128,7 @@ message:
       text: {type: string, pattern: '\S'}
     required: [to, text]
 tasks:
-  service: daemon
+  service: agr
   description: >-
     The team's tasks. `add` takes a title, and in `after` the tasks that must be done first.
     `claim` takes a number, or else the first ready task. `done` takes a number and a result, and

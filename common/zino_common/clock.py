@@ -4,6 +4,7 @@ Meanwhile there are two readings: the wall clock's, and what it would be without
 """
 
 import time
+from collections.abc import Callable
 from datetime import date
 
 _JUMP_SECONDS = 60
@@ -62,3 +63,20 @@ def booted() -> float:
 def believe(booted: float | None) -> None:
     if booted is not None:
         _belief.booted = booted
+
+
+class Leaps:
+    """Notices when a clock is set, or the machine has slept."""
+
+    SECONDS = 60
+
+    def __init__(self, read: Callable[[], float]) -> None:
+        self._read = read
+        self._looked, self._reading = time.monotonic(), read()
+
+    def look(self) -> tuple[float, float | None]:
+        """The time; and after a leap since the last look, the earliest that it can have led to."""
+        looked, now = time.monotonic(), self._read()
+        landed, before = now - (looked - self._looked), self._reading
+        self._looked, self._reading = looked, now
+        return now, landed if abs(landed - before) > self.SECONDS else None

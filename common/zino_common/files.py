@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -134,3 +135,15 @@ def replacing(
 def printable(name: str) -> str:
     """A file's name need not be UTF-8, but a message must."""
     return name.encode(errors="replace").decode()
+
+
+def stamp(path: str, depth: int) -> Iterator[tuple[str, int, int]]:
+    """Differs once a file has changed, down to `depth` folders. Raises OSError if it can't tell."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return
+    yield path, status.st_ino, status.st_ctime_ns
+    if depth and stat.S_ISDIR(status.st_mode):
+        for name in os.listdir(path):
+            yield from stamp(f"{path}/{name}", depth - 1)

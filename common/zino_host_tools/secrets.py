@@ -6,11 +6,12 @@ name says that it is secret (see `assignments`), or its shape does, or its place
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache
 
 from zino_common.prompt.masks import MASK as MASK
+from zino_common.prompt.masks import require_none_added
 
 from . import assignments
 
@@ -166,3 +167,11 @@ def _merged(spans: list[assignments.Span]) -> list[assignments.Span]:
         else:
             merged.append((start, end))
     return merged
+
+
+def require_kept(old: str, new: str, mask_own: Callable[[str], str]) -> None:
+    """For a workspace, where a report may quote a mask. `mask_own` hides the tool secrets."""
+    kept = set(new.splitlines())
+    lost = "\n".join(line for line in old.splitlines() if line not in kept)
+    if masked(mask_own(lost)) != lost:
+        require_none_added(lost, "\n".join(kept.difference(old.splitlines())))

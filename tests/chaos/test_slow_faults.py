@@ -35,6 +35,7 @@ def test_each_hung_service_is_replaced_and_its_turn_ends_once(make_zino):
     def hang(name):
         zino = zinos[name].start()
         zino.run_tool(bash("true"), channel_id="main")
+        zino.op("note.add", text="So that the cached system prompt won't do.")
         os.kill(hung := zino.pid(name), signal.SIGSTOP)
         zino.model.script(bash("echo once >>log"), "Done.")
         last = zino.ask("During.", channel_id="main")

@@ -60,8 +60,8 @@ class Clock:
             "import select, time\n"
             "time.sleep = lambda seconds: select.select([], [], [], seconds)\n"
             "from zino_daemon import __main__\n"
-            "from zino_daemon.services import registry\n"
-            "registry._EVERY_CHILD_GETS += ('LD_PRELOAD', '*FAKE*')\n"
+            "from zino_common.service import shares\n"
+            "shares._EVERY_CHILD_GETS += ('LD_PRELOAD', '*FAKE*')\n"
             "__main__.main()"
         )
         zino.command = [sys.executable, "-c", program]

@@ -5,9 +5,8 @@ from datetime import datetime
 import pytest
 
 from zino_common.api import JobDefinition
-from zino_common.schedule import schedule
+from zino_common.schedule import definitions, schedule
 from zino_common.typed import Invalid
-from zino_daemon.jobs import definitions
 
 
 def at(text):

@@ -1,12 +1,31 @@
+from functools import partial
+
 import zino_common.service.without_tls  # noqa: F401
 from zino_common import ops
 from zino_common.service.skeleton import serve
+from zino_common.wire.peer import Request
 
-from .answers import check_answer
-from .loop import run_agent
-from .workflow import run_workflow
+from .answers import check_answer, check_schemas
+from .delegation import interpret
+from .step import next_step
+
+
+async def run_workflow(request: Request, wanted: ops.RunWorkflow) -> ops.WorkflowOutput:
+    """It keeps nothing: asked again, the daemon repeats its earlier answers."""
+    from zino_sdk.workflow import definition
+
+    graph = definition.graph(wanted.name, wanted.workflow, partial(request.call, ops.RUN_STEP))
+    result = await graph.arun(definition.start(wanted.message, outside=False))
+    return ops.WorkflowOutput(definition.output(wanted.workflow, result))
+
 
 serve(
     "agr",
-    {ops.RUN_AGENT: run_agent, ops.CHECK_ANSWER: check_answer, ops.RUN_WORKFLOW: run_workflow},
+    {
+        ops.NEXT_STEP: next_step,
+        ops.INTERPRET: interpret,
+        ops.CHECK_ANSWER: check_answer,
+        ops.CHECK_SCHEMAS: check_schemas,
+        ops.RUN_WORKFLOW: run_workflow,
+    },
 )

@@ -5,10 +5,8 @@ Every model is held to its claims. A small one is also kept from stopping short.
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from zino_common import ops
-from zino_common.ops import Doubt
 from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import Call, Interjection, Result, answer, step_text
 from zino_common.schemas import arguments
@@ -27,6 +25,7 @@ from .outcomes import (
     was_refused,
     without_comments,
 )
+from .task import Task
 
 MAX_SENT_BACK = 3
 """In one turn, each time for another reason, and only if the model has acted since the last."""
@@ -41,11 +40,22 @@ _FINISHED_BY |= {"run": "bash", "write": "write", "promise": "memory_save"}
 _JOB_ACTIONS = {"schedule": "add", "cancel": "remove"}
 
 
-def about(task: ops.RunAgent, past: list[Exchange], iterations_left: int) -> Doubt | None:
+@dataclass
+class Doubt:
+    """Why the record doesn't bear an answer out."""
+
+    kind: str
+    advice: str | None = None
+    """For the model, which is sent back. None once it has had its chance."""
+    warning: str | None = None
+    """For the user, if the answer stands."""
+
+
+def about(task: Task, past: list[Exchange]) -> Doubt | None:
     doubts = list(_Review(task, past).doubts()) if task.tools else []
     sent = [step for step in task.steps if sent_back_for(step)]
     acted = not sent or any(isinstance(s, Call) for s in task.steps[task.steps.index(sent[-1]) :])
-    if acted and len(sent) < MAX_SENT_BACK and iterations_left > 1:
+    if acted and len(sent) < MAX_SENT_BACK and task.iterations_left > 1:
         for doubt in doubts:
             if doubt.kind not in map(sent_back_for, sent):
                 return doubt
@@ -53,7 +63,7 @@ def about(task: ops.RunAgent, past: list[Exchange], iterations_left: int) -> Dou
 
 
 class _Review:
-    def __init__(self, task: ops.RunAgent, past: list[Exchange]) -> None:
+    def __init__(self, task: Task, past: list[Exchange]) -> None:
         self._task = task
         self._small = task.profile == "small"
         self._tools = {tool.name: tool for tool in task.tools}

@@ -3,7 +3,6 @@
 Told so in words alone, it guesses, apologises or explains how the user could do it.
 """
 
-from zino_common import ops
 from zino_common.ops import Due
 from zino_common.prompt.attachments import before_paste
 from zino_common.prompt.parts import Intent, Shortcut, suited
@@ -23,6 +22,7 @@ from .outcomes import (
     sent_back_for,
     was_refused,
 )
+from .task import Task
 
 MAX_RETRIES = 2
 MAX_STEPS = 3
@@ -54,7 +54,7 @@ _FOR_INTENT: dict[Intent | None, Tools] = {
 """A guess is enough for these, which change nothing."""
 
 
-def calls(task: ops.RunAgent) -> list[Due]:
+def calls(task: Task) -> list[Due]:
     """Each names a shortcut. None of them leaves the sandbox unless the user has asked."""
     if not task.shortcuts or was_refused(done := outcomes(task.steps)):
         return []
@@ -76,7 +76,7 @@ def calls(task: ops.RunAgent) -> list[Due]:
     ]
 
 
-def settled(task: ops.RunAgent, due: list[Due]) -> Call | None:
+def settled(task: Task, due: list[Due]) -> Call | None:
     """A look or a check that can only be one call needs no model to write it."""
     steered = any(isinstance(s, Interjection) and not sent_back_for(s) for s in task.steps)
     if len(due) != 1 or steered:
@@ -94,7 +94,7 @@ def settled(task: ops.RunAgent, due: list[Due]) -> Call | None:
     return None
 
 
-def _choices(task: ops.RunAgent, asked: Orders, shortcut: Shortcut) -> dict[str, list[str]]:
+def _choices(task: Task, asked: Orders, shortcut: Shortcut) -> dict[str, list[str]]:
     """It mistakes paths and days, and fills in an optional pattern with any word it has seen."""
     if shortcut.tool == "write" and asked.path_to_save and "folder" not in task.request:
         return {"path": [asked.path_to_save]}
@@ -123,7 +123,7 @@ def _to_cancel(request: str, done: list[Outcome]) -> list[Due]:
     return []
 
 
-def _is_mending(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> bool:
+def _is_mending(task: Task, asked: Orders, done: list[Outcome]) -> bool:
     if not asked.mends or any(a.is_log or (a.is_long and a.is_table) for a in task.attachments):
         return False
     reads = (each for each in task.shortcuts if each.tool == "read")
@@ -133,7 +133,7 @@ def _is_mending(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> bool:
     return failures <= MAX_RETRIES and all(call.name in _IN_SANDBOX for call, _ in done)
 
 
-def _tools(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> Tools:
+def _tools(task: Task, asked: Orders, done: list[Outcome]) -> Tools:
     if not task.steps:
         return _first(task, asked)
     last, kind = task.steps[-1], sent_back_for(task.steps[-1])
@@ -154,7 +154,7 @@ def _tools(task: ops.RunAgent, asked: Orders, done: list[Outcome]) -> Tools:
     return () if is_unasked else _FOR_KIND.get(kind or "", ())
 
 
-def _first(task: ops.RunAgent, asked: Orders) -> Tools:
+def _first(task: Task, asked: Orders) -> Tools:
     request, intent = task.request, task.intent
     if "schedule" in asked.kinds and not asked.file_to_save:
         return _FOR_KIND["schedule"]
@@ -187,7 +187,7 @@ def _first(task: ops.RunAgent, asked: Orders) -> Tools:
     return _FOR_INTENT.get(intent, ())
 
 
-def _for_attachments(task: ops.RunAgent, asked: Orders) -> Tools:
+def _for_attachments(task: Task, asked: Orders) -> Tools:
     long = [each for each in task.attachments if each.is_long]
     request, are_logs = task.request, bool(long) and all(each.is_log for each in long)
     calculates = task.intent == "calculate" or questions.asks_to_calculate(request)

@@ -12,6 +12,7 @@ from . import due, prefill, rewriting
 from .outcomes import outcomes
 from .repetition import Runaway
 from .reply import Reply
+from .task import Task
 from .toolbox import Toolbox
 
 _PREFILLED = {
@@ -22,15 +23,14 @@ _KEPT = 2
 
 
 class Generator:
-    def __init__(self, request: Request, task: ops.RunAgent, toolbox: Toolbox) -> None:
-        self.left = task.iterations_left
+    def __init__(self, request: Request, task: Task) -> None:
         self._request = request
         self._task = task
-        self._toolbox = toolbox
+        self._toolbox = Toolbox(task.tools, task.shortcuts)
 
     async def reply(self) -> tuple[list[Step], str]:
         """With why it ended: the server's reason, `cut` after its calls, or `loop`."""
-        must_call = due.calls(self._task)
+        must_call = [] if self._task.was_steered else due.calls(self._task)
         if call := due.settled(self._task, must_call) or await self._prefilled(must_call):
             reply = self._new_reply()
             list(reply.feed(Chunk(call_block(call))))
@@ -45,7 +45,7 @@ class Generator:
         """To the client, cutting it off where its calls end."""
         request, reply, runaway = self._request, self._new_reply(), Runaway()
         watched = self._task.profile == "small"
-        self.left -= 1
+        self._task.iterations_left -= 1
         with request.peer.stream(ops.CONTINUE, ops.Continue(must_call), request.ticket) as stream:
             async for event in stream:
                 if isinstance(event, ops.Begun):
@@ -72,10 +72,10 @@ class Generator:
 
     async def _complete(self, beginning: str, end: re.Pattern[str]) -> str | None:
         request, text, runaway = self._request, None, Runaway()
-        if self.left <= _KEPT:
+        if self._task.iterations_left <= _KEPT:
             return None
         wanted = ops.Continue(prefill=beginning)
-        self.left -= 1
+        self._task.iterations_left -= 1
         with request.peer.stream(ops.CONTINUE, wanted, request.ticket) as stream:
             async for event in stream:
                 match event:

@@ -8,12 +8,12 @@ import shlex
 import sys
 from pathlib import PurePath
 
-from zino_common import ops
 from zino_common.ops import Due
 
 from . import guesses
 from .mentions import files_in, paths_in, stems
 from .outcomes import Outcome, edits_made, texts_read
+from .task import Task
 
 MAX_READS = 4
 MAX_EDITS = 2
@@ -38,7 +38,7 @@ _IMPORT = re.compile(r"\bfrom ([\w.]+) import .*|\bimport ([\w., ]+)")
 _SYNTAX_CHECKS = {".py": "python3 -m ast", ".sh": "bash -n", ".json": "python3 -m json.tool"}
 
 
-def next_calls(task: ops.RunAgent, done: list[Outcome]) -> list[Due]:
+def next_calls(task: Task, done: list[Outcome]) -> list[Due]:
     """Each names a tool, not yet a shortcut. None, once the change is made."""
     texts, edits = texts_read(done), edits_made(done)
     if not edits and (reading := _reading(task, done)) is not None:
@@ -78,7 +78,7 @@ def _is_test(path: str, texts: dict[str, str]) -> bool:
     return bool(tries_another or "test" in re.split(r"s?[\W_]", path))
 
 
-def _reading(task: ops.RunAgent, done: list[Outcome]) -> list[Due] | None:
+def _reading(task: Task, done: list[Outcome]) -> list[Due] | None:
     """None once there is no more to read."""
     texts = texts_read(done)
     listings = [result.text for call, result in done if call.name == "glob" and result.ok]

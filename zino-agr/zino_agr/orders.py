@@ -7,12 +7,12 @@ A call may be forced on its word, so it takes only a verb that opens a clause: "
 import re
 from collections.abc import Iterator, Sequence
 
-from zino_common import ops
 from zino_common.prompt.attachments import INTERPRETERS
 from zino_common.prompt.parts import Intent
 
 from . import guesses
 from .mentions import FILE, files_in, paths_in, prose
+from .task import Task
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _JOINT = re.compile(r"[,;:] | [-\u2013\u2014] | (?:and|or|then) ", re.IGNORECASE)
@@ -144,7 +144,7 @@ class Orders:
         return next(filter(None, found), None)
 
 
-def of(task: ops.RunAgent) -> Orders:
+def of(task: Task) -> Orders:
     names = [each.path.rpartition("/")[2] for each in task.attachments]
     return Orders(
         task.request, task.intent, in_job=task.in_job, in_folder=task.in_folder, attached=names

@@ -8,11 +8,11 @@ import shlex
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from zino_common import ops
 from zino_common.prompt.attachments import INTERPRETERS, Attachment
 
 from . import orders, questions
 from .outcomes import Outcome, has_written, without_comments, writes
+from .task import Task
 
 Complete = Callable[[str, re.Pattern[str]], Awaitable[str | None]]
 """What the model adds to a beginning, up to a pattern. None if it didn't get that far."""
@@ -29,7 +29,7 @@ _MAX_OPENED = 3
 _RESTATED = 300
 
 
-async def python(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
+async def python(task: Task, done: list[Outcome], complete: Complete) -> dict[str, Any]:
     """The call's arguments, or none."""
     lines = _openings(task.attachments[:_MAX_OPENED])
     if task.attachments or done:
@@ -60,7 +60,7 @@ async def _saving(code: str, name: str, done: list[Outcome], complete: Complete)
     return f"{start}{rest}".rstrip() if rest and rest.strip() else code
 
 
-async def write(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
+async def write(task: Task, done: list[Outcome], complete: Complete) -> dict[str, Any]:
     asked = orders.of(task)
     if done or not asked.wants_program:
         return {}
@@ -70,7 +70,7 @@ async def write(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> 
     return {"path": asked.path_to_save, "content": f"{start}{rest}"} if _is_code(rest) else {}
 
 
-async def bash(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
+async def bash(task: Task, done: list[Outcome], complete: Complete) -> dict[str, Any]:
     """It mistakes an attached script's path, so it adds only the arguments."""
     if not (task.attachments and (interpreter := task.attachments[0].interpreter)):
         return {}
@@ -79,7 +79,7 @@ async def bash(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> d
     return {} if rest is None else {"command": f"{start}{rest}".rstrip("` ")}
 
 
-def restated(task: ops.RunAgent) -> str:
+def restated(task: Task) -> str:
     """After a file's text, it has lost sight of what was asked."""
     return " ".join(task.request.replace("```", "").replace("\0", "").split())[-_RESTATED:]
 

@@ -7,11 +7,10 @@ import re
 from difflib import SequenceMatcher
 from typing import Any
 
-from zino_common import ops
-
 from . import mending, orders, questions
 from .outcomes import Outcome, texts_read
 from .prefill import END_OF_BLOCK, Complete, restated
+from .task import Task
 
 _END_OF_DIAGNOSIS = re.compile(r"\n|</?(?:tool_call|think)>|(?<=.{150}\.) |(?<=.{400})")
 _GAP = re.compile(r"\n{2,}")
@@ -22,7 +21,7 @@ _MOST_LINES_LOST = 2
 _LONGEST_EXCERPT = 2000
 
 
-async def edit(task: ops.RunAgent, done: list[Outcome], complete: Complete) -> dict[str, Any]:
+async def edit(task: Task, done: list[Outcome], complete: Complete) -> dict[str, Any]:
     """The call's arguments, or none."""
     read, error = texts_read(done), mending.error_in(done)
     texts = {path: read[path] for path in mending.suspects(task.request, read, error)}

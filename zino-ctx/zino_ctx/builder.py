@@ -24,6 +24,8 @@ TEMPLATES = {
     "other-tools": ("names",),
     "time": ("time",),
 }
+FULL, AFTER_FITTING = 0.85, 0.65
+"""Shares of the window. The gap makes fitting rare, as each time costs the server its cache."""
 _TURN_SHARE = 0.6
 """Of the room that is left when a turn has outgrown the window."""
 
@@ -35,6 +37,18 @@ class Builder:
         return Nothing()
 
     async def build(self, request: Request, wanted: ops.BuildContext) -> ops.Context:
+        limit = int(wanted.usable_tokens * FULL)
+        context = None if wanted.outgrown else await self._build(request, wanted, None)
+        if not context or wanted.system_tokens + _size(context.exchanges) > limit:
+            room = int(wanted.usable_tokens * AFTER_FITTING) - wanted.system_tokens
+            context = await self._build(request, replace(wanted, channel=None), room)
+        context.earlier_tokens, context.limit = _size(context.exchanges[:-1]), limit
+        return context
+
+    async def _build(
+        self, request: Request, wanted: ops.BuildContext, room: int | None
+    ) -> ops.Context:
+        """With `room`, all the exchanges are cut to so many tokens."""
         window, turn, small = wanted.context_tokens, wanted.turn, wanted.profile == "small"
         say = self._wording.of(request.ticket.agent, compact=small)
         summariser = Summariser(request, say, dry=wanted.dry)
@@ -48,16 +62,16 @@ class Builder:
             return list(map(briefing.add if small else _stamped, turns)), briefing
 
         current = replace(shown([turn])[0][0], progress=wanted.progress)
-        if wanted.room is not None:
-            current = await long_turn.fit(current, int(wanted.room * _TURN_SHARE), summariser, say)
+        if room is not None:
+            current = await long_turn.fit(current, int(room * _TURN_SHARE), summariser, say)
 
         past, memories = history.Past(), list[api.Match]()
         if wanted.with_history:
             past = await history.read(request, wanted, _size(examples), summariser)
-            if wanted.room is not None:
-                past.trim(wanted.room - _size([*examples, current]) - recall.budget(window))
+            if room is not None:
+                past.trim(room - _size([*examples, current]) - recall.budget(window))
             if self._placement != "off":
-                memories = await recall.relevant(request, turn.message, past.start, window)
+                memories = await recall.relevant(request, wanted, past.start)
 
         summaries = [Exchange(say("summaries", summaries=past.summary))] if past.summary else []
         (*recent, last), briefing = shown([*(placed.turn for placed in past.turns), turn])

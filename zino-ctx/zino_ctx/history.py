@@ -45,15 +45,16 @@ class Past:
 async def read(
     request: Request, wanted: ops.BuildContext, used: int, summariser: Summariser
 ) -> Past:
-    view = wanted.view or await request.call(ops.VIEW, Nothing())
+    channel = wanted.channel
+    view = channel.view if channel else await request.call(ops.VIEW, Nothing())
     budget = int(wanted.context_tokens * SHARES[view.history]) - used
     if budget <= 0:
         return Past()
     if view.history != "summaries":
-        return Past("", window.fit(await _turns(request, ops.Recent(budget)), budget))
+        return Past("", window.fit(await _turns(request, ops.Recent(budget), channel), budget))
 
     state = view.compaction
-    turns = await _turns(request, ops.Recent(budget * _READ_AT_MOST, since=state.covered))
+    turns = await _turns(request, ops.Recent(budget * _READ_AT_MOST, state.covered), channel)
     shown = _shown(turns, state)
     size = _size(shown)
     too_long = size + tokens.estimate(_text(state)) > budget
@@ -146,7 +147,12 @@ async def _rewritten(
     )
 
 
-async def _turns(request: Request, wanted: ops.Recent) -> list[PlacedTurn]:
+async def _turns(
+    request: Request, wanted: ops.Recent, channel: ops.OpenedChannel | None = None
+) -> list[PlacedTurn]:
+    had = channel and channel.recent
+    if channel and had and had.since == wanted.since and had.tokens <= wanted.tokens:
+        return [PlacedTurn(each.start, each.end, _decoded(each.record)) for each in channel.turns]
     turns: list[PlacedTurn] = []
     while True:
         page = await request.call(ops.RECENT, wanted)

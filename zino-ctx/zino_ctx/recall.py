@@ -8,19 +8,18 @@ from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import Text
 from zino_common.wire.peer import Request
 
-MAX_MEMORIES = 5
-_LONGEST_QUERY = 4000
-
 
 def budget(context_tokens: int) -> int:
     return min(context_tokens // 12, 1500)
 
 
 async def relevant(
-    request: Request, message: str, window_start: int | None, context_tokens: int
+    request: Request, task: ops.BuildContext, window_start: int | None
 ) -> list[api.Match]:
-    wanted = ops.Recall(tokens.shorten(message, _LONGEST_QUERY), MAX_MEMORIES, window_start)
-    found, room = (await request.call(ops.RECALL, wanted)).results, budget(context_tokens)
+    wanted, channel = ops.Recall.for_message(task.turn.message, window_start), task.channel
+    foreseen = channel.recalled if channel and channel.recall == wanted else None
+    found = (foreseen or await request.call(ops.RECALL, wanted)).results
+    room = budget(task.context_tokens)
     chosen: list[api.Match] = []
     # A fork holds copies of its original's memories.
     for memory in {(m.user, m.assistant): m for m in found}.values():

@@ -1,8 +1,6 @@
 """The table of which service may call which operation. Everything else is refused."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from zino_common import ops
 from zino_common.config.settings import ServiceName
@@ -11,69 +9,43 @@ from zino_common.service import logs
 from zino_common.wire.operation import Op
 from zino_common.wire.peer import Handler, Handlers, Request
 
+from .authority.budgets import Budgets
 from .authority.spending import Spender
-from .parts import Parts
-from .turn.pipeline import RunningTurn
+from .services.registry import Services
 
-TurnMethod = Callable[[RunningTurn, Request, Any], Awaitable[Any]]
+Target = ServiceName | Literal["paid"] | None
+"""What serves a call, unless its ticket was issued with a handler for it, as a turn's is: that
+service; or a model, for which the user's budget pays; or nothing."""
 
+_UTILITY: dict[Op[Any, Any], Target] = {ops.MODEL_FACTS: "rtr", ops.COMPLETE: "paid"}
 
-@dataclass
-class Paid:
-    """Work by a model, which the ticket's budgets pay for."""
-
-    method: Callable[[Spender, Any], Awaitable[Any]]
-
-
-Target = TurnMethod | Paid | ServiceName | None
-
-_UTILITY: dict[Op[Any, Any], Target] = {
-    ops.MODEL_FACTS: "rtr",
-    ops.COMPLETE: Paid(Spender.complete),
-}
-
-# An operation is served by the ticket's turn or its spender, or passed on to the service named.
-# One with None is served only under a ticket that was issued with a handler for it.
 MAY_CALL: dict[ServiceName, dict[Op[Any, Any], Target]] = {
-    "agr": {
-        ops.CONTINUE: RunningTurn.serve_continue,
-        ops.PAST: RunningTurn.serve_past,
-        ops.RECORD: RunningTurn.serve_record,
-        ops.RUN_CALL: RunningTurn.serve_run_call,
-        ops.RUN_STEP: None,
-    },
+    "agr": {ops.CONTINUE: None, ops.PAST: None, ops.FIND_ROLE: None, ops.RUN_STEP: None},
     "ctx": {
-        ops.RECENT: "mem",
-        ops.VIEW: "mem",
-        ops.SAVE_COMPACTION: "mem",
-        ops.RECALL: "mem",
+        **dict.fromkeys((ops.RECENT, ops.VIEW, ops.SAVE_COMPACTION, ops.RECALL), "mem"),
         **_UTILITY,
     },
-    "mem": {ops.PERMIT: RunningTurn.serve_permit, ops.EMBED: Paid(Spender.embed), **_UTILITY},
+    "mem": {ops.PERMIT: None, ops.EMBED: "paid", **_UTILITY},
     "sys": {ops.FETCH_BUNDLE: "mem"},
-    "exc": {ops.FETCH_BUNDLE: "mem", ops.PERMIT: RunningTurn.serve_permit},
+    "exc": {ops.FETCH_BUNDLE: "mem", ops.PERMIT: None},
 }
 
 
-def service_handlers(parts: Parts) -> dict[str, Handlers]:
+def service_handlers(services: Services, budgets: Budgets) -> dict[str, Handlers]:
     def handler(op: Op[Any, Any], target: Target) -> Handler:
         async def handle(request: Request, arguments: Any) -> Any:
-            issued = parts.tickets.redeem(request.ticket)
+            issued = services.tickets.redeem(request.ticket)
             logs.ticket.set(issued.ticket)
             if op in issued.handlers:
                 return await issued.handlers[op](request, arguments)
             if target is None:
                 raise ZinoError("forbidden", f"this ticket was not issued for {op.name}")
-            if isinstance(target, str):
-                return await parts.services.require(target).relay(
-                    op, arguments, issued.ticket, request
-                )
-            if isinstance(target, Paid):
-                spender = issued.turn.spender if issued.turn else Spender(parts, issued.ticket)
-                return await target.method(spender, arguments)
-            if issued.turn is None:
-                raise ZinoError("forbidden", f"{op.name} needs the ticket of a turn")
-            return await target(issued.turn, request, arguments)
+            if target != "paid":
+                return await services.require(target).relay(op, arguments, issued.ticket, request)
+            spender = Spender(services, budgets, issued.ticket)
+            return await (spender.embed if op is ops.EMBED else spender.complete)(
+                request, arguments
+            )
 
         return handle
 

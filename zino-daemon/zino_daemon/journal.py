@@ -4,8 +4,11 @@ import asyncio
 import contextlib
 import json
 import sqlite3
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable
+from contextvars import Context
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -22,6 +25,8 @@ from zino_common.wire.operation import Ticket
 T = TypeVar("T")
 
 MIGRATIONS = read_migrations(Path(__file__).with_name("schema"))
+
+Outcome = Answer | ZinoError
 
 _RETRY_SECONDS = 10
 REQUEST_ID_SECONDS = 7 * 24 * 3600
@@ -100,113 +105,109 @@ class Entry:
     held: list[str] = field(default_factory=list)
     """Calls that are known to have done nothing yet, so a restart may begin them again."""
 
+    saved_steps = 0
+    """How many of the record's steps are on disk as they stand. It is no field, so not stored."""
+
 
 class Journal:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, path: Path) -> None:
+        self.database = Database(path, MIGRATIONS)
+        """It has the daemon's other tables too."""
         self._owed: list[Callable[[sqlite3.Connection], None]] = []
         self._retrying: asyncio.Task[None] | None = None
+        self._sweeping: asyncio.Task[None] | None = None
+        self._sweep_until = 0.0
 
-    async def accept(self, entry: Entry) -> Answer | ZinoError | None:
+    async def accept(self, entry: Entry) -> Outcome | None:
         """Record a new turn, unless its request id has an outcome already: then return that."""
         large = [getattr(entry, name) for name in _LARGE]
         asked = to_json([entry.record.message, entry.record.images, *large])
         row = (entry.record.turn_id, asked, _head(entry))
 
-        def work(db: sqlite3.Connection) -> Answer | ZinoError | None:
+        def work(db: sqlite3.Connection) -> Outcome | None:
             if (earlier := _outcome(db, entry)) is None:
                 db.execute("INSERT INTO turns VALUES (?, ?, ?)", row)
             return earlier
 
         return await self._run(work)
 
-    async def outcome(self, entry: Entry) -> Answer | ZinoError | None:
+    async def outcome(self, entry: Entry) -> Outcome | None:
         return await self._run(lambda db: _outcome(db, entry))
 
-    async def outcome_of(self, user: str, turn_id: str) -> Answer | ZinoError | None:
+    async def rejoined(self, entry: Entry, turn_id: str) -> Outcome:
+        if earlier := await self.outcome(entry):
+            return earlier
+        # One that failed before anything happened has given up its request id.
+        if isinstance(failure := await self.outcome_of(entry.ticket.user, turn_id), ZinoError):
+            return failure
+        return ZinoError("not_found", f"the turn {turn_id} ended too long ago to be rejoined")
+
+    async def outcome_of(self, user: str, turn_id: str) -> Outcome | None:
         return await self._run(lambda db: _found(db, user, "turn_id", turn_id))
 
     async def channel_of(self, turn_id: str) -> str | None:
         """For a turn whose outcome is kept."""
         query = "SELECT channel FROM outcomes WHERE turn_id = ?"
-        return next((name for (name,) in await self._database.execute(query, turn_id)), None)
+        return next((name for (name,) in await self.database.execute(query, turn_id)), None)
 
-    async def append(
-        self,
-        entry: Entry,
-        steps: list[Step],
-        outcome: Answer | ZinoError | None = None,
-        *,
-        thinned: Sequence[int] = (),
-    ) -> int:
-        """Add steps to the entry's record, and save the entry. Returns the steps' size.
+    async def save(self, entry: Entry) -> None:
+        """The entry as it is now, with its new steps."""
+        count = len(entry.record.steps)
+        await self._run(_saving(entry))
+        entry.saved_steps = count
 
-        `thinned` numbers the earlier steps that have lost their images.
-        """
-        turn_id, head = entry.record.turn_id, _head(entry)
-        rows = [(turn_id, n, to_json(s)) for n, s in enumerate(steps, len(entry.record.steps))]
-        changes = [(to_json(entry.record.steps[n]), turn_id, n) for n in thinned]
-        entry.record.steps += steps
+    async def end(self, entry: Entry, outcome: Outcome, *, keep: bool) -> None:
+        """In one commit. If that fails it goes before all else, or the turn might run again."""
+        save = _saving(entry) if keep else partial(_delete, entry=entry)
 
         def work(db: sqlite3.Connection) -> None:
-            db.executemany("UPDATE steps SET step = ? WHERE turn_id = ? AND number = ?", changes)
-            db.executemany("INSERT INTO steps VALUES (?, ?, ?)", rows)
-            db.execute("UPDATE turns SET entry = ? WHERE turn_id = ?", (head, turn_id))
-            if outcome:
-                _keep_outcome(db, entry, outcome)
-
-        await self._run(work)
-        return sum(len(row[2].encode()) for row in rows)
-
-    async def release(self, entry: Entry) -> None:
-        """With its descendants' outcomes, which served only to take it up again."""
-        below = [(entry.ticket.user, request_id) for request_id in entry.descendants]
-
-        def work(db: sqlite3.Connection) -> None:
-            db.execute("DELETE FROM turns WHERE turn_id = ?", (entry.record.turn_id,))
-            db.executemany("DELETE FROM outcomes WHERE user = ? AND request_id = ?", below)
-
-        await self._run(work)
-
-    def owe(self, entry: Entry, outcome: Answer | ZinoError, *, keep: bool) -> None:
-        """An end that could not be written goes before all else, or the turn might run again."""
-        turn_id = entry.record.turn_id
-
-        def work(db: sqlite3.Connection) -> None:
+            save(db)
             _keep_outcome(db, entry, outcome)
-            statement = "UPDATE turns SET entry = ? WHERE turn_id = ?"
-            if not keep:
-                db.execute("DELETE FROM turns WHERE turn_id = ?", (turn_id,))
-            elif db.execute(statement, (_head(entry), turn_id)).rowcount:
-                rows = ((turn_id, n, to_json(step)) for n, step in enumerate(entry.record.steps))
-                db.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?)", rows)
 
-        async def retry() -> None:
-            while self._owed:
-                await asyncio.sleep(_RETRY_SECONDS)
-                with contextlib.suppress(ZinoError):
-                    await self._run(lambda db: None)
+        if entry.transient:
+            self._sweep_later()
+        try:
+            await self._run(work)
+        except ZinoError:
+            self._owed.append(work)
+            if self._retrying is None or self._retrying.done():
+                self._retrying = asyncio.create_task(self._retry(), context=Context())
+            raise
 
-        self._owed.append(work)
-        if self._retrying is None or self._retrying.done():
-            self._retrying = asyncio.create_task(retry())
+    def release(self, entry: Entry) -> None:
+        """One that was kept. If a crash comes first, the next daemon does it."""
+        self.database.later(partial(_delete, entry=entry))
+
+    async def _retry(self) -> None:
+        while self._owed:
+            await asyncio.sleep(_RETRY_SECONDS)
+            with contextlib.suppress(ZinoError):
+                await self._run(lambda db: None)
 
     async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         if not (owed := self._owed[:]):
-            return await self._database.run(work)
+            return await self.database.run(work)
 
         def after_owed(db: sqlite3.Connection) -> T:
             for each in owed:
                 each(db)
             return work(db)
 
-        result = await self._database.run(after_owed)
+        result = await self.database.run(after_owed)
         self._owed = [each for each in self._owed if each not in owed]
         return result
 
-    async def forget_expired(self) -> None:
-        before = clock.earliest() - REQUEST_ID_SECONDS
-        await self._database.execute("DELETE FROM outcomes WHERE time <= ?", before)
+    def _sweep_later(self) -> None:
+        """A transient outcome must leave the disk even if no other turn ever comes."""
+
+        async def sweep() -> None:
+            while time.monotonic() < self._sweep_until:
+                await asyncio.sleep(TRANSIENT_SECONDS / 2)
+                self.database.later(_forget_expired)
+
+        self._sweep_until = time.monotonic() + TRANSIENT_SECONDS + 1
+        if self._sweeping is None or self._sweeping.done():
+            self._sweeping = asyncio.create_task(sweep(), context=Context())
 
     async def left_over(self) -> list[Entry]:
         """The turns that an earlier daemon didn't finish or didn't get stored, oldest first."""
@@ -221,33 +222,57 @@ class Journal:
                 query = "SELECT step FROM steps WHERE turn_id = ? ORDER BY number"
                 rows = db.execute(query, (turn_id,))
                 entry.record.steps = [decoder(Step)(json.loads(step)) for (step,) in rows]
+                entry.saved_steps = len(entry.record.steps)
                 entries.append(entry)
             return entries
 
+        self._sweep_later()
         return await self._run(work)
 
 
-def _keep_outcome(db: sqlite3.Connection, entry: Entry, outcome: Answer | ZinoError) -> None:
+def _saving(entry: Entry) -> Callable[[sqlite3.Connection], None]:
+    turn_id, head, steps = entry.record.turn_id, _head(entry), entry.record.steps
+    rows = [(turn_id, n, to_json(steps[n])) for n in range(entry.saved_steps, len(steps))]
+
+    def work(db: sqlite3.Connection) -> None:
+        if db.execute("UPDATE turns SET entry = ? WHERE turn_id = ?", (head, turn_id)).rowcount:
+            db.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?)", rows)
+
+    return work
+
+
+def _delete(db: sqlite3.Connection, entry: Entry) -> None:
+    """With its descendants' outcomes, which served only to take it up again."""
+    db.execute("DELETE FROM turns WHERE turn_id = ?", (entry.record.turn_id,))
+    below = [(entry.ticket.user, request_id) for request_id in entry.descendants]
+    db.executemany("DELETE FROM outcomes WHERE user = ? AND request_id = ?", below)
+
+
+def _keep_outcome(db: sqlite3.Connection, entry: Entry, outcome: Outcome) -> None:
     if entry.request_id:
         # A turn that failed before anything happened may be sent again under its request id.
         began = not all(isinstance(step, Interjection) for step in entry.record.steps)
         turn_id, spent = entry.record.turn_id, began or isinstance(outcome, Answer)
         key = entry.request_id if spent else f"\n{turn_id}"
-        now, old = clock.latest(), clock.earliest() - REQUEST_ID_SECONDS
-        db.execute("DELETE FROM outcomes WHERE time <= ?", (old,))
+        _forget_expired(db)
         # Dated back, it expires early.
-        now -= (REQUEST_ID_SECONDS - TRANSIENT_SECONDS) * entry.transient
+        now = clock.latest() - (REQUEST_ID_SECONDS - TRANSIENT_SECONDS) * entry.transient
         row = (entry.ticket.user, key, now, to_json(outcome), turn_id, entry.ticket.channel)
         db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
-def _outcome(db: sqlite3.Connection, entry: Entry) -> Answer | ZinoError | None:
-    return _found(db, entry.ticket.user, "request_id", entry.request_id)
+def _forget_expired(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM outcomes WHERE time <= ?", (clock.earliest() - REQUEST_ID_SECONDS,))
+
+
+def _outcome(db: sqlite3.Connection, entry: Entry) -> Outcome | None:
+    user, request_id = entry.ticket.user, entry.request_id
+    return _found(db, user, "request_id", request_id) if request_id else None
 
 
 def _found(
     db: sqlite3.Connection, user: str, column: Literal["request_id", "turn_id"], value: str | None
-) -> Answer | ZinoError | None:
+) -> Outcome | None:
     query = f"SELECT outcome FROM outcomes WHERE user = ? AND {column} = ? AND time > ?"
     key = (user, value, clock.earliest() - REQUEST_ID_SECONDS)
     for (outcome,) in db.execute(query, key).fetchall():

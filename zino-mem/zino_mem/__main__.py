@@ -27,7 +27,7 @@ serve(
     {
         ops.CONFIGURE: store.configure,
         ops.EXECUTE: partial(tools.execute, store),
-        ops.OPEN_CHANNEL: store.transaction(recall.open_channel),
+        ops.OPEN_CHANNEL: partial(recall.open_channel, store),
         ops.STORE_TURN: partial(recall.store_turn, store),
         ops.VIEW: store.transaction(history.view),
         ops.SAVE_COMPACTION: store.transaction(history.save_compaction),
@@ -53,6 +53,7 @@ serve(
         api.MEMORY_ADD: partial(recall.add, store),
         api.MEMORY_SEARCH: partial(recall.search, store),
         ops.STORE_DOCUMENT: partial(knowledge.put, store),
+        ops.PRUNE_DOCUMENTS: partial(knowledge.prune, store),
         api.KNOWLEDGE_LIST: store.transaction(knowledge.listed),
         api.KNOWLEDGE_REMOVE: partial(knowledge.remove, store),
         api.NOTE_ADD: store.transaction(notes.add),

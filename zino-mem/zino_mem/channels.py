@@ -11,11 +11,12 @@ from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.prompt.image_room import without_images
 from zino_common.prompt.record import Turn, answer
+from zino_common.roles.children import channel_below, started_by
 from zino_common.typed import decode
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Handlers, Request
 
-from . import leases, marks, memories
+from . import history, leases, marks, memories
 from .search import Query
 from .sql import Connection, dialect
 from .store import Store
@@ -37,10 +38,16 @@ def listed(db: Connection, ticket: Ticket, _: api.Whose) -> api.Channels:
     )
 
 
-def names_after(db: Connection, ticket: Ticket, prefix: ops.Prefix) -> ops.Suffixes:
+def children(db: Connection, ticket: Ticket, _: Nothing) -> ops.ChildNames:
+    prefix = channel_below(str(ticket.channel), "")
     query = 'SELECT name FROM channels WHERE "user" = ? AND substr(name, 1, ?) = ?'
-    rows = db.execute(query, (ticket.owner, len(prefix.text), prefix.text))
-    return ops.Suffixes([name.removeprefix(prefix.text) for (name,) in rows])
+    rows = db.execute(query, (ticket.owner, len(prefix), prefix))
+    names, started = [name.removeprefix(prefix) for (name,) in rows], set[str]()
+    if names and (found := history.find(db, ticket)):
+        query = "SELECT record FROM turns WHERE channel = ?"
+        for (record,) in dialect(db).stream(db, query, found[:1]):
+            started |= started_by(decode(Turn, json.loads(record)), names)
+    return ops.ChildNames(sorted(started))
 
 
 async def past(store: Store, request: Request, wanted: api.ListHistory) -> Nothing:
@@ -151,7 +158,7 @@ def handlers(store: Store) -> Handlers:
 
     return {
         api.CHANNELS: store.transaction(listed),
-        ops.NAMES_AFTER: store.transaction(names_after),
+        ops.CHILDREN: store.transaction(children),
         api.HISTORY: partial(past, store),
         api.CHANNEL_SEARCH: search,
         api.RENAME: store.transaction(rename),

@@ -7,7 +7,8 @@ from typing import Any
 
 from zino_common import api, ops
 from zino_common.prompt.image_room import GONE, without_images
-from zino_common.prompt.record import CHILD_ARGUMENTS, Call, Reasoning, Step, Turn
+from zino_common.prompt.record import Call, Reasoning, Step, Turn
+from zino_common.roles.children import NAMING_ARGUMENTS
 from zino_common.storage.database import to_json
 from zino_common.typed import decode
 from zino_common.wire.operation import Ticket
@@ -69,7 +70,7 @@ def redacted(turn: Turn, pattern: re.Pattern[str]) -> Turn:
 
     def cleaned(step: Step) -> Step:
         if isinstance(step, Call):
-            tie = None if step.problem else CHILD_ARGUMENTS.get(step.name)
+            tie = None if step.problem else NAMING_ARGUMENTS.get(step.name)
             kept = {key: value for key, value in step.arguments.items() if key == tie}
             others = {key: value for key, value in step.arguments.items() if key != tie}
             return replace(

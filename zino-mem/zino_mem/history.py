@@ -43,9 +43,15 @@ def _find_or_make(
     return made, project, 0
 
 
-def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops.View:
+def open_channel(
+    db: Connection,
+    ticket: Ticket,
+    wanted: ops.OpenChannel,
+    history_if_new: HistoryKind = "summaries",
+) -> tuple[ops.View, int]:
+    """With its length in tokens."""
     project = wanted.project or ticket.project
-    channel, project, _ = _find_or_make(db, ticket, project, wanted.history_if_new)
+    channel, project, length = _find_or_make(db, ticket, project, history_if_new)
     if wanted.history:
         db.execute("UPDATE channels SET history = ? WHERE id = ?", (wanted.history, channel))
     if wanted.project not in (None, project):
@@ -53,7 +59,7 @@ def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops
         raise ZinoError("bad_request", f"{problem}; leave `project` out, or use another channel")
     if wanted.agent:
         db.execute("UPDATE channels SET agent = ? WHERE id = ?", (wanted.agent, channel))
-    return view(db, ticket, Nothing())
+    return view(db, ticket, Nothing()), length
 
 
 def store_turn(

@@ -6,7 +6,6 @@ from zino_common.wire.operation import Ticket
 from zino_common.wire.peer import Request
 
 from .documents import Shelf
-from .search import SYSTEM
 from .sql import Connection
 from .store import Store
 
@@ -30,9 +29,24 @@ async def remove(store: Store, request: Request, wanted: api.NamedDocument) -> a
         return api.Documents(meant)
 
     removed = await store.run(request.ticket.owner, work)
-    if request.ticket.owner != SYSTEM:  # The daemon erases once for a whole folder of those.
-        await store.search.erase()
+    await store.search.erase()
     return removed
+
+
+async def prune(store: Store, request: Request, wanted: ops.Prune) -> ops.Pruned:
+    def work(db: Connection) -> ops.Pruned:
+        shelf = _shelf(db, request.ticket)
+        held = {each.name: each for each in shelf.listed() if each.name.startswith(wanted.prefix)}
+        gone = set() if wanted.keep is None else held.keys() - wanted.keep
+        for name in gone:
+            shelf.remove(name)
+        left = (each for name, each in held.items() if each.current and name not in gone)
+        return ops.Pruned(len(gone), {each.name: each.sha256 for each in left})
+
+    pruned = await store.run(request.ticket.owner, work)
+    if pruned.removed:
+        await store.search.erase()
+    return pruned
 
 
 def _shelf(db: Connection, ticket: Ticket) -> Shelf:

@@ -1,7 +1,6 @@
 """Hard memories, for clients and for prompts."""
 
 from dataclasses import replace
-from functools import partial
 
 from zino_common import api, ops
 from zino_common.prompt.record import Turn
@@ -9,9 +8,12 @@ from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Request
 
 from . import forgetting, history, memories, notes, rules
-from .search import Query
+from .search import Query, text_index
 from .sql import Connection
 from .store import Store
+
+_SURELY_SHOWN = 2000
+"""Tokens. Without summaries, how much more of a channel is shown depends on the model."""
 
 
 async def add(store: Store, request: Request, wanted: api.AddMemories) -> Nothing:
@@ -27,18 +29,41 @@ async def search(store: Store, request: Request, wanted: api.Search) -> api.Matc
 
 
 async def recall(store: Store, request: Request, wanted: ops.Recall) -> api.Matches:
-    ticket = request.ticket
+    return api.Matches(await store.search.find(request, _query(request.ticket, wanted)))
+
+
+def _query(ticket: Ticket, wanted: ops.Recall) -> Query:
     query = Query(ticket.owner, ticket.project, wanted.text, wanted.limit)
     query.with_system = query.only_relevant = True
     if ticket.channel and wanted.window_start is not None:
         query.in_window = (ticket.channel, wanted.window_start)
-    return api.Matches(await store.search.find(request, query))
+    return query
 
 
-def open_channel(db: Connection, ticket: Ticket, wanted: ops.OpenChannel) -> ops.OpenedChannel:
-    view = history.open_channel(db, ticket, wanted)
-    ticket = replace(ticket, project=view.project or ticket.project)
-    return ops.OpenedChannel(ticket.project, view, soft(db, ticket, Nothing()))
+async def open_channel(
+    store: Store, request: Request, wanted: ops.OpenChannel
+) -> ops.OpenedChannel:
+    """One transaction answers what zino-ctx would most likely ask next, too."""
+
+    def work(db: Connection) -> ops.OpenedChannel:
+        view, length = history.open_channel(db, request.ticket, wanted, store.settings.history)
+        ticket = replace(request.ticket, project=view.project or request.ticket.project)
+        opened = ops.OpenedChannel(ticket.project, view, soft(db, ticket, Nothing()))
+        if wanted.message is None or (view.history != "summaries" and length > _SURELY_SHOWN):
+            return opened
+        since = view.compaction.covered if view.history == "summaries" else 0
+        recent = ops.Recent(length - since, since)
+        if (page := history.recent(db, ticket, recent)).more:
+            return opened
+        opened.recent, opened.turns = recent, page.turns
+        if store.settings.recall != "off":
+            start = page.turns[0].start if page.turns else None
+            opened.recall = ops.Recall.for_message(wanted.message, start)
+            found = store.search.find_at_once(db, _query(ticket, opened.recall))
+            opened.recalled = None if found is None else api.Matches(found)
+        return opened
+
+    return await store.run(request.ticket.owner, work)
 
 
 def soft(db: Connection, ticket: Ticket, _: Nothing) -> ops.Soft:
@@ -73,7 +98,11 @@ async def forget(store: Store, request: Request, wanted: api.Forget) -> api.Remo
 async def store_turn(store: Store, request: Request, turn: Turn) -> Nothing:
     for pattern in store.to_forget.get(turn.turn_id, []):
         turn = forgetting.redacted(turn, pattern)
-    storing = partial(history.store_turn, history_if_new=store.settings.history)
-    await store.transaction(storing)(request, turn)
+
+    def work(db: Connection) -> None:
+        history.store_turn(db, request.ticket, turn, store.settings.history)
+        text_index.advance(db, request.ticket.owner)  # Or the next turn would pay for a commit.
+
+    await store.run(request.ticket.owner, work)
     store.to_forget.pop(turn.turn_id, None)
     return Nothing()

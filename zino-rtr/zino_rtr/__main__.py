@@ -1,9 +1,11 @@
 import asyncio
+from functools import partial
 
 from zino_common import api, ops
 from zino_common.service.skeleton import serve
 from zino_common.wire.peer import Request
 
+from . import checks
 from .router import Router
 
 
@@ -21,9 +23,11 @@ serve(
         ops.CONFIGURE: router.configure,
         ops.MODEL_FACTS: router.facts,
         ops.GENERATE: router.generate,
+        ops.AWAIT_QUIET: router.await_quiet,
         ops.RENDER: router.render,
         ops.RENDER_EXAMPLE: render_example,
         ops.EMBED: router.embed,
+        ops.CHECK_MODELS: partial(checks.check, router),
         api.MODELS: router.list_routes,
     },
 )

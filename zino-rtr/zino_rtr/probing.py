@@ -19,12 +19,12 @@ _PAUSE_AFTER_TIMEOUT = 300
 _ODD_ANSWER = (AttributeError, LookupError, TypeError, ValueError)
 
 
-async def learn(route: Route) -> None:
-    """Never fails: the request itself will say best what is wrong with a server."""
+async def learn(route: Route) -> bool:
+    """Whether all is known. It never fails: the request will say best what is wrong."""
     failed = route.probe and route.probe.done() and not route.probe.result()
     if route.probe is None or (failed and time.monotonic() >= route.next_probe):
         route.probe = asyncio.create_task(_probe(route))
-    await asyncio.shield(route.probe)
+    return await asyncio.shield(route.probe)
 
 
 async def _probe(route: Route) -> bool:

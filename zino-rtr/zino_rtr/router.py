@@ -1,6 +1,9 @@
 """Finds the routes that a model's name stands for."""
 
 import asyncio
+import contextlib
+import time
+from collections import Counter
 from dataclasses import replace
 
 from zino_common import api, ops
@@ -16,36 +19,65 @@ from .generation import Generation, in_order
 from .route import Route
 
 MAX_UNLISTED = 64
+MAX_WAITS = 12
+"""For a local model that turns keep busy. Then its cache is spent, or nothing would be drawn."""
 
 
 class Router:
     def __init__(self) -> None:
         self._routes: dict[str, Route] = {}
         self._unlisted: dict[str, Route] = {}
+        self._cached: dict[Route, ops.ModelFacts] = {}
+        """What the daemon may have cached."""
+        self._in_use = Counter[str]()
+        self._last_used: dict[str, float] = {}
+        """By turns, of each local server's prompt cache."""
+
+    @property
+    def aliases(self) -> list[str]:
+        return list(self._routes)
 
     async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
         """A route whose settings stand keeps its queue, its health and what it has learnt."""
         old, self._routes, self._unlisted = self._routes, {}, {}
+        self._cached.clear()
         for alias, model in configuration.models.items():
             stands = alias in old and old[alias].settings == model
             self._routes[alias] = old[alias] if stands else Route(alias, model)
         return Nothing()
 
     async def facts(self, request: Request, choice: ops.ModelChoice) -> ops.ModelFacts:
-        route = in_order(self._chain(choice.name))[0]
-        await probing.learn(route)
-        return ops.ModelFacts(
-            route.window,
-            route.mode(route.form),
-            route.facts.prices,
-            route.profile,
-            can_prefill=route.can_prefill(route.form),
-            cache=route.origin(route.form) if route.preset.local else None,
-        )
+        route, *fallbacks = in_order(self._chain(choice.name))
+        known = await probing.learn(route)
+        # Among fallbacks, which comes first changes with time.
+        lasting = known and not fallbacks and route in self._routes.values()
+        if lasting:
+            self._cached.setdefault(route, _facts(route))
+        return replace(_facts(route), lasting=lasting)
 
     async def generate(self, request: Request, wanted: ops.Generate) -> ops.Generated:
         chain = self._chain(wanted.model.name)
-        return await Generation(request, wanted).run(chain if wanted.model.fallback else chain[:1])
+        cache = _cache_of(in_order(chain)[0]) if wanted.model.name != "utility" else None
+        self._in_use[cache or ""] += 1
+        try:
+            routes = chain if wanted.model.fallback else chain[:1]
+            return await Generation(request, wanted).run(routes)
+        finally:
+            self._in_use[cache or ""] -= 1
+            self._last_used[cache or ""] = time.monotonic()
+            if any(self._cached[route] != _facts(route) for route in self._cached.keys() & chain):
+                self._cached.clear()
+                with contextlib.suppress(ZinoError):  # Then the daemon has dropped them itself.
+                    await request.call(ops.CHANGED, Nothing())
+
+    async def await_quiet(self, request: Request, wanted: ops.AwaitQuiet) -> Nothing:
+        """A side call would cost whoever is talking to a local model their cached prompt."""
+        await probing.learn(route := in_order(self._chain("utility"))[0])
+        if cache := _cache_of(route):
+            for _ in range(MAX_WAITS):
+                last = time.monotonic() if self._in_use[cache] else self._last_used.get(cache, 0)
+                await asyncio.sleep(last + wanted.seconds - time.monotonic() if last else 0)
+        return Nothing()
 
     async def render(self, request: Request, wanted: ops.Generate) -> ops.Rendered:
         route = in_order(self._chain(wanted.model.name))[0]
@@ -95,6 +127,21 @@ class Router:
             _beside(siblings[0], model) if siblings else Route(name, Model(model, provider))
         )
         return route
+
+
+def _facts(route: Route) -> ops.ModelFacts:
+    return ops.ModelFacts(
+        route.window,
+        route.mode(route.form),
+        route.facts.prices,
+        route.profile,
+        can_prefill=route.can_prefill(route.form),
+        cache=_cache_of(route),
+    )
+
+
+def _cache_of(route: Route) -> str | None:
+    return route.origin(route.form) if route.preset.local else None
 
 
 def _beside(sibling: Route, model: str) -> Route:

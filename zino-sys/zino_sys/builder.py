@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from zino_common import files, ops
@@ -73,7 +74,7 @@ class Builder:
             if len(sources.built) >= _CACHED_PROMPTS:
                 sources.built.clear()
             sources.built[key] = _build(sources, agent, inputs, lists, of_skills)
-        return sources.built[key]
+        return replace(sources.built[key], lasting=self._library.is_exact)
 
     async def _roles(
         self, request: Request, inputs: ops.BuildSystem

@@ -28,6 +28,11 @@ class Library:
             for kind in get_args(RoleKind)
         }
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether its lists follow every edit at once."""
+        return not any(each.lags for folders in self._folders.values() for each in folders)
+
     async def find(self, request: Request, wanted: ops.FindRole) -> Role:
         kind, name = wanted.kind, wanted.name
         own = (await self._own(request, kind)).get(name)

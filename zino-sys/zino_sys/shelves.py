@@ -32,6 +32,10 @@ class Folder:
         self._changed: int | None = None
         self._checked = 0.0
 
+    @property
+    def lags(self) -> bool:
+        return self._layer != "shipped" and len(self._shelf) > FEW
+
     def get(self, name: str) -> Entry | None:
         """As its files are now. No other's are looked at."""
         try:
@@ -57,7 +61,7 @@ class Folder:
             changed = self._path.stat().st_mtime_ns
             recent = time.monotonic() - self._checked < RECHECK_SECONDS
             # Only an upgrade changes what is shipped.
-            settled = self._layer == "shipped" or (recent and len(self._shelf) > FEW)
+            settled = self._layer == "shipped" or (recent and self.lags)
             if changed == self._changed and settled:
                 return self._shelf
             names = [name for name in os.listdir(self._path) if not name.startswith(".")]

@@ -40,6 +40,11 @@ def under(top: str, refused: Callable[[OSError], None]) -> Iterator[str]:
         yield from (os.path.join(folder, n) for n in sorted(names) if not n.startswith("."))
 
 
+def in_folder(top: str, refused: Callable[[OSError], None]) -> dict[str, str]:
+    """The path of each document, by its name within the folder."""
+    return {name_of(os.path.relpath(path, top)): path for path in under(top, refused)}
+
+
 def name_of(path: str) -> str:
     """A path need be neither UTF-8 nor one line. Escapes keep two such names apart."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in path)

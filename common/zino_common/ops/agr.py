@@ -1,73 +1,106 @@
-"""What zino-agr serves."""
+"""What zino-agr serves. It keeps nothing between calls, so each can be sent again."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from ..api import Chunk, Member, Retract, Task, TeamState
 from ..config.settings import Profile
-from ..prompt.attachments import Attachment
+from ..lazy import dataclass
 from ..prompt.parts import Intent, Shortcut, Tool
-from ..prompt.record import Step, StopReason
+from ..prompt.record import Call, Interjection, Step, StopReason
+from ..roles.role import Role
 from ..wire.operation import Op
 from .rtr import AgentEvent
 
+# A turn's steps
+
 
 @dataclass
-class RunAgent:
-    tools: list[Tool]
+class NextStep:
+    message: str
     steps: list[Step]
-    """The record so far, from which the loop goes on."""
+    """The record so far, in which every call has its result."""
+    tools: list[Tool]
     iterations_left: int
-    request: str = ""
-    """What the message asks for."""
-    attachments: list[Attachment] = field(default_factory=list)
     profile: Profile = "capable"
     shortcuts: list[Shortcut] = field(default_factory=list)
     can_prefill: bool = False
+    intent: Intent | None = None
+    has_schema: bool = False
+    is_child: bool = False
     in_job: bool = False
     in_folder: bool = False
     """Whether the workspace is a folder of the user's, as with --here."""
-    intent: Intent | None = None
 
 
 @dataclass
-class Doubt:
-    """Why the record doesn't bear an answer out."""
+class Stepped:
+    steps: list[Step]
+    """For the record."""
+    stop_reason: StopReason | None = None
+    """None if the turn goes on."""
+    notice: Chunk | Retract | None = None
+    """For the client, about an answer that is in doubt."""
 
-    kind: str
-    advice: str | None = None
-    """For the model, which is sent back. None once it has had its chance."""
-    warning: str | None = None
-    """For the user, if the answer stands."""
 
-
-@dataclass
-class Stopped:
-    stop_reason: StopReason
-    doubt: Doubt | None = None
+NEXT_STEP = Op(
+    "agent.step", NextStep, Stepped, "The model's next reply.", AgentEvent, None, repeatable=True
+)
 
 
 @dataclass
 class CheckAnswer:
     schema: dict[str, Any]
-    text: str | None
+    steps: list[Step] | None = None
     """None to check only the schema, which fails with `bad_request` if it is no use."""
 
 
 @dataclass
 class Checked:
-    problem: str | None = None
     value: Any = None
+    correction: Interjection | None = None
+    """For the model, if its answer doesn't fit."""
 
 
 CHECK_ANSWER = Op(
-    "answer.check",
-    CheckAnswer,
-    Checked,
-    "Whether it is JSON that fits.",
-    None,
-    120,
-    repeatable=True,
+    "answer.check", CheckAnswer, Checked, "Whether it fits.", None, 120, repeatable=True
 )
-RUN_AGENT = Op(
-    "agent.run", RunAgent, Stopped, "Loop to the answer.", AgentEvent, None, repeatable=True
-)
+
+# Tools for delegation and teams: zino-agr says what a call means, and the daemon does it
+
+
+@dataclass
+class Interpret:
+    call: Call
+    tools: list[Tool]
+    has_channel: bool
+    member: str
+    """The caller's name in the team."""
+    team: TeamState
+
+
+@dataclass
+class Child:
+    name: str
+    role: Role
+    message: str
+
+
+@dataclass
+class Letter:
+    to: list[str]
+    text: str
+
+
+@dataclass
+class Action:
+    text: str
+    """The call's result, which follows the child's answer if there is one."""
+    child: Child | None = None
+    recruit: Member | None = None
+    task: Task | None = None
+    """New or changed."""
+    letter: Letter | None = None
+
+
+INTERPRET = Op("call.interpret", Interpret, Action, "It changes nothing.", repeatable=True)

@@ -13,7 +13,7 @@ from ..prompt.record import Turn
 from ..roles.role import Role, RoleKind
 from ..wire.operation import Op
 from .exc import Catalogue
-from .mem import Soft, View
+from .mem import OpenedChannel, Soft
 
 
 @dataclass
@@ -38,6 +38,8 @@ class System:
     sections: list[Section]
     shortcuts: list[Shortcut] = field(default_factory=list)
     """For a small model, in place of the tools."""
+    lasting: bool = False
+    """Whether the daemon may cache it until one of the administrator's files changes."""
 
 
 @dataclass
@@ -47,14 +49,17 @@ class BuildContext:
     turn: Turn
     with_history: bool
     progress: str = ""
-    room: int | None = None
-    """Set once the prompt has grown too long: how many tokens all the exchanges may take."""
+    usable_tokens: int = 0
+    """The window, or less once the model has refused a prompt as too long."""
+    system_tokens: int = 0
+    outgrown: bool = False
+    """Whether the turn has passed the `limit` of the last Context."""
     dry: bool = False
     """Call no model and store nothing."""
     examples: list[Exchange] = field(default_factory=list)
     """The role's own."""
-    view: View | None = None
-    """The channel's, if the daemon has it fresh."""
+    channel: OpenedChannel | None = None
+    """If the daemon has it fresh."""
     profile: Profile = "capable"
     shortcuts: list[Shortcut] = field(default_factory=list)
     in_folder: bool = False
@@ -72,6 +77,10 @@ class Context:
     """How many of the exchanges, from the first, are only examples."""
     intent: Intent | None = None
     """Of the turn's message, for a small model."""
+    earlier_tokens: int = 0
+    """Of all the exchanges but the last."""
+    limit: int | None = None
+    """The size of the whole prompt past which it must be built again."""
 
 
 @dataclass

@@ -5,14 +5,8 @@ from typing import Literal
 
 from ..api import Permitted as Permitted
 from ..prompt.parts import Exchange
-from ..prompt.record import Result, Step
 from ..wire.operation import Nothing, Op
 from .rtr import Due, Generated, ModelEvent
-
-
-@dataclass
-class Steps:
-    steps: list[Step]
 
 
 @dataclass
@@ -25,11 +19,6 @@ class Continue:
 class Past:
     exchanges: list[Exchange]
     """As the model has them, without the examples. The last is this turn's message."""
-
-
-@dataclass
-class CallId:
-    call_id: str
 
 
 @dataclass
@@ -76,8 +65,5 @@ class Completed:
 COMPLETE = Op("model.complete", Complete, Completed, "Ask the utility model.", None, 600)
 CONTINUE = Op("turn.continue", Continue, Generated, "Generate from the record.", ModelEvent, None)
 PAST = Op("turn.past", Nothing, Past, "What the model knows from before this turn.")
-RECORD = Op("turn.record", Steps, Nothing, "Append what the model said to the record.")
-RUN_CALL = Op(
-    "call.run", CallId, Result, "Have a recorded call run; record its result.", None, None
-)
+CHANGED = Op("service.changed", Nothing, Nothing, "Its cached answers no longer hold.")
 PERMIT = Op("call.permit", Need, Permitted, "Fails with `forbidden` unless allowed.", None, None)

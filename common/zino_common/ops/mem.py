@@ -7,16 +7,21 @@ from ..api import (
     Matches,
 )
 from ..config.settings import HistoryKind
+from ..prompt import tokens
 from ..prompt.record import Turn
 from ..wire.operation import Nothing, Op
+
+_MAX_RECALLED = 5
+_LONGEST_QUERY = 4000
 
 
 @dataclass
 class OpenChannel:
     project: str | None = None
     history: HistoryKind | None = None
-    history_if_new: HistoryKind = "summaries"
     agent: str | None = None
+    message: str | None = None
+    """Of a turn for which zino-ctx will ask for history and memories."""
 
 
 @dataclass
@@ -91,6 +96,10 @@ class Recall:
     window_start: int | None
     """From which token the channel is in the prompt already."""
 
+    @classmethod
+    def for_message(cls, message: str, window_start: int | None) -> "Recall":
+        return cls(tokens.shorten(message, _LONGEST_QUERY), _MAX_RECALLED, window_start)
+
 
 @dataclass
 class Soft:
@@ -100,21 +109,22 @@ class Soft:
 
 @dataclass
 class OpenedChannel:
-    """With what each turn's prompt needs next."""
+    """With what the turn's prompt needs next, as far as that can be foreseen."""
 
     project: str
     view: View
     soft: Soft
+    recent: Recent | None = None
+    turns: list[StoredTurn] = field(default_factory=list)
+    """The answer to `recent`, which asks for all that follows its `since`."""
+    recall: Recall | None = None
+    recalled: Matches | None = None
+    """The answer to `recall`."""
 
 
 @dataclass
-class Prefix:
-    text: str
-
-
-@dataclass
-class Suffixes:
-    texts: list[str]
+class ChildNames:
+    names: list[str]
 
 
 @dataclass
@@ -179,8 +189,8 @@ OPEN_CHANNEL = Op(
     "Find or make the ticket's channel.",
     repeatable=True,
 )
-NAMES_AFTER = Op(
-    "channel.names", Prefix, Suffixes, "How the owner's names that begin so go on.", repeatable=True
+CHILDREN = Op(
+    "channel.children", Nothing, ChildNames, "Its sub-agents and teammates.", repeatable=True
 )
 STORE_TURN = Op(
     "turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.", repeatable=True

@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..api import (
+    Checks,
     Chunk,
     Exported,
+    PastTurn,
     Thinking,
 )
 from ..config.settings import Prices, Profile, ToolMode
 from ..prompt.parts import Prompt, Section, Shortcut, Tool
-from ..prompt.record import Sealed, Turn, Usage
-from ..wire.operation import Op
+from ..prompt.record import Sealed, Usage
+from ..wire.operation import Nothing, Op
 
 
 @dataclass
@@ -32,6 +34,8 @@ class ModelFacts:
     can_prefill: bool = False
     cache: str | None = None
     """Names the prompt cache of a local server, where one prompt may push out another."""
+    lasting: bool = False
+    """Whether the daemon may cache these until zino-rtr sends CHANGED."""
 
 
 @dataclass
@@ -97,11 +101,11 @@ class RenderExample:
     sections: list[Section]
     tools: list[Tool]
     shortcuts: list[Shortcut]
-    turns: list[Turn]
+    described: list[str]
+    """The shortcuts that the messages describe."""
+    turns: list[PastTurn]
     """Each with its message as the model was shown it."""
     tool_mode: ToolMode
-    with_images: list[str]
-    """The ids of the turns whose images are left out."""
     context_tokens: int
 
 
@@ -154,3 +158,20 @@ class Embedded:
 
 
 EMBED = Op("model.embed", Embed, Embedded, "A vector for each text.", None, 120, repeatable=True)
+CHECK_MODELS = Op("model.check", Nothing, Checks, "Try each of them.", None, None, repeatable=True)
+
+
+@dataclass
+class AwaitQuiet:
+    seconds: float
+
+
+AWAIT_QUIET = Op(
+    "model.quiet",
+    AwaitQuiet,
+    Nothing,
+    "Until no turn has used the utility model's local server for so long.",
+    None,
+    None,
+    repeatable=True,
+)

@@ -32,6 +32,25 @@ class StoreDocument:
     parsed: Parsed
 
 
+@dataclass
+class Prune:
+    """Of the documents whose names begin with `prefix`, only those in `keep` are left."""
+
+    prefix: str
+    keep: list[str] | None
+    """None for all."""
+
+
+@dataclass
+class Pruned:
+    removed: int
+    digests: dict[str, str]
+    """By name, of those that are left and were parsed as they would be now."""
+
+
+PRUNE_DOCUMENTS = Op(
+    "document.prune", Prune, Pruned, "Erase what has left a folder.", None, 3600, repeatable=True
+)
 PARSE_DOCUMENT = Op(
     "document.parse", ParseDocument, Parsed, "Parse what streams in.", None, None, repeatable=True
 )

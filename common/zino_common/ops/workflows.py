@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..api.turns import Answer
 from ..api.workflows import Workflow
-from ..wire.operation import Op
+from ..wire.operation import Nothing, Op
 
 
 @dataclass
@@ -35,3 +35,6 @@ RUN_WORKFLOW = Op(
 )
 """Each step's turn has a request id, so none runs twice."""
 RUN_STEP = Op("workflow.step", StepQuestion, Answer, "Run a step's turn.", None, None)
+CHECK_SCHEMAS = Op(
+    "workflow.schemas", Workflow, Nothing, "Of its steps.", None, None, repeatable=True
+)

@@ -7,8 +7,9 @@ each change to what a model was shown costs the server its cache.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from .images import MAX_BYTES
 from .parts import Exchange
-from .record import MAX_IMAGE_CHARACTERS, Image, Result, Step
+from .record import MAX_IMAGE_CHARACTERS, Image, Interjection, Result, Step, Turn
 
 MAX_IMAGES = 20
 """In a request with more, Anthropic refuses any that is over 2000 pixels wide or high."""
@@ -73,3 +74,63 @@ def fitted(exchanges: list[Exchange]) -> list[Exchange]:
 def _bare(exchange: Exchange) -> Exchange:
     message = f"{exchange.message}\n{GONE}" if exchange.images else exchange.message
     return replace(exchange, message=message, steps=without_images(exchange.steps, GONE), images=[])
+
+
+def refitted(exchanges: list[Exchange], steps: list[Step], shown: int) -> list[Exchange]:
+    """Once a turn's record has gained or lost images. The last exchange has its first `shown`."""
+    *earlier, last = exchanges
+    kept = {step.call_id for step in steps if isinstance(step, Result) and step.images}
+    own = [
+        keeping(step, [], GONE) if isinstance(step, Result) and step.call_id not in kept else step
+        for step in last.steps
+    ]
+    if kept:
+        earlier = fitted([*earlier, replace(last, steps=own + steps[shown:])])[:-1]
+    return [*earlier, replace(last, steps=own)]
+
+
+def make_room(record: Turn, new: list[Step], free_bytes: int) -> tuple[list[Step], list[int]]:
+    """The new steps as they can be added, and the numbers of those that lost images for them.
+
+    `free_bytes` is what the record could take if its results had no images.
+    """
+    steps = record.steps
+    if not (in_results(new) or in_results(steps)):
+        return new, []
+    room = Room().after(record.images)
+    room = Room(min(room.characters, free_bytes), room.count)
+    seen = len(steps)
+    if all(isinstance(step, Result | Interjection) for step in new):
+        while seen and isinstance(steps[seen - 1], Result | Interjection):
+            seen -= 1
+    # What the model has yet to see is not pushed out by a later result of the same reply.
+    unseen, admitted = in_results(steps[seen:]), list[Step]()
+    if not room.holds(unseen):
+        seen, unseen = len(steps), []
+    for step in new:
+        if isinstance(step, Result):
+            step = _admitted(step, room, unseen)
+            unseen += step.images
+        admitted.append(step)
+    older = [(n, s) for n, s in enumerate(steps[:seen]) if isinstance(s, Result) and s.images]
+    dropped = older[: room.to_drop([result.images for _, result in older], unseen)]
+    for number, result in dropped:
+        steps[number] = keeping(result, [], GONE)
+    return admitted, [number for number, _ in dropped]
+
+
+def _admitted(result: Result, room: Room, unseen: list[Image]) -> Result:
+    kept: list[Image] = []
+    why = ""
+    for image in result.images:
+        if room.count <= 0:
+            why = "the message's own images leave no room"
+        elif len(image.data) > (longest := min(room.characters, MAX_BYTES * 4 // 3)):
+            why = f"there is room for {max(longest, 0) * 3 // 4:,} bytes; make a smaller copy"
+        elif not room.holds([*unseen, *kept, image]):
+            why = "too many came at once; ask for the rest again, a few at a time"
+        else:
+            kept.append(image)
+    lost = len(result.images) - len(kept)
+    which = f"{lost} of its images {'is' if lost == 1 else 'are'}" if kept else "Its images are"
+    return keeping(result, kept, f"[{which} not shown: {why}.]")

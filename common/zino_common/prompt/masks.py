@@ -1,7 +1,6 @@
 """Keeps what a model was shown in place of a secret from being written over the secret."""
 
 import re
-from collections.abc import Callable
 
 from ..errors import ZinoError
 
@@ -19,14 +18,3 @@ def require_none_added(old: str, new: str) -> None:
         if new.count(mask) > old.count(mask):
             problem = f"{mask} stands for a secret that you weren't shown, and can't be written"
             raise ZinoError("bad_request", f"{problem}; edit only the text around it")
-
-
-def require_secrets_kept(old: str, new: str, mask_own: Callable[[str], str]) -> None:
-    """For a workspace, where a report may quote a mask. `mask_own` hides the tool secrets."""
-    if holds_one(new):
-        from zino_host_tools.secrets import masked  # Slow to load.
-
-        kept = set(new.splitlines())
-        lost = "\n".join(line for line in old.splitlines() if line not in kept)
-        if masked(mask_own(lost)) != lost:
-            require_none_added(lost, "\n".join(kept.difference(old.splitlines())))

@@ -1,17 +1,17 @@
 """The record of a turn, in a form that belongs to no provider. It is stored: add, never reshape."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import field
 from typing import Annotated, Any, Literal
 
+from ..errors import ZinoError
 from ..lazy import dataclass
 from ..typed import Shape
 
 MAX_IMAGE_CHARACTERS = 7_000_000
 """For all the images of a message, or of a prompt: 5 MB, as base64."""
-
-CHILD_ARGUMENTS = {"teammate": "name", "delegate": "to"}
-"""By tool, the argument that names a child. It is all that ties the child's channel to this one."""
+MAX_SCHEMA_CHARACTERS = 100_000
 
 StopReason = Literal["answer", "max_iterations", "budget", "loop", "cancelled"]
 
@@ -148,6 +148,13 @@ def answer(steps: Iterable[Step]) -> str:
         elif isinstance(step, Text):
             parts.append(step.text)
     return "".join(parts).strip()
+
+
+def with_schema(message: str, schema: dict[str, Any]) -> str:
+    text = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
+    if len(text) > MAX_SCHEMA_CHARACTERS:
+        raise ZinoError("too_large", f"a schema may hold {MAX_SCHEMA_CHARACTERS:,} characters")
+    return f"{message}\n\nAnswer with nothing but JSON that fits this JSON Schema:\n{text}"
 
 
 def is_bare(steps: Iterable[Step], stop_reason: StopReason | None) -> bool:

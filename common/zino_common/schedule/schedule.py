@@ -3,9 +3,10 @@
 import contextlib
 import math
 import re
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from zino_common.api import JobDefinition
 from zino_common.errors import brief
@@ -130,6 +131,39 @@ def of(definition: JobDefinition) -> Schedule | None:
     if definition.every:
         return _interval(definition.every)
     return _once(definition.at, zone) if definition.at else None
+
+
+@dataclass
+class Passed:
+    """Times of a schedule that have come, and what becomes of them."""
+
+    fate: Literal["missed", "skipped", "run"]
+    first: float
+    count: int = 1
+
+
+def first_due(definition: JobDefinition) -> float | None:
+    plan = of(definition)
+    return plan.first(time.time()) if plan else None
+
+
+def passed(
+    definition: JobDefinition, due: float, since: float, now: float, grace: float
+) -> tuple[list[Passed], float | None]:
+    """Those from `due` to `now`, and the time after them.
+
+    The latest is run, however late, unless it passed over `grace` before the job was in force.
+    """
+    plan = of(definition)
+    assert plan
+    away, overdue = overdue_across(plan, due, since, now)
+    in_time = definition.catch_up or overdue.last >= since - grace
+    passed_over, times = overdue.count - in_time, []
+    if missed := min(away.count, passed_over):
+        times.append(Passed("missed", due, missed))
+    if away.next is not None and passed_over > missed:
+        times.append(Passed("skipped", away.next, passed_over - missed))
+    return times + [Passed("run", overdue.last)] * in_time, overdue.next
 
 
 def overdue_across(plan: Schedule, due: float, split: float, now: float) -> tuple[Overdue, Overdue]:

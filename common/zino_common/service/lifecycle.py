@@ -1,12 +1,17 @@
 """What a process owes its supervisor: take its socket, say when it is ready, stop when told."""
 
 import asyncio
+import contextlib
 import fcntl
 import gc
 import os
 import resource
 import signal
 import socket
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import ZinoError
 
 
 def activated_socket() -> socket.socket | None:
@@ -53,3 +58,20 @@ def kill_when_pipe_closes(read_end: int, pid: int) -> None:
 def _feed_watchdog(interval: float) -> None:
     notify("WATCHDOG=1")
     asyncio.get_running_loop().call_later(interval, _feed_watchdog, interval)
+
+
+@contextlib.contextmanager
+def only_daemon_in(directory: Path) -> Iterator[None]:
+    """A second daemon would take this one's running turns for abandoned, and run them again."""
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        lock = (directory / "lock").open("w")
+    except OSError as error:
+        advice = "set `state_dir` to a folder that this user can write to"
+        raise ZinoError("config", f"cannot use {directory}: {error.strerror}; {advice}") from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ZinoError("config", f"another zino-daemon is using {directory.parent}") from None
+        yield

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import hashlib
 import logging
 import math
 import time
@@ -9,10 +10,11 @@ from collections.abc import AsyncIterator, Callable
 from contextvars import Context
 from typing import Any
 
-from zino_common import ops
+from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.wire.connection import Connection
 from zino_common.wire.operation import A, Nothing, Op, R, Ticket
+from zino_common.wire.packed import pack
 from zino_common.wire.peer import Handlers, Peer, Request, Stream
 
 from .dialers import Dialer
@@ -24,6 +26,7 @@ WAIT_SECONDS = 5.0
 _PULSE_SECONDS = 5.0
 _RETRY_SECONDS = 0.2
 _LONGEST_RESTART_PAUSE = 30.0
+_CACHED_ANSWERS = 256
 
 
 class OutcomeUnknown(ZinoError):
@@ -45,8 +48,10 @@ class Link:
         self.problem: ZinoError | None = None
         self.lost_at = -math.inf
         """When a call last failed because the service had ended."""
+        self.cache: dict[bytes, Any] = {}
+        """Replaced whenever it may be stale, so that an answer on its way goes into the old one."""
         self._dialer = dialer
-        self._handlers = handlers
+        self._handlers: Handlers = {**handlers, ops.CHANGED: self._changed}
         self._configuration = configuration
         self._idle_seconds = idle_seconds
         self._peer: Peer | None = None
@@ -60,6 +65,27 @@ class Link:
     @property
     def connected(self) -> bool:
         return self._peer is not None and not self._peer.closed
+
+    def status(self) -> "api.ServiceStatus":
+        name = self.program.removeprefix("zino-")
+        if self.connected:
+            pid = None if self.address else self.pid
+            return api.ServiceStatus(name, "running", pid, None, self.address)
+        if self.problem:
+            return api.ServiceStatus(name, "down", None, self.problem.message, self.address)
+        return api.ServiceStatus(name, "idle", None, None, self.address)
+
+    async def check(self) -> "api.Check":
+        try:
+            health = await self.call(ops.HEALTH, Nothing())
+        except ZinoError as error:
+            look = f"journalctl -u {self.program}"
+            fix = f"sudo systemctl restart {self.program}.socket; {look}"
+            if self.address:
+                fix = f"sudo zino-cli config check; and at {self.address}: {look}"
+            return api.Check(self.program, False, error.message, fix)
+        where = f" at {self.address}" if self.address else ""
+        return api.Check(self.program, True, f"version {health.version} answers{where}")
 
     async def call(
         self,
@@ -76,6 +102,27 @@ class Link:
                 if op.events or not (op.repeatable and peer.closed):
                     raise
             return await (await self.connect()).call(op, arguments, ticket)
+
+    async def cached(self, op: Op[A, R], arguments: A, ticket: Ticket, version: object = ()) -> R:
+        """For an answer that rests on no more than the arguments, `version` and who asks.
+
+        Don't change it: it is shared. A service that was let go as idle isn't woken for it.
+        """
+        asker = (ticket.user, ticket.owner, ticket.agent, ticket.bundles)
+        key = hashlib.sha256(pack((op.name, arguments, asker, version))).digest()
+        if key not in self.cache:
+            await self.connect()
+        if (answer := (cache := self.cache).get(key)) is None:
+            answer = await self.call(op, arguments, ticket)
+            if len(cache) >= _CACHED_ANSWERS:
+                del cache[next(iter(cache))]
+            if getattr(answer, "lasting", True):
+                cache[key] = answer
+        return answer
+
+    async def _changed(self, request: Request, nothing: Nothing) -> Nothing:
+        self.cache = {}
+        return nothing
 
     async def call_alone(self, op: Op[A, R], arguments: A) -> R:
         """Later calls wait for it here, where their deadlines have not begun."""
@@ -101,7 +148,10 @@ class Link:
     async def reconfigure(self) -> None:
         """A sleeping service is woken to judge its files, but that doesn't count as use."""
         last_used = self._last_used if self.connected else -math.inf
-        await self.call(ops.CONFIGURE, self._configuration())
+        try:
+            await self.call(ops.CONFIGURE, self._configuration())
+        finally:
+            self.cache = {}
         self._last_used = last_used
 
     async def relay(self, op: Op[A, R], arguments: A, ticket: Ticket, request: Request) -> R:
@@ -138,9 +188,14 @@ class Link:
     async def connect(self) -> Peer:
         if self._peer and not self._peer.closed:
             return self._peer
-        if self._connecting is None or self._connecting.done():
+        return await asyncio.shield(self.wake())
+
+    def wake(self) -> asyncio.Task[Peer]:
+        """Begin to connect, unless that is under way or done."""
+        if self._connecting is None or (self._connecting.done() and not self.connected):
+            self.cache = {}
             self._connecting = self._spawn(self._connect_patiently())
-        return await asyncio.shield(self._connecting)
+        return self._connecting
 
     def _spawn(self, work: Any) -> asyncio.Task[Any]:
         # In a context of its own, or its log lines would name the turn that happened to start it.
@@ -198,6 +253,8 @@ class Link:
             await asyncio.wait([reading], timeout=min(_PULSE_SECONDS, self._idle_seconds()))
             if not peer.closed and (self._calls or self._may_go()):
                 dismissed = await self._take_pulse(peer)
+        if not dismissed:
+            self.cache = {}
         if dismissed or self._retired:
             await self._dialer.release()
         elif self._dialer.keeps_running:

@@ -1,9 +1,11 @@
 """How a service has the utility model read conversation for it."""
 
 import json
+from dataclasses import replace
 
 from .. import ops
 from ..prompt import tokens
+from ..prompt.parts import Exchange, Prompt, Section
 from ..prompt.record import Call, Interjection, Result, Step, Text
 from ..wire.peer import Request
 
@@ -18,6 +20,17 @@ async def room(request: Request) -> int:
 
 async def complete(request: Request, instruction: str, text: str, longest: int) -> str:
     return (await request.call(ops.COMPLETE, ops.Complete(instruction, text, longest))).text
+
+
+def prompt_for(task: "ops.Complete", front: Prompt | None, window: int) -> tuple[Prompt, int]:
+    """With its size. A turn's `front` goes first if it fits, so the server keeps its cache."""
+    size = tokens.estimate(task.instruction + task.text)
+    if front:
+        longer = size + sum(tokens.estimate(section.text) for section in front.sections)
+        if longer + task.tokens < window:
+            asking = Exchange(f"{task.instruction} Use no tool.\n\n{task.text}")
+            return replace(front, exchanges=[asking]), longer
+    return Prompt([Section("task", task.instruction)], [], [Exchange(task.text)]), size
 
 
 def transcript(message: str, steps: list[Step]) -> str:

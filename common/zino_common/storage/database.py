@@ -22,6 +22,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _GROUP_AT_MOST = 64
+_LATER_SECONDS = 0.1
 
 
 def to_json(value: object) -> str:
@@ -70,7 +71,9 @@ class Database:
 
     def __init__(self, path: Path, migrations: Sequence[str]) -> None:
         self.path = path
-        self._jobs = queue.SimpleQueue[_Job | None]()
+        self._jobs = queue.SimpleQueue[list[_Job] | None]()
+        self._deferred: list[_Job] = []
+        self._timer: asyncio.TimerHandle | None = None
         self._file = DatabaseFile(path, migrations)
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
@@ -83,12 +86,26 @@ class Database:
         `alone` may commit, roll back or set a pragma.
         """
         waiter: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._jobs.put(_Job(work, alone, waiter))
+        self._flush(_Job(work, alone, waiter))
+        return await waiter
+
+    async def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """As `run`, but ahead of what was left for `later`, so that it causes no commit."""
+        waiter: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._jobs.put([_Job(work, False, waiter)])
         return await waiter
 
     def later(self, work: Callable[[sqlite3.Connection], object]) -> None:
-        """As `run`, but nobody waits, and a failure is only logged."""
-        self._jobs.put(_Job(work, False, None))
+        """Shares the commit of the next `run`, if that comes soon. A failure is only logged."""
+        self._deferred.append(_Job(work, False, None))
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_LATER_SECONDS, self._flush)
+
+    def _flush(self, *then: _Job) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._jobs.put([*self._deferred, *then])
+        self._deferred, self._timer = [], None
 
     async def execute(self, statement: str, *parameters: object) -> list[Any]:
         alone = statement.startswith("PRAGMA")
@@ -106,21 +123,24 @@ class Database:
 
     def _serve(self) -> None:
         group: list[_Job] = []
-        while job := self._next(group):
-            if job.alone:
+        while (jobs := self._next(group)) is not None:
+            while jobs:
+                self._do(jobs.pop(0), group)
+            if self._jobs.empty() or len(group) >= _GROUP_AT_MOST:
                 self._commit(group)
-            if not group and not self._prepare(job):
-                continue
-            self._attempt(job, group)
-            # What has written nothing and read nothing unwritten need not wait for anyone.
-            shares = self._file.db.in_transaction and not job.alone and len(group) < _GROUP_AT_MOST
-            if self._jobs.empty() or not shares:
-                self._commit(group)
-            del job  # It may hold a large result.
         self._commit(group)
         self._file.close()
 
-    def _next(self, group: list[_Job]) -> _Job | None:
+    def _do(self, job: _Job, group: list[_Job]) -> None:
+        if job.alone:
+            self._commit(group)
+        if group or self._prepare(job):
+            self._attempt(job, group)
+            # What has written nothing and read nothing unwritten need not wait for anyone.
+            if job.alone or not self._file.db.in_transaction:
+                self._commit(group)
+
+    def _next(self, group: list[_Job]) -> list[_Job] | None:
         while not (group or self._file.keep_reserve()):
             with contextlib.suppress(queue.Empty):
                 return self._jobs.get(timeout=LOOK_SECONDS)
@@ -172,5 +192,6 @@ class Database:
             job.error = job.error or error
 
     def _finish(self) -> None:
+        self._flush()
         self._jobs.put(None)
         self._thread.join()

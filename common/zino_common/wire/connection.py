@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
+from typing import Any
 
 from ..errors import ZinoError
 from . import transport
@@ -111,3 +112,19 @@ class Connection:
     def abort(self) -> None:
         self._flush()
         transport.sever(self._writer)
+
+    async def while_connected(self, work: Coroutine[Any, Any, Any]) -> None:
+        """Do `work`, unless the other end hangs up first."""
+
+        async def hangup() -> None:
+            await asyncio.sleep(0.05)  # Watching takes two descriptors, which quick work can spare.
+            await self.hangup()
+
+        working, gone = asyncio.create_task(work), asyncio.create_task(hangup())
+        try:
+            await asyncio.wait([working, gone], return_when=asyncio.FIRST_COMPLETED)
+            if working.done():
+                working.result()
+        finally:
+            working.cancel()
+            gone.cancel()

@@ -200,6 +200,21 @@ class Peer:
         finally:
             self.close()
 
+    async def serve(self, first: Message, rest: AsyncIterator[Message | ZinoError]) -> None:
+        """As `run`, for a client. One that has only stopped sending still gets its answers."""
+        try:
+            self.receive(first)
+            async for message in rest:
+                self.receive(message)
+                # A client that sends without reading is not read either; nor does it hog the loop.
+                await self.connection.drain()
+                await self.digest()
+                await asyncio.sleep(0)
+            if self.tasks:
+                await self.connection.while_connected(asyncio.wait(self.tasks))
+        finally:
+            self.close()
+
     async def digest(self) -> None:
         """Wait while data that was streamed in is piling up."""
         while any(r.inbox.qsize() > _PIECES_AHEAD for r, _ in self._serving.values()):

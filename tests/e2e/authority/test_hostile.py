@@ -76,7 +76,7 @@ GUARDS = {
         [hostile.exhaust_memory],
     ),
     "budget": (
-        [("zino-daemon/zino_daemon/authority/budgets.py", "if amount > (", "if False and (")],
+        [("common/zino_common/policy/accounts.py", "if amount > (", "if False and (")],
         [hostile.spend_without_end],
     ),
 }
@@ -87,6 +87,7 @@ def patched_copy(folder, edits):
     parts = {name.partition("/")[0] for name, _, _ in edits}
     for part in parts:
         shutil.copytree(CHECKOUT / part, folder / "source" / part)
+    (folder / "source/etc").symlink_to(CHECKOUT / "etc")
     for name, old, new in edits:
         file = folder / "source" / name
         text = file.read_text()

@@ -14,7 +14,7 @@ from support.hosts import THERE, install, make_certificates, two_hosts
 from support.model import Model, bash
 from support.zino import PATIENCE, Zino, alive, eventually
 from zino_common.config.settings import Settings
-from zino_daemon.services import registry
+from zino_common.service import shares
 
 EXC = f"{THERE}:7464"
 
@@ -147,8 +147,8 @@ def test_a_service_does_not_listen_without_its_certificate(tmp_path):
 
 
 def test_a_remote_service_need_not_be_installed_here(monkeypatch):
-    monkeypatch.setattr(registry, "_installed", lambda name: name == "agr")
-    assert registry._chosen(Settings(remote={"rtr": EXC, "exc": EXC})) == ["rtr", "agr", "exc"]
+    monkeypatch.setattr(shares, "_installed", lambda name: name == "agr")
+    assert shares.chosen(Settings(remote={"rtr": EXC, "exc": EXC})) == ["rtr", "agr", "exc"]
 
 
 def test_nothing_on_one_host_loads_tls():

@@ -66,10 +66,11 @@ def test_a_turn_whose_journal_fills_up_midway_is_not_run_again(cramped, channel)
         failed = zino.ask("Do it.", **request)
         assert failed["code"] == "storage" and "journal.db" in failed["message"]
     zino.model.script(bash("echo ran >>log"))
-    assert zino.ask("Do it.", **request) == failed
+    again = zino.ask("Do it.", **request)
+    assert again["full_text"].split() == ["word"] * 200_000
     assert zino.cli("files", "get", channel, "log", "-").stdout == "ran\n"
     (stored,) = eventually(lambda: turns(zino, channel))
-    assert stored["error"] == failed["message"]
+    assert stored["full_text"] == again["full_text"]
 
 
 def test_no_call_runs_while_the_audit_trail_has_no_room(cramped, channel):

@@ -7,9 +7,9 @@ import pytest
 
 from support.pictures import png
 from zino_common.prompt import image_room, images
+from zino_common.prompt.image_room import make_room
 from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import Image, Result, Turn
-from zino_daemon.result_images import make_room
 
 # Each is 5 pixels wide and 3 high.
 SAMPLES = {

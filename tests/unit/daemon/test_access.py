@@ -11,21 +11,16 @@ import pytest
 from zino_common import api, ops
 from zino_common.config.settings import SERVICES, Settings
 from zino_common.errors import ZinoError
-from zino_common.prompt.record import Call, Result, Turn
 from zino_common.wire import transport
 from zino_common.wire.connection import Connection
 from zino_common.wire.operation import Nothing, Op, Ticket
 from zino_common.wire.peer import Peer
 from zino_daemon.access import service_handlers
-from zino_daemon.journal import Entry
-from zino_daemon.parts import Parts
 from zino_daemon.services.tickets import Tickets
-from zino_daemon.turn.pipeline import RunningTurn
-from zino_daemon.turn.state import OpenTurn
 
 ANN = Ticket("", "ann", "ann", "default")
 ALLOWED = {
-    "agr": {ops.CONTINUE, ops.PAST, ops.RECORD, ops.RUN_CALL, ops.RUN_STEP},
+    "agr": {ops.CONTINUE, ops.PAST, ops.FIND_ROLE, ops.RUN_STEP},
     "ctx": {ops.RECENT, ops.VIEW, ops.SAVE_COMPACTION, ops.RECALL, ops.MODEL_FACTS, ops.COMPLETE},
     "mem": {ops.EMBED, ops.PERMIT, ops.MODEL_FACTS, ops.COMPLETE},
     "sys": {ops.FETCH_BUNDLE},
@@ -49,11 +44,8 @@ class Services:
 async def calling_as(name):
     tickets, services = Tickets(), Services()
     ours, theirs = [Connection(await transport.adopt(e), trusted=True) for e in transport.pair()]
-    daemon = Peer(
-        theirs,
-        service_handlers(SimpleNamespace(tickets=tickets, services=services)).get(name, {}),
-        name,
-    )
+    services.tickets = tickets
+    daemon = Peer(theirs, service_handlers(services, None).get(name, {}), name)
     service = Peer(ours, {}, "zino-daemon")
     running = asyncio.gather(daemon.run(), service.run())
     yield service, tickets, services
@@ -99,30 +91,3 @@ def test_only_a_workflows_ticket_runs_a_step():
             )
 
     assert asyncio.run(scenario()) == "forbidden"
-
-
-def test_a_call_runs_only_once_recorded_and_gets_one_outcome(tmp_path):
-    async def scenario():
-        entry = Entry(ANN, Turn("t", 0, "Hi."))
-        async with calling_as("agr") as (agr, tickets, services):
-            parts = Parts(services, tickets, tmp_path)
-            journal, parts.scheduler = parts.journal, None
-            await journal.accept(entry)
-            turn = RunningTurn(OpenTurn(entry), parts, None)
-            async with tickets.issue(ANN, turn) as ticket:
-                turn.ticket = ticket
-                run = (ops.RUN_CALL, ops.CallId("1"), ticket)
-                record = (ops.RECORD, ops.Steps([Call("1", "bash", problem="unreadable")]), ticket)
-                assert await refusal(agr.call(*run)) == "forbidden"
-                await agr.call(*record)
-                await agr.call(*run)
-                for again in (
-                    run,
-                    record,
-                    (ops.RECORD, ops.Steps([Result("1", True, "")]), ticket),
-                ):
-                    assert await refusal(agr.call(*again)) == "forbidden"
-        (kept,) = await journal.left_over()
-        assert [step.kind for step in kept.record.steps] == ["call", "result"]
-
-    asyncio.run(scenario())

@@ -1,15 +1,15 @@
 import pytest
 
 from zino_common.api import Grant
-from zino_common.config.settings import Policy, Rule
+from zino_common.config.settings import Policy, Rule, Settings
 from zino_common.errors import ZinoError
 from zino_common.escaping import escaped
 from zino_common.ops import Need
 from zino_common.policy import hosts, paths
 from zino_common.policy.callers import Caller
 from zino_common.policy.judge import Judge, Standing
+from zino_common.policy.own_rules import OwnRules
 from zino_common.typed import Source, decode
-from zino_daemon.authority.sent_rules import check_choices
 
 ANN = Caller(1000, "ann", frozenset({"ann", "staff"}))
 CALL = Need("1", "call", "f" * 32)
@@ -85,7 +85,7 @@ def test_a_users_rules_narrow_and_never_widen():
     assert judge(allowed, own=asked).rule_on(host("a.example:1")).action == "ask"
     assert judge(denied, own=asked).rule_on(host("a.example:1")).action == "deny"
     with pytest.raises(ZinoError, match="only ask or deny"):
-        check_choices(Policy(), ANN, None, [Rule("allow")])
+        OwnRules(Settings(), []).check(ANN, None, [Rule("allow")])
 
 
 def test_neither_a_grant_nor_a_mode_overrides_a_denial():
@@ -98,7 +98,7 @@ def test_neither_a_grant_nor_a_mode_overrides_a_denial():
 def test_bypass_needs_the_administrators_leave():
     assert judge(mode="bypass").rule_on(host("a.example:443")).action == "ask"
     with pytest.raises(ZinoError, match=r"policy\.bypass"):
-        check_choices(Policy(), ANN, "bypass", [])
+        OwnRules(Settings(), []).check(ANN, "bypass", [])
 
 
 def test_modes_never_and_edits():

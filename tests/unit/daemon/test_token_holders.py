@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from dataclasses import replace
+from inspect import getmembers
 
 import pytest
 
@@ -10,20 +11,22 @@ from zino_common import api
 from zino_common.config.settings import Settings, SharedChannel
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import Caller
+from zino_common.policy.scopes import NEEDS
 from zino_common.storage.database import Database
+from zino_common.wire.operation import Op
 from zino_daemon.authority import tokens
-from zino_daemon.front import operations, session
-from zino_daemon.front.operations.scopes import NEEDS
+from zino_daemon.front import session
 from zino_daemon.journal import MIGRATIONS
 
 ANN = Caller(54321, "ann", frozenset({"zino"}))
 
 
 def test_each_operation_has_a_scope_or_is_kept_from_tokens_on_purpose():
-    assert {op.name for op in operations.TABLE if op not in NEEDS} == {
+    offered = (op for _, op in getmembers(api) if isinstance(op, Op))
+    assert {op.name for op in offered if op not in NEEDS} == {
         *("token.create", "token.list", "token.revoke", "config.reload", "mcp.approve"),
         *("tool.permit", "tool.started", "tool.result", "audit.verify", "store.move"),
-        *("job.follow_rules", "channel.adopt"),
+        *("job.follow_rules", "channel.adopt", "token.use"),
     }
 
 
@@ -65,7 +68,7 @@ def test_an_open_request_ends_when_its_user_leaves(tmp_path, monkeypatch, later)
 
 def test_a_connection_counts_for_one_user_at_a_time():
     counts = Counter({2: session.MAX_CONNECTIONS_PER_USER})
-    connection = session.Session(None, None, 7, counts)
+    connection = session.Session(None, None, None, 7, counts)
     connection.count_for(7)
     connection.count_for(1)
     assert (counts[7], counts[1]) == (0, 1)

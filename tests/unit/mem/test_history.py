@@ -44,7 +44,7 @@ def test_users_are_kept_apart(do):
 
 def test_a_channel_stays_in_its_project(do):
     do(history.open_channel, ADA, ops.OpenChannel("home"))
-    assert do(history.open_channel, ADA, ops.OpenChannel()).project == "home"
+    assert do(history.open_channel, ADA, ops.OpenChannel())[0].project == "home"
     with pytest.raises(ZinoError, match="lies in project 'home'"):
         do(history.open_channel, ADA, ops.OpenChannel("work"))
 

@@ -83,7 +83,7 @@ class Approvals:
         approver = f"{caller.user} (token {caller.token})" if caller.token else caller.user
         waiting.question.answered = Answered(decision, approver)
         waiting.settled.set()
-        await self._journal.append(waiting.entry, [])
+        await self._journal.save(waiting.entry)
 
     def give_up(self, turn_id: str) -> None:
         """Nobody is left to answer for this turn."""

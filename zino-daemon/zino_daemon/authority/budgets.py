@@ -3,59 +3,51 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, timedelta
+from sqlite3 import Connection
 
 from zino_common import clock
-from zino_common.api import ReportUsage
+from zino_common.api import Grouping, ReportUsage, Spending, UsageReport
 from zino_common.config.settings import Limits
-from zino_common.errors import ZinoError
+from zino_common.policy.accounts import Account
 from zino_common.prompt.record import Usage
+from zino_common.storage.database import Database
+from zino_common.wire.operation import Ticket
 
-from ..ledger import Ledger
+MAX_ROWS = 10_000
 
-
-@dataclass
-class Account:
-    spent: Usage = field(default_factory=Usage)
-    reserved: list[Usage] = field(default_factory=list)
-    limits: Limits | None = None
-    """A turn's own, where they are lower than its user's."""
-    parent: "Account | None" = None
-    """Which pays for all that this one spends."""
-
-    @property
-    def lineage(self) -> list["Account"]:
-        return [self, *(self.parent.lineage if self.parent else [])]
-
-    def check(self, period: str, limits: Limits, wanted: Usage) -> None:
-        total = sum(self.reserved, self.spent + wanted)
-        amounts = {"tokens": total.input_tokens + total.output_tokens, "cost": total.cost or 0}
-        for unit, amount in amounts.items():
-            if amount > (limit := getattr(limits, f"{period}_{unit}")):
-                raise ZinoError("budget", f"limits.{period}_{unit} ({limit:,})")
-
-
-def limits_for(limits: Limits, user: str) -> Limits:
-    own = vars(limits.users[user]) if user in limits.users else {}
-    return replace(limits, **{key: value for key, value in own.items() if value is not None})
+_ADD = """
+    INSERT INTO spending VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?) ON CONFLICT DO UPDATE SET
+        input_tokens = input_tokens + excluded.input_tokens,
+        output_tokens = output_tokens + excluded.output_tokens,
+        cached_tokens = cached_tokens + excluded.cached_tokens,
+        cache_write_tokens = cache_write_tokens + excluded.cache_write_tokens,
+        cost = coalesce(cost + excluded.cost, cost, excluded.cost),
+        estimated = estimated OR excluded.estimated,
+        calls = calls + 1,
+        unpriced_calls = unpriced_calls + excluded.unpriced_calls
+"""
+_SUMS = """sum(input_tokens), sum(output_tokens), sum(cached_tokens), sum(cache_write_tokens),
+           sum(cost), max(estimated), sum(unpriced_calls), sum(calls)"""
 
 
 class Budgets:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    """What has been spent is stored, summed by day, user, channel and model."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._days: dict[date, dict[str, Account]] = defaultdict(dict)
 
     @contextlib.asynccontextmanager
     async def reserve(
-        self, user: str, turn: Account, limits: Limits, wanted: Usage
-    ) -> AsyncIterator[list[Usage]]:
-        """Raises `budget`, or holds `wanted` until the block has listed what was really spent."""
-        day = await self._today(user)
+        self, ticket: Ticket, turn: Account, limits: Limits, wanted: Usage
+    ) -> AsyncIterator[list[tuple[str, Usage]]]:
+        """Raises `budget`, or holds `wanted` until the block has listed each model's real usage."""
+        day = await self._today(ticket.user)
         accounts = [*turn.lineage, day]
         for account in accounts:
             account.check("day" if account is day else "turn", account.limits or limits, wanted)
-        spent: list[Usage] = []
+        spent: list[tuple[str, Usage]] = []
         for account in accounts:
             account.reserved.append(wanted)
         try:
@@ -63,13 +55,43 @@ class Budgets:
         finally:
             for account in accounts:
                 account.reserved.remove(wanted)
-                account.spent = sum(spent, account.spent)
+                account.spent = sum((usage for _, usage in spent), account.spent)
+            key = (clock.today().isoformat(), ticket.user, ticket.channel or "")
+            if rows := [(*key, model, *vars(usage).values()) for model, usage in spent]:
+                # It is on disk no later than the step that it paid for.
+                self._database.later(lambda db: db.executemany(_ADD, rows).close())
+
+    async def report(self, user: str | None, wanted: ReportUsage) -> UsageReport:
+        """One user's, or with None everyone's."""
+        since = (clock.today() - timedelta(wanted.days - 1)).isoformat()
+
+        def sums(db: Connection, by: list[Grouping]) -> list[Spending]:
+            # The column names are literals of a type that the request was decoded into.
+            columns = ", ".join(by) or "NULL"
+            query = f"""SELECT {_SUMS}, {columns} FROM spending
+                        WHERE day BETWEEN ? AND ? AND user = coalesce(?, user)
+                        GROUP BY {columns} ORDER BY {columns} LIMIT {MAX_ROWS}"""
+            rows = [
+                Spending(*row[:8], **dict(zip(by, row[8:], strict=False)))
+                for row in db.execute(query, (since, clock.today().isoformat(), user))
+            ]
+            for row in rows:
+                row.estimated, row.channel = bool(row.estimated), row.channel or None
+            return rows
+
+        def work(db: Connection) -> UsageReport:
+            total = next(iter(sums(db, [])), Spending())
+            by_model = sums(db, ["model"]) if total.unpriced_calls else []
+            unpriced = [row.model for row in by_model if row.model and row.unpriced_calls]
+            return UsageReport(sums(db, list(dict.fromkeys(wanted.by))), total, unpriced)
+
+        return await self._database.run(work)
 
     async def _today(self, user: str) -> Account:
         today = clock.today()
         self._days = defaultdict(dict, {today: self._days[today]})
         accounts = self._days[today]
         if user not in accounts:
-            report = await self._ledger.report(user, ReportUsage([], days=1))
+            report = await self.report(user, ReportUsage([], days=1))
             accounts.setdefault(user, Account(report.total))
         return accounts[user]

@@ -32,7 +32,7 @@ class Grants:
             ]
             return Standing(grants, mark and mark[0], {host for (host,) in reached})
 
-        return await self._database.run(work)
+        return await self._database.read(work)
 
     async def of(self, user: str) -> list[Grant]:
         return await self._database.run(lambda db: _current(db, user))

@@ -1,65 +1,49 @@
-"""The part that a turn plays: its role, and what is left to it of its parent's rights."""
+"""A turn's role and its user, and so which tools, skills and agents it may use."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 
 from zino_common import api, ops
-from zino_common.config.settings import Limits, Settings
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import Caller
+from zino_common.policy.tool_files import CLIENT
 from zino_common.prompt.parts import Tool
+from zino_common.roles.lineage import Lineage, in_all
 from zino_common.roles.role import Role, RoleKind
-from zino_common.service.link import Link
 from zino_common.wire.operation import Ticket
 
 from ..journal import Entry
-from ..turn import client_tools
-from ..turn.subagents import MAX_DEPTH
+from ..services.registry import Services
 
-_NEED_ROLES = ("skill", "find_skill", "delegate", "teammate", "message", "tasks")
+MAX_DEPTH = 3
+"""Of sub-agents and skills below one another."""
+_TEAM_TOOLS = {"teammate", "message", "tasks"}
+_NEED_ROLES = {"skill", "find_skill", "delegate", *_TEAM_TOOLS}
 
 
 @dataclass
-class Part:
-    links: dict[str, Link]
+class RoleScope:
+    services: Services
     caller: Caller
     ticket: Ticket
-    parent: "Part | None" = None
+    parent: "RoleScope | None" = None
     role: Role = field(default_factory=Role)
     chosen_tools: list[str] | None = None
     """The client's own narrowing, which doesn't touch what it lends."""
     lent: api.Lent | None = None
-    opened: ops.OpenedChannel | None = None
-    """Its channel as the turn found it, which serves for the first prompt."""
+
+    def __post_init__(self) -> None:
+        self.links = self.services.links
+        """A running turn keeps its services through a reload."""
 
     @property
-    def lineage(self) -> list["Part"]:
-        return [self, *(self.parent.lineage if self.parent else [])]
+    def has_history(self) -> bool:
+        return "mem" in self.links and self.ticket.channel is not None
 
     @property
-    def agents(self) -> list[str]:
-        """The policy must allow a call for each. A user's agent can't borrow a name's rights."""
-        roles = [part.role for part in self.lineage if part.role.kind == "agent"]
-        own = ["default"] * any(role.layer in ("user", "folder") for role in roles)
-        return list(dict.fromkeys([role.name for role in roles] + own))
+    def lineage(self) -> Lineage:
+        return Lineage([self.role, *(self.parent.lineage.roles if self.parent else [])])
 
-    @property
-    def executor(self) -> str | None:
-        """Always the first turn's, since another's might reach further."""
-        return self.lineage[-1].role.executor
-
-    @property
-    def skills(self) -> list[str] | None:
-        lists = [part.role.skills for part in self.lineage if part.role.skills is not None]
-        patterns = dict.fromkeys(pattern for each in lists for pattern in each)
-        # Only `*` can be trusted to cover all that another pattern does.
-        plain = [[p for p in each if "?" not in p and "[" not in p] for each in lists]
-        pairs = list(zip(lists, plain, strict=True))
-        kept = [p for p in patterns if all(p in a or _in_all(p, [b]) for a, b in pairs)]
-        return kept if lists else None
-
-    async def take(self, entry: Entry, settings: Settings) -> None:
+    async def take(self, entry: Entry) -> None:
         """Find the entry's role, and give the entry that role's name and model."""
         if entry.skill:
             self.role = await self.find("skill", entry.skill)
@@ -71,51 +55,36 @@ class Part:
         self.lent = self.parent.lent if self.parent else entry.lent
         model = self.role.model
         # Skills from elsewhere name models that mean nothing here.
-        known = not entry.skill or model in settings.models
+        known = not entry.skill or model in self.services.settings.models
         if model and known and (self.parent or entry.model.name == "default"):
             entry.model = replace(entry.model, name=model)
 
     async def find(self, kind: RoleKind, name: str) -> Role:
         if "sys" not in self.links:
             raise ZinoError("not_installed", f"{kind}s need zino-sys, which is not in use")
-        if kind == "skill" and not _in_all(name, (part.role.skills for part in self.lineage)):
+        if kind == "skill" and not self.lineage.has_skill(name):
             raise ZinoError("forbidden", f"the skill {name!r} is not among this agent's")
-        role = await self.links["sys"].call(ops.FIND_ROLE, ops.FindRole(kind, name), self.ticket)
+        wanted = ops.FindRole(kind, name)
+        role = await self.services.ask_sys(self.links["sys"], ops.FIND_ROLE, wanted, self.ticket)
         if role.users and not (self.caller.is_root or self.caller.is_among(role.users)):
             raise ZinoError("forbidden", f"the {kind} {name!r} is only for {', '.join(role.users)}")
         return role
 
-    def limits(self, general: Limits) -> Limits:
-        for part in self.lineage:
-            own = {key: value for key, value in vars(part.role.limits).items() if value is not None}
-            general = replace(general, **{k: min(v, getattr(general, k)) for k, v in own.items()})
-        return general
-
     def offered(self, tools: list[Tool], entry: Entry) -> list[Tool]:
-        remembers = "mem" in self.links and self.ticket.channel is not None
-        leads, depth = remembers and self.parent is None, len(self.lineage) - 1
-        only_if = {
-            "delegate": depth < MAX_DEPTH,
-            "skill": depth < MAX_DEPTH,
-            "teammate": leads,
-            "message": leads or entry.member is not None,
-            "tasks": leads or entry.member is not None,
-        }
-        allowed = [part.role.tools for part in self.lineage if part.role.tools is not None]
-        chosen = [] if self.chosen_tools is None else [self.chosen_tools]
+        lineage, leads = self.lineage, self.has_history and self.parent is None
+        withheld = set[str]() if "sys" in self.links else set(_NEED_ROLES)
+        withheld |= {"delegate", "skill"} if len(lineage.roles) > MAX_DEPTH else set()
+        withheld |= set() if leads else {"teammate"} if entry.member else _TEAM_TOOLS
+        narrowed = any(role.tools is not None for role in lineage.roles)
+        chosen, has_history = self.chosen_tools, self.has_history
         kept = [
             tool
             for tool in tools
-            if only_if.get(tool.name, True)
-            and (remembers or tool.service != "mem")
-            and ("sys" in self.links or tool.name not in _NEED_ROLES)
+            if tool.name not in withheld
+            and (has_history or tool.service != "mem")
             and (not tool.groups or self.caller.in_any(tool.groups))
-            and (not allowed or _in_all(tool.name, allowed))
-            and (not chosen or tool.service == client_tools.SERVICE or _in_all(tool.name, chosen))
+            and (not narrowed or lineage.has_tool(tool.name))
+            and (chosen is None or tool.service == CLIENT or in_all(tool.name, [chosen]))
         ]
         names = {tool.name for tool in kept}
         return [t for t in tools if t.name in names or (names and t.name == "describe_tool")]
-
-
-def _in_all(name: str, lists: Iterable[list[str] | None]) -> bool:
-    return all(each is None or any(fnmatchcase(name, p) for p in each) for each in lists)

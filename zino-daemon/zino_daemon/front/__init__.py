@@ -1,1 +1,1 @@
-"""What clients reach: the socket, and every operation on it."""
+"""What clients reach: the socket, and every operation on it, in one class for each subject."""

@@ -1,38 +1,69 @@
-"""Renames, forks, adopts, compacts and deletes a channel wherever a part of it is held.
+"""Lists and searches channels, and changes one wherever a part of it is held.
 
 A mark reaches a new name before any content does, and leaves an old one after all content has. So
 whatever fails in between, nothing that is marked ends up without its mark.
 """
 
+import asyncio
 import contextlib
+import logging
 import os
 from collections.abc import AsyncIterator, Iterable
-from dataclasses import replace
-from functools import reduce
+from dataclasses import dataclass, replace
 
 from zino_common import api, clock, ops
-from zino_common.config.settings import ServiceName
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import identify
+from zino_common.roles.children import channel_below
 from zino_common.wire.operation import A, Nothing, Op, R, Ticket
 
-from ..parts import Parts
-from ..turn.subagents import below, started_by
+from ..authority import Authority
+from ..history import History
+from ..journal import Journal
+from ..services.registry import Services
 from ..turn.turns import Turns
+from .operation import Client, serves
 
-_PAGE = 100
+log = logging.getLogger(__name__)
+
+_DAY = 24 * 3600
+_PAUSE_SECONDS = 600
+"""The least time between two rounds of expiry, which also gathers channels into one erasure."""
 
 
-class Channels:
-    def __init__(self, parts: Parts, turns: Turns, approver: str) -> None:
-        self._parts = parts
-        self._turns = turns
-        self._approver = approver
-        self._lease = os.urandom(12).hex()
+@dataclass
+class ChannelOperations:
+    services: Services
+    journal: Journal
+    authority: Authority
+    history: History
+    turns: Turns
 
-    async def rename(self, old: Ticket, new: Ticket) -> None:
+    @serves(api.CHANNELS)
+    async def listing(self, client: Client, wanted: api.Whose) -> api.Channels:
+        """The user's own, and those shared with a group of theirs."""
+        found = []
+        for of in await self._owners(client):
+            listed = [c for c in await self._find(of) if client.reach.has_channel(c.channel_id)]
+            names = {channel.channel_id for channel in listed}
+            own = (c for c in listed if client.in_channel(c.channel_id).owner == of.owner)
+            found += [replace(c, parent=_parent(c.channel_id, names)) for c in own]
+        return api.Channels(sorted(found, key=lambda channel: -channel.last_used))
+
+    @serves(api.CHANNEL_SEARCH)
+    async def search(self, client: Client, wanted: api.SearchChannels) -> api.FoundTurns:
+        # Most of the best may be in channels that a token leaves out.
+        wide, found = replace(wanted, limit=1000) if client.reach.channels else wanted, []
+        for of in await self._owners(client):
+            own = (await self.services.call("mem", api.CHANNEL_SEARCH, wide, of)).turns
+            found += [turn for turn in own if client.in_channel(turn.channel_id).owner == of.owner]
+        found = [turn for turn in found if client.reach.has_channel(turn.channel_id)]
+        return api.FoundTurns(sorted(found, key=lambda turn: -turn.score)[: wanted.limit])
+
+    @serves(api.RENAME, shielded=True)
+    async def rename(self, client: Client, wanted: api.Rename) -> Nothing:
         """With its descendants, so that they are still found below it."""
-        async with self._making("rename", old, new, with_descendants=True) as pairs:
+        async with self._making("rename", client, *_pair(client, wanted)) as pairs:
             moved: list[tuple[Ticket, Ticket]] = []
             try:
                 # From the bottom, so that a rename which a crash cut off can be run again.
@@ -44,14 +75,17 @@ class Channels:
                     await self._move(back, there)
                 raise
             for each, to in pairs:
-                await self._parts.grants.hand_over(each, to.channel, await self._grantees(each))
-            await self._parts.mail.load()
+                await self.authority.grants.hand_over(each, to.channel, await self._grantees(each))
+            await self.turns.mail.load()
+        return Nothing()
 
-    async def adopt(self, new: Ticket, after: float) -> api.Channel:
+    @serves(api.ADOPT, shielded=True)
+    async def adopt(self, client: Client, wanted: api.Adopt) -> api.Channel:
         """Begins it with its user's last turn that had no channel."""
-        entry = self._turns.last.of(new.user)
+        new, after = _leased(client.ticket(wanted)), wanted.after
+        entry = self.turns.last.of(new.user)
         latest = max(after, entry.record.time if entry else 0)
-        for other in (turn.entry for turn in self._turns.open):
+        for other in (turn.entry for turn in self.turns.open):
             if other.continuable and other.ticket.user == new.user and other.record.time > latest:
                 advice = f"`zino-cli wait {other.record.turn_id}` follows it"
                 raise ZinoError("busy", f"the turn of your last message has not ended; {advice}")
@@ -62,59 +96,103 @@ class Channels:
         new = replace(new, project=entry.ticket.project)
         async with self._held(new):
             await self._require_free(new)
-            await self._audit("adopt", new, f"turn {entry.record.turn_id} to {new.channel}")
+            await client.audit("adopt", f"turn {entry.record.turn_id} to {new.channel}", wanted)
             if entry.mark:
-                await self._parts.grants.mark(new, entry.mark)
+                await self.authority.grants.mark(new, entry.mark)
             # The ticket names the agent once it has been found.
             agent = entry.agent if entry.agent == entry.ticket.agent else None
-            history = self._parts.services.settings.memory.history
-            opening = ops.OpenChannel(None, entry.history, history, agent)
-            await self._call("mem", ops.OPEN_CHANNEL, opening, new)
-            await self._call("mem", ops.STORE_TURN, entry.record, new)
-            await self._turns.last.drop(entry)
+            opening = ops.OpenChannel(None, entry.history, agent)
+            await self.services.call("mem", ops.OPEN_CHANNEL, opening, new)
+            await self.services.call("mem", ops.STORE_TURN, entry.record, new)
+            self.turns.last.drop(entry)
             return await self._existing(new)
 
-    async def fork(self, old: Ticket, new: Ticket, wanted: api.Fork) -> api.Channel:
-        async with self._making("fork", old, new):
-            copy = await self._call("mem", ops.COPY_CHANNEL, wanted, old)
+    @serves(api.FORK, shielded=True)
+    async def fork(self, client: Client, wanted: api.Fork) -> api.Channel:
+        old, new = _pair(client, wanted)
+        async with self._making("fork", client, old, new):
+            copy = await self.services.call("mem", ops.COPY_CHANNEL, wanted, old)
             try:
                 await self._tell_exc(ops.COPY_WORKSPACE, copy, old)
             except ZinoError:
-                await self._call("mem", api.CHANNEL_DELETE, api.InChannel(wanted.to), new)
+                await self.services.call("mem", api.CHANNEL_DELETE, api.InChannel(wanted.to), new)
                 raise
             return await self._existing(new)
 
-    async def compact(self, ticket: Ticket, model: str | None) -> api.Compacted:
-        async with self._held(ticket):
+    @serves(api.COMPACT)
+    async def compact(self, client: Client, wanted: api.Compact) -> api.Compacted:
+        async with self._held(ticket := _leased(client.ticket(wanted))):
             ticket = replace(ticket, project=(await self._existing(ticket)).project)
-            choice = ops.ModelChoice(model or "default")
-            facts = await self._call("rtr", ops.MODEL_FACTS, choice, ticket)
-            wanted = ops.CompactHistory(facts.context_tokens)
-            return await self._call("ctx", ops.COMPACT_HISTORY, wanted, ticket)
+            choice = ops.ModelChoice(wanted.model or "default")
+            facts = await self.services.call("rtr", ops.MODEL_FACTS, choice, ticket)
+            window = ops.CompactHistory(facts.context_tokens)
+            return await self.services.call("ctx", ops.COMPACT_HISTORY, window, ticket)
 
-    async def delete(self, ticket: Ticket) -> None:
+    @serves(api.CHANNEL_DELETE, shielded=True)
+    async def delete(self, client: Client, wanted: api.InChannel) -> Nothing:
+        family = [ticket := _leased(client.ticket(wanted))]
         async with self._held(ticket), contextlib.AsyncExitStack() as held:
             # Files that were put in make a workspace and a mark, though nothing was said yet.
-            if ticket.channel not in await self._parts.grants.marks(ticket.owner):
+            if ticket.channel not in await self.authority.grants.marks(ticket.owner):
                 await self._existing(ticket)
-            family = [ticket]
-            async for names in self._descendants(ticket):
-                family.append(_under(ticket, names))
-                await held.enter_async_context(self._held(family[-1]))
+            for parent in family:  # It grows meanwhile.
+                for name in await self._children(parent):
+                    family.append(_under(parent, name))
+                    await held.enter_async_context(self._held(family[-1]))
             # From the bottom, since only its parent's record tells that a channel is a child.
             for each in reversed(family):
-                await self._remove("delete", each)
+                await self._remove("delete", each, client.caller.user)
         await self._erase()
+        return Nothing()
 
-    async def expire(self, tickets: Iterable[Ticket], seconds: float) -> list[str]:
+    @serves(api.EXPIRE, shielded=True)
+    async def expire(self, client: Client, wanted: api.Expire) -> api.Expired:
+        """Never a shared channel: one member's tidying must not take the others' by the way."""
+        listed = (await self.listing(client, api.Whose())).channels
+        before = clock.earliest() - wanted.seconds
+        names = [c.channel_id for c in listed if c.last_used < before and not c.shared_with]
+        if not wanted.dry_run:
+            tickets = map(client.in_channel, names)
+            names = await self._expire(tickets, wanted.seconds, client.caller.user)
+        return api.Expired(names)
+
+    async def expire_by_timer(self) -> None:
+        """For memory.expire_days. It wakes zino-mem only when a channel can be due."""
+        while True:
+            reloaded = self.services.next_reload
+            days, wait = self.services.settings.memory.expire_days, None
+            if days and "mem" in self.services.links:
+                wait = min(days * _DAY, _PAUSE_SECONDS)
+                try:
+                    wait = max(wait, await self._expire_oldest(days * _DAY))
+                except ZinoError as error:
+                    log.warning("cannot expire channels: %s", error)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(wait):
+                    await reloaded.wait()
+
+    async def _expire_oldest(self, seconds: float) -> float:
+        """Returns how long it is until the next is due."""
+        oldest = (await self.services.require("mem").call(ops.OLDEST_CHANNELS, Nothing())).channels
+        now = clock.earliest()
+        due = [channel for channel in oldest if channel.last_used + seconds < now]
+        tickets = [Ticket("", c.owner, c.owner, api.DEFAULT_PROJECT, c.name) for c in due]
+        gone = await self._expire(tickets, seconds, "memory.expire_days")
+        if len(gone) < len(due) or (due and due == oldest):  # Some were busy, or there may be more.
+            return 0
+        return (
+            min((c.last_used for c in oldest[len(due) :]), default=now) + seconds - clock.earliest()
+        )
+
+    async def _expire(self, tickets: Iterable[Ticket], seconds: float, approver: str) -> list[str]:
         """Deletes those that are still unused once they are held, and returns their names."""
         gone = []
         try:
-            for ticket in tickets:
+            for ticket in map(_leased, tickets):
                 try:
                     async with self._held(ticket):
                         if (await self._existing(ticket)).last_used < clock.earliest() - seconds:
-                            await self._remove("expire", ticket)
+                            await self._remove("expire", ticket, approver)
                             gone.append(str(ticket.channel))
                 except ZinoError as error:
                     if error.code not in ("busy", "not_found"):
@@ -126,7 +204,7 @@ class Channels:
 
     @contextlib.asynccontextmanager
     async def _making(
-        self, action: str, old: Ticket, new: Ticket, *, with_descendants: bool = False
+        self, action: str, client: Client, old: Ticket, new: Ticket
     ) -> AsyncIterator[list[tuple[Ticket, Ticket]]]:
         if old.owner != new.owner:
             problem = f"{old.channel!r} belongs to {old.owner}, and {new.channel!r} to {new.owner}"
@@ -137,47 +215,39 @@ class Channels:
             await self._existing(old)
             await self._require_free(new)
             pairs = [(old, new)]
-            if with_descendants:
-                async for names in self._descendants(old):
-                    pairs.append(pair := (_under(old, names), _under(new, names)))
+            for parent, to in pairs if action == "rename" else []:  # It grows meanwhile.
+                for name in await self._children(parent):
+                    pairs.append(pair := (_under(parent, name), _under(to, name)))
                     for each in pair:
                         await held.enter_async_context(self._held(each))
                     await self._require_free(pair[1])
-            await self._audit(action, old, f"{old.channel} to {new.channel}")
-            marked, *_ = [await self._parts.grants.copy_mark(*pair) for pair in pairs]
+            await client.audit(
+                action, f"{old.channel} to {new.channel}", api.InChannel(str(old.channel))
+            )
+            marked, *_ = [await self.authority.grants.copy_mark(*pair) for pair in pairs]
             try:
                 yield pairs
             except ZinoError as error:
                 if marked and error.code == "not_found":  # The turn to fork at: nothing was made.
-                    await self._parts.grants.unmark(new)
+                    await self.authority.grants.unmark(new)
                 raise
 
     @contextlib.asynccontextmanager
     async def _held(self, ticket: Ticket) -> AsyncIterator[None]:
-        async with self._turns.between_turns(ticket):
-            await self._parts.backlog.store(ticket)
-            async with self._parts.leases.holding(replace(ticket, lease=self._lease)):
+        async with self.turns.queue.between_turns(ticket):
+            await self.history.backlog.store_channel(ticket)
+            async with self.history.leases.holding(ticket):
                 yield
 
-    async def _descendants(self, ticket: Ticket) -> AsyncIterator[list[str]]:
-        """The names that lead down to each sub-agent, skill and teammate; parents first."""
-        prefix = ops.Prefix(below(str(ticket.channel), ""))
-        names = (await self._call("mem", ops.NAMES_AFTER, prefix, ticket)).texts
-        if not (names and await self._find(ticket)):
-            return
-        children = set[str]()
-        async for turn in every_turn(self._parts, ticket):
-            children |= started_by(turn, names)
-        for child in sorted(children):
-            yield [child]
-            async for deeper in self._descendants(_under(ticket, [child])):
-                yield [child, *deeper]
+    async def _children(self, ticket: Ticket) -> list[str]:
+        """The names of its sub-agents, skills and teammates."""
+        return (await self.services.call("mem", ops.CHILDREN, Nothing(), ticket)).names
 
     async def _move(self, old: Ticket, new: Ticket) -> None:
         there = api.Rename(str(old.channel), str(new.channel))
         await self._tell_exc(api.RENAME, there, old)
         try:
-            await self._call("mem", api.RENAME, there, old)
+            await self.services.call("mem", api.RENAME, there, old)
         except ZinoError:
             await self._tell_exc(api.RENAME, api.Rename(there.to, there.channel_id), new)
             raise
@@ -186,66 +256,76 @@ class Channels:
         if await self._find(ticket):
             raise _taken(ticket)
 
-    async def _remove(self, action: str, ticket: Ticket) -> None:
+    async def _remove(self, action: str, ticket: Ticket, approver: str) -> None:
         channel = api.InChannel(str(ticket.channel))
-        await self._audit(action, ticket, channel.channel_id)
+        await self.authority.audit.write(
+            ticket, action, channel.channel_id, approver=approver, agent=None
+        )
         await self._tell_exc(api.CHANNEL_DELETE, channel, ticket)
-        await self._call("mem", api.CHANNEL_DELETE, channel, ticket)
-        await self._parts.grants.hand_over(ticket, None, await self._grantees(ticket))
+        await self.services.call("mem", api.CHANNEL_DELETE, channel, ticket)
+        await self.authority.grants.hand_over(ticket, None, await self._grantees(ticket))
 
     async def _erase(self) -> None:
-        await self._parts.services.require("mem").call(ops.ERASE, Nothing())
-        await self._parts.database.erase()
+        await self.services.require("mem").call(ops.ERASE, Nothing())
+        await self.journal.database.erase()
 
     async def _find(self, ticket: Ticket) -> list[api.Channel]:
-        return (await self._call("mem", api.CHANNELS, api.Whose(), ticket)).channels
+        """All of the owner's, or only the ticket's if it names one."""
+        found = (await self.services.call("mem", api.CHANNELS, api.Whose(), ticket)).channels
+        marks, group = (
+            await self.authority.grants.marks(ticket.owner),
+            ticket.owner.partition(":")[2],
+        )
+        for channel in found:
+            channel.marked = marks.get(channel.channel_id, channel.marked)
+            channel.shared_with = group or None
+        return found
 
     async def _existing(self, ticket: Ticket) -> api.Channel:
         for channel in await self._find(ticket):
-            marks = await self._parts.grants.marks(ticket.owner)
-            group = ticket.owner.partition(":")[2] or None
-            marked = marks.get(channel.channel_id, channel.marked)
-            return replace(channel, marked=marked, shared_with=group)
+            return channel
         raise ZinoError("not_found", f"you have no channel named {ticket.channel!r}")
 
     async def _grantees(self, ticket: Ticket) -> list[str]:
         """Grants are a user's, and name a channel that for other users may be another one."""
-        settings = self._parts.services.settings
+        settings = self.services.settings
         return [
             user
-            for user in await self._parts.grants.holders(ticket.channel)
+            for user in await self.authority.grants.holders(ticket.channel)
             if (await identify(user)).ticket(settings, ticket.channel).owner == ticket.owner
         ]
 
-    async def _audit(self, action: str, ticket: Ticket, subject: str) -> None:
-        await self._parts.audit.write(ticket, action, subject, approver=self._approver, agent=None)
-
     async def _tell_exc(self, op: Op[A, R], arguments: A, ticket: Ticket) -> None:
-        if "exc" in self._parts.services.links:
-            await self._call("exc", op, arguments, ticket)
+        if "exc" in self.services.links:
+            await self.services.call("exc", op, arguments, ticket)
 
-    async def _call(self, service: ServiceName, op: Op[A, R], arguments: A, of: Ticket) -> R:
-        async with self._parts.tickets.issue(replace(of, lease=self._lease)) as ticket:
-            return await self._parts.services.require(service).call(op, arguments, ticket)
-
-
-async def every_turn(parts: Parts, of: Ticket) -> AsyncIterator[api.PastTurn]:
-    """A channel's, oldest first."""
-    page = api.ListHistory(str(of.channel), _PAGE, from_start=True)
-    await parts.backlog.store(of)
-    while True:
-        turns: list[api.PastTurn] = []
-        async with parts.tickets.issue(of) as ticket:
-            await parts.services.require("mem").call(api.HISTORY, page, ticket, turns.append)
-        for turn in turns:
-            yield turn
-        if len(turns) < _PAGE:
-            return
-        page.after = turns[-1].turn_id
+    async def _owners(self, client: Client) -> list[Ticket]:
+        """A ticket for each whose channels the user has, once zino-mem has their latest turns."""
+        owners = {client.in_channel(name).owner for name in ["", *client.settings.channels]}
+        tickets = [replace(client.ticket(), owner=owner) for owner in owners]
+        await asyncio.gather(*map(self.history.backlog.store, tickets))
+        return tickets
 
 
-def _under(ticket: Ticket, names: list[str]) -> Ticket:
-    return replace(ticket, channel=reduce(below, names, str(ticket.channel)))
+def _leased(ticket: Ticket) -> Ticket:
+    """For work that holds channels and is no turn."""
+    return replace(ticket, lease=os.urandom(12).hex())
+
+
+def _pair(client: Client, wanted: api.Rename | api.Fork) -> tuple[Ticket, Ticket]:
+    old = _leased(client.ticket(wanted))
+    return old, replace(client.in_channel(wanted.to), lease=old.lease)
+
+
+def _under(ticket: Ticket, name: str) -> Ticket:
+    return replace(ticket, channel=channel_below(str(ticket.channel), name))
+
+
+def _parent(name: str, names: set[str]) -> str | None:
+    while name := name.rpartition("/")[0]:
+        if name in names:
+            return name
+    return None
 
 
 def _taken(ticket: Ticket) -> ZinoError:

@@ -3,21 +3,23 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Coroutine
 from typing import Any
 
-from zino_common import api
+from zino_common import __version__, api
 from zino_common.errors import ZinoError
 from zino_common.service import logs
-from zino_common.typed import Invalid, Source, decode
+from zino_common.typed import Invalid, Source, decode, json_schema
 from zino_common.wire import transport
 from zino_common.wire.connection import Connection
 from zino_common.wire.framing import Message
+from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Peer
 
-from ..parts import Parts
-from ..turn.intake import prepare
+from ..authority import Authority
+from ..services.registry import Services
+from ..turn.intake import new_entry
 from ..turn.turns import DRAIN_SECONDS, Turns
+from .operation import Client, serves, table
 from .session import Session
 
 _SHORT_FORM_EVENTS = (api.Chunk, api.ToolStart, api.ToolDone)
@@ -28,9 +30,13 @@ _LOOK_SECONDS = 0.02
 
 
 class FrontDoor:
-    def __init__(self, parts: Parts, turns: Turns) -> None:
+    def __init__(
+        self, services: Services, authority: Authority, turns: Turns, *subjects: object
+    ) -> None:
+        self._services = services
+        self._authority = authority
         self._turns = turns
-        self._parts = parts
+        self._operations = table(*subjects, self)
         self._per_user = Counter[int | None]()
         self._attending: dict[Connection, asyncio.Task[Any]] = {}
         self._sessions: set[Session] = set()
@@ -39,7 +45,7 @@ class FrontDoor:
         connection = Connection((reader, writer), trusted=False)
         uid, task = transport.peer_uid(writer), asyncio.current_task()
         assert task
-        session = Session(self._parts, self._turns, uid, self._per_user)
+        session = Session(self._services, self._authority, self._operations, uid, self._per_user)
         self._attending[connection] = task
         self._sessions.add(session)
         try:
@@ -56,6 +62,20 @@ class FrontDoor:
             session.close()
             del self._attending[connection]
             self._sessions.discard(session)
+
+    @serves(api.DESCRIBE)
+    async def describe(self, client: Client, _: Nothing) -> api.Description:
+        operations = [
+            {
+                "op": op.name,
+                "summary": op.summary,
+                "schema": json_schema(op.arguments),
+                "events": json_schema(op.events) if op.events else None,
+                "done": json_schema(op.result),
+            }
+            for op in (*self._operations, api.TOKEN_USE)
+        ]
+        return api.Description(__version__, operations)
 
     async def drain(self) -> None:
         """Once no more can connect: serve those who have, and who would otherwise lose by it."""
@@ -83,7 +103,7 @@ class FrontDoor:
         if first is None:
             return
         if "op" in first or ("id" in first and "message" not in first):
-            await self._full_form(connection, session, first, messages)
+            await Peer(connection, session.handlers(), "a client").serve(first, messages)
         else:
             await self._short_form(connection, session, first)
 
@@ -94,7 +114,7 @@ class FrontDoor:
             ask = decode(api.Ask, message, Source.CLIENT)
             if ask.attachments or ask.lend or ask.approvals == "client":
                 raise Invalid("attachments, lent tools and approvals here need the full form")
-            entry = prepare(self._parts.services.settings, caller, ask)
+            entry = new_entry(self._services, caller, ask)
             turn = self._turns.submit(entry, rejoins=ask.rejoin)
         except Invalid as error:
             raise ZinoError("bad_request", str(error)) from None
@@ -113,41 +133,5 @@ class FrontDoor:
                     await connection.drain()
             connection.send({"type": "done", **vars(turn.feed.result())})
 
-        await _while_connected(connection, report())
+        await connection.while_connected(report())
         self._turns.abandon(turn)
-
-    async def _full_form(
-        self,
-        connection: Connection,
-        session: Session,
-        first: Message,
-        rest: AsyncIterator[Message | ZinoError],
-    ) -> None:
-        peer = Peer(connection, session.handlers(), "a client")
-        try:
-            peer.receive(first)
-            async for message in rest:
-                peer.receive(message)
-                # A client that sends without reading is not read either; nor does it hog the loop.
-                await connection.drain()
-                await peer.digest()
-                await asyncio.sleep(0)
-            if peer.tasks:
-                await _while_connected(connection, asyncio.wait(peer.tasks))
-        finally:
-            peer.close()
-
-
-async def _while_connected(connection: Connection, work: Coroutine[Any, Any, Any]) -> None:
-    async def hangup() -> None:
-        await asyncio.sleep(0.05)  # Watching takes two descriptors, which quick work can spare.
-        await connection.hangup()
-
-    working, gone = asyncio.create_task(work), asyncio.create_task(hangup())
-    try:
-        await asyncio.wait([working, gone], return_when=asyncio.FIRST_COMPLETED)
-        if working.done():
-            working.result()
-    finally:
-        working.cancel()
-        gone.cancel()

@@ -1,22 +1,22 @@
 """For whom a connection acts: the account that made it, or the user of the token that it gave."""
 
 from collections import Counter
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from zino_common import api
 from zino_common.errors import ZinoError
+from zino_common.policy import scopes
 from zino_common.policy.callers import Caller, identify
+from zino_common.policy.scopes import Reach
 from zino_common.wire.operation import Op
 from zino_common.wire.peer import Handlers, Request
 
-from ..authority.reach import Reach
+from ..authority import Authority
 from ..authority.tokens import digest_of
-from ..parts import Parts
-from ..turn.turns import Turns
-from . import operations
-from .operations import scopes
-from .operations.asked import Asked
+from ..services.registry import Services
+from .operation import Client, Table
 
 MAX_CONNECTIONS_PER_USER = 1024
 GATEWAY = "zino-rest"
@@ -24,56 +24,58 @@ GATEWAY = "zino-rest"
 _LASTING = (api.ASK, api.FOLLOW, api.WATCH, api.JOB_RUN)
 
 
+@dataclass(eq=False)
 class Session:
-    def __init__(self, parts: Parts, turns: Turns, uid: int, per_user: Counter[int | None]) -> None:
-        self.heard = False
-        """Whether it has made a request."""
-        self.serving = 0
-        """Its requests that end by themselves, other than turns."""
-        self._parts = parts
-        self._turns = turns
-        self._uid = uid
-        self._digest: str | None = None
-        self._per_user = per_user
-        self._counted: list[int | None] = []
+    services: Services
+    authority: Authority
+    operations: Table
+    uid: int
+    per_user: Counter[int | None]
+    """The connections that are open."""
+    heard: bool = False
+    """Whether it has made a request."""
+    serving: int = 0
+    """Its requests that end by themselves, other than turns."""
+    _digest: str | None = None
+    _counted: tuple[int | None, ...] = ()
 
     def count_for(self, uid: int | None) -> None:
         self.close()
-        if self._per_user[uid] >= MAX_CONNECTIONS_PER_USER:
+        if self.per_user[uid] >= MAX_CONNECTIONS_PER_USER:
             raise ZinoError("busy", f"you have {MAX_CONNECTIONS_PER_USER} connections open")
-        self._counted = [uid]
-        self._per_user[uid] += 1
+        self._counted = (uid,)
+        self.per_user[uid] += 1
 
     def close(self) -> None:
-        self._per_user.subtract(self._counted)
-        self._counted = []
+        self.per_user.subtract(self._counted)
+        self._counted = ()
 
     async def account(self) -> Caller:
         """Looked up for each request, so that leaving a group counts on an open connection too."""
-        caller = await identify(self._uid)
+        caller = await identify(self.uid)
         if caller.user == GATEWAY:
             raise ZinoError("unauthorized", f"{GATEWAY} must send token.use first")
         return caller
 
     def handlers(self) -> Handlers:
-        served = {op: partial(self._handle, op) for op in operations.TABLE}
+        served = {op: partial(self._handle, op) for op in self.operations}
         return {**served, api.TOKEN_USE: self._use}
 
     async def _use(self, _: Request, wanted: api.UseToken) -> api.Token:
         if self._digest is not None:
             raise ZinoError("forbidden", "a connection takes one token; open another")
         # Before any wait: the requests behind a bad token must not run as the account.
-        self._digest, parts = digest_of(wanted.token), self._parts
-        async with parts.tokens.holding(self._digest) as holder:
+        self._digest, tokens = digest_of(wanted.token), self.authority.tokens
+        async with tokens.holding(self._digest) as holder:
             try:
                 self.count_for(holder.caller.uid)
             except ZinoError:
                 self._digest = ""
                 raise
-            if await parts.tokens.note_use(self._digest, holder.token):
-                ticket = holder.caller.ticket(parts.services.settings)
-                through = f"through {(await identify(self._uid)).user}"
-                await parts.audit.write(
+            if await tokens.note_use(self._digest, holder.token):
+                ticket = holder.caller.ticket(self.services.settings)
+                through = f"through {(await identify(self.uid)).user}"
+                await self.authority.audit.write(
                     ticket, "use token", holder.token.name, reason=through, agent=None
                 )
             return holder.token
@@ -89,12 +91,14 @@ class Session:
     async def _serve(self, op: Op[Any, Any], request: Request, arguments: Any) -> Any:
         async def serve(caller: Caller, reach: Reach) -> Any:
             subject = await caller.acting_as(getattr(arguments, "user", None))
-            asked = Asked(self._parts, self._turns, request, caller, subject, reach)
-            return await operations.TABLE[op](asked, arguments)
+            client = Client(
+                op, request, caller, subject, reach, self.services.settings, self.authority.audit
+            )
+            return await self.operations[op](client, arguments)
 
         if self._digest is None:
             return await serve(await self.account(), Reach())
-        async with self._parts.tokens.holding(self._digest) as holder:
+        async with self.authority.tokens.holding(self._digest) as holder:
             reach = Reach.of(holder.token)
             scopes.admit(reach, op, arguments)
             if reach.narrowed and getattr(arguments, "request_id", None):

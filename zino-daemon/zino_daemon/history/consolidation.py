@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import time
 from contextvars import Context
 
 from zino_common import ops
@@ -14,27 +13,22 @@ from zino_common.typed import decode
 from zino_common.wire.operation import Nothing, Ticket
 
 from ..services.registry import Services
-from ..services.tickets import Tickets
 
 log = logging.getLogger(__name__)
 
 MAX_BATCHES = 20
-MAX_WAITS = 12
-"""For a local model that others keep busy. Then its cache is spent, or nothing would be drawn."""
 _NOTE_SECONDS = 1
 
 
 class Consolidation:
     """zino-mem keeps each channel's place, so what is cut short goes on after its next turn."""
 
-    def __init__(self, services: Services, tickets: Tickets, database: Database) -> None:
+    def __init__(self, services: Services, database: Database) -> None:
         self._database = database
         self._unnoted: dict[tuple[str, str | None], Ticket] = {}
         self._services = services
-        self._tickets = tickets
         self._waiting: dict[tuple[str, str | None], asyncio.TimerHandle | asyncio.Task[None]] = {}
         self._one_at_a_time = asyncio.Lock()
-        self._last_used: dict[str, float] = {}
 
     async def load(self) -> None:
         for (ticket,) in await self._database.execute("SELECT ticket FROM unconsolidated"):
@@ -43,11 +37,6 @@ class Consolidation:
     def put_off(self, ticket: Ticket) -> None:
         if task := self._waiting.pop((ticket.owner, ticket.channel), None):
             task.cancel()
-
-    def give_way(self, cache: str | None) -> None:
-        """A turn is using the local server that has this cache."""
-        if cache:
-            self._last_used[cache] = time.monotonic()
 
     def after_quiet(self, ticket: Ticket) -> None:
         self.put_off(ticket)
@@ -75,23 +64,16 @@ class Consolidation:
         for task in self._waiting.values():
             task.cancel()
 
-    async def _until_unused(self, ticket: Ticket) -> None:
-        """A side call would cost whoever is talking to a local model their cached prompt."""
-        if not self._last_used:
-            return
-        router, quiet = self._services.require("rtr"), self._services.settings.memory.quiet_seconds
-        cache = (await router.call(ops.MODEL_FACTS, ops.ModelChoice("utility"), ticket)).cache
-        for _ in range(MAX_WAITS if cache in self._last_used else 0):
-            await asyncio.sleep(self._last_used[str(cache)] + quiet - time.monotonic())
-
     async def _run(self, wanted: Ticket) -> None:
         logs.ticket.set(wanted)
         key = (wanted.owner, wanted.channel)
         try:
-            async with self._one_at_a_time, self._tickets.issue(wanted) as ticket:
+            async with self._one_at_a_time, self._services.tickets.issue(wanted) as ticket:
                 memory = self._services.require("mem")
                 for _ in range(MAX_BATCHES):
-                    await self._until_unused(ticket)
+                    if (router := self._services.require("rtr")).connected:
+                        quiet = ops.AwaitQuiet(self._services.settings.memory.quiet_seconds)
+                        await router.call(ops.AWAIT_QUIET, quiet, ticket)
                     if not (await memory.call(ops.CONSOLIDATE, Nothing(), ticket)).more:
                         break
         except ZinoError as error:

@@ -8,11 +8,10 @@ from contextvars import Context
 
 from zino_common import ops
 from zino_common.errors import ZinoError
-from zino_common.wire.operation import A, Nothing, Op, R, Ticket
+from zino_common.wire.operation import Nothing, Ticket
 
 from ..authority.grants import Grants
 from ..services.registry import Services
-from ..services.tickets import Tickets
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +23,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.25
 
 
 class Leases:
-    def __init__(self, services: Services, tickets: Tickets, grants: Grants) -> None:
+    def __init__(self, services: Services, grants: Grants) -> None:
         self._services = services
-        self._tickets = tickets
         self._grants = grants
         self._held: dict[tuple[str, str | None], Callable[[], None] | None] = {}
         """By holder and channel: whom to tell if it is lost."""
@@ -69,7 +67,7 @@ class Leases:
         self.forget(ticket)
         if self.apply_to(ticket):
             with contextlib.suppress(ZinoError):
-                await self._call(ops.END_LEASE, Nothing(), ticket)
+                await self._services.call("mem", ops.END_LEASE, Nothing(), ticket)
 
     def stop(self) -> None:
         """What is still held waits for the next daemon."""
@@ -79,7 +77,9 @@ class Leases:
     async def _take(self, ticket: Ticket, if_lost: Callable[[], None] | None) -> bool:
         if not self.apply_to(ticket):
             return True
-        lease = await self._call(ops.TAKE_LEASE, ops.TakeLease(self._seconds), ticket)
+        lease = await self._services.call(
+            "mem", ops.TAKE_LEASE, ops.TakeLease(self._seconds), ticket
+        )
         if lease.granted:
             self.keep(ticket, if_lost)
         if lease.mark:
@@ -112,7 +112,3 @@ class Leases:
     @property
     def _seconds(self) -> float:
         return self._services.settings.memory.lease_seconds
-
-    async def _call(self, op: Op[A, R], arguments: A, of: Ticket) -> R:
-        async with self._tickets.issue(of) as ticket:
-            return await self._services.require("mem").call(op, arguments, ticket)

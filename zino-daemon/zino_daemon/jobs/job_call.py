@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
@@ -14,13 +15,11 @@ from zino_common.service.link import OutcomeUnknown
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Request
 
-from ..authority.case import Case
-from ..authority.referee import Audience, Referee
-from ..authority.role_scope import Part
+from ..authority import Authority
+from ..authority.referee import Audience, Referee, RunningCall
+from ..authority.role_scope import RoleScope
 from ..journal import Entry
-
-if TYPE_CHECKING:
-    from ..parts import Parts
+from ..services.registry import Services
 
 T = TypeVar("T")
 
@@ -31,34 +30,26 @@ _WAYS_OUT = ("mail", "host")
 """No report leaves without a permission of one of these kinds."""
 
 
-class Errand:
-    """For one call. `entry` says whose rights apply, and is never submitted.
+@dataclass
+class JobCall:
+    """One call. `entry` says whose rights apply, and is never submitted."""
 
-    `before_acting` is awaited before the call is allowed anything that it could act on.
-    """
-
-    def __init__(
-        self,
-        parts: "Parts",
-        entry: Entry,
-        audience: Audience,
-        before_acting: Callable[[], Awaitable[None]],
-    ) -> None:
-        self._parts = parts
-        self._entry = entry
-        self._audience = audience
-        self._before_acting = before_acting
-        self._acted = False
-        self._exc = parts.services.require("exc")
+    services: Services
+    authority: Authority
+    entry: Entry
+    audience: Audience
+    before_acting: Callable[[], Awaitable[None]]
+    """Awaited before the call is allowed anything that it could act on."""
+    _acted: bool = False
 
     async def check(self, executor: str, script: str) -> Result:
         """Raises if the script never started."""
-        return await self._persevere(partial(self._check, executor, script))
+        return await self._retry_on_crash(partial(self._check, executor, script))
 
     async def deliver(self, report: ops.Deliver) -> None:
-        await self._persevere(partial(self._deliver, report))
+        await self._retry_on_crash(partial(self._deliver, report))
 
-    async def _persevere(self, work: Callable[[], Awaitable[T]]) -> T:
+    async def _retry_on_crash(self, work: Callable[[], Awaitable[T]]) -> T:
         """If zino-exc ends under it, it begins again only if it can have done nothing."""
         for seconds in _PAUSES:
             await asyncio.sleep(seconds)
@@ -71,26 +62,25 @@ class Errand:
 
     async def _check(self, executor: str, script: str) -> Result:
         call = Call("check", executor, {"command" if executor == "bash" else "code": script})
-        case, started = Case(call), list[api.ToolStart]()
-        part = await self._part()
-        async with self._parts.tickets.issue(self._entry.ticket) as part.ticket:
-            await part.take(self._entry, self._parts.services.settings)
-        async with self._refereed(case, part) as (ticket, referee):
-            catalogue = await self._exc.call(ops.CATALOGUE, Nothing(), ticket)
-            if all(tool.name != executor for tool in part.offered(catalogue.tools, self._entry)):
+        running, started = RunningCall(call), list[api.ToolStart]()
+        scope, exc = await self._scope(), self.services.require("exc")
+        await scope.take(self.entry)
+        async with self._refereed(running, scope) as (ticket, referee):
+            catalogue = await exc.call(ops.CATALOGUE, Nothing(), ticket)
+            if all(tool.name != executor for tool in scope.offered(catalogue.tools, self.entry)):
                 problem = f"its check needs the tool {executor}, which its agent doesn't have"
                 raise ZinoError("forbidden", problem)
             if "before-tool" in catalogue.extension_points:
-                event = ops.Extend("before-tool", self._entry.record.message, call)
-                if reason := (await self._exc.call(ops.EXTEND, event, ticket)).deny:
-                    await referee.refuse(case, reason)
+                event = ops.Extend("before-tool", self.entry.record.message, call)
+                if reason := (await exc.call(ops.EXTEND, event, ticket)).deny:
+                    await referee.refuse(running, reason)
             mounts = (await referee.judge(executor)).mounts()
-            order = ops.Execute(call, CHECK_OUTPUT_BYTES, mounts, executor=part.executor)
+            order = ops.Execute(call, CHECK_OUTPUT_BYTES, mounts, executor=scope.lineage.executor)
             try:
-                result = await self._exc.call(ops.EXECUTE, order, ticket, started.append)
+                result = await exc.call(ops.EXECUTE, order, ticket, started.append)
             finally:
                 with contextlib.suppress(ZinoError):
-                    await self._exc.call(ops.END_TURN, Nothing(), ticket)
+                    await exc.call(ops.END_TURN, Nothing(), ticket)
             if not started:
                 raise ZinoError("failed", f"its check didn't start. {result.text}")
             return result
@@ -98,35 +88,38 @@ class Errand:
     async def _deliver(self, report: ops.Deliver) -> None:
         """As the default agent, since the report may be that the job's own is gone."""
         where = {"mail_to": report.mail_to, "webhook": report.webhook}
-        case = Case(Call(report.call_id, "report", where), "the job's report", brings_content=False)
-        async with self._refereed(case, await self._part(), _WAYS_OUT) as (ticket, _):
-            await self._exc.call(ops.DELIVER, report, ticket)
+        running = RunningCall(
+            Call(report.call_id, "report", where), "the job's report", brings_content=False
+        )
+        async with self._refereed(running, await self._scope(), _WAYS_OUT) as (ticket, _):
+            await self.services.require("exc").call(ops.DELIVER, report, ticket)
 
-    async def _part(self) -> Part:
-        ticket = self._entry.ticket
-        return Part(self._parts.services.links, await behind(ticket.user, ticket.token), ticket)
+    async def _scope(self) -> RoleScope:
+        ticket = self.entry.ticket
+        return RoleScope(self.services, await behind(ticket.user, ticket.token), ticket)
 
     @contextlib.asynccontextmanager
     async def _refereed(
-        self, case: Case, part: Part, acts_on: tuple[str, ...] | None = None
+        self, running: RunningCall, scope: RoleScope, acts_on: tuple[str, ...] | None = None
     ) -> AsyncIterator[tuple[Ticket, Referee]]:
-        parts, entry = self._parts, self._entry
-        referee = Referee(entry, part, self._audience, parts)
+        referee = Referee(self.services, self.authority, self.entry, scope, self.audience)
 
         async def permit(request: Request, need: ops.Need) -> ops.Permitted:
-            permitted = await referee.permit(case, need)
+            permitted = await referee.permit(running, need)
             if not self._acted and (acts_on is None or need.kind in acts_on):
-                await self._before_acting()
+                await self.before_acting()
                 self._acted = True
             return permitted
 
         outcome = "failed"
         try:
-            async with parts.tickets.issue(entry.ticket, handlers={ops.PERMIT: permit}) as ticket:
+            async with self.services.tickets.issue(
+                self.entry.ticket, {ops.PERMIT: permit}
+            ) as ticket:
                 yield ticket, referee
             outcome = "ok"
         except OutcomeUnknown:
             outcome = "unknown" if self._acted else "not run"
             raise
         finally:
-            await referee.close(case, outcome)
+            await referee.close(running, outcome)

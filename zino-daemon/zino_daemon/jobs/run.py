@@ -4,64 +4,57 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from zino_common import api, clock
+from zino_common import api, clock, ops
 from zino_common.config.settings import Rule
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import Caller, behind
 from zino_common.prompt import tokens
-from zino_common.prompt.record import Turn
+from zino_common.prompt.record import Text, Turn
+from zino_common.schedule import reports
 from zino_common.service import logs
 from zino_common.service.link import OutcomeUnknown
+from zino_common.wire.operation import Ticket
 
-from .. import workflows
+from ..authority import Authority
+from ..history import History
 from ..journal import REQUEST_ID_SECONDS, Entry
-from ..turn.intake import prepare
-from . import owners, reports
-from .admission import Admission
-from .job_call import Errand
-from .owner_rules import RulesOfOwners
+from ..services.registry import Services
+from ..turn.intake import new_entry
+from ..turn.turns import Turns
+from . import workflows
+from .job_call import JobCall
 from .store import Progress, Stage, Store, StoredJob
-
-if TYPE_CHECKING:
-    from ..parts import Parts
 
 MAX_RESULT_BYTES = 64_000
 MAX_DENIALS = 10
-NO_OUTPUT = "[no output; exit status 0]"
 
 Listener = Callable[[api.JobEvent], None]
 Approvals = Literal["none", "client", "wait"]
 
 
+@dataclass(eq=False)
 class Run:
-    def __init__(
-        self,
-        parts: "Parts",
-        admission: Admission,
-        store: Store,
-        rules: RulesOfOwners,
-        job: StoredJob,
-        progress: Progress,
-    ) -> None:
-        self.job = job
-        self.progress = progress
-        self.record = progress.run
-        self.approvals: Approvals = "none"
-        self.listener: Listener | None = None
-        self._parts = parts
-        self._admission = admission
-        self._owner_rules = rules
-        self._store = store
-        self._definition = job.definition
-        self._resumed = progress.message is not None
+    services: Services
+    authority: Authority
+    history: History
+    turns: Turns
+    store: Store
+    job: StoredJob
+    progress: Progress
+    approvals: Approvals = "none"
+    listener: Listener | None = None
+
+    def __post_init__(self) -> None:
+        self.record = self.progress.run
+        self._definition = self.job.definition
+        self._resumed = self.progress.message is not None
         self._entries: list[Entry] = []
         self._work: asyncio.Task[None] | None = None
-        self._cancelled = False
-        self._leaving = False
+        self._cancelled = self._leaving = False
 
     @property
     def is_sending(self) -> bool:
@@ -86,7 +79,7 @@ class Run:
             self.approvals = "none"
             for entry in self._entries:
                 entry.approvals = "none"
-                self._parts.approvals.give_up(entry.record.turn_id)
+                self.authority.approvals.give_up(entry.record.turn_id)
 
     def leave(self) -> None:
         """The daemon is stopping: a turn is left for the next one."""
@@ -117,22 +110,22 @@ class Run:
             self.job.seen = self.progress.seen
         reports.to_log(record, reports.body(record), trouble=record.outcome in reports.TROUBLE)
         if record.outcome in ("ok", *reports.TROUBLE):
-            await self._store.save(self.job, [self.progress])
+            await self.store.save(self.job, [self.progress])
             await self._report()
-        await self._store.save(self.job, [self.progress], settled=True)
+        await self.store.save(self.job, [self.progress], settled=True)
 
     async def _owner(self) -> Caller:
         return await behind(self.job.owner, self.progress.token or self.job.token)
 
     def _rules(self) -> list[Rule]:
-        return self._owner_rules.followed_by(self.job) + self._definition.rules
+        return self.store.owner_rules.followed_by(self.job) + self._definition.rules
 
-    def _errand(self, entry: Entry) -> Errand:
-        return Errand(self._parts, entry, self, partial(self._reach, "acting"))
+    def _call(self, entry: Entry) -> JobCall:
+        return JobCall(self.services, self.authority, entry, self, partial(self._reach, "acting"))
 
     async def _reach(self, stage: Stage) -> None:
         self.progress.stage = stage
-        await self._store.save(self.job, [self.progress])
+        await self.store.save(self.job, [self.progress])
 
     async def _do(self) -> None:
         record, progress, definition = self.record, self.progress, self._definition
@@ -140,19 +133,23 @@ class Run:
             record.outcome, record.text = "interrupted", "ZINO stopped before its turn began."
             return
         owner = await self._owner()
-        owners.require(self.job, owner)
+        require_owner(self.job, owner)
         if progress.message is None:
             added = [f"Input:\n{progress.input}"] if progress.input else []
             if definition.check:
-                news = await self._check(owner, definition.check)
+                call = self._call(self._call_entry(owner))
+                result = await call.check(definition.executor, definition.check)
+                always, progress.seen = record.trigger == "trial" or bool(added), result.text
+                news = reports.of_check(result, self.job.seen, always=always)
                 if not news and not added:
                     record.outcome = "quiet"
                     return
                 added += news
             progress.message = "\n\n".join([definition.message, *added])
-            await self._store.save(self.job, [progress])
+            await self.store.save(self.job, [progress])
         if definition.workflow:
-            record.text = await self._run_workflow(owner, definition.workflow, progress.message)
+            given = (definition.workflow, progress.message, record.run_id)
+            record.text = await workflows.run(self.services, *given, partial(self._ask, owner))
             record.outcome = "ok"
             return
         ask = api.Ask(progress.message, self.job.channel, f"job:{record.run_id}")
@@ -165,26 +162,6 @@ class Run:
             why = f"It was stopped by {answer.limit or answer.stop_reason}."
             record.outcome, record.text = "failed", f"{why}\n\n{answer.full_text}".strip()
 
-    async def _check(self, owner: Caller, script: str) -> list[str]:
-        """What the model must hear, if anything."""
-        errand = self._errand(self._errand_entry(owner))
-        result = await errand.check(self._definition.executor, script)
-        before, self.progress.seen = self.job.seen, result.text
-        if not result.ok:
-            return [f"The check failed:\n{result.text}"]
-        if before is not None and result.text != before:
-            return [f"The check's output was:\n{before}", f"It is now:\n{result.text}"]
-        first = before is None and not result.text.startswith(NO_OUTPUT)
-        if first or self.record.trigger == "trial" or self.progress.input:
-            return [f"The check's output:\n{result.text}"]
-        return []
-
-    async def _run_workflow(self, owner: Caller, name: str, message: str) -> str:
-        async def ask(wanted: api.Ask) -> api.Answer:
-            return await self._ask(owner, wanted)
-
-        return await workflows.run(self._parts, name, message, self.record.run_id, ask)
-
     async def _ask(self, owner: Caller, wanted: api.Ask) -> api.Answer:
         definition = self._definition
         wanted = replace(
@@ -194,22 +171,22 @@ class Run:
             approvals=self.approvals,
             rules=self._rules() + wanted.rules,
         )
-        entry = prepare(self._parts.services.settings, owner, wanted)
+        entry = new_entry(self.services, owner, wanted)
         entry.job = self.job.name
         if self.progress.input or definition.check:
             entry.mark = "a job's input" if self.progress.input else "a job's check"
         forgotten = clock.latest() - self.record.due > REQUEST_ID_SECONDS
         begun = self.record.turn_id or (definition.workflow and self._resumed)
-        if forgotten and begun and not await self._admission.has_seen(entry):
+        if forgotten and begun and not await self.turns.has_seen(entry):
             raise ZinoError("failed", "ZINO was down for so long that its turn's end is not known")
-        turn = await self._admission.submit(entry)
+        turn = await self.turns.submit_when_free(entry)
         self._entries.append(turn.entry)
         if self.approvals == "none":  # Whoever would have answered may have gone meanwhile.
             turn.entry.approvals = "none"
         try:
             if not definition.workflow:
                 self.record.turn_id = self.record.turn_id or turn.entry.record.turn_id
-                await self._store.save(self.job, [self.progress])
+                await self.store.save(self.job, [self.progress])
             async for event in turn.feed.follow():
                 self.publish(event)
         except asyncio.CancelledError:
@@ -218,10 +195,10 @@ class Run:
             raise
         return turn.feed.result()
 
-    def _errand_entry(self, owner: Caller) -> Entry:
+    def _call_entry(self, owner: Caller) -> Entry:
         definition, run_id = self._definition, self.record.run_id
         project = definition.project or api.DEFAULT_PROJECT
-        ticket = owner.ticket(self._parts.services.settings, self.job.channel, project)
+        ticket = owner.ticket(self.services.settings, self.job.channel, project)
         entry = Entry(
             replace(ticket, turn_id=run_id),
             Turn(run_id, time.time(), definition.message),
@@ -235,10 +212,10 @@ class Run:
 
     async def _report(self) -> None:
         """Each way is tried, whatever became of the others."""
-        record, definition, parts = self.record, self._definition, self._parts
+        record, definition = self.record, self._definition
         owner = await self._owner()
         marks = [entry.mark for entry in self._entries if entry.mark]
-        entry = self._errand_entry(owner)
+        entry = self._call_entry(owner)
         # A turn that ended well is in the channel already.
         lines = [reports.body(record)] if record.outcome != "ok" or definition.workflow else []
         if definition.mail_to or definition.webhook:
@@ -246,11 +223,27 @@ class Run:
         lines += filter(None, [record.undelivered])
         try:
             if marks and lines:
-                await parts.grants.mark(entry.ticket, marks[0])
+                await self.authority.grants.mark(entry.ticket, marks[0])
             if lines:
-                await reports.to_channel(parts, self.job, entry.ticket, record, "\n\n".join(lines))
+                await self._tell_channel(entry.ticket, "\n\n".join(lines))
         except Exception as error:
             self._undelivered("didn't reach the channel", error)
+
+    async def _tell_channel(self, of: Ticket, text: str) -> None:
+        """As a turn that no model took part in. zino-mem stores it once, however often sent."""
+        if "mem" not in self.services.links:
+            return
+        if self.history.backlog.is_on_reserve:
+            raise ZinoError("storage", "the disk is full")
+        of, subject = (
+            replace(of, lease=f"report-{self.record.run_id}"),
+            reports.subject(self.record),
+        )
+        await self.history.backlog.store_channel(of)
+        async with self.history.leases.holding(of, wait=True):
+            turn = Turn(self.record.run_id, time.time(), subject, [Text(text)], "answer")
+            turn.outside = bool((await self.authority.grants.standing(of)).marked)
+            await self.services.call("mem", ops.STORE_TURN, turn, of)
 
     async def _send(self, owner: Caller, entry: Entry) -> None:
         """By mail and to the webhook, at most once."""
@@ -260,8 +253,9 @@ class Run:
             if self.progress.stage == "acting":
                 raise OutcomeUnknown("stopping", "ZINO stopped while it was on its way")
             if not self.job.file:  # A file's addresses are root's choice.
-                owners.require(self.job, owner)
-            await self._errand(entry).deliver(reports.for_sending(self.job, self.record))
+                require_owner(self.job, owner)
+            report = reports.for_sending(self.job.definition, self.job.channel, self.record)
+            await self._call(entry).deliver(report)
         except OutcomeUnknown as error:
             self._undelivered("may or may not have been sent", error)
         except Exception as error:
@@ -273,3 +267,11 @@ class Run:
         line = f"The report {what}: {logs.explained(error, 'the report')}"
         self.record.undelivered = " ".join(filter(None, (self.record.undelivered, line)))
         reports.to_log(self.record, line, trouble=True)
+
+
+def require_owner(job: StoredJob, owner: Caller) -> None:
+    """That they may still use ZINO. A run passes no socket that would tell."""
+    if owner.uid is None:
+        raise ZinoError("not_found", f"its owner, {owner.user}, has no account")
+    if job.group and job.group not in owner.groups:
+        raise ZinoError("forbidden", f"its owner, {owner.user}, has left the group {job.group}")

@@ -10,25 +10,19 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextvars import Context
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from zino_common import api, clock
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import Caller, admitting_group, identify
-from zino_common.schedule import schedule
+from zino_common.schedule import definitions, reports, schedule
 from zino_common.service import logs
 from zino_common.typed import Invalid
 
-from . import definitions
-from .admission import Admission
-from .leaps import Leaps
-from .owner_rules import RulesOfOwners
+from ..authority.grants import Grants
+from ..services.registry import Services
 from .run import Approvals, Listener, Run
 from .store import Key, Progress, Store, StoredJob
-
-if TYPE_CHECKING:
-    from ..parts import Parts
-    from ..turn.turns import Turns
 
 log = logging.getLogger(__name__)
 
@@ -43,26 +37,28 @@ _CORRECTION_SECONDS = 3 * 3600
 """A clock that is set back by less is waited for, so that no time comes twice."""
 _SENDING_SECONDS = 5
 """How long a stop waits for reports that are on their way."""
-_WHY_NOT = {
-    "missed": "ZINO or the job was not running, or the clock leapt",
-    "skipped": "a later one fell due before ZINO got to it",
-}
 
 
 class Scheduler:
-    def __init__(self, parts: "Parts", turns: "Turns", folder: Path) -> None:
+    def __init__(
+        self,
+        services: Services,
+        grants: Grants,
+        store: Store,
+        new_run: Callable[[StoredJob, Progress], Run],
+    ) -> None:
         self.jobs: dict[Key, StoredJob] = {}
         self.problems: list[str] = []
-        self.store = Store(parts.database)
-        self.owner_rules = RulesOfOwners(parts.database)
-        self._parts = parts
-        self._admission = Admission(turns)
-        self._wall = Leaps(time.time)
+        self.store = store
+        self._services = services
+        self._grants = grants
+        self._run = new_run
+        self._wall = clock.Leaps(time.time)
         self._up_since = time.time()
         """When the daemon started, or the clock last leapt."""
         self._in_force: dict[Key, float] = {}
         """When each job was scheduled or resumed, if that was later."""
-        self._folder = folder
+        self._folder = Path(services.folders[-1], "jobs")
         self._runs: dict[Run, asyncio.Task[None]] = {}
         self._timers: list[asyncio.Task[None]] = []
         self._changing = asyncio.Lock()
@@ -73,7 +69,7 @@ class Scheduler:
     async def start(self) -> None:
         """After the turns have been recovered, since a run joins its turn by its request id."""
         self.jobs = {job.key: job for job in await self.store.jobs()}
-        await self.owner_rules.load()
+        await self.store.owner_rules.load()
         for progress in await self.store.unsettled():
             self._launch(self._run(self.jobs[progress.run.owner, progress.run.job], progress))
         await self.refresh()
@@ -98,7 +94,9 @@ class Scheduler:
             definitions.check(wanted.definition)
         except Invalid as error:
             raise ZinoError("bad_request", str(error)) from None
-        if (due := _first_due(wanted.definition)) is not None and due < time.time() - GRACE_SECONDS:
+        if (
+            due := schedule.first_due(wanted.definition)
+        ) is not None and due < time.time() - GRACE_SECONDS:
             raise ZinoError("bad_request", f"at: {wanted.definition.at} is in the past")
         if owner.uid is None or owner.user.startswith("#"):
             raise ZinoError("not_found", f"{owner.user} has no account, so can own no job")
@@ -116,12 +114,12 @@ class Scheduler:
         """Unless `as_given`, its rules are a turn's, and it keeps no copy of those it follows."""
         async with self._changing:
             self.check(owner, wanted)
-            await self._parts.grants.revoke_for_job(owner.user, wanted.name)
+            await self._grants.revoke_for_job(owner.user, wanted.name)
             job = StoredJob(owner.user, wanted.name, wanted.definition)
             job.group = admitting_group(owner)
             job.token = owner.token
             if not as_given:
-                followed = self.owner_rules.followed_by(job)
+                followed = self.store.owner_rules.followed_by(job)
                 job.definition.rules = [r for r in job.definition.rules if r not in followed]
             return await self._put(job)
 
@@ -136,7 +134,7 @@ class Scheduler:
         async with self._changing:
             self._require(job)
             if job.paused and not job.definition.at:
-                job.next_due = _first_due(job.definition)
+                job.next_due = schedule.first_due(job.definition)
             if job.paused:
                 self._in_force[job.key] = self._now()
             job.paused = paused
@@ -185,15 +183,16 @@ class Scheduler:
         async with self._changing:
             if not self._reloaded.is_set():
                 return
-            self._reloaded = self._parts.services.next_reload
+            self._reloaded = self._services.next_reload
             folder = await asyncio.to_thread(definitions.read, self._folder)
-            found = {job.key for job in folder.jobs}
+            in_files = [StoredJob(**vars(each)) for each in folder.jobs]
+            found = {job.key for job in in_files}
             for job in list(self.jobs.values()):
                 unread = {job.file, str(self._folder)} & folder.problems.keys()
                 if job.file and job.key not in found and not unread:
                     await self._drop(job)
             self.problems = list(folder.problems.values())
-            for job in folder.jobs:
+            for job in in_files:
                 if (await identify(job.owner)).uid is None:
                     self.problems.append(f"{job.file}: owner: {job.owner!r} has no account")
                 former = self.jobs.get(job.key)
@@ -212,7 +211,7 @@ class Scheduler:
         """A job that exists is changed in place, since its running run holds it."""
         job = self.jobs.setdefault(new.key, new)
         if job is new or _timing(job.definition) != _timing(new.definition):
-            job.next_due, self._in_force[job.key] = _first_due(new.definition), self._now()
+            job.next_due, self._in_force[job.key] = schedule.first_due(new.definition), self._now()
         if job.definition.check != new.definition.check:
             job.seen = None
         job.definition, job.file = new.definition, new.file
@@ -230,7 +229,7 @@ class Scheduler:
             for task in reporting:
                 task.cancel()
             await asyncio.wait(runs.values())
-        await self._parts.grants.revoke_for_job(*job.key)
+        await self._grants.revoke_for_job(*job.key)
         await self.store.remove(job)
         del self.jobs[job.key]
         self._in_force.pop(job.key, None)
@@ -243,7 +242,7 @@ class Scheduler:
                 log.error("%s is not up to date: %s; reload to try again", self._folder, error)
 
     async def _tick(self) -> None:
-        latest = Leaps(clock.latest)
+        latest = clock.Leaps(clock.latest)
         async with self._changing:
             await self._for_each(self.jobs.values(), self._bring_back)
         while True:
@@ -284,20 +283,18 @@ class Scheduler:
         await asyncio.gather(*map(attend, jobs))
 
     async def _start(self, now: float, job: StoredJob) -> None:
-        """Its latest time is run, however late, unless that passed well before it was in force."""
-        plan, due = schedule.of(job.definition), job.next_due
-        assert plan and due is not None
-        since = min(self._in_force.get(job.key, self._up_since), now)
-        away, overdue = await asyncio.to_thread(schedule.overdue_across, plan, due, since, now)
-        in_time = job.definition.catch_up or overdue.last >= since - GRACE_SECONDS
-        passed_over, runs = overdue.count - in_time, []
-        if missed := min(away.count, passed_over):
-            runs.append(self._not_run(job, "missed", due, missed))
-        if away.next is not None and passed_over > missed:
-            runs.append(self._not_run(job, "skipped", away.next, passed_over - missed))
-        if in_time:
-            runs.append(self._new_run(job, "schedule", overdue.last))
-        job.next_due = overdue.next
+        due, since = job.next_due, min(self._in_force.get(job.key, self._up_since), now)
+        assert due is not None
+        given = (job.definition, due, since, now, GRACE_SECONDS)
+        times, job.next_due = await asyncio.to_thread(schedule.passed, *given)
+        runs = [self._new_run(job, "schedule", each.first) for each in times]
+        for each, record in zip(times, (run.record for run in runs), strict=True):
+            if each.fate != "run":
+                record.outcome, record.count, record.text = (
+                    each.fate,
+                    each.count,
+                    reports.not_run(each),
+                )
         try:
             await self.store.save(job, [run.progress for run in runs])
         except ZinoError:
@@ -305,16 +302,6 @@ class Scheduler:
             raise
         for run in runs:
             self._launch(run)
-
-    def _not_run(
-        self, job: StoredJob, outcome: Literal["missed", "skipped"], due: float, count: int
-    ) -> Run:
-        run = self._new_run(job, "schedule", due)
-        since = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(due))
-        what = f"The run due at {since} was" if count == 1 else f"{count} runs from {since} were"
-        run.record.outcome, run.record.count = outcome, count
-        run.record.text = f"{what} {outcome}: {_WHY_NOT[outcome]}."
-        return run
 
     async def _bring_back(self, job: StoredJob) -> None:
         """A job that ran while the clock was far ahead must not wait for that time to come."""
@@ -333,9 +320,6 @@ class Scheduler:
             record.outcome, record.text = "skipped", "An earlier run had not ended."
         return self._run(job, Progress(record, stage="waiting"))
 
-    def _run(self, job: StoredJob, progress: Progress) -> Run:
-        return Run(self._parts, self._admission, self.store, self.owner_rules, job, progress)
-
     def _launch(self, run: Run) -> None:
         async def attend() -> None:
             try:
@@ -350,11 +334,6 @@ class Scheduler:
 
 def _next(job: StoredJob) -> float:
     return math.inf if job.paused or job.next_due is None else job.next_due
-
-
-def _first_due(definition: api.JobDefinition) -> float | None:
-    plan = schedule.of(definition)
-    return plan.first(time.time()) if plan else None
 
 
 def _timing(definition: api.JobDefinition) -> tuple[str | None, ...]:

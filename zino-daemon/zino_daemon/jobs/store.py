@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Literal
 
-from zino_common.api import JobDefinition, JobRun
+from zino_common.api import JobDefinition, JobRun, OwnerRules
+from zino_common.config.settings import Rule
 from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
 
@@ -61,6 +62,7 @@ class Progress:
 
 class Store:
     def __init__(self, database: Database) -> None:
+        self.owner_rules = RulesOfOwners(database)
         self._database = database
 
     async def jobs(self) -> list[StoredJob]:
@@ -73,14 +75,8 @@ class Store:
         """In one transaction, so no run falls due without a record. A settled one is reported."""
         row = (*job.key, to_json(job))
         rows = [
-            (
-                p.run.run_id,
-                *job.key,
-                p.run.outcome,
-                settled,
-                to_json(Progress(p.run) if settled else p),
-            )
-            for p in runs
+            (p.run.run_id, *job.key, p.run.outcome, settled, to_json(p))
+            for p in (Progress(each.run) if settled else each for each in runs)
         ]
 
         def work(db: Connection) -> None:
@@ -113,3 +109,37 @@ class Store:
     async def unsettled(self) -> list[Progress]:
         query = "SELECT progress FROM job_runs WHERE NOT settled ORDER BY rowid"
         return [decode(Progress, json.loads(t)) for (t,) in await self._database.execute(query)]
+
+
+class RulesOfOwners:
+    """Each user's own, as their zino-cli last read them. No service may read the file itself."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._kept: dict[str, OwnerRules] = {}
+
+    async def load(self) -> None:
+        rows = await self._database.execute("SELECT owner, rules FROM owner_rules")
+        self._kept = {owner: decode(OwnerRules, json.loads(text)) for owner, text in rows}
+
+    def is_news(self, owner: str, sent: OwnerRules) -> bool:
+        """Only their own file can take them away, and not a zino-cli that looks elsewhere."""
+        kept = self._kept.get(owner)
+        return sent != kept if sent.rules else kept is not None and kept.file == sent.file
+
+    async def put(self, owner: str, sent: OwnerRules) -> None:
+        if sent.rules:
+            statement = "INSERT OR REPLACE INTO owner_rules VALUES (?, ?)"
+            await self._database.execute(statement, owner, to_json(sent))
+            self._kept[owner] = sent
+        else:
+            await self._database.execute("DELETE FROM owner_rules WHERE owner = ?", owner)
+            self._kept.pop(owner, None)
+
+    def of(self, job: StoredJob) -> OwnerRules | None:
+        """A job in a file is root's, and has the rules that root gave it."""
+        return None if job.file else self._kept.get(job.owner)
+
+    def followed_by(self, job: StoredJob) -> list[Rule]:
+        kept = self.of(job)
+        return kept.rules if kept else []

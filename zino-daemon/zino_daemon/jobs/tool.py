@@ -2,23 +2,19 @@
 
 import json
 import time
-from typing import TYPE_CHECKING
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, advise
 from zino_common.prompt.record import Call, Result
-from zino_common.schedule import schedule
-from zino_common.typed import Invalid, decode
+from zino_common.schedule import definitions
 
+from ..turn.state import OpenTurn
+from .scheduler import Scheduler
 from .store import StoredJob
 
-if TYPE_CHECKING:
-    from ..turn.pipeline import RunningTurn
-    from .scheduler import Scheduler
 
-
-async def job(turn: "RunningTurn", call: Call) -> Result:
-    scheduler, user = turn.scheduler, turn.part.caller.user
+async def job(scheduler: Scheduler, turn: OpenTurn, call: Call) -> Result:
+    user = turn.scope.caller.user
     await scheduler.refresh()
     action, name = call.arguments["action"], call.arguments.get("name")
     if action == "list":
@@ -35,27 +31,21 @@ async def job(turn: "RunningTurn", call: Call) -> Result:
     return Result(call.call_id, True, "Removed.")
 
 
-async def _add(turn: "RunningTurn", call: Call, scheduler: "Scheduler") -> str:
-    root, keys = turn.root.entry, ("message", "cron", "every", "at", "timezone", "check", "mail_to")
-    try:
-        fields = {key: call.arguments.get(key) for key in keys}
-        fields |= schedule.from_words(call.arguments)
-        definition = decode(api.JobDefinition, fields)
-        wanted = decode(api.AddJob, {"name": call.arguments.get("name"), "definition": fields})
-    except Invalid as error:
-        raise ZinoError("bad_request", str(error)) from None
+async def _add(turn: OpenTurn, call: Call, scheduler: Scheduler) -> str:
+    root, wanted = turn.root.entry, definitions.from_tool_call(call.arguments)
+    definition = wanted.definition
     # It gets no more than this turn has.
-    role = turn.root.part.role
+    role = turn.root.scope.role
     shared = role.name != "default" and role.layer not in ("user", "folder")
     definition.agent, definition.rules = role.name if shared else None, root.rules
-    definition.project, wanted.definition = root.ticket.project, definition
-    scheduler.check(turn.part.caller, wanted)
+    definition.project = root.ticket.project
+    scheduler.check(turn.scope.caller, wanted)
     # In the job's own channel, a trial would wait for this very turn.
     trial = call.arguments.get("trial", not definition.at)
     trial = trial and root.ticket.channel != f"job-{wanted.name}"
     what = f"make the job {wanted.name}" + ", and try it once now" * trial
     await _confirm(turn, call, what, definition)
-    made = await scheduler.add(turn.part.caller, wanted)
+    made = await scheduler.add(turn.scope.caller, wanted)
     said = f"Made: {_described(made)}\nIts results go to the channel {made.channel}."
     if not trial:
         return said
@@ -73,9 +63,7 @@ async def _add(turn: "RunningTurn", call: Call, scheduler: "Scheduler") -> str:
     return "\n".join([said, f"Its trial run: {record.outcome}.", *record.denied])
 
 
-async def _confirm(
-    turn: "RunningTurn", call: Call, what: str, definition: api.JobDefinition
-) -> None:
+async def _confirm(turn: OpenTurn, call: Call, what: str, definition: api.JobDefinition) -> None:
     shown = {key: value for key, value in vars(definition).items() if value and key != "rules"}
     if not definition.check:
         del shown["executor"]

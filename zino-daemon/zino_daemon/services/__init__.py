@@ -1,1 +1,1 @@
-"""The daemon's side of its services: which there are, their tickets, and their cached answers."""
+"""The daemon's side of its services: which there are, their tickets, and their crashes."""

@@ -1,33 +1,34 @@
-"""Which services there are, and what share of the configuration each is given."""
+"""The services in use and their configuration, from the daemon's start through its reloads."""
 
 import asyncio
-import importlib
-import importlib.util
 import logging
-import os
-from fnmatch import fnmatchcase
+from collections.abc import Callable
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
-from zino_common import clock, files, ops
-from zino_common.config import variables
-from zino_common.config.presets import presets
-from zino_common.config.settings import SERVICES, Memory, Model, ServiceName, Settings
+from zino_common import files, ops
+from zino_common.config.settings import ServiceName, Settings
 from zino_common.config_file import config_warnings, loader
 from zino_common.errors import ZinoError
-from zino_common.policy.rule_warnings import Doubt, Known
-from zino_common.service import lifecycle
+from zino_common.policy import tool_files
+from zino_common.policy.own_rules import OwnRules
+from zino_common.policy.rule_warnings import Doubt
+from zino_common.service import lifecycle, shares
 from zino_common.service.dialers import Activated, Child, Dialer, Remote
 from zino_common.service.link import Link
-from zino_common.wire.operation import Nothing
+from zino_common.wire.operation import A, Nothing, Op, R, Ticket
 from zino_common.wire.peer import Handlers
 
-from .. import host_tools
-from ..authority import sent_rules
+from .crash_loop import CrashLoop
+from .tickets import Tickets
 
 log = logging.getLogger(__name__)
 
-_EVERY_CHILD_GETS = ("PATH", "HOME", "LANG", "LC_*", "TZ", "TMPDIR", "PYTHON*", "LD_LIBRARY_PATH")
-_NETWORK = ("*_PROXY", "*_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_READ_BY_SYS = {"prompts": 8, "agents": 8, "skills": 2, "shortcuts.yaml": 0}
+"""Beside zino.yaml, each with its depth. An edit of these holds without a reload."""
+_MAX_STAMPED = 200
+"""For more files, asking zino-sys costs less than looking at each."""
 
 
 class Services:
@@ -41,7 +42,10 @@ class Services:
         """Set once, then replaced. Take it before reading the settings, and no reload is missed."""
         self.folders = [str(files.shipped()), str(config_path.parent)]
         """Where prompts/, workflows/ and the like lie. The later folder wins."""
-        self.host_tools = host_tools.load(self.folders)
+        self.host_tools = tool_files.host_tools(self.folders)
+        self.own_rules = OwnRules(self.settings, self.folders)
+        self.tickets = Tickets()
+        self.crash_loop = CrashLoop()
         self._config_path = config_path
         self._standalone = standalone
         self._reloading = asyncio.Lock()
@@ -59,6 +63,37 @@ class Services:
             )
         return self.links[name]
 
+    async def call(
+        self,
+        name: ServiceName,
+        op: Op[A, R],
+        arguments: A,
+        of: Ticket,
+        on_event: Callable[[Any], None] | None = None,
+    ) -> R:
+        """Under a ticket that lasts for this one call."""
+        async with self.tickets.issue(of) as ticket:
+            return await self.require(name).call(op, arguments, ticket, on_event)
+
+    async def ask_sys(self, link: Link, op: Op[A, R], arguments: A, of: Ticket) -> R:
+        """From the cache, while the administrator's files stay as they are."""
+        stamps = (files.stamp(f"{self.folders[-1]}/{n}", d) for n, d in _READ_BY_SYS.items())
+        try:
+            stamp = list(islice(chain(*stamps), _MAX_STAMPED))
+            known = len(stamp) < _MAX_STAMPED and not link.address
+        except OSError:
+            known = False
+        async with self.tickets.issue(of) as ticket:
+            if known:
+                return await link.cached(op, arguments, ticket, stamp)
+            return await link.call(op, arguments, ticket)
+
+    def wake(self) -> None:
+        """Those that a turn will need start side by side, and not each when it is called."""
+        for name, link in self.links.items():
+            if not (name in ("sys", "exc") and link.cache):
+                link.wake()
+
     async def named_hosts(self) -> dict[str, list[str]]:
         """What each named grant covers."""
         if "exc" not in self.links:
@@ -73,7 +108,7 @@ class Services:
             return []
 
     async def start(self) -> None:
-        self.links = {name: self._link(name) for name in _chosen(self.settings)}
+        self.links = {name: self._link(name) for name in shares.chosen(self.settings)}
         if self._standalone:
             children = (link for link in self.links.values() if not link.address)
             await asyncio.gather(*(link.connect() for link in children))
@@ -88,10 +123,10 @@ class Services:
             old, links = self.settings, self.links
             environments = {name: self._environment(name) for name in links}
             try:
-                tools = host_tools.load(self.folders)
+                tools = tool_files.host_tools(self.folders)
                 self.settings = self._successor(old)
                 kept = {n: link for n, link in links.items() if self._suits(n, environments[n])}
-                links = {n: kept.get(n) or self._link(n) for n in _chosen(self.settings)}
+                links = {n: kept.get(n) or self._link(n) for n in shares.chosen(self.settings)}
                 await self._configure(links)
             except ZinoError as error:
                 log.error("kept the old configuration: %s", error)
@@ -101,6 +136,7 @@ class Services:
                 raise
             _retire(self.links, keeping=links)
             self.links, self.host_tools = links, tools
+            self.own_rules = OwnRules(self.settings, self.folders)
             log.info("reloaded the configuration")
             self.next_reload.set()
             self.next_reload = asyncio.Event()
@@ -128,7 +164,6 @@ class Services:
                 raise outcome
 
     async def _announce(self) -> None:
-        sent_rules.begin(lambda: Known(self.folders, self.settings.tools.secrets))
         for doubt in await self.doubts():
             log.warning("%s", doubt)
         model = self.settings.models.get("default")
@@ -141,60 +176,15 @@ class Services:
             dialer = Remote(name, address, self._config_path.parent)
         elif self._standalone:
             dialer = Child(name, lambda: self._environment(name))
-        handlers = self.handlers.get(name, {})
-        return Link(
-            name, dialer, handlers, lambda: self._share(name), lambda: self.settings.idle_seconds
-        )
 
-    def _share(self, name: str) -> ops.Configuration:
-        settings = self.settings
-        directory = str(Path(settings.state_dir, name))
-        folders = self.folders
-        # Only its name, by which zino-mem notices that the vectors must be made anew.
-        embedding = {a: Model(m.model) for a, m in settings.models.items() if a == "embedding"}
-        shares = {
-            "rtr": ops.Configuration(models=settings.models),
-            "mem": ops.Configuration(
-                directory, folders, embedding, memory=settings.memory, booted=clock.booted()
-            ),
-            "ctx": ops.Configuration(folders=folders, memory=Memory(recall=settings.memory.recall)),
-            "sys": ops.Configuration(folders=folders),
-            "exc": ops.Configuration(
-                directory,
-                folders,
-                limits=settings.limits,
-                tools=settings.tools,
-                booted=clock.booted(),
-            ),
-        }
-        return shares.get(name, ops.Configuration())
+        def share() -> ops.Configuration:
+            return shares.share(self.settings, self.folders, name)
+
+        handlers = self.handlers.get(name, {})
+        return Link(name, dialer, handlers, share, lambda: self.settings.idle_seconds)
 
     def _environment(self, name: str) -> dict[str, str]:
-        """A child's own variables: the harmless ones, and the secrets that its share names."""
-
-        def secrets(service: str) -> set[str]:
-            usual = [preset.key_name for preset in presets().values() if service == "rtr"]
-            return {*variables.names(repr(self._share(service))), *filter(None, usual)}
-
-        patterns = _EVERY_CHILD_GETS + (_NETWORK if name == "rtr" else ())
-        harmless = {key for key in os.environ if any(fnmatchcase(key, p) for p in patterns)}
-        allowed = harmless.difference(*map(secrets, SERVICES)) | secrets(name)
-        return {key: value for key, value in os.environ.items() if key in allowed}
-
-
-def _chosen(settings: Settings) -> list[ServiceName]:
-    importlib.invalidate_caches()
-    names = [name for name in SERVICES if name in (settings.services or SERVICES)]
-    present = [name for name in names if name in settings.remote or _installed(name)]
-    if "rtr" not in present:
-        raise ZinoError("config", "zino-rtr is not installed, and nothing works without it")
-    return present
-
-
-def _installed(name: str) -> bool:
-    # A removed package can leave its folder behind, which has no origin.
-    spec = importlib.util.find_spec(f"zino_{name}")
-    return spec is not None and spec.origin is not None
+        return shares.environment(self.settings, self.folders, name)
 
 
 def _retire(links: dict[str, Link], keeping: dict[str, Link]) -> None:

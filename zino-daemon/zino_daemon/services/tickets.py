@@ -5,22 +5,18 @@ import contextlib
 import os
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from zino_common.errors import ZinoError
 from zino_common.wire.operation import Ticket
 from zino_common.wire.peer import Handlers
 
-if TYPE_CHECKING:
-    from ..turn.pipeline import RunningTurn
-
 
 @dataclass
 class Issued:
     ticket: Ticket
-    turn: "RunningTurn | None"
     handlers: Handlers
-    """For work that is no turn: what serves the calls that a turn would."""
+    """What serves the calls that only this piece of work can answer."""
     tasks: set[asyncio.Task[Any]] = field(default_factory=set)
     """What the daemon is doing for services under this ticket."""
 
@@ -31,11 +27,11 @@ class Tickets:
 
     @contextlib.asynccontextmanager
     async def issue(
-        self, wanted: Ticket, turn: "RunningTurn | None" = None, handlers: Handlers | None = None
+        self, wanted: Ticket, handlers: Handlers | None = None
     ) -> AsyncIterator[Ticket]:
         """When the block ends, so does all work under the ticket, whatever the services want."""
         ticket = replace(wanted, key=os.urandom(16).hex())
-        issued = self._issued[ticket.key] = Issued(ticket, turn, handlers or {})
+        issued = self._issued[ticket.key] = Issued(ticket, handlers or {})
         try:
             yield ticket
         finally:
@@ -57,3 +53,4 @@ class Tickets:
         tasks = self._issued[ticket.key].tasks
         tasks.add(task)
         task.add_done_callback(tasks.discard)
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())

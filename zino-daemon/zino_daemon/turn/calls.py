@@ -1,26 +1,33 @@
-"""A turn's tool calls: each is handed to the service that has the tool, and gets one result."""
+"""A turn's tool calls: each is handed to whoever has the tool, and gets one result."""
 
+import asyncio
 import contextlib
+import itertools
+import re
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
+from zino_common.policy.tool_files import CLIENT, HOST
 from zino_common.prompt import tokens
 from zino_common.prompt.image_room import keeping
 from zino_common.prompt.parts import Tool
-from zino_common.prompt.record import Call, Result
+from zino_common.prompt.record import Call, Result, Step, unanswered
+from zino_common.roles.children import LEAD
 from zino_common.schemas import arguments
 
-from .. import host_tools
-from ..authority.case import Case
-from ..own_tools import OWN_TOOLS, RESUMABLE
-from . import client_tools
-from .feed import Feed
+from ..authority.referee import RunningCall
+from .client_tools import ClientCall
+from .state import MAX_RECORD_BYTES, OpenTurn
+from .subagents import report
 
-if TYPE_CHECKING:
-    from .pipeline import RunningTurn
+OwnTool = Callable[[OpenTurn, Call], Awaitable[Result]]
+
+RESUMABLE = ("delegate", "skill", "ask_user", "describe_tool")
+"""After a restart these are run again, which finds the child, its result or the question."""
 
 _FOR_THE_MODEL = (
     "forbidden",
@@ -31,10 +38,229 @@ _FOR_THE_MODEL = (
     "busy",
     "config",
 )
-"""What the model is told of the daemon's own tools. Any other error ends the turn."""
+"""What the model is told of the tools that the daemon carries out. Any other ends the turn."""
+_MAY_CAUSE = {
+    "delegate": {"child"},
+    "skill": {"child"},
+    "teammate": {"recruit", "letter"},
+    "message": {"letter"},
+    "tasks": {"task", "letter"},
+}
+"""Whatever zino-agr makes of a call, it does no more than the tool that was allowed."""
 
 
-def unknown(call: Call, reason: str) -> Result:
+async def run_all(turn: OpenTurn, own_tools: dict[str, OwnTool]) -> None:
+    """Those that have no result. Neighbours that only read run side by side, and others in turn."""
+
+    async def run(call: Call, earlier: list[asyncio.Task[None]]) -> None:
+        result = await _result_of(turn, call, own_tools)
+        if earlier:  # Tags carry no ids, so results go into the record in the order of their calls.
+            await asyncio.wait(earlier)
+        await turn.save(result)
+
+    readers = {tool.name for tool in turn.prompt.catalogue.tools if tool.read_only or tool.parallel}
+    waiting = unanswered(turn.record.steps)
+    for _, group in itertools.groupby(waiting, lambda call: call.name in readers or call.call_id):
+        tasks: list[asyncio.Task[None]] = []
+        for call in group:
+            turn.begun.add(call.call_id)
+            tasks.append(asyncio.create_task(run(call, tasks[:])))
+            turn.scope.services.tickets.tie(turn.ticket, tasks[-1])
+        for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION))[0]:
+            task.result()
+
+
+async def permit(turn: OpenTurn, need: ops.Need) -> ops.Permitted:
+    if need.call_id not in turn.calls:
+        raise ZinoError("forbidden", "the call that this is for has ended")
+    return await turn.referee.permit(turn.calls[need.call_id], need)
+
+
+def closing_results(turn: OpenTurn, reason: str, *, resuming: bool = False) -> list[Step]:
+    """An outcome for each call that has none, so that no record ends on an open call."""
+    results: list[Step] = []
+    for call in unanswered(turn.record.steps):
+        may_have_acted = call.call_id in turn.begun and call.call_id not in turn.entry.held
+        if resuming and call.name in RESUMABLE:
+            turn.counted.add(call.call_id)
+        elif may_have_acted and not call.problem:
+            results.append(_unknown(call, reason))
+        elif may_have_acted or not resuming:
+            results.append(Result(call.call_id, False, call.problem or f"Not run: {reason}."))
+    return results
+
+
+async def _result_of(turn: OpenTurn, call: Call, own_tools: dict[str, OwnTool]) -> Result:
+    if call.problem or turn.size > MAX_RECORD_BYTES:
+        return Result(call.call_id, False, call.problem or "Not run: the turn is too large.")
+    tool = next((tool for tool in turn.prompt.catalogue.tools if tool.name == call.name), None)
+    if tool is None:
+        return Result(call.call_id, False, "Not run: this turn was not offered that tool.")
+    running = turn.calls[call.call_id] = RunningCall(call)
+    result = None
+    try:
+        result = await _once(turn, running, partial(_dispatch, turn, running, tool, own_tools))
+        result.call_id = call.call_id
+        if running.started and not running.lost:
+            text = (await turn.extend("after-tool", call=call, result=keeping(result, []))).text
+            result = result if text is None else _rewritten(result, text)
+            result.text += _about_unknown_arguments(call, tool)
+        if running.declined:
+            result = await _declined(turn, running, running.declined, result)
+        return result
+    finally:
+        del turn.calls[call.call_id]
+        outcome = "not run"
+        if running.started:
+            start, since = running.started
+            ok, seconds = bool(result and result.ok), round(time.monotonic() - since, 3)
+            output = result.text if result else ""
+            turn.feed.publish(
+                api.ToolDone(start.kind, start.name, ok, call.call_id, output, seconds)
+            )
+            outcome = "ok" if ok else "failed" if result and not running.lost else "unknown"
+            if tool.outside or (result and result.outside):
+                await turn.referee.mark(f"the tool {tool.name}")
+        await turn.referee.close(running, outcome)
+
+
+async def _once(
+    turn: OpenTurn, running: RunningCall, dispatch: Callable[[], Awaitable[Result]]
+) -> Result:
+    """If a service ends under a call, it begins again only if it can have done nothing."""
+    call = running.call
+    while True:
+        began = time.monotonic()
+        try:
+            return await dispatch()
+        except ZinoError as error:
+            program = await turn.survive(error, began)
+        if (running.started or call.call_id in turn.referee.cleared) and call.name not in RESUMABLE:
+            running.lost = True
+            return _unknown(call, f"{program} ended while this ran")
+
+
+async def _dispatch(
+    turn: OpenTurn, running: RunningCall, tool: Tool, own_tools: dict[str, OwnTool]
+) -> Result:
+    call, scope, ticket = running.call, turn.scope, turn.ticket
+    output_bytes = min(turn.limits.output_bytes, turn.prompt.result_bytes)
+    order = ops.Execute(
+        call, output_bytes, executor=scope.lineage.executor, skills=scope.lineage.skills
+    )
+    try:
+        if reason := (await turn.extend("before-tool", call=call)).deny:
+            await turn.referee.refuse(running, reason)
+        if tool.service == HOST and not await turn.root.client.is_there():
+            in_exc = scope.offered(turn.prompt.in_exc, turn.entry)
+            tool = next((each for each in in_exc if each.name == tool.name), tool)
+        if tool.service in (CLIENT, HOST):
+            return await _run_in_client(turn, order, tool)
+        if tool.service == "exc":
+            order.mounts = (await turn.referee.judge(tool.name)).mounts()
+            # A whole family works in one workspace, and is undone as one turn.
+            ticket = replace(
+                ticket, channel=turn.root.ticket.channel, turn_id=turn.root.ticket.turn_id
+            )
+        else:  # zino-exc asks for itself, as only it knows what a call would touch.
+            await permit(turn, ops.Need(call.call_id, "call"))
+        if tool.service not in ("daemon", "agr"):
+            return await scope.links[tool.service].call(
+                ops.EXECUTE, order, ticket, partial(_started, turn)
+            )
+    except ZinoError as error:
+        if error.code != "forbidden":
+            raise
+        return Result(call.call_id, False, f"Not run: {error}")
+    return await _run_here(turn, order, tool, own_tools.get(tool.name, _interpreted))
+
+
+async def _run_in_client(turn: OpenTurn, order: ops.Execute, tool: Tool) -> Result:
+    call, client, lent = order.call, turn.root.client, turn.scope.lent or api.Lent()
+    asks = tool.service == HOST or any(each.asks for each in lent.tools if each.name == call.name)
+    if not asks:
+        await permit(turn, ops.Need(call.call_id, "call"))
+    if not await client.is_there():
+        return Result(call.call_id, False, "Not run: the program that lent this tool has gone.")
+    if not asks:
+        _announce(turn, call, "tool")
+    return await client.run(ClientCall(order, partial(permit, turn), partial(_started, turn)))
+
+
+async def _run_here(turn: OpenTurn, order: ops.Execute, tool: Tool, run: OwnTool) -> Result:
+    call = order.call
+    if problem := arguments.problem(tool.parameters, call.arguments):
+        return Result(call.call_id, False, f"Not run: {problem}")
+    _announce(turn, call, {"skill": "skill", "delegate": "agent"}.get(call.name, "tool"))
+    try:
+        result = await run(turn, call)
+    except ZinoError as error:
+        if error.code not in _FOR_THE_MODEL:
+            raise
+        return Result(call.call_id, False, error.message)
+    return replace(result, text=tokens.shorten(result.text, order.output_bytes))
+
+
+async def _interpreted(turn: OpenTurn, call: Call) -> Result:
+    """For skills, sub-agents and teams: zino-agr says what the call means."""
+    team, me, agr = turn.root.team, turn.entry.member or LEAD, turn.scope.links["agr"]
+    async with team.changing:
+        known = (turn.prompt.catalogue.tools, turn.scope.has_history, me, await team.roster.state())
+        action = await turn.retry_on_crash(
+            agr.call, ops.INTERPRET, ops.Interpret(call, *known), turn.ticket
+        )
+        caused = {name for name, value in vars(action).items() if value and name != "text"}
+        misnamed = action.child and not re.fullmatch(r"[^/@]+-[0-9a-f]{8}", action.child.name)
+        if misnamed or not caused <= _MAY_CAUSE.get(call.name, set()):
+            raise ZinoError("internal", f"zino-agr asked for more than {call.name} does")
+        if action.recruit:
+            await team.roster.enlist(action.recruit)
+        if action.task:
+            await team.roster.save(action.task)
+        if action.letter:
+            await team.send(me, action.letter.to, action.letter.text)
+    if not action.child:
+        return Result(call.call_id, True, action.text)
+    child = turn.children.start(turn.children.entry(action.child, call.call_id))
+    ok, text = report(await asyncio.shield(child))
+    return Result(call.call_id, ok, text + action.text)
+
+
+async def ask_user(turn: OpenTurn, call: Call) -> Result:
+    question = call.arguments["question"]
+    answered = await turn.referee.ask(call, "question", "a question", question, "", ["once"])
+    if isinstance(answered, str) or not answered.decision.allow:
+        why = answered if isinstance(answered, str) else "the user passed"
+        if not isinstance(answered, str) and answered.decision.text:
+            why += f", and wrote: {answered.decision.text}"
+        return Result(call.call_id, False, f"No answer: {why}. Go on, and say what you assumed.")
+    return Result(call.call_id, True, answered.decision.text or "Yes.")
+
+
+def _announce(turn: OpenTurn, call: Call, kind: str) -> None:
+    described = " ".join(": ".join(map(str, call.arguments.values()))[:200].split())
+    _started(turn, api.ToolStart(kind, call.name, described, call.call_id))
+
+
+def _started(turn: OpenTurn, event: api.ToolStart) -> None:
+    if (running := turn.calls.get(event.call_id)) and not running.started:
+        running.started = event, time.monotonic()
+        turn.entry.tool_calls += event.call_id not in turn.counted
+        turn.counted.add(event.call_id)
+        turn.feed.publish(replace(event, arguments=running.call.arguments))
+
+
+async def _declined(turn: OpenTurn, running: RunningCall, denial: str, result: Result) -> Result:
+    """Whatever its tool has made of the no, the model hears of it in full."""
+    if running.reason and turn.parent:
+        said = f"I said no to a call of {turn.entry.name}'s: {running.reason}"
+        with contextlib.suppress(ZinoError):
+            await turn.root.team.send("user", [turn.root.record.turn_id], said)
+    text = result.text if denial in result.text else f"{result.text}\n{denial}".lstrip()
+    return replace(result, ok=False, text=text)
+
+
+def _unknown(call: Call, reason: str) -> Result:
     advice = "Check what it did before you repeat it."
     return Result(call.call_id, False, f"Outcome unknown: {reason}. {advice}")
 
@@ -49,142 +275,3 @@ def _rewritten(result: Result, text: str) -> Result:
     passed = text.startswith(result.text) if result.text else not text
     result = replace(result, text=text)
     return result if passed else keeping(result, [], "[Its images are withheld.]")
-
-
-class Calls:
-    def __init__(self, turn: "RunningTurn", feed: Feed) -> None:
-        self._turn = turn
-        self._feed = feed
-        self._referee = turn.referee
-        self.counted: set[str] = set()
-        """The calls that `tool_calls` includes."""
-        self._cases: dict[str, Case] = {}
-        self._started: dict[str, tuple[api.ToolStart, float]] = {}
-
-    async def run(self, call: Call, output_bytes: int) -> Result:
-        tool = next((tool for tool in self._turn.prompter.tools if tool.name == call.name), None)
-        if tool is None:
-            return Result(call.call_id, False, "Not run: this turn was not offered that tool.")
-        case = self._cases[call.call_id] = Case(call)
-        result = None
-        try:
-            result = await self._persevere(case, tool, output_bytes)
-            result.call_id = call.call_id
-            if call.call_id in self._started and not case.lost:
-                told = keeping(result, [])
-                text = (await self._turn.extend("after-tool", call=call, result=told)).text
-                result = result if text is None else _rewritten(result, text)
-                result.text += _about_unknown_arguments(call, tool)
-            if case.declined:
-                result = await self._declined(case, case.declined, result)
-            return result
-        finally:
-            del self._cases[call.call_id]
-            outcome = "not run"
-            if call.call_id in self._started:
-                started, since = self._started.pop(call.call_id)
-                ok, seconds = bool(result and result.ok), round(time.monotonic() - since, 3)
-                output = result.text if result else ""
-                self._feed.publish(
-                    api.ToolDone(started.kind, started.name, ok, call.call_id, output, seconds)
-                )
-                outcome = "ok" if ok else "failed" if result and not case.lost else "unknown"
-                if tool.outside or (result and result.outside):
-                    await self._referee.mark(f"the tool {tool.name}")
-            await self._referee.close(case, outcome)
-
-    async def _declined(self, case: Case, denial: str, result: Result) -> Result:
-        """Whatever its tool has made of the no, the model hears of it in full."""
-        root = self._turn.root
-        if case.reason and root is not self._turn:
-            said = f"I said no to a call of {self._turn.entry.name}'s: {case.reason}"
-            with contextlib.suppress(ZinoError):
-                await root.team.send("user", [root.record.turn_id], said)
-        text = result.text if denial in result.text else f"{result.text}\n{denial}".lstrip()
-        return replace(result, ok=False, text=text)
-
-    async def permit(self, need: ops.Need) -> ops.Permitted:
-        if need.call_id not in self._cases:
-            raise ZinoError("forbidden", "the call that this is for has ended")
-        return await self._referee.permit(self._cases[need.call_id], need)
-
-    async def _persevere(self, case: Case, tool: Tool, output_bytes: int) -> Result:
-        """If a service ends under a call, it begins again only if it can have done nothing."""
-        call = case.call
-        while True:
-            began = time.monotonic()
-            try:
-                return await self._dispatch(case, tool, output_bytes)
-            except ZinoError as error:
-                program = await self._turn.outlive(error, began)
-            acted = case.started or call.call_id in self._referee.cleared
-            if acted and call.name not in RESUMABLE:
-                case.lost = True
-                return unknown(call, f"{program} ended while this ran")
-
-    async def _dispatch(self, case: Case, tool: Tool, output_bytes: int) -> Result:
-        turn, call = self._turn, case.call
-        order = ops.Execute(
-            call, output_bytes, executor=turn.part.executor, skills=turn.part.skills
-        )
-        ticket = turn.ticket
-        try:
-            if reason := (await turn.extend("before-tool", call=call)).deny:
-                await self._referee.refuse(case, reason)
-            if tool.service == host_tools.SERVICE and not await turn.root.lender.is_there():
-                tool = turn.prompter.stand_ins.get(tool.name, tool)
-            if tool.service in (client_tools.SERVICE, host_tools.SERVICE):
-                return await self._run_lent(order, tool)
-            if tool.service == "exc":
-                order.mounts = (await self._referee.judge(tool.name)).mounts()
-                # A whole family works in one workspace, and is undone as one turn.
-                root = turn.root.ticket
-                ticket = replace(ticket, channel=root.channel, turn_id=root.turn_id)
-            else:  # zino-exc asks for itself, as only it knows what a call would touch.
-                await self.permit(ops.Need(call.call_id, "call"))
-            if tool.service in turn.links:
-                return await turn.links[tool.service].call(
-                    ops.EXECUTE, order, ticket, self._on_start
-                )
-        except ZinoError as error:
-            if error.code != "forbidden":
-                raise
-            return Result(call.call_id, False, f"Not run: {error}")
-        return await self._run_own(call, tool, output_bytes)
-
-    async def _run_lent(self, order: ops.Execute, tool: Tool) -> Result:
-        call, lender, lent = order.call, self._turn.root.lender, self._turn.part.lent
-        asks = tool.service == host_tools.SERVICE or (
-            lent and any(each.asks for each in lent.tools if each.name == call.name)
-        )
-        if not asks:
-            await self.permit(ops.Need(call.call_id, "call"))
-        if not await lender.is_there():
-            return Result(call.call_id, False, "Not run: the program that lent this tool has gone.")
-        if not asks:
-            self._announce(call, "tool")
-        return await lender.run(client_tools.Loan(order, self.permit, self._on_start))
-
-    async def _run_own(self, call: Call, tool: Tool, output_bytes: int) -> Result:
-        if problem := arguments.problem(tool.parameters, call.arguments):
-            return Result(call.call_id, False, f"Not run: {problem}")
-        self._announce(call, {"skill": "skill", "delegate": "agent"}.get(call.name, "tool"))
-        try:
-            result = await OWN_TOOLS[call.name](self._turn, call)
-        except ZinoError as error:
-            if error.code not in _FOR_THE_MODEL:
-                raise
-            return Result(call.call_id, False, error.message)
-        return replace(result, text=tokens.shorten(result.text, output_bytes))
-
-    def _announce(self, call: Call, kind: str) -> None:
-        described = " ".join(": ".join(map(str, call.arguments.values()))[:200].split())
-        self._on_start(api.ToolStart(kind, call.name, described, call.call_id))
-
-    def _on_start(self, event: api.ToolStart) -> None:
-        if event.call_id in self._cases and event.call_id not in self._started:
-            self._started[event.call_id] = event, time.monotonic()
-            self._cases[event.call_id].started = True
-            self._turn.entry.tool_calls += event.call_id not in self.counted
-            self.counted.add(event.call_id)
-            self._feed.publish(replace(event, arguments=self._cases[event.call_id].call.arguments))

@@ -22,23 +22,23 @@ class Box:
 
 class Mail:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self.database = database
         self._filled: set[Box] = set()
         """Kept here too, so that a step with no mail costs no query."""
         self._changed = asyncio.Event()
 
     async def load(self) -> None:
-        rows = await self._database.execute("SELECT DISTINCT owner, channel, recipient FROM mail")
+        rows = await self.database.execute("SELECT DISTINCT owner, channel, recipient FROM mail")
         self._filled |= {Box(*row) for row in rows}
 
     def holds(self, boxes: list[Box]) -> bool:
         return not self._filled.isdisjoint(boxes)
 
-    def stir(self) -> None:
+    def notify(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
 
-    async def stirred(self) -> None:
+    async def changed(self) -> None:
         await self._changed.wait()
 
     async def post(self, box: Box, sender: str, text: str, mail_id: str | None = None) -> None:
@@ -47,8 +47,8 @@ class Mail:
             WHERE (SELECT count(*) FROM mail WHERE (owner, channel, recipient) = (?2, ?3, ?4))
                   < {MAX_WAITING} RETURNING id"""
         self._filled.add(box)
-        self.stir()
-        if not await self._database.execute(
+        self.notify()
+        if not await self.database.execute(
             statement, mail_id or os.urandom(12).hex(), *astuple(box), sender, text
         ):
             raise ZinoError(
@@ -64,7 +64,7 @@ class Mail:
         self._filled -= filled
         try:
             for box in filled:
-                rows = await self._database.execute(query, *astuple(box))
+                rows = await self.database.execute(query, *astuple(box))
                 letters += [Interjection(*row) for row in rows]
         except BaseException:
             self._filled |= filled
@@ -73,6 +73,6 @@ class Mail:
 
     async def discard(self, letters: list[Interjection]) -> None:
         if rows := [(letter.mail_id,) for letter in letters]:
-            await self._database.run(
+            await self.database.run(
                 lambda db: db.executemany("DELETE FROM mail WHERE id = ?", rows).close()
             )

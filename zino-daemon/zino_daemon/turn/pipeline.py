@@ -1,398 +1,364 @@
-"""One running turn: the daemon referees what the services do for it."""
+"""One turn, from top to bottom: accept, prepare, step and finish. state.py names its states.
 
-import asyncio
+Each step is on disk before anything acts on it. So after a crash, a turn comes through here again,
+and goes on from its record.
+"""
+
 import contextlib
-import logging
-import time
-from collections.abc import Awaitable, Callable
-from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import dataclass, replace
 
-from zino_common import ops
+from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import behind
 from zino_common.prompt import image_room
-from zino_common.prompt.attachments import attachments_in, request_in
 from zino_common.prompt.record import (
     Call,
     Interjection,
     Result,
     Step,
     StopReason,
+    Text,
     Usage,
     answer,
-    step_text,
-    unanswered,
+    warning_in,
 )
-from zino_common.wire.operation import Nothing, Ticket
-from zino_common.wire.peer import Request
+from zino_common.roles.children import LEAD
+from zino_common.roles.role import Role
+from zino_common.service.meter import priced
+from zino_common.wire.operation import Nothing
+from zino_common.wire.peer import Handlers, Request
 
-from .. import result_images
-from ..authority.budgets import Account, limits_for
+from ..authority import Authority
 from ..authority.referee import Referee
-from ..authority.role_scope import Part
+from ..authority.role_scope import RoleScope
 from ..authority.spending import RESERVED_OUTPUT, Emit, Spender
-from ..conversation import Conversation
-from ..family import delegation
-from ..meter import priced
-from ..own_tools import RESUMABLE
-from ..parts import Parts
-from ..shown import Shown
-from .calls import Calls, unknown
-from .crash_loop import count_death
-from .prompt import Prompter
-from .subagents import Children
-from .team import Team
+from ..history import History
+from ..journal import Journal, Outcome
+from ..services.registry import Services
+from . import calls
+from .prompt import TurnPrompt
+from .queue import TurnQueue
+from .recovery import LastTurns, Orphans
+from .state import MAX_RECORD_BYTES, OpenTurn, State
 
-if TYPE_CHECKING:
-    from ..jobs.scheduler import Scheduler
-    from .state import OpenTurn
-    from .turns import Turns
-
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
-
-MAX_RECORD_BYTES = 10 * 1024 * 1024
-"""A record must fit in one frame, with room for the step that takes it past this."""
-
-_OUTPUT_LIMIT = "the model's output limit"
+_ANSWER_SAVED_WITHIN = 0.1
+"""Seconds. Mostly the turn ends at once, and one commit takes its answer, usage and outcome."""
 
 
-def _text_size(steps: list[Step]) -> int:
-    return sum(len(step_text(step).encode(errors="replace")) for step in steps)
+@dataclass
+class Pipeline:
+    services: Services
+    journal: Journal
+    authority: Authority
+    history: History
+    queue: TurnQueue
+    orphans: Orphans
+    last: LastTurns
+    own_tools: dict[str, calls.OwnTool]
 
+    async def run(self, turn: OpenTurn) -> Outcome:
+        if earlier := await self._accept(turn):
+            return earlier
+        with self.queue.joined_by(turn):
+            failure = await turn.unless_cancelled(self._work(turn))
+            return await self._finish(turn, failure)
 
-class RunningTurn:
-    # Known once `run` has got that far, which is before any service can call back.
-    ticket: Ticket
-    part: Part
-    prompter: Prompter
-    referee: Referee
-    spender: Spender
-    _calls: Calls
-
-    def __init__(self, opened: "OpenTurn", parts: Parts, turns: "Turns") -> None:
-        entry, feed, parent = opened.entry, opened.feed, opened.parent
-        self.entry = entry
-        self.lender = opened.lender
-        self.record = record = entry.record
-        self.root: RunningTurn = parent.root if parent else self
-        self.links = parts.services.links
-        self.remembers = "mem" in self.links and entry.ticket.channel is not None
-        self.shown = Shown(feed)
-        self.children = Children(self, feed, turns)
-        self.team = Team(self, parts)
-        self.conversation = Conversation(self, feed, parts)
-        self.limit: str | None = None
-        """The one that stopped the turn."""
-        self._parent = parent
-        self._feed = feed
-        self._parts = parts
-        self._limits = limits_for(parts.services.settings.limits, entry.ticket.user)
-        self._account: Account = Account(record.usage, parent=parent._account if parent else None)
-        self._size = len(record.message.encode()) + sum(len(image.data) for image in record.images)
-        """Without the images of results, which make way as it grows."""
-        self._size += _text_size(record.steps)
-        self._begun: dict[str, asyncio.Task[Result]] = {}
-        """Each call that was asked to run. It ends once its result is recorded."""
-        self._inherited = {call.call_id for call in unanswered(record.steps)}
-        """The calls that an earlier daemon may have begun."""
-        self._recorded_iterations = entry.iterations
-        self._clock = time.monotonic() - entry.seconds
-        self._mourned = 0.0
-        self._ticking: asyncio.TimerHandle | asyncio.Task[None] | None = None
-
-    @property
-    def scheduler(self) -> "Scheduler":
-        return self._parts.scheduler
-
-    async def run(self) -> StopReason:
-        try:
-            await self._persevere(self._take_part)
-            self._tick_later()
-            async with asyncio.timeout(self._limits.turn_seconds - self.entry.seconds):
-                return await self._run()
-        except TimeoutError:
-            self.limit = f"limits.turn_seconds ({self._limits.turn_seconds:,g})"
-        except ZinoError as error:
-            if error.code != "budget":
-                raise
-            self.limit = error.message
-        finally:
-            self.conversation.listening = False
-            self.team.stop()
-            if self._ticking:
-                self._ticking.cancel()
-        return "budget"
-
-    def _tick_later(self) -> None:
-        """The time is saved now and then, or a crash would give back all of a long step's."""
-
-        async def tick() -> None:
+    async def _work(self, turn: OpenTurn) -> None:
+        await self.queue.wait(turn)
+        channel = await self._open(turn)
+        issuing = self.services.tickets.issue(turn.entry.ticket, self._callbacks(turn))
+        async with turn.within_limits(), issuing as turn.ticket:
+            await self._prepare(turn, channel)
+            while not (stop_reason := await self._step(turn)):
+                pass
+            turn.move_to(State.FINISHING)
             with contextlib.suppress(ZinoError):
-                await self.save()
-            self._tick_later()
+                said = answer(turn.record.steps)
+                await turn.extend("after-turn", answer=said, stop_reason=stop_reason)
+            turn.record.stop_reason = stop_reason
 
-        def begin() -> None:
-            self._ticking = asyncio.create_task(tick())
+    # 1. Accept: the message is on disk before anyone hears that it was taken.
 
-        seconds = min(max(self._limits.turn_seconds / 20, 0.1), 60)
-        self._ticking = asyncio.get_running_loop().call_later(seconds, begin)
+    async def _accept(self, turn: OpenTurn) -> Outcome | None:
+        """Returns the outcome that its request id has already, if any."""
+        entry, steps, earlier = turn.entry, turn.record.steps, None
+        if turn.rejoins:
+            earlier = await self.journal.rejoined(entry, turn.rejoins)
+        elif not entry.resumptions:
+            self.services.wake()
+            earlier = await self.journal.accept(entry)
+        if isinstance(earlier, api.Answer):
+            turn.feed.publish(api.Accepted(earlier.turn_id, ended=True))
+            if earlier.full_text:
+                turn.feed.publish(api.Chunk(earlier.full_text))
+        elif earlier is None:
+            turn.move_to(State.QUEUED)
+            turn.feed.publish(api.Accepted(turn.record.turn_id))
+            if said := [step.text for step in steps if isinstance(step, Text)]:
+                ends = isinstance(steps[-1], Text)
+                turn.feed.publish(api.Chunk("\n\n".join(said if ends else [*said, ""])))
+        return earlier
 
-    async def _persevere(self, work: Callable[[], Awaitable[T]]) -> T:
-        """Do `work` again, from the record, whenever a service ends under it."""
-        while True:
-            began = time.monotonic()
-            try:
-                return await work()
-            except ZinoError as error:
-                program = await self.outlive(error, began)
-            if self._begun:  # Calls don't depend on zino-agr, and go on to their results.
-                await asyncio.wait(self._begun.values())
-                await self.append(self.closing_results(f"{program} ended", resuming=True))
-                for call in unanswered(self.record.steps):
-                    self._begun.pop(call.call_id, None)
-            self.entry.iterations = self._recorded_iterations
+    # 2. Prepare: its channel and role, and then its prompt.
 
-    async def outlive(self, error: ZinoError, since: float) -> str:
-        """Raises, unless a service's end caused the error and the turn may go on. Names it."""
-        link = max(self.links.values(), key=lambda link: link.lost_at)
-        if error.code != "unavailable" or link.lost_at < since:
-            raise error
-        if self._mourned < since:  # Calls that ran side by side have met the same death.
-            self._mourned = time.monotonic()
-            log.warning("%s ended during the turn", link.program)
-            count_death(self.entry)
-            await self.save()
-        await self._parts.probation.admit(self.entry, link.program)
-        return link.program
+    async def _open(self, turn: OpenTurn) -> ops.OpenedChannel | None:
+        turn.move_to(State.PREPARING)
+        self.history.consolidation.put_off(turn.entry.ticket)
+        if turn.entry.resumptions:
+            await turn.save(*calls.closing_results(turn, "ZINO was restarted", resuming=True))
+            await self.services.crash_loop.admit(turn.entry, "zino-daemon")
+        channel = await turn.retry_on_crash(self._open_channel, turn)
+        limits = turn.scope.lineage.limits(turn.limits)
+        most = min(limits.max_iterations, turn.entry.max_iterations or limits.max_iterations)
+        turn.limits = turn.account.limits = replace(limits, max_iterations=most)
+        return channel
 
-    async def _take_part(self) -> None:
-        """Open the channel, and find the agent. The channel keeps only one that exists."""
-        entry, settings = self.entry, self._parts.services.settings
-        await self._parts.backlog.store(entry.ticket)
-        caller, chosen = await behind(entry.ticket.user, entry.ticket.token), entry.agent
-        async with self._parts.tickets.issue(entry.ticket) as ticket:
-            self.part = Part(
-                self.links, caller, ticket, self._parent.part if self._parent else None
-            )
-            if chosen:
-                await self.part.take(entry, settings)
-            if self.remembers:
-                opening = ops.OpenChannel(
-                    entry.project, entry.history, settings.memory.history, chosen
-                )
-                opened = await self.links["mem"].call(ops.OPEN_CHANNEL, opening, ticket)
-                entry.ticket, entry.agent = (
-                    replace(entry.ticket, project=opened.project),
-                    opened.view.agent,
-                )
-                self.part.opened = opened
-            if not chosen:
-                await self.part.take(entry, settings)
-        limits = self.part.limits(self._limits)
-        most = min(limits.max_iterations, entry.max_iterations or limits.max_iterations)
-        self._limits = self._account.limits = replace(limits, max_iterations=most)
+    async def _open_channel(self, turn: OpenTurn) -> ops.OpenedChannel | None:
+        """An agent that the message names is found first, so the channel keeps only a real one."""
+        entry, chosen, channel = turn.entry, turn.entry.agent, None
+        caller = await behind(entry.ticket.user, entry.ticket.token)
+        above = turn.parent.scope if turn.parent else None
+        scope = turn.scope = RoleScope(self.services, caller, entry.ticket, above)
+        if chosen:
+            await scope.take(entry)
+        if scope.has_history:
+            await self.history.backlog.store_channel(entry.ticket)
+            message = turn.record.message if "ctx" in scope.links else None
+            wanted = ops.OpenChannel(entry.project, entry.history, chosen, message)
+            channel = await self.services.call("mem", ops.OPEN_CHANNEL, wanted, entry.ticket)
+            entry.ticket = replace(entry.ticket, project=channel.project)
+            entry.agent = channel.view.agent
+        if not chosen:
+            await scope.take(entry)
+        return channel
 
-    async def _run(self) -> StopReason:
-        entry, parts = self.entry, self._parts
-        async with parts.tickets.issue(entry.ticket, self) as self.ticket:
-            self.part.ticket = self.ticket
-            self.spender = Spender(parts, self.ticket, self._account)
-            root = self.root.referee if self._parent else None
-            self.referee = Referee(entry, self.part, self._feed, parts, root)
-            self.prompter = Prompter(parts.services, self.links, self.ticket, entry, self.part)
-            self.spender.front = self.prompter.front
-            self._calls = Calls(self, self._feed)
-            self._calls.counted |= {
-                call.call_id for call in unanswered(self.record.steps) if call.name in RESUMABLE
-            }
-            await self.referee.begin()
-            if entry.schema is not None:
-                await self._persevere(partial(self.conversation.check, entry.schema, None))
-            await self._gather_prompt()
-            await self._persevere(self._take_up)
-            stop_reason = await self._persevere(partial(self.conversation.hold, self._reply))
-            said = answer(self.record.steps)
-            with contextlib.suppress(ZinoError):
-                await self.extend("after-turn", answer=said, stop_reason=stop_reason)
-            return stop_reason
+    async def _prepare(self, turn: OpenTurn, channel: ops.OpenedChannel | None) -> None:
+        entry, services, authority = turn.entry, self.services, self.authority
+        root = turn.root.referee if turn.parent else None
+        turn.referee = Referee(services, authority, entry, turn.scope, turn.feed, root)
+        turn.prompt = TurnPrompt(turn.scope, entry, turn.ticket, dry=False)
+        turn.spender = Spender(services, authority.budgets, turn.ticket, turn.account)
+        turn.spender.front = turn.prompt.front
+        await turn.referee.begin()
+        await self._check_schema(turn, None)
+        await turn.retry_on_crash(turn.prompt.gather, channel.soft if channel else None)
+        if added := (await turn.retry_on_crash(turn.extend, "before-prompt")).text:
+            turn.record.message += f"\n\n{added}"
+        await turn.retry_on_crash(turn.prompt.build_context, channel)
+        if entry.resumptions:
+            orphans = self.orphans.take(entry)
+            for orphan in (each for each in orphans if not each.member):
+                turn.children.start(orphan)
+            if not turn.parent:
+                await turn.team.resume([each for each in orphans if each.member])
+        turn.move_to(State.STEPPING)
 
-    async def _gather_prompt(self) -> None:
-        await self._persevere(self.prompter.gather)
-        if added := (await self._persevere(partial(self.extend, "before-prompt"))).text:
-            self.record.message += f"\n\n{added}"
-            await self._persevere(self.prompter.restate)
+    # 3. Step: run the calls that wait, get the model's next reply, and record it.
 
-    async def _take_up(self) -> None:
-        """What comes before the model is asked: children from before a restart, or /skill."""
-        if self.entry.resumptions:
-            orphans = self.children.orphans()
-            for orphan in (entry for entry in orphans if not entry.member):
-                self.children.start(orphan)
-            if self.root is self:
-                await self.team.resume([entry for entry in orphans if entry.member])
-        if not (self._parent or self.record.steps) and (call := await delegation.named_skill(self)):
-            await self.append([call])
+    async def _step(self, turn: OpenTurn) -> StopReason | None:
+        """Returns None if the turn goes on."""
+        await calls.run_all(turn, self.own_tools)
+        stepped = await turn.retry_on_crash(self._reply, turn, turn.entry.iterations)
+        _require_a_reply(turn, stepped.steps)
+        turn.reply.take()
+        turn.note_progress()
+        turn.add(stepped.steps)
+        if stepped.stop_reason:
+            turn.save_within(_ANSWER_SAVED_WITHIN)
+        else:
+            await turn.save()
+        if stepped.notice:
+            turn.feed.publish(stepped.notice)
+        if stepped.stop_reason == "answer" and await self._goes_on(turn):
+            return None
+        if stepped.stop_reason and turn.team.exhausted:
+            raise turn.team.exhausted
+        turn.limit = "the model's output limit" if stepped.stop_reason == "budget" else None
+        return stepped.stop_reason
 
-    async def extend(self, point: Any, **facts: Any) -> ops.Extended:
-        if point not in self.prompter.extension_points:
-            return ops.Extended()
-        asked = ops.Extend(point, self.record.message, **facts)
-        return await self.links["exc"].call(ops.EXTEND, asked, self.ticket)
+    async def _reply(self, turn: OpenTurn, iterations: int) -> ops.Stepped:
+        """zino-agr calls back for the generation, and reads it. Without it, that is the answer."""
+        entry, prompt, steps = turn.entry, turn.prompt, turn.record.steps
+        entry.iterations = iterations  # An attempt that a crash has cut off doesn't count.
+        if not (steps and isinstance(steps[-1], Text)):  # An answer from before a crash goes first.
+            await turn.read_mail()
+        if "agr" not in turn.scope.links:
 
-    async def clear_up(self) -> None:
-        """End its children, and let zino-exc finish with the workspace, now or else later."""
-        await self.children.end()
-        self.record.usage = self._account.spent
-        used = self._begun or self.entry.mark or self.entry.resumptions
-        if used and self.root is self and "exc" in self.links:
-            with contextlib.suppress(ZinoError):
-                async with self._parts.tickets.issue(self.entry.ticket) as ticket:
-                    await self.links["exc"].call(ops.END_TURN, Nothing(), ticket)
+            async def show(event: ops.ModelEvent) -> None:
+                if isinstance(event, ops.AgentEvent):
+                    turn.reply.add(event)
 
-    async def _reply(self) -> StopReason:
-        return await (self._run_agent() if "agr" in self.links else self._chat())
+            generated = await self._generate(turn, show, ops.Continue())
+            cut_off = generated.finish == "length"
+            return ops.Stepped(turn.reply.take(), "budget" if cut_off else "answer")
+        wanted = ops.NextStep(
+            turn.record.message,
+            image_room.without_images(steps),
+            prompt.catalogue.tools,
+            turn.limits.max_iterations - iterations,
+            prompt.facts.profile,
+            prompt.system.shortcuts,
+            prompt.facts.can_prefill,
+            prompt.context.intent,
+            has_schema=entry.schema is not None,
+            is_child=turn.parent is not None,
+            in_job=turn.root.entry.job is not None,
+            in_folder=prompt.in_folder,
+        )
+        return await turn.scope.links["agr"].call(
+            ops.NEXT_STEP, wanted, turn.ticket, turn.reply.add
+        )
 
-    async def _run_agent(self) -> StopReason:
-        left = self._limits.max_iterations - self.entry.iterations
-        prompter, record = self.prompter, self.record
-        # With a schema, the message ends in words that aren't the user's.
-        request = request_in(record.message) if self.entry.schema is None else ""
-        task = ops.RunAgent(prompter.tools, image_room.without_images(record.steps), left, request)
-        task.attachments = attachments_in(record.message)
-        task.profile, task.shortcuts = prompter.facts.profile, prompter.system.shortcuts
-        task.can_prefill = prompter.facts.can_prefill and not self.conversation.was_steered
-        task.in_job, task.in_folder = self.root.entry.job is not None, prompter.in_folder
-        task.intent = prompter.intent if request else None
-        stopped = await self.links["agr"].call(ops.RUN_AGENT, task, self.ticket, self.shown.add)
-        self.limit = _OUTPUT_LIMIT if stopped.stop_reason == "budget" else None
-        self.conversation.doubt = stopped.doubt
-        return stopped.stop_reason
-
-    async def _chat(self) -> StopReason:
-        """Without zino-agr, the first generation is the answer."""
-
-        async def show(event: ops.ModelEvent) -> None:
-            if isinstance(event, ops.AgentEvent):
-                self.shown.add(event)
-
-        generated = await self._generate(show)
-        await self.append(self.shown.take(), further=True)
-        self.limit = _OUTPUT_LIMIT if generated.finish == "length" else None
-        return "budget" if self.limit else "answer"
-
-    async def save(self) -> None:
-        await self.append([])
-
-    async def append(self, steps: list[Step], *, further: bool = False) -> None:
-        entry = self.entry
-        self.record.usage = self._account.spent
-        entry.seconds = time.monotonic() - self._clock
-        if further:
-            entry.deaths_in_a_row = 0
-            self._parts.probation.discharge(entry)
-        if entry.questions or entry.held:
-            settled = {step.call_id for step in steps if isinstance(step, Result)}
-            entry.held = [call_id for call_id in entry.held if call_id not in settled]
-            self._parts.approvals.withdraw(entry, settled)
-        free = MAX_RECORD_BYTES - self._size - _text_size(steps)
-        steps, thinned = result_images.make_room(self.record, steps, free)
-        size = await self._parts.journal.append(entry, steps, thinned=thinned)
-        self._size += size - image_room.size(image_room.in_results(steps))
-        if self._parent:  # It has paid for this step, which a restart must not forget.
-            await self._parent.append([], further=further)
-
-    async def _generate(self, emit: Emit, form: ops.Continue | None = None) -> ops.Generated:
-        if self.entry.iterations >= self._limits.max_iterations or self._size > MAX_RECORD_BYTES:
+    async def _generate(self, turn: OpenTurn, emit: Emit, form: ops.Continue) -> ops.Generated:
+        """From the daemon's own record, so zino-agr can't alter what the model is told."""
+        entry, prompt, counted = turn.entry, turn.prompt, turn.entry.iterations + 1
+        if counted > turn.limits.max_iterations or turn.size > MAX_RECORD_BYTES:
             raise ZinoError("budget", "the size of a turn")
-        counted, prompter = self.entry.iterations + 1, self.prompter
-        await self.conversation.read_mail()
-        await prompter.fit()
+
+        async def count_and_emit(event: ops.ModelEvent) -> None:
+            entry.iterations = counted
+            await emit(event)
+
+        await prompt.fit()
         while True:
-            if prompter.recalled_outside:
-                await self.referee.mark("a recalled memory")
-            wanted = ops.Generate(self.entry.model, prompter.prompt())
-            if form and not self.conversation.was_steered:
-                wanted.must_call, wanted.prefill = form.must_call, form.prefill
-            likely = Usage(prompter.size(), self.entry.model.max_tokens or RESERVED_OUTPUT)
-
-            async def count_and_emit(event: ops.ModelEvent) -> None:
-                self.entry.iterations = counted
-                self._parts.consolidation.give_way(prompter.facts.cache)
-                await emit(event)
-
+            if prompt.context.outside:
+                await turn.referee.mark("a recalled memory")
+            wanted = ops.Generate(entry.model, prompt.whole(), form.must_call, form.prefill)
+            likely = Usage(prompt.size(), entry.model.max_tokens or RESERVED_OUTPUT)
             try:
-                return await self.spender.generate(
-                    wanted, priced(likely, prompter.facts.prices), count_and_emit
-                )
+                likely = priced(likely, prompt.facts.prices)
+                return await turn.spender.generate(wanted, likely, count_and_emit)
             except ZinoError as error:
-                if error.code != "context_overflow" or not await prompter.shrink():
+                if error.code != "context_overflow" or not await prompt.shrink():
                     raise
 
-    async def serve_continue(self, request: Request, wanted: ops.Continue) -> ops.Generated:
-        return await self._generate(request.emit, wanted)
+    async def _goes_on(self, turn: OpenTurn) -> bool:
+        """An answer ends the turn, unless it misses the schema, or a message has come or may."""
+        if turn.entry.member and (said := answer(turn.record.steps)):
+            await turn.save()
+            mail_id = f"{turn.record.turn_id}/{len(turn.record.steps)}"
+            await turn.root.team.send(turn.entry.member, [LEAD], said, mail_id)
+        await turn.wait_for_team()
+        if turn.team.exhausted:
+            return False
+        correction = await self._check_schema(turn, turn.record.steps)
+        if correction:
+            await turn.save(correction)
+        elif not turn.has_mail:
+            return False
+        turn.feed.publish(api.Chunk("\n\n"))
+        await turn.read_mail()
+        return True
 
-    async def serve_past(self, request: Request, _: Nothing) -> ops.Past:
-        return ops.Past(self.prompter.past())
+    async def _check_schema(self, turn: OpenTurn, steps: list[Step] | None) -> Interjection | None:
+        """Returns what to tell the model, if the answer in these steps doesn't fit."""
+        if turn.entry.schema is None:
+            return None
+        wanted = ops.CheckAnswer(turn.entry.schema, steps and image_room.without_images(steps))
+        agr = self.services.require("agr")
+        checked = await turn.retry_on_crash(lambda: agr.call(ops.CHECK_ANSWER, wanted, turn.ticket))
+        turn.value = checked.value
+        return checked.correction
 
-    async def serve_record(self, request: Request, said: ops.Steps) -> Nothing:
-        known = {step.call_id for step in self.record.steps if isinstance(step, Call)}
-        for step in said.steps:
-            if isinstance(step, Result | Interjection):
-                raise ZinoError("forbidden", "only the daemon records results and messages")
-            if isinstance(step, Call):
-                if step.call_id in known:
-                    raise ZinoError("forbidden", f"the record already has a call {step.call_id}")
-                known.add(step.call_id)
-        self.shown.take()
-        self._recorded_iterations = self.entry.iterations
-        await self.append(said.steps, further=True)
-        return Nothing()
+    def _callbacks(self, turn: OpenTurn) -> Handlers:
+        """What services may ask for under the turn's ticket. access.py says which may ask what."""
 
-    async def serve_run_call(self, request: Request, wanted: ops.CallId) -> Result:
-        call = next((c for c in unanswered(self.record.steps) if c.call_id == wanted.call_id), None)
-        if call is None or call.call_id in self._begun:
-            raise ZinoError("forbidden", f"no recorded call {wanted.call_id} is waiting to run")
-        earlier = [task for task in self._begun.values() if not task.done()]
-        task = self._begun[call.call_id] = asyncio.create_task(self._run_call(call, earlier))
-        task.add_done_callback(lambda _: task.cancelled() or task.exception())
-        self._parts.tickets.tie(self.ticket, task)
-        return await asyncio.shield(task)
+        async def past(request: Request, _: Nothing) -> ops.Past:
+            return ops.Past(turn.prompt.past())
 
-    async def _run_call(self, call: Call, earlier: list[asyncio.Task[Result]]) -> Result:
-        result = await self._result_of(call)
-        # Tags carry no ids, so results go into the record in the order of their calls.
-        if earlier:
-            await asyncio.wait(earlier)
-        await self.append([result])
-        return image_room.keeping(result, [])  # zino-agr has no use for them.
+        async def find_role(request: Request, wanted: ops.FindRole) -> Role:
+            return await turn.scope.find(wanted.kind, wanted.name)
 
-    async def _result_of(self, call: Call) -> Result:
-        if call.problem or self._size > MAX_RECORD_BYTES:
-            return Result(call.call_id, False, call.problem or "Not run: the turn is too large.")
-        output_bytes = min(self._limits.output_bytes, self.prompter.result_bytes)
-        return await self._calls.run(call, output_bytes)
+        return {
+            ops.CONTINUE: lambda request, form: self._generate(turn, request.emit, form),
+            ops.PAST: past,
+            ops.FIND_ROLE: find_role,
+            ops.PERMIT: lambda _, need: calls.permit(turn, need),
+            ops.COMPLETE: lambda request, task: turn.spender.complete(request, task),
+            ops.EMBED: lambda request, texts: turn.spender.embed(request, texts),
+        }
 
-    async def serve_permit(self, request: Request, need: ops.Need) -> ops.Permitted:
-        return await self._calls.permit(need)
+    # 4. Finish: however it has stopped, its record is closed and goes to zino-mem.
 
-    def closing_results(self, reason: str, *, resuming: bool = False) -> list[Step]:
-        """An outcome for each call that has none, so that no record ends on an open call."""
+    async def _finish(self, turn: OpenTurn, failure: ZinoError | None) -> Outcome:
+        entry, record, ran = turn.entry, turn.record, turn.state > State.QUEUED
+        turn.move_to(State.FINISHING)
+        turn.add(
+            calls.closing_results(turn, "the turn was stopped" if ran else "ZINO was restarted")
+        )
+        turn.add([] if failure else turn.reply.take())
+        await turn.children.end()
+        if ran and not turn.parent and (turn.begun or entry.mark or entry.resumptions):
+            with contextlib.suppress(ZinoError):  # Then zino-exc finishes with the workspace later.
+                await self.services.call("exc", ops.END_TURN, Nothing(), entry.ticket)
+        self.authority.approvals.withdraw(entry)
+        self.orphans.drop(entry)
+        stores = entry.ticket.channel is not None and "mem" in self.services.links
+        stores = stores and not (entry.job and self.history.backlog.is_on_reserve)
+        record.usage = turn.account.spent
+        outcome = failure or api.Answer(
+            answer(record.steps),
+            record.stop_reason or "answer",
+            entry.iterations,
+            entry.tool_calls,
+            record.usage,
+            record.turn_id,
+            stores,
+            turn.limit,
+            turn.value,
+            warning_in(record.steps),
+        )
+        try:
+            await self._record_end(turn, outcome, keep=stores or entry.continuable)
+        except ZinoError as error:
+            outcome = failure or error
+        if entry.continuable:
+            self.last.keep(entry)
+        if not stores:
+            await self.history.leases.end(entry.ticket)
+            return outcome
+        unstored = await self._store(turn)
+        if ran and not turn.parent:  # A child's messages are a model's, and give no rule.
+            self.history.consolidation.after_quiet(entry.ticket)
+        return unstored if unstored and isinstance(outcome, api.Answer) else outcome
 
-        def may_have_acted(call: Call) -> bool:
-            begun = call.call_id in self._begun or call.call_id in self._inherited
-            return begun and call.call_id not in self.entry.held
+    async def _record_end(self, turn: OpenTurn, outcome: Outcome, *, keep: bool) -> None:
+        entry, record = turn.entry, turn.record
+        turn.save_within(None)
+        entry.ended = True
+        record.error = outcome.message if isinstance(outcome, ZinoError) else None
+        # It may have ended before its referee could pass its mark on.
+        unpassed, record.outside = not record.outside, record.outside or bool(entry.mark)
+        with contextlib.suppress(ZinoError):
+            await turn.take_mail(turn.boxes[:1])  # No other turn can read what was added to this.
+        await self.journal.end(entry, outcome, keep=keep)
+        if entry.mark and unpassed:
+            await self.authority.grants.mark(entry.ticket, entry.mark)
+        await turn.discard_mail([step for step in record.steps if isinstance(step, Interjection)])
 
-        def result(call: Call) -> Result:
-            if may_have_acted(call) and not call.problem:
-                return unknown(call, reason)
-            return Result(call.call_id, False, call.problem or f"Not run: {reason}.")
+    async def _store(self, turn: OpenTurn) -> ZinoError | None:
+        """The client waits for this only if it must hold for other hosts too, or may well fail."""
+        backlog, ticket = self.history.backlog, turn.entry.ticket
+        backlog.add(turn.entry)
+        # Until it is stored, only zino-mem's memory knows what to erase from this turn.
+        forgets = any(isinstance(s, Call) and s.name == "memory_forget" for s in turn.record.steps)
+        try:
+            if forgets or backlog.is_failing or self.history.leases.apply_to(ticket):
+                await backlog.store_channel(ticket)
+        except ZinoError as error:
+            if error.code not in ("unavailable", "timeout"):  # Meanwhile it is safe in the journal.
+                advice = "the turn is kept, and is stored as soon as it can be"
+                return ZinoError(error.code, f"{error}; {advice}")
+        return None
 
-        return [
-            result(call)
-            for call in unanswered(self.record.steps)
-            if not resuming or (may_have_acted(call) and call.name not in RESUMABLE)
-        ]
+
+def _require_a_reply(turn: OpenTurn, steps: list[Step]) -> None:
+    """zino-agr speaks for the model and for ZINO, and never for a tool or a user."""
+    known = {step.call_id for step in turn.record.steps if isinstance(step, Call)}
+    for step in steps:
+        if isinstance(step, Result) or (isinstance(step, Interjection) and step.sender != "ZINO"):
+            raise ZinoError("forbidden", "only the daemon records results and messages")
+        if isinstance(step, Call):
+            if step.call_id in known:
+                raise ZinoError("forbidden", f"the record already has a call {step.call_id}")
+            known.add(step.call_id)

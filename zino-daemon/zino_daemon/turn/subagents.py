@@ -1,46 +1,48 @@
 """A turn's children. Each is a whole turn, in a channel of its own, that ends with its parent."""
 
 import asyncio
-import hashlib
 import os
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from zino_common import api
+from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.prompt.record import CHILD_ARGUMENTS, Call, Turn
-from zino_common.roles.role import Role
+from zino_common.prompt.record import Turn
+from zino_common.roles.children import channel_below
 
-from ..journal import Entry
+from ..journal import Entry, Outcome
 from .feed import Feed
 
-if TYPE_CHECKING:
-    from .pipeline import RunningTurn
-    from .state import OpenTurn
-    from .turns import Turns
-
-MAX_DEPTH = 3
 MAX_DESCENDANTS = 200
 """Turns, for one message of a user's. Even a model that costs nothing can't chatter past it."""
 
-Outcome = api.Answer | ZinoError
+
+class ChildTurn(Protocol):
+    entry: Entry
+    feed: Feed
+
+    def cancel(self) -> None: ...
 
 
 class Children:
-    def __init__(self, parent: "RunningTurn", feed: Feed, turns: "Turns") -> None:
-        self._ended = False
+    def __init__(
+        self, parent: Entry, root: Entry, feed: Feed, submit: Callable[[Entry], ChildTurn]
+    ) -> None:
         self._parent = parent
+        self._family = root.descendants
         self._feed = feed
-        self._turns = turns
-        self._open: dict[OpenTurn, asyncio.Task[Outcome]] = {}
+        self._submit = submit
+        self._open: dict[ChildTurn, asyncio.Task[Outcome]] = {}
+        self._ended = False
 
-    def entry(self, name: str, role: Role, message: str, key: str) -> Entry:
-        """For the child `name`. Started again with the same `key`, it doesn't run again."""
-        parent, record = self._parent.entry, Turn(os.urandom(12).hex(), time.time(), message)
+    def entry(self, child: ops.Child, key: str) -> Entry:
+        """Started again with the same `key`, it doesn't run again."""
+        parent, record = self._parent, Turn(os.urandom(12).hex(), time.time(), child.message)
         ticket = replace(
             parent.ticket,
-            channel=parent.ticket.channel and below(parent.ticket.channel, name),
+            channel=parent.ticket.channel and channel_below(parent.ticket.channel, child.name),
             turn_id=record.turn_id,
             parent_turn_id=parent.record.turn_id,
         )
@@ -52,47 +54,42 @@ class Children:
             mode=parent.mode,
             rules=parent.rules,
             instructions=parent.instructions,
-            agent=role.name if role.kind == "agent" else None,
-            skill=role.name if role.kind == "skill" else None,
-            name=name,
+            agent=child.role.name if child.role.kind == "agent" else None,
+            skill=child.role.name if child.role.kind == "skill" else None,
+            name=child.name,
         )
 
     def start(self, entry: Entry) -> asyncio.Task[Outcome]:
-        family = self._parent.root.entry.descendants
         if self._ended:
             raise ZinoError("cancelled", "the turn that would be its parent has ended")
-        new = entry.request_id not in family
-        if new and len(family) >= MAX_DESCENDANTS:
+        new = entry.request_id not in self._family
+        if new and len(self._family) >= MAX_DESCENDANTS:
             raise ZinoError("budget", f"the {MAX_DESCENDANTS} turns that one message may start")
-        turn = self._turns.submit(entry, self._parent)
+        turn = self._submit(entry)
         if new:
-            family.append(entry.request_id or "")
+            self._family.append(entry.request_id or "")
         if turn not in self._open:
             self._open[turn] = asyncio.create_task(self._follow(turn))
         return self._open[turn]
 
-    def orphans(self) -> list[Entry]:
-        """Those that were running when the daemon last ended."""
-        return self._turns.orphans.take(self._parent.entry)
-
     async def end(self) -> None:
         self._ended = True
-        if self._open and not self._turns.stopping:
-            for turn in self._open:
-                turn.cancel()
+        for turn in self._open:
+            turn.cancel()
+        if self._open:
             await asyncio.wait(self._open.values())
 
-    async def _follow(self, turn: "OpenTurn") -> Outcome:
+    async def _follow(self, turn: ChildTurn) -> Outcome:
         name = turn.entry.name or ""
         async for event in turn.feed.follow():
             if isinstance(event, api.Child):
                 self._feed.publish(replace(event, path=[name, *event.path]))
             elif isinstance(event, api.Chunk | api.ToolStart | api.ToolDone):
                 self._feed.publish(api.Child([name], turn.entry.record.turn_id, event))
-        if self._turns.stopping:
+        assert turn.feed.outcome is not None
+        if isinstance(turn.feed.outcome, ZinoError) and turn.feed.outcome.code == "stopping":
             await asyncio.Event().wait()  # That is no result: the next daemon resumes them both.
         del self._open[turn]
-        assert turn.feed.outcome is not None
         return turn.feed.outcome
 
 
@@ -102,31 +99,5 @@ def report(outcome: Outcome) -> tuple[bool, str]:
         return False, f"It failed: {outcome}"
     if outcome.stop_reason == "answer":
         return True, outcome.full_text or "It gave no answer."
-    return (
-        False,
-        f"It was stopped ({outcome.limit or outcome.stop_reason}). {outcome.full_text}".strip(),
-    )
-
-
-def call_digest(turn_id: str, call_id: str) -> str:
-    """Ends the name of the child that this call starts."""
-    return hashlib.sha256(f"{turn_id}/{call_id}".encode()).hexdigest()[:8]
-
-
-def started_by(turn: api.PastTurn, names: list[str]) -> set[str]:
-    """Which of these name a child of the turn's. A user's own channel can look just like one."""
-    calls = [step for step in turn.steps if isinstance(step, Call) and not step.problem]
-    digests = {call_digest(turn.turn_id, call.call_id) for call in calls}
-    named = [
-        "@" * (call.name == "teammate") + str(call.arguments.get(key, ""))
-        for call in calls
-        if (key := CHILD_ARGUMENTS.get(call.name))
-    ]
-    own = (name for name in names if name and "/" not in name)
-    return {name for name in own if name in named or name.rpartition("-")[2] in digests}
-
-
-def below(channel: str, name: str) -> str:
-    if len(channel) > 120:
-        channel = f"{channel[:100]}~{hashlib.sha256(channel.encode()).hexdigest()[:16]}"
-    return f"{channel}/{name}"
+    why = outcome.limit or outcome.stop_reason
+    return False, f"It was stopped ({why}). {outcome.full_text}".strip()

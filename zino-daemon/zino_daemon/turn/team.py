@@ -1,49 +1,95 @@
 """A lead's teammates. They last, but work only as children of the lead's turn, on its budget."""
 
 import asyncio
+import json
 import logging
 import os
-from typing import TYPE_CHECKING
+from sqlite3 import Connection
 
-from zino_common.api import Task
-from zino_common.errors import ZinoError, advise
+from zino_common import ops
+from zino_common.api import Member, Task, TeamState
+from zino_common.errors import ZinoError
 from zino_common.prompt import tokens
-from zino_common.prompt.record import Call, Result
+from zino_common.roles.children import LEAD
 from zino_common.roles.role import Role
+from zino_common.storage.database import Database, to_json
+from zino_common.wire.operation import Ticket
 
-from ..family.roster import LEAD, Roster
 from ..journal import Entry
-from .mail import Box
-from .subagents import report
-
-if TYPE_CHECKING:
-    from ..parts import Parts
-    from .pipeline import RunningTurn
+from .mail import Box, Mail
+from .subagents import Children, report
 
 log = logging.getLogger(__name__)
 
+MAX_MEMBERS = 8
 LONGEST_MESSAGE = 20_000
+
+_TEAM = "owner = ? AND channel = ?"
+
+
+class Roster:
+    """What is stored of a team: its members, and its list of tasks."""
+
+    def __init__(self, database: Database, lead: Ticket) -> None:
+        self._database = database
+        self._key = (lead.owner, lead.channel)
+
+    async def members(self) -> dict[str, Member]:
+        query = f"SELECT name, agent FROM members WHERE {_TEAM} ORDER BY rowid"
+        return {row[0]: Member(*row) for row in await self._database.execute(query, *self._key)}
+
+    async def state(self) -> TeamState:
+        team = TeamState(list((await self.members()).values()), [])
+        query = f"SELECT number, title, after, member, result FROM tasks WHERE {_TEAM} ORDER BY 1"
+        for number, title, after, member, result in await self._database.execute(query, *self._key):
+            task = Task(number, title, json.loads(after), "ready", member, result)
+            if member:
+                task.state = "claimed" if result is None else "done"
+            elif any(team.tasks[earlier - 1].state != "done" for earlier in task.after):
+                task.state = "blocked"
+            team.tasks.append(task)
+        return team
+
+    async def enlist(self, new: Member) -> None:
+        members = await self.members()
+        if new.name in (LEAD, "all", "user", *members):
+            raise ZinoError("exists", f"the name {new.name!r} is taken; send it a message instead")
+        if len(members) >= MAX_MEMBERS:
+            raise ZinoError("too_large", f"a team has at most {MAX_MEMBERS} teammates")
+        row = (*self._key, new.name, new.agent)
+        await self._database.execute("INSERT INTO members VALUES (?, ?, ?, ?)", *row)
+
+    async def save(self, task: Task) -> None:
+        row = (*self._key, task.number, task.title, to_json(task.after), task.member, task.result)
+        await self._database.execute("INSERT OR REPLACE INTO tasks VALUES (?,?,?,?,?,?,?)", *row)
+
+    async def disband(self) -> None:
+        def work(db: Connection) -> None:
+            for table in ("members", "tasks", "mail"):
+                db.execute(f"DELETE FROM {table} WHERE {_TEAM}", self._key)
+
+        await self._database.run(work)
 
 
 class Team:
-    def __init__(self, lead: "RunningTurn", parts: "Parts") -> None:
-        self.roster = Roster(parts.database, lead.entry.ticket)
+    def __init__(self, lead: Ticket, children: Children, mail: Mail) -> None:
+        self.roster = Roster(mail.database, lead)
+        self.changing = asyncio.Lock()
+        """Held from reading the roster to writing what follows from it."""
         self.busy: dict[str, asyncio.Task[None]] = {}
         self.exhausted: ZinoError | None = None
         """Set once a teammate could not be woken."""
         self._lead = lead
-        self._parts = parts
+        self._children = children
+        self._mail = mail
 
     def box(self, member: str) -> Box:
-        ticket = self._lead.entry.ticket
-        return Box(ticket.owner, ticket.channel or "", member)
+        return Box(self._lead.owner, self._lead.channel or "", member)
 
     async def send(self, sender: str, to: list[str], text: str, mail_id: str | None = None) -> None:
-        members = await self.roster.members()
+        members, text = await self.roster.members(), tokens.shorten(text, LONGEST_MESSAGE)
         for name in to:
-            await self._parts.mail.post(
-                self.box(name), sender, tokens.shorten(text, LONGEST_MESSAGE), mail_id
-            )
+            await self._mail.post(self.box(name), sender, text, mail_id)
             if name in members:
                 self._wake(name, members[name].agent)
 
@@ -59,21 +105,20 @@ class Team:
             task.cancel()
 
     def _wake(self, name: str, agent: str) -> None:
-        if name not in self.busy and self._parts.mail.holds([self.box(name)]):
+        if name not in self.busy and self._mail.holds([self.box(name)]):
             message = (
                 f"You are {name}, in a team whose lead is called {LEAD}. Act on the messages that "
                 "follow; the tools `message` and `tasks` reach the team. Your answer goes to the "
                 "lead, and you are woken when there is more."
             )
-            entry = self._lead.children.entry(
-                f"@{name}", Role(name=agent), message, os.urandom(8).hex()
-            )
+            child = ops.Child(f"@{name}", Role(name=agent), message)
+            entry = self._children.entry(child, os.urandom(8).hex())
             entry.member = name
             self._attend(name, entry)
 
     def _attend(self, name: str, entry: Entry) -> None:
         try:
-            child = self._lead.children.start(entry)
+            child = self._children.start(entry)
         except ZinoError as error:
             self.exhausted = error
             return
@@ -89,56 +134,6 @@ class Team:
             del self.busy[name]
             if ok:
                 self._wake(name, entry.agent or "")
-            self._parts.mail.stir()
+            self._mail.notify()
 
         self.busy[name] = asyncio.create_task(attend())
-
-
-async def teammate(turn: "RunningTurn", call: Call) -> Result:
-    name, team = call.arguments["name"], turn.root.team
-    role = await turn.part.find("agent", call.arguments.get("agent", "general"))
-    await team.roster.enlist(name, role.name)
-    await team.send(LEAD, [name], call.arguments["task"])
-    return Result(call.call_id, True, f"{name} has started. End your reply to wait for its answer.")
-
-
-async def message(turn: "RunningTurn", call: Call) -> Result:
-    to, me, team = call.arguments["to"], turn.entry.member or LEAD, turn.root.team
-    others = [name for name in (LEAD, *await team.roster.members()) if name != me]
-    if not others or to not in ("all", *others):
-        raise ZinoError(
-            "not_found", f"nobody in the team is called {to!r}; {advise(to, ['all', *others])}"
-        )
-    await team.send(me, others if to == "all" else [to], call.arguments["text"])
-    return Result(call.call_id, True, "Sent.")
-
-
-async def tasks(turn: "RunningTurn", call: Call) -> Result:
-    me, team, given = turn.entry.member or LEAD, turn.root.team, call.arguments
-    number, ready = int(given.get("number", 0)), []
-    match given["action"]:
-        case "add" if given.get("title"):
-            added = await team.roster.add(given["title"], list(map(int, given.get("after", []))))
-            said, ready = _line(added), [added] * (added.state == "ready")
-        case "add":
-            raise ZinoError("bad_request", "a new task needs a `title`")
-        case "claim":
-            claimed = await team.roster.claim(me, number)
-            said = _line(claimed) if claimed else "No task is ready. You are told when one is."
-        case "done" | "release":
-            result = given.get("result", "") if given["action"] == "done" else None
-            said, ready = "Noted.", await team.roster.settle(me, number, result)
-        case _:
-            said = "\n".join(map(_line, await team.roster.tasks())) or "There are no tasks."
-    if ready:
-        others = [name for name in await team.roster.members() if name != me]
-        news = "Ready to be claimed:\n" + "\n".join(map(_line, ready))
-        await team.send(me, others, news)
-        said += "" if given["action"] == "add" else f" {news}"
-    return Result(call.call_id, True, said)
-
-
-def _line(task: Task) -> str:
-    after = f", after {task.after}" if task.after else ""
-    whose = f" by {task.member}" if task.member else ""
-    return f"{task.number}. {task.title} ({task.state}{whose}{after}) {task.result or ''}".strip()

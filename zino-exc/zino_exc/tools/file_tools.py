@@ -228,7 +228,10 @@ async def _change(
         if len(after := change(before or b"")) > MAX_EDITED_BYTES:
             raise OSError(0, f"it would be larger than {MAX_EDITED_BYTES >> 20} MiB; use bash")
         old, new = (files.as_text(data) or "" for data in (before or b"", after))
-        masks.require_secrets_kept(old, new, call.secrets.masker.text)
+        if masks.holds_one(new):
+            from zino_host_tools import secrets  # Slow to load.
+
+            secrets.require_kept(old, new, call.secrets.masker.text)
         return before, after, diffs.exact(path.removeprefix(f"{WORKSPACE}/"), before, after)
 
     def apply() -> None:

@@ -295,9 +295,11 @@ def _report(outcome: Outcome, printed: str, errors: str, call: Invocation) -> tu
 
 def _require_secrets_kept(code: str, workspace: Path, mask_own: Callable[[str], str]) -> None:
     """Code that holds a mask may write back a file that the model was shown without its secrets."""
+    from zino_host_tools.secrets import require_kept  # Slow to load.
+
     for name in paths_in(code):
         if not name.startswith(("/", "..")):
             with contextlib.suppress(OSError, ValueError):
                 with nofollow.open_file(workspace / name) as file:
                     old = files.as_text(file.read(files.MAX_BYTES)) or ""
-                masks.require_secrets_kept(old, code, mask_own)
+                require_kept(old, code, mask_own)

@@ -22,24 +22,23 @@ class Search:
         self._vectors = Vectors(store, configuration) if configuration.memory.embedder else None
 
     async def find(self, request: Request, query: Query) -> list[api.Match]:
-        text = candidates.abridged(query.text)
-        if not text.strip() or (query.only_relevant and not candidates.has_subject(text)):
+        if _is_empty(query):
             return []
         nearby = ranking.Nearby()
         if self._vectors:
             await self._index_text(query.owner)
         if self._vectors:
             nearby = await self._vectors.nearby(request, query)
-
-        def best_if_indexed(db: Connection) -> list[api.Match] | None:
-            if _advance(db, query.owner):
-                return None
-            dialect(db).hold(db, SYSTEM, reading=True)
-            return ranking.best(db, query, nearby)
-
-        while (found := await self._store.run(best_if_indexed)) is None:
+        best = partial(_best_if_indexed, query=query, nearby=nearby)
+        while (found := await self._store.run(best)) is None:
             pass
         return found
+
+    def find_at_once(self, db: Connection, query: Query) -> list[api.Match] | None:
+        """Within a transaction. None if that takes an embedder, or more indexing."""
+        if _is_empty(query):
+            return []
+        return None if self._vectors else _best_if_indexed(db, query, ranking.Nearby())
 
     async def catch_up(self, request: Request) -> None:
         """Bring every index up to date with the owner's rows. A turn doesn't wait for vectors."""
@@ -69,6 +68,20 @@ class Search:
     async def _index_text(self, owner: str) -> None:
         while await self._store.run(partial(_advance, owner=owner)):
             pass
+
+
+def _is_empty(query: Query) -> bool:
+    text = candidates.abridged(query.text)
+    return not text.strip() or (query.only_relevant and not candidates.has_subject(text))
+
+
+def _best_if_indexed(
+    db: Connection, query: Query, nearby: ranking.Nearby
+) -> list[api.Match] | None:
+    if _advance(db, query.owner):
+        return None
+    dialect(db).hold(db, SYSTEM, reading=True)
+    return ranking.best(db, query, nearby)
 
 
 def _advance(db: Connection, owner: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from zino_common import api, ops
 from zino_common.prompt.parts import Exchange, Prompt, Section, Tool
-from zino_common.prompt.record import Call, Step
+from zino_common.prompt.record import Call, Result, Step
 
 from ..declarations import declare
 from ..render import IMAGE_LEFT_OUT, Chat, Message, render
@@ -18,12 +18,15 @@ Json = dict[str, Any]
 
 
 def example(wanted: ops.RenderExample) -> api.Exported:
+    wanted = replace(wanted, tools=_tools(wanted))
     exchanges, messages = [], list[Json]()
     ids = (f"z{number:08}" for number in itertools.count())
     for turn in wanted.turns:
         steps, mistakes = weights.without_warnings(turn.steps)
         steps = calls.as_written(list(map(_masked, steps)), wanted.shortcuts)
-        blind = turn.turn_id in wanted.with_images
+        blind = bool(turn.images) or any(
+            isinstance(s, Result) and s.images_left_out for s in turn.steps
+        )
         exchange = Exchange(masked(turn.message) + IMAGE_LEFT_OUT * blind, steps)
         exchanges.append(exchange)
 
@@ -42,6 +45,13 @@ def example(wanted: ops.RenderExample) -> api.Exported:
     chat = _chat(wanted, wanted.sections, exchanges)
     system = [{"role": "system", "content": masked(chat.system)}] if chat.system else []
     return api.Exported(system + messages, list(map(_tool, chat.tools)))
+
+
+def _tools(wanted: ops.RenderExample) -> list[Tool]:
+    """The shortcuts, and the tools too: a call that no shortcut fits names the tool itself."""
+    own = {s.name: s.as_tool(core=s.core or s.name in wanted.described) for s in wanted.shortcuts}
+    others = (replace(t, core=t.core and not own) for t in wanted.tools if t.name not in own)
+    return [*own.values(), *others]
 
 
 def _masked(step: Step) -> Step:

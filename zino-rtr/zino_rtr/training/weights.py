@@ -1,5 +1,6 @@
 """Finds the steps of a turn that a model should not learn from."""
 
+from zino_common.api import PastTurn
 from zino_common.prompt.record import (
     MISFIT,
     SENT_BACK,
@@ -7,7 +8,6 @@ from zino_common.prompt.record import (
     Interjection,
     Step,
     Text,
-    Turn,
     answer,
     warning_in,
 )
@@ -31,7 +31,7 @@ def without_warnings(steps: list[Step]) -> tuple[list[Step], set[int]]:
     return kept, mistakes
 
 
-def is_answered(turn: Turn) -> bool:
+def is_answered(turn: PastTurn) -> bool:
     return turn.stop_reason == "answer" and bool(answer(turn.steps))
 
 

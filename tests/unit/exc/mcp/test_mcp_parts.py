@@ -8,7 +8,8 @@ import pytest
 from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.schemas import arguments, plain_schema
-from zino_daemon.front.operations.mcp import approve
+from zino_daemon.front.administration import Administration
+from zino_daemon.front.operation import Client
 from zino_exc.mcp import definitions, listing, pins, pool
 
 
@@ -72,6 +73,6 @@ def test_the_longest_unused_session_makes_room():
 
 
 def test_only_an_administrator_approves():
-    asked = SimpleNamespace(caller=SimpleNamespace(administers=False))
+    client = Client(None, None, SimpleNamespace(administers=False), None, None, None, None)
     with pytest.raises(ZinoError, match="only root"):
-        asyncio.run(approve(asked, api.ApproveMcp("s", "0" * 32)))
+        asyncio.run(Administration(None, None).approve_mcp(client, api.ApproveMcp("s", "0" * 32)))

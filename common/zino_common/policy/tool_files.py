@@ -1,0 +1,60 @@
+"""The definitions of the tools that zino-exc doesn't list: other services', and a client's."""
+
+from dataclasses import fields, replace
+from functools import cache, lru_cache
+
+from .. import api, files
+from ..config import yamlfile
+from ..config.settings import Policy
+from ..prompt.parts import Tool
+from .host_access import ACTING, LOOKING, switched_off
+
+CLIENT = "lender"
+"""The `service` of a tool that a client has defined, and runs."""
+HOST = "host"
+"""Likewise, of a host tool that a client runs."""
+
+_KEYS = {field.name for field in fields(Tool)} - {"groups"}
+"""`groups` guards exc's rights. A client has only its user's."""
+
+
+@cache
+def builtin_tools() -> list[Tool]:
+    document = yamlfile.read(files.shipped() / "builtin-tools.yaml")
+    document.data = {name: {"name": name, **tool} for name, tool in document.data.items()}
+    return list(document.decode(dict[str, Tool]).values())
+
+
+def host_tools(folders: list[str]) -> list[Tool]:
+    """From the same files as exc's."""
+    tools = []
+    for path in files.layered(folders, "tools/*.yaml"):
+        if path.stem in LOOKING + ACTING:
+            document = yamlfile.read(path)
+            if document.data.get("enabled") is not False:
+                kept = {key: value for key, value in document.data.items() if key in _KEYS}
+                document.data = kept | {"name": path.stem, "service": HOST}
+                tools.append(document.decode(Tool))
+    return tools
+
+
+def joined(
+    of_exc: list[Tool], lent: api.Lent, on_host: list[Tool], policy: Policy
+) -> tuple[list[Tool], list[Tool]]:
+    """zino-exc's tools; and all of a turn's, where those that its client runs take their place."""
+    others = [*map(_in_client, lent.tools), *builtin_tools()]
+    taken = {tool.name for tool in others} | set(switched_off(policy.host))
+    in_exc = [_in_exc(tool) for tool in of_exc if tool.name not in taken]
+    wanted = set(lent.host) - taken
+    host = {tool.name: tool for tool in on_host if tool.name in wanted}
+    return in_exc, [*(tool for tool in in_exc if tool.name not in host), *host.values(), *others]
+
+
+def _in_client(lent: api.LentTool) -> Tool:
+    return Tool(**{k: value for k, value in vars(lent).items() if k != "asks"}, service=CLIENT)
+
+
+@lru_cache(maxsize=256)
+def _in_exc(tool: Tool) -> Tool:
+    # There a host tool sees less, which doesn't earn it a place in every prompt.
+    return replace(tool, service="exc", core=tool.core and tool.name not in LOOKING)

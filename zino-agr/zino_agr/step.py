@@ -1,0 +1,73 @@
+"""One step of the agent. All its state is the turn's record, so it can start from any point."""
+
+from dataclasses import replace
+from typing import Literal
+
+from zino_common import api, ops
+from zino_common.errors import ZinoError
+from zino_common.prompt.record import (
+    SENT_BACK,
+    WARNING,
+    Interjection,
+    Step,
+    Text,
+    unanswered,
+    warning_in,
+)
+from zino_common.wire.operation import Nothing
+from zino_common.wire.peer import Request
+
+from . import delegation, doubts
+from .generation import Generator
+from .repetition import Round, rounds_in, stuck
+from .task import Task
+
+RETRIES = 3
+"""How many more tries the model gets after a reply in which no call could run."""
+_CUT_OFF: dict[str, Literal["budget", "loop"]] = {"length": "budget", "loop": "loop"}
+
+
+async def next_step(request: Request, wanted: ops.NextStep) -> ops.Stepped:
+    task = Task(**vars(wanted))
+    if not task.request:
+        task.intent = None
+    if task.steps and isinstance(last := task.steps[-1], Text):
+        return ops.Stepped([], last.cut_off) if last.cut_off else await _reviewed(request, task, [])
+    if call := await delegation.named_skill(request, task):
+        return ops.Stepped([call])
+    rounds = rounds_in(task.steps)
+    _require_usable_call(rounds)
+    if task.iterations_left <= 0:
+        return ops.Stepped([], "max_iterations")
+    if stuck(rounds):
+        return ops.Stepped([], "loop")
+    said, finish = await Generator(request, task).reply()
+    if unanswered(said):
+        return ops.Stepped(said)
+    if cut_off := _CUT_OFF.get(finish):
+        said = [replace(s, cut_off=cut_off) if isinstance(s, Text) else s for s in said]
+        return ops.Stepped(said, cut_off)
+    return await _reviewed(request, task, said)
+
+
+def _require_usable_call(rounds: list[Round]) -> None:
+    calls = [call for each in rounds[-RETRIES - 1 :] for call, _ in each]
+    if len(rounds) > RETRIES and all(call.problem for call in calls):
+        problem = f"the model made no usable tool call in {RETRIES + 1} tries"
+        raise ZinoError("bad_call", f"{problem}. It was last told: {calls[-1].problem}")
+
+
+async def _reviewed(request: Request, task: Task, said: list[Step]) -> ops.Stepped:
+    """An answer in doubt is taken back. If the model has had its chance, the user is warned."""
+    task.steps += said
+    # Few answers are in doubt, so only for those is the past fetched, which may bear them out.
+    doubt = None if warning_in(task.steps) else doubts.about(task, [])
+    doubt = doubt and doubts.about(task, (await request.call(ops.PAST, Nothing())).exchanges)
+    if doubt and doubt.advice and not task.was_steered:
+        shown = sum(len(step.text) for step in task.steps[-1:] if isinstance(step, Text))
+        advice = Interjection(doubt.advice, "ZINO", SENT_BACK + doubt.kind)
+        return ops.Stepped([*said, advice], notice=api.Retract(shown, "doubt"))
+    if doubt and doubt.warning and not task.has_schema:
+        warning = f"{WARNING}{doubt.warning}]"
+        return ops.Stepped([*said, Text(warning)], "answer", api.Chunk(warning))
+    return ops.Stepped(said, "answer")

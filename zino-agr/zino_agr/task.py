@@ -1,0 +1,23 @@
+"""A turn as zino-agr sees it: what the daemon has sent, and what follows from that."""
+
+from functools import cached_property
+
+from zino_common import ops
+from zino_common.prompt.attachments import Attachment, attachments_in, request_in
+from zino_common.prompt.record import Interjection
+
+
+class Task(ops.NextStep):
+    @cached_property
+    def request(self) -> str:
+        """What the message asks for. With a schema, it ends in words that aren't the user's."""
+        return "" if self.has_schema else request_in(self.message)
+
+    @cached_property
+    def attachments(self) -> list[Attachment]:
+        return attachments_in(self.message)
+
+    @property
+    def was_steered(self) -> bool:
+        """Then what the message asked for may be wanted no longer."""
+        return any(isinstance(step, Interjection) and step.sender != "ZINO" for step in self.steps)

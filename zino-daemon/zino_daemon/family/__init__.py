@@ -1,1 +1,0 @@
-"""Turns that work for another turn: skills, sub-agents and teammates."""
