@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from zino_cli.local_model.tether import last_lines, tethered
+from zino_cli.local_model.processes import in_background, last_lines
 
 from . import EvalError
 
@@ -74,7 +74,7 @@ def running(python: Path, folder: Path, settings: Event) -> Iterator[Daemon]:
             yaml.safe_dump({**settings, "socket": str(address), "state_dir": "state"})
         )
         command = [str(python), "-P", "-m", "zino_daemon", "--standalone", "--config", str(config)]
-        with tethered(command, log, environment) as process:
+        with in_background(command, log, environment) as process:
             deadline = time.monotonic() + START_SECONDS
             while not _listens(address):
                 if process.poll() is not None or time.monotonic() > deadline:

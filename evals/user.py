@@ -17,7 +17,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from zino_cli.local_model.tether import tied
+from zino_cli.local_model.processes import ending_with_parent
 
 from . import EvalError
 from .daemon import Daemon, Event
@@ -59,7 +59,7 @@ class User:
                 subprocess.Popen(["cat"], stdin=source, stdout=subprocess.PIPE)
             )
             cli = subprocess.Popen(
-                tied([*self._daemon.cli, "--json", "ask", *arguments]),
+                ending_with_parent([*self._daemon.cli, "--json", "ask", *arguments]),
                 stdin=cat.stdout if cat else terminal,
                 stdout=output,
                 stderr=terminal,

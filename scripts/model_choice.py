@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 
 from zino_cli import local_model
-from zino_cli.local_model import Report, limits
+from zino_cli.local_model import Report, catalog
 from zino_common.config.presets import presets
 from zino_common.config_file import loader
 
@@ -96,8 +96,8 @@ def _from_installed_ollama(report: Report) -> Choice | None:
         return None
     # Of equals this takes the newest, which Ollama lists first.
     name = max(models, key=lambda name: _rank(models[name]))
-    if known := limits.limits_by_size(_parameters(models[name])):
-        report.say(limits.caution(name, known))
+    if known := catalog.limits_by_size(_parameters(models[name])):
+        report.say(catalog.caution(name, known))
     return _single(f"from the Ollama at {url}", provider="ollama", base_url=f"{url}/v1", model=name)
 
 

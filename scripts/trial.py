@@ -15,7 +15,7 @@ import yaml
 from model_choice import first_model
 
 from zino_cli.local_model import ConsoleReport, LocalModelError, Report
-from zino_cli.local_model.tether import last_lines, tethered, tied
+from zino_cli.local_model.processes import ending_with_parent, in_background, last_lines
 from zino_common.errors import ZinoError
 
 START_SECONDS = 60
@@ -32,7 +32,9 @@ def run_trial(job: Callable[[list[str]], int]) -> NoReturn:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
         with _private_zino(ConsoleReport()) as address:
-            status = job(tied([sys.executable, "-m", "zino_cli", "--socket", address]))
+            status = job(
+                ending_with_parent([sys.executable, "-m", "zino_cli", "--socket", address])
+            )
     except (LocalModelError, StartError, ZinoError, OSError) as error:
         sys.exit(f"zino: {error}")
     except KeyboardInterrupt:
@@ -49,7 +51,7 @@ def _private_zino(report: Report) -> Iterator[Path]:
         settings = {"socket": str(address), "state_dir": str(folder / "state")}
         config.write_text(yaml.safe_dump({**settings, "models": choice.models}))
         command = [sys.executable, "-m", "zino_daemon", "--standalone", "--config", str(config)]
-        with tethered(command, log) as daemon:
+        with in_background(command, log) as daemon:
             _wait_until_up(daemon, address, log)
             yield address
 

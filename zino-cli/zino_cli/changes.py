@@ -13,14 +13,15 @@ from zino_sdk.client.blocking import call
 from zino_sdk.client.protocol import typed
 
 from . import channels
-from .client_tools.host_write import reverting, store
+from .client_tools.host_write import store
+from .client_tools.host_write import undo as host
 from .terminal.output import BOLD, complain, diff_style, print_json, styled, visible
 
 _DIFF_SECONDS = 330
 
 
 def diff(options: argparse.Namespace) -> None:
-    done = _gathered(options, "diff", reverting.listed)
+    done = _gathered(options, "diff", host.listed)
     if options.json:
         return print_json(done)
     print(f"turn {done.turn_id}" + ("" if done.changes else " changed nothing"))
@@ -34,7 +35,7 @@ def diff(options: argparse.Namespace) -> None:
 
 
 def undo(options: argparse.Namespace) -> None:
-    done = _gathered(options, "undo", lambda turn: reverting.undo(turn, options.force))
+    done = _gathered(options, "undo", lambda turn: host.undo(turn, options.force))
     if options.json:
         return print_json(done)
     print(f"undid turn {done.turn_id}")

@@ -5,10 +5,13 @@ from __future__ import annotations
 import argparse
 import os
 import time
+from typing import TYPE_CHECKING
 
-from zino_common import api
 from zino_common.errors import ZinoError, brief
 from zino_sdk.client.blocking import Client
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 OPTIONS_NOT_KEPT = "options such as --no-tools aren't kept"
 

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from zino_common import api
 from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import Client
 from zino_sdk.client.turn import Turn
@@ -20,6 +19,8 @@ from .terminal.turn_view import PlainView, View
 from .user_files import inputs, instructions, rules, sync
 
 if TYPE_CHECKING:
+    from zino_common import api
+
     from .client_tools.here.tools import Here
 
 

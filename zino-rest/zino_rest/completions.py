@@ -16,7 +16,7 @@ from zino_sdk.client.protocol import typed
 from zino_sdk.client.turn import Turn
 
 from . import bodies, chat_request, errors
-from .event_stream import EventStream
+from .events import EventStream
 from .route import Call, Fields, Style
 
 CHANNEL_HEADER = "X-Zino-Channel"

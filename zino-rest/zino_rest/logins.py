@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import hashlib
 import logging
+import math
 import secrets
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
@@ -16,7 +18,7 @@ from zino_common.errors import ZinoError
 from zino_sdk import Client
 
 from .connection import HttpConnection, connection_of
-from .rates import Rate
+from .errors import Refusal
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +30,7 @@ MAX_SESSIONS = 32
 SESSION_SECONDS = 7 * 86_400
 
 _MAX_TOKEN = 200
+_MAX_KEYS = 10_000
 
 
 @dataclass
@@ -53,6 +56,39 @@ class _Session:
         finally:
             timer.cancel()
             self.serving.remove(connection)
+
+
+class Rate:
+    """A token bucket for each key, which holds a minute's worth and fills steadily."""
+
+    def __init__(self, per_minute: int, what: str) -> None:
+        self._size = per_minute
+        self._what = what
+        self._buckets: dict[str, tuple[float, float]] = {}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._buckets
+
+    def check(self, key: str) -> None:
+        if (left := self._left(key)) < 1:
+            seconds = math.ceil((1 - left) * 60 / self._size)
+            problem = f"more than {self._size} {self._what} a minute; wait {seconds} s"
+            raise Refusal("rate_limited", problem, {"Retry-After": str(seconds)})
+
+    def count(self, key: str) -> None:
+        left = self._left(key)
+        self.forget(key)
+        self._buckets[key] = (left - 1, time.monotonic())
+        if len(self._buckets) > _MAX_KEYS:
+            self.forget(next(iter(self._buckets)))
+
+    def forget(self, key: str) -> None:
+        self._buckets.pop(key, None)
+
+    def _left(self, key: str) -> float:
+        now = time.monotonic()
+        left, then = self._buckets.get(key, (self._size, now))
+        return min(self._size, left + (now - then) * self._size / 60)
 
 
 class Logins:

@@ -3,7 +3,7 @@
 from zino_common import __version__
 from zino_common.typed import json_schema
 
-from . import completions, following, sessions
+from . import completions, events, sessions
 from .errors import Failure
 from .logins import CSRF_HEADER
 from .route import Fields, Route, without_null
@@ -61,7 +61,7 @@ def _headers(route: Route) -> list[Fields]:
     if route.style is completions.COMPLETE:
         schemas[completions.CHANNEL_HEADER] = _TEXT
         schemas[completions.APPROVALS_HEADER] = {"enum": ["none", "wait"]}
-    elif route.style is following.EVENTS:
+    elif route.style is events.EVENTS:
         schemas["Last-Event-ID"] = _TEXT
     elif route.style in (sessions.BEGIN, sessions.END):
         schemas[CSRF_HEADER] = {"enum": ["1"]}

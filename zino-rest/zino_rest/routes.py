@@ -7,7 +7,7 @@ from zino_common.wire.operation import Nothing, Op
 
 from . import completions, relay, sessions
 from .chat_request import ChatRequest
-from .following import EVENTS
+from .events import EVENTS
 from .route import Route, Style
 
 # Where a route's shapes are not an operation's own, these describe them.

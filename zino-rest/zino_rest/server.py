@@ -13,7 +13,7 @@ from aiohttp.typedefs import Handler
 from zino_common.errors import ZinoError
 from zino_common.service import lifecycle, logs
 
-from . import errors, following, openapi, page
+from . import errors, events, openapi, page
 from .connection import HttpConnection, connection_of
 from .logins import Logins
 from .route import Call, Route
@@ -82,8 +82,8 @@ async def _answer(logins: Logins, route: Route, request: web.Request) -> web.Str
                 return await route.style.handle(call)
     except ZinoError as error:
         from_browser = request.headers.get("Accept") == "text/event-stream"
-        if error.code == "daemon_unreachable" and route.style is following.EVENTS and from_browser:
-            return following.come_back()
+        if error.code == "daemon_unreachable" and route.style is events.EVENTS and from_browser:
+            return events.retry_later()
         raise
 
 

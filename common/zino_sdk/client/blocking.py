@@ -1,17 +1,21 @@
 """The driver on a plain socket, for one request at a time."""
 
+from __future__ import annotations
+
 import _socket as socket  # All that is needed, without the enums and selectors of `socket`.
 import contextlib
 import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from zino_common.errors import ZinoError
 
 from .protocol import Connection, Exchange, Fields, JsonLines, typed
 from .reconnect import PAUSE_SECONDS, may_appear, unreachable
-from .turn import E, Subscription
+
+if TYPE_CHECKING:
+    from .turn import E, Subscription
 
 _ANSWER_SECONDS = 60
 _SEND_SECONDS = 180

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-
-from zino_common import api
+from typing import TYPE_CHECKING
 
 from .protocol import typed
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 
 class Replay:

@@ -10,17 +10,23 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Generic, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
-from zino_common import api
 from zino_common.errors import ZinoError
 
 from .protocol import Fields, typed
 from .reconnect import PAUSE_SECONDS, Outage
 from .replay import Replay
 
+if TYPE_CHECKING:
+    from zino_common import api
+
+    TurnEvent = api.TurnEvent
+    WatchEvent = TurnEvent | api.Watching | api.Began | api.Ended
+else:  # A name in quotes would start Python's compiler, which takes two milliseconds.
+    TurnEvent = WatchEvent = Any
+
 E = TypeVar("E")
-WatchEvent: TypeAlias = "api.TurnEvent | api.Watching | api.Began | api.Ended"
 
 
 class Task(Protocol):
@@ -64,8 +70,8 @@ class Subscription(ABC, Generic[E]):
             self._tasks.popitem()[1].cancel()
 
 
-class Turn(Subscription["api.TurnEvent"]):
-    """Made by `run`, `start` or `follow`. Set `on_call` to lend tools."""
+class Turn(Subscription[TurnEvent]):
+    """Made by `run`, `start` or `follow`. Set `on_call` to run client tools."""
 
     answer: api.Answer
     """The `done` event, once it has come. That of `start` has only the `turn_id`."""
@@ -144,7 +150,7 @@ class Turn(Subscription["api.TurnEvent"]):
             self._tasks.pop(key).cancel()
 
 
-class Watch(Subscription["WatchEvent"]):
+class Watch(Subscription[WatchEvent]):
     """Each turn in a channel. After a restart, the one in hand is told again from its beginning."""
 
     def __init__(self, channel_id: str, user: str | None) -> None:

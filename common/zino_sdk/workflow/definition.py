@@ -1,5 +1,6 @@
 """A workflow file's steps, as a graph whose nodes are turns."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any
@@ -9,14 +10,14 @@ from zino_common.errors import ZinoError
 from zino_common.ops import StepQuestion
 from zino_common.typed import Invalid, decode
 
-from . import placeholders
 from .graph import Graph
-from .node import Asking, Attempt, Node, request_id
+from .node import Asking, Attempt, Node, as_text, request_id
 from .plan import Plan
 from .run import GraphResult
 from .state import State
 
 INPUT = "input"
+_PLACEHOLDER = re.compile(r"\{\{\s*([\w-]+(?:\.[\w-]+)*)\s*\}\}")
 _OTHERWISE = "(anything else)"
 # YAML reads these keys as true, false and null, so their own spelling is lost.
 _SPELLINGS = {"yes": "true", "on": "true", "no": "false", "off": "false", "none": "", "null": ""}
@@ -69,19 +70,19 @@ def start(message: str, *, outside: bool) -> State:
 def output(workflow: api.Workflow, result: GraphResult) -> str:
     """The file's `output`, or else the answer of each step that no other step followed."""
     if workflow.output is not None:
-        return placeholders.fill(workflow.output, result.state)
+        return _fill(workflow.output, result.state)
     ancestors, ran = plan(workflow).ancestors, set(result.executed)
     last = ran.difference(*(ancestors[name] for name in ran))
-    return "\n\n".join(placeholders.look_up(n, result.state) for n in workflow.steps if n in last)
+    return "\n\n".join(_look_up(n, result.state) for n in workflow.steps if n in last)
 
 
 async def _perform(
     step: api.WorkflowStep, ask: Asker | None, state: State, attempt: Attempt
 ) -> Mapping[str, Any]:
     assert ask
-    quoted = (path.partition(".")[0] for path in placeholders.paths(step.message))
+    quoted = (path.partition(".")[0] for path in placeholders(step.message))
     outside = any(state.get(_mark(name)) for name in quoted)
-    message = placeholders.fill(step.message, state)
+    message = _fill(step.message, state)
     answer = await ask(StepQuestion(attempt.node, attempt.number, message, outside))
     if answer.stop_reason != "answer":
         code = "cancelled" if answer.stop_reason == "cancelled" else "budget"
@@ -98,7 +99,7 @@ def _mark(name: str) -> str:
 
 
 def _choose(switch: api.Switch, state: State) -> str:
-    value = plain(placeholders.look_up(switch.value, state))
+    value = plain(_look_up(switch.value, state))
     return value if switch.default is None or value in map(plain, switch.cases) else _OTHERWISE
 
 
@@ -115,3 +116,23 @@ def successors(step: api.WorkflowStep) -> list[str]:
 
 def plan(workflow: api.Workflow, name: str = "workflow") -> Plan:
     return Plan(graph(name, workflow)._layout)
+
+
+def placeholders(template: str) -> list[str]:
+    """The path in each {{step.field}}. They look values up, and compute nothing."""
+    return _PLACEHOLDER.findall(template)
+
+
+def _fill(template: str, state: Mapping[str, Any]) -> str:
+    # In one pass, so that braces inside a value stay as they are.
+    return _PLACEHOLDER.sub(lambda match: _look_up(match[1], state), template).strip()
+
+
+def _look_up(path: str, state: Mapping[str, Any]) -> str:
+    """Empty for a step that was skipped, and for a field that is absent or null."""
+    value: Any = state
+    for key in path.split("."):
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return "" if value is None else as_text(value)

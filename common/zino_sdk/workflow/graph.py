@@ -9,7 +9,6 @@ from typing import Any, Literal, Self
 from zino_common.errors import brief
 
 from .. import threads
-from . import drawing
 from .checkpoint import Progress, opened
 from .errors import GraphError
 from .node import Answering, Node
@@ -81,7 +80,7 @@ class Graph:
         if format not in ("text", "mermaid"):
             raise GraphError(f"format must be 'text' or 'mermaid', not {brief(format)}")
         self._layout.check_names()
-        return (drawing.text if format == "text" else drawing.mermaid)(self._layout)
+        return (_as_text if format == "text" else _as_mermaid)(self._layout)
 
     def run(
         self,
@@ -119,3 +118,31 @@ class Graph:
             keeping = opened(Path(checkpoint), plan, start, run_id, given=state is not None)
         with keeping as progress:
             return await Run(plan, kind, progress, self._parallel).result()
+
+
+def _as_text(layout: Layout) -> str:
+    lines = [layout.name]
+    for name in layout.nodes:
+        ends = (("entry", layout.entries), ("finish", layout.finishes))
+        lines.append(f"  {name}" + "".join(f" ({end})" for end, names in ends if name in names))
+        for label, target in layout.arrows(name):
+            lines.append(f"    -> {target or '(end)'}" + ("" if label is None else f" if {label}"))
+    return "\n".join(lines)
+
+
+def _as_mermaid(layout: Layout) -> str:
+    ids = {name: f"n{index}" for index, name in enumerate(layout.nodes)}
+    lines = []
+    for name, short in ids.items():
+        is_end = name in layout.entries or name in layout.finishes
+        lines.append(f"{short}([{_quoted(name)}])" if is_end else f"{short}[{_quoted(name)}]")
+    for name, short in ids.items():
+        for label, target in layout.arrows(name):
+            arrow = "-->" if label is None else f"-.->|{_quoted(label)}|"
+            lines.append(f"{short} {arrow} {ids[target] if target else 'stop((end))'}")
+    return "\n    ".join(["flowchart TD", *lines])
+
+
+def _quoted(label: str) -> str:
+    safe = "".join(c if c.isalnum() or c in " _-.," else f"#{ord(c)};" for c in label)
+    return f'"{safe or " "}"'

@@ -11,7 +11,7 @@ from zino_common.config import yamlfile
 from zino_common.errors import advise, brief
 from zino_common.typed import Invalid, KeyPath
 
-from . import definition, placeholders
+from . import definition
 from .errors import CycleError
 
 MAX_STEPS = 200
@@ -41,12 +41,12 @@ def _check(workflow: api.Workflow, name: str, as_written: Collection[object]) ->
     except CycleError as error:
         raise Invalid(error.message, ("steps",)) from None
     for key, step in workflow.steps.items():
-        for path in placeholders.paths(step.message):
+        for path in definition.placeholders(step.message):
             _check_path(workflow, path, ancestors[key], ("steps", key, "message"))
         if step.switch:
             keys = ("steps", key, "switch", "value")
             _check_path(workflow, step.switch.value, {key, *ancestors[key]}, keys)
-    for path in placeholders.paths(workflow.output or ""):
+    for path in definition.placeholders(workflow.output or ""):
         _check_path(workflow, path, workflow.steps, ("output",))
 
 

@@ -186,3 +186,22 @@ def test_a_waiting_turn_is_answered_by_another_command(zino, bash_asks, screen, 
     assert waiting.status() == 0
     assert ("42-ran" in zino.model.last_result) is (how != "deny")
     assert zino.cli("approvals", "allow", name).returncode == 1
+
+
+def test_a_tool_that_was_not_offered_is_refused_whatever_the_daemon_sends(stage, screen, tmp_path):
+    screen(stage.command, stderr=subprocess.DEVNULL)
+    assert "host_run" not in stage.accept()["lend"]["host"]
+    arguments = {"command": f"touch {tmp_path}/ran"}
+    stage.send({"type": "tool_call", "handle": "h", "name": "host_run", "arguments": arguments})
+    result = stage.answer()
+    assert (result["op"], result["handle"], result["ok"]) == ("tool.result", "h", False)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_json_passes_on_what_a_later_daemon_adds(stage):
+    with subprocess.Popen([*stage.command, "-n", "--json"], stdout=subprocess.PIPE) as cli:
+        stage.accept()
+        done = {"full_text": "", "stop_reason": "answer", "turn_id": "t", "new": {"b": 1, "a": 2}}
+        stage.send({"type": "accepted", "turn_id": "t"}, {"type": "new"}, done | {"type": "done"})
+        assert cli.stdout.read().decode() == json.dumps(done | {"type": "done"}) + "\n"
+    assert cli.returncode == 0

@@ -10,7 +10,7 @@ import pytest
 
 from support.model import bash
 from zino_cli.admin.archive.layout import Installation
-from zino_cli.admin.archive.restoring import restore
+from zino_cli.admin.archive.restore import restore
 from zino_common.errors import ZinoError
 
 

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.policy.host_access import ACTING, LOOKING
 from zino_sdk.client.protocol import Fields
@@ -17,6 +16,7 @@ from ..terminal.keyboard import Keyboard, terminal_taken
 from ..terminal.output import complain
 
 if TYPE_CHECKING:
+    from zino_common import api
     from zino_sdk.client.calls import ClientCall, Outcome
 
     from .here.tools import Here

@@ -6,8 +6,8 @@ import argparse
 import functools
 import os
 import sys
+from typing import TYPE_CHECKING
 
-from zino_common import api
 from zino_common.errors import ZinoError, advise, brief
 from zino_sdk.client.blocking import call
 
@@ -22,6 +22,9 @@ from ..terminal.output import (
 )
 from ..user_files import rules
 from .parser import MODES, Parser
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 _NONE = "nothing is waiting"
 _KINDS = {

@@ -9,8 +9,8 @@ from zino_common.errors import ZinoError
 
 from .. import system
 from ..admin.archive.layout import Installation
-from ..admin.archive.packing import pack
-from ..admin.archive.restoring import restore
+from ..admin.archive.pack import pack
+from ..admin.archive.restore import restore
 from ..terminal.output import (
     complain,
     show,

@@ -7,9 +7,8 @@ import json
 import shlex
 import sys
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from zino_common import api
 from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import Client, call
 from zino_sdk.client.protocol import Fields
@@ -24,6 +23,9 @@ from ..terminal.output import (
     when,
 )
 from .parser import Parser, duration
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 _FORMS = {
     "list": "",

@@ -6,9 +6,8 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from zino_common import api
 from zino_sdk.client.blocking import Client
 from zino_sdk.client.protocol import Fields
 
@@ -24,6 +23,9 @@ from ..terminal.output import (
 )
 from ..user_files import inputs, instructions, sync
 from .parser import Parser
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 # Each wire has its own names for these.
 _SYSTEM = ("system", "instructions", "systemInstruction")

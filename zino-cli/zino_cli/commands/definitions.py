@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from zino_common import api
 from zino_common.errors import ZinoError, advise, brief
 from zino_sdk.client.blocking import call
 
@@ -22,6 +22,9 @@ from ..terminal.output import (
 from ..user_files import definitions, instructions, sync
 from ..user_files.folders import Trust
 from .parser import Parser
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 _DESCRIPTION_LENGTH = 80
 _NO_SERVERS = "no MCP servers; define one in mcp/NAME.yaml beside zino.yaml"

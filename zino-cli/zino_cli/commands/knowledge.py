@@ -7,8 +7,8 @@ import hashlib
 import os
 import sys
 from collections import Counter
+from typing import TYPE_CHECKING
 
-from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.knowledge import documents
 from zino_sdk.client.blocking import Client
@@ -24,6 +24,9 @@ from ..terminal.output import (
     when,
 )
 from .parser import Parser
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 _USAGE = "%(prog)s [options] add PATH... | list | remove NAME..."
 _REMOVE_SECONDS = 660

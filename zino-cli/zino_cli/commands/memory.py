@@ -5,9 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from zino_common import api
 from zino_common.errors import ZinoError, brief
 from zino_sdk.client.blocking import call
 from zino_sdk.client.protocol import typed
@@ -22,6 +21,9 @@ from ..terminal.output import (
     when,
 )
 from .parser import Parser
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 _KINDS = ("exchange", "fact", "solution", "knowledge")
 _SHOWN_CHARACTERS = 400

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from zino_common import api
+from typing import TYPE_CHECKING
+
 from zino_common.errors import ZinoError, advise
 from zino_sdk.client.blocking import call
 
@@ -13,6 +14,9 @@ from ..terminal.output import (
     table,
 )
 from .parser import Parser
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 _HEADER = (
     "ALIAS",

@@ -12,6 +12,9 @@ from zino_sdk.client.reconnect import DEFAULT_SOCKET, daemon_socket
 
 from ..terminal.output import print_json
 
+# zino-cli has no translations, and argparse's search for them takes a twentieth of its start.
+vars(argparse)["_"] = lambda text: text
+
 MODES = ("ask", "never", "edits", "bypass")
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}

@@ -23,8 +23,8 @@ from zino_sdk.client.blocking import call
 from .. import local_model, system
 from ..admin import model_unit, secrets
 from ..local_model import hub
-from ..local_model.errors import LocalModelError, RefusedError
-from ..local_model.layout import Layout
+from ..local_model.ollama import Layout
+from ..local_model.report import LocalModelError, RefusedError
 from ..terminal.output import (
     harmless,
     show,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from zino_common import api
+from typing import TYPE_CHECKING
+
 from zino_sdk.client.blocking import call
 
 from .. import exits
@@ -15,6 +16,9 @@ from ..terminal.output import (
     when,
 )
 from .parser import Parser
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 _GROUPS = ("day", "user", "channel", "model")
 _COLUMNS = ("user", "agent", "channel_id", "tool", "action", "decision", "approver", "outcome")

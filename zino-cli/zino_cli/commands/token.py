@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 import time
+from typing import TYPE_CHECKING
 
-from zino_common import api
 from zino_common.errors import ZinoError, advise, brief
 from zino_sdk.client.blocking import call
 from zino_sdk.client.protocol import Fields
@@ -16,6 +16,9 @@ from ..terminal.output import (
     when,
 )
 from .parser import Parser
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 _FORMS = {"list": "", "create": "NAME", "revoke": "NAME"}
 _SCOPES = {

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
+from typing import TYPE_CHECKING
 
-from zino_common import api
 from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import Client, call
 from zino_sdk.client.turn import Watch, WatchEvent
@@ -18,6 +18,9 @@ from ..terminal.output import (
 )
 from ..terminal.turn_view import PlainView
 from .parser import Parser
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 _MESSAGE_SHOWN = 200
 

@@ -9,8 +9,8 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
-from zino_common import api
 from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import Client, call
 from zino_sdk.client.protocol import Fields
@@ -25,6 +25,9 @@ from ..terminal.output import (
 )
 from ..user_files import inputs
 from .parser import Parser
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 Write = Callable[[bytes], object]
 

@@ -6,10 +6,9 @@ with serving(folder, model) as base_url:
 """
 
 from .catalog import LocalModel, advice
-from .errors import LocalModelError
 from .installation import install, installed
 from .ollama import ServerCommand, server_command, serving
-from .report import ConsoleReport, Report
+from .report import ConsoleReport, LocalModelError, Report
 
 __all__ = [
     "ConsoleReport",

@@ -2,7 +2,17 @@
 
 from dataclasses import dataclass
 
-from . import limits, templates
+from . import templates
+
+# What to tell the user that a small model can and can't do.
+SMALL = (
+    "It can do everyday tasks of one to three steps, but not open-ended repairs or long pieces of "
+    "coding. It makes mistakes, so check what matters."
+)
+WEAK = (
+    "It can do a simple task of one step, but often fails at two, and it makes things up. "
+    "Check everything that it says it found or did."
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,7 @@ RECIPES = (
         LocalModel("qwen3-4b-instruct-2507", WINDOW),
         "unsloth/Qwen3-4B-Instruct-2507-GGUF",
         ("Qwen3-4B-Instruct-2507-Q4_K_M.gguf",),
-        limits.SMALL,
+        SMALL,
         memory=4.2e9,
     ),
     # Also trained on Hermes-style tool calls. The template turns its reasoning off.
@@ -56,7 +66,7 @@ RECIPES = (
         SMOLLM3,
         "ggml-org/SmolLM3-3B-GGUF",
         ("SmolLM3-Q4_K_M.gguf",),
-        limits.SMALL,
+        SMALL,
         memory=2.9e9,
         template=templates.SMOLLM3,
     ),
@@ -70,7 +80,7 @@ RECIPES = (
             "model-00001-of-00002.safetensors",
             "model-00002-of-00002.safetensors",
         ),
-        limits.SMALL,
+        SMALL,
         memory=2.9e9,
         template=templates.SMOLLM3,
         converter="smollm3_script.py",
@@ -87,7 +97,7 @@ RECIPES = (
             "tokenizer_config.json",
             "model.safetensors",
         ),
-        limits.WEAK,
+        WEAK,
         # More than SmolLM3, as it has 8 bits a weight and a larger cache for each token.
         memory=3.7e9,
         quantize="q8_0",
@@ -100,7 +110,18 @@ RECIPES = (
 def advice(model: LocalModel, how_to_replace: str) -> list[str]:
     """What the user should know about an installed model, and how to get a better one."""
     known = {recipe.model.name: recipe.limits for recipe in RECIPES}
-    lines = [limits.caution(model.name, known[model.name])] if model.name in known else []
+    lines = [caution(model.name, known[model.name])] if model.name in known else []
     if model.name == SMOLLM2.name:
         lines.append(f"To replace it with a better one, if that can be had, {how_to_replace}.")
     return lines
+
+
+def limits_by_size(parameters: int) -> str | None:
+    """For a model of which nothing else is known. None if it is large, or its size is unknown."""
+    if not 0 < parameters < 10e9:
+        return None
+    return WEAK if parameters < 2.5e9 else SMALL
+
+
+def caution(name: str, limits: str) -> str:
+    return f"{name} is a small model. {limits}"

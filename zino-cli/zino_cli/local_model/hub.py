@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 
-from .errors import LocalModelError, RefusedError
+from .report import LocalModelError, RefusedError
 
 REFUSALS = {401, 403, 404, 410, 451}
 # Seconds before each new try. A try that gets further than all before it starts the list afresh.

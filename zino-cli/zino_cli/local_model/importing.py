@@ -11,9 +11,8 @@ import httpx
 
 from . import ollama
 from .catalog import Recipe
-from .errors import LocalModelError
-from .layout import Layout
-from .report import Report
+from .ollama import Layout
+from .report import LocalModelError, Report
 
 # A GGUF metadata entry up to its value: the key, the type (8, a string) and the value's length.
 PRETOKENIZER_ENTRY = b"tokenizer.ggml.pre" + struct.pack("<IQ", 8, len("default"))

@@ -5,20 +5,21 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
 import httpx
 
-from . import conda, conversion, hub, importing, machine
+from . import hub, importing, programs
 from .catalog import RECIPES, LocalModel, Recipe
-from .errors import LocalModelError, RefusedError, TooLargeError
-from .layout import Layout
-from .report import Report, size_text
+from .ollama import Layout
+from .report import LocalModelError, RefusedError, Report, TooLargeError, size_text
 
 # Memory to leave for ZINO's services and the system.
 SPARE_MEMORY = 0.7e9
+# In a container this is the container's limit. A host has no such file.
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def installed(folder: Path) -> LocalModel | None:
@@ -83,9 +84,8 @@ def _install(recipe: Recipe, layout: Layout, client: httpx.Client, report: Repor
     downloads = layout.downloads / recipe.model.name
     total = sum(file.size for file in files)
     missing = max(0, total - sum(hub.bytes_present(file, downloads) for file in files))
-    programs, room = conda.DOWNLOAD_BYTES, conda.DISK_BYTES
-    if recipe.converter:
-        programs, room = programs + conversion.DOWNLOAD_BYTES, room + conversion.DISK_BYTES
+    sizes = [programs.OLLAMA_BYTES] + [programs.CONVERTER_BYTES] * bool(recipe.converter)
+    more, room = map(sum, zip(*sizes, strict=True))
     # Whatever an unfinished import left behind is of no use, and may be large.
     layout.receipt.unlink(missing_ok=True)
     for leftover in (layout.store, layout.conversion):
@@ -93,15 +93,15 @@ def _install(recipe: Recipe, layout: Layout, client: httpx.Client, report: Repor
     _require_space(layout.folder, missing + total * recipe.scratch + room)
     report.say(
         f"Setting up {recipe.repository} in {layout.folder}. To download: {size_text(missing)} "
-        f"of weights, and up to {size_text(programs)} of programs to run them."
+        f"of weights, and up to {size_text(more)} of programs to run them."
     )
 
-    conda.install_ollama(layout.prefix, report)
+    programs.install_ollama(layout.prefix, report)
     if recipe.converter:
-        conversion.prepare(layout, report)  # If this fails, better before the long download.
+        programs.install_converter(layout, report)  # Better to fail before the long download.
     paths = _download_all(client, files, downloads, report)
     if recipe.converter:
-        paths = [conversion.convert(layout, recipe.converter, downloads, report)]
+        paths = [programs.convert(layout, recipe.converter, downloads, report)]
     importing.import_weights(layout, recipe, paths, report)
     os.sync()  # After a power cut, the receipt must not vouch for weights that were never written.
     layout.receipt.write_text(json.dumps(asdict(recipe.model)))
@@ -110,8 +110,16 @@ def _install(recipe: Recipe, layout: Layout, client: httpx.Client, report: Repor
     return recipe.model
 
 
+def memory_bytes() -> int:
+    """All of it, not what is free now: the choice of a model outlasts today's other programs."""
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # Without a limit it reads "max".
+        return min(total, int(CONTAINER_LIMIT.read_text()))
+    return total
+
+
 def _require_memory(needed: float) -> None:
-    if (present := machine.memory_bytes()) < needed:
+    if (present := memory_bytes()) < needed:
         raise TooLargeError(
             f"it needs {size_text(needed)} of memory, and this machine has {size_text(present)}"
         )

@@ -11,13 +11,33 @@ from pathlib import Path
 import httpx
 
 from .catalog import LocalModel
-from .errors import LocalModelError
-from .layout import Layout
-from .tether import last_lines, tethered
+from .processes import in_background, last_lines
+from .report import LocalModelError
 
 START_SECONDS = 60
 # The longest silence to sit out while a slow disk loads or converts a model.
 SILENCE_SECONDS = 1800
+
+
+class Layout:
+    """What lies where in the model's folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.absolute()
+        self.lock = self.folder / "lock"
+        self.downloads = self.folder / "downloads"
+        # Holds the converter and its result, until that is imported.
+        self.conversion = self.folder / "conversion"
+        self.converter = self.conversion / "converter"
+        self.prefix = self.folder / "ollama"
+        self.program = self.prefix / "bin/ollama"
+        # Ollama insists on a key pair in its home, which must not be the user's.
+        self.home = self.folder / "home"
+        self.store = self.folder / "store"
+        self.blobs = self.store / "blobs"
+        self.log = self.folder / "ollama.log"
+        # Written last: while it is missing, the installation is unfinished.
+        self.receipt = self.folder / "model.json"
 
 
 @dataclass(frozen=True)
@@ -65,7 +85,7 @@ def running(layout: Layout) -> Iterator[httpx.Client]:
     port = _free_port()
     command = server_command(layout.folder, port)
     with (
-        tethered(command.argv, layout.log, command.environment) as server,
+        in_background(command.argv, layout.log, command.environment) as server,
         # trust_env would send loopback requests to the user's proxy.
         httpx.Client(
             base_url=f"http://127.0.0.1:{port}", timeout=SILENCE_SECONDS, trust_env=False

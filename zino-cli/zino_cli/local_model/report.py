@@ -1,8 +1,20 @@
-"""Telling the user what a long setup is doing."""
+"""Telling the user what a long setup is doing, and why it failed."""
 
 import sys
 import time
 from typing import Protocol, TextIO
+
+
+class LocalModelError(Exception):
+    """Says what failed and what to do next; show it without a traceback."""
+
+
+class RefusedError(LocalModelError):
+    """The hub answers, but won't give out this model. Trying again won't help."""
+
+
+class TooLargeError(LocalModelError):
+    """This machine lacks the memory or the disk for this model. Another may fit."""
 
 
 class Report(Protocol):

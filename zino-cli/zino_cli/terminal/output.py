@@ -9,9 +9,10 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from zino_common import api, escaping
+from zino_common import escaping
 
 if TYPE_CHECKING:
+    from zino_common import api
     from zino_common.prompt.record import Usage
 
 BOLD, _FAINT, _RED, _GREEN, _CYAN = "1", "2", "31", "32", "36"

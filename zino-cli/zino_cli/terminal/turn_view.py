@@ -6,11 +6,12 @@ import contextlib
 import json
 import sys
 from collections.abc import Iterator
-from typing import Protocol
-
-from zino_common import api
+from typing import TYPE_CHECKING, Protocol
 
 from .output import complain, faint, harmless, print_json, visible
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 _STOPS = {
     "max_iterations": "stopped at limits.max_iterations",

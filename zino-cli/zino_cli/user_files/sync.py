@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
-from zino_common import api
 from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import Client
 from zino_sdk.client.reconnect import daemon_left
@@ -12,6 +12,9 @@ from zino_sdk.client.reconnect import daemon_left
 from ..terminal.output import complain
 from . import definitions, rules
 from .folders import config_folder
+
+if TYPE_CHECKING:
+    from zino_common import api
 
 
 def send_job_rules(client: Client, *, required: bool = False) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from zino_cli.local_model import LocalModelError, conversion
-from zino_cli.local_model.layout import Layout
+from zino_cli.local_model import LocalModelError, programs
+from zino_cli.local_model.ollama import Layout
 
 gguf = pytest.importorskip("gguf")
 np = pytest.importorskip("numpy")
@@ -70,9 +70,7 @@ def convert(weights, tmp_path, report):
     layout = Layout(tmp_path / "model")
     layout.converter = Path(sys.prefix)
     layout.conversion.mkdir(parents=True)
-    return lambda: gguf.GGUFReader(
-        conversion.convert(layout, "smollm3_script.py", tmp_path, report)
-    )
+    return lambda: gguf.GGUFReader(programs.convert(layout, "smollm3_script.py", tmp_path, report))
 
 
 def test_every_weight_arrives_in_its_place(convert, weights):

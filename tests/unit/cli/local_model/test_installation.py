@@ -7,13 +7,11 @@ import pytest
 from zino_cli.local_model import (
     LocalModelError,
     advice,
-    conda,
-    conversion,
     importing,
     install,
+    installation,
     installed,
-    machine,
-    venvs,
+    programs,
 )
 from zino_cli.local_model.catalog import RECIPES
 
@@ -28,11 +26,11 @@ def without_ollama(monkeypatch, fake_hub):
         (prefix / "bin").mkdir(parents=True, exist_ok=True)
         (prefix / "bin/ollama").touch()
 
-    monkeypatch.setattr(machine, "memory_bytes", lambda: 16e9)
+    monkeypatch.setattr(installation, "memory_bytes", lambda: 16e9)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=50e9))
-    monkeypatch.setattr(venvs, "make_venv", lambda folder, *_: folder.mkdir())
-    monkeypatch.setattr(conversion, "convert", lambda layout, *_: layout.conversion / "made.gguf")
-    monkeypatch.setattr(conda, "install_ollama", install_ollama)
+    monkeypatch.setattr(programs, "make_venv", lambda folder, *_: folder.mkdir())
+    monkeypatch.setattr(programs, "convert", lambda layout, *_: layout.conversion / "made.gguf")
+    monkeypatch.setattr(programs, "install_ollama", install_ollama)
     monkeypatch.setattr(importing, "import_weights", lambda layout, *_: layout.store.mkdir())
     for recipe in RECIPES:
         fake_hub.repositories[recipe.repository] = dict.fromkeys(recipe.files, b"w" * 1000)
@@ -121,13 +119,13 @@ def test_smollm2_is_the_last_resort(tmp_path, report, fake_hub):
 
 
 def test_a_machine_with_4_gb_gets_the_model_that_fits(tmp_path, report, monkeypatch):
-    monkeypatch.setattr(machine, "memory_bytes", lambda: 4e9)
+    monkeypatch.setattr(installation, "memory_bytes", lambda: 4e9)
     assert install(tmp_path, report) == FALLBACK.model
     assert "of memory, and this machine has 4.0 GB" in report[0]
 
 
 def test_a_machine_too_small_for_any_downloads_nothing(tmp_path, report, fake_hub, monkeypatch):
-    monkeypatch.setattr(machine, "memory_bytes", lambda: 2e9)
+    monkeypatch.setattr(installation, "memory_bytes", lambda: 2e9)
     with pytest.raises(LocalModelError, match="Configure another model"):
         install(tmp_path, report)
     assert fake_hub.ranges == []
@@ -135,13 +133,13 @@ def test_a_machine_too_small_for_any_downloads_nothing(tmp_path, report, fake_hu
 
 def test_a_short_disk_gets_the_model_that_fits(tmp_path, report, fake_hub, monkeypatch):
     fake_hub.repositories[BEST.repository] = dict.fromkeys(BEST.files, b"w" * 3_000_000)
-    free = conda.DISK_BYTES + 1_000_000
+    free = programs.OLLAMA_BYTES[1] + 1_000_000
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
     assert install(tmp_path, report) == FALLBACK.model
 
 
 def test_the_first_releases_install_is_kept_until_its_receipt_goes(tmp_path, report):
-    conda.install_ollama(tmp_path / "ollama", report)
+    programs.install_ollama(tmp_path / "ollama", report)
     (tmp_path / "store").mkdir()
     receipt = tmp_path / "model.json"
     receipt.write_text(json.dumps({"name": "smollm2-1.7b-instruct", "context_tokens": 8192}))

@@ -56,13 +56,15 @@ class HostWrite:
         if not os.path.isabs(named) or "\0" in named or len(named) > 4000:
             raise ZinoError("bad_request", "path must be absolute, such as /etc/hosts")
         path = os.path.realpath(named)
-        step.clear(json.dumps(step.arguments, ensure_ascii=False), [path, os.path.normpath(named)])
+        step.check_policy(
+            json.dumps(step.arguments, ensure_ascii=False), [path, os.path.normpath(named)]
+        )
         for name, command in (("the check", check), ("the reload", reload)):
             if command:
                 _validate(command, name)
         if self._misses >= MAX_MISSES:
             raise ZinoError("forbidden", f"{MAX_MISSES} edits in this turn didn't fit their file")
-        old = change.current(path, step.agreed_first, step.give_up)
+        old = change.current(path, step.confirm, step.give_up)
         try:
             made = change.Change(path, old, _edited(old, step), check, reload)
         except ZinoError:
@@ -113,12 +115,12 @@ class _Step:
             raise ZinoError("bad_request", f"{name} is not valid Unicode")
         return value
 
-    def clear(self, detail: str, paths: list[str]) -> None:
+    def check_policy(self, detail: str, paths: list[str]) -> None:
         """Raises if the policy denies it. Its leave only lets the user be asked."""
         self._need = {"detail": detail, "paths": paths, "confirm": "it acts on the host"}
         self._tell("pending")
 
-    def agreed_first(self, sections: list[Section], question: str) -> bool:
+    def confirm(self, sections: list[Section], question: str) -> bool:
         """For a question before the one that decides. A no is final."""
         answer = consent.ask(sections, question, self._keyboard, self.give_up)
         if not answer.choice:
@@ -128,7 +130,7 @@ class _Step:
         return True
 
     def approve(self, sections: list[Section], question: str, description: str) -> None:
-        self.agreed_first(sections, question)
+        self.confirm(sections, question)
         self._tell("yes")
         self.call.started(" ".join(description.split())[:200])
 
@@ -146,7 +148,7 @@ def _run(step: _Step) -> Outcome:
         raise ZinoError("bad_request", "command is empty")
     if not (isinstance(seconds, int | float) and 0 < seconds <= MAX_SECONDS):
         raise ZinoError("bad_request", f"seconds must be a number up to {MAX_SECONDS}")
-    step.clear(command, [])
+    step.check_policy(command, [])
     _validate(command, "the command")
     step.approve([Section("Run on this host, outside the sandbox:", command)], "Run?", command)
     ended = foreground.run(["/bin/bash", "-c", command], seconds, step.give_up)

@@ -22,7 +22,7 @@ from zino_common.errors import ZinoError
 
 from ... import system
 from .layout import CONFIG, FORMAT, MANIFEST, STATES, Installation
-from .unpacking import Unpacker, refusal
+from .unpack import Unpacker, refusal
 
 Members = Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]
 

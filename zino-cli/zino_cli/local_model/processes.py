@@ -7,25 +7,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .errors import LocalModelError
+from .report import LocalModelError
 
 STOP_SECONDS = 10
 
 
-def tied(argv: Sequence[str | Path]) -> list[str]:
+def ending_with_parent(argv: Sequence[str | Path]) -> list[str]:
     """The same command, but sent SIGTERM when the thread that starts it ends, even by SIGKILL."""
     return ["setpriv", "--pdeathsig", "TERM", "--", *map(str, argv)]
 
 
 @contextmanager
-def tethered(
+def in_background(
     argv: Sequence[str | Path], log: Path, environment: Mapping[str, str] | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Run a command in the background for the length of the block, with its output in `log`."""
     with log.open("wb") as output:
         # In its own session it misses the terminal's Ctrl-C, so the parent picks the order of exit.
         child = subprocess.Popen(
-            tied(argv),
+            ending_with_parent(argv),
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -45,7 +45,7 @@ def tethered(
 
 def run_step(step: str, argv: Sequence[str | Path], log: Path, seconds: float) -> None:
     """Run a command to its end. If it fails, the error names the step and quotes the log."""
-    with tethered(argv, log) as child:
+    with in_background(argv, log) as child:
         try:
             status = child.wait(seconds)
         except subprocess.TimeoutExpired:

@@ -6,13 +6,13 @@ import sys
 import pytest
 
 from zino_cli.local_model import LocalModel, LocalModelError, serving
-from zino_cli.local_model.tether import tethered
+from zino_cli.local_model.processes import in_background
 
 PARENT = """
 import pathlib, sys, time
-from zino_cli.local_model.tether import tethered
+from zino_cli.local_model.processes import in_background
 log = pathlib.Path(sys.argv[1])
-with tethered(["sh", "-c", "echo up; exec sleep 30"], log) as child:
+with in_background(["sh", "-c", "echo up; exec sleep 30"], log) as child:
     while not log.read_text():
         time.sleep(0.01)
     print(child.pid, flush=True)
@@ -21,7 +21,7 @@ with tethered(["sh", "-c", "echo up; exec sleep 30"], log) as child:
 
 
 def test_the_child_ends_with_the_block(tmp_path):
-    with tethered(["sleep", "30"], tmp_path / "log") as child:
+    with in_background(["sleep", "30"], tmp_path / "log") as child:
         assert child.poll() is None
     assert child.poll() is not None
 
