@@ -21,6 +21,7 @@ from zino_common.policy.paths import WORKSPACE
 from .resource_limits import Bounds
 
 PROXY_PORT = 3128
+START_SECONDS = 60
 PATH = "/usr/local/bin:/usr/bin:/bin"
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 PUBLIC_ETC = tuple(
@@ -199,7 +200,8 @@ async def running(
         process = _spawn([*options, *layout.options(), "--", *command], theirs, errors)
         theirs.close()
         try:
-            await readable(ours.fileno())
+            async with asyncio.timeout(START_SECONDS):
+                await readable(ours.fileno())
             ready, credentials, _, _ = ours.recvmsg(1, socket.CMSG_SPACE(12))
             if not ready:
                 complaint = os.pread(errors.fileno(), 2000, 0).decode(errors="replace").strip()
@@ -256,8 +258,12 @@ async def readable(descriptor: int) -> None:
 
 
 def has_hung_up(channel: socket.socket) -> bool:
+    return is_ready(channel, select.POLLRDHUP)
+
+
+def is_ready(channel: socket.socket, event: int) -> bool:
     poll = select.poll()
-    poll.register(channel, select.POLLRDHUP)
+    poll.register(channel, event)
     return bool(poll.poll(0))
 
 

@@ -6,12 +6,12 @@ starts from a copy of one, which costs a small part of what laying it out does.
 
 import asyncio
 import contextlib
-import os
 import socket
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from . import bubblewrap
 from .bubblewrap import Layout, Mount
@@ -21,13 +21,15 @@ IDLE_SECONDS = 60
 
 _PROGRAM = Mount("/run/zino/fork_server.py", Path(__file__).with_name("fork_server.py"))
 _SERVER_OPTIONS = ["--unshare-all", "--unshare-user", "--hostname", "sandbox", "--cap-add", "ALL"]
+_SERVER_OPTIONS += ["--setenv", "LD_BIND_NOW", "1"]  # Or each fork would look up symbols anew.
+_WAITS = ["/bin/sh", "-c", "echo; read _"]
 
 
 @dataclass
 class _Template:
-    namespace: int
+    namespace: BinaryIO
     host_state: object
-    used_at: float
+    used_at: float = 0
 
 
 class _Server:
@@ -54,7 +56,11 @@ class _Server:
         try:
             await self._started.wait()
             with self._take() as control:
-                await self._send(control, layout, order, keep)
+                if keep:
+                    _send_order(control, await self._kept_template(layout), order)
+                else:
+                    with await self._lay_out(layout) as template:
+                        _send_order(control, template, order)
                 yield control
         finally:
             self._users, self._used_at = self._users - 1, time.monotonic()
@@ -85,35 +91,28 @@ class _Server:
             socket.send_fds(self._requests, [b"\n"], [theirs.fileno()])
         return control
 
-    async def _send(self, control: socket.socket, layout: Layout, order: bytes, keep: bool) -> None:
+    async def _kept_template(self, layout: Layout) -> BinaryIO:
         host_state = layout.host_state()
         if (template := self._templates.get(layout)) and template.host_state == host_state:
-            del self._templates[layout]
+            del self._templates[layout]  # The latest is the last.
         else:
-            template = _Template(await self._lay_out(layout), host_state, 0)
+            template = _Template(await self._lay_out(layout), host_state)
             self._drop(layout)
         self._templates[layout], template.used_at = template, time.monotonic()
-        try:
-            # If it has failed already, its reason is waiting to be read.
-            with (
-                bubblewrap.memory_file(order) as file,
-                contextlib.suppress(ConnectionError),
-            ):
-                socket.send_fds(control, [b"\n"], [template.namespace, file.fileno()])
-        finally:
-            if not (keep and self._requests):
-                self._drop(layout)
-            elif len(self._templates) > MAX_TEMPLATES:
-                self._drop(next(iter(self._templates)))
+        if len(self._templates) > MAX_TEMPLATES:
+            self._drop(next(iter(self._templates)))
+        return template.namespace
 
-    async def _lay_out(self, layout: Layout) -> int:
+    async def _lay_out(self, layout: Layout) -> BinaryIO:
         options: list[str | int] = ["--userns", self._user_namespace.fileno(), "--cap-drop", "ALL"]
-        async with bubblewrap.running(layout, options, ["/bin/sh", "-c", "echo; read _"]) as (
-            _,
-            proc,
-        ):
-            layout.verify(f"{proc}/root")
-            return os.open(f"{proc}/ns/mnt", os.O_RDONLY)
+        with contextlib.ExitStack() as on_failure:
+            async with bubblewrap.running(layout, options, _WAITS) as (_, proc):
+                layout.verify(f"{proc}/root")
+                namespace = on_failure.enter_context(open(f"{proc}/ns/mnt", "rb", 0))
+            if not self._requests:
+                raise OSError(self._failure)
+            on_failure.pop_all()
+        return namespace
 
     async def _live(self) -> None:
         python, mounts = bubblewrap.own_python()
@@ -124,16 +123,12 @@ class _Server:
                 with open(f"{proc}/ns/user", "rb", 0) as self._user_namespace:
                     self._requests = requests
                     self._started.set()
-                    try:
-                        await self._until_idle(requests)
-                    finally:
-                        self._requests = None
-                        if self._next:
-                            self._next.close()
-                        for each in list(self._templates):
-                            self._drop(each)
+                    await self._until_idle(requests)
+                self._let_go()
         except OSError as error:
             self._failure = str(error) or "it took too long"
+        finally:
+            self._let_go()
 
     async def _until_idle(self, requests: socket.socket) -> None:
         """Or until the server ends."""
@@ -148,7 +143,20 @@ class _Server:
 
     def _drop(self, layout: Layout) -> None:
         if template := self._templates.pop(layout, None):
-            os.close(template.namespace)
+            template.namespace.close()
+
+    def _let_go(self) -> None:
+        if self._next:
+            self._next.close()
+        self._requests = self._next = None
+        for layout in list(self._templates):
+            self._drop(layout)
+
+
+def _send_order(control: socket.socket, template: BinaryIO, order: bytes) -> None:
+    # If the first process has failed already, its reason is waiting to be read.
+    with bubblewrap.memory_file(order) as file, contextlib.suppress(ConnectionError):
+        socket.send_fds(control, [b"\n"], [template.fileno(), file.fileno()])
 
 
 _server: _Server | None = None

@@ -21,6 +21,7 @@ import _signal  # type: ignore[import-not-found]
 import _socket
 import ctypes
 import errno
+import gc
 import marshal
 import os
 import resource
@@ -60,6 +61,7 @@ def main() -> None:
     _signal.signal(_signal.SIGCHLD, lambda *_: _reap())
     _call("prctl", _SET_PDEATHSIG, _signal.SIGKILL)
     sys.meta_path.clear()  # A late import would look among a sandbox's files.
+    gc.disable()  # A collection would write to every page that a fork shares.
     requests = _socket.socket(fileno=0)
     requests.send(b"\n")
     while passed := _receive(requests):

@@ -5,6 +5,7 @@ import contextlib
 import marshal
 import os
 import re
+import select
 import signal
 import socket
 import sys
@@ -18,7 +19,7 @@ from zino_common.errors import ZinoError
 from zino_common.policy.paths import WORKSPACE
 
 from . import bubblewrap, fork_client, seccomp
-from .bubblewrap import Job, Layout, has_hung_up, readable, unbuildable
+from .bubblewrap import Job, Layout, has_hung_up, is_ready, readable, unbuildable
 from .capture import Capture
 from .deadline import Deadline
 from .resource_limits import WATCH_SECONDS, Disk, Watcher
@@ -26,9 +27,9 @@ from .resource_limits import WATCH_SECONDS, Disk, Watcher
 MAX_OUTPUT = 64 * 1024 * 1024
 """A program that prints more than this is ended."""
 
-_BUILD_SECONDS = 60
 _END_SECONDS = 10
 _CHECK_SECONDS = 0.5
+_UNREAD_SECONDS = 0.01
 _MAX_HANDLES = 16
 _MESSAGE_BYTES = 2000
 _KEPT_STDOUT = 16 * 1024 * 1024
@@ -76,7 +77,7 @@ class Sandbox:
         for disk in self._disks:
             await disk.begin()
         try:
-            async with asyncio.timeout(_BUILD_SECONDS):
+            async with asyncio.timeout(bubblewrap.START_SECONDS):
                 await self._build()
         except BaseException as error:
             await self._stack.aclose()
@@ -110,23 +111,30 @@ class Sandbox:
         }
         loop = asyncio.get_running_loop()
 
-        def collect(pipe: int) -> bool:
+        def collect(pipe: int) -> bytes | None:
             try:
                 data = os.read(pipe, 65536)
             except BlockingIOError:
-                return False
+                return None
             captures[pipe].add(data)
             if captures[pipe].size > MAX_OUTPUT:
                 self.kill(f"it printed more than {MAX_OUTPUT >> 20} MiB")
-            if not data:
+            return data
+
+        def on_readable(pipe: int) -> None:
+            if collect(pipe) == b"":
                 loop.remove_reader(pipe)
-            return bool(data)
+
+        def follow() -> None:
+            for pipe in captures:
+                loop.add_reader(pipe, on_readable, pipe)
+                self._run.callback(loop.remove_reader, pipe)
 
         self.go()
         for pipe in captures:
             os.set_blocking(pipe, False)
-            loop.add_reader(pipe, collect, pipe)
-            self._run.callback(loop.remove_reader, pipe)
+        # Most programs have ended by then, and all that they printed fits in the pipes.
+        self._run.callback(loop.call_later(_UNREAD_SECONDS, follow).cancel)
         try:
             async with deadline.running():
                 await readable(self._control.fileno())
@@ -151,8 +159,9 @@ class Sandbox:
                 return False
             data, file = text.encode(errors="replace"), self._handles["replaceable"]
             os.ftruncate(file, 0)
-            async with asyncio.timeout(_END_SECONDS):
-                await self._receive_handles()
+            if not is_ready(self._control, select.POLLIN):
+                await asyncio.wait_for(readable(self._control.fileno()), _END_SECONDS)
+            self._receive_handles()
             return os.pwrite(file, data, 0) == len(data) and not has_hung_up(self._control)
         except OSError:
             return False
@@ -236,7 +245,8 @@ class Sandbox:
         order = _order(job, command, may_write=not any(disk.full for disk in self._disks))
         forking = fork_client.fork(self._layout, order, keep=job.recurs or bool(job.replaceable))
         self._control = await self._stack.enter_async_context(forking)
-        await self._receive_handles()
+        await readable(self._control.fileno())
+        self._receive_handles()
         handles = self._handles
         if job.replaceable:
             self._first_traces = self._traces()
@@ -250,8 +260,7 @@ class Sandbox:
             self.stderr = await self._reader(handles["stderr"])
             self._stream = self._socket(handles["stdin"])
 
-    async def _receive_handles(self) -> None:
-        await readable(self._control.fileno())
+    def _receive_handles(self) -> None:
         text, passed, flags, _ = socket.recv_fds(self._control, _MESSAGE_BYTES, _MAX_HANDLES)
         for name, descriptor in zip(text.decode(errors="replace").split(), passed, strict=False):
             os.set_inheritable(descriptor, False)

@@ -50,6 +50,7 @@ def program(machine: str) -> bytes:
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
     # Another ABI numbers its calls differently, and so would pass every rule.
     rules.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
+    rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)  # As a tree, which the kernel loads faster.
 
     def refuse(call: str | int, error: int, *condition: int) -> None:
         rules.add_rule(seccomp.ERRNO(error), call, *[seccomp.Arg(*condition)] if condition else [])

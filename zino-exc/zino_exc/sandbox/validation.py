@@ -36,8 +36,8 @@ class Validator:
 
 @dataclass
 class Findings:
-    blocked: bool = False
-    said: str = ""
+    blocked: bool
+    said: str
     """Errors if it is blocked, and otherwise warnings."""
 
 
@@ -52,9 +52,7 @@ class _Kept(NamedTuple):
 _kept: dict[_Key, _Kept] = {}
 
 
-async def validate(validator: Validator | None, script: str, code: str, user: str) -> Findings:
-    if validator is None:
-        return Findings()
+async def validate(validator: Validator, script: str, code: str, user: str) -> Findings:
     outcome = await _run([*validator.command, script], code, user)
     said, status = _said(outcome, script).strip(), outcome.exit_status
     if status is None:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import shlex
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -49,55 +49,75 @@ class Launch:
         """The named grants that it has."""
         self.notes: list[str] = []
         self._checkout = checkouts.Checkout()
-        self._script: tuple[str, str] | None = None
-        """The path and the text of its code."""
+        self._script = f"/run/zino/{self.tool.executor}{self.executor.suffix}"
+        self._code: str | None = None
         self._refusal: ZinoError | None = None
+
+    @contextlib.asynccontextmanager
+    async def sandbox(self, work: str | list[str]) -> AsyncIterator[Sandbox]:
+        """Ready to run that code, or those words."""
+        async with contextlib.AsyncExitStack() as stack:
+            checking = None
+            if not isinstance(work, str):
+                job = await self._for_command(work)
+            elif self.call.here or self.tool.secrets or any(self._wanted_grants(work)):
+                job = await self.for_code(work)
+            else:  # What needs no grant is built while it is validated.
+                await self._permit_code(work)
+                await stack.enter_async_context(self.call.slot())
+                checking = asyncio.create_task(self._validate(work))
+                stack.callback(checking.cancel)
+                await asyncio.sleep(0)  # The validator first, as it takes longer.
+                job = await self._script_job(work)
+            if not checking:
+                await stack.enter_async_context(self.call.slot())
+            box = await stack.enter_async_context(Sandbox(job))
+            if checking:
+                await checking
+            yield box
 
     async def for_code(self, code: str) -> Job:
         """Permit, validate, then get its grants: nobody is asked to equip code that can't run."""
+        await self._permit_code(code)
+        async with self.call.slot():
+            await self._validate(code)
+        await self._get_grants(code, *self._wanted_grants(code))
+        return await self._script_job(code)
+
+    async def _permit_code(self, code: str) -> None:
         await self._permit(code)
         if masks.holds_one(code):
             mask = self.call.secrets.masker.text
             await asyncio.to_thread(_require_secrets_kept, code, self.call.workspace, mask)
-        script = f"/run/zino/{self.tool.executor}{self.executor.suffix}"
-        asked, seen = self._wanted_grants(code)
-        # What needs no grant can be gathered meanwhile. The user's folder is looked at last.
-        early = not (self.call.here or self.tool.builtin or self.tool.secrets or asked or seen)
-        job, user = None, self.call.ticket.user
-        self._script = script, code
-        async with self.call.slot():
-            checking = asyncio.create_task(validate(self.executor.validator, script, code, user))
-            try:
-                if early:
-                    await asyncio.sleep(0)  # The validator first, as it takes longer.
-                    job = await self._script_job(script, code)
-                found = await checking
-            finally:
-                checking.cancel()
-        if found.blocked:
-            lines = ["the code has errors.", found.said, *await self._lint()]
-            raise ZinoError("bad_request", "\n".join(lines))
-        if found.said:
-            self.notes.insert(0, f"[warnings]\n{found.said}")
-        await self._get_grants(code, asked, seen)
-        return job or await self._script_job(script, code)
+
+    async def _validate(self, code: str) -> None:
+        if validator := self.executor.validator:
+            self._code = code
+            found = await validate(validator, self._script, code, self.call.ticket.user)
+            if found.blocked:
+                notes = await lint(validator, self._script, code)
+                raise ZinoError(
+                    "bad_request", "\n".join(["the code has errors.", found.said, *notes])
+                )
+            if found.said:
+                self.notes.insert(0, f"[warnings]\n{found.said}")
 
     async def _lint(self) -> list[str]:
-        if not (self._script and self.executor.validator):
+        if self._code is None or not self.executor.validator:
             return []
         async with self.call.slot():
-            return await lint(self.executor.validator, *self._script)
+            return await lint(self.executor.validator, self._script, self._code)
 
-    async def _script_job(self, script: str, code: str) -> Job:
+    async def _script_job(self, code: str) -> Job:
         job = await self._job([*(self.executor.interpreter or [])])
-        job.files[script] = code
+        job.files[self._script] = code
         if self.executor.stdin:
-            job.stdin = Path(script)
+            job.stdin = Path(self._script)
         else:
-            job.command.append(script)
+            job.command.append(self._script)
         return job
 
-    async def for_command(self, words: list[str]) -> Job:
+    async def _for_command(self, words: list[str]) -> Job:
         await self._permit(shlex.join(words))
         for name in self.tool.secrets.values():
             await self.call.permit("secret", name)
@@ -185,6 +205,8 @@ class Launch:
             limits.workspace_mb,
         )
         job = Job(command, bounds=bounds, network=executor.network == "proxy")
+        # In the user's own folder, a change from outside can remove a guard's mount.
+        job.recurs = not call.here
         job.hidden = mounts.hidden(call.settings)
         self._mount(job, executor.mounts)
         if self.tool.secrets:
@@ -235,19 +257,13 @@ def _executor(call: Invocation, executors: dict[str, Executor]) -> Executor:
 async def run(call: Invocation, runtimes: Runtimes) -> Output:
     launch = Launch(call, runtimes)
     tool, executor = launch.tool, launch.executor
-    if tool.command:
-        words = argv.fill(tool.command, call.arguments)
-        description = shlex.join(words)
-        job = await launch.for_command(words)
-    else:
-        description = call.arguments[tool.code or ""]
-        job = await launch.for_code(description)
-    usual = executor.limits.seconds or call.settings.limits.tool_seconds
-    call.deadline.seconds = call.seconds(usual) if tool.code else usual
-    # In the user's own folder, a change from outside can remove a guard's mount.
-    job.recurs = not call.here
-    async with call.slot(), Sandbox(job) as box:
-        await call.start(description)
+    work = (
+        argv.fill(tool.command, call.arguments) if tool.command else call.arguments[tool.code or ""]
+    )
+    async with launch.sandbox(work) as box:
+        usual = executor.limits.seconds or call.settings.limits.tool_seconds
+        call.deadline.seconds = call.seconds(usual) if tool.code else usual
+        await call.start(shlex.join(work) if tool.command else work)
         with Gateway(box.listener, box.kill) as gateway, gateway.attended(launch.permit_host):
             outcome = await box.complete(call.deadline)
     long = outcome.stdout.size + outcome.stderr.size > LONG
