@@ -21,8 +21,7 @@ from zino_common.policy.paths import WORKSPACE
 from . import bubblewrap, fork_client, seccomp
 from .bubblewrap import Job, Layout, has_hung_up, is_ready, readable, unbuildable
 from .capture import Capture
-from .deadline import Deadline
-from .resource_limits import WATCH_SECONDS, Disk, Watcher
+from .resource_limits import WATCH_SECONDS, Deadline, Disk, Watcher
 
 MAX_OUTPUT = 64 * 1024 * 1024
 """A program that prints more than this is ended."""
@@ -61,12 +60,13 @@ class Sandbox:
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self._stack = contextlib.AsyncExitStack()
         self._disks = [Disk(folder, job.bounds.disk_mb) for folder in job.metered_folders]
+        self._stack = contextlib.AsyncExitStack()
         self._stack.callback(self._close_handles)
         self._run = self._stack.enter_context(contextlib.ExitStack())
         """What belongs to one run of its program."""
         self._handles: dict[str, int] = {}
+        """The descriptors that its first process has sent, by name."""
         self._terminal: asyncio.WriteTransport | None = None
         self._occupied = False
         """Whether any process of its program may be running."""
@@ -202,7 +202,7 @@ class Sandbox:
 
     def _traces(self) -> object:
         folders = (self._handles["/tmp"], self._handles["/dev/shm"])
-        return [(os.listdir(f), (s := os.stat(f)).st_mode, s.st_ctime_ns) for f in folders]
+        return [(os.statvfs(f).f_ffree, (s := os.stat(f)).st_mode, s.st_ctime_ns) for f in folders]
 
     def _watch(self) -> None:
         proc, *in_memory = (self._handles[path] for path in ("/proc", "/tmp", "/dev/shm"))

@@ -10,7 +10,7 @@ from zino_common.errors import ZinoError
 
 from . import sandbox
 from .bubblewrap import Job
-from .deadline import Deadline
+from .resource_limits import Deadline
 from .sandbox import Outcome, Sandbox
 
 VALIDATOR_SECONDS = 20

@@ -16,7 +16,7 @@ from zino_common.wire.peer import Request
 
 from ..here.folder import HereFolder
 from ..network.secrets import Secrets
-from ..sandbox.deadline import Deadline
+from ..sandbox.resource_limits import Deadline
 from ..workspace.workspace_ops import WorkspaceOps
 from .definitions import ToolDefinition
 

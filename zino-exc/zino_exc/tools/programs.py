@@ -263,7 +263,7 @@ async def run(call: Invocation, runtimes: Runtimes) -> Output:
     async with launch.sandbox(work) as box:
         usual = executor.limits.seconds or call.settings.limits.tool_seconds
         call.deadline.seconds = call.seconds(usual) if tool.code else usual
-        await call.start(shlex.join(work) if tool.command else work)
+        await call.start(work if isinstance(work, str) else shlex.join(work))
         with Gateway(box.listener, box.kill) as gateway, gateway.attended(launch.permit_host):
             outcome = await box.complete(call.deadline)
     long = outcome.stdout.size + outcome.stderr.size > LONG

@@ -15,8 +15,7 @@ from support.zino import eventually
 from zino_common.errors import ZinoError
 from zino_exc.sandbox import fork_client, sandbox
 from zino_exc.sandbox.bubblewrap import Job, Mount
-from zino_exc.sandbox.deadline import Deadline
-from zino_exc.sandbox.resource_limits import Bounds
+from zino_exc.sandbox.resource_limits import Bounds, Deadline
 from zino_exc.sandbox.sandbox import Sandbox
 
 SCRIPT = "/run/zino/bash.sh"

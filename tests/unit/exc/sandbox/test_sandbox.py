@@ -9,8 +9,7 @@ import pytest
 from zino_common.errors import ZinoError
 from zino_exc.sandbox import sandbox, seccomp
 from zino_exc.sandbox.bubblewrap import Job, Mount
-from zino_exc.sandbox.deadline import Deadline
-from zino_exc.sandbox.resource_limits import Bounds
+from zino_exc.sandbox.resource_limits import Bounds, Deadline
 
 MEMORY, PROCESSES, DISK = "sandbox_memory_mb", "sandbox_processes", "workspace_mb"
 
