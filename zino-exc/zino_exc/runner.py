@@ -51,6 +51,7 @@ class Runner:
     def __init__(self) -> None:
         self.workspace_ops = WorkspaceOps()
         self._shells = shells.Shells()
+        self._running: set[Invocation] = set()
         self._slots = FairSemaphore(MAX_SANDBOXES)
         self._secrets = Secrets({})
         mask_logs(lambda text: self._secrets.masker.text(text))
@@ -159,7 +160,11 @@ class Runner:
     async def end_turn(self, request: Request, _: Nothing) -> Nothing:
         if request.ticket.channel is None:
             await self._stop_processes(request)
-        await self.workspace_ops.end_turn(request.ticket)
+        workspace = self.workspace_ops.workspaces.path(request.ticket)
+        remain = bool(self._shells.of(workspace)) or self._mcp.pool.has(workspace)
+        # A call that was cancelled may still be ending.
+        remain |= any(call.workspaces.path(call.ticket) == workspace for call in self._running)
+        await self.workspace_ops.end_turn(request.ticket, processes_remain=remain)
         return Nothing()
 
     async def execute(self, request: Request, order: ops.Execute) -> Result:
@@ -181,6 +186,7 @@ class Runner:
             slots=self._slots,
             stop_shells=self._shells.stop_all,
         )
+        self._running.add(call)
         try:
             if problem := arguments.problem(tool.parameters, call.arguments):
                 raise ZinoError("bad_request", problem)
@@ -193,6 +199,8 @@ class Runner:
             said = Output(str(no) if call.started else f"Not run: {no}", ok=False)
         except TimeoutError:
             said = Output(f"[timed out after {call.deadline.seconds:g} seconds]", ok=False)
+        finally:
+            self._running.remove(call)
         return await output.deliver(call, said, call.secrets.masker.text)
 
     async def _run(self, call: Invocation) -> Output:

@@ -113,3 +113,16 @@ def test_here_moves_an_unsaved_file_back_and_names_what_stays(zino, folder):
     zino.cli("--here", "Go.")
     assert "site/node_modules is kept" in zino.cli("undo", "--here").stderr
     assert Path("web/huge").stat().st_size == 300 * MIB
+
+
+def test_among_many_files_a_shell_that_writes_through_a_mapping_is_undone(zino, channel):
+    zino.run_tool(bash("touch {1..1100}; printf old >f"), channel_id=channel)
+    code = "import mmap; f = open('f', 'r+b'); m = mmap.mmap(f.fileno(), 0); print('mapped'); "
+    code += "m[:] = input().encode(); print('written'); input()"
+    assert "mapped" in zino.run_tool(
+        call("shell", command=f'python3 -c "{code}"'), channel_id=channel
+    )
+    zino.run_tool(call("shell", action="type", text="new", seconds=1), channel_id=channel)
+    changes = zino.op("workspace.undo", channel_id=channel)["changes"]
+    assert [change["path"] for change in changes] == ["f"]
+    assert zino.run_tool(bash("cat f"), channel_id=channel) == "old"

@@ -44,6 +44,10 @@ class Pool:
     def busy(self) -> bool:
         return bool(self._seats or self._closing)
 
+    def has(self, workspace: Path) -> bool:
+        """Whether a server may be running there."""
+        return bool(self._closing) or any(key.workspace == workspace for key in self._seats)
+
     @contextlib.asynccontextmanager
     async def seat(self, key: Key, idle_seconds: float) -> AsyncIterator[Seat]:
         if key not in self._seats:

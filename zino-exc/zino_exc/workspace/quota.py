@@ -8,16 +8,16 @@ from pathlib import Path
 from zino_common.errors import ZinoError
 
 from . import nofollow
+from .inotify import Watch
+from .scanning import ENTRY_BYTES, Scan
 
 MB = 1024 * 1024
 
-_ENTRY_BYTES = 4096
-"""The least that anything counts for, so that empty files can't use up the inodes."""
 _TRUSTED_SECONDS = 5
 
 
 class Meter:
-    """Walking is slow, so between walks it assumes that all the disk lost went to this folder."""
+    """A scan is slow, so between scans it assumes that all the disk lost went to this folder."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -30,22 +30,23 @@ class Meter:
 
     def measure(self) -> int:
         """Raises nofollow.TooDeep."""
+        if (scan := self.scan()).too_deep:
+            raise nofollow.TooDeep
+        return scan.used
+
+    def scan(self, keep: int = 0, watch: Watch | None = None) -> Scan:
+        """A snapshot's scan goes through here, so that the call after it needs none."""
         began, free, self._trusted_until = time.monotonic(), self._free_now(), 0
-        used, linked = 0, set()
-        for path, status in nofollow.walk(self._folder, unlock=True):
-            if path.count("/") + 1 == nofollow.MAX_DEPTH:
-                raise nofollow.TooDeep
-            used += _ENTRY_BYTES if status.st_ino in linked else size_on_disk(status)
-            if status.st_nlink > 1:
-                linked.add(status.st_ino)
-        ended = time.monotonic()
-        self._used, self._free = used, free
-        self._trusted_until = ended + max(_TRUSTED_SECONDS, 20 * (ended - began))
-        return used
+        scan = Scan(self._folder, keep, watch=watch)
+        if not scan.too_deep:
+            ended = time.monotonic()
+            self._used, self._free = scan.used, free
+            self._trusted_until = ended + max(_TRUSTED_SECONDS, 20 * (ended - began))
+        return scan
 
     def _free_now(self) -> int:
         disk = os.statvfs(self._folder)
-        return disk.f_bfree * disk.f_frsize + disk.f_ffree * _ENTRY_BYTES
+        return disk.f_bfree * disk.f_frsize + disk.f_ffree * ENTRY_BYTES
 
 
 @lru_cache(maxsize=1024)
@@ -54,7 +55,7 @@ def meter(folder: Path) -> Meter:
 
 
 def size_on_disk(status: os.stat_result) -> int:
-    return max(status.st_blocks * 512, _ENTRY_BYTES)
+    return max(status.st_blocks * 512, ENTRY_BYTES)
 
 
 def require_room(workspace: Path, size: int, limit_mb: int) -> None:

@@ -10,6 +10,7 @@ from zino_common.files import printable
 from zino_common.policy.paths import WORKSPACE
 from zino_common.storage import space
 
+from .inotify import Watch
 from .undo import History, listed
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,9 @@ _TOO_LARGE = "too large to be saved, or unreadable"
 class Recording:
     def __init__(self, turn_id: str) -> None:
         self.turn_id = turn_id
+        self.watch = Watch()
+        self.saved_all = False
+        """Whether the snapshot is taken, and no program needs more."""
         self._begun = False
         self._failure: str | None = None
         self._unsaved: set[str] = set()
@@ -65,7 +69,8 @@ class Recording:
             return False
         self._begun = True
         try:
-            self._unsaved = history.begin(self.turn_id, first)
+            self._unsaved = history.begin(self.turn_id, first, self.watch)
+            self.saved_all = not self._unsaved
         except (OSError, ZinoError) as error:
             # Work goes on without undo, since it may be the work that would mend the trouble.
             self._failure = _reason(error)

@@ -30,7 +30,7 @@ class Reversal:
         """`unsaved` has files that the turn left alone, but may have copied."""
         self._store = store
         self._changes = changes
-        self._unread = store.look([*changes, *unsaved])
+        self._unread = store.entries(store.scan(), [*changes, *unsaved])
         before = {path: old for path, (old, _) in changes.items() if old}
         after = {path: new for path, (_, new) in changes.items() if new}
         present = {path: self._unread[path] for path in changes if path in self._unread}

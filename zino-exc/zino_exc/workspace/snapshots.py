@@ -5,33 +5,31 @@ index.json       the files that the latest snapshot saved, with what tells a cha
 """
 
 import contextlib
-import itertools
 import json
 import os
 import stat
-import subprocess
-import time
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from zino_common.errors import ZinoError
 from zino_common.storage import space
 
-from . import nofollow
+from . import nofollow, quota, statx
+from .inotify import Watch
 from .objects import BLOCK, Objects, digest_of, require_spare
+from .scanning import Scan, Status, status_of
 from .workspaces import SPILLED
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 MAX_ENTRIES = 200_000
+LEFT_OUT_HERE = (".git", ".venv", "__pycache__", "node_modules")
+"""Git looks after its own, and what is installed or compiled can be made again."""
 
-_SETTLED_NS = 20_000_000
-"""A file this young could change again without its times showing it."""
 _RECORD_BYTES = 400
 """About what a file adds to the index and to the record of a running turn."""
 _CRAMPED_BYTES = 64 * 1024 * 1024
-_LEFT_OUT_HERE = {".git", ".venv", "__pycache__", "node_modules"}
-_PLAIN = {"PATH": os.defpath}
 
 
 class Entry(NamedTuple):
@@ -64,12 +62,9 @@ class Store:
     """A snapshot saves at most `limit` bytes. With all older content, it holds twice that."""
 
     def __init__(
-        self,
-        folder: Path,
-        workspace: Path,
-        limit: int,
-        skip: Callable[[str], bool] = SPILLED.__eq__,
+        self, folder: Path, workspace: Path, limit: int, skip: Collection[str] = ()
     ) -> None:
+        """`skip` has names to leave out of a folder of the user's own, which has no quota."""
         self._skip = skip
         self.folder = folder
         self.workspace = workspace
@@ -79,37 +74,62 @@ class Store:
         """Whether it has left a file unsaved for want of space on the disk."""
 
     def leaves_out(self, path: str) -> bool:
-        return any(map(self._skip, [path, *parents(path)]))
+        if self._skip:
+            return any(name in self._skip for name in path.split("/"))
+        return SPILLED in (path, *parents(path))
 
-    def look(self, also: Iterable[str] = (), *, whole: bool = True) -> Snapshot:
-        """Reads no file. It stops just past MAX_ENTRIES, but never misses a path in `also`."""
-        walk = nofollow.walk(self.workspace, self._skip, unlock=True) if whole else ()
-        found = dict(itertools.islice(walk, MAX_ENTRIES + 1))
+    def scan(self, watch: Watch | None = None) -> Scan:
+        if self._skip:
+            return Scan(self.workspace, MAX_ENTRIES, self._skip, watch)
+        return quota.meter(self.workspace).scan(MAX_ENTRIES, watch)
+
+    def fingerprint(self, scan: Scan) -> str | None:
+        """Equal only for scans that would give the same snapshot.
+
+        It names the boot, as a power cut may have cut the copies short.
+        """
+        if scan.count > MAX_ENTRIES or not scan.settled:
+            return None
+        return f"{_boot_id()} {self.limit} {scan.digest}"
+
+    def entries(self, scan: Scan | None, also: Iterable[str] = ()) -> Snapshot:
+        """Reads no file. A scan stops past MAX_ENTRIES, but no path in `also` is ever missed."""
+        found = {path: self._entry(path, status) for path, status in scan.entries()} if scan else {}
+        if not self._skip and SPILLED in found:
+            found = {
+                p: entry for p, entry in found.items() if not f"{p}/".startswith(f"{SPILLED}/")
+            }
         for path in also:
             with contextlib.suppress(PermissionError):
-                if path not in found and (status := nofollow.status(self.workspace / path)):
-                    found[path] = status
-        return {path: entry for path in found if (entry := self._entry(path, found[path]))}
+                if path not in found and (own := nofollow.status(self.workspace / path)):
+                    found[path] = self._entry(path, status_of(own))
+        return {path: entry for path, entry in found.items() if entry}
 
-    def made_before(self, paths: Iterable[str], time_ns: int) -> set[str]:
-        """Those whose inode is older, where the file system knows. Python can't ask it."""
-        if not (names := b"\0".join(map(os.fsencode, paths))):
-            return set()
-        command = ["xargs", "-0", "stat", "--printf", r"%.9W %n\0", "--"]
-        done = subprocess.run(
-            command, input=names, cwd=self.workspace, env=_PLAIN, capture_output=True, check=False
-        )
-        rows = (row.split(b" ", 1) for row in done.stdout.split(b"\0")[:-1])
-        return {os.fsdecode(p) for born, p in rows if 0 < int(born.replace(b".", b"")) < time_ns}
+    def saves_all_it_can(self, snapshot: Snapshot) -> bool:
+        """Whether none would save more, whatever files came first and whatever room there is."""
+        most = min(self.limit, MAX_FILE_BYTES)
+        unsaved = (entry for entry in snapshot.values() if entry.kind == "unsaved")
+        return not self.cramped and all(entry.size > most for entry in unsaved)
+
+    def was_made_before(self, path: str, time_ns: int) -> bool:
+        """Whether its inode is older, where the file system knows."""
+        place = self.workspace / path
+        with contextlib.suppress(OSError), nofollow.folder(place.parent) as parent:
+            found = statx.Statuses(parent, [place.name])
+            times = zip(found.column("btime"), found.column("btime_ns"), strict=True)
+            return any(0 < seconds * 10**9 + rest < time_ns for seconds, rest in times)
+        return False
 
     def take(
-        self, first: Container[str] = (), make_room: Callable[[int], None] = lambda size: None
+        self,
+        scan: Scan,
+        first: Container[str] = (),
+        make_room: Callable[[int], None] = lambda size: None,
     ) -> Snapshot:
         """Saves the files in `first`, then the smallest. Reads only those that have changed."""
-        settled = time.time_ns() - _SETTLED_NS
-        snapshot = self.look()
-        if len(snapshot) > MAX_ENTRIES:
+        if scan.count > MAX_ENTRIES:
             raise ZinoError("too_large", f"the workspace has over {MAX_ENTRIES:,} files")
+        snapshot = self.entries(scan)
         self.folder.mkdir(parents=True, exist_ok=True)
         os.utime(self.folder)
         require_spare(self.folder, records := len(snapshot) * _RECORD_BYTES)
@@ -136,7 +156,7 @@ class Store:
         for path, entry in self.saved(missing).items():
             mark = missing[path].content
             snapshot[path] = entry
-            index[path] = [mark if int(mark.split()[3]) < settled else "", entry.content]
+            index[path] = [mark if int(mark.split()[3]) < scan.settled_ns else "", entry.content]
         self.dump("index.json", index)
         return snapshot
 
@@ -175,17 +195,20 @@ class Store:
         with nofollow.replacing(self.folder / name, 0o600) as file:
             file.write(json.dumps(value).encode())
 
+    def remove(self, *names: str) -> None:
+        for name in names:
+            (self.folder / name).unlink(missing_ok=True)
+
     def _index(self) -> dict[str, list[str]]:
         return self.load("index.json") or {}
 
-    def _entry(self, path: str, status: os.stat_result) -> Entry | None:
-        mode = status.st_mode & 0o777
-        if stat.S_ISREG(status.st_mode):
-            mark = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            return Entry("unsaved", mode, mark)
-        if stat.S_ISDIR(status.st_mode) and path != os.path.dirname(SPILLED):
-            return Entry("folder", mode)
-        if stat.S_ISLNK(status.st_mode):
+    def _entry(self, path: str, status: Status) -> Entry | None:
+        mode, inode, size, modified_ns, changed_ns = status
+        if stat.S_ISREG(mode):
+            return Entry("unsaved", mode & 0o777, f"{inode} {size} {modified_ns} {changed_ns}")
+        if stat.S_ISDIR(mode) and path != os.path.dirname(SPILLED):
+            return Entry("folder", mode & 0o777)
+        if stat.S_ISLNK(mode):
             with contextlib.suppress(FileNotFoundError):
                 return Entry("link", 0, nofollow.link_target(self.workspace / path))
         return None
@@ -203,9 +226,9 @@ class Store:
             return None
 
 
-def is_left_out_here(path: str) -> bool:
-    """Git looks after its own, and what is installed or compiled can be made again."""
-    return path.rpartition("/")[2] in _LEFT_OUT_HERE
+@cache
+def _boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 def parents(path: str) -> Iterator[str]:

@@ -4,6 +4,9 @@ Beside a store's own files:
 
 open.json        the running turn, and the snapshot from before its first change; `also` lists
                  paths that a snapshot leaves out, and with `whole` false it has only those
+unchanged.json   an open.json whose turn changed nothing. While the workspace's fingerprint stays
+                 the same, later turns take it over without reading it
+turn.json        goes with either: the turn that has it now, and that fingerprint
 turns/TIME.json  a turn that changed something: for each path, its entry before and after;
                  `kept` lists what it moved in from where no snapshot looks, and `unsaved` the
                  largest files that it found and left alone, of which no copy was saved
@@ -22,8 +25,10 @@ from zino_common import api, clock, diffs
 from zino_common.errors import ZinoError
 from zino_common.files import printable
 
+from .inotify import Watch
 from .objects import require_spare
 from .reversal import Changes, Reversal
+from .scanning import Scan
 from .snapshots import MAX_FILE_BYTES, Entry, Snapshot, Store, parents
 
 MAX_TURNS = 100
@@ -58,43 +63,70 @@ class History:
     def leaves_out(self, path: str) -> bool:
         return self._store.leaves_out(path)
 
-    def begin(self, turn_id: str, first: Container[str] = ()) -> set[str]:
-        """Returns the files that could not be saved. If it fails, it leaves no copy behind."""
+    def begin(
+        self, turn_id: str, first: Container[str] = (), watch: Watch | None = None
+    ) -> set[str]:
+        """Returns the files that could not be saved. If it fails, it leaves no copy behind.
+
+        It always scans, as no watch would see all that others can do between turns.
+        """
+        store = self._store
+        if (opened := self._opened()) and opened["turn_id"] == turn_id:
+            if not opened.get("whole", True):
+                raise ZinoError("storage", "it began without a snapshot")
+            return set(_unsaved(_before(opened)))
+        self.end()  # A turn whose end never came.
+        scan = store.scan(watch)
+        turn = {"turn_id": turn_id, "fingerprint": store.fingerprint(scan)}
+        last = store.load("turn.json") or {}
+        store.remove("turn.json")
+        if turn["fingerprint"] and turn["fingerprint"] == last.get("fingerprint"):
+            with contextlib.suppress(OSError):
+                store.dump("turn.json", last | turn | {"began_ns": _now_ns(), "reused": True})
+                (store.folder / "unchanged.json").rename(store.folder / "open.json")
+                return set(last["unsaved"])
+        store.remove("unchanged.json", "turn.json")
+        indexed = store.indexed()
+        try:
+            before = store.take(scan, first, self.prune)
+            began, unsaved = {"began_ns": _now_ns()}, _unsaved(before)
+            store.dump("open.json", {"turn_id": turn_id, "before": before} | began)
+            if store.saves_all_it_can(before):
+                store.dump("turn.json", turn | began | {"unsaved": unsaved, "reused": False})
+        except OSError:
+            self.abandon()
+            if not store.indexed() <= indexed:
+                store.remove("index.json")
+            self.prune()
+            raise
+        return set(unsaved)
+
+    def _opened(self) -> Any:
         opened = self._store.load("open.json")
-        if opened is None or opened["turn_id"] != turn_id:
-            self.end()  # A turn whose end never came.
-            indexed = self._store.indexed()
-            try:
-                opened = {"turn_id": turn_id, "before": self._store.take(first, self.prune)}
-                opened["began_ns"] = time.clock_gettime_ns(_FILE_CLOCK)
-                self._store.dump("open.json", opened)
-            except OSError:
-                if not self._store.indexed() <= indexed:
-                    (self._store.folder / "index.json").unlink()
-                self.prune()
-                raise
-        elif not opened.get("whole", True):
-            raise ZinoError("storage", "it began without a snapshot")
-        return {path for path, entry in _before(opened).items() if entry.kind == "unsaved"}
+        if opened and (turn := self._store.load("turn.json")):
+            opened |= {"turn_id": turn["turn_id"], "began_ns": turn["began_ns"]}
+        return opened
 
     def include(self, turn_id: str, paths: Sequence[str]) -> set[str]:
         """Saves files that `begin` could not, or left out. Returns those that remain unsaved."""
         store = self._store
         store.folder.mkdir(parents=True, exist_ok=True)
         require_spare(store.folder, 0)
-        opened = store.load("open.json")
+        opened = self._opened()
         if opened is None or opened["turn_id"] != turn_id:
             self.end()
+            store.remove("turn.json")
             opened = {"turn_id": turn_id, "before": {}, "whole": False}
         before, also = _before(opened), set(opened.get("also", ()))
         places = {place for path in paths for place in (path, *parents(path))}
-        now = store.look(places, whole=False)
+        now = store.entries(None, places)
         unseen = {p for p in places - also if store.leaves_out(p) or not opened.get("whole", True)}
         before |= {path: now[path] for path in unseen if path in now}
 
         unsaved = {path for path in paths if path in before and before[path].kind == "unsaved"}
         saved = self._save({path: now[path] for path in unsaved if before[path] == now.get(path)})
         store.dump("open.json", opened | {"before": before | saved, "also": sorted(also | unseen)})
+        store.remove("turn.json")  # Its fingerprint doesn't cover these.
         return unsaved - saved.keys()
 
     def _save(self, unchanged: Snapshot) -> Snapshot:
@@ -103,17 +135,39 @@ class History:
         self.prune(sum(entry.size for entry in wanted.values()))
         return self._store.saved(wanted)
 
-    def end(self, turn_id: str | None = None) -> None:
-        store = self._store
-        opened = store.load("open.json")
-        if opened is None or turn_id not in (None, opened["turn_id"]):
+    def end(self, turn_id: str | None = None, watch: Watch | None = None) -> None:
+        """`watch` is the one that `begin` got, if all that the turn started has ended."""
+        store, scan = self._store, None
+        if not (store.folder / "open.json").exists():
             return
+        if turn := store.load("turn.json"):
+            if turn_id not in (None, turn["turn_id"]):
+                return
+            if not (unchanged := bool(watch and watch.is_quiet)):
+                with contextlib.suppress(OSError):  # It is tried again below.
+                    fingerprint = store.fingerprint(scan := store.scan())
+                    unchanged = fingerprint is not None and fingerprint == turn["fingerprint"]
+            if unchanged:
+                self._end_unchanged(turn)
+                return
+        if (opened := self._opened()) and turn_id in (None, opened["turn_id"]):
+            self._end_changed(opened, scan)
+
+    def _end_unchanged(self, turn: Any) -> None:
+        (self._store.folder / "open.json").rename(self._store.folder / "unchanged.json")
+        if not turn["reused"] or any(map(self._has_expired, self._files())):
+            self.prune()
+
+    def _end_changed(self, opened: Any, scan: Scan | None) -> None:
+        store = self._store
         try:
             before = _before(opened)
-            now = store.look([*before, *opened.get("also", ())], whole=opened.get("whole", True))
+            if opened.get("whole", True):
+                scan = scan or store.scan()
+            now = store.entries(scan, [*before, *opened.get("also", ())])
             after = store.identified(now, before)
-            pairs = {path: (before.get(path), after.get(path)) for path in sorted(before | after)}
-            if changes := {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}:
+            changed = sorted(p for p in before | after if before.get(p) != after.get(p))
+            if changes := {path: (before.get(path), after.get(path)) for path in changed}:
                 record = {"turn_id": opened["turn_id"], "changes": changes}
                 record["kept"] = self._moved_in(opened, changes, now)
                 record["unsaved"] = _largest_unsaved(before, changes)
@@ -137,7 +191,7 @@ class History:
         )
         places = {place for path in strangers for place in (path, *parents(path))}
         new_places = (place for place in places & changes.keys() if changes[place][0] is None)
-        older = self._store.made_before(new_places, began)
+        older = {place for place in new_places if self._store.was_made_before(place, began)}
         return sorted(place for place in older if older.isdisjoint(parents(place)))
 
     def _add_turn(self, record: object) -> None:
@@ -147,12 +201,13 @@ class History:
             self._store.dump(f"turns/{max(stamps)}.json", record)
         except OSError:  # A turn that has filled the disk is one to take back.
             self.abandon()
-            (self._store.folder / "index.json").unlink(missing_ok=True)
+            self._store.remove("index.json")
             self._store.dump(f"turns/{max(stamps)}.json", record)
 
     def abandon(self) -> None:
         """Forget a turn whose end never came."""
-        (self._store.folder / "open.json").unlink(missing_ok=True)
+        if (self._store.folder / "open.json").exists():
+            self._store.remove("open.json", "turn.json")
 
     @property
     def empty(self) -> bool:
@@ -218,6 +273,9 @@ class History:
         found = self._store.folder.glob("turns/[0-9]*.json")
         return sorted((f"turns/{path.name}" for path in found), reverse=True)
 
+    def _has_expired(self, file: str) -> bool:
+        return clock.earliest() - _stamp(file) / 1e9 >= self._seconds
+
     def _turns(self) -> Iterator[Turn]:
         """The latest first."""
 
@@ -225,8 +283,7 @@ class History:
             return Entry(*stored) if stored else None
 
         for name in self._files():
-            age = clock.earliest() - _stamp(name) / 1e9
-            if age < self._seconds and (record := self._store.load(name)):
+            if not self._has_expired(name) and (record := self._store.load(name)):
                 changes = {path: (entry(a), entry(b)) for path, (a, b) in record["changes"].items()}
                 unsaved = {path: Entry(*e) for path, e in record.get("unsaved", {}).items()}
                 yield Turn(name, record["turn_id"], changes, record.get("kept", []), unsaved)
@@ -275,6 +332,14 @@ class History:
         changed = old and new and old.kind == new.kind and old.mode != new.mode
         mode = f"old mode {old.mode:o}\nnew mode {new.mode:o}\n" if old and new and changed else ""
         return mode + diffs.of_file(path, content(old), content(new))
+
+
+def _now_ns() -> int:
+    return time.clock_gettime_ns(_FILE_CLOCK)
+
+
+def _unsaved(snapshot: Snapshot) -> list[str]:
+    return [path for path, entry in snapshot.items() if entry.kind == "unsaved"]
 
 
 def _stamp(file: str) -> int:

@@ -18,11 +18,12 @@ from zino_common.errors import ZinoError
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Request
 
+from .inotify import Watch
 from .quota import MB
 from .recording import Recording
-from .snapshots import Store, is_left_out_here
+from .snapshots import LEFT_OUT_HERE, Store
 from .undo import History
-from .workspaces import SPILLED, Workspaces, copy_tree, remove_tree
+from .workspaces import Workspaces, copy_tree, remove_tree
 
 log = logging.getLogger(__name__)
 
@@ -154,6 +155,8 @@ class WorkspaceOps:
             return None
         if path is not None:
             return await self._with_history(ticket, lambda h: recording.before_writing(h, path))
+        if recording.saved_all:
+            return None
         return await self._with_history(ticket, lambda h: recording.before_running(h, code))
 
     def untold(self, ticket: Ticket, warnings: list[str]) -> list[str]:
@@ -169,14 +172,20 @@ class WorkspaceOps:
             self._begun[workspace] = Recording(ticket.turn_id)
         return self._begun[workspace]
 
-    async def end_turn(self, ticket: Ticket) -> None:
+    async def end_turn(self, ticket: Ticket, *, processes_remain: bool) -> None:
         workspace = self.workspaces.path(ticket)
-        self._begun.pop(workspace, None)
+        recording = self._begun.pop(workspace, None)
         if ticket.channel is None:
             await asyncio.to_thread(remove_tree, workspace)
             return
+        watch = recording.watch if recording else Watch()
+
+        def end(history: History) -> None:
+            history.end(ticket.turn_id, None if processes_remain else watch)
+            watch.stop()
+
         try:
-            await self._with_history(ticket, lambda history: history.end(ticket.turn_id))
+            await self._with_history(ticket, end)
         except ZinoError as error:
             log.warning("this turn cannot be undone: %s", error)
 
@@ -196,7 +205,7 @@ class WorkspaceOps:
             raise ZinoError("storage", f"cannot use the workspace's snapshots: {error}") from None
 
     def _history(self, folder: Path, workspace: Path) -> History:
-        skip = is_left_out_here if self.workspaces.here else SPILLED.__eq__
+        skip = LEFT_OUT_HERE if self.workspaces.here else ()
         store = Store(folder, workspace, self._limits.workspace_mb * MB, skip)
         return History(store, self._limits.undo_days)
 

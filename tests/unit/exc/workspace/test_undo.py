@@ -11,7 +11,7 @@ import time
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_exc.workspace import snapshots
+from zino_exc.workspace import scanning, snapshots
 from zino_exc.workspace.recording import Recording
 from zino_exc.workspace.snapshots import Store
 from zino_exc.workspace.undo import History
@@ -30,20 +30,20 @@ def turn(store, name, change):
 
 
 def test_an_unchanged_file_is_not_read_again(store, monkeypatch):
-    monkeypatch.setattr(snapshots, "_SETTLED_NS", 0)
+    monkeypatch.setattr(scanning, "_SETTLING_NS", 0)
     (store.workspace / "f").write_text("one")
-    first = store.take()
+    first = store.take(store.scan())
     monkeypatch.delattr(Store, "_save")
-    assert store.take() == first
+    assert store.take(store.scan()) == first
 
 
 def test_a_change_that_keeps_the_size_and_the_time_is_seen(store):
     file = store.workspace / "f"
     file.write_text("one")
-    times, first = (file.stat().st_atime_ns, file.stat().st_mtime_ns), store.take()
+    times, first = (file.stat().st_atime_ns, file.stat().st_mtime_ns), store.take(store.scan())
     file.write_text("two")
     os.utime(file, ns=times)
-    assert store.take() != first
+    assert store.take(store.scan()) != first
 
 
 def test_a_forced_undo_does_not_write_through_a_link_that_came_later(store, tmp_path):

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_exc.workspace.snapshots import Store, is_left_out_here
+from zino_exc.workspace.snapshots import LEFT_OUT_HERE, Store
 from zino_exc.workspace.undo import History
 
 LISTING = "find . -printf '%p %y %m\n' | sort; find . -type f -exec cksum {} + | sort"
@@ -22,7 +22,7 @@ class Project:
     def __init__(self, root):
         self.path = root / "workspace"
         self.path.mkdir(parents=True)
-        self.history = History(Store(root / "undo", self.path, 1000, is_left_out_here), 7)
+        self.history = History(Store(root / "undo", self.path, 1000, LEFT_OUT_HERE), 7)
         self.sh("mkdir data; seq 3000 >data/big; seq 4000 >data/huge; echo s >data/small")
         self.sh("echo n >notes; touch -d yesterday data/big data/huge")
 
