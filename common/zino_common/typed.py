@@ -1,7 +1,6 @@
 """Decodes plain data into dataclasses by their type hints, and describes them as JSON Schema."""
 
 import dataclasses
-import math
 import re
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
@@ -164,12 +163,14 @@ def _inside(key: str | int, inner: _Decode, value: object) -> Any:
 
 
 def _scalar(kind: type, source: Source) -> _Decode:
+    from_file, is_number = source is Source.FILE, kind in (int, float)
+
     def scalar(value: Any) -> Any:
-        if source is Source.FILE:
+        if from_file:
             value = _coerced(kind, value)
         if type(value) is not kind and (kind, type(value)) != (float, int):
             raise _expected(kind, value)
-        if kind in (int, float) and not (abs(value) < 2**63 and math.isfinite(value)):
+        if is_number and not abs(value) < 2**63:  # Nor is NaN.
             raise Invalid("is out of range")
         return value
 
@@ -213,10 +214,10 @@ def _literal(choices: tuple[str, ...]) -> _Decode:
 
 def _list(inner: _Decode, source: Source) -> _Decode:
     def items(value: Any) -> Any:
-        if source is Source.FILE and isinstance(value, str):
-            value = [value]
         if not isinstance(value, list):
-            raise _expected(list, value)
+            if not (source is Source.FILE and isinstance(value, str)):
+                raise _expected(list, value)
+            value = [value]
         decoded: list[Any] = []
         try:
             decoded.extend(map(inner, value))
@@ -244,26 +245,31 @@ def _record(kind: Any, source: Source) -> _Decode:
         (name, _as_is(hint), decoder(hint, source), name in required)
         for name, hint in hints.items()
     ]
+    is_strict = source is not Source.SERVICE
 
     def record(value: Any) -> Any:
         if not isinstance(value, dict):
             raise _expected(dict, value)
-        if source is not Source.SERVICE:
+        if is_strict:
             _refuse_unknown(value, hints, source)
         given = {}
-        for name, as_is, inner, needed in fields:
-            item = value.get(name)
-            if type(item) is as_is:
-                given[name] = item
-            elif item is not None:
-                given[name] = _inside(name, inner, item)
-            elif needed and name in value and NoneType in get_args(hints[name]):
-                given[name] = None
-            elif needed:
-                raise Invalid("is required", (name,))
+        try:
+            for name, as_is, inner, needed in fields:
+                item = value.get(name)
+                if type(item) is as_is:
+                    given[name] = item
+                elif item is not None:
+                    given[name] = inner(item)
+                elif needed and name in value and NoneType in get_args(hints[name]):
+                    given[name] = None
+                elif needed:
+                    raise Invalid("is required")
+        except Invalid as error:
+            error.path = (name, *error.path)
+            raise
         return kind(**given)
 
-    if source is Source.SERVICE and hasattr(kind, "unpacking"):  # See wire.packed.
+    if not is_strict and hasattr(kind, "unpacking"):  # See wire.packed.
         return cast(_Decode, kind.unpacking(record))
     return record
 
@@ -289,9 +295,11 @@ def _union(options: tuple[Any, ...], source: Source) -> _Decode:
     as_other = decoder(others[0], source) if others else as_record
 
     def union(value: Any) -> Any:
+        if isinstance(value, dict):
+            return as_record(value)
         if (value is None and NoneType in options) or (type(value) is str and str in options):
             return value
-        return as_record(value) if isinstance(value, dict) else as_other(value)
+        return as_other(value)
 
     return union
 

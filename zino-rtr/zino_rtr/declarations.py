@@ -14,6 +14,12 @@ from zino_common.prompt.record import Call
 
 from .schemas import Fitted, aliases
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
+def encode(value: object) -> bytes:
+    return _ENCODER.encode(value).encode(errors="replace")
+
 
 @dataclass
 class _Wording:
@@ -49,6 +55,13 @@ class Declarations:
             Tool(self._aliases[t.name], t.description, self._fitted[t.name].schema)
             for t in self.originals
         ]
+        self._encoded: tuple[object, bytes] = None, encode(None)
+
+    def encoded(self, rendered: object) -> bytes:
+        """The tools in a wire's format as JSON. They are most of a request, and seldom change."""
+        if rendered != self._encoded[0]:
+            self._encoded = rendered, encode(rendered)
+        return self._encoded[1]
 
     def outward(self, call: Call) -> Call:
         """A recorded call, as the model would make it now."""

@@ -1,6 +1,5 @@
 """One request in one form, ready to be sent."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +9,7 @@ from zino_common.prompt import tokens
 
 from . import binding, constraints
 from .address import matches
-from .declarations import declare
+from .declarations import declare, encode
 from .form import Form
 from .render import render
 from .route import Route
@@ -64,15 +63,16 @@ class Draft:
         return {} if taken & set(constraints.FIELDS) else fields
 
     def _options(self, settings: Model, choice: ops.ModelChoice) -> Options:
-        route, form, facts = self.route, self.form, self.route.facts
+        route, form, facts, preset = self.route, self.form, self.route.facts, self.route.preset
         temperature = settings.temperature if choice.temperature is None else choice.temperature
         if temperature is None and route.profile == "small":
             temperature = 0  # Its calls and answers must copy names and figures exactly.
-        facts = replace(facts, max_output=form.max_output or facts.max_output)
-        marks = matches(settings.model, route.preset.cache_marks) or self.wire.always_marks
+        if form.max_output:
+            facts = replace(facts, max_output=form.max_output)
+        marks = matches(settings.model, preset.cache_marks) or self.wire.always_marks
         return Options(
             settings.model,
-            replace(route.preset, output_limit=form.output_limit or route.preset.output_limit),
+            replace(preset, output_limit=form.output_limit) if form.output_limit else preset,
             replace(facts, adaptive=False) if "adaptive thinking" in form.without else facts,
             route.window,
             None if facts.temperature is False else temperature,
@@ -84,8 +84,11 @@ class Draft:
 
     def encoded(self) -> tuple[bytes, int]:
         """The body, and about how many tokens it holds."""
-        text = json.dumps(self.body, ensure_ascii=False, separators=(",", ":"))
-        content = text.encode(errors="replace")
+        fields = (
+            (encode(key), self.declared.encoded(value) if key == "tools" else encode(value))
+            for key, value in self.body.items()
+        )
+        content = b"{%s}" % b",".join(map(b":".join, fields))
         images = [image for message in self.chat.messages for image in message.all_images]
         size = len(content) - sum(len(image.data) for image in images)
         return content, size // tokens.BYTES_PER_TOKEN + len(images) * tokens.PER_IMAGE

@@ -1,6 +1,7 @@
 """Tells a small model, which needs a prompt and a loop of its own, from a capable one."""
 
 import re
+from functools import lru_cache
 
 from zino_common.config.settings import Profile
 
@@ -27,6 +28,7 @@ def wants_turns(name: str, told_parameters: int | None) -> bool:
     return LEAST_TRAINED <= (told_parameters or _parameters_in(name)) < SMALL_PARAMETERS
 
 
+@lru_cache
 def _parameters_in(name: str) -> float:
     sizes = (
         int(experts or 1) * float(size) * (1e9 if unit == "b" else 1e6)

@@ -47,6 +47,8 @@ class Route:
         self.probe: asyncio.Task[bool] | None = None
         self.next_probe = 0.0
         self._server: Server | None = None
+        self._merged = Facts()
+        self._merged_from: tuple[Facts, ...] = ()
         self._warned_of_price = False
 
     @property
@@ -99,9 +101,14 @@ class Route:
     @property
     def facts(self) -> Facts:
         """The settings, then what the server tells, then the table."""
-        facts = self.told.over(_OWN_SERVER if self.preset.owned_by else self._tabled)
-        prices = self.settings.prices
-        return replace(facts, prices=prices, prices_from="settings") if prices else facts
+        sources = self.told, _OWN_SERVER if self.preset.owned_by else self._tabled
+        if sources != self._merged_from:  # A request asks a dozen times.
+            facts, prices = sources[0].over(sources[1]), self.settings.prices
+            self._merged = (
+                replace(facts, prices=prices, prices_from="settings") if prices else facts
+            )
+            self._merged_from = sources
+        return self._merged
 
     @cached_property
     def _tabled(self) -> Facts:
@@ -166,6 +173,8 @@ class Route:
 
     def remember(self, form: Form) -> None:
         """This form has worked."""
+        if form is self.form:
+            return
         known, self.form = self.form.warnings(), self.form.learning(form)
         for warning in self.form.warnings():
             if warning not in known:

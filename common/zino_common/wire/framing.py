@@ -64,7 +64,7 @@ class Decoder:
         if self.framing is None and self._buffer:
             self.framing = Framing.LINES if self._buffer.startswith(b"{") else Framing.JSON
         take = self._take_line if self.framing is Framing.LINES else self._take_frame
-        while (body := take()) is not None:
+        while self._buffer and (body := take()) is not None:
             yield self._parse(body)
 
     def finish(self) -> Iterator[Message | ZinoError]:
@@ -90,7 +90,7 @@ class Decoder:
         return None
 
     def _take_frame(self) -> bytes | None:
-        if any(self._buffer[:1]):
+        if self._buffer[0]:
             raise _too_large("; start with '{' for JSON lines, or with a 4-byte big-endian length")
         end = _HEADER + int.from_bytes(self._buffer[:_HEADER], "big")
         if len(self._buffer) < end:

@@ -342,9 +342,10 @@ class Peer:
             raise ZinoError("busy", f"at most {MAX_CLIENT_CALLS} open requests on a connection")
         op, handler = self._handlers[name]
         request = Request(self, call_id, message)
-        fields = {key: value for key, value in message.items() if key not in _ENVELOPE}
+        for key in _ENVELOPE:
+            message.pop(key, None)
         source = Source.SERVICE if self.connection.trusted else Source.CLIENT
-        arguments = decode(op.arguments, fields, source)
+        arguments = decode(op.arguments, message, source)
         task = asyncio.create_task(self._serve(op, handler, request, arguments))
         # A callback, since a task that is cancelled before it starts runs none of its own code.
         task.add_done_callback(lambda _: self._served(op, call_id, task))
@@ -353,8 +354,12 @@ class Peer:
     async def _serve(self, op: Op[A, R], handler: Handler, request: Request, arguments: A) -> None:
         ticket.set(request.ticket_if_any)
         try:
-            async with asyncio.timeout(request.timeout):
+            # ZINO's own processes cancel a call when its time is up, so one timer is enough.
+            if request.timeout is None or self.connection.trusted:
                 result = await handler(request, arguments)
+            else:
+                async with asyncio.timeout(request.timeout):
+                    result = await handler(request, arguments)
         except TimeoutError:
             raise ZinoError("timeout", f"{op.name} did not end within its timeout") from None
         self.connection.send({**vars(result), "id": request.id, "type": "done"})

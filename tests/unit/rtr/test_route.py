@@ -1,5 +1,7 @@
 """What holds only at a preset's own address, which no test may contact."""
 
+import json
+
 import anthropic
 import groq
 import openai
@@ -112,3 +114,10 @@ def test_requests_that_run_together_do_not_undo_each_others_lessons():
     route.remember(Form().dropping("native"))
     route.remember(Form().dropping("temperature").dropping_once("thoughts"))
     assert route.form == Form().dropping("native", "temperature")
+
+
+def test_the_tools_that_are_kept_encoded_are_those_of_the_request_in_hand():
+    for provider in ("openai", "openai", "anthropic", "gemini", "groq", "openai"):
+        draft = drafted(provider=provider, extra_body={"metadata": {"note": "café"}})
+        whole = json.dumps(draft.body, ensure_ascii=False, separators=(",", ":"))
+        assert "tools" in draft.body and draft.encoded()[0] == whole.encode()
