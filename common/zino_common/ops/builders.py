@@ -1,6 +1,6 @@
 """What zino-sys and zino-ctx serve."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ..api import (
     Compacted,
@@ -8,6 +8,7 @@ from ..api import (
     PromptPart,
 )
 from ..config.settings import Profile
+from ..lazy import dataclass
 from ..prompt.parts import Exchange, Intent, Section, Shortcut, Tool
 from ..prompt.record import Turn
 from ..roles.role import Role, RoleKind

@@ -1,9 +1,10 @@
 """What zino-daemon serves to its services, for the work that a ticket names."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from ..api import Permitted as Permitted
+from ..lazy import dataclass
 from ..prompt.parts import Exchange
 from ..wire.operation import Nothing, Op
 from .rtr import Due, Generated, ModelEvent

@@ -1,12 +1,13 @@
 """What zino-exc serves."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 from ..api import (
     Checks,
     ToolStart,
 )
+from ..lazy import dataclass
 from ..prompt.parts import Tool
 from ..prompt.record import Call, Result, StopReason
 from ..wire.operation import Nothing, Op

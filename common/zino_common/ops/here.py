@@ -1,7 +1,8 @@
 """What zino-cli tells the zino-exc that it starts for --here."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from ..lazy import dataclass
 from ..wire.operation import Nothing, Op
 from .service import Configuration
 

@@ -1,12 +1,13 @@
 """What zino-mem serves."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ..api import (
     Checks,
     Matches,
 )
 from ..config.settings import HistoryKind
+from ..lazy import dataclass
 from ..prompt import tokens
 from ..prompt.record import Turn
 from ..wire.operation import Nothing, Op

@@ -1,6 +1,6 @@
 """What zino-rtr serves."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 from ..api import (
@@ -11,6 +11,7 @@ from ..api import (
     Thinking,
 )
 from ..config.settings import Prices, Profile, ToolMode
+from ..lazy import dataclass
 from ..prompt.parts import Prompt, Section, Shortcut, Tool
 from ..prompt.record import Sealed, Usage
 from ..wire.operation import Nothing, Op

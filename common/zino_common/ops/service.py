@@ -1,9 +1,10 @@
 """What every service serves."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from .. import PROTOCOL
 from ..config.settings import Limits, Memory, Model, Tools
+from ..lazy import dataclass
 from ..wire.operation import Nothing, Op
 
 

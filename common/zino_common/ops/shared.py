@@ -1,6 +1,5 @@
 """What passes between zino-mem and other services, by way of the daemon."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from ..api import (
@@ -8,6 +7,7 @@ from ..api import (
     Fork,
 )
 from ..knowledge.passages import Passage
+from ..lazy import dataclass
 from ..wire.operation import Nothing, Op
 
 # Documents, which zino-exc parses and zino-mem keeps

@@ -1,9 +1,8 @@
 """A job's workflow: zino-agr runs the graph, and asks the daemon for each step."""
 
-from dataclasses import dataclass
-
 from ..api.turns import Answer
 from ..api.workflows import Workflow
+from ..lazy import dataclass
 from ..wire.operation import Nothing, Op
 
 
