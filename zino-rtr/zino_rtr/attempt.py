@@ -11,11 +11,10 @@ from zino_common.wire.http import Response
 from zino_common.wire.peer import Request
 from zino_common.wire.sse import Event, EventDecoder
 
-from . import constraints, finishes, http, ollama
+from . import constraints, http, ollama
 from .draft import Draft
-from .echo import Echo
-from .failures import Failure
-from .think import LeadingThought
+from .failures import Failure, judge_finish
+from .text_filters import Echo, LeadingThought
 
 MAX_REPLY = 1024 * 1024
 MAX_STREAM = 256 * 1024 * 1024
@@ -63,7 +62,7 @@ class Attempt:
                 raise
         await self._emit(Chunk(self._echo.finish()))
         self.said_anything |= bool(reply.calls)
-        finish = finishes.judge(reply.finish, said_anything=self._answered or bool(reply.calls))
+        finish = judge_finish(reply.finish, said_anything=self._answered or bool(reply.calls))
         await self._conclude()
         return ops.Generated(finish, self._counted)
 

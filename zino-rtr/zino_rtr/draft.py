@@ -7,11 +7,11 @@ from zino_common import ops
 from zino_common.config.settings import EFFORTS, Model
 from zino_common.prompt import tokens
 
-from . import binding, constraints
+from . import constraints
 from .address import matches
 from .declarations import declare, encode
 from .form import Form
-from .render import render
+from .render import drop_void_thoughts, render
 from .route import Route
 from .wires import WIRES, Options
 
@@ -39,7 +39,7 @@ class Draft:
         without = (form.without - {"images"}) | blind
         self.chat = render(prompt, mode, route.origin(form), self.declared, without)
         bound = self.chat.tools and matches(settings.model, route.preset.bound_thinking)
-        self.stamp = binding.drop_void_thoughts(self.chat) if bound else {}
+        self.stamp = drop_void_thoughts(self.chat) if bound else {}
         """Goes with the reply's sealed thought."""
         self.prefill = wanted.prefill if route.can_prefill(form) else ""
         if self.prefill:

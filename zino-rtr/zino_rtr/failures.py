@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
+from zino_common.errors import brief
+
 Kind = Literal[
     "unreachable",  # No connection.
     "busy",  # It may work in a moment.
@@ -52,6 +54,16 @@ _BAD_CALL = re.compile(r"tool_use_failed|output_parse_failed")
 """Groq blames the request for a call that the model got wrong."""
 _RETRY_DELAY = re.compile(r'"retryDelay": ?"([\d.]+)s"')
 _STATUS_OF_TYPE = {"invalid_request_error": 400, "permission_error": 403, "not_found_error": 404}
+
+_WHOLE = ("stop", "end_turn", "stop_sequence", "eos", "completed")
+_CUT_SHORT = re.compile(r"length|max_(output_)?tokens|context_window")
+_BROKEN = re.compile(
+    r"error|abort|cancel|fail|insufficient|malformed|unexpected|too_many|missing|function_call_filter"
+    r"|timeout|deadline|incomplete|pause|continuation|\bother|max_messages"
+)
+_FILTERED = re.compile(
+    r"filter|refusal|safety|recitation|block|prohibited|spii|sensitive|guardrail|armor|language"
+)
 
 
 class Failure(Exception):
@@ -161,3 +173,18 @@ def _timestamp(date: str) -> float:
     from email.utils import parsedate_to_datetime  # Large, and seldom needed.
 
     return parsedate_to_datetime(date).timestamp()
+
+
+def judge_finish(reason: str | None, *, said_anything: bool) -> Literal["stop", "length"]:
+    """Raises, unless the reply can be used. An unknown reason passes if something was said."""
+    word, quoted = (reason or "").lower(), f"({brief(reason or '')})"
+    if word in _WHOLE:
+        return "stop"
+    if _CUT_SHORT.search(word):
+        return "length"
+    if "content_filter" in word or (_FILTERED.search(word) and not _BROKEN.search(word)):
+        raise Failure("refused", f"had its reply stopped by the provider's content filter {quoted}")
+    if not word or _BROKEN.search(word) or not said_anything:
+        problem = "ended its stream before the reply was complete"
+        raise Failure("broken", f"{problem} {quoted}" if word else problem)
+    return "stop"

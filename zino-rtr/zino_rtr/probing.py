@@ -10,7 +10,7 @@ from urllib.parse import quote
 from zino_common.config.presets import presets
 from zino_common.errors import ZinoError
 
-from . import listing, ollama
+from . import model_list, ollama
 from .failures import Failure
 from .route import Route
 
@@ -65,8 +65,8 @@ async def _read_model_list(route: Route) -> None:
     path = where.path.format(model=quote(name.removeprefix("models/"), safe=""))
     url = route.address.with_query(route.address.base_url.removesuffix(where.replaces) + path)
     headers = route.headers(key_header=where.key_header)
-    models = listing.entries(await route.server.document(url, headers))
-    entry = listing.entry_of(name, models)
+    models = model_list.entries(await route.server.document(url, headers))
+    entry = model_list.entry_of(name, models)
     if route.is_unknown:
         owners = {model.get("owned_by") for model in models}
         if entry:  # A gateway lists many servers' models. Ollama names a model's author.
@@ -76,7 +76,7 @@ async def _read_model_list(route: Route) -> None:
                 route.provider, route.preset = provider, preset
     if route.preset.listing != where:
         return await _read_model_list(route)
-    route.told = listing.facts_of(entry, priced=where.prices).over(route.told)
+    route.told = model_list.facts_of(entry, priced=where.prices).over(route.told)
     return None
 
 

@@ -1,5 +1,6 @@
 """Renders a neutral prompt as chat messages for a tool mode, in no provider's format yet."""
 
+import hashlib
 import itertools
 from collections.abc import Iterator, Set
 from dataclasses import field, replace
@@ -27,6 +28,8 @@ Part = str | Image | Reasoning | Call | Result
 
 IMAGE_LEFT_OUT = "\n[image left out]"
 _UNSEEN = "\n[The image is left out: this model can't see images.]"
+
+_STAMP = "bound"
 
 
 @dataclass
@@ -206,3 +209,26 @@ def _is_said(step: Step | None) -> bool:
     return isinstance(step, Call) or (
         isinstance(step, Text | Reasoning) and bool(step.text.strip())
     )
+
+
+def drop_void_thoughts(chat: Chat) -> dict[str, Any]:
+    """Returns the stamp for the thought that the model is about to have.
+
+    Claude's thinking is signed together with all that came before it, so each thought keeps a
+    digest of that. When a prompt has been shortened, the void thoughts are left out without a
+    refused request to tell us, and those that the model has after that are kept.
+    """
+    digest = hashlib.sha256(repr((chat.system, chat.tools)).encode())
+    signed, kept = [], 0
+    for message in chat.messages:
+        for place, thought in enumerate(message.thoughts):
+            if thought.sealed:
+                signed.append((message, place))
+                # The newest one decides, and tells how many others the model was shown with it.
+                stamp = thought.sealed.data.get(_STAMP)
+                holds = stamp is None or stamp["prefix"] == digest.hexdigest()
+                kept = 1 + (stamp["thoughts"] if stamp else kept) if holds else 0
+        digest.update(repr(replace(message, thoughts=[])).encode())
+    for message, place in signed[: max(len(signed) - kept, 0)]:
+        message.thoughts[place] = replace(message.thoughts[place], sealed=None)
+    return {_STAMP: {"prefix": digest.hexdigest(), "thoughts": min(kept, len(signed))}}

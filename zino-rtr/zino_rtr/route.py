@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
 from zino_common import api
 from zino_common.config import variables
@@ -13,12 +15,11 @@ from zino_common.config.settings import EFFORTS, Effort, Model, Prices, Profile,
 from zino_common.errors import ZinoError
 from zino_common.fair_semaphore import FairSemaphore
 
-from . import address, profiles
+from . import address
 from .credentials import Credentials
-from .facts import Facts, from_table, nearest_effort
+from .facts import Facts, choose_profile, from_table, nearest_effort, wants_turns
 from .failures import Failure
 from .form import Form
-from .health import Health
 from .http import Server
 from .wires import WIRES
 
@@ -27,6 +28,34 @@ log = logging.getLogger(__name__)
 _QUEUE_SECONDS = 600
 _OWN_SERVER = Facts(prices=Prices(0, 0), prices_from="local")
 """It sends no bill, and its limits are its own."""
+
+FIRST_REST = 30.0
+LONGEST_REST = 300.0
+
+
+class Health:
+    """Whether a route works, and for how long one that doesn't is passed over."""
+
+    def __init__(self) -> None:
+        self.state: Literal["untried", "ok", "failing"] = "untried"
+        self.problem: str | None = None
+        self._rest = 0.0
+        self._until = 0.0
+
+    @property
+    def resting(self) -> float:
+        """For how many more seconds."""
+        return max(self._until - time.monotonic(), 0)
+
+    def succeeded(self) -> None:
+        self.state, self.problem, self._rest, self._until = "ok", None, 0, 0
+
+    def failed(self, problem: str, delay: float | None) -> None:
+        # Requests that were under way together fail together, and count once.
+        if not self.resting:
+            self._rest = min(self._rest * 2 or FIRST_REST, LONGEST_REST)
+        self.state, self.problem = "failing", problem
+        self._until = time.monotonic() + (delay or self._rest)
 
 
 class Route:
@@ -123,7 +152,7 @@ class Route:
     def profile(self) -> Profile:
         if self.settings.profile != "auto":
             return self.settings.profile
-        return profiles.choose(self.settings.model, self.told.parameters, self.window)
+        return choose_profile(self.settings.model, self.told.parameters, self.window)
 
     def wire(self, form: Form) -> str:
         return form.wire or self.address.wire
@@ -148,7 +177,7 @@ class Route:
         """The best that hasn't been refused. Any server takes `turns`."""
         chosen = self.settings.tool_mode
         led = chosen == "auto" and self.profile == "small" and self.constrains(form)
-        if led and profiles.wants_turns(self.settings.model, self.told.parameters):
+        if led and wants_turns(self.settings.model, self.told.parameters):
             return "turns"
         modes = self._modes(form) if chosen == "auto" else [chosen]
         ruled_out = form.without | (set() if WIRES[self.wire(form)].continues else {"inline"})

@@ -8,8 +8,8 @@ from zino_common import files
 from zino_common.config.presets import presets
 from zino_common.config.settings import LongPrompt, Prices
 from zino_common.typed import decode
-from zino_rtr import listing
-from zino_rtr.facts import Facts, from_table, nearest_effort
+from zino_rtr import model_list
+from zino_rtr.facts import Facts, choose_profile, from_table, nearest_effort
 
 
 def test_every_entry_of_the_table_can_be_read():
@@ -55,13 +55,13 @@ def test_the_public_table_is_converted_and_its_zeros_stay_unknown():
     ids=["priced", "free", "varying", "no number", "another's units"],
 )
 def test_a_listed_price_is_taken_only_if_it_is_one(pricing, prices):
-    assert listing.facts_of({"pricing": pricing}, priced=True).prices == prices
+    assert model_list.facts_of({"pricing": pricing}, priced=True).prices == prices
 
 
 def test_flags_where_others_have_objects_do_not_cost_the_window():
     able = {"thinking": True, "reasoning_effort": True, "effort": True}
     entry = {"context_length": 9000, "capabilities": able, "architecture": "llama", "meta": []}
-    assert listing.facts_of(entry, priced=False).window == 9000
+    assert model_list.facts_of(entry, priced=False).window == 9000
 
 
 def test_a_listed_price_keeps_the_tables_rates_for_long_prompts_only_if_they_agree():
@@ -82,3 +82,24 @@ def test_a_listed_price_keeps_the_tables_rates_for_long_prompts_only_if_they_agr
 )
 def test_a_model_gets_the_nearest_effort_that_it_has(wanted, offered, given):
     assert nearest_effort(wanted, offered) == given
+
+
+@pytest.mark.parametrize(
+    ("name", "told", "window", "profile"),
+    [
+        ("qwen3:4b", None, 262_144, "small"),
+        ("SmolLM2-360M-Instruct", None, 32_768, "small"),
+        ("gemma3n:e4b", None, 32_768, "small"),
+        ("Llama-3.3-70B-Instruct-Q4_K_M", None, 8192, "capable"),
+        ("qwen3-30b-a3b", None, 32_768, "capable"),
+        ("mixtral-8x7b", None, 32_768, "capable"),
+        ("qwen2.5-turbo-1m", None, 32_768, "capable"),
+        ("claude-haiku-4-5", None, 200_000, "capable"),
+        ("q4.gguf", 3 * 10**9, 65_536, "small"),
+        ("distilled-from-7b", 32 * 10**9, 8192, "capable"),
+        ("unknown", None, 8192, "small"),
+        ("llama-70b", None, 4096, "small"),
+    ],
+)
+def test_the_size_decides_and_else_the_window(name, told, window, profile):
+    assert choose_profile(name, told, window) == profile

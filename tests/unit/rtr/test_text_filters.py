@@ -1,6 +1,6 @@
 import pytest
 
-from zino_rtr.think import LeadingThought
+from zino_rtr.text_filters import LeadingThought
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Takes a leading <think> block out of a reply, for plain chat, where no agent parses it."""
+"""Corrects a reply's text as it streams, wherever it is cut into pieces."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,8 @@ _LONGEST_LEAD = 64
 
 
 class LeadingThought:
+    """Takes a leading <think> block out, for plain chat, where no agent parses it."""
+
     def __init__(self) -> None:
         self._held = ""
         self._thinking = False
@@ -40,3 +42,27 @@ class LeadingThought:
         held, self._held = self._held, ""
         if held:
             yield Thinking(held) if self._thinking else Chunk(held)
+
+
+class Echo:
+    """Some servers start a continuation by repeating the message so far. This drops the repeat."""
+
+    def __init__(self, sent: str | None) -> None:
+        self._sent = (sent or "").rstrip()
+        self._matched = 0
+
+    def feed(self, text: str) -> str:
+        if not self._sent:
+            return text
+        expected = self._sent[self._matched : self._matched + len(text)]
+        if not text.startswith(expected):
+            return self.finish() + text
+        self._matched += len(expected)
+        if self._matched == len(self._sent):
+            self._sent = ""
+        return text[len(expected) :]
+
+    def finish(self) -> str:
+        """What was held back, and has proved to be no repeat."""
+        held, self._sent = self._sent[: self._matched], ""
+        return held
