@@ -60,7 +60,7 @@ def sdk():
         for member, inner in inspect.getmembers(value):
             if inspect.isfunction(inner) or (member[0] != "_" and isinstance(inner, property)):
                 yield f"{name}.{member}"
-            if inspect.isfunction(inner):
+            if inspect.isfunction(inner) and (member[0] != "_" or member == "__init__"):
                 yield from parameters(f"{name}.{member}", inner)
 
 
