@@ -44,7 +44,9 @@ def browser():
     assert shutil.which("chromium"), "install Debian's chromium"
     assert served.missing() is None
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        # With no graphics card, Chromium would imitate one.
+        options = {"executable_path": shutil.which("chromium"), "args": ["--disable-gpu"]}
+        browser = playwright.chromium.launch(**options)
         yield browser
         browser.close()
 
@@ -134,13 +136,16 @@ def test_only_a_good_token_logs_in_and_scripts_never_see_it(stranger, rest):
 
 
 def test_calls_reasoning_and_sub_agents_fold_open(page, zino):
+    followed = threading.Event()  # Or the turn could end before the page has seen it live.
     zino.model.script(
-        Say([Think("Let me count."), bash("echo $((6 * 7))")]),
+        Say([Think("Let me count."), followed, bash("echo $((6 * 7))")]),
         call("delegate", task="Check it."),
         "It holds.",
         "It is **42**.\n\n```python\nreturn 42\n```",
     )
     enter(page, "Message", "Six times seven?")
+    expect(page.locator(".thought")).to_be_attached()
+    followed.set()
     finished(page)
     expect(page.locator(".child")).to_contain_text("It holds.")
     for _ in "live", "from the history":
