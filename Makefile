@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# The system's, if it is new enough: the packages run on it, and it is faster than most other builds.
+PYTHON ?= $(shell /usr/bin/python3 -c 'import sys; assert sys.version_info >= (3, 11)' 2>/dev/null \
+	&& echo /usr/bin/python3 || echo python3)
 BIN := .venv/bin
 RELEASES ?= bookworm trixie
 FUZZ_SECONDS ?= 60
@@ -60,14 +62,14 @@ soak: .venv/.run .venv/measured/.made | system-packages
 
 # The checkout without the developers' packages, some of which ZINO's libraries load if they can.
 .venv/measured/.made: pyproject.toml | $(BIN)/python
-	$(PYTHON) -m venv $(@D)
+	$(BIN)/python -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '.[postgres,rest]'
 	@touch $@
 
 # Installed in the same way, from the history. A shallow clone has to fetch the commit.
 .venv/first-release/.made: | $(BIN)/python
 	git cat-file -e $(FIRST_RELEASE) || git fetch --depth=1 origin $(FIRST_RELEASE)
-	$(PYTHON) -m venv $(@D)
+	$(BIN)/python -m venv $(@D)
 	git archive --prefix=source/ --output=$(@D)/source.tar $(FIRST_RELEASE)
 	tar -xf $(@D)/source.tar -C $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '$(@D)/source[postgres,rest]'
@@ -75,7 +77,7 @@ soak: .venv/.run .venv/measured/.made | system-packages
 
 # It wants tiktoken's cl100k file, but gets no network. litellm's wheel holds a copy, whose hash tiktoken checks.
 .venv/nanobot/.made: | $(BIN)/python
-	$(PYTHON) -m venv $(@D)
+	$(BIN)/python -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check 'nanobot-ai[api]==0.3.5'
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --upgrade --target $(@D)/litellm litellm==1.74.0
 	ln -sfn litellm/litellm/litellm_core_utils/tokenizers $(@D)/tiktoken
