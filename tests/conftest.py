@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import uuid
@@ -15,6 +16,17 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 NO_CONSOLIDATION = {"consolidate": False}
 """For a ZINO that outlives a channel's quiet time, when it would take another test's replies."""
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The providers' SDKs make many lasting objects, which the garbage collector can skip."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,6 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,7 +31,6 @@ _LEFTOVER = (
 )
 
 
-@cache
 def shipped() -> Path:
     """The defaults: inside the package once installed, else the checkout's etc/."""
     package = Path(__file__).parent

@@ -26,7 +26,7 @@ def cached_share(usages):
 
 
 @CLAUDES
-@pytest.mark.timeout(600)  # The stand-in validates some 230 long requests.
+@pytest.mark.timeout(600)  # There are some 230 long requests.
 def test_thirty_turns_of_long_and_short_runs_come_from_the_cache(stand_in, channel, name):
     target, rng = stand_in(name, window=1_000_000), random.Random(1)
     server, firsts = target.server, []

@@ -5,6 +5,8 @@ Pydantic reports every branch of a union, where a provider names the one place a
 
 import enum
 import functools
+import hashlib
+import json
 import sys
 import types
 from collections.abc import Mapping
@@ -41,6 +43,7 @@ class Shape:
     def __init__(self, root, extra=None, optional=None):
         self.root, self.extra, self.optional = root, extra or {}, optional or {}
         self._fields = functools.cache(self._read_fields)
+        self._sound = set()
 
     def mismatch(self, value):
         return self._check(self.root, value, ())
@@ -75,6 +78,14 @@ class Shape:
             found.append(mismatch)
         return max(found, key=lambda each: (len(each.path), each.kind != "type"))
 
+    def _check_item(self, hint, value, path):
+        """Each request repeats the messages and tools of the one before."""
+        key = hint, hashlib.sha1(json.dumps(value).encode()).digest()
+        mismatch = None if key in self._sound else self._check(hint, value, path)
+        if not mismatch:
+            self._sound.add(key)
+        return mismatch
+
     def _wrong_tag(self, branch, value):
         hints = self._fields(branch)[0] if _is_record(branch) else {}
         for key in ("type", "role"):
@@ -107,7 +118,7 @@ class Shape:
         if origin:
             if not isinstance(value, list):
                 return Mismatch("type", path, "array", value)
-            checks = (self._check(arguments[0], item, (*path, n)) for n, item in enumerate(value))
+            checks = (self._check_item(arguments[0], v, (*path, n)) for n, v in enumerate(value))
             return next(filter(None, checks), None)
         fits = type(value) in _SCALARS.get(hint, [hint])
         return None if fits else Mismatch("type", path, _NAMES.get(hint, "object"), value)

@@ -76,24 +76,12 @@ def _guarded(settings: ops.Configuration) -> Iterator[tuple[str, Path]]:
 
 def _zinos_own(settings: ops.Configuration) -> Iterator[tuple[str, str]]:
     if settings.directory:
-        yield "ZINO's state", _real(str(Path(settings.directory).parent))
+        yield "ZINO's state", os.path.realpath(Path(settings.directory).parent)
     for folder in map(Path, settings.folders):
         if folder != files.shipped():
-            yield "ZINO's configuration", _real(str(folder))
+            yield "ZINO's configuration", os.path.realpath(folder)
     if credentials := os.environ.get("CREDENTIALS_DIRECTORY"):
-        yield "ZINO's secrets", _real(credentials)
-
-
-def _real(path: str) -> str:
-    """As os.path.realpath, but the kernel does it in a fraction of the time."""
-    try:
-        place = os.open(path, os.O_PATH)
-    except OSError:
-        return os.path.realpath(path)
-    try:
-        return os.readlink(f"/proc/self/fd/{place}")
-    finally:
-        os.close(place)
+        yield "ZINO's secrets", os.path.realpath(credentials)
 
 
 @cache

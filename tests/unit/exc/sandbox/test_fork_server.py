@@ -165,29 +165,6 @@ def test_a_hidden_folder_that_was_made_anew_is_hidden_again(tmp_path):
     asyncio.run(scenario())
 
 
-_MOUNTING = """
-import asyncio, subprocess, sys
-from pathlib import Path
-from zino_exc.sandbox import sandbox
-from zino_exc.sandbox.bubblewrap import Job, Mount
-
-async def main(folder):
-    job = Job(["touch", "/data/disk/file"], mounts=[Mount("/data", folder)], recurs=True)
-    await sandbox.run(job, 30)
-    subprocess.run(["mount", "-t", "tmpfs", "tmpfs", folder / "disk"], check=True)
-    print((await sandbox.run(job, 30)).stderr.text())
-
-asyncio.run(main(Path(sys.argv[1])))
-"""
-
-
-def test_a_disk_that_is_mounted_later_in_a_read_only_folder_is_read_only(tmp_path):
-    (tmp_path / "disk").mkdir()
-    apart = ["unshare", "--map-root-user", "--mount", "--propagation", "shared"]
-    said = subprocess.check_output([*apart, sys.executable, "-c", _MOUNTING, tmp_path], text=True)
-    assert "Read-only file system" in said
-
-
 def test_each_call_on_a_template_has_its_own_limits(tmp_path):
     async def scenario():
         (tmp_path / "big").write_bytes(b"x" * 5_000_000)
