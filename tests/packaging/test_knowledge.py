@@ -1,6 +1,6 @@
 """Documents under the installed packages, with Debian's own pypdf."""
 
-from support.pdfs import pdf
+from support.sample_files import pdf
 
 
 def test_knowledge_cites_a_users_pdf_and_zinos_own_docs(own_zino):

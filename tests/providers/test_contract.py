@@ -9,7 +9,7 @@ import re
 import pytest
 
 from support.model import Native, Say, Think
-from support.pictures import png
+from support.sample_files import png
 from support.targets import STAND_INS
 from zino_common.config.presets import presets
 from zino_common.config.settings import Model

@@ -8,8 +8,8 @@ import pytest
 
 from support import mcp_server
 from support.model import Native, Refuse, Say, Think
-from support.pictures import encoded, png, pngs_in
 from support.routes import refusal, shown
+from support.sample_files import encoded, png, pngs_in
 from support.targets import STAND_INS, Target
 from zino_rtr.facts import from_table
 

@@ -121,7 +121,10 @@ class Zino:
 
     def stop(self):
         self.process.terminate()
-        return self.process.wait(PATIENCE)
+        try:
+            return self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()  # One that hangs fails the test, and must not outlive it.
 
     def remove(self):
         if self.process:

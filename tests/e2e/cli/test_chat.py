@@ -7,8 +7,8 @@ import threading
 
 import pytest
 
-from support.emulator import Emulator
 from support.model import Refuse, Say, Think, bash, call, text_of
+from support.screen import Emulator
 from support.zino import eventually
 
 MARK = "❯"  # noqa: RUF001

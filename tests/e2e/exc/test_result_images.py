@@ -12,7 +12,7 @@ import pytest
 from support import mcp_server
 from support.hosts import THERE, install, make_certificates, two_hosts
 from support.model import Model, Say, bash, call
-from support.pictures import encoded, png, pngs_in
+from support.sample_files import encoded, png, pngs_in
 from support.zino import Zino, eventually
 
 MB = 1_000_000

@@ -6,7 +6,7 @@ import signal
 import sqlite3
 from contextlib import closing
 
-from support.pdfs import pdf
+from support.sample_files import pdf
 from support.zino import eventually
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support.pdfs import encrypted, pdf
+from support.sample_files import encrypted, pdf
 from zino_common.errors import ZinoError
 from zino_common.knowledge import passages
 from zino_exc.parsing.program import parse

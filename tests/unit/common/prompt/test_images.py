@@ -5,7 +5,7 @@ import contextlib
 
 import pytest
 
-from support.pictures import png
+from support.sample_files import png
 from zino_common.prompt import image_room, images
 from zino_common.prompt.image_room import make_room
 from zino_common.prompt.parts import Exchange
