@@ -6,6 +6,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,6 +32,7 @@ _LEFTOVER = (
 )
 
 
+@cache
 def shipped() -> Path:
     """The defaults: inside the package once installed, else the checkout's etc/."""
     package = Path(__file__).parent
@@ -40,7 +42,9 @@ def shipped() -> Path:
 def layered(folders: Iterable[str | Path], pattern: str) -> list[Path]:
     """The files that match in any folder, by name. One in a later folder replaces its namesake."""
     found: dict[Path, Path] = {}
-    for folder in map(Path, folders):
+    top = os.path.dirname(pattern.rstrip("/"))
+    # Most have no such folder, and a glob is slow to find that out.
+    for folder in (Path(each) for each in folders if "*" in top or os.path.isdir(f"{each}/{top}")):
         for path in folder.glob(pattern):
             name = path.relative_to(folder)
             if not any(part.startswith(".") for part in name.parts):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError
 
-from .look import Arguments, Look, Scope, printable, size, text_of
+from .query import Arguments, Query, Scope, printable, size, text_of
 
 SECONDS = 20
 _SHOWN = 6
@@ -39,15 +39,15 @@ def mounts() -> list[Mount]:
     return list({mount.path: mount for mount in found}.values())
 
 
-def plan(arguments: Arguments, *, confined: bool) -> Look:
+def plan(arguments: Arguments, *, confined: bool) -> Query:
     path = text_of(arguments, "path")
     if confined:
         note = "Only a turn that zino-cli attends can list the largest folders and files."
-        return Look("file systems", lambda _: f"{free_space()}\n{note}")
+        return Query("file systems", lambda _: f"{free_space()}\n{note}")
     if path and not path.startswith("/"):
         raise ZinoError("bad_request", f"path must begin with /, not {path!r}; or leave it out")
     path = path and os.path.realpath(path)
-    return Look(path or "all disks", lambda scope: _report(path, scope), [path or "/"])
+    return Query(path or "all disks", lambda scope: _report(path, scope), [path or "/"])
 
 
 def free_space() -> str:

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 from zino_common.errors import ZinoError, brief
 
-from .look import Arguments, Look, Scope
+from .query import Arguments, Query, Scope
 from .secrets import masked
 
 SECONDS, SEARCH_SECONDS = 30, 20
@@ -58,13 +58,13 @@ class Ran:
         return self.text
 
 
-def journal(arguments: Arguments) -> Look:
+def journal(arguments: Arguments) -> Query:
     names = ("unit", "priority", "since", "until", "lines", "grep")
     wanted = {"lines": "100"} | _checked(arguments, *names)
     command = ["journalctl", "--no-pager", "--quiet", "--reverse", "--output=short-iso"]
     options = {name: f"--{name}={value}" for name, value in wanted.items()}
 
-    def look(scope: Scope) -> str:
+    def answer(scope: Scope) -> str:
         if "grep" in wanted:
             filters = [option for name, option in options.items() if name not in ("lines", "grep")]
             entries, note = _search(command + filters, wanted["grep"], int(wanted["lines"]), scope)
@@ -73,7 +73,7 @@ def journal(arguments: Arguments) -> Look:
             entries, note = _entries(ran), ran.note
         return ("\n".join(reversed(entries)) or "No entries.") + note + _journal_limit()
 
-    return Look(shlex.join([*command, *options.values()]), look)
+    return Query(shlex.join([*command, *options.values()]), answer)
 
 
 def _entries(ran: Ran) -> list[str]:
@@ -111,7 +111,7 @@ def _journal_limit() -> str:
     return ""
 
 
-def unit_status(arguments: Arguments) -> Look:
+def unit_status(arguments: Arguments) -> Query:
     unit = _checked(arguments, "unit").get("unit")
     listing = ["list-units", "--all", "--full", "--plain", "--no-legend"]
     if unit is None:
@@ -122,26 +122,26 @@ def unit_status(arguments: Arguments) -> Look:
         words = ["show", f"--property={_PROPERTIES}", "--", unit]
     command = ["systemctl", "--no-pager", "--no-ask-password", *words]
 
-    def look(scope: Scope) -> str:
+    def answer(scope: Scope) -> str:
         lines = run(command, scope).checked().splitlines()
         text = "\n".join(line for line in lines if not line.endswith(("=", "=[not set]")))
         # A transient unit's description is its command line.
         return masked(text) or ("No unit matches." if unit else "No unit has failed.")
 
-    return Look(shlex.join(command), look)
+    return Query(shlex.join(command), answer)
 
 
-def packages(arguments: Arguments) -> Look:
+def packages(arguments: Arguments) -> Query:
     name = _checked(arguments, "name").get("name", "*")
     columns = r"${db:Status-Status} ${binary:Package} ${Version}\n"
     command = ["dpkg-query", "--show", f"--showformat={columns}", "--", name]
 
-    def look(scope: Scope) -> str:
+    def answer(scope: Scope) -> str:
         text = run(command, scope).checked(1)  # 1: it knows no such package.
         installed = re.findall("^installed (.+)", text, re.MULTILINE)
         return "\n".join(installed) or f"No installed package matches {name}."
 
-    return Look(shlex.join(command), look)
+    return Query(shlex.join(command), answer)
 
 
 def _checked(arguments: Arguments, *names: str) -> dict[str, str]:

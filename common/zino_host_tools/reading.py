@@ -14,7 +14,7 @@ from zino_common.errors import ZinoError, brief
 from zino_common.files import decode_text
 
 from . import programs
-from .look import Arguments, Look, Scope, printable, size, text_of
+from .query import Arguments, Query, Scope, printable, size, text_of
 from .secrets import held_back, masked
 
 SETTINGS, LOGS = "/etc", "/var/log"
@@ -34,12 +34,12 @@ class Content:
     whole: bool
 
 
-def plan(arguments: Arguments) -> Look:
+def plan(arguments: Arguments) -> Query:
     path, pattern = text_of(arguments, "path"), text_of(arguments, "pattern", 200)
     count, offset = _number(arguments, "lines", 1000) or 200, _number(arguments, "offset", 10**9)
     real = resolved(path)
 
-    def look(scope: Scope) -> str:
+    def answer(scope: Scope) -> str:
         try:
             if pattern:
                 return _search(path, pattern, count, scope)
@@ -50,7 +50,7 @@ def plan(arguments: Arguments) -> Look:
             raise ZinoError("bad_request", f"cannot read {path}: {error.strerror}") from None
 
     detail = f"{pattern} in {path}" if pattern else path
-    return Look(detail, look, list(dict.fromkeys([os.path.normpath(path), real])))
+    return Query(detail, answer, list(dict.fromkeys([os.path.normpath(path), real])))
 
 
 def _number(arguments: Arguments, name: str, most: int) -> int:

@@ -16,7 +16,7 @@ from pathlib import Path
 from zino_common.errors import ZinoError, brief
 
 from . import disk, programs, reading
-from .look import Arguments, Look, Scope, printable, size
+from .query import Arguments, Query, Scope, printable, size
 from .secrets import masked, masked_command
 
 _NOT_IN_EXC = ("processes", "mounts")
@@ -27,15 +27,15 @@ _KERNELS = (
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIFICATE-----")
 
 
-def plan(arguments: Arguments, *, confined: bool) -> Look:
+def plan(arguments: Arguments, *, confined: bool) -> Query:
     show = arguments.get("show")
     if not isinstance(show, str) or show not in _VIEWS:
         raise ZinoError("bad_request", f"show must be one of {', '.join(_VIEWS)}: {brief(show)}")
     if confined and show in _NOT_IN_EXC:
         raise ZinoError("bad_request", f"only a turn that zino-cli attends sees the host's {show}")
     if show == "system" and not confined:
-        return Look(show, lambda scope: f"{_system(scope)}\n{_account()}")
-    return Look(show, _VIEWS[show])
+        return Query(show, lambda scope: f"{_system(scope)}\n{_account()}")
+    return Query(show, _VIEWS[show])
 
 
 def _text(path: str) -> str:

@@ -1,10 +1,10 @@
 """The read-only host tools, by name."""
 
 from . import disk, programs, reading, status
-from .look import Arguments, Look
+from .query import Arguments, Query
 
 
-def plan(name: str, arguments: Arguments, *, confined: bool = False) -> Look:
+def plan(name: str, arguments: Arguments, *, confined: bool = False) -> Query:
     """`confined` is for zino-exc, whose unit hides processes and alters mounts."""
     if name == "disk_use":
         return disk.plan(arguments, confined=confined)

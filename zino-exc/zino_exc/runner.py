@@ -11,7 +11,7 @@ from zino_common.api import BundleProblems, Check, Checks, Digests, InChannel, R
 from zino_common.api.tools import ApproveMcp, McpServers
 from zino_common.errors import ZinoError
 from zino_common.fair_semaphore import FairSemaphore
-from zino_common.policy.host_access import LOOKING
+from zino_common.policy.host_access import HOST_READ
 from zino_common.policy.paths import WORKSPACE
 from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import Result
@@ -229,7 +229,7 @@ class Runner:
         return offer
 
     def _can_run(self, name: str, tool: ToolDefinition) -> bool:
-        if self._here and (tool.secrets or tool.groups or name in LOOKING):
+        if self._here and (tool.secrets or tool.groups or name in HOST_READ):
             return False
         if tool.builtin and not BUILTINS[tool.builtin].offered(self._settings):
             return False

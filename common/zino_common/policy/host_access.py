@@ -1,10 +1,10 @@
 """The tools that work on the host, outside any sandbox. This module is only their names."""
 
-LOOKING = ("disk_use", "host_status", "host_read", "journal", "unit_status", "packages")
-ACTING = ("host_run", "host_edit")
+HOST_READ = ("disk_use", "host_status", "host_read", "journal", "unit_status", "packages")
+HOST_WRITE = ("host_run", "host_edit")
 """Only zino-cli runs these, and only at a terminal."""
 
 
 def switched_off(setting: str) -> tuple[str, ...]:
     """By that value of `policy.host`."""
-    return {"all": (), "look": ACTING}.get(setting, LOOKING + ACTING)
+    return {"all": (), "look": HOST_WRITE}.get(setting, HOST_READ + HOST_WRITE)

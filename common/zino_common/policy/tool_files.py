@@ -7,7 +7,7 @@ from .. import api, files
 from ..config import yamlfile
 from ..config.settings import Policy
 from ..prompt.parts import Tool
-from .host_access import ACTING, LOOKING, switched_off
+from .host_access import HOST_READ, HOST_WRITE, switched_off
 
 CLIENT = "lender"
 """The `service` of a tool that a client has defined, and runs."""
@@ -29,7 +29,7 @@ def host_tools(folders: list[str]) -> list[Tool]:
     """From the same files as exc's."""
     tools = []
     for path in files.layered(folders, "tools/*.yaml"):
-        if path.stem in LOOKING + ACTING:
+        if path.stem in HOST_READ + HOST_WRITE:
             document = yamlfile.read(path)
             if document.data.get("enabled") is not False:
                 kept = {key: value for key, value in document.data.items() if key in _KEYS}
@@ -57,4 +57,4 @@ def _in_client(lent: api.LentTool) -> Tool:
 @lru_cache(maxsize=256)
 def _in_exc(tool: Tool) -> Tool:
     # There a host tool sees less, which doesn't earn it a place in every prompt.
-    return replace(tool, service="exc", core=tool.core and tool.name not in LOOKING)
+    return replace(tool, service="exc", core=tool.core and tool.name not in HOST_READ)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError
-from zino_common.policy.host_access import ACTING, LOOKING
+from zino_common.policy.host_access import HOST_READ, HOST_WRITE
 from zino_sdk.client.protocol import Fields
 
 from ..terminal.keyboard import Keyboard, terminal_taken
@@ -37,7 +37,7 @@ def open_here(options: argparse.Namespace) -> contextlib.AbstractContextManager[
 
 def offer(here: Here | None, *, at_keyboard: bool) -> Fields:
     """What to send as `lend`. The host tools go by name, as ZINO defines them."""
-    return here.offer() if here else {"host": list(LOOKING + (ACTING if at_keyboard else ()))}
+    return here.offer() if here else {"host": list(HOST_READ + (HOST_WRITE if at_keyboard else ()))}
 
 
 class ClientTools:
@@ -84,11 +84,11 @@ class ClientTools:
     def _tool(self, name: str) -> Callable[[ClientCall], Outcome] | None:
         if self._here:
             return self._here.run
-        if name in LOOKING:
+        if name in HOST_READ:
             from . import host_read
 
             return lambda call: host_read.run(call, self._keyboard)
-        if name in ACTING and self._keyboard:
+        if name in HOST_WRITE and self._keyboard:
             from .host_write.tools import HostWrite
 
             self._write = self._write or HostWrite(self._keyboard, self._channel).run

@@ -4,7 +4,7 @@ from functools import partial
 
 from zino_common.errors import ZinoError
 from zino_host_tools import tools
-from zino_host_tools.look import Scope
+from zino_host_tools.query import Scope
 from zino_sdk.client.calls import ClientCall, Outcome
 
 from ..terminal.keyboard import Keyboard, terminal_taken

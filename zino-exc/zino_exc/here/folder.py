@@ -13,7 +13,7 @@ from zino_common.policy.paths import WORKSPACE
 
 from ..sandbox import bubblewrap, mounts
 from ..sandbox.bubblewrap import Job, Mount
-from . import checkouts, guard, guarded
+from . import checkouts
 from .checkouts import Checkout
 
 GIT_WRITE = "git-write"
@@ -68,7 +68,9 @@ class HereFolder:
         return f'[Git\'s and instruction files are read-only; to ask, add "grants": ["{name}"]]'
 
     async def is_guarded(self, path: Path) -> bool:
-        found = await asyncio.to_thread(guarded.survey, self.path, self._hooks)
+        from . import guarded
+
+        found = await asyncio.to_thread(guarded.find, self.path, self._hooks)
         return found.covers(self.path, path)
 
     def beyond_undo(self, code: str, held: Container[str]) -> list[str]:
@@ -82,9 +84,11 @@ class HereFolder:
 
     async def foresee(self, code: str) -> Checkout:
         """What its Git commands could do to guarded files."""
+        from . import guard
+
         if not checkouts.commands_in(code):
             return Checkout()
-        found = await asyncio.to_thread(guard.survey, self.path, self._hooks)
+        found = await asyncio.to_thread(guard.find_guarded, self.path, self._hooks)
         job = Job([], mounts=[Mount(WORKSPACE, self.path), *self._toolchains])
         job.mounts += [
             Mount(f"{WORKSPACE}/{path.relative_to(self.path)}", Path(os.devnull))
@@ -93,9 +97,11 @@ class HereFolder:
         job.environment |= self._environment
         return await checkouts.foresee(code, job, found.pattern(self.path))
 
-    async def equip(
+    async def prepare_job(
         self, job: Job, held: Container[str], approved: Checkout, output: Path, *, writes: bool
     ) -> None:
+        from . import guard
+
         guarding = await asyncio.to_thread(
             guard.Guard,
             self.path,

@@ -24,8 +24,8 @@ from zino_common.policy.paths import WORKSPACE
 from ..sandbox.bubblewrap import Mount
 from ..workspace import nofollow
 from . import guarded, sequencer
+from .approved_change import ApprovedChange
 from .checkouts import Checkout
-from .opened import Opened
 
 SET_ASIDE = ".unapproved"
 MAX_MOUNTS = 500
@@ -44,12 +44,14 @@ class Guard:
             for repository in guarded.by_name(root).repositories:
                 with contextlib.suppress(OSError), nofollow.folder(repository / "hooks", make=True):
                     pass  # So that there is something to mount.
-        found = survey(root, hooks)
+        found = find_guarded(root, hooks)
         self.pattern = found.pattern(root)
         matches = (re.match(self.pattern, path) for path in (() if lifted else approved.paths))
         places = {root / match[0] for match in matches if match}
-        self._opened = [
-            Opened(place, root, approved, lambda p: root in p.parents and found.covers(root, p))
+        self._approved = [
+            ApprovedChange(
+                place, root, approved, lambda p: root in p.parents and found.covers(root, p)
+            )
             for place in places
         ]
         self._watched = found.guarded | found.repositories
@@ -83,9 +85,9 @@ class Guard:
             new = {path for path in new if self._fixed.isdisjoint(path.parents)}
             new = {path for path in new if new.isdisjoint(path.parents)}
             failures = list(filter(None, map(self._take_back, new)))
-            for opened in filter(_has_strayed, self._opened):
-                new.add(opened.place)
-                failures += filter(None, [self._take_back(opened.place, opened)])
+            for change in filter(_has_strayed, self._approved):
+                new.add(change.place)
+                failures += filter(None, [self._take_back(change.place, change)])
         if new:
             names = ", ".join(sorted(self._name(path) for path in new)[:5])
             outcome = "; ".join(failures) or f"what it made there is renamed to *{SET_ASIDE}"
@@ -98,9 +100,9 @@ class Guard:
         return None
 
     def _is_closed(self, path: Path) -> bool:
-        return not any(path.is_relative_to(opened.place) for opened in self._opened)
+        return not any(path.is_relative_to(change.place) for change in self._approved)
 
-    def _mounts(self, found: guarded.Survey) -> Iterator[Mount]:
+    def _mounts(self, found: guarded.Guarded) -> Iterator[Mount]:
         held = set() if self._lifted else set(self._known)
         above = {each for path in held for each in path.parents if self._root in each.parents}
         pinned = {path for path in above if self._fixed.isdisjoint([path, *path.parents])}
@@ -112,7 +114,7 @@ class Guard:
         for path in found.sockets:
             yield Mount(self._inside(path), Path(os.devnull))
 
-    def _take_back(self, path: Path, opened: Opened | None = None) -> str | None:
+    def _take_back(self, path: Path, change: ApprovedChange | None = None) -> str | None:
         """Returns what went wrong."""
         try:
             mode = os.lstat(path.parent).st_mode
@@ -125,8 +127,8 @@ class Guard:
                     os.rename(path.name, free, src_dir_fd=parent, dst_dir_fd=parent)
                 if path in self._links:
                     os.symlink(self._links[path], path.name, dir_fd=parent)
-            if opened:
-                opened.restore()
+            if change:
+                change.restore()
         except OSError as error:
             return f"{self._name(path)} should be removed, which failed ({error})"
         return None
@@ -138,9 +140,9 @@ class Guard:
         return printable(str(path.relative_to(self._root)))
 
 
-def survey(root: Path, hooks: Path | None) -> guarded.Survey:
+def find_guarded(root: Path, hooks: Path | None) -> guarded.Guarded:
     """If that would take too many mounts, the most crowded folders are guarded as a whole."""
-    found = guarded.survey(root, hooks)
+    found = guarded.find(root, hooks)
     while True:
         tops = {path for path in found.guarded if found.guarded.isdisjoint(path.parents)}
         places = tops | {p for p in found.repositories if tops.isdisjoint(p.parents)}
@@ -155,11 +157,11 @@ def survey(root: Path, hooks: Path | None) -> guarded.Survey:
     return found
 
 
-def _has_strayed(opened: Opened) -> bool:
-    if opened.is_as_shown():
+def _has_strayed(change: ApprovedChange) -> bool:
+    if change.is_as_shown():
         return False
     time.sleep(_WRITING_SECONDS)  # Git may have been halfway through a file.
-    return not opened.is_as_shown()
+    return not change.is_as_shown()
 
 
 def _existing(paths: set[Path]) -> dict[Path, os.stat_result]:

@@ -19,6 +19,7 @@ _NAMES = {
 }
 OF_GIT = {"commondir", "config", "config.worktree", "hooks"}
 _GITS_DATA = {"lfs", "logs", "objects", "refs"}
+_FILES_OF_NOTE = {*_NAMES, *OF_GIT, ".git", "head"}
 _INSTALLED = {"node_modules", "site-packages"}
 _POINTER = re.compile(r'(?im)(?:\b(hookspath|path|fsmonitor)[ \t]*=|^gitdir:)[ \t]*"?([^"\n#;]+)')
 _READ_BYTES = 1024 * 1024
@@ -26,7 +27,7 @@ _MAX_LINKS = 40
 
 
 @dataclass
-class Survey:
+class Guarded:
     guarded: set[Path] = field(default_factory=set)
     """Each with all that it holds. Some may not exist."""
     repositories: set[Path] = field(default_factory=set)
@@ -53,15 +54,15 @@ class Survey:
         return rf"(?:{'|'.join([*others, named])})(?=/|\Z)"
 
 
-def by_name(root: Path) -> Survey:
-    found = Survey()
+def by_name(root: Path) -> Guarded:
+    found = Guarded()
     pending = [str(root)]
     while pending:
-        pending += _look_into(pending.pop(), found)
+        pending += _read_folder(pending.pop(), found)
     return found
 
 
-def survey(root: Path, hooks: Path | None) -> Survey:
+def find(root: Path, hooks: Path | None) -> Guarded:
     """Also the folder where Git says that its hooks are, and what all these lead to."""
     found = by_name(root)
     unread, found.guarded = [*found.guarded, *(_way_to(hooks) if hooks else ())], set()
@@ -78,9 +79,15 @@ def survey(root: Path, hooks: Path | None) -> Survey:
     return found
 
 
-def _look_into(folder: str, found: Survey) -> list[str]:
+def _read_folder(folder: str, found: Guarded) -> list[str]:
     """Returns the folders to go on with."""
     entries, own_name = _entries(folder), os.path.basename(folder)
+    if own_name.casefold() != "rules":
+        entries = [
+            entry
+            for entry in entries
+            if not entry.is_file(follow_symlinks=False) or entry.name.casefold() in _FILES_OF_NOTE
+        ]
     # Git takes any folder that has a HEAD for a repository.
     of_git = own_name == ".git" or any(e.name == "HEAD" and not e.is_dir() for e in entries)
     below = []

@@ -13,7 +13,7 @@ from ..tools.invocation import Invocation
 from ..tools.output import Output
 from . import content, listing
 from .listing import Listing
-from .pool import Key, Pool, Seat
+from .pool import Key, Pool, Slot
 from .server import Server
 from .session import Refused, Session
 
@@ -35,12 +35,12 @@ class ServerCall:
         await self._permit()
         call.deadline.seconds = definition.limits.seconds or call.deadline.seconds
         key = Key(call.workspaces.path(call.ticket), call.ticket.user, self._server.name)
-        async with call.deadline.running(), self._pool.seat(key, definition.idle_seconds) as seat:
+        async with call.deadline.running(), self._pool.slot(key, definition.idle_seconds) as slot:
             try:
-                return await self._use(seat)
+                return await self._use(slot)
             except BaseException as error:
                 # Nothing else is sure to stop work that was given up.
-                self._pool.vacate(seat)
+                self._pool.close_session(slot)
                 if isinstance(error, ZinoError) and error.code == "unavailable":
                     raise ZinoError(error.code, f"the MCP server {key.server}: {error}") from None
                 raise
@@ -55,16 +55,16 @@ class ServerCall:
         if definition.workspace and not definition.read_only:
             await call.will_change()
 
-    async def _use(self, seat: Seat) -> Output:
+    async def _use(self, slot: Slot) -> Output:
         call, server = self._call, self._server
-        session, listed = await self._ready(seat)
+        session, listed = await self._ready(slot)
         text = listed.get(call.name)
         changed = not server.pins or text != server.pins.approved.get(call.name)
         if text is None or changed:
-            await asyncio.wait([server.survey()])
+            await asyncio.wait([server.refresh()])
             raise _withheld(call.name, server)
         if server.pins and listed != server.pins.seen and server.is_due:
-            server.survey()
+            server.refresh()
         await call.start(json.dumps(call.arguments, ensure_ascii=False))
         gateway = session.transport.gateway
         try:
@@ -75,16 +75,16 @@ class ServerCall:
         said.notes = "\n".join(gateway.take_refusals())
         return said
 
-    async def _ready(self, seat: Seat) -> tuple[Session, Listing]:
+    async def _ready(self, slot: Slot) -> tuple[Session, Listing]:
         """Listing the tools shows a change, and finds a dead session while it is safe to retry."""
-        if session := seat.session:
+        if session := slot.session:
             session.transport.permitted = self._permitted
             with contextlib.suppress(ZinoError):
                 return session, (await self._server.listed(session))[0]
-            self._pool.vacate(seat)
+            self._pool.close_session(slot)
         workspace = self._call.workspace if self._server.definition.workspace else None
-        session = seat.session = self._server.session(workspace)
+        session = slot.session = self._server.session(workspace)
         session.transport.permitted = self._permitted
         await session.transport.open()
-        await session.greet()
+        await session.initialize()
         return session, (await self._server.listed(session))[0]

@@ -17,7 +17,7 @@ from ..tools.gateway import Gateway
 from .definitions import ServerDefinition
 from .session import MAX_BYTES, fault, too_long
 
-_FAREWELL_SECONDS = 3
+_CLOSING_SECONDS = 3
 _MAX_COMPLAINT = 2000
 _SESSION = "mcp-session-id"
 _HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
@@ -64,12 +64,12 @@ class Http:
         async with self._send("POST", message):
             pass
 
-    async def close(self, farewell: bytes | None) -> None:
+    async def close(self, cancellation: bytes | None) -> None:
         with contextlib.suppress(ZinoError, TimeoutError):
-            async with asyncio.timeout(_FAREWELL_SECONDS):
-                if farewell and self.version:
+            async with asyncio.timeout(_CLOSING_SECONDS):
+                if cancellation and self.version:
                     with contextlib.suppress(ZinoError):
-                        await self.tell(farewell)
+                        await self.tell(cancellation)
                 if _SESSION in self._headers:
                     async with self._send("DELETE", b""):
                         pass

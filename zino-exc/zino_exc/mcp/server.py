@@ -21,7 +21,7 @@ from .session import Session
 
 log = logging.getLogger(__name__)
 
-SURVEY_SECONDS = 30
+LISTING_SECONDS = 30
 RETRY_SECONDS = 300
 _MAX_PROBLEM = 2500
 
@@ -35,15 +35,15 @@ class Server:
         self.tools: dict[str, ToolDefinition] = {}
         """Those that are as they were approved."""
         self.pins: Pins | None = None
-        self.surveying: asyncio.Task[None] | None = None
-        self.surveyed: float | None = None
-        """When the last survey ended."""
+        self.refreshing: asyncio.Task[None] | None = None
+        self.refreshed: float | None = None
+        """When the last refresh ended."""
         self._settings, self._secrets = settings, secrets
         self._source = pins.digest(asdict(definition))
         self._path = Path(settings.directory, "mcp", f"{name}.json")
         self._problem: str | None = None
         self._skipped: list[str] = []
-        with contextlib.suppress(ZinoError):  # Its survey will say so.
+        with contextlib.suppress(ZinoError):  # Its refresh will say so.
             self._adopt(pins.read(self._path))
 
     @property
@@ -52,7 +52,7 @@ class Server:
 
     @property
     def is_due(self) -> bool:
-        return self.surveyed is None or time.monotonic() > self.surveyed + RETRY_SECONDS
+        return self.refreshed is None or time.monotonic() > self.refreshed + RETRY_SECONDS
 
     def session(self, workspace: Path | None) -> Session:
         if self.definition.url:
@@ -67,11 +67,11 @@ class Server:
         tools, mask = await session.tools(), self._secrets.masker.text
         return await asyncio.to_thread(listing.read, self.name, tools, mask)
 
-    def survey(self) -> asyncio.Task[None]:
+    def refresh(self) -> asyncio.Task[None]:
         """List its tools in a session of nobody's, so that no user can sway what others get."""
-        if self.surveying is None or self.surveying.done():
-            self.surveying = asyncio.create_task(self._survey())
-        return self.surveying
+        if self.refreshing is None or self.refreshing.done():
+            self.refreshing = asyncio.create_task(self._refresh())
+        return self.refreshing
 
     def approve(self, digest: str) -> None:
         if self.pins is None or digest != pins.digest(self.pins.seen):
@@ -89,12 +89,12 @@ class Server:
             self._skipped,
         )
 
-    async def _survey(self) -> None:
-        seconds = min(self.definition.limits.seconds or SURVEY_SECONDS, SURVEY_SECONDS)
+    async def _refresh(self) -> None:
+        seconds = min(self.definition.limits.seconds or LISTING_SECONDS, LISTING_SECONDS)
         try:
             async with contextlib.aclosing(self.session(None)) as session, asyncio.timeout(seconds):
                 await session.transport.open()
-                await session.greet()
+                await session.initialize()
                 seen, self._skipped = await self.listed(session)
             known = self.pins or pins.read(self._path)
             self._keep(Pins(pins.FORMAT, self._source, known.approved if known else seen, seen))
@@ -104,7 +104,7 @@ class Server:
             masked = self._secrets.masker.text(problem)[:_MAX_PROBLEM]
             self._problem = masked.encode(errors="replace").decode()
             log.warning("the MCP server %s failed: %r", self.name, self._problem)
-        self.surveyed = time.monotonic()
+        self.refreshed = time.monotonic()
 
     def _keep(self, new: Pins) -> None:
         if new != self.pins:

@@ -16,7 +16,7 @@ from .pool import Pool
 if TYPE_CHECKING:
     from .server import Server
 
-FIRST_SIGHT_SECONDS = 10
+FIRST_LISTING_SECONDS = 10
 """How long turns wait for the tools of a server that has never been seen."""
 
 
@@ -24,24 +24,26 @@ class Servers:
     def __init__(self, settings: ops.Configuration, secrets: Secrets, *, enabled: bool) -> None:
         self.pool = Pool()
         self._all = _defined(settings, secrets) if enabled else {}
-        self._patience: float | None = None
+        self._wait_until: float | None = None
 
     def __len__(self) -> int:
         return len(self._all)
 
     async def close(self) -> None:
         for server in self._all.values():
-            if server.surveying:
-                server.surveying.cancel()
+            if server.refreshing:
+                server.refreshing.cancel()
         await self.pool.close()
 
     async def offered(self) -> list[Tool]:
         """From the pins. Only a server that is new, or newly defined, is started for this."""
         servers, now = self._all.values(), asyncio.get_running_loop().time()
-        self._patience = self._patience or now + FIRST_SIGHT_SECONDS
-        surveys = [server.survey() for server in servers if not server.is_known and server.is_due]
-        if surveys and now < self._patience:
-            await asyncio.wait(surveys, timeout=self._patience - now)
+        self._wait_until = self._wait_until or now + FIRST_LISTING_SECONDS
+        refreshes = [
+            server.refresh() for server in servers if not server.is_known and server.is_due
+        ]
+        if refreshes and now < self._wait_until:
+            await asyncio.wait(refreshes, timeout=self._wait_until - now)
         return [tool.offered_as(name) for each in servers for name, tool in each.tools.items()]
 
     def find(self, name: str) -> ToolDefinition | None:
@@ -59,7 +61,7 @@ class Servers:
 
     async def described(self) -> list[api.McpServer]:
         if self._all:
-            await asyncio.wait([server.survey() for server in self._all.values()])
+            await asyncio.wait([server.refresh() for server in self._all.values()])
         return [server.described() for server in self._all.values()]
 
     def approve(self, wanted: api.ApproveMcp) -> None:

@@ -40,8 +40,8 @@ class Transport(Protocol):
 
     async def tell(self, message: bytes) -> None: ...
 
-    async def close(self, farewell: bytes | None) -> None:
-        """End what the server holds for us. `farewell` cancels a request that is under way."""
+    async def close(self, cancellation: bytes | None) -> None:
+        """End what the server holds for us. `cancellation` cancels a request that is under way."""
 
 
 def fault(problem: str) -> ZinoError:
@@ -60,7 +60,7 @@ class Session:
         self._ids = itertools.count(1)
         self._unanswered: int | None = None
 
-    async def greet(self) -> None:
+    async def initialize(self) -> None:
         client = {"name": "zino", "version": __version__}
         hello = {"protocolVersion": VERSIONS[0], "capabilities": {}, "clientInfo": client}
         version = (await self._request("initialize", hello)).get("protocolVersion")
@@ -88,8 +88,10 @@ class Session:
         return await self._request("tools/call", {"name": name, "arguments": arguments})
 
     async def aclose(self) -> None:
-        farewell = _encode(method="notifications/cancelled", params={"requestId": self._unanswered})
-        await self.transport.close(farewell if self._unanswered else None)
+        cancellation = _encode(
+            method="notifications/cancelled", params={"requestId": self._unanswered}
+        )
+        await self.transport.close(cancellation if self._unanswered else None)
 
     async def _request(self, method: str, params: Message) -> Message:
         number = self._unanswered = next(self._ids)

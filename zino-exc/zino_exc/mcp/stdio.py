@@ -20,7 +20,7 @@ from .session import MAX_BYTES, fault, too_long
 _KEPT_STDERR = 2000
 _PAUSE_SECONDS = 0.005
 """Between reads, so that a server that logs without end is slowed down, and exc is not."""
-_LAST_WORDS_SECONDS = 2
+_EXIT_SECONDS = 2
 # The workspace is its working directory, and must not supply its modules or its settings.
 _ENVIRONMENT = {"HOME": "/tmp", "PYTHONSAFEPATH": "1"}
 
@@ -44,15 +44,15 @@ class Stdio:
         await self._stack.enter_async_context(self._box)
         self.gateway = self._stack.enter_context(Gateway(self._box.listener, self._box.kill))
         self._box.go()
-        self._living = asyncio.create_task(self._live())
+        self._running = asyncio.create_task(self._run())
         self._stack.push_async_callback(self._stop)
 
     async def ask(self, message: bytes) -> AsyncGenerator[bytes, None]:
         await self.tell(message)
         while line := await self._line():
             yield line
-        await asyncio.wait([self._living], timeout=_LAST_WORDS_SECONDS)
-        status = self._living.result() if self._living.done() else None
+        await asyncio.wait([self._running], timeout=_EXIT_SECONDS)
+        status = self._running.result() if self._running.done() else None
         ending = "it was ended" if status is None else f"it ended with exit status {status}"
         raise fault(f"{self._box.stopped or ending}\n{self._stderr.text()}".strip())
 
@@ -60,7 +60,7 @@ class Stdio:
         with contextlib.suppress(ConnectionError):  # The end of its output will say why.
             await self._box.write(message + b"\n")
 
-    async def close(self, farewell: bytes | None) -> None:
+    async def close(self, cancellation: bytes | None) -> None:
         await self._stack.aclose()
 
     async def _line(self) -> bytes:
@@ -74,7 +74,7 @@ class Stdio:
                 return bytes(line + ended.partial)
         raise too_long()
 
-    async def _live(self) -> int | None:
+    async def _run(self) -> int | None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._collect_stderr())
             return await self._box.wait()
@@ -86,7 +86,7 @@ class Stdio:
 
     async def _stop(self) -> None:
         self._box.kill()
-        await asyncio.wait([self._living])
+        await asyncio.wait([self._running])
 
 
 def _job(

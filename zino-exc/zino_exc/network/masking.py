@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
-from . import spellings
+from . import escaped_forms
 
 _SHORTEST_ENCODED = 6
 _HEAD = 12
@@ -20,7 +20,7 @@ class Masker:
     def __init__(self, values: Mapping[str, str]) -> None:
         self._forms = [(name, form) for name, value in values.items() for form in _forms(value)]
         sizes = (len(value.encode(errors="surrogateescape")) for value in values.values())
-        self.longest = spellings.MOST_PER_BYTE * max(sizes, default=0)
+        self.longest = escaped_forms.MOST_PER_BYTE * max(sizes, default=0)
 
     def text(self, text: str) -> str:
         found = [(*span, name) for name, form in self._forms for span in form.find(text)]
@@ -58,8 +58,10 @@ def _forms(value: str) -> list[_Form]:
         for offset in range(3):
             first, end = (offset * 8 + 5) // 6, (offset + len(raw)) * 8 // 6
             encoded.add(encode(bytes(offset) + raw).decode()[first:end])
-    forms = [_Form(each, spellings.of_digits) for each in encoded if len(each) >= _SHORTEST_ENCODED]
-    return [_Form(value, spellings.of_text), *forms] if value else []
+    forms = [
+        _Form(each, escaped_forms.of_digits) for each in encoded if len(each) >= _SHORTEST_ENCODED
+    ]
+    return [_Form(value, escaped_forms.of_text), *forms] if value else []
 
 
 def mask_logs(mask: Callable[[str], str]) -> None:

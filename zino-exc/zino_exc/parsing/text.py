@@ -6,7 +6,7 @@ import unicodedata
 from zino_common import files
 from zino_common.knowledge.documents import unreadable
 
-from ..network import readable
+from ..network import page_text
 
 _SAMPLE = 8192
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff\xad\u200b]")
@@ -38,7 +38,7 @@ def unfenced(text: str) -> str:
 
 def of_html(page: str) -> str:
     """As Markdown."""
-    return readable.from_html(page, "")
+    return page_text.from_html(page, "")
 
 
 def _characters(data: bytes, is_html: bool) -> str:
@@ -46,6 +46,6 @@ def _characters(data: bytes, is_html: bool) -> str:
     text = files.decode_text(data, wide)
     # A page's own word counts only where it isn't UTF-8: saving it again leaves that word behind.
     if is_html and not wide and text.encode() != data:
-        declared = readable.decoded(data, "text/html") or ""
+        declared = page_text.decoded(data, "text/html") or ""
         return declared if declared and "\ufffd" not in declared else text
     return text

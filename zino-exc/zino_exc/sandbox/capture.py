@@ -24,9 +24,9 @@ class Capture:
         return joined(head, self.size, tail)
 
 
-def joined(head: bytes, size: int, tail: bytes, whereabouts: str = "") -> str:
+def joined(head: bytes, size: int, tail: bytes, where: str = "") -> str:
     """The two ends of `size` bytes, saying how many are left out."""
-    gap = f"\n[… {size - len(head) - len(tail):,} bytes left out{whereabouts} …]\n"
+    gap = f"\n[… {size - len(head) - len(tail):,} bytes left out{where} …]\n"
     return decoded(head) + gap + decoded(tail)
 
 

@@ -7,13 +7,12 @@ under `call.deadline`, and what it returns or raises leaves through `output.deli
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from zino_common.ops import Configuration
 
 
-@dataclass(frozen=True)
-class Builtin:
+class Builtin(NamedTuple):
     module: str
     """Imported at the first call, as most turns use few tools."""
     function: str
@@ -34,11 +33,11 @@ BUILTINS: dict[str, Builtin] = {
     "fetch": Builtin(".fetch", "fetch"),
     "search": Builtin(".search", "search", lambda settings: bool(settings.tools.search)),
     "mail": Builtin(".mail", "mail", lambda settings: bool(settings.tools.smtp)),
-    "disk_use": Builtin(".host_tools", "look"),
-    "host_status": Builtin(".host_tools", "look"),
-    "host_read": Builtin(".host_tools", "look"),
-    "journal": Builtin(".host_tools", "look", _installed("journalctl")),
-    "unit_status": Builtin(".host_tools", "look", _installed("systemctl")),
-    "packages": Builtin(".host_tools", "look", _installed("dpkg-query")),
+    "disk_use": Builtin(".host_tools", "run"),
+    "host_status": Builtin(".host_tools", "run"),
+    "host_read": Builtin(".host_tools", "run"),
+    "journal": Builtin(".host_tools", "run", _installed("journalctl")),
+    "unit_status": Builtin(".host_tools", "run", _installed("systemctl")),
+    "packages": Builtin(".host_tools", "run", _installed("dpkg-query")),
     "caller": Builtin("", "", lambda _: False),  # Only zino-cli runs it.
 }

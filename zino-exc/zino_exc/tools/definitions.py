@@ -1,13 +1,14 @@
 """Tools and executors, as the files in tools/ and executors/ define them."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Any, Literal
 
 from zino_common import files
 from zino_common.config import yamlfile
 from zino_common.config.settings import Seconds
 from zino_common.errors import ZinoError, advise
+from zino_common.lazy import dataclass
 from zino_common.prompt.parts import Example, Tool
 from zino_common.schemas import arguments
 from zino_common.typed import Invalid, Range

@@ -11,7 +11,7 @@ from urllib.parse import quote, urljoin
 from zino_common.errors import ZinoError, brief
 from zino_common.wire.http import Response, basic
 
-from ..network import client, readable, urls
+from ..network import client, page_text, urls
 from ..network.masking import Masker
 from ..network.secrets import Secrets, named_in
 from .invocation import Invocation
@@ -107,7 +107,7 @@ def _filled(request: _Request, secrets: Secrets) -> tuple[dict[str, str], bytes]
     scheme, _, login = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic" and ":" in login:  # The model can't encode what it can't see.
         headers["authorization"] = basic(login)
-    kind = readable.media_type(headers.get("content-type", ""))
+    kind = page_text.media_type(headers.get("content-type", ""))
 
     def encode(value: str) -> str:
         if kind.endswith("json"):
@@ -146,21 +146,21 @@ async def _shown(request: _Request, response: Response, masker: Masker) -> Outpu
     body, cut = await response.read(MAX_BYTES)
 
     def as_text() -> str | None:
-        if (text := readable.decoded(body, content_type)) is None:
+        if (text := page_text.decoded(body, content_type)) is None:
             return None
         # Before the markup is read, which changes white space and so could hide a value.
         text = masker.text(text)
         if cut:  # The cut may have left the beginning of one.
             text = text[: max(len(text) - masker.longest, 0)]
-        if not readable.is_html(text, content_type):
+        if not page_text.is_html(text, content_type):
             return text
-        return readable.from_html(text, masker.text(str(request.url)))
+        return page_text.from_html(text, masker.text(str(request.url)))
 
     async with _parsing:
         text = await asyncio.to_thread(as_text)
     if text is None:
         size = f"{'over ' if cut else ''}{len(body):,} bytes"
-        kind = readable.media_type(content_type) or "no type"
+        kind = page_text.media_type(content_type) or "no type"
         return Output(f"{status} This is no text ({kind}, {size}). Download it with bash.", False)
     if response.status != 200 or not text.strip():
         text = f"{status}\n{text.strip() or '[no text]'}"

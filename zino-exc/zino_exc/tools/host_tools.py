@@ -3,14 +3,14 @@
 import asyncio
 
 from zino_host_tools import tools
-from zino_host_tools.look import Scope
+from zino_host_tools.query import Scope
 
 from .invocation import Invocation
 
 _room = asyncio.Semaphore(4)
 
 
-async def look(call: Invocation) -> str:
+async def run(call: Invocation) -> str:
     assert call.tool.builtin
     planned = tools.plan(call.tool.builtin, call.arguments, confined=True)
     permitted = await call.permit("call", detail=planned.detail, paths=planned.paths)

@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from zino_common import clock
 from zino_common.errors import ZinoError
+from zino_common.lazy import dataclass
 from zino_common.policy.paths import WORKSPACE
 from zino_common.prompt.record import Image, Result
 
@@ -52,11 +53,11 @@ async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
         text = decoded(data)
     else:
         try:
-            whereabouts = f"; see {await asyncio.to_thread(_spill, call, data)}"
+            where = f"; see {await asyncio.to_thread(_spill, call, data)}"
         except (OSError, ZinoError):
-            whereabouts = "; they could not be saved in the workspace"
+            where = "; they could not be saved in the workspace"
         half = (room - _GAP_BYTES) // 2
-        text = joined(data[:half], len(data), data[-half:], whereabouts)
+        text = joined(data[:half], len(data), data[-half:], where)
     text = "\n".join(filter(None, [text, decoded(notes)]))
     result = Result(call.call_id, output.ok, text, output.exit_status, images=output.images)
     result.outside = call.outside

@@ -77,7 +77,7 @@ class Launch:
             yield box
 
     async def for_code(self, code: str) -> Job:
-        """Permit, validate, then get its grants: nobody is asked to equip code that can't run."""
+        """Permit, validate, then get its grants: nobody is asked about code that can't run."""
         await self._permit_code(code)
         async with self.call.slot():
             await self._validate(code)
@@ -227,7 +227,7 @@ class Launch:
                 await call.will_change()
             if call.here:
                 output = call.workspaces.output(call.ticket)
-                await call.here.equip(job, self.held, self._checkout, output, writes=writes)
+                await call.here.prepare_job(job, self.held, self._checkout, output, writes=writes)
             else:
                 job.mounts.append(Mount(WORKSPACE, call.workspace, writes))
         job.environment |= executor.environment

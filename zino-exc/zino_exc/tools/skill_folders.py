@@ -9,7 +9,6 @@ import hashlib
 import logging
 import os
 import shutil
-import tempfile
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -35,13 +34,28 @@ _THIS_RUN = os.urandom(8)
 Files = dict[str, tuple[bytes, bool]]
 """Each one's content, and whether it is executable."""
 
+_gathered: dict[str, Path] = {}
+"""The folders that hold only what can't change while exc runs: shipped skills, and bundles."""
+
 
 async def mounts(call: Invocation) -> list[Mount]:
     sent = [await bundle_cache.fetch(call.request, digest) for digest in call.ticket.bundles]
+    folders, shipped = call.settings.folders, str(files.shipped())
+    may_change = any(os.path.lexists(f"{each}/skills") for each in folders if each != shipped)
+    key = repr((call.settings.directory, folders, call.ticket.bundles, call.skills))
+    if not may_change and key in _gathered:
+        with contextlib.suppress(OSError):  # It has been discarded.
+            os.utime(_gathered[key])
+            return [Mount(INSIDE, _gathered[key])]
     try:
-        return await asyncio.to_thread(_mounts, call, sent)
+        found = await asyncio.to_thread(_mounts, call, sent)
     except OSError as error:
         raise ZinoError("storage", f"cannot gather the skills: {error}") from None
+    if not may_change and [mount.inside for mount in found] == [INSIDE]:
+        if len(_gathered) >= _KEPT_FOLDERS:
+            _gathered.clear()
+        _gathered[key] = found[0].outside
+    return found
 
 
 def _mounts(call: Invocation, sent: list[bundles.Bundle]) -> list[Mount]:
@@ -100,6 +114,8 @@ def _state(skill: Path) -> list[tuple[str, int, int, int]] | None:
 
 
 def _build(folder: Path, skills: dict[str, Path | Files]) -> None:
+    import tempfile
+
     with tempfile.TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as scratch:
         draft = Path(scratch, "draft")
         for name, skill in skills.items():

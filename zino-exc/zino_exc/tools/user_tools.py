@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from zino_common import files
 from zino_common.config import yamlfile
 from zino_common.errors import ZinoError
+from zino_common.lazy import dataclass
 from zino_common.prompt.parts import Tool
 from zino_common.roles import bundles
 from zino_common.schemas import plain_schema

@@ -15,7 +15,7 @@ from .undo import History, listed
 
 log = logging.getLogger(__name__)
 
-_CRAMPED = "the disk that holds the snapshots is nearly full"
+_LOW_DISK = "the disk that holds the snapshots is nearly full"
 _TOO_LARGE = "too large to be saved, or unreadable"
 
 
@@ -38,7 +38,7 @@ class Recording:
         if self._failure or path in self._unsaved or history.leaves_out(path):
             try:
                 if history.include(self.turn_id, [path]):
-                    why = _CRAMPED if history.cramped else _TOO_LARGE
+                    why = _LOW_DISK if history.disk_is_low else _TOO_LARGE
                     return f"Undo can't restore {printable(path)}: {why}."
             except OSError as error:
                 return _without_undo(_reason(error))
@@ -75,7 +75,7 @@ class Recording:
             # Work goes on without undo, since it may be the work that would mend the trouble.
             self._failure = _reason(error)
             log.info("this turn has no snapshot: %s", error)
-        why = _CRAMPED if history.cramped else _TOO_LARGE
+        why = _LOW_DISK if history.disk_is_low else _TOO_LARGE
         self._gap = f"This turn runs without undo for {listed(sorted(self._unsaved))}: {why}."
         return True
 
@@ -87,7 +87,7 @@ def _without_undo(reason: str) -> str:
 def _reason(error: OSError | ZinoError) -> str:
     if isinstance(error, ZinoError):
         return error.message
-    return _CRAMPED if space.is_lack(error) else f"no snapshot could be taken ({error.strerror})"
+    return _LOW_DISK if space.is_lack(error) else f"no snapshot could be taken ({error.strerror})"
 
 
 def paths_in(code: str) -> set[str]:

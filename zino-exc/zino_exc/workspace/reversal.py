@@ -10,10 +10,7 @@ from collections.abc import Iterator
 from zino_common import files
 
 from . import nofollow
-from .snapshots import Entry, Snapshot, Store, parents
-
-Changes = dict[str, tuple[Entry | None, Entry | None]]
-"""For each path, its entry before and after."""
+from .snapshots import Changes, Entry, Snapshot, Store, parents
 
 _MOVING = ".zino-moving-"
 """Begins the name of a file that is on its way back."""
@@ -24,7 +21,7 @@ _USUAL_COMPRESSION = 100
 
 
 class Reversal:
-    """Making one changes nothing. If `carry_out` is cut off, a new one finishes the work."""
+    """Making one changes nothing. If `apply` is cut off, a new one finishes the work."""
 
     def __init__(self, store: Store, changes: Changes, unsaved: Snapshot) -> None:
         """`unsaved` has files that the turn left alone, but may have copied."""
@@ -111,10 +108,10 @@ class Reversal:
         least = min(gone, default=math.inf) / _USUAL_COMPRESSION
         return {path for path, size in sizes.items() if not self._wanted[path] and size > least}
 
-    def carry_out(self) -> list[str]:
+    def apply(self) -> list[str]:
         """Returns what it kept, though it was not there before the turn."""
         self._unlock_folders()
-        moving = {path: self._lift(source, path) for path, source in self._moves.items()}
+        moving = {path: self._move_aside(source, path) for path, source in self._moves.items()}
         kept = self._clear()
         self._write()
         for path, source in moving.items():
@@ -129,12 +126,12 @@ class Reversal:
                 nofollow.change_mode(self._store.workspace / path, entry.mode | 0o700)
                 self._wanted.setdefault(path, entry)
 
-    def _lift(self, source: str, target: str) -> str:
+    def _move_aside(self, source: str, target: str) -> str:
         """Out of every other step's way, to a folder that is there both before and after."""
         shared = os.path.commonpath([os.path.dirname(source), os.path.dirname(target)])
-        self._rename(source, lifted := os.path.join(shared, _MOVING + os.urandom(8).hex()))
+        self._rename(source, aside := os.path.join(shared, _MOVING + os.urandom(8).hex()))
         del self._now[source]
-        return lifted
+        return aside
 
     def _clear(self) -> list[str]:
         """Removes what is not wanted, or sets it aside. Returns what stays."""

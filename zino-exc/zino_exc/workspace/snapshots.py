@@ -29,7 +29,7 @@ LEFT_OUT_HERE = (".git", ".venv", "__pycache__", "node_modules")
 
 _RECORD_BYTES = 400
 """About what a file adds to the index and to the record of a running turn."""
-_CRAMPED_BYTES = 64 * 1024 * 1024
+_LOW_DISK_BYTES = 64 * 1024 * 1024
 
 
 class Entry(NamedTuple):
@@ -56,6 +56,8 @@ class Entry(NamedTuple):
 
 
 Snapshot = dict[str, Entry]
+Changes = dict[str, tuple[Entry | None, Entry | None]]
+"""For each path, its entry before and after."""
 
 
 class Store:
@@ -70,7 +72,7 @@ class Store:
         self.workspace = workspace
         self.limit = limit
         self.objects = Objects(folder / "objects", 2 * limit)
-        self.cramped = False
+        self.disk_is_low = False
         """Whether it has left a file unsaved for want of space on the disk."""
 
     def leaves_out(self, path: str) -> bool:
@@ -109,7 +111,7 @@ class Store:
         """Whether none would save more, whatever files came first and whatever room there is."""
         most = min(self.limit, MAX_FILE_BYTES)
         unsaved = (entry for entry in snapshot.values() if entry.kind == "unsaved")
-        return not self.cramped and all(entry.size > most for entry in unsaved)
+        return not self.disk_is_low and all(entry.size > most for entry in unsaved)
 
     def was_made_before(self, path: str, time_ns: int) -> bool:
         """Whether its inode is older, where the file system knows."""
@@ -148,10 +150,10 @@ class Store:
         spare = space.spare(self.folder) - records
         if sum(entry.size + BLOCK for entry in missing.values()) > spare:
             # The work needs room too. These copies are in no index, so they go with the turn.
-            self.cramped = True
+            self.disk_is_low = True
             snapshot |= self.saved({p: entry for p, entry in missing.items() if p in first})
             rest = {path: entry for path, entry in missing.items() if path not in first}
-            room = min((space.spare(self.folder) - records) // 2, _CRAMPED_BYTES)
+            room = min((space.spare(self.folder) - records) // 2, _LOW_DISK_BYTES)
             return snapshot | self.saved(dict(_within(rest, room, overhead=BLOCK)))
         for path, entry in self.saved(missing).items():
             mark = missing[path].content
@@ -222,7 +224,7 @@ class Store:
             with source:
                 return self.objects.add(source, size)
         except OSError as error:
-            self.cramped |= space.is_lack(error)
+            self.disk_is_low |= space.is_lack(error)
             return None
 
 

@@ -17,19 +17,18 @@ import heapq
 import itertools
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
 from zino_common import api, clock, diffs
 from zino_common.errors import ZinoError
 from zino_common.files import printable
+from zino_common.lazy import dataclass
 
 from .inotify import Watch
 from .objects import require_spare
-from .reversal import Changes, Reversal
 from .scanning import Scan
-from .snapshots import MAX_FILE_BYTES, Entry, Snapshot, Store, parents
+from .snapshots import MAX_FILE_BYTES, Changes, Entry, Snapshot, Store, parents
 
 MAX_TURNS = 100
 
@@ -57,8 +56,8 @@ class History:
         self._seconds = days * 24 * 3600
 
     @property
-    def cramped(self) -> bool:
-        return self._store.cramped
+    def disk_is_low(self) -> bool:
+        return self._store.disk_is_low
 
     def leaves_out(self, path: str) -> bool:
         return self._store.leaves_out(path)
@@ -183,13 +182,13 @@ class History:
         """What only seems new, as after `mv .venv old`. An unpacked file has an old date too."""
         began = opened.get("began_ns", 0)
         known = {old.identity or old.content for old, _ in changes.values() if old}
-        strangers = (
+        old_files = (
             path
             for path, (_, new) in changes.items()
             if new and now[path].kind == "unsaved" and now[path].modified_ns < began
             if known.isdisjoint((new.content, now[path].identity))
         )
-        places = {place for path in strangers for place in (path, *parents(path))}
+        places = {place for path in old_files for place in (path, *parents(path))}
         new_places = (place for place in places & changes.keys() if changes[place][0] is None)
         older = {place for place in new_places if self._store.was_made_before(place, began)}
         return sorted(place for place in older if older.isdisjoint(parents(place)))
@@ -246,6 +245,8 @@ class History:
 
     def undo(self, turn_id: str | None, force: bool) -> api.Changes:
         """It saves nothing, so it works on a full disk. If it is cut off, the next finishes it."""
+        from .reversal import Reversal
+
         self.end()
         turn = self._find(turn_id)
         reversal = Reversal(self._store, _outside(turn.kept, turn.changes), turn.unsaved)
@@ -255,7 +256,7 @@ class History:
         ):
             if paths and not force:
                 raise ZinoError("conflict", f"{problem}: {listed(paths)}; use --force to {remedy}")
-        kept = sorted({*reversal.carry_out(), *turn.kept})
+        kept = sorted({*reversal.apply(), *turn.kept})
         (self._store.folder / turn.file).unlink()
         turn.changes = _reverted(turn.changes, reversal.lost, kept)
         described = self._described(turn, diffs_matter=False)

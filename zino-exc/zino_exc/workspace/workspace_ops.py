@@ -61,7 +61,7 @@ class WorkspaceOps:
         from . import transfers
 
         ticket, limit_mb = request.ticket, self._limits.workspace_mb
-        return await self._alone(
+        return await self._locked(
             self.workspaces.upload(ticket, ""),
             lambda: transfers.receive(self.workspaces, ticket, piece, limit_mb),
         )
@@ -82,14 +82,14 @@ class WorkspaceOps:
         def work() -> None:
             begun = any((folder / note).exists() for folder in (snapshots, targets[1]))
             if workspace.exists() or not begun:
-                self._vacant(ticket, to)
+                self._unused_folders(ticket, to)
             if workspace.exists():
                 with contextlib.suppress(OSError):
                     snapshots.mkdir(parents=True, exist_ok=True)
                     (snapshots / note).touch()
             self._move(sources, targets)
 
-        await self._as_a_whole(ticket, work)
+        await self._change_whole(ticket, work)
 
     async def fork(self, request: Request, wanted: ops.CopyWorkspace) -> Nothing:
         ticket, limit = request.ticket, self._limits.workspace_mb * MB
@@ -97,7 +97,7 @@ class WorkspaceOps:
         drafts = [draft / "workspace", draft / "undo"]
 
         def work() -> None:
-            targets = self._vacant(ticket, wanted.to)
+            targets = self._unused_folders(ticket, wanted.to)
             workspace, snapshots = self._folders(ticket)
             try:
                 if workspace.exists():
@@ -111,7 +111,7 @@ class WorkspaceOps:
             finally:
                 remove_tree(draft)
 
-        await self._as_a_whole(ticket, work)
+        await self._change_whole(ticket, work)
         return Nothing()
 
     async def delete(self, ticket: Ticket) -> None:
@@ -121,12 +121,12 @@ class WorkspaceOps:
                 if folder.exists():
                     raise OSError(f"{folder} could not be removed")
 
-        await self._as_a_whole(ticket, work)
+        await self._change_whole(ticket, work)
 
     def _folders(self, ticket: Ticket) -> list[Path]:
         return [self.workspaces.path(ticket), self.workspaces.snapshots(ticket)]
 
-    def _vacant(self, ticket: Ticket, name: str) -> list[Path]:
+    def _unused_folders(self, ticket: Ticket, name: str) -> list[Path]:
         workspace, snapshots = self._folders(replace(ticket, channel=name))
         if workspace.exists() and any(workspace.iterdir()):
             advice = "delete that channel, or choose another name"
@@ -141,10 +141,10 @@ class WorkspaceOps:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 source.rename(target)
 
-    async def _as_a_whole(self, ticket: Ticket, work: Callable[[], None]) -> None:
+    async def _change_whole(self, ticket: Ticket, work: Callable[[], None]) -> None:
         self._begun.pop(self.workspaces.path(ticket), None)
         try:
-            await self._alone(self.workspaces.snapshots(ticket), work)
+            await self._locked(self.workspaces.snapshots(ticket), work)
         except OSError as error:
             problem = f"cannot change the workspace of {ticket.channel!r}: {error}"
             raise ZinoError("storage", problem) from None
@@ -200,7 +200,7 @@ class WorkspaceOps:
         folder = self.workspaces.snapshots(ticket)
         history = self._history(folder, self.workspaces.open(ticket))
         try:
-            return await self._alone(folder, lambda: work(history))
+            return await self._locked(folder, lambda: work(history))
         except OSError as error:
             raise ZinoError("storage", f"cannot use the workspace's snapshots: {error}") from None
 
@@ -209,7 +209,7 @@ class WorkspaceOps:
         store = Store(folder, workspace, self._limits.workspace_mb * MB, skip)
         return History(store, self._limits.undo_days)
 
-    async def _alone(self, place: Path, work: Callable[[], T]) -> T:
+    async def _locked(self, place: Path, work: Callable[[], T]) -> T:
         """In a thread, which keeps the place to itself even if its caller is cancelled."""
         lock = self._locks.setdefault(place, asyncio.Lock())
         await lock.acquire()
@@ -222,7 +222,7 @@ class WorkspaceOps:
             await asyncio.to_thread(self.workspaces.discard_leftovers)
             for folder in await asyncio.to_thread(self.workspaces.all_snapshots):
                 with contextlib.suppress(OSError):
-                    await self._alone(folder, partial(self._expire, folder))
+                    await self._locked(folder, partial(self._expire, folder))
             await asyncio.sleep(_SWEEP_SECONDS)
 
     def _expire(self, folder: Path) -> None:

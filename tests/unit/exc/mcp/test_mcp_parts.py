@@ -58,14 +58,14 @@ def test_the_longest_unused_session_makes_room():
     closed = []
 
     async def scenario():
-        seats = pool.Pool()
+        slots = pool.Pool()
         for number in range(pool.MAX_FOR_USER + 1):
 
             async def close(number=number):
                 closed.append(number)
 
-            async with seats.seat(pool.Key(Path(str(number)), "ann", "s"), 60) as seat:
-                seat.session = SimpleNamespace(aclose=close)
+            async with slots.slot(pool.Key(Path(str(number)), "ann", "s"), 60) as slot:
+                slot.session = SimpleNamespace(aclose=close)
         await asyncio.sleep(0)
 
     asyncio.run(scenario())

@@ -28,7 +28,7 @@ class Scope:
 
 
 @dataclass
-class Look:
+class Query:
     """A call whose arguments are sound. Nothing is read until `run`, which blocks."""
 
     detail: str

@@ -1,6 +1,6 @@
 import pytest
 
-from zino_exc.network.readable import decoded, from_html
+from zino_exc.network.page_text import decoded, from_html
 
 PAGE = """<!DOCTYPE html><html><head><title>Tea &amp;
  cake</title><style>p > a {}</style><script>if (a<b) x = "<p>hidden</p>"</SCRIPT></head>

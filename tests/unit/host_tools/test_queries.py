@@ -10,7 +10,7 @@ import pytest
 
 from zino_common.errors import ZinoError
 from zino_host_tools import disk, reading, secrets, tools
-from zino_host_tools.look import Scope
+from zino_host_tools.query import Scope
 
 KEY = "-----BEGIN EC PRIVATE KEY-----\nplum\n-----END EC PRIVATE KEY-----\n"
 

@@ -23,14 +23,14 @@ _MAX_BYTES = 64 * 1024 * 1024
 _GITS_WORDS = "HEAD Updated upstream Stashed changes Stash base parent of ours theirs local"
 
 
-class _Held(NamedTuple):
+class _Entry(NamedTuple):
     mode: int
     data: bytes = b""
     """A file's content, or a link's target."""
     names: int = 1
 
 
-class Opened:
+class ApprovedChange:
     """One guarded file, or folder with all that it holds."""
 
     def __init__(
@@ -68,47 +68,47 @@ class Opened:
                     file.write(data)
         self._before = self._read()
 
-    def _allows(self, path: Path, held: _Held | None) -> bool:
-        old, lines = _lines(self._before.get(path)), _lines(held)
+    def _allows(self, path: Path, entry: _Entry | None) -> bool:
+        old, lines = _lines(self._before.get(path)), _lines(entry)
         if not self._removed.issuperset(old - lines):
             return False
-        if held is None or stat.S_ISDIR(held.mode):
+        if entry is None or stat.S_ISDIR(entry.mode):
             return path in self._files or path in self._folders
         # Through a second name it could be written later, past any mount.
-        if path not in self._files or held.names > 1:
+        if path not in self._files or entry.names > 1:
             return False
-        if stat.S_ISLNK(held.mode):
+        if stat.S_ISLNK(entry.mode):
             target = Path(os.path.realpath(path))
             is_known = self._is_guarded(target) or not target.exists()
             return is_known and self._lines.issuperset(lines)
         new = lines.keys() - old.keys() - self._lines
-        return stat.S_ISREG(held.mode) and all(map(self._marks_a_conflict, new))
+        return stat.S_ISREG(entry.mode) and all(map(self._marks_a_conflict, new))
 
     def _marks_a_conflict(self, line: str) -> bool:
         marker = CONFLICT.fullmatch(line)
         words = set(re.findall(r"\w+", line)) - self._words
         return bool(marker) and all(re.fullmatch("[0-9a-f]{7,}", word) for word in words)
 
-    def _read(self) -> dict[Path, _Held]:
+    def _read(self) -> dict[Path, _Entry]:
         if (top := nofollow.status(self.place)) is None:
             return {}
         below = nofollow.walk(self.place, unlock=True) if stat.S_ISDIR(top.st_mode) else ()
-        held, room = {}, _MAX_BYTES
+        entries, room = {}, _MAX_BYTES
         for name, status in [("", top), *below]:
             path, mode = self.place / name, status.st_mode
             with contextlib.suppress(FileNotFoundError):
                 if stat.S_ISLNK(mode):
-                    held[path] = _Held(mode, os.fsencode(nofollow.link_target(path)))
+                    entries[path] = _Entry(mode, os.fsencode(nofollow.link_target(path)))
                 elif stat.S_ISREG(mode):
                     with nofollow.open_file(path) as file:
-                        held[path] = _Held(mode, file.read(room + 1), status.st_nlink)
-                    if (room := room - len(held[path].data)) < 0:
+                        entries[path] = _Entry(mode, file.read(room + 1), status.st_nlink)
+                    if (room := room - len(entries[path].data)) < 0:
                         raise OSError(0, f"it holds more than {_MAX_BYTES >> 20} MiB")
                 else:
-                    held[path] = _Held(stat.S_IFMT(mode))
-        return held
+                    entries[path] = _Entry(stat.S_IFMT(mode))
+        return entries
 
 
-def _lines(held: _Held | None) -> Counter[str]:
-    text = held.data.decode(errors="backslashreplace") if held else ""
+def _lines(entry: _Entry | None) -> Counter[str]:
+    text = entry.data.decode(errors="backslashreplace") if entry else ""
     return Counter(filter(None, (line.rstrip("\r") for line in text.split("\n"))))

@@ -4,8 +4,8 @@ import pytest
 
 from zino_common.errors import ZinoError
 from zino_host_tools import programs
-from zino_host_tools.look import Scope
 from zino_host_tools.programs import journal, packages, unit_status
+from zino_host_tools.query import Scope
 
 
 @pytest.fixture(autouse=True)
