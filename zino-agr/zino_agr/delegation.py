@@ -79,7 +79,7 @@ def _message(wanted: ops.Interpret, to: str, text: str) -> ops.Action:
 
 
 def _describe_tool(wanted: ops.Interpret, name: str) -> ops.Action:
-    by_name = {tool.name: tool for tool in wanted.tools}
+    by_name = {tool.name: tool for tool in wanted.offered.tools}
     if (tool := by_name.get(name)) is None:
         raise ZinoError("not_found", f"There is no such tool; {advise(name, by_name)}")
     described = {"name": name, "description": tool.description, "parameters": tool.parameters}

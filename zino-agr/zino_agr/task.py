@@ -4,10 +4,15 @@ from functools import cached_property
 
 from zino_common import ops
 from zino_common.prompt.attachments import Attachment, attachments_in, request_in
+from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import Interjection
 
 
 class Task(ops.NextStep):
+    @property
+    def tools(self) -> list[Tool]:
+        return self.offered.tools
+
     @cached_property
     def request(self) -> str:
         """What the message asks for. With a schema, it ends in words that aren't the user's."""

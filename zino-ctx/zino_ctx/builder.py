@@ -1,4 +1,4 @@
-"""Builds the message list: examples, summaries, recent turns, recalled memories and the message."""
+"""Builds the message list: summaries, recent turns, recalled memories and the message."""
 
 import time
 from dataclasses import replace
@@ -6,9 +6,10 @@ from dataclasses import replace
 from zino_common import api, ops
 from zino_common.config.templates import Wording
 from zino_common.prompt import image_room, tokens
-from zino_common.prompt.parts import Exchange, Tool
-from zino_common.prompt.record import Call, Result, Text, Turn
+from zino_common.prompt.parts import Exchange
+from zino_common.prompt.record import Turn
 from zino_common.wire.operation import Nothing
+from zino_common.wire.packed import pack, unpack
 from zino_common.wire.peer import Request
 
 from . import history, intent, long_turn, recall
@@ -38,22 +39,28 @@ class Builder:
 
     async def build(self, request: Request, wanted: ops.BuildContext) -> ops.Context:
         limit = int(wanted.usable_tokens * FULL)
-        context = None if wanted.outgrown else await self._build(request, wanted, None)
-        if not context or wanted.system_tokens + _size(context.exchanges) > limit:
+        if not wanted.outgrown:
+            foreseen = unpack(ops.Foreseen, wanted.foreseen) if wanted.foreseen else None
+            context = await self._build(request, wanted, foreseen, None)
+            size = wanted.system_tokens + context.earlier_tokens + _size([context.current])
+        if wanted.outgrown or size > limit:
             room = int(wanted.usable_tokens * AFTER_FITTING) - wanted.system_tokens
-            context = await self._build(request, replace(wanted, channel=None), room)
-        context.earlier_tokens, context.limit = _size(context.exchanges[:-1]), limit
+            context = await self._build(request, wanted, None, room - wanted.example_tokens)
+        context.limit = limit
         return context
 
     async def _build(
-        self, request: Request, wanted: ops.BuildContext, room: int | None
+        self,
+        request: Request,
+        wanted: ops.BuildContext,
+        foreseen: ops.Foreseen | None,
+        room: int | None,
     ) -> ops.Context:
         """With `room`, all the exchanges are cut to so many tokens."""
         window, turn, small = wanted.context_tokens, wanted.turn, wanted.profile == "small"
         say = self._wording.of(request.ticket.agent, compact=small)
         summariser = Summariser(request, say, dry=wanted.dry)
-        tools = [each.as_tool(core=each.core) for each in wanted.shortcuts] or wanted.tools
-        examples = _examples(tools) + wanted.examples
+        examples, example_tokens = wanted.examples, wanted.example_tokens + _size(wanted.examples)
         if small:
             await intent.prepare()
 
@@ -63,15 +70,19 @@ class Builder:
 
         current = replace(shown([turn])[0][0], progress=wanted.progress)
         if room is not None:
-            current = await long_turn.fit(current, int(room * _TURN_SHARE), summariser, say)
+            current = await long_turn.fit(
+                current, int((room + wanted.example_tokens) * _TURN_SHARE), summariser, say
+            )
 
         past, memories = history.Past(), list[api.Match]()
         if wanted.with_history:
-            past = await history.read(request, wanted, _size(examples), summariser)
+            past = await history.read(request, window, example_tokens, summariser, foreseen)
             if room is not None:
                 past.trim(room - _size([*examples, current]) - recall.budget(window))
             if self._placement != "off":
-                memories = await recall.relevant(request, wanted, past.start)
+                memories = await recall.relevant(
+                    request, turn.message, past.start, window, foreseen
+                )
 
         summaries = [Exchange(say("summaries", summaries=past.summary))] if past.summary else []
         (*recent, last), briefing = shown([*(placed.turn for placed in past.turns), turn])
@@ -81,25 +92,27 @@ class Builder:
             say("recalled", memories=recall.as_lines(memories)) if memories and not recalled else ""
         )
         sizes = {
-            "examples": _size(examples),
+            "examples": example_tokens,
             "summaries": _size(summaries),
             "history": _size(recent),
             "recalled": _size(recalled) + tokens.estimate(block),
             "message": _size([current]),
         }
         current.message = f"{block}\n\n{current.message}".lstrip()
-        exchanges = image_room.fitted([*examples, *recalled, *summaries, *recent, current])
-        parts = [api.PromptPart(*size) for size in sizes.items()]
+        earlier = [*examples, *recalled, *summaries, *recent]
+        size = example_tokens + sizes["summaries"] + sizes["history"] + _size(recalled)
+        if (fitted := image_room.fitted([*earlier, current])[:-1]) != earlier:
+            size = wanted.example_tokens + _size(fitted)
+        parts = [api.PromptPart(*each) for each in sizes.items()]
         outside = any(memory.outside for memory in memories)
-        return ops.Context(
-            exchanges, parts, outside, briefing.described, len(examples), briefing.intent
-        )
+        told = (briefing.described, len(examples), briefing.intent)
+        return ops.Context(current, pack(fitted), parts, outside, *told, size)
 
-    async def replay(self, request: Request, wanted: ops.Replay) -> ops.Context:
+    async def replay(self, request: Request, wanted: ops.Replay) -> ops.Replayed:
         small = wanted.profile == "small"
         briefing = Briefing(wanted.shortcuts, self._wording.of(request.ticket.agent, compact=small))
         exchanges = list(map(briefing.add if small else _stamped, wanted.turns))
-        return ops.Context(exchanges, described=briefing.described)
+        return ops.Replayed([each.message for each in exchanges], briefing.described)
 
     async def compact(self, request: Request, wanted: ops.CompactHistory) -> api.Compacted:
         summariser = Summariser(request, self._wording.of(request.ticket.agent), dry=False)
@@ -114,19 +127,3 @@ def _stamped(turn: Turn) -> Exchange:
     """The time goes with each message and never changes, so the prompt's front doesn't either."""
     sent = time.strftime("[%a %Y-%m-%d %H:%M %Z]", time.localtime(turn.time))
     return Exchange(f"{sent}\n{turn.message}", turn.steps, turn.images)
-
-
-def _examples(tools: list[Tool]) -> list[Exchange]:
-    shown = ((tool, example) for tool in tools if tool.core for example in tool.examples)
-    return [
-        Exchange(
-            example.message,
-            [
-                Call(f"example_{number}", tool.name, example.arguments),
-                Result(f"example_{number}", True, example.result),
-                Text(example.answer),
-            ],
-            tags_only=True,
-        )
-        for number, (tool, example) in enumerate(shown, 1)
-    ]

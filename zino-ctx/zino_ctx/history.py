@@ -43,18 +43,21 @@ class Past:
 
 
 async def read(
-    request: Request, wanted: ops.BuildContext, used: int, summariser: Summariser
+    request: Request,
+    context_tokens: int,
+    used: int,
+    summariser: Summariser,
+    foreseen: ops.Foreseen | None,
 ) -> Past:
-    channel = wanted.channel
-    view = channel.view if channel else await request.call(ops.VIEW, Nothing())
-    budget = int(wanted.context_tokens * SHARES[view.history]) - used
+    view = foreseen.view if foreseen else await request.call(ops.VIEW, Nothing())
+    budget = int(context_tokens * SHARES[view.history]) - used
     if budget <= 0:
         return Past()
     if view.history != "summaries":
-        return Past("", window.fit(await _turns(request, ops.Recent(budget), channel), budget))
+        return Past("", window.fit(await _turns(request, ops.Recent(budget), foreseen), budget))
 
     state = view.compaction
-    turns = await _turns(request, ops.Recent(budget * _READ_AT_MOST, state.covered), channel)
+    turns = await _turns(request, ops.Recent(budget * _READ_AT_MOST, state.covered), foreseen)
     shown = _shown(turns, state)
     size = _size(shown)
     too_long = size + tokens.estimate(_text(state)) > budget
@@ -148,11 +151,11 @@ async def _rewritten(
 
 
 async def _turns(
-    request: Request, wanted: ops.Recent, channel: ops.OpenedChannel | None = None
+    request: Request, wanted: ops.Recent, foreseen: ops.Foreseen | None = None
 ) -> list[PlacedTurn]:
-    had = channel and channel.recent
-    if channel and had and had.since == wanted.since and had.tokens <= wanted.tokens:
-        return [PlacedTurn(each.start, each.end, _decoded(each.record)) for each in channel.turns]
+    had = foreseen and foreseen.recent
+    if foreseen and had and had.since == wanted.since and had.tokens <= wanted.tokens:
+        return [PlacedTurn(each.start, each.end, _decoded(each.record)) for each in foreseen.turns]
     turns: list[PlacedTurn] = []
     while True:
         page = await request.call(ops.RECENT, wanted)

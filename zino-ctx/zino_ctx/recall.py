@@ -14,12 +14,15 @@ def budget(context_tokens: int) -> int:
 
 
 async def relevant(
-    request: Request, task: ops.BuildContext, window_start: int | None
+    request: Request,
+    message: str,
+    window_start: int | None,
+    context_tokens: int,
+    foreseen: ops.Foreseen | None,
 ) -> list[api.Match]:
-    wanted, channel = ops.Recall.for_message(task.turn.message, window_start), task.channel
-    foreseen = channel.recalled if channel and channel.recall == wanted else None
-    found = (foreseen or await request.call(ops.RECALL, wanted)).results
-    room = budget(task.context_tokens)
+    wanted, room = ops.Recall.for_message(message, window_start), budget(context_tokens)
+    known = foreseen.recalled if foreseen and foreseen.recall == wanted else None
+    found = (known or await request.call(ops.RECALL, wanted)).results
     chosen: list[api.Match] = []
     # A fork holds copies of its original's memories.
     for memory in {(m.user, m.assistant): m for m in found}.values():

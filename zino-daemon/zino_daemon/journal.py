@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from contextvars import Context
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -283,7 +283,7 @@ def _found(
 
 def _head(entry: Entry) -> str:
     """The entry without its large parts, which are written once."""
-    record = replace(entry.record, message="", images=[], steps=[])
+    head = {name: getattr(entry, name) for name in Entry.__dataclass_fields__ if name not in _LARGE}
     return to_json(
-        replace(entry, record=record, instructions=[], system=None, schema=None, lent=None)
+        head | {"record": vars(entry.record) | {"message": "", "images": [], "steps": []}}
     )

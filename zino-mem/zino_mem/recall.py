@@ -5,6 +5,7 @@ from dataclasses import replace
 from zino_common import api, ops
 from zino_common.prompt.record import Turn
 from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.packed import pack
 from zino_common.wire.peer import Request
 
 from . import forgetting, history, memories, notes, rules
@@ -43,27 +44,30 @@ def _query(ticket: Ticket, wanted: ops.Recall) -> Query:
 async def open_channel(
     store: Store, request: Request, wanted: ops.OpenChannel
 ) -> ops.OpenedChannel:
-    """One transaction answers what zino-ctx would most likely ask next, too."""
-
     def work(db: Connection) -> ops.OpenedChannel:
         view, length = history.open_channel(db, request.ticket, wanted, store.settings.history)
         ticket = replace(request.ticket, project=view.project or request.ticket.project)
-        opened = ops.OpenedChannel(ticket.project, view, soft(db, ticket, Nothing()))
-        if wanted.message is None or (view.history != "summaries" and length > _SURELY_SHOWN):
-            return opened
-        since = view.compaction.covered if view.history == "summaries" else 0
-        recent = ops.Recent(length - since, since)
-        if (page := history.recent(db, ticket, recent)).more:
-            return opened
-        opened.recent, opened.turns = recent, page.turns
-        if store.settings.recall != "off":
-            start = page.turns[0].start if page.turns else None
-            opened.recall = ops.Recall.for_message(wanted.message, start)
-            found = store.search.find_at_once(db, _query(ticket, opened.recall))
-            opened.recalled = None if found is None else api.Matches(found)
-        return opened
+        foreseen = ops.Foreseen(view)
+        if wanted.message is not None and (view.history == "summaries" or length <= _SURELY_SHOWN):
+            _foresee(store, db, ticket, wanted.message, length, foreseen)
+        notes_and_rules = soft(db, ticket, Nothing())
+        return ops.OpenedChannel(ticket.project, view.agent, notes_and_rules, pack(foreseen))
 
     return await store.run(request.ticket.owner, work)
+
+
+def _foresee(
+    store: Store, db: Connection, ticket: Ticket, message: str, length: int, into: ops.Foreseen
+) -> None:
+    since = into.view.compaction.covered if into.view.history == "summaries" else 0
+    recent = ops.Recent(length - since, since)
+    if (page := history.recent(db, ticket, recent)).more:
+        return
+    into.recent, into.turns = recent, page.turns
+    if store.settings.recall != "off":
+        into.recall = ops.Recall.for_message(message, page.turns[0].start if page.turns else None)
+        found = store.search.find_at_once(db, _query(ticket, into.recall))
+        into.recalled = None if found is None else api.Matches(found)
 
 
 def soft(db: Connection, ticket: Ticket, _: Nothing) -> ops.Soft:

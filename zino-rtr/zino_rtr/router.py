@@ -61,7 +61,7 @@ class Router:
         self._in_use[cache or ""] += 1
         try:
             routes = chain if wanted.model.fallback else chain[:1]
-            return await Generation(request, wanted).run(routes)
+            return await Generation(request, wanted.joined()).run(routes)
         finally:
             self._in_use[cache or ""] -= 1
             self._last_used[cache or ""] = time.monotonic()
@@ -81,7 +81,7 @@ class Router:
 
     async def render(self, request: Request, wanted: ops.Generate) -> ops.Rendered:
         route = in_order(self._chain(wanted.model.name))[0]
-        return ops.Rendered(Draft(wanted, route, route.form).body)
+        return ops.Rendered(Draft(wanted.joined(), route, route.form).body)
 
     async def embed(self, request: Request, wanted: ops.Embed) -> ops.Embedded:
         return await embeddings.embed(self._find(ops.EMBEDDING), request.ticket.user, wanted.texts)

@@ -10,6 +10,7 @@ from zino_common import files, ops
 from zino_common.config import templates
 from zino_common.errors import ZinoError
 from zino_common.prompt import tokens
+from zino_common.prompt.front import System
 from zino_common.prompt.parts import Section, Shortcut, Tool, names_of_others
 from zino_common.roles.role import Role
 from zino_common.wire.operation import Nothing
@@ -45,7 +46,7 @@ class Sources:
         self.stamp = _stamp(folders)
         self.wording = templates.Wording(folders, SECTIONS)
         self.shortcuts = shortcuts.load(folders)
-        self.built: dict[str, ops.System] = {}
+        self.built: dict[str, System] = {}
 
 
 class Builder:
@@ -59,7 +60,7 @@ class Builder:
         self._library.configure(configuration.folders)
         return Nothing()
 
-    async def build(self, request: Request, inputs: ops.BuildSystem) -> ops.System:
+    async def build(self, request: Request, inputs: ops.BuildSystem) -> System:
         skills, agents = await self._roles(request, inputs)
         if inputs.profile == "small":
             lists = {"skills": listings.named(skills, _rest(inputs))}
@@ -81,7 +82,7 @@ class Builder:
     ) -> tuple[list[Role], list[Role]]:
         """The skills and agents, each only if there is a tool to call them with."""
         tools, role, usable = (
-            {t.name for t in inputs.catalogue.tools},
+            {t.name for t in inputs.offered.tools},
             inputs.role,
             self._library.usable,
         )
@@ -111,7 +112,7 @@ def _stamp(folders: list[str]) -> list[tuple[Path, int, int]]:
 
 
 def _rest(inputs: ops.BuildSystem) -> str:
-    can_find = any(tool.name == "find_skill" for tool in inputs.catalogue.tools)
+    can_find = any(tool.name == "find_skill" for tool in inputs.offered.tools)
     return " that find_skill(query) finds" if can_find else ""
 
 
@@ -137,8 +138,8 @@ def _build(
     inputs: ops.BuildSystem,
     lists: dict[str, str],
     of_skills: list[Shortcut],
-) -> ops.System:
-    window, tools, role = inputs.context_tokens, inputs.catalogue.tools, inputs.role
+) -> System:
+    window, tools, role = inputs.context_tokens, inputs.offered.tools, inputs.role
     small = inputs.profile == "small"
     offered = shortcuts.offered(sources.shortcuts, tools, of_skills, role.body) if small else []
     instructions = "\n\n".join(
@@ -146,7 +147,7 @@ def _build(
     )
     body = tokens.clip(role.body, window // 2)
     values = {
-        **{name: inputs.catalogue.environment.get(name, "") for name in SECTIONS["environment"]},
+        **{name: inputs.environment.get(name, "") for name in SECTIONS["environment"]},
         **(_for_small(offered) if small else _for_capable(tools)),
         **lists,
         "skill": role.name if role.kind == "skill" else "",
@@ -163,7 +164,7 @@ def _build(
     ]
     if role.kind == "agent" and body:
         sections[0] = Section("personality", body)
-    return ops.System([section for section in sections if section.text], offered)
+    return System([section for section in sections if section.text], offered)
 
 
 def _schema(tool: Tool) -> str:

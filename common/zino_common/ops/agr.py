@@ -6,7 +6,8 @@ from typing import Any
 from ..api import Chunk, Member, Retract, Task, TeamState
 from ..config.settings import Profile
 from ..lazy import dataclass
-from ..prompt.parts import Intent, Shortcut, Tool
+from ..prompt.front import Toolset
+from ..prompt.parts import Intent, Shortcut
 from ..prompt.record import Call, Interjection, Step, StopReason
 from ..roles.role import Role
 from ..wire.operation import Op
@@ -20,7 +21,7 @@ class NextStep:
     message: str
     steps: list[Step]
     """The record so far, in which every call has its result."""
-    tools: list[Tool]
+    offered: Toolset
     iterations_left: int
     profile: Profile = "capable"
     shortcuts: list[Shortcut] = field(default_factory=list)
@@ -72,7 +73,7 @@ CHECK_ANSWER = Op(
 @dataclass
 class Interpret:
     call: Call
-    tools: list[Tool]
+    offered: Toolset
     has_channel: bool
     member: str
     """The caller's name in the team."""

@@ -9,18 +9,19 @@ from ..api import (
 )
 from ..config.settings import Profile
 from ..lazy import dataclass
-from ..prompt.parts import Exchange, Intent, Section, Shortcut, Tool
+from ..prompt.front import System, Toolset
+from ..prompt.parts import Exchange, Intent, Shortcut
 from ..prompt.record import Turn
 from ..roles.role import Role, RoleKind
 from ..wire.operation import Op
-from .exc import Catalogue
-from .mem import OpenedChannel, Soft
+from .mem import Soft
 
 
 @dataclass
 class BuildSystem:
     context_tokens: int
-    catalogue: Catalogue
+    offered: Toolset
+    environment: dict[str, str]
     soft: Soft
     instructions: list[Instructions]
     role: Role = field(default_factory=Role)
@@ -35,32 +36,24 @@ class FindRole:
 
 
 @dataclass
-class System:
-    sections: list[Section]
-    shortcuts: list[Shortcut] = field(default_factory=list)
-    """For a small model, in place of the tools."""
-    lasting: bool = False
-    """Whether the daemon may cache it until one of the administrator's files changes."""
-
-
-@dataclass
 class BuildContext:
     context_tokens: int
-    tools: list[Tool]
     turn: Turn
     with_history: bool
     progress: str = ""
     usable_tokens: int = 0
     """The window, or less once the model has refused a prompt as too long."""
     system_tokens: int = 0
+    example_tokens: int = 0
+    """Of the tools' examples, which go before all that zino-ctx builds."""
     outgrown: bool = False
     """Whether the turn has passed the `limit` of the last Context."""
     dry: bool = False
     """Call no model and store nothing."""
     examples: list[Exchange] = field(default_factory=list)
     """The role's own."""
-    channel: OpenedChannel | None = None
-    """If the daemon has it fresh."""
+    foreseen: bytes | None = None
+    """That of OpenedChannel, while it is fresh."""
     profile: Profile = "capable"
     shortcuts: list[Shortcut] = field(default_factory=list)
     in_folder: bool = False
@@ -68,7 +61,9 @@ class BuildContext:
 
 @dataclass
 class Context:
-    exchanges: list[Exchange]
+    current: Exchange
+    earlier: bytes | None = None
+    """A packed list of the exchanges before it."""
     parts: list[PromptPart] = field(default_factory=list)
     outside: bool = False
     """Whether it recalls outside content."""
@@ -79,7 +74,7 @@ class Context:
     intent: Intent | None = None
     """Of the turn's message, for a small model."""
     earlier_tokens: int = 0
-    """Of all the exchanges but the last."""
+    """With the tools' examples."""
     limit: int | None = None
     """The size of the whole prompt past which it must be built again."""
 
@@ -89,6 +84,12 @@ class Replay:
     turns: list[Turn]
     profile: Profile
     shortcuts: list[Shortcut]
+
+
+@dataclass
+class Replayed:
+    messages: list[str]
+    described: list[str]
 
 
 @dataclass
@@ -106,7 +107,7 @@ COMPACT_HISTORY = Op(
     repeatable=True,
 )
 REPLAY = Op(
-    "context.replay", Replay, Context, "Only these turns, each as it was shown.", repeatable=True
+    "context.replay", Replay, Replayed, "Only these turns, each as it was shown.", repeatable=True
 )
 FIND_ROLE = Op(
     "role.find", FindRole, Role, "Fails with `not_found`, naming the nearest.", repeatable=True

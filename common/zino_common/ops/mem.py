@@ -110,11 +110,18 @@ class Soft:
 
 @dataclass
 class OpenedChannel:
-    """With what the turn's prompt needs next, as far as that can be foreseen."""
-
     project: str
-    view: View
+    agent: str | None
     soft: Soft
+    foreseen: bytes
+    """A packed Foreseen."""
+
+
+@dataclass
+class Foreseen:
+    """What zino-ctx would most likely ask for next."""
+
+    view: View
     recent: Recent | None = None
     turns: list[StoredTurn] = field(default_factory=list)
     """The answer to `recent`, which asks for all that follows its `since`."""

@@ -12,9 +12,11 @@ from ..api import (
 )
 from ..config.settings import Prices, Profile, ToolMode
 from ..lazy import dataclass
-from ..prompt.parts import Prompt, Section, Shortcut, Tool
+from ..prompt.front import Front
+from ..prompt.parts import Exchange, Prompt, Section, Shortcut, Tool
 from ..prompt.record import Sealed, Usage
 from ..wire.operation import Nothing, Op
+from ..wire.packed import unpack
 
 
 @dataclass
@@ -56,6 +58,19 @@ class Generate:
     """If any, the reply is to be one of these, as far as the server can see to that."""
     prefill: str = ""
     """What the reply is to begin with. If the server can do that, it is the first Chunk."""
+    front: Front | None = None
+    """With `earlier`, what goes before the prompt's exchanges. Its own front is then empty."""
+    earlier: bytes | None = None
+    """That of a Context."""
+
+    def joined(self) -> "Generate":
+        """With all of it in `prompt`."""
+        if self.front is None:
+            return self
+        earlier = unpack(list[Exchange], self.earlier) if self.earlier else []
+        exchanges = [*self.front.examples, *earlier, *self.prompt.exchanges]
+        prompt = Prompt(self.front.sections, self.front.tools, exchanges)
+        return Generate(self.model, prompt, self.must_call, self.prefill)
 
 
 @dataclass

@@ -29,5 +29,6 @@ class Account:
 
 
 def limits_for(limits: Limits, user: str) -> Limits:
-    own = vars(limits.users[user]) if user in limits.users else {}
-    return replace(limits, **{key: value for key, value in own.items() if value is not None})
+    if user not in limits.users:
+        return limits
+    return replace(limits, **{k: v for k, v in vars(limits.users[user]).items() if v is not None})

@@ -7,7 +7,7 @@ of the prompt's front, which caches and signatures are bound to.
 from functools import lru_cache
 
 from . import tokens
-from .parts import Section, Tool
+from .parts import Tool
 
 MAX_MCP_TOOLS = 40
 MAX_TOOLS = 120
@@ -41,10 +41,3 @@ def _size(tools: list[Tool]) -> int:
 @lru_cache(maxsize=1024)
 def _declaration_size(tool: Tool) -> int:
     return tokens.estimate(f"{tool.name} {tool.description} {tool.parameters}")
-
-
-def system_sizes(sections: list[Section], native: list[Tool] | None, window: int) -> dict[str, int]:
-    """In tokens, by part. `native` has the tools, if calls are native."""
-    sizes = {"tools": size(native, window)} if native else {}
-    shown = (each for each in sections if native is None or not each.tags_only)
-    return sizes | {each.name: tokens.estimate(each.text) for each in shown}

@@ -14,6 +14,7 @@ STALL_SECONDS = 30.0
 
 _READ_SIZE = 256 * 1024
 _LINGER_SECONDS = 2
+_WATCH_AFTER = 0.05
 _GATHER_BYTES = 64 * 1024
 
 
@@ -116,15 +117,20 @@ class Connection:
     async def while_connected(self, work: Coroutine[Any, Any, Any]) -> None:
         """Do `work`, unless the other end hangs up first."""
 
-        async def hangup() -> None:
-            await asyncio.sleep(0.05)  # Watching takes two descriptors, which quick work can spare.
+        async def watch() -> None:
             await self.hangup()
+            limit.reschedule(0)
 
-        working, gone = asyncio.create_task(work), asyncio.create_task(hangup())
+        # Watching takes two descriptors and a task, which quick work can spare.
+        loop, watching = asyncio.get_running_loop(), list[asyncio.Task[None]]()
+        timer = loop.call_later(_WATCH_AFTER, lambda: watching.append(loop.create_task(watch())))
         try:
-            await asyncio.wait([working, gone], return_when=asyncio.FIRST_COMPLETED)
-            if working.done():
-                working.result()
+            async with asyncio.timeout(None) as limit:
+                await work
+        except TimeoutError:
+            if not limit.expired():
+                raise
         finally:
-            working.cancel()
-            gone.cancel()
+            timer.cancel()
+            for task in watching:
+                task.cancel()

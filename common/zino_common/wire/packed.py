@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import msgpack
 
-from ..typed import Invalid
+from ..typed import Invalid, decoder
 
-_KEPT, _LARGEST_KEPT = 256, 8192
+T = TypeVar("T")
 
 
 class Packed:
@@ -16,6 +16,8 @@ class Packed:
 
     __slots__ = ("_packed",)
     _packed: bytes
+    KEPT, LARGEST_KEPT = 256, 8192
+    """How many of a kind stay decoded, and of how many bytes at most."""
 
     def packed(self) -> bytes:
         try:
@@ -24,8 +26,8 @@ class Packed:
             object.__setattr__(self, "_packed", pack(vars(self)))
             return self._packed
 
-    @staticmethod
-    def unpacking(decode_map: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    @classmethod
+    def unpacking(cls, decode_map: Callable[[Any], Any]) -> Callable[[Any], Any]:
         """A decoder that takes such bytes too, and remembers them."""
 
         def unpack(data: bytes) -> Any:
@@ -34,12 +36,12 @@ class Packed:
             except ValueError:
                 raise Invalid("is not valid msgpack") from None
 
-        remembered = lru_cache(_KEPT)(unpack)
+        remembered = lru_cache(cls.KEPT)(unpack)
 
         def decode(value: Any) -> Any:
             if type(value) is not bytes:
                 return decode_map(value)
-            return remembered(value) if len(value) <= _LARGEST_KEPT else unpack(value)
+            return remembered(value) if len(value) <= cls.LARGEST_KEPT else unpack(value)
 
         return decode
 
@@ -54,6 +56,12 @@ def pack(value: object) -> bytes:
     """As msgpack. Other dataclasses become maps."""
     data: bytes = msgpack.packb(value, default=_plain, unicode_errors="replace")
     return data
+
+
+def unpack(kind: type[T], data: bytes) -> T:
+    """What `pack` made, and the daemon has passed on without reading it."""
+    decoded: T = decoder(kind)(msgpack.unpackb(data))  # type: ignore[arg-type]
+    return decoded
 
 
 def _plain(value: object) -> object:

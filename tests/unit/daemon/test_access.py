@@ -11,12 +11,12 @@ import pytest
 from zino_common import api, ops
 from zino_common.config.settings import SERVICES, Settings
 from zino_common.errors import ZinoError
+from zino_common.service.tickets import Tickets
 from zino_common.wire import transport
 from zino_common.wire.connection import Connection
 from zino_common.wire.operation import Nothing, Op, Ticket
 from zino_common.wire.peer import Peer
 from zino_daemon.access import service_handlers
-from zino_daemon.services.tickets import Tickets
 
 ANN = Ticket("", "ann", "ann", "default")
 ALLOWED = {

@@ -1,6 +1,9 @@
 """What is stored about trust: users' grants, and the marks that outside content leaves."""
 
+import time
+from collections.abc import Callable
 from sqlite3 import Connection
+from typing import Any, TypeVar
 
 from zino_common import clock
 from zino_common.api import Grant, GrantKind
@@ -9,7 +12,10 @@ from zino_common.policy.judge import Standing
 from zino_common.storage.database import Database
 from zino_common.wire.operation import Ticket
 
+T = TypeVar("T")
+
 MAX_GRANTS = 1000
+_KNOWN_SECONDS = 1
 _KEYED_BY_CHANNEL = ("marks", "reached", "members", "tasks", "mail")
 """These tables follow a channel that is renamed or deleted."""
 
@@ -17,8 +23,13 @@ _KEYED_BY_CHANNEL = ("marks", "reached", "members", "tasks", "mail")
 class Grants:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._known: dict[object, Standing] = {}
+        """Replaced at every change, and often besides, since a file can be put back."""
+        self._known_until = 0.0
 
     async def standing(self, ticket: Ticket, job: str | None = None) -> Standing:
+        """Don't change it: it is shared."""
+
         def work(db: Connection) -> Standing:
             key = (ticket.owner, ticket.channel)
             mark = db.execute(
@@ -32,7 +43,20 @@ class Grants:
             ]
             return Standing(grants, mark and mark[0], {host for (host,) in reached})
 
-        return await self._database.read(work)
+        if (now := time.monotonic()) > self._known_until:
+            self._known, self._known_until = {}, now + _KNOWN_SECONDS
+        known, key = self._known, (ticket.user, ticket.owner, ticket.channel, job)
+        standing = known.get(key) or await self._database.read(work)
+        if not any(grant.expires for grant in standing.grants):
+            known[key] = standing
+        return standing
+
+    async def _change(self, work: Callable[[Connection], T]) -> T:
+        self._known = {}  # A later read queues behind this work, and so sees it.
+        return await self._database.run(work)
+
+    async def _execute(self, statement: str, *values: object) -> list[Any]:
+        return await self._change(lambda db: db.execute(statement, values).fetchall())
 
     async def of(self, user: str) -> list[Grant]:
         return await self._database.run(lambda db: _current(db, user))
@@ -59,17 +83,17 @@ class Grants:
             made = db.execute("INSERT INTO grants VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (user, *row))
             return Grant(made.lastrowid or 0, *row)
 
-        return await self._database.run(work)
+        return await self._change(work)
 
     async def revoke(self, user: str, grant_id: int) -> None:
         statement = "DELETE FROM grants WHERE user = ? AND id = ? RETURNING id"
-        if not await self._database.execute(statement, user, grant_id):
+        if not await self._execute(statement, user, grant_id):
             raise ZinoError(
                 "not_found", f"you have no grant {grant_id}; `zino-cli grants` lists them"
             )
 
     async def revoke_for_job(self, user: str, job: str) -> None:
-        await self._database.execute("DELETE FROM grants WHERE user = ? AND job = ?", user, job)
+        await self._execute("DELETE FROM grants WHERE user = ? AND job = ?", user, job)
 
     async def mark(self, ticket: Ticket, source: str, host: str | None = None) -> None:
         def work(db: Connection) -> None:
@@ -79,17 +103,17 @@ class Grants:
                 db.execute("INSERT OR IGNORE INTO reached VALUES (?, ?, ?)", (*key, host))
 
         if ticket.channel is not None:
-            await self._database.run(work)
+            await self._change(work)
 
     async def unmark(self, ticket: Ticket) -> None:
         statement = "DELETE FROM marks WHERE owner = ? AND channel = ?"
-        await self._database.execute(statement, ticket.owner, ticket.channel)
+        await self._execute(statement, ticket.owner, ticket.channel)
 
     async def copy_mark(self, old: Ticket, new: Ticket) -> bool:
         """Whether that is what marked the new one."""
         statement = """INSERT OR IGNORE INTO marks SELECT owner, ?, source FROM marks
                        WHERE owner = ? AND channel = ? RETURNING 1"""
-        return bool(await self._database.execute(statement, new.channel, old.owner, old.channel))
+        return bool(await self._execute(statement, new.channel, old.owner, old.channel))
 
     async def holders(self, channel: str | None) -> list[str]:
         query = "SELECT DISTINCT user FROM grants WHERE channel = ?"
@@ -107,7 +131,7 @@ class Grants:
                     db.execute(f"UPDATE OR IGNORE {table} SET channel = ? {where}", (to, *key))
                 db.execute(f"DELETE FROM {table} {where}", key)
 
-        await self._database.run(work)
+        await self._change(work)
 
     async def marks(self, owner: str) -> dict[str, str]:
         query = "SELECT channel, source FROM marks WHERE owner = ?"

@@ -4,8 +4,9 @@ import asyncio
 import hashlib
 import json
 import os
+from collections.abc import Coroutine
 from dataclasses import dataclass, field, replace
-from typing import NoReturn, Protocol
+from typing import Any, NoReturn, Protocol
 
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
@@ -93,7 +94,7 @@ class Referee:
         standing = await self._authority.grants.standing(root._entry.ticket, root._entry.job)
         marked = standing.marked if root._entry.ticket.channel else root._entry.mark
         self._entry.record.outside |= bool(marked)
-        return Standing(standing.grants, marked, standing.reached | root._reached)
+        return Standing(standing.grants[:], marked, standing.reached | root._reached)
 
     async def judge(self, tool: str, running: RunningCall | None = None) -> Panel:
         """With the policy and grants as they are now, so that a change holds for running turns."""
@@ -142,12 +143,13 @@ class Referee:
         """Pass on to the user what another referee has to say."""
         self._root._feed.publish(event)
 
-    async def close(self, running: RunningCall, outcome: str) -> None:
+    def close(self, running: RunningCall, outcome: str) -> Coroutine[Any, Any, None]:
+        """Returns the writing of its record."""
         for task in running.permits.values():
             task.cancel()
         if outcome == "ok":
             self._refused.reopen()
-        await self._audit(running, "result", "", outcome=outcome)
+        return self._audit(running, "result", "", outcome=outcome)
 
     async def _decide(self, running: RunningCall, need: ops.Need) -> ops.Permitted:
         call = running.call

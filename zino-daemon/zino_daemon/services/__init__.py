@@ -1,1 +1,1 @@
-"""The daemon's side of its services: which there are, their tickets, and their crashes."""
+"""The services in use, and what is done about one that keeps crashing."""

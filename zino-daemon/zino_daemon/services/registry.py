@@ -17,11 +17,11 @@ from zino_common.policy.rule_warnings import Doubt
 from zino_common.service import lifecycle, shares
 from zino_common.service.dialers import Activated, Child, Dialer, Remote
 from zino_common.service.link import Link
+from zino_common.service.tickets import Tickets
 from zino_common.wire.operation import A, Nothing, Op, R, Ticket
 from zino_common.wire.peer import Handlers
 
 from .crash_loop import CrashLoop
-from .tickets import Tickets
 
 log = logging.getLogger(__name__)
 

@@ -56,11 +56,13 @@ async def run_all(turn: OpenTurn, own_tools: dict[str, OwnTool]) -> None:
         result = await _result_of(turn, call, own_tools)
         if earlier:  # Tags carry no ids, so results go into the record in the order of their calls.
             await asyncio.wait(earlier)
-        await turn.save(result)
+        turn.add([result])
+        turn.write_meanwhile(turn.save())
 
-    readers = {tool.name for tool in turn.prompt.catalogue.tools if tool.read_only or tool.parallel}
+    readers = {tool.name for tool in turn.prompt.offered.tools if tool.read_only or tool.parallel}
     waiting = unanswered(turn.record.steps)
     for _, group in itertools.groupby(waiting, lambda call: call.name in readers or call.call_id):
+        await turn.written()
         tasks: list[asyncio.Task[None]] = []
         for call in group:
             turn.begun.add(call.call_id)
@@ -93,7 +95,7 @@ def closing_results(turn: OpenTurn, reason: str, *, resuming: bool = False) -> l
 async def _result_of(turn: OpenTurn, call: Call, own_tools: dict[str, OwnTool]) -> Result:
     if call.problem or turn.size > MAX_RECORD_BYTES:
         return Result(call.call_id, False, call.problem or "Not run: the turn is too large.")
-    tool = next((tool for tool in turn.prompt.catalogue.tools if tool.name == call.name), None)
+    tool = next((tool for tool in turn.prompt.offered.tools if tool.name == call.name), None)
     if tool is None:
         return Result(call.call_id, False, "Not run: this turn was not offered that tool.")
     running = turn.calls[call.call_id] = RunningCall(call)
@@ -121,7 +123,7 @@ async def _result_of(turn: OpenTurn, call: Call, own_tools: dict[str, OwnTool]) 
             outcome = "ok" if ok else "failed" if result and not running.lost else "unknown"
             if tool.outside or (result and result.outside):
                 await turn.referee.mark(f"the tool {tool.name}")
-        await turn.referee.close(running, outcome)
+        turn.write_meanwhile(turn.referee.close(running, outcome))
 
 
 async def _once(
@@ -205,7 +207,7 @@ async def _interpreted(turn: OpenTurn, call: Call) -> Result:
     """For skills, sub-agents and teams: zino-agr says what the call means."""
     team, me, agr = turn.root.team, turn.entry.member or LEAD, turn.scope.links["agr"]
     async with team.changing:
-        known = (turn.prompt.catalogue.tools, turn.scope.has_history, me, await team.roster.state())
+        known = (turn.prompt.offered, turn.scope.has_history, me, await team.roster.state())
         action = await turn.retry_on_crash(
             agr.call, ops.INTERPRET, ops.Interpret(call, *known), turn.ticket
         )

@@ -127,7 +127,7 @@ class Pipeline:
             wanted = ops.OpenChannel(entry.project, entry.history, chosen, message)
             channel = await self.services.call("mem", ops.OPEN_CHANNEL, wanted, entry.ticket)
             entry.ticket = replace(entry.ticket, project=channel.project)
-            entry.agent = channel.view.agent
+            entry.agent = channel.agent
         if not chosen:
             await scope.take(entry)
         return channel
@@ -138,13 +138,13 @@ class Pipeline:
         turn.referee = Referee(services, authority, entry, turn.scope, turn.feed, root)
         turn.prompt = TurnPrompt(turn.scope, entry, turn.ticket, dry=False)
         turn.spender = Spender(services, authority.budgets, turn.ticket, turn.account)
-        turn.spender.front = turn.prompt.front
+        turn.spender.front = turn.prompt.for_side_call
         await turn.referee.begin()
         await self._check_schema(turn, None)
         await turn.retry_on_crash(turn.prompt.gather, channel.soft if channel else None)
         if added := (await turn.retry_on_crash(turn.extend, "before-prompt")).text:
             turn.record.message += f"\n\n{added}"
-        await turn.retry_on_crash(turn.prompt.build_context, channel)
+        await turn.retry_on_crash(turn.prompt.build_context, channel.foreseen if channel else None)
         if entry.resumptions:
             orphans = self.orphans.take(entry)
             for orphan in (each for each in orphans if not each.member):
@@ -159,6 +159,7 @@ class Pipeline:
         """Returns None if the turn goes on."""
         await calls.run_all(turn, self.own_tools)
         stepped = await turn.retry_on_crash(self._reply, turn, turn.entry.iterations)
+        await turn.written()
         _require_a_reply(turn, stepped.steps)
         turn.reply.take()
         turn.note_progress()
@@ -194,7 +195,7 @@ class Pipeline:
         wanted = ops.NextStep(
             turn.record.message,
             image_room.without_images(steps),
-            prompt.catalogue.tools,
+            prompt.offered,
             turn.limits.max_iterations - iterations,
             prompt.facts.profile,
             prompt.system.shortcuts,
@@ -219,11 +220,12 @@ class Pipeline:
             entry.iterations = counted
             await emit(event)
 
+        await turn.written()
         await prompt.fit()
         while True:
             if prompt.context.outside:
                 await turn.referee.mark("a recalled memory")
-            wanted = ops.Generate(entry.model, prompt.whole(), form.must_call, form.prefill)
+            wanted = prompt.for_model(form)
             likely = Usage(prompt.size(), entry.model.max_tokens or RESERVED_OUTPUT)
             try:
                 likely = priced(likely, prompt.facts.prices)
@@ -288,6 +290,8 @@ class Pipeline:
         )
         turn.add([] if failure else turn.reply.take())
         await turn.children.end()
+        with contextlib.suppress(ZinoError):  # It has stopped for another reason already.
+            await turn.written()
         if ran and not turn.parent and (turn.begun or entry.mark or entry.resumptions):
             with contextlib.suppress(ZinoError):  # Then zino-exc finishes with the workspace later.
                 await self.services.call("exc", ops.END_TURN, Nothing(), entry.ticket)

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from zino_common import api, ops
 from zino_common.policy import tool_files
-from zino_common.prompt import declarable, image_room, tokens
+from zino_common.prompt import image_room, tokens
+from zino_common.prompt.front import Front, System, Toolset, front_of
 from zino_common.prompt.parts import Exchange, Prompt, Section, Tool
 from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.packed import pack, unpack
 
 from ..authority.role_scope import RoleScope
 from ..journal import Entry
@@ -19,13 +21,13 @@ SMALL_RESULT_BYTES = 4000
 class TurnPrompt:
     # From `gather`:
     facts: ops.ModelFacts
-    catalogue: ops.Catalogue
-    """With the tools that this turn is offered, wherever they run."""
-    system: ops.System
-    system_sizes: dict[str, int]
+    offered: Toolset
+    extension_points: list[str]
+    system: System
+    front: Front
 
     def __init__(self, scope: RoleScope, entry: Entry, ticket: Ticket, *, dry: bool) -> None:
-        self.context = ops.Context([])
+        self.context = ops.Context(Exchange(""))
         self.in_exc: list[Tool] = []
         """With the host tools as zino-exc runs them, once the client has gone."""
         self.in_folder = bool(scope.lent and scope.lent.environment is not None)
@@ -42,62 +44,65 @@ class TurnPrompt:
         """The front. In a warm turn, all of it comes from the cache."""
         links, ticket, entry, scope = self._links, self._ticket, self._entry, self._scope
         self.facts = facts = await links["rtr"].cached(ops.MODEL_FACTS, entry.model, ticket)
-        self.catalogue = await self._catalogue()
-        native, role = facts.tool_mode == "native", replace(scope.role, skills=scope.lineage.skills)
+        catalogue = ops.Catalogue()
+        if "agr" in links and "exc" in links:
+            catalogue = await links["exc"].cached(ops.CATALOGUE, Nothing(), ticket)
+        self.extension_points, lent = catalogue.extension_points, scope.lent or api.Lent()
+        known = (scope.services.host_tools, scope.services.settings.policy)
+        self.in_exc, tools = tool_files.joined(
+            [] if self.in_folder else catalogue.tools, lent, *known
+        )
+        # Without zino-sys, nothing would tell the model how to call them.
+        callable_ = "agr" in links and ("sys" in links or facts.tool_mode == "native")
+        self.offered = Toolset(scope.offered(tools, entry) if callable_ else [])
+        role = replace(scope.role, skills=scope.lineage.skills)
         if "sys" in links:
             if soft is None and "mem" in links:  # Notes and rules hold without a channel too.
                 soft = await links["mem"].call(ops.SOFT, Nothing(), ticket)
-            inputs = (self.catalogue, soft or ops.Soft(), entry.instructions, role, facts.profile)
-            wanted = ops.BuildSystem(facts.context_tokens, *inputs)
+            environment = catalogue.environment if lent.environment is None else lent.environment
+            own = (soft or ops.Soft(), entry.instructions, role, facts.profile)
+            wanted = ops.BuildSystem(facts.context_tokens, self.offered, environment, *own)
             self.system = await scope.services.ask_sys(
                 links["sys"], ops.BUILD_SYSTEM, wanted, ticket
             )
         else:
-            self.system = ops.System([Section("personality", role.body)] if role.body else [])
-            if not native:  # Nothing would tell the model how to call them.
-                self.catalogue = replace(self.catalogue, tools=[])
-        declared = self._declared() if native else None
-        sections = self.system.sections
-        self.system_sizes = declarable.system_sizes(sections, declared, facts.context_tokens)
+            self.system = System([Section("personality", role.body)] if role.body else [])
+        self._make_front()
 
-    async def build_context(
-        self, channel: ops.OpenedChannel | None = None, *, outgrown: bool = False
-    ) -> None:
+    async def build_context(self, foreseen: bytes | None = None, *, outgrown: bool = False) -> None:
         """History, memories and the turn in hand, fitted to the window by zino-ctx."""
         record, count = self._entry.record, len(self._entry.record.steps)
-        if not self.context.exchanges:
-            self.context = ops.Context([Exchange(record.message, [], record.images)])
-        if "ctx" in self._links:
-            current = self._current()
-            wanted = ops.BuildContext(
-                self.facts.context_tokens,
-                self.catalogue.tools,
-                replace(record, steps=current.steps),
-                self._scope.has_history,
-                current.progress,
-                self._usable_tokens,
-                sum(self.system_sizes.values()),
-                outgrown,
-                self._dry,
-                self._scope.role.examples,
-                channel,
-                self.facts.profile,
-                self.system.shortcuts,
-                self.in_folder,
-            )
-            self.context = await self._links["ctx"].call(ops.BUILD_CONTEXT, wanted, self._ticket)
-            self._steps_in_context = count
+        if "ctx" not in self._links:
+            self.context = ops.Context(Exchange(record.message, [], record.images))
+            return
+        wanted = ops.BuildContext(
+            self.facts.context_tokens,
+            replace(record, steps=self._current().steps),
+            self._scope.has_history,
+            self.context.current.progress,
+            self._usable_tokens,
+            sum(self.front.sizes.values()),
+            self.front.examples_size,
+            outgrown,
+            self._dry,
+            self._scope.role.examples,
+            foreseen,
+            self.facts.profile,
+            self.system.shortcuts,
+            self.in_folder,
+        )
+        self.context = await self._links["ctx"].call(ops.BUILD_CONTEXT, wanted, self._ticket)
+        self._steps_in_context = count
+        self._make_front()
 
     async def fit(self) -> None:
         """Before each generation, as the record has grown."""
         context, steps = self.context, self._entry.record.steps
-        if steps:
-            *earlier, _ = context.exchanges
-            context.exchanges = image_room.refitted(
-                context.exchanges, steps, self._steps_in_context
-            )
-            if context.exchanges[:-1] != earlier:
-                context.earlier_tokens = sum(map(tokens.in_prompt, context.exchanges[:-1]))
+        if image_room.in_results(steps + context.current.steps):
+            shown = [*self._earlier(), context.current]
+            *earlier, context.current = image_room.refitted(shown, steps, self._steps_in_context)
+            context.earlier = pack(earlier)
+            context.earlier_tokens = self.front.examples_size + sum(map(tokens.in_prompt, earlier))
         if len(steps) > self._steps_in_context and context.limit and self.size() > context.limit:
             await self.build_context(outgrown=True)
 
@@ -115,27 +120,24 @@ class TurnPrompt:
                 return True
         return False
 
-    def whole(self) -> Prompt:
-        exchanges = [*self.context.exchanges[:-1], self._current()]
-        return Prompt(self.system.sections, self._declared(), exchanges)
+    def for_model(self, form: ops.Continue) -> ops.Generate:
+        own = (Prompt([], [], [self._current()]), form.must_call, form.prefill)
+        return ops.Generate(self._entry.model, *own, self.front, self.context.earlier)
 
-    def front(self, cache: str | None) -> Prompt | None:
-        """What a side call can begin with, so that this cache keeps the front of the turn's."""
-        if not (cache and self.system.sections and cache == self.facts.cache):
+    def for_side_call(self, cache: str | None) -> Prompt | None:
+        """What one can begin with, so that this cache keeps the front of the turn's prompt."""
+        if not (cache and self.front.sections and cache == self.facts.cache):
             return None
         native = self.facts.tool_mode == "native"
-        return Prompt(self.system.sections, self._declared() if native else [], [])
+        return Prompt(self.front.sections, self.front.tools if native else [], [])
 
     def past(self) -> list[Exchange]:
-        *earlier, current = self.context.exchanges[self.context.examples :]
-        return [
-            replace(each, images=[], steps=image_room.without_images(each.steps))
-            for each in (*earlier, replace(current, steps=[]))
-        ]
+        shown = (*self._earlier()[self.context.examples :], replace(self.context.current, steps=[]))
+        return [replace(e, images=[], steps=image_room.without_images(e.steps)) for e in shown]
 
     def size(self) -> int:
         """In tokens."""
-        before = sum(self.system_sizes.values()) + self.context.earlier_tokens
+        before = sum(self.front.sizes.values()) + self.context.earlier_tokens
         return before + tokens.in_prompt(self._current())
 
     @property
@@ -150,28 +152,14 @@ class TurnPrompt:
 
     def _current(self) -> Exchange:
         """The turn in hand as zino-ctx last showed it, and the steps since."""
-        shown, since = (
-            self.context.exchanges[-1],
-            self._entry.record.steps[self._steps_in_context :],
-        )
+        shown, since = self.context.current, self._entry.record.steps[self._steps_in_context :]
         return replace(shown, steps=shown.steps + since) if since else shown
 
-    def _declared(self) -> list[Tool]:
-        # What is declared for native calls must not depend on the messages.
-        described = [] if self.facts.tool_mode == "native" else self.context.described
-        tools = [s.as_tool(core=s.core or s.name in described) for s in self.system.shortcuts]
-        return tools or self.catalogue.tools
+    def _earlier(self) -> list[Exchange]:
+        return unpack(list[Exchange], self.context.earlier) if self.context.earlier else []
 
-    async def _catalogue(self) -> ops.Catalogue:
-        catalogue, services = ops.Catalogue(), self._scope.services
-        if "agr" not in self._links:
-            return catalogue
-        if "exc" in self._links:
-            catalogue = await self._links["exc"].cached(ops.CATALOGUE, Nothing(), self._ticket)
-        lent = self._scope.lent or api.Lent()
-        if lent.environment is not None:
-            catalogue = replace(catalogue, tools=[], environment=lent.environment)
-        self.in_exc, tools = tool_files.joined(
-            catalogue.tools, lent, services.host_tools, services.settings.policy
-        )
-        return replace(catalogue, tools=self._scope.offered(tools, self._entry))
+    def _make_front(self) -> None:
+        model = (self.facts.context_tokens, self.facts.tool_mode == "native")
+        self.front = front_of(self.system, self.offered, *model, tuple(self.context.described))
+        if "ctx" not in self._links:
+            self.front = replace(self.front, examples=[])

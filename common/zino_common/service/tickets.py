@@ -1,45 +1,45 @@
 """Tickets: a service can act only for a user whose work it was handed, and only meanwhile."""
 
 import asyncio
-import contextlib
 import os
-from collections.abc import AsyncIterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from zino_common.errors import ZinoError
-from zino_common.wire.operation import Ticket
-from zino_common.wire.peer import Handlers
+from ..errors import ZinoError
+from ..wire.operation import Ticket
+from ..wire.peer import Handlers
 
 
 @dataclass
 class Issued:
+    """When its block ends, so does all work under the ticket, whatever the services want."""
+
     ticket: Ticket
     handlers: Handlers
     """What serves the calls that only this piece of work can answer."""
+    _all: "dict[str, Issued]"
     tasks: set[asyncio.Task[Any]] = field(default_factory=set)
     """What the daemon is doing for services under this ticket."""
+
+    async def __aenter__(self) -> Ticket:
+        self._all[self.ticket.key] = self
+        return self.ticket
+
+    async def __aexit__(self, *_: object) -> None:
+        del self._all[self.ticket.key]
+        for task in self.tasks:
+            task.cancel()
+        if self.tasks:
+            await asyncio.wait(self.tasks)
 
 
 class Tickets:
     def __init__(self) -> None:
         self._issued: dict[str, Issued] = {}
 
-    @contextlib.asynccontextmanager
-    async def issue(
-        self, wanted: Ticket, handlers: Handlers | None = None
-    ) -> AsyncIterator[Ticket]:
-        """When the block ends, so does all work under the ticket, whatever the services want."""
-        ticket = replace(wanted, key=os.urandom(16).hex())
-        issued = self._issued[ticket.key] = Issued(ticket, handlers or {})
-        try:
-            yield ticket
-        finally:
-            del self._issued[ticket.key]
-            for task in issued.tasks:
-                task.cancel()
-            if issued.tasks:
-                await asyncio.wait(issued.tasks)
+    def issue(self, wanted: Ticket, handlers: Handlers | None = None) -> Issued:
+        fields: dict[str, Any] = vars(wanted) | {"key": os.urandom(16).hex()}
+        return Issued(Ticket(**fields), handlers or {}, self._issued)
 
     def redeem(self, shown: Ticket) -> Issued:
         """The daemon's own copy. The current task now ends with the ticket."""
