@@ -21,12 +21,15 @@ FREE_BYTES = 2 * MIB
 LOOK_SECONDS = 1
 _HEADER_BYTES = 32
 _PIECE = 64 * 1024
+_PIECES = (FREE_BYTES + MIB) // _PIECE
 # Without secure_delete the pages wouldn't be written, and without the checkpoint only to the log.
-# With the usual cache they would pass through 2 MiB of memory, which the process would keep.
+# In one piece, or with the usual cache, they would take megabytes that the process then keeps.
 _FREE_PAGES = f"""
     PRAGMA secure_delete = ON; PRAGMA cache_size = 16; BEGIN IMMEDIATE;
-    CREATE TABLE reserve AS SELECT zeroblob({FREE_BYTES + MIB}); DROP TABLE reserve;
-    COMMIT; PRAGMA wal_checkpoint
+    CREATE TABLE reserve AS
+        WITH RECURSIVE pieces(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM pieces LIMIT {_PIECES})
+        SELECT zeroblob({_PIECE}) FROM pieces;
+    DROP TABLE reserve; COMMIT; PRAGMA wal_checkpoint
 """
 
 
