@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Coroutine
+import sys
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
 
 from ..errors import ZinoError
@@ -29,8 +30,8 @@ class Connection:
         self._gathered = bytearray()
 
     async def messages(self) -> AsyncIterator[Message | ZinoError]:
-        """What arrives, until the other side stops writing. Raises if the stream is beyond use."""
-        deadline = self._deadline()
+        """What a client sends, until it stops writing. Raises if the stream is beyond use."""
+        deadline: float | None = self._deadline()
         while data := await self._read(deadline):
             for message in self._decoder.feed(data):
                 deadline = None
@@ -40,13 +41,31 @@ class Connection:
         for message in self._decoder.finish():
             yield message
 
-    def _deadline(self) -> float | None:
-        return None if self.trusted else asyncio.get_running_loop().time() + STALL_SECONDS
+    async def deliver(self, receive: Callable[[Message | ZinoError], None]) -> None:
+        """As `messages` for a trusted link, but with no task to wake for each read."""
+        reader = self._reader
+
+        def feed(data: bytes) -> None:
+            if not reader.exception():
+                try:
+                    for message in self._decoder.feed(data):
+                        receive(message)
+                except Exception as error:
+                    reader.set_exception(error)
+
+        with contextlib.suppress(OSError):
+            feed(await reader.read(sys.maxsize))  # All that it holds already.
+            vars(reader)["feed_data"] = feed
+            try:
+                await reader.read()
+            finally:
+                del reader.feed_data
+
+    def _deadline(self) -> float:
+        return asyncio.get_running_loop().time() + STALL_SECONDS
 
     async def _read(self, deadline: float | None) -> bytes:
         try:
-            if deadline is None:
-                return await self._reader.read(_READ_SIZE)
             async with asyncio.timeout_at(deadline):
                 return await self._reader.read(_READ_SIZE)
         except TimeoutError:

@@ -143,8 +143,11 @@ class Stream(Generic[R]):
             await self._connection.drain()
 
     async def result(self) -> R:
-        async for _ in self:
-            pass
+        if self._op.events and not self._on_event:
+            async for _ in self:
+                pass
+        else:
+            await self._changed.wait()
         if isinstance(self.outcome, ZinoError):
             raise self.outcome
         assert self.outcome is not None
@@ -191,10 +194,9 @@ class Peer:
         return [task for _, task in self._serving.values()]
 
     async def run(self) -> None:
-        """Serve until the connection ends."""
+        """Serve a trusted connection until it ends."""
         try:
-            async for message in self.connection.messages():
-                self.receive(message)
+            await self.connection.deliver(self.receive)
         except ZinoError as error:
             log.error("dropping %s: %s", self.name, error)
         finally:

@@ -10,6 +10,7 @@ import pytest
 from zino_common.errors import ZinoError
 from zino_common.wire import connection, transport
 from zino_common.wire.connection import Connection
+from zino_common.wire.framing import Framing, encode
 from zino_common.wire.operation import Op
 from zino_common.wire.peer import WINDOW, Peer
 
@@ -149,3 +150,31 @@ async def test_a_client_that_never_reads_is_dropped_and_counts_as_gone(monkeypat
         link.send({"text": "x" * 4_000_000})
         await link.drain()
         await asyncio.wait_for(gone, 30)
+
+
+@in_a_loop
+async def test_calls_that_came_before_the_peer_ran_are_served_with_those_after():
+    ends = [Connection(await transport.adopt(end), trusted=True) for end in transport.pair()]
+    caller, served = (Peer(end, Service().handlers, "the service") for end in ends)
+    running = [asyncio.create_task(caller.run())]
+    early = asyncio.create_task(caller.call(SUM, Number(0)))
+    await asyncio.sleep(0.05)
+    running.append(asyncio.create_task(served.run()))
+    assert (await early, await caller.call(SUM, Number(2))) == (Number(0), Number(3))
+    caller.close()
+    await asyncio.gather(*running)
+
+
+@in_a_loop
+async def test_a_service_that_sends_no_frame_is_dropped(caplog):
+    ours, service = transport.pair()
+    with service:
+        peer = Peer(Connection(await transport.adopt(ours), trusted=True), {}, "the service")
+        running = asyncio.create_task(peer.run())
+        with peer.stream(COUNT, Number(1)) as stream, pytest.raises(ZinoError, match="lost"):
+            service.sendall(encode({"id": 1, "type": "tick", "value": 0}, Framing.MSGPACK))
+            await anext(aiter(stream))
+            service.sendall(b"Traceback")
+            await stream.result()
+        await running
+    assert "dropping the service: the frame is too large" in caplog.text
