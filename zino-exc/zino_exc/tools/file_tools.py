@@ -11,6 +11,7 @@ import itertools
 import json
 import re
 import sys
+import unicodedata
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from pathlib import Path
@@ -180,7 +181,7 @@ def _lines(file: BinaryIO, encoding: str, first: int, count: int, room: int) -> 
 
 
 def edited(data: bytes, old: str, new: str, everywhere: bool) -> bytes:
-    """All other bytes stay as they are. A line end in `old` matches either kind."""
+    """All other bytes stay as they are. A line end or accent in `old` matches either kind."""
     if files.is_binary(data):
         raise ZinoError("bad_request", "the file is not text; change it with bash or python")
     name = files.encoding(data)
@@ -188,7 +189,8 @@ def edited(data: bytes, old: str, new: str, everywhere: bool) -> bytes:
         text = data.decode(name, "surrogateescape")
         if text.count("\r\n") * 2 > text.count("\n"):
             old, new = _with_crlf(old), _with_crlf(new)
-        for spelling in (old, _with_crlf(old), old.replace("\r\n", "\n")):
+        spellings = [old, _with_crlf(old), old.replace("\r\n", "\n")]
+        for spelling in [*spellings, *(unicodedata.normalize("NFD", each) for each in spellings)]:
             if count := text.count(spelling):
                 break
         else:

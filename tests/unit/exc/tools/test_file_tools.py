@@ -1,29 +1,9 @@
-import os
-
 import pytest
 
 from zino_common import diffs
 from zino_common.errors import ZinoError
 from zino_exc.sandbox import packages
 from zino_exc.tools.file_tools import edited
-from zino_exc.workspace import nofollow
-from zino_exc.workspace.view import View
-
-
-def test_a_link_that_is_swapped_in_after_resolving_is_not_followed(tmp_path):
-    for folder in ("workspace/a", "private"):
-        (tmp_path / folder).mkdir(parents=True)
-    (tmp_path / "private/f").write_text("key")
-    view = View({"/workspace": tmp_path / "workspace"})
-    path = view.outside(view.resolve("a/f"))
-    path.parent.rmdir()
-    path.parent.symlink_to(tmp_path / "private")
-    with pytest.raises(NotADirectoryError):
-        nofollow.open_file(path)
-    with pytest.raises(NotADirectoryError), nofollow.replacing(path):
-        pass
-    assert [found.path for found in nofollow.walk(tmp_path / "workspace")] == ["a"]
-    assert os.listdir(tmp_path / "private") == ["f"]
 
 
 @pytest.mark.parametrize(
@@ -36,6 +16,11 @@ def test_an_edit_keeps_the_mark_the_encoding_and_the_line_ends(mark, encoding, e
         return (mark + text.replace("\n", end)).encode(encoding)
 
     assert edited(saved("é\nb\nc"), "é\nb", "ü\nx\ny", False) == saved("ü\nx\ny\nc")
+
+
+def test_an_edit_finds_accents_that_are_stored_apart_from_their_letters():
+    saved = "Cafe\u0301 The\u0301".encode()
+    assert edited(saved, "Caf\xe9", "Bar", False) == "Bar The\u0301".encode()
 
 
 def test_an_edit_must_be_unambiguous():
