@@ -119,7 +119,7 @@ def test_files_are_read_as_people_save_them(tmp_path):
     (tmp_path / "bad.yaml").write_text("owner: bob\nmessage: m\nevery: soon\n")
     folder = definitions.read(tmp_path)
     (job,) = folder.jobs
-    assert (job.key, job.definition.message) == (("alice", "greet"), "Grüße")
+    assert (job.owner, job.name, job.definition.message) == ("alice", "greet", "Grüße")
     assert schedule.of(job.definition).first(0) == at("2030-01-31T00:00Z")
     (problem,) = folder.problems.values()
     assert "bad.yaml:3: every: must be" in problem
