@@ -5,7 +5,7 @@ import uuid
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
-from zino_common.api.tools import Lent
+from zino_common.api.tools import ClientTools
 from zino_common.config.settings import HistoryKind, Mode
 
 from . import hints, threads
@@ -68,8 +68,9 @@ class Agent:
         self._approver = on_approval
         self._turns: set[AgentTurn] = set()
         patterns = [builtin_tools] if isinstance(builtin_tools, str) else builtin_tools
+        declared = list(map(declaration, self._tools.values()))
         self._ask: Fields = {
-            "lend": Lent(list(map(declaration, self._tools.values()))) if self._tools else None,
+            "lend": ClientTools(declared) if declared else None,
             "tools": None if patterns is None else list(patterns),
             "model": model,
             "system": system_prompt or None,

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar, get_type_hints, overload
 
-from zino_common.api.tools import LentTool, ToolName
+from zino_common.api.tools import ClientTool, ToolName
 from zino_common.typed import Invalid, decoder
 
 from . import hints, threads
@@ -91,8 +91,8 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     return functools.partial(Tool, **options) if function is None else Tool(function, **options)
 
 
-def declaration(tool: Tool[..., Any]) -> LentTool:
-    return LentTool(
+def declaration(tool: Tool[..., Any]) -> ClientTool:
+    return ClientTool(
         tool.name, tool.description, tool.parameters, read_only=tool.read_only, outside=tool.outside
     )
 

@@ -12,7 +12,7 @@ from zino_sdk.client.blocking import Client
 from zino_sdk.client.turn import Turn
 
 from . import exits
-from .client_tools.dispatch import ClientTools, offer, open_here
+from .client_tools.dispatch import Dispatcher, offer, open_here
 from .terminal.keyboard import Keyboard, displaying, find_keyboard, terminal_if_free
 from .terminal.output import show
 from .terminal.turn_view import PlainView, View
@@ -76,7 +76,7 @@ class Sender:
         self._here = here
         self._view = view
         self._keyboard = keyboard
-        self._tools = ClientTools(options.socket, here, keyboard, channel)
+        self._tools = Dispatcher(options.socket, here, keyboard, channel)
         self._files = [(file.name, file) for file in map(inputs.from_path, options.attach or [])]
         self._fields = {
             "channel_id": channel,
@@ -131,7 +131,7 @@ def _attend(
     events: Iterator[api.TurnEvent],
     view: View,
     keyboard: Keyboard | None,
-    tools: ClientTools | None = None,
+    tools: Dispatcher | None = None,
 ) -> None:
     """Shows the events and asks about approvals. None is printed over a tool's own question."""
     unshown: deque[api.TurnEvent] = deque()

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from zino_common import clock
-from zino_common.api import Answer, Approval, Decision, Instructions, Lent
+from zino_common.api import Answer, Approval, ClientTools, Decision, Instructions
 from zino_common.config.settings import HistoryKind, Mode, Rule
 from zino_common.errors import ZinoError
 from zino_common.ops import ModelChoice
@@ -77,7 +77,7 @@ class Entry:
     tools: list[str] | None = None
     max_iterations: int | None = None
     schema: dict[str, Any] | None = None
-    lent: Lent | None = None
+    lent: ClientTools | None = None
     job: str | None = field(default=None, kw_only=True)
     """The job that it is a run of, whose grants it has."""
     iterations: int = 0

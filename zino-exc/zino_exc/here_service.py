@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.ops.here import LEND_FOLDER, LendFolder
+from zino_common.ops.here import OPEN_FOLDER, OpenFolder
 from zino_common.prompt.record import Result
 from zino_common.service.skeleton import serve
 from zino_common.wire.operation import Nothing, Ticket
@@ -31,7 +31,7 @@ class Service:
         self._holder: Ticket | None = None
         self._read_only: set[str] = set()
 
-    async def configure(self, request: Request, wanted: LendFolder) -> Nothing:
+    async def configure(self, request: Request, wanted: OpenFolder) -> Nothing:
         logging.getLogger("zino_exc").setLevel(logging.WARNING)  # It writes to a terminal.
         self._folder = HereFolder(wanted.folder)
         try:
@@ -101,7 +101,7 @@ if __name__ == "__main__":
         serve(
             "exc",
             {
-                LEND_FOLDER: service.configure,
+                OPEN_FOLDER: service.configure,
                 ops.CATALOGUE: service.catalogue,
                 ops.EXECUTE: service.execute,
                 ops.END_TURN: service.end_turn,

@@ -7,7 +7,7 @@ from ..config.settings import Name, ToolMode
 from ..lazy import dataclass
 from ..wire.operation import Op
 from .scope import InChannel, Whose
-from .tools import Lent
+from .tools import ClientTools
 from .turns import Instructions, MessageText
 
 
@@ -19,7 +19,7 @@ class ExportChannel(InChannel):
     agent: Name | None = None
     instructions: list[Instructions] = field(default_factory=list)
     bundles: list[Name] = field(default_factory=list)
-    lend: Lent | None = None
+    lend: ClientTools | None = None
     tool_mode: ToolMode | None = None
     """By default `native` for a model that calls so, and `turns` for any other."""
 
@@ -51,7 +51,7 @@ class Preview(Whose):
     instructions: list[Instructions] = field(default_factory=list)
     agent: Name | None = None
     bundles: list[Name] = field(default_factory=list)
-    lend: Lent | None = None
+    lend: ClientTools | None = None
 
 
 @dataclass

@@ -10,7 +10,7 @@ from ..prompt.record import Image
 from ..typed import Shape
 from ..wire.operation import Nothing, Op
 
-MAX_LENT_TOOLS = 128
+MAX_CLIENT_TOOLS = 128
 
 ToolName = Annotated[
     str, Shape(64, r"\A[A-Za-z_][A-Za-z0-9_-]*\Z", "letters, digits, _ and -, a letter first")
@@ -18,7 +18,7 @@ ToolName = Annotated[
 
 
 @dataclass
-class LentTool:
+class ClientTool:
     """It takes the place of a tool of zino-exc's that has the same name."""
 
     name: ToolName
@@ -36,8 +36,8 @@ class LentTool:
 
 
 @dataclass
-class Lent:
-    tools: list[LentTool] = field(default_factory=list)
+class ClientTools:
+    tools: list[ClientTool] = field(default_factory=list)
     environment: dict[str, str] | None = None
     """Given by a lender that has its own workspace. Then none of zino-exc's tools is offered."""
     host: list[ToolName] = field(default_factory=list)
@@ -72,7 +72,7 @@ class ToolCancel:
 
 
 @dataclass
-class LentNeed:
+class PermitCall:
     handle: Name
     kind: Literal["call", "host", "named"]
     subject: Annotated[str, Shape(4096, "", "text")] = ""
@@ -99,14 +99,14 @@ class Permitted:
 
 
 @dataclass
-class LentStart:
+class CallStarted:
     handle: Name
     description: Annotated[str, Shape(4096, "", "text")]
     kind: Name = "tool"
 
 
 @dataclass
-class LentResult:
+class CallResult:
     handle: Name
     ok: bool
     text: str
@@ -116,10 +116,10 @@ class LentResult:
 
 
 TOOL_PERMIT = Op(
-    "tool.permit", LentNeed, Permitted, "Fails with `forbidden` unless allowed.", None, None
+    "tool.permit", PermitCall, Permitted, "Fails with `forbidden` unless allowed.", None, None
 )
-TOOL_STARTED = Op("tool.started", LentStart, Nothing, "A lent call has begun to act.")
-TOOL_RESULT = Op("tool.result", LentResult, Nothing, "End a lent call.")
+TOOL_STARTED = Op("tool.started", CallStarted, Nothing, "A lent call has begun to act.")
+TOOL_RESULT = Op("tool.result", CallResult, Nothing, "End a lent call.")
 
 
 @dataclass

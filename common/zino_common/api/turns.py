@@ -11,7 +11,7 @@ from ..wire.operation import Nothing, Op
 from .authority import Approval, Decided, Denied
 from .events import Accepted, Child, Chunk, Retract, Thinking, ToolDone, ToolStart
 from .scope import InChannel, Whose
-from .tools import Lent, ToolCall, ToolCancel
+from .tools import ClientTools, ToolCall, ToolCancel
 
 MAX_MESSAGE = 2 * 1024 * 1024
 MAX_INSTRUCTIONS = 100_000
@@ -68,7 +68,7 @@ class Ask:
     """It can only lower the limit."""
     schema: dict[str, Any] | None = None
     """A JSON Schema that the answer must fit, or the turn fails with `schema`."""
-    lend: Lent | None = None
+    lend: ClientTools | None = None
     transient: bool = False
     """The request id only serves to ride out a restart; in all else the turn is as without one."""
     continuable: bool = field(default=False, kw_only=True)

@@ -20,9 +20,9 @@ class Folder:
 
 
 @dataclass
-class LendFolder:
+class OpenFolder:
     folder: Folder
     settings: Configuration
 
 
-LEND_FOLDER = Op("folder.lend", LendFolder, Nothing, "In place of `configure`.", None, 120)
+OPEN_FOLDER = Op("folder.lend", OpenFolder, Nothing, "In place of `configure`.", None, 120)

@@ -23,12 +23,12 @@ def check(ask: api.Ask) -> None:
         limit = f"a message takes at most {api.MAX_BUNDLES} bundles"
         raise ZinoError("too_large", f"{limit}, not {len(ask.bundles)}; pack them into fewer")
     if ask.lend:
-        _check_lent(ask.lend)
+        _check_client_tools(ask.lend)
 
 
-def _check_lent(lent: api.Lent) -> None:
-    if len(lent.tools) > api.MAX_LENT_TOOLS:
-        raise ZinoError("too_large", f"a turn takes at most {api.MAX_LENT_TOOLS} lent tools")
+def _check_client_tools(lent: api.ClientTools) -> None:
+    if len(lent.tools) > api.MAX_CLIENT_TOOLS:
+        raise ZinoError("too_large", f"a turn takes at most {api.MAX_CLIENT_TOOLS} lent tools")
     if len(json.dumps(lent, default=vars)) > MAX_LENT_BYTES:
         raise ZinoError("too_large", "the descriptions of lent tools may hold 1 MiB in all")
     uses = Counter([tool.name for tool in lent.tools] + [tool.name for tool in builtin_tools()])

@@ -39,7 +39,7 @@ def host_tools(folders: list[str]) -> list[Tool]:
 
 
 def joined(
-    of_exc: list[Tool], lent: api.Lent, on_host: list[Tool], policy: Policy
+    of_exc: list[Tool], lent: api.ClientTools, on_host: list[Tool], policy: Policy
 ) -> tuple[list[Tool], list[Tool]]:
     """zino-exc's tools; and all of a turn's, where those that its client runs take their place."""
     others = [*map(_in_client, lent.tools), *builtin_tools()]
@@ -50,7 +50,7 @@ def joined(
     return in_exc, [*(tool for tool in in_exc if tool.name not in host), *host.values(), *others]
 
 
-def _in_client(lent: api.LentTool) -> Tool:
+def _in_client(lent: api.ClientTool) -> Tool:
     return Tool(**{k: value for k, value in vars(lent).items() if k != "asks"}, service=CLIENT)
 
 

@@ -79,10 +79,10 @@ def _tried(socket: str, alias: str) -> Outcome:
 def _turn(socket: str, alias: str, channel: str) -> tuple[Usage, str | None]:
     """With all the usual tools on offer too, so that the provider has to take their schemas."""
     code = str(100_000 + secrets.randbelow(900_000))
-    tool = api.LentTool(_TOOL, "Get the test code.", _NO_PARAMETERS)
+    tool = api.ClientTool(_TOOL, "Get the test code.", _NO_PARAMETERS)
     ask = {"message": _MESSAGE, "channel_id": channel, "model": alias, "fallback": False}
     ask["project"] = channel  # So that no notes or memories go with it.
-    ask |= {"lend": api.Lent([tool]), "max_iterations": _MODEL_CALLS, "mode": "never"}
+    ask |= {"lend": api.ClientTools([tool]), "max_iterations": _MODEL_CALLS, "mode": "never"}
     turn = Turn.run(ask)
     turn.on_call = lambda event: calls.ClientCall(
         event, socket, lambda _: calls.Outcome(True, code)

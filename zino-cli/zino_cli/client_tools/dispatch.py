@@ -40,7 +40,7 @@ def offer(here: Here | None, *, at_keyboard: bool) -> Fields:
     return here.offer() if here else {"host": list(HOST_READ + (HOST_WRITE if at_keyboard else ()))}
 
 
-class ClientTools:
+class Dispatcher:
     """For one turn."""
 
     def __init__(

@@ -29,7 +29,7 @@ class RoleScope:
     role: Role = field(default_factory=Role)
     chosen_tools: list[str] | None = None
     """The client's own narrowing, which doesn't touch what it lends."""
-    lent: api.Lent | None = None
+    lent: api.ClientTools | None = None
 
     def __post_init__(self) -> None:
         self.links = self.services.links

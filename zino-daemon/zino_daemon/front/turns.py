@@ -197,19 +197,19 @@ class TurnOperations:
     # What a client says about a call that it was sent
 
     @serves(api.TOOL_PERMIT)
-    async def permit(self, client: Client, need: api.LentNeed) -> api.Permitted:
+    async def permit(self, client: Client, need: api.PermitCall) -> api.Permitted:
         running = self._call(client, need.handle)
         fields = {name: value for name, value in vars(need).items() if name != "handle"}
         return await running.permit(ops.Need(running.order.call.call_id, **fields))
 
     @serves(api.TOOL_STARTED)
-    async def started(self, client: Client, start: api.LentStart) -> Nothing:
+    async def started(self, client: Client, start: api.CallStarted) -> Nothing:
         call = (running := self._call(client, start.handle)).order.call
         running.on_start(api.ToolStart(start.kind, call.name, start.description, call.call_id))
         return Nothing()
 
     @serves(api.TOOL_RESULT)
-    async def result(self, client: Client, ended: api.LentResult) -> Nothing:
+    async def result(self, client: Client, ended: api.CallResult) -> Nothing:
         self._call(client, ended.handle).end(ended.ok, ended.text, ended.exit_status, ended.images)
         return Nothing()
 

@@ -178,7 +178,7 @@ async def _dispatch(
 
 
 async def _run_in_client(turn: OpenTurn, order: ops.Execute, tool: Tool) -> Result:
-    call, client, lent = order.call, turn.root.client, turn.scope.lent or api.Lent()
+    call, client, lent = order.call, turn.root.client, turn.scope.lent or api.ClientTools()
     asks = tool.service == HOST or any(each.asks for each in lent.tools if each.name == call.name)
     if not asks:
         await permit(turn, ops.Need(call.call_id, "call"))

@@ -47,7 +47,7 @@ class TurnPrompt:
         catalogue = ops.Catalogue()
         if "agr" in links and "exc" in links:
             catalogue = await links["exc"].cached(ops.CATALOGUE, Nothing(), ticket)
-        self.extension_points, lent = catalogue.extension_points, scope.lent or api.Lent()
+        self.extension_points, lent = catalogue.extension_points, scope.lent or api.ClientTools()
         known = (scope.services.host_tools, scope.services.settings.policy)
         self.in_exc, tools = tool_files.joined(
             [] if self.in_folder else catalogue.tools, lent, *known

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from zino_common import files, ops
 from zino_common.errors import ZinoError
-from zino_common.ops.here import LEND_FOLDER, Folder, LendFolder
+from zino_common.ops.here import OPEN_FOLDER, Folder, OpenFolder
 from zino_common.wire import transport
 from zino_common.wire.connection import Connection
 from zino_common.wire.operation import A, Op, R, Ticket
@@ -105,7 +105,7 @@ def started(described: Folder, handlers: Handlers) -> Iterator[PrivateExc]:
     exc = PrivateExc(described)
     with exc.connected(handlers):
         exc.call(
-            LEND_FOLDER, LendFolder(described, ops.Configuration(str(folder.state()), folders))
+            OPEN_FOLDER, OpenFolder(described, ops.Configuration(str(folder.state()), folders))
         )
         yield exc
 

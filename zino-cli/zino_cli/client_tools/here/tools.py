@@ -42,7 +42,7 @@ class Here:
         self._running: dict[str, ClientCall] = {}
 
     def offer(self) -> Fields:
-        """A `Lent`. It is made anew for each turn, as the user's own tools may have changed."""
+        """`ClientTools`, made anew for each turn, as the user's own tools may have changed."""
         layers = definitions.of_user(), definitions.of_folder()
         self._bundles = bundles.packed({"user": layers[0], "folder": layers[1]})
         catalogue = self.exc.call(ops.CATALOGUE, Nothing(), self._ticket("-"))
