@@ -7,7 +7,7 @@ from ipaddress import ip_network
 
 from zino_common import ops
 from zino_common.errors import ZinoError, brief
-from zino_common.wire.http import Response, basic
+from zino_common.wire.http import Response
 from zino_common.wire.sse import EventDecoder
 
 from ..network import client, urls
@@ -30,10 +30,7 @@ class Http:
         self.permitted = ops.Permitted(private=[*server.private, *_named(self._url.host)])
         self.version: str | None = None
         own = {key.lower(): secrets.fill(text, self._url) for key, text in server.headers.items()}
-        scheme, _, login = own.get("authorization", "").partition(" ")
-        if scheme.lower() == "basic" and ":" in login:
-            own["authorization"] = basic(login)
-        self._headers = own | _HEADERS
+        self._headers = client.with_login_encoded(own) | _HEADERS
 
     async def open(self) -> None:
         """Each message has a connection of its own."""

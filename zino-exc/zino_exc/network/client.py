@@ -78,3 +78,10 @@ def _explained(url: Url) -> Iterator[None]:
 @cache
 def _tls() -> ssl.SSLContext:
     return ssl.create_default_context()
+
+
+def with_login_encoded(headers: dict[str, str]) -> dict[str, str]:
+    """For `Basic USER:PASSWORD`: nobody can encode a secret that they can't see."""
+    scheme, _, login = headers.get("authorization", "").partition(" ")
+    is_plain = scheme.lower() == "basic" and ":" in login
+    return headers | {"authorization": basic(login)} if is_plain else headers

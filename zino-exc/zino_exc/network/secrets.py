@@ -23,6 +23,16 @@ def named_in(*texts: str) -> list[str]:
     return list(dict.fromkeys(name for text in texts for name in _PLACEHOLDER.findall(text)))
 
 
+def resolved(place: str, key: str) -> str:
+    """The value of the secret that the setting `key` points to."""
+    with contextlib.suppress(ZinoError):  # Its advice would store the value for zino-rtr.
+        if value := variables.secret(place, key):
+            return value
+    command = f"sudo zino-cli secret set --for exc {next(iter(variables.names(place)), 'NAME')}"
+    advice = f"run `{command}`, or export it for a standalone daemon"
+    raise ZinoError("config", f"{key} has no value; {advice}")
+
+
 class Secrets:
     def __init__(self, settings: Mapping[str, ToolSecret]) -> None:
         self._settings = settings
@@ -37,14 +47,7 @@ class Secrets:
 
     def value(self, name: str) -> str:
         """For a caller that has the `secret` permit, and never for code that the model wrote."""
-        key, place = f"tools.secrets.{name}", self._setting(name).value
-        with contextlib.suppress(ZinoError):  # Its advice would store the value for zino-rtr.
-            if value := variables.secret(place, key):
-                return value
-        variable = next(iter(variables.names(place)), "NAME")
-        command = f"sudo zino-cli secret set --for exc {variable}"
-        advice = f"run `{command}`, or export it for a standalone daemon"
-        raise ZinoError("config", f"{key} has no value; {advice}")
+        return resolved(self._setting(name).value, f"tools.secrets.{name}")
 
     def listed(self) -> list[str]:
         """What the model is told of those that it can send."""

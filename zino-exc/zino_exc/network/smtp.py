@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from email.header import Header
 from typing import Self
 
-from zino_common.config import variables
 from zino_common.config.settings import Smtp
 from zino_common.errors import ZinoError
 from zino_common.policy import mailboxes
 
 from .masking import Masker
+from .secrets import resolved
 
 MAX_SUBJECT = 200
 STEP_SECONDS = 30
@@ -83,14 +83,7 @@ async def send(server: Smtp, mail: Mail) -> None:
 
 
 def password(server: Smtp) -> str:
-    if server.password is None:
-        return ""
-    with contextlib.suppress(ZinoError):  # Its advice would store the value for zino-rtr.
-        if value := variables.secret(server.password, "tools.smtp.password"):
-            return value
-    command = f"sudo zino-cli secret set --for exc {[*variables.names(server.password), 'NAME'][0]}"
-    advice = f"run `{command}`, or export it for a standalone daemon"
-    raise ZinoError("config", f"tools.smtp.password has no value; {advice}")
+    return "" if server.password is None else resolved(server.password, "tools.smtp.password")
 
 
 def _send(server: Smtp, port: int, secret: str, mail: Mail) -> dict[str, tuple[int, bytes]]:

@@ -9,7 +9,7 @@ from functools import partial
 from urllib.parse import quote, urljoin
 
 from zino_common.errors import ZinoError, brief
-from zino_common.wire.http import Response, basic
+from zino_common.wire.http import Response
 
 from ..network import client, page_text, urls
 from ..network.masking import Masker
@@ -104,9 +104,6 @@ async def _follow(call: Invocation, request: _Request, secrets: Secrets) -> Outp
 
 def _filled(request: _Request, secrets: Secrets) -> tuple[dict[str, str], bytes]:
     headers = {name: secrets.fill(value, request.url) for name, value in request.headers.items()}
-    scheme, _, login = headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "basic" and ":" in login:  # The model can't encode what it can't see.
-        headers["authorization"] = basic(login)
     kind = page_text.media_type(headers.get("content-type", ""))
 
     def encode(value: str) -> str:
@@ -114,7 +111,8 @@ def _filled(request: _Request, secrets: Secrets) -> tuple[dict[str, str], bytes]
             return json.dumps(value)[1:-1]
         return quote(value, "") if kind == _FORM else value
 
-    return headers, secrets.fill(request.body, request.url, encode).encode(errors="replace")
+    body = secrets.fill(request.body, request.url, encode).encode(errors="replace")
+    return client.with_login_encoded(headers), body
 
 
 def _redirected(request: _Request, response: Response, masker: Masker) -> _Request:
