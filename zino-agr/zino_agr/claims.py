@@ -109,11 +109,19 @@ DEEDS = (
 )
 
 
+_ANY_VERB = re.compile(rf"\b(?:{'|'.join(deed.done for deed in DEEDS)})\b", re.IGNORECASE)
+
+
 @dataclass
 class Claim:
     deed: Deed
     verb: str
     files: list[str]
+
+
+def may_claim(answer: str) -> bool:
+    """Whatever was asked. Most answers can't."""
+    return any(map(_ANY_VERB.search, _sentences(answer)))
 
 
 def deeds_in(answer: str, asked: Collection[str]) -> list[Claim]:

@@ -11,7 +11,7 @@ from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import Call, Interjection, Result, answer, step_text
 from zino_common.schemas import arguments
 
-from . import claims, mentions, orders, questions
+from . import claims, mentions, questions
 from .claims import Deed
 from .outcomes import (
     CODE,
@@ -71,7 +71,6 @@ class _Review:
         self._done = outcomes(task.steps)
         self._earlier = [done for exchange in past for done in outcomes(exchange.steps)]
         self._past = past
-        self._asked = orders.of(task)
 
     def doubts(self) -> Iterator[Doubt]:
         yield from self._false_deeds()
@@ -93,10 +92,12 @@ class _Review:
         return "\n".join(texts)
 
     def _false_deeds(self) -> Iterator[Doubt]:
-        if self._asked.wants_text and not (self._done or self._asked.kinds - {"write"}):
+        if not claims.may_claim(self._answer):
             return
-        for claim in claims.deeds_in(self._answer, self._asked.kinds):
-            asked = claim.deed.kind in self._asked.kinds
+        if self._task.asked.wants_text and not (self._done or self._task.asked.kinds - {"write"}):
+            return
+        for claim in claims.deeds_in(self._answer, self._task.asked.kinds):
+            asked = claim.deed.kind in self._task.asked.kinds
             if not asked and claim.verb in self._given().lower():
                 continue  # It may be quoting.
             done = self._done if asked else self._done + self._earlier
@@ -143,9 +144,9 @@ class _Review:
         return " ".join(map(without_comments, known) if call.name in CODE else known)
 
     def _host_fact(self) -> Iterator[Doubt]:
-        if self._task.attachments or not questions.asks_about_host(self._task.request):
-            return
         if any(result.ok for _, result in self._done) or not claims.states_host_fact(self._answer):
+            return
+        if self._task.attachments or not questions.asks_about_host(self._task.request):
             return
         new = mentions.figures_beyond(self._answer, self._given())
         if new or not (self._done or self._earlier or mentions.numbers_in(self._answer)):
@@ -157,7 +158,7 @@ class _Review:
 
     def _failure(self) -> Iterator[Doubt]:
         only_the_last = [r.ok for _, r in self._done] == [True] * (len(self._done) - 1) + [False]
-        if not only_the_last or has_run_as_asked(self._asked.kinds, self._done):
+        if not only_the_last or has_run_as_asked(self._task.asked.kinds, self._done):
             return
         if NO_FILES not in self._done[-1][1].text:
             advice = "The last call failed. Correct it and try again, or say why it can't be done."
@@ -169,7 +170,7 @@ class _Review:
         may_recall = "memory_search" in self._tools and self._task.intent != "outside"
         if may_recall and not self._done and claims.pleads_no_memory(self._answer):
             yield Doubt("recall", "You have a memory of what the user has told you. Search it.")
-        if any(each.is_long for each in self._task.attachments) and not self._asked.kinds:
+        if any(each.is_long for each in self._task.attachments) and not self._task.asked.kinds:
             shown = (r for _, r in self._done if r.ok and not r.text.startswith("[no output"))
             if not any(shown):
                 advice = "No tool has shown you the answer yet. Get it from the whole file."
@@ -177,7 +178,7 @@ class _Review:
                 yield Doubt("attachment", advice, warning if not self._done else None)
 
     def _left_undone(self) -> Iterator[Doubt]:
-        asked, missing = self._asked, dict[str, str | None]()
+        asked, missing = self._task.asked, dict[str, str | None]()
         files = list(filter(None, [asked.file_to_save]))
         for deed in claims.DEEDS:
             if deed.kind in asked.kinds and (deed.kind != "write" or files):

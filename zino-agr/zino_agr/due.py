@@ -8,9 +8,8 @@ from zino_common.prompt.attachments import before_paste
 from zino_common.prompt.parts import Intent, Shortcut, suited
 from zino_common.prompt.record import Call, Interjection, Result
 
-from . import guesses, mending, orders, questions
+from . import guesses, mending, prefill, questions, rewriting
 from .mentions import stems
-from .orders import Orders
 from .outcomes import (
     CODE,
     NO_FILES,
@@ -52,20 +51,22 @@ _FOR_INTENT: dict[Intent | None, Tools] = {
     "recall": ("memory_search",),
 }
 """A guess is enough for these, which change nothing."""
+_PREFILLED = {
+    each.__name__: each for each in (prefill.python, prefill.bash, prefill.write, rewriting.edit)
+}
 
 
 def calls(task: Task) -> list[Due]:
     """Each names a shortcut. None of them leaves the sandbox unless the user has asked."""
-    if not task.shortcuts or was_refused(done := outcomes(task.steps)):
+    if was_refused(done := outcomes(task.steps)):
         return []
-    asked = orders.of(task)
-    if "cancel" in asked.kinds:
+    if "cancel" in task.asked.kinds:
         wanted = _to_cancel(task.request, done)
     else:
-        wanted = mending.next_calls(task, done) if _is_mending(task, asked, done) else []
-        wanted = wanted or [Due(t) if isinstance(t, str) else t for t in _tools(task, asked, done)]
+        wanted = mending.next_calls(task, done) if _is_mending(task, done) else []
+        wanted = wanted or [Due(t) if isinstance(t, str) else t for t in _tools(task, done)]
     return [
-        Due(shortcut.name, _choices(task, asked, shortcut) | due.choices)
+        Due(shortcut.name, _choices(task, shortcut) | due.choices)
         for due in wanted
         for shortcut in task.shortcuts
         if shortcut.tool == due.name
@@ -76,28 +77,31 @@ def calls(task: Task) -> list[Due]:
     ]
 
 
-def settled(task: Task, due: list[Due]) -> Call | None:
-    """A look or a check that can only be one call needs no model to write it."""
-    steered = any(isinstance(s, Interjection) and not sent_back_for(s) for s in task.steps)
-    if len(due) != 1 or steered:
+async def made_for_it(task: Task, due: list[Due], complete: prefill.Complete) -> Call | None:
+    """If there is only one: with arguments that are known, or from a reply that ZINO begins."""
+    if len(due) != 1:
         return None
     shortcut = next(each for each in task.shortcuts if each.name == due[0].name)
-    match shortcut.tool, due[0].choices:
-        case "read", {"path": [path]}:
-            return Call("", shortcut.name, {"path": path})
-        case "glob", {"pattern": [pattern]}:
-            return Call("", shortcut.name, {"pattern": pattern})
-        case "bash", {"command": [command]}:
-            return Call("", shortcut.name, {"command": command})
-        case "job", {"action": ["list"]}:
-            return Call("", shortcut.name)
-    return None
+    steered = any(isinstance(s, Interjection) and not sent_back_for(s) for s in task.steps)
+    if not steered and (known := _known_arguments(shortcut.tool, due[0].choices)) is not None:
+        return Call("", shortcut.name, known)
+    write = _PREFILLED.get(shortcut.tool) if task.can_prefill else None
+    arguments = write and await write(task, outcomes(task.steps), complete)
+    return Call("", shortcut.name, arguments) if arguments else None
 
 
-def _choices(task: Task, asked: Orders, shortcut: Shortcut) -> dict[str, list[str]]:
+def _known_arguments(tool: str, choices: dict[str, list[str]]) -> dict[str, str] | None:
+    """A look or a check that can only be one call needs no model to write it."""
+    key = {"read": "path", "glob": "pattern", "bash": "command"}.get(tool)
+    if key and len(values := choices.get(key, [])) == 1:
+        return {key: values[0]}
+    return {} if (tool, choices.get("action")) == ("job", ["list"]) else None
+
+
+def _choices(task: Task, shortcut: Shortcut) -> dict[str, list[str]]:
     """It mistakes paths and days, and fills in an optional pattern with any word it has seen."""
-    if shortcut.tool == "write" and asked.path_to_save and "folder" not in task.request:
-        return {"path": [asked.path_to_save]}
+    if shortcut.tool == "write" and task.asked.path_to_save and "folder" not in task.request:
+        return {"path": [task.asked.path_to_save]}
     if shortcut.tool == "job" and (days := questions.weekdays_in(task.request)):
         return {"days": [days]}
     if not (
@@ -123,8 +127,10 @@ def _to_cancel(request: str, done: list[Outcome]) -> list[Due]:
     return []
 
 
-def _is_mending(task: Task, asked: Orders, done: list[Outcome]) -> bool:
-    if not asked.mends or any(a.is_log or (a.is_long and a.is_table) for a in task.attachments):
+def _is_mending(task: Task, done: list[Outcome]) -> bool:
+    if not task.asked.mends or any(
+        a.is_log or (a.is_long and a.is_table) for a in task.attachments
+    ):
         return False
     reads = (each for each in task.shortcuts if each.tool == "read")
     if not any("path" in each.parameters.get("properties", {}) for each in reads):
@@ -133,10 +139,10 @@ def _is_mending(task: Task, asked: Orders, done: list[Outcome]) -> bool:
     return failures <= MAX_RETRIES and all(call.name in _IN_SANDBOX for call, _ in done)
 
 
-def _tools(task: Task, asked: Orders, done: list[Outcome]) -> Tools:
+def _tools(task: Task, done: list[Outcome]) -> Tools:
     if not task.steps:
-        return _first(task, asked)
-    last, kind = task.steps[-1], sent_back_for(task.steps[-1])
+        return _first(task)
+    asked, last, kind = task.asked, task.steps[-1], sent_back_for(task.steps[-1])
     if kind == "failure" or (isinstance(last, Result) and not last.ok):
         is_over = has_run_as_asked(asked.kinds, done) or (asked.mends and has_changed_a_file(done))
         return () if is_over else _retry(done, insist=kind is not None)
@@ -154,8 +160,8 @@ def _tools(task: Task, asked: Orders, done: list[Outcome]) -> Tools:
     return () if is_unasked else _FOR_KIND.get(kind or "", ())
 
 
-def _first(task: Task, asked: Orders) -> Tools:
-    request, intent = task.request, task.intent
+def _first(task: Task) -> Tools:
+    request, intent, asked = task.request, task.intent, task.asked
     if "schedule" in asked.kinds and not asked.file_to_save:
         return _FOR_KIND["schedule"]
     if "remember" in asked.kinds and intent != "calculate":  # It may have to be found first.
@@ -169,7 +175,7 @@ def _first(task: Task, asked: Orders) -> Tools:
     if asked.kinds == {"run"}:
         return CODE
     if task.attachments:
-        return _for_attachments(task, asked)
+        return _for_attachments(task)
     if questions.asks_about_host(request):
         return _LOOKING
     if before_paste(request) != request and not asked.file_to_save and intent != "calculate":
@@ -187,11 +193,11 @@ def _first(task: Task, asked: Orders) -> Tools:
     return _FOR_INTENT.get(intent, ())
 
 
-def _for_attachments(task: Task, asked: Orders) -> Tools:
+def _for_attachments(task: Task) -> Tools:
     long = [each for each in task.attachments if each.is_long]
     request, are_logs = task.request, bool(long) and all(each.is_log for each in long)
     calculates = task.intent == "calculate" or questions.asks_to_calculate(request)
-    if asked.file_to_save or (calculates and not are_logs):
+    if task.asked.file_to_save or (calculates and not are_logs):
         return ("python",)
     if not long:
         return ()

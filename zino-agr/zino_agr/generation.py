@@ -8,16 +8,11 @@ from zino_common.prompt.blocks import call_block
 from zino_common.prompt.record import Call, Step
 from zino_common.wire.peer import Request
 
-from . import due, prefill, rewriting
-from .outcomes import outcomes
 from .repetition import Runaway
 from .reply import Reply
 from .task import Task
 from .toolbox import Toolbox
 
-_PREFILLED = {
-    each.__name__: each for each in (prefill.python, prefill.bash, prefill.write, rewriting.edit)
-}
 _KEPT = 2
 """A model call for when a begun reply comes to nothing, and one for the answer."""
 
@@ -30,8 +25,12 @@ class Generator:
 
     async def reply(self) -> tuple[list[Step], str]:
         """With why it ended: the server's reason, `cut` after its calls, or `loop`."""
-        must_call = [] if self._task.was_steered else due.calls(self._task)
-        if call := due.settled(self._task, must_call) or await self._prefilled(must_call):
+        if not self._task.shortcuts or self._task.was_steered:
+            return await self._streamed([])
+        from . import due  # Only a small model has shortcuts.
+
+        must_call = due.calls(self._task)
+        if call := await due.made_for_it(self._task, must_call, self._complete):
             reply = self._new_reply()
             list(reply.feed(Chunk(call_block(call))))
             list(reply.finish("stop"))
@@ -60,15 +59,6 @@ class Generator:
         for shown in reply.finish(finish):
             await request.emit(shown)
         return reply.steps(), finish
-
-    async def _prefilled(self, must_call: list[ops.Due]) -> Call | None:
-        task = self._task
-        if not task.can_prefill or len(must_call) != 1:
-            return None
-        shortcut = next(each for each in task.shortcuts if each.name == must_call[0].name)
-        write = _PREFILLED.get(shortcut.tool)
-        arguments = write and await write(task, outcomes(task.steps), self._complete)
-        return Call("", shortcut.name, arguments) if arguments else None
 
     async def _complete(self, beginning: str, end: re.Pattern[str]) -> str | None:
         request, text, runaway = self._request, None, Runaway()

@@ -12,7 +12,6 @@ from zino_common.prompt.parts import Intent
 
 from . import guesses
 from .mentions import FILE, files_in, paths_in, prose
-from .task import Task
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _JOINT = re.compile(r"[,;:] | [-\u2013\u2014] | (?:and|or|then) ", re.IGNORECASE)
@@ -142,13 +141,6 @@ class Orders:
     def _find(self, pattern: str) -> re.Match[str] | None:
         found = (re.match(pattern, order, re.IGNORECASE) for order in self._orders)
         return next(filter(None, found), None)
-
-
-def of(task: Task) -> Orders:
-    names = [each.path.rpartition("/")[2] for each in task.attachments]
-    return Orders(
-        task.request, task.intent, in_job=task.in_job, in_folder=task.in_folder, attached=names
-    )
 
 
 def _clauses(request: str) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from zino_common.prompt.attachments import INTERPRETERS, Attachment
 
-from . import orders, questions
+from . import questions
 from .outcomes import Outcome, has_written, without_comments, writes
 from .task import Task
 
@@ -47,7 +47,7 @@ async def python(task: Task, done: list[Outcome], complete: Complete) -> dict[st
             return {}
         code = _COPIED_MARK.sub(r"\1", f"{start}{rest}").rstrip()
         if _is_code(rest) and _bare(code) not in failed:
-            return {"code": await _saving(code, orders.of(task).file_to_save, done, complete)}
+            return {"code": await _saving(code, task.asked.file_to_save, done, complete)}
     return {}
 
 
@@ -61,7 +61,7 @@ async def _saving(code: str, name: str, done: list[Outcome], complete: Complete)
 
 
 async def write(task: Task, done: list[Outcome], complete: Complete) -> dict[str, Any]:
-    asked = orders.of(task)
+    asked = task.asked
     if done or not asked.wants_program:
         return {}
     interpreter = INTERPRETERS[asked.file_to_save.rpartition(".")[2]]

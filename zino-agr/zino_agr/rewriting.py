@@ -7,7 +7,7 @@ import re
 from difflib import SequenceMatcher
 from typing import Any
 
-from . import mending, orders, questions
+from . import mending, questions
 from .outcomes import Outcome, texts_read
 from .prefill import END_OF_BLOCK, Complete, restated
 from .task import Task
@@ -27,7 +27,7 @@ async def edit(task: Task, done: list[Outcome], complete: Complete) -> dict[str,
     texts = {path: read[path] for path in mending.suspects(task.request, read, error)}
     if not texts:
         return {}
-    if orders.of(task).adds and len(texts) == 1 and not error:
+    if task.asked.adds and len(texts) == 1 and not error:
         return await _addition(*texts.popitem(), complete)
     place = f"In {next(iter(texts))}, the" if len(texts) == 1 < len(read) else "The"
     beginnings = [f"{place} line to change is `", "So what has to be different is"]

@@ -11,7 +11,6 @@ from zino_common.prompt.parts import Shortcut, Tool
 from zino_common.prompt.record import Call
 from zino_common.schemas import arguments
 
-from . import python_code
 from .hermes import read_arguments
 
 
@@ -34,6 +33,8 @@ class Toolbox:
             required = shortcut.parameters.get("required", [])
             given = shortcut.fixed | {k: v for k, v in given.items() if v != "" or k in required}
         if shortcut and tool.name == "python" and isinstance(code := given.get("code"), str):
+            from . import python_code
+
             given["code"] = python_code.as_meant(code)
         if shortcut and given.get("action") == "add" and isinstance(given.get("name"), str):
             given["name"] = re.sub(r"[^\w.-]+", "-", given["name"].strip())  # Of a job.

@@ -91,16 +91,17 @@ class Builder:
         block = (
             say("recalled", memories=recall.as_lines(memories)) if memories and not recalled else ""
         )
+        recalled_tokens = _size(recalled)
         sizes = {
             "examples": example_tokens,
             "summaries": _size(summaries),
             "history": _size(recent),
-            "recalled": _size(recalled) + tokens.estimate(block),
+            "recalled": recalled_tokens + tokens.estimate(block),
             "message": _size([current]),
         }
         current.message = f"{block}\n\n{current.message}".lstrip()
         earlier = [*examples, *recalled, *summaries, *recent]
-        size = example_tokens + sizes["summaries"] + sizes["history"] + _size(recalled)
+        size = example_tokens + sizes["summaries"] + sizes["history"] + recalled_tokens
         if (fitted := image_room.fitted([*earlier, current])[:-1]) != earlier:
             size = wanted.example_tokens + _size(fitted)
         parts = [api.PromptPart(*each) for each in sizes.items()]

@@ -1,7 +1,5 @@
 """The memories that bear on a message, within a small budget."""
 
-from dataclasses import replace
-
 from zino_common import api, ops
 from zino_common.prompt import tokens
 from zino_common.prompt.parts import Exchange
@@ -28,13 +26,10 @@ async def relevant(
     for memory in {(m.user, m.assistant): m for m in found}.values():
         # The best gets the most room, and none takes it all.
         share = max(room // 2, min(room, 100))
-        user = tokens.clip(memory.user, max(share // 2, share - tokens.estimate(memory.assistant)))
-        memory = replace(
-            memory,
-            user=user,
-            assistant=tokens.clip(memory.assistant, share - tokens.estimate(user)),
-        )
-        if (room := room - tokens.estimate(as_lines([memory]))) < 0:
+        for_user = max(share // 2, share - tokens.estimate(memory.assistant))
+        memory.user = tokens.clip(memory.user, for_user)
+        memory.assistant = tokens.clip(memory.assistant, share - tokens.estimate(memory.user))
+        if (room := room - tokens.estimate(memory.line())) < 0:
             break
         chosen.append(memory)
     return chosen

@@ -2,8 +2,8 @@
 
 import hashlib
 import time
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from zino_common import api
 from zino_common.errors import ZinoError, brief
@@ -15,8 +15,7 @@ from .sql import Connection
 LONGEST_TEXT = 32_000
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     """The turns that a memory came from."""
 
     channel: int
@@ -30,7 +29,7 @@ def put(
     """Add a memory, in place of any with its id."""
     key = (owner, project, memory.id)
     texts = (tokens.shorten(text, LONGEST_TEXT) for text in (memory.user, memory.assistant))
-    place = (span.channel, span.first_token, span.end_token) if span else (None, None, None)
+    place = span or (None, None, None)
     db.execute('DELETE FROM memories WHERE "user" = ? AND project = ? AND name = ?', key)
     row = (*key, memory.kind, memory.time, memory.source, memory.outside, *texts, *place)
     statement = """INSERT INTO memories ("user", project, name, kind, time, source, outside,

@@ -11,7 +11,6 @@ from ..sql import Connection, dialect
 from . import candidates, ranking, text_index
 from .interfaces import Store
 from .query import SYSTEM, Query
-from .vectors import Vectors
 
 __all__ = ["SYSTEM", "Query", "Search"]
 
@@ -19,7 +18,11 @@ __all__ = ["SYSTEM", "Query", "Search"]
 class Search:
     def __init__(self, store: Store, configuration: ops.Configuration) -> None:
         self._store = store
-        self._vectors = Vectors(store, configuration) if configuration.memory.embedder else None
+        self._vectors = None
+        if configuration.memory.embedder:
+            from .vectors import Vectors
+
+            self._vectors = Vectors(store, configuration)
 
     async def find(self, request: Request, query: Query) -> list[api.Match]:
         if _is_empty(query):

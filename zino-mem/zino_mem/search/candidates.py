@@ -7,10 +7,9 @@ statistics drawn from every user's rows.
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..sql import Connection, dialect
 from . import dates, words
@@ -27,15 +26,14 @@ _READ = 20_000
 _COLUMNS = "t.id, t.scope, t.thread, t.place, m.time, t.length, t.terms"
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     id: int
     memories: int
     length: int
     embedded: int
 
 
-@dataclass
+@dataclass(slots=True)
 class Candidate:
     id: int
     scope: int
@@ -48,9 +46,11 @@ class Candidate:
 
 def scopes(db: Connection, query: Query) -> list[Scope]:
     statement = """SELECT id, memories, length, embedded FROM scopes
-                   WHERE "user" = ? AND project = ? AND memories > 0"""
-    wanted = [(query.owner, query.project), *[(SYSTEM, SYSTEM)] * query.with_system]
-    return [Scope(*row) for pair in set(wanted) for row in db.execute(statement, pair)]
+                   WHERE ("user" = ? AND project = ? OR "user" = ? AND project = ?)
+                   AND memories > 0"""
+    own = (query.owner, query.project)
+    other = (SYSTEM, SYSTEM) if query.with_system else own
+    return [Scope(*row) for row in db.execute(statement, (*own, *other))]
 
 
 def abridged(text: str) -> str:
@@ -76,7 +76,7 @@ class Gathering:
             meant = meant[: _WORDS_TRIED // 2] + meant[-_WORDS_TRIED // 2 :]
         days = dates.named(text, datetime.now(UTC).date())
         terms = list(dict.fromkeys([*map(words.stem, meant), *days]))
-        counts = {term: self._count(term) for term in terms}
+        counts = self._count(terms)
         rarest = sorted(filter(counts.get, terms), key=counts.__getitem__)[:_WORDS_USED]
         self._counts = {term: counts[term] for term in rarest}
         self._weights = {
@@ -88,10 +88,12 @@ class Gathering:
         # An ideograph of a pair is no further word.
         strong -= {character for term in strong if len(term) == 2 for character in term}
         self._subject = {term for term in strong if counts[term] <= max(self._size / 2, 10)}
+        self._least_shared = max(math.sqrt(len(self._subject) / 2), 1)
+        """To be relevant: one word of two, two of up to eight, three of up to eighteen, etc."""
 
     def may_be_relevant(self) -> bool:
         """Whether a memory that held every known word of the query would be relevant."""
-        return self._covers(self._counts)
+        return len(self._subject.intersection(self._counts)) >= self._least_shared
 
     def candidates(self, also: list[int]) -> list[Candidate]:
         """The best by text, and those of `also` that the query admits."""
@@ -105,20 +107,27 @@ class Gathering:
             weight = self._weights[term]
             for row in dialect(self._db).holders(self._db, self._keys(term)):
                 rough[row] += weight
-        rows = self._admitted(sorted(rough, key=lambda row: (-rough[row], -row)))
+        newest_first = sorted(rough, reverse=True)
+        rows = self._admitted(sorted(newest_first, key=rough.__getitem__, reverse=True))
         if common:
             rows += self._newest([self._keys(term) for term in common])
             if len(rows) < self._pool:
                 rows += self._newest([[each for term in common for each in self._keys(term)]])
         rows += self._admitted(also)
-        return [self._scored(*row) for row in dict.fromkeys(rows)]
+        return self._scored(list({row[0]: row for row in rows}.values()))
 
     def _keys(self, term: str) -> list[str]:
         return [key(scope.id, term) for scope in self._scopes]
 
-    def _count(self, term: str) -> int:
-        query = "SELECT memories FROM term_counts WHERE term = ?"
-        return sum(n for each in self._keys(term) for (n,) in self._db.execute(query, (each,)))
+    def _count(self, terms: list[str]) -> dict[str, int]:
+        """How many memories hold each."""
+        counts = dict.fromkeys(terms, 0)
+        if by_key := {each: term for term in terms for each in self._keys(term)}:
+            marks = ", ".join("?" * len(by_key))
+            query = f"SELECT term, memories FROM term_counts WHERE term IN ({marks})"
+            for each, count in self._db.execute(query, list(by_key)):
+                counts[by_key[each]] += count
+        return counts
 
     def _admitted(self, ids: list[int]) -> list[Any]:
         numbers, order = dialect(self._db).numbers, dialect(self._db).as_listed
@@ -138,23 +147,20 @@ class Gathering:
             {order} LIMIT ?"""
         return self._db.execute(statement, (*arguments, *values, self._pool)).fetchall()
 
-    def _scored(
-        self,
-        row: int,
-        scope: int,
-        thread: int | None,
-        place: int,
-        time: float,
-        length: int,
-        terms: str,
-    ) -> Candidate:
-        damping = _K1 * (1 - _B + _B * length / self._mean_length)
-        held = terms.split()
-        times = {term: n for term in self._weights if (n := held.count(key(scope, term)))}
-        score = sum(self._weights[t] * n * (_K1 + 1) / (n + damping) for t, n in times.items())
-        return Candidate(row, scope, thread, place, time, score, self._covers(times))
-
-    def _covers(self, terms: Iterable[str]) -> bool:
-        """One word of two, two of up to eight, three of up to eighteen, and so on."""
-        shared = len(self._subject.intersection(terms))
-        return shared > 0 and 2 * shared**2 >= len(self._subject)
+    def _scored(self, rows: list[Any]) -> list[Candidate]:
+        """Each turn scores hundreds, so nothing is worked out for one that holds for all."""
+        wanted = {
+            scope.id: [(key(scope.id, t), w, t in self._subject) for t, w in self._weights.items()]
+            for scope in self._scopes
+        }
+        found = []
+        for row, scope, thread, place, time, length, terms in rows:
+            damping = _K1 * (1 - _B + _B * length / self._mean_length)
+            held, score, shared = terms.split(), 0.0, 0
+            for term, weight, is_subject in wanted[scope]:
+                if times := held.count(term):
+                    score += weight * times * (_K1 + 1) / (times + damping)
+                    shared += is_subject
+            relevant = shared >= self._least_shared
+            found.append(Candidate(row, scope, thread, place, time, score, relevant))
+        return found

@@ -1,15 +1,18 @@
 """Joins the scores by text and by vector, and those of neighbouring exchanges."""
 
+import json
+from collections import defaultdict
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from zino_common import api
 
-from ..sql import Connection
+from ..sql import Connection, dialect
 from . import candidates
 from .candidates import Candidate
 from .query import Query
 
-_NEIGHBOURS = {-2: 0.1, -1: 0.2, 1: 0.2, 2: 0.1}
+_NEIGHBOURS = ((-2, 0.1), (-1, 0.2), (1, 0.2), (2, 0.1))
 """A subject runs over several exchanges, though each names only a part of it."""
 _SITTING_SECONDS = 3600
 
@@ -36,8 +39,8 @@ def best(db: Connection, query: Query, nearby: Nearby) -> list[api.Match]:
         _fuse(found, nearby, {scope.id: scope.embedded for scope in scopes})
     _share(found)
     kept = [each for each in found if each.relevant or not query.only_relevant]
-    kept.sort(key=lambda each: (-each.score, -each.id))
-    return [_match(db, each) for each in kept[: query.limit]]
+    kept.sort(key=attrgetter("score", "id"), reverse=True)
+    return _matches(db, kept[: query.limit])
 
 
 def _fuse(found: list[Candidate], nearby: Nearby, embedded: dict[int, int]) -> None:
@@ -56,16 +59,26 @@ def _fuse(found: list[Candidate], nearby: Nearby, embedded: dict[int, int]) -> N
 
 
 def _share(found: list[Candidate]) -> None:
-    exchanges = [each for each in found if each.thread is not None]
-    own = {(each.scope, each.thread, each.place): (each.time, each.score) for each in exchanges}
-    for each in exchanges:
-        for distance, share in _NEIGHBOURS.items():
-            time, score = own.get((each.scope, each.thread, each.place + distance), (0, 0))
-            if abs(time - each.time) <= _SITTING_SECONDS:
-                each.score += share * score
+    threads = defaultdict[tuple[int, int], list[Candidate]](list)
+    for each in found:
+        if each.thread is not None:
+            threads[each.scope, each.thread].append(each)
+    for exchanges in threads.values():
+        own = {each.place: (each.time, each.score) for each in exchanges}
+        for each in exchanges:
+            for distance, share in _NEIGHBOURS:
+                other = own.get(each.place + distance)
+                if other and abs(other[0] - each.time) <= _SITTING_SECONDS:
+                    each.score += share * other[1]
 
 
-def _match(db: Connection, candidate: Candidate) -> api.Match:
-    query = "SELECT name, said, answered, outside, kind, time, source FROM memories WHERE id = ?"
-    name, said, answered, outside, *rest = db.execute(query, (candidate.id,)).fetchone()
-    return api.Match(name, candidate.score, said, answered, bool(outside), *rest)
+def _matches(db: Connection, chosen: list[Candidate]) -> list[api.Match]:
+    query = f"""SELECT m.id, name, said, answered, outside, kind, time, source
+                FROM {dialect(db).numbers} AS f CROSS JOIN memories AS m
+                WHERE m.id = f.value {dialect(db).as_listed}"""
+    scores = {each.id: each.score for each in chosen}
+    rows = db.execute(query, (json.dumps(list(scores)),))
+    return [
+        api.Match(name, scores[row], said, answered, bool(outside), *rest)
+        for row, name, said, answered, outside, *rest in rows
+    ]

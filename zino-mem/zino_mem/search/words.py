@@ -11,9 +11,9 @@ _LONGEST = 40
 _HAN = "\u3400-\u9fff\U00020000-\U0003134f"
 # Thai, Lao, Burmese, Khmer, kana and Hangul, whose words or endings have no spaces between them.
 _UNSPACED = f"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\uac00-\ud7af{_HAN}"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+_WORD = rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)"
+"""Such wide ranges are slow to compile, so that waits for a text that isn't ASCII."""
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
-_IDEOGRAPH = re.compile(f"[{_HAN}]")
 _CYRILLIC_OR_GREEK = re.compile("[\u0370-\u04ff]")
 
 
@@ -24,11 +24,11 @@ def split(text: str) -> list[str]:
     letters = unicodedata.normalize("NFKD", text).casefold()
     bare = "".join(c for c in letters if unicodedata.category(c)[0] != "M")
     words = []
-    for run, word in _WORD.findall(unicodedata.normalize("NFC", bare)):
+    for run, word in re.findall(_WORD, unicodedata.normalize("NFC", bare)):
         if len(run) < 2:
             words.append(run or word)
         else:
-            words += [run[i : i + 2] for i in range(len(run) - 1)] + _IDEOGRAPH.findall(run)
+            words += [run[i : i + 2] for i in range(len(run) - 1)] + re.findall(f"[{_HAN}]", run)
     return words
 
 
