@@ -24,39 +24,35 @@ def _find_milliseconds(folder):
     return median(once() for _ in range(5))
 
 
-async def _echo_turns(bench, zino, send, channel):
-    """The processor time of the first, and the median of the five that follow."""
-    times = []
-    for _ in range(6):
+async def _echo_turns(bench, zino, send):
+    """Processor time: the median among no files, the first among many, and the later ones' median.
+
+    The two kinds alternate, so that a drift in the machine's speed falls on both.
+    """
+    # A file's time can't show a change made in the same instant, so new files cost more to check.
+    await asyncio.sleep(3)
+    times = {"empty": [], "full": []}
+    for channel in [*times] * 6:
         with ProcessorTime(zino) as spent:
             await shell_turn(bench, send, channel, 1)
-        times.append(spent.shares.total())
-    return times[0], median(times[1:])
+        times[channel].append(spent.shares.total())
+    return median(times["empty"][1:]), times["full"][0], median(times["full"][1:])
 
 
 async def _in_a_workspace(bench, zino):
-    _, among_none = await _echo_turns(bench, zino, zino.turn, "empty")
     bench.model.script(commands=[_FILL])
     with ProcessorTime(zino) as filling:
         await zino.turn("Make the files.", "full")
     bench.note(f"{zino.name}: {filling.shares.total():.0f} ms for the turn that makes the files")
     (folder,) = zino.zino.state.glob("exc/workspaces/v1/*/full.*")
-    return folder, among_none, *await _after_a_while(bench, zino, zino.turn, "full")
+    return folder, *await _echo_turns(bench, zino, zino.turn)
 
 
 async def _here(bench, zino):
-    empty, full = zino.home / "empty", zino.home / "full"
-    empty.mkdir()
-    full.mkdir()
-    _, among_none = await _echo_turns(bench, zino, zino.turn_here, "empty")
-    subprocess.run(["bash", "-c", _FILL], cwd=full, check=True)
-    return full, among_none, *await _after_a_while(bench, zino, zino.turn_here, "full")
-
-
-async def _after_a_while(bench, zino, send, channel):
-    # A file's time can't show a change made in the same instant, so new files cost more to check.
-    await asyncio.sleep(3)
-    return await _echo_turns(bench, zino, send, channel)
+    for name in ("empty", "full"):
+        (zino.home / name).mkdir()
+    subprocess.run(["bash", "-c", _FILL], cwd=zino.home / "full", check=True)
+    return zino.home / "full", *await _echo_turns(bench, zino, zino.turn_here)
 
 
 async def files(bench):
