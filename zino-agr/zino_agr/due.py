@@ -3,7 +3,7 @@
 Told so in words alone, it guesses, apologises or explains how the user could do it.
 """
 
-from zino_common.ops import Due
+from zino_common.ops import RequiredCall
 from zino_common.prompt.attachments import before_paste
 from zino_common.prompt.parts import Intent, Shortcut, suited
 from zino_common.prompt.record import Call, Interjection, Result
@@ -30,9 +30,9 @@ MAX_STEPS = 3
 _IN_SANDBOX = (*CODE, "write", "edit", "read", "glob", "grep")
 _LOOKING = ("disk_use", "host_status", "host_read", "journal", "unit_status", "packages")
 _IN_ANY_JOB = {"remi", "job", "next", "run", "mess", "utc"}
-Tools = tuple[str | Due, ...]
+Tools = tuple[str | RequiredCall, ...]
 _FOR_KIND: dict[str, Tools] = {
-    "schedule": (Due("job", {"action": ["add"]}),),
+    "schedule": (RequiredCall("job", {"action": ["add"]}),),
     "remember": ("memory_save", "note", "rule"),
     "recall": ("memory_search",),
     "promise": ("memory_save", "rule"),
@@ -47,7 +47,7 @@ _FOR_INTENT: dict[Intent | None, Tools] = {
     "calculate": ("python",),
     "machine": _LOOKING,
     "look": ("read", "glob", "grep", "bash"),
-    "jobs": (Due("job", {"action": ["list"]}),),
+    "jobs": (RequiredCall("job", {"action": ["list"]}),),
     "recall": ("memory_search",),
 }
 """A guess is enough for these, which change nothing."""
@@ -56,7 +56,7 @@ _PREFILLED = {
 }
 
 
-def calls(task: Task) -> list[Due]:
+def calls(task: Task) -> list[RequiredCall]:
     """Each names a shortcut. None of them leaves the sandbox unless the user has asked."""
     if was_refused(done := outcomes(task.steps)):
         return []
@@ -64,9 +64,11 @@ def calls(task: Task) -> list[Due]:
         wanted = _to_cancel(task.request, done)
     else:
         wanted = mending.next_calls(task, done) if _is_mending(task, done) else []
-        wanted = wanted or [Due(t) if isinstance(t, str) else t for t in _tools(task, done)]
+        wanted = wanted or [
+            RequiredCall(t) if isinstance(t, str) else t for t in _tools(task, done)
+        ]
     return [
-        Due(shortcut.name, _choices(task, shortcut) | due.choices)
+        RequiredCall(shortcut.name, _choices(task, shortcut) | due.choices)
         for due in wanted
         for shortcut in task.shortcuts
         if shortcut.tool == due.name
@@ -77,7 +79,9 @@ def calls(task: Task) -> list[Due]:
     ]
 
 
-async def made_for_it(task: Task, due: list[Due], complete: prefill.Complete) -> Call | None:
+async def made_for_it(
+    task: Task, due: list[RequiredCall], complete: prefill.Complete
+) -> Call | None:
     """If there is only one: with arguments that are known, or from a reply that ZINO begins."""
     if len(due) != 1:
         return None
@@ -114,16 +118,16 @@ def _choices(task: Task, shortcut: Shortcut) -> dict[str, list[str]]:
     return choices
 
 
-def _to_cancel(request: str, done: list[Outcome]) -> list[Due]:
+def _to_cancel(request: str, done: list[Outcome]) -> list[RequiredCall]:
     """It must see the jobs first. Only one that shares a word with the request can be meant."""
     match done:
         case []:
-            return [Due("job", {"action": ["list"]})]
+            return [RequiredCall("job", {"action": ["list"]})]
         case [(Call(name="job"), Result(ok=True, text=text))] if not questions.spares_some(request):
             jobs = [line for line in text.splitlines() if ", next run" in line]
             words = stems(request) - _IN_ANY_JOB
             names = [job.partition(",")[0] for job in jobs if words & stems(job)]
-            return [Due("job", {"action": ["remove"], "name": names})] if names else []
+            return [RequiredCall("job", {"action": ["remove"], "name": names})] if names else []
     return []
 
 
@@ -205,7 +209,7 @@ def _for_attachments(task: Task) -> Tools:
         return ("python",)
     if are_logs and (summary := questions.summary_for(request)):
         # For a log's lines it writes regular expressions, and gets them wrong.
-        return (Due("grep", {"summary": [summary]}),)
+        return (RequiredCall("grep", {"summary": [summary]}),)
     if questions.is_open(request):
         return ("read", "grep")
     return ("grep",) if are_logs else ("read", "python")

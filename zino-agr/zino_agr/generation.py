@@ -40,7 +40,7 @@ class Generator:
     def _new_reply(self) -> Reply:
         return Reply(self._toolbox, sum(isinstance(step, Call) for step in self._task.steps))
 
-    async def _streamed(self, must_call: list[ops.Due]) -> tuple[list[Step], str]:
+    async def _streamed(self, must_call: list[ops.RequiredCall]) -> tuple[list[Step], str]:
         """To the client, cutting it off where its calls end."""
         request, reply, runaway = self._request, self._new_reply(), Runaway()
         watched = self._task.profile == "small"

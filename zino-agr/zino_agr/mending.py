@@ -8,7 +8,7 @@ import shlex
 import sys
 from pathlib import PurePath
 
-from zino_common.ops import Due
+from zino_common.ops import RequiredCall
 
 from . import guesses
 from .mentions import files_in, paths_in, stems
@@ -38,7 +38,7 @@ _IMPORT = re.compile(r"\bfrom ([\w.]+) import .*|\bimport ([\w., ]+)")
 _SYNTAX_CHECKS = {".py": "python3 -m ast", ".sh": "bash -n", ".json": "python3 -m json.tool"}
 
 
-def next_calls(task: Task, done: list[Outcome]) -> list[Due]:
+def next_calls(task: Task, done: list[Outcome]) -> list[RequiredCall]:
     """Each names a tool, not yet a shortcut. None, once the change is made."""
     texts, edits = texts_read(done), edits_made(done)
     if not edits and (reading := _reading(task, done)) is not None:
@@ -47,10 +47,10 @@ def next_calls(task: Task, done: list[Outcome]) -> list[Due]:
         return []
     check = _check(task.request, texts)
     if check and done[-1][0].name in ("read", "edit") and done[-1][1].ok:
-        return [Due("bash", {"command": [check]})]
+        return [RequiredCall("bash", {"command": [check]})]
     if edits and (edits >= MAX_EDITS or not error_in(done)):
         return []
-    return [Due("edit", {"path": suspects(task.request, texts, error_in(done))})]
+    return [RequiredCall("edit", {"path": suspects(task.request, texts, error_in(done))})]
 
 
 def error_in(done: list[Outcome]) -> str:
@@ -78,7 +78,7 @@ def _is_test(path: str, texts: dict[str, str]) -> bool:
     return bool(tries_another or "test" in re.split(r"s?[\W_]", path))
 
 
-def _reading(task: Task, done: list[Outcome]) -> list[Due] | None:
+def _reading(task: Task, done: list[Outcome]) -> list[RequiredCall] | None:
     """None once there is no more to read."""
     texts = texts_read(done)
     listings = [result.text for call, result in done if call.name == "glob" and result.ok]
@@ -86,14 +86,14 @@ def _reading(task: Task, done: list[Outcome]) -> list[Due] | None:
     is_lost = not named or any(call.name == "read" and not result.ok for call, result in done)
     imports = task.in_folder and _COMPLAINT.search(task.request) and _imported(texts)
     if not listings and (is_lost or imports):
-        return [Due("glob", {"pattern": ["**/*"]})]
+        return [RequiredCall("glob", {"pattern": ["**/*"]})]
     if listings:
         named = _meant(task.request, listings[-1].splitlines(), texts)
     tried = {call.arguments.get("path") for call, _ in done if call.name == "read"}
     unread = [path for path in named if path not in tried][:_MAX_CHOICES]
     if not unread or len(texts) >= MAX_READS or (texts and len(named) > MAX_READS):
         return None if texts else []
-    return [Due("read", {"path": unread[:1] if len(named) <= MAX_READS else unread})]
+    return [RequiredCall("read", {"path": unread[:1] if len(named) <= MAX_READS else unread})]
 
 
 def _meant(request: str, listing: list[str], texts: dict[str, str]) -> list[str]:

@@ -40,8 +40,8 @@ class Builder:
     async def build(self, request: Request, wanted: ops.BuildContext) -> ops.Context:
         limit = int(wanted.usable_tokens * FULL)
         if not wanted.outgrown:
-            foreseen = unpack(ops.Foreseen, wanted.foreseen) if wanted.foreseen else None
-            context = await self._build(request, wanted, foreseen, None)
+            prefetched = unpack(ops.Prefetched, wanted.prefetched) if wanted.prefetched else None
+            context = await self._build(request, wanted, prefetched, None)
             size = wanted.system_tokens + context.earlier_tokens + _size([context.current])
         if wanted.outgrown or size > limit:
             room = int(wanted.usable_tokens * AFTER_FITTING) - wanted.system_tokens
@@ -53,7 +53,7 @@ class Builder:
         self,
         request: Request,
         wanted: ops.BuildContext,
-        foreseen: ops.Foreseen | None,
+        prefetched: ops.Prefetched | None,
         room: int | None,
     ) -> ops.Context:
         """With `room`, all the exchanges are cut to so many tokens."""
@@ -76,12 +76,12 @@ class Builder:
 
         past, memories = history.Past(), list[api.Match]()
         if wanted.with_history:
-            past = await history.read(request, window, example_tokens, summariser, foreseen)
+            past = await history.read(request, window, example_tokens, summariser, prefetched)
             if room is not None:
                 past.trim(room - _size([*examples, current]) - recall.budget(window))
             if self._placement != "off":
                 memories = await recall.relevant(
-                    request, turn.message, past.start, window, foreseen
+                    request, turn.message, past.start, window, prefetched
                 )
 
         summaries = [Exchange(say("summaries", summaries=past.summary))] if past.summary else []

@@ -47,17 +47,17 @@ async def read(
     context_tokens: int,
     used: int,
     summariser: Summariser,
-    foreseen: ops.Foreseen | None,
+    prefetched: ops.Prefetched | None,
 ) -> Past:
-    view = foreseen.view if foreseen else await request.call(ops.VIEW, Nothing())
+    view = prefetched.view if prefetched else await request.call(ops.VIEW, Nothing())
     budget = int(context_tokens * SHARES[view.history]) - used
     if budget <= 0:
         return Past()
     if view.history != "summaries":
-        return Past("", window.fit(await _turns(request, ops.Recent(budget), foreseen), budget))
+        return Past("", window.fit(await _turns(request, ops.Recent(budget), prefetched), budget))
 
     state = view.compaction
-    turns = await _turns(request, ops.Recent(budget * _READ_AT_MOST, state.covered), foreseen)
+    turns = await _turns(request, ops.Recent(budget * _READ_AT_MOST, state.covered), prefetched)
     shown = _shown(turns, state)
     size = _size(shown)
     too_long = size + tokens.estimate(_text(state)) > budget
@@ -151,11 +151,13 @@ async def _rewritten(
 
 
 async def _turns(
-    request: Request, wanted: ops.Recent, foreseen: ops.Foreseen | None = None
+    request: Request, wanted: ops.Recent, prefetched: ops.Prefetched | None = None
 ) -> list[PlacedTurn]:
-    had = foreseen and foreseen.recent
-    if foreseen and had and had.since == wanted.since and had.tokens <= wanted.tokens:
-        return [PlacedTurn(each.start, each.end, _decoded(each.record)) for each in foreseen.turns]
+    had = prefetched and prefetched.recent
+    if prefetched and had and had.since == wanted.since and had.tokens <= wanted.tokens:
+        return [
+            PlacedTurn(each.start, each.end, _decoded(each.record)) for each in prefetched.turns
+        ]
     turns: list[PlacedTurn] = []
     while True:
         page = await request.call(ops.RECENT, wanted)

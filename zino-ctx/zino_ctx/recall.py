@@ -16,10 +16,10 @@ async def relevant(
     message: str,
     window_start: int | None,
     context_tokens: int,
-    foreseen: ops.Foreseen | None,
+    prefetched: ops.Prefetched | None,
 ) -> list[api.Match]:
     wanted, room = ops.Recall.for_message(message, window_start), budget(context_tokens)
-    known = foreseen.recalled if foreseen and foreseen.recall == wanted else None
+    known = prefetched.recalled if prefetched and prefetched.recall == wanted else None
     found = (known or await request.call(ops.RECALL, wanted)).results
     chosen: list[api.Match] = []
     # A fork holds copies of its original's memories.

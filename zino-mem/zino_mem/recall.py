@@ -1,4 +1,4 @@
-"""Hard memories, for clients and for prompts."""
+"""The operations on memories, and the two calls that each turn makes."""
 
 from dataclasses import replace
 
@@ -47,17 +47,17 @@ async def open_channel(
     def work(db: Connection) -> ops.OpenedChannel:
         view, length = history.open_channel(db, request.ticket, wanted, store.settings.history)
         ticket = replace(request.ticket, project=view.project or request.ticket.project)
-        foreseen = ops.Foreseen(view)
+        prefetched = ops.Prefetched(view)
         if wanted.message is not None and (view.history == "summaries" or length <= _SURELY_SHOWN):
-            _foresee(store, db, ticket, wanted.message, length, foreseen)
-        notes_and_rules = soft(db, ticket, Nothing())
-        return ops.OpenedChannel(ticket.project, view.agent, notes_and_rules, pack(foreseen))
+            _prefetch(store, db, ticket, wanted.message, length, prefetched)
+        kept = notes_and_rules(db, ticket, Nothing())
+        return ops.OpenedChannel(ticket.project, view.agent, kept, pack(prefetched))
 
     return await store.run(request.ticket.owner, work)
 
 
-def _foresee(
-    store: Store, db: Connection, ticket: Ticket, message: str, length: int, into: ops.Foreseen
+def _prefetch(
+    store: Store, db: Connection, ticket: Ticket, message: str, length: int, into: ops.Prefetched
 ) -> None:
     since = into.view.compaction.covered if into.view.history == "summaries" else 0
     recent = ops.Recent(length - since, since)
@@ -70,9 +70,9 @@ def _foresee(
         into.recalled = None if found is None else api.Matches(found)
 
 
-def soft(db: Connection, ticket: Ticket, _: Nothing) -> ops.Soft:
+def notes_and_rules(db: Connection, ticket: Ticket, _: Nothing) -> ops.NotesAndRules:
     kept = notes.current(db, ticket, api.InProject(project=ticket.project))
-    return ops.Soft(kept.notes, rules.in_force(db, ticket).rules)
+    return ops.NotesAndRules(kept.notes, rules.in_force(db, ticket).rules)
 
 
 async def save(

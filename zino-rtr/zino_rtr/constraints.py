@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from zino_common.ops import Due
+from zino_common.ops import RequiredCall
 from zino_common.prompt.parts import Tool
 
 FIELDS = ("grammar", "response_format")
@@ -23,7 +23,7 @@ value ::= string | number | boolean | "null" | array | object
 _TYPES = ("string", "integer", "number", "boolean", "array", "object")
 
 
-def fields(way: str | None, tools: list[Tool], must_call: list[Due]) -> dict[str, Any]:
+def fields(way: str | None, tools: list[Tool], must_call: list[RequiredCall]) -> dict[str, Any]:
     """For a request's body. A schema binds the whole reply, so it serves only if a call is due."""
     by_name = {tool.name: tool for tool in tools}
     known = [each for each in must_call if each.name in by_name]

@@ -153,8 +153,10 @@ def _build(
         "skill": role.name if role.kind == "skill" else "",
         "body": body or role.description,
         "instructions": tokens.clip(instructions, window // 4),
-        "notes": tokens.clip("\n".join(f"- {note}" for note in inputs.soft.notes), window // 8),
-        "rules": "\n".join(f"- {rule}" for rule in inputs.soft.rules),
+        "notes": tokens.clip(
+            "\n".join(f"- {note}" for note in inputs.notes_and_rules.notes), window // 8
+        ),
+        "rules": "\n".join(f"- {rule}" for rule in inputs.notes_and_rules.rules),
     }
     say = sources.wording.of(agent, compact=small)
     sections = [

@@ -14,7 +14,7 @@ from ..prompt.parts import Exchange, Intent, Shortcut
 from ..prompt.record import Turn
 from ..roles.role import Role, RoleKind
 from ..wire.operation import Op
-from .mem import Soft
+from .mem import NotesAndRules
 
 
 @dataclass
@@ -22,7 +22,7 @@ class BuildSystem:
     context_tokens: int
     offered: Toolset
     environment: dict[str, str]
-    soft: Soft
+    notes_and_rules: NotesAndRules
     instructions: list[Instructions]
     role: Role = field(default_factory=Role)
     """With `skills` narrowed to what this turn may use."""
@@ -52,7 +52,7 @@ class BuildContext:
     """Call no model and store nothing."""
     examples: list[Exchange] = field(default_factory=list)
     """The role's own."""
-    foreseen: bytes | None = None
+    prefetched: bytes | None = None
     """That of OpenedChannel, while it is fresh."""
     profile: Profile = "capable"
     shortcuts: list[Shortcut] = field(default_factory=list)

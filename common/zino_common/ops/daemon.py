@@ -7,12 +7,12 @@ from ..api import Permitted as Permitted
 from ..lazy import dataclass
 from ..prompt.parts import Exchange
 from ..wire.operation import Nothing, Op
-from .rtr import Due, Generated, ModelEvent
+from .rtr import Generated, ModelEvent, RequiredCall
 
 
 @dataclass
 class Continue:
-    must_call: list[Due] = field(default_factory=list)
+    must_call: list[RequiredCall] = field(default_factory=list)
     prefill: str = ""
 
 

@@ -103,7 +103,7 @@ class Recall:
 
 
 @dataclass
-class Soft:
+class NotesAndRules:
     notes: list[str] = field(default_factory=list)
     rules: list[str] = field(default_factory=list)
 
@@ -112,13 +112,13 @@ class Soft:
 class OpenedChannel:
     project: str
     agent: str | None
-    soft: Soft
-    foreseen: bytes
-    """A packed Foreseen."""
+    notes_and_rules: NotesAndRules
+    prefetched: bytes
+    """A packed Prefetched."""
 
 
 @dataclass
-class Foreseen:
+class Prefetched:
     """What zino-ctx would most likely ask for next."""
 
     view: View
@@ -184,8 +184,8 @@ SAVE_COMPACTION = Op(
 RECALL = Op(
     "memory.recall", Recall, Matches, "Only what bears on a message.", None, 120, repeatable=True
 )
-SOFT = Op(
-    "memory.soft", Nothing, Soft, "What stands in the project's system prompt.", repeatable=True
+NOTES_AND_RULES = Op(
+    "memory.notes_and_rules", Nothing, NotesAndRules, "For the system prompt.", repeatable=True
 )
 CONSOLIDATE = Op(
     "memory.consolidate", Nothing, Consolidated, "Draw on one batch.", None, None, repeatable=True

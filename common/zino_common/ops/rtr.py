@@ -42,7 +42,7 @@ class ModelFacts:
 
 
 @dataclass
-class Due:
+class RequiredCall:
     """A call that may come next."""
 
     name: str
@@ -54,7 +54,7 @@ class Due:
 class Generate:
     model: ModelChoice
     prompt: Prompt
-    must_call: list[Due] = field(default_factory=list)
+    must_call: list[RequiredCall] = field(default_factory=list)
     """If any, the reply is to be one of these, as far as the server can see to that."""
     prefill: str = ""
     """What the reply is to begin with. If the server can do that, it is the first Chunk."""

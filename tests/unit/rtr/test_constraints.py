@@ -5,7 +5,7 @@ import pytest
 
 from support.gbnf import fits
 from support.model import call
-from zino_common.ops import Due
+from zino_common.ops import RequiredCall
 from zino_common.prompt.parts import Tool
 from zino_rtr.constraints import BareCall, fields
 
@@ -53,20 +53,22 @@ def test_a_call_that_is_unsound_or_goes_on_is_not(text):
 
 def test_a_call_that_is_due_is_all_that_can_be_written():
     odd = 'a "b"\\c\n.txt'
-    due = Due("read", {"path": [odd]})
+    due = RequiredCall("read", {"path": [odd]})
     assert allowed(call("read", path=odd), due)
     assert not any(allowed(t, due) for t in ("No.", call("look"), call("read", path="other")))
 
 
 def test_a_tool_that_was_described_is_preferred_to_one_that_was_not():
-    assert not allowed(call("mail", to="x"), Due("look"), Due("mail"))
-    assert allowed(call("mail", to="x"), Due("mail"))
-    assert not allowed(call("mail"), Due("mail"))
+    assert not allowed(call("mail", to="x"), RequiredCall("look"), RequiredCall("mail"))
+    assert allowed(call("mail", to="x"), RequiredCall("mail"))
+    assert not allowed(call("mail"), RequiredCall("mail"))
 
 
 def test_a_schema_is_sent_only_when_a_call_is_due():
-    assert fields("schema", TOOLS, []) == fields(None, TOOLS, [Due("look")]) == {}
-    schema = fields("schema", TOOLS, [Due("read")])["response_format"]["json_schema"]["schema"]
+    assert fields("schema", TOOLS, []) == fields(None, TOOLS, [RequiredCall("look")]) == {}
+    schema = fields("schema", TOOLS, [RequiredCall("read")])["response_format"]["json_schema"][
+        "schema"
+    ]
     valid = jsonschema.Draft202012Validator(schema).is_valid
     assert valid({"name": "read", "arguments": {"path": "x"}})
     assert not valid({"name": "look", "arguments": {}})

@@ -141,10 +141,12 @@ class Pipeline:
         turn.spender.front = turn.prompt.for_side_call
         await turn.referee.begin()
         await self._check_schema(turn, None)
-        await turn.retry_on_crash(turn.prompt.gather, channel.soft if channel else None)
+        await turn.retry_on_crash(turn.prompt.gather, channel.notes_and_rules if channel else None)
         if added := (await turn.retry_on_crash(turn.extend, "before-prompt")).text:
             turn.record.message += f"\n\n{added}"
-        await turn.retry_on_crash(turn.prompt.build_context, channel.foreseen if channel else None)
+        await turn.retry_on_crash(
+            turn.prompt.build_context, channel.prefetched if channel else None
+        )
         if entry.resumptions:
             orphans = self.orphans.take(entry)
             for orphan in (each for each in orphans if not each.member):

@@ -40,7 +40,7 @@ class TurnPrompt:
         self._usable: int | None = None
         """After a refusal, the most that we dare send: our count can be far out."""
 
-    async def gather(self, soft: ops.Soft | None = None) -> None:
+    async def gather(self, notes: ops.NotesAndRules | None = None) -> None:
         """The front. In a warm turn, all of it comes from the cache."""
         links, ticket, entry, scope = self._links, self._ticket, self._entry, self._scope
         self.facts = facts = await links["rtr"].cached(ops.MODEL_FACTS, entry.model, ticket)
@@ -57,10 +57,10 @@ class TurnPrompt:
         self.offered = Toolset(scope.offered(tools, entry) if callable_ else [])
         role = replace(scope.role, skills=scope.lineage.skills)
         if "sys" in links:
-            if soft is None and "mem" in links:  # Notes and rules hold without a channel too.
-                soft = await links["mem"].call(ops.SOFT, Nothing(), ticket)
+            if notes is None and "mem" in links:  # Notes and rules hold without a channel too.
+                notes = await links["mem"].call(ops.NOTES_AND_RULES, Nothing(), ticket)
             environment = catalogue.environment if lent.environment is None else lent.environment
-            own = (soft or ops.Soft(), entry.instructions, role, facts.profile)
+            own = (notes or ops.NotesAndRules(), entry.instructions, role, facts.profile)
             wanted = ops.BuildSystem(facts.context_tokens, self.offered, environment, *own)
             self.system = await scope.services.ask_sys(
                 links["sys"], ops.BUILD_SYSTEM, wanted, ticket
@@ -69,7 +69,9 @@ class TurnPrompt:
             self.system = System([Section("personality", role.body)] if role.body else [])
         self._make_front()
 
-    async def build_context(self, foreseen: bytes | None = None, *, outgrown: bool = False) -> None:
+    async def build_context(
+        self, prefetched: bytes | None = None, *, outgrown: bool = False
+    ) -> None:
         """History, memories and the turn in hand, fitted to the window by zino-ctx."""
         record, count = self._entry.record, len(self._entry.record.steps)
         if "ctx" not in self._links:
@@ -86,7 +88,7 @@ class TurnPrompt:
             outgrown,
             self._dry,
             self._scope.role.examples,
-            foreseen,
+            prefetched,
             self.facts.profile,
             self.system.shortcuts,
             self.in_folder,
