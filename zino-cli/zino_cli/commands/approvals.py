@@ -13,13 +13,7 @@ from zino_sdk.client.blocking import call
 
 from ..terminal import approvals
 from ..terminal.keyboard import Keyboard, find_keyboard
-from ..terminal.output import (
-    harmless,
-    show,
-    table,
-    visible,
-    when,
-)
+from ..terminal.output import harmless, show, table, visible, when
 from ..user_files import rules
 from .parser import MODES, Parser
 

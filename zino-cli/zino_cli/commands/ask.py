@@ -9,9 +9,7 @@ from zino_common.errors import ZinoError, brief
 from zino_sdk.client.blocking import call
 
 from .. import channels, exits, turn
-from ..terminal.output import (
-    complain,
-)
+from ..terminal.output import complain
 from ..user_files import inputs
 from .parser import MODES, Parser
 

@@ -1,7 +1,5 @@
 """Write the configuration, keys and everyone's data to one file, or bring them back."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
@@ -11,11 +9,7 @@ from .. import system
 from ..admin.archive.layout import Installation
 from ..admin.archive.pack import pack
 from ..admin.archive.restore import restore
-from ..terminal.output import (
-    complain,
-    show,
-    visible,
-)
+from ..terminal.output import complain, show, visible
 from .parser import Parser
 
 

@@ -14,14 +14,7 @@ from zino_sdk.client.blocking import Client, call
 from zino_sdk.client.protocol import Fields
 
 from .. import channels
-from ..terminal.output import (
-    faint,
-    harmless,
-    show,
-    table,
-    visible,
-    when,
-)
+from ..terminal.output import faint, harmless, show, table, visible, when
 from .parser import Parser, duration
 
 if TYPE_CHECKING:

@@ -1,7 +1,5 @@
 """Check, show or reload the configuration, and keep the keys that it refers to."""
 
-from __future__ import annotations
-
 import argparse
 import json
 
@@ -11,11 +9,7 @@ from zino_sdk.client.blocking import call
 
 from .. import system
 from ..admin import remote_check, secrets, settings
-from ..terminal.output import (
-    complain,
-    show,
-    table,
-)
+from ..terminal.output import complain, show, table
 from .parser import Parser
 
 

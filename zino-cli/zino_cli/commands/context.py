@@ -13,14 +13,7 @@ from zino_sdk.client.protocol import Fields
 
 from ..client_tools.dispatch import offer
 from ..terminal.keyboard import find_keyboard
-from ..terminal.output import (
-    BOLD,
-    harmless,
-    print_json,
-    styled,
-    table,
-    visible,
-)
+from ..terminal.output import BOLD, harmless, print_json, styled, table, visible
 from ..user_files import inputs, instructions, sync
 from .parser import Parser
 

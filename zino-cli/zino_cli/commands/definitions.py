@@ -10,15 +10,7 @@ from typing import TYPE_CHECKING
 from zino_common.errors import ZinoError, advise, brief
 from zino_sdk.client.blocking import call
 
-from ..terminal.output import (
-    complain,
-    diff_style,
-    shortened,
-    show,
-    styled,
-    table,
-    visible,
-)
+from ..terminal.output import complain, diff_style, shortened, show, styled, table, visible
 from ..user_files import definitions, instructions, sync
 from ..user_files.folders import Trust
 from .parser import Parser

@@ -1,7 +1,5 @@
 """Find why a unit failed, or list, show or pick up what OnFailure= found."""
 
-from __future__ import annotations
-
 import argparse
 import re
 from dataclasses import asdict
@@ -11,13 +9,7 @@ from zino_common.errors import ZinoError, brief
 from .. import exits, turn
 from ..admin import diagnoses, on_failure
 from ..admin.diagnoses import Diagnoses, Diagnosis
-from ..terminal.output import (
-    harmless,
-    shortened,
-    show,
-    table,
-    when,
-)
+from ..terminal.output import harmless, shortened, show, table, when
 from ..user_files import inputs
 from .ask import add_turn_options
 from .parser import Parser, duration

@@ -1,7 +1,5 @@
 """Check an installation, and print the fix for each failure and warning."""
 
-from __future__ import annotations
-
 import argparse
 import grp
 import os
@@ -26,10 +24,7 @@ from .. import exits, system
 from ..admin import remote_check
 from ..admin.settings import exposures
 from ..admin.settings import load as load_settings
-from ..terminal.output import (
-    harmless,
-    print_json,
-)
+from ..terminal.output import harmless, print_json
 from ..user_files import rules
 from .parser import Parser
 

@@ -20,13 +20,7 @@ from zino_sdk.client.protocol import Fields
 from .. import channels, exits
 from ..client_tools.dispatch import offer, open_here
 from ..terminal.keyboard import find_keyboard
-from ..terminal.output import (
-    complain,
-    harmless,
-    print_json,
-    visible,
-    when,
-)
+from ..terminal.output import complain, harmless, print_json, visible, when
 from ..user_files import instructions, sync
 from .parser import Parser
 

@@ -11,14 +11,7 @@ from zino_sdk.client.blocking import Client
 from .. import exits
 from ..terminal import approvals
 from ..terminal.keyboard import find_keyboard
-from ..terminal.output import (
-    complain,
-    harmless,
-    print_json,
-    show,
-    table,
-    when,
-)
+from ..terminal.output import complain, harmless, print_json, show, table, when
 from ..user_files import inputs, sync
 from .parser import Parser
 

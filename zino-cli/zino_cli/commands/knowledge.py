@@ -15,14 +15,7 @@ from zino_sdk.client.blocking import Client
 from zino_sdk.client.protocol import Fields
 
 from .. import exits
-from ..terminal.output import (
-    complain,
-    print_json,
-    show,
-    table,
-    visible,
-    when,
-)
+from ..terminal.output import complain, print_json, show, table, visible, when
 from .parser import Parser
 
 if TYPE_CHECKING:

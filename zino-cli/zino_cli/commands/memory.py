@@ -11,15 +11,7 @@ from zino_common.errors import ZinoError, brief
 from zino_sdk.client.blocking import call
 from zino_sdk.client.protocol import typed
 
-from ..terminal.output import (
-    complain,
-    faint,
-    harmless,
-    show,
-    table,
-    visible,
-    when,
-)
+from ..terminal.output import complain, faint, harmless, show, table, visible, when
 from .parser import Parser
 
 if TYPE_CHECKING:

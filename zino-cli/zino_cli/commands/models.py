@@ -8,11 +8,7 @@ from zino_common.errors import ZinoError, advise
 from zino_sdk.client.blocking import call
 
 from .. import exits
-from ..terminal.output import (
-    harmless,
-    show,
-    table,
-)
+from ..terminal.output import harmless, show, table
 from .parser import Parser
 
 if TYPE_CHECKING:

@@ -1,7 +1,5 @@
 """From a fresh install to a first answer, and the models that ZINO runs itself."""
 
-from __future__ import annotations
-
 import argparse
 import grp
 import os
@@ -25,10 +23,7 @@ from ..admin import model_unit, secrets
 from ..local_model import hub
 from ..local_model.ollama import Layout
 from ..local_model.report import LocalModelError, RefusedError
-from ..terminal.output import (
-    harmless,
-    show,
-)
+from ..terminal.output import harmless, show
 from .parser import Parser
 
 MODEL_FILE = loader.DEFAULT_PATH.parent / "conf.d/50-model.yaml"

@@ -1,7 +1,5 @@
 """List, lint, install and remove skills. Only listing needs the daemon."""
 
-from __future__ import annotations
-
 import argparse
 import os
 from pathlib import Path
@@ -11,11 +9,7 @@ from zino_common.errors import ZinoError, advise, brief
 from zino_common.roles import rolefiles
 
 from .. import exits
-from ..terminal.output import (
-    complain,
-    show,
-    visible,
-)
+from ..terminal.output import complain, show, visible
 from ..user_files import installed_skills, skill_sources, sync
 from ..user_files.folders import config_folder
 from ..user_files.skill_sources import Source

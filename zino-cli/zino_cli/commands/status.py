@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING
 from zino_sdk.client.blocking import call
 
 from .. import exits
-from ..terminal.output import (
-    cost,
-    cost_advice,
-    harmless,
-    show,
-    table,
-    when,
-)
+from ..terminal.output import cost, cost_advice, harmless, show, table, when
 from .parser import Parser
 
 if TYPE_CHECKING:

@@ -10,11 +10,7 @@ from zino_common.errors import ZinoError, advise, brief
 from zino_sdk.client.blocking import call
 from zino_sdk.client.protocol import Fields
 
-from ..terminal.output import (
-    show,
-    table,
-    when,
-)
+from ..terminal.output import show, table, when
 from .parser import Parser
 
 if TYPE_CHECKING:

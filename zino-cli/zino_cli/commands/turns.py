@@ -10,12 +10,7 @@ from zino_sdk.client.blocking import Client, call
 from zino_sdk.client.turn import Watch, WatchEvent
 
 from .. import channels, turn
-from ..terminal.output import (
-    complain,
-    note,
-    print_json,
-    show,
-)
+from ..terminal.output import complain, note, print_json, show
 from ..terminal.turn_view import PlainView
 from .parser import Parser
 

@@ -22,16 +22,7 @@ from zino_sdk.workflow import NodeError, definition, reading
 from .. import exits
 from ..terminal import approvals
 from ..terminal.keyboard import find_keyboard
-from ..terminal.output import (
-    complain,
-    harmless,
-    note,
-    print_json,
-    show,
-    table,
-    visible,
-    when,
-)
+from ..terminal.output import complain, harmless, note, print_json, show, table, visible, when
 from ..user_files import inputs, instructions, rules, sync, workflow_runs
 from ..user_files.workflow_runs import Run
 from .parser import MODES, Parser

@@ -15,14 +15,7 @@ from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import Client, call
 from zino_sdk.client.protocol import Fields
 
-from ..terminal.output import (
-    complain,
-    harmless,
-    show,
-    table,
-    visible,
-    when,
-)
+from ..terminal.output import complain, harmless, show, table, visible, when
 from ..user_files import inputs
 from .parser import Parser
 
