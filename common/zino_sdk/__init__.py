@@ -4,70 +4,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .agent import Agent
-    from .client.aio import Client, Request
-    from .errors import (
-        BadRequest,
-        Busy,
-        Forbidden,
-        ModelError,
-        NotFound,
-        SchemaError,
-        Stopped,
-        TimedOut,
-        Unavailable,
-        ZinoError,
-    )
-    from .events import Approval, Decision, Event, Result, ToolUse, Usage
-    from .standalone import Standalone
-    from .tools import Tool, tool
-    from .workflow import (
-        CheckpointError,
-        ConflictError,
-        CycleError,
-        Graph,
-        GraphError,
-        GraphResult,
-        Node,
-        NodeError,
-        State,
-        StateError,
-    )
-
-__all__ = [
-    "Agent",
-    "Approval",
-    "BadRequest",
-    "Busy",
-    "CheckpointError",
-    "Client",
-    "ConflictError",
-    "CycleError",
-    "Decision",
-    "Event",
-    "Forbidden",
-    "Graph",
-    "GraphError",
-    "GraphResult",
-    "ModelError",
-    "Node",
-    "NodeError",
-    "NotFound",
-    "Request",
-    "Result",
-    "SchemaError",
-    "Standalone",
-    "State",
-    "StateError",
-    "Stopped",
-    "TimedOut",
-    "Tool",
-    "ToolUse",
-    "Unavailable",
-    "Usage",
-    "ZinoError",
-    "tool",
-]
+    from .agent import Agent as Agent
+    from .client.aio import Client as Client
+    from .client.aio import Request as Request
+    from .errors import BadRequest as BadRequest
+    from .errors import Busy as Busy
+    from .errors import Forbidden as Forbidden
+    from .errors import ModelError as ModelError
+    from .errors import NotFound as NotFound
+    from .errors import SchemaError as SchemaError
+    from .errors import Stopped as Stopped
+    from .errors import TimedOut as TimedOut
+    from .errors import Unavailable as Unavailable
+    from .errors import ZinoError as ZinoError
+    from .events import Approval as Approval
+    from .events import Decision as Decision
+    from .events import Event as Event
+    from .events import Result as Result
+    from .events import ToolUse as ToolUse
+    from .events import Usage as Usage
+    from .standalone import Standalone as Standalone
+    from .tools import Tool as Tool
+    from .tools import tool as tool
+    from .workflow import CheckpointError as CheckpointError
+    from .workflow import ConflictError as ConflictError
+    from .workflow import CycleError as CycleError
+    from .workflow import Graph as Graph
+    from .workflow import GraphError as GraphError
+    from .workflow import GraphResult as GraphResult
+    from .workflow import Node as Node
+    from .workflow import NodeError as NodeError
+    from .workflow import State as State
+    from .workflow import StateError as StateError
 
 _HOMES = {
     "agent": "Agent",
@@ -82,6 +50,7 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
+    __all__ = sorted(" ".join(_HOMES.values()).split())
 
     def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():

@@ -36,7 +36,7 @@ def main(config: Path) -> int:
 
 
 def remove(folder: Path) -> None:
-    """Whatever modes and depth a tool gave its folders; shutil.rmtree copes with neither."""
+    """Whatever its modes and depth, unlike shutil.rmtree. It follows no link that it meets."""
     for command in (["chmod", "-R", "-f", "u+rwX"], ["rm", "-rf"]):
         subprocess.run([*command, "--", folder], env={"PATH": os.defpath})
 

@@ -37,7 +37,7 @@ COMMANDS = {
     "knowledge": ("knowledge", "add, list or remove documents to recall and cite"),
     "mcp": ("definitions", "show MCP servers, or approve their changed tools"),
     "memory": ("memory", "list, search, save, delete or forget memories"),
-    "models": ("models", "show each model's route and health"),
+    "models": ("status", "show each model's route and health"),
     "notes": ("memory", "list, add or remove a project's notes"),
     "policy": ("approvals", "explain what would happen to a call"),
     "restore": ("backup", "bring back a backup (root)"),

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 from zino_common.errors import ZinoError, brief
 from zino_sdk.client.blocking import Client
 
+from .errors import ignoring
+
 if TYPE_CHECKING:
     from zino_common import api
 
@@ -41,12 +43,9 @@ def latest(socket: str) -> str:
             for each in listed.channels
             if not (each.shared_with or each.channel_id.startswith(("job-", "here:")))
         ]
-        try:
+        with ignoring("not_found", "unknown_op"):
             after = own[0].last_used if own else None
             return str(client.call("channel.adopt", channel_id=fresh(), after=after).channel_id)
-        except ZinoError as error:
-            if error.code not in ("not_found", "unknown_op"):
-                raise
     if not own:
         raise ZinoError("not_found", "you have nothing to continue; start with `zino-cli chat`")
     return own[0].channel_id

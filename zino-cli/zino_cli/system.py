@@ -7,6 +7,8 @@ from pathlib import Path
 from zino_common import files
 from zino_common.errors import ZinoError
 
+from .errors import os_errors
+
 GROUP = "zino"
 
 
@@ -22,18 +24,13 @@ def has_systemd() -> bool:
 def run(*command: str) -> None:
     # sbin is missing from the PATH that `su` leaves.
     environment = os.environ | {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
-    try:
+    with os_errors("system", f"cannot run {command[0]}"):
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    except OSError as error:
-        raise ZinoError("system", f"cannot run {command[0]}: {error.strerror}") from None
     if done.returncode:
         raise ZinoError("system", f"`{' '.join(command)}` failed: {done.stderr.strip()}")
 
 
 def write(path: Path, text: str, mode: int) -> None:
     """Replace a file whole, so that no reader sees half of it or finds it with a wider mode."""
-    try:
-        with files.replacing(path, mode) as file:
-            file.write(text.encode())
-    except OSError as error:
-        raise ZinoError("system", f"cannot write {path}: {error.strerror}") from None
+    with os_errors("system", f"cannot write {path}"), files.replacing(path, mode) as file:
+        file.write(text.encode())

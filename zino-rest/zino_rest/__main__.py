@@ -6,8 +6,9 @@ import sys
 from zino_common import __version__
 from zino_common.errors import ZinoError
 from zino_common.service import logs
-from zino_sdk.client import reconnect
+from zino_sdk.client.reconnect import daemon_socket
 
+_DEFAULT = "(%(default)s)"
 _ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+)):([0-9]{1,5})")
 
 
@@ -43,42 +44,14 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Log in with a token from `zino-cli token create NAME`.",
     )
     add = parser.add_argument
-    add(
-        "--listen",
-        type=_address,
-        default="127.0.0.1:8470",
-        metavar="HOST:PORT",
-        help="(%(default)s)",
-    )
-    add(
-        "--socket",
-        default=reconnect.daemon_socket(),
-        metavar="PATH",
-        help="the daemon's (%(default)s)",
-    )
-    add(
-        "--allow-host",
-        type=_host,
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="a name by which this server is reached, such as a proxy's",
-    )
-    add(
-        "--allow-origin",
-        type=_origin,
-        action="append",
-        default=[],
-        metavar="URL",
-        help="another site whose pages may call with a token",
-    )
-    add(
-        "--rate",
-        type=_rate,
-        default=600,
-        metavar="N",
-        help="requests a minute for each token (%(default)s)",
-    )
+    add("--listen", type=_address, default="127.0.0.1:8470", metavar="HOST:PORT", help=_DEFAULT)
+    add("--socket", default=daemon_socket(), metavar="PATH", help=f"the daemon's {_DEFAULT}")
+    about = "a name by which this server is reached, such as a proxy's"
+    add("--allow-host", type=_host, action="append", default=[], metavar="NAME", help=about)
+    about = "another site whose pages may call with a token"
+    add("--allow-origin", type=_origin, action="append", default=[], metavar="URL", help=about)
+    about = f"requests a minute for each token {_DEFAULT}"
+    add("--rate", type=_rate, default=600, metavar="N", help=about)
     add("--version", action="version", version=f"zino-rest {__version__}")
     return parser
 

@@ -73,18 +73,14 @@ async def _follow(call: Call) -> web.StreamResponse:
         except ZinoError as error:
             if error.code in _REFUSALS and not stream.response.prepared:
                 raise
-            if _daemon_left(error):
+            # Then the turn has not failed: it goes on when the daemon is back.
+            if daemon_left(error) or error.code == "cancelled":
                 await stream.write(_RETRY)
             else:
                 await stream.send(
                     {"type": "error", "code": error.code, "message": error.message}, _END
                 )
     return stream.response
-
-
-def _daemon_left(error: ZinoError) -> bool:
-    """Then the turn has not failed: it goes on when the daemon is back."""
-    return daemon_left(error) or error.code == "cancelled"
 
 
 EVENTS = Style(_follow, gives="events")

@@ -34,12 +34,6 @@ _MAX_KEYS = 10_000
 
 
 @dataclass
-class Login:
-    client: Client
-    user: str
-
-
-@dataclass
 class _Session:
     token: str
     ends: float
@@ -116,8 +110,8 @@ class Logins:
             yield session.token
 
     @contextlib.asynccontextmanager
-    async def use(self, request: web.Request, token: str) -> AsyncIterator[Login]:
-        """A connection of the request's own, so that a restart of the daemon leaves none stale."""
+    async def use(self, request: web.Request, token: str) -> AsyncIterator[tuple[Client, str]]:
+        """A connection and its user. It is new, so a restart of the daemon leaves none stale."""
         key, address = _digest(token), request.remote or ""
         # Behind a proxy all share one address, and a guesser mustn't shut out those who are in.
         if known := key in self._requests:
@@ -137,7 +131,7 @@ class Logins:
                 if not known:
                     self._refused.forget(key)
                     self._requests.count(key)
-                yield Login(client, user)
+                yield client, user
         finally:
             self._open -= Counter([key])
 

@@ -77,8 +77,7 @@ async def _answer(logins: Logins, route: Route, request: web.Request) -> web.Str
         return await route.style.handle(call)
     try:
         with logins.token_of(request) as token:
-            async with logins.use(request, token) as login:
-                call.client, call.user = login.client, login.user
+            async with logins.use(request, token) as (call.client, call.user):
                 return await route.style.handle(call)
     except ZinoError as error:
         from_browser = request.headers.get("Accept") == "text/event-stream"

@@ -26,8 +26,8 @@ async def _begin(call: Call) -> web.Response:
     token = (await bodies.json_object(bodies.body(call.request, 4096))).get("token")
     if not isinstance(token, str):
         raise ZinoError("bad_request", "token: is required, as a string")
-    async with call.logins.use(call.request, token.strip()) as login:
-        response = web.json_response(vars(Session(login.user)))
+    async with call.logins.use(call.request, token.strip()) as (_, user):
+        response = web.json_response(vars(Session(user)))
     call.logins.begin_session(call.request, token.strip(), response)
     return response
 

@@ -1,7 +1,6 @@
 """Where a client finds the daemon, and how long it waits for one that is restarting."""
 
 import os
-import time
 
 from zino_common.errors import ZinoError
 
@@ -41,18 +40,3 @@ def unreachable(path: str, error: OSError) -> ZinoError:
 
 def daemon_left(error: ZinoError) -> bool:
     return error.code in ("daemon_unreachable", "stopping")
-
-
-class Outage:
-    """Bounds the wait for the daemon's return."""
-
-    def __init__(self) -> None:
-        self._deadline: float | None = None
-
-    def may_pass(self, error: ZinoError) -> bool:
-        """Whether to try again."""
-        self._deadline = self._deadline or time.monotonic() + PATIENCE_SECONDS
-        return daemon_left(error) and time.monotonic() < self._deadline
-
-    def over(self) -> None:
-        self._deadline = None

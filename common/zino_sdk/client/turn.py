@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 from zino_common.errors import ZinoError
 
 from .protocol import Fields, typed
-from .reconnect import PAUSE_SECONDS, Outage
+from .reconnect import PATIENCE_SECONDS, PAUSE_SECONDS, daemon_left
 from .replay import Replay
 
 if TYPE_CHECKING:
@@ -42,7 +42,8 @@ class Subscription(ABC, Generic[E]):
     def __init__(self, op: str, arguments: Fields) -> None:
         self.op = op
         self.arguments = arguments
-        self._outage = Outage()
+        self._deadline: float | None = None
+        """For the daemon's return. Any event shows that it is back."""
         self._replay = Replay()
         self._tasks: dict[str, Task] = {}
 
@@ -63,7 +64,8 @@ class Subscription(ABC, Generic[E]):
         return []
 
     def may_rejoin(self, error: ZinoError) -> bool:
-        return self._outage.may_pass(error)
+        self._deadline = self._deadline or time.monotonic() + PATIENCE_SECONDS
+        return daemon_left(error) and time.monotonic() < self._deadline
 
     def cancel_tasks(self) -> None:
         while self._tasks:
@@ -114,7 +116,7 @@ class Turn(Subscription[TurnEvent]):
         return self.arguments | again
 
     def receive(self, message: Fields) -> list[api.TurnEvent]:
-        self._outage.over()
+        self._deadline = None
         event: api.TurnEvent | api.ToolCall | api.ToolCancel = typed(message)
         match event.type:
             case "tool_call":
@@ -159,7 +161,7 @@ class Watch(Subscription[WatchEvent]):
         self._in_hand: str | None = None
 
     def receive(self, message: Fields) -> list[WatchEvent]:
-        self._outage.over()
+        self._deadline = None
         event: WatchEvent = typed(message)
         match event.type:
             case "watching":

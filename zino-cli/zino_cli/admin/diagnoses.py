@@ -19,6 +19,7 @@ FOLDER = "/var/lib/zino-diagnose"
 VERSION = 1
 KEPT = 200
 
+_WRITE = os.O_WRONLY | os.O_CREAT
 _FILE = re.compile(r"\d+\.json")
 
 
@@ -46,7 +47,9 @@ class Diagnoses:
 
     def begin(self, unit: str, unit_seconds: float, per_hour: int) -> Diagnosis:
         """Takes a place, or fails with `busy`. A try counts however it ends."""
-        with self._explained(), self._locked():
+        # The lock isn't on the folder itself, which any reader could hold.
+        with self._explained(), open(os.open(self._folder / "lock", _WRITE, 0o600), "wb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
             now, past, paths = time.time(), self.all(), self._paths()
             # abs(), or a clock that was once far ahead would block for good.
             if any(d.unit == unit and abs(now - d.time) < unit_seconds for d in past):
@@ -70,16 +73,6 @@ class Diagnoses:
         except FileNotFoundError:
             return []
         return sorted((self._folder / name for name in names), key=lambda path: int(path.stem))
-
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        # Not the folder itself, which any reader could hold.
-        lock = os.open(self._folder / "lock", os.O_WRONLY | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(lock)
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

@@ -7,11 +7,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 from zino_common.errors import ZinoError
 
 from .. import system
+from ..local_model import LocalModel, installed
 
 UNIT = "zino-model.service"
 ACCOUNT = "zino-model"
@@ -22,10 +22,8 @@ _START_SECONDS = 60
 _PASSED_ON = ("HF_", "PIP_", "SSL_CERT_", "LANG", "TERM")
 
 
-def install() -> dict[str, Any]:
-    """Download the model, start its unit, and return its settings."""
-    from ..local_model import installed
-
+def install() -> LocalModel:
+    """Download the model, and start its unit."""
     account = pwd.getpwnam(ACCOUNT)
     environment = {
         name: value
@@ -53,8 +51,7 @@ def install() -> dict[str, Any]:
         raise ZinoError("system", "the local model was not set up; setup resumes when run again")
     system.run("systemctl", "enable", "--now", UNIT)
     _wait_until_listening()
-    url = f"http://127.0.0.1:{PORT}/v1"
-    return {"provider": "ollama", "base_url": url, "model": model.name}
+    return model
 
 
 def stop() -> None:

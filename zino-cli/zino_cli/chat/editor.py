@@ -26,27 +26,23 @@ _STYLE = {
 }
 
 
-class Editor:
-    def __init__(self, history: History, choices: Choices, *, coloured: bool) -> None:
-        self._session = PromptSession[str](
-            [("class:mark", "❯ ")],  # noqa: RUF001
-            multiline=True,
-            prompt_continuation="  ",
-            history=history,
-            completer=_SlashCompleter(choices),
-            complete_in_thread=True,
-            reserve_space_for_menu=7,
-            key_bindings=_keys(),
-            enable_open_in_editor=True,
-            enable_suspend=True,
-            tempfile_suffix=".md",
-            style=Style.from_dict(_STYLE) if coloured else None,
-            color_depth=ColorDepth.DEPTH_4_BIT if coloured else ColorDepth.DEPTH_1_BIT,
-        )
-
-    def read(self) -> str:
-        """Raises EOFError at Ctrl-D, and KeyboardInterrupt at Ctrl-C with nothing typed."""
-        return self._session.prompt()
+def make_editor(history: History, choices: Choices, *, coloured: bool) -> PromptSession[str]:
+    """`prompt()` raises EOFError at Ctrl-D, and KeyboardInterrupt at Ctrl-C with nothing typed."""
+    return PromptSession(
+        [("class:mark", "❯ ")],  # noqa: RUF001
+        multiline=True,
+        prompt_continuation="  ",
+        history=history,
+        completer=_SlashCompleter(choices),
+        complete_in_thread=True,
+        reserve_space_for_menu=7,
+        key_bindings=_keys(),
+        enable_open_in_editor=True,
+        enable_suspend=True,
+        tempfile_suffix=".md",
+        style=Style.from_dict(_STYLE) if coloured else None,
+        color_depth=ColorDepth.DEPTH_4_BIT if coloured else ColorDepth.DEPTH_1_BIT,
+    )
 
 
 class _SlashCompleter(Completer):

@@ -15,12 +15,13 @@ from zino_sdk.client.blocking import call
 
 from .. import channels
 from ..client_tools.dispatch import open_here
+from ..errors import ignoring
 from ..terminal.output import harmless, visible
 from ..terminal.turn_view import why_stopped
 from ..user_files import inputs
 from .blocks import Block
 from .conversation import Conversation
-from .editor import Editor
+from .editor import make_editor
 from .history import PrivateHistory
 from .slash import Commands
 
@@ -40,12 +41,13 @@ def talk(options: argparse.Namespace, first: str, channel: str | None) -> None:
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         signal.signal(signal.SIGTSTP, chat.canvas.suspend)
         commands, history = Commands(chat), PrivateHistory()
-        editor = Editor(history, commands.choices, coloured=chat.canvas.coloured)
+        editor = make_editor(history, commands.choices, coloured=chat.canvas.coloured)
         _greet(chat, options.model or status.model)
         if history.problem:
             chat.say(history.problem, style="yellow")
         if channel:
-            _recap(chat)
+            with ignoring("not_found", "not_installed"):
+                _recap(chat)
         with contextlib.suppress(EOFError):
             if first:
                 chat.say("", _as_typed(first))
@@ -53,7 +55,7 @@ def talk(options: argparse.Namespace, first: str, channel: str | None) -> None:
             while True:
                 try:
                     chat.say("")
-                    _answer(chat, commands, editor.read())
+                    _answer(chat, commands, editor.prompt())
                 except KeyboardInterrupt:
                     chat.say("Ctrl-D or /quit leaves.")
     if chat.usages:
@@ -80,13 +82,7 @@ def _greet(chat: Conversation, model: str | None) -> None:
 
 def _recap(chat: Conversation) -> None:
     """Where a channel that is taken up again had got to."""
-    try:
-        turn = channels.last_turn(chat.options.socket, chat.channel)
-    except ZinoError as error:
-        if error.code not in ("not_found", "not_installed"):
-            raise
-        return
-    if turn:
+    if turn := channels.last_turn(chat.options.socket, chat.channel):
         chat.say("", _as_typed(" ".join(turn.message[:200].split())), "")
         lines = chat.layout.lines(Block(turn.full_text[:_RECAP_CHARACTERS]))
         more = [Text("…", "dim")] * (len(lines) > _RECAP_LINES)

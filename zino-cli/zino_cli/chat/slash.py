@@ -14,6 +14,7 @@ from zino_sdk.client.blocking import Client
 
 from .. import changes, channels
 from ..client_tools.dispatch import offer
+from ..errors import ignoring
 from ..terminal.output import cost_advice, visible
 from ..user_files import instructions, sync
 from .conversation import Conversation
@@ -131,14 +132,11 @@ class Commands:
     def _compact(self, _: str) -> None:
         canvas = self._chat.canvas
         canvas.draw(live=[Text("Summarising…", "dim")])
+        done = api.Compacted(0, 0, 0)
+        which = {"channel_id": self._chat.channel, "model": self._options.model}
         try:
-            done: api.Compacted = self._chat.call(
-                "channel.compact", channel_id=self._chat.channel, model=self._options.model
-            )
-        except ZinoError as error:
-            if error.code != "not_found":
-                raise
-            done = api.Compacted(0, 0, 0)
+            with ignoring("not_found"):
+                done = self._chat.call("channel.compact", **which)
         finally:
             canvas.draw()
         if not (turns := done.turns):
@@ -181,13 +179,10 @@ class Commands:
         return self._roles("agent")
 
     def _roles(self, kind: str) -> dict[str, str]:
-        try:
+        with ignoring("not_installed"):
             roles = sync.roles(self._options.socket, kind).roles
-        except ZinoError as error:
-            if error.code != "not_installed":
-                raise
-            roles = []
-        return {role.name: " ".join(role.description.split()) for role in roles}
+            return {role.name: " ".join(role.description.split()) for role in roles}
+        return {}
 
     def _models(self) -> dict[str, str]:
         listed: api.Routes = self._chat.call("model.list")

@@ -6,8 +6,8 @@ import argparse
 import functools
 import os
 import sys
-from typing import TYPE_CHECKING
 
+from zino_common import api
 from zino_common.errors import ZinoError, advise, brief
 from zino_sdk.client.blocking import call
 
@@ -16,9 +16,6 @@ from ..terminal.keyboard import Keyboard, find_keyboard
 from ..terminal.output import harmless, show, table, visible, when
 from ..user_files import rules
 from .parser import MODES, Parser
-
-if TYPE_CHECKING:
-    from zino_common import api
 
 _NONE = "nothing is waiting"
 _KINDS = {

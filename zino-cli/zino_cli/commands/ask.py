@@ -1,7 +1,5 @@
 """Send a message: alone, in a chat, or to go on with a turn that stopped."""
 
-from __future__ import annotations
-
 import argparse
 import os
 
@@ -9,6 +7,7 @@ from zino_common.errors import ZinoError, brief
 from zino_sdk.client.blocking import call
 
 from .. import channels, exits, turn
+from ..errors import ignoring
 from ..terminal.output import complain
 from ..user_files import inputs
 from .parser import MODES, Parser
@@ -131,10 +130,8 @@ def _why_no_chat(options: argparse.Namespace) -> str | None:
 
 
 def _require_file(socket: str, channel: str, path: str) -> None:
-    try:
+    with ignoring("not_found"):
         call(socket, "file.list", channel_id=channel, path=path)
-    except ZinoError as error:
-        if error.code != "not_found":
-            raise
-        problem = f"the message to send again had {brief(path)}, which is gone"
-        raise ZinoError("usage", f"{problem}; give its files with --attach") from None
+        return
+    problem = f"the message to send again had {brief(path)}, which is gone"
+    raise ZinoError("usage", f"{problem}; give its files with --attach")

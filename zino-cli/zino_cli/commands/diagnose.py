@@ -35,20 +35,10 @@ def diagnose_command(parser: Parser) -> int:
     action("--on-failure", action="store_true", help="what zino-diagnose@.service runs")
     add("-c", "--channel", metavar="NAME", help="default: diagnose-UNIT")
     add("--store", default=diagnoses.FOLDER, metavar="FOLDER", help="default: %(default)s")
-    add(
-        "--every",
-        type=duration,
-        default="1h",
-        metavar="DURATION",
-        help="with --on-failure: how often at most for one unit (default: %(default)s)",
-    )
-    add(
-        "--per-hour",
-        type=_count,
-        default=6,
-        metavar="N",
-        help="with --on-failure: how many at most for all units (default: %(default)s)",
-    )
+    often = "with --on-failure: how often at most for one unit (default: %(default)s)"
+    many = "with --on-failure: how many at most for all units (default: %(default)s)"
+    add("--every", type=duration, default="1h", metavar="DURATION", help=often)
+    add("--per-hour", type=_count, default=6, metavar="N", help=many)
     add_turn_options(parser)
     options = parser.parse()
     store, given = Diagnoses(options.store), options.unit

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING
 
+from zino_common import api
 from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import Client
 
@@ -14,9 +14,6 @@ from ..terminal.keyboard import find_keyboard
 from ..terminal.output import complain, harmless, print_json, show, table, when
 from ..user_files import inputs, sync
 from .parser import Parser
-
-if TYPE_CHECKING:
-    from zino_common import api
 
 _FORMS = {
     "list": "",

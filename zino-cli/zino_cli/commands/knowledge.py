@@ -49,11 +49,8 @@ def knowledge_command(parser: Parser) -> int:
         else:
             held = _held(client, where)
             rows = [(f"{d.passages:,}", f"{d.size:,}", when(d.time), d.name) for d in held]
-            show(
-                options.json,
-                {"documents": held},
-                table(("PASSAGES", "BYTES", "INDEXED", "NAME"), rows),
-            )
+            said = table(("PASSAGES", "BYTES", "INDEXED", "NAME"), rows)
+            show(options.json, {"documents": held}, said)
     return exits.OK
 
 

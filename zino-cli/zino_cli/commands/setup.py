@@ -20,9 +20,10 @@ from zino_sdk.client.blocking import call
 
 from .. import local_model, system
 from ..admin import model_unit, secrets
+from ..errors import os_errors
 from ..local_model import hub
 from ..local_model.ollama import Layout
-from ..local_model.report import LocalModelError, RefusedError
+from ..local_model.report import LocalModelError
 from ..terminal.output import harmless, show
 from .parser import Parser
 
@@ -73,16 +74,14 @@ def embedder_command(parser: Parser) -> None:
     parser.add("folder", nargs="?", type=Path, default=default, help=told)
     options = parser.parse()
     os.umask(0o022)  # zino-mem has an account of its own.
+    problem, advice = f"cannot write to {options.folder}", "use sudo, or name another folder"
     try:
-        with hub.connect() as client:
+        with os_errors("system", problem, advice), hub.connect() as client:
             for within, name in _EMBEDDER_FILES.items():
                 (file,) = hub.look_up(client, _EMBEDDER, [str(Path(within, name))], within)
                 hub.download(client, replace(file, name=name), options.folder, lambda _: None)
-    except (LocalModelError, RefusedError) as error:
+    except LocalModelError as error:
         raise ZinoError("system", f"cannot fetch {_EMBEDDER}: {error}") from None
-    except OSError as error:
-        problem = f"cannot write to {options.folder}: {error.strerror}"
-        raise ZinoError("system", f"{problem}; use sudo, or name another folder") from None
     said = f"The model is in {options.folder}. To use it, set memory.embedder to `local`."
     show(options.json, {"model": _EMBEDDER, "folder": str(options.folder)}, said)
 
@@ -117,14 +116,14 @@ def _ask_provider() -> str:
 
 def _local() -> dict[str, Any]:
     """The settings for the model that ZINO serves itself. Installs it, and says what it can do."""
-    settings = model_unit.install()
-    if model := local_model.installed(model_unit.FOLDER):
-        # The folder itself stays, as its account couldn't make it again.
-        receipt = Layout(model_unit.FOLDER).receipt
-        steps = f"run `sudo systemctl stop {model_unit.UNIT}`, `sudo rm {receipt}` and setup again"
-        for line in local_model.advice(model, steps):
-            _say(line)
-    return settings
+    model = model_unit.install()
+    # The folder itself stays, as its account couldn't make it again.
+    receipt = Layout(model_unit.FOLDER).receipt
+    steps = f"run `sudo systemctl stop {model_unit.UNIT}`, `sudo rm {receipt}` and setup again"
+    for line in local_model.advice(model, steps):
+        _say(line)
+    url = f"http://127.0.0.1:{model_unit.PORT}/v1"
+    return {"provider": "ollama", "base_url": url, "model": model.name}
 
 
 def _remote(provider: str, options: argparse.Namespace, asks: bool) -> dict[str, Any]:

@@ -1,9 +1,10 @@
-"""What the daemon is doing and has done: its state, its usage and its audit trail."""
+"""What the daemon is doing and has done: its state, its models, its usage and its audit trail."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from zino_common.errors import ZinoError, advise
 from zino_sdk.client.blocking import call
 
 from .. import exits
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _GROUPS = ("day", "user", "channel", "model")
 _COLUMNS = ("user", "agent", "channel_id", "tool", "action", "decision", "approver", "outcome")
 _CELL_LETTERS = 120
+_SOURCES: dict[str | None, str] = {"settings": "", "provider": " (provider's)", "local": ""}
 
 
 def status_command(parser: Parser) -> int:
@@ -35,6 +37,31 @@ def status_command(parser: Parser) -> int:
         table(("SERVICE", "STATE", where, ""), rows),
     )
     return exits.FAILED if any(service.state == "down" for service in services) else exits.OK
+
+
+def models_command(parser: Parser) -> int:
+    add = parser.add
+    add("aliases", nargs="*", metavar="ALIAS", help="only these (default: all)")
+    add("--test", action="store_true", help="make one real round with a tool on each; it is billed")
+    options = parser.parse()
+    listed: api.Routes = call(options.socket, "model.list")
+    known = [model.alias for model in listed.models]
+    if unknown := next((alias for alias in options.aliases if alias not in known), None):
+        raise ZinoError("no_model", f"no model is named {unknown!r}; {advise(unknown, known)}")
+    models = [model for model in listed.models if model.alias in (options.aliases or known)]
+    if options.test:
+        from ..admin import model_test
+
+        return model_test.run(options.socket, [m.alias for m in models], as_json=options.json)
+    remarks = (
+        harmless(f"\n{model.alias}: {remark}")
+        for model in models
+        for remark in filter(None, [model.problem, *model.warnings])
+    )
+    header = ("ALIAS", "PROVIDER", "MODEL", "PROFILE", "TOOLS", "WINDOW", "$/M IN, OUT")
+    said = table((*header, "HEALTH", "FALLBACK"), map(_model_row, models))
+    show(options.json, vars(listed) | {"models": models}, said, *remarks)
+    return exits.OK
 
 
 def usage_command(parser: Parser) -> None:
@@ -64,7 +91,16 @@ def audit_command(parser: Parser) -> None:
         which = {"channel_id": options.channel, "turn_id": options.turn, "user": options.user}
         listed: api.AuditRecords = call(options.socket, "audit.list", limit=options.limit, **which)
         header = ("NO", "TIME", *(name.removesuffix("_id").upper() for name in _COLUMNS), "SUBJECT")
-        show(options.json, listed, table(header, map(_row, listed.records)))
+        show(options.json, listed, table(header, map(_audit_row, listed.records)))
+
+
+def _model_row(model: api.RouteStatus) -> list[object]:
+    price = "unknown"
+    if prices := model.prices:
+        source = _SOURCES.get(model.prices_from, f" ({model.prices_from})")
+        price = f"{prices.input:g}, {prices.output:g}{source}"
+    route = (model.alias, model.provider, model.model, model.profile, model.tool_mode)
+    return [*route, model.context_tokens, price, model.health, ", ".join(model.fallback)]
 
 
 def _figures(row: api.Spending) -> list[str]:
@@ -72,7 +108,7 @@ def _figures(row: api.Spending) -> list[str]:
     return [*(f"{count:,}" for count in counts), cost(row) or "-", "estimated" * row.estimated]
 
 
-def _row(record: api.AuditRecord) -> list[object]:
+def _audit_row(record: api.AuditRecord) -> list[object]:
     reason = f" ({_clipped(record.reason)})" if record.reason else ""
     cells = (_clipped(getattr(record, column) or "-") for column in _COLUMNS)
     return [record.number, when(record.time), *cells, _clipped(record.subject) + reason]

@@ -15,6 +15,7 @@ from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import Client, call
 from zino_sdk.client.protocol import Fields
 
+from ..errors import os_errors
 from ..terminal.output import complain, harmless, show, table, visible, when
 from ..user_files import inputs
 from .parser import Parser
@@ -131,10 +132,8 @@ def _to_file(path: str, force: bool) -> Iterator[Write]:
         raise ZinoError("exists", f"{path} exists; name another file, or replace it with --force")
     fresh = os.path.join(os.path.dirname(path), f".zino-{os.getpid()}.part") if replacing else path
     mode = os.stat(path).st_mode & 0o666 if replacing else 0o666
-    try:
+    with os_errors("usage", f"cannot write {path}"):
         descriptor = os.open(fresh, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
-    except OSError as error:
-        raise ZinoError("usage", f"cannot write {path}: {error.strerror}") from None
     try:
         with open(descriptor, "wb") as file:
             yield file.write

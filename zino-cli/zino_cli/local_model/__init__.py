@@ -7,7 +7,7 @@ with serving(folder, model) as base_url:
 
 from .catalog import LocalModel, advice
 from .installation import install, installed
-from .ollama import ServerCommand, server_command, serving
+from .ollama import serving
 from .report import ConsoleReport, LocalModelError, Report
 
 __all__ = [
@@ -15,10 +15,8 @@ __all__ = [
     "LocalModel",
     "LocalModelError",
     "Report",
-    "ServerCommand",
     "advice",
     "install",
     "installed",
-    "server_command",
     "serving",
 ]

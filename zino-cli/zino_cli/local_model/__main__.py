@@ -5,7 +5,8 @@ import signal
 import sys
 from pathlib import Path
 
-from . import ConsoleReport, LocalModelError, install, server_command
+from . import ConsoleReport, LocalModelError, install
+from .ollama import Layout, environment
 
 try:
     match sys.argv[1:]:
@@ -13,8 +14,8 @@ try:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
             install(Path(folder), ConsoleReport())
         case ["serve", folder, port]:
-            command = server_command(Path(folder), int(port))
-            os.execve(command.argv[0], command.argv, command.environment)
+            layout = Layout(Path(folder))
+            os.execle(layout.program, layout.program, "serve", environment(layout, int(port)))
         case _:
             sys.exit(__doc__)
 except (LocalModelError, OSError) as error:

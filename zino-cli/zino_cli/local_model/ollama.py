@@ -5,7 +5,6 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
@@ -40,34 +39,19 @@ class Layout:
         self.receipt = self.folder / "model.json"
 
 
-@dataclass(frozen=True)
-class ServerCommand:
-    """How to start the server, from here or from a systemd unit."""
-
-    argv: tuple[str, ...]
-    # Complete: inheriting the user's OLLAMA_* variables could undo these.
-    environment: dict[str, str]
-    # Where its OpenAI-compatible API will be.
-    base_url: str
-
-
-def server_command(folder: Path, port: int) -> ServerCommand:
-    layout = Layout(folder)
-    return ServerCommand(
-        argv=(str(layout.program), "serve"),
-        environment={
-            "PATH": "/usr/bin:/bin",
-            "HOME": str(layout.home),
-            "OLLAMA_MODELS": str(layout.store),
-            "OLLAMA_HOST": f"127.0.0.1:{port}",
-            # Otherwise it asks its maker for recommended models at every start.
-            "OLLAMA_NO_CLOUD": "1",
-            # Unloading would also drop the cached prompt, which takes a CPU long to read again.
-            "OLLAMA_KEEP_ALIVE": "-1",
-            "OLLAMA_NUM_PARALLEL": "1",
-        },
-        base_url=f"http://127.0.0.1:{port}/v1",
-    )
+def environment(layout: Layout, port: int) -> dict[str, str]:
+    """All of the server's: inheriting the user's OLLAMA_* variables could undo these."""
+    return {
+        "PATH": "/usr/bin:/bin",
+        "HOME": str(layout.home),
+        "OLLAMA_MODELS": str(layout.store),
+        "OLLAMA_HOST": f"127.0.0.1:{port}",
+        # Otherwise it asks its maker for recommended models at every start.
+        "OLLAMA_NO_CLOUD": "1",
+        # Unloading would also drop the cached prompt, which takes a CPU long to read again.
+        "OLLAMA_KEEP_ALIVE": "-1",
+        "OLLAMA_NUM_PARALLEL": "1",
+    }
 
 
 @contextmanager
@@ -83,9 +67,8 @@ def serving(folder: Path, model: LocalModel) -> Iterator[str]:
 def running(layout: Layout) -> Iterator[httpx.Client]:
     """Run the server on a free port for the length of the block. Gives a client of its own API."""
     port = _free_port()
-    command = server_command(layout.folder, port)
     with (
-        in_background(command.argv, layout.log, command.environment) as server,
+        in_background((layout.program, "serve"), layout.log, environment(layout, port)) as server,
         # trust_env would send loopback requests to the user's proxy.
         httpx.Client(
             base_url=f"http://127.0.0.1:{port}", timeout=SILENCE_SECONDS, trust_env=False

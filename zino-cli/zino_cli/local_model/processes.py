@@ -56,7 +56,7 @@ def run_step(step: str, argv: Sequence[str | Path], log: Path, seconds: float) -
         raise LocalModelError(f"{step} failed:\n{last_lines(log)}")
 
 
-def last_lines(log: Path, count: int = 10) -> str:
+def last_lines(log: Path) -> str:
     """The end of a child's log, indented to go under an error message."""
-    lines = log.read_text(errors="replace").splitlines()[-count:]
+    lines = log.read_text(errors="replace").splitlines()[-10:]
     return "\n".join(f"  {line}" for line in lines)

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from typing import Protocol, TextIO
+from typing import Protocol
 
 
 class LocalModelError(Exception):
@@ -28,9 +28,8 @@ class Report(Protocol):
 class ConsoleReport:
     """Redraws one line on a terminal; elsewhere writes a line every few seconds."""
 
-    def __init__(self, stream: TextIO | None = None) -> None:
-        self._stream = stream or sys.stderr
-        self._terminal = self._stream.isatty()
+    def __init__(self) -> None:
+        self._terminal = sys.stderr.isatty()
         self._interval = 0.2 if self._terminal else 10.0
         self._next_due = 0.0
 
@@ -46,11 +45,8 @@ class ConsoleReport:
             self._write(f"  {percent:3}%  {size_text(done)} of {size_text(total)}", keep=finished)
 
     def _write(self, line: str, *, keep: bool) -> None:
-        if self._terminal:
-            self._stream.write(f"\x1b[K{line}" + ("\n" if keep else "\r"))
-        else:
-            self._stream.write(f"{line}\n")
-        self._stream.flush()
+        end = "\r" if self._terminal and not keep else "\n"
+        print("\x1b[K" * self._terminal + line, end=end, file=sys.stderr, flush=True)
 
 
 def size_text(size: float) -> str:

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import time
-from pathlib import Path
 
 from zino_common.errors import ZinoError
 from zino_common.roles import bundles
@@ -15,6 +14,7 @@ from . import definitions
 from .definitions import Definitions, Listing, left_out
 from .folders import cache_folder
 
+_CACHE = "bundles.json"
 _CACHE_FORMAT = 1
 _CACHED = 64
 _SETTLED_NS = 2 * 10**9
@@ -103,14 +103,10 @@ def _report_tools(client: Client, digests: list[str]) -> None:
         complain(visible(f"a tool is left out: {problem}"))
 
 
-def _cache() -> Path:
-    return cache_folder() / "bundles.json"
-
-
 def _remembered() -> dict[str, str]:
     """The hashes that files had, by their sizes and times."""
     with contextlib.suppress(OSError, ValueError):
-        match json.loads(_cache().read_bytes()):
+        match json.loads((cache_folder() / _CACHE).read_bytes()):
             case {"format": 1, "hashes": dict(hashes)}:
                 return {state: h for state, h in hashes.items() if len(str(h)) == len(state)}
     return {}
@@ -119,5 +115,5 @@ def _remembered() -> dict[str, str]:
 def _remember(hashes: dict[str, str]) -> None:
     stored = {"format": _CACHE_FORMAT, "hashes": dict(list(hashes.items())[-_CACHED:])}
     with contextlib.suppress(OSError, ZinoError):
-        _cache().parent.mkdir(parents=True, exist_ok=True)
-        system.write(_cache(), json.dumps(stored), 0o600)
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        system.write(cache_folder() / _CACHE, json.dumps(stored), 0o600)

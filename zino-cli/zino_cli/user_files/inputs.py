@@ -11,6 +11,8 @@ from typing import IO, Any, NoReturn
 from zino_common.errors import ZinoError
 from zino_common.files import decode_text, read_text
 
+from ..errors import os_errors
+
 MAX_BYTES = 256 * 1024 * 1024
 MAX_IMAGE_BYTES = 5_000_000
 PIPED_NAME = "stdin.txt"
@@ -62,15 +64,13 @@ def from_stream(label: str, stream: IO[bytes], head: bytes = b"") -> Upload:
     """A pipe waits in a nameless file: its size is unknown, and it may stall for any time."""
     import tempfile
 
-    try:
+    problem = f"cannot copy {label} to a temporary file"
+    with os_errors("storage", problem, "TMPDIR chooses its folder"):
         spool = tempfile.TemporaryFile()  # noqa: SIM115
         spool.write(head)
         while spool.tell() <= MAX_BYTES and (piece := stream.read(_PIECE_BYTES)):
             spool.write(piece)
         spool.flush()
-    except OSError as error:
-        problem = f"cannot copy {label} to a temporary file: {error.strerror}"
-        raise ZinoError("storage", f"{problem}; TMPDIR chooses its folder") from None
     return Upload(label, spool)
 
 
@@ -112,11 +112,8 @@ def images(paths: list[str]) -> list[dict[str, str]]:
 
     found, room = [], MAX_IMAGE_BYTES
     for path in paths:
-        try:
-            with open(path, "rb") as file:
-                data = file.read(room + 1)
-        except OSError as error:
-            raise ZinoError("usage", f"cannot read {path}: {error.strerror}") from None
+        with os_errors("usage", f"cannot read {path}"), open(path, "rb") as file:
+            data = file.read(room + 1)
         if (room := room - len(data)) < 0:
             raise ZinoError("too_large", f"images may hold 5 MB in all; scale {path} down")
         if (kind := media_type(data)) is None:

@@ -9,6 +9,7 @@ from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import Client
 from zino_sdk.client.reconnect import daemon_left
 
+from ..errors import ignoring
 from ..terminal.output import complain
 from . import definitions, rules
 from .folders import config_folder
@@ -38,13 +39,10 @@ def send_all(client: Client) -> list[str]:
 
         digests = bundles.send(client, {"user": user, "folder": folder})
     own = digests[0] if user and digests else None
-    try:
+    with ignoring("forbidden", "unknown_op"):  # A narrow token, or an older daemon.
         followed: api.Digests = client.call("bundle.follow", sha256=own)
-    except ZinoError as error:
-        if error.code not in ("forbidden", "unknown_op"):  # A narrow token, or an older daemon.
-            raise
-        return digests
-    return digests if own else followed.bundles + digests
+        return digests if own else followed.bundles + digests
+    return digests
 
 
 def roles(socket: str, kind: str) -> api.Roles:

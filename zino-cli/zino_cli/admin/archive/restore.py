@@ -8,7 +8,6 @@ import io
 import json
 import os
 import re
-import subprocess
 import tarfile
 import tempfile
 import time
@@ -19,6 +18,7 @@ from typing import IO
 
 from zino_common import __version__
 from zino_common.errors import ZinoError
+from zino_sdk import reaper
 
 from ... import system
 from .layout import CONFIG, FORMAT, MANIFEST, STATES, Installation
@@ -56,7 +56,7 @@ def _unpack(
     installation: Installation, members: Members, stack: contextlib.ExitStack
 ) -> tuple[Path, Path]:
     _check_manifest(members)
-    folder = stack.enter_context(_draft_in(installation.config.parent))
+    folder = _draft_in(installation.config.parent, stack)
     config, state = Unpacker("config", folder, service_accounts=False), None
     for member, content in members:
         if not state and member.name.startswith("state/"):
@@ -64,7 +64,7 @@ def _unpack(
             if not installation.under_systemd:
                 with _no_daemon_in(place):  # Said now, and not after a long wait.
                     pass
-            folder = stack.enter_context(_draft_in(place))
+            folder = _draft_in(place, stack)
             state = Unpacker("state", folder, service_accounts=installation.under_systemd)
         (state or config).add(member, content)
     if not state:
@@ -111,16 +111,11 @@ def _settle_places(installation: Installation, config: Unpacker) -> Path:
     return Path(ours["state_dir"])
 
 
-@contextlib.contextmanager
-def _draft_in(folder: Path) -> Iterator[Path]:
+def _draft_in(folder: Path, stack: contextlib.ExitStack) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    draft = tempfile.mkdtemp(prefix=".restoring-", dir=folder)
-    try:
-        yield Path(draft)
-    finally:
-        # Whatever modes and depth it holds; neither follows a link that it meets.
-        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
-            subprocess.run([*command, "--", draft], check=False)
+    draft = Path(tempfile.mkdtemp(prefix=".restoring-", dir=folder))
+    stack.callback(reaper.remove, draft)
+    return draft
 
 
 @contextlib.contextmanager

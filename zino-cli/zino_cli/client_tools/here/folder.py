@@ -1,5 +1,6 @@
 """The folder of --here, and what the user adds to it. Nothing in the folder has a say."""
 
+import contextlib
 import hashlib
 import os
 import pwd
@@ -12,6 +13,7 @@ from pathlib import Path
 from zino_common.errors import ZinoError
 from zino_common.ops.here import Folder
 
+from ...errors import os_errors
 from ...terminal.output import visible
 from ...user_files.folders import config_folder, state_folder
 
@@ -30,10 +32,8 @@ class _Settings:
 
 
 def current() -> Path:
-    try:
+    with os_errors("usage", "cannot find the current folder"):
         path = Path.cwd()
-    except OSError as error:
-        raise ZinoError("usage", f"cannot find the current folder: {error.strerror}") from None
     problem = _problem(path)
     if ".git" in path.parts:
         problem = "it is Git's own"
@@ -96,7 +96,9 @@ def _toolchain(named: str, project: Path) -> str:
 
 def _problem(path: Path) -> str | None:
     """Why no sandbox may see it."""
-    homes = {_real("~"), *(_real(user.pw_dir) for user in _account())}
+    homes = {_real("~")}
+    with contextlib.suppress(KeyError):  # A user need not have an account.
+        homes.add(_real(pwd.getpwuid(os.getuid()).pw_dir))
     if path == path.parent:
         return "it is the whole system"
     if path in homes:
@@ -110,13 +112,6 @@ def _problem(path: Path) -> str | None:
     if os.fsdecode(bytes(path)) != bytes(path).decode(errors="replace"):
         return "its name is not UTF-8"
     return None
-
-
-def _account() -> list[pwd.struct_passwd]:
-    try:
-        return [pwd.getpwuid(os.getuid())]
-    except KeyError:
-        return []
 
 
 def _real(path: str | Path) -> Path:

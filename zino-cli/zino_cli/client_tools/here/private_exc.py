@@ -55,6 +55,7 @@ class PrivateExc:
 
     @contextlib.contextmanager
     def connected(self, handlers: Handlers) -> Iterator[None]:
+        passed = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
         ours, theirs = transport.pair()
         with theirs:
             # In a session of its own it misses Ctrl-C, and so can still record the turn.
@@ -63,13 +64,14 @@ class PrivateExc:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env=_environment(),
+                env=passed | {"PATH": folder.SYSTEM_PATH},
                 cwd="/",
                 start_new_session=True,
             )
         streams = self._loop.run_until_complete(transport.adopt(ours))
         self.peer = Peer(Connection(streams, trusted=True), handlers, "your own zino-exc")
-        serving = threading.Thread(target=self._serve, daemon=True)
+        self._reading = self._loop.create_task(self.peer.run())
+        serving = threading.Thread(target=self._loop.run_forever, daemon=True)
         serving.start()
         try:
             yield
@@ -84,10 +86,6 @@ class PrivateExc:
             self._loop.call_soon_threadsafe(self._loop.stop)
             serving.join()
             self._loop.close()
-
-    def _serve(self) -> None:
-        self._reading = self._loop.create_task(self.peer.run())
-        self._loop.run_forever()
 
     async def _wind_up(self) -> None:
         others = asyncio.all_tasks() - {asyncio.current_task()}
@@ -108,8 +106,3 @@ def started(described: Folder, handlers: Handlers) -> Iterator[PrivateExc]:
             OPEN_FOLDER, OpenFolder(described, ops.Configuration(str(folder.state()), folders))
         )
         yield exc
-
-
-def _environment() -> dict[str, str]:
-    passed = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
-    return passed | {"PATH": folder.SYSTEM_PATH}

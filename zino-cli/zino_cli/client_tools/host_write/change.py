@@ -14,8 +14,12 @@ from zino_common import diffs
 from zino_common.errors import ZinoError
 from zino_host_tools import secrets
 
+from ...errors import os_errors
 from ...terminal.consent import Section
 from . import foreground, transaction
+
+Confirm = Callable[[list[Section], str], None]
+"""Asks the user, and raises at a no."""
 
 _PASSWORD_SECONDS = 300
 
@@ -89,23 +93,15 @@ def is_public(path: str) -> bool:
         return isinstance(error, FileNotFoundError)
 
 
-def current(
-    path: str, agreed: Callable[[list[Section], str], bool], give_up: Callable[[], bool]
-) -> bytes | None:
+def current(path: str, confirm: Confirm, give_up: Callable[[], bool]) -> bytes | None:
     """What it holds. The user is asked first if that is secret, or if only root can tell."""
-    try:
+    with os_errors("failed", f"{path} can't be changed"), contextlib.suppress(PermissionError):
         data = transaction.read(path)
         # Whether an edit fits would tell the model something of the secret.
-        secret = data and secrets.held_back(path, data.decode(errors="replace"))
-        if secret and not agreed([Section("Read this secret file, for the diff:", path)], "Read?"):
-            raise ZinoError("forbidden", "the user said no")
+        if data and secrets.held_back(path, data.decode(errors="replace")):
+            confirm([Section("Read this secret file, for the diff:", path)], "Read?")
         return data
-    except PermissionError:
-        pass
-    except OSError as error:
-        raise ZinoError("failed", f"{path} can't be changed: {error.strerror}") from None
-    if not agreed([Section("Read this file through sudo, to show you the diff:", path)], "Read?"):
-        raise ZinoError("forbidden", "the user said no")
+    confirm([Section("Read this file through sudo, to show you the diff:", path)], "Read?")
     report = _transact([path], b"", True, give_up)
     if report.state != "read":
         raise ZinoError("failed", f"{path} can't be read: {report.why} {report.output}".strip())

@@ -14,11 +14,11 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from zino_common.errors import ZinoError
-
+from ...errors import os_errors
 from .job_terminal import JobTerminal
 
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
+_PEEK = os.WNOHANG | os.WNOWAIT
 _POLL_SECONDS = 0.05
 _QUIET_SECONDS = 0.2
 _PROMPT = re.compile(r"[:?>\])\uff1a] ?\Z")
@@ -58,7 +58,7 @@ def run(
         given.seek(0)
         remote = stdin is None and _REMOTE_TERMINAL.search(" ".join(words))
         keyboard = terminal.keyboard() if remote else None
-        try:
+        with os_errors("failed", f"can't run {words[0]}"):
             process = subprocess.Popen(
                 words,
                 stdin=given if keyboard is None else keyboard,
@@ -66,8 +66,6 @@ def run(
                 stderr=subprocess.STDOUT,
                 process_group=0,
             )
-        except OSError as error:
-            raise ZinoError("failed", f"can't run {words[0]}: {error.strerror}") from None
         assert process.stdout
         with process.stdout:
             terminal.hand_to(process.pid)
@@ -76,11 +74,6 @@ def run(
             if stopped or process.returncode == -signal.SIGINT:
                 job.stop(grace)
     return Ended(process.poll(), bytes(job.output), stopped)
-
-
-def pass_on_interrupt() -> None:
-    """A Ctrl-C that went to the job was meant for zino-cli too."""
-    os.kill(os.getpid(), signal.SIGINT)
 
 
 class _Job:
@@ -157,6 +150,3 @@ class _Job:
             self._pipes = []
         self.output += piece[: MAX_OUTPUT_BYTES - len(self.output)]
         return bool(piece)
-
-
-_PEEK = os.WNOHANG | os.WNOWAIT

@@ -9,6 +9,7 @@ from pathlib import Path
 from zino_common import files
 from zino_common.errors import ZinoError
 
+from ...errors import os_errors
 from ...terminal.output import complain
 from ...user_files.folders import state_folder
 from .change import Change
@@ -35,7 +36,8 @@ def save(change: Change, channel: str | None, turn_id: str) -> SavedChange:
     file = folder / f"{time.time_ns():020}.json"
     record: dict[str, object] = {"version": VERSION, "channel": channel, "turn_id": turn_id}
     record["change"] = vars(change) | {"old": pack(change.old), "new": pack(change.new)}
-    try:
+    problem = f"the old content can't be kept in {folder}"
+    with os_errors("failed", problem, "set XDG_STATE_HOME to a folder of yours"):
         folder.mkdir(0o700, parents=True, exist_ok=True)
         _require_own(folder)
         folder.chmod(0o700)
@@ -43,9 +45,6 @@ def save(change: Change, channel: str | None, turn_id: str) -> SavedChange:
             stream.write(json.dumps(record).encode())
         for oldest in sorted(folder.glob("*.json"))[:-KEPT]:
             oldest.unlink(missing_ok=True)
-    except OSError as error:
-        problem = f"the old content can't be kept in {folder}: {error.strerror}"
-        raise ZinoError("failed", f"{problem}; set XDG_STATE_HOME to a folder of yours") from None
     return SavedChange(file, channel, turn_id, change)
 
 

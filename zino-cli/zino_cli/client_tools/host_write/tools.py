@@ -48,8 +48,8 @@ class HostWrite:
                     _show(f"[{call.event.name}] {error.message}")
             return Outcome(False, f"Not run: {error.message}")
         finally:
-            if step.interrupted:
-                foreground.pass_on_interrupt()
+            if step.interrupted:  # A Ctrl-C that went to the job was meant for zino-cli too.
+                os.kill(os.getpid(), signal.SIGINT)
 
     def _edit(self, step: "_Step") -> Outcome:
         named, check, reload = step.text("path"), step.text("check", ""), step.text("reload", "")
@@ -120,14 +120,13 @@ class _Step:
         self._need = {"detail": detail, "paths": paths, "confirm": "it acts on the host"}
         self._tell("pending")
 
-    def confirm(self, sections: list[Section], question: str) -> bool:
+    def confirm(self, sections: list[Section], question: str) -> None:
         """For a question before the one that decides. A no is final."""
         answer = consent.ask(sections, question, self._keyboard, self.give_up)
         if not answer.choice:
             self._tell("no", answer.reason)
             # That has raised, unless the daemon would allow what the user has not.
             raise ZinoError("forbidden", "the user said no")
-        return True
 
     def approve(self, sections: list[Section], question: str, description: str) -> None:
         self.confirm(sections, question)

@@ -28,20 +28,20 @@ def undo(turn: list[SavedChange], force: bool) -> "api.Changes":
     if not (keyboard := find_keyboard()):
         raise ZinoError("usage", "undoing a change to the host asks first, so it needs a terminal")
 
-    def agreed(sections: list[consent.Section], question: str) -> bool:
-        return bool(consent.ask(sections, question, keyboard).choice)
+    def confirm(shown: list[consent.Section], question: str, no: str = "the user said no") -> None:
+        if not consent.ask(shown, question, keyboard).choice:
+            raise ZinoError("forbidden", no)
 
     with terminal_taken():
         for saved in reversed(turn):
             made = saved.change
-            now = change.current(made.path, agreed, _never)
+            now = change.current(made.path, confirm, lambda: False)
             if now not in (made.old, made.new) and not force:
                 raise ZinoError("conflict", f"{made.path} has changed since; --force reverts it")
             if now != made.old:
                 back, sudo = replace(made, old=now, new=made.old), change.needs_sudo(made.path)
-                if not agreed(back.sections(sudo), "Undo?"):
-                    raise ZinoError("forbidden", f"{made.path} is left as it is")
-                report = back.apply(sudo, _never)
+                confirm(back.sections(sudo), "Undo?", f"{made.path} is left as it is")
+                report = back.apply(sudo, lambda: False)
                 if report.output:
                     print(harmless(report.output), file=sys.stderr)
                 if report.state != "changed":
@@ -52,7 +52,3 @@ def undo(turn: list[SavedChange], force: bool) -> "api.Changes":
 
 def _text(diff: str) -> str:
     return diff.encode(errors="surrogateescape").decode(errors="replace")
-
-
-def _never() -> bool:
-    return False
