@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from .workflow import State as State
     from .workflow import StateError as StateError
 
-_HOMES = {
+_NAMES = {
     "agent": "Agent",
     "client.aio": "Client Request",
     "errors": "BadRequest Busy Forbidden ModelError NotFound SchemaError Stopped TimedOut"
@@ -50,10 +50,10 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
-    __all__ = sorted(" ".join(_HOMES.values()).split())
+    __all__ = sorted(" ".join(_NAMES.values()).split())
 
     def __getattr__(name: str) -> object:
-        for module, names in _HOMES.items():
+        for module, names in _NAMES.items():
             if name in names.split():
                 globals()[name] = getattr(import_module(f".{module}", __name__), name)
                 return globals()[name]

@@ -10,7 +10,7 @@ from zino_common import api
 from zino_common.typed import decode
 
 from . import threads, tools
-from .client.aio import CANCEL_SECONDS, Client, attend
+from .client.aio import CANCEL_SECONDS, Client, subscribe
 from .client.reconnect import PAUSE_SECONDS, daemon_left
 from .client.turn import Turn
 from .errors import NotFound, ZinoError
@@ -32,7 +32,7 @@ class AgentTurn:
         self._turn = turn
         self._tools = offered
         self._loop = asyncio.get_running_loop()
-        self._unwanted = asyncio.Event()
+        self._cancelled = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._failure: Exception | None = None
         turn.on_call = lambda call: self._begin(self._run_tool(call))
@@ -43,16 +43,16 @@ class AgentTurn:
     def cancel(self) -> None:
         """From any thread."""
         with contextlib.suppress(RuntimeError):  # Its loop has closed, so it has ended.
-            self._loop.call_soon_threadsafe(self._unwanted.set)
+            self._loop.call_soon_threadsafe(self._cancelled.set)
 
     async def events(self, transcript: Transcript) -> AsyncGenerator[Event, None]:
         """The last is the Result. Leaving before that cancels the turn."""
         async with self._client, contextlib.AsyncExitStack() as stack:
             stack.push_async_callback(self._wait_for_tasks)
-            records = attend(self._client, self._turn)
+            records = subscribe(self._client, self._turn)
             async for record in await stack.enter_async_context(contextlib.aclosing(records)):
                 if record.type == "accepted":
-                    stack.callback(self._begin(self._cancel_when_unwanted()).cancel)
+                    stack.callback(self._begin(self._send_cancel()).cancel)
                 if record.type in _KINDS:  # A later daemon may have more.
                     event = decode(_KINDS[record.type], record)
                     await transcript.add(event)
@@ -66,7 +66,7 @@ class AgentTurn:
             self._tasks.remove(task)
             if not task.cancelled() and isinstance(error := task.exception(), Exception):
                 self._failure = self._failure or error
-                self._unwanted.set()
+                self._cancelled.set()
 
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(ended)
@@ -91,13 +91,13 @@ class AgentTurn:
         decided = decision(await threads.call(approver, approval), approval)
         await self._tell("approval.answer", approval_id=approval.approval_id, **vars(decided))
 
-    async def _cancel_when_unwanted(self) -> None:
-        await self._unwanted.wait()
+    async def _send_cancel(self) -> None:
+        await self._cancelled.wait()
         with contextlib.suppress(ZinoError):
             await self._tell("turn.cancel", turn_id=self._turn.turn_id, timeout=CANCEL_SECONDS)
 
     async def _tell(self, op: str, /, **arguments: Any) -> None:
-        """If the daemon is away, once `attend` has got it back; or that gives up, and ends this."""
+        """If the daemon is away, once `subscribe` has it back; or that gives up, and ends this."""
         while True:
             try:
                 with contextlib.suppress(NotFound):  # Nobody waits for it any more.

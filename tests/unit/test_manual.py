@@ -50,7 +50,9 @@ def anchors(path):
 
 def test_the_codes_that_are_raised_are_those_that_are_documented():
     sources = [*CHECKOUT.glob("common/**/*.py"), *CHECKOUT.glob("zino-*/**/*.py")]
-    raising = re.compile(r'(?:ZinoError\(|Refusal\(|super\(\).__init__\(|\bcode = )\s*"([a-z_]+)"')
+    raising = re.compile(
+        r'(?:(?:ZinoError|HttpError|os_errors|super\(\).__init__)\(|\bcode = )\s*"([a-z_]+)"'
+    )
     raised = {code for path in sources for code in raising.findall(path.read_text())}
     assert raised == {*codes_in("protocol"), *codes_in("cli"), *codes_in("rest")}
 

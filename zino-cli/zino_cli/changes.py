@@ -21,7 +21,7 @@ _DIFF_SECONDS = 330
 
 
 def diff(options: argparse.Namespace) -> None:
-    done = _gathered(options, "diff", host.listed)
+    done = _changes(options, "diff", host.listed)
     if options.json:
         return print_json(done)
     print(f"turn {done.turn_id}" + ("" if done.changes else " changed nothing"))
@@ -35,7 +35,7 @@ def diff(options: argparse.Namespace) -> None:
 
 
 def undo(options: argparse.Namespace) -> None:
-    done = _gathered(options, "undo", lambda turn: host.undo(turn, options.force))
+    done = _changes(options, "undo", lambda turn: host.undo(turn, options.force))
     if options.json:
         return print_json(done)
     print(f"undid turn {done.turn_id}")
@@ -50,7 +50,7 @@ def undo(options: argparse.Namespace) -> None:
     return None
 
 
-def _gathered(
+def _changes(
     options: argparse.Namespace,
     action: str,
     on_host: Callable[[list[store.SavedChange]], api.Changes],

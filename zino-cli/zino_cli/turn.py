@@ -1,4 +1,4 @@
-"""Sends a message with all that goes with it, and attends its turn."""
+"""Sends a message with all that goes with it, and shows its turn."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def follow(options: argparse.Namespace, turn_id: str) -> int:
     """Show a turn that was begun elsewhere. Ctrl-C leaves it running."""
     turn, view = Turn.follow(turn_id), PlainView(as_json=options.json)
     with Client(options.socket) as client:
-        _attend(client, client.attend(turn), view, find_keyboard())
+        _show_events(client, client.subscribe(turn), view, find_keyboard())
     view.finish(turn.answer, None)
     return exits.for_stop(turn.answer.stop_reason)
 
@@ -117,16 +117,16 @@ class Sender:
                 turn.arguments["lend"] = offer(self._here, at_keyboard=bool(self._keyboard))
                 turn.on_call = self._tools.start
             contents = [file.pieces() for _, file in files]
-            events = client.attend(turn, contents, lambda: {"bundles": sync.send_all(client)})
+            events = client.subscribe(turn, contents, lambda: {"bundles": sync.send_all(client)})
             try:
-                _attend(client, events, self._view, self._keyboard, self._tools)
+                _show_events(client, events, self._view, self._keyboard, self._tools)
             finally:
                 self.accepted = turn.turn_id is not None
                 self._tools.end()
         return turn.answer
 
 
-def _attend(
+def _show_events(
     client: Client,
     events: Iterator[api.TurnEvent],
     view: View,
@@ -144,7 +144,7 @@ def _attend(
                     from .terminal import approvals
 
                     with view.paused():
-                        approvals.attend(event, client, keyboard)
+                        approvals.handle(event, client, keyboard)
                 view.show(event)
             return free
 

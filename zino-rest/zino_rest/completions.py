@@ -11,7 +11,7 @@ from aiohttp import web
 
 from zino_common import api
 from zino_common.errors import ZinoError, brief
-from zino_sdk.client.aio import attend
+from zino_sdk.client.aio import subscribe
 from zino_sdk.client.protocol import typed
 from zino_sdk.client.turn import Turn
 
@@ -121,7 +121,7 @@ class _Completing:
     ) -> api.Answer:
         turn = Turn.run(self._arguments)
         try:
-            async with contextlib.aclosing(attend(self._call.client, turn)) as events:
+            async with contextlib.aclosing(subscribe(self._call.client, turn)) as events:
                 async for event in events:
                     if event.type == "accepted":
                         self._head["id"] = f"chatcmpl-{event.turn_id}"
@@ -131,7 +131,7 @@ class _Completing:
             if not turn.turn_id:
                 raise
             # OpenAI's clients would send it again, and the turn's tools would run twice.
-            raise errors.Refusal(error.code, error.message, {"X-Should-Retry": "false"}) from None
+            raise errors.HttpError(error.code, error.message, {"X-Should-Retry": "false"}) from None
         return turn.answer
 
     async def _pass_on(self, event: api.TurnEvent) -> None:

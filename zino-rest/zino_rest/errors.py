@@ -33,7 +33,7 @@ _STATUSES = {code: status for status, codes in _CODES.items() for code in codes}
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
-class Refusal(ZinoError):
+class HttpError(ZinoError):
     """A failure that needs headers of its own."""
 
     def __init__(self, code: str, message: str, headers: dict[str, str]) -> None:
@@ -65,7 +65,7 @@ def failure(error: ZinoError) -> dict[str, object]:
 
 
 def response(error: ZinoError) -> web.Response:
-    headers = dict(error.headers) if isinstance(error, Refusal) else {}
+    headers = dict(error.headers) if isinstance(error, HttpError) else {}
     if error.code == "unauthorized":
         headers["WWW-Authenticate"] = 'Bearer realm="zino"'
     return web.json_response(failure(error), status=status_of(error), headers=headers)
@@ -75,7 +75,7 @@ def translated(error: web.HTTPException) -> ZinoError:
     """One of aiohttp's own."""
     if isinstance(error, web.HTTPMethodNotAllowed):
         allowed = ", ".join(sorted(error.allowed_methods))
-        return Refusal("method_not_allowed", f"this path takes {allowed}", {"Allow": allowed})
+        return HttpError("method_not_allowed", f"this path takes {allowed}", {"Allow": allowed})
     if error.status == 404:
         return ZinoError("not_found", "there is no such path; /openapi.json lists them")
     return ZinoError(_CODES.get(error.status, _CODES[400])[0], error.reason)

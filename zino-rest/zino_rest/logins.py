@@ -18,7 +18,7 @@ from zino_common.errors import ZinoError
 from zino_sdk import Client
 
 from .connection import HttpConnection, connection_of
-from .errors import Refusal
+from .errors import HttpError
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class Rate:
         if (left := self._left(key)) < 1:
             seconds = math.ceil((1 - left) * 60 / self._size)
             problem = f"more than {self._size} {self._what} a minute; wait {seconds} s"
-            raise Refusal("rate_limited", problem, {"Retry-After": str(seconds)})
+            raise HttpError("rate_limited", problem, {"Retry-After": str(seconds)})
 
     def count(self, key: str) -> None:
         left = self._left(key)

@@ -10,7 +10,7 @@ from aiohttp import web
 from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.files import decode_text
-from zino_sdk.client.aio import attend
+from zino_sdk.client.aio import subscribe
 from zino_sdk.client.turn import Turn
 
 from . import bodies
@@ -28,7 +28,7 @@ class History:
 
 
 @dataclass
-class Hooked:
+class HookResult:
     run_id: str
     outcome: api.JobOutcome
 
@@ -58,7 +58,7 @@ async def _start(call: Call) -> web.Response:
             advice = "send multipart/form-data: the part `turn`, then a part `file` for each"
             raise ZinoError("bad_request", f"attachments: their contents are missing; {advice}")
         turn = Turn.start(arguments)
-        async for _ in attend(call.client, turn):
+        async for _ in subscribe(call.client, turn):
             pass
         return web.json_response({"turn_id": turn.answer.turn_id})
     form = bodies.Form(call.request)
@@ -120,7 +120,7 @@ async def _hook(call: Call) -> web.Response:
     text = decode_text(await bodies.whole(bodies.body(call.request, MAX_HOOK_BYTES)))
     name = call.request.match_info["name"]
     run = await call.client.call(api.JOB_RUN.name, name=name, input=text or None, wait=False)
-    return web.json_response(vars(Hooked(run["run_id"], run["outcome"])), status=HOOK.status)
+    return web.json_response(vars(HookResult(run["run_id"], run["outcome"])), status=HOOK.status)
 
 
 PLAIN = Style(_plain)

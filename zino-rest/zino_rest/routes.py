@@ -17,7 +17,7 @@ _LOG_OUT = Op("session.end", Nothing, Nothing, "Make the cookie void.")
 _COMPLETE = Op("chat.complete", ChatRequest, completions.Completion, "A turn, in OpenAI's format.")
 _MODELS = Op("chat.models", Nothing, completions.Models, "The agents, in OpenAI's format.")
 _MODEL = Op("chat.model", completions.ModelId, completions.Model, "One agent.")
-_HOOK = Op("job.hook", api.NamedJob, relay.Hooked, "Start a job, with the body as its input.")
+_HOOK = Op("job.hook", api.NamedJob, relay.HookResult, "Start a job, with the body as its input.")
 _HISTORY = Op(api.HISTORY.name, api.ListHistory, relay.History, api.HISTORY.summary)
 
 

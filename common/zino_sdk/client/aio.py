@@ -186,7 +186,7 @@ class Client:
             await self.call("token.use", token=self._token, timeout=20)
 
 
-async def attend(client: Client, turn: Subscription[E]) -> AsyncGenerator[E, None]:
+async def subscribe(client: Client, turn: Subscription[E]) -> AsyncGenerator[E, None]:
     """Each event once, across restarts of the daemon. Closing it early cancels the turn."""
     abandoned = True
     try:

@@ -79,7 +79,7 @@ class Client:
             pass
         return typed(self._request.result())
 
-    def attend(
+    def subscribe(
         self,
         turn: Subscription[E],
         files: Iterable[Iterable[bytes]] = (),

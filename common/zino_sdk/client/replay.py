@@ -23,7 +23,7 @@ class Replay:
         self._seen: set[tuple[str, str]] = set()
         self._length = 0
 
-    def news(self, event: api.TurnEvent) -> list[api.TurnEvent]:
+    def unseen(self, event: api.TurnEvent) -> list[api.TurnEvent]:
         match event.type:
             case "accepted":
                 again = self.turn_id is not None
@@ -50,7 +50,7 @@ class Replay:
             self._earlier = ""
 
     def text(self, delta: str) -> list[api.TurnEvent]:
-        return self.news(typed({"type": "chunk", "delta": delta})) if delta else []
+        return self.unseen(typed({"type": "chunk", "delta": delta})) if delta else []
 
     def retract(self) -> list[api.TurnEvent]:
         """Take back what did not come again, from the start of its line."""

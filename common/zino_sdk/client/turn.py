@@ -131,7 +131,7 @@ class Turn(Subscription[TurnEvent]):
                 self._cancel(event.approval_id)
             case "accepted":
                 self._accepted = True
-        return self._replay.news(event)
+        return self._replay.unseen(event)
 
     def finish(self, result: Fields) -> list[api.TurnEvent]:
         self.answer, rest = typed(result | {"type": "done"}), []
@@ -158,7 +158,7 @@ class Watch(Subscription[WatchEvent]):
     def __init__(self, channel_id: str, user: str | None) -> None:
         super().__init__("channel.watch", {"channel_id": channel_id, "user": user})
         self._watching = False
-        self._in_hand: str | None = None
+        self._current: str | None = None
 
     def receive(self, message: Fields) -> list[WatchEvent]:
         self._deadline = None
@@ -168,11 +168,11 @@ class Watch(Subscription[WatchEvent]):
                 again, self._watching = self._watching, True
                 return [] if again else [event]
             case "began":
-                if event.turn_id == self._in_hand:
+                if event.turn_id == self._current:
                     return []
-                self._replay, self._in_hand = Replay(), event.turn_id
+                self._replay, self._current = Replay(), event.turn_id
                 return [event]
             case "ended":
                 resumes = event.error and event.error["code"] == "stopping"
                 return [] if resumes else [*self._replay.retract(), event]
-        return [*self._replay.news(event)]
+        return [*self._replay.unseen(event)]

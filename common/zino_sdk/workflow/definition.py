@@ -11,7 +11,7 @@ from zino_common.ops import StepQuestion
 from zino_common.typed import Invalid, decode
 
 from .graph import Graph
-from .node import Asking, Attempt, Node, as_text, request_id
+from .node import Attempt, Node, TurnWork, as_text, request_id
 from .plan import Plan
 from .run import GraphResult
 from .state import State
@@ -45,7 +45,7 @@ def graph(name: str, workflow: api.Workflow, ask: Asker | None = None) -> Graph:
     """Without `ask`, it is only to be looked at."""
     built, led_to = Graph(name), set()
     for key, step in workflow.steps.items():
-        work = Asking(partial(_perform, step, ask))
+        work = TurnWork(partial(_perform, step, ask))
         built.add_node(
             Node(
                 key, work, retries=step.retries, timeout=step.timeout, retry_delay=step.retry_delay

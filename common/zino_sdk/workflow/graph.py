@@ -11,7 +11,7 @@ from zino_common.errors import brief
 from .. import threads
 from .checkpoint import Progress, opened
 from .errors import GraphError
-from .node import Answering, Node
+from .node import AgentLike, Node
 from .plan import Branch, Layout, Plan
 from .run import GraphResult, Run
 from .state import State, copied
@@ -33,7 +33,7 @@ class Graph:
         self._parallel = max_parallel
 
     def add_node(
-        self, node: Node | str, fn: Callable[[Any], Any] | Answering | None = None
+        self, node: Node | str, fn: Callable[[Any], Any] | AgentLike | None = None
     ) -> Self:
         """Takes a Node, or the name and `fn` of one."""
         if not isinstance(node, Node):

@@ -17,7 +17,7 @@ _MAX_REQUEST_ID = 200
 
 
 @runtime_checkable
-class Answering(Protocol):
+class AgentLike(Protocol):
     """An Agent."""
 
     async def arun(self, message: str, /, *, request_id: str | None = None) -> Any: ...
@@ -43,7 +43,7 @@ def request_id(run_id: str, node: str, attempt: int) -> str:
 
 
 @dataclass(frozen=True)
-class Asking:
+class TurnWork:
     """Work that is a turn, and so needs to know which attempt it is."""
 
     ask: Callable[[State, Attempt], Awaitable[Mapping[str, Any]]]
@@ -57,7 +57,7 @@ class Node:
     """
 
     name: str
-    fn: Callable[[Any], Any] | Answering | Asking
+    fn: Callable[[Any], Any] | AgentLike | TurnWork
     _: KW_ONLY
     retries: int = 0
     timeout: float | None = None
@@ -83,14 +83,14 @@ class Node:
 
     @property
     def is_turn(self) -> bool:
-        return isinstance(self.fn, Answering | Asking)
+        return isinstance(self.fn, AgentLike | TurnWork)
 
 
 async def perform(node: Node, state: State, attempt: Attempt) -> None:
     """One try, whose changes are made to `state`."""
-    if isinstance(node.fn, Asking):
+    if isinstance(node.fn, TurnWork):
         returned = await node.fn.ask(state, attempt)
-    elif isinstance(node.fn, Answering):
+    elif isinstance(node.fn, AgentLike):
         if node.reads not in state:
             raise GraphError(f"its agent reads state[{node.reads!r}], which is not set")
         answer = await node.fn.arun(as_text(state[node.reads]), request_id=attempt.request_id)

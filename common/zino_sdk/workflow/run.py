@@ -18,7 +18,7 @@ from .checkpoint import Progress
 from .errors import ConflictError, GraphError, NodeError
 from .node import Attempt, Node, perform
 from .plan import Branch, Plan
-from .state import Changes, State, check_types, holding
+from .state import Changes, State, check_types, new_state
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Run:
 
     async def result(self) -> GraphResult:
         check_types(self._state(()))
-        tasks = [asyncio.create_task(self._attend(name)) for name in self._plan.order]
+        tasks = [asyncio.create_task(self._run_node(name)) for name in self._plan.order]
         try:
             await asyncio.gather(*tasks)
         finally:
@@ -58,7 +58,7 @@ class Run:
             state, list(done), skipped, not finishes or any(n in done for n in finishes)
         )
 
-    async def _attend(self, name: str) -> None:
+    async def _run_node(self, name: str) -> None:
         progress = self._progress
         for source in self._plan.before[name]:
             await self._settled[source].wait()
@@ -80,7 +80,7 @@ class Run:
         for name, changes in self._progress.changes.items():
             if name in nodes:
                 changes.apply(values)
-        return holding(self._kind, values)
+        return new_state(self._kind, values)
 
     async def _try(self, node: Node) -> Changes:
         before = self._state(self._plan.ancestors[node.name])

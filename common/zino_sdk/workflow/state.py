@@ -53,7 +53,7 @@ class State(dict[str, Any]):
         self[name] = value
 
     def copy(self) -> Self:
-        return holding(type(self), self)
+        return new_state(type(self), self)
 
     def merge(self, values: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
         """Take these values in, replacing those of the same keys. Returns this state."""
@@ -67,7 +67,7 @@ class State(dict[str, Any]):
         check_types(self)
 
 
-def holding(kind: type[S], values: Mapping[str, Any]) -> S:
+def new_state(kind: type[S], values: Mapping[str, Any]) -> S:
     """A state of this class with a copy of just these values, whatever its `__init__` takes."""
     state = kind.__new__(kind)
     dict.update(state, copied(dict(values)))

@@ -102,10 +102,10 @@ def test_a_newer_or_cut_or_altered_backup_is_refused(installation, tmp_path):
 
 
 def test_an_installation_keeps_its_own_places_and_gains_no_setuid_file(installation, tmp_path):
-    places = installation.places()
+    places = installation.locations()
     database = sqlite3.connect(":memory:")
     database.execute("CREATE TABLE t (a)")
     restore(installation, archive(tmp_path, member("state/mem/memory.db", database.serialize())))
     database.close()
-    assert (installation.places(), (tmp_path / "theirs").exists()) == (places, False)
+    assert (installation.locations(), (tmp_path / "theirs").exists()) == (places, False)
     assert (tmp_path / "own/state/mem/memory.db").stat().st_mode & 0o7777 == 0o755

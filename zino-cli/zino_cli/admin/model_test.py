@@ -16,7 +16,7 @@ from zino_sdk.client.blocking import Client, call
 from zino_sdk.client.turn import Turn
 
 from .. import exits
-from ..terminal.output import cost, harmless, print_json
+from ..terminal.output import cost, print_json, sanitize
 
 _TOOL = "get_test_code"
 _MESSAGE = f"Call the tool {_TOOL}, and then tell me the code that it gives."
@@ -47,15 +47,15 @@ def run(socket: str, aliases: list[str], *, as_json: bool) -> int:
         if alias == EMBEDDING:
             print(f"{alias}: makes vectors, so `zino-cli doctor` tries it", file=sys.stderr)
             continue
-        outcomes.append(outcome := _tried(socket, alias))
+        outcomes.append(outcome := _test_model(socket, alias))
         if not as_json:
-            print(harmless(_described(outcome)), flush=True)
+            print(sanitize(_described(outcome)), flush=True)
     if as_json:
         print_json({"models": list(map(asdict, outcomes))})
     return exits.OK if all(outcome.ok for outcome in outcomes) else exits.FAILED
 
 
-def _tried(socket: str, alias: str) -> Outcome:
+def _test_model(socket: str, alias: str) -> Outcome:
     outcome, began = Outcome(alias), time.monotonic()
     channel = f"model-test-{secrets.token_hex(4)}"
     try:
@@ -88,7 +88,7 @@ def _turn(socket: str, alias: str, channel: str) -> tuple[Usage, str | None]:
         event, socket, lambda _: calls.Outcome(True, code)
     )
     with Client(socket) as client, client.cancel_on_interrupt():
-        called = [event.name for event in client.attend(turn) if event.type == "tool_start"]
+        called = [event.name for event in client.subscribe(turn) if event.type == "tool_start"]
     return decode(Usage, turn.answer.usage), _problem(turn.answer, _TOOL in called, alias, code)
 
 

@@ -19,7 +19,7 @@ FOLDER = Path("/var/lib/zino-model")
 PORT = 11435
 
 _START_SECONDS = 60
-_PASSED_ON = ("HF_", "PIP_", "SSL_CERT_", "LANG", "TERM")
+_INHERITED = ("HF_", "PIP_", "SSL_CERT_", "LANG", "TERM")
 
 
 def install() -> LocalModel:
@@ -28,7 +28,7 @@ def install() -> LocalModel:
     environment = {
         name: value
         for name, value in os.environ.items()
-        if name.startswith(_PASSED_ON) or name.lower().endswith("_proxy")
+        if name.startswith(_INHERITED) or name.lower().endswith("_proxy")
     }
     # Nothing that is downloaded ever runs as root, or gets hold of root's terminal.
     with subprocess.Popen(

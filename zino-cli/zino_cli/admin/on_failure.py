@@ -12,7 +12,7 @@ from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import Client
 
 from .. import exits
-from ..terminal.output import harmless
+from ..terminal.output import sanitize
 from .diagnoses import Diagnoses, Diagnosis
 
 AGENT = "sysadmin"
@@ -102,8 +102,8 @@ def _monitored() -> str:
 def _log(diagnosis: Diagnosis) -> None:
     unit = diagnosis.unit
     if diagnosis.error:
-        print(harmless(f"The diagnosis of {unit} failed: {diagnosis.error}"))
+        print(sanitize(f"The diagnosis of {unit} failed: {diagnosis.error}"))
     if diagnosis.text:
-        print(f"Diagnosis of {unit}:\n{harmless(diagnosis.text)}")
+        print(f"Diagnosis of {unit}:\n{sanitize(diagnosis.text)}")
     if not diagnosis.error:
         print(f"To act on it: zino-cli diagnose --pick-up {shlex.quote(unit)}")

@@ -14,7 +14,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from ..terminal.output import harmless
+from ..terminal.output import sanitize
 
 _CLEAR_LINE, _CLEAR_BELOW = "\x1b[2K", "\x1b[J"
 _HIDE_CURSOR, _SHOW_CURSOR = "\x1b[?25l", "\x1b[?25h"
@@ -80,7 +80,7 @@ class Canvas:
     def _ansi(self, line: Text) -> str:
         # Assembled anew, as rich renders a text's own style only where it has a span too.
         segments = Text.assemble(line).render(self.console)
-        parts = ((harmless(segment.text), segment.style) for segment in segments)
+        parts = ((sanitize(segment.text), segment.style) for segment in segments)
         return "".join(
             style.render(text) if style and self.coloured else text for text, style in parts
         )

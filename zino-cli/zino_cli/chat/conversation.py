@@ -13,7 +13,7 @@ from zino_sdk.client.blocking import call
 
 from .. import channels
 from ..terminal.keyboard import find_keyboard
-from ..terminal.output import harmless
+from ..terminal.output import sanitize
 from ..turn import Sender
 from .canvas import Canvas
 from .markdown import Layout
@@ -48,6 +48,6 @@ class Conversation:
         return call(self.options.socket, op, None, **fields)
 
     def say(self, *lines: str | Text, style: str = "dim") -> None:
-        texts = (Text(harmless(line), style) if isinstance(line, str) else line for line in lines)
+        texts = (Text(sanitize(line), style) if isinstance(line, str) else line for line in lines)
         width = self.canvas.console.width
         self.canvas.draw([part for text in texts for part in self.layout.wrapped(text, width)])

@@ -10,7 +10,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from ..terminal.output import harmless
+from ..terminal.output import sanitize
 from .blocks import Block
 
 # With these off, HTML, images and the definitions of links are shown as they were written.
@@ -41,7 +41,7 @@ class Layout:
             tokens = _PARSER.parse(block.text)
             if all(token.level < _DEEPEST for token in tokens):
                 return self._blocks(Node(tokens), width)
-        return self.wrapped(Text(harmless(block.text)), width)
+        return self.wrapped(Text(sanitize(block.text)), width)
 
     def wrapped(self, text: Text, width: int) -> list[Text]:
         lines = list(text.wrap(self._console, max(width, _NARROWEST), overflow="fold"))
@@ -65,12 +65,12 @@ class Layout:
             case "fence" | "code_block":
                 return self._code(node.content.removesuffix("\n"), node.info.strip(), width)
             case "blockquote":
-                return behind("▎ ", self._blocks(node, width - 2), "▎ ")
+                return indented("▎ ", self._blocks(node, width - 2), "▎ ")
             case "bullet_list" | "ordered_list":
                 lines = []
                 for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
                     mark = f"{number}. " if node.type == "ordered_list" else "• "
-                    lines += behind(mark, self._blocks(item, width - len(mark)) or [Text()])
+                    lines += indented(mark, self._blocks(item, width - len(mark)) or [Text()])
                 return lines
             case "table":
                 return self._table(node, width)
@@ -84,23 +84,23 @@ class Layout:
             if node.type in ("softbreak", "hardbreak"):
                 text.append("\n")
             elif node.type == "code_inline" and not self._console.color_system:
-                text.append(f"`{harmless(node.content)}`")
+                text.append(f"`{sanitize(node.content)}`")
             elif node.type in ("text", "code_inline"):
                 # Only now, since an entity or a link's %1B may have become a control.
-                text.append(harmless(node.content), "cyan" if node.type != "text" else None)
+                text.append(sanitize(node.content), "cyan" if node.type != "text" else None)
             else:
                 text.append(inner := self._inline(node, _STYLES.get(node.type, "")))
                 if node.type == "link" and (target := str(node.attrs["href"])) != inner.plain:
-                    text.append(f" ({harmless(target)})", "dim")
+                    text.append(f" ({sanitize(target)})", "dim")
         return text
 
     def _code(self, code: str, language: str, width: int, context: str = "") -> list[Text]:
-        source = harmless(context + code).expandtabs(4)
+        source = sanitize(context + code).expandtabs(4)
         syntax = Syntax("", language or "text", theme="ansi_dark", background_color="default")
         highlighted = syntax.highlight(source + "\n")
         highlighted.justify = None
         own = list(highlighted.split("\n"))[context.count("\n") :]
-        return behind("  ", [part for line in own for part in self.wrapped(line, width - 2)])
+        return indented("  ", [part for line in own for part in self.wrapped(line, width - 2)])
 
     def _table(self, node: Node, width: int) -> list[Text]:
         head, *rows = (row.children for part in node.children for row in part.children)
@@ -129,7 +129,7 @@ class Layout:
         return lines[1:]
 
 
-def behind(margin: str, lines: list[Text], further: str | None = None) -> list[Text]:
+def indented(margin: str, lines: list[Text], further: str | None = None) -> list[Text]:
     """`further` is the margin of all lines but the first, and blank unless given."""
     further = " " * len(margin) if further is None else further
     return [

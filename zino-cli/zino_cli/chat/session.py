@@ -16,7 +16,7 @@ from zino_sdk.client.blocking import call
 from .. import channels
 from ..client_tools.dispatch import open_here
 from ..errors import ignoring
-from ..terminal.output import harmless, visible
+from ..terminal.output import sanitize, visible
 from ..terminal.turn_view import why_stopped
 from ..user_files import inputs
 from .blocks import Block
@@ -97,4 +97,4 @@ def _recap(chat: Conversation) -> None:
 
 
 def _as_typed(message: str) -> Text:
-    return Text.assemble(("❯ ", "bold cyan"), harmless(message))  # noqa: RUF001
+    return Text.assemble(("❯ ", "bold cyan"), sanitize(message))  # noqa: RUF001

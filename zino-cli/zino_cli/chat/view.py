@@ -15,11 +15,11 @@ from rich.text import Text
 from zino_common import api
 from zino_common.prompt.record import Usage
 
-from ..terminal.output import cost, harmless, visible
+from ..terminal.output import cost, sanitize, visible
 from ..terminal.turn_view import warning_in, why_retracted, why_stopped
 from .blocks import Block, Blocks
 from .canvas import Canvas
-from .markdown import Layout, behind
+from .markdown import Layout, indented
 
 _FRAME_SECONDS = 0.08
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -171,8 +171,8 @@ class ChatView:
 
     def _laid_out(self, block: Block) -> list[Text]:
         if self._thinking and self._verbose:
-            thought = Text(harmless(block.text.strip("\n")), "dim italic")
-            return behind("┆ ", self._layout.wrapped(thought, self._width - 2), "┆ ")
+            thought = Text(sanitize(block.text.strip("\n")), "dim italic")
+            return indented("┆ ", self._layout.wrapped(thought, self._width - 2), "┆ ")
         return self._layout.lines(block)
 
     def _call(self, event: api.ToolStart | api.ToolDone, turn_id: str, depth: int) -> None:
@@ -213,18 +213,18 @@ class ChatView:
             lines = [
                 line
                 for row in rows
-                for line in self._layout.wrapped(Text(harmless(row), "dim"), width)
+                for line in self._layout.wrapped(Text(sanitize(row), "dim"), width)
             ]
         else:
             if (hidden := len(rows) - _OUTPUT_LINES) > 1:
                 rows = [*rows[: _OUTPUT_LINES - 1], f"… {hidden:,} more lines", rows[-1]]
-            lines = [Text(harmless(row[:_LINE_CHARACTERS]).expandtabs(), "dim") for row in rows]
+            lines = [Text(sanitize(row[:_LINE_CHARACTERS]).expandtabs(), "dim") for row in rows]
             for line in lines:
                 line.truncate(width, overflow="ellipsis")
-        return behind(margin, lines, margin)
+        return indented(margin, lines, margin)
 
     def _note(self, text: str, style: str = "dim") -> None:
-        self._add(self._layout.wrapped(Text(harmless(text), style), self._width))
+        self._add(self._layout.wrapped(Text(sanitize(text), style), self._width))
 
     def _add_call(self, lines: list[Text]) -> None:
         self._add(lines, apart=not self._among_calls)

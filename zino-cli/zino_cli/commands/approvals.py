@@ -13,7 +13,7 @@ from zino_sdk.client.blocking import call
 
 from ..terminal import approvals
 from ..terminal.keyboard import Keyboard, find_keyboard
-from ..terminal.output import harmless, show, table, visible, when
+from ..terminal.output import sanitize, show, table, visible, when
 from ..user_files import rules
 from .parser import MODES, Parser
 
@@ -41,7 +41,7 @@ def approvals_command(parser: Parser) -> None:
     if action != "list":
         _answer(options, action, *words)
     elif not (options.words or options.json) and sys.stdout.isatty() and (keys := find_keyboard()):
-        _go_through(options, keys)
+        _ask_each(options, keys)
     else:
         waiting = _waiting(options)
         show(options.json, {"approvals": waiting}, "\n\n".join(map(_entry, waiting)) or _NONE)
@@ -86,7 +86,7 @@ def policy_command(parser: Parser) -> None:
     asked |= {"channel_id": options.channel, "rules": [] if options.user else rules.read()}
     verdict: api.Verdict = call(options.socket, "policy.explain", tool=tool, **asked)
     remedy = f"\nto allow it: {verdict.remedy}" if verdict.remedy else ""
-    show(options.json, verdict, harmless(f"{verdict.action}: {verdict.reason}{remedy}"))
+    show(options.json, verdict, sanitize(f"{verdict.action}: {verdict.reason}{remedy}"))
 
 
 def _waiting(options: argparse.Namespace) -> list[api.Approval]:
@@ -102,7 +102,7 @@ def _answer(options: argparse.Namespace, action: str, approval_id: str, text: st
     show(options.json, {"approval_id": approval_id, "allowed": allow}, said)
 
 
-def _go_through(options: argparse.Namespace, keyboard: Keyboard) -> None:
+def _ask_each(options: argparse.Namespace, keyboard: Keyboard) -> None:
     seen: list[api.Approval] = []
     while approval := next((each for each in _waiting(options) if each not in seen), None):
         seen.append(approval)

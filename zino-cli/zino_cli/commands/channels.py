@@ -14,7 +14,7 @@ from zino_sdk.client.blocking import Client, call
 from zino_sdk.client.protocol import Fields
 
 from .. import channels
-from ..terminal.output import faint, harmless, show, table, visible, when
+from ..terminal.output import faint, sanitize, show, table, visible, when
 from .parser import Parser, duration
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def channels_command(parser: Parser) -> None:
     options, action, words = parser.parse_action(**_FORMS)
     fields = _fields(action, words, options)
     result = call(options.socket, f"channel.{action}", None, user=options.user, **fields)
-    said = _said(action, list(map(visible, words)), result, options.dry_run)
+    said = _summary(action, list(map(visible, words)), result, options.dry_run)
     show(options.json, result or fields | ({"marked": None} if action == "unmark" else {}), said)
 
 
@@ -108,7 +108,7 @@ def _fields(action: str, words: list[str], options: argparse.Namespace) -> Field
     return dict(zip(("channel_id", "to"), words, strict=False))
 
 
-def _said(action: str, names: list[str], result: Any, dry_run: bool) -> str:
+def _summary(action: str, names: list[str], result: Any, dry_run: bool) -> str:
     match action:
         case "list":
             return table(_HEADER, map(_row, result.channels))
@@ -138,19 +138,19 @@ def _found(turn: api.FoundTurn) -> str:
 
 def _transcript(turn: api.PastTurn) -> str:
     def aside(text: str) -> str:
-        return faint(harmless(textwrap.indent(text, "  ")), sys.stdout)
+        return faint(sanitize(textwrap.indent(text, "  ")), sys.stdout)
 
     lines = [
         faint(f"{when(turn.time)}  turn {turn.turn_id}", sys.stdout),
-        harmless(textwrap.indent(turn.message, "> ")),
+        sanitize(textwrap.indent(turn.message, "> ")),
     ]
     for step in turn.steps:
         if step.kind == "text":
-            lines.append(harmless(step.text.strip()))
+            lines.append(sanitize(step.text.strip()))
         elif step.kind == "call" and step.name:
             lines.append(aside(f"[{step.name}] {json.dumps(step.arguments, ensure_ascii=False)}"))
         elif step.kind == "interjection":
-            lines.append(harmless(textwrap.indent(f"{step.sender}: {step.text}", "> ")))
+            lines.append(sanitize(textwrap.indent(f"{step.sender}: {step.text}", "> ")))
         elif step.kind == "result":
             lines.append(aside(step.text))
     if turn.stop_reason != "answer":

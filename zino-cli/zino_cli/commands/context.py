@@ -13,7 +13,7 @@ from zino_sdk.client.protocol import Fields
 
 from ..client_tools.dispatch import offer
 from ..terminal.keyboard import find_keyboard
-from ..terminal.output import BOLD, harmless, print_json, styled, table, visible
+from ..terminal.output import BOLD, print_json, sanitize, styled, table, visible
 from ..user_files import inputs, instructions, sync
 from .parser import Parser
 
@@ -51,7 +51,7 @@ def context_command(parser: Parser) -> None:
     if options.json:
         return print_json(shown)
     for title, text in _sections(shown.request):
-        print(styled(f"--- {visible(title)} ---", BOLD, sys.stdout), harmless(text), "", sep="\n")
+        print(styled(f"--- {visible(title)} ---", BOLD, sys.stdout), sanitize(text), "", sep="\n")
     rows = [(part.name, part.tokens) for part in shown.parts]
     total = f"{sum(tokens for _, tokens in rows)} of {shown.context_tokens}"
     return print(table(("PART", "TOKENS"), [*rows, ("total", total)]))

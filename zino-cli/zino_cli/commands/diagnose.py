@@ -9,7 +9,7 @@ from zino_common.errors import ZinoError, brief
 from .. import exits, turn
 from ..admin import diagnoses, on_failure
 from ..admin.diagnoses import Diagnoses, Diagnosis
-from ..terminal.output import harmless, shortened, show, table, when
+from ..terminal.output import sanitize, shortened, show, table, when
 from ..user_files import inputs
 from .ask import add_turn_options
 from .parser import Parser, duration
@@ -56,11 +56,11 @@ def diagnose_command(parser: Parser) -> int:
         return on_failure.run(options.socket, store, _unit(given), options.every, options.per_hour)
     if options.show:
         found = _find(store, given)
-        show(options.json, asdict(found), harmless(_told(found)))
+        show(options.json, asdict(found), sanitize(_as_text(found)))
         return exits.OK
     if options.pick_up:
         found = _find(store, given)
-        return _send(options, found.unit, message or _PICK_UP, _told(found))
+        return _send(options, found.unit, message or _PICK_UP, _as_text(found))
     unit = _unit(given)
     return _send(options, unit, f"{on_failure.question(unit)}\n\n{message}".strip())
 
@@ -92,7 +92,7 @@ def _find(store: Diagnoses, given: str) -> Diagnosis:
     raise ZinoError("not_found", f"there is no diagnosis of {brief(given)}; {advice}")
 
 
-def _told(diagnosis: Diagnosis) -> str:
+def _as_text(diagnosis: Diagnosis) -> str:
     head = f"Diagnosis {diagnosis.number}, of {diagnosis.unit}, which failed {when(diagnosis.time)}"
     caveat = diagnosis.error and f"Not to be relied on: {diagnosis.error}"
     return "\n\n".join(filter(None, (head, caveat, diagnosis.text)))

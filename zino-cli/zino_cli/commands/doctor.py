@@ -24,7 +24,7 @@ from .. import exits, system
 from ..admin import remote_check
 from ..admin.settings import exposures
 from ..admin.settings import load as load_settings
-from ..terminal.output import harmless, print_json
+from ..terminal.output import print_json, sanitize
 from ..user_files import rules
 from .parser import Parser
 
@@ -41,9 +41,9 @@ def doctor_command(parser: Parser) -> int:
         checks.append(check)
         if not options.json:
             verdict = "FAIL" if not check.ok else "warn" if check.warning else "ok"
-            print(harmless(f"{verdict:4}  {check.name}: {check.detail}"))
+            print(sanitize(f"{verdict:4}  {check.name}: {check.detail}"))
             if check.fix:
-                print(harmless(f"      fix: {check.fix}"))
+                print(sanitize(f"      fix: {check.fix}"))
     if options.json:
         print_json({"checks": [vars(check) for check in checks]})
     return exits.OK if all(check.ok for check in checks) else exits.FAILED

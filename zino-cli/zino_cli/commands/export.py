@@ -20,14 +20,14 @@ from zino_sdk.client.protocol import Fields
 from .. import channels, exits
 from ..client_tools.dispatch import offer, open_here
 from ..terminal.keyboard import find_keyboard
-from ..terminal.output import complain, harmless, print_json, visible, when
+from ..terminal.output import complain, print_json, sanitize, visible, when
 from ..user_files import instructions, sync
 from .parser import Parser
 
 _PAGE = 200
 _ONLY_FOR_CHAT = ("all", "model", "agent", "project", "tool_mode", "here", "toolchain")
 # What is wrong with one channel, and says nothing about the next.
-_ITS_OWN = ("not_found", "too_large", "forbidden")
+_CHANNEL_ERRORS = ("not_found", "too_large", "forbidden")
 
 
 def export_command(parser: Parser) -> int:
@@ -61,7 +61,7 @@ def export_command(parser: Parser) -> int:
                 continue
             title = f"# {visible(channel)}\n\n" if number == 1 else "\n"
             text = title + "\n\n".join(_markdown(number, turn, steps))
-            print(harmless(text) if sys.stdout.isatty() else text)
+            print(sanitize(text) if sys.stdout.isatty() else text)
     return exits.OK
 
 
@@ -92,7 +92,7 @@ def _write_examples(client: Client, names: list[str], options: argparse.Namespac
             client.open("channel.export", channel_id=channel, **prompt)
             example: api.Exported = client.result(None)
         except ZinoError as error:
-            if len(names) == 1 or error.code not in _ITS_OWN:
+            if len(names) == 1 or error.code not in _CHANNEL_ERRORS:
                 raise
             complain(f"{visible(channel)} is left out: {error.message}")
             status = exits.for_error(error.code)

@@ -11,7 +11,7 @@ from zino_sdk.client.blocking import Client
 from .. import exits
 from ..terminal import approvals
 from ..terminal.keyboard import find_keyboard
-from ..terminal.output import complain, harmless, print_json, show, table, when
+from ..terminal.output import complain, print_json, sanitize, show, table, when
 from ..user_files import inputs, sync
 from .parser import Parser
 
@@ -88,7 +88,7 @@ def jobs_command(parser: Parser) -> int:
             )
         elif action == "remove":
             client.call("job.remove", **named)
-            show(options.json, {"name": words[0]}, f"removed {harmless(words[0])}")
+            show(options.json, {"name": words[0]}, f"removed {sanitize(words[0])}")
         else:
             job = client.call("job.pause", paused=action == "pause", **named)
             show(options.json, job, _jobs([job]))
@@ -129,7 +129,7 @@ def _run(options: argparse.Namespace, client: Client, name: str, *, trial: bool)
     with client.cancel_on_interrupt():
         for event in client.events(None):
             if event.type == "approval":
-                approvals.attend(event, client, keyboard)
+                approvals.handle(event, client, keyboard)
     record: api.JobRun = client.result()
     return record
 
@@ -145,7 +145,7 @@ def _print_run(record: api.JobRun) -> None:
     elif record.outcome != "ok":
         complain(": ".join(filter(None, (record.job, record.outcome, record.text))))
     elif record.text:
-        print(harmless(record.text))
+        print(sanitize(record.text))
     for problem in filter(None, (*record.denied, record.undelivered)):
         complain(problem)
 
@@ -181,7 +181,7 @@ def _facts(job: api.Job) -> list[str]:
         head = f"{last.outcome}, {when(last.due)}"
         facts["last run"] = "\n".join(filter(None, (head, last.text, last.undelivered)))
     lines = (f"{key}: {value}".rstrip() for key, value in facts.items() if value)
-    return [harmless(line).replace("\n", "\n  ") for line in lines]
+    return [sanitize(line).replace("\n", "\n  ") for line in lines]
 
 
 def _described(rule: object) -> str:

@@ -11,7 +11,7 @@ from zino_common.errors import ZinoError, brief
 from zino_sdk.client.blocking import call
 from zino_sdk.client.protocol import typed
 
-from ..terminal.output import complain, faint, harmless, show, table, visible, when
+from ..terminal.output import complain, faint, sanitize, show, table, visible, when
 from .parser import Parser
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def store_command(parser: Parser) -> None:
     parser.epilog = "First set memory.store to PostgreSQL's URL, and reload: see docs/scaling.md."
     options = parser.parse()
     done: api.Moved = call(options.socket, "store.move", patience=None)
-    file, rows = harmless(done.file), [(t.name, t.copied, t.skipped) for t in done.tables]
+    file, rows = sanitize(done.file), [(t.name, t.copied, t.skipped) for t in done.tables]
     moved = [
         table(("TABLE", "COPIED", "THERE ALREADY"), rows),
         "The copy was read back and agrees. ZINO now uses PostgreSQL.",

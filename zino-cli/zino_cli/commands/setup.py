@@ -24,7 +24,7 @@ from ..errors import os_errors
 from ..local_model import hub
 from ..local_model.ollama import Layout
 from ..local_model.report import LocalModelError
-from ..terminal.output import harmless, show
+from ..terminal.output import sanitize, show
 from .parser import Parser
 
 MODEL_FILE = loader.DEFAULT_PATH.parent / "conf.d/50-model.yaml"
@@ -87,7 +87,7 @@ def embedder_command(parser: Parser) -> None:
 
 
 def _say(text: str) -> None:
-    print(harmless(text), file=sys.stderr, flush=True)
+    print(sanitize(text), file=sys.stderr, flush=True)
 
 
 def _ask(question: str, default: str | None = None) -> str:

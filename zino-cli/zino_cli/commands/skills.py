@@ -80,8 +80,8 @@ def _install(options: argparse.Namespace, folder: Path, source: Source) -> int:
         except ZinoError as error:
             source.skip(skill.name, error.message)
             continue
-        if not options.force and (obstacle := installed_skills.obstacle(folder, skill, source)):
-            source.skip(skill.name, f"{obstacle}; --force replaces it")
+        if not options.force and (conflict := installed_skills.conflict(folder, skill, source)):
+            source.skip(skill.name, f"{conflict}; --force replaces it")
         else:
             installed_skills.put(folder, skill, source)
             installed.append(skill.name)

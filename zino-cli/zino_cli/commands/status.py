@@ -8,7 +8,7 @@ from zino_common.errors import ZinoError, advise
 from zino_sdk.client.blocking import call
 
 from .. import exits
-from ..terminal.output import cost, cost_advice, harmless, show, table, when
+from ..terminal.output import cost, cost_advice, sanitize, show, table, when
 from .parser import Parser
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def status_command(parser: Parser) -> int:
         options.json,
         status,
         f"zino-daemon {status.version}, up {minutes // 60} h {minutes % 60} min",
-        "model: " + harmless(status.model or "none yet; run `sudo zino-cli setup`"),
+        "model: " + sanitize(status.model or "none yet; run `sudo zino-cli setup`"),
         f"turns: {status.turns_running} running, {status.turns_waiting} waiting\n",
         table(("SERVICE", "STATE", where, ""), rows),
     )
@@ -54,7 +54,7 @@ def models_command(parser: Parser) -> int:
 
         return model_test.run(options.socket, [m.alias for m in models], as_json=options.json)
     remarks = (
-        harmless(f"\n{model.alias}: {remark}")
+        sanitize(f"\n{model.alias}: {remark}")
         for model in models
         for remark in filter(None, [model.problem, *model.warnings])
     )

@@ -56,7 +56,7 @@ def watch_command(parser: Parser) -> None:
     options = parser.parse()
     channel, ended, view = channels.named(options), 0, PlainView(as_json=False)
     with Client(options.socket) as client:
-        for event in client.attend(Watch(channel, options.user)):
+        for event in client.subscribe(Watch(channel, options.user)):
             print_json(event) if options.json else _show(view, event, channel)
             sys.stdout.flush()
             ended += event.type == "ended"

@@ -22,7 +22,7 @@ from zino_sdk.workflow import NodeError, definition, reading
 from .. import exits
 from ..terminal import approvals
 from ..terminal.keyboard import find_keyboard
-from ..terminal.output import complain, harmless, note, print_json, show, table, visible, when
+from ..terminal.output import complain, note, print_json, sanitize, show, table, visible, when
 from ..user_files import inputs, instructions, rules, sync, workflow_runs
 from ..user_files.workflow_runs import Run
 from .parser import MODES, Parser
@@ -64,9 +64,9 @@ def workflow_command(parser: Parser) -> int:
         case "forget":
             workflow_runs.forget(options.subject)
         case "run":
-            return _go(options, _new(options), kept=False)
+            return _execute(options, _new(options), kept=False)
         case "resume":
-            return _go(options, workflow_runs.load(options.subject), kept=True)
+            return _execute(options, workflow_runs.load(options.subject), kept=True)
     return exits.OK
 
 
@@ -103,7 +103,7 @@ def _show(options: argparse.Namespace) -> None:
         return print_json({"name": name, **asdict(workflow)})
     drawn = definition.graph(name, workflow).visualize("mermaid" if options.mermaid else "text")
     about = "" if options.mermaid else workflow.description.strip()
-    return print(harmless("\n\n".join(filter(None, (about, drawn)))))
+    return print(sanitize("\n\n".join(filter(None, (about, drawn)))))
 
 
 def _runs(options: argparse.Namespace) -> None:
@@ -130,7 +130,7 @@ def _new(options: argparse.Namespace) -> Run:
     )
 
 
-def _go(options: argparse.Namespace, run: Run, *, kept: bool) -> int:
+def _execute(options: argparse.Namespace, run: Run, *, kept: bool) -> int:
     steps = _Steps(run, options.socket, mode=options.mode, wait=options.wait)
     kept = kept or _keep(run)
     print(visible(f"run {run.run_id} of {run.name}"), file=sys.stderr, flush=True)
@@ -152,7 +152,7 @@ def _go(options: argparse.Namespace, run: Run, *, kept: bool) -> int:
         fields = {"executed": result.executed, "skipped": result.skipped, "answers": answers}
         print_json({"run_id": run.run_id, "output": output, **fields})
     else:
-        print(harmless(output) if sys.stdout.isatty() else output)
+        print(sanitize(output) if sys.stdout.isatty() else output)
     sys.stdout.flush()  # The run is dropped only once its output is safely out.
     if kept:
         workflow_runs.forget(run.run_id)
@@ -196,7 +196,7 @@ class _Steps:
         ask.channel_id, ask.model = ask.channel_id or run.channel, ask.model or run.model
         with Client(self._socket) as client:
             client.open("turn.run", **asdict(ask) | self._fields)
-            attending = asyncio.create_task(threads.call(self._attend, client, question))
+            attending = asyncio.create_task(threads.call(self._show_step, client, question))
             try:
                 return decode(api.Answer, await asyncio.shield(attending))
             except asyncio.CancelledError:
@@ -205,7 +205,7 @@ class _Steps:
                 await asyncio.wait([ending], timeout=_CANCEL_SECONDS)
                 raise
 
-    def _attend(self, client: Client, question: StepQuestion) -> api.Answer:
+    def _show_step(self, client: Client, question: StepQuestion) -> api.Answer:
         step = question.step
         self._say(step, "started" if question.attempt == 1 else f"try {question.attempt}")
         events: Iterator[api.TurnEvent] = client.events(None)
@@ -213,7 +213,7 @@ class _Steps:
             match event.type:
                 case "approval":
                     with self._screen:
-                        approvals.attend(event, client, self._keyboard)
+                        approvals.handle(event, client, self._keyboard)
                 case "tool_start":
                     self._say(step, f"[{event.name}] {event.description}")
                 case "denied":

@@ -16,7 +16,7 @@ from zino_sdk.client.blocking import Client, call
 from zino_sdk.client.protocol import Fields
 
 from ..errors import os_errors
-from ..terminal.output import complain, harmless, show, table, visible, when
+from ..terminal.output import complain, sanitize, show, table, visible, when
 from ..user_files import inputs
 from .parser import Parser
 
@@ -118,7 +118,7 @@ def _writer(path: str, force: bool) -> contextlib.AbstractContextManager[Write]:
 @contextlib.contextmanager
 def _to_screen() -> Iterator[Write]:
     decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
-    yield lambda data: sys.stdout.write(harmless(decoder.decode(data)))
+    yield lambda data: sys.stdout.write(sanitize(decoder.decode(data)))
     sys.stdout.write(decoder.decode(b"", final=True))
 
 

@@ -34,7 +34,7 @@ _HOUR = 3600
 _MARGIN, _FOLDED = "  | ", "  : "
 
 
-def attend(approval: api.Approval, client: Client, keyboard: Keyboard | None) -> None:
+def handle(approval: api.Approval, client: Client, keyboard: Keyboard | None) -> None:
     """For an approval among `client`'s events. Without a keyboard, say how to answer it."""
     if keyboard:
         ask(approval, keyboard, client.path, lambda: client.is_settled(approval.approval_id))
@@ -106,18 +106,18 @@ def lines(approval: api.Approval, stream: TextIO) -> list[str]:
 
 
 def _if_no(approval: api.Approval, stream: TextIO) -> list[str]:
-    return _behind("  ", approval.if_no, "", stream) if approval.if_no else []
+    return _indented("  ", approval.if_no, "", stream) if approval.if_no else []
 
 
 def quoted(line: str, style: str, stream: TextIO) -> list[str]:
-    return _behind(_MARGIN, line, style, stream)
+    return _indented(_MARGIN, line, style, stream)
 
 
 def _heading(approval: api.Approval, stream: TextIO) -> list[str]:
     what = "The model asks" if approval.kind == "question" else "Approval needed"
-    shown = [styled(f"{what}:", BOLD, stream), *_behind("  ", approval.title, BOLD, stream)]
+    shown = [styled(f"{what}:", BOLD, stream), *_indented("  ", approval.title, BOLD, stream)]
     if approval.reason:
-        shown += _behind("  ", f"({approval.reason})", "", stream)
+        shown += _indented("  ", f"({approval.reason})", "", stream)
     return shown
 
 
@@ -136,7 +136,7 @@ def screen(stream: TextIO) -> os.terminal_size:
     return os.terminal_size((columns or 80, rows or 24))
 
 
-def _behind(margin: str, line: str, style: str, stream: TextIO) -> list[str]:
+def _indented(margin: str, line: str, style: str, stream: TextIO) -> list[str]:
     text = visible(line).expandtabs()
     width = max(screen(stream).columns - len(_FOLDED), 2)
     parts = _fold(text, width) if stream.isatty() else [text]

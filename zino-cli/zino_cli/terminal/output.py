@@ -29,7 +29,7 @@ _AS_TEXT = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
 _AS_JSON = {code: f"\\u{code:04x}" for code in _CONTROLS}
 
 
-def harmless(text: str) -> str:
+def sanitize(text: str) -> str:
     return text.replace("\r\n", "\n").translate(_AS_TEXT)
 
 
@@ -52,7 +52,7 @@ def diff_style(line: str) -> str:
 
 
 def complain(message: str) -> None:
-    print(f"zino-cli: {harmless(message)}", file=sys.stderr)
+    print(f"zino-cli: {sanitize(message)}", file=sys.stderr)
 
 
 def note(line: str) -> None:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
-from .output import complain, faint, harmless, print_json, visible
+from .output import complain, faint, print_json, sanitize, visible
 
 if TYPE_CHECKING:
     from zino_common import api
@@ -84,13 +84,13 @@ class PlainView:
             case "reasoning" if self._verbose:
                 if self._in_line:
                     self.end_line()
-                thought = faint(harmless(event.delta), sys.stderr)
+                thought = faint(sanitize(event.delta), sys.stderr)
                 print(thought, end="", file=sys.stderr, flush=True)
                 self._in_thought = not event.delta.endswith("\n")
             case "chunk" if self._streaming:
                 if self._in_thought:
                     self.end_line()
-                print(harmless(event.delta), end="", flush=True)
+                print(sanitize(event.delta), end="", flush=True)
                 self._in_line = not event.delta.endswith("\n")
             case "retract" if self._streaming:
                 self._progress(f"[{why_retracted(event)}]")
@@ -123,7 +123,7 @@ class PlainView:
             if answer.stop_reason == "answer":
                 print_json(answer.value)
         elif not self._streaming and answer.full_text:
-            print(harmless(answer.full_text) if sys.stdout.isatty() else answer.full_text)
+            print(sanitize(answer.full_text) if sys.stdout.isatty() else answer.full_text)
         if (reason := answer.stop_reason) == "answer":
             return
         complain(why_stopped(reason, answer.limit))
@@ -143,7 +143,7 @@ class PlainView:
 
     def _progress(self, line: str) -> None:
         self.end_line()
-        print(faint(harmless(line), sys.stderr), file=sys.stderr, flush=True)
+        print(faint(sanitize(line), sys.stderr), file=sys.stderr, flush=True)
 
 
 def _as_argument(channel: str | None) -> str:

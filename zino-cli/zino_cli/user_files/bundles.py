@@ -22,7 +22,7 @@ _SETTLED_NS = 2 * 10**9
 
 
 def send(client: Client, layers: dict[bundles.OwnLayer, Definitions]) -> list[str]:
-    known = _remembered()
+    known = _read_cache()
     every = [_Layer(layer, found, known) for layer, found in layers.items() if found]
     try:
         missing = client.call("bundle.missing", bundles=[each.digest for each in every]).bundles
@@ -38,7 +38,7 @@ def send(client: Client, layers: dict[bundles.OwnLayer, Definitions]) -> list[st
     if settled := {
         e.state: e.digest for e in every if e.settled and known.get(e.state) != e.digest
     }:
-        _remember(known | settled)
+        _write_cache(known | settled)
     digests = [each.digest for each in every]
     if any(path.startswith("tools/") for layer in new for path in layer.files):
         _report_tools(client, digests)
@@ -103,7 +103,7 @@ def _report_tools(client: Client, digests: list[str]) -> None:
         complain(visible(f"a tool is left out: {problem}"))
 
 
-def _remembered() -> dict[str, str]:
+def _read_cache() -> dict[str, str]:
     """The hashes that files had, by their sizes and times."""
     with contextlib.suppress(OSError, ValueError):
         match json.loads((cache_folder() / _CACHE).read_bytes()):
@@ -112,7 +112,7 @@ def _remembered() -> dict[str, str]:
     return {}
 
 
-def _remember(hashes: dict[str, str]) -> None:
+def _write_cache(hashes: dict[str, str]) -> None:
     stored = {"format": _CACHE_FORMAT, "hashes": dict(list(hashes.items())[-_CACHED:])}
     with contextlib.suppress(OSError, ZinoError):
         cache_folder().mkdir(parents=True, exist_ok=True)

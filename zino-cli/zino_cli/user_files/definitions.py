@@ -10,7 +10,7 @@ from .folders import Trust, config_folder
 
 ORIGIN = ".zino-origin.json"
 """In a skill that was installed: from where, and with what hash."""
-PASSED_OVER = (".git", "__pycache__", ORIGIN)
+IGNORED = (".git", "__pycache__", ORIGIN)
 
 _KINDS = ("agents", "skills", "tools")
 _IN_A_FOLDER = (".claude/skills", ".agents/skills", *(f".zino/{kind}" for kind in _KINDS))
@@ -66,7 +66,7 @@ def listing(
                 found[inner] = (real, status)
             elif stat.S_ISDIR(status.st_mode):
                 with os.scandir(real) as entries:
-                    wanted = (each for each in entries if each.name not in PASSED_OVER)
+                    wanted = (each for each in entries if each.name not in IGNORED)
                     pending += [(f"{inner}/{e.name}", e.path, e.is_symlink()) for e in wanted]
             else:
                 skip(path, "it is neither a file nor a folder")

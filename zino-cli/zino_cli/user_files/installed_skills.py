@@ -30,7 +30,7 @@ def is_as_installed(place: Path) -> bool:
     return record is not None and record["sha256"] == content_hash(from_folder(place).skills)
 
 
-def obstacle(folder: Path, skill: Skill, source: Source) -> str | None:
+def conflict(folder: Path, skill: Skill, source: Source) -> str | None:
     """Why it would be a loss to replace its namesake."""
     if not os.path.lexists(place := folder / skill.name):
         return None

@@ -60,10 +60,10 @@ def _sources() -> Iterator[tuple[str, Path, Path]]:
         # A home's .claude/skills are no project's, and to trust a home is to trust all in it.
         home = Path(os.path.realpath(os.path.expanduser("~")))
         around = [f for f in (*reversed(here.parents), here) if f != own]
-        _tell(trust, [f for f in around if files_in(f) or (f != home and places_in(f))])
+        _warn_untrusted(trust, [f for f in around if files_in(f) or (f != home and places_in(f))])
 
 
-def _tell(trust: Trust, folders: list[Path]) -> None:
+def _warn_untrusted(trust: Trust, folders: list[Path]) -> None:
     if folders and (nearest := str(folders[-1])) not in trust.told:
         import shlex
 

@@ -117,7 +117,7 @@ def _skill_folders(root: Path, skip: Callable[[object, str], None]) -> Iterator[
     for count, (folder, below, names) in enumerate(walk):
         if count > _MAX_FOLDERS:
             raise ZinoError("too_large", f"{root} has over 50,000 folders; name one inside it")
-        below[:] = sorted(set(below) - {*definitions.PASSED_OVER, "node_modules"})
+        below[:] = sorted(set(below) - {*definitions.IGNORED, "node_modules"})
         if "skill.md" in map(str.lower, names):
             below.clear()
             yield Path(folder)
@@ -131,7 +131,7 @@ def _skill_trees(listing: bytes) -> dict[PurePosixPath, dict[str, list[str]]]:
     trees: dict[PurePosixPath, dict[str, list[str]]] = {}
     for path, facts in entries.items():
         top = next((folder for folder in reversed(path.parents) if folder in tops), None)
-        if top is not None and set(path.parts).isdisjoint(definitions.PASSED_OVER):
+        if top is not None and set(path.parts).isdisjoint(definitions.IGNORED):
             trees.setdefault(top, {})[str(path.relative_to(top))] = facts
     return trees
 

@@ -19,7 +19,7 @@ STATES = ("daemon", *SERVICES)
 """The journal comes before zino-mem, so that a turn on its way there is in at least one."""
 
 _POSTGRES = ("postgresql://", "postgres://")
-_BESIDE = """conf.d secrets prompts tools executors skills agents knowledge jobs workflows mcp
+_CONFIG_NAMES = """conf.d secrets prompts tools executors skills agents knowledge jobs workflows mcp
              extensions instruments embedder"""
 
 
@@ -35,14 +35,14 @@ class Installation:
     def under_systemd(self) -> bool:
         return self.is_system and system.has_systemd()
 
-    def beside(self) -> list[str]:
+    def config_names(self) -> list[str]:
         """The rest of its configuration. A standalone's folder may hold anything else too."""
         folder = self.config.parent
-        names = os.listdir(folder) if self.is_system else _BESIDE.split()
+        names = os.listdir(folder) if self.is_system else _CONFIG_NAMES.split()
         own = (name for name in names if name != CONFIG and not name.startswith("."))
         return sorted(name for name in own if os.path.lexists(folder / name))
 
-    def places(self, file: Path | None = None) -> dict[str, str]:
+    def locations(self, file: Path | None = None) -> dict[str, str]:
         """`state_dir` and `socket`, as they would be if `file` were its configuration.
 
         Only these two are read, as other keys may need variables that only the daemon has.

@@ -21,14 +21,14 @@ from zino_common.errors import ZinoError
 
 from .layout import CONFIG, FORMAT, MANIFEST, MAX_DEPTH, STATES, Installation, is_database
 
-_PASSING = ("state/daemon/lock", "state/exc/scratch", "state/exc/skills", "state/exc/uploads")
+_TRANSIENT = ("state/daemon/lock", "state/exc/scratch", "state/exc/skills", "state/exc/uploads")
 _AUDIT = "state/daemon/audit.db"
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 def pack(installation: Installation, target: Path) -> list[str]:
     """The file appears only once it is whole. Returns what was left out, with the reasons."""
-    state = Path(installation.places()["state_dir"])
+    state = Path(installation.locations()["state_dir"])
     if not (state / "daemon").is_dir():
         raise ZinoError("not_found", f"{state} holds no ZINO's data; check --config")
     with tempfile.TemporaryDirectory(prefix=".zino-backup-", dir=target.parent) as scratch:
@@ -61,7 +61,7 @@ class _Packer:
         member.size, member.mtime = len(manifest), int(time.time())
         self._tar.addfile(member, io.BytesIO(manifest))
         self._add(None, os.path.realpath(installation.config), ["config", CONFIG])
-        for name in installation.beside():
+        for name in installation.config_names():
             self._add(None, str(installation.config.parent / name), ["config", name])
         for name in STATES:
             self._add(None, os.path.realpath(self._state / name), ["state", name])
@@ -69,7 +69,7 @@ class _Packer:
     def _add(self, parent: int | None, name: str, parts: list[str]) -> None:
         path = "/".join(parts)
         of_database = is_database([*parts[:-1], parts[-1].rpartition("-")[0]]) and len(parts) > 2
-        if path in _PASSING or of_database or name == self._scratch.name:
+        if path in _TRANSIENT or of_database or name == self._scratch.name:
             return
         try:
             status = os.lstat(name, dir_fd=parent)

@@ -60,7 +60,7 @@ def _unpack(
     config, state = Unpacker("config", folder, service_accounts=False), None
     for member, content in members:
         if not state and member.name.startswith("state/"):
-            place = _settle_places(installation, config)
+            place = _keep_locations(installation, config)
             if not installation.under_systemd:
                 with _no_daemon_in(place):  # Said now, and not after a long wait.
                     pass
@@ -92,14 +92,14 @@ def _check_manifest(members: Members) -> None:
             raise refusal("it has no manifest, so `zino-cli backup` did not make it")
 
 
-def _settle_places(installation: Installation, config: Unpacker) -> Path:
+def _keep_locations(installation: Installation, config: Unpacker) -> Path:
     """Where the state goes. An installation keeps its places, wherever the backup came from."""
     if not (config.folder / CONFIG).exists():
         raise refusal("it holds no configuration")
-    theirs = installation.places(config.folder / CONFIG)
+    theirs = installation.locations(config.folder / CONFIG)
     ours = theirs
     with contextlib.suppress(ZinoError):  # A lost or broken configuration is a reason to restore.
-        ours = installation.places()
+        ours = installation.locations()
     if ours != theirs:
         folder, pin = tarfile.TarInfo("config/conf.d"), tarfile.TarInfo(f"config/{_PIN}")
         folder.type, folder.mode = tarfile.DIRTYPE, 0o755
@@ -135,7 +135,7 @@ def _no_daemon_in(state: Path) -> Iterator[None]:
 def _swap(installation: Installation, config: Path, state: Path) -> list[Path]:
     prefix = time.strftime(".replaced-%Y%m%d-%H%M%S-")
     kept = [Path(tempfile.mkdtemp(prefix=prefix, dir=new.parent)) for new in (config, state)]
-    old = [installation.config.name, *installation.beside()]
+    old = [installation.config.name, *installation.config_names()]
     new = {
         name: installation.config.name if name == CONFIG else name for name in os.listdir(config)
     }

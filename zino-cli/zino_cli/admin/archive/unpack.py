@@ -50,7 +50,7 @@ class Unpacker:
         """Folders get their owners and modes last, so that until now nobody else could enter."""
         for parts, member in reversed(self._folders):
             with self._opened(parts[1:]) as held:
-                self._describe(held, parts, member)
+                self._set_metadata(held, parts, member)
 
     def _belongs(self, parts: list[str], member: tarfile.TarInfo) -> bool:
         if parts[0] != self._section or not 2 <= len(parts) <= MAX_DEPTH:
@@ -82,9 +82,9 @@ class Unpacker:
                     else:
                         file.write(piece)
                 file.truncate()
-                self._describe(created, parts, member)
+                self._set_metadata(created, parts, member)
 
-    def _describe(self, held: int, parts: list[str], member: tarfile.TarInfo) -> None:
+    def _set_metadata(self, held: int, parts: list[str], member: tarfile.TarInfo) -> None:
         os.chown(held, *self._owner(parts, member))
         os.chmod(held, member.mode & 0o777)
         with contextlib.suppress(OverflowError, ValueError):

@@ -21,8 +21,8 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 """The user's PATH may lead into the folder."""
 
 _GIT_SECONDS = 20
-_KERNELS = ("/proc", "/sys", "/dev")
-_SANDBOXES = ("/workspace", "/packages", "/skills", "/instruments", "/run")
+_KERNEL_PATHS = ("/proc", "/sys", "/dev")
+_SANDBOX_PATHS = ("/workspace", "/packages", "/skills", "/instruments", "/run")
 
 
 @dataclass
@@ -85,7 +85,7 @@ def _toolchain(named: str, project: Path) -> str:
         problem = "there is no such folder"
     elif path.is_relative_to(project):
         problem = "it lies in the current folder, which the sandbox has already"
-    elif str(path) == "/tmp" or any(map(path.is_relative_to, _SANDBOXES)):
+    elif str(path) == "/tmp" or any(map(path.is_relative_to, _SANDBOX_PATHS)):
         problem = problem or "the sandbox has its own"
     elif ":" in str(path):
         problem = "PATH can't hold a colon"
@@ -107,7 +107,7 @@ def _problem(path: Path) -> str | None:
         return "it holds your home folder"
     if any(own.is_relative_to(path) for own in (_real(config_folder()), state())):
         return "it holds your ZINO settings or snapshots"
-    if any(map(path.is_relative_to, _KERNELS)) or str(path) == "/run":
+    if any(map(path.is_relative_to, _KERNEL_PATHS)) or str(path) == "/run":
         return "it is the system's own"
     if os.fsdecode(bytes(path)) != bytes(path).decode(errors="replace"):
         return "its name is not UTF-8"

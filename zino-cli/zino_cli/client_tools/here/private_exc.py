@@ -23,8 +23,8 @@ from . import folder
 
 T = TypeVar("T")
 
-_ADMINISTRATORS = "/etc/zino"
-_PASSED_ON = ("HOME", "LANG", "LC_ALL", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "TZ")
+_SYSTEM_CONFIG = "/etc/zino"
+_INHERITED = ("HOME", "LANG", "LC_ALL", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "TZ")
 _THREADS = 128
 """Each call that waits for a person holds one."""
 _END_SECONDS = 60
@@ -55,7 +55,7 @@ class PrivateExc:
 
     @contextlib.contextmanager
     def connected(self, handlers: Handlers) -> Iterator[None]:
-        passed = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        passed = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         ours, theirs = transport.pair()
         with theirs:
             # In a session of its own it misses Ctrl-C, and so can still record the turn.
@@ -82,12 +82,12 @@ class PrivateExc:
             except subprocess.TimeoutExpired:
                 child.kill()
                 child.wait()
-            self.submit(self._wind_up()).result()
+            self.submit(self._wait_for_tasks()).result()
             self._loop.call_soon_threadsafe(self._loop.stop)
             serving.join()
             self._loop.close()
 
-    async def _wind_up(self) -> None:
+    async def _wait_for_tasks(self) -> None:
         others = asyncio.all_tasks() - {asyncio.current_task()}
         await asyncio.gather(*others, return_exceptions=True)
 
@@ -98,8 +98,8 @@ def started(described: Folder, handlers: Handlers) -> Iterator[PrivateExc]:
     if not (spec and spec.origin):
         raise ZinoError("not_installed", "--here needs zino-exc: sudo apt install zino-exc")
     folders = [str(files.shipped())]
-    if os.access(_ADMINISTRATORS, os.R_OK | os.X_OK):
-        folders.append(_ADMINISTRATORS)
+    if os.access(_SYSTEM_CONFIG, os.R_OK | os.X_OK):
+        folders.append(_SYSTEM_CONFIG)
     exc = PrivateExc(described)
     with exc.connected(handlers):
         exc.call(

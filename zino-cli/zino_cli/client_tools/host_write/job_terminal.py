@@ -7,7 +7,7 @@ import sys
 import termios
 from collections.abc import Iterator
 
-from ...terminal.output import harmless
+from ...terminal.output import sanitize
 
 _LOCAL_MODES = 3
 
@@ -35,7 +35,7 @@ class JobTerminal:
             self._stop_echo()
             self._prompted = True
             with _from_the_background():  # The job may have put the terminal in raw mode.
-                print("\r\n".join(map(harmless, lines)), end="", file=sys.stderr, flush=True)
+                print("\r\n".join(map(sanitize, lines)), end="", file=sys.stderr, flush=True)
 
     def close(self) -> None:
         if self._tty is None or self._modes is None:

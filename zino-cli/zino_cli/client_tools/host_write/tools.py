@@ -17,7 +17,7 @@ from zino_sdk.client.calls import ClientCall, Outcome
 from ...terminal import consent
 from ...terminal.consent import Section
 from ...terminal.keyboard import Keyboard, terminal_taken
-from ...terminal.output import faint, harmless
+from ...terminal.output import faint, sanitize
 from . import change, foreground, store, transaction
 
 DEFAULT_SECONDS, MAX_SECONDS = 300, 3600
@@ -208,7 +208,7 @@ def _edited(data: bytes | None, step: _Step) -> bytes:
 
 
 def _show(text: str) -> None:
-    lines = harmless(text).strip("\n").splitlines()
+    lines = sanitize(text).strip("\n").splitlines()
     with contextlib.suppress(OSError):  # The terminal may be gone.
         for line in ["…"] * (len(lines) > _SHOWN_LINES) + lines[-_SHOWN_LINES:]:
             print(faint(f"  {line[:500]}", sys.stderr), file=sys.stderr, flush=True)

@@ -9,7 +9,7 @@ from zino_sdk.client.protocol import typed
 
 from ...terminal import consent
 from ...terminal.keyboard import find_keyboard, terminal_taken
-from ...terminal.output import harmless
+from ...terminal.output import sanitize
 from . import change
 from .store import SavedChange
 
@@ -43,7 +43,7 @@ def undo(turn: list[SavedChange], force: bool) -> "api.Changes":
                 confirm(back.sections(sudo), "Undo?", f"{made.path} is left as it is")
                 report = back.apply(sudo, lambda: False)
                 if report.output:
-                    print(harmless(report.output), file=sys.stderr)
+                    print(sanitize(report.output), file=sys.stderr)
                 if report.state != "changed":
                     raise ZinoError("failed", f"{made.path} was not reverted: {report.why}")
             saved.drop()
