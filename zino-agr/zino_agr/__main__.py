@@ -5,9 +5,9 @@ from zino_common import ops
 from zino_common.service.skeleton import serve
 from zino_common.wire.peer import Request
 
-from .answers import check_answer, check_schemas
-from .delegation import interpret
+from .answers.schema import check_answer, check_schemas
 from .step import next_step
+from .teams.delegation import interpret
 
 
 async def run_workflow(request: Request, wanted: ops.RunWorkflow) -> ops.WorkflowOutput:

@@ -8,10 +8,10 @@ from zino_common.prompt.blocks import call_block
 from zino_common.prompt.record import Call, Step
 from zino_common.wire.peer import Request
 
-from .repetition import Runaway
-from .reply import Reply
+from .replies.call_checker import CallChecker
+from .replies.repetition import RepeatDetector
+from .replies.reply import Reply
 from .task import Task
-from .toolbox import Toolbox
 
 _KEPT = 2
 """A model call for when a begun reply comes to nothing, and one for the answer."""
@@ -21,16 +21,16 @@ class Generator:
     def __init__(self, request: Request, task: Task) -> None:
         self._request = request
         self._task = task
-        self._toolbox = Toolbox(task.tools, task.shortcuts)
+        self._checker = CallChecker(task.tools, task.shortcuts)
 
     async def reply(self) -> tuple[list[Step], str]:
         """With why it ended: the server's reason, `cut` after its calls, or `loop`."""
         if not self._task.shortcuts or self._task.was_steered:
             return await self._streamed([])
-        from . import due  # Only a small model has shortcuts.
+        from .small_models import required_calls  # Only a small model has shortcuts.
 
-        must_call = due.calls(self._task)
-        if call := await due.made_for_it(self._task, must_call, self._complete):
+        must_call = required_calls.calls(self._task)
+        if call := await required_calls.single_call(self._task, must_call, self._complete):
             reply = self._new_reply()
             list(reply.feed(Chunk(call_block(call))))
             list(reply.finish("stop"))
@@ -38,22 +38,22 @@ class Generator:
         return await self._streamed(must_call)
 
     def _new_reply(self) -> Reply:
-        return Reply(self._toolbox, sum(isinstance(step, Call) for step in self._task.steps))
+        return Reply(self._checker, sum(isinstance(step, Call) for step in self._task.steps))
 
     async def _streamed(self, must_call: list[ops.RequiredCall]) -> tuple[list[Step], str]:
         """To the client, cutting it off where its calls end."""
-        request, reply, runaway = self._request, self._new_reply(), Runaway()
+        request, reply, repeats = self._request, self._new_reply(), RepeatDetector()
         watched = self._task.profile == "small"
         self._task.iterations_left -= 1
         with request.peer.stream(ops.CONTINUE, ops.Continue(must_call), request.ticket) as stream:
             async for event in stream:
                 if isinstance(event, ops.Begun):
-                    reply, runaway = self._new_reply(), Runaway()
+                    reply, repeats = self._new_reply(), RepeatDetector()
                 for shown in reply.feed(event):
                     await request.emit(shown)
                 if reply.ended:
                     return reply.steps(), "cut"
-                if watched and isinstance(event, Chunk | Thinking) and runaway.feed(event.delta):
+                if watched and isinstance(event, Chunk | Thinking) and repeats.feed(event.delta):
                     return [step for step in reply.steps() if not isinstance(step, Call)], "loop"
             finish = (await stream.result()).finish
         for shown in reply.finish(finish):
@@ -61,7 +61,7 @@ class Generator:
         return reply.steps(), finish
 
     async def _complete(self, beginning: str, end: re.Pattern[str]) -> str | None:
-        request, text, runaway = self._request, None, Runaway()
+        request, text, repeats = self._request, None, RepeatDetector()
         if self._task.iterations_left <= _KEPT:
             return None
         wanted = ops.Continue(prefill=beginning)
@@ -79,6 +79,6 @@ class Generator:
                         text = f"{text}{delta}"
                         if found := end.search(text):
                             return text[: found.start()]
-                        if runaway.feed(delta):
+                        if repeats.feed(delta):
                             return ""
             return text if (await stream.result()).finish == "stop" else None

@@ -17,10 +17,11 @@ from zino_common.prompt.record import (
 from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Request
 
-from . import delegation, doubts
+from .answers import review
 from .generation import Generator
-from .repetition import Round, rounds_in, stuck
+from .replies.repetition import Round, rounds_in, stuck
 from .task import Task
+from .teams import delegation
 
 RETRIES = 3
 """How many more tries the model gets after a reply in which no call could run."""
@@ -61,8 +62,8 @@ async def _reviewed(request: Request, task: Task, said: list[Step]) -> ops.Stepp
     """An answer in doubt is taken back. If the model has had its chance, the user is warned."""
     task.steps += said
     # Few answers are in doubt, so only for those is the past fetched, which may bear them out.
-    doubt = None if warning_in(task.steps) else doubts.about(task, [])
-    doubt = doubt and doubts.about(task, (await request.call(ops.PAST, Nothing())).exchanges)
+    doubt = None if warning_in(task.steps) else review.about(task, [])
+    doubt = doubt and review.about(task, (await request.call(ops.PAST, Nothing())).exchanges)
     if doubt and doubt.advice and not task.was_steered:
         shown = sum(len(step.text) for step in task.steps[-1:] if isinstance(step, Text))
         advice = Interjection(doubt.advice, "ZINO", SENT_BACK + doubt.kind)

@@ -1,15 +1,30 @@
-"""A turn as zino-agr sees it: what the daemon has sent, and what follows from that."""
+"""The turn in hand: what it asks for, and what its record says has happened so far."""
 
+import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from zino_common import ops
 from zino_common.prompt.attachments import Attachment, attachments_in, request_in
 from zino_common.prompt.parts import Tool
-from zino_common.prompt.record import Interjection
+from zino_common.prompt.record import SENT_BACK, Call, Interjection, Result, Step
 
 if TYPE_CHECKING:
-    from .orders import Orders
+    from .requests.actions import Actions
+
+
+CODE = ("bash", "python", "node")
+NO_FILES = "[The workspace has no files"
+"""After this hint of zino-exc's, trying another name is of no use."""
+
+_REFUSAL = re.compile(r"Denied: |did not approve|said no|^Outcome unknown|^No answer", re.MULTILINE)
+_WRITES = re.compile(
+    r"(?<![\d=-])>(?! ?/dev/null)|\b(?:tee|mv|cp|patch) |\b(?:sed|perl)\b.* -\w*i"
+    r"|(?:write|dump)\w*\("
+)
+_MAY_WRITE = re.compile(rf"""{_WRITES.pattern}|['"][wax]b?['"]|touch|save|to_\w+\(|copy|-o """)
+
+Outcome = tuple[Call, Result]
 
 
 class Task(ops.NextStep):
@@ -27,11 +42,13 @@ class Task(ops.NextStep):
         return attachments_in(self.message)
 
     @cached_property
-    def asked(self) -> "Orders":
-        from .orders import Orders  # Its patterns are slow to compile, and few turns need them.
+    def asked(self) -> "Actions":
+        from .requests.actions import (
+            Actions,  # Its patterns are slow to compile, and few turns need them.
+        )
 
         names = [each.path.rpartition("/")[2] for each in self.attachments]
-        return Orders(
+        return Actions(
             self.request, self.intent, in_job=self.in_job, in_folder=self.in_folder, attached=names
         )
 
@@ -39,3 +56,76 @@ class Task(ops.NextStep):
     def was_steered(self) -> bool:
         """Then what the message asked for may be wanted no longer."""
         return any(isinstance(step, Interjection) and step.sender != "ZINO" for step in self.steps)
+
+
+def outcomes(steps: list[Step]) -> list[Outcome]:
+    calls = {step.call_id: step for step in steps if isinstance(step, Call)}
+    return [(calls[s.call_id], s) for s in steps if isinstance(s, Result) and s.call_id in calls]
+
+
+def was_refused(done: list[Outcome]) -> bool:
+    """Then nothing may push the model to find another way, or to do a thing twice."""
+    return any(not result.ok and _REFUSAL.search(result.text) for _, result in done)
+
+
+def texts_read(done: list[Outcome]) -> dict[str, str]:
+    """By path, as edited since, and without the note that ends a part of a file."""
+    texts: dict[str, str] = {}
+    for call, result in done:
+        match call.name, call.arguments, result.ok:
+            case "read", {"path": str(path)}, True:
+                texts[path] = result.text.partition("\n[more follows;")[0]
+            case "edit", {"path": str(path), "old": str(old), "new": str(new)}, True:
+                texts |= {path: texts[path].replace(old, new)} if path in texts else {}
+    return texts
+
+
+def edits_made(done: list[Outcome]) -> int:
+    return sum(has_changed_a_file([outcome]) for outcome in done)
+
+
+def has_written(done: list[Outcome], name: str) -> bool:
+    return any(
+        name in str(call.arguments.get("path"))
+        if call.name in ("write", "edit")
+        else call.name in CODE and writes("\n".join(map(str, call.arguments.values())), name)
+        for call, result in done
+        if result.ok
+    )
+
+
+def writes(code: str, name: str) -> bool:
+    """As far as can be seen. It may say in a comment that it does, and not do so."""
+    return name in (bare := without_comments(code)) and bool(_MAY_WRITE.search(bare))
+
+
+def without_comments(code: str) -> str:
+    return re.sub(r"(?m)^[ \t]*#.*", "", code)
+
+
+def has_changed_a_file(done: list[Outcome]) -> bool:
+    return any(
+        call.name in ("write", "edit", "host_edit", "host_run")
+        or (call.name in CODE and _WRITES.search(" ".join(map(str, call.arguments.values()))))
+        for call, result in done
+        if result.ok and not ("old" in call.arguments and _changes_nothing(call))
+    )
+
+
+def _changes_nothing(edit: Call) -> bool:
+    return bool(edit.arguments["old"] == edit.arguments.get("new"))
+
+
+def has_run_as_asked(kinds: set[str], done: list[Outcome]) -> bool:
+    """Then a failure, as of a test, is the answer. A hint in brackets says that it isn't."""
+    result = done[-1][1]
+    has_hint = re.search(r"^\[(?!exit status|stderr)", result.text, re.MULTILINE)
+    return kinds == {"run"} and result.exit_status is not None and not has_hint
+
+
+def sent_back_for(step: Step) -> str | None:
+    """The kind of doubt, if this is ZINO's message about one."""
+    match step:
+        case Interjection(_, "ZINO", mail_id) if mail_id.startswith(SENT_BACK):
+            return mail_id.removeprefix(SENT_BACK)
+    return None

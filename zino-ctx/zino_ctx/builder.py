@@ -13,7 +13,7 @@ from zino_common.wire.packed import pack, unpack
 from zino_common.wire.peer import Request
 
 from . import history, intent, long_turn, recall
-from .briefing import Briefing
+from .preambles import Preambles
 from .summariser import Summariser
 
 TEMPLATES = {
@@ -64,9 +64,9 @@ class Builder:
         if small:
             await intent.prepare()
 
-        def shown(turns: list[Turn]) -> tuple[list[Exchange], Briefing]:
-            briefing = Briefing(wanted.shortcuts, say, in_folder=wanted.in_folder)
-            return list(map(briefing.add if small else _stamped, turns)), briefing
+        def shown(turns: list[Turn]) -> tuple[list[Exchange], Preambles]:
+            preambles = Preambles(wanted.shortcuts, say, in_folder=wanted.in_folder)
+            return list(map(preambles.add if small else _stamped, turns)), preambles
 
         current = replace(shown([turn])[0][0], progress=wanted.progress)
         if room is not None:
@@ -85,7 +85,7 @@ class Builder:
                 )
 
         summaries = [Exchange(say("summaries", summaries=past.summary))] if past.summary else []
-        (*recent, last), briefing = shown([*(placed.turn for placed in past.turns), turn])
+        (*recent, last), preambles = shown([*(placed.turn for placed in past.turns), turn])
         current.message = last.message
         recalled = recall.as_exchanges(memories) if self._placement == "history" else []
         block = (
@@ -106,14 +106,16 @@ class Builder:
             size = wanted.example_tokens + _size(fitted)
         parts = [api.PromptPart(*each) for each in sizes.items()]
         outside = any(memory.outside for memory in memories)
-        told = (briefing.described, len(examples), briefing.intent)
+        told = (preambles.described, len(examples), preambles.intent)
         return ops.Context(current, pack(fitted), parts, outside, *told, size)
 
     async def replay(self, request: Request, wanted: ops.Replay) -> ops.Replayed:
         small = wanted.profile == "small"
-        briefing = Briefing(wanted.shortcuts, self._wording.of(request.ticket.agent, compact=small))
-        exchanges = list(map(briefing.add if small else _stamped, wanted.turns))
-        return ops.Replayed([each.message for each in exchanges], briefing.described)
+        preambles = Preambles(
+            wanted.shortcuts, self._wording.of(request.ticket.agent, compact=small)
+        )
+        exchanges = list(map(preambles.add if small else _stamped, wanted.turns))
+        return ops.Replayed([each.message for each in exchanges], preambles.described)
 
     async def compact(self, request: Request, wanted: ops.CompactHistory) -> api.Compacted:
         summariser = Summariser(request, self._wording.of(request.ticket.agent), dry=False)

@@ -12,10 +12,10 @@ from zino_common.wire.peer import Request
 log = logging.getLogger(__name__)
 
 MAX_BATCHES = 4
-REST_SECONDS = 300
+PAUSE_SECONDS = 300
 """After a failure, so that each turn of that channel doesn't wait for another."""
 
-_resting: dict[tuple[str, str | None], float] = {}
+_paused_until: dict[tuple[str, str | None], float] = {}
 
 
 class NoSummary(Exception):
@@ -33,9 +33,9 @@ class Summariser:
         if self.dry:
             return "[A summary would be written here.]"
         ticket, now = self._request.ticket, time.monotonic()
-        for key in [key for key, until in _resting.items() if until < now]:
-            del _resting[key]
-        if (key := (ticket.owner, ticket.channel or ticket.turn_id)) in _resting:
+        for key in [key for key, until in _paused_until.items() if until < now]:
+            del _paused_until[key]
+        if (key := (ticket.owner, ticket.channel or ticket.turn_id)) in _paused_until:
             raise NoSummary("summarising has just failed here; try again in five minutes")
         try:
             batches = _batches(pieces, await utility.room(self._request))
@@ -43,7 +43,7 @@ class Summariser:
             return texts[0] if len(texts) == 1 else await self._once("\n\n".join(texts), longest)
         except ZinoError as error:
             log.warning("going on without a summary: %s", error.code)
-            _resting[key] = now + REST_SECONDS
+            _paused_until[key] = now + PAUSE_SECONDS
             raise NoSummary(error.message) from None
 
     async def _once(self, text: str, longest: int) -> str:

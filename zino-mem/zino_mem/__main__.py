@@ -13,10 +13,10 @@ from . import (
     leases,
     marks,
     memories,
-    moving,
     notes,
     recall,
     rules,
+    store_move,
     tools,
 )
 from .store import Store
@@ -49,7 +49,7 @@ serve(
         ops.END_LEASE: store.transaction(leases.end),
         ops.RENEW_LEASES: lambda _, held: store.database.run(partial(leases.renew, wanted=held)),
         **bundles.handlers(store),
-        **moving.handlers(store),
+        **store_move.handlers(store),
         api.MEMORY_ADD: partial(recall.add, store),
         api.MEMORY_SEARCH: partial(recall.search, store),
         ops.STORE_DOCUMENT: partial(knowledge.put, store),

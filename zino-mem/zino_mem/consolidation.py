@@ -19,7 +19,7 @@ from .sql import SHOWN, Connection, dialect
 from .store import Store
 
 MAX_FINDINGS = 20
-MAX_SOFT_FINDINGS = 2
+MAX_NOTES_OR_RULES = 2
 """Of each kind, in a batch. They stand in every prompt."""
 _REPLY_TOKENS = 800
 _LINE = re.compile(
@@ -51,7 +51,7 @@ async def consolidate(store: Store, request: Request, _: Nothing) -> ops.Consoli
         request, store.wording.of(ticket.agent)("consolidate"), text, _REPLY_TOKENS
     )
     lines = [(kind.lower(), line.strip()) for kind, line in _LINE.findall(said)[:MAX_FINDINGS]]
-    hard = [
+    facts = [
         (kind, line)
         for kind, line in lines
         if kind in ("fact", "solution") and _rests_on(line, text)
@@ -59,16 +59,16 @@ async def consolidate(store: Store, request: Request, _: Nothing) -> ops.Consoli
     # What steers later turns must come from the user's own words, in a channel with no mark.
     own_words = "" if batch.outside else " ".join(turn.message for turn in batch.turns)
 
-    def soft(wanted: str) -> list[api.NoteText]:
+    def from_user(wanted: str) -> list[api.NoteText]:
         found = [line for kind, line in lines if kind == wanted and _rests_on(line, own_words)]
-        return [api.NoteText(line, project=ticket.project) for line in found[:MAX_SOFT_FINDINGS]]
+        return [api.NoteText(line, project=ticket.project) for line in found[:MAX_NOTES_OR_RULES]]
 
-    if await store.run(ticket.owner, lambda db: _keep(db, ticket, batch, hard, room)):
+    if await store.run(ticket.owner, lambda db: _keep(db, ticket, batch, facts, room)):
         with contextlib.suppress(ZinoError):  # The project may have all that it can hold.
-            for note in soft("note"):
+            for note in from_user("note"):
                 await store.transaction(notes.add)(request, note)
         with contextlib.suppress(ZinoError):
-            for rule in soft("rule"):
+            for rule in from_user("rule"):
                 await rules.add(store, request, rule, by="consolidation")
         await store.search.catch_up(request)
     return ops.Consolidated(batch.more)

@@ -17,7 +17,7 @@ _MAX_NAME_BYTES = 8 * 1024 * 1024
 
 
 @dataclass
-class Shelf:
+class Documents:
     """The documents of one project, within one transaction."""
 
     db: Connection

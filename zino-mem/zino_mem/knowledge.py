@@ -5,27 +5,29 @@ from zino_common.errors import ZinoError, brief
 from zino_common.wire.operation import Ticket
 from zino_common.wire.peer import Request
 
-from .documents import Shelf
+from .documents import Documents
 from .sql import Connection
 from .store import Store
 
 
 async def put(store: Store, request: Request, new: ops.StoreDocument) -> api.Document:
-    document = await store.run(request.ticket.owner, lambda db: _shelf(db, request.ticket).put(new))
+    document = await store.run(
+        request.ticket.owner, lambda db: _documents(db, request.ticket).put(new)
+    )
     await store.search.catch_up(request)
     return document
 
 
 def listed(db: Connection, ticket: Ticket, _: api.InProject) -> api.Documents:
-    return api.Documents(_shelf(db, ticket).listed())
+    return api.Documents(_documents(db, ticket).listed())
 
 
 async def remove(store: Store, request: Request, wanted: api.NamedDocument) -> api.Documents:
     def work(db: Connection) -> api.Documents:
-        shelf = _shelf(db, request.ticket)
-        meant = _meant(wanted.name, shelf.listed())
+        documents = _documents(db, request.ticket)
+        meant = _meant(wanted.name, documents.listed())
         for document in meant:
-            shelf.remove(document.name)
+            documents.remove(document.name)
         return api.Documents(meant)
 
     removed = await store.run(request.ticket.owner, work)
@@ -35,11 +37,13 @@ async def remove(store: Store, request: Request, wanted: api.NamedDocument) -> a
 
 async def prune(store: Store, request: Request, wanted: ops.Prune) -> ops.Pruned:
     def work(db: Connection) -> ops.Pruned:
-        shelf = _shelf(db, request.ticket)
-        held = {each.name: each for each in shelf.listed() if each.name.startswith(wanted.prefix)}
+        documents = _documents(db, request.ticket)
+        held = {
+            each.name: each for each in documents.listed() if each.name.startswith(wanted.prefix)
+        }
         gone = set() if wanted.keep is None else held.keys() - wanted.keep
         for name in gone:
-            shelf.remove(name)
+            documents.remove(name)
         left = (each for name, each in held.items() if each.current and name not in gone)
         return ops.Pruned(len(gone), {each.name: each.sha256 for each in left})
 
@@ -49,8 +53,8 @@ async def prune(store: Store, request: Request, wanted: ops.Prune) -> ops.Pruned
     return pruned
 
 
-def _shelf(db: Connection, ticket: Ticket) -> Shelf:
-    return Shelf(db, ticket.owner, ticket.project)
+def _documents(db: Connection, ticket: Ticket) -> Documents:
+    return Documents(db, ticket.owner, ticket.project)
 
 
 def _meant(name: str, held: list[api.Document]) -> list[api.Document]:

@@ -1,4 +1,4 @@
-"""Hard memories, as rows."""
+"""Searchable memories, as rows."""
 
 import hashlib
 import time

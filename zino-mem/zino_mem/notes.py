@@ -1,4 +1,4 @@
-"""Soft memories: a project's short notes, which stand in its system prompt."""
+"""A project's short notes, which stand in its system prompt."""
 
 from zino_common import api
 from zino_common.errors import ZinoError

@@ -9,7 +9,7 @@ from zino_common import files, ops
 from zino_common.errors import ZinoError
 from zino_common.knowledge import passages
 
-from .documents import Shelf
+from .documents import Documents
 from .search import SYSTEM
 from .search.interfaces import Store
 from .sql import Connection, dialect
@@ -33,16 +33,16 @@ async def refresh(store: Store) -> None:
 
 def _refresh(db: Connection) -> None:
     dialect(db).hold(db, SYSTEM)
-    shelf = Shelf(db, SYSTEM, SYSTEM)
-    left = {held.name: held for held in shelf.listed() if held.name.startswith(PREFIX)}
+    documents = Documents(db, SYSTEM, SYSTEM)
+    left = {held.name: held for held in documents.listed() if held.name.startswith(PREFIX)}
     for path in sorted(_folder().glob("*.md")):
         name, data = PREFIX + path.name, path.read_bytes()
         held, digest = left.pop(name, None), hashlib.sha256(data).hexdigest()
         if not (held and held.current and held.sha256 == digest):
             parsed = ops.Parsed(list(passages.of_markdown(files.decode_text(data))))
-            shelf.put(ops.StoreDocument(name, digest, len(data), parsed))
+            documents.put(ops.StoreDocument(name, digest, len(data), parsed))
     for name in left:
-        shelf.remove(name)
+        documents.remove(name)
 
 
 def _folder() -> Path:

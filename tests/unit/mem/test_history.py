@@ -10,13 +10,13 @@ from zino_common.prompt.record import Text, Turn
 from zino_common.storage.database import to_json
 from zino_common.wire.operation import Nothing, Ticket
 from zino_mem import channels, forgetting, history, leases, memories, notes, rules
-from zino_mem.documents import Shelf
+from zino_mem.documents import Documents
 from zino_mem.postgres import connection
 
 ADA, BOB = (
     Ticket("key", user, user, "default", "general", turn_id="t1") for user in ("ada", "bob")
 )
-TURN = Turn("t1", 1.0, "Where is the teapot?", [Text("On the shelf.")], "answer")
+TURN = Turn("t1", 1.0, "Where is the teapot?", [Text("On the documents.")], "answer")
 
 
 @pytest.fixture(autouse=True)
@@ -57,10 +57,10 @@ def test_any_text_and_number_comes_back_as_it_went_in(do):
     name = "".join(map(chr, random.Random(1).choices(range(0x4E00, 0x9000), k=1300)))
     assert do(notes.add, ADA, api.NoteText(name)).notes == [name]
     new = ops.StoreDocument(name, "0", 2**40, ops.Parsed([Passage("Tea.")]))
-    do(lambda db: Shelf(db, "ada", "default").put(new))
-    (held,) = do(lambda db: Shelf(db, "ada", "default").listed())
+    do(lambda db: Documents(db, "ada", "default").put(new))
+    (held,) = do(lambda db: Documents(db, "ada", "default").listed())
     assert (held.name, held.size) == (name, 2**40)
-    do(lambda db: Shelf(db, "ada", "default").remove(name))
+    do(lambda db: Documents(db, "ada", "default").remove(name))
     assert do(memories.newest, ADA, api.ListMemories(kinds=["knowledge"])).results == []
 
 

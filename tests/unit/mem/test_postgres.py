@@ -24,7 +24,7 @@ from zino_mem.store import Store
 
 ADA = Ticket("key", "ada", "ada", "default", "general", turn_id="t1")
 OTHER = replace(ADA, turn_id="t2")
-TURN = Turn("t1", 1.0, "Where is the teapot?", [Text("On the shelf.")], "answer")
+TURN = Turn("t1", 1.0, "Where is the teapot?", [Text("On the documents.")], "answer")
 
 
 class Letters:

@@ -7,7 +7,7 @@ from zino_common import files, ops
 from zino_common.errors import ZinoError
 from zino_common.roles import bundles
 from zino_common.roles.role import RoleLimits
-from zino_sys import shelves
+from zino_sys import layers
 from zino_sys.library import Library
 
 
@@ -68,11 +68,11 @@ def test_a_large_folder_is_not_looked_through_for_each_turn(tmp_path, monkeypatc
     for number in range(30):
         (tmp_path / f"skills/s{number}").mkdir(parents=True)
         (tmp_path / f"skills/s{number}/SKILL.md").write_text("Old.")
-    monkeypatch.setattr(shelves, "RECHECK_SECONDS", 3600)
-    folder = shelves.Folder(str(tmp_path), "skill", "system")
-    folder.shelf()
+    monkeypatch.setattr(layers, "RECHECK_SECONDS", 3600)
+    folder = layers.Folder(str(tmp_path), "skill", "system")
+    folder.entries()
     (tmp_path / "skills/s0/SKILL.md").write_text("Newer.")
-    assert folder.shelf()["s0"].description == "Old."
+    assert folder.entries()["s0"].description == "Old."
     assert folder.get("s0").description == "Newer."
-    monkeypatch.setattr(shelves, "RECHECK_SECONDS", 0)
-    assert folder.shelf()["s0"].description == "Newer."
+    monkeypatch.setattr(layers, "RECHECK_SECONDS", 0)
+    assert folder.entries()["s0"].description == "Newer."

@@ -8,11 +8,10 @@ json_calls    which JSON shapes are calls
 lenient_json  JSON as models write it
 xml_calls     the Qwen and GLM dialects
 families      the markup of Gemma, Mistral, Llama, DeepSeek and others
-tape          the input, which lets all of the above ignore how it is chunked
+cursor        the input, which lets all of the above ignore how it is chunked
 """
 
-from .events import Broken, Event, Found, Thought, Visible
-from .faults import MAX_BLOCK_BYTES, MAX_CALLS, MAX_NESTING
+from .events import MAX_BLOCK_BYTES, MAX_CALLS, MAX_NESTING, Broken, Event, Found, Thought, Visible
 from .json_calls import read_arguments
 from .parser import Parser
 

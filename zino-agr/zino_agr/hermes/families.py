@@ -11,12 +11,14 @@ from typing import Any
 from zino_common.prompt.blocks import call_block
 from zino_common.prompt.record import Call
 
-from .events import Broken, Found
-from .faults import (
+from .cursor import Cursor, Reading
+from .events import (
     HIT_OUTPUT_LIMIT,
     MAX_CALLS,
     TOO_MANY_CALLS,
+    Broken,
     Fault,
+    Found,
     OverLimit,
     repeated,
     unexpected,
@@ -24,7 +26,6 @@ from .faults import (
 from .json_calls import call_from_json
 from .lenient_json import read_value
 from .tags import CALL_END, FUNCTION, between_sentences
-from .tape import Reading, Tape
 from .xml_calls import read_qwen_call
 
 
@@ -92,108 +93,108 @@ _FIRST_PAYLOAD = re.compile(r"functools\[\s*\{|call:[\w.-]+\{")
 _UNREAD = "Nothing ran. Write the call as JSON between tool_call tags, and in no other markup."
 
 
-def opens_calls(tape: Tape, opener: str, line: str) -> Reading[bool]:
+def opens_calls(cursor: Cursor, opener: str, line: str) -> Reading[bool]:
     """Whether `opener` is meant, unlike in "Mistral writes [TOOL_CALLS] first"."""
-    text = yield from tape.peek(len(opener) + _LOOKAHEAD)
+    text = yield from cursor.peek(len(opener) + _LOOKAHEAD)
     if opener in FIRST_WORDS:
         return bool(_FIRST_PAYLOAD.match(text))
     ahead = text.removeprefix(opener)
     if _PAYLOAD.match(ahead):
         return True
-    cut_off = len(ahead) < _LOOKAHEAD and tape.cut_short and not _PROSE.match(ahead)
+    cut_off = len(ahead) < _LOOKAHEAD and cursor.cut_short and not _PROSE.match(ahead)
     return cut_off or (between_sentences(line) and ahead.lstrip(" \t")[:1] in ("", "\r", "\n"))
 
 
-def read_calls(tape: Tape) -> Reading[list[Found] | list[Broken]]:
+def read_calls(cursor: Cursor) -> Reading[list[Found] | list[Broken]]:
     """All run, or none does. They are recorded in Hermes form, which any model can be shown."""
-    tape.start_recording()
+    cursor.start_recording()
     calls: list[Found] = []
     try:
-        while (yield from _skip(tape, (*OPENERS, "functools"))) or not calls:
-            calls += yield from _read_some(tape)
+        while (yield from _skip(cursor, (*OPENERS, "functools"))) or not calls:
+            calls += yield from _read_some(cursor)
             if len(calls) > MAX_CALLS:
                 raise OverLimit(TOO_MANY_CALLS)
-            yield from _take_end(tape)
+            yield from _take_end(cursor)
     except Fault as fault:
         problem = str(fault) if isinstance(fault, OverLimit) else _UNREAD
         # Peeking comes first: only then is it known whether the text has ended.
-        if not isinstance(fault, OverLimit) and not (yield from tape.peek()) and tape.cut_short:
+        if not isinstance(fault, OverLimit) and not (yield from cursor.peek()) and cursor.cut_short:
             problem = HIT_OUTPUT_LIMIT
         # An open string may have swallowed a closer, and an invented response after it.
-        raw = tape.stop_recording()
+        raw = cursor.stop_recording()
         ends = [raw.index(closer) + len(closer) for closer in _CLOSERS if closer in raw]
         return [Broken(problem, raw[: min(ends, default=None)])]
-    tape.stop_recording()
+    cursor.stop_recording()
     return [replace(each, raw=call_block(Call("", each.name, each.arguments))) for each in calls]
 
 
-def _read_some(tape: Tape) -> Reading[list[Found]]:
-    if (yield from tape.at(FUNCTION)):
-        return [(yield from read_qwen_call(tape))]
-    if not (yield from tape.take_if("[")):
-        return [(yield from _read_one(tape))]
+def _read_some(cursor: Cursor) -> Reading[list[Found]]:
+    if (yield from cursor.at(FUNCTION)):
+        return [(yield from read_qwen_call(cursor))]
+    if not (yield from cursor.take_if("[")):
+        return [(yield from _read_one(cursor))]
     calls: list[Found] = []
-    while not calls or (yield from tape.take_if(",")):
-        calls.append((yield from _read_one(tape)))
-        yield from tape.take_space()
-    if not (yield from tape.take_if("]")):
-        raise unexpected((yield from tape.peek()), "]")
+    while not calls or (yield from cursor.take_if(",")):
+        calls.append((yield from _read_one(cursor)))
+        yield from cursor.take_space()
+    if not (yield from cursor.take_if("]")):
+        raise unexpected((yield from cursor.peek()), "]")
     return calls
 
 
-def _read_one(tape: Tape) -> Reading[Found]:
-    yield from _skip(tape, _BEFORE_NAME)
-    if (yield from tape.at("{")):
-        return call_from_json((yield from read_value(tape)))
-    name = yield from tape.take_run(_NAME)
-    if (yield from tape.take_if(":")):  # Kimi numbers its calls
-        yield from tape.take_run(_NUMBER)
-    elif (yield from tape.take_if("[CALL_ID]")):
-        yield from tape.take_run(_NAME)
-    yield from _skip(tape, _AFTER_NAME)
-    if (yield from tape.take_if("(")):
-        arguments = yield from _read_keywords(tape)
-    elif (yield from tape.at("{")):
-        arguments = yield from read_value(tape)
+def _read_one(cursor: Cursor) -> Reading[Found]:
+    yield from _skip(cursor, _BEFORE_NAME)
+    if (yield from cursor.at("{")):
+        return call_from_json((yield from read_value(cursor)))
+    name = yield from cursor.take_run(_NAME)
+    if (yield from cursor.take_if(":")):  # Kimi numbers its calls
+        yield from cursor.take_run(_NUMBER)
+    elif (yield from cursor.take_if("[CALL_ID]")):
+        yield from cursor.take_run(_NAME)
+    yield from _skip(cursor, _AFTER_NAME)
+    if (yield from cursor.take_if("(")):
+        arguments = yield from _read_keywords(cursor)
+    elif (yield from cursor.at("{")):
+        arguments = yield from read_value(cursor)
     else:
-        raise unexpected((yield from tape.peek()), "the arguments")
+        raise unexpected((yield from cursor.peek()), "the arguments")
     return call_from_json({"name": name, "arguments": arguments})
 
 
-def _read_keywords(tape: Tape) -> Reading[dict[str, Any]]:
+def _read_keywords(cursor: Cursor) -> Reading[dict[str, Any]]:
     """The arguments of a call that is written as in Python."""
     arguments: dict[str, Any] = {}
-    yield from tape.take_space()
-    while not (yield from tape.take_if(")")):
-        key = yield from tape.take_run(_NAME)
-        yield from tape.take_space()
-        if not (key and (yield from tape.take_if("="))):
-            raise unexpected((yield from tape.peek()), "an argument's name")
+    yield from cursor.take_space()
+    while not (yield from cursor.take_if(")")):
+        key = yield from cursor.take_run(_NAME)
+        yield from cursor.take_space()
+        if not (key and (yield from cursor.take_if("="))):
+            raise unexpected((yield from cursor.peek()), "an argument's name")
         if key in arguments:
             raise repeated(key)
-        arguments[key] = yield from read_value(tape, depth=2)
-        yield from tape.take_space()
-        if not ((yield from tape.take_if(",")) or (yield from tape.at(")"))):
-            raise unexpected((yield from tape.peek()), "a comma")
-        yield from tape.take_space()
+        arguments[key] = yield from read_value(cursor, depth=2)
+        yield from cursor.take_space()
+        if not ((yield from cursor.take_if(",")) or (yield from cursor.at(")"))):
+            raise unexpected((yield from cursor.peek()), "a comma")
+        yield from cursor.take_space()
     return arguments
 
 
-def _take_end(tape: Tape) -> Reading[None]:
+def _take_end(cursor: Cursor) -> Reading[None]:
     """Other text after a call may be the rest of a string whose quotes went wrong."""
-    new_line = "\n" in (yield from tape.take_space())
-    if (yield from _skip(tape, ("```", *_CLOSERS))) or (yield from tape.at(*OPENERS)):
+    new_line = "\n" in (yield from cursor.take_space())
+    if (yield from _skip(cursor, ("```", *_CLOSERS))) or (yield from cursor.at(*OPENERS)):
         return
-    following = yield from tape.peek()
+    following = yield from cursor.peek()
     if following and not (new_line and following.isalpha() and not following.islower()):
         raise unexpected(following, "the end of the call")
 
 
-def _skip(tape: Tape, tokens: tuple[str, ...]) -> Reading[bool]:
+def _skip(cursor: Cursor, tokens: tuple[str, ...]) -> Reading[bool]:
     """Any of these, and whitespace. Returns whether there was one."""
     found = False
     while True:
-        yield from tape.take_space()
-        if not (yield from tape.take_if(*tokens)):
+        yield from cursor.take_space()
+        if not (yield from cursor.take_if(*tokens)):
             return found
         found = True

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from .events import Found
-from .faults import Fault, excerpt, unexpected
+from .cursor import Cursor, Reading
+from .events import Fault, Found, excerpt, unexpected
 from .lenient_json import read_value
-from .tape import Reading, Tape
 
 _NAME_KEYS = ("name", "tool", "tool_name", "function")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
@@ -59,23 +58,23 @@ def _as_arguments(value: Any) -> dict[str, Any]:
 
 
 def _read_whole(text: str) -> Any:
-    tape = Tape()
-    tape.append(text)
-    tape.close()
-    tape.start_recording()  # for the size limit
+    cursor = Cursor()
+    cursor.append(text)
+    cursor.close()
+    cursor.start_recording()  # for the size limit
     try:
-        next(_read_only_value(tape))
+        next(_read_only_value(cursor))
     except StopIteration as done:
         return done.value
-    raise AssertionError("no reader waits on a closed tape")
+    raise AssertionError("no reader waits on a closed cursor")
 
 
-def _read_only_value(tape: Tape) -> Reading[Any]:
-    yield from tape.take_space()
-    if not (yield from tape.peek()):
+def _read_only_value(cursor: Cursor) -> Reading[Any]:
+    yield from cursor.take_space()
+    if not (yield from cursor.peek()):
         return None
-    value = yield from read_value(tape)
-    yield from tape.take_space()
-    if rest := (yield from tape.peek()):
+    value = yield from read_value(cursor)
+    yield from cursor.take_space()
+    if rest := (yield from cursor.peek()):
         raise unexpected(rest, "the end of the arguments")
     return value

@@ -12,8 +12,8 @@ import math
 import re
 from typing import Any
 
-from .faults import MAX_NESTING, CutOff, Fault, OverLimit, excerpt, repeated, unexpected
-from .tape import Reading, Tape, mend_surrogates, read_up_to
+from .cursor import Cursor, Reading, fix_surrogates, read_up_to
+from .events import MAX_NESTING, CutOff, Fault, OverLimit, excerpt, repeated, unexpected
 
 _QUOTES = ('"""', "'''", '"', "'")
 _RAW_QUOTES = ('<|"|>', "<escape>")
@@ -29,85 +29,85 @@ _CODE_UNIT = re.compile(r"u[0-9a-fA-F]{4}")
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(?P<fraction>(\.[0-9]+)?([eE][+-]?[0-9]+)?)")
 
 
-def read_value(tape: Tape, depth: int = 0) -> Reading[Any]:
-    yield from tape.take_space()
-    first = yield from tape.peek()
+def read_value(cursor: Cursor, depth: int = 0) -> Reading[Any]:
+    yield from cursor.take_space()
+    first = yield from cursor.peek()
     if first in _QUOTES:
-        return (yield from _read_string(tape))
-    if first == "<" and (quote := (yield from tape.take_if(*_RAW_QUOTES))):
-        return (yield from read_up_to(tape, quote))
+        return (yield from _read_string(cursor))
+    if first == "<" and (quote := (yield from cursor.take_if(*_RAW_QUOTES))):
+        return (yield from read_up_to(cursor, quote))
     if first not in ("{", "["):
-        return _scalar((yield from _read_word(tape, "a value")))
+        return _scalar((yield from _read_word(cursor, "a value")))
     if depth == MAX_NESTING:
         raise OverLimit(f"The call is nested deeper than the limit of {MAX_NESTING} levels.")
-    if tape.take() == "{":
-        return (yield from _read_object(tape, depth + 1))
-    return (yield from _read_array(tape, depth + 1))
+    if cursor.take() == "{":
+        return (yield from _read_object(cursor, depth + 1))
+    return (yield from _read_array(cursor, depth + 1))
 
 
-def _read_object(tape: Tape, depth: int) -> Reading[dict[str, Any]]:
+def _read_object(cursor: Cursor, depth: int) -> Reading[dict[str, Any]]:
     members: dict[str, Any] = {}
-    while (yield from _another_item(tape, "}", first=not members)):
-        if (yield from tape.peek()) in _QUOTES:
-            key = yield from _read_string(tape)
+    while (yield from _another_item(cursor, "}", first=not members)):
+        if (yield from cursor.peek()) in _QUOTES:
+            key = yield from _read_string(cursor)
         else:
-            key = yield from _read_word(tape, "a key")
-        yield from tape.take_space()
-        if not (yield from tape.take_if(":")):
-            raise unexpected((yield from tape.peek()), f"the colon after the key {excerpt(key)}")
+            key = yield from _read_word(cursor, "a key")
+        yield from cursor.take_space()
+        if not (yield from cursor.take_if(":")):
+            raise unexpected((yield from cursor.peek()), f"the colon after the key {excerpt(key)}")
         if key in members:
             raise repeated(key)
-        members[key] = yield from read_value(tape, depth)
+        members[key] = yield from read_value(cursor, depth)
     return members
 
 
-def _read_array(tape: Tape, depth: int) -> Reading[list[Any]]:
+def _read_array(cursor: Cursor, depth: int) -> Reading[list[Any]]:
     items: list[Any] = []
-    while (yield from _another_item(tape, "]", first=not items)):
-        items.append((yield from read_value(tape, depth)))
+    while (yield from _another_item(cursor, "]", first=not items)):
+        items.append((yield from read_value(cursor, depth)))
     return items
 
 
-def _another_item(tape: Tape, bracket: str, *, first: bool) -> Reading[bool]:
+def _another_item(cursor: Cursor, bracket: str, *, first: bool) -> Reading[bool]:
     """Move to the next item, or past the closing bracket."""
-    yield from tape.take_space()
+    yield from cursor.take_space()
     if not first:
-        found = yield from tape.peek()
+        found = yield from cursor.peek()
         if found == ",":
-            tape.take()
-            yield from tape.take_space()
+            cursor.take()
+            yield from cursor.take_space()
         elif found != bracket:
             wanted = f"a comma or '{bracket}' (a quote inside a string needs a backslash)"
             raise unexpected(found, wanted)
-    return not (yield from tape.take_if(bracket))
+    return not (yield from cursor.take_if(bracket))
 
 
-def _read_string(tape: Tape) -> Reading[str]:
-    quote = yield from tape.take_if(*_QUOTES)
+def _read_string(cursor: Cursor) -> Reading[str]:
+    quote = yield from cursor.take_if(*_QUOTES)
     pieces = []
     while True:
-        pieces.append((yield from tape.take_run(_PLAIN_TEXT)))
-        if (yield from tape.take_if(quote)):
-            return mend_surrogates("".join(pieces))
-        character = tape.take()
+        pieces.append((yield from cursor.take_run(_PLAIN_TEXT)))
+        if (yield from cursor.take_if(quote)):
+            return fix_surrogates("".join(pieces))
+        character = cursor.take()
         if not character:
             raise CutOff
-        pieces.append((yield from _read_escape(tape)) if character == "\\" else character)
+        pieces.append((yield from _read_escape(cursor)) if character == "\\" else character)
 
 
-def _read_escape(tape: Tape) -> Reading[str]:
-    letter = yield from tape.peek()
+def _read_escape(cursor: Cursor) -> Reading[str]:
+    letter = yield from cursor.peek()
     if letter in _ESCAPES:
-        return _ESCAPES[tape.take()]
-    if letter == "u" and _CODE_UNIT.match((yield from tape.peek(5))):
-        return chr(int(tape.take(5)[1:], 16))
+        return _ESCAPES[cursor.take()]
+    if letter == "u" and _CODE_UNIT.match((yield from cursor.peek(5))):
+        return chr(int(cursor.take(5)[1:], 16))
     return "\\"  # as in \d or \$, meant for the regular expression or the shell
 
 
-def _read_word(tape: Tape, wanted: str) -> Reading[str]:
-    word = yield from tape.take_run(_BARE_WORD)
+def _read_word(cursor: Cursor, wanted: str) -> Reading[str]:
+    word = yield from cursor.take_run(_BARE_WORD)
     if not word:
-        raise unexpected((yield from tape.peek()), wanted)
+        raise unexpected((yield from cursor.peek()), wanted)
     return word
 
 

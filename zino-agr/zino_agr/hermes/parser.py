@@ -5,8 +5,8 @@ from itertools import groupby
 
 from . import families
 from .block import read_block
-from .events import Broken, Event, Thought, Visible
-from .faults import MAX_CALLS
+from .cursor import Cursor, Reading
+from .events import MAX_CALLS, Broken, Event, Thought, Visible
 from .markdown import Markdown
 from .tags import (
     CALL,
@@ -19,7 +19,6 @@ from .tags import (
     closes_block,
     opens_block,
 )
-from .tape import Reading, Tape
 
 _OPENING_TAGS = (CALL, FUNCTION, RESPONSE, THINK)
 _CLOSING_TAGS = (CALL_END, RESPONSE_END, THINK_END)
@@ -41,7 +40,7 @@ class Parser:
     def __init__(self) -> None:
         self.ended = False
         """The generation should be cut here. Further input is ignored."""
-        self._tape = Tape()
+        self._cursor = Cursor()
         self._markdown = Markdown()
         self._has_spoken = False
         self._events: list[Event] = []
@@ -50,14 +49,14 @@ class Parser:
     def feed(self, text: str) -> list[Event]:
         if self.ended:
             return []
-        self._tape.append(text)
+        self._cursor.append(text)
         return self._resume()
 
     def finish(self, reason: str) -> list[Event]:
         """Report what was held back. `reason` is the stream's: "stop", "length" and so on."""
         if self.ended:
             return []
-        self._tape.close(cut_short=reason == "length")
+        self._cursor.close(cut_short=reason == "length")
         return self._resume()
 
     def _resume(self) -> list[Event]:
@@ -74,7 +73,7 @@ class Parser:
                 yield from self._read_calls()
                 return
             if tag in families.OPENERS or tag in families.FIRST_WORDS:
-                outcome = yield from families.read_calls(self._tape)
+                outcome = yield from families.read_calls(self._cursor)
                 self._events += outcome
                 return
             if tag == CALL_END:
@@ -83,26 +82,26 @@ class Parser:
             if tag in (RESPONSE, RESPONSE_END):
                 self._events.append(Broken(_INVENTED, raw=""))
                 return
-            self._tape.take(len(tag))
+            self._cursor.take(len(tag))
             if tag in _THOUGHT_ENDS:  # a lone </think> closes what the chat template opened
                 yield from self._read_thought(_THOUGHT_ENDS[tag])
             self._markdown = Markdown()
 
     def _read_prose(self) -> Reading[str]:
         """Show text up to the next tag that is meant, and return that tag, or "" at the end."""
-        tape = self._tape
-        while (yield from tape.peek()):
-            if text := tape.take_arrived(_PROSE if self._has_spoken else _SPACE):
+        cursor = self._cursor
+        while (yield from cursor.peek()):
+            if text := cursor.take_arrived(_PROSE if self._has_spoken else _SPACE):
                 self._show(text)
-            elif not (tag := (yield from tape.at(*(_TAGS if self._has_spoken else _FIRST_TAGS)))):
-                self._show(tape.take())
+            elif not (tag := (yield from cursor.at(*(_TAGS if self._has_spoken else _FIRST_TAGS)))):
+                self._show(cursor.take())
             elif self._markdown.in_code:
                 # Inline code ends with its line, but a quoted Qwen call goes on to the next.
-                self._show((yield from tape.take_if(f"{CALL}\n{FUNCTION}", tag)))
+                self._show((yield from cursor.take_if(f"{CALL}\n{FUNCTION}", tag)))
             elif (yield from self._is_meant(tag)):
                 return tag
             else:
-                self._show(tape.take(len(tag)))
+                self._show(cursor.take(len(tag)))
         return ""
 
     def _is_meant(self, tag: str) -> Reading[bool]:
@@ -111,9 +110,9 @@ class Parser:
         if tag in families.THOUGHTS or tag in families.ANSWER_HEADS:
             return True
         if tag in families.OPENERS or tag in families.FIRST_WORDS:
-            return (yield from families.opens_calls(self._tape, tag, self._markdown.line))
+            return (yield from families.opens_calls(self._cursor, tag, self._markdown.line))
         judge = opens_block if tag in _OPENING_TAGS else closes_block
-        return (yield from judge(self._tape, tag, self._markdown.line))
+        return (yield from judge(self._cursor, tag, self._markdown.line))
 
     def _show(self, text: str) -> None:
         self._markdown.read(text)
@@ -121,25 +120,27 @@ class Parser:
         self._events.append(Visible(text))
 
     def _read_thought(self, end: str) -> Reading[None]:
-        tape = self._tape
-        while (yield from tape.peek()) and not (yield from tape.take_if(end)):
-            quoted_end = yield from tape.take_if(f"`{end}`")
-            self._events.append(Thought(quoted_end or tape.take_arrived(_REASONING) or tape.take()))
+        cursor = self._cursor
+        while (yield from cursor.peek()) and not (yield from cursor.take_if(end)):
+            quoted_end = yield from cursor.take_if(f"`{end}`")
+            self._events.append(
+                Thought(quoted_end or cursor.take_arrived(_REASONING) or cursor.take())
+            )
 
     def _read_calls(self) -> Reading[None]:
         """Read blocks while only whitespace parts them. Other text would guess at their results."""
         room = MAX_CALLS
         while True:
-            block = yield from read_block(self._tape, room)
+            block = yield from read_block(self._cursor, room)
             self._events += block.events
             room -= len(block.events)
             if block.last or not (yield from self._another_call_follows()):
                 return
 
     def _another_call_follows(self) -> Reading[bool]:
-        yield from self._tape.take_space()
-        tag = yield from self._tape.at(CALL, FUNCTION)
-        return bool(tag) and (yield from opens_block(self._tape, tag, line=""))
+        yield from self._cursor.take_space()
+        tag = yield from self._cursor.at(CALL, FUNCTION)
+        return bool(tag) and (yield from opens_block(self._cursor, tag, line=""))
 
 
 def _merged(events: list[Event]) -> list[Event]:

@@ -17,7 +17,7 @@ from zino_common.errors import ZinoError
 
 from .. import sql
 from .connection import Connection
-from .server import Server, is_passing
+from .server import Server, is_transient
 
 T = TypeVar("T")
 
@@ -78,20 +78,20 @@ class Postgres:
     def _serve(self) -> None:
         while job := self._jobs.get():
             try:
-                job.outcome.set_result(self._persevere(job))
+                job.outcome.set_result(self._retry(job))
             except Exception as error:
                 job.outcome.set_exception(error)
             del job  # It may hold a large result.
         self._disconnect()
 
-    def _persevere(self, job: _Job) -> Any:
+    def _retry(self, job: _Job) -> Any:
         # What has queued behind work that waited in vain has waited already.
         while not (self._away and self._away[0] > job.deadline):
             try:
                 self._attempt(job)
             except psycopg.Error as error:
                 failure = self._server.failure(error)
-                if not is_passing(error):
+                if not is_transient(error):
                     raise failure from None
                 if not self._away:
                     log.warning("%s", failure)

@@ -60,7 +60,7 @@ class Server:
         cause = error.diag.message_primary or str(error).partition("\n")[0]
         if password := self._options.get("password"):
             cause = cause.replace(password, "…")
-        if is_passing(error):
+        if is_transient(error):
             advice = (
                 "see that it runs, that memory.store is right, and under systemd that"
                 " zino-mem.service has the drop-in /usr/share/zino/systemd/database.conf"
@@ -91,7 +91,7 @@ class Server:
         return int(version)
 
 
-def is_passing(error: psycopg.Error) -> bool:
+def is_transient(error: psycopg.Error) -> bool:
     """A lost connection, a server that is stopping, a deadlock or a lock that was held too long."""
     if error.sqlstate is None:
         return isinstance(error, psycopg.OperationalError)

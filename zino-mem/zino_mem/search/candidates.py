@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 from ..sql import Connection, dialect
 from . import dates, words
 from .query import SYSTEM, Query
-from .stop_words import WEAK
 from .text_index import key
 
 POOL = 200
@@ -60,10 +59,10 @@ def abridged(text: str) -> str:
 
 
 def has_subject(text: str) -> bool:
-    return any(not words.is_stop(word) and word not in WEAK for word in words.split(text))
+    return any(not words.is_stop(word) and word not in words.WEAK for word in words.split(text))
 
 
-class Gathering:
+class TextSearch:
     def __init__(self, db: Connection, query: Query, within: list[Scope]) -> None:
         self._db, self._query, self._scopes = db, query, within
         self._size = sum(scope.memories for scope in within)
@@ -84,7 +83,7 @@ class Gathering:
             for term, count in self._counts.items()
         }
         # What is in most memories picks out none, though a handful can't show that.
-        strong = {words.stem(word) for word in meant if word not in WEAK}
+        strong = {words.stem(word) for word in meant if word not in words.WEAK}
         # An ideograph of a pair is no further word.
         strong -= {character for term in strong if len(term) == 2 for character in term}
         self._subject = {term for term in strong if counts[term] <= max(self._size / 2, 10)}

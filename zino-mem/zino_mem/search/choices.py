@@ -1,16 +1,30 @@
 """The embedder and the index that the settings name. Only the chosen ones are imported."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.util import find_spec
 
 from zino_common import ops
 from zino_common.config import variables
 from zino_common.errors import ZinoError
+from zino_common.wire.peer import Request
 
 from ..sql import dialect
-from .interfaces import Embedder, Index, Store, third_party
+from .interfaces import Embedder, Index, Store, Vector, third_party
+
+
+class ApiEmbedder:
+    """models.embedding, by way of the daemon and zino-rtr."""
+
+    relevant_from: float | None = None
+    """Models differ too much in how alike they find unrelated texts."""
+
+    def __init__(self, configuration: ops.Configuration) -> None:
+        self.name = f"api {configuration.models[ops.EMBEDDING].model}"
+
+    async def embed(self, request: Request, texts: Sequence[str]) -> list[Vector]:
+        return (await request.call(ops.EMBED, ops.Embed(list(texts)))).vectors
 
 
 def embedder(configuration: ops.Configuration) -> Callable[[], Embedder]:
@@ -23,8 +37,6 @@ def embedder(configuration: ops.Configuration) -> Callable[[], Embedder]:
 
     def make() -> Embedder:
         if name == "api":
-            from .api_embedder import ApiEmbedder
-
             return ApiEmbedder(configuration)
         _require("vector", "numpy", "onnxruntime", "tokenizers")
         from .local_embedder import LocalEmbedder

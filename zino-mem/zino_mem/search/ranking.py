@@ -14,7 +14,7 @@ from .query import Query
 
 _NEIGHBOURS = ((-2, 0.1), (-1, 0.2), (1, 0.2), (2, 0.1))
 """A subject runs over several exchanges, though each names only a part of it."""
-_SITTING_SECONDS = 3600
+_CONVERSATION_SECONDS = 3600
 
 
 @dataclass
@@ -31,13 +31,13 @@ class Nearby:
 def best(db: Connection, query: Query, nearby: Nearby) -> list[api.Match]:
     if not (scopes := candidates.scopes(db, query)):
         return []
-    gathering = candidates.Gathering(db, query, scopes)
-    if query.only_relevant and not (gathering.may_be_relevant() or nearby.has_relevant()):
+    by_text = candidates.TextSearch(db, query, scopes)
+    if query.only_relevant and not (by_text.may_be_relevant() or nearby.has_relevant()):
         return []
-    found = gathering.candidates(list(nearby.similarity))
+    found = by_text.candidates(list(nearby.similarity))
     if found and nearby.similarity:
         _fuse(found, nearby, {scope.id: scope.embedded for scope in scopes})
-    _share(found)
+    _add_neighbours(found)
     kept = [each for each in found if each.relevant or not query.only_relevant]
     kept.sort(key=attrgetter("score", "id"), reverse=True)
     return _matches(db, kept[: query.limit])
@@ -58,7 +58,7 @@ def _fuse(found: list[Candidate], nearby: Nearby, embedded: dict[int, int]) -> N
             each.relevant = True
 
 
-def _share(found: list[Candidate]) -> None:
+def _add_neighbours(found: list[Candidate]) -> None:
     threads = defaultdict[tuple[int, int], list[Candidate]](list)
     for each in found:
         if each.thread is not None:
@@ -68,7 +68,7 @@ def _share(found: list[Candidate]) -> None:
         for each in exchanges:
             for distance, share in _NEIGHBOURS:
                 other = own.get(each.place + distance)
-                if other and abs(other[0] - each.time) <= _SITTING_SECONDS:
+                if other and abs(other[0] - each.time) <= _CONVERSATION_SECONDS:
                     each.score += share * other[1]
 
 

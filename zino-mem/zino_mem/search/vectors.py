@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 PATIENCE_IN_TURN, PATIENCE = 2, 20
 """How many seconds a search waits for vectors."""
-REST_SECONDS = 30
+PAUSE_SECONDS = 30
 _STEP_SECONDS = 120
 _BATCH = 32
 _LONGEST_TEXT = 2000
@@ -57,11 +57,11 @@ class Vectors:
         self._workers: dict[str, asyncio.Task[None]] = {}
         self._requests: dict[str, Request] = {}
         """For each owner with work to look for, the newest request, whose ticket pays for it."""
-        self._resting: dict[str, float] = {}
+        self._paused_until: dict[str, float] = {}
         """By user, as one's spent budget says nothing about another's."""
 
     async def nearby(self, request: Request, query: Query) -> Nearby:
-        if self._rests(request):
+        if self._is_paused(request):
             return Nearby()
         worker, in_turn = self.catch_up(request), request.ticket.turn_id is not None
         opening = self._open()
@@ -69,7 +69,7 @@ class Vectors:
         await asyncio.wait([opening], timeout=PATIENCE_IN_TURN if in_turn else PATIENCE)
         if not in_turn:
             await asyncio.wait([worker], timeout=PATIENCE_IN_TURN)
-        with self._survived(request):
+        with self._errors_logged(request):
             if opening.done():
                 async with asyncio.timeout(PATIENCE_IN_TURN if in_turn else PATIENCE):
                     return await self._nearby(opening.result(), request, query)
@@ -85,11 +85,11 @@ class Vectors:
 
     async def erase(self) -> None:
         """What can't be removed now stays listed, and goes when the index is back."""
-        with self._survived(None):
+        with self._errors_logged(None):
             async with asyncio.timeout(_STEP_SECONDS):
                 opened = await asyncio.shield(self._open())
                 async with self._writing:
-                    await self._bury(opened.index)
+                    await self._remove_dead(opened.index)
 
     async def close(self) -> None:
         workers = list(self._workers.values())
@@ -144,9 +144,9 @@ class Vectors:
     async def _work(self, owner: str) -> None:
         try:
             while request := self._requests.pop(owner, None):
-                if self._rests(request):
+                if self._is_paused(request):
                     continue
-                with self._survived(request):
+                with self._errors_logged(request):
                     async with asyncio.timeout(_STEP_SECONDS):
                         if await self._step(await asyncio.shield(self._open()), request):
                             self._requests.setdefault(owner, request)
@@ -160,7 +160,7 @@ class Vectors:
         ticket = request.ticket
         async with self._writing:
             await self._require_maker(opened)
-            await self._bury(opened.index)
+            await self._remove_dead(opened.index)
             given = (ticket.owner, SYSTEM, SYSTEM, ticket.project)
             for scope, owner in await self._store.execute(query, *given):
                 await self._verify(opened.index, scope)
@@ -186,16 +186,16 @@ class Vectors:
                 await self._store.execute("UPDATE scopes SET embedded = 0 WHERE id = ?", scope)
             self._verified.add(scope)
 
-    async def _bury(self, index: Index) -> None:
+    async def _remove_dead(self, index: Index) -> None:
         while rows := await self._store.execute("SELECT id FROM dead_vectors LIMIT 1000"):
             await index.remove([row for (row,) in rows])
-            await self._store.run(partial(_buried, rows=rows))
+            await self._store.run(partial(_forget_dead, rows=rows))
 
-    def _rests(self, request: Request) -> bool:
-        return time.monotonic() < self._resting.get(request.ticket.user, 0)
+    def _is_paused(self, request: Request) -> bool:
+        return time.monotonic() < self._paused_until.get(request.ticket.user, 0)
 
     @contextlib.contextmanager
-    def _survived(self, request: Request | None) -> Iterator[None]:
+    def _errors_logged(self, request: Request | None) -> Iterator[None]:
         """Whatever a library or a third party's class may raise."""
         try:
             yield
@@ -208,7 +208,7 @@ class Vectors:
             log.warning("searching by text alone, as the embedder or index failed: %s", reason)
             self._verified.clear()
             if request:
-                self._resting[request.ticket.user] = time.monotonic() + REST_SECONDS
+                self._paused_until[request.ticket.user] = time.monotonic() + PAUSE_SECONDS
 
 
 def _waiting(db: Connection, scope: int) -> tuple[int, dict[int, str]]:
@@ -231,7 +231,7 @@ def _embedded(db: Connection, owner: str, scope: int, since: int, ids: list[int]
     return list(set(ids) - {row for (row,) in db.execute(query, (scope, since, ids[-1]))})
 
 
-def _buried(db: Connection, rows: list[tuple[int]]) -> None:
+def _forget_dead(db: Connection, rows: list[tuple[int]]) -> None:
     db.executemany("DELETE FROM dead_vectors WHERE id = ?", rows)
 
 

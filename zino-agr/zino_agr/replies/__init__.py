@@ -1,0 +1,1 @@
+"""Turns what a model generates into steps, with calls that have been checked."""

@@ -1,0 +1,1 @@
+"""Guides a small model: says which calls must come next, and begins its replies."""

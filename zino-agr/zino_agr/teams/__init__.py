@@ -1,0 +1,1 @@
+"""What the tools for skills, sub-agents and teams mean."""
