@@ -80,10 +80,6 @@ def texts_read(done: list[Outcome]) -> dict[str, str]:
     return texts
 
 
-def edits_made(done: list[Outcome]) -> int:
-    return sum(has_changed_a_file([outcome]) for outcome in done)
-
-
 def has_written(done: list[Outcome], name: str) -> bool:
     return any(
         name in str(call.arguments.get("path"))
@@ -103,17 +99,15 @@ def without_comments(code: str) -> str:
     return re.sub(r"(?m)^[ \t]*#.*", "", code)
 
 
-def has_changed_a_file(done: list[Outcome]) -> bool:
-    return any(
-        call.name in ("write", "edit", "host_edit", "host_run")
-        or (call.name in CODE and _WRITES.search(" ".join(map(str, call.arguments.values()))))
-        for call, result in done
-        if result.ok and not ("old" in call.arguments and _changes_nothing(call))
+def edits_made(done: list[Outcome]) -> int:
+    """How many calls have changed a file. An edit whose new text is the old has not."""
+    made = ((call.name, call.arguments) for call, result in done if result.ok)
+    return sum(
+        name in ("write", "edit", "host_edit", "host_run")
+        or (name in CODE and bool(_WRITES.search(" ".join(map(str, given.values())))))
+        for name, given in made
+        if "old" not in given or given["old"] != given.get("new")
     )
-
-
-def _changes_nothing(edit: Call) -> bool:
-    return bool(edit.arguments["old"] == edit.arguments.get("new"))
 
 
 def has_run_as_asked(kinds: set[str], done: list[Outcome]) -> bool:

@@ -8,7 +8,7 @@ from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.ops import Compaction, PlacedTurn, Summary
 from zino_common.prompt import tokens
-from zino_common.prompt.record import Interjection, Reasoning, Step, Turn
+from zino_common.prompt.record import Interjection, Reasoning, Turn
 from zino_common.service import utility
 from zino_common.typed import decode
 from zino_common.wire.operation import Nothing
@@ -155,34 +155,31 @@ async def _turns(
 ) -> list[PlacedTurn]:
     had = prefetched and prefetched.recent
     if prefetched and had and had.since == wanted.since and had.tokens <= wanted.tokens:
-        return [
-            PlacedTurn(each.start, each.end, _decoded(each.record)) for each in prefetched.turns
-        ]
-    turns: list[PlacedTurn] = []
-    while True:
-        page = await request.call(ops.RECENT, wanted)
-        turns += [PlacedTurn(each.start, each.end, _decoded(each.record)) for each in page.turns]
-        if not page.more:
-            return turns
-        wanted = replace(wanted, since=turns[-1].end)
+        stored = prefetched.turns
+    else:
+        stored = (page := await request.call(ops.RECENT, wanted)).turns
+        while page.more:
+            page = await request.call(ops.RECENT, replace(wanted, since=stored[-1].end))
+            stored += page.turns
+    return [PlacedTurn(each.start, each.end, _decoded(each.record)) for each in stored]
 
 
 def _decoded(record: str) -> Turn:
-    """A steer that a turn ends with would otherwise read as a part of the next message."""
+    """Without its reasoning, which is never shown again."""
     turn = decode(Turn, json.loads(record))
     match turn.steps[-1:]:
+        # A steer that a turn ends with would otherwise read as a part of the next message.
         case [Interjection(sender="user")] if turn.stop_reason != "answer":
             turn.steps.append(Interjection(_ENDED, "ZINO", ""))
+    turn.steps = [step for step in turn.steps if not isinstance(step, Reasoning)]
     return turn
 
 
 def _shown(turns: list[PlacedTurn], state: Compaction) -> list[PlacedTurn]:
     def shown(placed: PlacedTurn) -> PlacedTurn:
-        steps: list[Step] = [s for s in placed.turn.steps if not isinstance(s, Reasoning)]
-        if placed.end <= state.shortened_until:
-            steps = window.aged(steps, OLD_RESULT)
-        if steps == placed.turn.steps:
+        if placed.end > state.shortened_until:
             return placed
+        steps = window.aged(placed.turn.steps, OLD_RESULT)
         return replace(placed, turn=replace(placed.turn, steps=steps))
 
     return [shown(placed) for placed in turns if placed.start >= state.covered]

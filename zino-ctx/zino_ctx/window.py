@@ -5,7 +5,7 @@ from dataclasses import replace
 from zino_common.ops import PlacedTurn
 from zino_common.prompt import tokens
 from zino_common.prompt.image_room import GONE, without_images
-from zino_common.prompt.record import Reasoning, Result, Step, Text, Turn, answer
+from zino_common.prompt.record import Result, Step, Text, Turn, answer
 
 _SUMMARY_SHARE = 8
 
@@ -24,8 +24,7 @@ def fit(recent: list[PlacedTurn], budget: int) -> list[PlacedTurn]:
     turns = []
     for placed in recent:
         if placed.start >= cut:
-            steps: list[Step] = [s for s in placed.turn.steps if not isinstance(s, Reasoning)]
-            turns.append(replace(placed, turn=replace(placed.turn, steps=steps)))
+            turns.append(placed)
         elif placed.end > cut and (turn := _in_brief(placed.turn, brief)):
             turns.append(replace(placed, turn=turn, whole=False))
     return turns

@@ -1,8 +1,6 @@
 """Channels as wholes: listing, reading, searching, renaming, forking and deleting."""
 
-import json
 import re
-from collections.abc import Iterator
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
@@ -10,9 +8,8 @@ from typing import Any
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.prompt.image_room import without_images
-from zino_common.prompt.record import Turn, answer
+from zino_common.prompt.record import answer
 from zino_common.roles.children import channel_below, started_by
-from zino_common.typed import decode
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Handlers, Request
 
@@ -46,7 +43,7 @@ def children(db: Connection, ticket: Ticket, _: Nothing) -> ops.ChildNames:
     if names and (found := history.find(db, ticket)):
         query = "SELECT record FROM turns WHERE channel = ?"
         for (record,) in dialect(db).stream(db, query, found[:1]):
-            started |= started_by(decode(Turn, json.loads(record)), names)
+            started |= started_by(history.turn_in(record), names)
     return ops.ChildNames(sorted(started))
 
 
@@ -76,7 +73,7 @@ def _read(db: Connection, channel: int, rows: list[int]) -> list[api.PastTurn]:
     query, turns = "SELECT record FROM turns WHERE id = ? AND channel = ?", []
     for row in rows:
         for (record,) in db.execute(query, (row, channel)).fetchall():
-            turn = decode(Turn, json.loads(record))
+            turn = history.turn_in(record)
             known: dict[str, Any] = vars(turn) | {
                 "images": len(turn.images),
                 "steps": without_images(turn.steps),
@@ -142,11 +139,9 @@ def handlers(store: Store) -> Handlers:
                    WHERE "user" = ? AND project = coalesce(?, project)"""
         for (project,) in await store.database.execute(query, owner, wanted.project):
             asked = Query(owner, project, wanted.query, wanted.limit, ["exchange"])
-            found += await located(asked, await store.search.find(request, asked))
+            matches = await store.search.find(request, asked)
+            found += await store.database.run(partial(_turns_of, query=asked, matches=matches))
         return api.FoundTurns(sorted(found, key=lambda turn: -turn.score)[: wanted.limit])
-
-    async def located(query: Query, matches: list[api.Match]) -> list[api.FoundTurn]:
-        return await store.database.run(lambda db: list(_turns_of(db, query, matches)))
 
     async def oldest(request: Request, _: Nothing) -> ops.OldChannels:
         query = f'SELECT "user", name, last_used FROM channels ORDER BY 3 LIMIT {_MAX_OLDEST}'
@@ -170,9 +165,8 @@ def handlers(store: Store) -> Handlers:
 
 
 def _row(db: Connection, ticket: Ticket) -> int:
-    query = 'SELECT id FROM channels WHERE "user" = ? AND name = ?'
-    for (row,) in db.execute(query, (ticket.owner, ticket.channel)):
-        return int(row)
+    if found := history.find(db, ticket):
+        return found[0]
     raise ZinoError("not_found", f"you have no channel named {ticket.channel!r}")
 
 
@@ -184,17 +178,17 @@ def _end_of(db: Connection, ticket: Ticket, turn_id: str) -> int:
     raise ZinoError("not_found", f"{ticket.channel!r} has no turn {turn_id!r}; {advice}")
 
 
-def _turns_of(db: Connection, query: Query, matches: list[api.Match]) -> Iterator[api.FoundTurn]:
+def _turns_of(db: Connection, query: Query, matches: list[api.Match]) -> list[api.FoundTurn]:
     statement = """SELECT c.name, t.turn_id FROM memories AS m
                    JOIN channels AS c ON c.id = m.channel
                    JOIN turns AS t ON t.channel = m.channel AND t.end_token = m.end_token
                    WHERE m."user" = ? AND m.project = ? AND m.name = ?"""
+    found = []
     for match in matches:
-        for channel, turn_id in db.execute(statement, (query.owner, query.project, match.id)):
-            said, answered = (_excerpt(text, query.text) for text in (match.user, match.assistant))
-            yield api.FoundTurn(
-                channel, query.project, turn_id, match.time, match.score, said, answered
-            )
+        texts = [_excerpt(text, query.text) for text in (match.user, match.assistant)]
+        for name, turn in db.execute(statement, (query.owner, query.project, match.id)):
+            found.append(api.FoundTurn(name, query.project, turn, match.time, match.score, *texts))
+    return found
 
 
 def _excerpt(text: str, wanted: str) -> str:

@@ -1,7 +1,6 @@
 """Draws facts, solutions, notes and rules from a batch of a channel's finished turns."""
 
 import contextlib
-import json
 import re
 from dataclasses import dataclass, field
 
@@ -10,11 +9,10 @@ from zino_common.errors import ZinoError
 from zino_common.prompt import tokens
 from zino_common.prompt.record import Turn
 from zino_common.service import utility
-from zino_common.typed import decode
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Request
 
-from . import memories, notes, rules
+from . import history, memories, notes, rules
 from .sql import SHOWN, Connection, dialect
 from .store import Store
 
@@ -43,7 +41,7 @@ class Batch:
 
 async def consolidate(store: Store, request: Request, _: Nothing) -> ops.Consolidated:
     ticket, room = request.ticket, await utility.room(request)
-    batch = await store.run(ticket.owner, lambda db: _next_batch(db, ticket, room))
+    batch = await store.for_ticket(ticket, _next_batch, room)
     if batch is None:
         return ops.Consolidated(more=False)
     text = "\n\n".join(batch.transcripts)
@@ -66,7 +64,7 @@ async def consolidate(store: Store, request: Request, _: Nothing) -> ops.Consoli
     if await store.run(ticket.owner, lambda db: _keep(db, ticket, batch, facts, room)):
         with contextlib.suppress(ZinoError):  # The project may have all that it can hold.
             for note in from_user("note"):
-                await store.transaction(notes.add)(request, note)
+                await store.for_ticket(ticket, notes.add, note)
         with contextlib.suppress(ZinoError):
             for rule in from_user("rule"):
                 await rules.add(store, request, rule, by="consolidation")
@@ -86,7 +84,7 @@ def _next_batch(
     key = (ticket.owner, ticket.channel, until)
     with contextlib.closing(dialect(db).stream(db, query, key)) as rows:
         for channel, start, end, record in rows:
-            turn = decode(Turn, json.loads(record))
+            turn = history.turn_in(record)
             transcript = tokens.clip(utility.transcript(turn.message, turn.steps), room)
             size += tokens.estimate(transcript) + 1
             if batch and (size > room or turn.outside != batch.outside):

@@ -101,7 +101,7 @@ def _redact_turns(
     for (row,) in db.execute("SELECT id FROM turns WHERE channel = ?", (channel,)).fetchall():
         query = "SELECT first_token, end_token, record FROM turns WHERE id = ?"
         start, end, record = db.execute(query, (row,)).fetchone()
-        turn = decode(Turn, json.loads(record))
+        turn = history.turn_in(record)
         if (clean := redacted(turn, pattern)) != turn:
             clean.steps = without_images(clean.steps, GONE)  # They may show the same words.
             db.execute("UPDATE turns SET record = ? WHERE id = ?", (to_json(clean), row))

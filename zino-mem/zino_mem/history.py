@@ -25,6 +25,10 @@ _RESULT_WITH_IMAGES = '%"}],"images_left_out":%'
 """Matches the stored record of a turn that has one. In a text, the quotes would be escaped."""
 
 
+def turn_in(record: str) -> Turn:
+    return decode(Turn, json.loads(record))
+
+
 def find(db: Connection, ticket: Ticket) -> tuple[int, str, int] | None:
     """The ticket's channel: its row, its project and its length in tokens."""
     query = 'SELECT id, project, tokens FROM channels WHERE "user" = ? AND name = ?'
@@ -97,7 +101,7 @@ def _drop_old_images(db: Connection, channel: int) -> None:
     """Of results, a channel keeps what a prompt can hold. Each turn would read the rest in vain."""
     query = "SELECT id, record FROM turns WHERE channel = ? AND record LIKE ? ORDER BY end_token"
     rows = db.execute(query, (channel, _RESULT_WITH_IMAGES)).fetchall()
-    turns = [(row, decode(Turn, json.loads(record))) for row, record in rows]
+    turns = [(row, turn_in(record)) for row, record in rows]
     groups = [in_results(turn.steps) for _, turn in turns]
     for row, turn in turns[: Room().to_drop(groups[:-1], groups[-1])]:
         turn.steps = without_images(turn.steps, GONE)

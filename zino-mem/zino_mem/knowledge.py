@@ -11,20 +11,19 @@ from .store import Store
 
 
 async def put(store: Store, request: Request, new: ops.StoreDocument) -> api.Document:
-    document = await store.run(
-        request.ticket.owner, lambda db: _documents(db, request.ticket).put(new)
-    )
+    owner, project = request.ticket.owner, request.ticket.project
+    document = await store.run(owner, lambda db: Documents(db, owner, project).put(new))
     await store.search.catch_up(request)
     return document
 
 
 def listed(db: Connection, ticket: Ticket, _: api.InProject) -> api.Documents:
-    return api.Documents(_documents(db, ticket).listed())
+    return api.Documents(Documents(db, ticket.owner, ticket.project).listed())
 
 
 async def remove(store: Store, request: Request, wanted: api.NamedDocument) -> api.Documents:
     def work(db: Connection) -> api.Documents:
-        documents = _documents(db, request.ticket)
+        documents = Documents(db, request.ticket.owner, request.ticket.project)
         meant = _meant(wanted.name, documents.listed())
         for document in meant:
             documents.remove(document.name)
@@ -37,7 +36,7 @@ async def remove(store: Store, request: Request, wanted: api.NamedDocument) -> a
 
 async def prune(store: Store, request: Request, wanted: ops.Prune) -> ops.Pruned:
     def work(db: Connection) -> ops.Pruned:
-        documents = _documents(db, request.ticket)
+        documents = Documents(db, request.ticket.owner, request.ticket.project)
         held = {
             each.name: each for each in documents.listed() if each.name.startswith(wanted.prefix)
         }
@@ -51,10 +50,6 @@ async def prune(store: Store, request: Request, wanted: ops.Prune) -> ops.Pruned
     if pruned.removed:
         await store.search.erase()
     return pruned
-
-
-def _documents(db: Connection, ticket: Ticket) -> Documents:
-    return Documents(db, ticket.owner, ticket.project)
 
 
 def _meant(name: str, held: list[api.Document]) -> list[api.Document]:

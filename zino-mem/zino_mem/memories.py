@@ -13,6 +13,7 @@ from zino_common.wire.operation import Nothing, Ticket
 from .sql import Connection
 
 LONGEST_TEXT = 32_000
+_DELETE = 'DELETE FROM memories WHERE "user" = ? AND project = ? AND name = ?'
 
 
 class Span(NamedTuple):
@@ -30,7 +31,7 @@ def put(
     key = (owner, project, memory.id)
     texts = (tokens.shorten(text, LONGEST_TEXT) for text in (memory.user, memory.assistant))
     place = span or (None, None, None)
-    db.execute('DELETE FROM memories WHERE "user" = ? AND project = ? AND name = ?', key)
+    db.execute(_DELETE, key)
     row = (*key, memory.kind, memory.time, memory.source, memory.outside, *texts, *place)
     statement = """INSERT INTO memories ("user", project, name, kind, time, source, outside,
                                          said, answered, channel, first_token, end_token)
@@ -54,12 +55,9 @@ def newest(db: Connection, ticket: Ticket, wanted: api.ListMemories) -> api.Matc
 
 
 def delete(db: Connection, ticket: Ticket, wanted: api.Delete) -> api.Removed:
-    statement, names = (
-        'DELETE FROM memories WHERE "user" = ? AND project = ? AND name = ?',
-        set(wanted.ids),
-    )
+    names = set(wanted.ids)
     for name in names:
-        if not db.execute(statement, (ticket.owner, wanted.project, name)).rowcount:
+        if not db.execute(_DELETE, (ticket.owner, wanted.project, name)).rowcount:
             raise ZinoError("not_found", f"project {wanted.project!r} has no memory {name!r}")
     return api.Removed(len(names))
 

@@ -18,7 +18,7 @@ _SURELY_SHOWN = 2000
 
 
 async def add(store: Store, request: Request, wanted: api.AddMemories) -> Nothing:
-    await store.transaction(memories.add)(request, wanted)
+    await store.for_ticket(request.ticket, memories.add, wanted)
     await store.search.catch_up(request)
     return Nothing()
 
@@ -85,17 +85,13 @@ async def save(
 
 
 async def delete(store: Store, request: Request, wanted: api.Delete) -> api.Removed:
-    removed = await store.run(
-        request.ticket.owner, lambda db: memories.delete(db, request.ticket, wanted)
-    )
+    removed = await store.for_ticket(request.ticket, memories.delete, wanted)
     return replace(removed, warning=await store.search.erase())
 
 
 async def forget(store: Store, request: Request, wanted: api.Forget) -> api.Removed:
     pattern = forgetting.pattern_of(wanted.text)
-    removed = await store.run(
-        request.ticket.owner, lambda db: forgetting.forget(db, request.ticket, pattern)
-    )
+    removed = await store.for_ticket(request.ticket, forgetting.forget, pattern)
     return replace(removed, warning=await store.search.erase())
 
 

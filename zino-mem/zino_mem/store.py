@@ -33,7 +33,6 @@ class Store:
     search: Search
     settings: Memory
     directory: str
-    folders: list[str]
     wording: Wording
     name: str
     """What `memory.store` stands for. It may hold a password."""
@@ -67,9 +66,9 @@ class Store:
             ):
                 await self._renew_search(configuration)
             self.name, self._configuration = name, configuration
-        self.settings, self.folders = configuration.memory, configuration.folders
+        self.settings = configuration.memory
         self._refresh_docs()
-        self.wording = Wording(self.folders, {"consolidate": (), "merge-rules": ()})
+        self.wording = Wording(configuration.folders, {"consolidate": (), "merge-rules": ()})
         return Nothing()
 
     async def use(self, database: interfaces.Store) -> None:
@@ -96,12 +95,13 @@ class Store:
 
         return await self.database.run(held)
 
-    def transaction(self, work: Callable[[Connection, Ticket, A], object]) -> Handler:
-        async def handle(request: Request, arguments: A) -> object:
-            ticket = request.ticket
-            return await self.run(ticket.owner, lambda db: work(db, ticket, arguments))
+    async def for_ticket(
+        self, ticket: Ticket, work: Callable[[Connection, Ticket, A], T], arguments: A
+    ) -> T:
+        return await self.run(ticket.owner, lambda db: work(db, ticket, arguments))
 
-        return handle
+    def transaction(self, work: Callable[[Connection, Ticket, A], object]) -> Handler:
+        return lambda request, arguments: self.for_ticket(request.ticket, work, arguments)
 
 
 async def opened(name: str, directory: str) -> interfaces.Store:

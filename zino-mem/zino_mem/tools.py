@@ -53,7 +53,7 @@ async def _search(store: Store, request: Request, call: Call, output_bytes: int)
     found = await store.search.find(request, query)
     if own and not found:  # "Who do I report to?" has no word of "My manager is Ann".
         wanted = api.ListMemories(limit=_RESULTS, kinds=["fact"], project=ticket.project)
-        found = (await store.transaction(memories.newest)(request, wanted)).results
+        found = (await store.for_ticket(ticket, memories.newest, wanted)).results
     lines = (tokens.shorten(memory.line(), output_bytes // max(len(found), 1)) for memory in found)
     outside = any(memory.outside for memory in found)
     return Result(call.call_id, True, "\n".join(lines) or "Nothing was found.", outside=outside)
@@ -73,7 +73,7 @@ async def _change(store: Store, request: Request, tool: str, text: str, marked: 
         case "memory_forget":
             return await _forget(store, request, text)
         case "note":
-            await store.transaction(notes.add)(request, api.NoteText(text, project=ticket.project))
+            await store.for_ticket(ticket, notes.add, api.NoteText(text, project=ticket.project))
             return "Noted."
         case _:
             kept = await rules.add(store, request, api.NoteText(text), by="the agent")

@@ -81,11 +81,8 @@ class Builder:
         self, request: Request, inputs: ops.BuildSystem
     ) -> tuple[list[Role], list[Role]]:
         """The skills and agents, each only if there is a tool to call them with."""
-        tools, role, usable = (
-            {t.name for t in inputs.offered.tools},
-            inputs.role,
-            self._library.usable,
-        )
+        tools = {tool.name for tool in inputs.offered.tools}
+        role, usable = inputs.role, self._library.usable
         skills = await usable(request, "skill", role.skills) if "skill" in tools else []
         agents = await usable(request, "agent") if "delegate" in tools else []
         return (

@@ -126,17 +126,8 @@ def _made(name: str, definition: Definition, tool: Tool) -> Shortcut:
 
 def _of_tool(tool: Tool) -> Shortcut:
     cues = _cues(tool.name, tool.description[:_DESCRIPTION_CHARACTERS])
-    return Shortcut(
-        tool.name,
-        tool.description,
-        tool.parameters,
-        tool.name,
-        {},
-        tool.core,
-        cues,
-        2,
-        tool.examples,
-    )
+    definition = Definition(tool.name, core=tool.core, cues=cues, examples=tool.examples)
+    return replace(_made(tool.name, definition, tool), least_cues=2)
 
 
 def _cues(name: str, description: str) -> list[str]:

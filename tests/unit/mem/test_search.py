@@ -82,7 +82,7 @@ def test_another_users_memories_are_neither_found_nor_shape_a_score(project):
     assert project.matches("apple") == before != []
 
 
-def test_a_query_chooses_by_kind_channel_and_window(project):
+def test_a_query_chooses_by_kind_and_window(project):
     project.sql(
         """INSERT INTO channels (id, "user", name, project, last_used)
            VALUES (1, 'ann', 'c', '', 0)"""
@@ -92,7 +92,6 @@ def test_a_query_chooses_by_kind_channel_and_window(project):
     project.put(*(f"tea {n}" for n in range(300)), span=memories.Span(1, 10, 20))
     assert project.find("tea", kinds=["fact"]) == ["tea fact"]
     assert set(project.find("tea", in_window=("c", 10))) == {"tea fact", "tea early"}
-    assert project.find("tea", in_window=("c", 10), channel=1) == ["tea early"]
 
 
 def test_zinos_docs_are_recalled_only_when_it_is_named(project):

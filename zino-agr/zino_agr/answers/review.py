@@ -17,7 +17,7 @@ from ..task import (
     NO_FILES,
     Outcome,
     Task,
-    has_changed_a_file,
+    edits_made,
     has_run_as_asked,
     outcomes,
     sent_back_for,
@@ -189,7 +189,7 @@ class _Review:
             if effect.kind in asked.kinds and (effect.kind != "write" or files):
                 missing[effect.kind] = self._missing(effect, files, self._done)
         if asked.edits and (texts_read(self._done) or not self._done):
-            missing["write"] = None if has_changed_a_file(self._done) else "no file was changed"
+            missing["write"] = None if edits_made(self._done) else "no file was changed"
         if not self._done and claims.promises_to_remember(self._answer):
             missing["promise"] = "nothing was saved to memory"
         for kind, what in missing.items():

@@ -10,7 +10,7 @@ import re
 from collections.abc import Generator
 from typing import TypeAlias, TypeVar
 
-from .events import MAX_BLOCK_BYTES, CutOff, OverLimit
+from .events import MAX_BLOCK_BYTES, CutOff, OverLimit, unexpected
 
 T = TypeVar("T")
 Reading: TypeAlias = Generator[None, None, T]
@@ -89,6 +89,10 @@ class Cursor:
     def take_if(self, *options: str) -> Reading[str]:
         """Take the first of `options` that comes next, if any does."""
         return self.take(len((yield from self.at(*options))))
+
+    def expect(self, token: str, wanted: str = "") -> Reading[None]:
+        if not (yield from self.take_if(token)):
+            raise unexpected((yield from self.peek()), wanted or repr(token))
 
     def take_arrived(self, run: re.Pattern[str]) -> str:
         """Take as much of a run of one class of characters as is here, without waiting."""

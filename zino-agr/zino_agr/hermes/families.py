@@ -137,8 +137,7 @@ def _read_some(cursor: Cursor) -> Reading[list[Found]]:
     while not calls or (yield from cursor.take_if(",")):
         calls.append((yield from _read_one(cursor)))
         yield from cursor.take_space()
-    if not (yield from cursor.take_if("]")):
-        raise unexpected((yield from cursor.peek()), "]")
+    yield from cursor.expect("]")
     return calls
 
 

@@ -53,8 +53,7 @@ def _read_object(cursor: Cursor, depth: int) -> Reading[dict[str, Any]]:
         else:
             key = yield from _read_word(cursor, "a key")
         yield from cursor.take_space()
-        if not (yield from cursor.take_if(":")):
-            raise unexpected((yield from cursor.peek()), f"the colon after the key {excerpt(key)}")
+        yield from cursor.expect(":", f"the colon after the key {excerpt(key)}")
         if key in members:
             raise repeated(key)
         members[key] = yield from read_value(cursor, depth)

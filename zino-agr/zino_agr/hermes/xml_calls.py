@@ -25,7 +25,7 @@ _PARAMETER_ON_NEW_LINE = re.compile(rf"^[ \t]*{_PARAMETER}", re.MULTILINE)
 
 
 def read_qwen_call(cursor: Cursor) -> Reading[Found]:
-    yield from _expect(cursor, FUNCTION)
+    yield from cursor.expect(FUNCTION)
     name = yield from _read_label(cursor, ">")
     yield from cursor.take_space()
     if (yield from cursor.at("{")):  # Llama and Functionary put JSON here
@@ -40,7 +40,7 @@ def read_qwen_call(cursor: Cursor) -> Reading[Found]:
             raise repeated(key)
         arguments[key] = yield from _read_qwen_value(cursor)
     if not (yield from cursor.at(CALL_END)):
-        yield from _expect(cursor, _FUNCTION_END)
+        yield from cursor.expect(_FUNCTION_END)
     return Found(name, arguments, raw="")
 
 
@@ -57,7 +57,7 @@ def read_glm_call(cursor: Cursor) -> Reading[Found]:
         if key in arguments:
             raise repeated(key)
         yield from cursor.take_space()
-        yield from _expect(cursor, _VALUE)
+        yield from cursor.expect(_VALUE)
         arguments[key] = yield from _read_glm_value(cursor)
     return Found(name, arguments, raw="")
 
@@ -102,10 +102,5 @@ def _read_label(cursor: Cursor, end: str) -> Reading[str]:
     label = (yield from cursor.take_run(_LABEL)).strip(" \"'")
     if not label:
         raise unexpected((yield from cursor.peek()), "a name")
-    yield from _expect(cursor, end)
+    yield from cursor.expect(end)
     return label
-
-
-def _expect(cursor: Cursor, tag: str) -> Reading[None]:
-    if not (yield from cursor.take_if(tag)):
-        raise unexpected((yield from cursor.peek()), repr(tag))

@@ -15,7 +15,7 @@ from ..task import (
     NO_FILES,
     Outcome,
     Task,
-    has_changed_a_file,
+    edits_made,
     has_run_as_asked,
     has_written,
     outcomes,
@@ -151,7 +151,7 @@ def _tools(task: Task, done: list[Outcome]) -> Tools:
         return _first(task)
     asked, last, kind = task.asked, task.steps[-1], sent_back_for(task.steps[-1])
     if kind == "failure" or (isinstance(last, Result) and not last.ok):
-        is_over = has_run_as_asked(asked.kinds, done) or (asked.edits and has_changed_a_file(done))
+        is_over = has_run_as_asked(asked.kinds, done) or (asked.edits and edits_made(done))
         return () if is_over else _retry(done, insist=kind is not None)
     if isinstance(last, Result) and len(done) < MAX_STEPS + edit_steps.MAX_READS * asked.edits:
         if asked.file_to_save and not has_written(done, asked.file_to_save):

@@ -238,10 +238,7 @@ def _copy_text_index(
     for old, owner, project in source.execute("SELECT id, user, project FROM scopes").fetchall():
         if not any(row[0] in memories for row in source.execute(of_scope, (old,))):
             continue
-        statement = 'INSERT INTO scopes ("user", project) VALUES (?, ?) ON CONFLICT DO NOTHING'
-        target.execute(statement, (owner, project))
-        query = 'SELECT id FROM scopes WHERE "user" = ? AND project = ?'
-        ((scope,),) = target.execute(query, (owner, project))
+        scope = text_index.count_in(target, owner, project, 0, 0)
         query = "SELECT thread, max(place) FROM memory_terms WHERE scope = ? GROUP BY thread"
         ends = dict(target.execute(query, (scope,)).fetchall())
         prefix, ids, total, counts = len(text_index.key(old, "")), [], 0, Counter[str]()
@@ -258,8 +255,7 @@ def _copy_text_index(
                 counts.update(set(keys))
                 total += length
         target.execute("DELETE FROM unindexed WHERE id = ANY (?::bigint[])", (ids,))
-        statement = "UPDATE scopes SET memories = memories + ?, length = length + ? WHERE id = ?"
-        target.execute(statement, (len(ids), total, scope))
+        text_index.count_in(target, owner, project, len(ids), total)
         statement = """INSERT INTO term_counts SELECT * FROM unnest(?::text[], ?::bigint[])
             ON CONFLICT (term) DO UPDATE SET memories = term_counts.memories + excluded.memories"""
         target.execute(statement, (list(counts), list(counts.values())))

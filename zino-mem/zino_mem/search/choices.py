@@ -32,12 +32,12 @@ def embedder(configuration: ops.Configuration) -> Callable[[], Embedder]:
     name = configuration.memory.embedder or ""
     if name not in ("local", "api"):
         return partial(third_party("memory.embedder", name, "`local`, `api`"), configuration)
-    if name == "api" and ops.EMBEDDING not in configuration.models:
+    if name == "api":
+        if ops.EMBEDDING in configuration.models:
+            return partial(ApiEmbedder, configuration)
         raise ZinoError("config", "memory.embedder is `api`, so add the model models.embedding")
 
     def make() -> Embedder:
-        if name == "api":
-            return ApiEmbedder(configuration)
         _require("vector", "numpy", "onnxruntime", "tokenizers")
         from .local_embedder import LocalEmbedder
 

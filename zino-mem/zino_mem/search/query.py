@@ -16,8 +16,6 @@ class Query:
     limit: int
     kinds: list[api.MemoryKind] = field(default_factory=list)
     """Empty for all."""
-    channel: int | None = None
-    """Only what came from this channel."""
     in_window: tuple[str, int] | None = None
     """The name of a channel of the owner's, and a token: leave out the turns since."""
     with_system: bool = False
@@ -30,9 +28,6 @@ class Query:
         if self.kinds:
             parts.append(f"m.kind IN ({', '.join('?' * len(set(self.kinds)))})")
             values += set(self.kinds)
-        if self.channel is not None:
-            parts.append("m.channel = ?")
-            values.append(self.channel)
         if self.in_window:
             channel = 'coalesce((SELECT id FROM channels WHERE "user" = ? AND name = ?), -1)'
             start = "coalesce(m.first_token, -1)"

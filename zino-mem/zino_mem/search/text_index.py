@@ -26,7 +26,7 @@ def advance(db: Connection, owner: str) -> bool:
         rows = db.execute(query, (owner, _BATCH)).fetchall()
     for row, project, kind, channel, time, said, answered, source in rows:
         found = words.split(f"{said}\n{answered}\n{source if kind == 'knowledge' else ''}")
-        scope = _count_in(db, owner, project, len(found))
+        scope = count_in(db, owner, project, 1, len(found))
         terms = " ".join(key(scope, t) for t in (*map(words.stem, found), *dates.of_time(time)))
         thread = channel if kind == "exchange" else None
         statement = """INSERT INTO memory_terms SELECT ?, ?, ?, coalesce(max(place), 0) + 1, ?, ?
@@ -40,12 +40,13 @@ def advance(db: Connection, owner: str) -> bool:
     return len(rows) == _BATCH
 
 
-def _count_in(db: Connection, owner: str, project: str, length: int) -> int:
-    statement = """INSERT INTO scopes ("user", project, memories, length) VALUES (?, ?, 1, ?)
+def count_in(db: Connection, owner: str, project: str, memories: int, length: int) -> int:
+    """Adds to the totals of that scope, which is made if it is new. Returns its id."""
+    statement = """INSERT INTO scopes ("user", project, memories, length) VALUES (?, ?, ?, ?)
         ON CONFLICT ("user", project) DO UPDATE
-        SET memories = scopes.memories + 1, length = scopes.length + excluded.length
+        SET memories = scopes.memories + excluded.memories, length = scopes.length + excluded.length
         RETURNING id"""
-    return int(db.execute(statement, (owner, project, length)).fetchall()[0][0])
+    return int(db.execute(statement, (owner, project, memories, length)).fetchall()[0][0])
 
 
 def _count_terms(db: Connection, added: list[str]) -> None:
