@@ -1,6 +1,7 @@
 """Gets the model's next reply, as steps for the record."""
 
 import re
+from dataclasses import replace
 
 from zino_common import ops
 from zino_common.api import Chunk, Thinking
@@ -49,11 +50,15 @@ class Generator:
             async for event in stream:
                 if isinstance(event, ops.Begun):
                     reply, repeats = self._new_reply(), RepeatDetector()
+                loops_at = None
+                if watched and isinstance(event, Chunk | Thinking):
+                    loops_at = repeats.feed(event.delta)
+                    event = replace(event, delta=event.delta[:loops_at])
                 for shown in reply.feed(event):
                     await request.emit(shown)
                 if reply.ended:
                     return reply.steps(), "cut"
-                if watched and isinstance(event, Chunk | Thinking) and repeats.feed(event.delta):
+                if loops_at:
                     return [step for step in reply.steps() if not isinstance(step, Call)], "loop"
             finish = (await stream.result()).finish
         for shown in reply.finish(finish):

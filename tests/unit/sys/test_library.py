@@ -7,6 +7,7 @@ from zino_common import files, ops
 from zino_common.errors import ZinoError
 from zino_common.roles import bundles
 from zino_common.roles.role import RoleLimits
+from zino_common.service import bundle_cache
 from zino_sys import layers
 from zino_sys.library import Library
 
@@ -23,7 +24,7 @@ def find(tmp_path, monkeypatch):
         for each, head in system.items():
             (tmp_path / "agents" / each).mkdir(parents=True)
             (tmp_path / "agents" / each / "AGENT.md").write_text(f"---\n{head}\n---")
-        monkeypatch.setattr(bundles, "fetch", fetch)
+        monkeypatch.setattr(bundle_cache, "fetch", fetch)
         library = Library()
         library.configure([str(files.shipped()), str(tmp_path)])
         request = SimpleNamespace(ticket=SimpleNamespace(bundles=["hash"]))

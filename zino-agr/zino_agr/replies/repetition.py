@@ -7,6 +7,7 @@ from zino_common.prompt.record import Call, Interjection, Result, Step, Text
 REPEATS = 5
 LONGEST_CYCLE = 4
 REPEATED_CHARACTERS = 600
+_STRIDE = 32
 
 
 class RepeatDetector:
@@ -15,10 +16,14 @@ class RepeatDetector:
     def __init__(self) -> None:
         self._end = ""
 
-    def feed(self, delta: str) -> bool:
-        self._end = end = (self._end + delta)[-REPEATED_CHARACTERS:]
+    def feed(self, delta: str) -> int | None:
+        """After how much of it that is clear, if it is. One delta may hold many tokens."""
         pieces = range(1, REPEATED_CHARACTERS // REPEATS + 1)
-        return len(end) == REPEATED_CHARACTERS and any(end.startswith(end[n:]) for n in pieces)
+        for at in range(0, len(delta), _STRIDE):
+            self._end = end = (self._end + delta[at : at + _STRIDE])[-REPEATED_CHARACTERS:]
+            if len(end) == REPEATED_CHARACTERS and any(end.startswith(end[n:]) for n in pieces):
+                return at + _STRIDE
+        return None
 
 
 Round = list[tuple[Call, Result]]
