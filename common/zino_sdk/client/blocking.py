@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _ANSWER_SECONDS = 60
 _SEND_SECONDS = 180
 _CANCEL_SECONDS = 5
+_WAKE_SECONDS = 1
 _READ_BYTES = 256 * 1024
 _MAX_UNREAD_EVENTS = 100_000
 
@@ -166,11 +167,13 @@ class Client:
 
     def _receive(self, seconds: float | None) -> None:
         try:
-            self._socket.settimeout(seconds)
+            # A Ctrl-C that comes just before the wait begins is noticed only when that ends.
+            self._socket.settimeout(_WAKE_SECONDS if seconds is None else seconds)
             self._connection.receive(self._socket.recv(_READ_BYTES))
         except BlockingIOError:
             raise
         except TimeoutError:
-            self._connection.lose("doesn't answer")
+            if seconds is not None:
+                self._connection.lose("doesn't answer")
         except OSError:
             self._connection.receive(b"")
