@@ -7,7 +7,12 @@ from zino_common.wire.peer import Request
 
 from .answers.schema import check_answer, check_schemas
 from .step import next_step
-from .teams.delegation import interpret
+
+
+async def interpret(request: Request, wanted: ops.Interpret) -> ops.Action:
+    from .teams import delegation  # It needs hashlib, which loads OpenSSL.
+
+    return await delegation.interpret(request, wanted)
 
 
 async def run_workflow(request: Request, wanted: ops.RunWorkflow) -> ops.WorkflowOutput:

@@ -1,5 +1,6 @@
 """One step of the agent. All its state is the turn's record, so it can start from any point."""
 
+import re
 from dataclasses import replace
 from typing import Literal
 
@@ -8,6 +9,7 @@ from zino_common.errors import ZinoError
 from zino_common.prompt.record import (
     SENT_BACK,
     WARNING,
+    Call,
     Interjection,
     Step,
     Text,
@@ -21,7 +23,6 @@ from .answers import review
 from .generation import Generator
 from .replies.repetition import Round, rounds_in, stuck
 from .task import Task
-from .teams import delegation
 
 RETRIES = 3
 """How many more tries the model gets after a reply in which no call could run."""
@@ -34,7 +35,7 @@ async def next_step(request: Request, wanted: ops.NextStep) -> ops.Stepped:
         task.intent = None
     if task.steps and isinstance(last := task.steps[-1], Text):
         return ops.Stepped([], last.cut_off) if last.cut_off else await _reviewed(request, task, [])
-    if call := await delegation.named_skill(request, task):
+    if call := await _named_skill(request, task):
         return ops.Stepped([call])
     rounds = rounds_in(task.steps)
     _require_usable_call(rounds)
@@ -49,6 +50,22 @@ async def next_step(request: Request, wanted: ops.NextStep) -> ops.Stepped:
         said = [replace(s, cut_off=cut_off) if isinstance(s, Text) else s for s in said]
         return ops.Stepped(said, cut_off)
     return await _reviewed(request, task, said)
+
+
+async def _named_skill(request: Request, task: Task) -> Call | None:
+    """The call that a message such as `/name request` stands for. A path is left as it is."""
+    if task.is_child or not all(isinstance(step, Interjection) for step in task.steps):
+        return None
+    match = re.fullmatch(r"\s*/([\w-]{1,64})(?:\s+(.*))?", task.message, re.DOTALL)
+    if match is None or all(tool.name != "skill" for tool in task.tools):
+        return None
+    try:
+        await request.call(ops.FIND_ROLE, ops.FindRole("skill", match[1]))
+    except ZinoError as error:
+        if error.code == "not_found":
+            return None
+        raise
+    return Call("call_1", "skill", {"name": match[1], "request": match[2] or ""})
 
 
 def _require_usable_call(rounds: list[Round]) -> None:

@@ -23,7 +23,7 @@ _DESCRIPTION_BYTES = (400, 200, 100)
 MAX_FOUND = 8
 
 # Chinese and Japanese have no spaces, so each of their characters is a word.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+_WORD = r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+"  # Slow to compile, so not until it is used.
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
 
 
@@ -86,4 +86,4 @@ def ranked(skills: list[Role], query: str) -> list[Role]:
 
 
 def _stems(text: str) -> set[str]:
-    return {_ENDING.sub("", word) for word in _WORD.findall(text.casefold())}
+    return {_ENDING.sub("", word) for word in re.findall(_WORD, text.casefold())}

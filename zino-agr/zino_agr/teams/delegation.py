@@ -1,16 +1,14 @@
 """What a call to a tool for skills, sub-agents or teams means. The daemon then does it."""
 
 import json
-import re
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, advise
-from zino_common.prompt.record import Call, Interjection
+from zino_common.prompt.record import Call
 from zino_common.roles.children import LEAD, call_digest
 from zino_common.roles.role import Role, RoleKind
 from zino_common.wire.peer import Request
 
-from ..task import Task
 from . import task_board
 
 
@@ -32,22 +30,6 @@ async def interpret(request: Request, wanted: ops.Interpret) -> ops.Action:
             return task_board.act(wanted.team, wanted.member, given)
         case _:
             return _describe_tool(wanted, given["name"])
-
-
-async def named_skill(request: Request, task: Task) -> Call | None:
-    """The call that a message such as `/name request` stands for. A path is left as it is."""
-    if task.is_child or not all(isinstance(step, Interjection) for step in task.steps):
-        return None
-    match = re.fullmatch(r"\s*/([\w-]{1,64})(?:\s+(.*))?", task.message, re.DOTALL)
-    if match is None or all(tool.name != "skill" for tool in task.tools):
-        return None
-    try:
-        await _find(request, "skill", match[1])
-    except ZinoError as error:
-        if error.code == "not_found":
-            return None
-        raise
-    return Call("call_1", "skill", {"name": match[1], "request": match[2] or ""})
 
 
 async def _delegate(request: Request, wanted: ops.Interpret) -> ops.Action:
