@@ -59,7 +59,7 @@ async def run(config_path: Path, standalone: bool) -> None:
             PromptOperations(services, history.backlog),
             JobOperations(services, authority, scheduler),
             AuthorityOperations(services, journal, authority, turns, scheduler),
-            Administration(services, turns),
+            Administration(services, turns, history.backlog),
         )
         door = FrontDoor(services, authority, turns, *operations)
 

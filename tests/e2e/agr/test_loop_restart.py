@@ -8,8 +8,11 @@ import sqlite3
 
 import pytest
 
+from support.faults import crash
 from support.model import Model, Say, bash
-from support.zino import Zino
+from support.zino import Zino, eventually
+
+HOLD = "extensions/after-turn/10-hold"
 
 
 @pytest.fixture(scope="module")
@@ -46,21 +49,18 @@ def test_broken_calls_get_no_more_tries_after_a_restart(zino):
     assert len(zino.model.requests) == 5
 
 
-def test_a_reply_that_was_cut_off_is_no_answer_after_a_restart(zino, channel):
-    zino.model.script(Say(["The first half"], finish="length"))
+def test_a_reply_that_was_cut_off_is_no_answer_after_a_restart(make_zino, channel):
+    # The first time, this holds the turn open with its reply recorded.
+    zino = make_zino(files={HOLD: "#!/bin/sh\n[ -e held ] || { touch held; sleep 60; }\n"})
+    (zino.folder / HOLD).chmod(0o755)
+    zino.start().model.script(Say(["The first half"], finish="length"))
+    zino.op("turn.start", message="Go.", request_id=channel)
     with contextlib.closing(sqlite3.connect(zino.state / "daemon/journal.db")) as db:
-        # The journal as a crash would leave it, with the reply recorded and the turn not ended.
-        db.executescript("""
-            CREATE TRIGGER stays_open BEFORE UPDATE ON turns
-                WHEN json_extract(NEW.entry, '$.ended') BEGIN SELECT RAISE(IGNORE); END;
-            CREATE TRIGGER stays BEFORE DELETE ON turns BEGIN SELECT RAISE(IGNORE); END;
-            CREATE TRIGGER no_outcome BEFORE INSERT ON outcomes BEGIN SELECT RAISE(IGNORE); END;
-        """)
-        assert zino.ask("Go.", request_id=channel)["stop_reason"] == "budget"
-        zino.stop()
-        db.executescript("DROP TRIGGER stays_open; DROP TRIGGER stays; DROP TRIGGER no_outcome")
+        eventually(lambda: db.execute("SELECT * FROM steps").fetchall())
+        eventually(lambda: list(zino.state.glob("exc/extensions/**/held")))
+        crash(zino)
         ((entry,),) = db.execute("SELECT entry FROM turns")
-        assert json.loads(entry)["record"]["stop_reason"] is None
+        assert not json.loads(entry)["ended"]
     done = zino.start().ask("Go.", request_id=channel)
     assert (done["stop_reason"], done["full_text"]) == ("budget", "The first half")
     assert len(zino.model.requests) == 1

@@ -74,6 +74,7 @@ def told(zino):
 
 
 def stored(zino, channel):
+    zino.op("channel.list")  # It waits until the last turn is stored.
     query = "SELECT record FROM turns JOIN channels c ON c.id = channel WHERE name = ?"
     (path,) = (zino.state / "mem").glob("*.db")
     with closing(sqlite3.connect(path)) as db:

@@ -12,6 +12,7 @@ from zino_common.errors import ZinoError
 from zino_common.storage import space
 from zino_common.wire.operation import Nothing, Op
 
+from ..history.backlog import Backlog
 from ..services.registry import Services
 from ..turn.state import State
 from ..turn.turns import Turns
@@ -24,6 +25,7 @@ _LULL_SECONDS = 60
 class Administration:
     services: Services
     turns: Turns
+    backlog: Backlog
     _began: float = field(default_factory=time.monotonic)
 
     @serves(api.STATUS)
@@ -80,7 +82,7 @@ class Administration:
         """Between turns: one that began on SQLite would have no lease in PostgreSQL."""
         client.require_root("move the store: sudo zino-cli store move")
         deadline = time.monotonic() + _LULL_SECONDS
-        while self.turns.open:
+        while self.turns.open or self.backlog.is_storing:
             if time.monotonic() > deadline:
                 problem = f"turns kept running for {_LULL_SECONDS} seconds, so nothing was moved"
                 raise ZinoError("busy", f"{problem}; try again when `zino-cli status` shows none")

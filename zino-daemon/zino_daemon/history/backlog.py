@@ -36,6 +36,10 @@ class Backlog:
         self._retrying: asyncio.Task[None] | None = None
 
     @property
+    def is_storing(self) -> bool:
+        return bool(self._storing)
+
+    @property
     def is_failing(self) -> bool:
         return bool(self._retrying and not self._retrying.done())
 

@@ -41,6 +41,7 @@ from .queue import TurnQueue
 from .recovery import LastTurns, Orphans
 from .state import MAX_RECORD_BYTES, OpenTurn, State
 
+_MAIL_HAS_COME = "steered"
 _ANSWER_SAVED_WITHIN = 0.1
 """Seconds. Mostly the turn ends at once, and one commit takes its answer, usage and outcome."""
 
@@ -160,7 +161,12 @@ class Pipeline:
     async def _step(self, turn: OpenTurn) -> StopReason | None:
         """Returns None if the turn goes on."""
         await calls.run_all(turn, self.own_tools)
-        stepped = await turn.retry_on_crash(self._reply, turn, turn.entry.iterations)
+        try:
+            stepped = await turn.retry_on_crash(self._reply, turn, turn.entry.iterations)
+        except ZinoError as error:
+            if error.code != _MAIL_HAS_COME:
+                raise
+            return None
         await turn.written()
         _require_a_reply(turn, stepped.steps)
         turn.reply.take()
@@ -183,9 +189,10 @@ class Pipeline:
         """zino-agr calls back for the generation, and reads it. Without it, that is the answer."""
         entry, prompt, steps = turn.entry, turn.prompt, turn.record.steps
         entry.iterations = iterations  # An attempt that a crash has cut off doesn't count.
-        if not (steps and isinstance(steps[-1], Text)):  # An answer from before a crash goes first.
-            await turn.read_mail()
-        if "agr" not in turn.scope.links:
+        has_agent = "agr" in turn.scope.links
+        if not (has_agent and steps and isinstance(steps[-1], Text)):
+            await turn.read_mail()  # Else an answer from before a crash is dealt with first.
+        if not has_agent:
 
             async def show(event: ops.ModelEvent) -> None:
                 if isinstance(event, ops.AgentEvent):
@@ -223,6 +230,8 @@ class Pipeline:
             await emit(event)
 
         await turn.written()
+        if turn.has_mail:  # A step can take several generations, and the next may now be wrong.
+            raise ZinoError(_MAIL_HAS_COME, "a message has come, so the step begins again")
         await prompt.fit()
         while True:
             if prompt.context.outside:
