@@ -1,8 +1,10 @@
 """A semaphore that users share fairly, with an optional limit on how fast it admits them."""
 
 import asyncio
+import contextlib
 import time
 from collections import Counter, deque
+from collections.abc import AsyncIterator
 
 _SHARE = 8
 """Nobody holds more than this many times what is free, so the last slots go to those with few."""
@@ -34,6 +36,14 @@ class FairSemaphore:
             if not waiter.cancelled():
                 self.release(user)
             raise
+
+    @contextlib.asynccontextmanager
+    async def held_for(self, user: str) -> AsyncIterator[None]:
+        await self.acquire(user)
+        try:
+            yield
+        finally:
+            self.release(user)
 
     def release(self, user: str) -> None:
         self.taken -= 1

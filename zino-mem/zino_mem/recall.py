@@ -1,6 +1,7 @@
 """The operations on memories, and the two calls that each turn makes."""
 
 from dataclasses import replace
+from functools import partial
 
 from zino_common import api, ops
 from zino_common.prompt.record import Turn
@@ -9,7 +10,7 @@ from zino_common.wire.packed import pack
 from zino_common.wire.peer import Request
 
 from . import forgetting, history, memories, notes, rules
-from .search import Query, text_index
+from .search import Query
 from .sql import Connection
 from .store import Store
 
@@ -98,11 +99,8 @@ async def forget(store: Store, request: Request, wanted: api.Forget) -> api.Remo
 async def store_turn(store: Store, request: Request, turn: Turn) -> Nothing:
     for pattern in store.to_forget.get(turn.turn_id, []):
         turn = forgetting.redacted(turn, pattern)
-
-    def work(db: Connection) -> None:
-        history.store_turn(db, request.ticket, turn, store.settings.history)
-        text_index.advance(db, request.ticket.owner)  # Or the next turn would pay for a commit.
-
-    await store.run(request.ticket.owner, work)
+    storing = partial(history.store_turn, history_if_new=store.settings.history)
+    await store.transaction(storing)(request, turn)
+    store.search.index_soon(request.ticket.owner)
     store.to_forget.pop(turn.turn_id, None)
     return Nothing()

@@ -25,8 +25,7 @@ _GROUP_AT_MOST = 64
 _LATER_SECONDS = 0.1
 
 
-def to_json(value: object) -> str:
-    return json.dumps(value, default=vars, ensure_ascii=False, separators=(",", ":"))
+to_json = json.JSONEncoder(default=vars, ensure_ascii=False, separators=(",", ":")).encode
 
 
 def read_migrations(schema: Path) -> list[str]:

@@ -10,7 +10,7 @@ from support.zino import Zino
 
 # In every process, this notes each call that it serves and each transaction that it commits.
 COUNTER = """
-import os
+import os, sys
 from zino_common.storage import database
 from zino_common.wire.peer import Peer
 
@@ -30,6 +30,9 @@ def commit(self, group, original=database.Database._commit):
 
 Peer.receive, database.Database._commit = receive, commit
 database._LATER_SECONDS = 3600
+if "zino_mem" in sys.orig_argv:
+    from zino_mem import search
+    search._INDEX_SECONDS = 3600
 """
 # So that a slow machine makes no more commits than a fast one.
 DAEMON = """

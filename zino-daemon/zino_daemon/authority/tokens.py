@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import json
-import secrets
+import os
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
@@ -43,7 +43,7 @@ class Tokens:
         """Those that are open, each with its token's digest."""
 
     async def create(self, owner: Caller, wanted: api.CreateToken) -> api.NewToken:
-        now, secret = time.time(), f"zino_{secrets.token_hex(32)}"
+        now, secret = time.time(), f"zino_{os.urandom(32).hex()}"
         scopes = [s for s in get_args(api.TokenScope) if s in (wanted.scopes or [s])]
         narrowing = (scopes, wanted.channels, wanted.agents, wanted.jobs)
         expires = clock.latest() + wanted.seconds if wanted.seconds else None

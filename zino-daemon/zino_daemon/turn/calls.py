@@ -57,12 +57,11 @@ async def run_all(turn: OpenTurn, own_tools: dict[str, OwnTool]) -> None:
         if earlier:  # Tags carry no ids, so results go into the record in the order of their calls.
             await asyncio.wait(earlier)
         turn.add([result])
-        turn.write_meanwhile(turn.save())
+        turn.meanwhile(turn.save())
 
     readers = {tool.name for tool in turn.prompt.offered.tools if tool.read_only or tool.parallel}
     waiting = unanswered(turn.record.steps)
     for _, group in itertools.groupby(waiting, lambda call: call.name in readers or call.call_id):
-        await turn.written()
         tasks: list[asyncio.Task[None]] = []
         for call in group:
             turn.begun.add(call.call_id)
@@ -75,7 +74,9 @@ async def run_all(turn: OpenTurn, own_tools: dict[str, OwnTool]) -> None:
 async def permit(turn: OpenTurn, need: ops.Need) -> ops.Permitted:
     if need.call_id not in turn.calls:
         raise ZinoError("forbidden", "the call that this is for has ended")
-    return await turn.referee.permit(turn.calls[need.call_id], need)
+    permitted = await turn.referee.permit(turn.calls[need.call_id], need)
+    await turn.catch_up()
+    return permitted
 
 
 def closing_results(turn: OpenTurn, reason: str, *, resuming: bool = False) -> list[Step]:
@@ -123,7 +124,7 @@ async def _result_of(turn: OpenTurn, call: Call, own_tools: dict[str, OwnTool]) 
             outcome = "ok" if ok else "failed" if result and not running.lost else "unknown"
             if tool.outside or (result and result.outside):
                 await turn.referee.mark(f"the tool {tool.name}")
-        turn.write_meanwhile(turn.referee.close(running, outcome))
+        turn.meanwhile(turn.referee.close(running, outcome))
 
 
 async def _once(
@@ -150,6 +151,8 @@ async def _dispatch(
     order = ops.Execute(
         call, output_bytes, executor=scope.lineage.executor, skills=scope.lineage.skills
     )
+    if tool.service != "exc":  # That does nothing before it has its permit.
+        await turn.catch_up()
     try:
         if reason := (await turn.extend("before-tool", call=call)).deny:
             await turn.referee.refuse(running, reason)

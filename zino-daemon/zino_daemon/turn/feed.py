@@ -90,11 +90,15 @@ class StreamedReply:
         """What attempts that broke off have shown, while this one keeps to it."""
         self._matched = 0
 
+    def begin(self) -> None:
+        """An attempt, which voids any before it."""
+        self._earlier = self._earlier or "".join(self._text)
+        self._thought, self._text, self._matched = [], [], 0
+
     def add(self, event: ops.AgentEvent) -> None:
         match event:
             case ops.Begun():
-                self._earlier = self._earlier or "".join(self._text)
-                self._thought, self._text, self._matched = [], [], 0
+                self.begin()
             case Thinking(delta):
                 self._thought.append(delta)
                 self._feed.publish(event)

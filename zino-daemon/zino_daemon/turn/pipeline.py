@@ -145,9 +145,11 @@ class Pipeline:
         await turn.retry_on_crash(turn.prompt.gather, channel.notes_and_rules if channel else None)
         if added := (await turn.retry_on_crash(turn.extend, "before-prompt")).text:
             turn.record.message += f"\n\n{added}"
-        await turn.retry_on_crash(
-            turn.prompt.build_context, channel.prefetched if channel else None
-        )
+        prefetched = channel.prefetched if channel else None
+        building = turn.meanwhile(turn.retry_on_crash(turn.prompt.build_context, prefetched))
+        services.tickets.tie(turn.ticket, building)
+        if turn.prompt.facts.profile == "small":  # Only then does zino-agr need any of it.
+            await turn.catch_up()
         if entry.resumptions:
             orphans = self.orphans.take(entry)
             for orphan in (each for each in orphans if not each.member):
@@ -167,7 +169,7 @@ class Pipeline:
             if error.code != _MAIL_HAS_COME:
                 raise
             return None
-        await turn.written()
+        await turn.catch_up()
         _require_a_reply(turn, stepped.steps)
         turn.reply.take()
         turn.note_progress()
@@ -175,7 +177,7 @@ class Pipeline:
         if stepped.stop_reason:
             turn.save_within(_ANSWER_SAVED_WITHIN)
         else:
-            await turn.save()
+            turn.meanwhile(turn.save())
         if stepped.notice:
             turn.feed.publish(stepped.notice)
         if stepped.stop_reason == "answer" and await self._goes_on(turn):
@@ -189,6 +191,7 @@ class Pipeline:
         """zino-agr calls back for the generation, and reads it. Without it, that is the answer."""
         entry, prompt, steps = turn.entry, turn.prompt, turn.record.steps
         entry.iterations = iterations  # An attempt that a crash has cut off doesn't count.
+        turn.reply.begin()
         has_agent = "agr" in turn.scope.links
         if not (has_agent and steps and isinstance(steps[-1], Text)):
             await turn.read_mail()  # Else an answer from before a crash is dealt with first.
@@ -226,10 +229,11 @@ class Pipeline:
             raise ZinoError("budget", "the size of a turn")
 
         async def count_and_emit(event: ops.ModelEvent) -> None:
-            entry.iterations = counted
-            await emit(event)
+            is_first, entry.iterations = entry.iterations < counted, counted
+            if not (is_first and isinstance(event, ops.Begun)):  # That is news to nobody.
+                await emit(event)
 
-        await turn.written()
+        await turn.catch_up()
         if turn.has_mail:  # A step can take several generations, and the next may now be wrong.
             raise ZinoError(_MAIL_HAS_COME, "a message has come, so the step begins again")
         await prompt.fit()
@@ -277,6 +281,7 @@ class Pipeline:
         """What services may ask for under the turn's ticket. access.py says which may ask what."""
 
         async def past(request: Request, _: Nothing) -> ops.Past:
+            await turn.catch_up()
             return ops.Past(turn.prompt.past())
 
         async def find_role(request: Request, wanted: ops.FindRole) -> Role:
@@ -302,7 +307,7 @@ class Pipeline:
         turn.add([] if failure else turn.reply.take())
         await turn.children.end()
         with contextlib.suppress(ZinoError):  # It has stopped for another reason already.
-            await turn.written()
+            await turn.catch_up()
         if ran and not turn.parent and (turn.begun or entry.mark or entry.resumptions):
             with contextlib.suppress(ZinoError):  # Then zino-exc finishes with the workspace later.
                 await self.services.call("exc", ops.END_TURN, Nothing(), entry.ticket)

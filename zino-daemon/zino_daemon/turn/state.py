@@ -120,7 +120,7 @@ class OpenTurn:
         self._lost_lease: ZinoError | None = None
         self._began: float | None = None
         self._last_crash_at = 0.0
-        self._writing: list[asyncio.Task[None]] = []
+        self._pending: list[asyncio.Task[None]] = []
         self._saving: asyncio.TimerHandle | asyncio.Task[None] | None = None
 
     def move_to(self, state: State) -> None:
@@ -243,17 +243,20 @@ class OpenTurn:
         if self.parent:  # It has paid for this, which a restart must not forget.
             await self.parent.save()
 
-    def write_meanwhile(self, writing: Coroutine[Any, Any, None]) -> None:
-        self._writing.append(task := asyncio.create_task(writing))
+    def meanwhile(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """For a commit or the like, which other services' work needn't wait for."""
+        self._pending.append(task := asyncio.create_task(work))
         task.add_done_callback(lambda _: task.cancelled() or task.exception())
+        return task
 
-    async def written(self) -> None:
-        """Wait for all of that. Nothing acts, and the model hears nothing, before it is on disk."""
-        if waiting := [task for task in self._writing if not task.done()]:
+    async def catch_up(self) -> None:
+        """Wait for all of that. Until it is done no call acts, and the model is told nothing."""
+        if waiting := [task for task in self._pending if not task.done()]:
             await asyncio.wait(waiting)
-        writing, self._writing = self._writing, []
-        for task in writing:
-            task.result()
+        for task in [task for task in self._pending if task.done()]:
+            if not task.cancelled():
+                task.result()  # A failure stays, for each who waits.
+            self._pending.remove(task)
 
     def save_within(self, seconds: float | None) -> None:
         """And then now and then, or a crash would give back all of a long step's time."""
@@ -301,6 +304,7 @@ class OpenTurn:
         """Run the administrator's extensions for this point, if there are any."""
         if point not in self.prompt.extension_points:
             return ops.Extended()
+        await self.catch_up()
         asked = ops.Extend(point, self.record.message, **facts)
         return await self.scope.links["exc"].call(ops.EXTEND, asked, self.ticket)
 

@@ -61,7 +61,7 @@ class Invocation:
         """The user's own folder, if that is the workspace."""
         self.stop_shells = stop_shells
         self._workspace_ops = workspace_ops
-        self._slots = slots
+        self.slots = slots
         self.deadline = Deadline(self.settings.limits.tool_seconds)
         self.started = False
         self.request = request
@@ -158,7 +158,7 @@ class Invocation:
     async def slot(self) -> AsyncIterator[None]:
         """Room to run a process. A call that waits for a person leaves it to others."""
         with self.deadline.paused():
-            await self._slots.acquire(self.ticket.user)
+            await self.slots.acquire(self.ticket.user)
         self._has_slot = True
         try:
             yield
@@ -168,7 +168,7 @@ class Invocation:
     def _give_up_slot(self) -> None:
         if self._has_slot:
             self._has_slot = False
-            self._slots.release(self.ticket.user)
+            self.slots.release(self.ticket.user)
 
     async def _permit_to_run(self) -> None:
         """For a tool that has nothing better to show than its arguments."""

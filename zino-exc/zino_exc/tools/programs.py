@@ -62,15 +62,13 @@ class Launch:
                 job = await self._for_command(work)
             elif self.call.here or self.tool.secrets or any(self._wanted_grants(work)):
                 job = await self.for_code(work)
-            else:  # What needs no grant is built while it is validated.
-                await self._permit_code(work)
-                await stack.enter_async_context(self.call.slot())
+            else:  # What needs no grant is validated while it is permitted, and then built.
                 checking = asyncio.create_task(self._validate(work))
+                checking.add_done_callback(lambda task: task.cancelled() or task.exception())
                 stack.callback(checking.cancel)
-                await asyncio.sleep(0)  # The validator first, as it takes longer.
+                await self._permit_code(work)
                 job = await self._script_job(work)
-            if not checking:
-                await stack.enter_async_context(self.call.slot())
+            await stack.enter_async_context(self.call.slot())
             box = await stack.enter_async_context(Sandbox(job))
             if checking:
                 await checking
@@ -79,8 +77,7 @@ class Launch:
     async def for_code(self, code: str) -> Job:
         """Permit, validate, then get its grants: nobody is asked about code that can't run."""
         await self._permit_code(code)
-        async with self.call.slot():
-            await self._validate(code)
+        await self._validate(code)
         await self._get_grants(code, *self._wanted_grants(code))
         return await self._script_job(code)
 
@@ -93,9 +90,10 @@ class Launch:
     async def _validate(self, code: str) -> None:
         if validator := self.executor.validator:
             self._code = code
-            found = await validate(validator, self._script, code, self.call.ticket.user)
+            async with self.call.slots.held_for(self.call.ticket.user):
+                found = await validate(validator, self._script, code, self.call.ticket.user)
+                notes = await lint(validator, self._script, code) if found.blocked else []
             if found.blocked:
-                notes = await lint(validator, self._script, code)
                 raise ZinoError(
                     "bad_request", "\n".join(["the code has errors.", found.said, *notes])
                 )

@@ -9,7 +9,7 @@ import os
 from itertools import repeat
 from typing import Any
 
-_statx = ctypes.CDLL(None).statx
+_statx = ctypes.PyDLL(None).statx  # Giving up the GIL for each file would cost a twentieth more.
 
 _SIZE = 256
 _FLAGS = 0x100 | 0x800

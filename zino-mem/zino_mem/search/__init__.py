@@ -1,9 +1,11 @@
 """Finds memories: by their text, and with an embedder by their meaning too."""
 
 import asyncio
+import contextlib
 from functools import partial
 
 from zino_common import api, ops
+from zino_common.errors import ZinoError
 from zino_common.storage.database import Database
 from zino_common.wire.peer import Request
 
@@ -14,10 +16,13 @@ from .query import SYSTEM, Query
 
 __all__ = ["SYSTEM", "Query", "Search"]
 
+_INDEX_SECONDS = 0.25
+
 
 class Search:
     def __init__(self, store: Store, configuration: ops.Configuration) -> None:
         self._store = store
+        self._due: dict[str, asyncio.Task[None]] = {}
         self._vectors = None
         if configuration.memory.embedder:
             from .vectors import Vectors
@@ -43,6 +48,18 @@ class Search:
             return []
         return None if self._vectors else _best_if_indexed(db, query, ranking.Nearby())
 
+    def index_soon(self, owner: str) -> None:
+        """Turns that come close together share a commit. A search that needs them doesn't wait."""
+
+        async def index() -> None:
+            await asyncio.sleep(_INDEX_SECONDS)
+            del self._due[owner]
+            with contextlib.suppress(ZinoError):  # Then the next search does it.
+                await self._index_text(owner)
+
+        if owner not in self._due:
+            self._due[owner] = asyncio.create_task(index())
+
     async def catch_up(self, request: Request) -> None:
         """Bring every index up to date with the owner's rows. A turn doesn't wait for vectors."""
         await self._index_text(request.ticket.owner)
@@ -64,6 +81,8 @@ class Search:
 
     async def close(self) -> None:
         """Searches that are under way go on by text."""
+        for task in self._due.values():
+            task.cancel()
         vectors, self._vectors = self._vectors, None
         if vectors:
             await vectors.close()
@@ -81,7 +100,8 @@ def _is_empty(query: Query) -> bool:
 def _best_if_indexed(
     db: Connection, query: Query, nearby: ranking.Nearby
 ) -> list[api.Match] | None:
-    if _advance(db, query.owner):
+    dialect(db).hold(db, query.owner)
+    if text_index.lacks(db, query) and _advance(db, query.owner):
         return None
     dialect(db).hold(db, SYSTEM, reading=True)
     return ranking.best(db, query, nearby)

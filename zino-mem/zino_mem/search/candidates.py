@@ -16,7 +16,8 @@ from . import dates, words
 from .query import SYSTEM, Query
 from .text_index import key
 
-POOL = 200
+POOL, UNASKED_POOL = 200, 50
+"""How many are scored in full. Each turn searches unasked, and gains nothing from more."""
 _K1, _B = 1.2, 0.75
 _QUERY_CHARACTERS = 8000
 _WORDS_TRIED, _WORDS_USED = 256, 32
@@ -67,7 +68,7 @@ class TextSearch:
         self._db, self._query, self._scopes = db, query, within
         self._size = sum(scope.memories for scope in within)
         self._mean_length = max(sum(scope.length for scope in within) / self._size, 1)
-        self._pool = max(POOL, query.limit)
+        self._pool = max(UNASKED_POOL if query.only_relevant else POOL, query.limit)
         text = abridged(query.text)
         said = list(dict.fromkeys(words.split(text)))
         meant = [word for word in said if not words.is_stop(word)] or said
@@ -98,7 +99,7 @@ class TextSearch:
         """The best by text, and those of `also` that the query admits."""
         rough: defaultdict[int, float] = defaultdict(float)
         common, allowance = [], _READ
-        most = max(self._size / 2, 2 * self._pool)
+        most = max(self._size / 2, 2 * max(POOL, self._pool))
         for term, count in self._counts.items():
             if count > most or (allowance := allowance - count) <= 0:
                 common.append(term)
@@ -108,7 +109,7 @@ class TextSearch:
                 rough[row] += weight
         newest_first = sorted(rough, reverse=True)
         rows = self._admitted(sorted(newest_first, key=rough.__getitem__, reverse=True))
-        if common:
+        if common and not (self._query.only_relevant and self._subject.isdisjoint(common)):
             rows += self._newest([self._keys(term) for term in common])
             if len(rows) < self._pool:
                 rows += self._newest([[each for term in common for each in self._keys(term)]])

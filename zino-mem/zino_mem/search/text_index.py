@@ -7,12 +7,21 @@ from collections import Counter
 
 from ..sql import Connection, dialect
 from . import dates, words
+from .query import SYSTEM, Query
 
 _BATCH = 200
 
 
 def key(scope: int, term: str) -> str:
     return f"{scope}x{term}"
+
+
+def lacks(db: Connection, query: Query) -> bool:
+    """Whether a memory that the query could find is yet to be indexed."""
+    condition, values = query.condition()
+    statement = f"""SELECT 1 FROM unindexed AS u CROSS JOIN memories AS m
+                    WHERE m.id = u.id AND m."user" IN (?, ?) AND {condition} LIMIT 1"""
+    return bool(db.execute(statement, (query.owner, SYSTEM, *values)).fetchall())
 
 
 def advance(db: Connection, owner: str) -> bool:
