@@ -17,7 +17,7 @@ Span = tuple[int, int]
 
 _STEM = re.compile("p(?:ass|w|sk|in)|s(?:ecret|alt)|token|key|c(?:ommunity|red|ookie)|auth")
 _NAME_LETTERS = string.ascii_lowercase + string.digits + "_.-"
-_NAME_REST = re.compile(r"(?:\.?[\w-]++)*+")
+_NAME_REST = re.compile(r"(?>\.?[\w-]++)*+")
 _ENDING = r"(?:[_.-]?(?:hash|hex|base|b64|plain|crypt|encrypted|value|data|string))?[_-]?\d*$"
 _SECRET_NAME = re.compile(
     r"(?:pass(?:words?|wd|phrase|code)|(?<!by)(?<!com)pass|pwd?|secret|token|psk|community"
@@ -60,14 +60,14 @@ _TAG_END = re.compile(r"""</\w+>\s{0,200}+<(?:value|string)>|(?:["'\s][^<>]{0,20
 
 _OPENING_QUOTE = re.compile(rf"""(?:[bru@]{{1,2}}|<<)?("{{3}}|'{{3}}|{_QUOTE})""")
 _AFTER_QUOTE = r"(?=[\s,;:)\]}>/#]|\\[nr]|$)(?![ \t]*[.+][ \t]*[\"'])"
-_LIST = re.compile(r"""[\[(]\s{0,200}+(?=["'])((?:"[^"\n]*+"|'[^'\n]*+'|[^\])])*+)""")
+_LIST = re.compile(r"""[\[(]\s{0,200}+(?=["'])((?>"[^"\n]*+"|'[^'\n]*+'|[^\])])*+)""")
 _HERE_DOCUMENT = re.compile(
-    r"""<<[<~-]?["']?(\w+)["']?[;,]?\n((?:(?![ \t]*+\1\b).*+\n?)*+)"""
+    r"""<<[<~-]?["']?(\w+)["']?[;,]?\n((?>(?![ \t]*+\1\b).*+\n?)*+)"""
     r"|\[=*\[((?s:.)*?)(?:\]=*\]|\Z)"  # Lua
 )
 _ELEMENT_TEXT = re.compile(r"\s{0,200}<!\[CDATA\[((?s:.)*?)(?:\]\]>|\Z)|([^<]{1,4096}+)(?=</)")
 _BLOCK_MARK = re.compile(r"(?:[|>][+\d-]{0,2}|!\w+ \|)?[ \t]*+(?:(?<=\s)#\s.{0,200})?$", re.M)
-_NEXT_LINE = re.compile(r"\n(?:[ \t]*+\n)*+([ \t]*+)(.*)")
+_NEXT_LINE = re.compile(r"\n(?>[ \t]*+\n)*+([ \t]*+)(.*)")
 _OWN_SETTING = re.compile(r"""[#;]|(?:- )?["']?[\w.-]++["']?[ \t]*+(?::(?!\S)|=(?!=|$))""")
 _SECTION = re.compile(r"""[{(\[](?![^\s"'])""")
 _NO_SECRET = re.compile(
@@ -224,14 +224,14 @@ class _Reader:
         if opening[1] in ('"""', "'''"):
             end = text.find(opening[1], start, reach)
             return start, end if end >= 0 else max(reach, start)
-        inside = re.compile(rf"(?:(?!{quote}{_AFTER_QUOTE})(?:{quote}{quote}|\\?.|\\\n))*+")
+        inside = re.compile(rf"(?>(?!{quote}{_AFTER_QUOTE})(?:{quote}{quote}|\\?.|\\\n))*+")
         end = _end_of(inside, self._text, start)
         closed = self._text.startswith(opening[1], end)
         return start, end if closed else self._continued(end, self._indentation())
 
     def _last_argument(self, at: int) -> Span | None:
         """As in `set("db", "password", "x")`, and not in a list of names."""
-        found = re.compile(r"""(["'])((?:\\.|(?!\1).){0,500}+)\1\s?\)""").match(self._text, at)
+        found = re.compile(r"""(["'])((?>\\.|(?!\1).){0,500}+)\1\s?\)""").match(self._text, at)
         return found.span(2) if found else None
 
     def _bare(self, start: int, link: re.Match[str], first: bool) -> Span:
@@ -249,7 +249,7 @@ class _Reader:
             mark = {"?": "&", "&": "&", ";": ";"}.get(before, ",")
             ends.append(rf"""{mark} ?["']?[a-z][\w .-]{{0,40}}+["']?[=:]""")
         stop = f"(?!{'|'.join(ends)})"
-        end = _end_of(re.compile(rf"(?:{stop}(?:\\\n|\\?.))*+"), self._lower, at)
+        end = _end_of(re.compile(rf"(?>{stop}(?:\\\n|\\?.))*+"), self._lower, at)
         if first and link.lastgroup == "colon":
             end = self._continued(end, start - self._line.start)
         return at, end

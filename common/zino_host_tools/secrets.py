@@ -36,7 +36,7 @@ _CONTENT = re.compile(
     re.MULTILINE,
 )
 
-_ARGUMENT = r"""(?:"(?:\\.|[^"\n])*+"|'[^'\n]*+'|["']?[^\s"'])(?:\\.|[^\s"']|["'](?=\w))*+"""
+_ARGUMENT = r"""(?:"(?>\\.|[^"\n])*+"|'[^'\n]*+'|["']?[^\s"'])(?>\\.|[^\s"']|["'](?=\w))*+"""
 _GAP = r"[ \t]++"
 _OPTIONS = rf"(?:{_GAP}(?![|;&])\S++){{0,40}}?{_GAP}"
 _SCHEME = r"(?i:basic|bearer|token|bot|api-?key)"
@@ -80,7 +80,7 @@ _PREFIXED = (
     r"\{(?:S?SHA\d{0,3}|S?MD5|CRYPT|PLAIN)\}[^\s:\"'<]+",
     r"SCRAM-SHA-256\$[\w+/=:$]+|md5[0-9a-f]{32}|grub\.pbkdf2\.[\w.]+",
 )
-_BREAK = r"(?:\s|\\[nr])*+"
+_BREAK = r"(?>\s|\\[nr])*+"
 # In each, the last group is the secret.
 _SHAPES = (
     rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))({'|'.join(_PREFIXED)})",
@@ -96,7 +96,7 @@ _SHAPES = (
     # A key's body: any headers, its full lines, and a short last one.
     r"-----BEGIN (?:[A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?|OpenVPN Static key V1)-----"
     rf"(?:{_BREAK}[\w-]{{1,20}}+: .*+){{0,5}}"
-    rf"((?:{_BREAK}[\w+/=]{{16,}}+)++(?:(?:{_BREAK}[\w+/=]++){{1,2}}(?={_BREAK}-----))?)",
+    rf"((?>{_BREAK}[\w+/=]{{16,}}+)++(?:(?:{_BREAK}[\w+/=]++){{1,2}}(?={_BREAK}-----))?)",
     # A pattern that starts with its word is sought much faster than one that starts with `\b`.
     *(
         rf"{word}(?<!\w{word}){between}({_ARGUMENT})"

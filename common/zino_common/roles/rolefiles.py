@@ -26,7 +26,7 @@ _KEYS = {
 }
 _USABLE_NAME = re.compile(r"\w[\w.+-]{0,99}")
 _STRICT_NAME = re.compile(r"(?=.{1,64}\Z)[^\W_]+(?:-[^\W_]+)*")
-_QUALIFIER = re.compile(r"\((?:[^()]|\([^()]*+\))*+\)")
+_QUALIFIER = re.compile(r"\((?>[^()]|\([^()]*+\))*+\)")
 _WORD = re.compile(r"[\w.@*$+-]{1,200}")
 _SPEAKER = re.compile(r"^#{1,3} +(user|assistant):? *$", re.IGNORECASE | re.MULTILINE)
 

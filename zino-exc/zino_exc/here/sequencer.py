@@ -21,11 +21,11 @@ _MERGE_OPTION = (
 )
 _APPLY_OPTION = r"-[Cpq]\d*|--(?:directory|exclude|ignore-[a-z-]+|include|reject|whitespace)(=\S*)?"
 _HARMLESS = {
-    "rebase-apply": {"apply-opt": rf"(?: *(?:{_APPLY_OPTION}))*+"},
+    "rebase-apply": {"apply-opt": rf"(?> *(?:{_APPLY_OPTION}))*+"},
     "rebase-merge": {
         "git-rebase-todo": _STEP,
         "strategy": f"{_STRATEGY}?",
-        "strategy_opts": rf"(?: *(?:--)?{_MERGE_OPTION})*+",
+        "strategy_opts": rf"(?> *(?:--)?{_MERGE_OPTION})*+",
     },
     "sequencer": {
         "todo": _STEP,

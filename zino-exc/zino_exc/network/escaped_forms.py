@@ -22,7 +22,7 @@ def of_text(text: str) -> str:
 
 def of_digits(digits: str) -> str:
     """Base64 or hex, which may be wrapped."""
-    wrap = r"(?:\s|\\[rn]|%0[ADad]){0,40}+"
+    wrap = r"(?>\s|\\[rn]|%0[ADad]){0,40}+"
     return wrap.join(_character(c, 0 if c.isalnum() else 1) for c in digits)
 
 

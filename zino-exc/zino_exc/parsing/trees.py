@@ -11,7 +11,7 @@ from zino_common.knowledge.passages import Passage
 from .text import tidied, unfenced
 
 _LONGEST_PATH = 100
-_STRING = r'("(?:[^"\\]++|\\.)*+"?)'
+_STRING = r'("(?>[^"\\]++|\\.)*+"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])", re.DOTALL)
 _SPACE = re.compile(r"\s*")

@@ -10,8 +10,8 @@ _PEM = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _PRIVATE_KEY = re.compile(
     rf"-----BEGIN {_PEM}(?:(?:(?!-----BEGIN ).){{0,20000}}?-----END {_PEM}"
     # A long output may have lost either end.
-    r"|(?:(?:\s|\\[nr])++[A-Za-z0-9+/=]{8,}+)*+)"
-    rf"|(?:^[A-Za-z0-9+/=]{{1,80}}+\r?\n){{1,100}}+-----END {_PEM}",
+    r"|(?>(?>\s|\\[nr])++[A-Za-z0-9+/=]{8,}+)*+)"
+    rf"|(?>^[A-Za-z0-9+/=]{{1,80}}+\r?\n){{1,100}}+-----END {_PEM}",
     re.DOTALL | re.MULTILINE,
 )
 _TOLD = re.compile(
