@@ -166,7 +166,8 @@ def test_recall_in_a_repetitive_channel_does_not_grow_with_it(project, text, fou
 
     project.put("disk fire")
     early = steps_after(range(500))
-    assert steps_after(range(500, 3000)) < 1.5 * early
+    # Each segment of the index costs some steps, and FTS5 keeps their number low.
+    assert steps_after(range(500, 3000)) < early + 2500 / 5
 
 
 @pytest.mark.parametrize("store", ["postgres"], indirect=True)
