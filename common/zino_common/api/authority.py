@@ -167,5 +167,5 @@ class Verified:
 
 AUDIT = Op("audit.list", ReadAudit, AuditRecords, "Your latest records; for root, everyone's.")
 VERIFY = Op(
-    "audit.verify", Nothing, Verified, "Fails with `tampered` if the chain is broken.", None, None
+    "audit.verify", Nothing, Verified, "Fails with `tampered` if the chain is broken.", seconds=None
 )

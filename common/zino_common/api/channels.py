@@ -6,7 +6,7 @@ from ..config.settings import HistoryKind, Name
 from ..lazy import dataclass
 from ..prompt.record import Step, StopReason, Usage
 from ..typed import Range, Shape
-from ..wire.operation import Nothing, Op
+from ..wire.operation import Nothing, Op, Repeatable
 from .scope import Count, InChannel, Whose
 
 
@@ -35,14 +35,13 @@ class PastTurn:
     type: Literal["turn"] = "turn"
 
 
-HISTORY = Op(
+HISTORY = Repeatable(
     "channel.history",
     ListHistory,
     Nothing,
     "A channel's newest turns, or a page of them all; oldest first.",
-    PastTurn,
-    None,
-    repeatable=True,
+    events=PastTurn,
+    seconds=None,
 )
 
 
@@ -65,17 +64,11 @@ class Channels:
     channels: list[Channel]
 
 
-CHANNELS = Op(
-    "channel.list", Whose, Channels, "Your channels, the latest used first.", repeatable=True
-)
+CHANNELS = Repeatable("channel.list", Whose, Channels, "Your channels, the latest used first.")
 
 
-UNMARK = Op(
-    "channel.unmark",
-    InChannel,
-    Nothing,
-    "Clear the mark that outside content left.",
-    repeatable=True,
+UNMARK = Repeatable(
+    "channel.unmark", InChannel, Nothing, "Clear the mark that outside content left."
 )
 
 
@@ -146,20 +139,14 @@ class Compacted:
     tokens_after: int
 
 
-COMPACT = Op("channel.compact", Compact, Compacted, "Summarise a channel's past now.", None, None)
-CHANNEL_SEARCH = Op(
-    "channel.search",
-    SearchChannels,
-    FoundTurns,
-    "The turns that match, best first.",
-    None,
-    120,
-    repeatable=True,
+COMPACT = Op("channel.compact", Compact, Compacted, "Summarise a channel's past now.", seconds=None)
+CHANNEL_SEARCH = Repeatable(
+    "channel.search", SearchChannels, FoundTurns, "The turns that match, best first.", seconds=120
 )
-RENAME = Op("channel.rename", Rename, Nothing, "Give a channel another name.", None, 600)
-FORK = Op("channel.fork", Fork, Channel, "Copy a channel, up to a turn.", None, 3600)
+RENAME = Op("channel.rename", Rename, Nothing, "Give a channel another name.", seconds=600)
+FORK = Op("channel.fork", Fork, Channel, "Copy a channel, up to a turn.", seconds=3600)
 ADOPT = Op("channel.adopt", Adopt, Channel, "Begin a channel with your last turn that had none.")
-CHANNEL_DELETE = Op("channel.delete", InChannel, Nothing, "Erase all of a channel.", None, 3600)
+CHANNEL_DELETE = Op("channel.delete", InChannel, Nothing, "Erase all of a channel.", seconds=3600)
 EXPIRE = Op("channel.expire", Expire, Expired, "Delete your channels unused for so long.")
 
 

@@ -149,6 +149,13 @@ JOB_SHOW = Op("job.show", NamedJob, Job, "One job, with its grants and its last 
 JOB_ADD = Op("job.add", AddJob, Job, "Make a job.")
 JOB_REMOVE = Op("job.remove", NamedJob, Nothing, "Remove it, with its runs and grants.")
 JOB_PAUSE = Op("job.pause", PauseJob, Job, "Stop or restart its schedule.")
-JOB_RUN = Op("job.run", RunJob, JobRun, "Run it now. See the result's `outcome`.", JobEvent, None)
+JOB_RUN = Op(
+    "job.run",
+    RunJob,
+    JobRun,
+    "Run it now. See the result's `outcome`.",
+    events=JobEvent,
+    seconds=None,
+)
 JOB_FOLLOW_RULES = Op("job.follow_rules", OwnerRules, Nothing, "Your own rules, for your jobs.")
 JOB_RUNS = Op("job.runs", ListJobRuns, JobRuns, "Its latest runs, oldest first.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from ..lazy import dataclass
 from ..typed import Shape
-from ..wire.operation import Op
+from ..wire.operation import Op, Repeatable
 from .scope import InProject
 
 DocumentName = Annotated[str, Shape(4096, r"\A[^\x00-\x1f\x7f]+\Z", "a file's name, on one line")]
@@ -35,16 +35,15 @@ class Documents:
 
 
 KNOWLEDGE_ADD = Op(
-    "knowledge.add", NamedDocument, Document, "Stream a document in, to be indexed.", None, None
+    "knowledge.add", NamedDocument, Document, "Stream a document in, to be indexed.", seconds=None
 )
-KNOWLEDGE_LIST = Op(
-    "knowledge.list", InProject, Documents, "A project's documents.", None, 60, repeatable=True
+KNOWLEDGE_LIST = Repeatable(
+    "knowledge.list", InProject, Documents, "A project's documents.", seconds=60
 )
 KNOWLEDGE_REMOVE = Op(
     "knowledge.remove",
     NamedDocument,
     Documents,
     "Remove a document, or a folder of them.",
-    None,
-    600,
+    seconds=600,
 )

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from ..config.settings import Name
 from ..lazy import dataclass
 from ..typed import Range, Shape
-from ..wire.operation import Nothing, Op
+from ..wire.operation import Nothing, Op, Repeatable
 from .scope import Count, InProject
 
 MemoryKind = Literal["exchange", "fact", "solution", "knowledge"]
@@ -28,7 +28,7 @@ class AddMemories(InProject):
 
 
 MEMORY_ADD = Op(
-    "memory.add", AddMemories, Nothing, "Store exchanges; an id again replaces one.", None, 3600
+    "memory.add", AddMemories, Nothing, "Store exchanges; an id again replaces one.", seconds=3600
 )
 
 
@@ -69,14 +69,8 @@ class Matches:
     results: list[Match]
 
 
-MEMORY_SEARCH = Op(
-    "memory.search",
-    Search,
-    Matches,
-    "Search a project's memories, best first.",
-    None,
-    120,
-    repeatable=True,
+MEMORY_SEARCH = Repeatable(
+    "memory.search", Search, Matches, "Search a project's memories, best first.", seconds=120
 )
 
 
@@ -117,13 +111,11 @@ class Removed:
     """Why the database's files may still hold traces of it."""
 
 
-MEMORY_SAVE = Op("memory.save", Save, Saved, "Store a fact.", None, 120)
-MEMORY_LIST = Op(
-    "memory.list", ListMemories, Matches, "A project's newest memories.", repeatable=True
-)
-MEMORY_DELETE = Op("memory.delete", Delete, Removed, "Delete memories by id.", None, 600)
+MEMORY_SAVE = Op("memory.save", Save, Saved, "Store a fact.", seconds=120)
+MEMORY_LIST = Repeatable("memory.list", ListMemories, Matches, "A project's newest memories.")
+MEMORY_DELETE = Op("memory.delete", Delete, Removed, "Delete memories by id.", seconds=600)
 MEMORY_FORGET = Op(
-    "memory.forget", Forget, Removed, "Erase a text from all of a project.", None, 600
+    "memory.forget", Forget, Removed, "Erase a text from all of a project.", seconds=600
 )
 
 
@@ -139,7 +131,7 @@ class Notes:
 
 NOTE_ADD = Op("note.add", NoteText, Notes, "Add a note to every system prompt of a project.")
 NOTE_REMOVE = Op("note.remove", NoteText, Notes, "Remove the note with this text.")
-NOTE_LIST = Op("note.list", InProject, Notes, "A project's notes.", repeatable=True)
+NOTE_LIST = Repeatable("note.list", InProject, Notes, "A project's notes.")
 
 
 @dataclass
@@ -167,16 +159,11 @@ RULE_ADD = Op(
     NoteText,
     RuleSet,
     "Add a behaviour rule, in place of any it conflicts with.",
-    None,
-    None,
+    seconds=None,
 )
 RULE_REMOVE = Op("rule.remove", NoteText, RuleSet, "Remove the rule with this text or number.")
-RULE_LIST = Op(
-    "rule.list",
-    InProject,
-    RuleSets,
-    "A project's rules, and their earlier versions.",
-    repeatable=True,
+RULE_LIST = Repeatable(
+    "rule.list", InProject, RuleSets, "A project's rules, and their earlier versions."
 )
 RULE_REVERT = Op("rule.revert", Revert, RuleSet, "Put an earlier version back in force.")
 
@@ -197,5 +184,9 @@ class Moved:
 
 
 STORE_MOVE = Op(
-    "store.move", Nothing, Moved, "Move the data from SQLite to PostgreSQL. Root only.", None, None
+    "store.move",
+    Nothing,
+    Moved,
+    "Move the data from SQLite to PostgreSQL. Root only.",
+    seconds=None,
 )

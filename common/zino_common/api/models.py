@@ -7,7 +7,7 @@ from ..config.settings import Prices, Profile, ToolMode
 from ..lazy import dataclass
 from ..prompt.record import Usage
 from ..typed import Range
-from ..wire.operation import Nothing, Op
+from ..wire.operation import Nothing, Op, Repeatable
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Routes:
     models: list[RouteStatus]
 
 
-MODELS = Op("model.list", Nothing, Routes, "Each model's route and health.", repeatable=True)
+MODELS = Repeatable("model.list", Nothing, Routes, "Each model's route and health.")
 
 Grouping = Literal["day", "user", "channel", "model"]
 

@@ -37,8 +37,7 @@ EXPORT = Op(
     ExportChannel,
     Exported,
     "A whole channel as chat messages for fine-tuning, with secrets masked.",
-    None,
-    None,
+    seconds=None,
 )
 
 
@@ -68,4 +67,6 @@ class Previewed:
     """The body that would be sent to the model."""
 
 
-PREVIEW = Op("context.show", Preview, Previewed, "The prompt that a message would get.", None, None)
+PREVIEW = Op(
+    "context.show", Preview, Previewed, "The prompt that a message would get.", seconds=None
+)

@@ -7,7 +7,7 @@ from ..config.settings import Name
 from ..lazy import dataclass
 from ..roles.role import Layer, RoleKind
 from ..typed import Shape
-from ..wire.operation import Nothing, Op
+from ..wire.operation import Nothing, Repeatable
 
 
 @dataclass
@@ -37,12 +37,8 @@ class Roles:
     skipped: list[SkippedRole]
 
 
-ROLE_LIST = Op(
-    "role.list",
-    ListRoles,
-    Roles,
-    "The agents or skills, and those that can't be read.",
-    repeatable=True,
+ROLE_LIST = Repeatable(
+    "role.list", ListRoles, Roles, "The agents or skills, and those that can't be read."
 )
 
 
@@ -70,15 +66,13 @@ class BundleProblems:
     problems: list[str]
 
 
-BUNDLE_MISSING = Op(
-    "bundle.missing", Digests, Digests, "Which of these you have yet to send.", repeatable=True
+BUNDLE_MISSING = Repeatable(
+    "bundle.missing", Digests, Digests, "Which of these you have yet to send."
 )
-BUNDLE_PUT = Op(
-    "bundle.put", NamedBundle, Nothing, "Stream a bundle in.", None, None, repeatable=True
+BUNDLE_PUT = Repeatable("bundle.put", NamedBundle, Nothing, "Stream a bundle in.", seconds=None)
+BUNDLE_CHECK = Repeatable(
+    "bundle.check", Digests, BundleProblems, "Which of their tools are left out."
 )
-BUNDLE_CHECK = Op(
-    "bundle.check", Digests, BundleProblems, "Which of their tools are left out.", repeatable=True
-)
-BUNDLE_FOLLOW = Op(
-    "bundle.follow", OwnBundle, Digests, "Your own, else that of another host.", repeatable=True
+BUNDLE_FOLLOW = Repeatable(
+    "bundle.follow", OwnBundle, Digests, "Your own, else that of another host."
 )

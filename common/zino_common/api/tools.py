@@ -8,7 +8,7 @@ from ..lazy import dataclass
 from ..prompt.parts import Example
 from ..prompt.record import Image
 from ..typed import Shape
-from ..wire.operation import Nothing, Op
+from ..wire.operation import Nothing, Op, Repeatable
 
 MAX_CLIENT_TOOLS = 128
 
@@ -116,7 +116,7 @@ class CallResult:
 
 
 TOOL_PERMIT = Op(
-    "tool.permit", PermitCall, Permitted, "Fails with `forbidden` unless allowed.", None, None
+    "tool.permit", PermitCall, Permitted, "Fails with `forbidden` unless allowed.", seconds=None
 )
 TOOL_STARTED = Op("tool.started", CallStarted, Nothing, "A lent call has begun to act.")
 TOOL_RESULT = Op("tool.result", CallResult, Nothing, "End a lent call.")
@@ -152,7 +152,7 @@ class ApproveMcp:
     digest: Annotated[str, Shape(32, r"\A[0-9a-f]{32}\Z", "the digest that mcp.list gave")]
 
 
-MCP_LIST = Op(
-    "mcp.list", Nothing, McpServers, "Ask each MCP server for its tools.", None, 60, repeatable=True
+MCP_LIST = Repeatable(
+    "mcp.list", Nothing, McpServers, "Ask each MCP server for its tools.", seconds=60
 )
 MCP_APPROVE = Op("mcp.approve", ApproveMcp, Nothing, "Accept a server's tools. Root only.")

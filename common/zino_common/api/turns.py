@@ -149,19 +149,21 @@ ASK = Op(
     Ask,
     Answer,
     "Send a message and stream the turn.",
-    TurnEvent | ToolCall | ToolCancel,
-    None,
+    events=TurnEvent | ToolCall | ToolCancel,
+    seconds=None,
 )
 START = Op("turn.start", Ask, Started, "Send a message, and return once it is safely stored.")
-FOLLOW = Op("turn.follow", Follow, Answer, "A turn's events and its end.", TurnEvent, None)
+FOLLOW = Op(
+    "turn.follow", Follow, Answer, "A turn's events and its end.", events=TurnEvent, seconds=None
+)
 RUNNING = Op("turn.list", Whose, RunningTurns, "Your turns that have not ended, oldest first.")
 WATCH = Op(
     "channel.watch",
     InChannel,
     Nothing,
     "The events of each turn in a channel, until you cancel.",
-    TurnEvent | Watching | Began | Ended,
-    None,
+    events=TurnEvent | Watching | Began | Ended,
+    seconds=None,
 )
 
 

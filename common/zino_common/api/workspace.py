@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from ..config.settings import Name
 from ..lazy import dataclass
 from ..typed import Shape
-from ..wire.operation import Op
+from ..wire.operation import Op, Repeatable
 from .scope import InChannel
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
@@ -46,13 +46,11 @@ class Transferred:
     size: int
 
 
-FILE_LIST = Op(
-    "file.list", AtPath, Files, "The files under a folder of a workspace.", repeatable=True
+FILE_LIST = Repeatable("file.list", AtPath, Files, "The files under a folder of a workspace.")
+FILE_GET = Repeatable(
+    "file.get", AtPath, Transferred, "Stream a workspace file out.", events=Data, seconds=None
 )
-FILE_GET = Op(
-    "file.get", AtPath, Transferred, "Stream a workspace file out.", Data, None, repeatable=True
-)
-FILE_PUT = Op("file.put", AtPath, Transferred, "Stream a file into a workspace.", None, None)
+FILE_PUT = Op("file.put", AtPath, Transferred, "Stream a file into a workspace.", seconds=None)
 
 
 @dataclass
@@ -85,13 +83,7 @@ class Changes:
     """After an undo: what it did not remove, as it may be the only copy of something."""
 
 
-DIFF = Op(
-    "workspace.diff",
-    OfTurn,
-    Changes,
-    "What a turn did to the workspace.",
-    None,
-    300,
-    repeatable=True,
+DIFF = Repeatable(
+    "workspace.diff", OfTurn, Changes, "What a turn did to the workspace.", seconds=300
 )
-UNDO = Op("workspace.undo", Undo, Changes, "Revert what a turn did to it.", None, None)
+UNDO = Op("workspace.undo", Undo, Changes, "Revert what a turn did to it.", seconds=None)

@@ -10,7 +10,7 @@ from ..prompt.front import Toolset
 from ..prompt.parts import Intent, Shortcut
 from ..prompt.record import Call, Interjection, Step, StopReason
 from ..roles.role import Role
-from ..wire.operation import Op
+from ..wire.operation import Repeatable
 from .rtr import AgentEvent
 
 # A turn's steps
@@ -44,9 +44,7 @@ class Stepped:
     """For the client, about an answer that is in doubt."""
 
 
-NEXT_STEP = Op(
-    "agent.step", NextStep, Stepped, "The model's next reply.", AgentEvent, None, repeatable=True
-)
+NEXT_STEP = Repeatable("agent.step", NextStep, Stepped, events=AgentEvent, seconds=None)
 
 
 @dataclass
@@ -63,9 +61,7 @@ class Checked:
     """For the model, if its answer doesn't fit."""
 
 
-CHECK_ANSWER = Op(
-    "answer.check", CheckAnswer, Checked, "Whether it fits.", None, 120, repeatable=True
-)
+CHECK_ANSWER = Repeatable("answer.check", CheckAnswer, Checked, seconds=120)
 
 # Tools for delegation and teams: zino-agr says what a call means, and the daemon does it
 
@@ -104,4 +100,4 @@ class Action:
     letter: Letter | None = None
 
 
-INTERPRET = Op("call.interpret", Interpret, Action, "It changes nothing.", repeatable=True)
+INTERPRET = Repeatable("call.interpret", Interpret, Action, "It changes nothing.")

@@ -2,18 +2,14 @@
 
 from dataclasses import field
 
-from ..api import (
-    Compacted,
-    Instructions,
-    PromptPart,
-)
+from ..api import Compacted, Instructions, PromptPart
 from ..config.settings import Profile
 from ..lazy import dataclass
 from ..prompt.front import System, Toolset
 from ..prompt.parts import Exchange, Intent, Shortcut
 from ..prompt.record import Turn
 from ..roles.role import Role, RoleKind
-from ..wire.operation import Op
+from ..wire.operation import Repeatable
 from .mem import NotesAndRules
 
 
@@ -97,30 +93,8 @@ class CompactHistory:
     context_tokens: int
 
 
-COMPACT_HISTORY = Op(
-    "context.compact",
-    CompactHistory,
-    Compacted,
-    "Summarise all of the past.",
-    None,
-    None,
-    repeatable=True,
-)
-REPLAY = Op(
-    "context.replay", Replay, Replayed, "Only these turns, each as it was shown.", repeatable=True
-)
-FIND_ROLE = Op(
-    "role.find", FindRole, Role, "Fails with `not_found`, naming the nearest.", repeatable=True
-)
-BUILD_SYSTEM = Op(
-    "system.build", BuildSystem, System, "The system prompt's sections.", repeatable=True
-)
-BUILD_CONTEXT = Op(
-    "context.build",
-    BuildContext,
-    Context,
-    "Examples, history and the message.",
-    None,
-    None,
-    repeatable=True,
-)
+COMPACT_HISTORY = Repeatable("context.compact", CompactHistory, Compacted, seconds=None)
+REPLAY = Repeatable("context.replay", Replay, Replayed, "Only these turns, each as it was shown.")
+FIND_ROLE = Repeatable("role.find", FindRole, Role, "Fails with `not_found`, naming the nearest.")
+BUILD_SYSTEM = Repeatable("system.build", BuildSystem, System)
+BUILD_CONTEXT = Repeatable("context.build", BuildContext, Context, seconds=None)

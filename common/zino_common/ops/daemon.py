@@ -63,8 +63,15 @@ class Completed:
     text: str
 
 
-COMPLETE = Op("model.complete", Complete, Completed, "Ask the utility model.", None, 600)
-CONTINUE = Op("turn.continue", Continue, Generated, "Generate from the record.", ModelEvent, None)
+COMPLETE = Op("model.complete", Complete, Completed, "Ask the utility model.", seconds=600)
+CONTINUE = Op(
+    "turn.continue",
+    Continue,
+    Generated,
+    "Generate from the record.",
+    events=ModelEvent,
+    seconds=None,
+)
 PAST = Op("turn.past", Nothing, Past, "What the model knows from before this turn.")
 CHANGED = Op("service.changed", Nothing, Nothing, "Its cached answers no longer hold.")
-PERMIT = Op("call.permit", Need, Permitted, "Fails with `forbidden` unless allowed.", None, None)
+PERMIT = Op("call.permit", Need, Permitted, "Fails with `forbidden` unless allowed.", seconds=None)

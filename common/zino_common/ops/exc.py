@@ -3,14 +3,11 @@
 from dataclasses import field
 from typing import Any, Literal
 
-from ..api import (
-    Checks,
-    ToolStart,
-)
+from ..api import Checks, ToolStart
 from ..lazy import dataclass
 from ..prompt.parts import Tool
 from ..prompt.record import Call, Result, StopReason
-from ..wire.operation import Nothing, Op
+from ..wire.operation import Nothing, Op, Repeatable
 
 
 @dataclass
@@ -67,13 +64,16 @@ class Uploaded:
     """All of a short text, or a long one's count of lines and first few; empty if it is no text."""
 
 
-CATALOGUE = Op(
-    "tool.catalogue", Nothing, Catalogue, "The tools, and where they run.", repeatable=True
+CATALOGUE = Repeatable("tool.catalogue", Nothing, Catalogue)
+EXECUTE = Op(
+    "tool.execute",
+    Execute,
+    Result,
+    "Check, validate and run a call.",
+    events=ToolStart,
+    seconds=None,
 )
-EXECUTE = Op("tool.execute", Execute, Result, "Check, validate and run a call.", ToolStart, None)
-CHECK_TOOLS = Op(
-    "tool.check", Nothing, Checks, "Try the sandbox and every validator.", None, 60, repeatable=True
-)
+CHECK_TOOLS = Repeatable("tool.check", Nothing, Checks, seconds=60)
 
 
 @dataclass
@@ -109,21 +109,11 @@ class Deliver:
     """Ask for every permission and send nothing."""
 
 
-DELIVER = Op("report.send", Deliver, Nothing, "Send it by mail or to a webhook.", None, 1800)
-EXTEND = Op(
-    "extension.run", Extend, Extended, "Run a point's extensions.", None, 300, repeatable=True
-)
+DELIVER = Op("report.send", Deliver, Nothing, "Send it by mail or to a webhook.", seconds=1800)
+EXTEND = Repeatable("extension.run", Extend, Extended, seconds=300)
 """By the contract with their authors, one that was cut off runs again. None has a network."""
-NAMED_GRANTS = Op(
-    "tool.grants", Nothing, NamedGrants, "The hosts that each named grant covers.", repeatable=True
-)
-UPLOAD = Op("file.upload", Upload, Uploaded, "Safe to repeat.", None, 120, repeatable=True)
-END_TURN = Op(
-    "tool.end_turn",
-    Nothing,
-    Nothing,
-    "A turn that used the workspace has ended.",
-    None,
-    300,
-    repeatable=True,
+NAMED_GRANTS = Repeatable("tool.grants", Nothing, NamedGrants)
+UPLOAD = Repeatable("file.upload", Upload, Uploaded, seconds=120)
+END_TURN = Repeatable(
+    "tool.end_turn", Nothing, Nothing, "A turn that used the workspace has ended.", seconds=300
 )

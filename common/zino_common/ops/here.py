@@ -25,4 +25,4 @@ class OpenFolder:
     settings: Configuration
 
 
-OPEN_FOLDER = Op("folder.lend", OpenFolder, Nothing, "In place of `configure`.", None, 120)
+OPEN_FOLDER = Op("folder.lend", OpenFolder, Nothing, "In place of `configure`.", seconds=120)

@@ -2,15 +2,12 @@
 
 from dataclasses import field
 
-from ..api import (
-    Checks,
-    Matches,
-)
+from ..api import Checks, Matches
 from ..config.settings import HistoryKind
 from ..lazy import dataclass
 from ..prompt import tokens
 from ..prompt.record import Turn
-from ..wire.operation import Nothing, Op
+from ..wire.operation import Nothing, Repeatable
 
 _MAX_RECALLED = 5
 _LONGEST_QUERY = 4000
@@ -164,46 +161,22 @@ class LostLeases:
     holders: list[str]
 
 
-TAKE_LEASE = Op(
-    "lease.take", TakeLease, Lease, "Keep other hosts out of the ticket's channel.", repeatable=True
+TAKE_LEASE = Repeatable(
+    "lease.take", TakeLease, Lease, "Keep other hosts out of the ticket's channel."
 )
-RENEW_LEASES = Op(
-    "lease.renew", RenewLeases, LostLeases, "Those of work that is going on.", repeatable=True
+RENEW_LEASES = Repeatable("lease.renew", RenewLeases, LostLeases, "Those of work that is going on.")
+END_LEASE = Repeatable("lease.end", Nothing, Nothing, "Storing a turn does this too.")
+VIEW = Repeatable("channel.view", Nothing, View, "How the ticket's channel is shown to the model.")
+SAVE_COMPACTION = Repeatable("compaction.save", Compaction, Nothing)
+RECALL = Repeatable("memory.recall", Recall, Matches, "Only what bears on a message.", seconds=120)
+NOTES_AND_RULES = Repeatable("memory.notes_and_rules", Nothing, NotesAndRules)
+CONSOLIDATE = Repeatable(
+    "memory.consolidate", Nothing, Consolidated, "Draw on one batch.", seconds=None
 )
-END_LEASE = Op("lease.end", Nothing, Nothing, "Storing a turn does this too.", repeatable=True)
-VIEW = Op(
-    "channel.view",
-    Nothing,
-    View,
-    "How the ticket's channel is shown to the model.",
-    repeatable=True,
+OPEN_CHANNEL = Repeatable(
+    "channel.open", OpenChannel, OpenedChannel, "Find or make the ticket's channel."
 )
-SAVE_COMPACTION = Op(
-    "compaction.save", Compaction, Nothing, "Replace its compaction.", repeatable=True
-)
-RECALL = Op(
-    "memory.recall", Recall, Matches, "Only what bears on a message.", None, 120, repeatable=True
-)
-NOTES_AND_RULES = Op(
-    "memory.notes_and_rules", Nothing, NotesAndRules, "For the system prompt.", repeatable=True
-)
-CONSOLIDATE = Op(
-    "memory.consolidate", Nothing, Consolidated, "Draw on one batch.", None, None, repeatable=True
-)
-OPEN_CHANNEL = Op(
-    "channel.open",
-    OpenChannel,
-    OpenedChannel,
-    "Find or make the ticket's channel.",
-    repeatable=True,
-)
-CHILDREN = Op(
-    "channel.children", Nothing, ChildNames, "Its sub-agents and teammates.", repeatable=True
-)
-STORE_TURN = Op(
-    "turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.", repeatable=True
-)
-RECENT = Op(
-    "turn.recent", Recent, StoredTurns, "The turns in a channel's last tokens.", repeatable=True
-)
-CHECK_STORE = Op("store.check", Nothing, Checks, "Try the database.", repeatable=True)
+CHILDREN = Repeatable("channel.children", Nothing, ChildNames)
+STORE_TURN = Repeatable("turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.")
+RECENT = Repeatable("turn.recent", Recent, StoredTurns)
+CHECK_STORE = Repeatable("store.check", Nothing, Checks)

@@ -3,19 +3,13 @@
 from dataclasses import field
 from typing import Any, Literal
 
-from ..api import (
-    Checks,
-    Chunk,
-    Exported,
-    PastTurn,
-    Thinking,
-)
+from ..api import Checks, Chunk, Exported, PastTurn, Thinking
 from ..config.settings import Prices, Profile, ToolMode
 from ..lazy import dataclass
 from ..prompt.front import Front
 from ..prompt.parts import Exchange, Prompt, Section, Shortcut, Tool
 from ..prompt.record import Sealed, Usage
-from ..wire.operation import Nothing, Op
+from ..wire.operation import Nothing, Repeatable
 from ..wire.packed import unpack
 
 
@@ -125,36 +119,12 @@ class RenderExample:
     context_tokens: int
 
 
-RENDER_EXAMPLE = Op(
-    "example.render",
-    RenderExample,
-    Exported,
-    "A conversation, for fine-tuning.",
-    None,
-    None,
-    repeatable=True,
+RENDER_EXAMPLE = Repeatable("example.render", RenderExample, Exported, seconds=None)
+RENDER = Repeatable(
+    "model.render", Generate, Rendered, "The body that would be sent.", seconds=None
 )
-RENDER = Op(
-    "model.render", Generate, Rendered, "The body that would be sent.", None, None, repeatable=True
-)
-MODEL_FACTS = Op(
-    "model.facts",
-    ModelChoice,
-    ModelFacts,
-    "What a prompt must be built for.",
-    None,
-    None,
-    repeatable=True,
-)
-GENERATE = Op(
-    "model.generate",
-    Generate,
-    Generated,
-    "Stream one generation.",
-    ModelEvent,
-    None,
-    repeatable=True,
-)
+MODEL_FACTS = Repeatable("model.facts", ModelChoice, ModelFacts, seconds=None)
+GENERATE = Repeatable("model.generate", Generate, Generated, events=ModelEvent, seconds=None)
 
 
 EMBEDDING = "embedding"
@@ -173,8 +143,8 @@ class Embedded:
     prices: Prices | None = None
 
 
-EMBED = Op("model.embed", Embed, Embedded, "A vector for each text.", None, 120, repeatable=True)
-CHECK_MODELS = Op("model.check", Nothing, Checks, "Try each of them.", None, None, repeatable=True)
+EMBED = Repeatable("model.embed", Embed, Embedded, seconds=120)
+CHECK_MODELS = Repeatable("model.check", Nothing, Checks, seconds=None)
 
 
 @dataclass
@@ -182,12 +152,10 @@ class AwaitQuiet:
     seconds: float
 
 
-AWAIT_QUIET = Op(
+AWAIT_QUIET = Repeatable(
     "model.quiet",
     AwaitQuiet,
     Nothing,
     "Until no turn has used the utility model's local server for so long.",
-    None,
-    None,
-    repeatable=True,
+    seconds=None,
 )

@@ -5,7 +5,7 @@ from dataclasses import field
 from .. import PROTOCOL
 from ..config.settings import Limits, Memory, Model, Tools
 from ..lazy import dataclass
-from ..wire.operation import Nothing, Op
+from ..wire.operation import Nothing, Repeatable
 
 
 @dataclass
@@ -34,7 +34,5 @@ class Health:
     """Whether it holds work between calls, and so must not be let go."""
 
 
-CONFIGURE = Op(
-    "configure", Configuration, Nothing, "Sent first, and again on a reload.", repeatable=True
-)
-HEALTH = Op("health", Nothing, Health, "Answered by the skeleton.", repeatable=True)
+CONFIGURE = Repeatable("configure", Configuration, Nothing, "Sent first, and again on a reload.")
+HEALTH = Repeatable("health", Nothing, Health, "Answered by the skeleton.")

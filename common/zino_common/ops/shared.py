@@ -2,13 +2,10 @@
 
 from typing import Literal
 
-from ..api import (
-    Document,
-    Fork,
-)
+from ..api import Document, Fork
 from ..knowledge.passages import Passage
 from ..lazy import dataclass
-from ..wire.operation import Nothing, Op
+from ..wire.operation import Nothing, Op, Repeatable
 
 # Documents, which zino-exc parses and zino-mem keeps
 
@@ -48,20 +45,12 @@ class Pruned:
     """By name, of those that are left and were parsed as they would be now."""
 
 
-PRUNE_DOCUMENTS = Op(
-    "document.prune", Prune, Pruned, "Erase what has left a folder.", None, 3600, repeatable=True
+PRUNE_DOCUMENTS = Repeatable(
+    "document.prune", Prune, Pruned, "Erase what has left a folder.", seconds=3600
 )
-PARSE_DOCUMENT = Op(
-    "document.parse", ParseDocument, Parsed, "Parse what streams in.", None, None, repeatable=True
-)
-STORE_DOCUMENT = Op(
-    "document.store",
-    StoreDocument,
-    Document,
-    "In place of its namesake.",
-    None,
-    3600,
-    repeatable=True,
+PARSE_DOCUMENT = Repeatable("document.parse", ParseDocument, Parsed, seconds=None)
+STORE_DOCUMENT = Repeatable(
+    "document.store", StoreDocument, Document, "In place of its namesake.", seconds=3600
 )
 
 # Bundles, which zino-mem keeps for zino-sys and zino-exc
@@ -79,8 +68,8 @@ class BundlePiece:
     type: Literal["piece"] = "piece"
 
 
-FETCH_BUNDLE = Op(
-    "bundle.fetch", FetchBundle, Nothing, "One that the ticket names.", BundlePiece, repeatable=True
+FETCH_BUNDLE = Repeatable(
+    "bundle.fetch", FetchBundle, Nothing, "One that the ticket names.", events=BundlePiece
 )
 
 # zino-mem and zino-exc, for a channel as a whole
@@ -105,17 +94,9 @@ class OldChannels:
     channels: list[OldChannel]
 
 
-COPY_CHANNEL = Op("channel.copy", Fork, CopyWorkspace, "Fork turns and memories.", None, 3600)
-COPY_WORKSPACE = Op("workspace.copy", CopyWorkspace, Nothing, "Fork files and undo.", None, 3600)
-OLDEST_CHANNELS = Op(
-    "channel.oldest", Nothing, OldChannels, "Everyone's longest unused.", repeatable=True
-)
-ERASE = Op(
-    "memory.erase",
-    Nothing,
-    Nothing,
-    "Leave no trace of what was deleted.",
-    None,
-    3600,
-    repeatable=True,
+COPY_CHANNEL = Op("channel.copy", Fork, CopyWorkspace, "Fork turns and memories.", seconds=3600)
+COPY_WORKSPACE = Op("workspace.copy", CopyWorkspace, Nothing, "Fork files and undo.", seconds=3600)
+OLDEST_CHANNELS = Repeatable("channel.oldest", Nothing, OldChannels, "Everyone's longest unused.")
+ERASE = Repeatable(
+    "memory.erase", Nothing, Nothing, "Leave no trace of what was deleted.", seconds=3600
 )

@@ -3,7 +3,7 @@
 from ..api.turns import Answer
 from ..api.workflows import Workflow
 from ..lazy import dataclass
-from ..wire.operation import Nothing, Op
+from ..wire.operation import Nothing, Op, Repeatable
 
 
 @dataclass
@@ -29,11 +29,7 @@ class StepQuestion:
     """Whether it quotes what may have come from outside: piped input, or a tool's result."""
 
 
-RUN_WORKFLOW = Op(
-    "workflow.run", RunWorkflow, WorkflowOutput, "Run the graph.", None, None, repeatable=True
-)
+RUN_WORKFLOW = Repeatable("workflow.run", RunWorkflow, WorkflowOutput, seconds=None)
 """Each step's turn has a request id, so none runs twice."""
-RUN_STEP = Op("workflow.step", StepQuestion, Answer, "Run a step's turn.", None, None)
-CHECK_SCHEMAS = Op(
-    "workflow.schemas", Workflow, Nothing, "Of its steps.", None, None, repeatable=True
-)
+RUN_STEP = Op("workflow.step", StepQuestion, Answer, seconds=None)
+CHECK_SCHEMAS = Repeatable("workflow.schemas", Workflow, Nothing, seconds=None)

@@ -1,7 +1,7 @@
 """An operation: its name and the types of what is sent, streamed and returned."""
 
-from dataclasses import field
-from typing import Any, Generic, TypeVar
+from dataclasses import KW_ONLY, field
+from typing import Any, ClassVar, Generic, TypeVar
 
 from ..lazy import dataclass
 
@@ -14,14 +14,21 @@ class Op(Generic[A, R]):
     name: str
     arguments: type[A]
     result: type[R]
-    summary: str
+    summary: str = ""
+    """For `describe`, which lists the public ones."""
+    _: KW_ONLY
     events: Any = None
     """The dataclass, or union of them, that may come before `done`."""
     seconds: float | None = 20
     """The caller's deadline. None where the operation has limits of its own."""
-    repeatable: bool = False
-    """Whether doing it twice is as good as once. Only then is it sent again after a crash: by
+    repeatable: ClassVar[bool] = False
+
+
+class Repeatable(Op[A, R]):
+    """Doing it twice is as good as once. Only such an operation is sent again after a crash: by
     the daemon's link or, if it has events, by its caller."""
+
+    repeatable = True
 
 
 @dataclass

@@ -26,9 +26,9 @@ class Tick:
     type: str = "tick"
 
 
-SUM = Op("sum", Number, Number, "")
-COUNT = Op("count", Number, Number, "", Tick)
-HANG = Op("hang", Number, Number, "", Tick)
+SUM = Op("sum", Number, Number)
+COUNT = Op("count", Number, Number, events=Tick)
+HANG = Op("hang", Number, Number, events=Tick)
 
 
 class Service:
