@@ -207,7 +207,7 @@ class Runner:
         if call.tool.builtin is None:
             return await programs.run(call, self._runtimes)
         if call.tool.builtin == "shell":
-            said = await shells.run(call, self._shells, self._runtimes)
+            said = await self._shells.run(call, self._runtimes)
         else:
             builtin = BUILTINS[call.tool.builtin]
             handler = getattr(import_module(builtin.module, "zino_exc.tools"), builtin.function)

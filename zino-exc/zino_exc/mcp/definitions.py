@@ -13,12 +13,11 @@ from zino_common.typed import Invalid
 
 from ..network import urls
 from ..network.secrets import named_in
-from ..tools.definitions import ExecutorLimits
+from ..tools.definitions import ExecutorLimits, check_variables
 
 MAX_SERVERS = 32
 
 _NAME = re.compile(r"(?!.*__|.*_$)[A-Za-z][A-Za-z0-9_-]{0,31}")
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ONLY_WITH = {
     "command": ("mounts", "environment", "secrets", "workspace", "network"),
     "url": ("headers", "private"),
@@ -80,10 +79,8 @@ def _check(server: ServerDefinition, given: set[str]) -> None:
     if server.secrets and server.workspace:
         problem = "a server with secrets can't have it, or it could load what the model wrote"
         raise Invalid(problem, ("workspace",))
-    for key, variables in (("environment", server.environment), ("secrets", server.secrets)):
-        for name in variables:
-            if not _VARIABLE.fullmatch(name):
-                raise Invalid("is no name for an environment variable", (key, name))
+    check_variables(server.environment, "environment")
+    check_variables(server.secrets, "secrets")
     try:
         if server.url and (urls.parse(server.url).login or named_in(server.url)):
             raise Invalid("can't hold a login or a secret; use `headers`", ("url",))

@@ -13,9 +13,8 @@ from zino_common.wire.sse import EventDecoder
 from ..network import client, urls
 from ..network.secrets import Secrets
 from ..sandbox.capture import decoded
-from ..tools.gateway import Gateway
 from .definitions import ServerDefinition
-from .session import MAX_BYTES, fault, too_long
+from .session import MAX_BYTES, Session, encoded, fault, too_long
 
 _CLOSING_SECONDS = 3
 _MAX_COMPLAINT = 2000
@@ -23,21 +22,17 @@ _SESSION = "mcp-session-id"
 _HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
 
 
-class Http:
+class HttpSession(Session):
     def __init__(self, server: ServerDefinition, secrets: Secrets) -> None:
+        super().__init__()
         self._url = urls.parse(server.url)
-        self.gateway = Gateway(None)
         self.permitted = ops.Permitted(private=[*server.private, *_named(self._url.host)])
-        self.version: str | None = None
         own = {key.lower(): secrets.fill(text, self._url) for key, text in server.headers.items()}
         self._headers = client.with_login_encoded(own) | _HEADERS
 
-    async def open(self) -> None:
-        """Each message has a connection of its own."""
-
-    async def ask(self, message: bytes) -> AsyncGenerator[bytes, None]:
+    async def _ask(self, message: bytes) -> AsyncGenerator[bytes, None]:
         async with self._send("POST", message) as response:
-            if self.version is None and _SESSION in response.headers:
+            if self._version is None and _SESSION in response.headers:
                 self._headers[_SESSION] = response.headers[_SESSION]
             kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
             if kind == "application/json":
@@ -57,33 +52,31 @@ class Http:
             else:
                 raise fault(f"it answered with {brief(kind)}; is `url` its MCP endpoint?")
 
-    async def tell(self, message: bytes) -> None:
+    async def _tell(self, message: bytes) -> None:
         async with self._send("POST", message):
             pass
 
-    async def close(self, cancellation: bytes | None) -> None:
+    async def aclose(self) -> None:
         with contextlib.suppress(ZinoError, TimeoutError):
             async with asyncio.timeout(_CLOSING_SECONDS):
-                if cancellation and self.version:
+                if self._unanswered and self._version:
+                    params = {"requestId": self._unanswered}
                     with contextlib.suppress(ZinoError):
-                        await self.tell(cancellation)
+                        await self._tell(encoded(method="notifications/cancelled", params=params))
                 if _SESSION in self._headers:
                     async with self._send("DELETE", b""):
                         pass
 
     @contextlib.asynccontextmanager
     async def _send(self, method: str, body: bytes) -> AsyncIterator[Response]:
-        headers = self._headers | ({"mcp-protocol-version": self.version} if self.version else {})
-        async with client.request(method, self._url, headers, body, self._permit) as response:
+        headers = self._headers | ({"mcp-protocol-version": self._version} if self._version else {})
+        async with client.request(method, self._url, headers, body, self.permitted) as response:
             # A redirect too, which would take the headers where nobody has permitted.
             if not 200 <= response.status < 300:
                 said, more = await response.read(_MAX_COMPLAINT)
                 reason = "" if more else decoded(said)  # Half a secret wouldn't be masked.
                 raise fault(f"it answered with status {response.status} {reason}".strip())
             yield response
-
-    async def _permit(self, target: str) -> ops.Permitted:
-        return self.permitted
 
 
 def _named(host: str) -> list[str]:

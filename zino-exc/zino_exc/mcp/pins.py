@@ -27,10 +27,7 @@ class Pins:
     def usable(self) -> Listing:
         return {name: text for name, text in self.seen.items() if self.approved.get(name) == text}
 
-    def described(self) -> list[McpTool]:
-        return [self._described(name) for name in sorted(self.seen)]
-
-    def _described(self, name: str) -> McpTool:
+    def described(self, name: str) -> McpTool:
         old, new = self.approved.get(name, ""), self.seen[name]
         if old == new:
             return McpTool(name, "approved", "")

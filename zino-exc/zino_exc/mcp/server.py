@@ -56,12 +56,12 @@ class Server:
 
     def session(self, workspace: Path | None) -> Session:
         if self.definition.url:
-            from .http import Http
+            from .http import HttpSession
 
-            return Session(Http(self.definition, self._secrets))
-        from .stdio import Stdio
+            return HttpSession(self.definition, self._secrets)
+        from .stdio import StdioSession, job_for
 
-        return Session(Stdio(self.definition, self._settings, self._secrets, workspace))
+        return StdioSession(job_for(self.definition, self._settings, self._secrets, workspace))
 
     async def listed(self, session: Session) -> tuple[Listing, list[str]]:
         tools, mask = await session.tools(), self._secrets.masker.text
@@ -85,7 +85,7 @@ class Server:
             "http" if self.definition.url else "stdio",
             self._problem,
             pins.digest(self.pins.seen if self.pins else {}),
-            self.pins.described() if self.pins else [],
+            list(map(self.pins.described, sorted(self.pins.seen))) if self.pins else [],
             self._skipped,
         )
 
@@ -93,8 +93,7 @@ class Server:
         seconds = min(self.definition.limits.seconds or LISTING_SECONDS, LISTING_SECONDS)
         try:
             async with contextlib.aclosing(self.session(None)) as session, asyncio.timeout(seconds):
-                await session.transport.open()
-                await session.initialize()
+                await session.open()
                 seen, self._skipped = await self.listed(session)
             known = self.pins or pins.read(self._path)
             self._keep(Pins(pins.FORMAT, self._source, known.approved if known else seen, seen))

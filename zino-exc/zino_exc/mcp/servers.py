@@ -54,10 +54,9 @@ class Servers:
         return server.tools.get(name) or ToolDefinition("", {"type": "object"})
 
     async def run(self, call: Invocation) -> Output:
-        from .calls import ServerCall
+        from . import calls
 
-        server = self._all[call.name.partition("__")[0]]
-        return await ServerCall(call, server, self.pool).run()
+        return await calls.run(call, self._all[call.name.partition("__")[0]], self.pool)
 
     async def described(self) -> list[api.McpServer]:
         if self._all:

@@ -1,10 +1,11 @@
-"""The client's side of the Model Context Protocol, over any transport."""
+"""The client's side of the Model Context Protocol, which each transport subclasses."""
 
 import contextlib
 import itertools
 import json
+from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
-from typing import Any, Protocol
+from typing import Any
 
 from zino_common import __version__, ops
 from zino_common.errors import ZinoError, brief
@@ -26,24 +27,6 @@ class Refused(ZinoError):
     """The server's own error, after which the session is as good as before."""
 
 
-class Transport(Protocol):
-    gateway: Gateway
-    """For the connections that the server itself makes."""
-    permitted: ops.Permitted
-    """For those that are made to the server."""
-    version: str | None
-
-    async def open(self) -> None: ...
-
-    def ask(self, message: bytes) -> AsyncGenerator[bytes, None]:
-        """Send a request, and yield the messages that follow."""
-
-    async def tell(self, message: bytes) -> None: ...
-
-    async def close(self, cancellation: bytes | None) -> None:
-        """End what the server holds for us. `cancellation` cancels a request that is under way."""
-
-
 def fault(problem: str) -> ZinoError:
     return ZinoError("unavailable", problem)
 
@@ -52,22 +35,37 @@ def too_long() -> ZinoError:
     return fault(f"it sent more than {MAX_BYTES >> 20} MiB for one request")
 
 
-class Session:
+class Session(ABC):
     """One request at a time. After any failure but `Refused`, it is only fit to be closed."""
 
-    def __init__(self, transport: Transport) -> None:
-        self.transport = transport
+    def __init__(self) -> None:
+        self.gateway = Gateway()
+        """For the connections that the server itself makes."""
+        self.permitted = ops.Permitted()
+        """For those that are made to the server."""
+        self._version: str | None = None
         self._ids = itertools.count(1)
         self._unanswered: int | None = None
 
-    async def initialize(self) -> None:
+    @abstractmethod
+    def _ask(self, message: bytes) -> AsyncGenerator[bytes, None]:
+        """Send a request, and yield the messages that follow."""
+
+    @abstractmethod
+    async def _tell(self, message: bytes) -> None: ...
+
+    @abstractmethod
+    async def aclose(self) -> None:
+        """End what the server holds for us, with any request that is under way."""
+
+    async def open(self) -> None:
         client = {"name": "zino", "version": __version__}
         hello = {"protocolVersion": VERSIONS[0], "capabilities": {}, "clientInfo": client}
         version = (await self._request("initialize", hello)).get("protocolVersion")
         if version not in VERSIONS:
             raise fault(f"it speaks MCP {brief(version)}, and ZINO only {', '.join(VERSIONS)}")
-        self.transport.version = version
-        await self.transport.tell(_encode(method="notifications/initialized"))
+        self._version = version
+        await self._tell(encoded(method="notifications/initialized"))
 
     async def tools(self) -> list[Any]:
         tools: list[Any] = []
@@ -87,16 +85,10 @@ class Session:
     async def call(self, name: str, arguments: Message) -> Message:
         return await self._request("tools/call", {"name": name, "arguments": arguments})
 
-    async def aclose(self) -> None:
-        cancellation = _encode(
-            method="notifications/cancelled", params={"requestId": self._unanswered}
-        )
-        await self.transport.close(cancellation if self._unanswered else None)
-
     async def _request(self, method: str, params: Message) -> Message:
         number = self._unanswered = next(self._ids)
         size = count = 0
-        asking = self.transport.ask(_encode(id=number, method=method, params=params))
+        asking = self._ask(encoded(id=number, method=method, params=params))
         async with contextlib.aclosing(asking) as replies:
             async for data in replies:
                 size, count = size + len(data), count + 1
@@ -105,11 +97,10 @@ class Session:
                 if count > MAX_MESSAGES:
                     raise fault(f"it sent more than {MAX_MESSAGES:,} messages and no answer")
                 message = _decode(data)
+                answers = message.get("id")
                 if "method" in message:
                     await self._serve(message)
-                elif message.get("id") == number or (
-                    message.get("error") and not message.get("id")
-                ):
+                elif answers == number or (message.get("error") and not answers):
                     self._unanswered = None
                     return _result(message)
         raise fault(f"it sent no answer to {method}")
@@ -120,7 +111,7 @@ class Session:
             return
         refusal = {"error": {"code": _NO_SUCH_METHOD, "message": "ZINO offers no such method"}}
         answer = {"result": {}} if message["method"] == "ping" else refusal
-        await self.transport.tell(_encode(id=message["id"], **answer))
+        await self._tell(encoded(id=message["id"], **answer))
 
 
 def _result(message: Message) -> Message:
@@ -132,7 +123,7 @@ def _result(message: Message) -> Message:
     return result
 
 
-def _encode(**fields: Any) -> bytes:
+def encoded(**fields: Any) -> bytes:
     return json.dumps({"jsonrpc": "2.0", **fields}).encode()
 
 

@@ -12,43 +12,32 @@ from ..network.secrets import Secrets
 from ..sandbox import bubblewrap, mounts, sandbox
 from ..sandbox.bubblewrap import Job, Mount
 from ..sandbox.capture import Capture
-from ..sandbox.resource_limits import Bounds
-from ..tools.gateway import Gateway
 from .definitions import ServerDefinition
-from .session import MAX_BYTES, fault, too_long
+from .session import MAX_BYTES, Session, fault, too_long
 
 _KEPT_STDERR = 2000
-_PAUSE_SECONDS = 0.005
-"""Between reads, so that a server that logs without end is slowed down, and exc is not."""
 _EXIT_SECONDS = 2
 # The workspace is its working directory, and must not supply its modules or its settings.
 _ENVIRONMENT = {"HOME": "/tmp", "PYTHONSAFEPATH": "1"}
 
 
-class Stdio:
-    def __init__(
-        self,
-        server: ServerDefinition,
-        settings: ops.Configuration,
-        secrets: Secrets,
-        workspace: Path | None,
-    ) -> None:
-        self.gateway = Gateway(None)
-        self.permitted = ops.Permitted()
-        self.version: str | None = None
-        self._box = sandbox.Sandbox(_job(server, settings, secrets, workspace))
+class StdioSession(Session):
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._box = sandbox.Sandbox(job)
         self._stack = contextlib.AsyncExitStack()
         self._stderr = Capture(_KEPT_STDERR)
 
     async def open(self) -> None:
         await self._stack.enter_async_context(self._box)
-        self.gateway = self._stack.enter_context(Gateway(self._box.listener, self._box.kill))
+        self._stack.enter_context(self.gateway.serving(self._box))
         self._box.go()
         self._running = asyncio.create_task(self._run())
         self._stack.push_async_callback(self._stop)
+        await super().open()
 
-    async def ask(self, message: bytes) -> AsyncGenerator[bytes, None]:
-        await self.tell(message)
+    async def _ask(self, message: bytes) -> AsyncGenerator[bytes, None]:
+        await self._tell(message)
         while line := await self._line():
             yield line
         await asyncio.wait([self._running], timeout=_EXIT_SECONDS)
@@ -56,11 +45,11 @@ class Stdio:
         ending = "it was ended" if status is None else f"it ended with exit status {status}"
         raise fault(f"{self._box.stopped or ending}\n{self._stderr.text()}".strip())
 
-    async def tell(self, message: bytes) -> None:
+    async def _tell(self, message: bytes) -> None:
         with contextlib.suppress(ConnectionError):  # The end of its output will say why.
             await self._box.write(message + b"\n")
 
-    async def close(self, cancellation: bytes | None) -> None:
+    async def aclose(self) -> None:
         await self._stack.aclose()
 
     async def _line(self) -> bytes:
@@ -82,22 +71,16 @@ class Stdio:
     async def _collect_stderr(self) -> None:
         async for data in sandbox.pieces(self._box.stderr):
             self._stderr.add(data)
-            await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _stop(self) -> None:
         self._box.kill()
         await asyncio.wait([self._running])
 
 
-def _job(
+def job_for(
     server: ServerDefinition, settings: ops.Configuration, secrets: Secrets, workspace: Path | None
 ) -> Job:
-    limits = settings.limits
-    bounds = Bounds(
-        server.limits.memory_mb or limits.sandbox_memory_mb,
-        server.limits.processes or limits.sandbox_processes,
-        limits.workspace_mb,
-    )
+    bounds = server.limits.bounds(settings.limits)
     job = Job(server.command, bounds=bounds, network=server.network == "proxy", stdin="stream")
     job.hidden = mounts.hidden(settings)
     job.mounts = [mounts.of_host(path, settings) for path in server.mounts]

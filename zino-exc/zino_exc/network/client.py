@@ -11,7 +11,7 @@ from functools import cache
 
 import h11
 
-from zino_common import __version__
+from zino_common import __version__, ops
 from zino_common.errors import ZinoError, brief
 from zino_common.wire.http import Response, Wire, basic
 
@@ -26,7 +26,7 @@ _OURS = {"host", "connection", "content-length", "transfer-encoding", "accept-en
 
 @contextlib.asynccontextmanager
 async def request(
-    method: str, url: Url, headers: Mapping[str, str], body: bytes, permit: Permit
+    method: str, url: Url, headers: Mapping[str, str], body: bytes, permit: Permit | ops.Permitted
 ) -> AsyncIterator[Response]:
     """The caller sets the time limit."""
     head = _head(method, url, headers, body)

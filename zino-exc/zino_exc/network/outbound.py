@@ -26,11 +26,11 @@ _MAX_TRIED = 4
 _lookups = ThreadPoolExecutor(16, "resolver")
 
 
-async def connect(host: str, port: int, permit: Permit) -> Streams:
-    """Fails with `bad_request`, `forbidden` or `unavailable`."""
+async def connect(host: str, port: int, permit: Permit | ops.Permitted) -> Streams:
+    """`permit` may be its answer. Fails with `bad_request`, `forbidden` or `unavailable`."""
     target = hosts.normal(host, port)
     # A lookup already carries data to whoever serves the name.
-    permitted = await permit(target)
+    permitted = await permit(target) if callable(permit) else permit
     found = await _addresses(hosts.split(target)[0])
     usable = [address for address in found if addresses.allowed(address, permitted.private)]
     if not usable:

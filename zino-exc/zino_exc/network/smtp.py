@@ -29,7 +29,7 @@ _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 # smtplib blocks, and a server that hangs must not use up the shared threads.
 _AT_ONCE = 4
 _senders = ThreadPoolExecutor(_AT_ONCE, "smtp")
-_places = asyncio.Semaphore(_AT_ONCE)
+_slots = asyncio.Semaphore(_AT_ONCE)
 """So that the wait for a thread is no part of a mail's time."""
 
 
@@ -69,7 +69,7 @@ async def send(server: Smtp, mail: Mail) -> None:
     secret, port = password(server), server.port or _PORTS[server.security]
     loop, code = asyncio.get_running_loop(), "unavailable"
     try:
-        async with _places, asyncio.timeout(SECONDS):
+        async with _slots, asyncio.timeout(SECONDS):
             refused = await loop.run_in_executor(_senders, _send, server, port, secret, mail)
         if not refused:
             return

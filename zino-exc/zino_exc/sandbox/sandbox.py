@@ -29,6 +29,7 @@ MAX_OUTPUT = 64 * 1024 * 1024
 _END_SECONDS = 10
 _CHECK_SECONDS = 0.5
 _UNREAD_SECONDS = 0.01
+_PAUSE_SECONDS = 0.005
 _MAX_HANDLES = 16
 _MESSAGE_BYTES = 2000
 _KEPT_STDOUT = 16 * 1024 * 1024
@@ -313,8 +314,10 @@ async def run(job: Job, seconds: float) -> Outcome:
 
 
 async def pieces(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    """With pauses, so that a program that prints without end is slowed down, and exc is not."""
     while data := await stream.read(65536):
         yield data
+        await asyncio.sleep(_PAUSE_SECONDS)
 
 
 def _order(job: Job, command: list[str], *, may_write: bool) -> bytes:

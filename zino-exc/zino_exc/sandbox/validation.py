@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from zino_common.errors import ZinoError
+from zino_common.typed import Invalid
 
 from . import sandbox
 from .bubblewrap import Job
@@ -32,6 +33,15 @@ class Validator:
     """A pattern in its output that marks an error. Without one, any failure blocks the call."""
     linter: list[str] | None = None
     """Run in the same way, if the code is blocked or goes wrong. It never blocks."""
+
+    def __post_init__(self) -> None:
+        for key in ("command", "linter"):
+            if getattr(self, key) == []:
+                raise Invalid("must name a program", (key,))
+        try:
+            re.compile(self.blocks_on or "")
+        except re.error as error:
+            raise Invalid(f"is not a regular expression: {error}", ("blocks_on",)) from None
 
 
 @dataclass

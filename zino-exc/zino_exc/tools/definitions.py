@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal
 
 from zino_common import files
 from zino_common.config import yamlfile
-from zino_common.config.settings import Seconds
+from zino_common.config.settings import Limits, Seconds
 from zino_common.errors import ZinoError, advise
 from zino_common.lazy import dataclass
 from zino_common.prompt.parts import Example, Tool
 from zino_common.schemas import arguments
 from zino_common.typed import Invalid, Range
 
+from ..sandbox.resource_limits import Bounds
 from ..sandbox.validation import Validator
 from . import argv
 from .builtins import BUILTINS
@@ -28,6 +29,10 @@ class ExecutorLimits:
     seconds: Seconds | None = None
     memory_mb: Annotated[int, Range(32, 10_000_000)] | None = None
     processes: Annotated[int, Range(8, 100_000)] | None = None
+
+    def bounds(self, general: Limits) -> Bounds:
+        memory_mb = self.memory_mb or general.sandbox_memory_mb
+        return Bounds(memory_mb, self.processes or general.sandbox_processes, general.workspace_mb)
 
 
 @dataclass
@@ -45,6 +50,11 @@ class Executor:
     packages: bool = False
     """Whether it has the project's Python and npm packages."""
     limits: ExecutorLimits = field(default_factory=ExecutorLimits)
+
+    def __post_init__(self) -> None:
+        if self.interpreter == []:
+            raise Invalid("must name a program", ("interpreter",))
+        check_variables(self.environment, "environment")
 
 
 @dataclass
@@ -81,14 +91,7 @@ class ToolDefinition:
 
 
 def load_executors(folders: list[str]) -> dict[str, Executor]:
-    executors = {}
-    for name, document in _documents(folders, "executors").items():
-        executor = executors[name] = document.decode(Executor)
-        try:
-            _check_executor(executor)
-        except Invalid as error:
-            raise document.mistake(error) from None
-    return executors
+    return {name: each.decode(Executor) for name, each in _documents(folders, "executors").items()}
 
 
 def load_tools(folders: list[str], executors: dict[str, Executor]) -> dict[str, ToolDefinition]:
@@ -102,22 +105,6 @@ def load_tools(folders: list[str], executors: dict[str, Executor]) -> dict[str, 
         except Invalid as error:
             raise document.mistake(error) from None
     return tools
-
-
-def _check_executor(executor: Executor) -> None:
-    if executor.interpreter == []:
-        raise Invalid("must name a program", ("interpreter",))
-    _check_variables(executor.environment, "environment")
-    if validator := executor.validator:
-        if not validator.command:
-            raise Invalid("must name a program", ("validator", "command"))
-        if validator.linter == []:
-            raise Invalid("must name a program", ("validator", "linter"))
-        try:
-            re.compile(validator.blocks_on or "")
-        except re.error as error:
-            problem = f"is not a regular expression: {error}"
-            raise Invalid(problem, ("validator", "blocks_on")) from None
 
 
 def check_tool(tool: ToolDefinition, executors: dict[str, Executor]) -> None:
@@ -143,10 +130,10 @@ def check_tool(tool: ToolDefinition, executors: dict[str, Executor]) -> None:
             raise Invalid("must name a required parameter of type string", ("code",))
     if tool.secrets and (tool.command is None or argv.runs_an_argument(tool.command)):
         raise Invalid("only a fixed `command` gets secrets, never the model's code", ("secrets",))
-    _check_variables(tool.secrets, "secrets")
+    check_variables(tool.secrets, "secrets")
 
 
-def _check_variables(variables: dict[str, str], key: str) -> None:
+def check_variables(variables: dict[str, str], key: str) -> None:
     for name in variables:
         if not _VARIABLE.fullmatch(name):
             raise Invalid("is no name for an environment variable", (key, name))

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from zino_common import ops
 from zino_common.errors import ZinoError
 
+from ..sandbox.sandbox import Sandbox
 from .invocation import Declined
 
 Ask = Callable[[str], Awaitable[ops.Permitted]]
@@ -20,27 +21,23 @@ _OWN_SERVER = "A server in the sandbox itself is reached as localhost, not as 12
 
 
 class Gateway:
-    def __init__(
-        self, listener: socket.socket | None, kill: Callable[[], None] = lambda: None
-    ) -> None:
-        """`kill` ends the sandbox, once its user has said no."""
-        self._listener = listener
-        self._kill = kill
+    def __init__(self) -> None:
         self._ask: Ask | None = None
         self._answers: dict[str, asyncio.Future[ops.Permitted]] = {}
         self._connections: set[asyncio.Task[None]] = set()
         self._refusals: list[str] = []
 
-    def __enter__(self) -> "Gateway":
-        if self._listener:
-            self._listener.setblocking(False)
-            asyncio.get_running_loop().add_reader(self._listener, self._accept, self._listener)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._listener:
-            asyncio.get_running_loop().remove_reader(self._listener)
-        self._hang_up()
+    @contextlib.contextmanager
+    def serving(self, box: Sandbox) -> Iterator[None]:
+        loop, self._box = asyncio.get_running_loop(), box
+        if box.listener:
+            loop.add_reader(box.listener, self._accept, box.listener)
+        try:
+            yield
+        finally:
+            if box.listener:
+                loop.remove_reader(box.listener)
+            self._hang_up()
 
     @contextlib.contextmanager
     def attended(self, ask: Ask) -> Iterator[None]:
@@ -95,7 +92,7 @@ class Gateway:
         try:
             return await asyncio.shield(self._answers[target])
         except Declined:
-            self._kill()
+            self._box.kill()  # Its user has said no.
             # A refusal that came before the signal would let the code go on to its next line.
             await asyncio.Event().wait()
             raise

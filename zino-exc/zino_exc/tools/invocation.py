@@ -100,7 +100,7 @@ class Invocation:
     ) -> ops.Permitted:
         """Ask the daemon, off the clock. Raises Declined, or ZinoError("forbidden")."""
         if kind != "call":
-            await self._permit_to_run()
+            await self.permit_to_run()
         need = ops.Need(self.call_id, kind, subject, detail, list(paths), edits, confirm)
         asking = asyncio.get_running_loop().call_later(_ASKING_SECONDS, self._give_up_slot)
         try:
@@ -139,7 +139,7 @@ class Invocation:
 
     async def start(self, description: str) -> None:
         """Tell the user that the tool really runs. Only the first time counts."""
-        await self._permit_to_run()
+        await self.permit_to_run()
         if not self.started:
             self.started = True
             line = _one_line(self.secrets.masker.text(description))
@@ -170,7 +170,7 @@ class Invocation:
             self._has_slot = False
             self.slots.release(self.ticket.user)
 
-    async def _permit_to_run(self) -> None:
+    async def permit_to_run(self) -> None:
         """For a tool that has nothing better to show than its arguments."""
         if not self._permission:
             await self.permit("call", detail=json.dumps(self.arguments, ensure_ascii=False))

@@ -16,7 +16,6 @@ from ..here import checkouts
 from ..here.folder import GIT_WRITE, GUARDED_FILES, WHY
 from ..sandbox import mounts, packages
 from ..sandbox.bubblewrap import Job, Mount
-from ..sandbox.resource_limits import Bounds
 from ..sandbox.sandbox import Outcome, Sandbox
 from ..sandbox.validation import lint, validate
 from ..workspace import nofollow
@@ -196,12 +195,8 @@ class Launch:
         return [hint] if hint else await self._lint() if failed or errors else []
 
     async def _job(self, command: list[str]) -> Job:
-        call, executor, limits = self.call, self.executor, self.call.settings.limits
-        bounds = Bounds(
-            executor.limits.memory_mb or limits.sandbox_memory_mb,
-            executor.limits.processes or limits.sandbox_processes,
-            limits.workspace_mb,
-        )
+        call, executor = self.call, self.executor
+        bounds = executor.limits.bounds(call.settings.limits)
         job = Job(command, bounds=bounds, network=executor.network == "proxy")
         # In the user's own folder, a change from outside can remove a guard's mount.
         job.recurs = not call.here
@@ -262,7 +257,7 @@ async def run(call: Invocation, runtimes: Runtimes) -> Output:
         usual = executor.limits.seconds or call.settings.limits.tool_seconds
         call.deadline.seconds = call.seconds(usual) if tool.code else usual
         await call.start(work if isinstance(work, str) else shlex.join(work))
-        with Gateway(box.listener, box.kill) as gateway, gateway.attended(launch.permit_host):
+        with (gateway := Gateway()).serving(box), gateway.attended(launch.permit_host):
             outcome = await box.complete(call.deadline)
     long = outcome.stdout.size + outcome.stderr.size > LONG
     printed, errors = (

@@ -19,6 +19,8 @@ _HINTS = {
     403: "; add json to search.formats in its settings.yml",
     429: "; its limiter turns ZINO away",
 }
+_ANYWHERE = ops.Permitted(private=["0.0.0.0/0", "::/0"])
+"""The administrator chose the host, wherever it lies. So no redirect is followed from it."""
 
 
 async def search(call: Invocation) -> str:
@@ -39,16 +41,11 @@ async def search(call: Invocation) -> str:
     raise ZinoError("unavailable", "\n".join(["no instance in tools.search answered", *failures]))
 
 
-async def _configured(target: str) -> ops.Permitted:
-    """The administrator chose this host, wherever it lies. So no redirect is followed from it."""
-    return ops.Permitted(private=["0.0.0.0/0", "::/0"])
-
-
 async def _ask(instance: urls.Url, fields: str) -> dict[str, Any]:
     folder, _, own_fields = instance.path.partition("?")
     folder = folder.rstrip("/").removesuffix("/search")
     url = replace(instance, path=f"{folder}/search?{fields}&{own_fields}".removesuffix("&"))
-    async with client.request("GET", url, {}, b"", _configured) as response:
+    async with client.request("GET", url, {}, b"", _ANYWHERE) as response:
         if response.status != 200:
             hint = _HINTS.get(response.status, "")
             raise ZinoError("unavailable", f"it answered with status {response.status}{hint}")
