@@ -15,13 +15,13 @@ async def interpret(request: Request, wanted: ops.Interpret) -> ops.Action:
     return await delegation.interpret(request, wanted)
 
 
-async def run_workflow(request: Request, wanted: ops.RunWorkflow) -> ops.WorkflowOutput:
+async def run_workflow(request: Request, wanted: ops.RunWorkflow) -> str:
     """It keeps nothing: asked again, the daemon repeats its earlier answers."""
     from zino_sdk.workflow import definition
 
     graph = definition.graph(wanted.name, wanted.workflow, partial(request.call, ops.RUN_STEP))
     result = await graph.arun(definition.start(wanted.message, outside=False))
-    return ops.WorkflowOutput(definition.output(wanted.workflow, result))
+    return definition.output(wanted.workflow, result)
 
 
 serve(

@@ -80,7 +80,7 @@ async def _reviewed(request: Request, task: Task, said: list[Step]) -> ops.Stepp
     task.steps += said
     # Few answers are in doubt, so only for those is the past fetched, which may bear them out.
     doubt = None if warning_in(task.steps) else review.about(task, [])
-    doubt = doubt and review.about(task, (await request.call(ops.PAST, Nothing())).exchanges)
+    doubt = doubt and review.about(task, await request.call(ops.PAST, Nothing()))
     if doubt and doubt.advice and not task.was_steered:
         shown = sum(len(step.text) for step in task.steps[-1:] if isinstance(step, Text))
         advice = Interjection(doubt.advice, "ZINO", SENT_BACK + doubt.kind)

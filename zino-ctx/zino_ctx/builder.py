@@ -117,9 +117,9 @@ class Builder:
         exchanges = list(map(preambles.add if small else _stamped, wanted.turns))
         return ops.Replayed([each.message for each in exchanges], preambles.described)
 
-    async def compact(self, request: Request, wanted: ops.CompactHistory) -> api.Compacted:
+    async def compact(self, request: Request, window: int) -> api.Compacted:
         summariser = Summariser(request, self._wording.of(request.ticket.agent), dry=False)
-        return await history.compact(request, wanted.context_tokens, summariser)
+        return await history.compact(request, window, summariser)
 
 
 def _size(exchanges: list[Exchange]) -> int:

@@ -3,6 +3,7 @@
 import logging
 import time
 
+from zino_common import ops
 from zino_common.config.templates import Say
 from zino_common.errors import ZinoError
 from zino_common.prompt import tokens
@@ -48,7 +49,8 @@ class Summariser:
 
     async def _once(self, text: str, longest: int) -> str:
         instruction = self._say("summarise", words=str(max(longest // 2, 10)))
-        if summary := await utility.complete(self._request, instruction, text, longest):
+        task = ops.Complete(instruction, text, longest)
+        if summary := await self._request.call(ops.COMPLETE, task):
             return summary
         raise ZinoError("model_error", "the summary is empty")
 

@@ -13,10 +13,10 @@ async def configure(request: Request, settings: ops.Configuration) -> Nothing:
     return await runner.configure(request, settings)
 
 
-async def parse(request: Request, wanted: ops.ParseDocument) -> ops.Parsed:
+async def parse(request: Request, kind: str) -> ops.Parsed:
     from .parsing import confined
 
-    return await confined.parse(request, wanted)
+    return await confined.parse(request, kind)
 
 
 serve(

@@ -117,8 +117,8 @@ class Runner:
         await self.workspace_ops.delete(request.ticket)
         return Nothing()
 
-    async def named_grants(self, request: Request, _: Nothing) -> ops.NamedGrants:
-        return ops.NamedGrants(await self._runtimes.registries.hosts() | {GIT_WRITE: []})
+    async def named_grants(self, request: Request, _: Nothing) -> dict[str, list[str]]:
+        return await self._runtimes.registries.hosts() | {GIT_WRITE: []}
 
     async def check(self, request: Request, _: Nothing) -> Checks:
         try:

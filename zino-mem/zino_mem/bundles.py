@@ -81,21 +81,21 @@ async def put(store: Store, request: Request, named: api.NamedBundle) -> Nothing
     return Nothing()
 
 
-async def fetch(store: Store, request: Request, wanted: ops.FetchBundle) -> Nothing:
+async def fetch(store: Store, request: Request, digest: str) -> Nothing:
     ticket = request.ticket
     _require_few(ticket.bundles)
-    if wanted.digest not in ticket.bundles:
-        raise ZinoError("forbidden", f"the ticket doesn't name the bundle {brief(wanted.digest)}")
+    if digest not in ticket.bundles:
+        raise ZinoError("forbidden", f"the ticket doesn't name the bundle {brief(digest)}")
 
     def read(db: Connection) -> bytes:
         query = "SELECT packed FROM bundle_contents WHERE id = ?"
-        for (packed,) in db.execute(query, (_use(db, ticket.user, wanted.digest),)).fetchall():
+        for (packed,) in db.execute(query, (_use(db, ticket.user, digest),)).fetchall():
             return bytes(packed)
-        problem = f"you have no bundle {brief(wanted.digest, 70)}"
+        problem = f"you have no bundle {brief(digest, 70)}"
         raise ZinoError("not_found", f"{problem}; send it with bundle.put")
 
     for piece in bundles.pieces(await store.run(ticket.user, read)):
-        await request.emit(ops.BundlePiece(binascii.b2a_base64(piece, newline=False).decode()))
+        await request.emit(api.Data(binascii.b2a_base64(piece, newline=False).decode()))
     return Nothing()
 
 

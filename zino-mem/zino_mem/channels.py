@@ -35,7 +35,7 @@ def listed(db: Connection, ticket: Ticket, _: api.Whose) -> api.Channels:
     )
 
 
-def children(db: Connection, ticket: Ticket, _: Nothing) -> ops.ChildNames:
+def children(db: Connection, ticket: Ticket, _: Nothing) -> list[str]:
     prefix = channel_below(str(ticket.channel), "")
     query = 'SELECT name FROM channels WHERE "user" = ? AND substr(name, 1, ?) = ?'
     rows = db.execute(query, (ticket.owner, len(prefix), prefix))
@@ -44,7 +44,7 @@ def children(db: Connection, ticket: Ticket, _: Nothing) -> ops.ChildNames:
         query = "SELECT record FROM turns WHERE channel = ?"
         for (record,) in dialect(db).stream(db, query, found[:1]):
             started |= started_by(history.turn_in(record), names)
-    return ops.ChildNames(sorted(started))
+    return sorted(started)
 
 
 async def past(store: Store, request: Request, wanted: api.ListHistory) -> Nothing:
@@ -143,9 +143,9 @@ def handlers(store: Store) -> Handlers:
             found += await store.database.run(partial(_turns_of, query=asked, matches=matches))
         return api.FoundTurns(sorted(found, key=lambda turn: -turn.score)[: wanted.limit])
 
-    async def oldest(request: Request, _: Nothing) -> ops.OldChannels:
+    async def oldest(request: Request, _: Nothing) -> list[ops.OldChannel]:
         query = f'SELECT "user", name, last_used FROM channels ORDER BY 3 LIMIT {_MAX_OLDEST}'
-        return ops.OldChannels([ops.OldChannel(*r) for r in await store.database.execute(query)])
+        return [ops.OldChannel(*r) for r in await store.database.execute(query)]
 
     async def erase(request: Request, _: Nothing) -> Nothing:
         await store.search.erase()

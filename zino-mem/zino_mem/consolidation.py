@@ -39,15 +39,14 @@ class Batch:
         return self.turns[0].outside
 
 
-async def consolidate(store: Store, request: Request, _: Nothing) -> ops.Consolidated:
+async def consolidate(store: Store, request: Request, _: Nothing) -> bool:
     ticket, room = request.ticket, await utility.room(request)
     batch = await store.for_ticket(ticket, _next_batch, room)
     if batch is None:
-        return ops.Consolidated(more=False)
+        return False
     text = "\n\n".join(batch.transcripts)
-    said = await utility.complete(
-        request, store.wording.of(ticket.agent)("consolidate"), text, _REPLY_TOKENS
-    )
+    instruction = store.wording.of(ticket.agent)("consolidate")
+    said = await request.call(ops.COMPLETE, ops.Complete(instruction, text, _REPLY_TOKENS))
     lines = [(kind.lower(), line.strip()) for kind, line in _LINE.findall(said)[:MAX_FINDINGS]]
     facts = [
         (kind, line)
@@ -69,7 +68,7 @@ async def consolidate(store: Store, request: Request, _: Nothing) -> ops.Consoli
             for rule in from_user("rule"):
                 await rules.add(store, request, rule, by="consolidation")
         await store.search.catch_up(request)
-    return ops.Consolidated(batch.more)
+    return batch.more
 
 
 def _next_batch(

@@ -17,7 +17,7 @@ _QUEUE = '"user" = ? AND channel = ?'
 _FROM_NOW = "clock_timestamp() + make_interval(secs => ?)"
 
 
-def take(db: Connection, ticket: Ticket, wanted: ops.TakeLease) -> ops.Lease:
+def take(db: Connection, ticket: Ticket, seconds: float) -> ops.Lease:
     if not dialect(db).shared:
         return ops.Lease(granted=True)
     key, holder = (ticket.owner, ticket.channel), ticket.holder
@@ -27,16 +27,16 @@ def take(db: Connection, ticket: Ticket, wanted: ops.TakeLease) -> ops.Lease:
     statement = f"""INSERT INTO leases ("user", channel, holder, expires)
         VALUES (?, ?, ?, {_FROM_NOW})
         ON CONFLICT ("user", channel, holder) DO UPDATE SET expires = excluded.expires"""
-    db.execute(statement, (*key, holder, wanted.seconds if granted else _WAITER_SECONDS))
+    db.execute(statement, (*key, holder, seconds if granted else _WAITER_SECONDS))
     return ops.Lease(granted, marks.update(db, ticket) if granted else None)
 
 
-def renew(db: Connection, wanted: ops.RenewLeases) -> ops.LostLeases:
+def renew(db: Connection, wanted: ops.RenewLeases) -> list[str]:
     if not dialect(db).shared:
-        return ops.LostLeases([])
+        return []
     statement = f"UPDATE leases SET expires = {_FROM_NOW} WHERE holder = ANY (?) RETURNING holder"
     kept = {holder for (holder,) in db.execute(statement, (wanted.seconds, wanted.holders))}
-    return ops.LostLeases([holder for holder in wanted.holders if holder not in kept])
+    return [holder for holder in wanted.holders if holder not in kept]
 
 
 def end(db: Connection, ticket: Ticket, _: Nothing) -> Nothing:

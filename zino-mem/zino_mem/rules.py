@@ -6,9 +6,8 @@ import re
 import time
 from collections.abc import Callable
 
-from zino_common import api
+from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.service import utility
 from zino_common.storage.database import to_json
 from zino_common.wire.operation import Ticket
 from zino_common.wire.peer import Request
@@ -60,10 +59,9 @@ async def _replaced_by(store: Store, request: Request, rule: str, rules: list[st
         return []
     numbered = "\n".join(f"{number}. {old}" for number, old in enumerate(rules, 1))
     instruction = store.wording.of(request.ticket.agent)("merge-rules")
+    task = ops.Complete(instruction, f"Old rules:\n{numbered}\n\nNew rule: {rule}", 100)
     try:
-        said = await utility.complete(
-            request, instruction, f"Old rules:\n{numbered}\n\nNew rule: {rule}", 100
-        )
+        said = await request.call(ops.COMPLETE, task)
     except ZinoError as error:
         log.warning("adding a rule without checking it against the others: %s", error.code)
         return []

@@ -35,7 +35,7 @@ async def _model(router: Router, request: Request, alias: str) -> api.Check:
     """One token proves the address, the key and the model's name."""
     try:
         if alias == ops.EMBEDDING:
-            await router.embed(request, ops.Embed(["OK"]))
+            await router.embed(request, ["OK"])
         else:
             await _first_token(router, _FirstToken(request), alias)
     except ZinoError as error:

@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 from zino_common import api, ops
 from zino_common.config.presets import SPELLINGS, presets
@@ -70,21 +71,21 @@ class Router:
                 with contextlib.suppress(ZinoError):  # Then the daemon has dropped them itself.
                     await request.call(ops.CHANGED, Nothing())
 
-    async def await_quiet(self, request: Request, wanted: ops.AwaitQuiet) -> Nothing:
+    async def await_quiet(self, request: Request, seconds: float) -> Nothing:
         """A side call would cost whoever is talking to a local model their cached prompt."""
         await probing.learn(route := in_order(self._chain("utility"))[0])
         if cache := _cache_of(route):
             for _ in range(MAX_WAITS):
                 last = time.monotonic() if self._in_use[cache] else self._last_used.get(cache, 0)
-                await asyncio.sleep(last + wanted.seconds - time.monotonic() if last else 0)
+                await asyncio.sleep(last + seconds - time.monotonic() if last else 0)
         return Nothing()
 
-    async def render(self, request: Request, wanted: ops.Generate) -> ops.Rendered:
+    async def render(self, request: Request, wanted: ops.Generate) -> dict[str, Any]:
         route = in_order(self._chain(wanted.model.name))[0]
-        return ops.Rendered(Draft(wanted.joined(), route, route.form).body)
+        return Draft(wanted.joined(), route, route.form).body
 
-    async def embed(self, request: Request, wanted: ops.Embed) -> ops.Embedded:
-        return await embeddings.embed(self._find(ops.EMBEDDING), request.ticket.user, wanted.texts)
+    async def embed(self, request: Request, texts: list[str]) -> ops.Embedded:
+        return await embeddings.embed(self._find(ops.EMBEDDING), request.ticket.user, texts)
 
     async def list_routes(self, request: Request, _: Nothing) -> api.Routes:
         routes = list(self._routes.values())

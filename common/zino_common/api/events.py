@@ -1,4 +1,4 @@
-"""What a turn streams as the model writes and its tools run."""
+"""What is streamed: a turn as the model writes and its tools run, and the pieces of a file."""
 
 from dataclasses import field
 from typing import Any, Literal
@@ -69,3 +69,10 @@ class Child:
     turn_id: str
     event: Chunk | ToolStart | ToolDone
     type: Literal["child"] = "child"
+
+
+@dataclass
+class Data:
+    data: str
+    """Base64."""
+    type: Literal["data"] = "data"

@@ -7,6 +7,7 @@ from ..config.settings import Name
 from ..lazy import dataclass
 from ..typed import Shape
 from ..wire.operation import Op, Repeatable
+from .events import Data
 from .scope import InChannel
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
@@ -31,13 +32,6 @@ class FileEntry:
 class Files:
     files: list[FileEntry]
     truncated: bool = False
-
-
-@dataclass
-class Data:
-    data: str
-    """Base64."""
-    type: Literal["data"] = "data"
 
 
 @dataclass

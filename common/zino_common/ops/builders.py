@@ -88,12 +88,9 @@ class Replayed:
     described: list[str]
 
 
-@dataclass
-class CompactHistory:
-    context_tokens: int
-
-
-COMPACT_HISTORY = Repeatable("context.compact", CompactHistory, Compacted, seconds=None)
+COMPACT_HISTORY = Repeatable(
+    "context.compact", int, Compacted, "For a window of so many tokens.", seconds=None
+)
 REPLAY = Repeatable("context.replay", Replay, Replayed, "Only these turns, each as it was shown.")
 FIND_ROLE = Repeatable("role.find", FindRole, Role, "Fails with `not_found`, naming the nearest.")
 BUILD_SYSTEM = Repeatable("system.build", BuildSystem, System)

@@ -17,12 +17,6 @@ class Continue:
 
 
 @dataclass
-class Past:
-    exchanges: list[Exchange]
-    """As the model has them, without the examples. The last is this turn's message."""
-
-
-@dataclass
 class Need:
     """What a running call wants. The daemon decides, asks the user if it must, and records it.
 
@@ -58,12 +52,7 @@ class Complete:
     """The longest reply."""
 
 
-@dataclass
-class Completed:
-    text: str
-
-
-COMPLETE = Op("model.complete", Complete, Completed, "Ask the utility model.", seconds=600)
+COMPLETE = Op("model.complete", Complete, str, "Ask the utility model.", seconds=600)
 CONTINUE = Op(
     "turn.continue",
     Continue,
@@ -72,6 +61,7 @@ CONTINUE = Op(
     events=ModelEvent,
     seconds=None,
 )
-PAST = Op("turn.past", Nothing, Past, "What the model knows from before this turn.")
+PAST = Op("turn.past", Nothing, list[Exchange])
+"""As the model has them, without the examples. The last is this turn's message."""
 CHANGED = Op("service.changed", Nothing, Nothing, "Its cached answers no longer hold.")
 PERMIT = Op("call.permit", Need, Permitted, "Fails with `forbidden` unless allowed.", seconds=None)

@@ -34,12 +34,6 @@ class Execute:
 
 
 @dataclass
-class NamedGrants:
-    hosts: dict[str, list[str]]
-    """For each name, its hosts as patterns of zino_common.policy.hosts."""
-
-
-@dataclass
 class Upload:
     """One piece of a file for the ticket's workspace. The file appears with its last piece."""
 
@@ -112,7 +106,9 @@ class Deliver:
 DELIVER = Op("report.send", Deliver, Nothing, "Send it by mail or to a webhook.", seconds=1800)
 EXTEND = Repeatable("extension.run", Extend, Extended, seconds=300)
 """By the contract with their authors, one that was cut off runs again. None has a network."""
-NAMED_GRANTS = Repeatable("tool.grants", Nothing, NamedGrants)
+NAMED_GRANTS = Repeatable(
+    "tool.grants", Nothing, dict[str, list[str]], "Each name's patterns for hosts."
+)
 UPLOAD = Repeatable("file.upload", Upload, Uploaded, seconds=120)
 END_TURN = Repeatable(
     "tool.end_turn", Nothing, Nothing, "A turn that used the workspace has ended.", seconds=300

@@ -128,21 +128,6 @@ class Prefetched:
 
 
 @dataclass
-class ChildNames:
-    names: list[str]
-
-
-@dataclass
-class Consolidated:
-    more: bool
-
-
-@dataclass
-class TakeLease:
-    seconds: float
-
-
-@dataclass
 class Lease:
     granted: bool
     """If not, asking again soon keeps one's place in the queue."""
@@ -156,27 +141,22 @@ class RenewLeases:
     seconds: float
 
 
-@dataclass
-class LostLeases:
-    holders: list[str]
-
-
 TAKE_LEASE = Repeatable(
-    "lease.take", TakeLease, Lease, "Keep other hosts out of the ticket's channel."
+    "lease.take", float, Lease, "Keep other hosts out of the ticket's channel for so long."
 )
-RENEW_LEASES = Repeatable("lease.renew", RenewLeases, LostLeases, "Those of work that is going on.")
+RENEW_LEASES = Repeatable("lease.renew", RenewLeases, list[str], "Returns those that are lost.")
 END_LEASE = Repeatable("lease.end", Nothing, Nothing, "Storing a turn does this too.")
 VIEW = Repeatable("channel.view", Nothing, View, "How the ticket's channel is shown to the model.")
 SAVE_COMPACTION = Repeatable("compaction.save", Compaction, Nothing)
 RECALL = Repeatable("memory.recall", Recall, Matches, "Only what bears on a message.", seconds=120)
 NOTES_AND_RULES = Repeatable("memory.notes_and_rules", Nothing, NotesAndRules)
 CONSOLIDATE = Repeatable(
-    "memory.consolidate", Nothing, Consolidated, "Draw on one batch.", seconds=None
+    "memory.consolidate", Nothing, bool, "One batch. True if more are left.", seconds=None
 )
 OPEN_CHANNEL = Repeatable(
     "channel.open", OpenChannel, OpenedChannel, "Find or make the ticket's channel."
 )
-CHILDREN = Repeatable("channel.children", Nothing, ChildNames)
+CHILDREN = Repeatable("channel.children", Nothing, list[str], "Its sub-agents and teammates.")
 STORE_TURN = Repeatable("turn.store", Turn, Nothing, "Add a turn to the ticket's channel, once.")
 RECENT = Repeatable("turn.recent", Recent, StoredTurns)
 CHECK_STORE = Repeatable("store.check", Nothing, Checks)

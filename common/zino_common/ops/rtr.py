@@ -102,11 +102,6 @@ AgentEvent = Begun | Chunk | Thinking
 
 
 @dataclass
-class Rendered:
-    request: dict[str, Any]
-
-
-@dataclass
 class RenderExample:
     sections: list[Section]
     tools: list[Tool]
@@ -121,7 +116,7 @@ class RenderExample:
 
 RENDER_EXAMPLE = Repeatable("example.render", RenderExample, Exported, seconds=None)
 RENDER = Repeatable(
-    "model.render", Generate, Rendered, "The body that would be sent.", seconds=None
+    "model.render", Generate, dict[str, Any], "The body that would be sent.", seconds=None
 )
 MODEL_FACTS = Repeatable("model.facts", ModelChoice, ModelFacts, seconds=None)
 GENERATE = Repeatable("model.generate", Generate, Generated, events=ModelEvent, seconds=None)
@@ -132,30 +127,15 @@ EMBEDDING = "embedding"
 
 
 @dataclass
-class Embed:
-    texts: list[str]
-
-
-@dataclass
 class Embedded:
     vectors: list[list[float]]
     usage: Usage
     prices: Prices | None = None
 
 
-EMBED = Repeatable("model.embed", Embed, Embedded, seconds=120)
+EMBED = Repeatable("model.embed", list[str], Embedded, seconds=120)
 CHECK_MODELS = Repeatable("model.check", Nothing, Checks, seconds=None)
 
 
-@dataclass
-class AwaitQuiet:
-    seconds: float
-
-
-AWAIT_QUIET = Repeatable(
-    "model.quiet",
-    AwaitQuiet,
-    Nothing,
-    "Until no turn has used the utility model's local server for so long.",
-    seconds=None,
-)
+AWAIT_QUIET = Repeatable("model.quiet", float, Nothing, seconds=None)
+"""Returns once no turn has used the utility model's local server for so many seconds."""

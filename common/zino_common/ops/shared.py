@@ -1,18 +1,11 @@
 """What passes between zino-mem and other services, by way of the daemon."""
 
-from typing import Literal
-
-from ..api import Document, Fork
+from ..api import Data, Document, Fork
 from ..knowledge.passages import Passage
 from ..lazy import dataclass
 from ..wire.operation import Nothing, Op, Repeatable
 
 # Documents, which zino-exc parses and zino-mem keeps
-
-
-@dataclass
-class ParseDocument:
-    kind: str
 
 
 @dataclass
@@ -48,7 +41,9 @@ class Pruned:
 PRUNE_DOCUMENTS = Repeatable(
     "document.prune", Prune, Pruned, "Erase what has left a folder.", seconds=3600
 )
-PARSE_DOCUMENT = Repeatable("document.parse", ParseDocument, Parsed, seconds=None)
+PARSE_DOCUMENT = Repeatable(
+    "document.parse", str, Parsed, "What streams in, of this kind.", seconds=None
+)
 STORE_DOCUMENT = Repeatable(
     "document.store", StoreDocument, Document, "In place of its namesake.", seconds=3600
 )
@@ -56,20 +51,8 @@ STORE_DOCUMENT = Repeatable(
 # Bundles, which zino-mem keeps for zino-sys and zino-exc
 
 
-@dataclass
-class FetchBundle:
-    digest: str
-
-
-@dataclass
-class BundlePiece:
-    data: str
-    """Base64."""
-    type: Literal["piece"] = "piece"
-
-
 FETCH_BUNDLE = Repeatable(
-    "bundle.fetch", FetchBundle, Nothing, "One that the ticket names.", events=BundlePiece
+    "bundle.fetch", str, Nothing, "By a hash that the ticket names.", events=Data
 )
 
 # zino-mem and zino-exc, for a channel as a whole
@@ -89,14 +72,11 @@ class OldChannel:
     last_used: float
 
 
-@dataclass
-class OldChannels:
-    channels: list[OldChannel]
-
-
 COPY_CHANNEL = Op("channel.copy", Fork, CopyWorkspace, "Fork turns and memories.", seconds=3600)
 COPY_WORKSPACE = Op("workspace.copy", CopyWorkspace, Nothing, "Fork files and undo.", seconds=3600)
-OLDEST_CHANNELS = Repeatable("channel.oldest", Nothing, OldChannels, "Everyone's longest unused.")
+OLDEST_CHANNELS = Repeatable(
+    "channel.oldest", Nothing, list[OldChannel], "Everyone's longest unused."
+)
 ERASE = Repeatable(
     "memory.erase", Nothing, Nothing, "Leave no trace of what was deleted.", seconds=3600
 )

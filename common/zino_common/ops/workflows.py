@@ -14,11 +14,6 @@ class RunWorkflow:
 
 
 @dataclass
-class WorkflowOutput:
-    text: str
-
-
-@dataclass
 class StepQuestion:
     """A step's message, filled in. All else about its turn comes from the workflow's file."""
 
@@ -29,7 +24,7 @@ class StepQuestion:
     """Whether it quotes what may have come from outside: piped input, or a tool's result."""
 
 
-RUN_WORKFLOW = Repeatable("workflow.run", RunWorkflow, WorkflowOutput, seconds=None)
+RUN_WORKFLOW = Repeatable("workflow.run", RunWorkflow, str, seconds=None)
 """Each step's turn has a request id, so none runs twice."""
 RUN_STEP = Op("workflow.step", StepQuestion, Answer, seconds=None)
 CHECK_SCHEMAS = Repeatable("workflow.schemas", Workflow, Nothing, seconds=None)

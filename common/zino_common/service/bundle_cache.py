@@ -17,8 +17,7 @@ async def fetch(request: Request, digest: str) -> Bundle:
     """One of the ticket's bundles, from zino-mem. Don't change it: it is shared."""
     key = (request.ticket.user, digest)
     if (known := _cache.pop(key, None)) is None:
-        wanted = ops.FetchBundle(digest)
-        with request.peer.stream(ops.FETCH_BUNDLE, wanted, request.ticket) as stream:
+        with request.peer.stream(ops.FETCH_BUNDLE, digest, request.ticket) as stream:
             packed = b"".join([binascii.a2b_base64(piece.data) async for piece in stream])
             await stream.result()
         known = unpack(packed), len(packed)

@@ -18,10 +18,6 @@ async def room(request: Request) -> int:
     return min(facts.context_tokens * 6 // 10, 32_000)
 
 
-async def complete(request: Request, instruction: str, text: str, longest: int) -> str:
-    return (await request.call(ops.COMPLETE, ops.Complete(instruction, text, longest))).text
-
-
 def prompt_for(task: "ops.Complete", front: Prompt | None, window: int) -> tuple[Prompt, int]:
     """With its size. A turn's `front` goes first if it fits, so the server keeps its cache."""
     size = tokens.estimate(task.instruction + task.text)

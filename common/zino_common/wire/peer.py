@@ -11,6 +11,7 @@ import logging
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextvars import ContextVar
+from dataclasses import is_dataclass
 from functools import cached_property
 from typing import Annotated, Any, Generic
 
@@ -158,7 +159,7 @@ class Stream(Generic[R]):
             if message["type"] == "error":
                 self.end(ZinoError(str(message.get("code")), str(message.get("message"))))
             elif message["type"] == "done":
-                self.end(decode(self._op.result, message))
+                self.end(_from_fields(self._op.result, message))
             elif self._on_event:
                 self._on_event(decoder(self._op.events)(message))
             elif len(self._events) > WINDOW:
@@ -262,7 +263,7 @@ class Peer:
         send = self.connection.send
         stream = Stream(op, self.connection, call_id, on_event)
         envelope = (call_id, op.name, ticket, op.seconds, None if on_event else WINDOW)
-        send({**vars(arguments), **dict(zip(_ENVELOPE, envelope, strict=True))})
+        send({**_fields(arguments), **dict(zip(_ENVELOPE, envelope, strict=True))})
         self._opened[call_id] = stream
         timer = None
         if op.seconds:
@@ -347,7 +348,7 @@ class Peer:
         for key in _ENVELOPE:
             message.pop(key, None)
         source = Source.SERVICE if self.connection.trusted else Source.CLIENT
-        arguments = decode(op.arguments, message, source)
+        arguments = _from_fields(op.arguments, message, source)
         task = asyncio.create_task(self._serve(op, handler, request, arguments))
         # A callback, since a task that is cancelled before it starts runs none of its own code.
         task.add_done_callback(lambda _: self._served(op, call_id, task))
@@ -364,7 +365,7 @@ class Peer:
                     result = await handler(request, arguments)
         except TimeoutError:
             raise ZinoError("timeout", f"{op.name} did not end within its timeout") from None
-        self.connection.send({**vars(result), "id": request.id, "type": "done"})
+        self.connection.send({**_fields(result), "id": request.id, "type": "done"})
 
     def _served(self, op: Op[Any, Any], call_id: int | str, task: asyncio.Task[None]) -> None:
         del self._serving[call_id]
@@ -382,6 +383,15 @@ def explained(error: BaseException, doing: str) -> ZinoError:
     log.error("%s failed", doing, exc_info=error)
     kind = type(error).__name__
     return ZinoError("internal", f"{doing} failed with {kind}, which is a bug; the log has details")
+
+
+def _fields(value: object) -> Message:
+    """Between ZINO's own processes, an argument or a result may be a plain value."""
+    return getattr(value, "__dict__", {"value": value})
+
+
+def _from_fields(kind: type[A], message: Message, source: Source = Source.SERVICE) -> A:
+    return decode(kind, message if is_dataclass(kind) else message.get("value"), source)
 
 
 def _is_id(value: object) -> bool:

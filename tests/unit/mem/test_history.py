@@ -21,7 +21,7 @@ TURN = Turn("t1", 1.0, "Where is the teapot?", [Text("On the documents.")], "ans
 
 @pytest.fixture(autouse=True)
 def leased(do):
-    do(leases.take, ADA, ops.TakeLease(60))
+    do(leases.take, ADA, 60)
 
 
 def test_a_turn_is_stored_once(do):
@@ -77,9 +77,9 @@ def test_forgetting_reaches_turns_notes_and_rules(do):
 def test_a_fork_ends_at_its_turn(do, monkeypatch):
     monkeypatch.setattr(connection, "_STREAMED_ROWS", 2)
     for number in range(6):
-        do(leases.take, ADA, ops.TakeLease(60))
+        do(leases.take, ADA, 60)
         do(history.store_turn, ADA, replace(TURN, turn_id=f"t{number}"))
-    do(leases.take, ADA, ops.TakeLease(60))
+    do(leases.take, ADA, 60)
     copy = do(channels.fork, ADA, api.Fork(channel_id="general", to="other", turn_id="t3"))
     assert copy == ops.CopyWorkspace("other", ["t5", "t4"])
     assert len(do(history.recent, replace(ADA, channel="other"), ops.Recent(10**6)).turns) == 4

@@ -160,7 +160,7 @@ def test_a_host_notices_vectors_that_another_removed(hosts, monkeypatch):
 
 
 def test_only_one_host_consolidates_a_batch(hosts):
-    do(hosts[0], leases.take, ADA, ops.TakeLease(60))
+    do(hosts[0], leases.take, ADA, 60)
     do(hosts[0], history.store_turn, ADA, TURN)
     batches = [do(host, consolidation._next_batch, ADA, 1000) for host in hosts]
     kept = [
@@ -173,13 +173,13 @@ def test_only_one_host_consolidates_a_batch(hosts):
 
 def test_a_lease_that_ran_out_holds_until_another_takes_it(hosts):
     a, b = hosts
-    assert do(a, leases.take, ADA, ops.TakeLease(0)).granted
+    assert do(a, leases.take, ADA, 0).granted
     renewal = ops.RenewLeases(["t1"], 60)
-    assert asyncio.run(a.database.run(lambda db: leases.renew(db, renewal))).holders == []
-    assert not do(b, leases.take, OTHER, ops.TakeLease(60)).granted
-    assert do(a, leases.take, ADA, ops.TakeLease(0)).granted
-    assert do(b, leases.take, OTHER, ops.TakeLease(60)).granted
-    assert asyncio.run(a.database.run(lambda db: leases.renew(db, renewal))).holders == ["t1"]
+    assert asyncio.run(a.database.run(lambda db: leases.renew(db, renewal))) == []
+    assert not do(b, leases.take, OTHER, 60).granted
+    assert do(a, leases.take, ADA, 0).granted
+    assert do(b, leases.take, OTHER, 60).granted
+    assert asyncio.run(a.database.run(lambda db: leases.renew(db, renewal))) == ["t1"]
 
     with pytest.raises(ZinoError, match="another host has taken"):
         do(a, history.save_compaction, ADA, ops.Compaction())

@@ -55,7 +55,7 @@ class Spender:
             finally:
                 used += meter.spent()
 
-    async def complete(self, _: Request, task: ops.Complete) -> ops.Completed:
+    async def complete(self, _: Request, task: ops.Complete) -> str:
         """By the utility model. It is cut off, since `max_tokens` would count its reasoning too."""
         said = ""
 
@@ -75,19 +75,19 @@ class Spender:
         except _Enough:
             said = tokens.head(said, task.tokens)
             said = said.rpartition("\n")[0] or said
-        return ops.Completed(said.strip())
+        return said.strip()
 
-    async def embed(self, _: Request, wanted: ops.Embed) -> ops.Embedded:
+    async def embed(self, _: Request, texts: list[str]) -> ops.Embedded:
         model = self._models.get(ops.EMBEDDING)
         if model is None:
             raise ZinoError("no_model", "there is no model for vectors; add models.embedding")
-        estimate = Usage(sum(map(tokens.estimate, wanted.texts)), estimated=True)
+        estimate = Usage(sum(map(tokens.estimate, texts)), estimated=True)
         likely = priced(estimate, model.prices)
         async with self._reserve(likely) as used:
             # Billed by the estimate if the ticket ends while the provider works.
             used.append((model.model, likely))
             try:
-                embedded = await self._router.call(ops.EMBED, wanted, self._ticket)
+                embedded = await self._router.call(ops.EMBED, texts, self._ticket)
             except ZinoError:
                 used.clear()
                 raise

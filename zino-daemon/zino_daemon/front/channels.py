@@ -125,7 +125,7 @@ class ChannelOperations:
             ticket = replace(ticket, project=(await self._existing(ticket)).project)
             choice = ops.ModelChoice(wanted.model or "default")
             facts = await self.services.call("rtr", ops.MODEL_FACTS, choice, ticket)
-            window = ops.CompactHistory(facts.context_tokens)
+            window = facts.context_tokens
             return await self.services.call("ctx", ops.COMPACT_HISTORY, window, ticket)
 
     @serves(api.CHANNEL_DELETE, shielded=True)
@@ -173,7 +173,7 @@ class ChannelOperations:
 
     async def _expire_oldest(self, seconds: float) -> float:
         """Returns how long it is until the next is due."""
-        oldest = (await self.services.require("mem").call(ops.OLDEST_CHANNELS, Nothing())).channels
+        oldest = await self.services.require("mem").call(ops.OLDEST_CHANNELS, Nothing())
         now = clock.earliest()
         due = [channel for channel in oldest if channel.last_used + seconds < now]
         tickets = [Ticket("", c.owner, c.owner, api.DEFAULT_PROJECT, c.name) for c in due]
@@ -241,7 +241,7 @@ class ChannelOperations:
 
     async def _children(self, ticket: Ticket) -> list[str]:
         """The names of its sub-agents, skills and teammates."""
-        return (await self.services.call("mem", ops.CHILDREN, Nothing(), ticket)).names
+        return await self.services.call("mem", ops.CHILDREN, Nothing(), ticket)
 
     async def _move(self, old: Ticket, new: Ticket) -> None:
         there = api.Rename(str(old.channel), str(new.channel))

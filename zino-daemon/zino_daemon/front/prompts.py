@@ -32,7 +32,7 @@ class PromptOperations:
             rendered = await self.services.require("rtr").call(ops.RENDER, generate, ticket)
         parts = [api.PromptPart(*each) for each in prompt.front.sizes.items()]
         window = prompt.facts.context_tokens
-        return api.Previewed(window, parts + prompt.context.parts, rendered.request)
+        return api.Previewed(window, parts + prompt.context.parts, rendered)
 
     @serves(api.EXPORT)
     async def export(self, client: Client, wanted: api.ExportChannel) -> api.Exported:

@@ -72,9 +72,9 @@ class Consolidation:
                 memory = self._services.require("mem")
                 for _ in range(MAX_BATCHES):
                     if (router := self._services.require("rtr")).connected:
-                        quiet = ops.AwaitQuiet(self._services.settings.memory.quiet_seconds)
+                        quiet = self._services.settings.memory.quiet_seconds
                         await router.call(ops.AWAIT_QUIET, quiet, ticket)
-                    if not (await memory.call(ops.CONSOLIDATE, Nothing(), ticket)).more:
+                    if not await memory.call(ops.CONSOLIDATE, Nothing(), ticket):
                         break
         except ZinoError as error:
             log.warning("consolidation is put off: %s", error.code)

@@ -28,9 +28,9 @@ async def index(
 ) -> api.Document:
     """`pieces` are base64. If this fails, what was indexed under that name stays."""
     memory, executor = services.require("mem"), services.require("exc")
-    wanted, digest, size = ops.ParseDocument(documents.kind(name)), hashlib.sha256(), 0
+    kind, digest, size = documents.kind(name), hashlib.sha256(), 0
     async with services.tickets.issue(of) as ticket:
-        async with executor.stream(ops.PARSE_DOCUMENT, wanted, ticket) as parsing:
+        async with executor.stream(ops.PARSE_DOCUMENT, kind, ticket) as parsing:
             async for piece in pieces:
                 data = _decoded(piece)
                 documents.check_size(size := size + len(data))

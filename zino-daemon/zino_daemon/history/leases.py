@@ -77,9 +77,7 @@ class Leases:
     async def _take(self, ticket: Ticket, if_lost: Callable[[], None] | None) -> bool:
         if not self.apply_to(ticket):
             return True
-        lease = await self._services.call(
-            "mem", ops.TAKE_LEASE, ops.TakeLease(self._seconds), ticket
-        )
+        lease = await self._services.call("mem", ops.TAKE_LEASE, self._seconds, ticket)
         if lease.granted:
             self.keep(ticket, if_lost)
         if lease.mark:
@@ -106,7 +104,7 @@ class Leases:
                 continue
             failing = False
             for key in asked:
-                if key[0] in lost.holders and (tell := self._held.pop(key, None)):
+                if key[0] in lost and (tell := self._held.pop(key, None)):
                     tell()
 
     @property

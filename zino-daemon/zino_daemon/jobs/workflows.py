@@ -57,7 +57,7 @@ async def run(services: Services, name: str, message: str, run_id: str, ask: Ask
             agr = services.require("agr")
             try:
                 async with services.tickets.issue(_NOBODY, {ops.RUN_STEP: steps.serve}) as ticket:
-                    return (await agr.call(ops.RUN_WORKFLOW, wanted, ticket)).text
+                    return await agr.call(ops.RUN_WORKFLOW, wanted, ticket)
             except ZinoError as error:
                 if error.code != "unavailable" or (restarts := restarts + 1) > _RESTARTS:
                     raise

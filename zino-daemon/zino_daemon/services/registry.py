@@ -98,7 +98,7 @@ class Services:
         """What each named grant covers."""
         if "exc" not in self.links:
             return {}
-        return (await self.links["exc"].call(ops.NAMED_GRANTS, Nothing())).hosts
+        return await self.links["exc"].call(ops.NAMED_GRANTS, Nothing())
 
     async def doubts(self, served: dict[str, list[str]] | None = None) -> list[Doubt]:
         """About the files as they are now. An error in them is for a start or reload to name."""

@@ -11,6 +11,7 @@ from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import behind
 from zino_common.prompt import image_room
+from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import (
     Call,
     Interjection,
@@ -280,9 +281,9 @@ class Pipeline:
     def _callbacks(self, turn: OpenTurn) -> Handlers:
         """What services may ask for under the turn's ticket. access.py says which may ask what."""
 
-        async def past(request: Request, _: Nothing) -> ops.Past:
+        async def past(request: Request, _: Nothing) -> list[Exchange]:
             await turn.catch_up()
-            return ops.Past(turn.prompt.past())
+            return turn.prompt.past()
 
         async def find_role(request: Request, wanted: ops.FindRole) -> Role:
             return await turn.scope.find(wanted.kind, wanted.name)

@@ -27,14 +27,14 @@ _START = "import sys; sys.path += sys.argv[3:]; import zino_exc.parsing.program 
 _slots = asyncio.Semaphore(2)
 
 
-async def parse(request: Request, wanted: ops.ParseDocument) -> ops.Parsed:
+async def parse(request: Request, kind: str) -> ops.Parsed:
     try:
         with tempfile.NamedTemporaryFile(prefix="zino-document-") as file:
             async for piece in request.incoming():
                 file.write(base64.b64decode(piece))
             file.flush()
             async with _slots:
-                outcome = await sandbox.run(_job(wanted.kind, Path(file.name)), SECONDS)
+                outcome = await sandbox.run(_job(kind, Path(file.name)), SECONDS)
     except OSError as error:
         raise ZinoError("storage", f"zino-exc cannot hold the document: {error.strerror}") from None
     return _parsed(outcome)

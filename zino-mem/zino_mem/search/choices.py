@@ -24,7 +24,7 @@ class ApiEmbedder:
         self.name = f"api {configuration.models[ops.EMBEDDING].model}"
 
     async def embed(self, request: Request, texts: Sequence[str]) -> list[Vector]:
-        return (await request.call(ops.EMBED, ops.Embed(list(texts)))).vectors
+        return (await request.call(ops.EMBED, list(texts))).vectors
 
 
 def embedder(configuration: ops.Configuration) -> Callable[[], Embedder]:

@@ -28,6 +28,7 @@ class Tick:
 
 SUM = Op("sum", Number, Number)
 COUNT = Op("count", Number, Number, events=Tick)
+SPLIT = Op("split", str, list[str])
 HANG = Op("hang", Number, Number, events=Tick)
 
 
@@ -35,7 +36,10 @@ class Service:
     def __init__(self):
         self.emitted = 0
         self.cancelled = asyncio.Event()
-        self.handlers = {SUM: self.sum, COUNT: self.count, HANG: self.hang}
+        self.handlers = {SUM: self.sum, COUNT: self.count, HANG: self.hang, SPLIT: self.split}
+
+    async def split(self, request, text):
+        return text.split()
 
     async def sum(self, request, n):
         if n.value < 0:
@@ -76,6 +80,15 @@ async def test_calls_nest_in_both_directions_at_once():
     async with linked() as (peer, _):
         sums = await asyncio.gather(*(peer.call(SUM, Number(n)) for n in range(6)))
         assert [total.value for total in sums] == [0, 1, 3, 6, 10, 15]
+
+
+@in_a_loop
+async def test_an_argument_and_a_result_may_be_plain_values_and_are_checked():
+    async with linked() as (peer, _):
+        assert await peer.call(SPLIT, "a b") == ["a", "b"]
+        assert await peer.call(SPLIT, "") == []
+        with pytest.raises(ZinoError, match="must be a string, not 7"):
+            await peer.call(SPLIT, 7)
 
 
 @in_a_loop

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from dataclasses import asdict
 
-from zino_common import ops
+from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.ops.here import Folder
 from zino_common.prompt.record import Call, Result
@@ -75,9 +75,9 @@ class Here:
         fields = {key: value for key, value in vars(need).items() if key != "call_id"}
         return decode(ops.Permitted, await asyncio.to_thread(call.permit, **fields))
 
-    async def fetch_bundle(self, request: Request, wanted: ops.FetchBundle) -> Nothing:
-        for piece in pieces(self._bundles[wanted.digest]):
-            await request.emit(ops.BundlePiece(binascii.b2a_base64(piece, newline=False).decode()))
+    async def fetch_bundle(self, request: Request, digest: str) -> Nothing:
+        for piece in pieces(self._bundles[digest]):
+            await request.emit(api.Data(binascii.b2a_base64(piece, newline=False).decode()))
         return Nothing()
 
     async def _execute(self, call: ClientCall) -> Result:
