@@ -11,7 +11,7 @@ import tempfile
 
 from speed import compared, files, loads, processes
 from speed.bench import Bench
-from speed.contenders import MEASURED, NANOBOT, FirstRelease, Nanobot
+from speed.contenders import MEASURED, NANOBOT, FirstRelease, Nanobot, Skeleton
 from speed.instant_model import InstantModel
 
 from support import CHECKOUT, FIRST_RELEASE
@@ -33,7 +33,7 @@ ROWS = {
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}; or soak")
-    parser.add_argument("--alone", action="store_true", help="leave both peers out")
+    parser.add_argument("--alone", action="store_true", help="leave the peers out")
     parser.add_argument(
         "--brief", action="store_true", help="one round, a fifth of the turns, and no nanobot"
     )
@@ -43,7 +43,8 @@ def parse_options():
         parser.error(f"there is no row {min(unknown)}; choose from {', '.join(ROWS)} and soak")
     if options.turns < 400:
         parser.error("the soak needs at least 400 turns")
-    options.peers = {} if options.alone else {FirstRelease: FIRST_RELEASE, Nanobot: NANOBOT}
+    peers = {FirstRelease: FIRST_RELEASE, Skeleton: MEASURED, Nanobot: NANOBOT}
+    options.peers = {} if options.alone else peers
     if options.brief:
         options.peers.pop(Nanobot, None)
     for folder in (MEASURED, *options.peers.values()):

@@ -8,7 +8,9 @@ from support.zino import eventually
 
 from . import processes
 from .bench import ProcessorTime, crowd, in_proportion, medians, milliseconds, shell_turn
-from .contenders import FirstRelease, Nanobot, OurZino
+from .contenders import FirstRelease, Nanobot, OurZino, Skeleton
+
+_ALL = (FirstRelease, Skeleton, Nanobot)
 
 
 async def _turns(contender, name, count):
@@ -32,7 +34,7 @@ async def plain(bench):
         work.setdefault(type(contender), []).append(spent.shares.total())
         return median(times)
 
-    bench.compare("warm plain turn", "ms", await bench.each(measure), FirstRelease, 0.35)
+    bench.compare("warm plain turn", "ms", await bench.each(measure, _ALL), FirstRelease, 0.35)
     bench.note(f"with storing and indexing: {in_proportion('ms of CPU', medians(work))}")
 
 
@@ -49,7 +51,7 @@ async def shell(bench):
         bench.note_shares(contender, "ms of CPU a round", spent.shares - plain.shares)
         return (median(with_ten) - median(without)) / 10
 
-    bench.compare("one bash round", "ms", await bench.each(measure), FirstRelease, 0.4)
+    bench.compare("one bash round", "ms", await bench.each(measure, _ALL), FirstRelease, 0.4)
 
 
 async def throughput(bench):
@@ -85,6 +87,16 @@ def _let_services_leave(contender):
     eventually(lambda: processes.family(contender.pid) == [contender.pid])
 
 
+async def _in_steady_use(bench, contender):
+    """While turns with bash rounds keep coming. A service that none of them needs has left."""
+    contender.zino.configure(idle_seconds=2)
+    assert contender.zino.op("config.reload")["type"] == "done"
+    for _ in range(10):
+        await asyncio.sleep(0.5)
+        await shell_turn(bench, contender.turn, "shell", 1)
+    return processes.pss(contender.pid)
+
+
 async def memory(bench):
     """After 20 turns and a shell round. Only the wait before services go idle is shortened."""
     idle = {}
@@ -95,12 +107,14 @@ async def memory(bench):
         await asyncio.sleep(1)
         shares = processes.pss_by_program(contender.pid)
         bench.note_shares(contender, "MiB", shares)
+        if type(contender) is OurZino:
+            bench.note(f"in steady use: {await _in_steady_use(bench, contender):.1f} MiB")
         if isinstance(contender, OurZino):
             _let_services_leave(contender)
         idle.setdefault(type(contender), []).append(processes.pss(contender.pid))
         return sum(shares.values())
 
-    bench.compare("memory awake", "MiB", await bench.each(measure), FirstRelease, 0.85)
+    bench.compare("memory awake", "MiB", await bench.each(measure, _ALL), FirstRelease, 0.85)
     bench.compare("memory idle", "MiB", medians(idle), Nanobot, 0.2)
 
 

@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from support import CHECKOUT, FIRST_RELEASE
 from support.zino import Zino, eventually
@@ -47,6 +48,12 @@ async def _exchange(family, address, request):
         finally:
             loop.remove_reader(connection.fileno())
     return b"".join(pieces)
+
+
+async def _socket_turn(path, message, channel):
+    request = json.dumps({"message": message, "channel_id": channel}).encode() + b"\n"
+    done = json.loads((await _exchange(socket.AF_UNIX, str(path), request)).splitlines()[-1])
+    assert done.get("full_text") == ANSWER and done["stored"], done
 
 
 def _environment(home):
@@ -98,10 +105,7 @@ class OurZino(_Contender):
         self.zino.remove()
 
     async def turn(self, message, channel):
-        request = json.dumps({"message": message, "channel_id": channel}).encode() + b"\n"
-        reply = await _exchange(socket.AF_UNIX, str(self.zino.socket), request)
-        done = json.loads(reply.splitlines()[-1])
-        assert done.get("full_text") == ANSWER and done["stored"], done
+        await _socket_turn(self.zino.socket, message, channel)
         self._answered[channel] += 1
 
     def turn_here(self, message, name):
@@ -144,6 +148,30 @@ class OurZino(_Contender):
 class FirstRelease(OurZino):
     name = "the first release"
     programs = FIRST_RELEASE / "bin"
+
+
+class Skeleton(_Contender):
+    name = "the skeleton"
+
+    def __init__(self, model):
+        self._folder = tempfile.TemporaryDirectory()
+        self._socket = Path(self._folder.name, "socket")
+        script, port = Path(__file__).with_name("skeleton.py"), str(urlsplit(model.url).port)
+        self._command = [MEASURED / "bin/python", script, self._folder.name, port]
+
+    def __enter__(self):
+        self._process = subprocess.Popen(self._command, env=_environment(self._folder.name))
+        self.pid = self._process.pid
+        eventually(self._socket.exists)
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+        self._folder.cleanup()
+
+    async def turn(self, message, channel):
+        await _socket_turn(self._socket, message, channel)
 
 
 class Nanobot(_Contender):
