@@ -1,6 +1,5 @@
-"""Builds the system prompt's sections, again only when one of its inputs has changed."""
+"""Builds the system prompt's sections. The daemon keeps them until an input changes."""
 
-import hashlib
 import json
 import logging
 from dataclasses import replace
@@ -14,7 +13,6 @@ from zino_common.prompt.front import System
 from zino_common.prompt.parts import Section, Shortcut, Tool, names_of_others
 from zino_common.roles.role import Role
 from zino_common.wire.operation import Nothing
-from zino_common.wire.packed import pack
 from zino_common.wire.peer import Request
 
 from . import listings, shortcuts
@@ -35,7 +33,6 @@ SECTIONS = {
     "notes": ("notes",),
     "rules": ("rules",),
 }
-_CACHED_PROMPTS = 256
 
 
 class Sources:
@@ -46,7 +43,6 @@ class Sources:
         self.stamp = _stamp(folders)
         self.wording = templates.Wording(folders, SECTIONS)
         self.shortcuts = shortcuts.load(folders)
-        self.built: dict[str, System] = {}
 
 
 class Builder:
@@ -68,14 +64,8 @@ class Builder:
         else:
             lists = {"skills": listings.described(skills, _rest(inputs))}
             lists["agents"], of_skills = listings.described(agents, ""), []
-        sources = self._fresh_sources()
-        agent = request.ticket.agent
-        key = hashlib.sha256(pack((agent, inputs, lists, of_skills))).hexdigest()
-        if key not in sources.built:
-            if len(sources.built) >= _CACHED_PROMPTS:
-                sources.built.clear()
-            sources.built[key] = _build(sources, agent, inputs, lists, of_skills)
-        return replace(sources.built[key], lasting=self._library.is_exact)
+        built = _build(self._fresh_sources(), request.ticket.agent, inputs, lists, of_skills)
+        return replace(built, lasting=self._library.is_exact)
 
     async def _roles(
         self, request: Request, inputs: ops.BuildSystem
