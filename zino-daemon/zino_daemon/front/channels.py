@@ -180,9 +180,8 @@ class ChannelOperations:
         gone = await self._expire(tickets, seconds, "memory.expire_days")
         if len(gone) < len(due) or (due and due == oldest):  # Some were busy, or there may be more.
             return 0
-        return (
-            min((c.last_used for c in oldest[len(due) :]), default=now) + seconds - clock.earliest()
-        )
+        next_due = min((c.last_used for c in oldest[len(due) :]), default=now) + seconds
+        return next_due - clock.earliest()
 
     async def _expire(self, tickets: Iterable[Ticket], seconds: float, approver: str) -> list[str]:
         """Deletes those that are still unused once they are held, and returns their names."""
@@ -221,9 +220,8 @@ class ChannelOperations:
                     for each in pair:
                         await held.enter_async_context(self._held(each))
                     await self._require_free(pair[1])
-            await client.audit(
-                action, f"{old.channel} to {new.channel}", api.InChannel(str(old.channel))
-            )
+            subject = f"{old.channel} to {new.channel}"
+            await client.audit(action, subject, api.InChannel(str(old.channel)))
             marked, *_ = [await self.authority.grants.copy_mark(*pair) for pair in pairs]
             try:
                 yield pairs
@@ -272,13 +270,10 @@ class ChannelOperations:
     async def _find(self, ticket: Ticket) -> list[api.Channel]:
         """All of the owner's, or only the ticket's if it names one."""
         found = (await self.services.call("mem", api.CHANNELS, api.Whose(), ticket)).channels
-        marks, group = (
-            await self.authority.grants.marks(ticket.owner),
-            ticket.owner.partition(":")[2],
-        )
+        marks = await self.authority.grants.marks(ticket.owner)
         for channel in found:
             channel.marked = marks.get(channel.channel_id, channel.marked)
-            channel.shared_with = group or None
+            channel.shared_with = ticket.owner.partition(":")[2] or None
         return found
 
     async def _existing(self, ticket: Ticket) -> api.Channel:

@@ -103,10 +103,8 @@ class Run:
         if record.ended is None:
             record.ended, self.progress.stage = time.time(), "waiting"
         record.text = tokens.shorten(record.text, MAX_RESULT_BYTES)
-        if (
-            record.outcome in ("ok", "quiet")
-            and self.job.definition.check == self._definition.check
-        ):
+        same_check = self.job.definition.check == self._definition.check
+        if same_check and record.outcome in ("ok", "quiet"):
             self.job.seen = self.progress.seen
         reports.to_log(record, reports.body(record), trouble=record.outcome in reports.TROUBLE)
         if record.outcome in ("ok", *reports.TROUBLE):
@@ -235,10 +233,8 @@ class Run:
             return
         if self.history.backlog.is_on_reserve:
             raise ZinoError("storage", "the disk is full")
-        of, subject = (
-            replace(of, lease=f"report-{self.record.run_id}"),
-            reports.subject(self.record),
-        )
+        of = replace(of, lease=f"report-{self.record.run_id}")
+        subject = reports.subject(self.record)
         await self.history.backlog.store_channel(of)
         async with self.history.leases.holding(of, wait=True):
             turn = Turn(self.record.run_id, time.time(), subject, [Text(text)], "answer")

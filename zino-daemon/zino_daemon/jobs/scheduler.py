@@ -94,9 +94,8 @@ class Scheduler:
             definitions.check(wanted.definition)
         except Invalid as error:
             raise ZinoError("bad_request", str(error)) from None
-        if (
-            due := schedule.first_due(wanted.definition)
-        ) is not None and due < time.time() - GRACE_SECONDS:
+        due = schedule.first_due(wanted.definition)
+        if due is not None and due < time.time() - GRACE_SECONDS:
             raise ZinoError("bad_request", f"at: {wanted.definition.at} is in the past")
         if owner.uid is None or owner.user.startswith("#"):
             raise ZinoError("not_found", f"{owner.user} has no account, so can own no job")
@@ -105,9 +104,7 @@ class Scheduler:
             if not wanted.replace:
                 problem = f"there is a job named {wanted.name!r}"
                 raise ZinoError("exists", f"{problem}; replace it, or choose another name")
-        elif (
-            sum(job.owner == owner.user and not job.file for job in self.jobs.values()) >= MAX_JOBS
-        ):
+        elif sum(j.owner == owner.user and not j.file for j in self.jobs.values()) >= MAX_JOBS:
             raise ZinoError("too_large", f"you have {MAX_JOBS} jobs; remove some first")
 
     async def add(self, owner: Caller, wanted: api.AddJob, *, as_given: bool = False) -> StoredJob:
@@ -290,11 +287,8 @@ class Scheduler:
         runs = [self._new_run(job, "schedule", each.first) for each in times]
         for each, record in zip(times, (run.record for run in runs), strict=True):
             if each.fate != "run":
-                record.outcome, record.count, record.text = (
-                    each.fate,
-                    each.count,
-                    reports.not_run(each),
-                )
+                record.outcome, record.count = each.fate, each.count
+                record.text = reports.not_run(each)
         try:
             await self.store.save(job, [run.progress for run in runs])
         except ZinoError:

@@ -135,10 +135,8 @@ class OpenTurn:
             self.save_within(None)
 
     def is_in(self, channel: Ticket) -> bool:
-        return (self.entry.ticket.owner, self.entry.ticket.channel) == (
-            channel.owner,
-            channel.channel,
-        )
+        own = self.entry.ticket
+        return (own.owner, own.channel) == (channel.owner, channel.channel)
 
     def is_within(self, reach: Reach) -> bool:
         """To act on it. To read it, its channel is enough."""
