@@ -7,7 +7,7 @@ from zino_common.config.settings import Model
 from zino_common.errors import ZinoError
 
 from .address import Address
-from .wires import Wire
+from .wires.base import Wire
 
 _SHORTEST_SECRET = 8
 _STARRED = re.compile(r"[\w-]*\*{3,}[\w-]*")

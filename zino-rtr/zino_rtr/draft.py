@@ -13,7 +13,8 @@ from .declarations import declare, encode
 from .form import Form
 from .render import drop_void_thoughts, render
 from .route import Route
-from .wires import WIRES, Options
+from .wires import WIRES
+from .wires.base import Options
 
 
 def _carried_over(settings: Model) -> Model:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from zino_common import ops
-from zino_common.errors import ZinoError
 from zino_common.prompt.record import Usage
 from zino_common.typed import Invalid, decode
 
@@ -20,10 +19,9 @@ async def embed(route: Route, user: str, texts: list[str]) -> ops.Embedded:
     try:
         embedded = _read(await _post(route, user, body), len(texts))
     except Failure as failure:
-        problem = route.describe(failure)
-        route.health.failed(problem, failure.delay)
-        code = "model_unreachable" if failure.kind == "unreachable" else "model_error"
-        raise ZinoError(code, problem) from None
+        error = route.error(failure)
+        route.health.failed(error.message, failure.delay)
+        raise error from None
     route.health.succeeded()
     return replace(embedded, prices=route.facts.prices)
 

@@ -5,6 +5,7 @@ import json
 import re
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from zino_common.errors import brief
@@ -21,6 +22,9 @@ Kind = Literal[
 
 Cause = Literal["key", "name", "address", "credit"]
 """What a person has to put right."""
+
+ODD_ANSWER = (AttributeError, LookupError, TypeError, ValueError)
+"""What reading a server's JSON raises if it has another shape than expected."""
 
 _OVERFLOW = re.compile(
     r"context[_ ](length|size|window|limit)|prompt is too long|input length"
@@ -66,24 +70,15 @@ _FILTERED = re.compile(
 )
 
 
+@dataclass(eq=False)
 class Failure(Exception):
-    def __init__(
-        self,
-        kind: Kind,
-        message: str,
-        *,
-        body: str = "",
-        delay: float | None = None,
-        cause: Cause | None = None,
-    ) -> None:
-        super().__init__(message)
-        self.kind = kind
-        self.cause = cause
-        self.message = message
-        """Follows "the model at URL"."""
-        self.body = body
-        self.delay = delay
-        """How long the server asked to be left alone."""
+    kind: Kind
+    message: str
+    """Follows "the model at URL"."""
+    body: str = ""
+    delay: float | None = None
+    """How long the server asked to be left alone."""
+    cause: Cause | None = None
 
     @property
     def window(self) -> int | None:

@@ -45,14 +45,12 @@ class Generation:
             except ZinoError as error:
                 errors.append(error)
             except Failure as failure:
-                problem = route.describe(failure)
+                errors.append(route.error(failure))
                 if failure.kind == "overflow":
                     route.told = replace(route.told, window=failure.window or route.told.window)
-                    raise ZinoError("context_overflow", problem) from None
+                    raise ZinoError("context_overflow", errors[-1].message) from None
                 if failure.kind != "refused":
-                    route.health.failed(problem, failure.delay)
-                code = "model_unreachable" if failure.kind == "unreachable" else "model_error"
-                errors.append(ZinoError(code, problem))
+                    route.health.failed(errors[-1].message, failure.delay)
                 # The server's words may quote the prompt, so they stay out of the log.
                 log.warning("model %s failed: %s", route.alias, failure.kind)
         raise ZinoError(errors[0].code, "; then ".join(error.message for error in errors))

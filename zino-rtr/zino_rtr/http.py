@@ -87,7 +87,7 @@ class Server:
             # The server may have closed an idle connection, with a 408 or without a word.
             if response is None or response.status == 408:
                 if wire:
-                    _close(wire)
+                    wire.writer.transport.abort()
                 wire = await self._connect()
                 response = await wire.ask(head, body or b"")
             if response.status != 200:
@@ -168,20 +168,16 @@ class Server:
             loop = asyncio.get_running_loop()
             self._idle[wire] = loop.call_later(_IDLE_SECONDS, self._expire, wire)
         else:
-            _close(wire)
+            wire.writer.transport.abort()
 
     def _expire(self, wire: Wire) -> None:
         del self._idle[wire]
-        _close(wire)
+        wire.writer.transport.abort()
 
 
 async def read(response: Response, limit: int) -> str:
     body, _ = await response.read(limit)
     return body.decode(errors="replace")
-
-
-def _close(wire: Wire) -> None:
-    wire.writer.transport.abort()
 
 
 async def _tunnel(wire: Wire, proxy: _Origin, address: str) -> None:

@@ -11,12 +11,11 @@ from zino_common.config.presets import presets
 from zino_common.errors import ZinoError
 
 from . import model_list, ollama
-from .failures import Failure
+from .failures import ODD_ANSWER, Failure
 from .route import Route
 
 _SECONDS = 4
 _PAUSE_AFTER_TIMEOUT = 300
-_ODD_ANSWER = (AttributeError, LookupError, TypeError, ValueError)
 
 
 async def learn(route: Route) -> bool:
@@ -51,7 +50,7 @@ async def _probe(route: Route) -> bool:
 def _unless_it_tells_nothing() -> Iterator[None]:
     try:
         yield
-    except _ODD_ANSWER:
+    except ODD_ANSWER:
         pass
     except Failure as failure:
         if failure.kind in ("unreachable", "busy") and "HTTP 501" not in failure.message:
@@ -60,7 +59,7 @@ def _unless_it_tells_nothing() -> Iterator[None]:
 
 async def _read_model_list(route: Route) -> None:
     if (where := route.preset.listing) is None:
-        return None
+        return
     name = route.settings.model
     path = where.path.format(model=quote(name.removeprefix("models/"), safe=""))
     url = route.address.with_query(route.address.base_url.removesuffix(where.replaces) + path)
@@ -75,9 +74,9 @@ async def _read_model_list(route: Route) -> None:
             if preset.owned_by and preset.owned_by in owners:
                 route.provider, route.preset = provider, preset
     if route.preset.listing != where:
-        return await _read_model_list(route)
-    route.told = model_list.facts_of(entry, priced=where.prices).over(route.told)
-    return None
+        await _read_model_list(route)
+    else:
+        route.told = model_list.facts_of(entry, priced=where.prices).over(route.told)
 
 
 async def _read_llama_cpp_properties(route: Route) -> None:

@@ -75,23 +75,18 @@ class Route:
         self.empty_continuations = 0
         self.probe: asyncio.Task[bool] | None = None
         self.next_probe = 0.0
-        self._server: Server | None = None
         self._merged = Facts()
         self._merged_from: tuple[Facts, ...] = ()
         self._warned_of_price = False
 
-    @property
+    @cached_property
     def server(self) -> Server:
-        if self._server is None:
-            settings = self.settings
-            proxy = variables.secret(settings.proxy or "", f"models.{self.alias}.proxy")
-            try:
-                self._server = Server(
-                    self.address.base_url, proxy, settings.ca_file, settings.timeouts.connect
-                )
-            except ValueError:
-                raise ZinoError("config", f"models.{self.alias}.base_url is no URL") from None
-        return self._server
+        settings = self.settings
+        proxy = variables.secret(settings.proxy or "", f"models.{self.alias}.proxy")
+        try:
+            return Server(self.address.base_url, proxy, settings.ca_file, settings.timeouts.connect)
+        except ValueError:
+            raise ZinoError("config", f"models.{self.alias}.base_url is no URL") from None
 
     @contextlib.asynccontextmanager
     async def slot(self, user: str) -> AsyncIterator[None]:
@@ -109,7 +104,7 @@ class Route:
     def headers(self, form: Form | None = None, key_header: str | None = None) -> dict[str, str]:
         return self.credentials.headers(WIRES[self.wire(form or self.form)], key_header)
 
-    def describe(self, failure: Failure) -> str:
+    def error(self, failure: Failure) -> ZinoError:
         """For people and logs."""
         said = (
             f"the model at {self.address.shown} {self.credentials.masked(failure.message)[:1000]}"
@@ -120,7 +115,9 @@ class Route:
             "address": f"Check the address: models.{self.alias}.base_url",
             "credit": "Check the credit: add some at the provider, or raise the account's limit",
         }
-        return f"{said.rstrip('.')}. {remedies[failure.cause]}" if failure.cause else said
+        said = f"{said.rstrip('.')}. {remedies[failure.cause]}" if failure.cause else said
+        code = "model_unreachable" if failure.kind == "unreachable" else "model_error"
+        return ZinoError(code, said)
 
     @property
     def is_unknown(self) -> bool:

@@ -77,6 +77,10 @@ class Tool(Packed):
     service: str = "exc"
     """Which runs it."""
 
+    def declaration(self, schema_key: str = "parameters") -> dict[str, Any]:
+        """As a model or its API is told of it."""
+        return {"name": self.name, "description": self.description, schema_key: self.parameters}
+
     def own_properties(self) -> dict[str, Any]:
         """Its arguments, in brief."""
         required = self.parameters.get("required", [])
@@ -125,8 +129,7 @@ class Shortcut(Packed):
 
     def declared(self) -> str:
         """In the form that models are trained on: one line of JSON, spaced as Python does."""
-        said = {"name": self.name, "description": self.description, "parameters": self.parameters}
-        return json.dumps(said, ensure_ascii=False)
+        return json.dumps(self.as_tool(core=True).declaration(), ensure_ascii=False)
 
 
 def suited(shortcuts: list[Shortcut], request: str, intent: Intent | None) -> list[Shortcut]:

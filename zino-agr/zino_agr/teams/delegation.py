@@ -64,9 +64,8 @@ def _describe_tool(wanted: ops.Interpret, name: str) -> ops.Action:
     by_name = {tool.name: tool for tool in wanted.offered.tools}
     if (tool := by_name.get(name)) is None:
         raise ZinoError("not_found", f"There is no such tool; {advise(name, by_name)}")
-    described = {"name": name, "description": tool.description, "parameters": tool.parameters}
     examples = {"examples": [each.arguments for each in tool.examples]} if tool.examples else {}
-    return ops.Action(json.dumps(described | examples, ensure_ascii=False))
+    return ops.Action(json.dumps(tool.declaration() | examples, ensure_ascii=False))
 
 
 async def _find(request: Request, kind: RoleKind, name: str) -> Role:

@@ -103,5 +103,4 @@ def _call(call: Call, call_id: str) -> Json:
 
 
 def _tool(tool: Tool) -> Json:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    return {"type": "function", "function": masked_value(function)}
+    return {"type": "function", "function": masked_value(tool.declaration())}

@@ -1,7 +1,7 @@
 """The wire formats: a request out, stream events in, and no I/O."""
 
 from .anthropic import Anthropic
-from .base import Options, Reply, Wire
+from .base import Wire
 from .gemini import Gemini
 from .openai import OpenAI
 from .responses import Responses
@@ -12,5 +12,3 @@ WIRES: dict[str, Wire] = {
     "anthropic": Anthropic(),
     "gemini": Gemini(),
 }
-
-__all__ = ["WIRES", "Options", "Reply", "Wire"]

@@ -50,12 +50,7 @@ class Anthropic(Wire):
             "stream": True,
             "max_tokens": limit,
             "temperature": options.temperature,
-            "tools": [
-                {"name": t.name, "description": t.description, "input_schema": t.parameters}
-                | streamed
-                for t in chat.tools
-            ]
-            or None,
+            "tools": [t.declaration("input_schema") | streamed for t in chat.tools] or None,
         } | _thinking(options, limit)
 
     def reply(self, options: Options) -> Reply:

@@ -15,8 +15,8 @@ from zino_common.lazy import dataclass
 from zino_common.prompt.record import Call, Image, Usage
 from zino_common.wire.sse import Event
 
-from .. import failures
 from ..facts import Facts
+from ..failures import ODD_ANSWER, Failure, in_stream
 from ..render import Chat
 
 Json = dict[str, Any]
@@ -75,19 +75,10 @@ class Reply(ABC):
         try:
             data = json.loads(event.data)
             if data.get("error") or "error" in (event.name, data.get("object"), data.get("type")):
-                raise failures.in_stream(data)
+                raise in_stream(data)
             return None if self._is_idle(data) else list(self._read(data))
-        except (
-            ValueError,
-            AttributeError,
-            TypeError,
-            LookupError,
-            ArithmeticError,
-            RecursionError,
-        ):
-            raise failures.Failure(
-                "broken", f"sent an unreadable event: {brief(event.data)}"
-            ) from None
+        except (*ODD_ANSWER, ArithmeticError, RecursionError):
+            raise Failure("broken", f"sent an unreadable event: {brief(event.data)}") from None
 
     @abstractmethod
     def _is_idle(self, data: Json) -> bool: ...

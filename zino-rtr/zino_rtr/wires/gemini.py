@@ -28,10 +28,7 @@ class Gemini(Wire):
 
     def body(self, chat: Chat, options: Options) -> Json:
         names = {call.call_id: call.name for message in chat.messages for call in message.calls}
-        declarations = [
-            {"name": t.name, "description": t.description, "parametersJsonSchema": t.parameters}
-            for t in chat.tools
-        ]
+        declarations = [tool.declaration("parametersJsonSchema") for tool in chat.tools]
         settings = options.unless_refused(
             temperature=options.temperature,
             maxOutputTokens=options.max_tokens,

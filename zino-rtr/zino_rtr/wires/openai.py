@@ -59,17 +59,7 @@ class OpenAI(Wire):
             "stream_options": {"include_usage": True},
             "temperature": options.temperature,
             preset.output_limit: options.max_tokens,
-            "tools": [
-                {
-                    "type": "function",
-                    "function": {
-                        "name": t.name,
-                        "description": t.description,
-                        "parameters": t.parameters,
-                    },
-                }
-                for t in chat.tools
-            ]
+            "tools": [{"type": "function", "function": t.declaration()} for t in chat.tools]
             or None,
         }
         if chat.unfinished:

@@ -34,6 +34,8 @@ class Responses(Wire):
                 items += _user(message, options, marked=place in marked)
             else:
                 items += _assistant(message, options)
+        # If strict, every optional argument would become required.
+        tools = [{"type": "function", **t.declaration(), "strict": False} for t in chat.tools]
         reasons = bool(options.effort or options.facts.efforts)
         summary = "auto" if reasons and options.effort != "none" else None
         return {
@@ -48,17 +50,7 @@ class Responses(Wire):
             "prompt_cache_key": hashlib.sha256(chat.system.encode()).hexdigest()[:32],
             "temperature": options.temperature,
             "max_output_tokens": _limit(options),
-            "tools": [
-                {
-                    "type": "function",
-                    "name": tool.name,
-                    "description": tool.description,
-                    "parameters": tool.parameters,
-                    "strict": False,  # Else every optional argument becomes required.
-                }
-                for tool in chat.tools
-            ]
-            or None,
+            "tools": tools or None,
         }
 
     def reply(self, options: Options) -> Reply:
