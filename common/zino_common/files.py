@@ -13,6 +13,7 @@ from typing import BinaryIO
 from .errors import ZinoError
 
 MAX_BYTES = 1024 * 1024
+_PIECE_BYTES = 512 * 1024
 SAMPLE_BYTES = 65536
 """As much of a file's start as tells its encoding."""
 DRAFT = re.compile(r"\.zino-[0-9a-f]{16}")
@@ -55,6 +56,11 @@ def layered(folders: Iterable[str | Path], pattern: str) -> list[Path]:
 def is_leftover(name: str) -> bool:
     """Whether it is hidden, set aside, or left by an editor or dpkg."""
     return bool(re.fullmatch(_LEFTOVER, name))
+
+
+def entries(folder: Path) -> list[Path]:
+    """In order, without the leftovers. Raises OSError."""
+    return [folder / name for name in sorted(os.listdir(folder)) if not is_leftover(name)]
 
 
 def is_binary(sample: bytes) -> bool:
@@ -134,6 +140,11 @@ def replacing(
                 os.fsync(folder)
             finally:
                 os.close(folder)
+
+
+def pieces(data: bytes) -> Iterator[bytes]:
+    """As a file is streamed."""
+    return (data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
 
 
 def printable(name: str) -> str:

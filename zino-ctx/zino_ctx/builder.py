@@ -8,7 +8,6 @@ from zino_common.config.templates import Wording
 from zino_common.prompt import image_room, tokens
 from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import Turn
-from zino_common.wire.operation import Nothing
 from zino_common.wire.packed import pack, unpack
 from zino_common.wire.peer import Request
 
@@ -32,10 +31,9 @@ _TURN_SHARE = 0.6
 
 
 class Builder:
-    async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
+    async def configure(self, request: Request, configuration: ops.Configuration) -> None:
         self._wording = Wording(configuration.folders, TEMPLATES)
         self._placement = configuration.memory.recall
-        return Nothing()
 
     async def build(self, request: Request, wanted: ops.BuildContext) -> ops.Context:
         limit = int(wanted.usable_tokens * FULL)

@@ -10,8 +10,9 @@ from functools import partial
 
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError, brief
+from zino_common.files import pieces
 from zino_common.roles import bundles
-from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.operation import Ticket
 from zino_common.wire.peer import Handlers, Request
 
 from .sql import Connection, dialect
@@ -64,7 +65,7 @@ async def follow(store: Store, request: Request, here: api.OwnBundle) -> api.Dig
     return api.Digests([here.sha256] if here.sha256 else others)
 
 
-async def put(store: Store, request: Request, named: api.NamedBundle) -> Nothing:
+async def put(store: Store, request: Request, named: api.NamedBundle) -> None:
     received = bytearray()
     async for piece in request.incoming():
         try:
@@ -78,10 +79,9 @@ async def put(store: Store, request: Request, named: api.NamedBundle) -> Nothing
         raise ZinoError("bad_request", f"the bundle's hash is {digest}, not {named.sha256}")
     await asyncio.to_thread(bundles.unpack, packed)
     await store.run(request.ticket.user, lambda db: keep(db, request.ticket.user, digest, packed))
-    return Nothing()
 
 
-async def fetch(store: Store, request: Request, digest: str) -> Nothing:
+async def fetch(store: Store, request: Request, digest: str) -> None:
     ticket = request.ticket
     _require_few(ticket.bundles)
     if digest not in ticket.bundles:
@@ -94,9 +94,8 @@ async def fetch(store: Store, request: Request, digest: str) -> Nothing:
         problem = f"you have no bundle {brief(digest, 70)}"
         raise ZinoError("not_found", f"{problem}; send it with bundle.put")
 
-    for piece in bundles.pieces(await store.run(ticket.user, read)):
+    for piece in pieces(await store.run(ticket.user, read)):
         await request.emit(api.Data(binascii.b2a_base64(piece, newline=False).decode()))
-    return Nothing()
 
 
 def keep(db: Connection, user: str, digest: str, packed: bytes) -> None:

@@ -47,7 +47,7 @@ def children(db: Connection, ticket: Ticket, _: Nothing) -> list[str]:
     return sorted(started)
 
 
-async def past(store: Store, request: Request, wanted: api.ListHistory) -> Nothing:
+async def past(store: Store, request: Request, wanted: api.ListHistory) -> None:
     """A few turns at a time, with other work in between."""
     ticket = request.ticket
     channel, rows = await store.run(ticket.owner, lambda db: _chosen(db, ticket, wanted))
@@ -55,7 +55,6 @@ async def past(store: Store, request: Request, wanted: api.ListHistory) -> Nothi
         read = partial(_read, channel=channel, rows=rows[start : start + _BATCH])
         for turn in await store.database.run(read):
             await request.emit(turn)
-    return Nothing()
 
 
 def _chosen(db: Connection, ticket: Ticket, wanted: api.ListHistory) -> tuple[int, list[int]]:
@@ -83,14 +82,13 @@ def _read(db: Connection, channel: int, rows: list[int]) -> list[api.PastTurn]:
     return turns
 
 
-def rename(db: Connection, ticket: Ticket, wanted: api.Rename) -> Nothing:
+def rename(db: Connection, ticket: Ticket, wanted: api.Rename) -> None:
     leases.require(db, ticket)
     channel = _row(db, ticket)
     db.execute("UPDATE channels SET name = ? WHERE id = ?", (wanted.to, channel))
     # In place: no index holds the source, and new rows would all have to be embedded again.
     statement = "UPDATE memories SET source = ? WHERE channel = ? AND source = ?"
     db.execute(statement, (f"channel {wanted.to}", channel, f"channel {ticket.channel}"))
-    return Nothing()
 
 
 def fork(db: Connection, ticket: Ticket, wanted: api.Fork) -> ops.CopyWorkspace:
@@ -126,10 +124,9 @@ def fork(db: Connection, ticket: Ticket, wanted: api.Fork) -> ops.CopyWorkspace:
     return ops.CopyWorkspace(wanted.to, [turn_id for (turn_id,) in db.execute(query, given)])
 
 
-def delete(db: Connection, ticket: Ticket, _: api.InChannel) -> Nothing:
+def delete(db: Connection, ticket: Ticket, _: api.InChannel) -> None:
     leases.require(db, ticket)
     db.execute('DELETE FROM channels WHERE "user" = ? AND name = ?', (ticket.owner, ticket.channel))
-    return Nothing()
 
 
 def handlers(store: Store) -> Handlers:
@@ -147,9 +144,8 @@ def handlers(store: Store) -> Handlers:
         query = f'SELECT "user", name, last_used FROM channels ORDER BY 3 LIMIT {_MAX_OLDEST}'
         return [ops.OldChannel(*r) for r in await store.database.execute(query)]
 
-    async def erase(request: Request, _: Nothing) -> Nothing:
+    async def erase(request: Request, _: Nothing) -> None:
         await store.search.erase()
-        return Nothing()
 
     return {
         api.CHANNELS: store.transaction(listed),

@@ -68,7 +68,7 @@ def open_channel(
 
 def store_turn(
     db: Connection, ticket: Ticket, turn: Turn, history_if_new: HistoryKind = "summaries"
-) -> Nothing:
+) -> None:
     """It ends the lease. Without that, a turn that ran is kept in a channel of its own."""
     query = """SELECT 1 FROM turns JOIN channels AS c ON c.id = channel
                WHERE turn_id = ? AND "user" = ?"""
@@ -78,7 +78,7 @@ def store_turn(
         aside = f"late-{turn.turn_id}"
         log.warning("another host had taken the channel over, so the turn is kept in %s", aside)
         _append(db, replace(ticket, channel=aside), turn, history_if_new)
-    return leases.end(db, ticket, Nothing())
+    leases.end(db, ticket, Nothing())
 
 
 def _append(db: Connection, ticket: Ticket, turn: Turn, history_if_new: HistoryKind) -> None:
@@ -130,11 +130,10 @@ def view(db: Connection, ticket: Ticket, _: Nothing) -> ops.View:
     return ops.View(row[0], row[1], decode(ops.Compaction, json.loads(row[2] or "{}")), row[3])
 
 
-def save_compaction(db: Connection, ticket: Ticket, compaction: ops.Compaction) -> Nothing:
+def save_compaction(db: Connection, ticket: Ticket, compaction: ops.Compaction) -> None:
     leases.require(db, ticket)
     statement = 'UPDATE channels SET compaction = ? WHERE "user" = ? AND name = ?'
     db.execute(statement, (to_json(compaction), ticket.owner, ticket.channel))
-    return Nothing()
 
 
 def recent(db: Connection, ticket: Ticket, wanted: ops.Recent) -> ops.StoredTurns:

@@ -39,11 +39,10 @@ def renew(db: Connection, wanted: ops.RenewLeases) -> list[str]:
     return [holder for holder in wanted.holders if holder not in kept]
 
 
-def end(db: Connection, ticket: Ticket, _: Nothing) -> Nothing:
+def end(db: Connection, ticket: Ticket, _: Nothing) -> None:
     if dialect(db).shared:
         statement = f"DELETE FROM leases WHERE {_QUEUE} AND holder = ?"
         db.execute(statement, (ticket.owner, ticket.channel, ticket.holder))
-    return Nothing()
 
 
 def is_held(db: Connection, ticket: Ticket) -> bool:

@@ -7,7 +7,7 @@ import contextlib
 import json
 
 from zino_common import api
-from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.operation import Ticket
 
 from .sql import SHOWN, Connection, dialect
 
@@ -36,11 +36,10 @@ def update(db: Connection, ticket: Ticket) -> str | None:
     return SOURCE if marked else None
 
 
-def clear(db: Connection, ticket: Ticket, _: api.InChannel) -> Nothing:
+def clear(db: Connection, ticket: Ticket, _: api.InChannel) -> None:
     if dialect(db).shared:
         query = 'SELECT id, tokens, 0 FROM channels WHERE "user" = ? AND name = ?'
         db.executemany(_KEEP, db.execute(query, (ticket.owner, ticket.channel)).fetchall())
-    return Nothing()
 
 
 def of_owner(db: Connection, owner: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from zino_common import api
 from zino_common.errors import ZinoError, brief
 from zino_common.prompt import tokens
-from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.operation import Ticket
 
 from .sql import Connection
 
@@ -62,13 +62,12 @@ def delete(db: Connection, ticket: Ticket, wanted: api.Delete) -> api.Removed:
     return api.Removed(len(names))
 
 
-def add(db: Connection, ticket: Ticket, wanted: api.AddMemories) -> Nothing:
+def add(db: Connection, ticket: Ticket, wanted: api.AddMemories) -> None:
     for item in wanted.items:
         memory = api.Match(
             item.id, 0, item.user, item.assistant, time=_seconds(item), source="added"
         )
         put(db, ticket.owner, wanted.project, memory)
-    return Nothing()
 
 
 def _seconds(item: api.MemoryItem) -> float:

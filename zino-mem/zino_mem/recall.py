@@ -18,10 +18,9 @@ _SURELY_SHOWN = 2000
 """Tokens. Without summaries, how much more of a channel is shown depends on the model."""
 
 
-async def add(store: Store, request: Request, wanted: api.AddMemories) -> Nothing:
+async def add(store: Store, request: Request, wanted: api.AddMemories) -> None:
     await store.for_ticket(request.ticket, memories.add, wanted)
     await store.search.catch_up(request)
-    return Nothing()
 
 
 async def search(store: Store, request: Request, wanted: api.Search) -> api.Matches:
@@ -96,11 +95,10 @@ async def forget(store: Store, request: Request, wanted: api.Forget) -> api.Remo
     return replace(removed, warning=await store.search.erase())
 
 
-async def store_turn(store: Store, request: Request, turn: Turn) -> Nothing:
+async def store_turn(store: Store, request: Request, turn: Turn) -> None:
     for pattern in store.to_forget.get(turn.turn_id, []):
         turn = forgetting.redacted(turn, pattern)
     storing = partial(history.store_turn, history_if_new=store.settings.history)
     await store.transaction(storing)(request, turn)
     store.search.index_soon(request.ticket.owner)
     store.to_forget.pop(turn.turn_id, None)
-    return Nothing()

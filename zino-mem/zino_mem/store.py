@@ -13,7 +13,7 @@ from zino_common.config.settings import Memory
 from zino_common.config.templates import Wording
 from zino_common.errors import ZinoError
 from zino_common.storage.database import Database, read_migrations
-from zino_common.wire.operation import A, Nothing, Ticket
+from zino_common.wire.operation import A, Ticket
 from zino_common.wire.peer import Handler, Request
 
 from . import own_docs
@@ -45,7 +45,7 @@ class Store:
         self.to_forget: dict[str | None, list[re.Pattern[str]]] = {}
         """By turn id. A turn that asks to forget something holds it too, and is stored later."""
 
-    async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
+    async def configure(self, request: Request, configuration: ops.Configuration) -> None:
         clock.believe(configuration.booted)
         self.directory = configuration.directory
         name = variables.secret(configuration.memory.store, "memory.store")
@@ -69,7 +69,6 @@ class Store:
         self.settings = configuration.memory
         self._refresh_docs()
         self.wording = Wording(configuration.folders, {"consolidate": (), "merge-rules": ()})
-        return Nothing()
 
     async def use(self, database: interfaces.Store) -> None:
         """The one that the settings name, now that the data is there."""

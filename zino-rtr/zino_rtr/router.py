@@ -38,14 +38,13 @@ class Router:
     def aliases(self) -> list[str]:
         return list(self._routes)
 
-    async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
+    async def configure(self, request: Request, configuration: ops.Configuration) -> None:
         """A route whose settings stand keeps its queue, its health and what it has learnt."""
         old, self._routes, self._unlisted = self._routes, {}, {}
         self._cached.clear()
         for alias, model in configuration.models.items():
             stands = alias in old and old[alias].settings == model
             self._routes[alias] = old[alias] if stands else Route(alias, model)
-        return Nothing()
 
     async def facts(self, request: Request, choice: ops.ModelChoice) -> ops.ModelFacts:
         route, *fallbacks = in_order(self._chain(choice.name))
@@ -71,14 +70,13 @@ class Router:
                 with contextlib.suppress(ZinoError):  # Then the daemon has dropped them itself.
                     await request.call(ops.CHANGED, Nothing())
 
-    async def await_quiet(self, request: Request, seconds: float) -> Nothing:
+    async def await_quiet(self, request: Request, seconds: float) -> None:
         """A side call would cost whoever is talking to a local model their cached prompt."""
         await probing.learn(route := in_order(self._chain("utility"))[0])
         if cache := _cache_of(route):
             for _ in range(MAX_WAITS):
                 last = time.monotonic() if self._in_use[cache] else self._last_used.get(cache, 0)
                 await asyncio.sleep(last + seconds - time.monotonic() if last else 0)
-        return Nothing()
 
     async def render(self, request: Request, wanted: ops.Generate) -> dict[str, Any]:
         route = in_order(self._chain(wanted.model.name))[0]

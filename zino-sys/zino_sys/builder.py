@@ -12,7 +12,6 @@ from zino_common.prompt import tokens
 from zino_common.prompt.front import System
 from zino_common.prompt.parts import Section, Shortcut, Tool, names_of_others
 from zino_common.roles.role import Role
-from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Request
 
 from . import listings, shortcuts
@@ -51,10 +50,9 @@ class Builder:
     def __init__(self, library: Library) -> None:
         self._library = library
 
-    async def configure(self, request: Request, configuration: ops.Configuration) -> Nothing:
+    async def configure(self, request: Request, configuration: ops.Configuration) -> None:
         self._sources = Sources(configuration.folders)
         self._library.configure(configuration.folders)
-        return Nothing()
 
     async def build(self, request: Request, inputs: ops.BuildSystem) -> System:
         skills, agents = await self._roles(request, inputs)

@@ -9,11 +9,8 @@ from ..typed import Shape
 from ..wire.operation import Nothing, Op
 from .authority import Approval, Decided, Denied, Grant
 from .events import ToolDone, ToolStart
-from .scope import Count, Whose
+from .scope import Count, PlainName, Whose
 
-JobName = Annotated[
-    str, Shape(64, r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", "letters, digits, '_', '.' and '-'")
-]
 JobText = Annotated[str, Shape(32_000, r"\S", "some text")]
 JobOutcome = Literal[
     "running", "ok", "quiet", "failed", "missed", "skipped", "interrupted", "cancelled"
@@ -105,7 +102,7 @@ class Jobs:
 
 @dataclass
 class AddJob(Whose):
-    name: JobName
+    name: PlainName
     definition: JobDefinition
     replace: bool = False
     """The job of that name keeps its runs, and loses its grants."""

@@ -5,11 +5,14 @@ from typing import Annotated
 
 from ..config.settings import Name
 from ..lazy import dataclass
-from ..typed import Range
+from ..typed import Range, Shape
 
 DEFAULT_PROJECT = "default"
 
 Count = Annotated[int, Range(1, 1000)]
+PlainName = Annotated[
+    str, Shape(64, r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", "letters, digits, '_', '.' and '-'")
+]
 
 
 @dataclass

@@ -9,7 +9,7 @@ from ..config.settings import HistoryKind, Mode, Name, Rule, Seconds, Temperatur
 from ..lazy import dataclass
 from ..typed import Range, Shape
 from ..wire.operation import Nothing, Op
-from .scope import Whose
+from .scope import PlainName, Whose
 
 
 @dataclass
@@ -37,9 +37,6 @@ PREFERENCE_GET = Op("preference.get", Nothing, KeptPreferences, "Your own settin
 PREFERENCE_SET = Op("preference.set", Preferences, KeptPreferences, "Replace them all.")
 
 
-TokenName = Annotated[
-    str, Shape(64, r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", "letters, digits, '_', '.' and '-'")
-]
 TokenScope = Literal[
     "read", "chat", "channels", "approve", "files", "memory", "jobs", "hooks", "settings"
 ]
@@ -47,7 +44,7 @@ TokenScope = Literal[
 
 @dataclass
 class CreateToken(Whose):
-    name: TokenName
+    name: PlainName
     scopes: list[TokenScope] | None = None
     """None for all. So it is with the next three."""
     channels: list[Name] | None = None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from .. import files
@@ -14,16 +13,7 @@ Say = Callable[..., str]
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
-@dataclass(frozen=True)
-class Template:
-    text: str
-
-    def fill(self, values: Mapping[str, str]) -> str:
-        # In one pass, so that braces inside a value stay as they are.
-        return _VARIABLE.sub(lambda match: values[match[1]], self.text).strip()
-
-
-def load(folders: list[str], name: str, variables: Collection[str], *, compact: bool) -> Template:
+def load(folders: list[str], name: str, variables: Collection[str], *, compact: bool) -> str:
     """The last folder's template. One without a compact twin serves small models too."""
     places = ("prompts/compact", "prompts") if compact else ("prompts",)
     paths = (Path(folder, place, f"{name}.md") for folder in reversed(folders) for place in places)
@@ -34,7 +24,7 @@ def load(folders: list[str], name: str, variables: Collection[str], *, compact: 
             line = text.count("\n", 0, match.start()) + 1
             advice = advise(match[1], variables) if variables else "this template has none"
             raise ZinoError("config", f"{path}:{line}: unknown variable {match[1]!r}; {advice}")
-    return Template(text)
+    return text
 
 
 class Wording:
@@ -51,8 +41,10 @@ class Wording:
 
     def of(self, agent: str, *, compact: bool = False) -> Say:
         def say(name: str, /, **values: str) -> str:
-            own = self._templates.get((agent, name, compact))
-            return (own or self._templates[None, name, compact]).fill(values)
+            usual = self._templates[None, name, compact]
+            text = self._templates.get((agent, name, compact), usual)
+            # In one pass, so that braces inside a value stay as they are.
+            return _VARIABLE.sub(lambda match: values[match[1]], text).strip()
 
         return say
 

@@ -41,7 +41,7 @@ def find(path: Path, served: dict[str, list[str]] | None = None) -> list[Doubt]:
 
 def _entries(folder: Path) -> list[Path]:
     with contextlib.suppress(OSError):
-        return [folder / name for name in sorted(os.listdir(folder)) if not files.is_leftover(name)]
+        return files.entries(folder)
     return []
 
 

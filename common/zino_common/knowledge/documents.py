@@ -61,7 +61,3 @@ def read(path: str) -> bytes:
             return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise unreadable(f"it cannot be read: {error.strerror}") from None
-
-
-def pieces(data: bytes, size: int = 512 * 1024) -> Iterator[bytes]:
-    return (data[start : start + size] for start in range(0, len(data), size))

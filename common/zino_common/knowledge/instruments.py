@@ -18,7 +18,7 @@ _DESCRIPTION = "description.md"
 def in_folder(top: str, refused: Callable[[OSError], None]) -> dict[str, str]:
     """The script of each that can run, by its name. So one which breaks is no longer recalled."""
     found = {}
-    for folder in _entries(Path(top)):
+    for folder in files.entries(Path(top)):
         try:
             if folder.is_dir():
                 found[documents.name_of(folder.name)] = str(_script(folder))
@@ -40,7 +40,7 @@ def described(name: str, script: Path) -> tuple[bytes, list[passages.Passage]]:
 
 
 def _script(folder: Path) -> Path:
-    scripts = [path for path in _entries(folder) if path.stem == "run" and path.is_file()]
+    scripts = [path for path in files.entries(folder) if path.stem == "run" and path.is_file()]
     if len(scripts) != 1:
         problem = f"it has {len(scripts)} scripts named run or run.*"
         raise documents.unreadable(f"{problem}; it needs exactly one")
@@ -65,7 +65,3 @@ def _description(folder: Path) -> str:
     if not text:
         raise documents.unreadable(f"its {_DESCRIPTION} is empty; say there what it is for")
     return text
-
-
-def _entries(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not files.is_leftover(path.name))

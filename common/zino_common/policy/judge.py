@@ -171,10 +171,8 @@ class Judge:
     def private_networks(self, target: str) -> list[str]:
         """Those that the administrator names for this port, less what an earlier rule denies."""
         port, named, denied = hosts.split(target)[1], list[hosts.Network](), list[hosts.Network]()
-        for _, rule in [
-            *(r for r in self._own if r[1].action == "deny"),
-            *self._administrators,
-        ]:
+        own_denials = [each for each in self._own if each[1].action == "deny"]
+        for _, rule in own_denials + self._administrators:
             for pattern in (p for p in rule.host if hosts.split(p)[1] in (None, port)):
                 if rule.action == "deny":
                     denied += hosts.networks(pattern)

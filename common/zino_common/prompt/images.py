@@ -2,16 +2,14 @@
 
 import binascii
 import struct
-from typing import Literal
 
-from .record import Image
+from .record import Image, MediaType
 
 MAX_BYTES = 3_750_000
 """For an image from a tool. It makes 5 MB of base64, which is the most that Anthropic takes."""
 MAX_PIXELS = 8000
 """On either side, likewise."""
 
-MediaType = Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
 
 _NAMES: dict[MediaType, str] = {
     "image/png": "PNG",

@@ -13,6 +13,7 @@ MAX_IMAGE_CHARACTERS = 7_000_000
 """For all the images of a message, or of a prompt: 5 MB, as base64."""
 MAX_SCHEMA_CHARACTERS = 100_000
 
+MediaType = Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
 StopReason = Literal["answer", "max_iterations", "budget", "loop", "cancelled"]
 
 
@@ -26,7 +27,7 @@ class Sealed:
 
 @dataclass
 class Image:
-    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
+    media_type: MediaType
     data: Annotated[str, Shape(MAX_IMAGE_CHARACTERS, r"\A[A-Za-z0-9+/]+={0,2}\Z", "base64")]
 
 

@@ -5,7 +5,6 @@ The format is a line of JSON that lists the files, and then their contents in th
 
 import hashlib
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -21,7 +20,6 @@ OwnLayer = Literal["user", "folder"]
 
 _MAX_PATH_BYTES = 255
 _MAX_DEPTH = 16
-_PIECE_BYTES = 512 * 1024
 
 
 @dataclass
@@ -84,10 +82,6 @@ def fits(path: str) -> bool:
 
 def digest_of(packed: bytes) -> str:
     return hashlib.sha256(packed).hexdigest()
-
-
-def pieces(packed: bytes) -> Iterator[bytes]:
-    return (packed[at : at + _PIECE_BYTES] for at in range(0, len(packed), _PIECE_BYTES))
 
 
 def _malformed(problem: str) -> ZinoError:

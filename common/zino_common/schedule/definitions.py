@@ -1,6 +1,5 @@
 """A job's definition: checks one, and reads it from jobs/ beside zino.yaml or from a tool call."""
 
-import os
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -64,12 +63,12 @@ def from_tool_call(arguments: dict[str, Any]) -> api.AddJob:
 def read(path: Path) -> Folder:
     folder = Folder()
     try:
-        names = sorted(os.listdir(path))
+        found = files.entries(path)
     except FileNotFoundError:
-        names = []
+        found = []
     except OSError as error:
         return Folder(problems={str(path): f"cannot read {path}: {error.strerror}"})
-    for file in (path / name for name in names if not files.is_leftover(name)):
+    for file in found:
         if file.suffix.lower() in (".yaml", ".yml"):
             try:
                 if any(job.name == file.stem for job in folder.jobs):
@@ -82,7 +81,7 @@ def read(path: Path) -> Folder:
 
 def _read_file(path: Path) -> JobInFile:
     try:
-        decoder(api.JobName)(path.stem)
+        decoder(api.PlainName)(path.stem)
     except Invalid as error:
         raise ZinoError("config", f"{path}: its name {error}") from None
     document = yamlfile.read(path)

@@ -6,7 +6,7 @@ import re
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from zino_common.api import JobDefinition
 from zino_common.errors import brief
@@ -32,16 +32,11 @@ _NICKNAMES = {
 
 @dataclass
 class Overdue:
+    """The times of a schedule from `due` up to `now`, and the one after them."""
+
     count: int
     last: float
     next: float | None
-
-
-class Schedule(Protocol):
-    def first(self, now: float) -> float: ...
-
-    def overdue(self, due: float, now: float) -> Overdue:
-        """The times from `due` up to `now`, and the one after them."""
 
 
 @dataclass
@@ -118,6 +113,9 @@ class _Cron:
         first, second = (wall.replace(tzinfo=self.zone, fold=fold).timestamp() for fold in (0, 1))
         hourly = self.alternatives[0][1] == "*"
         return [first, second] if hourly and second > first else [first]
+
+
+Schedule = _Once | _Interval | _Cron
 
 
 def of(definition: JobDefinition) -> Schedule | None:

@@ -6,7 +6,6 @@ import select
 import signal
 import socket
 import sys
-from types import FrameType
 
 from . import lifecycle
 
@@ -17,7 +16,7 @@ def fork_when_called(listener: socket.socket) -> None:
     """Returns only in a child, once someone is waiting. The parent exits when told to stop."""
     listener.setblocking(False)
     for number in _STOPS:
-        signal.signal(number, _leave)
+        signal.signal(number, lambda *_: sys.exit(0))
     while True:
         select.select([listener], [], [])
         held, lifeline = os.pipe()
@@ -51,7 +50,3 @@ def _turn_away(listener: socket.socket) -> None:
     with contextlib.suppress(OSError):
         while True:
             listener.accept()[0].close()
-
-
-def _leave(number: int, frame: FrameType | None) -> None:
-    sys.exit(0)

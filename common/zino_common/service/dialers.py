@@ -4,9 +4,9 @@ import asyncio
 import os
 import subprocess
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
 
 from zino_common.service import lifecycle
 from zino_common.wire import transport
@@ -16,24 +16,22 @@ SOCKET_FOLDER = Path("/run/zino/services")
 _EXIT_SECONDS = 3
 
 
-class Dialer(Protocol):
-    keeps_running: bool
+class Dialer(ABC):
+    keeps_running = False
     """Whether the service is restarted when it dies, or else left until it is needed."""
-    address: str | None
+    address: str | None = None
     """HOST:PORT, if it is on another host."""
     log: str
     """Where to look when it fails."""
 
+    @abstractmethod
     async def open(self) -> transport.Streams: ...
 
-    async def release(self) -> None:
+    async def release(self) -> None:  # noqa: B027
         """The connection has ended: clear up after it."""
 
 
-class Activated:
-    keeps_running = False
-    address: str | None = None
-
+class Activated(Dialer):
     def __init__(self, name: str) -> None:
         self.log = f"journalctl -u zino-{name}"
         self._path = SOCKET_FOLDER / f"{name}.sock"
@@ -41,13 +39,9 @@ class Activated:
     async def open(self) -> transport.Streams:
         return await transport.connect(self._path)
 
-    async def release(self) -> None:
-        pass
 
-
-class Child:
+class Child(Dialer):
     keeps_running = True
-    address: str | None = None
     log = "the daemon's log"
 
     def __init__(self, name: str, environment: Callable[[], dict[str, str]]) -> None:
@@ -92,12 +86,10 @@ class Child:
         await asyncio.to_thread(process.wait)
 
 
-class Remote:
-    keeps_running = False
-
+class Remote(Dialer):
     def __init__(self, name: str, address: str, config_folder: Path) -> None:
         self.log = f"journalctl -u zino-{name} on the host at {address}"
-        self.address: str | None = address
+        self.address = address
         self._target = address, name
         self._config_folder = config_folder
 
@@ -106,6 +98,3 @@ class Remote:
 
         identity = certificates.Identity(certificates.DAEMON, self._config_folder)
         return await tls.connect(*self._target, identity)
-
-    async def release(self) -> None:
-        pass

@@ -120,9 +120,8 @@ class Link:
                 cache[key] = answer
         return answer
 
-    async def _changed(self, request: Request, nothing: Nothing) -> Nothing:
+    async def _changed(self, request: Request, _: Nothing) -> None:
         self.cache = {}
-        return nothing
 
     async def call_alone(self, op: Op[A, R], arguments: A) -> R:
         """Later calls wait for it here, where their deadlines have not begun."""

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from .. import files, ops
 from ..config.settings import Settings
-from ..wire.peer import Handler, Request
 from ..wire.transport import Accept
 from . import activator, tls
 from .certificates import Identity
@@ -30,16 +29,11 @@ class Remote:
     async def listen(self, listener: socket.socket, accept: Accept) -> asyncio.Server:
         return await tls.listen(listener, self.identity, accept)
 
-    def localized(self, configure: Handler) -> Handler:
+    def localized(self, given: ops.Configuration) -> ops.Configuration:
         """The daemon's paths, and its notion of when the machine started, mean nothing here."""
-
-        async def handle(request: Request, given: ops.Configuration) -> object:
-            directory = str(self.state_folder / self.name)
-            folders = [str(files.shipped()), str(self.config_folder)]
-            own = replace(given, directory=directory, folders=folders, booted=None)
-            return await configure(request, own)
-
-        return handle
+        directory = str(self.state_folder / self.name)
+        folders = [str(files.shipped()), str(self.config_folder)]
+        return replace(given, directory=directory, folders=folders, booted=None)
 
 
 def standalone(name: str) -> tuple[Remote, socket.socket]:

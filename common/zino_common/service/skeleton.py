@@ -16,7 +16,7 @@ from ..errors import ZinoError
 from ..wire import transport
 from ..wire.connection import Connection
 from ..wire.operation import Nothing
-from ..wire.peer import Handler, Handlers, Peer, Request
+from ..wire.peer import Handlers, Peer, Request
 from . import lifecycle, logs
 
 if TYPE_CHECKING:
@@ -55,17 +55,17 @@ def serve(name: str, handlers: Handlers) -> None:
 
 class _Service:
     def __init__(self, handlers: Handlers, remote: "Remote | None") -> None:
-        configure = handlers.get(ops.CONFIGURE, _no_settings)
-        configure = _for_own_protocol(remote.localized(configure) if remote else configure)
-        self._handlers: Handlers = {ops.HEALTH: health, **handlers, ops.CONFIGURE: configure}
-        self._listen = remote.listen if remote else transport.listen
+        self._remote = remote
+        self._apply = handlers.get(ops.CONFIGURE)
+        self._handlers: Handlers = {ops.HEALTH: health, **handlers, ops.CONFIGURE: self._configure}
         self._peers: set[Peer] = set()
         self._cancelled: list[asyncio.Task[None]] = []
 
     async def run(self, listener: socket.socket | None, inherited: str | None) -> None:
         self._stop = lifecycle.begin()
         if listener:
-            server = await self._listen(listener, self._attend)
+            listen = self._remote.listen if self._remote else transport.listen
+            server = await listen(listener, self._attend)
             lifecycle.notify("READY=1")
             asyncio.get_running_loop().call_later(_UNCALLED_SECONDS, self._leave_if_alone)
             await self._stop.wait()
@@ -86,6 +86,16 @@ class _Service:
         self._cancelled += peer.tasks
         self._leave_if_alone()
 
+    async def _configure(self, request: Request, given: ops.Configuration) -> None:
+        # In an upgrade, the old daemon runs on for a while, and may wake a service that is new.
+        if request.protocol != PROTOCOL:
+            problem = "it is of another release than the running zino-daemon"
+            advice = "wait for the upgrade to end, or restart the daemon"
+            log.error("refused the daemon: %s", problem)
+            raise ZinoError("config", f"{problem}; {advice}")
+        if self._apply:
+            await self._apply(request, self._remote.localized(given) if self._remote else given)
+
     def _leave_if_alone(self) -> None:
         if not self._peers:
             self._stop.set()
@@ -101,24 +111,6 @@ class _Service:
         if self._cancelled:
             await asyncio.wait(self._cancelled, timeout=_CLEAR_UP_SECONDS)
         await asyncio.sleep(0)
-
-
-def _for_own_protocol(configure: Handler) -> Handler:
-    """In an upgrade, the old daemon runs on for a while, and may wake a service that is new."""
-
-    async def handle(request: Request, given: ops.Configuration) -> object:
-        if request.protocol != PROTOCOL:
-            problem = "it is of another release than the running zino-daemon"
-            advice = "wait for the upgrade to end, or restart the daemon"
-            log.error("refused the daemon: %s", problem)
-            raise ZinoError("config", f"{problem}; {advice}")
-        return await configure(request, given)
-
-    return handle
-
-
-async def _no_settings(request: Request, _: ops.Configuration) -> Nothing:
-    return Nothing()
 
 
 async def health(request: Request, _: Nothing) -> ops.Health:

@@ -5,7 +5,6 @@ import hashlib
 import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -21,50 +20,40 @@ class End(NamedTuple):
     digest: str
 
 
-class KeptEnd:
-    """Where a chain ends. It can't show that its end was cut off, so that is kept apart.
+class HashChain:
+    """`database` has the table `records`, and `journal` the table `audit_end`.
 
-    It is in a file and in the journal, so that either tells when the other is gone. Both are
-    written after the record, and may fail. So a crash or a full disk can leave them behind the
-    chain, which is no fault, but never ahead of it.
+    A chain can't show that its end was cut off, so that is kept apart: in a file and in the
+    journal, so that either tells when the other is gone. Both are written after the record, and
+    may fail. So a crash or a full disk can leave them behind the chain, which is no fault, but
+    never ahead of it.
     """
 
-    def __init__(self, path: Path, journal: Database) -> None:
-        self.known = End(0, "")
-        """The furthest. It counts the journal's once `recall` has returned."""
-        self._path = path
+    def __init__(self, database: Database, journal: Database) -> None:
+        self._database = database
         self._journal = journal
+        self._end_file = database.path.with_suffix(".end")
+        self._end = End(0, "")
+        """The furthest known. It counts the journal's once `_recall_end` has returned."""
         self._recalled = False
-        with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        with contextlib.suppress(FileNotFoundError), self._end_file.open("rb") as file:
             if line := _END_LINE.match(file.read(200)):
-                self.known = End(int(line[1]), line[2].decode())
+                self._end = End(int(line[1]), line[2].decode())
 
-    async def recall(self) -> None:
+    async def _recall_end(self) -> None:
         if not self._recalled:
             rows = await self._journal.execute("SELECT number, hash FROM audit_end")
             if not self._recalled:  # Or another has, and records are being written already.
-                self.known, self._recalled = max([self.known, *map(End._make, rows)]), True
+                self._end, self._recalled = max([self._end, *map(End._make, rows)]), True
 
-    def keep(self, end: End) -> None:
-        self.known = end
+    def _keep_end(self, end: End) -> None:
+        self._end = end
         with contextlib.suppress(OSError):
-            file = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600)
+            file = os.open(self._end_file, os.O_WRONLY | os.O_CREAT, 0o600)
             try:  # In place, so that it needs no new block.
                 os.pwrite(file, f"{end.number:020} {end.digest}\n".encode(), 0)
             finally:
                 os.close(file)
-
-    def copy_to_journal(self) -> None:
-        statement, end = "INSERT OR REPLACE INTO audit_end VALUES (1, ?, ?)", self.known
-        self._journal.later(lambda db: db.execute(statement, end).close())
-
-
-class HashChain:
-    """`database` has the table `records`, and `journal` the table `audit_end`."""
-
-    def __init__(self, database: Database, journal: Database) -> None:
-        self._database = database
-        self._end = KeptEnd(database.path.with_suffix(".end"), journal)
 
     async def append(self, record: Callable[[int], str]) -> str:
         """`record` gives the text for a number. Returns the hash, once it is on disk."""
@@ -72,25 +61,26 @@ class HashChain:
         def work(db: Connection) -> str:
             last = db.execute("SELECT number, hash FROM records ORDER BY number DESC").fetchone()
             # Going on from the known end leaves a gap that shows, if records were removed.
-            end = self._end.known
+            end = self._end
             number, previous = end if not last or end.number >= last[0] else last
             text = record(number := number + 1)
             digest = _chained(previous, text)
             db.execute("INSERT INTO records VALUES (?, ?, ?)", (number, text, digest))
             db.commit()
-            self._end.keep(End(number, digest))
+            self._keep_end(End(number, digest))
             return digest
 
-        await self._end.recall()
+        await self._recall_end()
         digest = await self._database.run(work, alone=True)
-        self._end.copy_to_journal()
+        statement, end = "INSERT OR REPLACE INTO audit_end VALUES (1, ?, ?)", self._end
+        self._journal.later(lambda db: db.execute(statement, end).close())
         return digest
 
     async def verify(self) -> tuple[End, list[str]]:
         """Its end, and its first faults. It goes on past one, or that would hide all later ones."""
         faults: list[str] = []
-        await self._end.recall()
-        end, last = self._end.known, End(0, "")
+        await self._recall_end()
+        end, last = self._end, End(0, "")
         query = "SELECT number, record, hash FROM records WHERE number >= ? ORDER BY number LIMIT ?"
         start = -(2**63)
         while len(faults) <= _FAULTS_NAMED and start < 2**63:

@@ -118,9 +118,6 @@ class Connection:
                 while await self._reader.read(_READ_SIZE):
                     pass
 
-    async def hangup(self) -> None:
-        await transport.hangup(self._writer)
-
     async def close(self) -> None:
         """Close once all that is queued has been taken, or the other side has stalled."""
         self._flush()
@@ -137,7 +134,7 @@ class Connection:
         """Do `work`, unless the other end hangs up first."""
 
         async def watch() -> None:
-            await self.hangup()
+            await transport.hangup(self._writer)
             limit.reschedule(0)
 
         # Watching takes two descriptors and a task, which quick work can spare.

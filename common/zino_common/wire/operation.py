@@ -33,7 +33,7 @@ class Repeatable(Op[A, R]):
 
 @dataclass
 class Nothing:
-    pass
+    """No arguments; or no result, for which a handler returns None."""
 
 
 @dataclass(frozen=True)

@@ -387,7 +387,7 @@ def explained(error: BaseException, doing: str) -> ZinoError:
 
 def _fields(value: object) -> Message:
     """Between ZINO's own processes, an argument or a result may be a plain value."""
-    return getattr(value, "__dict__", {"value": value})
+    return {} if value is None else getattr(value, "__dict__", {"value": value})
 
 
 def _from_fields(kind: type[A], message: Message, source: Source = Source.SERVICE) -> A:

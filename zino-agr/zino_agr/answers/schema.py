@@ -12,7 +12,6 @@ from typing import Any
 from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.prompt.record import MISFIT, Interjection, answer, with_schema
-from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Request
 
 CPU_SECONDS = 3
@@ -32,7 +31,7 @@ async def check_answer(request: Request, wanted: ops.CheckAnswer) -> ops.Checked
     return ops.Checked(correction=Interjection(text, "ZINO", f"{MISFIT}{tries}"))
 
 
-async def check_schemas(request: Request, workflow: "api.Workflow") -> Nothing:
+async def check_schemas(request: Request, workflow: "api.Workflow") -> None:
     checked = []
     for key, step in workflow.steps.items():
         if step.schema is not None and step.schema not in checked:
@@ -42,7 +41,6 @@ async def check_schemas(request: Request, workflow: "api.Workflow") -> Nothing:
             except ZinoError as error:
                 raise ZinoError(error.code, f"steps.{key}: {error.message}") from None
             checked.append(step.schema)
-    return Nothing()
 
 
 async def _verdict(schema: dict[str, Any], text: str | None) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError
+from zino_common.files import pieces
 from zino_common.knowledge import documents
 from zino_sdk.client.blocking import Client
 from zino_sdk.client.protocol import Fields
@@ -87,7 +88,7 @@ def _add(options: argparse.Namespace, client: Client, where: Fields) -> int:
                 outcomes.append({**vars(old), "outcome": "unchanged"})
                 continue
             print(f"[{number}/{len(paths)}] {name}", file=sys.stderr)
-            client.open("knowledge.add", name=name, **where).upload(documents.pieces(data))
+            client.open("knowledge.add", name=name, **where).upload(pieces(data))
             new: api.Document = client.result(None)
         except ZinoError as error:
             if error.code != "unreadable":

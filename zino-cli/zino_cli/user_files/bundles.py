@@ -5,6 +5,7 @@ import json
 import time
 
 from zino_common.errors import ZinoError
+from zino_common.files import pieces
 from zino_common.roles import bundles
 from zino_sdk.client.blocking import Client
 
@@ -34,7 +35,7 @@ def send(client: Client, layers: dict[bundles.OwnLayer, Definitions]) -> list[st
     new = [each for each in every if each.digest in missing]
     for layer in new:
         packed = layer.pack()
-        client.open("bundle.put", sha256=layer.digest).upload(bundles.pieces(packed)).result()
+        client.open("bundle.put", sha256=layer.digest).upload(pieces(packed)).result()
     if settled := {
         e.state: e.digest for e in every if e.settled and known.get(e.state) != e.digest
     }:

@@ -72,10 +72,9 @@ class Administration:
         return [api.Check.warn("configuration", doubt.detail, doubt.fix) for doubt in doubts]
 
     @serves(api.RELOAD, shielded=True)
-    async def reload(self, client: Client, _: Nothing) -> Nothing:
+    async def reload(self, client: Client, _: Nothing) -> None:
         client.require_root("reload: sudo systemctl reload zino-daemon")
         await self.services.reload()
-        return Nothing()
 
     @serves(api.STORE_MOVE, shielded=True)
     async def move_store(self, client: Client, _: Nothing) -> api.Moved:

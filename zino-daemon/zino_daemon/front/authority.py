@@ -41,7 +41,7 @@ class AuthorityOperations:
         )
 
     @serves(api.DECIDE)
-    async def decide(self, client: Client, decision: api.Decision) -> Nothing:
+    async def decide(self, client: Client, decision: api.Decision) -> None:
         if client.reach.by_name:
             reached = (await self.approvals(client, api.Whose())).approvals
             if all(approval.approval_id != decision.approval_id for approval in reached):
@@ -49,7 +49,6 @@ class AuthorityOperations:
                     "not_found", f"nothing of yours is waiting as {decision.approval_id}"
                 )
         await self.authority.approvals.answer(client.caller, decision)
-        return Nothing()
 
     @serves(api.GRANTS)
     async def grants(self, client: Client, _: api.Whose) -> api.Grants:
@@ -68,10 +67,9 @@ class AuthorityOperations:
         )
 
     @serves(api.REVOKE)
-    async def revoke(self, client: Client, wanted: api.Revoke) -> Nothing:
+    async def revoke(self, client: Client, wanted: api.Revoke) -> None:
         await client.audit("revoke", f"grant {wanted.grant_id}")
         await self.authority.grants.revoke(client.subject.user, wanted.grant_id)
-        return Nothing()
 
     @serves(api.EXPLAIN)
     async def explain(self, client: Client, wanted: api.Explain) -> api.Verdict:
@@ -147,7 +145,7 @@ class AuthorityOperations:
         return api.Tokens(await self.authority.tokens.of(client.subject.user))
 
     @serves(api.TOKEN_REVOKE, shielded=True)
-    async def revoke_token(self, client: Client, wanted: api.NamedToken) -> Nothing:
+    async def revoke_token(self, client: Client, wanted: api.NamedToken) -> None:
         await client.audit("revoke token", wanted.name)
         await self.authority.tokens.revoke(user := client.subject.user, wanted.name)
         self.scheduler.cancel_started_by(user, wanted.name)
@@ -156,4 +154,3 @@ class AuthorityOperations:
             ticket, own = turn.entry.ticket, not (turn.parent or turn.entry.job)
             if own and (ticket.user, ticket.token) == (user, wanted.name):
                 turn.cancel()
-        return Nothing()

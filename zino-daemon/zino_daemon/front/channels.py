@@ -61,7 +61,7 @@ class ChannelOperations:
         return api.FoundTurns(sorted(found, key=lambda turn: -turn.score)[: wanted.limit])
 
     @serves(api.RENAME, shielded=True)
-    async def rename(self, client: Client, wanted: api.Rename) -> Nothing:
+    async def rename(self, client: Client, wanted: api.Rename) -> None:
         """With its descendants, so that they are still found below it."""
         async with self._making("rename", client, *_pair(client, wanted)) as pairs:
             moved: list[tuple[Ticket, Ticket]] = []
@@ -77,7 +77,6 @@ class ChannelOperations:
             for each, to in pairs:
                 await self.authority.grants.hand_over(each, to.channel, await self._grantees(each))
             await self.turns.mail.load()
-        return Nothing()
 
     @serves(api.ADOPT, shielded=True)
     async def adopt(self, client: Client, wanted: api.Adopt) -> api.Channel:
@@ -129,7 +128,7 @@ class ChannelOperations:
             return await self.services.call("ctx", ops.COMPACT_HISTORY, window, ticket)
 
     @serves(api.CHANNEL_DELETE, shielded=True)
-    async def delete(self, client: Client, wanted: api.InChannel) -> Nothing:
+    async def delete(self, client: Client, wanted: api.InChannel) -> None:
         family = [ticket := _leased(client.ticket(wanted))]
         async with self._held(ticket), contextlib.AsyncExitStack() as held:
             # Files that were put in make a workspace and a mark, though nothing was said yet.
@@ -143,7 +142,6 @@ class ChannelOperations:
             for each in reversed(family):
                 await self._remove("delete", each, client.caller.user)
         await self._erase()
-        return Nothing()
 
     @serves(api.EXPIRE, shielded=True)
     async def expire(self, client: Client, wanted: api.Expire) -> api.Expired:

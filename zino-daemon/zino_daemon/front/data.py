@@ -64,12 +64,11 @@ class DataOperations:
         return replace(removed, warning=removed.warning or warning)
 
     @serves(api.UNMARK)
-    async def unmark(self, client: Client, wanted: api.InChannel) -> Nothing:
+    async def unmark(self, client: Client, wanted: api.InChannel) -> None:
         await client.audit("unmark", wanted.channel_id, wanted)
         if self.history.leases.apply_to(client.ticket(wanted)):
             await self.pass_on(client, wanted, "mem")
         await self.authority.grants.unmark(client.ticket(wanted))
-        return Nothing()
 
     @serves(api.FILE_PUT)
     async def put_file(self, client: Client, wanted: api.AtPath) -> api.Transferred:

@@ -60,7 +60,7 @@ class JobOperations:
         return await self._shown(client, made)
 
     @serves(api.JOB_FOLLOW_RULES)
-    async def follow_rules(self, client: Client, sent: api.OwnerRules) -> Nothing:
+    async def follow_rules(self, client: Client, sent: api.OwnerRules) -> None:
         """Kept also for a user who has no job yet, since the agent or a token may make one."""
         kept, user = self.scheduler.store.owner_rules, client.caller.user
         if kept.is_news(user, sent):
@@ -70,14 +70,12 @@ class JobOperations:
             self.services.own_rules.check(client.caller, None, sent.rules)
             await client.audit("set own rules", f"{sent.file} {text}")
             await asyncio.shield(kept.put(user, sent))
-        return Nothing()
 
     @serves(api.JOB_REMOVE)
-    async def remove(self, client: Client, wanted: api.NamedJob) -> Nothing:
+    async def remove(self, client: Client, wanted: api.NamedJob) -> None:
         job = await self._find(client, wanted)
         await client.audit("remove job", f"{job.owner}:{job.name}")
         await asyncio.shield(self.scheduler.remove(job))
-        return Nothing()
 
     @serves(api.JOB_PAUSE)
     async def pause(self, client: Client, wanted: api.PauseJob) -> api.Job:
@@ -152,9 +150,8 @@ class JobOperations:
         return await workflows.load(self.services, wanted.name)
 
     @serves(api.CHECK_WORKFLOW)
-    async def check_workflow(self, client: Client, workflow: api.Workflow) -> Nothing:
+    async def check_workflow(self, client: Client, workflow: api.Workflow) -> None:
         await workflows.check_schemas(self.services, workflow)
-        return Nothing()
 
     async def _check_who_answers(self, client: Client, definition: api.JobDefinition) -> None:
         """Raises now what each run would, with nobody there to see it."""

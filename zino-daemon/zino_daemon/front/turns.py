@@ -189,10 +189,9 @@ class TurnOperations:
         return team
 
     @serves(api.DISBAND)
-    async def disband(self, client: Client, wanted: api.InChannel) -> Nothing:
+    async def disband(self, client: Client, wanted: api.InChannel) -> None:
         async with self.turns.queue.between_turns(ticket := client.ticket(wanted)):
             await Roster(self.journal.database, ticket).disband()
-        return Nothing()
 
     # What a client says about a call that it was sent
 
@@ -203,15 +202,13 @@ class TurnOperations:
         return await running.permit(ops.Need(running.order.call.call_id, **fields))
 
     @serves(api.TOOL_STARTED)
-    async def started(self, client: Client, start: api.CallStarted) -> Nothing:
+    async def started(self, client: Client, start: api.CallStarted) -> None:
         call = (running := self._call(client, start.handle)).order.call
         running.on_start(api.ToolStart(start.kind, call.name, start.description, call.call_id))
-        return Nothing()
 
     @serves(api.TOOL_RESULT)
-    async def result(self, client: Client, ended: api.CallResult) -> Nothing:
+    async def result(self, client: Client, ended: api.CallResult) -> None:
         self._call(client, ended.handle).end(ended.ok, ended.text, ended.exit_status, ended.images)
-        return Nothing()
 
     def _call(self, client: Client, handle: str) -> ClientCall:
         for turn in self._own(client):

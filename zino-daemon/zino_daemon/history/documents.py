@@ -11,7 +11,7 @@ import logging
 from collections.abc import AsyncIterable, AsyncIterator
 from pathlib import Path
 
-from zino_common import api, ops
+from zino_common import api, files, ops
 from zino_common.errors import ZinoError
 from zino_common.knowledge import documents, instruments
 from zino_common.wire.operation import Ticket
@@ -84,7 +84,7 @@ async def _refresh(services: Services, folder: Path, used: Path) -> None:
 
 async def _update_document(services: Services, name: str, path: str, held: str | None) -> bool:
     async def pieces() -> AsyncIterator[str]:
-        for piece in documents.pieces(data):
+        for piece in files.pieces(data):
             yield base64.b64encode(piece).decode()
 
     data = await asyncio.to_thread(documents.read, path)

@@ -158,8 +158,8 @@ async def test_a_client_that_never_reads_is_dropped_and_counts_as_gone(monkeypat
     monkeypatch.setattr(connection, "STALL_SECONDS", 0.05)
     ours, client = transport.pair()
     with client:
-        link = Connection(await transport.adopt(ours), trusted=False)
-        gone = asyncio.create_task(link.hangup())
+        link = Connection(streams := await transport.adopt(ours), trusted=False)
+        gone = asyncio.create_task(transport.hangup(streams[1]))
         link.send({"text": "x" * 4_000_000})
         await link.drain()
         await asyncio.wait_for(gone, 30)

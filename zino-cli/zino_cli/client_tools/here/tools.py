@@ -9,9 +9,9 @@ from dataclasses import asdict
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
+from zino_common.files import pieces
 from zino_common.ops.here import Folder
 from zino_common.prompt.record import Call, Result
-from zino_common.roles.bundles import pieces
 from zino_common.typed import decode
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Handlers, Request
@@ -75,10 +75,9 @@ class Here:
         fields = {key: value for key, value in vars(need).items() if key != "call_id"}
         return decode(ops.Permitted, await asyncio.to_thread(call.permit, **fields))
 
-    async def fetch_bundle(self, request: Request, digest: str) -> Nothing:
+    async def fetch_bundle(self, request: Request, digest: str) -> None:
         for piece in pieces(self._bundles[digest]):
             await request.emit(api.Data(binascii.b2a_base64(piece, newline=False).decode()))
-        return Nothing()
 
     async def _execute(self, call: ClientCall) -> Result:
         event = call.event
