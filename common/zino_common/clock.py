@@ -16,7 +16,7 @@ def uptime() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
-class _Belief:
+class _BootTime:
     """When the machine started, which stays the same unless the wall clock is set."""
 
     def __init__(self) -> None:
@@ -36,36 +36,36 @@ class _Belief:
         return wall, self.booted + up
 
 
-_belief = _Belief()
+_boot_time = _BootTime()
 
 
 def earliest() -> float:
     """It is surely no earlier than this: for deciding what is old enough to delete."""
-    return min(_belief.readings())
+    return min(_boot_time.readings())
 
 
 def latest() -> float:
     """It is surely no later than this: for dating what is kept, and for ending permissions."""
-    return max(_belief.readings())
+    return max(_boot_time.readings())
 
 
 def today() -> date:
     """As if there had been no jump, which would otherwise renew a day's budget."""
-    return date.fromtimestamp(_belief.readings()[1])
+    return date.fromtimestamp(_boot_time.readings()[1])
 
 
 def booted() -> float:
-    """For `believe`, in a process that may start after a jump and so can't see it."""
-    _belief.readings()
-    return _belief.booted
+    """For `set_booted`, in a process that may start after a jump and so can't see it."""
+    _boot_time.readings()
+    return _boot_time.booted
 
 
-def believe(booted: float | None) -> None:
+def set_booted(booted: float | None) -> None:
     if booted is not None:
-        _belief.booted = booted
+        _boot_time.booted = booted
 
 
-class Leaps:
+class JumpDetector:
     """Notices when a clock is set, or the machine has slept."""
 
     SECONDS = 60

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from zino_common import api, ops
 from zino_common.config.templates import Wording
-from zino_common.prompt import image_room, tokens
+from zino_common.prompt import image_budget, tokens
 from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import Turn
 from zino_common.wire.packed import pack, unpack
@@ -100,7 +100,7 @@ class Builder:
         current.message = f"{block}\n\n{current.message}".lstrip()
         earlier = [*examples, *recalled, *summaries, *recent]
         size = example_tokens + sizes["summaries"] + sizes["history"] + recalled_tokens
-        if (fitted := image_room.fitted([*earlier, current])[:-1]) != earlier:
+        if (fitted := image_budget.fitted([*earlier, current])[:-1]) != earlier:
             size = wanted.example_tokens + _size(fitted)
         parts = [api.PromptPart(*each) for each in sizes.items()]
         outside = any(memory.outside for memory in memories)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from zino_common.config.templates import Say
 from zino_common.prompt import tokens
-from zino_common.prompt.image_room import keeping, without_images
+from zino_common.prompt.image_budget import keeping, without_images
 from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import Result, Step
 from zino_common.service import utility

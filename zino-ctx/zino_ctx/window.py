@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from zino_common.ops import PlacedTurn
 from zino_common.prompt import tokens
-from zino_common.prompt.image_room import GONE, without_images
+from zino_common.prompt.image_budget import GONE, without_images
 from zino_common.prompt.record import Result, Step, Text, Turn, answer
 
 _SUMMARY_SHARE = 8

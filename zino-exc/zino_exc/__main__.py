@@ -9,7 +9,7 @@ runner = Runner()
 
 
 async def configure(request: Request, settings: ops.Configuration) -> Nothing:
-    clock.believe(settings.booted)
+    clock.set_booted(settings.booted)
     return await runner.configure(request, settings)
 
 

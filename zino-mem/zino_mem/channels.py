@@ -7,7 +7,7 @@ from typing import Any
 
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
-from zino_common.prompt.image_room import without_images
+from zino_common.prompt.image_budget import without_images
 from zino_common.prompt.record import answer
 from zino_common.roles.children import channel_below, started_by
 from zino_common.wire.operation import Nothing, Ticket

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from zino_common import api, ops
-from zino_common.prompt.image_room import GONE, without_images
+from zino_common.prompt.image_budget import GONE, without_images
 from zino_common.prompt.record import Call, Reasoning, Step, Turn
 from zino_common.roles.children import NAMING_ARGUMENTS
 from zino_common.storage.database import to_json

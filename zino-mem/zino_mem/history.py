@@ -9,7 +9,7 @@ from zino_common import api, clock, ops
 from zino_common.config.settings import HistoryKind
 from zino_common.errors import ZinoError
 from zino_common.prompt import tokens
-from zino_common.prompt.image_room import GONE, Room, in_results, without_images
+from zino_common.prompt.image_budget import GONE, ImageBudget, in_results, without_images
 from zino_common.prompt.record import Turn, answer, is_bare
 from zino_common.storage.database import to_json
 from zino_common.typed import decode
@@ -103,7 +103,7 @@ def _drop_old_images(db: Connection, channel: int) -> None:
     rows = db.execute(query, (channel, _RESULT_WITH_IMAGES)).fetchall()
     turns = [(row, turn_in(record)) for row, record in rows]
     groups = [in_results(turn.steps) for _, turn in turns]
-    for row, turn in turns[: Room().to_drop(groups[:-1], groups[-1])]:
+    for row, turn in turns[: ImageBudget().to_drop(groups[:-1], groups[-1])]:
         turn.steps = without_images(turn.steps, GONE)
         db.execute("UPDATE turns SET record = ? WHERE id = ?", (to_json(turn), row))
 

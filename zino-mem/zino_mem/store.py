@@ -46,7 +46,7 @@ class Store:
         """By turn id. A turn that asks to forget something holds it too, and is stored later."""
 
     async def configure(self, request: Request, configuration: ops.Configuration) -> None:
-        clock.believe(configuration.booted)
+        clock.set_booted(configuration.booted)
         self.directory = configuration.directory
         name = variables.secret(configuration.memory.store, "memory.store")
         self.old = OldStore(configuration.directory)

@@ -21,7 +21,7 @@ class Address:
     query: str
     """With its question mark, if there is one. Azure's older URLs need `api-version`."""
     wire: str
-    at_home: bool
+    official: bool
     """Whether it is the provider's own."""
 
     @property
@@ -48,10 +48,10 @@ def resolve(alias: str, settings: Model) -> Address:
     path = path.rstrip("/")
     named = next((name for name, wire in WIRES.items() if path.endswith(wire.path)), None)
     path = path.removesuffix(WIRES[named].path) if named else path
-    at_home = f"{scheme}://{host}{path}" == preset.base_url or (
+    official = f"{scheme}://{host}{path}" == preset.base_url or (
         scheme == "https" and matches(host, [urlsplit(preset.base_url).netloc, *preset.hosts])
     )
-    if settings.provider == "openai" and not at_home:
+    if settings.provider == "openai" and not official:
         preset = Preset()
     family = next(
         (each for each in preset.families if matches(settings.model, each.models)), preset
@@ -64,4 +64,4 @@ def resolve(alias: str, settings: Model) -> Address:
     if not path or (not named and path in (each.path for each in preset.families)):
         path = family.path
     base_url = urlunsplit((scheme, host, path, "", ""))
-    return Address(preset, base_url, query and f"?{query}", wire, at_home)
+    return Address(preset, base_url, query and f"?{query}", wire, official)

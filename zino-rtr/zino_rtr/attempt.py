@@ -12,9 +12,9 @@ from zino_common.wire.peer import Request
 from zino_common.wire.sse import Event, EventDecoder
 
 from . import constraints, http, ollama
-from .draft import Draft
 from .failures import Failure, judge_finish
-from .text_filters import Echo, LeadingThought
+from .prepared import PreparedRequest
+from .text_filters import EchoFilter, ThinkTagFilter
 
 MAX_REPLY = 1024 * 1024
 MAX_STREAM = 256 * 1024 * 1024
@@ -23,30 +23,32 @@ _MOST_BYTES_PER_TOKEN = 12
 
 
 class Attempt:
-    def __init__(self, request: Request, draft: Draft, *, has_tools: bool) -> None:
+    def __init__(self, request: Request, prepared: PreparedRequest, *, has_tools: bool) -> None:
         self.said_anything = False
         self._answered = False
         """Thinking aside."""
         self._flowing = False
         self._size = 0
         self._request = request
-        self._draft = draft
-        self._route = draft.route
-        self._reply = draft.wire.reply(draft.options)
-        self._echo = Echo(draft.chat.unfinished)
-        self._bare_call = constraints.BareCall() if "response_format" in draft.constraint else None
-        self._plain = None if has_tools else LeadingThought()
+        self._prepared = prepared
+        self._route = prepared.route
+        self._reply = prepared.wire.reply(prepared.options)
+        self._echo = EchoFilter(prepared.chat.unfinished)
+        by_schema = "response_format" in prepared.constraint
+        self._bare_call = constraints.BareCall() if by_schema else None
+        self._plain = None if has_tools else ThinkTagFilter()
 
     async def run(self) -> ops.Generated:
-        route, draft, reply = self._route, self._draft, self._reply
-        content, estimate = draft.encoded()
-        if route.provider == "ollama" and route.preset.local and route.wire(draft.form) == "openai":
-            await ollama.refuse_truncation(route, draft.body, estimate)
-        timeouts = route.settings.timeouts
+        route, prepared, reply = self._route, self._prepared, self._reply
+        content, estimate = prepared.encoded()
+        is_local_ollama = route.provider == "ollama" and route.preset.local
+        if is_local_ollama and route.wire(prepared.quirks) == "openai":
+            await ollama.refuse_truncation(route, prepared.body, estimate)
+        timeouts, headers = route.settings.timeouts, route.credentials.headers(prepared.wire)
         try:
             async with (
                 asyncio.timeout(timeouts.first_token) as deadline,
-                route.server.request(draft.url, route.headers(draft.form), content) as response,
+                route.server.request(prepared.url, headers, content) as response,
             ):
                 await self._relay(response, deadline, estimate)
         except TimeoutError:
@@ -55,7 +57,7 @@ class Attempt:
                     "slow", f"sent no token in {timeouts.first_token:g} seconds"
                 ) from None
             if reply.finish is None:
-                raise Failure("broken", f"stalled for {self._patience:g} seconds") from None
+                raise Failure("broken", f"stalled for {self._stall_seconds:g} seconds") from None
         except Failure:
             # After the reason, only the usage can be lost.
             if reply.finish in (None, "error"):
@@ -69,12 +71,12 @@ class Attempt:
     @property
     def tools_were_ignored(self) -> bool:
         """Some servers drop `tools` without a word. Their count of tokens shows it."""
-        usage, size = self._counted, sum(len(tool.packed()) for tool in self._draft.chat.tools)
+        usage, size = self._counted, sum(len(tool.packed()) for tool in self._prepared.chat.tools)
         too_few = usage and usage.input_tokens * _MOST_BYTES_PER_TOKEN < size
         return bool(too_few) and not self._reply.calls
 
     @property
-    def _patience(self) -> float:
+    def _stall_seconds(self) -> float:
         timeouts = self._route.settings.timeouts
         return max(timeouts.stall, timeouts.first_token * self._reply.thinking)
 
@@ -101,7 +103,7 @@ class Attempt:
                         Chunk(self._echo.feed(text)) if kind is Chunk else Thinking(text)
                     )
                 if self._size or reply.calls or reply.finish:
-                    self._flowing, due = True, loop.time() + self._patience
+                    self._flowing, due = True, loop.time() + self._stall_seconds
                 deadline.reschedule(due)
             if failure:
                 raise failure
@@ -127,8 +129,8 @@ class Attempt:
     async def _begin(self, estimate: int) -> None:
         route, usage = self._route, self._counted or Usage(estimate)
         await self._request.emit(ops.Begun(route.settings.model, usage, route.facts.prices))
-        if self._draft.prefill:
-            await self._request.emit(Chunk(self._draft.prefill))
+        if self._prepared.prefill:
+            await self._request.emit(Chunk(self._prepared.prefill))
 
     async def _emit(self, piece: Chunk | Thinking) -> None:
         if piece.delta.strip():
@@ -144,14 +146,14 @@ class Attempt:
                 await self._request.emit(part)
 
     async def _conclude(self) -> None:
-        reply, draft, emit = self._reply, self._draft, self._request.emit
-        origin = self._route.origin(draft.form)
+        reply, prepared, emit = self._reply, self._prepared, self._request.emit
+        origin = self._route.origin(prepared.quirks)
         for part in self._plain.finish() if self._plain else ():
             await emit(part)
         if reply.sealed_thought:
-            await emit(ops.SealedThought(Sealed(origin, reply.sealed_thought | draft.stamp)))
+            await emit(ops.SealedThought(Sealed(origin, reply.sealed_thought | prepared.stamp)))
         for call in reply.calls:
-            name, arguments = draft.declared.inward(
+            name, arguments = prepared.declared.inward(
                 call.name, "".join(call.arguments)[: MAX_REPLY + 1]
             )
             await emit(ops.NativeCall(name[:200], arguments, Sealed(origin, call.sealed)))

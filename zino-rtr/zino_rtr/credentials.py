@@ -19,7 +19,7 @@ class Credentials:
         self._headers = settings.headers
         self._key_header = address.preset.key_header
         # A preset's usual key is sent only to the provider's own address.
-        usual = settings.api_key is None and address.at_home and address.preset.key_name
+        usual = settings.api_key is None and address.official and address.preset.key_name
         self._reference = f"${{{usual}}}" if usual else settings.api_key or ""
 
     def key(self) -> str:

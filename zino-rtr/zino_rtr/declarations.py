@@ -12,7 +12,7 @@ from zino_common.prompt.declarable import declarable
 from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import Call
 
-from .schemas import Fitted, aliases
+from .schemas import ProviderSchema, aliases
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
@@ -50,7 +50,9 @@ class Declarations:
             self.originals = [*(t for t in self.originals if t.name != relay.name), relay]
         self._aliases = aliases(tool.name for tool in self.originals)
         self._names = {alias: name for name, alias in self._aliases.items()}
-        self._fitted = {t.name: Fitted(t.parameters, openapi=openapi) for t in self.originals}
+        self._fitted = {
+            t.name: ProviderSchema(t.parameters, openapi=openapi) for t in self.originals
+        }
         self.tools = [
             Tool(self._aliases[t.name], t.description, self._fitted[t.name].schema)
             for t in self.originals

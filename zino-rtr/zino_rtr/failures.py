@@ -87,7 +87,7 @@ class Failure(Exception):
 
 
 def from_response(status: int, headers: Mapping[str, str], body: str) -> Failure:
-    return _sorted(f"answered HTTP {status}", status, headers, body)
+    return _classified(f"answered HTTP {status}", status, headers, body)
 
 
 def in_stream(data: dict[str, Any]) -> Failure:
@@ -97,15 +97,15 @@ def in_stream(data: dict[str, Any]) -> Failure:
     if isinstance(error, dict):
         code = error.get("status_code") or error.get("code")
         status = code if isinstance(code, int) else _STATUS_OF_TYPE.get(str(error.get("type")), 500)
-    return _sorted("failed in mid-reply", status, {}, body)
+    return _classified("failed in mid-reply", status, {}, body)
 
 
-def _sorted(what: str, status: int, headers: Mapping[str, str], body: str) -> Failure:
+def _classified(what: str, status: int, headers: Mapping[str, str], body: str) -> Failure:
     cause = _cause(status, body)
     kind = "denied" if cause or status in (403, 407) else _kind(status, body)
     if "exceeded your current quota" in body:  # Gemini says this of a minute's quota too.
         cause = "credit"
-    message = f"{what}: {_complaint(body)}"
+    message = f"{what}: {_error_message(body)}"
     return Failure(kind, message, body=body, delay=_delay(headers, body), cause=cause)
 
 
@@ -135,7 +135,7 @@ def _kind(status: int, body: str) -> Kind:
     return "busy" if status in (408, 409, 425, 429) or status >= 500 else "refused"
 
 
-def _complaint(body: str) -> str:
+def _error_message(body: str) -> str:
     """The server's own words. Gemini wraps its error in a list, and OpenRouter another's in its."""
     said: Any = body
     with contextlib.suppress(ValueError, AttributeError, LookupError, RecursionError):

@@ -1,4 +1,4 @@
-"""Gets one generation from a chain of routes: step down, then retry, then fall back."""
+"""Gets one generation from a chain of routes: downgrade, then retry, then fall back."""
 
 import asyncio
 import itertools
@@ -11,23 +11,23 @@ from zino_common import ops
 from zino_common.errors import ZinoError
 from zino_common.wire.peer import Request
 
-from . import probing, step_down
+from . import downgrade, probing
 from .attempt import Attempt
-from .draft import Draft
 from .failures import Failure
+from .prepared import PreparedRequest
 from .route import Route
 
 log = logging.getLogger(__name__)
 
-PATIENCE_WITH_FALLBACK = 8.0
+RETRY_SECONDS_WITH_FALLBACK = 8.0
 """Seconds from the first refusal, after which no route with a successor is tried again."""
-PATIENCE_WITHOUT = 120.0
+RETRY_SECONDS = 120.0
 _FIRST_PAUSE = 0.5
 
 
 def in_order(chain: list[Route]) -> list[Route]:
-    """Those that are resting come last: better a doubtful route than none."""
-    return sorted(chain, key=lambda route: bool(route.health.resting))
+    """Those in their cooldown come last: better a doubtful route than none."""
+    return sorted(chain, key=lambda route: bool(route.health.cooldown))
 
 
 class Generation:
@@ -47,7 +47,8 @@ class Generation:
             except Failure as failure:
                 errors.append(route.error(failure))
                 if failure.kind == "overflow":
-                    route.told = replace(route.told, window=failure.window or route.told.window)
+                    window = failure.window or route.reported.window
+                    route.reported = replace(route.reported, window=window)
                     raise ZinoError("context_overflow", errors[-1].message) from None
                 if failure.kind != "refused":
                     route.health.failed(errors[-1].message, failure.delay)
@@ -63,7 +64,7 @@ class Generation:
         for number in itertools.count():
             began = time.monotonic()
             try:
-                generated = await self._with_step_down(route)
+                generated = await self._with_downgrades(route)
             except Failure as failure:
                 now = time.monotonic()
                 self._first_refusal = self._first_refusal or now
@@ -71,7 +72,7 @@ class Generation:
                 pause = max(pause, (failure.delay or 0) * random.uniform(1, 1.1))
                 # The next try may take as long to fail as this one did.
                 over_by = now + pause + (0 if last else now - began) - self._first_refusal
-                in_time = over_by <= (PATIENCE_WITHOUT if last else PATIENCE_WITH_FALLBACK)
+                in_time = over_by <= (RETRY_SECONDS if last else RETRY_SECONDS_WITH_FALLBACK)
                 if not (
                     failure.kind in ("unreachable", "busy", "broken")
                     and number < retries
@@ -84,39 +85,39 @@ class Generation:
                 return generated
         raise AssertionError
 
-    async def _with_step_down(self, route: Route) -> ops.Generated:
-        """Try plainer forms of the request, and keep the one that worked for next time."""
-        form = route.form
+    async def _with_downgrades(self, route: Route) -> ops.Generated:
+        """Try plainer forms of the request, and keep the quirks that worked for next time."""
+        quirks = route.quirks
         while True:
-            if self._wanted.prompt.exchanges[-1].images and not route.takes_images(form):
+            if self._wanted.prompt.exchanges[-1].images and not route.takes_images(quirks):
                 raise Failure("refused", "takes no images; choose another with --model")
-            draft = Draft(self._wanted, route, form)
-            attempt = Attempt(self._request, draft, has_tools=bool(self._wanted.prompt.tools))
+            prepared = PreparedRequest(self._wanted, route, quirks)
+            attempt = Attempt(self._request, prepared, has_tools=bool(self._wanted.prompt.tools))
             try:
                 async with route.slot(self._request.ticket.user):
                     generated = await attempt.run()
             except asyncio.CancelledError:
                 if attempt.said_anything:  # The agent has cut the stream after a call.
                     route.health.succeeded()
-                    route.remember(form)
+                    route.remember(quirks)
                 raise
             except Failure as failure:
-                if (plainer := step_down.plainer(draft, failure)) is None:
+                if (plainer := downgrade.plainer(prepared, failure)) is None:
                     raise
-                form = plainer
+                quirks = plainer
                 continue
             guessed = route.is_unknown and route.settings.tool_mode == "auto"
             if guessed and attempt.tools_were_ignored:
-                form = form.dropping("native")
+                quirks = quirks.dropping("native")
                 continue
-            if draft.chat.unfinished and "inline" not in form.without:
+            if prepared.chat.unfinished and "inline" not in quirks.without:
                 route.empty_continuations = (
                     0 if attempt.said_anything else route.empty_continuations + 1
                 )
                 if route.empty_continuations:
                     # Its template closed the message. Once may be chance; twice running is not.
-                    drop = form.dropping if route.empty_continuations > 1 else form.dropping_once
-                    form = drop("inline")
+                    twice = route.empty_continuations > 1
+                    quirks = (quirks.dropping if twice else quirks.dropping_once)("inline")
                     continue
-            route.remember(form)
+            route.remember(quirks)
             return generated

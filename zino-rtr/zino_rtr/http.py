@@ -19,7 +19,7 @@ import h11
 
 from zino_common import __version__
 from zino_common.errors import ZinoError, brief
-from zino_common.wire.http import Response, Wire, basic
+from zino_common.wire.http import HttpConnection, Response, basic
 
 from . import failures
 from .failures import Failure
@@ -65,7 +65,7 @@ class Server:
             raise ZinoError("config", "the proxy must be an http:// or https:// URL") from None
         self._ca_file = ca_file
         self._connect_seconds = connect_seconds
-        self._idle: dict[Wire, asyncio.TimerHandle] = {}
+        self._idle: dict[HttpConnection, asyncio.TimerHandle] = {}
         self._prefix, self._logins = "", origin.login("Authorization")
         if self._proxy and origin.scheme == "http":  # Otherwise the proxy sees only a tunnel.
             self._prefix = f"http://{origin.authority}"
@@ -129,7 +129,7 @@ class Server:
             problem = f"HTTP forbids one of the model's headers, {brief(list(given), 200)}"
             raise ZinoError("config", problem) from None
 
-    async def _connect(self) -> Wire:
+    async def _connect(self) -> HttpConnection:
         origin, proxy = self._origin, self._proxy
         first = proxy or origin
         with contextlib.ExitStack() as on_failure:
@@ -141,7 +141,7 @@ class Server:
                     on_failure.callback(streams[1].transport.abort)
                     await self._secure(streams[1], first)
                     if proxy and origin.scheme == "https":
-                        await _tunnel(Wire(h11.CLIENT, *streams), proxy, origin.address)
+                        await _tunnel(HttpConnection(h11.CLIENT, *streams), proxy, origin.address)
                         await self._secure(streams[1], origin)
             except ssl.SSLCertVerificationError as error:
                 problem = f"has a certificate that isn't trusted ({error.verify_message})"
@@ -151,7 +151,7 @@ class Server:
                 advice = "is the server running, and is `base_url` right?"
                 raise Failure("unreachable", f"is unreachable ({_why(error)}); {advice}") from None
             on_failure.pop_all()
-        return Wire(h11.CLIENT, *streams)
+        return HttpConnection(h11.CLIENT, *streams)
 
     async def _secure(self, writer: asyncio.StreamWriter, origin: _Origin) -> None:
         if origin.scheme == "https":
@@ -161,7 +161,7 @@ class Server:
                 ssl_handshake_timeout=self._connect_seconds,
             )
 
-    def _release(self, wire: Wire) -> None:
+    def _release(self, wire: HttpConnection) -> None:
         """A response that was not read to its end is stopped, by closing its connection."""
         if wire.http.our_state is wire.http.their_state is h11.DONE and len(self._idle) < _MAX_IDLE:
             wire.http.start_next_cycle()
@@ -170,7 +170,7 @@ class Server:
         else:
             wire.writer.transport.abort()
 
-    def _expire(self, wire: Wire) -> None:
+    def _expire(self, wire: HttpConnection) -> None:
         del self._idle[wire]
         wire.writer.transport.abort()
 
@@ -180,7 +180,7 @@ async def read(response: Response, limit: int) -> str:
     return body.decode(errors="replace")
 
 
-async def _tunnel(wire: Wire, proxy: _Origin, address: str) -> None:
+async def _tunnel(wire: HttpConnection, proxy: _Origin, address: str) -> None:
     headers = {"Host": address} | proxy.login("Proxy-Authorization")
     answer = await wire.ask(
         h11.Request(method="CONNECT", target=address, headers=[*headers.items()])

@@ -34,26 +34,26 @@ async def inspect(route: Route) -> None:
     shown = await _ask(route, "show", {})
     name, about = route.settings.model, shown.get("model_info") or {}
     if able := shown.get("capabilities"):
-        route.told = replace(route.told, tools="tools" in able, vision="vision" in able)
+        route.reported = replace(route.reported, tools="tools" in able, vision="vision" in able)
     count = int(about.get("general.parameter_count") or 0)
-    route.told = replace(route.told, parameters=count or None)
+    route.reported = replace(route.reported, parameters=count or None)
     if shown.get("remote_host") or _CLOUD.search(f"{route.address.shown} {name}"):
         # It is never loaded here, and has its whole window.
         sizes = [int(size) for key, size in about.items() if key.endswith(".context_length")]
-        route.told = replace(route.told, window=min(sizes, default=None))
+        route.reported = replace(route.reported, window=min(sizes, default=None))
         route.preset = Preset(tool_modes=["native", "turns"])
         return
     if stated := re.search(r"^num_ctx\s+(\d+)", shown.get("parameters", ""), re.MULTILINE):
-        route.told = replace(route.told, window=int(stated[1]))
+        route.reported = replace(route.reported, window=int(stated[1]))
     with contextlib.suppress(Failure, LookupError):
         asked = {"messages": _PROBE, "stream": False, "options": {"num_predict": 1}}
         rendered = await _ask(route, "chat", asked | {"_debug_render_only": True})
         if not rendered["_debug_info"]["rendered_template"].rstrip().endswith("unfinished"):
-            route.form = route.form.dropping("inline")
+            route.quirks = route.quirks.dropping("inline")
     # The window depends on the server's settings and memory, so only a loaded model shows it.
     for loaded in (await _ask(route, "ps"))["models"]:
         if loaded["name"] in (name, f"{name}:latest"):
-            route.told = replace(route.told, window=int(loaded["context_length"]))
+            route.reported = replace(route.reported, window=int(loaded["context_length"]))
 
 
 async def refuse_truncation(route: Route, body: Json, estimate: int) -> None:
@@ -61,7 +61,7 @@ async def refuse_truncation(route: Route, body: Json, estimate: int) -> None:
 
     Only /api/chat can be told not to. What it reads stays in its cache for the request itself.
     """
-    window = route.told.window or route.window
+    window = route.reported.window or route.window
     if estimate * tokens.BYTES_PER_TOKEN + _TEMPLATE_TOKENS <= window:
         return  # It would fit even at a token for every byte.
     asked = {

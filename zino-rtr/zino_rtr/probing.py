@@ -29,10 +29,10 @@ async def learn(route: Route) -> bool:
 async def _probe(route: Route) -> bool:
     """Whether there is no need to ask again."""
     try:
-        with _unless_it_tells_nothing():
+        with _if_supported():
             async with asyncio.timeout(_SECONDS):
                 await _read_model_list(route)
-        with _unless_it_tells_nothing():
+        with _if_supported():
             if route.provider == "ollama":
                 await ollama.inspect(route)
             elif route.provider == "llama.cpp":
@@ -43,11 +43,11 @@ async def _probe(route: Route) -> bool:
         route.next_probe = time.monotonic() + _PAUSE_AFTER_TIMEOUT
         return False
     # LM Studio loads a model at the first request, and tells its window only then.
-    return route.provider != "lmstudio" or route.told.window is not None
+    return route.provider != "lmstudio" or route.reported.window is not None
 
 
 @contextlib.contextmanager
-def _unless_it_tells_nothing() -> Iterator[None]:
+def _if_supported() -> Iterator[None]:
     try:
         yield
     except ODD_ANSWER:
@@ -76,7 +76,7 @@ async def _read_model_list(route: Route) -> None:
     if route.preset.listing != where:
         await _read_model_list(route)
     else:
-        route.told = model_list.facts_of(entry, priced=where.prices).over(route.told)
+        route.reported = model_list.facts_of(entry, priced=where.prices).over(route.reported)
 
 
 async def _read_llama_cpp_properties(route: Route) -> None:
@@ -85,4 +85,6 @@ async def _read_llama_cpp_properties(route: Route) -> None:
         properties = await route.server.document(url, route.headers())
     window = int(properties["default_generation_settings"]["n_ctx"]) or None
     sees = (properties.get("modalities") or {}).get("vision")
-    route.told = replace(route.told, window=window, vision=sees if isinstance(sees, bool) else None)
+    route.reported = replace(
+        route.reported, window=window, vision=sees if isinstance(sees, bool) else None
+    )

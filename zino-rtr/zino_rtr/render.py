@@ -211,7 +211,7 @@ def _is_said(step: Step | None) -> bool:
     )
 
 
-def drop_void_thoughts(chat: Chat) -> dict[str, Any]:
+def drop_stale_thoughts(chat: Chat) -> dict[str, Any]:
     """Returns the stamp for the thought that the model is about to have.
 
     Claude's thinking is signed together with all that came before it, so each thought keeps a

@@ -19,8 +19,8 @@ from . import address
 from .credentials import Credentials
 from .facts import Facts, choose_profile, from_table, nearest_effort, wants_turns
 from .failures import Failure
-from .form import Form
 from .http import Server
+from .quirks import Quirks
 from .wires import WIRES
 
 log = logging.getLogger(__name__)
@@ -29,8 +29,8 @@ _QUEUE_SECONDS = 600
 _OWN_SERVER = Facts(prices=Prices(0, 0), prices_from="local")
 """It sends no bill, and its limits are its own."""
 
-FIRST_REST = 30.0
-LONGEST_REST = 300.0
+FIRST_COOLDOWN = 30.0
+LONGEST_COOLDOWN = 300.0
 
 
 class Health:
@@ -39,23 +39,23 @@ class Health:
     def __init__(self) -> None:
         self.state: Literal["untried", "ok", "failing"] = "untried"
         self.problem: str | None = None
-        self._rest = 0.0
+        self._last_cooldown = 0.0
         self._until = 0.0
 
     @property
-    def resting(self) -> float:
+    def cooldown(self) -> float:
         """For how many more seconds."""
         return max(self._until - time.monotonic(), 0)
 
     def succeeded(self) -> None:
-        self.state, self.problem, self._rest, self._until = "ok", None, 0, 0
+        self.state, self.problem, self._last_cooldown, self._until = "ok", None, 0, 0
 
     def failed(self, problem: str, delay: float | None) -> None:
         # Requests that were under way together fail together, and count once.
-        if not self.resting:
-            self._rest = min(self._rest * 2 or FIRST_REST, LONGEST_REST)
+        if not self.cooldown:
+            self._last_cooldown = min(self._last_cooldown * 2 or FIRST_COOLDOWN, LONGEST_COOLDOWN)
         self.state, self.problem = "failing", problem
-        self._until = time.monotonic() + (delay or self._rest)
+        self._until = time.monotonic() + (delay or self._last_cooldown)
 
 
 class Route:
@@ -69,8 +69,8 @@ class Route:
         self.preset = self.address.preset
         self.slots = FairSemaphore(settings.max_concurrent, settings.requests_per_minute)
         self.health = Health()
-        self.form = Form()
-        self.told = Facts()
+        self.quirks = Quirks()
+        self.reported = Facts()
         """By the server."""
         self.empty_continuations = 0
         self.probe: asyncio.Task[bool] | None = None
@@ -101,8 +101,8 @@ class Route:
         finally:
             self.slots.release(user)
 
-    def headers(self, form: Form | None = None, key_header: str | None = None) -> dict[str, str]:
-        return self.credentials.headers(WIRES[self.wire(form or self.form)], key_header)
+    def headers(self, key_header: str | None = None) -> dict[str, str]:
+        return self.credentials.headers(WIRES[self.wire(self.quirks)], key_header)
 
     def error(self, failure: Failure) -> ZinoError:
         """For people and logs."""
@@ -127,7 +127,7 @@ class Route:
     @property
     def facts(self) -> Facts:
         """The settings, then what the server tells, then the table."""
-        sources = self.told, _OWN_SERVER if self.preset.owned_by else self._tabled
+        sources = self.reported, _OWN_SERVER if self.preset.owned_by else self._from_table
         if sources != self._merged_from:  # A request asks a dozen times.
             facts, prices = sources[0].over(sources[1]), self.settings.prices
             self._merged = (
@@ -137,7 +137,7 @@ class Route:
         return self._merged
 
     @cached_property
-    def _tabled(self) -> Facts:
+    def _from_table(self) -> Facts:
         return from_table(None if self.is_unknown else self.provider, self.settings.model)
 
     @property
@@ -149,40 +149,40 @@ class Route:
     def profile(self) -> Profile:
         if self.settings.profile != "auto":
             return self.settings.profile
-        return choose_profile(self.settings.model, self.told.parameters, self.window)
+        return choose_profile(self.settings.model, self.reported.parameters, self.window)
 
-    def wire(self, form: Form) -> str:
-        return form.wire or self.address.wire
+    def wire(self, quirks: Quirks) -> str:
+        return quirks.wire or self.address.wire
 
-    def origin(self, form: Form) -> str:
-        return f"{self.wire(form)} {self.address.shown} {self.settings.model}"
+    def origin(self, quirks: Quirks) -> str:
+        return f"{self.wire(quirks)} {self.address.shown} {self.settings.model}"
 
-    def takes_images(self, form: Form) -> bool:
+    def takes_images(self, quirks: Quirks) -> bool:
         if self.settings.images is not None:
             return self.settings.images
         sees = self.facts.vision
-        return (self.preset.images if sees is None else sees) and "images" not in form.without
+        return (self.preset.images if sees is None else sees) and "images" not in quirks.without
 
-    def effort(self, wanted: Effort | None, form: Form) -> Effort | None:
+    def effort(self, wanted: Effort | None, quirks: Quirks) -> Effort | None:
         """The nearest that the model has."""
-        if not wanted or "reasoning_effort" in form.without:
+        if not wanted or "reasoning_effort" in quirks.without:
             return None
         known = EFFORTS if self.facts.efforts is None else self.facts.efforts
-        return nearest_effort(wanted, [e for e in known if f"effort {e}" not in form.without])
+        return nearest_effort(wanted, [e for e in known if f"effort {e}" not in quirks.without])
 
-    def mode(self, form: Form) -> ToolMode:
+    def mode(self, quirks: Quirks) -> ToolMode:
         """The best that hasn't been refused. Any server takes `turns`."""
         chosen = self.settings.tool_mode
-        led = chosen == "auto" and self.profile == "small" and self.constrains(form)
-        if led and wants_turns(self.settings.model, self.told.parameters):
+        led = chosen == "auto" and self.profile == "small" and self.constrains(quirks)
+        if led and wants_turns(self.settings.model, self.reported.parameters):
             return "turns"
-        modes = self._modes(form) if chosen == "auto" else [chosen]
-        ruled_out = form.without | (set() if WIRES[self.wire(form)].continues else {"inline"})
+        modes = self._modes(quirks) if chosen == "auto" else [chosen]
+        ruled_out = quirks.without | (set() if WIRES[self.wire(quirks)].continues else {"inline"})
         return next((mode for mode in modes if mode not in ruled_out), "turns")
 
-    def _modes(self, form: Form) -> list[ToolMode]:
+    def _modes(self, quirks: Quirks) -> list[ToolMode]:
         modes = self.preset.tool_modes or []
-        if self.wire(form) != "openai":  # Whoever speaks one of the others has native calls.
+        if self.wire(quirks) != "openai":  # Whoever speaks one of the others has native calls.
             modes = ["native"]
         elif self.is_unknown and self.profile == "small":
             modes = ["inline"]
@@ -190,19 +190,19 @@ class Route:
             modes = ["native", "inline"] if self.facts.tools else ["inline", "native"]
         return [mode for mode in modes if mode != "native" or self.facts.tools is not False]
 
-    def constrains(self, form: Form) -> str | None:
-        return self.preset.constrains if self.wire(form) == "openai" else None
+    def constrains(self, quirks: Quirks) -> str | None:
+        return self.preset.constrains if self.wire(quirks) == "openai" else None
 
-    def can_prefill(self, form: Form) -> bool:
-        able = "inline" in self._modes(form) and "inline" not in form.without
-        return able and self.mode(form) != "native"
+    def can_prefill(self, quirks: Quirks) -> bool:
+        able = "inline" in self._modes(quirks) and "inline" not in quirks.without
+        return able and self.mode(quirks) != "native"
 
-    def remember(self, form: Form) -> None:
-        """This form has worked."""
-        if form is self.form:
+    def remember(self, quirks: Quirks) -> None:
+        """A request with these has worked."""
+        if quirks is self.quirks:
             return
-        known, self.form = self.form.warnings(), self.form.learning(form)
-        for warning in self.form.warnings():
+        known, self.quirks = self.quirks.warnings(), self.quirks.learning(quirks)
+        for warning in self.quirks.warnings():
             if warning not in known:
                 log.warning("model %s %s", self.alias, warning)
 
@@ -218,19 +218,19 @@ class Route:
             self.provider,
             self.settings.model,
             self.address.shown,
-            self.mode(self.form),
+            self.mode(self.quirks),
             self.window,
             self.settings.fallback,
             self.health.state,
             self.health.problem,
-            round(self.health.resting, 1),
+            round(self.health.cooldown, 1),
             self.slots.taken,
             self.slots.waiting,
             self.profile,
             prices=facts.prices,
-            wire=self.wire(self.form),
-            output_tokens=self.form.max_output or facts.max_output,
-            images=self.takes_images(self.form),
+            wire=self.wire(self.quirks),
+            output_tokens=self.quirks.max_output or facts.max_output,
+            images=self.takes_images(self.quirks),
             prices_from=facts.prices_from,
-            warnings=self.form.warnings(),
+            warnings=self.quirks.warnings(),
         )

@@ -15,8 +15,8 @@ from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Request
 
 from . import embeddings, probing
-from .draft import Draft
 from .generation import Generation, in_order
+from .prepared import PreparedRequest
 from .route import Route
 
 MAX_UNLISTED = 64
@@ -80,7 +80,7 @@ class Router:
 
     async def render(self, request: Request, wanted: ops.Generate) -> dict[str, Any]:
         route = in_order(self._chain(wanted.model.name))[0]
-        return Draft(wanted.joined(), route, route.form).body
+        return PreparedRequest(wanted.joined(), route, route.quirks).body
 
     async def embed(self, request: Request, texts: list[str]) -> ops.Embedded:
         return await embeddings.embed(self._find(ops.EMBEDDING), request.ticket.user, texts)
@@ -123,7 +123,7 @@ class Router:
         if len(self._unlisted) >= MAX_UNLISTED:
             del self._unlisted[next(iter(self._unlisted))]
         route = self._unlisted[name] = (
-            _beside(siblings[0], model) if siblings else Route(name, Model(model, provider))
+            _unlisted_route(siblings[0], model) if siblings else Route(name, Model(model, provider))
         )
         return route
 
@@ -131,19 +131,19 @@ class Router:
 def _facts(route: Route) -> ops.ModelFacts:
     return ops.ModelFacts(
         route.window,
-        route.mode(route.form),
+        route.mode(route.quirks),
         route.facts.prices,
         route.profile,
-        can_prefill=route.can_prefill(route.form),
+        can_prefill=route.can_prefill(route.quirks),
         cache=_cache_of(route),
     )
 
 
 def _cache_of(route: Route) -> str | None:
-    return route.origin(route.form) if route.preset.local else None
+    return route.origin(route.quirks) if route.preset.local else None
 
 
-def _beside(sibling: Route, model: str) -> Route:
+def _unlisted_route(sibling: Route, model: str) -> Route:
     """Another model by a configured one's connection and limits, but none of its own facts."""
     blank = Model(model)
     own = (

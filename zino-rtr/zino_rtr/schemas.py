@@ -33,7 +33,7 @@ def aliases(names: Iterable[str], fit: re.Pattern[str] = _FIT_NAME) -> dict[str,
     return {name: chosen[name] for name in wanted}
 
 
-class Fitted:
+class ProviderSchema:
     """`openapi` is Gemini's dialect. It has no free-form values, so those travel as JSON text."""
 
     def __init__(self, schema: Json, *, openapi: bool) -> None:

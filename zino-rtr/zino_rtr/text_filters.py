@@ -8,7 +8,7 @@ _OPEN, _CLOSE = "<think>", "</think>"
 _LONGEST_LEAD = 64
 
 
-class LeadingThought:
+class ThinkTagFilter:
     """Takes a leading <think> block out, for plain chat, where no agent parses it."""
 
     def __init__(self) -> None:
@@ -44,7 +44,7 @@ class LeadingThought:
             yield Thinking(held) if self._thinking else Chunk(held)
 
 
-class Echo:
+class EchoFilter:
     """Some servers start a continuation by repeating the message so far. This drops the repeat."""
 
     def __init__(self, sent: str | None) -> None:

@@ -12,7 +12,7 @@ from ..config import yamlfile
 from ..config.settings import Rule, Settings
 from ..errors import ZinoError, closest
 from ..policy import hosts, rule_warnings
-from ..policy.rule_warnings import Doubt, Known, place
+from ..policy.rule_warnings import ConfigWarning, Known, place
 from ..typed import Invalid, KeyPath, Source, decode
 from . import loader
 
@@ -23,7 +23,7 @@ _HOLDS_RULES = re.compile(r"^(policy|rules):", re.MULTILINE)
 _STANDS_ALONE = re.compile(r"^(models|socket|state_dir):", re.MULTILINE)
 
 
-def find(path: Path, served: dict[str, list[str]] | None = None) -> list[Doubt]:
+def find(path: Path, served: dict[str, list[str]] | None = None) -> list[ConfigWarning]:
     """Raises as `config.load` does. `served` is as for `Known`."""
     path = path.absolute()
     document = loader.read(path)
@@ -49,13 +49,13 @@ def _yaml_in(folder: Path) -> list[Path]:
     return [entry for entry in _entries(folder) if _LOOKS_LIKE_YAML.fullmatch(entry.name)]
 
 
-def _ignored(path: Path) -> Iterator[Doubt]:
+def _ignored(path: Path) -> Iterator[ConfigWarning]:
     """Such a file is not read after all: what it holds might stop a start, or allow more."""
 
-    def unread(file: Path, folder: str) -> Doubt:
+    def unread(file: Path, folder: str) -> ConfigWarning:
         name = file.name.partition(".")[0] if _LOOKS_LIKE_YAML.match(file.name) else file.stem
         proper = path.parent / folder / f"{name}.yaml"
-        return Doubt(str(file), "is not read", f"move it to {proper}, or remove it")
+        return ConfigWarning(str(file), "is not read", f"move it to {proper}, or remove it")
 
     for entry in _entries(path.parent):
         if entry.name in _OF_YAML_FILES:
@@ -95,7 +95,7 @@ def _is_meant_to_count(file: Path, path: Path) -> bool:
     return False
 
 
-def _replaced(path: Path) -> Iterator[Doubt]:
+def _replaced(path: Path) -> Iterator[ConfigWarning]:
     before: dict[KeyPath, tuple[list[Any], str]] = {}
     for document in map(yamlfile.read, loader.paths(path)):
         for keys, items in _lists_of_the_policy(document.data):
@@ -103,7 +103,7 @@ def _replaced(path: Path) -> Iterator[Doubt]:
             if lost := sum(item not in items for item in old):
                 problem = f"replaces the list at {origin}, and so drops {lost} of its {len(old)}"
                 fix = "lists are not merged, so keep all of it in one file"
-                yield Doubt(place(keys, document.origins), problem, fix)
+                yield ConfigWarning(place(keys, document.origins), problem, fix)
             before[keys] = items, document.origins.get(keys, str(document.path))
 
 
@@ -123,21 +123,21 @@ def _lists_of_the_policy(value: Any, keys: KeyPath = ()) -> Iterator[tuple[KeyPa
                 yield from _lists_of_the_policy(item, (*keys, str(key)))
 
 
-def _in_lists(settings: Settings, origins: dict[KeyPath, str]) -> Iterator[Doubt]:
+def _in_lists(settings: Settings, origins: dict[KeyPath, str]) -> Iterator[ConfigWarning]:
     tools = settings.tools
     lists: dict[KeyPath, list[str]] = {("tools", "grants", n): h for n, h in tools.grants.items()}
     lists |= {("tools", "secrets", n, "hosts"): each.hosts for n, each in tools.secrets.items()}
     for keys, patterns in lists.items():
         for problem in rule_warnings.refusals(hosts.check_pattern, patterns):
-            yield Doubt(place(keys, origins), *problem)
+            yield ConfigWarning(place(keys, origins), *problem)
     for name in settings.policy.bypass:
         kind = "group" if name.startswith("@") else "user"
         if not rule_warnings.has_account(kind, name.removeprefix("@")):
             problem = f"{name!r} is no {kind} of this machine", "list users, and groups as @NAME"
-            yield Doubt(place(("policy", "bypass"), origins), *problem)
+            yield ConfigWarning(place(("policy", "bypass"), origins), *problem)
 
 
-def _in_jobs(folder: Path, known: Known) -> Iterator[Doubt]:
+def _in_jobs(folder: Path, known: Known) -> Iterator[ConfigWarning]:
     for file in _yaml_in(folder):
         with contextlib.suppress(ZinoError, Invalid):  # The scheduler names such a file.
             document = yamlfile.read(file)

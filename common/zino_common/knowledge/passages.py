@@ -7,7 +7,7 @@ from dataclasses import dataclass
 LENGTH = 1000
 """In characters."""
 
-_SEAMS = ("\n\n", ".\n", "\n", ". ", "。", " ")
+_SEPARATORS = ("\n\n", ".\n", "\n", ". ", "。", " ")
 _LONGEST_HEADING = 120
 _HEADING = re.compile(r"#{1,6}[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
@@ -28,7 +28,7 @@ def cut(text: str) -> Iterator[str]:
     while start < len(text):
         end = start + LENGTH
         if end < len(text):
-            seams = ((text.rfind(seam, start + LENGTH // 3, end), seam) for seam in _SEAMS)
+            seams = ((text.rfind(seam, start + LENGTH // 3, end), seam) for seam in _SEPARATORS)
             end = next((at + len(seam) for at, seam in seams if at >= 0), end)
         yield text[start:end]
         start = end

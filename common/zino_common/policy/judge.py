@@ -10,7 +10,7 @@ from zino_common.config.settings import Mode, Policy, Rule
 from zino_common.ops import Need
 from zino_common.policy import hosts, paths
 from zino_common.policy.host_access import switched_off
-from zino_common.policy.rules import Reading, read
+from zino_common.policy.rules import ParsedRule, read
 
 from .callers import Caller
 
@@ -20,7 +20,7 @@ _PACKAGES = ("python-packages", "npm")
 
 
 @dataclass
-class Standing:
+class GrantState:
     """What the user has approved, and what the channel has been through."""
 
     grants: list[Grant] = field(default_factory=list)
@@ -48,7 +48,7 @@ class Judge:
     channel: str | None = None
     mode: Mode | None = None
     narrowing: list[Rule] = field(default_factory=list)
-    standing: Standing = field(default_factory=Standing)
+    standing: GrantState = field(default_factory=GrantState)
     named_hosts: dict[str, list[str]] = field(default_factory=dict)
 
     def rule_on(self, need: Need) -> Ruling:
@@ -121,7 +121,7 @@ class Judge:
         return ruling
 
     def _on_secret(self, need: Need) -> Ruling:
-        def about(rule: Reading) -> bool:
+        def about(rule: ParsedRule) -> bool:
             return rule.selects("secret", [need.subject])
 
         default = Ruling("allow", "the secret is configured, and no rule is against it")
@@ -130,7 +130,7 @@ class Judge:
     def _on_mail(self, need: Need) -> Ruling:
         address = need.subject
 
-        def about(rule: Reading) -> bool:
+        def about(rule: ParsedRule) -> bool:
             return rule.selects("mail", [address])
 
         default = Ruling("ask", "it leaves the sandbox")
@@ -186,7 +186,7 @@ class Judge:
 
         return self._by_rules(about, Ruling("ask", "it leaves the sandbox"), f'host: "{target}"')
 
-    def _by_rules(self, about: Callable[[Reading], bool], default: Ruling, what: str) -> Ruling:
+    def _by_rules(self, about: Callable[[ParsedRule], bool], default: Ruling, what: str) -> Ruling:
         """The administrator's first rule that applies, unless one of the user's is stricter."""
         ruling = default
         for name, rule in self._administrators:
@@ -202,16 +202,16 @@ class Judge:
         return _strictest([ruling, *own])
 
     @cached_property
-    def _administrators(self) -> list[tuple[str, Reading]]:
+    def _administrators(self) -> list[tuple[str, ParsedRule]]:
         return list(self._concerning(self.policy.rules, "policy.rules[{}]", own=False))
 
     @cached_property
-    def _own(self) -> list[tuple[str, Reading]]:
+    def _own(self) -> list[tuple[str, ParsedRule]]:
         return list(self._concerning(self.narrowing, "your own rules[{}]", own=True))
 
     def _concerning(
         self, written: list[Rule], name: str, *, own: bool
-    ) -> Iterator[tuple[str, Reading]]:
+    ) -> Iterator[tuple[str, ParsedRule]]:
         """Every rule comes through here, so none is matched but by its reading."""
         facts: dict[str, Iterable[str]] = {
             "user": [self.caller.user],
@@ -265,7 +265,7 @@ class Judge:
 
 
 @dataclass
-class Panel:
+class Judges:
     """One judge for a turn's agent and for each that it works for. The strictest decides."""
 
     judges: list[Judge]

@@ -18,7 +18,7 @@ from ..config.settings import Rule
 from ..errors import ZinoError, brief, closest
 from ..typed import KeyPath, dotted
 from . import hosts, mailboxes, paths, rules
-from .rules import WHAT, WHO, Reading
+from .rules import WHAT, WHO, ParsedRule
 
 _AT_MOST = 20
 _REPORT = "report"
@@ -28,7 +28,7 @@ _NO_PATH = re.compile(r"\A(~|\w+://|\^)|\$[A-Z]|\$\Z|[\\{]|(\A|/)\.\.(/|\Z)|\A//
 
 
 @dataclass(frozen=True)
-class Doubt:
+class ConfigWarning:
     where: str
     problem: str
     fix: str
@@ -90,25 +90,25 @@ def find(
     own: bool,
     keys: KeyPath = ("rules",),
     origins: dict[KeyPath, str] | None = None,
-) -> list[Doubt]:
+) -> list[ConfigWarning]:
     """`keys` lead to the list, and `origins` are those of its file."""
 
-    def doubts() -> Iterator[Doubt]:
+    def warnings() -> Iterator[ConfigWarning]:
         readings = [rules.read(rule, own=own) for rule in written]
         for index, (rule, reading) in enumerate(zip(written, readings, strict=True)):
             for key in WHO + WHAT:
                 if (*keys, index, key) in (origins or {}) and not getattr(rule, key):
                     problem = "is empty, which matches every one"
                     fix = "remove the rule if it is meant for none, or else the key"
-                    yield Doubt(place((*keys, index, key), origins), problem, fix)
+                    yield ConfigWarning(place((*keys, index, key), origins), problem, fix)
                 for text in getattr(rule, key):
                     single = rules.read(Rule(rule.action, **{key: [text]}), own=own)
                     for problem, fix in _CHECKS[key](key, text, single, known):
-                        yield Doubt(place((*keys, index, key), origins), problem, fix)
+                        yield ConfigWarning(place((*keys, index, key), origins), problem, fix)
             for problem, fix in _as_a_whole(reading, [] if own else readings[:index]):
-                yield Doubt(place((*keys, index), origins), problem, fix)
+                yield ConfigWarning(place((*keys, index), origins), problem, fix)
 
-    return list(islice(doubts(), _AT_MOST))
+    return list(islice(warnings(), _AT_MOST))
 
 
 def place(keys: KeyPath, origins: dict[KeyPath, str] | None) -> str:
@@ -132,7 +132,7 @@ def _nearest(name: str, names: Iterable[str], otherwise: str) -> str:
     return f"did you mean {by_lower[match]!r}?" if match else otherwise
 
 
-def _tool(key: str, text: str, single: Reading, known: Known) -> Problems:
+def _tool(key: str, text: str, single: ParsedRule, known: Known) -> Problems:
     each_alone = single.narrows or len(single.tool) > 1
     for name in (rules.parts(text) or [text]) if each_alone else single.tool:
         alone = rules.read(Rule(single.action, tool=[name]), own=single.narrows)
@@ -141,17 +141,17 @@ def _tool(key: str, text: str, single: Reading, known: Known) -> Problems:
             yield problem, _nearest(name, known.tools(), "write a name from docs/tools.md")
 
 
-def _listed(key: str, text: str, single: Reading, known: Known) -> Problems:
+def _listed(key: str, text: str, single: ParsedRule, known: Known) -> Problems:
     names = known.agents if key == "agent" else known.secrets
     for name in getattr(single, key) if names is not None else ():
-        alone = Reading(single.action, narrows=single.narrows, **{key: [name]})
+        alone = ParsedRule(single.action, narrows=single.narrows, **{key: [name]})
         if name != "*" and not alone.selects(key, names or ()):
             lister = "`zino-cli agents`" if key == "agent" else "tools.secrets"
             fix = _nearest(name, names or (), f"write one that {lister} lists")
             yield f"{brief(name)} is no known {key}", fix
 
 
-def _account(key: str, text: str, single: Reading, known: Known) -> Problems:
+def _account(key: str, text: str, single: ParsedRule, known: Known) -> Problems:
     """A directory may not list its accounts, so a wildcard is taken on trust."""
     for name in getattr(single, key):
         spellings = {name, name.lower()} if single.narrows else {name}
@@ -162,7 +162,7 @@ def _account(key: str, text: str, single: Reading, known: Known) -> Problems:
             yield f"{brief(name)} is no {key} of this machine", fix
 
 
-def _path(key: str, text: str, single: Reading, known: Known) -> Problems:
+def _path(key: str, text: str, single: ParsedRule, known: Known) -> Problems:
     meant = (single.path[1:] if single.narrows else None) or single.path
     listed = not single.narrows and ", " in text
     if listed or any(map(_NO_PATH.search, meant)):
@@ -170,7 +170,7 @@ def _path(key: str, text: str, single: Reading, known: Known) -> Problems:
         yield f"{brief(text)} is taken letter for letter, and so is unlikely to match", fix
 
 
-def _host(key: str, text: str, single: Reading, known: Known) -> Problems:
+def _host(key: str, text: str, single: ParsedRule, known: Known) -> Problems:
     yield from refusals(hosts.exactly, single.host)
     if single.narrows:
         for url in filter(hosts.has_path, rules.parts(text)):
@@ -178,7 +178,7 @@ def _host(key: str, text: str, single: Reading, known: Known) -> Problems:
             yield problem, "write the host alone"
 
 
-def _mail(key: str, text: str, single: Reading, known: Known) -> Problems:
+def _mail(key: str, text: str, single: ParsedRule, known: Known) -> Problems:
     return refusals(mailboxes.check_pattern, single.mail)
 
 
@@ -191,7 +191,7 @@ def refusals(check: Callable[[str], object], patterns: list[str]) -> Problems:
             yield problem, fix
 
 
-_CHECKS: dict[str, Callable[[str, str, Reading, Known], Problems]] = {
+_CHECKS: dict[str, Callable[[str, str, ParsedRule, Known], Problems]] = {
     "user": _account,
     "group": _account,
     "agent": _listed,
@@ -203,7 +203,7 @@ _CHECKS: dict[str, Callable[[str, str, Reading, Known], Problems]] = {
 }
 
 
-def _as_a_whole(rule: Reading, earlier: list[Reading]) -> Problems:
+def _as_a_whole(rule: ParsedRule, earlier: list[ParsedRule]) -> Problems:
     blind = sorted(_SEE_EVERY_PATH.intersection(map(str.lower, rule.tool)))
     inside = (paths.matches(paths.WORKSPACE, os.path.join(paths.WORKSPACE, p)) for p in rule.path)
     if blind and rule.action != "allow" and any(inside):
@@ -218,7 +218,7 @@ def _as_a_whole(rule: Reading, earlier: list[Reading]) -> Problems:
             break
 
 
-def _covers(first: Reading, second: Reading) -> bool:
+def _covers(first: ParsedRule, second: ParsedRule) -> bool:
     def covered(key: str, pattern: str) -> bool:
         if key == "host":
             # `*` allows no private address, so a denial of one still counts.

@@ -25,7 +25,7 @@ _PLAIN_NAME = re.compile(r"[\w*][\w*.-]*")
 
 
 @dataclass
-class Reading(Rule):
+class ParsedRule(Rule):
     narrows: bool = False
 
     def selects(self, key: str, names: Iterable[str]) -> bool:
@@ -36,9 +36,9 @@ class Reading(Rule):
         return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
 
-def read(rule: Rule, *, own: bool) -> Reading:
+def read(rule: Rule, *, own: bool) -> ParsedRule:
     """An administrator's `ask` can let through what a later rule, or the default, denies."""
-    reading = Reading(rule.action, narrows=own or rule.action == "deny")
+    reading = ParsedRule(rule.action, narrows=own or rule.action == "deny")
     for key in WHO + WHAT:
         for text in getattr(rule, key):
             meant = _meant(key, text, reading.narrows) if len(text) <= _LONGEST else ()

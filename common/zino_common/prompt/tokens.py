@@ -1,6 +1,6 @@
 """Sizes of text for a model, estimated without its tokenizer."""
 
-from .image_room import in_results
+from .image_budget import in_results
 from .parts import Exchange
 from .record import Reasoning, Step, step_text
 

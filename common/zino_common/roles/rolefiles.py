@@ -33,17 +33,17 @@ _SPEAKER = re.compile(r"^#{1,3} +(user|assistant):? *$", re.IGNORECASE | re.MULT
 
 def read(kind: RoleKind, folder_name: str, files: Mapping[str, bytes], layer: Layer) -> Role:
     """`files` are by their path in the folder. Raises ZinoError only if it can't be read."""
-    return _Reading(kind, folder_name, files).role(layer)
+    return _RoleParser(kind, folder_name, files).role(layer)
 
 
 def lint(kind: RoleKind, folder_name: str, files: Mapping[str, bytes]) -> list[str]:
     """Every deviation from the format, and the reason if it can't be read."""
-    reading = _Reading(kind, folder_name, files)
+    parser = _RoleParser(kind, folder_name, files)
     try:
-        reading.role("user")
+        parser.role("user")
     except ZinoError as error:
         return [error.message]
-    return [f"{reading.place}: {problem}" for problem in dict.fromkeys(reading.problems)]
+    return [f"{parser.place}: {problem}" for problem in dict.fromkeys(parser.problems)]
 
 
 def is_read(kind: RoleKind, path: str) -> bool:
@@ -55,7 +55,7 @@ def is_name(name: str) -> bool:
     return bool(_USABLE_NAME.fullmatch(name))
 
 
-class _Reading:
+class _RoleParser:
     def __init__(self, kind: RoleKind, name: str, files: Mapping[str, bytes]) -> None:
         self.kind, self.name, self.files = kind, name, files
         self.place = f"{kind}s/{name[:100]}/{MAIN_FILE[kind]}"

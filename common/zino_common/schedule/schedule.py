@@ -12,7 +12,7 @@ from zino_common.api import JobDefinition
 from zino_common.errors import brief
 from zino_common.typed import Invalid
 
-from . import cron_fields, spoken
+from . import cron_fields, natural_time
 
 MAX_COUNTED = 100_000
 
@@ -184,9 +184,9 @@ def from_words(given: dict[str, Any]) -> dict[str, str]:
         moment = datetime.now(UTC) + timedelta(seconds=_interval(given[first], first).seconds)
         return {"at": moment.astimezone().isoformat(" ", "seconds")}
     if given.get("days"):
-        return {"cron": spoken.cron(given["time"], given["days"])}
+        return {"cron": natural_time.cron(given["time"], given["days"])}
     now = datetime.now(_zone(given["timezone"]) if given.get("timezone") else None)
-    return {"at": spoken.once(given["time"], given.get("day", ""), now)}
+    return {"at": natural_time.once(given["time"], given.get("day", ""), now)}
 
 
 def _zone(name: str) -> tzinfo:

@@ -28,12 +28,12 @@ def fork_when_called(listener: socket.socket) -> None:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
             return
         os.close(held)
-        if _outlive(child):
-            _turn_away(listener)
+        if _wait_for(child):
+            _close_pending(listener)
         os.close(lifeline)
 
 
-def _outlive(child: int) -> int:
+def _wait_for(child: int) -> int:
     """Its status."""
     try:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
@@ -45,7 +45,7 @@ def _outlive(child: int) -> int:
         raise
 
 
-def _turn_away(listener: socket.socket) -> None:
+def _close_pending(listener: socket.socket) -> None:
     """Those who wait for a start that fails would otherwise cause start after start."""
     with contextlib.suppress(OSError):
         while True:

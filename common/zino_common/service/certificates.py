@@ -59,7 +59,7 @@ class Identity:
         """The last to do so, if ca.pem holds several."""
         return max(map(_expires, self.context().get_ca_certs()), default=math.inf)
 
-    def objection(self, session: ssl.SSLObject) -> str | None:
+    def why_untrusted(self, session: ssl.SSLObject) -> str | None:
         """Why the other end is trusted no longer. A handshake only tells that it once was."""
         if _expires(session.getpeercert()) < time.time():
             return "its certificate has expired"

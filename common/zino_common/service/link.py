@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 WAIT_SECONDS = 5.0
 """How long a call waits for a service that is down."""
-_PULSE_SECONDS = 5.0
+_HEALTH_SECONDS = 5.0
 _RETRY_SECONDS = 0.2
 _LONGEST_RESTART_PAUSE = 30.0
 _CACHED_ANSWERS = 256
@@ -193,7 +193,7 @@ class Link:
         """Begin to connect, unless that is under way or done."""
         if self._connecting is None or (self._connecting.done() and not self.connected):
             self.cache = {}
-            self._connecting = self._spawn(self._connect_patiently())
+            self._connecting = self._spawn(self._connect_with_retries())
         return self._connecting
 
     def _spawn(self, work: Any) -> asyncio.Task[Any]:
@@ -204,7 +204,7 @@ class Link:
         task.add_done_callback(lambda _: task.cancelled() or task.exception())
         return task
 
-    async def _connect_patiently(self) -> Peer:
+    async def _connect_with_retries(self) -> Peer:
         deadline = time.monotonic() + WAIT_SECONDS
         spare_tries = 2
         while True:
@@ -249,9 +249,9 @@ class Link:
     async def _watch(self, peer: Peer, reading: asyncio.Task[None]) -> None:
         began, dismissed = time.monotonic(), False
         while not peer.closed:
-            await asyncio.wait([reading], timeout=min(_PULSE_SECONDS, self._idle_seconds()))
+            await asyncio.wait([reading], timeout=min(_HEALTH_SECONDS, self._idle_seconds()))
             if not peer.closed and (self._calls or self._may_go()):
-                dismissed = await self._take_pulse(peer)
+                dismissed = await self._check_health(peer)
         if not dismissed:
             self.cache = {}
         if dismissed or self._retired:
@@ -260,7 +260,7 @@ class Link:
             log.warning("%s has ended; starting it again", self.program)
             await self._restart(pause=0 if time.monotonic() - began > 1 else _RETRY_SECONDS)
 
-    async def _take_pulse(self, peer: Peer) -> bool:
+    async def _check_health(self, peer: Peer) -> bool:
         """Whether it was let go. Calls without a deadline rely on this to notice a hang."""
         try:
             health = await peer.call(ops.HEALTH, Nothing())

@@ -65,7 +65,7 @@ class _Service:
         self._stop = lifecycle.begin()
         if listener:
             listen = self._remote.listen if self._remote else transport.listen
-            server = await listen(listener, self._attend)
+            server = await listen(listener, self._serve)
             lifecycle.notify("READY=1")
             asyncio.get_running_loop().call_later(_UNCALLED_SECONDS, self._leave_if_alone)
             await self._stop.wait()
@@ -73,12 +73,12 @@ class _Service:
             lifecycle.notify("STOPPING=1")
         else:
             streams = await transport.adopt(socket.socket(fileno=int(inherited or 0)))
-            attending = asyncio.create_task(self._attend(*streams))
+            serving = asyncio.create_task(self._serve(*streams))
             await self._stop.wait()
-            del attending
+            del serving
         await self._finish()
 
-    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         peer = Peer(Connection((reader, writer), trusted=True), self._handlers, "zino-daemon")
         self._peers.add(peer)
         await peer.run()

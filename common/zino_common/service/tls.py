@@ -31,7 +31,7 @@ SILENCE_SECONDS = 10
 _HANDSHAKE_SECONDS = 5
 _MAX_HANDSHAKES = 128
 _RECHECK_SECONDS = 5
-_COMPLAINT_SECONDS = 1
+_WARNING_SECONDS = 1
 _RECORD_BYTES = 16 * 1024
 _UPGRADE = "install the same release on both hosts, and restart both"
 
@@ -51,7 +51,7 @@ class _Session(asyncio.StreamReaderProtocol):
         self._on_connect = on_connect
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_side=bool(on_connect))
-        self._shaken = asyncio.Event()
+        self._handshake_done = asyncio.Event()
         self._trusted = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -67,9 +67,9 @@ class _Session(asyncio.StreamReaderProtocol):
         self._incoming.write(data)
         failure: OSError | None = None
         try:
-            if not self._shaken.is_set():
+            if not self._handshake_done.is_set():
                 self._tls.do_handshake()
-                self._shaken.set()
+                self._handshake_done.set()
             while plain := self._tls.read(_RECORD_BYTES):
                 self.reader.feed_data(plain)
             failure = ConnectionError("the connection was closed")
@@ -91,13 +91,13 @@ class _Session(asyncio.StreamReaderProtocol):
             if not isinstance(error, ConnectionError):
                 log.warning("the link to %s is cut: %s", self.host, error.strerror)
             error = ConnectionError(error.errno, error.strerror)
-        if not self._shaken.is_set():
+        if not self._handshake_done.is_set():
             self._fail(error or ConnectionError("the connection was closed"))
         super().connection_lost(error)
 
     def _fail(self, error: Exception) -> None:
         self.reader.set_exception(error)
-        self._shaken.set()
+        self._handshake_done.set()
 
     @property
     def same_protocol(self) -> bool:
@@ -114,13 +114,13 @@ class _Session(asyncio.StreamReaderProtocol):
 
     async def secure(self, name: str, identity: Identity) -> Streams:
         """The streams, once the other end has proved to be `name`, and while that proof holds."""
-        await self._shaken.wait()
+        await self._handshake_done.wait()
         if error := self.reader.exception():
             raise error
         try:
             certificates.require(name, self._tls)
         except ssl.SSLError as wrong:
-            raise _Impostor(wrong.strerror) from None
+            raise _WrongPeer(wrong.strerror) from None
         self._trusted = True
         self._recheck(identity)
         return self.reader, _Writer(self)
@@ -128,14 +128,14 @@ class _Session(asyncio.StreamReaderProtocol):
     def _recheck(self, identity: Identity) -> None:
         if self.link.is_closing():
             return
-        if why := identity.objection(self._tls):
+        if why := identity.why_untrusted(self._tls):
             log.warning("ending the link to %s: %s", self.host, why)
             self.link.abort()
         else:
             asyncio.get_running_loop().call_later(_RECHECK_SECONDS, self._recheck, identity)
 
 
-class _Impostor(OSError):
+class _WrongPeer(OSError):
     """Its certificate is sound, but another's."""
 
 
@@ -175,7 +175,7 @@ async def connect(address: str, service: str, identity: Identity) -> Streams:
                 on_failure.callback(link.abort)
                 reader, writer = await session.secure(service, identity)
                 greeting = await reader.readline()
-        except (_Impostor, ssl.SSLCertVerificationError) as error:
+        except (_WrongPeer, ssl.SSLCertVerificationError) as error:
             problem = f"the certificate at {address} is refused: {certificates.reason(error)}"
             raise ZinoError("config", problem) from None
         except ssl.SSLError as error:
@@ -223,56 +223,56 @@ def bind(address: str) -> socket.socket:
 
 async def listen(listener: socket.socket, identity: Identity, accept: Accept) -> asyncio.Server:
     """`accept` gets only the daemon, and one at a time. Nobody else is ever seen by it."""
-    gate = _Gate(identity, accept)
+    server = _Listener(identity, accept)
     loop = asyncio.get_running_loop()
-    return await loop.create_server(gate.session, sock=listener, backlog=_MAX_HANDSHAKES)
+    return await loop.create_server(server.session, sock=listener, backlog=_MAX_HANDSHAKES)
 
 
-class _Gate:
+class _Listener:
     def __init__(self, identity: Identity, accept: Accept) -> None:
         self._identity = identity
         self._context = identity.context()
         self._accept = accept
-        self._strangers: list[_Session] = []
+        self._unverified: list[_Session] = []
         self._daemon: _Session | None = None
         self._tasks: set[asyncio.Task[None]] = set()
-        self._complained = -math.inf
+        self._warned_at = -math.inf
 
     def session(self) -> _Session:
         try:
             self._context = self._identity.context()
         except ZinoError as error:
-            self._complain(f"kept the old certificate: {error}")
+            self._warn(f"kept the old certificate: {error}")
         return _Session(self._context, self._arrive)
 
     def _arrive(self, session: _Session) -> None:
-        self._strangers.append(session)
-        if len(self._strangers) > _MAX_HANDSHAKES:
+        self._unverified.append(session)
+        if len(self._unverified) > _MAX_HANDSHAKES:
             # The host with the most gives way, so that a crowd can't keep the daemon out.
-            [(host, _)] = Counter(each.host for each in self._strangers).most_common(1)
-            oldest = next(each for each in self._strangers if each.host == host)
-            self._strangers.remove(oldest)
+            [(host, _)] = Counter(each.host for each in self._unverified).most_common(1)
+            oldest = next(each for each in self._unverified if each.host == host)
+            self._unverified.remove(oldest)
             oldest.link.abort()
-        task = asyncio.create_task(self._attend(session))
+        task = asyncio.create_task(self._serve(session))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda _: session.link.abort())
 
-    async def _attend(self, session: _Session) -> None:
+    async def _serve(self, session: _Session) -> None:
         try:
             async with asyncio.timeout(_HANDSHAKE_SECONDS):
                 streams = await session.secure(DAEMON, self._identity)
         except OSError as error:
-            if isinstance(error, _Impostor):
+            if isinstance(error, _WrongPeer):
                 session.send(b"refused its certificate does not name zino-daemon\n")
-            return self._complain(f"refused {session.host}: {certificates.reason(error)}")
+            return self._warn(f"refused {session.host}: {certificates.reason(error)}")
         finally:
             with contextlib.suppress(ValueError):
-                self._strangers.remove(session)
+                self._unverified.remove(session)
         if not session.same_protocol:
             problem = f"the daemon is of another release of ZINO than this service; {_UPGRADE}"
             session.send(f"refused {problem}\n".encode())
-            return self._complain(f"refused {session.host}: {problem}")
+            return self._warn(f"refused {session.host}: {problem}")
         # A service has one configuration, and its process ends with the daemon that gave it.
         if self._daemon:
             return session.send(f"busy {self._daemon.host}\n".encode())
@@ -280,7 +280,7 @@ class _Gate:
         session.send(f"zino {__version__}\n".encode())
         return await self._accept(*streams)
 
-    def _complain(self, message: str) -> None:
-        if time.monotonic() - self._complained >= _COMPLAINT_SECONDS:
-            self._complained = time.monotonic()
+    def _warn(self, message: str) -> None:
+        if time.monotonic() - self._warned_at >= _WARNING_SECONDS:
+            self._warned_at = time.monotonic()
             log.warning("%s", message)

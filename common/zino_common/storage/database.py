@@ -179,7 +179,7 @@ class Database:
                 self._file.db.commit()
         except ZinoError as error:
             self._fail(group, error)
-        self._file.rest(idle=self._jobs.empty())
+        self._file.after_transaction(idle=self._jobs.empty())
         for job in group:
             job.report()
         group.clear()

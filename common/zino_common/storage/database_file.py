@@ -27,7 +27,7 @@ class DatabaseFile:
         """For each new connection."""
         self._path = path
         self._migrations = migrations
-        self._closed = self._hurried = self._exclusive = False
+        self._closed = self._short_lock_wait = self._exclusive = False
         self._reserve = Reserve(path)
         self._damage: ZinoError | None = None
         self._refused: tuple[int, ...] | None = None
@@ -38,10 +38,10 @@ class DatabaseFile:
     def prepare(self) -> None:
         """Before a transaction. What went to a file that has lost its name would be lost too."""
         if not self._closed:
-            if _mark(self._path)[:1] == self._inode:
+            if _stat(self._path)[:1] == self._inode:
                 return
-            self._let_go()
-        mark = _mark(self._path)
+            self._disconnect()
+        mark = _stat(self._path)
         if self._damage and mark == self._refused:
             raise ZinoError("storage", self._damage.message)
         if not mark or not mark[1]:
@@ -49,15 +49,15 @@ class DatabaseFile:
         self._refused, self._damage = mark, None
         self._open(check=True)
 
-    def rest(self, *, idle: bool) -> None:
+    def after_transaction(self, *, idle: bool) -> None:
         """After a transaction."""
         if self._damage and not self._closed:
             # Nothing more is written, so no log is left to be laid over a good copy.
-            self._let_go()
+            self._disconnect()
             with contextlib.suppress(OSError):
-                self._refused = _mark(self._path)
-        elif idle and self._hurried:
-            self._hurry(False)
+                self._refused = _stat(self._path)
+        elif idle and self._short_lock_wait:
+            self._shorten_lock_wait(False)
 
     def keep_reserve(self) -> bool:
         """Between transactions. False if that must wait a while, or for room."""
@@ -102,14 +102,14 @@ class DatabaseFile:
             if code in _DAMAGE:
                 self._damage = failure
             elif code == sqlite3.SQLITE_BUSY:
-                self._hurry(True)
+                self._shorten_lock_wait(True)
             raise failure from None
 
-    def _hurry(self, hurried: bool) -> None:
+    def _shorten_lock_wait(self, short: bool) -> None:
         """Work that has queued behind a lock has waited for it already."""
-        self._hurried = hurried
+        self._short_lock_wait = short
         with contextlib.suppress(sqlite3.Error):
-            self.db.execute(f"PRAGMA busy_timeout = {10 if hurried else _LOCK_SECONDS * 1000}")
+            self.db.execute(f"PRAGMA busy_timeout = {10 if short else _LOCK_SECONDS * 1000}")
 
     def _open(self, *, check: bool) -> None:
         try:
@@ -135,7 +135,7 @@ class DatabaseFile:
             self.db.close()
             raise
         self._log = self._reserve.log
-        self._inode, self._log_inode = _mark(self._path)[:1], _mark(self._log)[:1]
+        self._inode, self._log_inode = _stat(self._path)[:1], _stat(self._log)[:1]
         self._closed = False
 
     def _migrate(self) -> None:
@@ -148,14 +148,14 @@ class DatabaseFile:
             self.db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
         self.db.execute("PRAGMA user_version").fetchall()  # A first read makes the log.
 
-    def _let_go(self) -> None:
+    def _disconnect(self) -> None:
         with contextlib.suppress(sqlite3.Error):
             self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
         self.db.close()
         self._closed = True
         # SQLite would take the old file's log for the new one's.
         with contextlib.suppress(OSError):
-            if _mark(self._log)[:1] == self._log_inode and _mark(self._path)[:1] != self._inode:
+            if _stat(self._log)[:1] == self._log_inode and _stat(self._path)[:1] != self._inode:
                 self._log.replace(f"{self._log}.old")
 
     def _failure(self, cause: object, advice: str | None) -> ZinoError:
@@ -167,7 +167,7 @@ def _code(error: Exception) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
-def _mark(path: Path) -> tuple[int, ...]:
+def _stat(path: Path) -> tuple[int, ...]:
     try:
         status = os.stat(path)
     except FileNotFoundError:

@@ -46,7 +46,7 @@ class Reserve:
         """Before the database is opened."""
         with contextlib.suppress(OSError):
             if not self.log.exists() and self._kept.stat().st_nlink == 1:
-                _void(self._kept)
+                _clear_header(self._kept)
                 os.link(self._kept, self.log)
 
     def is_due(self) -> bool:
@@ -100,7 +100,7 @@ class Reserve:
             return False
 
 
-def _void(log: Path) -> None:
+def _clear_header(log: Path) -> None:
     """Without its header, it is an empty log."""
     with log.open("r+b", buffering=0) as file:
         file.write(bytes(_HEADER_BYTES))
@@ -108,7 +108,7 @@ def _void(log: Path) -> None:
 
 
 def _zero(path: Path) -> None:
-    _void(path)  # Or a power cut could leave its start, to be laid over a newer database.
+    _clear_header(path)  # Or a power cut could leave its start, to be laid over a newer database.
     with path.open("r+b") as file:
         if os.fstat(file.fileno()).st_size > LOG_BYTES:
             file.truncate(LOG_BYTES)

@@ -26,7 +26,7 @@ def is_full(path: Path) -> bool:
         return False
 
 
-def is_lack(error: OSError) -> bool:
+def is_no_space(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 

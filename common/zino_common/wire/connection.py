@@ -128,7 +128,7 @@ class Connection:
 
     def abort(self) -> None:
         self._flush()
-        transport.sever(self._writer)
+        transport.abort(self._writer)
 
     async def while_connected(self, work: Coroutine[Any, Any, Any]) -> None:
         """Do `work`, unless the other end hangs up first."""

@@ -14,7 +14,7 @@ MAX_HEAD = 64 * 1024
 PIECE = 64 * 1024
 
 
-class Wire:
+class HttpConnection:
     def __init__(
         self, role: type[Any], reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
@@ -51,7 +51,7 @@ class Wire:
 
 
 class Response:
-    def __init__(self, head: h11.Response, wire: Wire) -> None:
+    def __init__(self, head: h11.Response, wire: HttpConnection) -> None:
         self.status = head.status_code
         self.reason = head.reason.decode(errors="replace")
         self.headers = {k.decode(): v.decode(errors="replace") for k, v in head.headers}

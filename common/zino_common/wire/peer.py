@@ -211,14 +211,14 @@ class Peer:
                 self.receive(message)
                 # A client that sends without reading is not read either; nor does it hog the loop.
                 await self.connection.drain()
-                await self.digest()
+                await self._wait_for_readers()
                 await asyncio.sleep(0)
             if self.tasks:
                 await self.connection.while_connected(asyncio.wait(self.tasks))
         finally:
             self.close()
 
-    async def digest(self) -> None:
+    async def _wait_for_readers(self) -> None:
         """Wait while data that was streamed in is piling up."""
         while any(r.inbox.qsize() > _PIECES_AHEAD for r, _ in self._serving.values()):
             self.taken.clear()
@@ -290,7 +290,7 @@ class Peer:
             if "op" not in message and "type" in message:
                 self._answer(call_id, message)
             elif "op" not in message and "signal" in message:
-                self._steer(call_id, message)
+                self._signal(call_id, message)
             else:
                 self._open(call_id, message)
         except Invalid as error:
@@ -311,7 +311,7 @@ class Peer:
             if message["type"] in ("done", "error"):
                 del self._opened[call_id]
 
-    def _steer(self, call_id: int | str, message: Message) -> None:
+    def _signal(self, call_id: int | str, message: Message) -> None:
         if call_id not in self._serving:
             return  # It has just ended.
         request, task = self._serving[call_id]

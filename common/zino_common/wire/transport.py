@@ -94,7 +94,7 @@ def peer_uid(writer: asyncio.StreamWriter) -> int:
     return int(uid)
 
 
-def sever(writer: asyncio.StreamWriter) -> None:
+def abort(writer: asyncio.StreamWriter) -> None:
     """End the connection now, though `hangup` may hold a duplicate of its descriptor."""
     if connected := writer.get_extra_info("socket"):
         with contextlib.suppress(OSError), connected.dup() as own:

@@ -9,7 +9,7 @@ def test_a_jump_is_believed_once_it_has_stood_for_a_day(monkeypatch):
     machine = SimpleNamespace(up=0, booted=1000)
     monkeypatch.setattr(clock, "uptime", lambda: machine.up)
     monkeypatch.setattr(clock, "time", SimpleNamespace(time=lambda: machine.booted + machine.up))
-    monkeypatch.setattr(clock, "_belief", clock._Belief())
+    monkeypatch.setattr(clock, "_boot_time", clock._BootTime())
 
     def doubt(booted, after):
         machine.booted, machine.up = booted, machine.up + after

@@ -7,7 +7,7 @@ from zino_common.escaping import escaped
 from zino_common.ops import Need
 from zino_common.policy import hosts, paths
 from zino_common.policy.callers import Caller
-from zino_common.policy.judge import Judge, Standing
+from zino_common.policy.judge import GrantState, Judge
 from zino_common.policy.own_rules import OwnRules
 from zino_common.typed import Source, decode
 
@@ -34,7 +34,7 @@ def touching(*touched):
 
 
 def granted(kind, subject, **standing):
-    return Standing([Grant(7, kind, subject, "", None, None)], **standing)
+    return GrantState([Grant(7, kind, subject, "", None, None)], **standing)
 
 
 def test_work_in_the_sandbox_is_allowed_and_leaving_it_asks():
@@ -124,7 +124,7 @@ def test_a_named_grant_covers_all_its_hosts_and_no_other():
 def test_in_a_marked_channel_a_wildcard_does_not_cover_a_new_host():
     marked = {"marked": "a page", "reached": {"old.example:443"}}
     by_rule = judge(
-        {"action": "allow", "host": ["named.example", "*"]}, standing=Standing(**marked)
+        {"action": "allow", "host": ["named.example", "*"]}, standing=GrantState(**marked)
     )
     by_grant = judge(standing=granted("host", "*.example", **marked))
     for rules in (by_rule, by_grant):
@@ -135,7 +135,7 @@ def test_in_a_marked_channel_a_wildcard_does_not_cover_a_new_host():
 
 def test_only_in_a_marked_channel_does_something_lasting_ask():
     assert judge().rule_on(NOTE).action == "allow"
-    ruling = judge(standing=Standing(marked="a page")).rule_on(NOTE)
+    ruling = judge(standing=GrantState(marked="a page")).rule_on(NOTE)
     assert (ruling.action, ruling.remedy) == ("ask", "zino-cli channels unmark c")
 
 

@@ -6,7 +6,7 @@ from zino_common.api import Grant
 from zino_common.config.settings import Policy, Rule
 from zino_common.ops import Need
 from zino_common.policy.callers import Caller
-from zino_common.policy.judge import Judge, Standing
+from zino_common.policy.judge import GrantState, Judge
 from zino_exc.sandbox import packages
 
 ANN = Caller(1000, "ann", frozenset({"staff"}))
@@ -120,7 +120,7 @@ def test_an_own_rule_about_a_host_and_a_path_binds_both():
 
 
 def holding(name, grant_id=7, job=None, marked="a page"):
-    standing = Standing([Grant(grant_id, "named", name, "", None, None, job)], marked)
+    standing = GrantState([Grant(grant_id, "named", name, "", None, None, job)], marked)
     return judge(standing=standing, named_hosts={name: ["a.example"]})
 
 

@@ -11,8 +11,8 @@ from zino_common import ops
 from zino_common.config.settings import Model
 from zino_common.prompt.parts import Exchange, Prompt, Tool
 from zino_rtr import http
-from zino_rtr.draft import Draft
-from zino_rtr.form import Form
+from zino_rtr.prepared import PreparedRequest
+from zino_rtr.quirks import Quirks
 from zino_rtr.route import Route
 
 AZURE = "https://mine.openai.azure.com"
@@ -23,7 +23,7 @@ VERTEX = "https://aiplatform.googleapis.com/v1/publishers/google/models"
 def drafted(model="m", **settings):
     prompt = Prompt([], [Tool("t", "Does it.", {"type": "object"})], [Exchange("Hi.")])
     route = Route("default", Model(model, **settings))
-    return Draft(ops.Generate(ops.ModelChoice(), prompt), route, route.form)
+    return PreparedRequest(ops.Generate(ops.ModelChoice(), prompt), route, route.quirks)
 
 
 def test_openai_itself_gets_native_calls_on_responses_and_its_usual_key(monkeypatch):
@@ -31,7 +31,7 @@ def test_openai_itself_gets_native_calls_on_responses_and_its_usual_key(monkeypa
 
     def traits(**settings):
         route = drafted(**settings).route
-        return route.mode(route.form), route.credentials.key(), route.wire(route.form)
+        return route.mode(route.quirks), route.credentials.key(), route.wire(route.quirks)
 
     assert (
         traits()
@@ -47,9 +47,9 @@ def test_openai_itself_gets_native_calls_on_responses_and_its_usual_key(monkeypa
 
 
 def test_an_extra_body_for_chat_completions_keeps_openai_there():
-    draft = drafted(extra_body={"seed": 1}, max_tokens=50)
-    assert draft.url.endswith("/chat/completions")
-    assert (draft.body["seed"], draft.body["max_completion_tokens"]) == (1, 50)
+    prepared = drafted(extra_body={"seed": 1}, max_tokens=50)
+    assert prepared.url.endswith("/chat/completions")
+    assert (prepared.body["seed"], prepared.body["max_completion_tokens"]) == (1, 50)
     assert drafted(extra_body={"service_tier": "flex", "seed": None}).url.endswith("/responses")
 
 
@@ -93,10 +93,10 @@ def test_the_presets_have_the_addresses_of_the_providers_own_sdks(monkeypatch):
 def test_a_cloud_gets_its_usual_key_at_the_path_for_the_model(
     monkeypatch, provider, base_url, model, url, header
 ):
-    draft = drafted(model, provider=provider, base_url=base_url)
-    monkeypatch.setenv(draft.route.preset.key_name, "usual")
-    assert draft.url == url
-    assert draft.route.headers()[header].removeprefix("Bearer ") == "usual"
+    prepared = drafted(model, provider=provider, base_url=base_url)
+    monkeypatch.setenv(prepared.route.preset.key_name, "usual")
+    assert prepared.url == url
+    assert prepared.route.headers()[header].removeprefix("Bearer ") == "usual"
 
 
 @pytest.mark.parametrize(
@@ -111,13 +111,13 @@ def test_no_proxy_may_hold_ranges(monkeypatch, host, proxied):
 
 def test_requests_that_run_together_do_not_undo_each_others_lessons():
     route = Route("default", Model("gpt"))
-    route.remember(Form().dropping("native"))
-    route.remember(Form().dropping("temperature").dropping_once("thoughts"))
-    assert route.form == Form().dropping("native", "temperature")
+    route.remember(Quirks().dropping("native"))
+    route.remember(Quirks().dropping("temperature").dropping_once("thoughts"))
+    assert route.quirks == Quirks().dropping("native", "temperature")
 
 
 def test_the_tools_that_are_kept_encoded_are_those_of_the_request_in_hand():
     for provider in ("openai", "openai", "anthropic", "gemini", "groq", "openai"):
-        draft = drafted(provider=provider, extra_body={"metadata": {"note": "café"}})
-        whole = json.dumps(draft.body, ensure_ascii=False, separators=(",", ":"))
-        assert "tools" in draft.body and draft.encoded()[0] == whole.encode()
+        prepared = drafted(provider=provider, extra_body={"metadata": {"note": "café"}})
+        whole = json.dumps(prepared.body, ensure_ascii=False, separators=(",", ":"))
+        assert "tools" in prepared.body and prepared.encoded()[0] == whole.encode()

@@ -9,7 +9,7 @@ import pytest
 from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import Call
 from zino_rtr.declarations import declare
-from zino_rtr.schemas import Fitted
+from zino_rtr.schemas import ProviderSchema
 
 TEXT = {"type": "string"}
 
@@ -20,21 +20,21 @@ def of(**properties):
 
 def test_names_that_providers_refuse_get_aliases_that_no_other_has():
     schema = of(**{"$filter": TEXT, "_filter": TEXT, "größe": TEXT, "1st": TEXT})
-    fitted = Fitted(schema | {"required": ["$filter", "missing"]}, openapi=False)
+    fitted = ProviderSchema(schema | {"required": ["$filter", "missing"]}, openapi=False)
     assert list(fitted.schema["properties"]) == ["_filter_2", "_filter", "gr_e", "_1st"]
     assert fitted.schema["required"] == ["_filter_2"]
     assert fitted.inward({"_filter_2": "a", "_filter": "b"}) == {"$filter": "a", "_filter": "b"}
 
 
 def test_the_keys_of_a_free_form_value_are_left_alone():
-    fitted = Fitted(of(**{"$top": TEXT, "body": {"type": "object"}}), openapi=False)
+    fitted = ProviderSchema(of(**{"$top": TEXT, "body": {"type": "object"}}), openapi=False)
     assert fitted.inward({"_top": "1", "body": {"_top": 2}}) == {"$top": "1", "body": {"_top": 2}}
 
 
 def test_alternatives_at_the_top_stand_side_by_side():
     by_id = of(id={"type": "integer"}, by={"const": "id"}) | {"required": ["id"]}
     by_name = of(name=TEXT, by={"const": "name"}) | {"required": ["name"]}
-    schema = Fitted({"oneOf": [by_id, by_name]}, openapi=False).schema
+    schema = ProviderSchema({"oneOf": [by_id, by_name]}, openapi=False).schema
     assert schema.keys() == {"type", "properties", "description"}
     assert schema["properties"].keys() == {"id", "name", "by"}
     assert [each["enum"] for each in schema["properties"]["by"]["anyOf"]] == [["id"], ["name"]]
@@ -45,7 +45,7 @@ def test_references_are_followed_and_limits_are_told_in_words():
     day = {"allOf": [{"$ref": "#/$defs/day"}], "description": "When."}
     schema = of(day=day, days={"type": "array"}) | {"$defs": {"day": TEXT}, "$schema": "x"}
     schema["properties"]["at"] = TEXT | {"format": "time"}
-    assert Fitted(schema, openapi=False).schema == of(
+    assert ProviderSchema(schema, openapi=False).schema == of(
         day=TEXT | {"description": "When."},
         days={"type": "array", "items": {}},
         at=TEXT | {"description": "(format: time)"},
@@ -54,7 +54,7 @@ def test_references_are_followed_and_limits_are_told_in_words():
 
 def test_gemini_gets_one_type_and_a_free_form_value_as_text():
     maybe = {"anyOf": [TEXT, {"type": "null"}], "default": None}
-    fitted = Fitted(
+    fitted = ProviderSchema(
         of(a=maybe, b={"type": ["integer", "null"]}, c={"enum": [1, 2]}, d={}), openapi=True
     )
     assert fitted.schema == of(
@@ -68,7 +68,9 @@ def test_gemini_gets_one_type_and_a_free_form_value_as_text():
 
 def test_gemini_gets_alternatives_as_text_if_one_of_them_is_free_form():
     either = {"anyOf": [{"type": "boolean"}, {"type": "object"}], "description": "It."}
-    fitted = Fitted(of(a=either, b=either | {"anyOf": [{"type": "boolean"}, TEXT]}), openapi=True)
+    fitted = ProviderSchema(
+        of(a=either, b=either | {"anyOf": [{"type": "boolean"}, TEXT]}), openapi=True
+    )
     assert fitted.inward({"a": '{"x": 1}', "b": "true"}) == {"a": {"x": 1}, "b": "true"}
     assert fitted.schema["properties"]["b"]["anyOf"][1] == TEXT | {"description": "It."}
 
@@ -78,7 +80,7 @@ def test_a_recursive_schema_leaves_room_for_the_arguments_after_it():
     schema = of(tree={"$ref": "#/$defs/node"}, limit={"type": "integer"}) | {
         "$defs": {"node": node}
     }
-    assert Fitted(schema, openapi=True).schema["properties"]["limit"] == {"type": "integer"}
+    assert ProviderSchema(schema, openapi=True).schema["properties"]["limit"] == {"type": "integer"}
 
 
 def some_schema_and_value(rng, depth):
@@ -100,7 +102,7 @@ def test_arguments_fit_the_declared_schema_and_come_back_as_they_were(openapi):
     rng = random.Random(1)
     for _ in range(200):
         schema, value = some_schema_and_value(rng, 0)
-        fitted = Fitted(schema, openapi=openapi)
+        fitted = ProviderSchema(schema, openapi=openapi)
         jsonschema.Draft202012Validator(fitted.schema).validate(fitted.outward(value))
         assert fitted.inward(fitted.outward(value)) == value, schema
 

@@ -1,6 +1,6 @@
 import pytest
 
-from zino_rtr.text_filters import LeadingThought
+from zino_rtr.text_filters import ThinkTagFilter
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ from zino_rtr.text_filters import LeadingThought
 )
 def test_only_a_leading_block_is_reasoning_at_every_split(reply, thought, text):
     for cut in range(len(reply)):
-        splitter, got = LeadingThought(), {"reasoning": "", "chunk": ""}
+        splitter, got = ThinkTagFilter(), {"reasoning": "", "chunk": ""}
         for part in [*splitter.feed(reply[:cut]), *splitter.feed(reply[cut:]), *splitter.finish()]:
             got[part.type] += part.delta
         assert got == {"reasoning": thought, "chunk": text}

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from zino_common import clock
 from zino_common.api import Grant, GrantKind
 from zino_common.errors import ZinoError
-from zino_common.policy.judge import Standing
+from zino_common.policy.judge import GrantState
 from zino_common.storage.database import Database
 from zino_common.wire.operation import Ticket
 
@@ -23,14 +23,14 @@ _KEYED_BY_CHANNEL = ("marks", "reached", "members", "tasks", "mail")
 class Grants:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._known: dict[object, Standing] = {}
+        self._known: dict[object, GrantState] = {}
         """Replaced at every change, and often besides, since a file can be put back."""
         self._known_until = 0.0
 
-    async def standing(self, ticket: Ticket, job: str | None = None) -> Standing:
+    async def standing(self, ticket: Ticket, job: str | None = None) -> GrantState:
         """Don't change it: it is shared."""
 
-        def work(db: Connection) -> Standing:
+        def work(db: Connection) -> GrantState:
             key = (ticket.owner, ticket.channel)
             mark = db.execute(
                 "SELECT source FROM marks WHERE owner = ? AND channel = ?", key
@@ -41,7 +41,7 @@ class Grants:
                 for g in _current(db, ticket.user)
                 if g.channel_id in (None, ticket.channel) and g.job in (None, job)
             ]
-            return Standing(grants, mark and mark[0], {host for (host,) in reached})
+            return GrantState(grants, mark and mark[0], {host for (host,) in reached})
 
         if (now := time.monotonic()) > self._known_until:
             self._known, self._known_until = {}, now + _KNOWN_SECONDS

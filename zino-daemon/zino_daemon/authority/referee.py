@@ -12,7 +12,7 @@ from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.escaping import escaped
 from zino_common.policy import consent
-from zino_common.policy.judge import Judge, Panel, Ruling, Standing
+from zino_common.policy.judge import GrantState, Judge, Judges, Ruling
 from zino_common.prompt.record import Call, unanswered
 
 from ..journal import Answered, Entry, Question
@@ -89,20 +89,20 @@ class Referee:
         if source := source or (self._root is not self and (await self._standing()).marked) or None:
             await self.mark(source)
 
-    async def _standing(self) -> Standing:
+    async def _standing(self) -> GrantState:
         root = self._root
         standing = await self._authority.grants.standing(root._entry.ticket, root._entry.job)
         marked = standing.marked if root._entry.ticket.channel else root._entry.mark
         self._entry.record.outside |= bool(marked)
-        return Standing(standing.grants[:], marked, standing.reached | root._reached)
+        return GrantState(standing.grants[:], marked, standing.reached | root._reached)
 
-    async def judge(self, tool: str, running: RunningCall | None = None) -> Panel:
+    async def judge(self, tool: str, running: RunningCall | None = None) -> Judges:
         """With the policy and grants as they are now, so that a change holds for running turns."""
         entry, standing = self._root._entry, await self._standing()
         standing.grants += running.approved if running else []
         policy, scope = self._services.settings.policy, self._scope
         choices = (entry.ticket.channel, entry.mode, entry.rules, standing)
-        return Panel(
+        return Judges(
             [Judge(policy, scope.caller, agent, tool, *choices) for agent in scope.lineage.agents]
         )
 
@@ -223,7 +223,7 @@ class Referee:
         ]
         self._ever_held.update(self._entry.held)
 
-    async def _rule(self, tool: str, running: RunningCall, need: ops.Need) -> tuple[Panel, Ruling]:
+    async def _rule(self, tool: str, running: RunningCall, need: ops.Need) -> tuple[Judges, Ruling]:
         judge = await self.judge(tool, running)
         if self._place(running.call) in self._refused:
             return judge, Ruling("deny", consent.BATCH_ENDED)

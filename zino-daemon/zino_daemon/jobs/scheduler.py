@@ -53,7 +53,7 @@ class Scheduler:
         self._services = services
         self._grants = grants
         self._run = new_run
-        self._wall = clock.Leaps(time.time)
+        self._wall = clock.JumpDetector(time.time)
         self._up_since = time.time()
         """When the daemon started, or the clock last leapt."""
         self._in_force: dict[Key, float] = {}
@@ -239,7 +239,7 @@ class Scheduler:
                 log.error("%s is not up to date: %s; reload to try again", self._folder, error)
 
     async def _tick(self) -> None:
-        latest = clock.Leaps(clock.latest)
+        latest = clock.JumpDetector(clock.latest)
         async with self._changing:
             await self._for_each(self.jobs.values(), self._bring_back)
         while True:

@@ -13,7 +13,7 @@ from zino_common.config_file import config_warnings, loader
 from zino_common.errors import ZinoError
 from zino_common.policy import tool_files
 from zino_common.policy.own_rules import OwnRules
-from zino_common.policy.rule_warnings import Doubt
+from zino_common.policy.rule_warnings import ConfigWarning
 from zino_common.service import lifecycle, shares
 from zino_common.service.dialers import Activated, Child, Dialer, Remote
 from zino_common.service.link import Link
@@ -100,7 +100,7 @@ class Services:
             return {}
         return await self.links["exc"].call(ops.NAMED_GRANTS, Nothing())
 
-    async def doubts(self, served: dict[str, list[str]] | None = None) -> list[Doubt]:
+    async def doubts(self, served: dict[str, list[str]] | None = None) -> list[ConfigWarning]:
         """About the files as they are now. An error in them is for a start or reload to name."""
         try:
             return await asyncio.to_thread(config_warnings.find, self._config_path, served)

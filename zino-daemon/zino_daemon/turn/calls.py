@@ -13,7 +13,7 @@ from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
 from zino_common.policy.tool_files import CLIENT, HOST
 from zino_common.prompt import tokens
-from zino_common.prompt.image_room import keeping
+from zino_common.prompt.image_budget import keeping
 from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import Call, Result, Step, unanswered
 from zino_common.roles.children import LEAD

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import behind
-from zino_common.prompt import image_room
+from zino_common.prompt import image_budget
 from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import (
     Call,
@@ -207,7 +207,7 @@ class Pipeline:
             return ops.Stepped(turn.reply.take(), "budget" if cut_off else "answer")
         wanted = ops.NextStep(
             turn.record.message,
-            image_room.without_images(steps),
+            image_budget.without_images(steps),
             prompt.offered,
             turn.limits.max_iterations - iterations,
             prompt.facts.profile,
@@ -272,7 +272,7 @@ class Pipeline:
         """Returns what to tell the model, if the answer in these steps doesn't fit."""
         if turn.entry.schema is None:
             return None
-        wanted = ops.CheckAnswer(turn.entry.schema, steps and image_room.without_images(steps))
+        wanted = ops.CheckAnswer(turn.entry.schema, steps and image_budget.without_images(steps))
         agr = self.services.require("agr")
         checked = await turn.retry_on_crash(lambda: agr.call(ops.CHECK_ANSWER, wanted, turn.ticket))
         turn.value = checked.value

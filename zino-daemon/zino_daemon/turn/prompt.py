@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from zino_common import api, ops
 from zino_common.policy import tool_files
-from zino_common.prompt import image_room, tokens
+from zino_common.prompt import image_budget, tokens
 from zino_common.prompt.front import Front, System, Toolset, front_of
 from zino_common.prompt.parts import Exchange, Prompt, Section, Tool
 from zino_common.wire.operation import Nothing, Ticket
@@ -100,9 +100,9 @@ class TurnPrompt:
     async def fit(self) -> None:
         """Before each generation, as the record has grown."""
         context, steps = self.context, self._entry.record.steps
-        if image_room.in_results(steps + context.current.steps):
+        if image_budget.in_results(steps + context.current.steps):
             shown = [*self._earlier(), context.current]
-            *earlier, context.current = image_room.refitted(shown, steps, self._steps_in_context)
+            *earlier, context.current = image_budget.refitted(shown, steps, self._steps_in_context)
             context.earlier = pack(earlier)
             context.earlier_tokens = self.front.examples_size + sum(map(tokens.in_prompt, earlier))
         if len(steps) > self._steps_in_context and context.limit and self.size() > context.limit:
@@ -135,7 +135,7 @@ class TurnPrompt:
 
     def past(self) -> list[Exchange]:
         shown = (*self._earlier()[self.context.examples :], replace(self.context.current, steps=[]))
-        return [replace(e, images=[], steps=image_room.without_images(e.steps)) for e in shown]
+        return [replace(e, images=[], steps=image_budget.without_images(e.steps)) for e in shown]
 
     def size(self) -> int:
         """In tokens."""

@@ -19,7 +19,7 @@ from zino_common import ops
 from zino_common.errors import ZinoError
 from zino_common.policy.accounts import Account, limits_for
 from zino_common.policy.scopes import Reach
-from zino_common.prompt import image_room
+from zino_common.prompt import image_budget
 from zino_common.prompt.record import Interjection, Result, Step, unanswered
 from zino_common.roles.children import LEAD
 from zino_common.service import logs
@@ -96,7 +96,7 @@ class OpenTurn:
         payer = parent.account if parent else None
         self.account: Account = Account(self.record.usage, parent=payer)
         self.limits = limits_for(services.settings.limits, entry.ticket.user)
-        self.size = len(self.record.message.encode()) + image_room.size(self.record.images)
+        self.size = len(self.record.message.encode()) + image_budget.size(self.record.images)
         """Without the images of results, which make way as it grows."""
         self.size += _size(self.record.steps)
         self.calls: dict[str, RunningCall] = {}
@@ -228,7 +228,7 @@ class OpenTurn:
             entry.held = [call_id for call_id in entry.held if call_id not in settled]
             self._approvals.withdraw(entry, settled)
         self.size += _size(steps)
-        steps, thinned = image_room.make_room(self.record, steps, MAX_RECORD_BYTES - self.size)
+        steps, thinned = image_budget.make_room(self.record, steps, MAX_RECORD_BYTES - self.size)
         entry.saved_steps = min([entry.saved_steps, *thinned])
         self.record.steps += steps
 
@@ -308,4 +308,4 @@ class OpenTurn:
 
 
 def _size(steps: list[Step]) -> int:
-    return len(pack(image_room.without_images(steps))) if steps else 0
+    return len(pack(image_budget.without_images(steps))) if steps else 0

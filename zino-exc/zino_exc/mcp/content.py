@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from zino_common.prompt import images
-from zino_common.prompt.image_room import Room
+from zino_common.prompt.image_budget import ImageBudget
 from zino_common.prompt.record import Image
 
 from ..tools.output import Output
@@ -38,7 +38,7 @@ def _text(block: dict[str, Any], found: list[Image]) -> str:
         line, image = images.for_model(data)
     except images.Unfit as error:
         return f"[not shown: {about}: {error}]"
-    if not Room().holds([*found, image]):
+    if not ImageBudget().holds([*found, image]):
         return f"[not shown: {about}: the result has too many images]"
     found.append(image)
     return f"{inner['uri']} {line}" if inner.get("uri") else line

@@ -13,7 +13,7 @@ import h11
 
 from zino_common import __version__, ops
 from zino_common.errors import ZinoError, brief
-from zino_common.wire.http import Response, Wire, basic
+from zino_common.wire.http import HttpConnection, Response, basic
 
 from . import outbound
 from .outbound import Permit
@@ -30,7 +30,7 @@ async def request(
 ) -> AsyncIterator[Response]:
     """The caller sets the time limit."""
     head = _head(method, url, headers, body)
-    wire = Wire(h11.CLIENT, *await outbound.connect(url.host, url.port, permit))
+    wire = HttpConnection(h11.CLIENT, *await outbound.connect(url.host, url.port, permit))
     try:
         with _explained(url):
             if url.scheme == "https":

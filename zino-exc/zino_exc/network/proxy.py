@@ -11,7 +11,7 @@ import h11
 
 from zino_common.errors import ZinoError, brief
 from zino_common.policy import hosts
-from zino_common.wire.http import PIECE, Wire
+from zino_common.wire.http import PIECE, HttpConnection
 
 from . import outbound, urls
 from .outbound import Permit
@@ -38,7 +38,7 @@ async def serve(
 
     Connections that come with the same `permit` count as one sandbox's.
     """
-    client = Wire(h11.SERVER, reader, writer)
+    client = HttpConnection(h11.SERVER, reader, writer)
     try:
         with _counted(permit):
             await _serve(client, permit)
@@ -65,7 +65,7 @@ def _counted(permit: Permit) -> Iterator[None]:
             del _connections[permit]
 
 
-async def _serve(client: Wire, permit: Permit) -> None:
+async def _serve(client: HttpConnection, permit: Permit) -> None:
     try:
         async with asyncio.timeout(HEAD_SECONDS):
             request = await client.receive()
@@ -74,7 +74,7 @@ async def _serve(client: Wire, permit: Permit) -> None:
     if not isinstance(request, h11.Request):
         return
     url = _destination(request)
-    server = Wire(h11.CLIENT, *await outbound.connect(url.host, url.port, permit))
+    server = HttpConnection(h11.CLIENT, *await outbound.connect(url.host, url.port, permit))
     try:
         async with asyncio.timeout(IDLE_SECONDS) as idle:
             loop = asyncio.get_running_loop()
@@ -103,8 +103,8 @@ def _destination(request: h11.Request) -> urls.Url:
     return urls.parse(target)
 
 
-async def _tunnel(client: Wire, server: Wire, alive: Alive) -> None:
-    async def copy(source: Wire, sink: Wire) -> None:
+async def _tunnel(client: HttpConnection, server: HttpConnection, alive: Alive) -> None:
+    async def copy(source: HttpConnection, sink: HttpConnection) -> None:
         while data := await source.reader.read(PIECE):
             sink.writer.write(data)
             await sink.writer.drain()
@@ -119,11 +119,15 @@ async def _tunnel(client: Wire, server: Wire, alive: Alive) -> None:
 
 
 async def _forward(
-    request: h11.Request, url: urls.Url, client: Wire, server: Wire, alive: Alive
+    request: h11.Request,
+    url: urls.Url,
+    client: HttpConnection,
+    server: HttpConnection,
+    alive: Alive,
 ) -> None:
     """Both messages are framed anew, so nothing can ride along behind the one that was judged."""
 
-    async def copy(source: Wire, sink: Wire) -> None:
+    async def copy(source: HttpConnection, sink: HttpConnection) -> None:
         async for data in source.body():
             await sink.send(h11.Data(data=data))
             alive()
@@ -172,7 +176,7 @@ async def _exchange(up: Coroutine[Any, Any, None], down: Coroutine[Any, Any, Non
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def _refuse(client: Wire, status: int, reason: str) -> None:
+def _refuse(client: HttpConnection, status: int, reason: str) -> None:
     if client.http.our_state in (h11.IDLE, h11.SEND_RESPONSE) and not client.writer.is_closing():
         body = f"ZINO's proxy: {reason}\n".encode(errors="replace")
         head = (

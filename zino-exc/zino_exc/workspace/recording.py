@@ -87,7 +87,9 @@ def _without_undo(reason: str) -> str:
 def _reason(error: OSError | ZinoError) -> str:
     if isinstance(error, ZinoError):
         return error.message
-    return _LOW_DISK if space.is_lack(error) else f"no snapshot could be taken ({error.strerror})"
+    return (
+        _LOW_DISK if space.is_no_space(error) else f"no snapshot could be taken ({error.strerror})"
+    )
 
 
 def paths_in(code: str) -> set[str]:

@@ -224,7 +224,7 @@ class Store:
             with source:
                 return self.objects.add(source, size)
         except OSError as error:
-            self.disk_is_low |= space.is_lack(error)
+            self.disk_is_low |= space.is_no_space(error)
             return None
 
 

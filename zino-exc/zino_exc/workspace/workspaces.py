@@ -93,7 +93,7 @@ def _made(path: Path) -> Path:
         path.mkdir(parents=True, exist_ok=True)
         path.chmod(0o700)  # An earlier call may have locked itself out.
     except OSError as error:
-        kind = NoRoom if space.is_lack(error) else ZinoError
+        kind = NoRoom if space.is_no_space(error) else ZinoError
         raise kind("storage", f"cannot make a workspace: {error}") from None
     return path
 

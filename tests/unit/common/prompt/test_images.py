@@ -6,8 +6,8 @@ import contextlib
 import pytest
 
 from support.sample_files import png
-from zino_common.prompt import image_room, images
-from zino_common.prompt.image_room import make_room
+from zino_common.prompt import image_budget, images
+from zino_common.prompt.image_budget import make_room
 from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import Image, Result, Turn
 
@@ -48,7 +48,7 @@ def test_the_header_gives_the_size_and_no_part_of_a_file_crashes(name):
 
 def test_a_history_that_grows_seldom_changes_its_beginning():
     exchanges = [Exchange(str(number), images=[image(1_000_000)]) for number in range(18)]
-    shown = [image_room.fitted(exchanges[:end]) for end in range(1, 19)]
+    shown = [image_budget.fitted(exchanges[:end]) for end in range(1, 19)]
     counts = [sum(len(exchange.images) for exchange in each) for each in shown]
     assert counts == [1, 2, 3, 4, 5, 6, 7, 3, 4, 5, 6, 7, 3, 4, 5, 6, 7, 3]
     assert shown[11][:8] == shown[7]
@@ -59,4 +59,4 @@ def test_images_give_way_to_a_record_that_is_nearly_full_of_text():
     new = [Result("b", True, "Much text.")]
     assert make_room(record, new, 1000) == (new, [])
     assert make_room(record, new, 999) == (new, [0])
-    assert record.steps == [Result("a", True, f"A\n{image_room.GONE}", images_left_out=1)]
+    assert record.steps == [Result("a", True, f"A\n{image_budget.GONE}", images_left_out=1)]

@@ -8,7 +8,7 @@ _REMEMBERED_TOOLS = 256
 
 
 @dataclass(frozen=True)
-class Form:
+class Quirks:
     without: frozenset[str] = field(default_factory=frozenset)
     """Parameters, tool modes, efforts, `thoughts`, and images as `render` has them."""
     passing: frozenset[str] = field(default_factory=frozenset)
@@ -20,17 +20,17 @@ class Form:
     """The one that the server has referred us to."""
     refused_tools: tuple[Tool, ...] = ()
 
-    def dropping(self, *names: str) -> "Form":
+    def dropping(self, *names: str) -> "Quirks":
         return replace(self, without=self.without | set(names))
 
-    def dropping_once(self, *names: str) -> "Form":
+    def dropping_once(self, *names: str) -> "Quirks":
         return replace(self.dropping(*names), passing=self.passing | set(names))
 
-    def refusing(self, *tools: Tool) -> "Form":
+    def refusing(self, *tools: Tool) -> "Quirks":
         refused = tuple(dict.fromkeys((*self.refused_tools, *tools)))
         return replace(self, refused_tools=refused[-_REMEMBERED_TOOLS:])
 
-    def learning(self, worked: "Form") -> "Form":
+    def learning(self, worked: "Quirks") -> "Quirks":
         """With what lasts of another, since requests that run together each learn their own."""
         return replace(
             self.dropping(*worked.without - worked.passing).refusing(*worked.refused_tools),

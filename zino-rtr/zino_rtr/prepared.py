@@ -1,4 +1,4 @@
-"""One request in one form, ready to be sent."""
+"""One request, fitted to a route's quirks and ready to be sent."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,8 +10,8 @@ from zino_common.prompt import tokens
 from . import constraints
 from .address import matches
 from .declarations import declare, encode
-from .form import Form
-from .render import drop_void_thoughts, render
+from .quirks import Quirks
+from .render import drop_stale_thoughts, render
 from .route import Route
 from .wires import WIRES
 from .wires.base import Options
@@ -27,22 +27,22 @@ def _carried_over(settings: Model) -> Model:
     return replace(settings, extra_body=extra, reasoning_effort=effort, max_tokens=limit)
 
 
-class Draft:
-    def __init__(self, wanted: ops.Generate, route: Route, form: Form) -> None:
-        self.route, self.form, self.wire = route, form, WIRES[route.wire(form)]
-        prompt, mode = wanted.prompt, route.mode(form)
-        moved = form.wire and self.wire.chat_only
+class PreparedRequest:
+    def __init__(self, wanted: ops.Generate, route: Route, quirks: Quirks) -> None:
+        self.route, self.quirks, self.wire = route, quirks, WIRES[route.wire(quirks)]
+        prompt, mode = wanted.prompt, route.mode(quirks)
+        moved = quirks.wire and self.wire.chat_only
         settings = _carried_over(route.settings) if moved else route.settings
         tools = tuple(prompt.tools) if mode == "native" else ()
         openapi = route.preset.schemas == "openapi"
-        self.declared = declare(tools, route.window, form.refused_tools, openapi)
-        blind = set() if route.takes_images(form) else {"images"}
-        without = (form.without - {"images"}) | blind
-        self.chat = render(prompt, mode, route.origin(form), self.declared, without)
+        self.declared = declare(tools, route.window, quirks.refused_tools, openapi)
+        blind = set() if route.takes_images(quirks) else {"images"}
+        without = (quirks.without - {"images"}) | blind
+        self.chat = render(prompt, mode, route.origin(quirks), self.declared, without)
         bound = self.chat.tools and matches(settings.model, route.preset.bound_thinking)
-        self.stamp = drop_void_thoughts(self.chat) if bound else {}
+        self.stamp = drop_stale_thoughts(self.chat) if bound else {}
         """Goes with the reply's sealed thought."""
-        self.prefill = wanted.prefill if route.can_prefill(form) else ""
+        self.prefill = wanted.prefill if route.can_prefill(quirks) else ""
         if self.prefill:
             self.chat.add("assistant", self.prefill)
         self.constraint = {} if self.prefill else self._constraint(wanted)
@@ -55,32 +55,32 @@ class Draft:
 
     def _constraint(self, wanted: ops.Generate) -> dict[str, Any]:
         route, tools = self.route, wanted.prompt.tools
-        way = route.constrains(self.form) if route.profile == "small" else None
+        way = route.constrains(self.quirks) if route.profile == "small" else None
         if self.chat.tools or not tools:
             return {}  # The server's own business.
         fields = constraints.fields(way, tools, wanted.must_call)
         # The administrator's own constraint stands, and a refused one is not sent again.
-        taken = self.form.without | set(route.settings.extra_body)
+        taken = self.quirks.without | set(route.settings.extra_body)
         return {} if taken & set(constraints.FIELDS) else fields
 
     def _options(self, settings: Model, choice: ops.ModelChoice) -> Options:
-        route, form, facts, preset = self.route, self.form, self.route.facts, self.route.preset
+        route, quirks, facts, preset = self.route, self.quirks, self.route.facts, self.route.preset
         temperature = settings.temperature if choice.temperature is None else choice.temperature
         if temperature is None and route.profile == "small":
             temperature = 0  # Its calls and answers must copy names and figures exactly.
-        if form.max_output:
-            facts = replace(facts, max_output=form.max_output)
+        if quirks.max_output:
+            facts = replace(facts, max_output=quirks.max_output)
         marks = matches(settings.model, preset.cache_marks) or self.wire.always_marks
         return Options(
             settings.model,
-            replace(preset, output_limit=form.output_limit) if form.output_limit else preset,
-            replace(facts, adaptive=False) if "adaptive thinking" in form.without else facts,
+            replace(preset, output_limit=quirks.output_limit) if quirks.output_limit else preset,
+            replace(facts, adaptive=False) if "adaptive thinking" in quirks.without else facts,
             route.window,
             None if facts.temperature is False else temperature,
             choice.max_tokens or settings.max_tokens,
-            route.effort(settings.reasoning_effort, form),
-            marks and "cache_control" not in form.without,
-            form.without,
+            route.effort(settings.reasoning_effort, quirks),
+            marks and "cache_control" not in quirks.without,
+            quirks.without,
         )
 
     def encoded(self) -> tuple[bytes, int]:

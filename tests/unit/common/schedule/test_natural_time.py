@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from zino_common.schedule import spoken
+from zino_common.schedule import natural_time
 from zino_common.typed import Invalid
 
 WEDNESDAY_NOON = datetime(2030, 1, 30, 12, 0)
@@ -19,7 +19,7 @@ WEDNESDAY_NOON = datetime(2030, 1, 30, 12, 0)
     ],
 )
 def test_days_that_repeat(time, days, cron):
-    assert spoken.cron(time, days) == cron
+    assert natural_time.cron(time, days) == cron
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_days_that_repeat(time, days, cron):
     ],
 )
 def test_one_day(time, day, at):
-    assert spoken.once(time, day, WEDNESDAY_NOON) == at
+    assert natural_time.once(time, day, WEDNESDAY_NOON) == at
 
 
 @pytest.mark.parametrize(
@@ -49,4 +49,4 @@ def test_one_day(time, day, at):
 )
 def test_what_has_no_one_meaning_is_refused(time, days):
     with pytest.raises(Invalid, match="must be such as"):
-        spoken.cron(time, days)
+        natural_time.cron(time, days)

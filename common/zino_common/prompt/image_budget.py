@@ -18,22 +18,22 @@ GONE = "[Its images are no longer shown.]"
 
 
 @dataclass(frozen=True)
-class Room:
+class ImageBudget:
     characters: int = MAX_IMAGE_CHARACTERS
     count: int = MAX_IMAGES
 
     def holds(self, images: list[Image]) -> bool:
         return not images or (len(images) <= self.count and size(images) <= self.characters)
 
-    def after(self, images: list[Image]) -> "Room":
-        return Room(self.characters - size(images), self.count - len(images))
+    def after(self, images: list[Image]) -> "ImageBudget":
+        return ImageBudget(self.characters - size(images), self.count - len(images))
 
     def to_drop(self, older: list[list[Image]], newest: list[Image]) -> int:
         """How many of the older groups, from the first, give way to the newest."""
         kept = [image for group in older for image in group] + newest
         if self.holds(kept):
             return 0
-        half = Room(self.characters // 2, self.count // 2)
+        half = ImageBudget(self.characters // 2, self.count // 2)
         for count, group in enumerate(older):
             if half.holds(kept):
                 return count
@@ -67,7 +67,7 @@ def fitted(exchanges: list[Exchange]) -> list[Exchange]:
     cut = 0
     for place, group in enumerate(groups):
         if group:
-            cut += Room().to_drop(groups[cut:place], group)
+            cut += ImageBudget().to_drop(groups[cut:place], group)
     return [*map(_bare, exchanges[:cut]), *exchanges[cut:]]
 
 
@@ -97,8 +97,8 @@ def make_room(record: Turn, new: list[Step], free_bytes: int) -> tuple[list[Step
     steps = record.steps
     if not (in_results(new) or in_results(steps)):
         return new, []
-    room = Room().after(record.images)
-    room = Room(min(room.characters, free_bytes), room.count)
+    room = ImageBudget().after(record.images)
+    room = ImageBudget(min(room.characters, free_bytes), room.count)
     seen = len(steps)
     if all(isinstance(step, Result | Interjection) for step in new):
         while seen and isinstance(steps[seen - 1], Result | Interjection):
@@ -119,7 +119,7 @@ def make_room(record: Turn, new: list[Step], free_bytes: int) -> tuple[list[Step
     return admitted, [number for number, _ in dropped]
 
 
-def _admitted(result: Result, room: Room, unseen: list[Image]) -> Result:
+def _admitted(result: Result, room: ImageBudget, unseen: list[Image]) -> Result:
     kept: list[Image] = []
     why = ""
     for image in result.images:

@@ -120,7 +120,7 @@ def test_an_output_limit_that_is_too_high_is_not_renamed_to_one_that_is_ignored(
     assert "valid range" in routes.ask(max_tokens=9000)["message"]
 
 
-def test_a_step_down_that_did_not_help_is_forgotten(routes):
+def test_a_downgrade_that_did_not_help_is_forgotten(routes):
     routes.add().script(bash("true"), refusal("No."), refusal("Still no."))
     assert "Still no." in routes.ask()["message"]
     assert routes.status()["tool_mode"] == "inline"
