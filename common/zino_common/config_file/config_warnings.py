@@ -24,7 +24,7 @@ _STANDS_ALONE = re.compile(r"^(models|socket|state_dir):", re.MULTILINE)
 
 
 def find(path: Path, served: dict[str, list[str]] | None = None) -> list[ConfigWarning]:
-    """Raises as `config.load` does. `served` is as for `Known`."""
+    """Raises as `loader.load` does. `served` is as for `Known`."""
     path = path.absolute()
     document = loader.read(path)
     settings, origins = loader.interpret(document), document.origins
