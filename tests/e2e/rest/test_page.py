@@ -115,11 +115,13 @@ def refused(page, status):
 
 
 def test_what_undo_cannot_restore_is_shown_above_the_call(zino, page):
-    zino.model.script(bash("truncate -s 300M huge"), "Made.", bash("rm huge"), "Gone.")
+    seen = threading.Event()  # Or the turn could end before the page has seen it live.
+    zino.model.script(bash("truncate -s 300M huge"), "Made.", bash("rm huge"), Say([seen, "Gone."]))
     enter(page, "Message", "Make it.")
     finished(page)
     enter(page, "Message", "Remove it.")
     expect(page.locator(".steps > .notice:has(+ .call)")).to_contain_text("without undo for huge")
+    seen.set()
 
 
 def test_only_a_good_token_logs_in_and_scripts_never_see_it(stranger, rest):
