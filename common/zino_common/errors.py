@@ -17,7 +17,10 @@ class ZinoError(Exception):
 
 def brief(value: object, limit: int = 60) -> str:
     """Quote a value at fault, short enough for an error message."""
-    text = repr(value[: limit + 1] if isinstance(value, str | bytes) else value)
+    return clipped(repr(value[: limit + 1] if isinstance(value, str | bytes) else value), limit)
+
+
+def clipped(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[:limit] + "…"
 
 

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from zino_common.errors import ZinoError, brief
+from zino_common.errors import ZinoError, brief, clipped
 from zino_common.files import decode_text
 
 from . import programs
@@ -124,16 +124,12 @@ def _read(path: str, real: str, count: int, offset: int, scope: Scope) -> str:
 
 
 def _page(lines: list[str], count: int, first: int) -> str:
-    shown = [_clipped(line) for line in lines[first - 1 : first - 1 + count]]
+    shown = [clipped(line, _LINE_LENGTH) for line in lines[first - 1 : first - 1 + count]]
     if not shown:
         return f"It has only {len(lines)} lines." if lines else "It is empty."
     if len(shown) < len(lines):
         shown.append(f"[lines {first} to {first + len(shown) - 1} of {len(lines)}; see `offset`]")
     return "\n".join(shown)
-
-
-def _clipped(line: str) -> str:
-    return line if len(line) <= _LINE_LENGTH else f"{line[:_LINE_LENGTH]}…"
 
 
 def _listing(folder: str, scope: Scope) -> list[str]:
@@ -191,7 +187,8 @@ def _search(top: str, pattern: str, count: int, scope: Scope) -> str:
         number, _, text = line.partition(":")
         if number.isdecimal():
             index = bisect.bisect(starts, int(number)) - 1
-            matches.append(f"{names[index]}:{int(number) - starts[index] + 1}: {_clipped(text)}")
+            place = f"{names[index]}:{int(number) - starts[index] + 1}"
+            matches.append(f"{place}: {clipped(text, _LINE_LENGTH)}")
     if len(matches) > count:
         notes.append(f"[the last {count} of {len(matches)} matches]")
     tail = f"searched only in their last {size(FILE_BYTES)}"

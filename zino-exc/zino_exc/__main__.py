@@ -1,16 +1,10 @@
-from zino_common import api, clock, ops
+from zino_common import api, ops
 from zino_common.service.skeleton import serve
-from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Request
 
 from .runner import Runner
 
 runner = Runner()
-
-
-async def configure(request: Request, settings: ops.Configuration) -> Nothing:
-    clock.set_booted(settings.booted)
-    return await runner.configure(request, settings)
 
 
 async def parse(request: Request, kind: str) -> ops.Parsed:
@@ -22,7 +16,7 @@ async def parse(request: Request, kind: str) -> ops.Parsed:
 serve(
     "exc",
     {
-        ops.CONFIGURE: configure,
+        ops.CONFIGURE: runner.configure,
         ops.HEALTH: runner.health,
         ops.CATALOGUE: runner.catalogue,
         ops.NAMED_GRANTS: runner.named_grants,

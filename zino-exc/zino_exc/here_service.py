@@ -1,11 +1,10 @@
 """The zino-exc of `zino-cli --here`. It serves one folder, which others may be serving too."""
 
 import asyncio
-import contextlib
 import fcntl
 import logging
 import os
-from collections.abc import AsyncIterator
+from collections.abc import Container
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
@@ -23,25 +22,23 @@ log = logging.getLogger("zino_exc.here_service")
 _RETRY_SECONDS = 0.1
 
 
-class Service:
+class HereRunner(Runner):
     """A turn that may write has the folder to itself, or undo would mix it with another."""
 
-    def __init__(self) -> None:
-        self._runner = Runner()
-        self._holder: Ticket | None = None
-        self._read_only: set[str] = set()
+    _holder: Ticket | None = None
+    _read_only: Container[str] = ()
 
-    async def configure(self, request: Request, wanted: OpenFolder) -> Nothing:
+    async def open_folder(self, request: Request, wanted: OpenFolder) -> Nothing:
         logging.getLogger("zino_exc").setLevel(logging.WARNING)  # It writes to a terminal.
-        self._folder = HereFolder(wanted.folder)
+        folder = HereFolder(wanted.folder)
         try:
-            self._lock = os.open(self._folder.path, os.O_RDONLY | os.O_DIRECTORY)
+            self._lock = os.open(folder.path, os.O_RDONLY | os.O_DIRECTORY)
         except OSError as error:
-            raise ZinoError("usage", f"cannot open {self._folder.path}: {error.strerror}") from None
-        return await self._runner.configure(request, wanted.settings, self._folder)
+            raise ZinoError("usage", f"cannot open {folder.path}: {error.strerror}") from None
+        return await self.configure(request, wanted.settings, folder)
 
     async def catalogue(self, request: Request, nothing: Nothing) -> ops.Catalogue:
-        catalogue = await self._runner.catalogue(request, nothing)
+        catalogue = await super().catalogue(request, nothing)
         self._read_only = {tool.name for tool in catalogue.tools if tool.read_only}
         return catalogue
 
@@ -50,34 +47,26 @@ class Service:
             log.warning("waiting for another turn in this folder to end")
             while not self._hold(request.ticket):
                 await asyncio.sleep(_RETRY_SECONDS)
-        return await self._runner.execute(request, order)
+        return await super().execute(request, order)
 
     async def end_turn(self, request: Request, nothing: Nothing) -> Nothing:
         if self._holder:
-            await self._runner.end_turn(request, nothing)
+            await super().end_turn(request, nothing)
             self._release()
         return Nothing()
 
-    async def diff(self, request: Request, of: api.OfTurn) -> api.Changes:
-        return await self._runner.workspace_ops.diff(request, of)
-
     async def undo(self, request: Request, of: api.Undo) -> api.Changes:
-        async with self._between_turns(request.ticket):
-            return await self._runner.workspace_ops.undo(request, of)
+        if self._holder or not self._hold(request.ticket):
+            raise ZinoError("busy", "a turn is changing this folder; wait for it, or cancel it")
+        try:
+            return await self.workspace_ops.undo(request, of)
+        finally:
+            self._release()
 
     def leave(self) -> None:
         """If zino-cli was killed: record its turn now, before the user changes anything."""
         if self._holder:
-            self._runner.workspace_ops.end_now(self._holder)
-
-    @contextlib.asynccontextmanager
-    async def _between_turns(self, ticket: Ticket) -> AsyncIterator[None]:
-        if self._holder or not self._hold(ticket):
-            raise ZinoError("busy", "a turn is changing this folder; wait for it, or cancel it")
-        try:
-            yield
-        finally:
-            self._release()
+            self.workspace_ops.history(self._holder).end()
 
     def _hold(self, ticket: Ticket) -> bool:
         if self._holder is None:
@@ -86,7 +75,7 @@ class Service:
             except BlockingIOError:
                 return False
             # After a power cut, a turn's changes can't be told from the user's since.
-            self._runner.workspace_ops.abandon(ticket)
+            self.workspace_ops.history(ticket).abandon()
         self._holder = ticket
         return True
 
@@ -96,18 +85,18 @@ class Service:
 
 
 if __name__ == "__main__":
-    service = Service()
+    runner = HereRunner()
     try:
         serve(
             "exc",
             {
-                OPEN_FOLDER: service.configure,
-                ops.CATALOGUE: service.catalogue,
-                ops.EXECUTE: service.execute,
-                ops.END_TURN: service.end_turn,
-                api.DIFF: service.diff,
-                api.UNDO: service.undo,
+                OPEN_FOLDER: runner.open_folder,
+                ops.CATALOGUE: runner.catalogue,
+                ops.EXECUTE: runner.execute,
+                ops.END_TURN: runner.end_turn,
+                api.DIFF: runner.workspace_ops.diff,
+                api.UNDO: runner.undo,
             },
         )
     finally:
-        service.leave()
+        runner.leave()

@@ -6,7 +6,7 @@ import platform
 from importlib import import_module
 from pathlib import Path
 
-from zino_common import ops
+from zino_common import clock, ops
 from zino_common.api import BundleProblems, Check, Checks, Digests, InChannel, Rename
 from zino_common.api.tools import ApproveMcp, McpServers
 from zino_common.errors import ZinoError
@@ -59,6 +59,7 @@ class Runner:
     async def configure(
         self, request: Request, settings: ops.Configuration, here: HereFolder | None = None
     ) -> Nothing:
+        clock.set_booted(settings.booted)
         executors = definitions.load_executors(settings.folders)
         tools = definitions.load_tools(settings.folders, executors)
         workspaces = Workspaces(Path(settings.directory), here.path if here else None)
@@ -68,7 +69,6 @@ class Runner:
         self._runtimes = programs.Runtimes(executors, Registries(settings.tools))
         self._tools = {name: tool for name, tool in tools.items() if self._can_run(name, tool)}
         self._offered = [self._offer(name, tool) for name, tool in self._tools.items()]
-        self._system = _system()
         self._user_tools = UserTools(settings.folders, executors, self._tools)
         self.workspace_ops.configure(workspaces, settings.limits)
         former = getattr(self, "_mcp", None)
@@ -88,7 +88,7 @@ class Runner:
         own = await self._user_tools.of(request)
         tools += [tool.offered_as(n) for n, tool in own.tools.items() if not self._mcp.find(n)]
         facts = {
-            "system": self._system,
+            "system": _system(),
             "workspace": self._here.described if self._here else WORKSPACE,
             "seconds": f"{self._settings.limits.tool_seconds:g}",
         }
@@ -170,9 +170,8 @@ class Runner:
     async def execute(self, request: Request, order: ops.Execute) -> Result:
         name, call_id = order.call.name, order.call.call_id
         served = self._mcp.find(name)
-        tool = (
-            self._tools.get(name) or served or (await self._user_tools.of(request)).tools.get(name)
-        )
+        tool = self._tools.get(name) or served
+        tool = tool or (await self._user_tools.of(request)).tools.get(name)
         if tool is None:
             return Result(call_id, False, f"Not run: there is no tool named {name!r}")
         call = Invocation(
@@ -180,11 +179,11 @@ class Runner:
             order,
             tool,
             self._settings,
-            secrets=self._secrets,
-            workspace_ops=self.workspace_ops,
-            here=self._here,
-            slots=self._slots,
-            stop_shells=self._shells.stop_all,
+            self._secrets,
+            self._here,
+            self._slots,
+            self._shells.stop_all,
+            self.workspace_ops,
         )
         self._running.add(call)
         try:
@@ -201,7 +200,7 @@ class Runner:
             said = Output(f"[timed out after {call.deadline.seconds:g} seconds]", ok=False)
         finally:
             self._running.remove(call)
-        return await output.deliver(call, said, call.secrets.masker.text)
+        return await output.deliver(call, said)
 
     async def _run(self, call: Invocation) -> Output:
         if call.tool.builtin is None:

@@ -76,7 +76,7 @@ class HereFolder:
     def beyond_undo(self, code: str, held: Container[str]) -> list[str]:
         """Warnings of what this code visibly does to what no snapshot holds."""
         warnings = []
-        if _may_write_git(held):
+        if GIT_WRITE in held or GUARDED_FILES in held:
             warnings.append("Undo restores files, but takes back no commit or switch of branch.")
         if re.search(_NAMES_UNSAVED, code):
             warnings.append("Undo can't restore .venv, node_modules or __pycache__.")
@@ -90,10 +90,7 @@ class HereFolder:
             return Checkout()
         found = await asyncio.to_thread(guard.find_guarded, self.path, self._hooks)
         job = Job([], mounts=[Mount(WORKSPACE, self.path), *self._toolchains])
-        job.mounts += [
-            Mount(f"{WORKSPACE}/{path.relative_to(self.path)}", Path(os.devnull))
-            for path in found.sockets
-        ]
+        job.mounts += guard.covered_sockets(self.path, found)
         job.environment |= self._environment
         return await checkouts.foresee(code, job, found.pattern(self.path))
 
@@ -118,10 +115,6 @@ class HereFolder:
         if GUARDED_FILES not in held:  # Or a switch to a remote's branch would write the config.
             job.files["/etc/gitconfig"] += "[branch]\nautoSetupMerge = false\n"
         checkouts.install_shim(job, guarding.pattern, approved, lifted=GUARDED_FILES in held)
-
-
-def _may_write_git(held: Container[str]) -> bool:
-    return GIT_WRITE in held or GUARDED_FILES in held
 
 
 def _toolchain(path: Path) -> Mount:

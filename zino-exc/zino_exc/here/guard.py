@@ -39,7 +39,7 @@ class Guard:
     ) -> None:
         self._root = root
         self._lifted = lifted
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         if git_writes and not lifted:
             for repository in guarded.by_name(root).repositories:
                 with contextlib.suppress(OSError), nofollow.folder(repository / "hooks", make=True):
@@ -71,7 +71,7 @@ class Guard:
         """Takes back what needed approval. Returns why the sandbox can't go on, if it can't."""
         if self._lifted:
             return None
-        with self._turn:
+        with self._lock:
             found = guarded.by_name(self._root)
             now = _existing(found.guarded | found.repositories | self._watched)
             new = {path for path in now if path not in self._known and self._is_closed(path)}
@@ -85,7 +85,7 @@ class Guard:
             new = {path for path in new if self._fixed.isdisjoint(path.parents)}
             new = {path for path in new if new.isdisjoint(path.parents)}
             failures = list(filter(None, map(self._take_back, new)))
-            for change in filter(_has_strayed, self._approved):
+            for change in filter(_differs_from_approved, self._approved):
                 new.add(change.place)
                 failures += filter(None, [self._take_back(change.place, change)])
         if new:
@@ -109,10 +109,8 @@ class Guard:
         pinned = set(filter(self._is_closed, pinned))
         for path, status in sorted(_existing(pinned | self._fixed).items()):
             identity = (status.st_dev, status.st_ino)
-            yield Mount(self._inside(path), path, path in pinned, identity, metered=False)
-        # Behind a socket is a program with the user's rights, perhaps zino-daemon itself.
-        for path in found.sockets:
-            yield Mount(self._inside(path), Path(os.devnull))
+            yield Mount(_inside(self._root, path), path, path in pinned, identity, metered=False)
+        yield from covered_sockets(self._root, found)
 
     def _take_back(self, path: Path, change: ApprovedChange | None = None) -> str | None:
         """Returns what went wrong."""
@@ -132,9 +130,6 @@ class Guard:
         except OSError as error:
             return f"{self._name(path)} should be removed, which failed ({error})"
         return None
-
-    def _inside(self, path: Path) -> str:
-        return f"{WORKSPACE}/{path.relative_to(self._root)}"
 
     def _name(self, path: Path) -> str:
         return printable(str(path.relative_to(self._root)))
@@ -157,7 +152,16 @@ def find_guarded(root: Path, hooks: Path | None) -> guarded.Guarded:
     return found
 
 
-def _has_strayed(change: ApprovedChange) -> bool:
+def covered_sockets(root: Path, found: guarded.Guarded) -> list[Mount]:
+    """Behind a socket is a program with the user's rights, perhaps zino-daemon itself."""
+    return [Mount(_inside(root, path), Path(os.devnull)) for path in found.sockets]
+
+
+def _inside(root: Path, path: Path) -> str:
+    return f"{WORKSPACE}/{path.relative_to(root)}"
+
+
+def _differs_from_approved(change: ApprovedChange) -> bool:
     if change.is_as_shown():
         return False
     time.sleep(_WRITING_SECONDS)  # Git may have been halfway through a file.

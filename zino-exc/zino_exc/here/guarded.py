@@ -65,7 +65,7 @@ def by_name(root: Path) -> Guarded:
 def find(root: Path, hooks: Path | None) -> Guarded:
     """Also the folder where Git says that its hooks are, and what all these lead to."""
     found = by_name(root)
-    unread, found.guarded = [*found.guarded, *(_way_to(hooks) if hooks else ())], set()
+    unread, found.guarded = [*found.guarded, *(_link_chain(hooks) if hooks else ())], set()
     while unread:
         path = unread.pop()
         if root in path.parents and path not in found.guarded:
@@ -131,10 +131,10 @@ def _named_by(path: Path, root: Path) -> list[Path]:
     with contextlib.suppress(OSError):
         mode = path.lstat().st_mode
         if stat.S_ISLNK(mode):
-            return _way_to(path)
+            return _link_chain(path)
         if stat.S_ISDIR(mode):
-            links = (f.path for f in nofollow.walk(path) if stat.S_ISLNK(f.status.st_mode))
-            return [step for link in links for step in _way_to(path / link)]
+            links = (name for name, status in nofollow.walk(path) if stat.S_ISLNK(status.st_mode))
+            return [step for link in links for step in _link_chain(path / link)]
         if path.suffix.casefold() != ".md" and path.name != ".pre-commit-config.yaml":
             with nofollow.open_file(path) as file:
                 text = os.fsdecode(file.read(_READ_BYTES)).replace("\0", "")
@@ -143,13 +143,13 @@ def _named_by(path: Path, root: Path) -> list[Path]:
             for key, value in _POINTER.findall(text):
                 base = tree if key.lower() in ("hookspath", "fsmonitor") else path.parent
                 if value.strip() not in ("true", "false"):
-                    named += _way_to(base / os.path.expanduser(value.strip()))
+                    named += _link_chain(base / os.path.expanduser(value.strip()))
             # A submodule's repository lies in a .git, which has been looked into.
             return [each for each in named if path.name != ".git" or ".git" not in each.parts]
     return []
 
 
-def _way_to(path: Path) -> list[Path]:
+def _link_chain(path: Path) -> list[Path]:
     """Every link on the way, and where they end."""
     place, pending = Path("/"), list(reversed(path.parts))
     links: list[Path] = []

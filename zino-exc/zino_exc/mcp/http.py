@@ -3,10 +3,10 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator
-from ipaddress import ip_network
 
 from zino_common import ops
 from zino_common.errors import ZinoError, brief
+from zino_common.policy import hosts
 from zino_common.wire.http import Response
 from zino_common.wire.sse import EventDecoder
 
@@ -26,7 +26,9 @@ class HttpSession(Session):
     def __init__(self, server: ServerDefinition, secrets: Secrets) -> None:
         super().__init__()
         self._url = urls.parse(server.url)
-        self.permitted = ops.Permitted(private=[*server.private, *_named(self._url.host)])
+        # The administrator has chosen the addresses that the URL names outright.
+        named = map(str, hosts.networks(self._url.host))
+        self.permitted = ops.Permitted(private=[*server.private, *named])
         own = {key.lower(): secrets.fill(text, self._url) for key, text in server.headers.items()}
         self._headers = client.with_login_encoded(own) | _HEADERS
 
@@ -77,11 +79,3 @@ class HttpSession(Session):
                 reason = "" if more else decoded(said)  # Half a secret wouldn't be masked.
                 raise fault(f"it answered with status {response.status} {reason}".strip())
             yield response
-
-
-def _named(host: str) -> list[str]:
-    """The addresses that a URL names outright, and that the administrator has thereby chosen."""
-    try:
-        return [str(ip_network(host))]
-    except ValueError:
-        return ["127.0.0.0/8", "::1/128"] if host == "localhost" else []

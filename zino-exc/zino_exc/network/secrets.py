@@ -4,14 +4,12 @@ import contextlib
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from ipaddress import ip_address
 
 from zino_common.config import variables
 from zino_common.config.settings import ToolSecret
 from zino_common.errors import ZinoError, advise, brief
 from zino_common.policy import hosts
 
-from . import addresses
 from .masking import Masker, placeholder
 from .urls import Url
 
@@ -66,7 +64,8 @@ class Secrets:
             problem = f"is for {', '.join(bound) or 'no host'}, not for {url.target}"
             raise ZinoError("forbidden", f"the secret {name} {problem}; {advice}")
         names_port = any(hosts.split(pattern)[1] not in (None, 443) for pattern in matching)
-        if url.scheme != "https" and not names_port and not _is_loopback(url.host):
+        is_loopback = any(network.is_loopback for network in hosts.networks(url.host))
+        if url.scheme != "https" and not names_port and not is_loopback:
             problem = "is not sent over plain HTTP; use https://"
             raise ZinoError("forbidden", f"the secret {name} {problem}, or {advice}")
 
@@ -84,10 +83,3 @@ class Secrets:
             advice = advise(name, self._settings) if self._settings else "none is configured"
             raise ZinoError("bad_request", f"there is no secret named {brief(name)}; {advice}")
         return self._settings[name]
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return addresses.kind(ip_address(host)) == "loopback"
-    except ValueError:
-        return host == "localhost"

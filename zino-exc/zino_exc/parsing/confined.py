@@ -45,8 +45,8 @@ def _parsed(outcome: sandbox.Outcome) -> ops.Parsed:
         limit = outcome.stopped or f"it took more than {SECONDS} seconds"
         raise documents.unreadable(f"reading it was stopped: {limit}; split it")
     if outcome.exit_status:
-        last_words = outcome.stderr.text().strip().rpartition("\n")[2][:300]
-        raise documents.unreadable(last_words or "the parser crashed on it")
+        last_line = outcome.stderr.text().strip().rpartition("\n")[2][:300]
+        raise documents.unreadable(last_line or "the parser crashed on it")
     try:
         return decode(ops.Parsed, json.loads(outcome.stdout.text()))
     except (ValueError, Invalid):

@@ -11,6 +11,7 @@ from zino_common.knowledge import passages
 from zino_common.knowledge.documents import unreadable
 from zino_common.knowledge.passages import Passage
 
+from ..network.page_text import from_html
 from . import pdf, tables, text, trees
 
 MAX_TEXT_BYTES = 12 * 1024 * 1024
@@ -39,7 +40,7 @@ def parse(kind: str, data: bytes) -> tuple[list[Passage], str]:
     readers = {
         "txt": passages.of_plain,
         "md": passages.of_markdown,
-        "html": lambda page: passages.of_markdown(text.of_html(page)),
+        "html": lambda page: passages.of_markdown(from_html(page, "")),
         "csv": tables.read,
         "json": trees.read,
     }

@@ -36,11 +36,6 @@ def unfenced(text: str) -> str:
     return found[1] if (found := _FENCED.fullmatch(text)) else text
 
 
-def of_html(page: str) -> str:
-    """As Markdown."""
-    return page_text.from_html(page, "")
-
-
 def _characters(data: bytes, is_html: bool) -> str:
     wide = files.unmarked_utf16(data)
     text = files.decode_text(data, wide)

@@ -80,10 +80,6 @@ class Job:
     recurs: bool = False
     """Whether more jobs with its mounts are likely to follow, so that their template is kept."""
 
-    @property
-    def metered_folders(self) -> list[Path]:
-        return [mount.outside for mount in self.mounts if mount.writable and mount.metered]
-
 
 def find_program(name: str) -> str | None:
     """Among the system's programs, or else those that pip installed beside ZINO."""
@@ -92,9 +88,8 @@ def find_program(name: str) -> str | None:
 
 def _search(name: str, folders: str) -> str | None:
     """As shutil.which does, in a fifth of its time."""
-    for path in (
-        [name] if "/" in name else (f"{each}/{name}" for each in folders.split(":") if each)
-    ):
+    searched = (f"{folder}/{name}" for folder in folders.split(":") if folder)
+    for path in [name] if "/" in name else searched:
         if os.access(path, os.X_OK) and not os.path.isdir(path):
             return path
     return None
@@ -102,7 +97,8 @@ def _search(name: str, folders: str) -> str | None:
 
 def placed(program: str) -> tuple[str, str]:
     """Its path in a sandbox and on the host. If they differ, it must be mounted."""
-    outside = _required(program)
+    if not (outside := find_program(program)):
+        raise unbuildable(f"{program} is not installed")
     shown = outside.startswith(_SYSTEM_FOLDERS)
     return outside if shown else f"/run/zino/bin/{Path(outside).name}", outside
 
@@ -157,11 +153,8 @@ class Layout:
         if self.devices:
             yield from ("--dev", "/dev", "--remount-ro", "/dev")
         for mount in self.mounts:
-            yield from (
-                "--bind" if mount.writable else "--ro-bind",
-                str(mount.outside),
-                mount.inside,
-            )
+            option = "--bind" if mount.writable else "--ro-bind"
+            yield from (option, str(mount.outside), mount.inside)
         for path in self.hidden:
             yield from ("--tmpfs", path, "--remount-ro", path)
         for path, text in (dict.fromkeys(self.files, "") | _FILES).items():
@@ -273,12 +266,6 @@ def _identity(path: str) -> tuple[int, ...]:
     except OSError:
         return ()
     return status.st_dev, status.st_ino, status.st_ctime_ns
-
-
-def _required(name: str) -> str:
-    if program := find_program(name):
-        return program
-    raise unbuildable(f"{name} is not installed")
 
 
 def unbuildable(reason: str) -> ZinoError:

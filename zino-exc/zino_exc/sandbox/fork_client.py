@@ -41,8 +41,8 @@ class _Server:
         self._started = asyncio.Event()
         self._failure = "the fork server has ended"
         self._next: socket.socket | None = None
-        self._life = asyncio.create_task(self._live())
-        self._life.add_done_callback(lambda _: self._started.set())
+        self._task = asyncio.create_task(self._run())
+        self._task.add_done_callback(lambda _: self._started.set())
 
     @property
     def has_ended(self) -> bool:
@@ -114,7 +114,7 @@ class _Server:
             on_failure.pop_all()
         return namespace
 
-    async def _live(self) -> None:
+    async def _run(self) -> None:
         python, mounts = bubblewrap.own_python()
         layout = Layout((*mounts, _PROGRAM), devices=False)
         command = [python, "-ISX", "utf8", _PROGRAM.inside]
@@ -124,11 +124,11 @@ class _Server:
                     self._requests = requests
                     self._started.set()
                     await self._until_idle(requests)
-                self._let_go()
+                self._release()
         except OSError as error:
             self._failure = str(error) or "it took too long"
         finally:
-            self._let_go()
+            self._release()
 
     async def _until_idle(self, requests: socket.socket) -> None:
         """Or until the server ends."""
@@ -145,7 +145,7 @@ class _Server:
         if template := self._templates.pop(layout, None):
             template.namespace.close()
 
-    def _let_go(self) -> None:
+    def _release(self) -> None:
         if self._next:
             self._next.close()
         self._requests = self._next = None

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -53,18 +52,14 @@ def hint(output: str, held: list[str]) -> str | None:
     return None
 
 
-@dataclass
 class Registries:
     """Where packages come from: as configured, or else as the installed pip and npm say."""
 
-    settings: Tools
-
-    def __post_init__(self) -> None:
+    def __init__(self, settings: Tools) -> None:
+        self.settings = settings
+        self.names = list(dict.fromkeys([*FOLDERS, *settings.grants]))
+        self._configured = {PYTHON: settings.python_index, NPM: settings.npm_registry}
         self._asked: dict[str, asyncio.Task[list[str]]] = {}
-
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys([*FOLDERS, *self.settings.grants]))
 
     async def hosts(self) -> dict[str, list[str]]:
         names = [name for name in FOLDERS if name not in self.settings.grants]
@@ -87,7 +82,7 @@ class Registries:
             "npm_config_update_notifier": "false",
         }
         for name, variable in ((PYTHON, "PIP_INDEX_URL"), (NPM, "npm_config_registry")):
-            if (name in held or self._configured(name)) and (urls := await self._urls(name)):
+            if (name in held or self._configured[name]) and (urls := await self._urls(name)):
                 url = urlsplit(urls[0])
                 place = url.netloc.rpartition("@")[2]  # A password must not enter the sandbox.
                 variables[variable] = url._replace(netloc=place).geturl()
@@ -97,12 +92,9 @@ class Registries:
                     variables |= dict.fromkeys(("no_proxy", "NO_PROXY"), "sandbox,0.0.0.0")
         return variables
 
-    def _configured(self, name: str) -> str | None:
-        return self.settings.python_index if name == PYTHON else self.settings.npm_registry
-
     async def _urls(self, name: str) -> list[str]:
         """The index first."""
-        if url := self._configured(name):
+        if url := self._configured[name]:
             return [url]
         if name not in self._asked:
             self._asked[name] = asyncio.create_task(_ask(_QUESTIONS[name]))

@@ -5,6 +5,7 @@ They hold for a whole sandbox, as rlimits can't: those are per process, and spar
 
 import asyncio
 import contextlib
+import glob
 import math
 import os
 import re
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from ..workspace import nofollow, quota
 from ..workspace.quota import MB
+from ..workspace.scanning import ENTRY_BYTES
 
 WATCH_SECONDS = 0.04
 
@@ -65,24 +67,24 @@ class Deadline:
     async def running(self) -> AsyncIterator[None]:
         """Raises TimeoutError when the time is up."""
         async with asyncio.timeout(None) as self._timeout:
-            self._wind()
+            self._reschedule()
             try:
                 yield
             finally:
                 self._timeout = None
-                self._wind()
+                self._reschedule()
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
         self._pauses += 1
-        self._wind()
+        self._reschedule()
         try:
             yield
         finally:
             self._pauses -= 1
-            self._wind()
+            self._reschedule()
 
-    def _wind(self) -> None:
+    def _reschedule(self) -> None:
         now = asyncio.get_running_loop().time()
         if self._since is not None:
             self._spent += now - self._since
@@ -95,7 +97,6 @@ class Disk:
     """A folder that is over its limit already may be worked in, but may not grow."""
 
     def __init__(self, folder: Path, limit_mb: int) -> None:
-        self._folder = folder
         self._meter = quota.meter(folder)
         self._limit_mb = limit_mb
         self._ceiling: float = limit_mb * MB
@@ -110,14 +111,14 @@ class Disk:
     async def excess(self, unlinked: int = 0) -> str | None:
         if self._meter.surely_within(self._limit_mb * MB - unlinked):
             return None
-        used = await self._measure() + unlinked
-        return self.complaint(used) if used > self._ceiling else None
+        return await self._beyond(self._ceiling, unlinked)
 
     async def still_full(self) -> str | None:
-        used = await self._measure()
-        return self.complaint(used) if used > self._limit_mb * MB else None
+        return await self._beyond(self._limit_mb * MB)
 
-    def complaint(self, used: float) -> str:
+    async def _beyond(self, most: float, unlinked: int = 0) -> str | None:
+        if (used := await self._measure() + unlinked) <= most:
+            return None
         problem = f"its files take more than {self._limit_mb} MB of disk (limits.workspace_mb)"
         if used == math.inf:
             problem = f"its folders are nested {nofollow.MAX_DEPTH} deep"
@@ -193,11 +194,12 @@ class Watcher:
         sizes = {}
         with contextlib.suppress(OSError):
             in_memory = {os.stat(folder).st_dev for folder in self._in_memory}
-            for pid in filter(str.isdigit, os.listdir(self._proc)):
-                for status in _open_files(f"{self._proc}/{pid}/fd"):
+            for link in glob.iglob(f"{self._proc}/[0-9]*/fd/*"):
+                with contextlib.suppress(OSError):
+                    status = os.stat(link)
                     on_disk = stat.S_ISREG(status.st_mode) and status.st_dev not in in_memory
                     if on_disk and not status.st_nlink:
-                        sizes[status.st_ino] = quota.size_on_disk(status)
+                        sizes[status.st_ino] = max(status.st_blocks * 512, ENTRY_BYTES)
         return sum(sizes.values())
 
     def _read(self, path: str) -> bytes:
@@ -211,13 +213,6 @@ class Watcher:
 def _attainable(kind: int, wanted: int) -> int:
     hard = resource.getrlimit(kind)[1]
     return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-
-
-def _open_files(folder: str) -> Iterator[os.stat_result]:
-    with contextlib.suppress(OSError):
-        for number in os.listdir(folder):
-            with contextlib.suppress(OSError):
-                yield os.stat(f"{folder}/{number}")
 
 
 def _bytes(pattern: re.Pattern[bytes], report: bytes) -> int:

@@ -61,7 +61,8 @@ class Sandbox:
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self._disks = [Disk(folder, job.bounds.disk_mb) for folder in job.metered_folders]
+        metered = (mount for mount in job.mounts if mount.writable and mount.metered)
+        self._disks = [Disk(mount.outside, job.bounds.disk_mb) for mount in metered]
         self._stack = contextlib.AsyncExitStack()
         self._stack.callback(self._close_handles)
         self._run = self._stack.enter_context(contextlib.ExitStack())
@@ -106,10 +107,8 @@ class Sandbox:
     async def complete(self, deadline: Deadline) -> Outcome:
         """Start the program, and collect its output until it ends or its time is up."""
         outcome = Outcome(Capture(_KEPT_STDOUT), Capture(_KEPT_STDERR))
-        captures = {
-            self._handles["stdout"]: outcome.stdout,
-            self._handles["stderr"]: outcome.stderr,
-        }
+        pipes = self._handles
+        captures = {pipes["stdout"]: outcome.stdout, pipes["stderr"]: outcome.stderr}
         loop = asyncio.get_running_loop()
 
         def collect(pipe: int) -> bytes | None:
@@ -151,7 +150,7 @@ class Sandbox:
 
     def is_as_new(self) -> bool:
         """Whether its program ended by itself, and left no process and no file."""
-        return not self._killed and self._traces() == self._first_traces
+        return not self._killed and self._tmp_state() == self._clean_state
 
     async def renew(self, text: str) -> bool:
         """Get ready to run again, with this in the replaceable file. False if it can't."""
@@ -201,7 +200,7 @@ class Sandbox:
             with contextlib.suppress(ProcessLookupError):
                 signal.pidfd_send_signal(self._handles["process"], signal.SIGKILL)
 
-    def _traces(self) -> object:
+    def _tmp_state(self) -> object:
         folders = (self._handles["/tmp"], self._handles["/dev/shm"])
         return [(os.statvfs(f).f_ffree, (s := os.stat(f)).st_mode, s.st_ctime_ns) for f in folders]
 
@@ -250,12 +249,12 @@ class Sandbox:
         self._receive_handles()
         handles = self._handles
         if job.replaceable:
-            self._first_traces = self._traces()
+            self._clean_state = self._tmp_state()
         if job.network:
             self.listener = self._socket(handles["listener"])
         if job.stdin == "terminal":
             self.stdout = self.stderr = await self._reader(handles["stdout"])
-            await self._attach_keyboard(handles["stdin"])
+            await self._attach_terminal(handles["stdin"])
         elif job.stdin == "stream":
             self.stdout = await self._reader(handles["stdout"])
             self.stderr = await self._reader(handles["stderr"])
@@ -287,21 +286,21 @@ class Sandbox:
         reader = asyncio.StreamReader()
         pipe = os.fdopen(os.dup(descriptor), "rb", 0)
         transport, _ = await asyncio.get_running_loop().connect_read_pipe(
-            lambda: _Outlet(reader), pipe
+            lambda: _PipeProtocol(reader), pipe
         )
         self._stack.callback(transport.close)
         return reader
 
-    async def _attach_keyboard(self, terminal: int) -> None:
+    async def _attach_terminal(self, terminal: int) -> None:
         termios.tcsetwinsize(terminal, (50, 200))
-        keyboard, _ = await asyncio.get_running_loop().connect_write_pipe(
+        writer, _ = await asyncio.get_running_loop().connect_write_pipe(
             asyncio.Protocol, os.fdopen(os.dup(terminal), "wb", 0)
         )
-        self._terminal = keyboard
-        self._stack.callback(lambda: None if keyboard.is_closing() else keyboard.abort())
+        self._terminal = writer
+        self._stack.callback(lambda: None if writer.is_closing() else writer.abort())
 
 
-class _Outlet(asyncio.StreamReaderProtocol):
+class _PipeProtocol(asyncio.StreamReaderProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         """A terminal reports its end as an error."""
         super().connection_lost(None)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from zino_common.errors import ZinoError
+from zino_common.errors import ZinoError, clipped
 from zino_common.typed import Invalid
 
 from . import sandbox
@@ -71,7 +71,7 @@ async def validate(validator: Validator, script: str, code: str, user: str) -> F
     blocked = status != 0
     if validator.blocks_on and status == 1:
         blocked = bool(re.search(validator.blocks_on, said, re.MULTILINE))
-    return Findings(blocked, _clipped(said, _FINDINGS_LENGTH))
+    return Findings(blocked, clipped(said, _FINDINGS_LENGTH))
 
 
 async def lint(validator: Validator, script: str, code: str) -> list[str]:
@@ -85,7 +85,7 @@ async def lint(validator: Validator, script: str, code: str) -> list[str]:
         return []
     lines = dict.fromkeys(filter(None, map(str.strip, said.splitlines())))
     errors_first = sorted(lines, key=lambda line: "error" not in line)
-    return [f"[{_clipped(line, _NOTE_LENGTH)}]" for line in errors_first[:_MAX_NOTES]]
+    return [f"[{clipped(line, _NOTE_LENGTH)}]" for line in errors_first[:_MAX_NOTES]]
 
 
 async def _run(command: list[str], code: str, user: str) -> Outcome:
@@ -118,7 +118,3 @@ async def _expire(key: _Key) -> None:
 def _said(outcome: Outcome, script: str) -> str:
     said = outcome.stdout.text() + outcome.stderr.text()
     return re.sub(rf"{re.escape(script)}:(?: line )?", "line ", said)
-
-
-def _clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else text[:most] + "…"

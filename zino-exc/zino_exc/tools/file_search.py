@@ -96,13 +96,10 @@ def _matching_lines(path: Path, label: str | None, wanted: re.Pattern[str]) -> I
 
 
 def _results(order: dict[str, Any]) -> Iterable[str]:
-    summary = order.pop("summary", None)
-    found = find(**order, bare=bool(summary))
-    return (
-        {"count": grep_summary.counted, "values": grep_summary.commonest}[summary](found)
-        if summary
-        else found
-    )
+    if summary := order.pop("summary", None):
+        summarise = {"count": grep_summary.counted, "values": grep_summary.commonest}[summary]
+        return summarise(find(**order, bare=True))
+    return find(**order, bare=False)
 
 
 def main() -> None:

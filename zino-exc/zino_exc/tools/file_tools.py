@@ -41,7 +41,7 @@ _FOOTER_BYTES = 150
 _SEARCH_SECONDS = 30
 
 
-class NotThere(ZinoError):
+class OldTextMissing(ZinoError):
     """The text to replace isn't in the file, which holds `data`."""
 
     def __init__(self, data: bytes) -> None:
@@ -60,7 +60,7 @@ def _at_path(
             resolved = await asyncio.to_thread(view.resolve, path)
             if resolved != printable(resolved):
                 raise OSError(0, "its name is not UTF-8; use bash")
-            call.outside = any(paths.overlaps(granted, resolved) for granted in call.mounts)
+            call.outside = any(paths.overlaps(granted, resolved) for granted in call.order.mounts)
             return await tool(call, view, resolved)
         except OSError as error:
             problem = f"cannot {tool.__name__} {brief(path, 200)}: {error.strerror}"
@@ -75,7 +75,7 @@ async def read(call: Invocation, view: View, path: str) -> str | Output:
     await call.permit("call", detail=f"read {path}", paths=[path])
     await call.start(path)
     first, count = int(call.arguments.get("offset", 1)), int(call.arguments.get("limit", _LINES))
-    room = call.output_bytes - _FOOTER_BYTES
+    room = call.order.output_bytes - _FOOTER_BYTES
     return await asyncio.to_thread(_content, view.outside(path), first, count, room)
 
 
@@ -91,7 +91,7 @@ async def edit(call: Invocation, view: View, path: str) -> str:
     old, new, everywhere = (call.arguments.get(key, "") for key in ("old", "new", "all"))
     try:
         await _change(call, view, path, lambda data: edited(data, old, new, bool(everywhere)))
-    except NotThere as error:
+    except OldTextMissing as error:
         hint = await asyncio.to_thread(hints.for_edit, error.data, old)
         if not (hint and await call.may("read", detail=f"read {path}", paths=[path])):
             raise
@@ -115,14 +115,9 @@ async def grep(call: Invocation, view: View, path: str) -> str:
     glob, regex = call.arguments.get("glob") or "*", call.arguments["pattern"]
     if summary := call.arguments.get("summary"):
         regex = grep_summary.whole_numbers(regex)
-    return await _search(
-        call,
-        view,
-        path,
-        glob=glob if "/" in glob else f"**/{glob}",
-        regex=("(?i)" if call.arguments.get("ignore_case") else "") + regex,
-        summary=summary,
-    )
+    glob = glob if "/" in glob else f"**/{glob}"
+    regex = f"(?i){regex}" if call.arguments.get("ignore_case") else regex
+    return await _search(call, view, path, glob=glob, regex=regex, summary=summary)
 
 
 async def _view(call: Invocation) -> View:
@@ -132,7 +127,7 @@ async def _view(call: Invocation) -> View:
     shown += mounts.instruments(call.settings)
     if call.here:
         shown += call.here.shown(call.workspaces.output(call.ticket))
-    for path in call.mounts:
+    for path in call.order.mounts:
         with contextlib.suppress(ZinoError):
             shown.append(mounts.of_host(path, call.settings))
     roots |= {mount.inside: mount.outside for mount in shown}
@@ -194,7 +189,7 @@ def edited(data: bytes, old: str, new: str, everywhere: bool) -> bytes:
             if count := text.count(spelling):
                 break
         else:
-            raise NotThere(data)
+            raise OldTextMissing(data)
         if count > 1 and not everywhere:
             advice = "add lines around it, or set `all`"
             raise ZinoError("bad_request", f"`old` is in the file {count} times; {advice}")

@@ -10,12 +10,12 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from zino_common.errors import closest
+from zino_common.errors import clipped, closest
 from zino_common.files import decode_text, printable
 from zino_common.policy import paths
 from zino_common.policy.paths import WORKSPACE
 
-from ..sandbox import bubblewrap, packages
+from ..sandbox import bubblewrap
 from ..workspace import nofollow
 from .invocation import Invocation
 
@@ -58,19 +58,10 @@ _SHOWN_LINES = 3
 _LONGEST_LINE = 160
 
 
-def for_grant(call: Invocation, output: str, held: list[str]) -> str | None:
-    """For a write that a grant would have allowed."""
-    return packages.hint(output, held) or (call.here.hint(output, held) if call.here else None)
-
-
-def for_silence(call: Invocation) -> str | None:
-    """For code that succeeded and printed nothing."""
-    function = _PRINTS.get(call.tool.executor or "")
-    return f"[To see a value, {function} it.]" if function else None
-
-
-def for_float(printed: str) -> str | None:
-    """A small model copies or rounds a sum such as 70.36999999999998 wrongly."""
+def for_success(call: Invocation, printed: str, *, silent: bool) -> str | None:
+    if silent and (function := _PRINTS.get(call.tool.executor or "")):
+        return f"[To see a value, {function} it.]"
+    # A small model copies or rounds a sum such as 70.36999999999998 wrongly.
     found = _FLOAT_NOISE.search(printed[-_LONGEST_LINE:])
     return f"[Rounded, that is {float(found[0]):.12g}.]" if found else None
 
@@ -126,8 +117,8 @@ def for_edit(data: bytes, old: str) -> str | None:
         return None
     first = keys.index(match)
     shown = lines[first : first + min(len(wanted), _SHOWN_LINES)]
-    clipped = "\n".join(_short(line, _LONGEST_LINE) for line in shown).rstrip("\n")
-    return f"[The closest is at line {first + 1}:]\n{clipped}"
+    quoted = "\n".join(_short(line, _LONGEST_LINE) for line in shown).rstrip("\n")
+    return f"[The closest is at line {first + 1}:]\n{quoted}"
 
 
 def _for_command(call: Invocation, name: str) -> str:
@@ -148,7 +139,7 @@ def _for_missing(call: Invocation, path: str) -> str:
     files = list(_files(call.workspace, call.hidden_paths or []))
     # The shallowest of each name.
     by_name = {os.path.basename(file): file for file in reversed(files)}
-    shown = (*_OF_SANDBOX, *bubblewrap.SYSTEM, *call.mounts)
+    shown = (*_OF_SANDBOX, *bubblewrap.SYSTEM, *call.order.mounts)
     if not any(map(place.is_relative_to, shown)):
         if call.here and place.is_relative_to(call.here.path):
             return f"[That folder is {WORKSPACE} here; use a relative path.]"
@@ -191,4 +182,4 @@ def _is_own(path: str) -> bool:
 
 
 def _short(text: str, most: int = _LONGEST_NAME) -> str:
-    return printable(text if len(text) <= most else text[:most] + "…")
+    return printable(clipped(text, most))

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -20,7 +21,7 @@ from ..sandbox.resource_limits import Deadline
 from ..workspace.workspace_ops import WorkspaceOps
 from .definitions import ToolDefinition
 
-Kind = Literal["call", "host", "named", "secret", "last", "mail"]
+Kind = Literal["call", "host", "named", "secret", "mail"]
 
 _DESCRIPTION_LENGTH = 200
 _ASKING_SECONDS = 1
@@ -31,40 +32,25 @@ class Declined(Exception):
     """The user said no. It is no ZinoError, which a tool might catch and go on from."""
 
 
+@dataclass(eq=False, repr=False)
 class Invocation:
-    def __init__(
-        self,
-        request: Request,
-        order: ops.Execute,
-        tool: ToolDefinition,
-        settings: ops.Configuration,
-        *,
-        secrets: Secrets,
-        workspace_ops: WorkspaceOps,
-        here: HereFolder | None,
-        slots: FairSemaphore,
-        stop_shells: Callable[[Path], Awaitable[None]],
-    ) -> None:
-        self.call_id = order.call.call_id
-        self.name = order.call.name
-        self.arguments = order.call.arguments
-        self.output_bytes = order.output_bytes
-        self.mounts = order.mounts
-        self.executor = order.executor
-        self.skills = order.skills
-        self.ticket = request.ticket
-        self.tool = tool
-        self.settings = settings
-        self.secrets = secrets
-        self.workspaces = workspace_ops.workspaces
-        self.here = here
-        """The user's own folder, if that is the workspace."""
-        self.stop_shells = stop_shells
-        self._workspace_ops = workspace_ops
-        self.slots = slots
+    request: Request
+    order: ops.Execute
+    tool: ToolDefinition
+    settings: ops.Configuration
+    secrets: Secrets
+    here: HereFolder | None
+    """The user's own folder, if that is the workspace."""
+    slots: FairSemaphore
+    stop_shells: Callable[[Path], Awaitable[None]]
+    _workspace_ops: WorkspaceOps
+
+    def __post_init__(self) -> None:
+        call, self.ticket = self.order.call, self.request.ticket
+        self.call_id, self.name, self.arguments = call.call_id, call.name, call.arguments
+        self.workspaces = self._workspace_ops.workspaces
         self.deadline = Deadline(self.settings.limits.tool_seconds)
         self.started = False
-        self.request = request
         self.hidden_paths: list[str] | None = None
         """What policy keeps from this call. Unknown until it is permitted."""
         self.outside = False

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import hashlib
-from collections.abc import Callable
 from dataclasses import field
 from pathlib import Path
 
@@ -27,8 +26,6 @@ _KEPT_SECONDS = 7 * 24 * 3600
 _GAP_BYTES = 120
 _LEAST_BYTES = 100
 
-Mask = Callable[[str], str]
-
 
 @dataclass
 class Output:
@@ -40,15 +37,15 @@ class Output:
     images: list[Image] = field(default_factory=list)
 
 
-async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
+async def deliver(call: Invocation, output: Output) -> Result:
     def masked(text: str) -> bytes:
-        return mask(text).encode(errors="replace")
+        return call.secrets.masker.text(text).encode(errors="replace")
 
     long = len(output.text) > LONG
     data = await asyncio.to_thread(masked, output.text) if long else masked(output.text)
     warnings = [f"[{warning}]" for warning in call.warnings if call.started]
     notes = masked("\n".join(filter(None, [output.notes, *warnings])))
-    room = max(call.output_bytes - len(notes), _LEAST_BYTES + _GAP_BYTES)
+    room = max(call.order.output_bytes - len(notes), _LEAST_BYTES + _GAP_BYTES)
     if len(data) <= room:
         text = decoded(data)
     else:
@@ -59,9 +56,8 @@ async def deliver(call: Invocation, output: Output, mask: Mask) -> Result:
         half = (room - _GAP_BYTES) // 2
         text = joined(data[:half], len(data), data[-half:], where)
     text = "\n".join(filter(None, [text, decoded(notes)]))
-    result = Result(call.call_id, output.ok, text, output.exit_status, images=output.images)
-    result.outside = call.outside
-    return result
+    status, images = output.exit_status, output.images
+    return Result(call.call_id, output.ok, text, status, images=images, outside=call.outside)
 
 
 def _spill(call: Invocation, data: bytes) -> str:
@@ -82,7 +78,7 @@ def _spill(call: Invocation, data: bytes) -> str:
 
 def _expire(folder: Path) -> None:
     found = nofollow.walk(folder, skip=lambda path: "/" in path)
-    newest_first = sorted(found, key=lambda entry: -entry.status.st_mtime)
+    newest_first = sorted(found, key=lambda entry: -entry[1].st_mtime)
     for place, (name, status) in enumerate(newest_first, 1):
         if place >= _KEPT_FILES or status.st_mtime < clock.earliest() - _KEPT_SECONDS:
             with contextlib.suppress(OSError):

@@ -77,7 +77,7 @@ class Launch:
         """Permit, validate, then get its grants: nobody is asked about code that can't run."""
         await self._permit_code(code)
         await self._validate(code)
-        await self._get_grants(code, *self._wanted_grants(code))
+        await self._get_grants(code)
         return await self._script_job(code)
 
     async def _permit_code(self, code: str) -> None:
@@ -93,9 +93,8 @@ class Launch:
                 found = await validate(validator, self._script, code, self.call.ticket.user)
                 notes = await lint(validator, self._script, code) if found.blocked else []
             if found.blocked:
-                raise ZinoError(
-                    "bad_request", "\n".join(["the code has errors.", found.said, *notes])
-                )
+                lines = ["the code has errors.", found.said, *notes]
+                raise ZinoError("bad_request", "\n".join(lines))
             if found.said:
                 self.notes.insert(0, f"[warnings]\n{found.said}")
 
@@ -131,7 +130,7 @@ class Launch:
 
     async def _permit(self, detail: str) -> None:
         await self.call.permit("call", detail=detail)
-        for name in self.tool.stands_for if isinstance(self.tool, UserTool) else ():
+        for name in self.tool.equivalents if isinstance(self.tool, UserTool) else ():
             await self.call.permit("call", name, detail=detail)
 
     def _wanted_grants(self, code: str) -> tuple[list[str], list[str]]:
@@ -143,8 +142,8 @@ class Launch:
             seen += self.call.here.needed_by(code)
         return asked, seen
 
-    async def _get_grants(self, code: str, asked: list[str], seen: list[str]) -> None:
-        here = self.call.here
+    async def _get_grants(self, code: str) -> None:
+        here, (asked, seen) = self.call.here, self._wanted_grants(code)
         known = self._runtimes.registries.names + ([GIT_WRITE, GUARDED_FILES] if here else [])
         for name in asked:
             if name not in known:
@@ -188,7 +187,8 @@ class Launch:
 
     async def hints(self, output: str, errors: str, held: list[str], *, failed: bool) -> list[str]:
         """The next step, or else the linter's notes. `errors` is the output to look into."""
-        hint = hints.for_grant(self.call, output, held)
+        here = self.call.here
+        hint = packages.hint(output, held) or (here and here.hint(output, held))
         # The model can't change an administrator's command, which may not see the workspace.
         if not hint and errors and not self.tool.command:
             hint = await hints.for_code(self.call, errors)
@@ -206,8 +206,8 @@ class Launch:
             # Nothing that the model can write is there to be loaded, or to leave the secret in.
             job.environment["HOME"] = "/tmp"
         else:
-            self._mount(job, call.mounts)
-            call.outside = bool(call.mounts)  # What a program reads of them can't be seen.
+            self._mount(job, call.order.mounts)
+            call.outside = bool(call.order.mounts)  # What a program reads of them can't be seen.
             job.mounts += await skill_folders.mounts(call)
             job.mounts += mounts.instruments(call.settings)
             if executor.packages:
@@ -237,13 +237,13 @@ class Launch:
 def _executor(call: Invocation, executors: dict[str, Executor]) -> Executor:
     """The tool's own, confined as the agent's is unless it runs an administrator's command."""
     own = executors.get(call.tool.executor or "", Executor())
-    if call.executor is None or (call.tool.command and not isinstance(call.tool, UserTool)):
+    if call.order.executor is None or (call.tool.command and not isinstance(call.tool, UserTool)):
         return own
-    if (agents := executors.get(call.executor)) is None:
-        problem = f"the agent's executor {brief(call.executor)} doesn't exist"
+    if (agents := executors.get(call.order.executor)) is None:
+        problem = f"the agent's executor {brief(call.order.executor)} doesn't exist"
         if call.here:
             problem += " for --here, which reads only the shipped ones and /etc/zino/executors"
-        raise ZinoError("config", f"{problem}; {advise(call.executor, executors)}")
+        raise ZinoError("config", f"{problem}; {advise(call.order.executor, executors)}")
     return replace(own, limits=agents.limits, mounts=agents.mounts, network=agents.network)
 
 
@@ -270,9 +270,7 @@ async def run(call: Invocation, runtimes: Runtimes) -> Output:
         notes.append(hints.BACKGROUND)
     notes += await launch.hints(text, errors or ("" if ok else printed), launch.held, failed=not ok)
     silent = not (printed or errors or box.left_running)
-    if ok and tool.code and silent and (hint := hints.for_silence(call)):
-        notes.append(hint)
-    if ok and tool.code and (hint := hints.for_float(printed)):
+    if ok and tool.code and (hint := hints.for_success(call, printed, silent=silent)):
         notes.append(hint)
     notes += launch.notes
     return Output(text, ok, outcome.exit_status, "\n".join(notes))
@@ -286,9 +284,7 @@ def _streams(outcome: Outcome, call: Invocation) -> tuple[str, str]:
 
 def _report(outcome: Outcome, printed: str, errors: str, call: Invocation) -> tuple[str, list[str]]:
     """Plain output for a plain success, since a small model repeats whatever else it is shown."""
-    parts = [printed.rstrip("\n")]
-    if errors:
-        parts.append("[stderr]\n" + errors.rstrip("\n"))
+    parts = [printed.rstrip("\n"), errors and "[stderr]\n" + errors.rstrip("\n")]
     text = "\n".join(filter(None, parts))
     if call.declined:
         return text, ["[stopped; that is the output so far]"]

@@ -33,7 +33,7 @@ class Shell:
         self.owner = launch.call.ticket.owner
         self.code = code
         self.held = launch.held
-        self.mounts = launch.call.mounts
+        self.mounts = launch.call.order.mounts
         self.ending: str | None = None
         self.exit_status: int | None = None
         self.gateway = Gateway()
@@ -155,7 +155,7 @@ class Shells:
             await call.start(f"stop {name}")
             await shell.stop()
             return await self._report(launch, name, shell)
-        if not set(shell.mounts) <= set(call.mounts):
+        if not set(shell.mounts) <= set(call.order.mounts):
             raise ZinoError("forbidden", f"{name!r} sees paths that aren't granted to you; stop it")
         typed = call.arguments.get("text", "") if action == "type" else None
         await call.permit("call", detail=f"poll {name}" if typed is None else typed)

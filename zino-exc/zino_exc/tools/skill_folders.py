@@ -42,7 +42,7 @@ async def mounts(call: Invocation) -> list[Mount]:
     sent = [await bundle_cache.fetch(call.request, digest) for digest in call.ticket.bundles]
     folders, shipped = call.settings.folders, str(files.shipped())
     may_change = any(os.path.lexists(f"{each}/skills") for each in folders if each != shipped)
-    key = repr((call.settings.directory, folders, call.ticket.bundles, call.skills))
+    key = repr((call.settings.directory, folders, call.ticket.bundles, call.order.skills))
     if not may_change and key in _gathered:
         with contextlib.suppress(OSError):  # It has been discarded.
             os.utime(_gathered[key])
@@ -63,7 +63,7 @@ def _mounts(call: Invocation, sent: list[bundles.Bundle]) -> list[Mount]:
     skills: dict[str, Path | Files] = {path.name: path.resolve() for path in found if path.is_dir()}
     for bundle in sent:
         skills |= _skills_in(bundle)
-    if (patterns := call.skills) is not None:
+    if (patterns := call.order.skills) is not None:
         skills = {n: s for n, s in skills.items() if any(fnmatchcase(n, p) for p in patterns)}
     if not skills:
         return []

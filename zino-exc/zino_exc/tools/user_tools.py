@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import field, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from zino_common import files
 from zino_common.config import yamlfile
 from zino_common.errors import ZinoError
 from zino_common.lazy import dataclass
+from zino_common.policy.tool_files import builtin_tools
 from zino_common.prompt.parts import Tool
 from zino_common.roles import bundles
 from zino_common.schemas import plain_schema
@@ -34,7 +34,7 @@ _CACHED = 64
 
 @dataclass
 class UserTool(ToolDefinition):
-    stands_for: list[str] = field(default_factory=list)
+    equivalents: list[str] = field(default_factory=list)
     """The administrator's tools that could do the same. Each must be permitted too."""
     described: Tool | None = None
 
@@ -66,9 +66,7 @@ class UserTools:
             return Found()
         key = (ticket.user, *ticket.bundles)
         if (found := self._found.pop(key, None)) is None:
-            found = self._read(
-                [await bundle_cache.fetch(request, digest) for digest in ticket.bundles]
-            )
+            found = self._read([await bundle_cache.fetch(request, each) for each in ticket.bundles])
         self._found[key] = found
         if len(self._found) > _CACHED:
             del self._found[next(iter(self._found))]
@@ -81,9 +79,10 @@ class UserTools:
             contents |= {path: data for path, data in bundle.files.items() if _PATH.fullmatch(path)}
         # A tool that is turned off keeps its name, as rules may speak of it.
         taken = {path.stem for path in files.layered(self._folders, "tools/*.yaml")}
+        taken |= {tool.name for tool in builtin_tools()}
         for path in map(Path, list(contents)[:MAX_TOOLS]):
             try:
-                if path.stem in taken or path.stem in _daemons_tools():
+                if path.stem in taken:
                     raise ZinoError("config", f"{path}: ZINO has a tool of that name; rename it")
                 if tool := self._tool(path, contents[str(path)]):
                     found.tools[path.stem] = tool
@@ -111,29 +110,29 @@ class UserTools:
             parameters = plain_schema.require(written.parameters, ("parameters",))
             tool = replace(written, parameters=parameters)
             definitions.check_tool(tool, self._executors)
-            equals = self._equals(tool)
+            alike = self._equivalents(tool)
         except Invalid as error:
             raise document.mistake(error) from None
         described = written.offered_as(path.stem)
-        if any(equal.outside for equal in equals.values()):
+        if any(each.outside for each in alike.values()):
             described = replace(described, outside=True)
-        if restricted := [set(equal.groups) for equal in equals.values() if equal.groups]:
+        if restricted := [set(each.groups) for each in alike.values() if each.groups]:
             described = replace(described, groups=sorted(set.intersection(*restricted)) or ["root"])
-        return UserTool(**vars(tool), stands_for=list(equals), described=described)
+        return UserTool(**vars(tool), equivalents=list(alike), described=described)
 
-    def _equals(self, tool: ToolDefinition) -> dict[str, ToolDefinition]:
+    def _equivalents(self, tool: ToolDefinition) -> dict[str, ToolDefinition]:
         runs_code = {name: each for name, each in self._installed.items() if each.code}
-        equals = {name: each for name, each in runs_code.items() if each.executor == tool.executor}
+        alike = {name: each for name, each in runs_code.items() if each.executor == tool.executor}
         # An executor for fixed commands alone, or for reading alone, wasn't meant for more.
-        able = [each for each in equals.values() if tool.read_only or not each.read_only]
+        able = [each for each in alike.values() if tool.read_only or not each.read_only]
         if tool.executor and not able:
             raise Invalid("no installed tool runs such code with it; choose another", ("executor",))
         if tool.command:
             shell = runs_code.get(SHELL)
             if shell is None or (shell.read_only and not tool.read_only):
                 raise Invalid(f"needs the tool {SHELL}, which is off or read-only", ("command",))
-            equals[SHELL] = shell
-        return equals
+            alike[SHELL] = shell
+        return alike
 
 
 def _require_json(data: dict[str, Any]) -> None:
@@ -144,8 +143,3 @@ def _require_json(data: dict[str, Any]) -> None:
         same = False
     if not same:
         raise Invalid("holds a value that JSON has no form for, such as a date; put it in quotes")
-
-
-@cache
-def _daemons_tools() -> set[str]:
-    return set(yamlfile.read(files.shipped() / "builtin-tools.yaml").data)

@@ -10,7 +10,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from zino_common import files
 
@@ -18,16 +18,13 @@ MAX_DEPTH = 100
 
 _FOLDER = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
 
+Found = tuple[str, os.stat_result]
+"""The path is from where the walk began."""
+
 
 class TooDeep(OSError):
     def __init__(self) -> None:
         super().__init__(errno.ENAMETOOLONG, f"folders are nested {MAX_DEPTH} deep")
-
-
-class Found(NamedTuple):
-    path: str
-    """From where the walk began."""
-    status: os.stat_result
 
 
 @contextlib.contextmanager
@@ -113,14 +110,12 @@ def walk(
                 if skip and skip(prefix + child):
                     continue
                 with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-                    found = Found(prefix + child, os.lstat(child, dir_fd=opened))
-                    yield found
-                    mode = found.status.st_mode
-                    if stat.S_ISDIR(mode):
+                    yield prefix + child, (found := os.lstat(child, dir_fd=opened))
+                    if stat.S_ISDIR(mode := found.st_mode):
                         if unlock and mode & 0o500 != 0o500:
                             _change_mode(child, opened, mode | 0o500)
                         if depth < MAX_DEPTH:
-                            yield from below(opened, child, f"{found.path}/", depth + 1)
+                            yield from below(opened, child, f"{prefix}{child}/", depth + 1)
         finally:
             os.close(opened)
 

@@ -49,13 +49,7 @@ class Meter:
         return disk.f_bfree * disk.f_frsize + disk.f_ffree * ENTRY_BYTES
 
 
-@lru_cache(maxsize=1024)
-def meter(folder: Path) -> Meter:
-    return Meter(folder)
-
-
-def size_on_disk(status: os.stat_result) -> int:
-    return max(status.st_blocks * 512, ENTRY_BYTES)
+meter = lru_cache(maxsize=1024)(Meter)
 
 
 def require_room(workspace: Path, size: int, limit_mb: int) -> None:

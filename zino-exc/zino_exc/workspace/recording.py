@@ -35,10 +35,10 @@ class Recording:
     def before_writing(self, history: History, path: str) -> str | None:
         """Saves this file ahead of all others. Returns a warning if it can't."""
         self._begin(history, {path})
-        if self._failure or path in self._unsaved or history.leaves_out(path):
+        if self._failure or path in self._unsaved or history.store.leaves_out(path):
             try:
                 if history.include(self.turn_id, [path]):
-                    why = _LOW_DISK if history.disk_is_low else _TOO_LARGE
+                    why = _LOW_DISK if history.store.disk_is_low else _TOO_LARGE
                     return f"Undo can't restore {printable(path)}: {why}."
             except OSError as error:
                 return _without_undo(_reason(error))
@@ -75,7 +75,7 @@ class Recording:
             # Work goes on without undo, since it may be the work that would mend the trouble.
             self._failure = _reason(error)
             log.info("this turn has no snapshot: %s", error)
-        why = _LOW_DISK if history.disk_is_low else _TOO_LARGE
+        why = _LOW_DISK if history.store.disk_is_low else _TOO_LARGE
         self._gap = f"This turn runs without undo for {listed(sorted(self._unsaved))}: {why}."
         return True
 
@@ -94,7 +94,6 @@ def _reason(error: OSError | ZinoError) -> str:
 
 def paths_in(code: str) -> set[str]:
     """A guess at the workspace's files that it names."""
-    words = re.findall(r"""[^\s"'`<>|&;()=,]+""", code) + re.findall(
-        r"""["']([^"'\n]+)["']""", code
-    )
+    words = re.findall(r"""[^\s"'`<>|&;()=,]+""", code)
+    words += re.findall(r"""["']([^"'\n]+)["']""", code)
     return {os.path.normpath(word).removeprefix(f"{WORKSPACE}/") for word in words}

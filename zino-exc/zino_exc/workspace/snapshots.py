@@ -78,7 +78,7 @@ class Store:
     def leaves_out(self, path: str) -> bool:
         if self._skip:
             return any(name in self._skip for name in path.split("/"))
-        return SPILLED in (path, *parents(path))
+        return f"{path}/".startswith(f"{SPILLED}/")
 
     def scan(self, watch: Watch | None = None) -> Scan:
         if self._skip:
@@ -98,9 +98,7 @@ class Store:
         """Reads no file. A scan stops past MAX_ENTRIES, but no path in `also` is ever missed."""
         found = {path: self._entry(path, status) for path, status in scan.entries()} if scan else {}
         if not self._skip and SPILLED in found:
-            found = {
-                p: entry for p, entry in found.items() if not f"{p}/".startswith(f"{SPILLED}/")
-            }
+            found = {path: entry for path, entry in found.items() if not self.leaves_out(path)}
         for path in also:
             with contextlib.suppress(PermissionError):
                 if path not in found and (own := nofollow.status(self.workspace / path)):

@@ -52,15 +52,8 @@ class Turn:
 
 class History:
     def __init__(self, store: Store, days: float) -> None:
-        self._store = store
+        self.store = store
         self._seconds = days * 24 * 3600
-
-    @property
-    def disk_is_low(self) -> bool:
-        return self._store.disk_is_low
-
-    def leaves_out(self, path: str) -> bool:
-        return self._store.leaves_out(path)
 
     def begin(
         self, turn_id: str, first: Container[str] = (), watch: Watch | None = None
@@ -69,7 +62,7 @@ class History:
 
         It always scans, as no watch would see all that others can do between turns.
         """
-        store = self._store
+        store = self.store
         if (opened := self._opened()) and opened["turn_id"] == turn_id:
             if not opened.get("whole", True):
                 raise ZinoError("storage", "it began without a snapshot")
@@ -101,14 +94,14 @@ class History:
         return set(unsaved)
 
     def _opened(self) -> Any:
-        opened = self._store.load("open.json")
-        if opened and (turn := self._store.load("turn.json")):
+        opened = self.store.load("open.json")
+        if opened and (turn := self.store.load("turn.json")):
             opened |= {"turn_id": turn["turn_id"], "began_ns": turn["began_ns"]}
         return opened
 
     def include(self, turn_id: str, paths: Sequence[str]) -> set[str]:
         """Saves files that `begin` could not, or left out. Returns those that remain unsaved."""
-        store = self._store
+        store = self.store
         store.folder.mkdir(parents=True, exist_ok=True)
         require_spare(store.folder, 0)
         opened = self._opened()
@@ -132,11 +125,11 @@ class History:
         """At the cost of earlier turns, if the store is full."""
         wanted = {path: entry for path, entry in unchanged.items() if entry.size <= MAX_FILE_BYTES}
         self.prune(sum(entry.size for entry in wanted.values()))
-        return self._store.saved(wanted)
+        return self.store.saved(wanted)
 
     def end(self, turn_id: str | None = None, watch: Watch | None = None) -> None:
         """`watch` is the one that `begin` got, if all that the turn started has ended."""
-        store, scan = self._store, None
+        store, scan = self.store, None
         if not (store.folder / "open.json").exists():
             return
         if turn := store.load("turn.json"):
@@ -153,12 +146,12 @@ class History:
             self._end_changed(opened, scan)
 
     def _end_unchanged(self, turn: Any) -> None:
-        (self._store.folder / "open.json").rename(self._store.folder / "unchanged.json")
+        (self.store.folder / "open.json").rename(self.store.folder / "unchanged.json")
         if not turn["reused"] or any(map(self._has_expired, self._files())):
             self.prune()
 
     def _end_changed(self, opened: Any, scan: Scan | None) -> None:
-        store = self._store
+        store = self.store
         try:
             before = _before(opened)
             if opened.get("whole", True):
@@ -190,23 +183,23 @@ class History:
         )
         places = {place for path in old_files for place in (path, *parents(path))}
         new_places = (place for place in places & changes.keys() if changes[place][0] is None)
-        older = {place for place in new_places if self._store.was_made_before(place, began)}
+        older = {place for place in new_places if self.store.was_made_before(place, began)}
         return sorted(place for place in older if older.isdisjoint(parents(place)))
 
     def _add_turn(self, record: object) -> None:
         # After the others, whatever the clock has done.
         stamps = [int(clock.latest() * 1e9), *(_stamp(name) + 1 for name in self._files())]
         try:
-            self._store.dump(f"turns/{max(stamps)}.json", record)
+            self.store.dump(f"turns/{max(stamps)}.json", record)
         except OSError:  # A turn that has filled the disk is one to take back.
             self.abandon()
-            self._store.remove("index.json")
-            self._store.dump(f"turns/{max(stamps)}.json", record)
+            self.store.remove("index.json")
+            self.store.dump(f"turns/{max(stamps)}.json", record)
 
     def abandon(self) -> None:
         """Forget a turn whose end never came."""
-        if (self._store.folder / "open.json").exists():
-            self._store.remove("open.json", "turn.json")
+        if (self.store.folder / "open.json").exists():
+            self.store.remove("open.json", "turn.json")
 
     @property
     def empty(self) -> bool:
@@ -214,7 +207,7 @@ class History:
 
     def prune(self, wanted: int = 0) -> None:
         """Forget the turns that are too old, too many, or in the way of `wanted` more bytes."""
-        store = self._store
+        store = self.store
 
         def size_of(digests: set[str]) -> int:
             return sum(store.objects.sizes.get(digest, 0) for digest in digests)
@@ -249,7 +242,7 @@ class History:
 
         self.end()
         turn = self._find(turn_id)
-        reversal = Reversal(self._store, _outside(turn.kept, turn.changes), turn.unsaved)
+        reversal = Reversal(self.store, _outside(turn.kept, turn.changes), turn.unsaved)
         for paths, problem, remedy in (
             (reversal.changed_since, "changed since that turn", "revert them all the same"),
             (reversal.lost, "too large to be saved", "revert the rest"),
@@ -257,7 +250,7 @@ class History:
             if paths and not force:
                 raise ZinoError("conflict", f"{problem}: {listed(paths)}; use --force to {remedy}")
         kept = sorted({*reversal.apply(), *turn.kept})
-        (self._store.folder / turn.file).unlink()
+        (self.store.folder / turn.file).unlink()
         turn.changes = _reverted(turn.changes, reversal.lost, kept)
         described = self._described(turn, diffs_matter=False)
         described.not_reverted = [printable(path) for path in reversal.lost[:_MAX_CHANGES]]
@@ -271,7 +264,7 @@ class History:
             self.undo(turn_id, force=True)
 
     def _files(self) -> list[str]:
-        found = self._store.folder.glob("turns/[0-9]*.json")
+        found = self.store.folder.glob("turns/[0-9]*.json")
         return sorted((f"turns/{path.name}" for path in found), reverse=True)
 
     def _has_expired(self, file: str) -> bool:
@@ -284,7 +277,7 @@ class History:
             return Entry(*stored) if stored else None
 
         for name in self._files():
-            if not self._has_expired(name) and (record := self._store.load(name)):
+            if not self._has_expired(name) and (record := self.store.load(name)):
                 changes = {path: (entry(a), entry(b)) for path, (a, b) in record["changes"].items()}
                 unsaved = {path: Entry(*e) for path, e in record.get("unsaved", {}).items()}
                 yield Turn(name, record["turn_id"], changes, record.get("kept", []), unsaved)
@@ -322,7 +315,7 @@ class History:
                 return None
             if entry.kind == "file":
                 with contextlib.suppress(FileNotFoundError):
-                    saved = self._store.objects.path(entry.content)
+                    saved = self.store.objects.path(entry.content)
                     if (size := saved.stat().st_size) <= _MAX_COMPARED_BYTES:
                         return saved.read_bytes()
                     return f"[{size:,} bytes, with the SHA-256 {entry.content}]\n".encode()

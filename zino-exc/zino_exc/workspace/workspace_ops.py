@@ -189,18 +189,14 @@ class WorkspaceOps:
         except ZinoError as error:
             log.warning("this turn cannot be undone: %s", error)
 
-    def end_now(self, ticket: Ticket) -> None:
-        """For a process that is leaving."""
-        self._history(self.workspaces.snapshots(ticket), self.workspaces.path(ticket)).end()
-
-    def abandon(self, ticket: Ticket) -> None:
-        self._history(self.workspaces.snapshots(ticket), self.workspaces.path(ticket)).abandon()
+    def history(self, ticket: Ticket) -> History:
+        """It blocks, and takes no lock."""
+        return self._history(self.workspaces.snapshots(ticket), self.workspaces.open(ticket))
 
     async def _with_history(self, ticket: Ticket, work: Callable[[History], T]) -> T:
-        folder = self.workspaces.snapshots(ticket)
-        history = self._history(folder, self.workspaces.open(ticket))
+        history = self.history(ticket)
         try:
-            return await self._locked(folder, lambda: work(history))
+            return await self._locked(history.store.folder, lambda: work(history))
         except OSError as error:
             raise ZinoError("storage", f"cannot use the workspace's snapshots: {error}") from None
 

@@ -40,17 +40,19 @@ class Workspaces:
             return self.here
         if ticket.channel is None:
             return self._root / "scratch" / _folder_name(ticket.turn_id or ticket.key)
-        return self._owned("workspaces", ticket.owner, ticket.channel)
+        return _owned(self._root, "workspaces", ticket.owner, ticket.channel)
 
     def open(self, ticket: Ticket) -> Path:
         return self.here or _made(self.path(ticket))
 
     def output(self, ticket: Ticket) -> Path:
         """Where long output goes, with --here."""
-        return _made_if_possible(self._owned("output", ticket.owner, ticket.channel or ""))
+        return _made_if_possible(_owned(self._root, "output", ticket.owner, ticket.channel or ""))
 
     def packages(self, ticket: Ticket, name: str) -> Path:
-        return _made_if_possible(self._owned("packages", ticket.owner, ticket.project) / name)
+        return _made_if_possible(
+            _owned(self._root, "packages", ticket.owner, ticket.project) / name
+        )
 
     def of_extension(self, name: str) -> Path:
         return _made(self._root / "extensions" / FORMAT / name)
@@ -59,7 +61,7 @@ class Workspaces:
         return _made(self._root / "skills" / FORMAT) / name
 
     def snapshots(self, ticket: Ticket) -> Path:
-        return self._owned("undo", ticket.owner, ticket.channel or "")
+        return _owned(self._root, "undo", ticket.owner, ticket.channel or "")
 
     def all_snapshots(self) -> list[Path]:
         return list(self._root.glob(f"undo/{FORMAT}/*/*"))
@@ -75,9 +77,6 @@ class Workspaces:
                 with contextlib.suppress(FileNotFoundError):
                     if path.stat().st_mtime < clock.earliest() - seconds:
                         remove_tree(path) if path.is_dir() else path.unlink()
-
-    def _owned(self, kind: str, owner: str, name: str) -> Path:
-        return _owned(self._root, kind, owner, name)
 
 
 @lru_cache(maxsize=256)

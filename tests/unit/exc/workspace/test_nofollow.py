@@ -18,5 +18,5 @@ def test_a_link_that_is_swapped_in_after_resolving_is_not_followed(tmp_path):
         nofollow.open_file(path)
     with pytest.raises(NotADirectoryError), nofollow.replacing(path):
         pass
-    assert [found.path for found in nofollow.walk(tmp_path / "workspace")] == ["a"]
+    assert [path for path, _ in nofollow.walk(tmp_path / "workspace")] == ["a"]
     assert os.listdir(tmp_path / "private") == ["f"]
