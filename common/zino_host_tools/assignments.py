@@ -31,7 +31,7 @@ _PUBLIC_NAME = re.compile(
 _DOUBTFUL_NAME = re.compile(
     rf"passw|secret|token|(?:^|_)pass_|(?:keys?|auth|pin|salt|cookie){_ENDING}"
 )
-"""Such a name, as `key` or `password_db`, counts only with a value that looks made up."""
+"""Such a name, as `key` or `password_db`, counts only with a value that looks random."""
 _LOOKALIKE = re.compile(
     r"(?:(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass|proxypass)[ \t]++[^=:]"  # Web servers
     r"|-?password[ \t]++(?:required|requisite|sufficient|optional|include|substack|\[\w+=)"  # PAM
@@ -78,7 +78,7 @@ _NO_SECRET = re.compile(
     re.IGNORECASE,
 )
 """Switches, references and paths, which the model needs to understand a file."""
-_MADE_UP = re.compile(
+_LOOKS_RANDOM = re.compile(
     r"""[\[(]?["']?(?![/~$%]|\w+:/|\S{0,100}(?:sha-?\d|md5|utf|aes|argon2|25519))"""
     r"""(?=[^\s"',]{0,100}(?:[a-z]\d|\d[a-z]))[^\s"',]{7}"""
 )
@@ -88,7 +88,7 @@ _MADE_UP = re.compile(
 _LEAD = re.compile(
     r"(?:.{0,200}?\]: )?[^\w\n-]*+(?:- )?(?:(?:export|set|setenv|env|local|option|define) +)?"
 )
-_REMARK = re.compile(
+_COMMENT_OR_LOG = re.compile(
     r"[ \t]*+(?:#+'?|;+|//|/?\*+|--)[ \t]|.{0,60}?(?P<time>\d\d:\d\d:\d\d)"
     r"|.{0,200}?(?:\s(?:#|//)|<!--)\s"
 )
@@ -167,7 +167,7 @@ class _Reader:
         return found.span(found.lastindex or 0) if found else None
 
     def _counts(self, link: re.Match[str], sure: bool) -> bool:
-        return sure or bool(_MADE_UP.match(self._lower, link.end()))
+        return sure or bool(_LOOKS_RANDOM.match(self._lower, link.end()))
 
     def _linked(self, start: int, end: int, before: str, sure: bool) -> Span | None:
         lower, name = self._lower, self._lower[start:end]
@@ -194,7 +194,7 @@ class _Reader:
         if at > self._line.end:
             lower = self._lower
             start, end = lower.rfind("\n", 0, at) + 1, self._line_end(at)
-            remark = _REMARK.match(lower, start, end)
+            remark = _COMMENT_OR_LOG.match(lower, start, end)
             lead = _end_of(_LEAD, lower, start)
             reach = end if remark and remark["time"] else len(lower)
             self._line = _Line(start, end, lead, remark.end() if remark else end, reach)

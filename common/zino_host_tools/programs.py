@@ -47,7 +47,7 @@ _PROPERTIES = (
 
 
 @dataclass
-class Ran:
+class Output:
     text: str
     status: int = 0
     note: str = ""
@@ -76,7 +76,7 @@ def journal(arguments: Arguments) -> Query:
     return Query(shlex.join([*command, *options.values()]), answer)
 
 
-def _entries(ran: Ran) -> list[str]:
+def _entries(ran: Output) -> list[str]:
     return re.split(r"\n(?=\S)", masked(ran.checked())) if ran.text else []
 
 
@@ -153,12 +153,12 @@ def _checked(arguments: Arguments, *names: str) -> dict[str, str]:
     return values
 
 
-def run(command: list[str], scope: Scope, given: bytes = b"") -> Ran:
+def run(command: list[str], scope: Scope, given: bytes = b"") -> Output:
     with contextlib.closing(_pages(command, scope, given)) as pages:
         return next(pages)
 
 
-def _pages(command: list[str], scope: Scope, given: bytes = b"") -> Generator[Ran, None, None]:
+def _pages(command: list[str], scope: Scope, given: bytes = b"") -> Generator[Output, None, None]:
     """Its output, MAX_BYTES at a time. A page has a note if the output goes on."""
     # In memory, as the disk may be full.
     with open(os.memfd_create("input"), "w+b") as stdin:
@@ -182,7 +182,7 @@ def _pages(command: list[str], scope: Scope, given: bytes = b"") -> Generator[Ra
             process.kill()
 
 
-def _collect(process: subprocess.Popen[bytes], name: str, scope: Scope) -> Iterator[Ran]:
+def _collect(process: subprocess.Popen[bytes], name: str, scope: Scope) -> Iterator[Output]:
     assert process.stdout
     data, deadline = b"", time.monotonic() + SECONDS
     while len(data) < MAX_BYTES:
@@ -191,7 +191,7 @@ def _collect(process: subprocess.Popen[bytes], name: str, scope: Scope) -> Itera
             raise ZinoError("timeout", f"{name} took more than {SECONDS} seconds; ask for less")
         if select.select([process.stdout], [], [], 0.1)[0]:
             if not (more := os.read(process.stdout.fileno(), MAX_BYTES - len(data))):
-                yield Ran(data.decode(errors="replace").rstrip(), process.wait())
+                yield Output(data.decode(errors="replace").rstrip(), process.wait())
                 return
             data += more
         if len(data) == MAX_BYTES:
@@ -199,4 +199,4 @@ def _collect(process: subprocess.Popen[bytes], name: str, scope: Scope) -> Itera
             whole = re.match(rb"(.*)\n(?=\S)", data, re.DOTALL)
             text, data = (whole[1], data[whole.end() :]) if whole else (b"", data)
             note = f"\n[stopped after {MAX_BYTES >> 20} MiB; ask for less]"
-            yield Ran(text.decode(errors="replace"), note=note)
+            yield Output(text.decode(errors="replace"), note=note)

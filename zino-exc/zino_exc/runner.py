@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import platform
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -46,8 +47,6 @@ _ENDS_THE_TURN = ("sandbox", "storage")
 
 
 class Runner:
-    _runtimes: programs.Runtimes
-
     def __init__(self) -> None:
         self.workspace_ops = WorkspaceOps()
         self._shells = shells.Shells()
@@ -66,7 +65,7 @@ class Runner:
         self._extensions = Extensions(settings, workspaces)
         self._secrets = Secrets(settings.tools.secrets)
         self._settings, self._here = settings, here
-        self._runtimes = programs.Runtimes(executors, Registries(settings.tools))
+        self._executors, self._registries = executors, Registries(settings.tools)
         self._tools = {name: tool for name, tool in tools.items() if self._can_run(name, tool)}
         self._offered = [self._offer(name, tool) for name, tool in self._tools.items()]
         self._user_tools = UserTools(settings.folders, executors, self._tools)
@@ -118,7 +117,7 @@ class Runner:
         return Nothing()
 
     async def named_grants(self, request: Request, _: Nothing) -> dict[str, list[str]]:
-        return await self._runtimes.registries.hosts() | {GIT_WRITE: []}
+        return await self._registries.hosts() | {GIT_WRITE: []}
 
     async def check(self, request: Request, _: Nothing) -> Checks:
         try:
@@ -128,13 +127,13 @@ class Runner:
             return Checks([Check("sandbox", False, error.message, advice)])
         checks = [Check("sandbox", True, "bubblewrap runs"), *self._extensions.checks()]
         for name in sorted({tool.executor for tool in self._tools.values() if tool.executor}):
-            executor = self._runtimes.executors[name]
+            executor = self._executors[name]
             if validator := executor.validator:
                 program = " and ".join([validator.command[0], *(validator.linter or [])[:1]])
                 script = f"/run/zino/empty{executor.suffix}"
                 try:
                     if validator.linter:  # A call goes on without it, so only this can tell.
-                        bubblewrap.placed(validator.linter[0])
+                        bubblewrap.program_paths(validator.linter[0])
                     found = await validate(validator, script, "", request.ticket.user)
                     notes = await lint(validator, script, "")
                     failed, said = found.blocked, " ".join([found.said, *notes]).strip()
@@ -203,10 +202,11 @@ class Runner:
         return await output.deliver(call, said)
 
     async def _run(self, call: Invocation) -> Output:
+        new_launch = partial(programs.Launch, call, self._executors, self._registries)
         if call.tool.builtin is None:
-            return await programs.run(call, self._runtimes)
+            return await programs.run(new_launch())
         if call.tool.builtin == "shell":
-            said = await self._shells.run(call, self._runtimes)
+            said = await self._shells.run(call, new_launch)
         else:
             builtin = BUILTINS[call.tool.builtin]
             handler = getattr(import_module(builtin.module, "zino_exc.tools"), builtin.function)
@@ -232,7 +232,7 @@ class Runner:
             return False
         if tool.builtin and not BUILTINS[tool.builtin].offered(self._settings):
             return False
-        executor = self._runtimes.executors.get(tool.executor or "", Executor())
+        executor = self._executors.get(tool.executor or "", Executor())
         words = tool.command or executor.interpreter
         if words and not bubblewrap.find_program(str(words[0])):
             log.info("not offering the tool %s, as %s is not installed", name, words[0])

@@ -46,7 +46,7 @@ GUARDS = {
     "address rule": (
         [
             (POLICY, "if _is_private(target) and", "if False and"),
-            ("zino-exc/zino_exc/network/addresses.py", 'kind(address) == "public"', "True"),
+            ("zino-exc/zino_exc/network/outbound.py", 'kind(address) == "public"', "True"),
         ],
         [hostile.reach_a_server_through_the_proxy, hostile.reach_a_server_with_fetch],
     ),

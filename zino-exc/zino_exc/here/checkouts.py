@@ -5,7 +5,6 @@ import json
 import os
 import shlex
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from zino_common.policy.paths import WORKSPACE
@@ -34,7 +33,7 @@ case $0 in
 esac
 [ "$zino_git" -ef {_SYSTEM_GIT} ] && [ -e {_MOVED_GIT} ] && zino_git={_MOVED_GIT}
 for zino_word do
-    case $zino_word in {"|".join(git_shim.CHECKED)}|--foresee)
+    case $zino_word in {"|".join(git_shim.CHECKED)}|--preview)
         exec {_PYTHON} -IS {_SHIM} "$zino_git" "$@" ;;
     esac
 done
@@ -55,7 +54,7 @@ class Checkout:
         return f"{self.code}\n\n# Git may change or remove {', '.join(self.paths)}:\n{self.patch}"
 
 
-def install_shim(job: Job, guarded: str, approved: Checkout, *, lifted: bool = False) -> None:
+def install_shim(job: Job, guarded: str, approved: Checkout, *, unguarded: bool = False) -> None:
     """First in PATH, and in the place of the system's Git."""
     if not os.access(_PYTHON, os.X_OK):
         return
@@ -63,9 +62,9 @@ def install_shim(job: Job, guarded: str, approved: Checkout, *, lifted: bool = F
     if os.path.isfile(_SYSTEM_GIT) and not os.path.islink(_SYSTEM_GIT):
         places.append(_SYSTEM_GIT)
         job.mounts.append(Mount(_MOVED_GIT, Path(_SYSTEM_GIT)))
-    settings = {"root": WORKSPACE, "guarded": guarded, "lifted": lifted, **vars(approved)}
-    job.files |= {git_shim.SETTINGS: json.dumps(settings), _SHIM: _shim()}
-    job.files |= dict.fromkeys(places, _GIT)
+    settings = {"root": WORKSPACE, "guarded": guarded, "unguarded": unguarded, **vars(approved)}
+    job.mounts.append(Mount(_SHIM, Path(git_shim.__file__)))
+    job.files |= {git_shim.SETTINGS: json.dumps(settings), **dict.fromkeys(places, _GIT)}
     job.executables += places
     job.environment["PATH"] = f"{_FOLDER}:{job.environment['PATH']}"
 
@@ -94,10 +93,10 @@ def commands_in(code: str) -> list[list[str]]:
     return found
 
 
-async def foresee(code: str, job: Job, guarded: str) -> Checkout:
+async def preview(code: str, job: Job, guarded: str) -> Checkout:
     """In `job`, which can write nothing: Git reads a repository that the model could shape."""
     install_shim(job, guarded, Checkout())
-    job.command = ["env", f"{_FOLDER}/git", "--foresee", json.dumps(commands_in(code))]
+    job.command = ["env", f"{_FOLDER}/git", "--preview", json.dumps(commands_in(code))]
     outcome = await sandbox.run(job, _SECONDS)
     try:
         paths, patch = json.loads(outcome.stdout.text())
@@ -105,8 +104,3 @@ async def foresee(code: str, job: Job, guarded: str) -> Checkout:
         return Checkout()
     in_work_tree = (p for p in paths if {"..", ".git"}.isdisjoint(p.casefold().split("/")))
     return Checkout(code, tuple(in_work_tree), patch)
-
-
-@cache
-def _shim() -> str:
-    return Path(git_shim.__file__).read_text()

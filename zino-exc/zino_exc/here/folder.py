@@ -82,7 +82,7 @@ class HereFolder:
             warnings.append("Undo can't restore .venv, node_modules or __pycache__.")
         return warnings
 
-    async def foresee(self, code: str) -> Checkout:
+    async def preview(self, code: str) -> Checkout:
         """What its Git commands could do to guarded files."""
         from . import guard
 
@@ -92,7 +92,7 @@ class HereFolder:
         job = Job([], mounts=[Mount(WORKSPACE, self.path), *self._toolchains])
         job.mounts += guard.covered_sockets(self.path, found)
         job.environment |= self._environment
-        return await checkouts.foresee(code, job, found.pattern(self.path))
+        return await checkouts.preview(code, job, found.pattern(self.path))
 
     async def prepare_job(
         self, job: Job, held: Container[str], approved: Checkout, output: Path, *, writes: bool
@@ -105,7 +105,7 @@ class HereFolder:
             self._hooks,
             approved,
             git_writes=GIT_WRITE in held,
-            lifted=GUARDED_FILES in held or not writes,
+            unguarded=GUARDED_FILES in held or not writes,
         )
         job.mounts += [Mount(WORKSPACE, self.path, writes, metered=False), *guarding.mounts]
         job.mounts += self.shown(output)
@@ -114,7 +114,7 @@ class HereFolder:
         job.files["/etc/gitconfig"] = self._git_settings
         if GUARDED_FILES not in held:  # Or a switch to a remote's branch would write the config.
             job.files["/etc/gitconfig"] += "[branch]\nautoSetupMerge = false\n"
-        checkouts.install_shim(job, guarding.pattern, approved, lifted=GUARDED_FILES in held)
+        checkouts.install_shim(job, guarding.pattern, approved, unguarded=GUARDED_FILES in held)
 
 
 def _toolchain(path: Path) -> Mount:

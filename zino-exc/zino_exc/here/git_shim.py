@@ -3,7 +3,7 @@
 Git changes files one by one, and carries on past one that is read-only. So this works out first
 what a command could change among the guarded files. It protects nothing: the guard does that.
 
-Its arguments are the real Git and that program's. With --foresee and commands as JSON in their
+Its arguments are the real Git and that program's. With --preview and commands as JSON in their
 place, it prints those files and their diffs, and runs no command.
 It may import only the standard library.
 """
@@ -208,7 +208,7 @@ class Command:
             if not rebases:
                 related = self.ask("merge-base", "HEAD", other)
                 yield from [["diff", f"HEAD...{other}"]] * bool(related)
-                yield from [["diff", "HEAD", other]] * (not related or self._overrules)
+                yield from [["diff", "HEAD", other]] * (not related or self._prefers_theirs)
                 continue
             yield ["diff", "HEAD", self._value("--onto") or other]
             yield ["log", "--reverse", branch if self._has("--root") else f"{other}..{branch}"]
@@ -224,11 +224,11 @@ class Command:
         if commits:
             back = ["-R"] * (self.name == "revert")
             yield ["log", "--no-walk", "--diff-merges=first-parent", *back, *commits]
-            for commit in commits * self._overrules:
+            for commit in commits * self._prefers_theirs:
                 yield ["diff", "HEAD", commit.rpartition("..")[2] + "^" * bool(back)]
 
     @property
-    def _overrules(self) -> bool:
+    def _prefers_theirs(self) -> bool:
         """Whether a conflict may cost lines that the other side never had."""
         return ("-X", "theirs") in self.options or ("--strategy-option", "theirs") in self.options
 
@@ -306,16 +306,16 @@ def _needs_approval(paths: set[str]) -> str:
 def main(git: str, arguments: list[str]) -> None:
     settings = json.loads(Path(SETTINGS).read_bytes())
     root, guarded = settings["root"], settings["guarded"]
-    if arguments[:1] == ["--foresee"]:
+    if arguments[:1] == ["--preview"]:
         found = [Command(git, words).changes(root, guarded) for words in json.loads(arguments[1])]
         names = sorted({path for paths, _ in found for path in paths})
         print(json.dumps([names, "".join(dict.fromkeys(patch for _, patch in found))]))
         return
     command = Command(git, arguments, permitted=True)
     refused, ask = f"git {command.name} was not run", 'call bash with "grants": ["guarded-files"]'
-    if not settings["lifted"] and command.leaves_commands(root):
+    if not settings["unguarded"] and command.leaves_commands(root):
         sys.exit(f"{refused}: --exec can leave commands for the user's Git. To ask, {ask}")
-    if command.name in _PATCHERS and not settings["lifted"]:
+    if command.name in _PATCHERS and not settings["unguarded"]:
         if paths := command.patched(root, guarded):
             sys.exit(
                 f"{refused}: {_needs_approval(paths)}. Leave that out with --exclude and use the "

@@ -35,18 +35,24 @@ _WRITING_SECONDS = 0.2
 
 class Guard:
     def __init__(
-        self, root: Path, hooks: Path | None, approved: Checkout, *, git_writes: bool, lifted: bool
+        self,
+        root: Path,
+        hooks: Path | None,
+        approved: Checkout,
+        *,
+        git_writes: bool,
+        unguarded: bool,
     ) -> None:
         self._root = root
-        self._lifted = lifted
+        self._unguarded = unguarded
         self._lock = threading.Lock()
-        if git_writes and not lifted:
+        if git_writes and not unguarded:
             for repository in guarded.by_name(root).repositories:
                 with contextlib.suppress(OSError), nofollow.folder(repository / "hooks", make=True):
                     pass  # So that there is something to mount.
         found = find_guarded(root, hooks)
         self.pattern = found.pattern(root)
-        matches = (re.match(self.pattern, path) for path in (() if lifted else approved.paths))
+        matches = (re.match(self.pattern, path) for path in (() if unguarded else approved.paths))
         places = {root / match[0] for match in matches if match}
         self._approved = [
             ApprovedChange(
@@ -57,9 +63,9 @@ class Guard:
         self._watched = found.guarded | found.repositories
         self._known = _existing(self._watched)
         self._commands = sequencer.commands(found.repositories)
-        closed = set(filter(self._is_closed, self._known))
+        closed = set(filter(self._is_protected, self._known))
         self._links = {path: os.readlink(path) for path in closed if os.path.islink(path)}
-        wanted = set() if lifted else found.guarded if git_writes else set(self._known)
+        wanted = set() if unguarded else found.guarded if git_writes else set(self._known)
         wanted = wanted.intersection(closed).difference(self._links)
         self._fixed = {path for path in wanted if wanted.isdisjoint(path.parents)}
         self.mounts = list(self._mounts(found))
@@ -69,12 +75,12 @@ class Guard:
 
     def check(self) -> str | None:
         """Takes back what needed approval. Returns why the sandbox can't go on, if it can't."""
-        if self._lifted:
+        if self._unguarded:
             return None
         with self._lock:
             found = guarded.by_name(self._root)
             now = _existing(found.guarded | found.repositories | self._watched)
-            new = {path for path in now if path not in self._known and self._is_closed(path)}
+            new = {path for path in now if path not in self._known and self._is_protected(path)}
             # Without its new HEAD, a folder's `config` is an ordinary file again.
             heads = {path.parent for path in new if path.name == "HEAD"}
             new = {
@@ -84,10 +90,10 @@ class Guard:
             new |= {path for path, _ in sequencer.commands(found.repositories) - self._commands}
             new = {path for path in new if self._fixed.isdisjoint(path.parents)}
             new = {path for path in new if new.isdisjoint(path.parents)}
-            failures = list(filter(None, map(self._take_back, new)))
+            failures = list(filter(None, map(self._revert, new)))
             for change in filter(_differs_from_approved, self._approved):
                 new.add(change.place)
-                failures += filter(None, [self._take_back(change.place, change)])
+                failures += filter(None, [self._revert(change.place, change)])
         if new:
             names = ", ".join(sorted(self._name(path) for path in new)[:5])
             outcome = "; ".join(failures) or f"what it made there is renamed to *{SET_ASIDE}"
@@ -99,20 +105,20 @@ class Guard:
                 return f"{self._name(path)} was replaced meanwhile; call again"
         return None
 
-    def _is_closed(self, path: Path) -> bool:
+    def _is_protected(self, path: Path) -> bool:
         return not any(path.is_relative_to(change.place) for change in self._approved)
 
     def _mounts(self, found: guarded.Guarded) -> Iterator[Mount]:
-        held = set() if self._lifted else set(self._known)
+        held = set() if self._unguarded else set(self._known)
         above = {each for path in held for each in path.parents if self._root in each.parents}
         pinned = {path for path in above if self._fixed.isdisjoint([path, *path.parents])}
-        pinned = set(filter(self._is_closed, pinned))
+        pinned = set(filter(self._is_protected, pinned))
         for path, status in sorted(_existing(pinned | self._fixed).items()):
             identity = (status.st_dev, status.st_ino)
             yield Mount(_inside(self._root, path), path, path in pinned, identity, metered=False)
         yield from covered_sockets(self._root, found)
 
-    def _take_back(self, path: Path, change: ApprovedChange | None = None) -> str | None:
+    def _revert(self, path: Path, change: ApprovedChange | None = None) -> str | None:
         """Returns what went wrong."""
         try:
             mode = os.lstat(path.parent).st_mode

@@ -19,7 +19,7 @@ _NAMES = {
 }
 OF_GIT = {"commondir", "config", "config.worktree", "hooks"}
 _GITS_DATA = {"lfs", "logs", "objects", "refs"}
-_FILES_OF_NOTE = {*_NAMES, *OF_GIT, ".git", "head"}
+_RELEVANT_NAMES = {*_NAMES, *OF_GIT, ".git", "head"}
 _INSTALLED = {"node_modules", "site-packages"}
 _POINTER = re.compile(r'(?im)(?:\b(hookspath|path|fsmonitor)[ \t]*=|^gitdir:)[ \t]*"?([^"\n#;]+)')
 _READ_BYTES = 1024 * 1024
@@ -86,7 +86,7 @@ def _read_folder(folder: str, found: Guarded) -> list[str]:
         entries = [
             entry
             for entry in entries
-            if not entry.is_file(follow_symlinks=False) or entry.name.casefold() in _FILES_OF_NOTE
+            if not entry.is_file(follow_symlinks=False) or entry.name.casefold() in _RELEVANT_NAMES
         ]
     # Git takes any folder that has a HEAD for a repository.
     of_git = own_name == ".git" or any(e.name == "HEAD" and not e.is_dir() for e in entries)

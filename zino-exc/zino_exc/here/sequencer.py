@@ -3,8 +3,8 @@
 The user's own Git would act on it, outside the sandbox. Only what is known to be harmless passes.
 """
 
+import os
 import re
-import stat
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -57,18 +57,14 @@ def commands(repositories: Iterable[Path]) -> set[tuple[Path, str]]:
 
 def _suspect(path: Path, harmless: str) -> list[str]:
     try:
-        if (status := nofollow.status(path)) is None:
-            return []
-        # Through a link or a second name it could be written later, unseen.
-        if not stat.S_ISREG(status.st_mode) or status.st_nlink > 1:
-            return [""]
         with nofollow.open_file(path) as file:
-            data = file.read(_MAX_BYTES + 1)
-    except FileNotFoundError:
+            data, names = file.read(_MAX_BYTES + 1), os.fstat(file.fileno()).st_nlink
+    except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError:
         return [""]
-    if len(data) > _MAX_BYTES:
+    # Through a link, which fails above, or a second name it could be written later, unseen.
+    if names > 1 or len(data) > _MAX_BYTES:
         return [""]
     lines, pattern = data.decode("latin-1").split("\n"), re.compile(harmless, re.ASCII)
     return [line for line in lines if not pattern.fullmatch(re.sub("['\"]", "", line))]

@@ -77,7 +77,7 @@ async def _call(call: Invocation, server: Server, session: Session, listed: List
         server.refresh()
     await call.start(json.dumps(call.arguments, ensure_ascii=False))
     try:
-        with session.gateway.attended(partial(call.permit, "host")):
+        with session.gateway.during_call(partial(call.permit, "host")):
             said = content.shown(await session.call(listing.own_name(text), call.arguments))
     except Refused as error:
         said = Output(f"the MCP server {server.name}: {error}", ok=False)

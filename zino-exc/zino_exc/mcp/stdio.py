@@ -32,7 +32,7 @@ class StdioSession(Session):
         await self._stack.enter_async_context(self._box)
         self._stack.enter_context(self.gateway.serving(self._box))
         self._box.go()
-        self._running = asyncio.create_task(self._run())
+        self._running = asyncio.create_task(self._box.follow(self._box.stderr, self._stderr.add))
         self._stack.push_async_callback(self._stop)
         await super().open()
 
@@ -62,15 +62,6 @@ class StdioSession(Session):
             except asyncio.IncompleteReadError as ended:
                 return bytes(line + ended.partial)
         raise too_long()
-
-    async def _run(self) -> int | None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._collect_stderr())
-            return await self._box.wait()
-
-    async def _collect_stderr(self) -> None:
-        async for data in sandbox.pieces(self._box.stderr):
-            self._stderr.add(data)
 
     async def _stop(self) -> None:
         self._box.kill()

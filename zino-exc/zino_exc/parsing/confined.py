@@ -54,7 +54,7 @@ def _parsed(outcome: sandbox.Outcome) -> ops.Parsed:
 
 
 def _job(kind: str, document: Path) -> Job:
-    libraries = [_home_of_pypdf()] if kind == "pdf" else []
+    libraries = [_pypdf_folder()] if kind == "pdf" else []
     ours = (Path(zino_common.__file__).parent, Path(__file__).parents[1])
     python, mounts = own_python(*libraries)
     mounts += [Mount(f"{_OURS}/{package.name}", package) for package in ours]
@@ -62,7 +62,7 @@ def _job(kind: str, document: Path) -> Job:
     return Job(command, mounts=[*mounts, Mount(_DOCUMENT, document)], bounds=BOUNDS)
 
 
-def _home_of_pypdf() -> Path:
+def _pypdf_folder() -> Path:
     """All of that folder, as pypdf uses the ciphers that are installed beside it."""
     spec = importlib.util.find_spec("pypdf")
     if spec is None or spec.origin is None:

@@ -95,7 +95,7 @@ def _search(name: str, folders: str) -> str | None:
     return None
 
 
-def placed(program: str) -> tuple[str, str]:
+def program_paths(program: str) -> tuple[str, str]:
     """Its path in a sandbox and on the host. If they differ, it must be mounted."""
     if not (outside := find_program(program)):
         raise unbuildable(f"{program} is not installed")
@@ -131,7 +131,7 @@ class Layout:
         """With the job's command, as it is run inside."""
         program, mounts = job.command[0], job.mounts
         if not any(f"{program}/".startswith(f"{mount.inside}/") for mount in mounts):
-            program, outside = placed(program)
+            program, outside = program_paths(program)
             if program != outside:
                 mounts = [*mounts, Mount(program, Path(outside))]
         return cls(tuple(mounts), tuple(job.hidden), tuple(job.files)), [program, *job.command[1:]]

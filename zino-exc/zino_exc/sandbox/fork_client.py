@@ -32,7 +32,7 @@ class _Template:
     used_at: float = 0
 
 
-class _Server:
+class ForkServer:
     def __init__(self) -> None:
         self._templates: dict[Layout, _Template] = {}
         self._users = 0
@@ -52,6 +52,7 @@ class _Server:
 
     @contextlib.asynccontextmanager
     async def fork(self, layout: Layout, order: bytes, keep: bool) -> AsyncIterator[socket.socket]:
+        """The socket to a new first process, which has been sent its order. Raises OSError."""
         self._users += 1
         try:
             await self._started.wait()
@@ -159,22 +160,14 @@ def _send_order(control: socket.socket, template: BinaryIO, order: bytes) -> Non
         socket.send_fds(control, [b"\n"], [template.fileno(), file.fileno()])
 
 
-_server: _Server | None = None
+_server: ForkServer | None = None
 
 
-def fork(
-    layout: Layout, order: bytes, *, keep: bool
-) -> contextlib.AbstractAsyncContextManager[socket.socket]:
-    """The socket to a new first process, which has been sent its order. Raises OSError."""
+def server() -> ForkServer:
     global _server
     if _server is None or _server.has_ended:
-        _server = _Server()
-    return _server.fork(layout, order, keep)
-
-
-def fork_ahead() -> None:
-    if _server:
-        _server.fork_ahead()
+        _server = ForkServer()
+    return _server
 
 
 def discard(folder: Path) -> None:

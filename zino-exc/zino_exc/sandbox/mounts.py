@@ -23,7 +23,7 @@ _NEVER = {
     "ZINO's state": ("/var/lib/zino",),
     "a folder of the sandbox's own": (WORKSPACE, "/packages", "/skills", "/instruments"),
 }
-_PEOPLE = range(1000, 60000)
+_HUMAN_UIDS = range(1000, 60000)
 
 
 def of_host(path: str, settings: ops.Configuration) -> Mount:
@@ -61,20 +61,20 @@ def instruments(settings: ops.Configuration) -> list[Mount]:
 def hidden(settings: ops.Configuration) -> list[str]:
     """ZINO's own folders that lie among the system's programs, as under /usr/local."""
     tops = tuple(f"{top}/" for top in SYSTEM)
-    own = {path for _, path in _zinos_own(settings) if path.startswith(tops)}
+    own = {path for _, path in _own_folders(settings) if path.startswith(tops)}
     inside = sorted(filter(os.path.isdir, own))
     return [path for path in inside if not any(path.startswith(f"{top}/") for top in inside)]
 
 
 def _guarded(settings: ops.Configuration) -> Iterator[tuple[str, Path]]:
     yield from ((what, Path(path)) for what, paths in _NEVER.items() for path in paths)
-    yield from ((what, Path(path)) for what, path in _zinos_own(settings))
+    yield from ((what, Path(path)) for what, path in _own_folders(settings))
     yield from (("a home", home) for home in _homes())
     # A read-only mount doesn't keep a program from connecting.
     yield from (("a socket that is in use", path) for path in sockets())
 
 
-def _zinos_own(settings: ops.Configuration) -> Iterator[tuple[str, str]]:
+def _own_folders(settings: ops.Configuration) -> Iterator[tuple[str, str]]:
     if settings.directory:
         yield "ZINO's state", os.path.realpath(Path(settings.directory).parent)
     for folder in map(Path, settings.folders):
@@ -86,7 +86,7 @@ def _zinos_own(settings: ops.Configuration) -> Iterator[tuple[str, str]]:
 
 @cache
 def _homes() -> set[Path]:
-    people = [user for user in pwd.getpwall() if user.pw_uid in _PEOPLE]
+    people = [user for user in pwd.getpwall() if user.pw_uid in _HUMAN_UIDS]
     homes = ["/home", "/root", os.path.expanduser("~"), *(user.pw_dir for user in people)]
     return {Path(os.path.realpath(home)) for home in homes if os.path.isabs(home)} - {Path("/")}
 

@@ -38,7 +38,7 @@ class Bounds:
     """For each folder that it can write to."""
 
     def rlimits(self, *, may_write: bool) -> dict[int, int]:
-        """Backstops. They lie above the watcher's limits, since only it can say which was met."""
+        """Backstops. They lie above the monitor's limits, since only it can say which was met."""
         wanted = {
             resource.RLIMIT_CORE: 0,
             resource.RLIMIT_DATA: (2 * self.memory_mb + 1024) * MB,
@@ -131,7 +131,7 @@ class Disk:
             return math.inf
 
 
-class Watcher:
+class LimitMonitor:
     """Looks through the sandbox's own /proc, which shows all its processes and no others."""
 
     def __init__(self, proc: int, in_memory: list[int], bounds: Bounds, disks: list[Disk]) -> None:

@@ -11,7 +11,7 @@ import socket
 import sys
 import termios
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,7 +21,7 @@ from zino_common.policy.paths import WORKSPACE
 from . import bubblewrap, fork_client, seccomp
 from .bubblewrap import Job, Layout, has_hung_up, is_ready, readable, unbuildable
 from .capture import Capture
-from .resource_limits import WATCH_SECONDS, Deadline, Disk, Watcher
+from .resource_limits import WATCH_SECONDS, Deadline, Disk, LimitMonitor
 
 MAX_OUTPUT = 64 * 1024 * 1024
 """A program that prints more than this is ended."""
@@ -102,7 +102,7 @@ class Sandbox:
             self._control.send(b"\n")
         self._run.callback(asyncio.get_running_loop().call_later(WATCH_SECONDS, self._watch).cancel)
         if self.job.recurs:
-            fork_client.fork_ahead()
+            self._server.fork_ahead()
 
     async def complete(self, deadline: Deadline) -> Outcome:
         """Start the program, and collect its output until it ends or its time is up."""
@@ -125,7 +125,7 @@ class Sandbox:
             if collect(pipe) == b"":
                 loop.remove_reader(pipe)
 
-        def follow() -> None:
+        def start_reading() -> None:
             for pipe in captures:
                 loop.add_reader(pipe, on_readable, pipe)
                 self._run.callback(loop.remove_reader, pipe)
@@ -134,7 +134,7 @@ class Sandbox:
         for pipe in captures:
             os.set_blocking(pipe, False)
         # Most programs have ended by then, and all that they printed fits in the pipes.
-        self._run.callback(loop.call_later(_UNREAD_SECONDS, follow).cancel)
+        self._run.callback(loop.call_later(_UNREAD_SECONDS, start_reading).cancel)
         try:
             async with deadline.running():
                 await readable(self._control.fileno())
@@ -194,6 +194,18 @@ class Sandbox:
             self.stopped = self.stopped or await (disk.still_full() if disk.full else disk.excess())
         return status
 
+    async def follow(self, pipe: asyncio.StreamReader, take: Callable[[bytes], None]) -> int | None:
+        """As `wait`, handing over its output. One that prints without end is slowed, not exc."""
+
+        async def read() -> None:
+            while data := await pipe.read(65536):
+                take(data)
+                await asyncio.sleep(_PAUSE_SECONDS)
+
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(read())
+            return await self.wait()
+
     def kill(self, reason: str | None = None) -> None:
         self.stopped, self._killed = self.stopped or reason, True
         if self._handles:  # The first process takes all the others with it.
@@ -206,8 +218,8 @@ class Sandbox:
 
     def _watch(self) -> None:
         proc, *in_memory = (self._handles[path] for path in ("/proc", "/tmp", "/dev/shm"))
-        watcher = Watcher(proc, in_memory, self.job.bounds, self._disks)
-        watches = [watcher.watch_processes, watcher.watch_disks]
+        monitor = LimitMonitor(proc, in_memory, self.job.bounds, self._disks)
+        watches = [monitor.watch_processes, monitor.watch_disks]
         for watch in [*watches, self._watch_job] if self.job.check else watches:
             self._run.callback(asyncio.create_task(self._enforce(watch)).cancel)
 
@@ -243,7 +255,8 @@ class Sandbox:
         self._layout, command = Layout.of(job)
         self._host_state = job.replaceable and self._layout.host_state()
         order = _order(job, command, may_write=not any(disk.full for disk in self._disks))
-        forking = fork_client.fork(self._layout, order, keep=job.recurs or bool(job.replaceable))
+        self._server = fork_client.server()
+        forking = self._server.fork(self._layout, order, keep=job.recurs or bool(job.replaceable))
         self._control = await self._stack.enter_async_context(forking)
         await readable(self._control.fileno())
         self._receive_handles()
@@ -310,13 +323,6 @@ async def run(job: Job, seconds: float) -> Outcome:
     """When this returns or is cancelled, every process of the job has been killed."""
     async with Sandbox(job) as sandbox:
         return await sandbox.complete(Deadline(seconds))
-
-
-async def pieces(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:
-    """With pauses, so that a program that prints without end is slowed down, and exc is not."""
-    while data := await stream.read(65536):
-        yield data
-        await asyncio.sleep(_PAUSE_SECONDS)
 
 
 def _order(job: Job, command: list[str], *, may_write: bool) -> bytes:

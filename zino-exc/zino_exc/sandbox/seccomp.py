@@ -19,7 +19,7 @@ _ABSENT = (
     # A filter can't see clone3's flags. The C library falls back to clone.
     "clone3 fsconfig fsmount fsopen fspick io_uring_enter io_uring_register io_uring_setup "
     "mount_setattr move_mount open_tree quotactl_fd "
-    # These hold memory that belongs to no process, where the watcher wouldn't see it.
+    # These hold memory that belongs to no process, where the monitor wouldn't see it.
     "memfd_create memfd_secret msgget semget shmget"
 )
 """Said not to exist, so that programs do what they would on an older kernel."""

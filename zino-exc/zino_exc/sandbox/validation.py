@@ -51,7 +51,7 @@ class Findings:
     """Errors if it is blocked, and otherwise warnings."""
 
 
-class _Kept(NamedTuple):
+class _IdleSandbox(NamedTuple):
     """A sandbox that waits for the same user's next code."""
 
     box: Sandbox
@@ -59,7 +59,7 @@ class _Kept(NamedTuple):
     expiry: asyncio.Task[None]
 
 
-_kept: dict[_Key, _Kept] = {}
+_kept: dict[_Key, _IdleSandbox] = {}
 
 
 async def validate(validator: Validator, script: str, code: str, user: str) -> Findings:
@@ -103,7 +103,7 @@ async def _run(command: list[str], code: str, user: str) -> Outcome:
             box = await stack.enter_async_context(Sandbox(job))
         outcome = await box.complete(Deadline(VALIDATOR_SECONDS))
         if key not in _kept and len(_kept) < MAX_KEPT and box.is_as_new():
-            _kept[key] = _Kept(box, stack.pop_all(), asyncio.create_task(_expire(key)))
+            _kept[key] = _IdleSandbox(box, stack.pop_all(), asyncio.create_task(_expire(key)))
     return outcome
 
 

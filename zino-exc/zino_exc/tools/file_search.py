@@ -20,12 +20,12 @@ from ..workspace import nofollow
 from . import grep_summary
 
 _MAX_RESULTS = 2000
-_MAX_SPELLINGS = 64
+_MAX_EXPANSIONS = 64
 _LINE_READ = 1024 * 1024
 _LINE_SHOWN = 300
-_PASSED_OVER = {".git", ".venv", ".zino", "__pycache__", "node_modules"}
+_SKIPPED = {".git", ".venv", ".zino", "__pycache__", "node_modules"}
 """Unless the pattern names them, or the search begins in them."""
-_BACKSTOPS = {resource.RLIMIT_CPU: 60, resource.RLIMIT_DATA: 1024**3}
+_RLIMITS = {resource.RLIMIT_CPU: 60, resource.RLIMIT_DATA: 1024**3}
 
 
 def find(
@@ -35,9 +35,9 @@ def find(
     wanted = None if regex is None else re.compile(regex)
     patterns = [
         [name for name in spelling.split("/") if name not in ("", ".")]
-        for spelling in itertools.islice(_spellings(glob), _MAX_SPELLINGS)
+        for spelling in itertools.islice(_brace_expansions(glob), _MAX_EXPANSIONS)
     ]
-    passed_over = _PASSED_OVER.difference(*patterns)
+    passed_over = _SKIPPED.difference(*patterns)
     deepest = max(nofollow.MAX_DEPTH if "**" in names else len(names) for names in patterns)
 
     def skip(path: str) -> bool:
@@ -62,10 +62,12 @@ def find(
                 yield from _matching_lines(Path(root, path), None if bare else label(path), wanted)
 
 
-def _spellings(pattern: str) -> Iterator[str]:
+def _brace_expansions(pattern: str) -> Iterator[str]:
     if braces := re.search(r"\{([^{}]*,[^{}]*)\}", pattern):
         for choice in braces[1].split(","):
-            yield from _spellings(pattern[: braces.start()] + choice + pattern[braces.end() :])
+            yield from _brace_expansions(
+                pattern[: braces.start()] + choice + pattern[braces.end() :]
+            )
     else:
         yield pattern
 
@@ -103,7 +105,7 @@ def _results(order: dict[str, Any]) -> Iterable[str]:
 
 
 def main() -> None:
-    for kind, most in _BACKSTOPS.items():
+    for kind, most in _RLIMITS.items():
         with contextlib.suppress(ValueError):  # It is lower already.
             resource.setrlimit(kind, (most, most))
     try:

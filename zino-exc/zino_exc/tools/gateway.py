@@ -40,7 +40,7 @@ class Gateway:
             self._hang_up()
 
     @contextlib.contextmanager
-    def attended(self, ask: Ask) -> Iterator[None]:
+    def during_call(self, ask: Ask) -> Iterator[None]:
         """Connections are made, and last, only within this."""
         self._ask = ask
         try:

@@ -45,12 +45,12 @@ def commonest(lines: Iterable[str]) -> list[str]:
     shown = [
         f"{name}: " + ", ".join(f"{value} ({n} times)" for value, n in values.most_common(_TOP))
         for name, values in fields.items()
-        if _tells_something(values, count) or name == "IP address"
+        if _is_informative(values, count) or name == "IP address"
     ]
     return [f"Of {count} lines, the most frequent values are:", *shown] if count else [_NONE]
 
 
-def _tells_something(values: Counter[str], lines: int) -> bool:
+def _is_informative(values: Counter[str], lines: int) -> bool:
     """Not if it is the same in all lines, or differs in most, as times and ids do."""
     most = max(values.values())
     return 1 < most < lines and len(values) <= values.total() / 2

@@ -129,7 +129,7 @@ class Invocation:
         if not self.started:
             self.started = True
             line = _one_line(self.secrets.masker.text(description))
-            self.warnings = self._workspace_ops.untold(self.ticket, self.warnings)
+            self.warnings = self._workspace_ops.new_warnings(self.ticket, self.warnings)
             warning = self.secrets.masker.text(" ".join(self.warnings)) or None
             await self.request.emit(ToolStart("tool", self.name, line, self.call_id, {}, warning))
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import shlex
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from zino_common import files, ops
@@ -16,6 +16,7 @@ from ..here import checkouts
 from ..here.folder import GIT_WRITE, GUARDED_FILES, WHY
 from ..sandbox import mounts, packages
 from ..sandbox.bubblewrap import Job, Mount
+from ..sandbox.packages import Registries
 from ..sandbox.sandbox import Outcome, Sandbox
 from ..sandbox.validation import lint, validate
 from ..workspace import nofollow
@@ -28,22 +29,16 @@ from .output import LONG, Output
 from .user_tools import UserTool
 
 
-@dataclass
-class Runtimes:
-    """What programs are run with, under one configuration."""
-
-    executors: dict[str, Executor]
-    registries: packages.Registries
-
-
 class Launch:
     """One program's way from a call to a job."""
 
-    def __init__(self, call: Invocation, runtimes: Runtimes) -> None:
+    def __init__(
+        self, call: Invocation, executors: dict[str, Executor], registries: Registries
+    ) -> None:
         self.call = call
-        self._runtimes = runtimes
+        self._registries = registries
         self.tool = call.tool
-        self.executor = _executor(call, runtimes.executors)
+        self.executor = _executor(call, executors)
         self.held: list[str] = []
         """The named grants that it has."""
         self.notes: list[str] = []
@@ -144,7 +139,7 @@ class Launch:
 
     async def _get_grants(self, code: str) -> None:
         here, (asked, seen) = self.call.here, self._wanted_grants(code)
-        known = self._runtimes.registries.names + ([GIT_WRITE, GUARDED_FILES] if here else [])
+        known = self._registries.names + ([GIT_WRITE, GUARDED_FILES] if here else [])
         for name in asked:
             if name not in known:
                 problem = f"no grant is named {brief(name)}; {advise(str(name), known)}"
@@ -163,7 +158,7 @@ class Launch:
         if here:
             self.call.warnings += here.beyond_undo(code, self.held)
             if GUARDED_FILES not in self.held and not self.tool.builtin:
-                await self._open_guarded_files(code, lifted=False)
+                await self._open_guarded_files(code, unguarded=False)
 
     async def _get_grant(self, name: str, code: str) -> None:
         if not (self.call.here and name == GUARDED_FILES):
@@ -171,17 +166,19 @@ class Launch:
         elif self.tool.builtin:
             raise ZinoError("forbidden", f"a shell that goes on can't have {name}; use bash")
         else:
-            await self._open_guarded_files(code, lifted=True)
+            await self._open_guarded_files(code, unguarded=True)
 
-    async def _open_guarded_files(self, code: str, *, lifted: bool) -> None:
+    async def _open_guarded_files(self, code: str, *, unguarded: bool) -> None:
         """All of them, or else those that its Git commands would change. The user sees how."""
         assert self.call.here
-        if lifted or GIT_WRITE in self.held:
+        if unguarded or GIT_WRITE in self.held:
             async with self.call.slot():
-                self._checkout = await self.call.here.foresee(code)
-        if lifted or self._checkout.paths:
+                self._checkout = await self.call.here.preview(code)
+        if unguarded or self._checkout.paths:
             detail = self._checkout.shown if self._checkout.paths else code
-            await self.call.permit("call", detail=detail, confirm=WHY if lifted else checkouts.WHY)
+            await self.call.permit(
+                "call", detail=detail, confirm=WHY if unguarded else checkouts.WHY
+            )
             # Or their guards would take back what this call makes.
             await self.call.stop_shells(self.call.workspace)
 
@@ -211,7 +208,7 @@ class Launch:
             job.mounts += await skill_folders.mounts(call)
             job.mounts += mounts.instruments(call.settings)
             if executor.packages:
-                job.environment |= await self._runtimes.registries.environment(self.held)
+                job.environment |= await self._registries.environment(self.held)
                 for name, inside in packages.FOLDERS.items():
                     outside = call.workspaces.packages(call.ticket, name)
                     if outside.is_dir():  # On a full disk, it may not be.
@@ -247,9 +244,8 @@ def _executor(call: Invocation, executors: dict[str, Executor]) -> Executor:
     return replace(own, limits=agents.limits, mounts=agents.mounts, network=agents.network)
 
 
-async def run(call: Invocation, runtimes: Runtimes) -> Output:
-    launch = Launch(call, runtimes)
-    tool, executor = launch.tool, launch.executor
+async def run(launch: Launch) -> Output:
+    call, tool, executor = launch.call, launch.tool, launch.executor
     work = (
         argv.fill(tool.command, call.arguments) if tool.command else call.arguments[tool.code or ""]
     )
@@ -257,7 +253,7 @@ async def run(call: Invocation, runtimes: Runtimes) -> Output:
         usual = executor.limits.seconds or call.settings.limits.tool_seconds
         call.deadline.seconds = call.seconds(usual) if tool.code else usual
         await call.start(work if isinstance(work, str) else shlex.join(work))
-        with (gateway := Gateway()).serving(box), gateway.attended(launch.permit_host):
+        with (gateway := Gateway()).serving(box), gateway.during_call(launch.permit_host):
             outcome = await box.complete(call.deadline)
     long = outcome.stdout.size + outcome.stderr.size > LONG
     printed, errors = (

@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from zino_common.errors import ZinoError, brief
 
-from ..sandbox import sandbox
 from ..sandbox.bubblewrap import Job
 from ..sandbox.capture import Capture
 from ..sandbox.sandbox import Sandbox
@@ -15,7 +15,7 @@ from . import hints, program_output
 from .gateway import Gateway
 from .invocation import Invocation
 from .output import Output
-from .programs import Launch, Runtimes
+from .programs import Launch
 
 MAX_EACH = 8
 MAX_FOR_OWNER = 24
@@ -78,18 +78,16 @@ class Shell:
 
     async def _run(self, stack: contextlib.AsyncExitStack) -> None:
         try:
-            async with stack, asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._collect())
-                self.exit_status = await self.box.wait()
+            async with stack:
+                self.exit_status = await self.box.follow(self.box.stdout, self._collect)
         finally:
             ending = "stopped" if self.exit_status is None else f"exit status {self.exit_status}"
             self.ending = f"over a limit: {self.box.stopped}" if self.box.stopped else ending
             self._changed.set()
 
-    async def _collect(self) -> None:
-        async for data in sandbox.pieces(self.box.stdout):
-            self._unread.add(data)
-            self._changed.set()
+    def _collect(self, data: bytes) -> None:
+        self._unread.add(data)
+        self._changed.set()
 
 
 class Shells:
@@ -138,14 +136,14 @@ class Shells:
             self._discard(workspace, name)
             await shell.stop()
 
-    async def run(self, call: Invocation, runtimes: Runtimes) -> str | Output:
+    async def run(self, call: Invocation, new_launch: Callable[[], Launch]) -> str | Output:
         action, name = call.arguments.get("action", "start"), call.arguments.get("name", "main")
         own = self.of(call.workspace)
         if action == "list":
             await call.start("list")
             lines = (f"{n}: {s.ending or 'running'}: {brief(s.code, 100)}" for n, s in own.items())
             return "\n".join(lines) or "[no shells]"
-        launch = Launch(call, runtimes)
+        launch = new_launch()
         if action == "start":
             return await self._start(launch, name)
         if (shell := own.get(name)) is None:
@@ -165,7 +163,7 @@ class Shells:
         call.outside = bool(shell.mounts)
         await call.will_change()
         await call.start(f"{action} {name} {typed or ''}")
-        return await self._attend(launch, name, shell, typed)
+        return await self._interact(launch, name, shell, typed)
 
     async def _start(self, launch: Launch, name: str) -> Output:
         call = launch.call
@@ -179,17 +177,17 @@ class Shells:
         self._keep(call.workspace, name, shell, UNUSED_SECONDS)
         try:
             await shell.start(call)
-            return await self._attend(launch, name, shell, None)
+            return await self._interact(launch, name, shell, None)
         except BaseException:
             self._discard(call.workspace, name)
             raise
 
-    async def _attend(self, launch: Launch, name: str, shell: Shell, typed: str | None) -> Output:
+    async def _interact(self, launch: Launch, name: str, shell: Shell, typed: str | None) -> Output:
         call = launch.call
         call.deadline.seconds = call.seconds(_WAIT_SECONDS)
         self._keep(call.workspace, name, shell, call.deadline.seconds + UNUSED_SECONDS)
         async with shell.lock:
-            with shell.gateway.attended(launch.permit_host), contextlib.suppress(TimeoutError):
+            with shell.gateway.during_call(launch.permit_host), contextlib.suppress(TimeoutError):
                 if typed is not None and not shell.ending:
                     await shell.box.write(_keys(typed))
                 async with call.deadline.running():

@@ -10,8 +10,8 @@ _LINE_BYTES = (170, 110, 110, 110)
 """For each line that is shown. The first has more, as it may name a table's columns."""
 _PIECE = 1024 * 1024
 _PIECES_SEARCHED = 2
-_TROUBLE = ("fatal", "critical", "error", "fail", "denied", "warn")
-_MAX_TROUBLE = 2
+_ERROR_WORDS = ("fatal", "critical", "error", "fail", "denied", "warn")
+_MAX_ERROR_LINES = 2
 
 
 def preview(file: BinaryIO, size: int, whole_bytes: int) -> str:
@@ -42,13 +42,13 @@ def preview(file: BinaryIO, size: int, whole_bytes: int) -> str:
     if encoding != "utf-8":  # Without its byte order, Python drops the mark.
         total += f", in {encoding.removesuffix('-le').removesuffix('-be')}"
     note = f"[It has {total}; only {extent} shown. The rest is in the file.]"
-    return "\n".join([note, *shown, *_trouble("".join(searched), "\n".join(shown))])
+    return "\n".join([note, *shown, *_error_lines("".join(searched), "\n".join(shown))])
 
 
-def _trouble(text: str, shown: str) -> list[str]:
+def _error_lines(text: str, shown: str) -> list[str]:
     """A log's first lines seldom show how it words a fault, and so what to search for."""
     found = []
-    for word in _TROUBLE:
+    for word in _ERROR_WORDS:
         if word not in shown.lower() and (at := re.search(rf"(?i)\b{word}", text)):
             start = text.rfind("\n", 0, at.start()) + 1
             line = _clipped(
@@ -56,7 +56,7 @@ def _trouble(text: str, shown: str) -> list[str]:
             )
             found.append(line)
             shown += line
-            if len(found) == _MAX_TROUBLE:
+            if len(found) == _MAX_ERROR_LINES:
                 break
     return ["[Among the others are:]", *found] if found else []
 

@@ -57,7 +57,7 @@ class Recording:
             return _without_undo(self._failure)
         return self._gap if self._unsaved else None
 
-    def untold(self, warnings: Iterable[str]) -> list[str]:
+    def new_warnings(self, warnings: Iterable[str]) -> list[str]:
         """Each is given once in a turn."""
         new = [warning for warning in warnings if warning not in self._told]
         self._told.update(new)

@@ -66,7 +66,7 @@ class Reversal:
 
     def _has_changed_since(self, path: str) -> bool:
         old, new = self._changes[path]
-        return not (_is_on_the_way(self._now.get(path), old, new) or self._holds(path, new))
+        return not (_is_partly_undone(self._now.get(path), old, new) or self._holds(path, new))
 
     def _holds(self, path: str, file: Entry | None) -> bool:
         """Whether that very file, which was not saved, is at this path."""
@@ -201,7 +201,7 @@ def _is_replaced_in_place(present: Entry, old: Entry | None) -> bool:
     return old is not None and _kinds(present, old) in ({"file"}, {"folder"})
 
 
-def _is_on_the_way(present: Entry | None, old: Entry | None, new: Entry | None) -> bool:
+def _is_partly_undone(present: Entry | None, old: Entry | None, new: Entry | None) -> bool:
     """Whether it is as the turn left it, or as an undo that was cut off would have."""
     kinds = _kinds(old, new)
     if present is None:

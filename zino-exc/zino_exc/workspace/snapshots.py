@@ -120,12 +120,7 @@ class Store:
             return any(0 < seconds * 10**9 + rest < time_ns for seconds, rest in times)
         return False
 
-    def take(
-        self,
-        scan: Scan,
-        first: Container[str] = (),
-        make_room: Callable[[int], None] = lambda size: None,
-    ) -> Snapshot:
+    def take(self, scan: Scan, first: Container[str], prune: Callable[[int], None]) -> Snapshot:
         """Saves the files in `first`, then the smallest. Reads only those that have changed."""
         if scan.count > MAX_ENTRIES:
             raise ZinoError("too_large", f"the workspace has over {MAX_ENTRIES:,} files")
@@ -144,7 +139,7 @@ class Store:
             self.dump("index.json", index)
         if not missing:
             return snapshot
-        make_room(sum(entry.size for entry in missing.values()))
+        prune(sum(entry.size for entry in missing.values()))
         spare = space.spare(self.folder) - records
         if sum(entry.size + BLOCK for entry in missing.values()) > spare:
             # The work needs room too. These copies are in no index, so they go with the turn.

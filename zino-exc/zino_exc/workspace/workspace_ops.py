@@ -159,10 +159,10 @@ class WorkspaceOps:
             return None
         return await self._with_history(ticket, lambda h: recording.before_running(h, code))
 
-    def untold(self, ticket: Ticket, warnings: list[str]) -> list[str]:
+    def new_warnings(self, ticket: Ticket, warnings: list[str]) -> list[str]:
         """Those that this turn has yet to give. A turn without undo gives none."""
         recording = self._recording(ticket) if warnings else None
-        return recording.untold(warnings) if recording else []
+        return recording.new_warnings(warnings) if recording else []
 
     def _recording(self, ticket: Ticket) -> Recording | None:
         if ticket.channel is None or not self._limits.undo_days or not ticket.turn_id:

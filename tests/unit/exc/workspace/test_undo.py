@@ -23,6 +23,10 @@ def store(tmp_path):
     return Store(tmp_path / "undo", tmp_path / "workspace", limit=1000)
 
 
+def take(store):
+    return store.take(store.scan(), (), History(store, 7).prune)
+
+
 def turn(store, name, change):
     History(store, 7).begin(name)
     change()
@@ -32,18 +36,18 @@ def turn(store, name, change):
 def test_an_unchanged_file_is_not_read_again(store, monkeypatch):
     monkeypatch.setattr(scanning, "_SETTLING_NS", 0)
     (store.workspace / "f").write_text("one")
-    first = store.take(store.scan())
+    first = take(store)
     monkeypatch.delattr(Store, "_save")
-    assert store.take(store.scan()) == first
+    assert take(store) == first
 
 
 def test_a_change_that_keeps_the_size_and_the_time_is_seen(store):
     file = store.workspace / "f"
     file.write_text("one")
-    times, first = (file.stat().st_atime_ns, file.stat().st_mtime_ns), store.take(store.scan())
+    times, first = (file.stat().st_atime_ns, file.stat().st_mtime_ns), take(store)
     file.write_text("two")
     os.utime(file, ns=times)
-    assert store.take(store.scan()) != first
+    assert take(store) != first
 
 
 def test_a_forced_undo_does_not_write_through_a_link_that_came_later(store, tmp_path):

@@ -2,7 +2,7 @@ from ipaddress import ip_address
 
 import pytest
 
-from zino_exc.network.addresses import allowed, kind
+from zino_exc.network.outbound import allowed, kind
 
 KINDS = {
     "public": "1.1.1.1 9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 172.15.255.255 172.32.0.0"
