@@ -80,6 +80,11 @@ class Sandbox:
             await disk.begin()
         try:
             async with asyncio.timeout(bubblewrap.START_SECONDS):
+                # A fork server that is dying loses the process it forked ahead, and then a request.
+                for _ in range(2):
+                    with contextlib.suppress(ConnectionError):
+                        await self._build()
+                        return self
                 await self._build()
         except BaseException as error:
             await self._stack.aclose()
@@ -283,7 +288,8 @@ class Sandbox:
         if flags & socket.MSG_CTRUNC:
             raise OSError("too many files are open")
         if not passed:
-            raise OSError(text.decode(errors="replace") or "it gave no reason")
+            reason = text.decode(errors="replace")
+            raise OSError(reason) if reason else ConnectionError("it gave no reason")
 
     def _close_handles(self) -> None:
         self._occupied = False
