@@ -4,13 +4,14 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice, zip_longest
 
 from zino_common.knowledge import documents, passages
 from zino_common.knowledge.passages import Passage
 
-from .text import unfenced
+from .text import grouped, unfenced
 
 Row = tuple[int, list[str]]
 """Numbered as a spreadsheet shows it."""
@@ -35,9 +36,10 @@ def read(text: str) -> Iterator[Passage]:
     start = _header(sample)
     # What stands above the table is kept, and so is a header with nothing under it.
     above = sample[:start] if sample[start + 1 :] else sample
-    yield from _grouped((number, "; ".join(filter(None, cells))) for number, cells in above)
+    span = partial(passages.span, "row")
+    yield from grouped(((number, "; ".join(filter(None, cells))) for number, cells in above), span)
     names, body = sample[start][1], chain(sample[start + 1 :], rows)
-    yield from _grouped((number, _labelled(names, cells)) for number, cells in body)
+    yield from grouped(((number, _labelled(names, cells)) for number, cells in body), span)
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
@@ -67,16 +69,3 @@ def _header(sample: list[Row]) -> int:
 def _labelled(names: list[str], cells: list[str]) -> str:
     pairs = zip_longest(names[: len(cells)], cells)
     return "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell)
-
-
-def _grouped(lines: Iterable[tuple[int, str]]) -> Iterator[Passage]:
-    group: list[str] = []
-    first = last = size = 0
-    for number, line in lines:
-        if group and size + len(line) > passages.LENGTH:
-            yield from passages.at(passages.span("row", first, last), "\n".join(group))
-            group, size = [], 0
-        first, last = first if group else number, number
-        group.append(line)
-        size += len(line) + 1
-    yield from passages.at(passages.span("row", first, last), "\n".join(group))

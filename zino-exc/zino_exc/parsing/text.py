@@ -2,11 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from zino_common import files
+from zino_common.knowledge import passages
 from zino_common.knowledge.documents import unreadable
+from zino_common.knowledge.passages import Passage
 
 from ..network import page_text
+
+T = TypeVar("T")
 
 _SAMPLE = 8192
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff\xad\u200b]")
@@ -34,6 +40,20 @@ def tidied(text: str) -> str:
 def unfenced(text: str) -> str:
     """Data that was copied from a chat comes in a Markdown fence."""
     return found[1] if (found := _FENCED.fullmatch(text)) else text
+
+
+def grouped(items: Iterable[tuple[T, str]], span: Callable[[T, T], str]) -> Iterator[Passage]:
+    """As many texts in each as fit. `span` names its place, from the first one's and the last's."""
+    places: list[T] = []
+    joined = ""
+    for place, text in items:
+        if places and len(joined) + len(text) > passages.LENGTH:
+            yield from passages.at(span(places[0], places[-1]), joined)
+            places, joined = [], ""
+        places.append(place)
+        joined += f"{text}\n"
+    if places:
+        yield from passages.at(span(places[0], places[-1]), joined)
 
 
 def _characters(data: bytes, is_html: bool) -> str:

@@ -8,7 +8,7 @@ from zino_common.knowledge import passages
 from zino_common.knowledge.documents import unreadable
 from zino_common.knowledge.passages import Passage
 
-from .text import tidied, unfenced
+from .text import grouped, tidied, unfenced
 
 _LONGEST_PATH = 100
 _STRING = r'("(?>[^"\\]++|\\.)*+"?)'
@@ -26,15 +26,7 @@ def read(text: str) -> Iterator[Passage]:
         raise unreadable(f"it is broken JSON at {where}: {error.msg}") from None
     except RecursionError:
         raise unreadable("it is nested too deeply") from None
-    group: list[tuple[str, str]] = []
-    size = 0
-    for path, lines in records:
-        if group and size + len(lines) > passages.LENGTH:
-            yield from _joined(group)
-            group, size = [], 0
-        group.append((path[-_LONGEST_PATH:], lines))
-        size += len(lines) + 1
-    yield from _joined(group) if group else ()
+    return grouped(records, lambda first, last: first if first == last else f"{first} to {last}")
 
 
 def _standard(text: str) -> str:
@@ -80,9 +72,4 @@ def _records(path: str, value: object) -> Iterator[tuple[str, str]]:
                 yield from _records(*child)
             return
     if lines:
-        yield " ".join(tidied(path).split()), "\n".join(lines)
-
-
-def _joined(group: list[tuple[str, str]]) -> Iterator[Passage]:
-    place = " to ".join(dict.fromkeys((group[0][0], group[-1][0])))
-    return passages.at(place, "\n".join(lines for _, lines in group))
+        yield " ".join(tidied(path).split())[-_LONGEST_PATH:], "\n".join(lines)
