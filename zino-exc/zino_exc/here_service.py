@@ -28,14 +28,14 @@ class HereRunner(Runner):
     _holder: Ticket | None = None
     _read_only: Container[str] = ()
 
-    async def open_folder(self, request: Request, wanted: OpenFolder) -> Nothing:
+    async def open_folder(self, request: Request, wanted: OpenFolder) -> None:
         logging.getLogger("zino_exc").setLevel(logging.WARNING)  # It writes to a terminal.
         folder = HereFolder(wanted.folder)
         try:
             self._lock = os.open(folder.path, os.O_RDONLY | os.O_DIRECTORY)
         except OSError as error:
             raise ZinoError("usage", f"cannot open {folder.path}: {error.strerror}") from None
-        return await self.configure(request, wanted.settings, folder)
+        await self.configure(request, wanted.settings, folder)
 
     async def catalogue(self, request: Request, nothing: Nothing) -> ops.Catalogue:
         catalogue = await super().catalogue(request, nothing)
@@ -49,11 +49,10 @@ class HereRunner(Runner):
                 await asyncio.sleep(_RETRY_SECONDS)
         return await super().execute(request, order)
 
-    async def end_turn(self, request: Request, nothing: Nothing) -> Nothing:
+    async def end_turn(self, request: Request, nothing: Nothing) -> None:
         if self._holder:
             await super().end_turn(request, nothing)
             self._release()
-        return Nothing()
 
     async def undo(self, request: Request, of: api.Undo) -> api.Changes:
         if self._holder or not self._hold(request.ticket):

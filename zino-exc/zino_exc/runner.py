@@ -57,7 +57,7 @@ class Runner:
 
     async def configure(
         self, request: Request, settings: ops.Configuration, here: HereFolder | None = None
-    ) -> Nothing:
+    ) -> None:
         clock.set_booted(settings.booted)
         executors = definitions.load_executors(settings.folders)
         tools = definitions.load_tools(settings.folders, executors)
@@ -74,7 +74,6 @@ class Runner:
         self._mcp = Servers(settings, self._secrets, enabled=here is None)
         if former is not None:
             await former.close()
-        return Nothing()
 
     async def health(self, request: Request, nothing: Nothing) -> ops.Health:
         health = await skeleton.health(request, nothing)
@@ -97,24 +96,22 @@ class Runner:
     async def extend(self, request: Request, event: ops.Extend) -> ops.Extended:
         return await self._extensions.run(request.ticket, event)
 
-    async def deliver(self, request: Request, report: ops.Deliver) -> Nothing:
+    async def deliver(self, request: Request, report: ops.Deliver) -> None:
         from .network import reports
 
-        return await reports.deliver(request, report, self._settings.tools)
+        await reports.deliver(request, report, self._settings.tools)
 
     async def check_bundles(self, request: Request, _: Digests) -> BundleProblems:
         return BundleProblems((await self._user_tools.of(request)).problems)
 
-    async def rename_channel(self, request: Request, wanted: Rename) -> Nothing:
+    async def rename_channel(self, request: Request, wanted: Rename) -> None:
         # A shell's limits are watched by its workspace's path, so it can't move along.
         await self._stop_processes(request)
         await self.workspace_ops.rename(request.ticket, wanted.to)
-        return Nothing()
 
-    async def delete_channel(self, request: Request, _: InChannel) -> Nothing:
+    async def delete_channel(self, request: Request, _: InChannel) -> None:
         await self._stop_processes(request)
         await self.workspace_ops.delete(request.ticket)
-        return Nothing()
 
     async def named_grants(self, request: Request, _: Nothing) -> dict[str, list[str]]:
         return await self._registries.hosts() | {GIT_WRITE: []}
@@ -152,11 +149,10 @@ class Runner:
     async def list_mcp(self, request: Request, _: Nothing) -> McpServers:
         return McpServers(await self._mcp.described())
 
-    async def approve_mcp(self, request: Request, wanted: ApproveMcp) -> Nothing:
+    async def approve_mcp(self, request: Request, wanted: ApproveMcp) -> None:
         self._mcp.approve(wanted)
-        return Nothing()
 
-    async def end_turn(self, request: Request, _: Nothing) -> Nothing:
+    async def end_turn(self, request: Request, _: Nothing) -> None:
         if request.ticket.channel is None:
             await self._stop_processes(request)
         workspace = self.workspace_ops.workspaces.path(request.ticket)
@@ -164,7 +160,6 @@ class Runner:
         # A call that was cancelled may still be ending.
         remain |= any(call.workspaces.path(call.ticket) == workspace for call in self._running)
         await self.workspace_ops.end_turn(request.ticket, processes_remain=remain)
-        return Nothing()
 
     async def execute(self, request: Request, order: ops.Execute) -> Result:
         name, call_id = order.call.name, order.call.call_id

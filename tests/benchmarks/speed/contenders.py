@@ -150,7 +150,14 @@ class FirstRelease(OurZino):
     programs = FIRST_RELEASE / "bin"
 
 
-class Skeleton(_Contender):
+class _OwnProcess(_Contender):
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+        self._folder.cleanup()
+
+
+class Skeleton(_OwnProcess):
     name = "the skeleton"
 
     def __init__(self, model):
@@ -165,16 +172,11 @@ class Skeleton(_Contender):
         eventually(self._socket.exists)
         return self
 
-    def __exit__(self, *_):
-        self._process.kill()
-        self._process.wait()
-        self._folder.cleanup()
-
     async def turn(self, message, channel):
         await _socket_turn(self._socket, message, channel)
 
 
-class Nanobot(_Contender):
+class Nanobot(_OwnProcess):
     name = "nanobot"
 
     def __init__(self, model):
@@ -202,11 +204,6 @@ class Nanobot(_Contender):
         self.pid = self._process.pid
         eventually(listening)
         return self
-
-    def __exit__(self, *_):
-        self._process.kill()
-        self._process.wait()
-        self._folder.cleanup()
 
     async def turn(self, message, channel):
         messages = [{"role": "user", "content": message}]

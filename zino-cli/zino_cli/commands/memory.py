@@ -7,7 +7,7 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING, Any
 
-from zino_common.errors import ZinoError, brief
+from zino_common.errors import ZinoError, brief, clipped
 from zino_sdk.client.blocking import call
 from zino_sdk.client.protocol import typed
 
@@ -107,8 +107,7 @@ def _entry(memory: api.Match) -> str:
     lines = [f"{visible(memory.id)}  {faint(visible('  '.join(about)), sys.stdout)}"]
     for lead, text in (("> ", memory.user), ("", memory.assistant)):
         if text := " ".join(text.split()):
-            short = text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS)
-            lines.append(textwrap.indent(lead + visible(short), "  "))
+            lines.append(textwrap.indent(lead + visible(clipped(text, _SHOWN_CHARACTERS)), "  "))
     return "\n".join(lines)
 
 

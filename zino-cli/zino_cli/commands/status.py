@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from zino_common.errors import ZinoError, advise
+from zino_common.errors import ZinoError, advise, clipped
 from zino_sdk.client.blocking import call
 
 from .. import exits
@@ -115,4 +115,4 @@ def _audit_row(record: api.AuditRecord) -> list[object]:
 
 
 def _clipped(text: str) -> str:
-    return text if len(text) <= _CELL_LETTERS else text[:_CELL_LETTERS] + "…"
+    return clipped(text, _CELL_LETTERS)

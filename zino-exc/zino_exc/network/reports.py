@@ -11,7 +11,6 @@ from urllib.parse import quote
 from zino_common import ops
 from zino_common.config.settings import Smtp, Tools
 from zino_common.errors import ZinoError
-from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Request
 
 from . import urls
@@ -22,7 +21,7 @@ WEBHOOK_SECONDS = 60
 Permit = Callable[..., Awaitable[ops.Permitted]]
 
 
-async def deliver(request: Request, report: ops.Deliver, tools: Tools) -> Nothing:
+async def deliver(request: Request, report: ops.Deliver, tools: Tools) -> None:
     """One way that fails doesn't keep the report from the other."""
 
     async def permit(kind: Any, subject: str = "", detail: str = "") -> ops.Permitted:
@@ -41,7 +40,6 @@ async def deliver(request: Request, report: ops.Deliver, tools: Tools) -> Nothin
         # A timeout leaves open what has arrived, and no other failure may hide that.
         code = "timeout" if any(each.code == "timeout" for each in failures) else failures[0].code
         raise ZinoError(code, secrets.masker.text(told))
-    return Nothing()
 
 
 async def _mail(

@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 from zino_common import api, clock, ops
 from zino_common.config.settings import Limits
 from zino_common.errors import ZinoError
-from zino_common.wire.operation import Nothing, Ticket
+from zino_common.wire.operation import Ticket
 from zino_common.wire.peer import Request
 
 from .inotify import Watch
@@ -91,7 +91,7 @@ class WorkspaceOps:
 
         await self._change_whole(ticket, work)
 
-    async def fork(self, request: Request, wanted: ops.CopyWorkspace) -> Nothing:
+    async def fork(self, request: Request, wanted: ops.CopyWorkspace) -> None:
         ticket, limit = request.ticket, self._limits.workspace_mb * MB
         draft = self.workspaces.path(replace(ticket, channel=None))
         drafts = [draft / "workspace", draft / "undo"]
@@ -112,7 +112,6 @@ class WorkspaceOps:
                 remove_tree(draft)
 
         await self._change_whole(ticket, work)
-        return Nothing()
 
     async def delete(self, ticket: Ticket) -> None:
         def work() -> None:
