@@ -5,6 +5,7 @@ import json
 import os
 import re
 import socket
+import time
 import uuid
 from pathlib import Path
 
@@ -70,6 +71,22 @@ def test_a_validator_may_block_by_a_pattern_and_warn(make_zino):
     zino = make_zino(files={"executors/bash.yaml": executor}, services=TOOLS_ONLY).start()
     assert zino.run_tool(bash("echo hi #odd")) == "hi\n[warnings]\n#odd"
     assert zino.run_tool(bash("echo hi #bad")).startswith("Not run")
+
+
+def test_a_validator_sees_no_code_before_the_call_is_allowed(make_zino):
+    """Some run a part of it, as `perl -c` does."""
+    name = uuid.uuid4().hex
+    executor = json.dumps({"interpreter": ["true"], "validator": {"command": ["bash"]}})
+    files, policy = {"executors/bash.yaml": executor}, {"rules": [{"action": "ask"}]}
+    zino = make_zino(files=files, policy=policy, services=TOOLS_ONLY).start()
+    zino.model.script(bash(f"exec -a {name} sleep 60"))
+    with zino.connect() as connection:
+        connection.send(id=1, op="turn.run", message="Go.", approvals="client")
+        asked = connection.until("approval")[-1]
+        time.sleep(1)
+        assert not running(name)
+        zino.op("approval.decide", approval_id=asked["approval_id"], allow=True)
+        eventually(lambda: running(name))
 
 
 def test_a_failure_returns_both_streams_and_the_status(zino):

@@ -56,11 +56,11 @@ class Launch:
                 job = await self._for_command(work)
             elif self.call.here or self.tool.secrets or any(self._wanted_grants(work)):
                 job = await self.for_code(work)
-            else:  # What needs no grant is validated while it is permitted, and then built.
+            else:  # What needs no grant is validated while its sandbox is built.
+                await self._permit_code(work)  # First, since a validator may run some of the code.
                 checking = asyncio.create_task(self._validate(work))
                 checking.add_done_callback(lambda task: task.cancelled() or task.exception())
                 stack.callback(checking.cancel)
-                await self._permit_code(work)
                 job = await self._script_job(work)
             await stack.enter_async_context(self.call.slot())
             box = await stack.enter_async_context(Sandbox(job))
