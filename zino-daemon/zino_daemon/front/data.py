@@ -61,6 +61,8 @@ class DataOperations:
         self.turns.last.drop(self.turns.last.of(client.subject.user))
         removed = await self.pass_on(client, wanted, "mem")
         warning = await self.journal.database.erase()
+        if self.history.backlog.holds(client.ticket(wanted).owner):
+            warning = "some of your turns wait to be stored and were not searched; try again later"
         return replace(removed, warning=removed.warning or warning)
 
     @serves(api.UNMARK)

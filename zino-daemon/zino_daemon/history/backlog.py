@@ -55,11 +55,15 @@ class Backlog:
         if not self.is_failing:
             self._begin(key)
 
+    def holds(self, owner: str) -> bool:
+        return any(key[0] == owner for key in self._channels)
+
     async def store(self, of: Ticket) -> None:
-        """Returns once zino-mem has the channel's turns, and those of its owner's on their way."""
-        if others := [task for key, task in self._storing.items() if key[0] == of.owner]:
-            await asyncio.wait(others)
-        await self.store_channel(of)
+        """All of the owner's turns. Only its own channel's must succeed, so room can be made."""
+        if tasks := {key: self._begin(key) for key in self._channels if key[0] == of.owner}:
+            await asyncio.wait(tasks.values())
+        if own := tasks.get(_key(of)):
+            own.result()
 
     async def store_channel(self, of: Ticket) -> None:
         if _key(of) in self._channels:
