@@ -31,6 +31,7 @@ _IDLE_SECONDS = 5
 """A firewall may forget an older connection, and tell neither side."""
 _NEXT_ADDRESS_SECONDS = 0.25
 _HEADERS = {"User-Agent": f"zino/{__version__}", "Content-Type": "application/json"}
+_HEADERS["Accept-Encoding"] = "identity"
 _PORTS = {"http": 80, "https": 443}
 _BROKEN = (OSError, h11.ProtocolError, zlib.error)
 
@@ -91,7 +92,9 @@ class Server:
                 wire = await self._connect()
                 response = await wire.ask(head, body or b"")
             if response.status != 200:
-                text = await read(response, _MAX_ERROR_BODY)
+                text = ""
+                with contextlib.suppress(*_BROKEN):  # The status says the most.
+                    text = await read(response, _MAX_ERROR_BODY)
                 failure = failures.from_response(response.status, response.headers, text)
                 if failure.cause == "address":
                     failure.message = f"{failure.message[:300]} (for {urlsplit(url).path})"

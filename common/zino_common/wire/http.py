@@ -31,11 +31,13 @@ class HttpConnection:
         event: object = h11.NEED_DATA
         while event is h11.NEED_DATA:
             event, arrived = await self.receive(), []
-            while type(event) is h11.Data:
-                arrived.append(event.data)
-                event = self.http.next_event()
-            if arrived:
-                yield b"".join(arrived)
+            try:
+                while type(event) is h11.Data:
+                    arrived.append(event.data)
+                    event = self.http.next_event()
+            finally:  # What came before a bad chunk may be all that the reader wants.
+                if arrived:
+                    yield b"".join(arrived)
 
     async def send(self, *events: h11.Event) -> None:
         self.writer.write(b"".join(self.http.send(event) or b"" for event in events))
@@ -59,13 +61,13 @@ class Response:
         self._wire = wire
 
     async def pieces(self) -> AsyncIterator[bytes]:
-        """The body, inflated a little at a time."""
+        """The body, inflated a little at a time. As in browsers, a made-up encoding is none."""
         coding = self.headers.get("content-encoding", "identity").lower()
-        if coding not in ("identity", "gzip", "x-gzip", "deflate", ""):
-            raise OSError(f"the body's encoding, {brief(coding)}, is not known")
+        if "," in coding or coding in ("br", "zstd", "compress"):
+            raise OSError(f"the body's encoding, {brief(coding)}, was not asked for")
         inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
         async for data in self._wire.body():
-            if coding in ("identity", ""):
+            if coding not in ("gzip", "x-gzip", "deflate"):
                 yield data
                 continue
             while piece := inflater.decompress(data, PIECE):

@@ -102,6 +102,27 @@ def test_a_malformed_response_is_a_broken_one(reply):
     assert get(Scripted((reply,))).kind == "broken"
 
 
+def test_a_refusal_keeps_its_status_though_its_body_is_unreadable():
+    refusal = OK.replace(b"200 OK\r\n", b"401 No\r\nContent-Encoding: br\r\n")
+    assert get(Scripted((refusal,))).kind == "denied"
+
+
+def test_no_compression_is_asked_for_and_a_made_up_encoding_is_none():
+    scripted = Scripted(OK.replace(b"OK\r\n", b"OK\r\nContent-Encoding: UTF-8\r\n"))
+    assert get(scripted) == [{}] and "Accept-Encoding: identity\r\n" in scripted.heads[0]
+
+
+def test_what_came_before_a_bad_chunk_can_be_read():
+    async def first_piece():
+        async with (
+            Scripted(CHUNKED + b"2\r\n{}\r\nnonsense\r\n").at() as root,
+            http.Server(root, "", None, 30).request(root, {}, None) as response,
+        ):
+            return await anext(response.pieces())
+
+    assert asyncio.run(first_piece()) == b"{}"
+
+
 def test_interim_responses_and_compression_are_understood():
     body = gzip.compress(b"[1]")
     head = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: %d\r\n\r\n" % len(body)
