@@ -1,1 +1,1 @@
-"""The front door and referee: knows the caller, routes every call, records every turn."""
+"""The central daemon: knows the caller, routes every call, records every turn."""

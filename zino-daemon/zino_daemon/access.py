@@ -10,7 +10,7 @@ from zino_common.wire.operation import Op
 from zino_common.wire.peer import Handler, Handlers, Request
 
 from .authority.budgets import Budgets
-from .authority.spending import Spender
+from .authority.spending import MeteredModel
 from .services.registry import Services
 
 Target = ServiceName | Literal["paid"] | None
@@ -42,10 +42,8 @@ def service_handlers(services: Services, budgets: Budgets) -> dict[str, Handlers
                 raise ZinoError("forbidden", f"this ticket was not issued for {op.name}")
             if target != "paid":
                 return await services.require(target).relay(op, arguments, issued.ticket, request)
-            spender = Spender(services, budgets, issued.ticket)
-            return await (spender.embed if op is ops.EMBED else spender.complete)(
-                request, arguments
-            )
+            model = MeteredModel(services, budgets, issued.ticket)
+            return await (model.embed if op is ops.EMBED else model.complete)(request, arguments)
 
         return handle
 

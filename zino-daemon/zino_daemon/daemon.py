@@ -18,7 +18,7 @@ from .front.authority import AuthorityOperations
 from .front.channels import ChannelOperations
 from .front.data import DataOperations
 from .front.jobs import JobOperations
-from .front.listener import FrontDoor
+from .front.listener import Listener
 from .front.prompts import PromptOperations
 from .front.turns import TurnOperations
 from .history import History, documents
@@ -61,7 +61,7 @@ async def run(config_path: Path, standalone: bool) -> None:
             AuthorityOperations(services, journal, authority, turns, scheduler),
             Administration(services, turns, history.backlog),
         )
-        door = FrontDoor(services, authority, turns, *operations)
+        clients = Listener(services, authority, turns, *operations)
 
         stack.push_async_callback(services.stop)
         await services.start()
@@ -75,7 +75,7 @@ async def run(config_path: Path, standalone: bool) -> None:
             path = Path(services.settings.socket)
             listener = transport.bind(path)
             stack.callback(path.unlink, missing_ok=True)
-        server = await transport.listen(listener, door.attend)
+        server = await transport.listen(listener, clients.serve)
         chores = (
             _reload_when(hangup, services),
             documents.follow(services, config_path.parent / "knowledge", directory),
@@ -96,11 +96,11 @@ async def run(config_path: Path, standalone: bool) -> None:
             path.unlink(missing_ok=True)
             await transport.accept_waiting(listener)
         server.close()
-        await door.drain()
+        await clients.drain()
         await scheduler.stop()
         await turns.stop()
         await history.stop()
-        await door.close()
+        await clients.close()
 
 
 async def _reload_when(asked: asyncio.Event, services: Services) -> None:

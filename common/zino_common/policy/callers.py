@@ -82,7 +82,7 @@ async def identify(who: int | str) -> Caller:
     return caller
 
 
-async def behind(user: str, token: str | None) -> Caller:
+async def caller_for(user: str, token: str | None) -> Caller:
     """For work that goes on after its request, with no more rights than that had."""
     return replace(await identify(user), token=token)
 

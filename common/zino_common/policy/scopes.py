@@ -1,7 +1,7 @@
 """What a token reaches, and the table of what it may ask for. What isn't in it is refused.
 
 A check in the table looks at the arguments. An operation that lists things, or finds one by its id,
-itself leaves out what is beyond the caller's `Reach`.
+itself leaves out what is beyond the caller's `Rights`.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ _ALL = frozenset(get_args(api.TokenScope))
 
 
 @dataclass(frozen=True)
-class Reach:
+class Rights:
     """How far a request reaches among its user's things: all the way, unless a token narrows it."""
 
     scopes: frozenset[str] = _ALL
@@ -29,7 +29,7 @@ class Reach:
     jobs: list[str] | None = None
 
     @classmethod
-    def of(cls, token: api.Token) -> "Reach":
+    def of(cls, token: api.Token) -> "Rights":
         return cls(frozenset(token.scopes), token.channels, token.agents, token.jobs)
 
     @property
@@ -82,82 +82,82 @@ def _matches(name: str | None, patterns: list[str] | None) -> bool:
     return patterns is None or (name is not None and any(fnmatchcase(name, p) for p in patterns))
 
 
-Check = Callable[[Reach, Any], None]
+Check = Callable[[Rights, Any], None]
 
 
 def _refusal(what: str) -> ZinoError:
     return ZinoError("forbidden", f"this token {what}")
 
 
-def _channel(reach: Reach, name: str | None) -> None:
-    if not reach.has_channel(name):
-        its = ", ".join(reach.channels or [])
+def _channel(rights: Rights, name: str | None) -> None:
+    if not rights.has_channel(name):
+        its = ", ".join(rights.channels or [])
         raise _refusal(f"is only for the channels {its}" + "; name one" * (name is None))
 
 
-def _agent(reach: Reach, name: str | None) -> str | None:
+def _agent(rights: Rights, name: str | None) -> str | None:
     """Never left to the channel, which may have had another."""
-    if reach.agents and not reach.has_agent(name := name or reach.agents[0]):
-        raise _refusal(f"is only for the agents {', '.join(reach.agents)}")
+    if rights.agents and not rights.has_agent(name := name or rights.agents[0]):
+        raise _refusal(f"is only for the agents {', '.join(rights.agents)}")
     return name
 
 
-def _in_channel(reach: Reach, wanted: Any) -> None:
-    _channel(reach, wanted.channel_id)
+def _in_channel(rights: Rights, wanted: Any) -> None:
+    _channel(rights, wanted.channel_id)
 
 
-def _between_channels(reach: Reach, wanted: api.Rename) -> None:
-    _channel(reach, wanted.channel_id)
-    _channel(reach, wanted.to)
+def _between_channels(rights: Rights, wanted: api.Rename) -> None:
+    _channel(rights, wanted.channel_id)
+    _channel(rights, wanted.to)
 
 
-def _across_channels(reach: Reach, _: object) -> None:
-    if reach.channels:
+def _across_channels(rights: Rights, _: object) -> None:
+    if rights.channels:
         raise _refusal("is only for some channels, and this concerns them all")
 
 
-def _across_all(reach: Reach, _: object) -> None:
-    if reach.by_name:
+def _across_all(rights: Rights, _: object) -> None:
+    if rights.by_name:
         raise _refusal("is only for some channels, agents or jobs, and this concerns them all")
 
 
-def _prompt(reach: Reach, wanted: api.Ask | api.Preview | api.ExportChannel) -> None:
-    wanted.agent = _agent(reach, wanted.agent)
-    if reach.agents and (wanted.bundles or getattr(wanted, "system", None)):
+def _prompt(rights: Rights, wanted: api.Ask | api.Preview | api.ExportChannel) -> None:
+    wanted.agent = _agent(rights, wanted.agent)
+    if rights.agents and (wanted.bundles or getattr(wanted, "system", None)):
         raise _refusal("is only for some agents, so it can't redefine one; send instructions")
 
 
-def _message(reach: Reach, wanted: api.Ask) -> None:
-    _in_channel(reach, wanted)
-    _prompt(reach, wanted)
+def _message(rights: Rights, wanted: api.Ask) -> None:
+    _in_channel(rights, wanted)
+    _prompt(rights, wanted)
     if wanted.lend:
         raise _refusal("can't lend tools, as no token can")
-    reach.check_mode(wanted.mode)
-    if not reach.has_job_tool:
+    rights.check_mode(wanted.mode)
+    if not rights.has_job_tool:
         wanted.rules = [NO_JOB_TOOL, *wanted.rules]
 
 
-def _new_job(reach: Reach, wanted: api.AddJob) -> None:
+def _new_job(rights: Rights, wanted: api.AddJob) -> None:
     definition = wanted.definition
     channel = definition.channel or f"job-{wanted.name}"
-    _channel(reach, channel)
+    _channel(rights, channel)
     if not definition.workflow:
-        definition.agent = _agent(reach, definition.agent)
-    if not reach.has_job(wanted.name, channel, definition):
+        definition.agent = _agent(rights, definition.agent)
+    if not rights.has_job(wanted.name, channel, definition):
         raise _refusal(f"is not for a job with the name {wanted.name!r}, or with that workflow")
-    if not reach.has_job_tool:
+    if not rights.has_job_tool:
         definition.rules = [NO_JOB_TOOL, *definition.rules]
 
 
-def _decision(reach: Reach, wanted: api.Decision) -> None:
-    fitting = ("once",) if reach.agents or reach.jobs else ("once", "channel")
-    if wanted.allow and reach.by_name and wanted.scope not in fitting:
+def _decision(rights: Rights, wanted: api.Decision) -> None:
+    fitting = ("once",) if rights.agents or rights.jobs else ("once", "channel")
+    if wanted.allow and rights.by_name and wanted.scope not in fitting:
         raise _refusal(f"is narrowed, so it can approve only as: {', '.join(fitting)}")
 
 
-def _new_grant(reach: Reach, wanted: api.AddGrant) -> None:
-    _in_channel(reach, wanted)
-    if reach.agents or reach.jobs:
+def _new_grant(rights: Rights, wanted: api.AddGrant) -> None:
+    _in_channel(rights, wanted)
+    if rights.agents or rights.jobs:
         raise _refusal("is only for some agents or jobs, and a grant holds for them all")
 
 
@@ -209,13 +209,13 @@ _GROUPS: list[tuple[tuple[Op[Any, Any], ...], Need]] = [
 NEEDS = {op: need for ops, need in _GROUPS for op in ops}
 
 
-def admit(reach: Reach, op: Op[Any, Any], arguments: Any) -> None:
+def admit(rights: Rights, op: Op[Any, Any], arguments: Any) -> None:
     """Raises, or fits the arguments to the token."""
     if (need := NEEDS.get(op)) is None:
         raise ZinoError("forbidden", f"no token may call {op.name}; use zino-cli")
-    if need.scopes and reach.scopes.isdisjoint(need.scopes):
+    if need.scopes and rights.scopes.isdisjoint(need.scopes):
         raise _refusal(f"needs the scope {' or '.join(need.scopes)} for {op.name}")
-    if need.also and need.also not in reach.scopes:
+    if need.also and need.also not in rights.scopes:
         raise _refusal(f"also needs the scope {need.also} for {op.name}")
     for check in need.checks:
-        check(reach, arguments)
+        check(rights, arguments)

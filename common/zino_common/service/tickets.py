@@ -46,10 +46,10 @@ class Tickets:
         issued, task = self._issued.get(shown.key), asyncio.current_task()
         if issued is None or task is None:
             raise ZinoError("forbidden", "this ticket has expired, or was never issued")
-        self.tie(shown, task)
+        self.cancel_with(shown, task)
         return issued
 
-    def tie(self, ticket: Ticket, task: asyncio.Task[Any]) -> None:
+    def cancel_with(self, ticket: Ticket, task: asyncio.Task[Any]) -> None:
         tasks = self._issued[ticket.key].tasks
         tasks.add(task)
         task.add_done_callback(tasks.discard)

@@ -27,7 +27,7 @@ class _Enough(Exception):
     pass
 
 
-class Spender:
+class MeteredModel:
     """`account` is the turn's. Other work has one of its own, and its user's day."""
 
     def __init__(

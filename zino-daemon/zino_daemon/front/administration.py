@@ -68,8 +68,8 @@ class Administration:
             with contextlib.suppress(ZinoError):  # Another check names a zino-exc that is down.
                 servers = (await self.services.links["exc"].call(api.MCP_LIST, Nothing())).servers
                 served = {s.name: [tool.name for tool in s.tools] for s in servers if not s.problem}
-        doubts = await self.services.doubts(served)
-        return [api.Check.warn("configuration", doubt.detail, doubt.fix) for doubt in doubts]
+        warnings = await self.services.warnings(served)
+        return [api.Check.warn("configuration", each.detail, each.fix) for each in warnings]
 
     @serves(api.RELOAD, shielded=True)
     async def reload(self, client: Client, _: Nothing) -> None:

@@ -33,16 +33,16 @@ class AuthorityOperations:
 
     @serves(api.APPROVALS)
     async def approvals(self, client: Client, _: api.Whose) -> api.Approvals:
-        reach, waiting = client.reach, self.authority.approvals.of(client.subject.user)
-        turns = {turn.record.turn_id for turn in self.turns.open if turn.is_within(reach)}
-        waiting = [each for each in waiting if reach.has_channel(each.channel_id)]
+        rights, waiting = client.rights, self.authority.approvals.of(client.subject.user)
+        turns = {turn.record.turn_id for turn in self.turns.open if turn.is_within(rights)}
+        waiting = [each for each in waiting if rights.has_channel(each.channel_id)]
         return api.Approvals(
-            [each for each in waiting if not reach.agents or each.turn_id in turns]
+            [each for each in waiting if not rights.agents or each.turn_id in turns]
         )
 
     @serves(api.DECIDE)
     async def decide(self, client: Client, decision: api.Decision) -> None:
-        if client.reach.by_name:
+        if client.rights.by_name:
             reached = (await self.approvals(client, api.Whose())).approvals
             if all(approval.approval_id != decision.approval_id for approval in reached):
                 raise ZinoError(
@@ -110,7 +110,7 @@ class AuthorityOperations:
                 "too_large", f"your settings may hold {MAX_PREFERENCES_CHARACTERS:,} characters"
             )
         self.services.own_rules.check(client.caller, wanted.mode, wanted.rules)
-        client.reach.check_mode(wanted.mode)
+        client.rights.check_mode(wanted.mode)
         await client.audit("set preferences", f"mode {wanted.mode}, rules {to_json(wanted.rules)}")
         query = "INSERT OR REPLACE INTO preferences VALUES (?, ?)"
         await self.journal.database.execute(query, client.caller.user, text)

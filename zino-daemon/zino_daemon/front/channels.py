@@ -44,7 +44,7 @@ class ChannelOperations:
         """The user's own, and those shared with a group of theirs."""
         found = []
         for of in await self._owners(client):
-            listed = [c for c in await self._find(of) if client.reach.has_channel(c.channel_id)]
+            listed = [c for c in await self._find(of) if client.rights.has_channel(c.channel_id)]
             names = {channel.channel_id for channel in listed}
             own = (c for c in listed if client.in_channel(c.channel_id).owner == of.owner)
             found += [replace(c, parent=_parent(c.channel_id, names)) for c in own]
@@ -53,11 +53,11 @@ class ChannelOperations:
     @serves(api.CHANNEL_SEARCH)
     async def search(self, client: Client, wanted: api.SearchChannels) -> api.FoundTurns:
         # Most of the best may be in channels that a token leaves out.
-        wide, found = replace(wanted, limit=1000) if client.reach.channels else wanted, []
+        wide, found = replace(wanted, limit=1000) if client.rights.channels else wanted, []
         for of in await self._owners(client):
             own = (await self.services.call("mem", api.CHANNEL_SEARCH, wide, of)).turns
             found += [turn for turn in own if client.in_channel(turn.channel_id).owner == of.owner]
-        found = [turn for turn in found if client.reach.has_channel(turn.channel_id)]
+        found = [turn for turn in found if client.rights.has_channel(turn.channel_id)]
         return api.FoundTurns(sorted(found, key=lambda turn: -turn.score)[: wanted.limit])
 
     @serves(api.RENAME, shielded=True)

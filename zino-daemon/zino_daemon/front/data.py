@@ -116,7 +116,7 @@ class DataOperations:
     @serves(api.BUNDLE_FOLLOW)
     async def follow_bundle(self, client: Client, wanted: api.OwnBundle) -> api.Digests:
         # A token that is only for some agents may name no bundle.
-        if not self.services.may_share_store or client.reach.agents:
+        if not self.services.may_share_store or client.rights.agents:
             return api.Digests([wanted.sha256] if wanted.sha256 else [])
         return await self.services.call("mem", api.BUNDLE_FOLLOW, wanted, client.ticket(wanted))
 
@@ -125,8 +125,8 @@ class DataOperations:
         ticket = replace(client.ticket(), bundles=wanted.bundles)
         found = await self.services.call("sys", api.ROLE_LIST, wanted, ticket)
         if wanted.kind == "agent":
-            found.roles = [role for role in found.roles if client.reach.has_agent(role.name)]
-            found.skipped = [role for role in found.skipped if client.reach.has_agent(role.name)]
+            found.roles = [role for role in found.roles if client.rights.has_agent(role.name)]
+            found.skipped = [role for role in found.skipped if client.rights.has_agent(role.name)]
         return found
 
     @contextlib.contextmanager

@@ -98,7 +98,7 @@ class JobOperations:
         own = caller.administers or job.owner == caller.user
         if not own and (wanted.trial or wanted.input):
             raise ZinoError("forbidden", "only its owner may give a job input, or a trial")
-        if "jobs" not in client.reach.scopes:
+        if "jobs" not in client.rights.scopes:
             own = False  # A hook gives input, and learns only the outcome.
             if wanted.trial:
                 raise ZinoError("forbidden", "this token needs the scope jobs for a trial")
@@ -197,4 +197,4 @@ class JobOperations:
 
 
 def _reached(client: Client, job: StoredJob) -> bool:
-    return client.reach.has_job(job.name, job.channel, job.definition)
+    return client.rights.has_job(job.name, job.channel, job.definition)

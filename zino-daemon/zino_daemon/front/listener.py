@@ -1,4 +1,4 @@
-"""The front door: one client's connection, in the short form or the full one."""
+"""Serves one client's connection, in the short form or the full one."""
 
 import asyncio
 import time
@@ -29,7 +29,7 @@ _SILENT_SECONDS = 2
 _LOOK_SECONDS = 0.02
 
 
-class FrontDoor:
+class Listener:
     def __init__(
         self, services: Services, authority: Authority, turns: Turns, *subjects: object
     ) -> None:
@@ -41,7 +41,7 @@ class FrontDoor:
         self._attending: dict[Connection, asyncio.Task[Any]] = {}
         self._sessions: set[Session] = set()
 
-    async def attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         connection = Connection((reader, writer), trusted=False)
         uid, task = transport.peer_uid(writer), asyncio.current_task()
         assert task

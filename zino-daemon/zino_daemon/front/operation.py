@@ -9,7 +9,7 @@ from zino_common import api
 from zino_common.config.settings import Settings
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import Caller
-from zino_common.policy.scopes import Reach
+from zino_common.policy.scopes import Rights
 from zino_common.wire.operation import Op, Ticket
 from zino_common.wire.peer import Request
 
@@ -25,7 +25,7 @@ class Client:
     caller: Caller
     subject: Caller
     """Whose things it is about: the caller's, unless root named another user."""
-    reach: Reach
+    rights: Rights
     settings: Settings
     trail: Audit
 

@@ -9,7 +9,7 @@ from zino_common import api
 from zino_common.errors import ZinoError
 from zino_common.policy import scopes
 from zino_common.policy.callers import Caller, identify
-from zino_common.policy.scopes import Reach
+from zino_common.policy.scopes import Rights
 from zino_common.wire.operation import Op
 from zino_common.wire.peer import Handlers, Request
 
@@ -89,19 +89,19 @@ class Session:
             self.serving -= brief
 
     async def _serve(self, op: Op[Any, Any], request: Request, arguments: Any) -> Any:
-        async def serve(caller: Caller, reach: Reach) -> Any:
+        async def serve(caller: Caller, rights: Rights) -> Any:
             subject = await caller.acting_as(getattr(arguments, "user", None))
             client = Client(
-                op, request, caller, subject, reach, self.services.settings, self.authority.audit
+                op, request, caller, subject, rights, self.services.settings, self.authority.audit
             )
             return await self.operations[op](client, arguments)
 
         if self._digest is None:
-            return await serve(await self.account(), Reach())
+            return await serve(await self.account(), Rights())
         async with self.authority.tokens.holding(self._digest) as holder:
-            reach = Reach.of(holder.token)
-            scopes.admit(reach, op, arguments)
-            if reach.narrowed and getattr(arguments, "request_id", None):
+            rights = Rights.of(holder.token)
+            scopes.admit(rights, op, arguments)
+            if rights.narrowed and getattr(arguments, "request_id", None):
                 # Or a guess at another client's id would be given that turn. No id holds a tab.
                 arguments.request_id = f"{self._digest[:16]}\t{arguments.request_id}"
-            return await serve(holder.caller, reach)
+            return await serve(holder.caller, rights)

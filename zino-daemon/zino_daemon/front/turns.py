@@ -109,7 +109,7 @@ class TurnOperations:
         for turn in self._named(client, wanted):
             if turn.state in (State.PREPARING, State.STEPPING):
                 root = turn.root.entry
-                client.reach.check_steering(root.mode, root.rules, lends=bool(root.lent))
+                client.rights.check_steering(root.mode, root.rules, lends=bool(root.lent))
                 if client.caller.token and client.caller.uid == 0 and not turn.entry.ticket.token:
                     raise ZinoError(
                         "forbidden", "that turn has root's rights, which no token carries"
@@ -122,14 +122,14 @@ class TurnOperations:
         return [
             turn
             for turn in self._own(client)
-            if turn.is_within(client.reach)
+            if turn.is_within(client.rights)
             and wanted.turn_id in (None, turn.record.turn_id)
             and wanted.channel_id in (None, turn.entry.ticket.channel)
         ]
 
     def _own(self, client: Client) -> list[OpenTurn]:
         own = (turn for turn in self.turns.open if turn.entry.ticket.user == client.subject.user)
-        return [turn for turn in own if client.reach.has_channel(turn.entry.ticket.channel)]
+        return [turn for turn in own if client.rights.has_channel(turn.entry.ticket.channel)]
 
     # Turns that another request began. Leaving never cancels them.
 
@@ -138,7 +138,7 @@ class TurnOperations:
         turn = next((t for t in self._own(client) if t.record.turn_id == wanted.turn_id), None)
         if turn is None:
             journal, user = self.journal, client.subject.user
-            reached = client.reach.has_channel(await journal.channel_of(wanted.turn_id))
+            reached = client.rights.has_channel(await journal.channel_of(wanted.turn_id))
             outcome = await journal.outcome_of(user, wanted.turn_id) if reached else None
             if isinstance(outcome, api.Answer):
                 return outcome

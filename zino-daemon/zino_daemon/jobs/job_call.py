@@ -1,4 +1,4 @@
-"""What zino-exc does for a job outside any turn, refereed as a turn's call would be."""
+"""What zino-exc does for a job outside any turn, authorized as a turn's call would be."""
 
 import asyncio
 import contextlib
@@ -9,14 +9,14 @@ from typing import TypeVar
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.policy.callers import behind
+from zino_common.policy.callers import caller_for
 from zino_common.prompt.record import Call, Result
 from zino_common.service.link import OutcomeUnknown
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Request
 
 from ..authority import Authority
-from ..authority.referee import Audience, Referee, RunningCall
+from ..authority.authorizer import Authorizer, Publisher, RunningCall
 from ..authority.role_scope import RoleScope
 from ..journal import Entry
 from ..services.registry import Services
@@ -37,7 +37,7 @@ class JobCall:
     services: Services
     authority: Authority
     entry: Entry
-    audience: Audience
+    publisher: Publisher
     before_acting: Callable[[], Awaitable[None]]
     """Awaited before the call is allowed anything that it could act on."""
     _acted: bool = False
@@ -65,7 +65,7 @@ class JobCall:
         running, started = RunningCall(call), list[api.ToolStart]()
         scope, exc = await self._scope(), self.services.require("exc")
         await scope.take(self.entry)
-        async with self._refereed(running, scope) as (ticket, referee):
+        async with self._authorized(running, scope) as (ticket, authorizer):
             catalogue = await exc.call(ops.CATALOGUE, Nothing(), ticket)
             if all(tool.name != executor for tool in scope.offered(catalogue.tools, self.entry)):
                 problem = f"its check needs the tool {executor}, which its agent doesn't have"
@@ -73,8 +73,8 @@ class JobCall:
             if "before-tool" in catalogue.extension_points:
                 event = ops.Extend("before-tool", self.entry.record.message, call)
                 if reason := (await exc.call(ops.EXTEND, event, ticket)).deny:
-                    await referee.refuse(running, reason)
-            mounts = (await referee.judge(executor)).mounts()
+                    await authorizer.refuse(running, reason)
+            mounts = (await authorizer.judge(executor)).mounts()
             order = ops.Execute(call, CHECK_OUTPUT_BYTES, mounts, executor=scope.lineage.executor)
             try:
                 result = await exc.call(ops.EXECUTE, order, ticket, started.append)
@@ -91,21 +91,21 @@ class JobCall:
         running = RunningCall(
             Call(report.call_id, "report", where), "the job's report", brings_content=False
         )
-        async with self._refereed(running, await self._scope(), _WAYS_OUT) as (ticket, _):
+        async with self._authorized(running, await self._scope(), _WAYS_OUT) as (ticket, _):
             await self.services.require("exc").call(ops.DELIVER, report, ticket)
 
     async def _scope(self) -> RoleScope:
         ticket = self.entry.ticket
-        return RoleScope(self.services, await behind(ticket.user, ticket.token), ticket)
+        return RoleScope(self.services, await caller_for(ticket.user, ticket.token), ticket)
 
     @contextlib.asynccontextmanager
-    async def _refereed(
+    async def _authorized(
         self, running: RunningCall, scope: RoleScope, acts_on: tuple[str, ...] | None = None
-    ) -> AsyncIterator[tuple[Ticket, Referee]]:
-        referee = Referee(self.services, self.authority, self.entry, scope, self.audience)
+    ) -> AsyncIterator[tuple[Ticket, Authorizer]]:
+        authorizer = Authorizer(self.services, self.authority, self.entry, scope, self.publisher)
 
         async def permit(request: Request, need: ops.Need) -> ops.Permitted:
-            permitted = await referee.permit(running, need)
+            permitted = await authorizer.permit(running, need)
             if not self._acted and (acts_on is None or need.kind in acts_on):
                 await self.before_acting()
                 self._acted = True
@@ -116,10 +116,10 @@ class JobCall:
             async with self.services.tickets.issue(
                 self.entry.ticket, {ops.PERMIT: permit}
             ) as ticket:
-                yield ticket, referee
+                yield ticket, authorizer
             outcome = "ok"
         except OutcomeUnknown:
             outcome = "unknown" if self._acted else "not run"
             raise
         finally:
-            await referee.close(running, outcome)
+            await authorizer.close(running, outcome)

@@ -11,7 +11,7 @@ from typing import Literal
 from zino_common import api, clock, ops
 from zino_common.config.settings import Rule
 from zino_common.errors import ZinoError
-from zino_common.policy.callers import Caller, behind
+from zino_common.policy.callers import Caller, caller_for
 from zino_common.prompt import tokens
 from zino_common.prompt.record import Text, Turn
 from zino_common.schedule import reports
@@ -85,7 +85,7 @@ class Run:
         """The daemon is stopping: a turn is left for the next one."""
         self._leaving = True
 
-    async def attend(self) -> None:
+    async def complete(self) -> None:
         """From wherever it stands, to its report."""
         record = self.record
         if record.outcome == "running":
@@ -113,7 +113,7 @@ class Run:
         await self.store.save(self.job, [self.progress], settled=True)
 
     async def _owner(self) -> Caller:
-        return await behind(self.job.owner, self.progress.token or self.job.token)
+        return await caller_for(self.job.owner, self.progress.token or self.job.token)
 
     def _rules(self) -> list[Rule]:
         return self.store.owner_rules.followed_by(self.job) + self._definition.rules

@@ -270,14 +270,14 @@ class Scheduler:
     ) -> None:
         """Side by side, so that they share their commits."""
 
-        async def attend(job: StoredJob) -> None:
+        async def logged(job: StoredJob) -> None:
             try:
                 await work(job)
             except Exception as error:
                 problem = logs.explained(error, "the schedule")
                 log.error("cannot start the job %s: %s", job.name, problem)
 
-        await asyncio.gather(*map(attend, jobs))
+        await asyncio.gather(*map(logged, jobs))
 
     async def _start(self, now: float, job: StoredJob) -> None:
         due, since = job.next_due, min(self._in_force.get(job.key, self._up_since), now)
@@ -315,14 +315,14 @@ class Scheduler:
         return self._run(job, Progress(record, stage="waiting"))
 
     def _launch(self, run: Run) -> None:
-        async def attend() -> None:
+        async def logged() -> None:
             try:
-                await run.attend()
+                await run.complete()
             except Exception as error:
                 problem = logs.explained(error, "the job")
                 log.error("cannot record a run of the job %s: %s", run.job.name, problem)
 
-        task = self._runs[run] = asyncio.create_task(attend(), context=Context())
+        task = self._runs[run] = asyncio.create_task(logged(), context=Context())
         task.add_done_callback(lambda _: self._runs.pop(run))
 
 

@@ -52,7 +52,7 @@ async def _add(turn: OpenTurn, call: Call, scheduler: Scheduler) -> str:
 
     def relay(event: api.JobEvent) -> None:
         if isinstance(event, api.Approval | api.Decided | api.Denied):
-            turn.referee.tell(event)
+            turn.authorizer.tell(event)
 
     run = await scheduler.run_now(made, trial=True, approvals=root.approvals, listener=relay)
     try:
@@ -69,7 +69,9 @@ async def _confirm(turn: OpenTurn, call: Call, what: str, definition: api.JobDef
         del shown["executor"]
     detail = "\n".join(f"{key}: {value}".replace("\n", "\n  ") for key, value in shown.items())
     reason = "a job runs with your rights while you are away"
-    await turn.referee.confirm(call, ops.Need(call.call_id, "last", what, detail, confirm=reason))
+    await turn.authorizer.confirm(
+        call, ops.Need(call.call_id, "last", what, detail, confirm=reason)
+    )
 
 
 def _described(job: StoredJob) -> str:

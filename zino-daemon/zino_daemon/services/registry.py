@@ -100,7 +100,7 @@ class Services:
             return {}
         return await self.links["exc"].call(ops.NAMED_GRANTS, Nothing())
 
-    async def doubts(self, served: dict[str, list[str]] | None = None) -> list[ConfigWarning]:
+    async def warnings(self, served: dict[str, list[str]] | None = None) -> list[ConfigWarning]:
         """About the files as they are now. An error in them is for a start or reload to name."""
         try:
             return await asyncio.to_thread(config_warnings.find, self._config_path, served)
@@ -164,8 +164,8 @@ class Services:
                 raise outcome
 
     async def _announce(self) -> None:
-        for doubt in await self.doubts():
-            log.warning("%s", doubt)
+        for warning in await self.warnings():
+            log.warning("%s", warning)
         model = self.settings.models.get("default")
         state = f"Using {model.model}" if model else "No model yet: run `sudo zino-cli setup`"
         lifecycle.notify(f"STATUS={state}")

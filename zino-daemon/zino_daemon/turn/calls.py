@@ -19,7 +19,7 @@ from zino_common.prompt.record import Call, Result, Step, unanswered
 from zino_common.roles.children import LEAD
 from zino_common.schemas import arguments
 
-from ..authority.referee import RunningCall
+from ..authority.authorizer import RunningCall
 from .client_tools import ClientCall
 from .state import MAX_RECORD_BYTES, OpenTurn
 from .subagents import report
@@ -57,7 +57,7 @@ async def run_all(turn: OpenTurn, own_tools: dict[str, OwnTool]) -> None:
         if earlier:  # Tags carry no ids, so results go into the record in the order of their calls.
             await asyncio.wait(earlier)
         turn.add([result])
-        turn.meanwhile(turn.save())
+        turn.background(turn.save())
 
     readers = {tool.name for tool in turn.prompt.offered.tools if tool.read_only or tool.parallel}
     waiting = unanswered(turn.record.steps)
@@ -66,7 +66,7 @@ async def run_all(turn: OpenTurn, own_tools: dict[str, OwnTool]) -> None:
         for call in group:
             turn.begun.add(call.call_id)
             tasks.append(asyncio.create_task(run(call, tasks[:])))
-            turn.scope.services.tickets.tie(turn.ticket, tasks[-1])
+            turn.scope.services.tickets.cancel_with(turn.ticket, tasks[-1])
         for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION))[0]:
             task.result()
 
@@ -74,8 +74,8 @@ async def run_all(turn: OpenTurn, own_tools: dict[str, OwnTool]) -> None:
 async def permit(turn: OpenTurn, need: ops.Need) -> ops.Permitted:
     if need.call_id not in turn.calls:
         raise ZinoError("forbidden", "the call that this is for has ended")
-    permitted = await turn.referee.permit(turn.calls[need.call_id], need)
-    await turn.catch_up()
+    permitted = await turn.authorizer.permit(turn.calls[need.call_id], need)
+    await turn.join_background()
     return permitted
 
 
@@ -123,8 +123,8 @@ async def _result_of(turn: OpenTurn, call: Call, own_tools: dict[str, OwnTool]) 
             )
             outcome = "ok" if ok else "failed" if result and not running.lost else "unknown"
             if tool.outside or (result and result.outside):
-                await turn.referee.mark(f"the tool {tool.name}")
-        turn.meanwhile(turn.referee.close(running, outcome))
+                await turn.authorizer.mark(f"the tool {tool.name}")
+        turn.background(turn.authorizer.close(running, outcome))
 
 
 async def _once(
@@ -137,8 +137,10 @@ async def _once(
         try:
             return await dispatch()
         except ZinoError as error:
-            program = await turn.survive(error, began)
-        if (running.started or call.call_id in turn.referee.cleared) and call.name not in RESUMABLE:
+            program = await turn.recover_from(error, began)
+        if (
+            running.started or call.call_id in turn.authorizer.cleared
+        ) and call.name not in RESUMABLE:
             running.lost = True
             return _unknown(call, f"{program} ended while this ran")
 
@@ -152,17 +154,17 @@ async def _dispatch(
         call, output_bytes, executor=scope.lineage.executor, skills=scope.lineage.skills
     )
     if tool.service != "exc":  # That does nothing before it has its permit.
-        await turn.catch_up()
+        await turn.join_background()
     try:
         if reason := (await turn.extend("before-tool", call=call)).deny:
-            await turn.referee.refuse(running, reason)
+            await turn.authorizer.refuse(running, reason)
         if tool.service == HOST and not await turn.root.client.is_there():
             in_exc = scope.offered(turn.prompt.in_exc, turn.entry)
             tool = next((each for each in in_exc if each.name == tool.name), tool)
         if tool.service in (CLIENT, HOST):
             return await _run_in_client(turn, order, tool)
         if tool.service == "exc":
-            order.mounts = (await turn.referee.judge(tool.name)).mounts()
+            order.mounts = (await turn.authorizer.judge(tool.name)).mounts()
             # A whole family works in one workspace, and is undone as one turn.
             ticket = replace(
                 ticket, channel=turn.root.ticket.channel, turn_id=turn.root.ticket.turn_id
@@ -219,7 +221,7 @@ async def _interpreted(turn: OpenTurn, call: Call) -> Result:
         if misnamed or not caused <= _MAY_CAUSE.get(call.name, set()):
             raise ZinoError("internal", f"zino-agr asked for more than {call.name} does")
         if action.recruit:
-            await team.roster.enlist(action.recruit)
+            await team.roster.add(action.recruit)
         if action.task:
             await team.roster.save(action.task)
         if action.letter:
@@ -233,7 +235,7 @@ async def _interpreted(turn: OpenTurn, call: Call) -> Result:
 
 async def ask_user(turn: OpenTurn, call: Call) -> Result:
     question = call.arguments["question"]
-    answered = await turn.referee.ask(call, "question", "a question", question, "", ["once"])
+    answered = await turn.authorizer.ask(call, "question", "a question", question, "", ["once"])
     if isinstance(answered, str) or not answered.decision.allow:
         why = answered if isinstance(answered, str) else "the user passed"
         if not isinstance(answered, str) and answered.decision.text:

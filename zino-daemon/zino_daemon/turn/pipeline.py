@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.policy.callers import behind
+from zino_common.policy.callers import caller_for
 from zino_common.prompt import image_budget
 from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import (
@@ -30,9 +30,9 @@ from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Handlers, Request
 
 from ..authority import Authority
-from ..authority.referee import Referee
+from ..authority.authorizer import Authorizer
 from ..authority.role_scope import RoleScope
-from ..authority.spending import RESERVED_OUTPUT, Emit, Spender
+from ..authority.spending import RESERVED_OUTPUT, Emit, MeteredModel
 from ..history import History
 from ..journal import Journal, Outcome
 from ..services.registry import Services
@@ -118,7 +118,7 @@ class Pipeline:
     async def _open_channel(self, turn: OpenTurn) -> ops.OpenedChannel | None:
         """An agent that the message names is found first, so the channel keeps only a real one."""
         entry, chosen, channel = turn.entry, turn.entry.agent, None
-        caller = await behind(entry.ticket.user, entry.ticket.token)
+        caller = await caller_for(entry.ticket.user, entry.ticket.token)
         above = turn.parent.scope if turn.parent else None
         scope = turn.scope = RoleScope(self.services, caller, entry.ticket, above)
         if chosen:
@@ -136,21 +136,21 @@ class Pipeline:
 
     async def _prepare(self, turn: OpenTurn, channel: ops.OpenedChannel | None) -> None:
         entry, services, authority = turn.entry, self.services, self.authority
-        root = turn.root.referee if turn.parent else None
-        turn.referee = Referee(services, authority, entry, turn.scope, turn.feed, root)
+        root = turn.root.authorizer if turn.parent else None
+        turn.authorizer = Authorizer(services, authority, entry, turn.scope, turn.feed, root)
         turn.prompt = TurnPrompt(turn.scope, entry, turn.ticket, dry=False)
-        turn.spender = Spender(services, authority.budgets, turn.ticket, turn.account)
-        turn.spender.front = turn.prompt.for_side_call
-        await turn.referee.begin()
+        turn.model = MeteredModel(services, authority.budgets, turn.ticket, turn.account)
+        turn.model.front = turn.prompt.for_side_call
+        await turn.authorizer.begin()
         await self._check_schema(turn, None)
         await turn.retry_on_crash(turn.prompt.gather, channel.notes_and_rules if channel else None)
         if added := (await turn.retry_on_crash(turn.extend, "before-prompt")).text:
             turn.record.message += f"\n\n{added}"
         prefetched = channel.prefetched if channel else None
-        building = turn.meanwhile(turn.retry_on_crash(turn.prompt.build_context, prefetched))
-        services.tickets.tie(turn.ticket, building)
+        building = turn.background(turn.retry_on_crash(turn.prompt.build_context, prefetched))
+        services.tickets.cancel_with(turn.ticket, building)
         if turn.prompt.facts.profile == "small":  # Only then does zino-agr need any of it.
-            await turn.catch_up()
+            await turn.join_background()
         if entry.resumptions:
             orphans = self.orphans.take(entry)
             for orphan in (each for each in orphans if not each.member):
@@ -170,7 +170,7 @@ class Pipeline:
             if error.code != _MAIL_HAS_COME:
                 raise
             return None
-        await turn.catch_up()
+        await turn.join_background()
         _require_a_reply(turn, stepped.steps)
         turn.reply.take()
         turn.note_progress()
@@ -178,7 +178,7 @@ class Pipeline:
         if stepped.stop_reason:
             turn.save_within(_ANSWER_SAVED_WITHIN)
         else:
-            turn.meanwhile(turn.save())
+            turn.background(turn.save())
         if stepped.notice:
             turn.feed.publish(stepped.notice)
         if stepped.stop_reason == "answer" and await self._goes_on(turn):
@@ -234,18 +234,18 @@ class Pipeline:
             if not (is_first and isinstance(event, ops.Begun)):  # That is news to nobody.
                 await emit(event)
 
-        await turn.catch_up()
+        await turn.join_background()
         if turn.has_mail:  # A step can take several generations, and the next may now be wrong.
             raise ZinoError(_MAIL_HAS_COME, "a message has come, so the step begins again")
         await prompt.fit()
         while True:
             if prompt.context.outside:
-                await turn.referee.mark("a recalled memory")
+                await turn.authorizer.mark("a recalled memory")
             wanted = prompt.for_model(form)
             likely = Usage(prompt.size(), entry.model.max_tokens or RESERVED_OUTPUT)
             try:
                 likely = priced(likely, prompt.facts.prices)
-                return await turn.spender.generate(wanted, likely, count_and_emit)
+                return await turn.model.generate(wanted, likely, count_and_emit)
             except ZinoError as error:
                 if error.code != "context_overflow" or not await prompt.shrink():
                     raise
@@ -282,7 +282,7 @@ class Pipeline:
         """What services may ask for under the turn's ticket. access.py says which may ask what."""
 
         async def past(request: Request, _: Nothing) -> list[Exchange]:
-            await turn.catch_up()
+            await turn.join_background()
             return turn.prompt.past()
 
         async def find_role(request: Request, wanted: ops.FindRole) -> Role:
@@ -293,8 +293,8 @@ class Pipeline:
             ops.PAST: past,
             ops.FIND_ROLE: find_role,
             ops.PERMIT: lambda _, need: calls.permit(turn, need),
-            ops.COMPLETE: lambda request, task: turn.spender.complete(request, task),
-            ops.EMBED: lambda request, texts: turn.spender.embed(request, texts),
+            ops.COMPLETE: lambda request, task: turn.model.complete(request, task),
+            ops.EMBED: lambda request, texts: turn.model.embed(request, texts),
         }
 
     # 4. Finish: however it has stopped, its record is closed and goes to zino-mem.
@@ -308,7 +308,7 @@ class Pipeline:
         turn.add([] if failure else turn.reply.take())
         await turn.children.end()
         with contextlib.suppress(ZinoError):  # It has stopped for another reason already.
-            await turn.catch_up()
+            await turn.join_background()
         if ran and not turn.parent and (turn.begun or entry.mark or entry.resumptions):
             with contextlib.suppress(ZinoError):  # Then zino-exc finishes with the workspace later.
                 await self.services.call("exc", ops.END_TURN, Nothing(), entry.ticket)
@@ -348,7 +348,7 @@ class Pipeline:
         turn.save_within(None)
         entry.ended = True
         record.error = outcome.message if isinstance(outcome, ZinoError) else None
-        # It may have ended before its referee could pass its mark on.
+        # It may have ended before its authorizer could pass its mark on.
         unpassed, record.outside = not record.outside, record.outside or bool(entry.mark)
         with contextlib.suppress(ZinoError):
             await turn.take_mail(turn.boxes[:1])  # No other turn can read what was added to this.

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from zino_common import ops
 from zino_common.errors import ZinoError
 from zino_common.policy.accounts import Account, limits_for
-from zino_common.policy.scopes import Reach
+from zino_common.policy.scopes import Rights
 from zino_common.prompt import image_budget
 from zino_common.prompt.record import Interjection, Result, Step, unanswered
 from zino_common.roles.children import LEAD
@@ -27,9 +27,9 @@ from zino_common.wire.operation import Ticket
 from zino_common.wire.packed import pack
 
 from ..authority.approvals import Approvals
-from ..authority.referee import Referee, RunningCall
+from ..authority.authorizer import Authorizer, RunningCall
 from ..authority.role_scope import RoleScope
-from ..authority.spending import Spender
+from ..authority.spending import MeteredModel
 from ..journal import Entry, Journal
 from ..services.crash_loop import count_death
 from ..services.registry import Services
@@ -67,8 +67,8 @@ class OpenTurn:
     scope: RoleScope
     ticket: Ticket
     prompt: TurnPrompt
-    referee: Referee
-    spender: Spender
+    authorizer: Authorizer
+    model: MeteredModel
 
     def __init__(
         self,
@@ -138,11 +138,11 @@ class OpenTurn:
         own = self.entry.ticket
         return (own.owner, own.channel) == (channel.owner, channel.channel)
 
-    def is_within(self, reach: Reach) -> bool:
+    def is_within(self, rights: Rights) -> bool:
         """To act on it. To read it, its channel is enough."""
         # A child works for its parent's agent, whatever its own.
         agent = None if self.parent else self.entry.agent or self.entry.ticket.agent
-        return reach.has_channel(self.entry.ticket.channel) and reach.has_agent(agent)
+        return rights.has_channel(self.entry.ticket.channel) and rights.has_agent(agent)
 
     # What stops it early
 
@@ -198,9 +198,9 @@ class OpenTurn:
             try:
                 return await work(*arguments)
             except ZinoError as error:
-                await self.survive(error, began)
+                await self.recover_from(error, began)
 
-    async def survive(self, error: ZinoError, since: float) -> str:
+    async def recover_from(self, error: ZinoError, since: float) -> str:
         """Raises, unless a service's end caused the error and the turn may go on. Names it."""
         link = max(self._services.links.values(), key=lambda link: link.lost_at)
         if error.code != "unavailable" or link.lost_at < since:
@@ -241,13 +241,13 @@ class OpenTurn:
         if self.parent:  # It has paid for this, which a restart must not forget.
             await self.parent.save()
 
-    def meanwhile(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    def background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """For a commit or the like, which other services' work needn't wait for."""
         self._pending.append(task := asyncio.create_task(work))
         task.add_done_callback(lambda _: task.cancelled() or task.exception())
         return task
 
-    async def catch_up(self) -> None:
+    async def join_background(self) -> None:
         """Wait for all of that. Until it is done no call acts, and the model is told nothing."""
         if waiting := [task for task in self._pending if not task.done()]:
             await asyncio.wait(waiting)
@@ -302,7 +302,7 @@ class OpenTurn:
         """Run the administrator's extensions for this point, if there are any."""
         if point not in self.prompt.extension_points:
             return ops.Extended()
-        await self.catch_up()
+        await self.join_background()
         asked = ops.Extend(point, self.record.message, **facts)
         return await self.scope.links["exc"].call(ops.EXTEND, asked, self.ticket)
 

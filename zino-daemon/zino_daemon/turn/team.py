@@ -50,7 +50,7 @@ class Roster:
             team.tasks.append(task)
         return team
 
-    async def enlist(self, new: Member) -> None:
+    async def add(self, new: Member) -> None:
         members = await self.members()
         if new.name in (LEAD, "all", "user", *members):
             raise ZinoError("exists", f"the name {new.name!r} is taken; send it a message instead")
@@ -123,7 +123,7 @@ class Team:
             self.exhausted = error
             return
 
-        async def attend() -> None:
+        async def work() -> None:
             ok, text = report(await asyncio.shield(child))
             try:
                 # An answer is posted by the teammate's own turn, which outlives a crash.
@@ -136,4 +136,4 @@ class Team:
                 self._wake(name, entry.agent or "")
             self._mail.notify()
 
-        self.busy[name] = asyncio.create_task(attend())
+        self.busy[name] = asyncio.create_task(work())

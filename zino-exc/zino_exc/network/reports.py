@@ -48,7 +48,7 @@ async def _mail(
     from . import smtp
 
     server = smtp.configured(setting)
-    letter = smtp.Mail.of(report.mail_to, report.subject, report.text, user, secrets.masker)
+    letter = smtp.Email.of(report.mail_to, report.subject, report.text, user, secrets.masker)
     await permit("call", detail=f"mail a job's reports to {', '.join(letter.to)}")
     for address in letter.to:
         await permit("mail", address)

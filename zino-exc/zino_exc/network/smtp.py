@@ -34,7 +34,7 @@ _slots = asyncio.Semaphore(_AT_ONCE)
 
 
 @dataclass(frozen=True)
-class Mail:
+class Email:
     to: list[str]
     subject: str
     text: str
@@ -64,7 +64,7 @@ def configured(smtp: Smtp | None) -> Smtp:
     return smtp
 
 
-async def send(server: Smtp, mail: Mail) -> None:
+async def send(server: Smtp, mail: Email) -> None:
     """Fails also if only some recipients were refused. After `timeout`, it may have been sent."""
     secret, port = password(server), server.port or _PORTS[server.security]
     loop, code = asyncio.get_running_loop(), "unavailable"
@@ -86,7 +86,7 @@ def password(server: Smtp) -> str:
     return "" if server.password is None else resolved(server.password, "tools.smtp.password")
 
 
-def _send(server: Smtp, port: int, secret: str, mail: Mail) -> dict[str, tuple[int, bytes]]:
+def _send(server: Smtp, port: int, secret: str, mail: Email) -> dict[str, tuple[int, bytes]]:
     name = socket.gethostname()
     client: smtplib.SMTP
     if server.security == "tls":
@@ -126,7 +126,7 @@ def _log_in(client: smtplib.SMTP, user: str, secret: str) -> None:
         raise smtplib.SMTPAuthenticationError(code, reply)
 
 
-def _rendered(sender: str, mail: Mail) -> bytes:
+def _rendered(sender: str, mail: Email) -> bytes:
     """Not by EmailMessage, which decodes an encoded word in a value, line breaks and all."""
     headers = {
         "From": f"ZINO <{sender}>",

@@ -7,7 +7,7 @@ from .invocation import Invocation
 async def mail(call: Invocation) -> str:
     server, given = smtp.configured(call.settings.tools.smtp), call.arguments
     masker = call.secrets.masker
-    letter = smtp.Mail.of(given["to"], given["subject"], given["text"], call.ticket.user, masker)
+    letter = smtp.Email.of(given["to"], given["subject"], given["text"], call.ticket.user, masker)
     await call.permit("call", detail=str(letter))
     for address in letter.to:
         await call.permit("mail", address)

@@ -27,7 +27,7 @@ MAX_QUESTIONS = 50
 LONGEST_DETAIL = 200_000
 
 
-class Audience(Protocol):
+class Publisher(Protocol):
     def publish(self, event: api.Approval | api.Decided | api.Denied) -> None: ...
 
 
@@ -55,7 +55,7 @@ class RunningCall:
         return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-class Referee:
+class Authorizer:
     """A child's grants, mark and questions are those of `root`, the turn that the user started."""
 
     def __init__(
@@ -64,14 +64,14 @@ class Referee:
         authority: Authority,
         entry: Entry,
         scope: RoleScope,
-        feed: Audience,
-        root: "Referee | None" = None,
+        feed: Publisher,
+        root: "Authorizer | None" = None,
     ) -> None:
         self._services = services
         self._authority = authority
         self._entry = entry
         self._scope = scope
-        self._root: Referee = root or self
+        self._root: Authorizer = root or self
         self._feed = feed
         self._reached: set[str] = set()
         self.cleared: set[str] = set()
@@ -107,10 +107,10 @@ class Referee:
         )
 
     async def mark(self, source: str, host: str | None = None) -> None:
-        for referee in {self, self._root}:
-            entry = referee._entry
+        for authorizer in {self, self._root}:
+            entry = authorizer._entry
             entry.mark, entry.record.outside = entry.mark or source, True
-            referee._reached |= {host} if host else set()
+            authorizer._reached |= {host} if host else set()
             await self._authority.grants.mark(entry.ticket, source, host)
 
     async def refuse(self, running: RunningCall, reason: str) -> NoReturn:
@@ -140,7 +140,7 @@ class Referee:
         await self._decide(RunningCall(call), need)
 
     def tell(self, event: api.Approval | api.Decided | api.Denied) -> None:
-        """Pass on to the user what another referee has to say."""
+        """Pass on to the user what another authorizer has to say."""
         self._root._feed.publish(event)
 
     def close(self, running: RunningCall, outcome: str) -> Coroutine[Any, Any, None]:
@@ -197,10 +197,12 @@ class Referee:
         running.declined, running.reason = denial, no.typed
         self._refused.add([running.detail, *no.shown], for_now=bool(no.typed))
         # Its other calls were made without knowing what the user has now said.
-        for referee in {self, self._root} if no.typed else ():
-            batch = unanswered(referee._entry.record.steps)
-            begun = referee.cleared if referee is not self else ()
-            self._refused.add([referee._place(each) for each in batch if each.call_id not in begun])
+        for authorizer in {self, self._root} if no.typed else ():
+            batch = unanswered(authorizer._entry.record.steps)
+            begun = authorizer.cleared if authorizer is not self else ()
+            self._refused.add(
+                [authorizer._place(each) for each in batch if each.call_id not in begun]
+            )
         await self._authority.journal.save(self._root._entry)
 
     def _place(self, call: Call) -> tuple[str, str]:
