@@ -85,7 +85,7 @@ def test_a_validator_sees_no_code_before_the_call_is_allowed(make_zino):
         asked = connection.until("approval")[-1]
         time.sleep(1)
         assert not running(name)
-        zino.op("approval.decide", approval_id=asked["approval_id"], allow=True)
+        zino.op("approval.answer", approval_id=asked["approval_id"], allow=True)
         eventually(lambda: running(name))
 
 
