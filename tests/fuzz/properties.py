@@ -5,7 +5,8 @@ import random
 import zlib
 
 from support import CHECKOUT
-from zino_agr import hermes
+from zino_agr.hermes.events import Thought, Visible
+from zino_agr.hermes.parser import Parser
 from zino_common.errors import ZinoError
 from zino_common.roles import frontmatter
 from zino_common.storage.database import to_json
@@ -66,11 +67,11 @@ def tool_calls(data):
     text, reason = data.decode(errors="replace"), "stop" if len(data) % 4 else "length"
 
     def read(chunks):
-        parser, merged = hermes.Parser(), []
+        parser, merged = Parser(), []
         for event in [each for chunk in chunks for each in parser.feed(chunk)] + parser.finish(
             reason
         ):
-            prose = isinstance(event, hermes.Visible | hermes.Thought)
+            prose = isinstance(event, Visible | Thought)
             if prose and merged and type(merged[-1]) is type(event):
                 event = type(event)(merged.pop().text + event.text)
             merged.append(event)

@@ -3,14 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from zino_agr.hermes import (
-    Broken,
-    Event,
-    Found,
-    Parser,
-    Thought,
-    Visible,
-)
+from zino_agr.hermes.events import Broken, Event, Found, Thought, Visible
+from zino_agr.hermes.parser import Parser
 
 LS_JSON = '{"name": "bash", "arguments": {"command": "ls"}}'
 LS_QWEN = "<function=bash>\n<parameter=command>\nls\n</parameter>\n</function>"

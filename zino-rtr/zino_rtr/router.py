@@ -146,20 +146,9 @@ def _cache_of(route: Route) -> str | None:
 def _unlisted_route(sibling: Route, model: str) -> Route:
     """Another model by a configured one's connection and limits, but none of its own facts."""
     blank = Model(model)
-    own = (
-        "model",
-        "tool_mode",
-        "profile",
-        "context_tokens",
-        "fallback",
-        "max_tokens",
-        "reasoning_effort",
-        "extra_body",
-        "images",
-        "prices",
-    )
-    route = Route(
-        sibling.alias, replace(sibling.settings, **{key: getattr(blank, key) for key in own})
-    )
+    facts = ("model", "tool_mode", "profile", "context_tokens", "images", "prices")
+    choices = ("fallback", "max_tokens", "reasoning_effort", "extra_body")
+    own = {key: getattr(blank, key) for key in facts + choices}
+    route = Route(sibling.alias, replace(sibling.settings, **own))
     route.slots = sibling.slots
     return route

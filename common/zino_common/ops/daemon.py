@@ -53,14 +53,7 @@ class Complete:
 
 
 COMPLETE = Op("model.complete", Complete, str, "Ask the utility model.", seconds=600)
-CONTINUE = Op(
-    "turn.continue",
-    Continue,
-    Generated,
-    "Generate from the record.",
-    events=ModelEvent,
-    seconds=None,
-)
+CONTINUE = Op("turn.continue", Continue, Generated, events=ModelEvent, seconds=None)
 PAST = Op("turn.past", Nothing, list[Exchange])
 """As the model has them, without the examples. The last is this turn's message."""
 CHANGED = Op("service.changed", Nothing, Nothing, "Its cached answers no longer hold.")

@@ -59,14 +59,7 @@ class Uploaded:
 
 
 CATALOGUE = Repeatable("tool.catalogue", Nothing, Catalogue)
-EXECUTE = Op(
-    "tool.execute",
-    Execute,
-    Result,
-    "Check, validate and run a call.",
-    events=ToolStart,
-    seconds=None,
-)
+EXECUTE = Op("tool.execute", Execute, Result, events=ToolStart, seconds=None)
 CHECK_TOOLS = Repeatable("tool.check", Nothing, Checks, seconds=60)
 
 

@@ -10,20 +10,3 @@ xml_calls     the Qwen and GLM dialects
 families      the markup of Gemma, Mistral, Llama, DeepSeek and others
 cursor        the input, which lets all of the above ignore how it is chunked
 """
-
-from .events import MAX_BLOCK_BYTES, MAX_CALLS, MAX_NESTING, Broken, Event, Found, Thought, Visible
-from .json_calls import read_arguments
-from .parser import Parser
-
-__all__ = [
-    "MAX_BLOCK_BYTES",
-    "MAX_CALLS",
-    "MAX_NESTING",
-    "Broken",
-    "Event",
-    "Found",
-    "Parser",
-    "Thought",
-    "Visible",
-    "read_arguments",
-]

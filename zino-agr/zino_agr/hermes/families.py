@@ -11,18 +11,9 @@ from typing import Any
 from zino_common.prompt.blocks import call_block
 from zino_common.prompt.record import Call
 
+from . import events
 from .cursor import Cursor, Reading
-from .events import (
-    HIT_OUTPUT_LIMIT,
-    MAX_CALLS,
-    TOO_MANY_CALLS,
-    Broken,
-    Fault,
-    Found,
-    OverLimit,
-    repeated,
-    unexpected,
-)
+from .events import Broken, Fault, Found, OverLimit
 from .json_calls import call_from_json
 from .lenient_json import read_value
 from .tags import CALL_END, FUNCTION, between_sentences
@@ -112,14 +103,14 @@ def read_calls(cursor: Cursor) -> Reading[list[Found] | list[Broken]]:
     try:
         while (yield from _skip(cursor, (*OPENERS, "functools"))) or not calls:
             calls += yield from _read_some(cursor)
-            if len(calls) > MAX_CALLS:
-                raise OverLimit(TOO_MANY_CALLS)
+            if len(calls) > events.MAX_CALLS:
+                raise OverLimit(events.TOO_MANY_CALLS)
             yield from _take_end(cursor)
     except Fault as fault:
         problem = str(fault) if isinstance(fault, OverLimit) else _UNREAD
         # Peeking comes first: only then is it known whether the text has ended.
         if not isinstance(fault, OverLimit) and not (yield from cursor.peek()) and cursor.cut_short:
-            problem = HIT_OUTPUT_LIMIT
+            problem = events.HIT_OUTPUT_LIMIT
         # An open string may have swallowed a closer, and an invented response after it.
         raw = cursor.stop_recording()
         ends = [raw.index(closer) + len(closer) for closer in _CLOSERS if closer in raw]
@@ -156,7 +147,7 @@ def _read_one(cursor: Cursor) -> Reading[Found]:
     elif (yield from cursor.at("{")):
         arguments = yield from read_value(cursor)
     else:
-        raise unexpected((yield from cursor.peek()), "the arguments")
+        raise events.unexpected((yield from cursor.peek()), "the arguments")
     return call_from_json({"name": name, "arguments": arguments})
 
 
@@ -168,13 +159,13 @@ def _read_keywords(cursor: Cursor) -> Reading[dict[str, Any]]:
         key = yield from cursor.take_run(_NAME)
         yield from cursor.take_space()
         if not (key and (yield from cursor.take_if("="))):
-            raise unexpected((yield from cursor.peek()), "an argument's name")
+            raise events.unexpected((yield from cursor.peek()), "an argument's name")
         if key in arguments:
-            raise repeated(key)
+            raise events.repeated(key)
         arguments[key] = yield from read_value(cursor, depth=2)
         yield from cursor.take_space()
         if not ((yield from cursor.take_if(",")) or (yield from cursor.at(")"))):
-            raise unexpected((yield from cursor.peek()), "a comma")
+            raise events.unexpected((yield from cursor.peek()), "a comma")
         yield from cursor.take_space()
     return arguments
 
@@ -186,7 +177,7 @@ def _take_end(cursor: Cursor) -> Reading[None]:
         return
     following = yield from cursor.peek()
     if following and not (new_line and following.isalpha() and not following.islower()):
-        raise unexpected(following, "the end of the call")
+        raise events.unexpected(following, "the end of the call")
 
 
 def _skip(cursor: Cursor, tokens: tuple[str, ...]) -> Reading[bool]:

@@ -3,35 +3,26 @@
 import re
 from itertools import groupby
 
-from . import families
+from . import families, tags
 from .block import read_block
 from .cursor import Cursor, Reading
 from .events import MAX_CALLS, Broken, Event, Thought, Visible
 from .markdown import Markdown
-from .tags import (
-    CALL,
-    CALL_END,
-    FUNCTION,
-    RESPONSE,
-    RESPONSE_END,
-    THINK,
-    THINK_END,
-    closes_block,
-    opens_block,
-)
 
-_OPENING_TAGS = (CALL, FUNCTION, RESPONSE, THINK)
-_CLOSING_TAGS = (CALL_END, RESPONSE_END, THINK_END)
+_OPENING_TAGS = (tags.CALL, tags.FUNCTION, tags.RESPONSE, tags.THINK)
+_CLOSING_TAGS = (tags.CALL_END, tags.RESPONSE_END, tags.THINK_END)
 _TAGS = (*_OPENING_TAGS, *_CLOSING_TAGS, *families.OPENERS)
 _FIRST_TAGS = (*families.FIRST_WORDS, *families.THOUGHTS, *families.ANSWER_HEADS, *_TAGS)
 """Before any prose."""
-_THOUGHT_ENDS = {THINK: THINK_END, **families.THOUGHTS}
+_THOUGHT_ENDS = {tags.THINK: tags.THINK_END, **families.THOUGHTS}
 _SPACE = re.compile(r"\s+")
 _PROSE = re.compile(r"[^<\[]+")
 _REASONING = re.compile(r"[^<\[`]+")
 
-_INVENTED = f"You wrote a {RESPONSE} yourself, but no tool ran: call the tool and wait for it."
-_NEVER_OPENED = f"Nothing ran, because the call does not start with a plain, unquoted {CALL} tag."
+_INVENTED = f"You wrote a {tags.RESPONSE} yourself, but no tool ran: call the tool and wait for it."
+_NEVER_OPENED = (
+    f"Nothing ran, because the call does not start with a plain, unquoted {tags.CALL} tag."
+)
 
 
 class Parser:
@@ -69,17 +60,17 @@ class Parser:
 
     def _read_generation(self) -> Reading[None]:
         while tag := (yield from self._read_prose()):
-            if tag in (CALL, FUNCTION):
+            if tag in (tags.CALL, tags.FUNCTION):
                 yield from self._read_calls()
                 return
             if tag in families.OPENERS or tag in families.FIRST_WORDS:
                 outcome = yield from families.read_calls(self._cursor)
                 self._events += outcome
                 return
-            if tag == CALL_END:
+            if tag == tags.CALL_END:
                 self._events.append(Broken(_NEVER_OPENED, raw=tag))
                 return
-            if tag in (RESPONSE, RESPONSE_END):
+            if tag in (tags.RESPONSE, tags.RESPONSE_END):
                 self._events.append(Broken(_INVENTED, raw=""))
                 return
             self._cursor.take(len(tag))
@@ -97,7 +88,7 @@ class Parser:
                 self._show(cursor.take())
             elif self._markdown.in_code:
                 # Inline code ends with its line, but a quoted Qwen call goes on to the next.
-                self._show((yield from cursor.take_if(f"{CALL}\n{FUNCTION}", tag)))
+                self._show((yield from cursor.take_if(f"{tags.CALL}\n{tags.FUNCTION}", tag)))
             elif (yield from self._is_meant(tag)):
                 return tag
             else:
@@ -105,13 +96,13 @@ class Parser:
         return ""
 
     def _is_meant(self, tag: str) -> Reading[bool]:
-        if tag == THINK and not self._has_spoken:
+        if tag == tags.THINK and not self._has_spoken:
             return True
         if tag in families.THOUGHTS or tag in families.ANSWER_HEADS:
             return True
         if tag in families.OPENERS or tag in families.FIRST_WORDS:
             return (yield from families.opens_calls(self._cursor, tag, self._markdown.line))
-        judge = opens_block if tag in _OPENING_TAGS else closes_block
+        judge = tags.opens_block if tag in _OPENING_TAGS else tags.closes_block
         return (yield from judge(self._cursor, tag, self._markdown.line))
 
     def _show(self, text: str) -> None:
@@ -139,8 +130,8 @@ class Parser:
 
     def _another_call_follows(self) -> Reading[bool]:
         yield from self._cursor.take_space()
-        tag = yield from self._cursor.at(CALL, FUNCTION)
-        return bool(tag) and (yield from opens_block(self._cursor, tag, line=""))
+        tag = yield from self._cursor.at(tags.CALL, tags.FUNCTION)
+        return bool(tag) and (yield from tags.opens_block(self._cursor, tag, line=""))
 
 
 def _merged(events: list[Event]) -> list[Event]:

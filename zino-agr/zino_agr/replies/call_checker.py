@@ -11,7 +11,7 @@ from zino_common.prompt.parts import Shortcut, Tool
 from zino_common.prompt.record import Call
 from zino_common.schemas import arguments
 
-from ..hermes import read_arguments
+from ..hermes.json_calls import read_arguments
 
 
 class CallChecker:

@@ -9,7 +9,9 @@ from zino_common.api import Chunk, Thinking
 from zino_common.prompt import tokens
 from zino_common.prompt.record import Call, Reasoning, Sealed, Step, Text
 
-from ..hermes import MAX_CALLS, Broken, Event, Found, Parser, Thought, Visible, read_arguments
+from ..hermes.events import MAX_CALLS, Broken, Event, Found, Thought, Visible
+from ..hermes.json_calls import read_arguments
+from ..hermes.parser import Parser
 from .call_checker import CallChecker, as_error
 
 _LONGEST_BROKEN_BLOCK = 4000

@@ -29,16 +29,8 @@ OwnTool = Callable[[OpenTurn, Call], Awaitable[Result]]
 RESUMABLE = ("delegate", "skill", "ask_user", "describe_tool")
 """After a restart these are run again, which finds the child, its result or the question."""
 
-_FOR_THE_MODEL = (
-    "forbidden",
-    "not_found",
-    "conflict",
-    "bad_request",
-    "too_large",
-    "busy",
-    "config",
-)
-"""What the model is told of the tools that the daemon carries out. Any other ends the turn."""
+_TOLD = ("forbidden", "not_found", "conflict", "bad_request", "too_large", "busy", "config")
+"""The errors that the model is told of, in tools that the daemon runs. Any other ends the turn."""
 _MAY_CAUSE = {
     "delegate": {"child"},
     "skill": {"child"},
@@ -202,7 +194,7 @@ async def _run_here(turn: OpenTurn, order: ops.Execute, tool: Tool, run: OwnTool
     try:
         result = await run(turn, call)
     except ZinoError as error:
-        if error.code not in _FOR_THE_MODEL:
+        if error.code not in _TOLD:
             raise
         return Result(call.call_id, False, error.message)
     return replace(result, text=tokens.shorten(result.text, order.output_bytes))

@@ -10,17 +10,8 @@ from zino_common.config.presets import Preset
 from zino_common.prompt.record import Call, Usage
 
 from ..render import Chat, Message
-from .base import (
-    CACHE_MARK,
-    Json,
-    Options,
-    PartialCall,
-    Reply,
-    Wire,
-    arguments_text,
-    count,
-    data_url,
-)
+from . import base
+from .base import Json, Options, PartialCall, Reply, Wire
 
 
 class OpenAI(Wire):
@@ -82,7 +73,9 @@ def _user(message: Message, preset: Preset) -> Iterator[Json]:
     """A tool's message holds only text here, so its images follow in the user's."""
     for result in message.results:
         yield {"role": "tool", "tool_call_id": result.call_id, "content": result.text}
-    images = [{"type": "image_url", "image_url": {"url": data_url(i)}} for i in message.all_images]
+    images = [
+        {"type": "image_url", "image_url": {"url": base.data_url(i)}} for i in message.all_images
+    ]
     text = message.text or "[The images that the tools gave.]" * bool(images)
     if text and message.results and preset.answers_results:
         yield {"role": "assistant", "content": "I have the results."}
@@ -112,7 +105,7 @@ def _assistant(message: Message, preset: Preset, *, native: bool) -> Json:
 
 
 def _call(call: Call, stand_in: Json) -> Json:
-    function = {"name": call.name, "arguments": arguments_text(call)}
+    function = {"name": call.name, "arguments": base.arguments_text(call)}
     sealed = call.sealed.data if call.sealed else stand_in
     return {**sealed, "id": call.call_id, "type": "function", "function": function}
 
@@ -120,7 +113,7 @@ def _call(call: Call, stand_in: Json) -> Json:
 def _mark(message: Json) -> None:
     if content := message["content"]:
         *before, last = [_text(content)] if isinstance(content, str) else content
-        message["content"] = [*before, last | CACHE_MARK]
+        message["content"] = [*before, last | base.CACHE_MARK]
 
 
 class _Reply(Reply):
@@ -205,12 +198,12 @@ def _counts(data: Json) -> Any:
 def _usage(usage: Json) -> Usage:
     details, cost = usage.get("prompt_tokens_details") or {}, usage.get("cost")
     prompt, output, total = (
-        count(usage.get(f"{k}_tokens")) for k in ("prompt", "completion", "total")
+        base.count(usage.get(f"{k}_tokens")) for k in ("prompt", "completion", "total")
     )
     return Usage(
         prompt,
-        max(output, total - prompt),  # Some servers count thinking only in the total.
-        count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
-        count(details.get("cache_write_tokens")),
+        max(output, total - prompt),  # Some servers base.count thinking only in the total.
+        base.count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
+        base.count(details.get("cache_write_tokens")),
         float(cost) if isinstance(cost, int | float) and 0 <= cost < 1e9 else None,
     )

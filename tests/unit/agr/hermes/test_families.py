@@ -5,7 +5,8 @@ import random
 import pytest
 
 from support.hermes import FAKE, LS, LS_BLOCK, LS_JSON, LS_QWEN, calls, kinds, parse, parse_chunks
-from zino_agr.hermes import Broken, Found, Thought, Visible, families
+from zino_agr.hermes import families
+from zino_agr.hermes.events import Broken, Found, Thought, Visible
 from zino_common.prompt.blocks import as_text, call_block
 from zino_common.prompt.record import Call
 

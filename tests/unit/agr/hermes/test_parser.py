@@ -21,18 +21,18 @@ from support.hermes import (
     parse_chunks,
     with_value,
 )
-from zino_agr.hermes import (
+from zino_agr.hermes.events import (
     MAX_BLOCK_BYTES,
     MAX_CALLS,
     MAX_NESTING,
     Broken,
     Event,
     Found,
-    Parser,
     Thought,
     Visible,
-    read_arguments,
 )
+from zino_agr.hermes.json_calls import read_arguments
+from zino_agr.hermes.parser import Parser
 from zino_agr.hermes.tags import LOOKAHEAD
 
 CASES_FILE = CHECKOUT / "tests/data/hermes.jsonl"

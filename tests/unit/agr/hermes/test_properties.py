@@ -16,12 +16,8 @@ from support.hermes import (
     kinds,
     parse_chunks,
 )
-from zino_agr.hermes import (
-    Broken,
-    Found,
-    Visible,
-    read_arguments,
-)
+from zino_agr.hermes.events import Broken, Found, Visible
+from zino_agr.hermes.json_calls import read_arguments
 
 TOKENS = [
     *("<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>", "<think>", "</think>"),
