@@ -2,12 +2,14 @@
 
 from support.hosts import documented, make_certificates
 from support.model import bash
+from zino_common import PROTOCOL
 
 TLS = "/etc/zino/secrets/tls"
 GREET = f"""
 import socket, ssl
 context = ssl.create_default_context(cafile="{TLS}/daemon/ca.pem")
 context.load_cert_chain("{TLS}/daemon/cert.pem", "{TLS}/daemon/key.pem")
+context.set_alpn_protocols(["zino/{PROTOCOL}"])
 link = socket.create_connection(("127.0.0.1", 7464), 60)
 print(context.wrap_socket(link, server_hostname="zino-exc").recv().decode())
 """
