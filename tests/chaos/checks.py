@@ -40,7 +40,7 @@ def _stored(storm):
 
 
 def lost(storm):
-    stored = _stored(storm)
+    stored, subjects = _stored(storm), set(_subjects(storm))
     for sent in storm.sent:
         message = script.message(sent.number, sent.kind)
         if sent.answer != script.replies(sent.number, sent.kind)[-1][0]:
@@ -51,7 +51,7 @@ def lost(storm):
         if (kind, step) == ("delegate", 1) and f"That was all of {number}," not in text:
             yield f"turn {number} did not get its sub-agent's answer: {text!r}"
         elif (kind, step) == ("mail", 1) and "accepted it" in text:
-            if f"effect-{number}-sent" not in _subjects(storm):
+            if f"effect-{number}-sent" not in subjects:
                 yield f"turn {number} was told that its mail was sent, but none came"
         elif f"effect-{number}-" not in text and not re.search(_NOT_LOST, text):
             yield f"turn {number} lost its call {step}: {text!r}"
