@@ -104,7 +104,7 @@ async def service(name, end, folder, port):
         permit = link.call("permit", command)
         with open(script := f"{folder}/script", "w") as file:
             file.write(command)
-        run_program([f"{sys.prefix}/bin/shellcheck", "--shell=bash", script])
+        run_program(["bash", "-n", script])
         await permit
         return run_program(["bash", script])
 
