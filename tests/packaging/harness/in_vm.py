@@ -18,6 +18,9 @@ def main():
     with open("/etc/zino/conf.d/90-test.yaml", "w") as file:
         json.dump({"models": {"default": {"base_url": model.url, "model": "scripted"}}}, file)
     subprocess.run(["systemctl", "restart", "zino-daemon"], check=True)
+    # On an emulated processor they can take longer to start than a turn waits for them.
+    services = [f"zino-{name}" for name in ("agr", "ctx", "exc", "mem", "rtr", "sys")]
+    subprocess.run(["systemctl", "start", *services], check=True)
     report = {"kernel": os.uname().release, "told": []}
     for block in json.load(sys.stdin):
         model.reset()
