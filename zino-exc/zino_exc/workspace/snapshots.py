@@ -1,7 +1,7 @@
 """What a workspace held, kept outside every sandbox.
 
 objects/DIGEST   the content of a file, stored once
-index.json       the files that the latest snapshot saved, with what tells a changed one
+index.json       the files that were last saved, with what tells a changed one
 """
 
 import contextlib
@@ -131,7 +131,7 @@ class Store:
         known, index, missing = self._index(), {}, {}
         for path, entry in _within(snapshot, self.limit, first):
             mark, digest = known.get(path, ("", ""))
-            if mark == entry.content and digest in self.objects.sizes:
+            if mark == entry.content and self.objects.sizes.get(digest) == entry.size:
                 snapshot[path], index[path] = Entry("file", entry.mode, digest), known[path]
             else:
                 missing[path] = entry
@@ -149,11 +149,22 @@ class Store:
             room = min((space.spare(self.folder) - records) // 2, _LOW_DISK_BYTES)
             return snapshot | self.saved(dict(_within(rest, room, overhead=BLOCK)))
         for path, entry in self.saved(missing).items():
-            mark = missing[path].content
-            snapshot[path] = entry
-            index[path] = [mark if int(mark.split()[3]) < scan.settled_ns else "", entry.content]
+            snapshot[path], index[path] = entry, [_mark(missing[path], scan), entry.content]
         self.dump("index.json", index)
         return snapshot
+
+    def save_written(self, scan: Scan | None, now: Snapshot, files: Snapshot) -> None:
+        """Saves these of `now`, and indexes them, so that the next snapshot needn't read them."""
+        saved = self.saved(files)
+        if not scan or self.disk_is_low:
+            return
+        new = {p: [mark, e.content] for p, e in saved.items() if (mark := _mark(files[p], scan))}
+        if new:
+            known = self._index() | new
+            current = {p: e for p, e in now.items() if p in known and known[p][0] == e.content}
+            index = {path: known[path] for path, _ in _within(current, self.limit)}
+            with contextlib.suppress(OSError):
+                self.dump("index.json", index)
 
     def saved(self, files: Snapshot) -> Snapshot:
         """Those of these unsaved files that could be saved."""
@@ -224,6 +235,11 @@ class Store:
 @cache
 def _boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def _mark(unsaved: Entry, scan: Scan) -> str:
+    """What tells a changed file, or nothing if it is so new that its times might not."""
+    return unsaved.content if int(unsaved.content.split()[3]) < scan.settled_ns else ""
 
 
 def parents(path: str) -> Iterator[str]:

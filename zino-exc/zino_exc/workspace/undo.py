@@ -167,9 +167,10 @@ class History:
         finally:
             self.abandon()
         self.prune()
-        # Undo needs none of the new content. It is for `diff`.
+        # Undo needs none of the new content. It is for `diff`, and the next snapshot.
         written = {p: now[p] for p, (_, new) in changes.items() if new and new.kind == "file"}
-        store.saved({path: e for path, e in written.items() if e.size <= _MAX_COMPARED_BYTES})
+        small = {path: e for path, e in written.items() if e.size <= _MAX_COMPARED_BYTES}
+        store.save_written(scan, now, small)
 
     def _moved_in(self, opened: Any, changes: Changes, now: Snapshot) -> list[str]:
         """What only seems new, as after `mv .venv old`. An unpacked file has an old date too."""

@@ -41,6 +41,41 @@ def test_an_unchanged_file_is_not_read_again(store, monkeypatch):
     assert take(store) == first
 
 
+def test_what_a_turn_wrote_is_not_read_again_by_the_next(store, monkeypatch):
+    monkeypatch.setattr(scanning, "_SETTLING_NS", 0)
+    turn(store, "1", lambda: (store.workspace / "f").write_text("one"))
+    monkeypatch.delattr(Store, "_save")
+    turn(store, "2", (store.workspace / "f").unlink)
+    History(store, 7).undo(None, force=False)
+    assert (store.workspace / "f").read_text() == "one"
+
+
+def test_what_a_turn_wrote_and_the_user_changed_is_saved_anew(store, monkeypatch):
+    monkeypatch.setattr(scanning, "_SETTLING_NS", 0)
+    turn(store, "1", lambda: (store.workspace / "f").write_text("one"))
+    (store.workspace / "f").write_text("other")
+    turn(store, "2", (store.workspace / "f").unlink)
+    History(store, 7).undo(None, force=False)
+    assert (store.workspace / "f").read_text() == "other"
+
+
+def test_what_a_turn_wrote_holds_no_more_than_the_limit(store, monkeypatch):
+    monkeypatch.setattr(scanning, "_SETTLING_NS", 0)
+    for name in "ab":
+        turn(store, name, lambda name=name: (store.workspace / name).write_text(name * 600))
+    assert sum(store.objects.sizes[digest] for digest in store.indexed()) == 600
+
+
+def test_a_copy_that_a_power_cut_left_short_is_made_again(store, monkeypatch):
+    monkeypatch.setattr(scanning, "_SETTLING_NS", 0)
+    (store.workspace / "f").write_text("one")
+    store.objects.path(take(store)["f"].content).write_bytes(b"")
+    store = Store(store.folder, store.workspace, store.limit)
+    turn(store, "1", (store.workspace / "f").unlink)
+    History(store, 7).undo(None, force=False)
+    assert (store.workspace / "f").read_text() == "one"
+
+
 def test_a_change_that_keeps_the_size_and_the_time_is_seen(store):
     file = store.workspace / "f"
     file.write_text("one")
