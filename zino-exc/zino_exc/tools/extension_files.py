@@ -65,8 +65,7 @@ def load(folders: list[str]) -> dict[str, list[Extension]]:
 
 def _entries(folder: Path) -> list[Path]:
     try:
-        names = os.listdir(folder) if os.path.lexists(folder) else []
+        return files.entries(folder) if os.path.lexists(folder) else []
     except OSError as error:
         advice = "it must be a folder that zino-exc can read"
         raise ZinoError("config", f"cannot read {folder}: {error.strerror}; {advice}") from None
-    return [folder / name for name in names if not files.is_leftover(name)]
