@@ -50,7 +50,6 @@ class DatabaseFile:
         self._open(check=True)
 
     def after_transaction(self, *, idle: bool) -> None:
-        """After a transaction."""
         if self._damage and not self._closed:
             # Nothing more is written, so no log is left to be laid over a good copy.
             self._disconnect()

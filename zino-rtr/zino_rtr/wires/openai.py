@@ -202,7 +202,7 @@ def _usage(usage: Json) -> Usage:
     )
     return Usage(
         prompt,
-        max(output, total - prompt),  # Some servers base.count thinking only in the total.
+        max(output, total - prompt),  # Some servers count thinking only in the total.
         base.count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
         base.count(details.get("cache_write_tokens")),
         float(cost) if isinstance(cost, int | float) and 0 <= cost < 1e9 else None,
