@@ -5,6 +5,8 @@ import ctypes
 import os
 from pathlib import Path
 
+from support.zino import alive
+
 _SET_CHILD_SUBREAPER = 36
 
 
@@ -23,7 +25,9 @@ def below(pid):
                     int, Path(f"/proc/{pid}/task/{task}/children").read_text().split()
                 ):
                     with contextlib.suppress(OSError):
-                        if words := Path(f"/proc/{child}/cmdline").read_bytes():
+                        # The command line can't tell: it is empty during an exec, too.
+                        if alive(child):
+                            words = Path(f"/proc/{child}/cmdline").read_bytes()
                             found[child] = words.replace(b"\0", b" ").decode(errors="replace")
                     found |= below(child)
     return found

@@ -1,6 +1,7 @@
 """Each check finds the breach that it is for, in a real ZINO that was clean a moment before."""
 
 import asyncio
+import os
 import subprocess
 import threading
 import urllib.request
@@ -10,7 +11,7 @@ import pytest
 
 from support.model import Say
 
-from . import checks
+from . import checks, processes
 from .storm import Sent, Storm
 
 
@@ -76,3 +77,11 @@ def test_a_process_that_outlived_its_parent_is_a_stray(storm):
     with subprocess.Popen(["sh", "-c", "exec 3<&0; cat <&3 &"], stdin=subprocess.PIPE) as parent:
         parent.wait()
         assert len(list(checks.strays(storm, seconds=0.2))) == 1
+
+
+def test_a_process_is_seen_in_the_middle_of_an_exec():
+    again = 'exec sh -c "$0" "$0"'
+    with subprocess.Popen(["sh", "-c", again, again]) as process:
+        seen = [process.pid in processes.below(os.getpid()) for _ in range(1000)]
+        process.kill()
+    assert all(seen)

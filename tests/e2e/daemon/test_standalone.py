@@ -29,7 +29,7 @@ def test_a_killed_child_is_restarted_and_a_clean_stop_leaves_nothing(make_zino):
     os.kill(old, signal.SIGKILL)
     eventually(lambda: zino.pid("rtr") not in (old, None))
     new = zino.pid("rtr")
-    assert b"zino_rtr" in Path(f"/proc/{new}/cmdline").read_bytes()
+    eventually(lambda: b"zino_rtr" in Path(f"/proc/{new}/cmdline").read_bytes())
     assert zino.ask("Hi.")["full_text"] == "OK."
     assert zino.stop() == 0
     assert not alive(new) and not zino.socket.exists()
