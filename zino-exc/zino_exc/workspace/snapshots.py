@@ -58,6 +58,8 @@ class Entry(NamedTuple):
 Snapshot = dict[str, Entry]
 Changes = dict[str, tuple[Entry | None, Entry | None]]
 """For each path, its entry before and after."""
+Index = dict[str, list[str]]
+"""For each path, the mark that tells a changed file, or "" if none can, and its copy's digest."""
 
 
 class Store:
@@ -148,18 +150,15 @@ class Store:
             rest = {path: entry for path, entry in missing.items() if path not in first}
             room = min((space.spare(self.folder) - records) // 2, _LOW_DISK_BYTES)
             return snapshot | self.saved(dict(_within(rest, room, overhead=BLOCK)))
-        for path, entry in self.saved(missing).items():
-            snapshot[path], index[path] = entry, [_mark(missing[path], scan), entry.content]
-        self.dump("index.json", index)
-        return snapshot
+        copies = self._copied(missing, scan.settled_ns)
+        self.dump("index.json", index | copies)
+        return snapshot | _as_saved(missing, copies)
 
     def save_written(self, scan: Scan | None, now: Snapshot, files: Snapshot) -> None:
         """Saves these of `now`, and indexes them, so that the next snapshot needn't read them."""
-        saved = self.saved(files)
-        if not scan or self.disk_is_low:
-            return
-        new = {p: [mark, e.content] for p, e in saved.items() if (mark := _mark(files[p], scan))}
-        if new:
+        copies = self._copied(files, scan.settled_ns if scan else 0)
+        new = {path: [mark, digest] for path, (mark, digest) in copies.items() if mark}
+        if new and not self.disk_is_low:
             known = self._index() | new
             current = {p: e for p, e in now.items() if p in known and known[p][0] == e.content}
             index = {path: known[path] for path, _ in _within(current, self.limit)}
@@ -168,8 +167,13 @@ class Store:
 
     def saved(self, files: Snapshot) -> Snapshot:
         """Those of these unsaved files that could be saved."""
-        digests = {path: self._save(path, entry.size) for path, entry in files.items()}
-        return {p: Entry("file", files[p].mode, digest) for p, digest in digests.items() if digest}
+        return _as_saved(files, self._copied(files, settled_ns=0))
+
+    def unindex(self, paths: Container[str]) -> None:
+        """So that their copies go at the next pruning, unless a turn needs them."""
+        with contextlib.suppress(OSError):
+            rest = {path: copy for path, copy in self._index().items() if path not in paths}
+            self.dump("index.json", rest)
 
     def identified(self, now: Snapshot, *earlier: Snapshot) -> Snapshot:
         """With digests in place of times, so that it compares with those. It takes no space."""
@@ -205,7 +209,7 @@ class Store:
         for name in names:
             (self.folder / name).unlink(missing_ok=True)
 
-    def _index(self) -> dict[str, list[str]]:
+    def _index(self) -> Index:
         return self.load("index.json") or {}
 
     def _entry(self, path: str, status: Status) -> Entry | None:
@@ -219,17 +223,25 @@ class Store:
                 return Entry("link", 0, nofollow.link_target(self.workspace / path))
         return None
 
-    def _save(self, path: str, size: int) -> str | None:
+    def _copied(self, files: Snapshot, settled_ns: int) -> Index:
+        copies = {path: self._save(path, entry, settled_ns) for path, entry in files.items()}
+        return {path: copy for path, copy in copies.items() if copy}
+
+    def _save(self, path: str, entry: Entry, settled_ns: int) -> list[str] | None:
+        """It has no mark if it isn't the file that was scanned, or too new for times to tell."""
         try:
             source = nofollow.open_file(self.workspace / path)
         except OSError:
             return None
         try:
             with source:
-                return self.objects.add(source, size)
+                status = os.fstat(source.fileno())
+                digest = self.objects.add(source, entry.size)
         except OSError as error:
             self.disk_is_low |= space.is_no_space(error)
             return None
+        marked = status.st_ctime_ns < settled_ns and self._entry(path, status_of(status)) == entry
+        return [entry.content if marked else "", digest] if digest else None
 
 
 @cache
@@ -237,9 +249,8 @@ def _boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
-def _mark(unsaved: Entry, scan: Scan) -> str:
-    """What tells a changed file, or nothing if it is so new that its times might not."""
-    return unsaved.content if int(unsaved.content.split()[3]) < scan.settled_ns else ""
+def _as_saved(files: Snapshot, copies: Index) -> Snapshot:
+    return {path: Entry("file", files[path].mode, digest) for path, (_, digest) in copies.items()}
 
 
 def parents(path: str) -> Iterator[str]:

@@ -244,13 +244,16 @@ class History:
         self.end()
         turn = self._find(turn_id)
         reversal = Reversal(self.store, _outside(turn.kept, turn.changes), turn.unsaved)
+        damaged = [p for p in reversal.lost if (old := turn.changes[p][0]) and old.kind == "file"]
         for paths, problem, remedy in (
             (reversal.changed_since, "changed since that turn", "revert them all the same"),
+            (damaged, "the saved copy is damaged", "revert the rest"),
             (reversal.lost, "too large to be saved", "revert the rest"),
         ):
             if paths and not force:
                 raise ZinoError("conflict", f"{problem}: {listed(paths)}; use --force to {remedy}")
         kept = sorted({*reversal.apply(), *turn.kept})
+        self.store.unindex(turn.changes)
         (self.store.folder / turn.file).unlink()
         turn.changes = _reverted(turn.changes, reversal.lost, kept)
         described = self._described(turn, diffs_matter=False)

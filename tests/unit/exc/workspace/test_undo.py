@@ -76,6 +76,55 @@ def test_a_copy_that_a_power_cut_left_short_is_made_again(store, monkeypatch):
     assert (store.workspace / "f").read_text() == "one"
 
 
+@pytest.mark.parametrize("saved_by", ["a turn's end", "a snapshot"])
+def test_a_folder_swapped_after_the_scan_lends_no_file_its_content(store, monkeypatch, saved_by):
+    def write():
+        for name in "ab":
+            (store.workspace / name).mkdir()
+            (store.workspace / name / "f").write_text(name)
+
+    def swap():
+        for old, new in ("at", "ba", "tb"):
+            (store.workspace / old).rename(store.workspace / new)
+
+    def save_swapped(*arguments):
+        swap()
+        found = save(*arguments)
+        swap()
+        return found
+
+    monkeypatch.setattr(scanning, "_SETTLING_NS", 0)
+    save = Store._save
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "_save", save_swapped)
+        if saved_by == "a snapshot":
+            write()
+            take(store)
+        else:
+            turn(store, "1", write)
+    turn(store, "2", (store.workspace / "a/f").unlink)
+    History(store, 7).undo(None, force=False)
+    assert (store.workspace / "a/f").read_text() == "a"
+
+
+def test_no_copy_stays_of_what_an_undone_turn_wrote(store, monkeypatch):
+    monkeypatch.setattr(scanning, "_SETTLING_NS", 0)
+    (store.workspace / "old").write_text("one")
+    turn(store, "1", lambda: (store.workspace / "new").write_text("two"))
+    History(store, 7).undo(None, force=False)
+    History(store, 7).prune()
+    assert [copy.read_text() for copy in store.folder.glob("objects/*")] == ["one"]
+
+
+def test_a_damaged_copy_is_named_as_that(store):
+    (store.workspace / "f").write_text("one")
+    turn(store, "1", (store.workspace / "f").unlink)
+    (copy,) = store.folder.glob("objects/*")
+    copy.write_bytes(bytes(3))
+    with pytest.raises(ZinoError, match="the saved copy is damaged: f; use --force"):
+        History(store, 7).undo(None, force=False)
+
+
 def test_a_change_that_keeps_the_size_and_the_time_is_seen(store):
     file = store.workspace / "f"
     file.write_text("one")
