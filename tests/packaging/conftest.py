@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import roots
+from guests import roots
 from harness.system import System
 from support import CHECKOUT
 

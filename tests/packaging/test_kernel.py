@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import roots
+from guests import roots
 from support.model import bash, call
 
 HERE = Path(__file__).parent

@@ -66,9 +66,9 @@ class Model:
     A request that the real API would refuse is refused, and the reason is kept in `faults`.
     """
 
-    def __init__(self, tls=None, listener=None):
+    def __init__(self, tls=None, listener=None, port=0):
         self.reset()
-        self._server = _Server(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        self._server = _Server(("127.0.0.1", port), _Handler, bind_and_activate=False)
         if listener:  # An unbound socket of another network namespace.
             self._server.socket.close()
             self._server.socket = listener

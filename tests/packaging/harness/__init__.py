@@ -1,1 +1,1 @@
-"""Debian guests with a real systemd, for the tests of the packages."""
+"""What the tests of the packages add to a guest: ZINO's users, a scripted model, a terminal."""

@@ -5,24 +5,26 @@ import json
 import shlex
 import threading
 
+from guests.guest import Guest
 from support.model import Model, Say
 from support.zino import eventually
-
-from .guest import Guest
 
 SERVICES = ["rtr", "agr", "mem", "sys", "ctx", "exc"]
 KEY = "sk-the-model-key"
 
 
 class System(Guest):
-    def __enter__(self):
-        super().__enter__()
-        self.model = self.in_network(Model)
-        return self
+    model = None
 
-    def __exit__(self, *_):
-        super().__exit__()
-        if hasattr(self, "model"):
+    def power_on(self):
+        """Each boot has a new model, with no script, at the same address."""
+        super().power_on()
+        port = self.model.port if self.model else 0
+        self.model = self.in_network(lambda: Model(port=port))
+
+    def cut_power(self):
+        super().cut_power()
+        if self.model:
             self.model.close()
 
     def add_users(self, *names):

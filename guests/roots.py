@@ -7,7 +7,10 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+
+from . import GuestError
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zino" / "guests"
 
@@ -15,20 +18,20 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zino
 BASE = ["dbus", "systemd", "systemd-container", "systemd-sysv"]
 
 
-def root(release):
+def root(release: str) -> Path:
     """A minimal Debian. Guests only read it."""
 
-    def build(folder):
+    def build(folder: Path) -> None:
         options = ["--variant=apt", "--mode=root", f"--include={','.join(BASE)}"]
         _run("mmdebstrap", *options, release, folder, *_sources(release))
 
-    return _cached(release, BASE, build)
+    return cached(release, BASE, build)
 
 
-def archive(release, needs):
+def archive(release: str, needs: list[str]) -> Path:
     """A flat apt repository with what that root lacks to satisfy these dependencies."""
 
-    def build(folder):
+    def build(folder: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             apt = _apt_for(release, Path(scratch))
             _run(*apt, "update", "--error-on=any")
@@ -37,10 +40,10 @@ def archive(release, needs):
                 shutil.move(deb, folder / deb.name.replace("%", "_"))  # apt would unquote it.
         (folder / "Packages").write_text(_run("apt-ftparchive", "packages", ".", cwd=folder))
 
-    return _cached(f"{release}-archive", [*BASE, *needs], build)
+    return cached(f"{release}-archive", [*BASE, *needs], build)
 
 
-def needs_of(repository):
+def needs_of(repository: Path) -> list[str]:
     """What the packages in a repository depend on, besides each other."""
     index = (repository / "Packages").read_text()
     own = set(re.findall(r"^Package: (.+)", index, re.MULTILINE))
@@ -49,7 +52,7 @@ def needs_of(repository):
     return sorted(need for need in needs if need.split()[0] not in own)
 
 
-def _sources(release):
+def _sources(release: str) -> list[str]:
     """The host's own Debian mirrors, for another release."""
     query = ["apt-get", "indextargets", "--format", "$(LABEL)=$(REPO_URI)"]
     if not (found := _run(*query)):  # A new machine has no lists yet.
@@ -57,13 +60,15 @@ def _sources(release):
         found = _run(*query)
     mirrors = dict(line.partition("=")[::2] for line in found.splitlines())
     suites = {"Debian": release, "Debian-Security": f"{release}-security"}
-    assert suites.keys() <= mirrors.keys(), (
-        "apt knows no Debian mirror, or no security mirror. Run apt-get update on a Debian host."
-    )
+    if not suites.keys() <= mirrors.keys():
+        raise GuestError(
+            "apt knows no Debian mirror, or no security mirror. "
+            "Run apt-get update on a Debian host."
+        )
     return [f"deb {mirrors[label]} {suite} main" for label, suite in suites.items()]
 
 
-def _apt_for(release, scratch):
+def _apt_for(release: str, scratch: Path) -> list[str]:
     """The host's apt-get with its network settings, but the root's packages."""
     for name in ("lists/partial", "cache/archives/partial", "none"):
         (scratch / name).mkdir(parents=True)
@@ -81,7 +86,8 @@ def _apt_for(release, scratch):
     return ["apt-get", *(f"--option={name}={value}" for name, value in options.items())]
 
 
-def _cached(name, key, build):
+def cached(name: str, key: object, build: Callable[[Path], None]) -> Path:
+    """A folder that `build` fills, once for each key."""
     folder = CACHE / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}"
     CACHE.mkdir(parents=True, exist_ok=True)
     with folder.with_suffix(".lock").open("w") as lock:
@@ -99,7 +105,8 @@ def _cached(name, key, build):
     return folder
 
 
-def _run(*command, cwd=None):
+def _run(*command: str | Path, cwd: Path | None = None) -> str:
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, f"{command}:\n{done.stdout}{done.stderr}"
+    if done.returncode:
+        raise GuestError(f"{command}:\n{done.stdout}{done.stderr}")
     return done.stdout
