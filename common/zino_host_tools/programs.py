@@ -1,4 +1,4 @@
-"""Views of the host that are fixed commands.
+"""Runs the fixed commands that the tools look with.
 
 A value is checked here, whatever the tool's schema says, and is passed as `--option=VALUE` or after
 `--`. None can begin with `-` or hold a `/`, but for a search pattern.
@@ -9,7 +9,9 @@ import os
 import re
 import select
 import shlex
+import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -19,9 +21,16 @@ from zino_common.errors import ZinoError, brief
 from .query import Arguments, Query, Scope
 from .secrets import masked
 
-SECONDS, SEARCH_SECONDS = 30, 20
+SECONDS = 30
 MAX_BYTES = 1024 * 1024
-_ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C.UTF-8", "SYSTEMD_COLORS": "0"}
+_ENVIRONMENT = {
+    "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+    "LC_ALL": "C.UTF-8",
+    "SYSTEMD_COLORS": "0",
+    "RES_OPTIONS": "timeout:2 attempts:1",  # Dead name servers would use up the time.
+}
+PYTHON = [sys.executable, "-I", "-B", "-m"]
+"""How root runs one of these modules: with nothing of the caller's, and leaving no cache."""
 
 _TIME = (
     r"(\d{4}-\d\d-\d\d ?)?(\d\d:\d\d(:\d\d)?)?|now|today|yesterday|(\d+ ?[a-z]+ ){1,3}ago",
@@ -57,62 +66,12 @@ class Output:
             raise ZinoError("bad_request", self.text or f"it ended with status {self.status}")
         return self.text
 
-
-def journal(arguments: Arguments) -> Query:
-    names = ("unit", "priority", "since", "until", "lines", "grep")
-    wanted = {"lines": "100"} | _checked(arguments, *names)
-    command = ["journalctl", "--no-pager", "--quiet", "--reverse", "--output=short-iso"]
-    options = {name: f"--{name}={value}" for name, value in wanted.items()}
-
-    def answer(scope: Scope) -> str:
-        if "grep" in wanted:
-            filters = [option for name, option in options.items() if name not in ("lines", "grep")]
-            entries, note = _search(command + filters, wanted["grep"], int(wanted["lines"]), scope)
-        else:
-            ran = run([*command, *options.values()], scope)
-            entries, note = _entries(ran), ran.note
-        return ("\n".join(reversed(entries)) or "No entries.") + note + _journal_limit()
-
-    return Query(shlex.join([*command, *options.values()]), answer)
-
-
-def _entries(ran: Output) -> list[str]:
-    return re.split(r"\n(?=\S)", masked(ran.checked())) if ran.text else []
-
-
-def _search(command: list[str], pattern: str, count: int, scope: Scope) -> tuple[list[str], str]:
-    """As `journalctl --grep`, but in the masked messages, or a pattern could guess a secret."""
-    grep = ["grep", "-Pan" if re.search("[A-Z]", pattern) else "-Pain", f"--regexp={pattern}"]
-    found, deadline = list[str](), time.monotonic() + SEARCH_SECONDS
-    with contextlib.closing(_pages(command, scope)) as pages:
-        for page in pages:
-            entries = _entries(page)
-            messages = (entry.partition(": ")[2].replace("\n", " ") + "\n" for entry in entries)
-            said = _pages(grep, scope, "".join(messages).encode())
-            matches = "\n".join(each.checked(1) for each in said)
-            found += [entries[int(n) - 1] for n in re.findall(r"^(\d+):", matches, re.MULTILINE)]
-            if len(found) >= count or not page.note:
-                return found[:count], ""
-            if time.monotonic() > deadline or sum(map(len, found)) > MAX_BYTES:
-                break
-    reached = entries[-1].split()[0] if entries else "a very long entry"
-    return found, f"\n[searched only back to {reached}; give `until`, `unit` or `priority`]"
-
-
-def _journal_limit() -> str:
-    """Or an empty answer would pass for a quiet system."""
-    for folder in ("/var/log/journal", "/run/log/journal"):
-        try:
-            files = [f"{folder}/{machine}/system.journal" for machine in os.listdir(folder)]
-        except OSError:
-            continue
-        if any(os.path.exists(file) and not os.access(file, os.R_OK) for file in files):
-            return "\n[Only this user's entries. The system's need root or the group adm.]"
-    return ""
+    def masked(self) -> str:
+        return masked(self.text)
 
 
 def unit_status(arguments: Arguments) -> Query:
-    unit = _checked(arguments, "unit").get("unit")
+    unit = checked(arguments, "unit").get("unit")
     listing = ["list-units", "--all", "--full", "--plain", "--no-legend"]
     if unit is None:
         words = [*listing, "--state=failed"]
@@ -131,20 +90,7 @@ def unit_status(arguments: Arguments) -> Query:
     return Query(shlex.join(command), answer)
 
 
-def packages(arguments: Arguments) -> Query:
-    name = _checked(arguments, "name").get("name", "*")
-    columns = r"${db:Status-Status} ${binary:Package} ${Version}\n"
-    command = ["dpkg-query", "--show", f"--showformat={columns}", "--", name]
-
-    def answer(scope: Scope) -> str:
-        text = run(command, scope).checked(1)  # 1: it knows no such package.
-        installed = re.findall("^installed (.+)", text, re.MULTILINE)
-        return "\n".join(installed) or f"No installed package matches {name}."
-
-    return Query(shlex.join(command), answer)
-
-
-def _checked(arguments: Arguments, *names: str) -> dict[str, str]:
+def checked(arguments: Arguments, *names: str) -> dict[str, str]:
     values = {name: str(arguments[name]) for name in names if arguments.get(name)}
     for name, value in values.items():
         pattern, expected = _SHAPES[name]
@@ -153,13 +99,26 @@ def _checked(arguments: Arguments, *names: str) -> dict[str, str]:
     return values
 
 
-def run(command: list[str], scope: Scope, given: bytes = b"") -> Output:
-    with contextlib.closing(_pages(command, scope, given)) as pages:
-        return next(pages)
+def installed(name: str) -> bool:
+    return shutil.which(name, path=_ENVIRONMENT["PATH"]) is not None
 
 
-def _pages(command: list[str], scope: Scope, given: bytes = b"") -> Generator[Output, None, None]:
+def run(command: list[str], scope: Scope, given: bytes = b"", *, scratch: bool = False) -> Output:
+    """`scratch` is for a program that writes as it looks. What root writes is then thrown away."""
+    with contextlib.closing(pages(command, scope, given, scratch=scratch)) as output:
+        return next(output)
+
+
+def pages(
+    command: list[str], scope: Scope, given: bytes = b"", *, scratch: bool = False
+) -> Generator[Output, None, None]:
     """Its output, MAX_BYTES at a time. A page has a note if the output goes on."""
+    name = command[0]
+    if not installed(name):
+        raise ZinoError("not_installed", f"cannot run {name}: it is not installed")
+    if scope.sudo_user is not None or (scratch and os.geteuid() == 0):
+        mode = "scratch" if scratch else "plain"
+        command = [*PYTHON, f"{__package__}.read_only", mode, *command]
     # In memory, as the disk may be full.
     with open(os.memfd_create("input"), "w+b") as stdin:
         stdin.write(given)
@@ -174,10 +133,10 @@ def _pages(command: list[str], scope: Scope, given: bytes = b"") -> Generator[Ou
                 cwd="/",
             )
         except OSError as error:
-            raise ZinoError("not_installed", f"cannot run {command[0]}: {error.strerror}") from None
+            raise ZinoError("not_installed", f"cannot run {name}: {error.strerror}") from None
     with process:
         try:
-            yield from _collect(process, command[0], scope)
+            yield from _collect(process, name, scope)
         finally:
             process.kill()
 

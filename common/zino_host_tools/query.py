@@ -1,12 +1,17 @@
 """What every read-only host tool is given and gives back, in zino-cli and in zino-exc alike."""
 
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from zino_common.errors import ZinoError, brief
 from zino_common.policy import paths
+
+from . import mounts
+from .places import Places
 
 Arguments = dict[str, Any]
 
@@ -18,6 +23,46 @@ class Scope:
     approve: Callable[[str, str], bool] = lambda _path, _why: False
     """Asks the user whether a secret file may be shown."""
     stop: threading.Event = field(default_factory=threading.Event)
+    may_resolve: Callable[[str], bool] = lambda _name: False
+    """Asks the policy whether a name that the model chose may go to the name servers."""
+    confined: bool = False
+    """In zino-exc, whose unit hides processes, owners and homes, and alters mounts."""
+    sudo_user: int | None = None
+    """Whom this looks for, if it runs as root through sudo."""
+    lacking: dict[str, bool] = field(default_factory=dict)
+    """Kept by `lacks`, as `callers` is by `as_caller`."""
+    callers: dict[str, str] = field(default_factory=dict)
+
+    def lacks(self, what: str, *, needed: bool = True) -> None:
+        """Note what only root could have seen, and go on. The call may then run again as root.
+
+        What isn't `needed` is worth no question, but is looked at if the user has said yes.
+        """
+        if os.geteuid() != 0:
+            what = printable(what)
+            self.lacking[what] = needed or self.lacking.get(what, False)
+
+    def needed(self) -> list[str]:
+        return first([what for what, is_needed in self.lacking.items() if is_needed], 3)
+
+    def missing(self) -> str:
+        """The last line of a result that had to do without root, if it needs one."""
+        return f"\n[Missing, as it takes root: {', '.join(self.needed())}]" * bool(self.needed())
+
+    def as_caller(self, key: str, look: Callable[[], str]) -> str:
+        """For what root would see differently. Through sudo, it gives the first answer again."""
+        if self.sudo_user is None:
+            self.callers[key] = look()
+        return self.callers.get(key, "")
+
+    @cached_property
+    def places(self) -> Places:
+        caller = os.getuid() if self.sudo_user is None else self.sudo_user
+        return Places(confined=self.confined, caller=caller)
+
+    def mounts(self) -> list[mounts.Mount]:
+        """Through sudo this process's own are all read-only, but its parent has the host's."""
+        return mounts.table("self" if self.sudo_user is None else os.getppid())
 
     def hides(self, path: str) -> bool:
         return any(paths.matches(pattern, path) for pattern in self.hidden)
@@ -42,6 +87,10 @@ def text_of(arguments: Arguments, name: str, longest: int = 4096) -> str:
         expected = f"one line of at most {longest} characters"
         raise ZinoError("bad_request", f"{name} must be {expected}, not {brief(value)}")
     return value
+
+
+def first(lines: list[str], count: int) -> list[str]:
+    return lines if len(lines) <= count else [*lines[:count], f"and {len(lines) - count} more"]
 
 
 def size(count: float) -> str:

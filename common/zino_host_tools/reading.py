@@ -1,4 +1,4 @@
-"""Reads, lists and searches under /etc and /var/log."""
+"""The tool `host_read`: reads, lists and searches where `places` allows it."""
 
 import bisect
 import contextlib
@@ -9,17 +9,16 @@ import time
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from zino_common.errors import ZinoError, brief, clipped
 from zino_common.files import decode_text
 
-from . import programs
+from . import permissions, places, programs
+from .mounts import under
 from .query import Arguments, Query, Scope, printable, size, text_of
 from .secrets import held_back, masked
 
-SETTINGS, LOGS = "/etc", "/var/log"
-_LINKED = ("/usr/lib", "/usr/share", "/lib", "/run/systemd/resolve", "/run/resolvconf")
-"""Where a link in /etc may also lead."""
 SECONDS = 15
 FILE_BYTES = 4 << 20
 SEARCH_BYTES = 32 << 20
@@ -34,23 +33,32 @@ class Content:
     whole: bool
 
 
-def plan(arguments: Arguments) -> Query:
+def plan(arguments: Arguments, *, confined: bool) -> Query:
     path, pattern = text_of(arguments, "path"), text_of(arguments, "pattern", 200)
     count, offset = _number(arguments, "lines", 1000) or 200, _number(arguments, "offset", 10**9)
-    real = resolved(path)
+    if not path.startswith("/"):
+        raise ZinoError("bad_request", f"path must begin with /, not {path!r}")
+    if arguments.get("permissions"):
+        named = [_normal(path)]
+        return Query(f"permissions of {path}", partial(permissions.described, path), named)
+    real = resolved(path, Scope(confined=confined))
 
     def answer(scope: Scope) -> str:
         try:
+            if resolved(path, scope) != real:
+                raise ZinoError("conflict", f"{path} leads elsewhere now; try again")
             if pattern:
                 return _search(path, pattern, count, scope)
             if os.path.isdir(real):
-                return _page(_listing(path, scope), count, offset or 1)
+                return _page(_listing(path, real, scope), count, offset or 1)
             return _read(path, real, count, offset, scope)
         except OSError as error:
+            if isinstance(error, PermissionError):
+                scope.lacks(path)
             raise ZinoError("bad_request", f"cannot read {path}: {error.strerror}") from None
 
     detail = f"{pattern} in {path}" if pattern else path
-    return Query(detail, answer, list(dict.fromkeys([os.path.normpath(path), real])))
+    return Query(detail, answer, list(dict.fromkeys([_normal(path), real])))
 
 
 def _number(arguments: Arguments, name: str, most: int) -> int:
@@ -60,20 +68,33 @@ def _number(arguments: Arguments, name: str, most: int) -> int:
     return value
 
 
-def _under(path: str, *folders: str) -> bool:
-    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
+def _normal(path: str) -> str:
+    """POSIX lets a path keep two slashes at its start."""
+    return os.path.normpath("/" + path.lstrip("/"))
 
 
-def resolved(path: str) -> str:
-    named, real = os.path.normpath(path), os.path.realpath(path)
-    if not _under(named, SETTINGS, LOGS):
-        raise ZinoError("bad_request", f"path must be under {SETTINGS} or {LOGS}, not {path!r}")
-    # /var/log itself may be a link to another disk.
-    roots = map(os.path.realpath, (SETTINGS, LOGS))
-    if not _under(real, *roots, *(_LINKED if _under(named, SETTINGS) else ())):
-        problem = f"leads to {printable(real)}, outside {SETTINGS} and {LOGS}"
-        raise ZinoError("bad_request", f"{path} {problem}")
+def resolved(path: str, scope: Scope) -> str:
+    """Where it leads. Raises unless both that and the path itself may be read."""
+    if why := scope.places.closed(_normal(path)):
+        raise ZinoError("bad_request", f"{path} is not read, as {why}")
+    real = os.path.realpath(path)
+    if why := scope.places.closed(real):
+        raise ZinoError("bad_request", f"{path} leads to a place that is not read, as {why}")
     return real
+
+
+def text(path: str, scope: Scope) -> str | None:
+    """For a tool that quotes a file: its masked text, unless it is secret or can't be had."""
+    try:
+        real = resolved(path, scope)
+        if scope.hides(_normal(path)) or scope.hides(real):
+            return None
+        found = content(path, real)
+    except (OSError, ZinoError) as error:
+        if isinstance(error, PermissionError) and not held_back(path):
+            scope.lacks(path)
+        return None
+    return None if found.secret else masked(found.text)
 
 
 def content(path: str, real: str) -> Content:
@@ -88,7 +109,7 @@ def content(path: str, real: str) -> Content:
             if file.peek(2)[:2] == b"\x1f\x8b":
                 data, whole = _unpacked(gzip.GzipFile(fileobj=file), path)
             else:
-                whole = file.seek(max(status.st_size - FILE_BYTES, 0)) == 0
+                whole = status.st_size <= FILE_BYTES or not file.seek(-FILE_BYTES, os.SEEK_END)
                 data = file.read(FILE_BYTES)
     finally:
         os.close(handle)
@@ -118,7 +139,8 @@ def _read(path: str, real: str, count: int, offset: int, scope: Scope) -> str:
         raise ZinoError("bad_request", f"{path} is held back: {why}")
     text = found.text if found.secret else masked(found.text)
     lines = text.removesuffix("\n").split("\n") if text else []
-    tail = max(len(lines) - count, 0) if _under(os.path.normpath(path), LOGS) else 0
+    is_log = under(_normal(path), places.LOGS) or path.endswith((".log", "_log"))
+    tail = max(len(lines) - count, 0) if is_log else 0
     page = _page(lines, count, offset or tail + 1)
     return page if found.whole else f"{page}\n[Only its last {size(FILE_BYTES)} count.]"
 
@@ -132,31 +154,55 @@ def _page(lines: list[str], count: int, first: int) -> str:
     return "\n".join(shown)
 
 
-def _listing(folder: str, scope: Scope) -> list[str]:
-    lines, real = [], resolved(folder)
-    for name in sorted(os.listdir(real)):
+def _listing(folder: str, real: str, scope: Scope) -> list[str]:
+    lines, descriptor = [], os.open(real, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        if os.readlink(f"/proc/self/fd/{descriptor}") != real:
+            raise ZinoError("conflict", f"{folder} leads elsewhere now; try again")
+        names = sorted(os.listdir(descriptor))
+    finally:
+        os.close(descriptor)
+    for name in names:
+        scope.check()
         path = os.path.join(real, name)
-        if not (scope.hides(path) or scope.hides(os.path.join(folder, name))):
-            with contextlib.suppress(FileNotFoundError):
-                status = os.lstat(path)
-                link = f" -> {printable(os.readlink(path))}" if os.path.islink(path) else ""
-                facts = f"{stat.filemode(status.st_mode)} {size(status.st_size)}"
-                lines.append(f"{facts} {printable(name)}{link}")
+        if scope.hides(path) or scope.hides(os.path.join(folder, name)):
+            continue
+        with contextlib.suppress(FileNotFoundError):
+            found = permissions.entry(path, scope)
+            if not (scope.confined and scope.places.closed(path)):
+                lines.append(found.line(name))
+    if left_out := scope.confined and len(names) - len(lines):
+        lines.append(f"[{left_out} more, which only a turn that zino-cli attends may see]")
     return lines
 
 
 def walk(top: str, scope: Scope, unread: list[str]) -> Iterator[tuple[str, str]]:
     """Each file once, by its name and where that leads. Links to folders are not entered."""
-    folders = os.walk(top, onerror=lambda error: unread.append(error.filename))
-    named = (os.path.join(folder, name) for folder, _, names in folders for name in sorted(names))
     seen = set()
-    for path in named if os.path.isdir(top) else [top]:
+    for path in _files(top, scope, unread) if os.path.isdir(top) else [top]:
         scope.check()
         with contextlib.suppress(ZinoError):
-            real = resolved(path)
-            if not (real in seen or scope.hides(os.path.normpath(path)) or scope.hides(real)):
+            real = resolved(path, scope)
+            if not (real in seen or scope.hides(_normal(path)) or scope.hides(real)):
                 seen.add(real)
                 yield path, real
+
+
+def _files(top: str, scope: Scope, unread: list[str]) -> Iterator[str]:
+    def is_open(folder: str) -> bool:
+        return not (scope.places.closed(_normal(folder)) or scope.hides(_normal(folder)))
+
+    for folder, inner, names in os.walk(top, onerror=lambda error: unread.append(error.filename)):
+        scope.check()
+        inner[:] = sorted(name for name in inner if is_open(os.path.join(folder, name)))
+        yield from (os.path.join(folder, name) for name in sorted(names))
+
+
+def _lacks(unread: list[str], scope: Scope, *, needed: bool) -> None:
+    """A search leaves out what is secret anyway."""
+    for path in unread:
+        if not (os.access(path, os.R_OK) or held_back(path) or held_back(f"{path}/")):
+            scope.lacks(path, needed=needed)
 
 
 def _search(top: str, pattern: str, count: int, scope: Scope) -> str:
@@ -189,6 +235,9 @@ def _search(top: str, pattern: str, count: int, scope: Scope) -> str:
             index = bisect.bisect(starts, int(number)) - 1
             place = f"{names[index]}:{int(number) - starts[index] + 1}"
             matches.append(f"{place}: {clipped(text, _LINE_LENGTH)}")
+    # Some file in /etc is always closed, so that alone is no reason to ask.
+    is_wide = _normal(top) in (places.SETTINGS, *places.WIDER)
+    _lacks(unread, scope, needed=not (matches or is_wide))
     if len(matches) > count:
         notes.append(f"[the last {count} of {len(matches)} matches]")
     tail = f"searched only in their last {size(FILE_BYTES)}"

@@ -1,7 +1,8 @@
 """The read-only host tools, by name."""
 
-from . import disk, programs, reading, status
+from . import disk, journal, packages, programs, reading
 from .query import Arguments, Query
+from .status import views
 
 
 def plan(name: str, arguments: Arguments, *, confined: bool = False) -> Query:
@@ -9,10 +10,11 @@ def plan(name: str, arguments: Arguments, *, confined: bool = False) -> Query:
     if name == "disk_use":
         return disk.plan(arguments, confined=confined)
     if name == "host_status":
-        return status.plan(arguments, confined=confined)
+        return views.plan(arguments, confined=confined)
+    if name == "host_read":
+        return reading.plan(arguments, confined=confined)
     return {
-        "host_read": reading.plan,
-        "journal": programs.journal,
+        "journal": journal.plan,
         "unit_status": programs.unit_status,
-        "packages": programs.packages,
+        "packages": packages.plan,
     }[name](arguments)

@@ -1,8 +1,14 @@
-description: Host system, memory, disks, processes, ports, mounts, certificates or upgrades.
+description: Host system, memory, disks, processes, ports, network, firewall, timers and more.
 parameters:
   type: object
   properties:
-    show: {type: string, enum: [system, memory, disks, processes, ports, mounts, certificates, upgrades]}
+    show:
+      type: string
+      enum: [system, memory, disks, inodes, raid, processes, ports, network, dns, firewall, mounts,
+             timers, containers, certificates, upgrades]
+    name:
+      type: string
+      description: Only this port, timer or path; a name for dns to resolve; a container, with its log
   required: [show]
 builtin: host_status
 read_only: true

@@ -24,9 +24,9 @@ def test_zino_cli_finds_a_large_file_and_exc_only_the_file_systems(zino, tmp_pat
     assert "only a turn that zino-cli" in zino.run_tool(call("host_status", show="processes"))
 
 
-def test_zino_cli_reads_etc_and_nothing_else(zino):
+def test_zino_cli_reads_etc_but_no_environment(zino):
     assert "root:" in at_cli(zino, call("host_read", path="/etc/passwd"))
-    assert "must be under" in at_cli(zino, call("host_read", path="/etc/../proc/version"))
+    assert "must be under" in at_cli(zino, call("host_read", path="/etc/../proc/self/environ"))
     assert "no tool named" in at_cli(zino, call("host_run", command="true"))
 
 

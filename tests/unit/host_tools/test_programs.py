@@ -3,15 +3,18 @@
 import pytest
 
 from zino_common.errors import ZinoError
+from zino_host_tools import journal as journal_tool
 from zino_host_tools import programs
-from zino_host_tools.programs import journal, packages, unit_status
+from zino_host_tools.journal import plan as journal
+from zino_host_tools.packages import plan as packages
+from zino_host_tools.programs import unit_status
 from zino_host_tools.query import Scope
 
 
 @pytest.fixture(autouse=True)
 def program(tmp_path, monkeypatch):
     monkeypatch.setitem(programs._ENVIRONMENT, "PATH", str(tmp_path))
-    monkeypatch.setattr(programs, "_journal_limit", str)
+    monkeypatch.setattr(journal_tool, "FOLDERS", ())
 
     def install(name, script):
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}")
@@ -66,7 +69,7 @@ def test_a_search_of_the_journal_goes_back_until_it_has_enough_or_says_how_far(
     assert journal({"grep": "00$", "lines": 3}).run(Scope()).splitlines() == [
         f"today host a: entry {n}" for n in (300, 200, 100)
     ]
-    monkeypatch.setattr(programs, "SEARCH_SECONDS", 0)
+    monkeypatch.setattr(journal_tool, "SEARCH_SECONDS", 0)
     assert "searched only back to today" in journal({"grep": "absent"}).run(Scope())
 
 
@@ -74,11 +77,6 @@ def test_a_units_description_is_masked(program):
     program("systemctl", "echo 'Description=/bin/app --token plum'")
     for unit in ("a.service", "a*", ""):
         assert unit_status({"unit": unit}).run(Scope()).endswith("--token [held back]")
-
-
-def test_only_installed_packages_are_listed(program):
-    program("dpkg-query", r"printf 'installed a 1\nconfig-files b 2\nnot-installed c \n'")
-    assert packages({}).run(Scope()) == "a 1"
 
 
 def test_output_and_time_are_bounded(program, monkeypatch):

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_host_tools import disk, reading, secrets, tools
+from zino_host_tools import disk, places, secrets, tools
 from zino_host_tools.query import Scope
 
 KEY = "-----BEGIN EC PRIVATE KEY-----\nplum\n-----END EC PRIVATE KEY-----\n"
@@ -27,7 +27,7 @@ def read(path, scope=None, **arguments):
 def etc(tmp_path, monkeypatch):
     for setting, name in (("SETTINGS", "etc"), ("LOGS", "log")):
         (tmp_path / name).mkdir()
-        monkeypatch.setattr(reading, setting, str(tmp_path / name))
+        monkeypatch.setattr(places, setting, str(tmp_path / name))
     return tmp_path / "etc"
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from zino_sdk.client.calls import ClientCall, Outcome
 
     from .here.tools import Here
+    from .host_read import HostRead
 
 _STOP_SECONDS = 15
 
@@ -50,6 +51,7 @@ class Dispatcher:
         self._here = here
         self._keyboard = keyboard
         self._channel = channel
+        self._looking: HostRead | None = None
         self._write: Callable[[ClientCall], Outcome] | None = None
         self._calls: list[ClientCall] = []
 
@@ -78,6 +80,9 @@ class Dispatcher:
             call.cancel()
         for call in calls:
             call.wait(max(deadline - time.monotonic(), 0))
+        looking, self._looking = self._looking, None
+        if looking:
+            looking.close()
         if calls and self._here:
             self._here.end_turn(calls[-1].event.turn_id)
 
@@ -85,9 +90,10 @@ class Dispatcher:
         if self._here:
             return self._here.run
         if name in HOST_READ:
-            from . import host_read
+            from .host_read import HostRead
 
-            return lambda call: host_read.run(call, self._keyboard)
+            self._looking = self._looking or HostRead(self._keyboard)
+            return self._looking.run
         if name in HOST_WRITE and self._keyboard:
             from .host_write.tools import HostWrite
 

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from zino_common.errors import ZinoError
 from zino_host_tools import tools
 from zino_host_tools.query import Scope
 
@@ -14,10 +15,22 @@ async def run(call: Invocation) -> str:
     assert call.tool.builtin
     planned = tools.plan(call.tool.builtin, call.arguments, confined=True)
     permitted = await call.permit("call", detail=planned.detail, paths=planned.paths)
-    scope = Scope(permitted.hidden_paths)
+    loop = asyncio.get_running_loop()
+    scope = Scope(permitted.hidden_paths, confined=True)
+    scope.may_resolve = lambda name: asyncio.run_coroutine_threadsafe(
+        _may_resolve(call, name), loop
+    ).result()
     async with _room:
         await call.start(planned.detail)
         try:
-            return await asyncio.to_thread(planned.run, scope)
+            return await asyncio.to_thread(planned.run, scope) + scope.missing()
         finally:
             scope.stop.set()
+
+
+async def _may_resolve(call: Invocation, name: str) -> bool:
+    try:
+        await call.permit("host", f"{name}:53")
+    except ZinoError:
+        return False
+    return True

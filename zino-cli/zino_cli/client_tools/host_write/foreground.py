@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ...errors import os_errors
-from .job_terminal import JobTerminal
+from ...terminal.job_terminal import JobTerminal
 
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 _PEEK = os.WNOHANG | os.WNOWAIT

@@ -7,7 +7,7 @@ import sys
 import termios
 from collections.abc import Iterator
 
-from ...terminal.output import sanitize
+from .output import sanitize
 
 _LOCAL_MODES = 3
 

@@ -1,0 +1,69 @@
+"""The firewall's rules in force: ufw's, iptables' and nftables'."""
+
+import os
+import re
+
+from .. import places, programs, reading
+from ..query import Scope, first
+
+_SHOWN = 80
+_IPTABLES = ("iptables-save", "ip6tables-save", "iptables-legacy-save", "ip6tables-legacy-save")
+
+
+def show(scope: Scope) -> str:
+    present = [name for name in ("ufw", "nft", *_IPTABLES) if programs.installed(name)]
+    if not present:
+        return "None of nft, iptables and ufw is installed."
+    if os.geteuid() != 0:
+        scope.lacks("the firewall's rules")
+        return "\n".join(["Only root can list the rules in force.", *_files(scope)])
+    ufw = _ufw(scope) if "ufw" in present else []
+    iptables = [line for name in present if name in _IPTABLES for line in _iptables(name, scope)]
+    lines = [*ufw, *first(iptables, _SHOWN), *(_nftables(scope) if "nft" in present else [])]
+    return "\n".join([*(lines or ["No rule is in force, so nothing is blocked."]), *_files(scope)])
+
+
+def _ufw(scope: Scope) -> list[str]:
+    said = programs.run(["ufw", "status", "verbose"], scope, scratch=True).masked()
+    if said == "Status: inactive":
+        return []
+    rows = (" ".join(line.split()) for line in said.splitlines())
+    return ["ufw:", *first([row for row in rows if row.strip("- ")], _SHOWN)]
+
+
+def _iptables(program: str, scope: Scope) -> list[str]:
+    """Without ufw's own chains, and without those that have no rule and accept all."""
+    legacy = "/proc/net/ip6_tables_names" if "6" in program else "/proc/net/ip_tables_names"
+    if "legacy" in program and not os.path.exists(legacy):
+        return []  # Asking would load the kernel's module.
+    lines, table = [], ""
+    for line in programs.run([program], scope).masked().splitlines():
+        if line.startswith("*"):
+            table = "" if line == "*filter" else f"-t {line[1:]} "
+        elif policy := re.match(r":(\S+) (DROP|REJECT)", line):
+            lines.append(f"{table}-P {policy[1]} {policy[2]}")
+        elif line.startswith("-A") and not re.search(r"(?:-A|-j) ufw6?-", line):
+            lines.append(table + line)
+        elif not line.startswith(("#", ":", "-A", "COMMIT")):
+            lines.append(line)
+    return [f"{program.removesuffix('-save')} {line}" for line in lines]
+
+
+def _nftables(scope: Scope) -> list[str]:
+    """Without the tables that iptables has shown."""
+    said = programs.run(["nft", "--stateless", "list", "ruleset"], scope).masked()
+    tables = re.split(r"(?m)^(?=table )", re.sub(r"(?m)^#.*\n", "", said))
+    if programs.installed("iptables-save"):
+        its = r"table ip6? (?:filter|nat|mangle|raw) \{(?:(?!\tchain [a-z]+ )[\s\S])*"
+        tables = [table for table in tables if not re.fullmatch(its, table)]
+    lines = [line.replace("\t", " ") for line in "".join(tables).splitlines() if line.strip()]
+    return ["nftables:", *first(lines, _SHOWN)] if lines else []
+
+
+def _files(scope: Scope) -> list[str]:
+    """Where a rule has to change, if the change is to last."""
+    names = ("nftables.conf", "iptables/rules.v4", "iptables/rules.v6")
+    found = [path for name in names if os.path.exists(path := f"{places.SETTINGS}/{name}")]
+    if "ENABLED=yes" in (reading.text(f"{places.SETTINGS}/ufw/ufw.conf", scope) or ""):
+        found.append(f"{places.SETTINGS}/ufw (enabled)")
+    return [f"Saved rules: {', '.join(found)}"] if found else []

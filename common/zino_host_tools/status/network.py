@@ -1,0 +1,96 @@
+"""Addresses, routes and the resolving of names."""
+
+import contextlib
+import ipaddress
+import os
+import re
+
+from zino_common.errors import ZinoError
+
+from .. import places, programs, reading
+from ..query import Scope, first, printable
+from ..secrets import masked
+
+_RESOLVED_STUB = "127.0.0.53"
+_SHOWN = 30
+
+
+def show(scope: Scope) -> str:
+    if not programs.installed("ip"):
+        raise ZinoError("not_installed", "addresses and routes take `ip`, of the package iproute2")
+
+    def ip(*words: str) -> list[str]:
+        said = programs.run(["ip", *words], scope).checked(2)  # 2: it has no such table.
+        lines = (" ".join(line.split()) for line in said.splitlines())
+        return [
+            line for line in lines if not line.startswith(("Error", "Dump", "fe80::/64", "::1"))
+        ]
+
+    routes = ip("-4", "route") + ip("-6", "route")
+    lines = ["Interfaces:", *first(ip("-brief", "address"), _SHOWN)]
+    lines += ["Routes:", *first(routes, _SHOWN)] if routes else []
+    if not any(route.startswith("default") for route in routes):
+        lines.append("There is NO default route.")
+    return "\n".join([*lines, *_resolvers(scope)])
+
+
+def resolution(name: str, scope: Scope) -> str:
+    name = name.lower().removesuffix(".")
+    with contextlib.suppress(ValueError):
+        raise ZinoError("bad_request", f"{ipaddress.ip_address(name)} is an address; give a name")
+    return "\n".join([*(_looked_up(name, scope) if name else []), *_resolvers(scope)])
+
+
+def _looked_up(name: str, scope: Scope) -> list[str]:
+    hosts = f"{places.SETTINGS}/hosts"
+    listed = [
+        f"{hosts}:{number}: {printable(' '.join(line.split()))}"
+        for number, line in enumerate((reading.text(hosts, scope) or "").split("\n"), 1)
+        if name in line.partition("#")[0].lower().split()[1:]
+    ]
+    if not (listed or _is_configured(name, scope) or scope.may_resolve(name)):
+        return [f"{name} is not in {hosts}. Asking the name servers about it was not allowed."]
+    found = _addresses(name, scope)
+    said = f"{name} resolves to {', '.join(found)}" if found else f"{name} does NOT resolve"
+    if not listed:
+        return [f"{said}. It is not in {hosts}."]
+    if from_dns := _addresses(name, scope, "--service=dns"):
+        listed.append(f"The name servers give {', '.join(from_dns)}.")
+    return [f"{said}.", *listed]
+
+
+def _addresses(name: str, scope: Scope, *options: str) -> list[str]:
+    said = programs.run(["getent", *options, "ahosts", "--", name], scope).checked(2)  # 2: none.
+    return first(list(dict.fromkeys(re.findall(r"(?m)^(\S+) +STREAM", said))), 8)
+
+
+def _is_configured(name: str, scope: Scope) -> bool:
+    """A lookup carries its name to whoever runs that domain. One from /etc tells them nothing."""
+    if name in ("localhost", os.uname().nodename.lower()):
+        return True
+    whole = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)", re.IGNORECASE)
+    for path, real in reading.walk(places.SETTINGS, scope, []):
+        with contextlib.suppress(OSError, ZinoError):
+            found = reading.content(path, real)
+            if name in found.text.lower() and not found.secret and whole.search(masked(found.text)):
+                return True
+    return False
+
+
+def _resolvers(scope: Scope) -> list[str]:
+    path = f"{places.SETTINGS}/resolv.conf"
+    link = f" (a link to {printable(os.readlink(path))})" if os.path.islink(path) else ""
+    if not os.path.exists(path):
+        lines = [f"{path}{link} is MISSING, so no name server is known."]
+    else:
+        text = reading.text(path, scope) or ""
+        servers = re.findall(r"(?m)^nameserver[ \t]+(\S+)", text)
+        lines = [f"Name servers in {path}{link}: {', '.join(servers) or 'NONE'}"]
+        lines += re.findall(r"(?m)^(?:search|domain|options)[ \t].*", text)
+        if _RESOLVED_STUB in servers and programs.installed("resolvectl"):
+            said = programs.run(["resolvectl", "dns"], scope).text.splitlines()
+            lines += [f"systemd-resolved, {line}" for line in said if not line.endswith(":")][:8]
+    switch = f"{places.SETTINGS}/nsswitch.conf"
+    if order := re.search(r"(?m)^hosts:([^#\n]*)", reading.text(switch, scope) or ""):
+        lines.append(f"Order in {switch}: {' '.join(order[1].split())}")
+    return lines
