@@ -63,10 +63,9 @@ def test_broken_nginx_is_found_fixed_and_reloaded(host):
     assert (content(host), served(host)) == (GOOD, "served"), session.text
     assert host.run(f"stat -c '%U:%G %a' {SITE}").stdout == "root:adm 664"
     assert PASSWORD not in session.text + str(host.model.messages) + host.log()
-    # Undoing passes the same check, which the old file fails.
     host.run("rm -rf /run/sudo/ts")
-    assert approved(host, undo).until("the check failed").status() != 0
-    assert (content(host), served(host)) == (GOOD, "served")
+    assert approved(host, undo).status() == 0
+    assert (content(host), served(host)) == (BROKEN, "")
 
 
 def test_a_change_is_undone(host):
@@ -82,7 +81,7 @@ def test_a_change_is_undone(host):
 def test_a_bad_fix_is_rolled_back_and_nginx_serves(host, steps):
     host.model.script(fix("listen", "lisen", **steps), "Sorry.")
     assert approved(host).status() == 0
-    assert "so the file is as it was" in host.model.last_result
+    assert "All is as it was" in host.model.last_result
     assert (content(host), served(host)) == (GOOD, "served")
 
 

@@ -48,7 +48,9 @@ class Screen:
     def close(self):
         self.process.kill()
         self.process.wait()
-        os.close(self._ours)
+        if self._ours is not None:
+            os.close(self._ours)
+            self._ours = None
 
     def _read(self):
         assert select.select([self._ours], [], [], PATIENCE)[0], self.text

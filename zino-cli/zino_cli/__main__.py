@@ -7,8 +7,9 @@ import os
 import sys
 
 from zino_common.errors import ZinoError
+from zino_plans import OPEN
 
-from . import exits
+from . import exits, plans
 from .commands.parser import Parser
 from .terminal.output import complain, print_json
 
@@ -26,7 +27,7 @@ COMMANDS = {
     "context": ("context", "show the prompt that a message would get, and its tokens"),
     "continue": ("ask", "go on with a stopped turn, or send its message again"),
     "diagnose": ("diagnose", "find why a unit failed, or show what was found"),
-    "diff": ("workspace", "show what a turn did to the workspace"),
+    "diff": ("workspace", "show what a turn did to the host or the workspace"),
     "doctor": ("doctor", "find what is wrong with this installation"),
     "embedder": ("setup", "download the model for memory.embedder: local"),
     "export": ("export", "write a channel as Markdown or JSONL, or for fine-tuning"),
@@ -39,6 +40,7 @@ COMMANDS = {
     "memory": ("memory", "list, search, save, delete or forget memories"),
     "models": ("status", "show each model's route and health"),
     "notes": ("memory", "list, add or remove a project's notes"),
+    "plans": ("plans", "list, show, apply, drop or confirm plans for the host"),
     "policy": ("approvals", "explain what would happen to a call"),
     "restore": ("backup", "bring back a backup (root)"),
     "rules": ("memory", "review, change or revert behaviour rules"),
@@ -51,7 +53,7 @@ COMMANDS = {
     "team": ("channels", "show a channel's teammates and tasks"),
     "token": ("token", "create, list or revoke tokens for zino-rest"),
     "trust": ("definitions", "let a folder's AGENTS.md and rules go with your messages"),
-    "undo": ("workspace", "revert what a turn did to the workspace"),
+    "undo": ("workspace", "revert what a turn did to the host or the workspace"),
     "usage": ("status", "show tokens and cost by day, user, channel or model"),
     "wait": ("turns", "follow a turn to its answer"),
     "watch": ("turns", "follow each turn in a channel"),
@@ -91,6 +93,10 @@ def main() -> None:
     module = importlib.import_module(f"{__package__}.commands.{COMMANDS[name or 'ask'][0]}")
     parser = Parser(name, words, {command: summary for command, (_, summary) in COMMANDS.items()})
     try:
+        if name not in ("plans", "doctor") and plans.marked(OPEN, everyones=True):
+            from .plans import recovery
+
+            recovery.attend(may_ask=not parser.as_json and name != "undo")
         status = getattr(module, f"{name or 'ask'}_command")(parser)
         sys.stdout.flush()
     except ZinoError as error:

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError
+from zino_plans import REVERTED
 from zino_sdk.client.blocking import Client
 from zino_sdk.client.turn import Turn
 
-from . import exits
+from . import exits, plans
 from .client_tools.dispatch import Dispatcher, offer, open_here
 from .terminal.keyboard import Keyboard, displaying, find_keyboard, terminal_if_free
 from .terminal.output import show
@@ -73,6 +74,7 @@ class Sender:
     ) -> None:
         self.accepted = False
         self._options = options
+        self._channel = channel
         self._here = here
         self._view = view
         self._keyboard = keyboard
@@ -110,6 +112,10 @@ class Sender:
             example = 'zino-cli "What is 2**64?"'
             raise ZinoError("usage", f"give a message, as in: {example} (or see --help)")
         ask = {"message": message, "outside": bool(given), **self._fields}
+        if plans.marked(REVERTED):
+            from .plans import records
+
+            records.tell_the_model(options.socket, self._channel)
         ask["attachments"] = [name for name, _ in files]
         turn = Turn.start(ask) if options.detach else Turn.run(ask)
         with Client(options.socket) as client:

@@ -19,6 +19,7 @@ from .front.channels import ChannelOperations
 from .front.data import DataOperations
 from .front.jobs import JobOperations
 from .front.listener import Listener
+from .front.plans import PlanOperations
 from .front.prompts import PromptOperations
 from .front.turns import TurnOperations
 from .history import History, documents
@@ -27,6 +28,7 @@ from .jobs.run import Run
 from .jobs.scheduler import Scheduler
 from .jobs.store import Store
 from .journal import Journal
+from .proposals import Proposals
 from .services.registry import Services
 from .turn.intake import NO_MODEL
 from .turn.turns import Turns
@@ -52,12 +54,15 @@ async def run(config_path: Path, standalone: bool) -> None:
         new_run = partial(Run, services, authority, history, turns, store)
         scheduler = Scheduler(services, authority.grants, store, new_run)
         turns.own_tools["job"] = partial(tool.job, scheduler)
+        proposals = Proposals(journal.database)
+        turns.own_tools["host_plan"] = proposals.propose
         operations = (
             TurnOperations(services, journal, authority, turns),
             channels := ChannelOperations(services, journal, authority, history, turns),
             DataOperations(services, journal, authority, history, turns),
             PromptOperations(services, history.backlog),
             JobOperations(services, authority, scheduler),
+            PlanOperations(services, proposals, turns.mail),
             AuthorityOperations(services, journal, authority, turns, scheduler),
             Administration(services, turns, history.backlog),
         )

@@ -203,6 +203,7 @@ _GROUPS: list[tuple[tuple[Op[Any, Any], ...], Need]] = [
     ((api.JOBS, api.JOB_SHOW, api.JOB_RUNS, api.JOB_PAUSE, api.JOB_REMOVE), Need(("jobs",))),
     ((api.JOB_ADD,), Need(("jobs",), (_new_job,), also="chat")),
     ((api.JOB_RUN,), Need(("jobs", "hooks"))),
+    ((api.PLANS, api.PLAN_DROP), Need(("approve",), (_across_all,))),
     ((api.PREFERENCE_GET,), Need(("settings", "chat"))),
     ((api.PREFERENCE_SET,), Need(("settings",), (_across_all,))),
 ]

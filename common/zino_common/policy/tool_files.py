@@ -41,10 +41,11 @@ def host_tools(folders: list[str]) -> list[Tool]:
 def joined(
     of_exc: list[Tool], lent: api.ClientTools, on_host: list[Tool], policy: Policy
 ) -> tuple[list[Tool], list[Tool]]:
-    """zino-exc's tools; and all of a turn's, where those that its client runs take their place."""
+    """The tools of a turn with no client; and all of this one's, where its client's come first."""
     others = [*map(_in_client, lent.tools), *builtin_tools()]
     taken = {tool.name for tool in others} | set(switched_off(policy.host))
     in_exc = [_in_exc(tool) for tool in of_exc if tool.name not in taken]
+    in_exc += [_proposing(t) for t in on_host if t.name == "host_plan" and t.name not in taken]
     wanted = set(lent.host) - taken
     host = {tool.name: tool for tool in on_host if tool.name in wanted}
     return in_exc, [*(tool for tool in in_exc if tool.name not in host), *host.values(), *others]
@@ -52,6 +53,13 @@ def joined(
 
 def _in_client(lent: api.ClientTool) -> Tool:
     return Tool(**{k: value for k, value in vars(lent).items() if k != "asks"}, service=CLIENT)
+
+
+@lru_cache(maxsize=4)
+def _proposing(tool: Tool) -> Tool:
+    opening = "Propose a host repair. The user applies it later."
+    description = f"{opening} {tool.description.partition('. ')[2]}"
+    return replace(tool, description=description, service="daemon", outside=False)
 
 
 @lru_cache(maxsize=256)

@@ -21,7 +21,7 @@ MAX_TEXT = 20_000
 SECONDS = 1500
 """The longest silence. The unit's own limit is a little longer."""
 
-_TOOLS = ["unit_status", "journal", "packages"]
+_TOOLS = ["unit_status", "journal", "packages", "host_plan"]
 # A diagnosis starts these, so one of theirs would set off the next.
 _OWN = re.compile(rf"zino\.target|zino-(daemon|model|{'|'.join(SERVICES)})\.\w+")
 _MONITORED = {"SERVICE_RESULT": "result", "EXIT_CODE": "end", "EXIT_STATUS": "status"}
@@ -38,7 +38,8 @@ def question(unit: str) -> str:
     return (
         f"Find out why the systemd unit {unit} failed. First call unit_status and journal for it. "
         "Then reply with `Likely cause:` and one sentence, `Evidence:` and the log lines that show "
-        "it, and `Fix:` and the commands. If the evidence leaves it open, say what would settle it."
+        "it, and `Fix:` and the commands. If you are sure of the fix, give it to host_plan first. "
+        "If the evidence leaves it open, say what would settle it."
     )
 
 

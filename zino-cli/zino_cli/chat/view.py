@@ -13,6 +13,7 @@ from typing import Any
 from rich.text import Text
 
 from zino_common import api
+from zino_common.policy.host_access import HOST_WRITE
 from zino_common.prompt.record import Usage
 
 from ..terminal.output import cost, sanitize, visible
@@ -193,8 +194,8 @@ class ChatView:
             for name, value in call.arguments.items():
                 text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
                 lines += self._quoted(f"{name}: {text}", depth, whole=True, margin="  · ")
-        # What host_run printed is on the terminal already.
-        if self._verbose or event.name != "host_run":
+        # What a plan printed is on the terminal already.
+        if self._verbose or event.name not in HOST_WRITE:
             lines += self._quoted(event.output, depth, whole=self._verbose)
         self._add_call(lines)
 

@@ -95,8 +95,8 @@ class Dispatcher:
             self._looking = self._looking or HostRead(self._keyboard)
             return self._looking.run
         if name in HOST_WRITE and self._keyboard:
-            from .host_write.tools import HostWrite
+            from .host_write import HostWrite
 
-            self._write = self._write or HostWrite(self._keyboard, self._channel).run
+            self._write = self._write or HostWrite(self._keyboard, self._channel, lambda: False).run
             return self._write
         return None

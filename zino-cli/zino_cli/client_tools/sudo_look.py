@@ -13,9 +13,9 @@ from typing import Any
 
 from zino_common.errors import ZinoError
 from zino_host_tools import as_root, programs
+from zino_plans.job_terminal import JobTerminal
 
 from ..errors import os_errors
-from ..terminal.job_terminal import JobTerminal
 
 _PASSWORD_SECONDS = 300
 _POLL_SECONDS = 0.05

@@ -24,6 +24,8 @@ from .. import exits, system
 from ..admin import remote_check
 from ..admin.settings import exposures
 from ..admin.settings import load as load_settings
+from ..plans import records, recovery
+from ..terminal.keyboard import find_keyboard
 from ..terminal.output import print_json, sanitize
 from ..user_files import rules
 from .parser import Parser
@@ -34,6 +36,8 @@ _MODEL_SECONDS = 900
 def doctor_command(parser: Parser) -> int:
     parser.add_config()
     options = parser.parse()
+    if not options.json and find_keyboard():
+        recovery.attend(may_ask=True)
     checks: list[Check] = []
     for check in _checks(options):
         if check.warning and check in checks:  # The daemon has read the same files.
@@ -57,6 +61,10 @@ def _checks(options: argparse.Namespace) -> Iterator[Check]:
     except ZinoError as error:
         fix = "correct the file, or name another with --config"
         yield Check("configuration", False, error.message, fix)
+    for found in records.unsettled():
+        detail, fix = recovery.problem(found)
+        due = recovery.is_due(found)
+        yield Check("plans", False, detail, fix) if due else Check.warn("plans", detail, fix)
     yield from _own_rules(options.config, settings)
     path = options.socket
     if settings and path == Settings.socket:

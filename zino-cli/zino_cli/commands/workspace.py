@@ -53,12 +53,12 @@ def diff_command(parser: Parser) -> None:
     changes.diff(parser.parse())
 
 
-def undo_command(parser: Parser) -> None:
+def undo_command(parser: Parser) -> int:
     from .. import changes
 
     _add_turn(parser)
     parser.add("--force", action="store_true", help="also files that changed again since")
-    changes.undo(parser.parse())
+    return changes.undo(parser.parse())
 
 
 def _add_turn(parser: Parser) -> None:

@@ -1,9 +1,11 @@
 """Shows a step in full, and takes the user's yes or no."""
 
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TextIO
 
 from zino_common import api
 
@@ -18,8 +20,18 @@ _ANSWER_SECONDS = 900
 class Section:
     heading: str
     """zino-cli's own words, never the model's."""
-    text: str
+    text: str = ""
     is_diff: bool = False
+
+
+def lines(sections: Sequence[Section], stream: TextIO) -> list[str]:
+    rows = []
+    for section in sections:
+        heading = textwrap.wrap(section.heading, approvals.screen(stream).columns - 1)
+        rows += [styled(line, BOLD, stream) for line in heading]
+        for line in section.text.removesuffix("\n").split("\n") if section.text else ():
+            rows += approvals.quoted(line, diff_style(line) if section.is_diff else "", stream)
+    return rows
 
 
 def ask(
@@ -39,12 +51,7 @@ def ask(
 
     if give_up():
         return Answer()
-    rows = []
-    for section in sections:
-        rows.append(styled(section.heading, BOLD, sys.stderr))
-        for line in section.text.removesuffix("\n").split("\n"):
-            style = diff_style(line) if section.is_diff else ""
-            rows += approvals.quoted(line, style, sys.stderr)
+    rows = lines(sections, sys.stderr)
     ending = [api.IF_NO, *[HOW_TO_GIVE_A_REASON] * bool(cancelled)]
     page = max(approvals.screen(sys.stderr).lines - 3 - len(ending), 1)
     while len(rows) > page:

@@ -7,25 +7,21 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError
 
+from .. import xdg
+
 FORMAT = 1
 
 
 def config_folder() -> Path:
-    return _folder("XDG_CONFIG_HOME", "~/.config")
+    return Path(xdg.folder("CONFIG"))
 
 
 def state_folder() -> Path:
-    return _folder("XDG_STATE_HOME", "~/.local/state")
+    return Path(xdg.folder("STATE"))
 
 
 def cache_folder() -> Path:
-    return _folder("XDG_CACHE_HOME", "~/.cache")
-
-
-def _folder(variable: str, default: str) -> Path:
-    # A relative one is void: it would let the working folder vouch for itself.
-    named = os.environ.get(variable, "")
-    return Path(named if os.path.isabs(named) else os.path.expanduser(default), "zino")
+    return Path(xdg.folder("CACHE"))
 
 
 class Trust:

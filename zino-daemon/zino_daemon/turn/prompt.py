@@ -48,7 +48,10 @@ class TurnPrompt:
         if "agr" in links and "exc" in links:
             catalogue = await links["exc"].cached(ops.CATALOGUE, Nothing(), ticket)
         self.extension_points, lent = catalogue.extension_points, scope.lent or api.ClientTools()
-        known = (scope.services.host_tools, scope.services.settings.policy)
+        known = (
+            [] if self.in_folder else scope.services.host_tools,
+            scope.services.settings.policy,
+        )
         self.in_exc, tools = tool_files.joined(
             [] if self.in_folder else catalogue.tools, lent, *known
         )

@@ -12,30 +12,6 @@ from support.zino import alive, eventually
 QUESTION = "[y] once, [N] no: "
 
 
-@pytest.fixture(autouse=True)
-def _home(tmp_path, monkeypatch):
-    for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME"):
-        monkeypatch.setenv(name, str(tmp_path / name))
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def cli(zino):
-    opened = []
-    yield lambda *words: opened.append(Screen(zino.cli_command(*words))) or opened[-1]
-    for screen in opened:
-        screen.close()
-
-
-@pytest.fixture
-def turn(zino, cli):
-    def turn(tool, *words, **arguments):
-        zino.model.script(call(tool, **arguments), "Done.")
-        return cli(*words, "Do it.")
-
-    return turn
-
-
 @pytest.fixture
 def conf(tmp_path):
     (tmp_path / "conf").write_bytes(b"caf\xe9\r\nport 1\r\n")
@@ -107,7 +83,7 @@ def test_an_edit_through_a_link_keeps_the_rest_and_is_undone(turn, cli, conf, tm
     assert answered(screen) == 0 and "where this leads" in screen.text
     assert conf.read_bytes() == b"caf\xe9\r\nport 2\r\n" and (tmp_path / "link").is_symlink()
     assert (conf.stat().st_mode & 0o777, os.getxattr(conf, "user.kept")) == (0o640, b"yes")
-    assert (tmp_path / "XDG_STATE_HOME/zino/host-changes").stat().st_mode & 0o077 == 0
+    assert (tmp_path / "XDG_STATE_HOME/zino/plans").stat().st_mode & 0o077 == 0
     assert cli("diff").until("+port 2").status() == 0
     conf.write_text("later")
     assert cli("undo").until("--force").status() != 0

@@ -8,11 +8,15 @@ import pytest
 from support.screen import Screen
 
 RUN = """
-import sys
-from zino_cli.client_tools.host_write import foreground
-given = {"stdin": b""} if sys.argv[2:] else {}
-ended = foreground.run(["/bin/bash", "-c", sys.argv[1]], 600, lambda: False, **given)
-open("output", "wb").write(ended.output)
+import os, sys
+from dataclasses import asdict
+from zino_cli.plans import runner
+from zino_plans.plan import Step
+from zino_plans.record import Entry, Record
+record = Record("1", "Run.", [Entry(Step("run", command=sys.argv[1]))], uid=os.geteuid())
+order = {"do": "apply", "folder": os.path.abspath("plans/1"), "plan": asdict(record)}
+report = runner.run(order, sudo=False, headings=False).require()
+open("output", "w").write("".join(report.output))
 """
 # As ssh does, it gives a new terminal the modes of its input, and then only carries bytes.
 SSH = f"""#!{sys.executable}
@@ -67,7 +71,7 @@ def test_any_commands_prompt_is_shown_harmlessly_and_not_echoed(run):
     screen = run(r"printf 'Why\n\e[2KPassword: '; read a </dev/tty; echo ${#a}")
     screen.until("Why").until("Password: ").type("plum\n")
     assert output(screen).endswith("4\n")
-    assert "plum" not in screen.text and "\x1b" not in screen.text
+    assert "plum" not in screen.text and "\x1b[2K" not in screen.text
 
 
 @pytest.mark.parametrize("command", ["cat; echo ssh", "ssh() { cat; }; ssh nas ls -lt; echo ssh"])
@@ -75,6 +79,14 @@ def test_other_commands_have_no_input(run, command):
     assert output(run(command)) == "ssh\n"
 
 
-def test_the_output_of_a_program_that_is_given_input_is_not_shown(run):
-    screen = run("printf 'plum: '; sleep 1", "given")
-    assert output(screen) == "plum: " and "plum" not in screen.text
+@pytest.mark.parametrize("read", ["read -s -p 'Password: ' a", "read -rp 'Password: ' a"])
+def test_a_password_that_is_read_from_the_input_is_not_seen(run, read):
+    screen = run(f"{read}; echo ${{#a}}")
+    screen.until("Password: ").type("plum\n")
+    assert output(screen).endswith("4\n") and "plum" not in screen.text
+
+
+def test_output_is_shown_as_it_comes(run):
+    screen = run("echo first; read </dev/tty; echo second")
+    screen.until("first").type("\n")
+    assert output(screen) == "first\nsecond\n"

@@ -1,0 +1,56 @@
+"""Plans that a turn with no terminal has proposed. Only zino-cli applies them."""
+
+from dataclasses import field
+from typing import Annotated, Any, Literal
+
+from ..config.settings import Name, Rule
+from ..lazy import dataclass
+from ..typed import Shape
+from ..wire.operation import Nothing, Op
+from .scope import InChannel, Whose
+
+
+@dataclass
+class Proposal:
+    plan_id: str
+    time: float
+    user: str
+    """Whose turn proposed it."""
+    channel_id: str | None
+    turn_id: str
+    plan: dict[str, Any]
+    """The arguments of host_plan."""
+    outside: bool = False
+    """Whether the model had read outside content, such as a log."""
+
+
+@dataclass
+class Proposals:
+    plans: list[Proposal]
+
+
+@dataclass
+class DropPlan(Whose):
+    plan_id: Name
+    applied: bool = False
+
+
+@dataclass
+class PermitPlan(Whose):
+    plan_id: Name
+    answer: Literal["pending", "yes", "no"]
+    """The user's, at the terminal. `pending` only tests for a denial."""
+    paths: list[str] = field(default_factory=list)
+    """What it touches, with links resolved."""
+    rules: list[Rule] = field(default_factory=list)
+
+
+@dataclass
+class PlanNews(InChannel):
+    text: Annotated[str, Shape(10_000, r"\S", "some text")]
+
+
+PLANS = Op("plan.list", Whose, Proposals, "The plans that wait to be applied, oldest first.")
+PLAN_DROP = Op("plan.drop", DropPlan, Nothing, "Forget a proposed plan.")
+PLAN_PERMIT = Op("plan.permit", PermitPlan, Nothing, "Fails with `forbidden` unless allowed.")
+PLAN_REPORT = Op("plan.report", PlanNews, Nothing, "Tell a channel's model what became of a plan.")

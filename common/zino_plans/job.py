@@ -1,0 +1,159 @@
+"""Runs a command as a shell runs a job: with the terminal, so that it can ask for a password.
+
+When its output ends in what looks like a prompt, the terminal stops echoing.
+"""
+
+import codecs
+import contextlib
+import os
+import re
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .job_terminal import JobTerminal
+
+MAX_OUTPUT_BYTES = 16 * 1024 * 1024
+_PEEK = os.WNOHANG | os.WNOWAIT
+_POLL_SECONDS = 0.05
+_GRACE_SECONDS = 2
+_PROMPT = re.compile(r"[:?>\])\uff1a] ?\Z")
+_SSH_OPTIONS = r"(?:\s+-(?:[BDEFIJLORSWbceilmopw]\s*+\S++|\w++))*"
+_READS_ITS_INPUT = re.compile(
+    rf"\bssh{_SSH_OPTIONS}(?:\s+[^\s-]\S*+{_SSH_OPTIONS})?\s+-[46ACXYaqvx]*t"
+    r"|(?i:RequestTTY[= ](?:yes|force))"
+    r"|\bread(?: +-[a-z]++){0,4}? +-r?[ps]"
+    r"|(?:\A|[;&|(\n]|\bsudo)\s*+(?:(?:smb|mosquitto_)?passwd|adduser|cryptsetup)\s"
+)
+"""These take the answers to their prompts from their input, not from /dev/tty."""
+
+
+@dataclass
+class Ended:
+    status: int | None
+    """None if it still runs. Negative for a signal."""
+    stopped: str
+    """Why it was stopped, if it was."""
+
+    @property
+    def was_interrupted(self) -> bool:
+        return self.status in (-signal.SIGINT, 128 + signal.SIGINT)
+
+
+@dataclass
+class Job:
+    words: list[str]
+    seconds: float
+    show: Callable[[str], None]
+    give_up: Callable[[], bool]
+    """It is asked many times a second."""
+    on_start: Callable[[int], None]
+    environment: dict[str, str] | None = None
+    """If given, it runs apart from the terminal, where Ctrl-C can't cut it short."""
+
+    def run(self) -> Ended:
+        self._size, self._decoder = 0, codecs.getincrementaldecoder("utf-8")("replace")
+        apart = self.environment is not None
+        with contextlib.closing(JobTerminal()) as self._terminal:
+            asks = not apart and _READS_ITS_INPUT.search(self.words[-1] + " ")
+            keyboard = self._terminal.keyboard() if asks else None
+            self._process = subprocess.Popen(
+                self.words,
+                stdin=subprocess.DEVNULL if keyboard is None else keyboard,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                env=self.environment,
+                process_group=None if apart else 0,
+                start_new_session=apart,
+            )
+            assert self._process.stdout
+            with self._process.stdout:
+                self._pipes = [self._process.stdout.fileno()]
+                if not apart:
+                    self._terminal.hand_to(self._process.pid)
+                self.on_start(self._process.pid)
+                stopped = self._wait()
+                if stopped or self._process.returncode == -signal.SIGINT:
+                    self._stop()
+        return Ended(self._process.poll(), stopped)
+
+    def _wait(self) -> str:
+        deadline = time.monotonic() + self.seconds
+        while self._process.poll() is None:
+            if self.give_up():
+                return "it was cancelled"
+            if time.monotonic() > deadline:
+                return f"it took more than {self.seconds:g} seconds"
+            if self._size >= MAX_OUTPUT_BYTES:
+                return "it printed more than 16 MiB"
+            wake(self._process.pid)
+            self._read(_POLL_SECONDS if self._pipes else 0.005)
+        while self._size < MAX_OUTPUT_BYTES and self._read(0):
+            pass
+        return ""
+
+    def _stop(self) -> None:
+        group = self._process.pid
+        for number, seconds in ((signal.SIGTERM, _GRACE_SECONDS), (signal.SIGKILL, 1)):
+            signal_group(group, number)
+            deadline, as_root = time.monotonic() + seconds, False
+            while time.monotonic() < deadline:
+                self._read(_POLL_SECONDS)
+                self._process.poll()
+                try:
+                    os.killpg(group, 0)
+                except ProcessLookupError:
+                    return
+                except PermissionError:  # What is left became root through sudo.
+                    if not as_root:
+                        as_root = True
+                        _signal_as_root(group, number)
+
+    def _read(self, seconds: float) -> bool:
+        if not select.select(self._pipes, [], [], seconds)[0]:
+            return False
+        if not (piece := os.read(self._pipes[0], 65536)):
+            self._pipes = []
+        text = self._decoder.decode(piece[: max(MAX_OUTPUT_BYTES - self._size, 0)], not piece)
+        self._size += len(piece)
+        if _PROMPT.search(text[-2:]):
+            self._terminal.stop_echo()
+        if text:
+            self.show(text)
+        return bool(piece)
+
+
+def wake(child: int) -> None:
+    """After Ctrl-Z, or a read before it had the terminal, nobody else would."""
+    if os.waitid(os.P_PID, child, os.WSTOPPED | os.WEXITED | _PEEK):
+        signal_group(child, signal.SIGCONT)
+
+
+def signal_group(group: int, number: int) -> None:
+    with contextlib.suppress(OSError):
+        os.killpg(group, number)
+
+
+def _signal_as_root(group: int, number: int) -> None:
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        words = ["sudo", "-n", "/bin/sh", "-c", f"kill -{int(number)} -{group}"]
+        subprocess.run(words, input=b"", capture_output=True, timeout=5)
+
+
+def identity(pid: int) -> str:
+    """Its id, with its start and the boot, as ids are used again. Empty if it has ended."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    except OSError:
+        return ""
+    return "" if fields[0] == b"Z" else f"{pid} {fields[19].decode()} {boot}"
+
+
+def is_alive(known: str) -> bool:
+    pid = known.partition(" ")[0]
+    return pid.isdecimal() and identity(int(pid)) == known
