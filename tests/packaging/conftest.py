@@ -14,7 +14,18 @@ from harness.system import System
 from support import CHECKOUT
 
 RELEASES = os.environ.get("RELEASES", "bookworm trixie").split()
-FOR_TESTS = ["curl", "jq", "nginx", "passwd", "socat", "sudo"]
+FOR_TESTS = [
+    "curl",
+    "dpkg-repack",
+    "jq",
+    "mosquitto",
+    "nftables",
+    "nginx",
+    "openssh-server",
+    "passwd",
+    "socat",
+    "sudo",
+]
 """What a test may install in its guest."""
 
 

@@ -85,7 +85,7 @@ def test_approvals_and_host_commands_take_the_terminal(zino, chat, tmp_path):
     screen.sees("s/^/got-/").sees("[y] once, [N] no:").type("y\n")
     screen.sees("42?").type("tea\n")
     shown = screen.sees(" out · ").ready().shown
-    assert re.search(r"no: y\n(.*\n)*✓ write(.*\n)*tea\n  got-tea\n(.*\n)*✓ host_run", shown), shown
+    assert re.search(r"no: y\n(.*\n)*✓ write(.*\n)*tea\n +got-tea\n(.*\n)*✓ host_run", shown), shown
     assert "Ctrl-C stops" not in shown
     assert "+hello" in screen.say("/diff", "added a.txt")
 

@@ -80,11 +80,14 @@ class Dispatcher:
             call.cancel()
         for call in calls:
             call.wait(max(deadline - time.monotonic(), 0))
-        looking, self._looking = self._looking, None
+        looking, self._looking, self._write = self._looking, None, None
         if looking:
             looking.close()
         if calls and self._here:
             self._here.end_turn(calls[-1].event.turn_id)
+
+    def _may_look(self) -> bool:
+        return bool(self._looking and self._looking.sudo_allowed)
 
     def _tool(self, name: str) -> Callable[[ClientCall], Outcome] | None:
         if self._here:
@@ -97,6 +100,8 @@ class Dispatcher:
         if name in HOST_WRITE and self._keyboard:
             from .host_write import HostWrite
 
-            self._write = self._write or HostWrite(self._keyboard, self._channel, lambda: False).run
+            self._write = (
+                self._write or HostWrite(self._keyboard, self._channel, self._may_look).run
+            )
             return self._write
         return None

@@ -158,4 +158,4 @@ def _way_back(entry: Entry) -> Iterator[Section]:
 def _reversed(diff: str) -> str:
     diff = re.sub(r"(?m)^@@ -(\S+) \+(\S+) @@", r"@@ -\2 +\1 @@", diff)
     diff = re.sub(r"(?m)^[-+]", lambda sign: "-" if sign[0] == "+" else "+", diff)
-    return re.sub(r"(?m)((?:^\+.*\n)++)((?:^-.*\n)++)", r"\2\1", diff)
+    return re.sub(r"(?m)((?>(?:^\+.*\n)+))((?:^-.*\n)+)", r"\2\1", diff)
