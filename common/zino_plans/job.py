@@ -57,29 +57,30 @@ class Job:
 
     def run(self) -> Ended:
         self._size, self._decoder = 0, codecs.getincrementaldecoder("utf-8")("replace")
-        apart = self.environment is not None
         with contextlib.closing(JobTerminal()) as self._terminal:
-            asks = not apart and _READS_ITS_INPUT.search(self.words[-1] + " ")
-            keyboard = self._terminal.keyboard() if asks else None
-            self._process = subprocess.Popen(
-                self.words,
-                stdin=subprocess.DEVNULL if keyboard is None else keyboard,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                env=self.environment,
-                process_group=None if apart else 0,
-                start_new_session=apart,
-            )
+            self._process = self._start()
             assert self._process.stdout
             with self._process.stdout:
                 self._pipes = [self._process.stdout.fileno()]
-                if not apart:
-                    self._terminal.hand_to(self._process.pid)
                 self.on_start(self._process.pid)
                 stopped = self._wait()
                 if stopped or self._process.returncode == -signal.SIGINT:
                     self._stop()
         return Ended(self._process.poll(), stopped)
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        if self.environment is None:
+            asks = _READS_ITS_INPUT.search(self.words[-1] + " ")
+            keyboard = self._terminal.keyboard() if asks else None
+            return self._terminal.start(self.words, keyboard or subprocess.DEVNULL)
+        return subprocess.Popen(
+            self.words,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=self.environment,
+            start_new_session=True,
+        )
 
     def _wait(self) -> str:
         deadline = time.monotonic() + self.seconds

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import subprocess
 import termios
 from collections.abc import Iterator
 
@@ -24,7 +25,25 @@ class JobTerminal:
             with contextlib.suppress(termios.error):
                 termios.tcsetattr(self._tty, termios.TCSANOW, self._modes)
 
-    def hand_to(self, group: int) -> None:
+    def start(self, words: list[str], stdin: int) -> "subprocess.Popen[bytes]":
+        """A job that has the terminal, with its output and errors on one pipe.
+
+        It stops itself until then, since sudo gives up on a password if it asks too early.
+        """
+        process = subprocess.Popen(
+            ["/bin/bash", "-c", 'kill -STOP $$; exec "$@"', "zino", *words],
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=0,
+            bufsize=0,
+        )
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        self._hand_to(process.pid)
+        process.send_signal(signal.SIGCONT)
+        return process
+
+    def _hand_to(self, group: int) -> None:
         if self._tty is not None:
             with from_the_background():
                 os.tcsetpgrp(self._tty, group)
@@ -54,7 +73,7 @@ class JobTerminal:
     def close(self) -> None:
         if self._tty is None:
             return
-        self.hand_to(os.getpgrp())
+        self._hand_to(os.getpgrp())
         if self._modes is not None:
             with from_the_background():
                 # Flushed, or half a password would go to the shell.

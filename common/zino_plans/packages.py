@@ -112,7 +112,9 @@ def keep(change: PackageChange, saved: Path) -> None:
             shutil.copy(cached, scratch)
         else:
             as_root = "-oAPT::Sandbox::User=root"  # The folder is closed to apt's own account.
-            programs.run(*_APT, as_root, "download", f"{name}={version}", check=False, cwd=scratch)
+            programs.run(
+                "apt-get", as_root, "download", f"{name}={version}", check=False, cwd=scratch
+            )
         if not any(Path(scratch).glob("*.deb")) and _can_be_repacked(name):
             programs.run("dpkg-repack", "--tag=none", name, check=False, cwd=scratch)
         for deb in Path(scratch).glob("*.deb"):

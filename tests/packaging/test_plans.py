@@ -14,10 +14,11 @@ SITE = "/etc/nginx/sites-available/default"
 TOY = """
 build() {
     rm -rf /tmp/p; mkdir -p /tmp/p/DEBIAN /tmp/p/etc /tmp/p/usr/bin /srv/toys; cd /tmp/p
-    printf 'Package: %s\\nVersion: %s\\nArchitecture: all\\nMaintainer: ZINO\\nDescription: toy\\n%b' \\
-        "$1" "$2" "${3:-}" >DEBIAN/control
+    printf 'Package: %s\\nVersion: %s\\nArchitecture: all\\n%b' "$1" "$2" "${3:-}" >DEBIAN/control
+    printf 'Maintainer: ZINO\\nDescription: toy\\n' >>DEBIAN/control
     echo "echo $2" >usr/bin/$1; echo "version $2" >etc/$1.conf; echo /etc/$1.conf >DEBIAN/conffiles
-    printf '#!/bin/sh\\nwhile [ -e /run/hold ]; do touch /run/held; sleep 0.1; done\\n' >DEBIAN/postinst
+    echo '#!/bin/sh
+        while [ -e /run/hold ]; do touch /run/held; sleep 0.1; done' >DEBIAN/postinst
     chmod 755 DEBIAN/postinst usr/bin/$1; dpkg-deb --build . /srv/toys/$1.deb >/dev/null
     cd /srv/toys; for deb in *.deb; do
         dpkg-deb --field $deb; echo "Filename: ./$deb"; echo "Size: $(stat -c %s $deb)"
@@ -28,7 +29,7 @@ build toy-lib 1; build toy 1 'Depends: toy-lib\\n'; build gone 1; build rival 1 
 echo 'deb [trusted=yes] file:/srv/toys ./' >/etc/apt/sources.list.d/toys.list
 apt-get -qq update; apt-get -qqy install gone; build gone 2; apt-get -qq update
 """
-# It holds zino_plans just before its record is replaced for the Nth time, until /run/hold-at is gone.
+# It holds zino_plans just before its record is replaced for the Nth time.
 HOLD = """
 import os, sys, time
 saves = []
@@ -43,9 +44,11 @@ sys.addaudithook(hold)
 STATE = """
 find /etc /usr/bin /srv/app -not -name ld.so.cache -not -name '*-' -not -name '.pwd.lock' \\
     -printf '%p %m %U:%G %l\\n' | sort
-find /etc /srv/app /usr/bin/gone -type f -not -name ld.so.cache -not -name '*-' | sort | xargs sha256sum
+find /etc /srv/app /usr/bin/gone -type f -not -name ld.so.cache -not -name '*-' |
+    sort | xargs sha256sum
 dpkg-query -Wf '${Package} ${Version} ${db:Status-Abbrev}\\n' | grep -v ' un $'; apt-mark showauto
-systemctl list-units --plain --no-legend --state=active --type=service | cut -d' ' -f1 | grep -v ^zino
+systemctl list-units --plain --no-legend --state=active --type=service |
+    cut -d' ' -f1 | grep -v ^zino
 """
 
 
@@ -189,7 +192,8 @@ def test_what_apt_or_systemd_would_refuse_is_not_asked_about(host):
 
 def test_a_unit_that_fails_at_once_fails_the_plan(host):
     before = state(host)
-    service = "[Service]\nExecStart=sh -c 'echo out of luck; exit 3'\n[Install]\nWantedBy=default.target\n"
+    service = "[Service]\nExecStart=sh -c 'echo out of luck; exit 3'\n"
+    service += "[Install]\nWantedBy=default.target\n"
     steps = [write("/etc/systemd/system/app.service", service), unit("enable", "app")]
     steps += [{"do": "chmod", "path": "/srv/app", "owner": "www-data", "recursive": True}]
     finished(started(host, unit("stop", "nginx"), *steps, unit("start", "app")))
@@ -199,9 +203,9 @@ def test_a_unit_that_fails_at_once_fails_the_plan(host):
 
 
 def test_a_command_of_a_plan_asks_for_a_password_unseen(host):
-    command = "echo first; read -s -p 'Secret: ' a; read -p 'Again: ' b; echo ${#a} ${#b}"
+    command = "echo first; read -s -p 'Word? ' a; read -p 'Again: ' b; echo ${#a} ${#b}"
     session = started(host, unit("reload", "nginx"), {"do": "run", "command": command})
-    session.until("first").until("Secret: ").type("tangerine\r").until("Again: ").type("lime\r")
+    session.until("first").until("Word? ").type("tangerine\r").until("Again: ").type("lime\r")
     text = finished(session)
     assert "9 4" in host.model.last_result
     assert not any(word in text + str(host.model.messages) for word in ("tangerine", "lime"))
@@ -237,7 +241,9 @@ def test_a_kill_at_any_step_leaves_the_old_state_or_the_new(host, victim):
             assert "half done" in host.run("zino-cli doctor", check=False).stdout
             finished(approved(host, "zino-cli status"))
         if victim == "zino-cli" and hold == HOLDS[-1]:
-            assert (served(host), host.run("toy").stdout) == ("new", "1")
+            assert (served(host), host.run("toy", check=False).stdout) == ("new", "1"), host.run(
+                "cat /var/lib/zino-plans/*/*/record.json"
+            ).stdout[-1500:]
             undone(host)
         assert (state(host), served(host), host.show("nginx", "Nice")) == old, hold
 

@@ -50,15 +50,8 @@ class RootLooker:
         # In a group of its own, so that it is in the background afterwards and takes no keys.
         with contextlib.closing(JobTerminal()) as terminal:
             with os_errors("failed", "can't run sudo"):
-                self._process = subprocess.Popen(
-                    ["sudo", "--", *programs.PYTHON, as_root.__name__],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    process_group=0,
-                    bufsize=0,
-                )
-            terminal.hand_to(self._process.pid)
+                words = ["sudo", "--", *programs.PYTHON, as_root.__name__]
+                self._process = terminal.start(words, subprocess.PIPE)
             deadline = time.monotonic() + _PASSWORD_SECONDS
             self._receive(lambda: give_up() or time.monotonic() > deadline)
 

@@ -171,7 +171,7 @@ class FilePreview:
         self._planned[path] = Facts(path)
         if now.kind == "link":
             return "Remove this link:", [f"to {now.target}"]
-        details = [f"{len(now.inside):,} files and folders"] * (now.kind == "folder")
+        details = [f"{len(now.inside):,} within it"] * (now.kind == "folder")
         details = [", ".join([*details, f"{now.size:,} bytes"])] * (now.kind != "absent")
         if now.size > paths.MAX_FILE_BYTES and now.device == os.stat(store).st_dev:
             details.append("This frees no space, as the copy for undo is on the same file system.")

@@ -53,13 +53,9 @@ def run(
 ) -> Report:
     """The caller has taken the terminal."""
     words = ["sudo", "--"] * sudo + [sys.executable, "-IBS", zino_plans.__path__[0]]
-    pipe = subprocess.PIPE
     with contextlib.closing(JobTerminal()) as terminal:
         with os_errors("failed", f"can't run {words[0]}"):
-            process = subprocess.Popen(
-                words, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, process_group=0, bufsize=0
-            )
-        terminal.hand_to(process.pid)
+            process = terminal.start(words, subprocess.PIPE)
         events = _Events(terminal, headings)
         with process:
             _converse(process, json.dumps(order).encode() + b"\n", events, give_up)
