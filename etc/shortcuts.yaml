@@ -118,7 +118,7 @@ certificates:
   tool: host_status
   intent: machine
   fixed: {show: certificates}
-  description: List this machine's TLS certificates, and when they expire.
+  description: List this machine's TLS certificates, when they expire and whether their keys match.
   cues: ['\b(cert(ificate)?s?|tls|ssl)\b']
 mounts:
   tool: host_status
@@ -130,15 +130,87 @@ host_read:
   tool: host_read
   intent: machine
   fixed: {lines: 60}
-  description: Read a file or list a folder in this machine's /etc or /var/log.
+  description: Read a file or list a folder of this machine, such as in /etc or /var/log.
   arguments: {path: "", "pattern?": only lines that match}
-  cues: ['(?<!\w)/(etc|var/log)\b']
+  cues: ['(?<![\w/])/(etc|var|usr|lib|opt|srv|run|boot|proc|sys)\b']
+file_permissions:
+  tool: host_read
+  intent: machine
+  fixed: {permissions: true}
+  description: Get the owner and mode of a path on this machine, and of each folder above it.
+  arguments: {path: ""}
+  cues: ['\b(permissions?|forbidden|access denied|owner(ship)?|owned|who owns|immutable|acls?)\b']
+timers:
+  tool: host_status
+  intent: machine
+  fixed: {show: timers}
+  description: List this machine's systemd timers, when they ran and will run, and their results.
+  arguments: {"name?": a part of the timer's name}
+  cues: ['\.timer\b|\btimers\b|\b(the|systemd) (\S+ )?timer\b|\b(last|next) (run|ran)\b']
+package_problems:
+  tool: packages
+  intent: machine
+  fixed: {show: problems}
+  description: List this machine's broken, held and pinned packages.
+  cues: ['\b(apt(-get)?|dpkg|held|on hold|kept back|pinned|half-(configured|installed)|unmet|broken packages?)\b']
+package_changes:
+  tool: packages
+  intent: machine
+  fixed: {show: changes}
+  description: List the files of a package that are changed or missing on this machine.
+  arguments: {name: the package}
+  cues: ['(?s)\A(?=.*\bpackage)(?=.*\b(missing|changed|modified|altered|deleted|corrupt\w*)\b)']
+package_of_file:
+  tool: packages
+  intent: machine
+  description: Find the package that a file of this machine belongs to.
+  arguments: {file: the whole path}
+  cues: ['\b(which|what) package\b.*/']
+network:
+  tool: host_status
+  intent: machine
+  fixed: {show: network}
+  description: Get this machine's IP addresses, routes and name servers.
+  cues: ['\b(ip address(es)?|my ip|network(ing)?|routes?|routing|gateway|interfaces?|unreachable)\b']
+resolve_name:
+  tool: host_status
+  intent: machine
+  fixed: {show: dns}
+  description: Find what a host name resolves to on this machine, and from where.
+  arguments: {name: the host name}
+  cues: ['\b(dns|resolv\w*|name (resolution|servers?)|nameservers?|unknown host)\b']
+firewall:
+  tool: host_status
+  intent: machine
+  fixed: {show: firewall}
+  description: List this machine's firewall rules.
+  cues: ['\b(firewall\w*|ufw|iptables|nft(ables)?)\b|\bport\b.{0,30}\bblocked\b']
+inodes:
+  tool: host_status
+  intent: machine
+  fixed: {show: inodes}
+  description: Get this machine's free inodes, and the folders that hold most files.
+  arguments: {"name?": the folder to search}
+  cues: ['\b(inodes?|no space left|most files)\b']
+raid:
+  tool: host_status
+  intent: machine
+  fixed: {show: raid}
+  description: Get the health of this machine's RAID arrays.
+  cues: ['\b(raid\d*|mdadm|mdstat|md\d+|zfs|zpool)\b']
+containers:
+  tool: host_status
+  intent: machine
+  fixed: {show: containers}
+  description: List this machine's containers, or with a name get the log of one.
+  arguments: {"name?": the container}
+  cues: ['\b(containers?|docker|podman|machinectl|nspawn)\b']
 host_run:
   tool: host_run
   intent: administer
   description: Run a command on the real machine, if the user approves. Use sudo for root.
   arguments: {command: ""}
-  cues: ['\b(re(start|boot|load)|(un)?install|upgrade|enable|disable|kill|sudo|systemctl|apt|ip address)\b']
+  cues: ['\b(re(start|boot|load)|(un)?install|upgrade|enable|disable|kill|sudo|systemctl|apt)\b']
 host_edit:
   tool: host_edit
   description: Replace text in a file of the real machine, if the user approves.

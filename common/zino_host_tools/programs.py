@@ -106,7 +106,13 @@ def installed(name: str) -> bool:
 def run(command: list[str], scope: Scope, given: bytes = b"", *, scratch: bool = False) -> Output:
     """`scratch` is for a program that writes as it looks. What root writes is then thrown away."""
     with contextlib.closing(pages(command, scope, given, scratch=scratch)) as output:
-        return next(output)
+        ran = next(output)
+    if scratch:
+        from .read_only import NOT_RUN  # ctypes is slow to load.
+
+        if ran.status == NOT_RUN:
+            raise ZinoError("failed", ran.text)
+    return ran
 
 
 def pages(

@@ -15,7 +15,7 @@ import time
 
 from . import mounts
 
-FAILED = 125
+NOT_RUN = 121
 """The program's exit status, if the command was not run."""
 
 _CLONE_NEWNS = 0x20000
@@ -35,6 +35,7 @@ _KEPT_CAPABILITIES = {
     "sys_chroot": 18,
     "sys_resource": 24,
 }
+_SYS_ADMIN = 21
 _STAGE = "/tmp"
 _NAME_SERVICES = ("/run/systemd/resolve", "/run/systemd/userdb", "/run/nscd", "/var/lib/sss/pipes")
 """A socket can't be reached through an overlay."""
@@ -127,9 +128,12 @@ def _empty_large_logs() -> None:
                 break
 
 
-def _drop_capabilities() -> None:
+def _drop_capabilities(program: str) -> None:
     """From the next exec on. Without CAP_SYS_ADMIN, no mount can be made writable again."""
-    for capability in set(range(64)).difference(_KEPT_CAPABILITIES.values()):
+    kept = set(_KEPT_CAPABILITIES.values())
+    if program == "podman":  # Without it, Podman takes root for a user with no store.
+        kept.add(_SYS_ADMIN)
+    for capability in set(range(64)) - kept:
         _libc.prctl(_PR_CAPBSET_DROP, ctypes.c_ulong(capability), 0, 0, 0)
     _libc.prctl(_PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
@@ -142,11 +146,11 @@ def main(mode: str, *command: str) -> int:
         else:
             with contextlib.suppress(OSError):  # Some containers forbid it, and these only read.
                 enter()
-        _drop_capabilities()
+        _drop_capabilities(command[0])
         os.execvp(command[0], command)
     except OSError as error:
         print(f"{command[0]} was not run, as it can't be kept from changing files: {error}")
-    return FAILED
+    return NOT_RUN
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import gzip
 import os
+import re
 import stat
 import time
 import zlib
@@ -24,6 +25,7 @@ FILE_BYTES = 4 << 20
 SEARCH_BYTES = 32 << 20
 _UNPACKED_BYTES = 256 << 20
 _LINE_LENGTH = 1000
+_BINARY_LOG = re.compile(r"/btmp[^/]*$|/log/journal/")
 
 
 @dataclass
@@ -199,9 +201,10 @@ def _files(top: str, scope: Scope, unread: list[str]) -> Iterator[str]:
 
 
 def _lacks(unread: list[str], scope: Scope, *, needed: bool) -> None:
-    """A search leaves out what is secret anyway."""
+    """Root's search too would leave out what is secret, or not text."""
     for path in unread:
-        if not (os.access(path, os.R_OK) or held_back(path) or held_back(f"{path}/")):
+        left_out = held_back(path) or held_back(f"{path}/") or _BINARY_LOG.search(path)
+        if not (left_out or os.access(path, os.R_OK)):
             scope.lacks(path, needed=needed)
 
 

@@ -103,6 +103,7 @@ class Sender:
 
     def send(self, message: str, given: str | inputs.Upload = "") -> api.Answer:
         options, files = self._options, self._files
+        self._tools.typed = message
         if isinstance(given, str):
             message = "\n\n".join(filter(None, (message, given)))
         else:

@@ -1,6 +1,8 @@
 """The tools that work on the host, outside any sandbox. This module is only their names."""
 
 HOST_READ = ("disk_use", "host_status", "host_read", "journal", "unit_status", "packages")
+QUOTE_FILES = ("host_status", "unit_status", "packages")
+"""What a rule keeps from `host_read`, these leave out too."""
 HOST_WRITE = ("host_plan", "host_run", "host_edit")
 """Only zino-cli runs these, and only at a terminal. Elsewhere, host_plan only proposes."""
 

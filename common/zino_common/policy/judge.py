@@ -2,14 +2,14 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from zino_common.api import Grant, GrantKind, Verdict
 from zino_common.config.settings import Mode, Policy, Rule
 from zino_common.ops import Need
 from zino_common.policy import hosts, paths
-from zino_common.policy.host_access import switched_off
+from zino_common.policy.host_access import QUOTE_FILES, switched_off
 from zino_common.policy.rules import ParsedRule, read
 
 from .callers import Caller
@@ -166,7 +166,10 @@ class Judge:
     def hidden_paths(self) -> list[str]:
         """What a walk of a folder must leave out, since reading it would be asked or denied."""
         every = [rule for _, rule in [*self._administrators, *self._own]]
-        return [pattern for rule in every if rule.action != "allow" for pattern in rule.path]
+        hidden = [pattern for rule in every if rule.action != "allow" for pattern in rule.path]
+        if self.tool in QUOTE_FILES:
+            hidden += replace(self, tool="host_read").hidden_paths()
+        return hidden
 
     def private_networks(self, target: str) -> list[str]:
         """Those that the administrator names for this port, less what an earlier rule denies."""

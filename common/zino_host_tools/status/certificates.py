@@ -3,6 +3,7 @@
 Only what is public leaves a file, so one that holds a key needs no approval.
 """
 
+import contextlib
 import os
 import re
 from dataclasses import dataclass
@@ -47,20 +48,21 @@ def public_key(path: str, scope: Scope, *, needed: bool = True) -> str | None:
 
 def show(name: str, scope: Scope) -> str:
     top, unread = name or places.SETTINGS, list[str]()
-    reading.resolved(top, scope)
+    with contextlib.suppress(PermissionError):
+        os.stat(reading.resolved(top, scope))
     found = dict[str, str]()
     for path in _files(top, scope, unread):
         if block := _CERTIFICATE.search(_text(path, scope, needed=not _is_key(path))):
             found.setdefault(block[0], path)
     for folder in unread:
         scope.lacks(folder, needed=bool(name or _LIKELY_FOLDER.search(folder)))
-    keys = _Keys(top, scope) if found else None
+    if not found:
+        return f"No certificate was found in {top}, other than the system's authorities."
+    keys = _Keys(top, scope)
     lines = sorted(
         _line(_parsed(block, scope), path, keys, asked=bool(name))
         for block, path in list(found.items())[:_MOST]
-        if keys
     )
-    lines = lines or ["No certificate was found, other than the system's authorities."]
     if len(found) > _MOST:
         lines.append(f"[only {_MOST} of {len(found)}]")
     return "\n".join(lines)

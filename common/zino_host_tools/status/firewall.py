@@ -7,19 +7,22 @@ from .. import places, programs, reading
 from ..query import Scope, first
 
 _SHOWN = 80
-_IPTABLES = ("iptables-save", "ip6tables-save", "iptables-legacy-save", "ip6tables-legacy-save")
+_IPTABLES = [
+    f"{family}tables-{kind}-save" for kind in ("nft", "legacy") for family in ("ip", "ip6")
+]
 
 
 def show(scope: Scope) -> str:
     present = [name for name in ("ufw", "nft", *_IPTABLES) if programs.installed(name)]
     if not present:
-        return "None of nft, iptables and ufw is installed."
+        return "None of nft, iptables and ufw is installed, so no rules can be listed."
     if os.geteuid() != 0:
         scope.lacks("the firewall's rules")
         return "\n".join(["Only root can list the rules in force.", *_files(scope)])
-    ufw = _ufw(scope) if "ufw" in present else []
-    iptables = [line for name in present if name in _IPTABLES for line in _iptables(name, scope)]
-    lines = [*ufw, *first(iptables, _SHOWN), *(_nftables(scope) if "nft" in present else [])]
+    saved = {name: _saved(name, scope) for name in present if name in _IPTABLES}
+    lines = _ufw(scope) if "ufw" in present else []
+    lines += first([line for name in saved for line in _iptables(name, saved[name])], _SHOWN)
+    lines += _nftables(saved, scope) if "nft" in present else []
     return "\n".join([*(lines or ["No rule is in force, so nothing is blocked."]), *_files(scope)])
 
 
@@ -31,13 +34,17 @@ def _ufw(scope: Scope) -> list[str]:
     return ["ufw:", *first([row for row in rows if row.strip("- ")], _SHOWN)]
 
 
-def _iptables(program: str, scope: Scope) -> list[str]:
-    """Without ufw's own chains, and without those that have no rule and accept all."""
+def _saved(program: str, scope: Scope) -> str:
     legacy = "/proc/net/ip6_tables_names" if "6" in program else "/proc/net/ip_tables_names"
     if "legacy" in program and not os.path.exists(legacy):
-        return []  # Asking would load the kernel's module.
+        return ""  # Asking would load the kernel's module.
+    return programs.run([program], scope).masked()
+
+
+def _iptables(program: str, saved: str) -> list[str]:
+    """Without ufw's own chains, and without those that have no rule and accept all."""
     lines, table = [], ""
-    for line in programs.run([program], scope).masked().splitlines():
+    for line in saved.splitlines():
         if line.startswith("*"):
             table = "" if line == "*filter" else f"-t {line[1:]} "
         elif policy := re.match(r":(\S+) (DROP|REJECT)", line):
@@ -46,17 +53,23 @@ def _iptables(program: str, scope: Scope) -> list[str]:
             lines.append(table + line)
         elif not line.startswith(("#", ":", "-A", "COMMIT")):
             lines.append(line)
-    return [f"{program.removesuffix('-save')} {line}" for line in lines]
+    return [f"{program.removesuffix('-save').removesuffix('-nft')} {line}" for line in lines]
 
 
-def _nftables(scope: Scope) -> list[str]:
-    """Without the tables that iptables has shown."""
+def _nftables(saved: dict[str, str], scope: Scope) -> list[str]:
+    """Without the tables that iptables has shown whole."""
+
+    def is_shown(table: str) -> bool:
+        head = re.match(r"table (ip6?) (\S+)", table)
+        theirs = saved.get(f"{head[1]}tables-nft-save", "") if head else ""
+        chains = re.findall(r"(?m)^\tchain (\S+)", table)
+        return bool(head and f"*{head[2]}\n" in theirs and all(f":{c} " in theirs for c in chains))
+
     said = programs.run(["nft", "--stateless", "list", "ruleset"], scope).masked()
     tables = re.split(r"(?m)^(?=table )", re.sub(r"(?m)^#.*\n", "", said))
-    if programs.installed("iptables-save"):
-        its = r"table ip6? (?:filter|nat|mangle|raw) \{(?:(?!\tchain [a-z]+ )[\s\S])*"
-        tables = [table for table in tables if not re.fullmatch(its, table)]
-    lines = [line.replace("\t", " ") for line in "".join(tables).splitlines() if line.strip()]
+    text = "".join(table for table in tables if not is_shown(table))
+    text = re.sub(r"\tchain \S+ \{\n\t\}\n", "", text)
+    lines = [line.replace("\t", " ") for line in text.splitlines() if line.strip()]
     return ["nftables:", *first(lines, _SHOWN)] if lines else []
 
 

@@ -4,6 +4,7 @@ import contextlib
 import ipaddress
 import os
 import re
+import time
 
 from zino_common.errors import ZinoError
 
@@ -13,6 +14,12 @@ from ..secrets import masked
 
 _RESOLVED_STUB = "127.0.0.53"
 _SHOWN = 30
+_NO_ONES = re.compile(
+    r"[^.]+|.+\.(?:test|example|invalid|localhost|local|internal|lan|home|corp|home\.arpa)"
+)
+"""Names in no domain that anyone could register."""
+_OTHER_SETTINGS = ("/usr/local/etc", "/usr/local/bin", "/usr/local/sbin", "/opt", "/srv")
+_SEARCH_SECONDS = 5
 
 
 def show(scope: Scope) -> str:
@@ -48,7 +55,7 @@ def _looked_up(name: str, scope: Scope) -> list[str]:
         for number, line in enumerate((reading.text(hosts, scope) or "").split("\n"), 1)
         if name in line.partition("#")[0].lower().split()[1:]
     ]
-    if not (listed or _is_configured(name, scope) or scope.may_resolve(name)):
+    if not (listed or _tells_nothing(name, scope) or scope.may_resolve(name)):
         return [f"{name} is not in {hosts}. Asking the name servers about it was not allowed."]
     found = _addresses(name, scope)
     said = f"{name} resolves to {', '.join(found)}" if found else f"{name} does NOT resolve"
@@ -64,17 +71,30 @@ def _addresses(name: str, scope: Scope, *options: str) -> list[str]:
     return first(list(dict.fromkeys(re.findall(r"(?m)^(\S+) +STREAM", said))), 8)
 
 
-def _is_configured(name: str, scope: Scope) -> bool:
-    """A lookup carries its name to whoever runs that domain. One from /etc tells them nothing."""
-    if name in ("localhost", os.uname().nodename.lower()):
+def _tells_nothing(name: str, scope: Scope) -> bool:
+    """A lookup carries its name to whoever runs that domain, so a made-up one could carry data."""
+    if _NO_ONES.fullmatch(name) or name == os.uname().nodename.lower():
         return True
-    whole = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)", re.IGNORECASE)
-    for path, real in reading.walk(places.SETTINGS, scope, []):
-        with contextlib.suppress(OSError, ZinoError):
-            found = reading.content(path, real)
-            if name in found.text.lower() and not found.secret and whole.search(masked(found.text)):
-                return True
+    deadline = time.monotonic() + _SEARCH_SECONDS
+    for top in (places.SETTINGS, *_OTHER_SETTINGS):
+        for path, real in reading.walk(top, scope, []):
+            if time.monotonic() > deadline:
+                return False
+            with contextlib.suppress(OSError, ZinoError):
+                if os.stat(real).st_uid == 0 and _file_names(name, path, real):
+                    return True
     return False
+
+
+def _file_names(name: str, path: str, real: str) -> bool:
+    found = reading.content(path, real)
+    return is_named(name, found.text) and not found.secret and is_named(name, masked(found.text))
+
+
+def is_named(name: str, text: str) -> bool:
+    """Whether the text has that host's name, and not just as a part of another."""
+    whole = rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)"
+    return name in text.lower() and bool(re.search(whole, text, re.IGNORECASE))
 
 
 def _resolvers(scope: Scope) -> list[str]:

@@ -46,7 +46,7 @@ def listeners(scope: Scope) -> list[Listener]:
     holders, found = _holders(), set()
     sockets = [(kind, fields) for kind in ("tcp", "udp") for fields in _listening(kind)]
     unseen = any(fields[9] not in holders for _, fields in sockets)
-    units = _units(scope) if unseen and not scope.confined else {}
+    units = _units(scope) if unseen else {}
     for kind, fields in sockets:
         (address, port), uid, inode = _address(fields[1]), int(fields[7]), fields[9]
         user = "" if scope.confined and accounts.is_unmapped(uid) else accounts.user(uid)

@@ -1,6 +1,7 @@
 """systemd's timers: when each ran and will run, and how its last run ended."""
 
 import json
+import re
 import time
 
 from .. import programs
@@ -43,17 +44,22 @@ def _rows(verb: str, pattern: str, scope: Scope) -> list[dict[str, object]]:
 def _shown(units: list[str], scope: Scope) -> dict[str, dict[str, str]]:
     command = [*_SYSTEMCTL, "show", f"--property={_PROPERTIES}", "--", *units]
     blocks = programs.run(command, scope).checked().split("\n\n") if units else []
-    found = (dict(line.partition("=")[::2] for line in block.splitlines()) for block in blocks)
-    return {facts["Id"]: facts for facts in found if "Id" in facts}
+    return {facts["Id"]: facts for facts in map(_facts, blocks) if "Id" in facts}
+
+
+def _facts(block: str) -> dict[str, str]:
+    facts = dict(line.partition("=")[::2] for line in block.splitlines())
+    schedules = re.findall(r"(?m)^Timers\w+=\{ (.*?) ;", block)
+    return facts | {"Schedule": " and ".join(schedules).replace("USec=", "Sec=")}
 
 
 def _line(timer: dict[str, str], times: dict[str, object], service: dict[str, str]) -> str:
     parts = ["active" if timer["ActiveState"] == "active" else "NOT active"]
     parts += [timer["UnitFileState"]] * bool(timer.get("UnitFileState"))
+    parts += ["its condition is not met"] * _is_skipped(timer)
     if timer["LoadState"] not in ("loaded", "masked"):
         parts.append(f"FAILED to load ({timer['LoadState']})")
-    if schedule := timer.get("TimersCalendar") or timer.get("TimersMonotonic"):
-        parts.append(schedule.strip("{ ").partition(" ;")[0].replace("USec=", "Sec="))
+    parts += [timer["Schedule"]] * bool(timer["Schedule"])
     parts += [f"next {_when(times.get('next'))}", f"last {_when(times.get('last'))}"]
     if service:
         parts.append(f"{service['Id']} {_result(service)}")
@@ -66,6 +72,10 @@ def _when(microseconds: object) -> str:
     return "never"
 
 
+def _is_skipped(unit: dict[str, str]) -> bool:
+    return unit.get("ConditionResult") == "no" and unit.get("ConditionTimestampMonotonic") != "0"
+
+
 def _result(service: dict[str, str]) -> str:
     if service["LoadState"] != "loaded":
         return f"FAILED to load ({service['LoadState']})"
@@ -73,7 +83,7 @@ def _result(service: dict[str, str]) -> str:
         return "is running"
     if service.get("Result", "success") != "success":
         return f"FAILED ({service['Result']}, status {service.get('ExecMainStatus')})"
-    if service.get("ConditionResult") == "no" and service.get("ConditionTimestampMonotonic") != "0":
+    if _is_skipped(service):
         return "was skipped, as a condition is not met"
     ran = service.get("ExecMainStartTimestampMonotonic", "0") != "0"
     return "succeeded" if ran else "has not run since boot"

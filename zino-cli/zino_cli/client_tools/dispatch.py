@@ -47,6 +47,8 @@ class Dispatcher:
     def __init__(
         self, socket: str, here: Here | None, keyboard: Keyboard | None, channel: str | None
     ) -> None:
+        self.typed = ""
+        """The user's own message, without what was piped in."""
         self._socket = socket
         self._here = here
         self._keyboard = keyboard
@@ -95,7 +97,7 @@ class Dispatcher:
         if name in HOST_READ:
             from .host_read import HostRead
 
-            self._looking = self._looking or HostRead(self._keyboard)
+            self._looking = self._looking or HostRead(self._keyboard, self.typed)
             return self._looking.run
         if name in HOST_WRITE and self._keyboard:
             from .host_write import HostWrite

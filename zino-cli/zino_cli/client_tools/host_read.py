@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from zino_common.errors import ZinoError
 from zino_host_tools import tools
 from zino_host_tools.query import Query, Scope
+from zino_host_tools.status.network import is_named
 from zino_sdk.client.calls import ClientCall, Outcome
 
 from ..terminal.keyboard import Keyboard, terminal_taken
@@ -31,10 +32,12 @@ _WHAT_A_YES_DOES = (
 class HostRead:
     """For one turn, whose calls may run side by side."""
 
-    def __init__(self, keyboard: Keyboard | None) -> None:
+    def __init__(self, keyboard: Keyboard | None, typed: str = "") -> None:
+        """`typed` is the user's own message."""
         self.sudo_allowed = False
         """Whether the user has let this turn look through sudo, and sudo has agreed."""
         self._keyboard = keyboard
+        self._typed = typed
         self._asked = False
         self._root: RootLooker | None = None
         self._one_at_a_time = threading.Lock()
@@ -47,7 +50,7 @@ class HostRead:
             return Outcome(False, f"Not run: {error.message}")
         call.started(query.detail[:200])
         scope = Scope(permitted.hidden_paths, partial(self._approve, call), call.cancelled)
-        scope.may_resolve = lambda name: _is_permitted(call, "host", subject=f"{name}:53")
+        scope.may_resolve = partial(self._may_resolve, call)
         try:
             ok, text = True, query.run(scope)
         except (ZinoError, OSError) as error:
@@ -90,10 +93,10 @@ class HostRead:
         from .sudo_look import may_sudo
 
         assert self._keyboard
-        call.permit("call", answer="pending", **need)
         self._asked = True
         if not may_sudo():
             return
+        call.permit("call", answer="pending", **need)
         shown = [
             consent.Section("Only root can see:", "\n".join(needed)),
             consent.Section("Look through sudo:", _WHAT_A_YES_DOES),
@@ -115,6 +118,9 @@ class HostRead:
                     self._root, self.sudo_allowed = None, False
                     complain(f"looking without root: {error.message}")
         return self._root
+
+    def _may_resolve(self, call: ClientCall, name: str) -> bool:
+        return is_named(name, self._typed) or _is_permitted(call, "host", subject=f"{name}:53")
 
     def _approve(self, call: ClientCall, path: str, why: str) -> bool:
         if self._keyboard is None:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import select
+import shutil
 import signal
 import subprocess
 import time
@@ -12,7 +13,7 @@ from dataclasses import asdict
 from typing import Any
 
 from zino_common.errors import ZinoError
-from zino_host_tools import as_root, programs
+from zino_host_tools import accounts, as_root, programs
 from zino_plans.job_terminal import JobTerminal
 
 from ..errors import os_errors
@@ -26,6 +27,9 @@ GiveUp = Callable[[], bool]
 
 def may_sudo() -> bool:
     """False if it is plain that the caller can't. sudo is asked, but never for a password."""
+    # sudo logs the asking, so it is spared where the group tells.
+    if shutil.which("sudo") and "sudo" in map(accounts.group, os.getgroups()):
+        return True
     try:
         asked = subprocess.run(
             ["sudo", "--non-interactive", "--no-update", "--validate"],

@@ -18,10 +18,11 @@ from zino_common.config.settings import Settings
 from zino_common.config_file import config_warnings, loader
 from zino_common.errors import ZinoError
 from zino_common.storage import space
+from zino_host_tools import accounts
 from zino_sdk.client.blocking import Client
 
 from .. import exits, system
-from ..admin import remote_check
+from ..admin import journal_access, remote_check
 from ..admin.settings import exposures
 from ..admin.settings import load as load_settings
 from ..plans import records, recovery
@@ -71,6 +72,7 @@ def _checks(options: argparse.Namespace) -> Iterator[Check]:
         path = settings.socket
     if path == Settings.socket:
         yield _group()
+        yield from _journal()
     try:
         with Client(path) as client:
             version = client.call("status").version
@@ -125,6 +127,14 @@ def _group() -> Check:
         return Check("group", False, detail, "log in again, or run: newgrp zino")
     fix = f"sudo gpasswd --add {user.pw_name} zino; then log in again"
     return Check("group", False, f"{user.pw_name} is not in the group zino", fix)
+
+
+def _journal() -> Iterator[Check]:
+    """Under sudo, for whoever ran it."""
+    uid = os.environ.get("SUDO_UID", "") if os.getuid() == 0 else ""
+    user = accounts.find(int(uid) if uid.isdecimal() else os.getuid())
+    if warning := user and journal_access.warning(user):
+        yield warning
 
 
 def _without_daemon(settings: Settings | None) -> Iterator[Check]:

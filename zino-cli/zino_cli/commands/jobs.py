@@ -6,6 +6,7 @@ import argparse
 
 from zino_common import api
 from zino_common.errors import ZinoError
+from zino_common.schedule import checks
 from zino_sdk.client.blocking import Client
 
 from .. import exits
@@ -100,6 +101,8 @@ def _add(options: argparse.Namespace, client: Client, name: str, message: str) -
     definition["message"] = message
     named = {"name": name, "user": options.user}
     job = client.call("job.add", definition=definition, replace=options.replace, **named)
+    if warning := checks.warning(options.check):
+        complain(f"warning: {warning}")
     trial = None
     if options.at and not options.no_trial:
         complain(f"not tried, as a trial would do it early; for grants: zino-cli jobs trial {name}")

@@ -19,7 +19,7 @@ from zino_common.errors import ZinoError
 from zino_sdk.client.blocking import call
 
 from .. import local_model, system
-from ..admin import model_unit, secrets
+from ..admin import journal_access, model_unit, secrets
 from ..errors import os_errors
 from ..local_model import hub
 from ..local_model.ollama import Layout
@@ -61,6 +61,8 @@ def setup_command(parser: Parser) -> None:
     if provider != _LOCAL:
         model_unit.stop()
     joined = user is not None and _join_group(user)
+    if warning := user and journal_access.warning(user):
+        _say(f"{warning.detail}. To mend it: {warning.fix}.")
     answer = None if options.no_test else _test(options.socket)
     result = {"model": model["model"], "added_to_group": joined, "answer": answer}
     said = 'ZINO is set up. Try: zino-cli "How much memory does this machine have?"'

@@ -6,7 +6,7 @@ import time
 from zino_common import api, ops
 from zino_common.errors import ZinoError, advise
 from zino_common.prompt.record import Call, Result
-from zino_common.schedule import definitions
+from zino_common.schedule import checks, definitions
 
 from ..turn.state import OpenTurn
 from .scheduler import Scheduler
@@ -47,6 +47,8 @@ async def _add(turn: OpenTurn, call: Call, scheduler: Scheduler) -> str:
     await _confirm(turn, call, what, definition)
     made = await scheduler.add(turn.scope.caller, wanted)
     said = f"Made: {_described(made)}\nIts results go to the channel {made.channel}."
+    if warning := checks.warning(definition.check):
+        said += f"\nWarning: {warning}."
     if not trial:
         return said
 
