@@ -15,16 +15,22 @@ from support import CHECKOUT
 
 RELEASES = os.environ.get("RELEASES", "bookworm trixie").split()
 FOR_TESTS = [
+    "acl",
+    "apache2",
     "curl",
     "dpkg-repack",
+    "e2fsprogs",
+    "iproute2",
     "jq",
     "mosquitto",
     "nftables",
     "nginx",
     "openssh-server",
     "passwd",
+    "podman",
     "socat",
     "sudo",
+    "ufw",
 ]
 """What a test may install in its guest."""
 

@@ -30,6 +30,21 @@ def test_zino_cli_reads_etc_but_no_environment(zino):
     assert "no tool named" in at_cli(zino, call("host_run", command="true"))
 
 
+def test_what_a_rule_keeps_from_host_read_no_other_tool_quotes(make_zino):
+    zino, dns = make_zino().start(), call("host_status", show="dns")
+    assert "Order in /etc/nsswitch.conf" in at_cli(zino, dns)
+    rule = "{action: deny, tool: host_read, path: /etc/nsswitch.conf}"
+    zino.write("conf.d/policy.yaml", f"policy:\n  rules: [{rule}]\n")
+    zino.op("config.reload")
+    assert "resolv.conf" in (said := at_cli(zino, dns)) and "nsswitch" not in said
+
+
+def test_a_jobs_check_that_is_meant_for_the_host_is_warned_of(zino):
+    words = ["jobs", "add", "disk", "Look.", "--every", "1h", "--no-trial", "--check", "df -h /"]
+    assert "`df` there sees the sandbox, not this machine" in zino.cli(*words).stderr
+    assert zino.cli("jobs", "remove", "disk").returncode == 0
+
+
 def test_unknown_names_are_ignored_and_the_clients_own_list_narrows(zino):
     lend = {"host": ["host_status", "teleport"]}
     zino.model.script(call("host_status", show="memory"), "Done.")

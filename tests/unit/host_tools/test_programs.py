@@ -12,15 +12,8 @@ from zino_host_tools.query import Scope
 
 
 @pytest.fixture(autouse=True)
-def program(tmp_path, monkeypatch):
-    monkeypatch.setitem(programs._ENVIRONMENT, "PATH", str(tmp_path))
+def _no_journal(program, monkeypatch):
     monkeypatch.setattr(journal_tool, "FOLDERS", ())
-
-    def install(name, script):
-        (tmp_path / name).write_text(f"#!/bin/sh\n{script}")
-        (tmp_path / name).chmod(0o755)
-
-    return install
 
 
 @pytest.mark.parametrize("value", ["--file=x", "-H", "/etc/a", "../a", "a b", "a\n", "_UID=0"])

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_host_tools import disk, places, secrets, tools
+from zino_host_tools import disk, secrets, tools
 from zino_host_tools.query import Scope
 
 KEY = "-----BEGIN EC PRIVATE KEY-----\nplum\n-----END EC PRIVATE KEY-----\n"
@@ -21,14 +21,6 @@ def look(tool, scope=None, **arguments):
 
 def read(path, scope=None, **arguments):
     return look("host_read", scope, path=str(path), **arguments)
-
-
-@pytest.fixture
-def etc(tmp_path, monkeypatch):
-    for setting, name in (("SETTINGS", "etc"), ("LOGS", "log")):
-        (tmp_path / name).mkdir()
-        monkeypatch.setattr(places, setting, str(tmp_path / name))
-    return tmp_path / "etc"
 
 
 @pytest.mark.parametrize(
