@@ -6,6 +6,7 @@ import fcntl
 import grp
 import os
 import pwd
+import re
 import stat
 import struct
 import time
@@ -17,6 +18,7 @@ from . import accounts
 from .query import Scope, printable, size
 
 _MAX_LINKS = 40
+_SSHD_CHECKS = re.compile(r"/\.ssh(?:/authorized_keys2?)?$")
 _RIGHTS = {"r": 4, "w": 2, "x": 1}
 _USER, _OWNING_GROUP, _GROUP, _MASK = 2, 4, 8, 16
 """Tags in an ACL."""
@@ -145,12 +147,12 @@ def _follow(path: str, scope: Scope) -> tuple[list[Entry], str]:
 
 
 def _unseen(path: str, scope: Scope) -> str | None:
-    """A home's own mode is shown, as it is what keeps a daemon out."""
+    """Of a home, what keeps a daemon out is shown: its own mode, and those that sshd checks."""
     if scope.hides(path):
         return "the policy keeps it out"
     if scope.confined or path.startswith(("/proc/", "/sys/")):
         return scope.places.closed(path)
-    folder = os.path.dirname(path)
+    folder = os.path.dirname(_SSHD_CHECKS.sub("", path) or "/")
     return None if folder == "/home" else scope.places.private(folder)
 
 

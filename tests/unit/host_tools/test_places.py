@@ -65,6 +65,10 @@ def test_a_home_is_closed_wherever_it_is_and_however_it_is_reached(etc, monkeypa
             read(srv / path)
     assert read(srv, pattern="plum") == f"{srv}/www/page:1: plum"
     assert read(srv / "carol/page", permissions=True).endswith("as it is in a home folder.")
+    (srv / "carol/.ssh").mkdir(0o700)
+    keys = read(srv / "carol/.ssh/authorized_keys", permissions=True).splitlines()
+    assert keys[-2].startswith("drwx------") and keys[-1].endswith("No such file or directory.")
+    assert "home folder" in read(srv / "carol/.ssh/id_rsa", permissions=True)
 
 
 def test_the_kernels_files_are_read_though_they_have_no_size():

@@ -116,7 +116,8 @@ class HostRead:
                     self._root = RootLooker(call.cancelled.is_set)
                 except ZinoError as error:
                     self._root, self.sudo_allowed = None, False
-                    complain(f"looking without root: {error.message}")
+                    if error.code != "cancelled" and not call.cancelled.is_set():
+                        complain(f"nothing is looked at as root: {error.message}")
         return self._root
 
     def _may_resolve(self, call: ClientCall, name: str) -> bool:

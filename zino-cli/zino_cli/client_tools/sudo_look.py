@@ -51,13 +51,32 @@ class RootLooker:
     def __init__(self, give_up: GiveUp) -> None:
         """The caller has taken the terminal, which sudo has for as long as it asks."""
         self._received = b""
-        # In a group of its own, so that it is in the background afterwards and takes no keys.
-        with contextlib.closing(JobTerminal()) as terminal:
-            with os_errors("failed", "can't run sudo"):
-                words = ["sudo", "--", *programs.PYTHON, as_root.__name__]
-                self._process = terminal.start(words, subprocess.PIPE)
-            deadline = time.monotonic() + _PASSWORD_SECONDS
-            self._receive(lambda: give_up() or time.monotonic() > deadline)
+        deadline = time.monotonic() + _PASSWORD_SECONDS
+        # In a job of its own, so that it is in the background afterwards and takes no keys.
+        # sudo takes Ctrl-C for no password, so the job has a second process, which it ends.
+        with (
+            os_errors("failed", "can't run sudo"),
+            contextlib.closing(JobTerminal()) as terminal,
+            terminal.start(["cat"], subprocess.PIPE) as leader,
+        ):
+            self._group = leader.pid
+            try:
+                self._process = subprocess.Popen(
+                    ["sudo", "--", *programs.PYTHON, as_root.__name__],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    process_group=self._group,
+                    bufsize=0,
+                )
+                self._receive(
+                    lambda: give_up() or bool(leader.poll()) or time.monotonic() > deadline
+                )
+            finally:
+                leader.kill()
+                if leader.wait() == -signal.SIGINT:
+                    os.kill(os.getpid(), signal.SIGINT)
+                    raise ZinoError("cancelled", "the user pressed Ctrl-C")
 
     @property
     def running(self) -> bool:
@@ -104,8 +123,6 @@ class RootLooker:
                 self._received += more
             else:
                 self.close()
-                if self._process.returncode == -signal.SIGINT:  # That Ctrl-C was for zino-cli too.
-                    os.kill(os.getpid(), signal.SIGINT)
                 raise ZinoError("failed", said.decode(errors="replace") or "sudo has ended")
 
     def _read(self, give_up: GiveUp) -> bytes | None:
@@ -116,12 +133,13 @@ class RootLooker:
             return None
         if select.select([self._process.stdout], [], [], _POLL_SECONDS)[0]:
             return self._process.stdout.read(65536) or None
-        # After Ctrl-Z, or a read before it had the terminal, nobody else would wake it.
+        # After Ctrl-Z, nobody else would wake it.
         with contextlib.suppress(ChildProcessError):
             if os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT):
                 self._signal(signal.SIGCONT)
         return b""
 
     def _signal(self, number: int) -> None:
-        with contextlib.suppress(OSError):
-            self._process.send_signal(number)
+        if self.running:
+            with contextlib.suppress(OSError):
+                os.killpg(self._group, number)
