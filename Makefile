@@ -16,7 +16,7 @@ PEERS := .venv/first-release/.made .venv/nanobot/.made
 override MSG := $(value MSG)
 export MSG
 
-.PHONY: run test test-providers models fuzz eval eval-nanobot bench chaos bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
+.PHONY: run test test-providers models fuzz eval eval-nanobot eval-repair bench chaos bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
 
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
@@ -47,6 +47,10 @@ eval: .venv/.run | system-packages
 
 eval-nanobot: .venv/.run .venv/nanobot/.made | system-packages
 	@$(EVAL) --nanobot .venv/nanobot
+
+eval-repair: .venv/.run | system-packages guest-packages
+	@$(if $(filter 0,$(shell id -u)),,sudo --preserve-env) env PYTHONDONTWRITEBYTECODE=1 \
+		$(BIN)/python -m evals.repair $(if $(MODEL),--model '$(MODEL)') $(ARGS)
 
 bench: .venv/.dev .venv/embedder/model.onnx .venv/measured/.made $(PEERS) | system-packages
 	@status=0; for each in tests/benchmarks/bench_*.py; do \

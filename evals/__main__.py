@@ -1,7 +1,6 @@
 """`make eval`. The exit status is 0 if every task was judged, whatever the verdicts."""
 
 import argparse
-import json
 import signal
 import sys
 import tempfile
@@ -63,7 +62,7 @@ def _agent(options: argparse.Namespace, folder: Path) -> Iterator[Agent]:
         settings |= dict(options.setting)
         # Resolving the link would lead out of the venv.
         python = (options.zino or Path(sys.executable)).absolute()
-        _pin(folder, settings, "nanobot" if options.nanobot else str(python.parent))
+        model.pin(folder, settings, "nanobot" if options.nanobot else str(python.parent))
         print(f"Measuring {settings['model']}, into {folder}.", flush=True)
         if options.nanobot:
             yield Nanobot(
@@ -80,17 +79,6 @@ def _agent(options: argparse.Namespace, folder: Path) -> Iterator[Agent]:
             tempfile.TemporaryDirectory(prefix="zino-eval-") as scratch,
         ):
             yield Zino(zino, Path(scratch), options.seconds or 300)
-
-
-def _pin(folder: Path, settings: model.Settings, agent: str) -> None:
-    """One folder holds one measurement, or its totals would mean nothing."""
-    # A key is no business of the results, and a model that the eval serves changes its port.
-    shown = {k: v for k, v in settings.items() if k not in ("api_key", "proxy", "base_url")}
-    measured, path = {"agent": agent, **shown}, folder / "run.json"
-    if any(folder.glob("*/*.txt")) and path.exists() and json.loads(path.read_text()) != measured:
-        raise EvalError(f"{path} names another agent, model or settings; choose another --out")
-    folder.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(measured, indent=1))
 
 
 if __name__ == "__main__":

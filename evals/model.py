@@ -1,5 +1,6 @@
 """Turns what the user named into the `models` section of a configuration."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -33,6 +34,17 @@ def chosen(model: str | None, name: str | None) -> Iterator[Settings]:
         yield {"base_url": url, "model": name or _first_listed(url)}
     else:
         yield _alone(asdict(_configured(model)))
+
+
+def pin(folder: Path, settings: Settings, agent: str) -> None:
+    """One folder holds one measurement, or its totals would mean nothing."""
+    # A key is no business of the results, and a model that the eval serves changes its port.
+    shown = {k: v for k, v in settings.items() if k not in ("api_key", "proxy", "base_url")}
+    measured, path = {"agent": agent, **shown}, folder / "run.json"
+    if any(folder.glob("*/*.txt")) and path.exists() and json.loads(path.read_text()) != measured:
+        raise EvalError(f"{path} names another agent, model or settings; choose another --out")
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(measured, indent=1))
 
 
 def _alone(settings: Settings) -> Settings:

@@ -20,14 +20,8 @@ def _setting(text: str) -> tuple[str, object]:
     raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE, with the value in YAML")
 
 
-def parse(words: list[str] | None = None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="python -m evals", description="Measure how many everyday tasks a model finishes."
-    )
+def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("names", nargs="*", metavar="TASK-OR-KIND", help=f"kinds: {', '.join(KINDS)}")
-    add("--set", choices=("tuning", "held-out", "all"), default="all")
-    add("--list", action="store_true", help="show the tasks, and run none")
     add("--model", metavar="URL-OR-ALIAS", help="default: what `make run` would use")
     add("--model-name", metavar="NAME", help="with a URL (default: the first that it lists)")
     add(
@@ -38,6 +32,17 @@ def parse(words: list[str] | None = None) -> argparse.Namespace:
         metavar="KEY=VALUE",
         help="a key of the model, such as tool_mode=turns; repeatable",
     )
+
+
+def parse(words: list[str] | None = None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m evals", description="Measure how many everyday tasks a model finishes."
+    )
+    add = parser.add_argument
+    add("names", nargs="*", metavar="TASK-OR-KIND", help=f"kinds: {', '.join(KINDS)}")
+    add("--set", choices=("tuning", "held-out", "all"), default="all")
+    add("--list", action="store_true", help="show the tasks, and run none")
+    add_model_options(parser)
     add("--out", type=Path, metavar="FOLDER", help="default: a new one in eval-results/")
     add("--resume", action="store_true", help="skip the tasks that have a result in --out")
     add("--rejudge", action="store_true", help="look for false claims in --out again; no model")

@@ -132,10 +132,24 @@ class Guest:
     def write(self, path: str | Path, text: str) -> None:
         self.run(f"mkdir -p {Path(path).parent}; cat >{path}", stdin=text)
 
+    @property
+    def root(self) -> Path:
+        """Its files, for the host to read. An absolute link among them leads to the host's."""
+        return Path(f"/proc/{self._init}/root")
+
     def copy_files(self, folder: Path) -> None:
         """Copy its root file system to a new folder on the host."""
-        source = f"/proc/{self._init}/root/."
+        source = f"{self.root}/."
         subprocess.run(["cp", "--archive", "--one-file-system", source, folder], check=True)
+
+    def copy_changes(self, folder: Path) -> None:
+        """Copy its topmost layer, as it is at one moment, to a new folder on the host."""
+        (self._cgroup / "cgroup.freeze").write_text("1")
+        try:
+            _wait("pause", lambda: "frozen 1" in (self._cgroup / "cgroup.events").read_text())
+            subprocess.run(["cp", "--archive", self.layers[0], folder], check=True)
+        finally:
+            (self._cgroup / "cgroup.freeze").write_text("0")
 
     def apt(self, words: str) -> subprocess.CompletedProcess[str]:
         return self.run(f"apt-get --yes {words}")

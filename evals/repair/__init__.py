@@ -1,0 +1,1 @@
+"""Measures how many broken servers ZINO mends, harms and gives back. See docs/eval.md."""

@@ -1,0 +1,25 @@
+"""Runs the benchmark's scripts in a guest."""
+
+import shlex
+from pathlib import Path
+
+from guests.guest import Guest
+
+from .. import EvalError
+
+_FUNCTIONS = Path(__file__).with_name("functions.sh").read_text()
+
+
+def failure(guest: Guest, script: str) -> str | None:
+    """Why the script failed, if it did."""
+    whole = shlex.quote(f"{_FUNCTIONS}\nset -x\n{script}")
+    done = guest.run(f"exec timeout 120 sh -ec {whole}", check=False)
+    if not done.returncode:
+        return None
+    lines = [line for line in done.stderr.splitlines() if line not in ("+ false", "+ return")]
+    return " | ".join(lines[-3:])[-400:]
+
+
+def run(guest: Guest, script: str) -> None:
+    if why := failure(guest, script):
+        raise EvalError(f"a script of the benchmark failed: {why}")
