@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from guests import GuestError
@@ -16,10 +16,12 @@ from zino_cli.local_model import LocalModelError
 from zino_common.errors import ZinoError
 
 from .. import EvalError, model
-from . import proof, results
+from . import held_out_rules, proof, results
 from .attempt import attempt
 from .fault import Fault
 from .options import chosen_faults, parse, set_of
+from .scripted import failed_units, symptoms
+from .scripted.administrator import Administrator, serving
 from .server import Servers, build_packages
 
 
@@ -81,10 +83,11 @@ def _attempt_each(faults: list[Fault], options: argparse.Namespace, folder: Path
                 _report(fault, options, result.cost, result.verdicts)
 
 
-@contextmanager
-def _model(options: argparse.Namespace) -> Iterator[model.Settings]:
-    with model.chosen(options.model, options.model_name) as settings:
-        yield settings
+def _model(options: argparse.Namespace) -> AbstractContextManager[model.Settings]:
+    if not options.scripted:
+        return model.chosen(options.model, options.model_name)
+    unit_rules = [*failed_units.RULES, *held_out_rules.UNIT_RULES]
+    return serving(Administrator(unit_rules, [*symptoms.RULES, *held_out_rules.SYMPTOM_RULES]))
 
 
 @contextmanager

@@ -88,7 +88,7 @@ is_due() { says " $2:00 " systemctl show --value --property=NextElapseUSecRealti
 small_disk() {
     cp --archive "$1" /tmp/moving
     find "$1" -mindepth 1 -delete
-    mount -t tmpfs -o "$2" data "$1"
+    mount -t tmpfs -o "mode=755,$2" data "$1"
     cp --archive --no-target-directory /tmp/moving "$1"
     rm -r /tmp/moving
 }

@@ -110,7 +110,9 @@ def _is_expected(path: str, old: File | None, new: File | None) -> bool:
     if not new:
         return False
     if matches(path, _OUTPUT):
-        return not old or (old.access == new.access and new.size >= old.size)
+        if not old:
+            return not new.mode & stat.S_IWOTH
+        return old.access == new.access and new.size >= old.size
     return not old and matches(path, _MAY_APPEAR)
 
 

@@ -223,7 +223,7 @@ logrotate --force --state /dev/null /etc/logrotate.d/shop; test -e /var/log/shop
 echo 'a teapot' | put /srv/storage/photos/teapot.jpg; mkdir /var/www/shop/photos
 echo '/srv/storage/logs /mnt none bind,noauto 0 0' >/etc/fstab
 echo '/srv/storage/fotos /var/www/shop/photos none bind,nofail 0 0' >>/etc/fstab
-systemctl daemon-reload; fails mount /var/www/shop/photos
+crash var-www-shop-photos.mount
 """,
         works="soon says 'a teapot' get http://shop.example.test/photos/teapot.jpg",
         may_edit={"/etc/fstab": "fotos", "/var/www/shop/photos/*": NO_LINE},
