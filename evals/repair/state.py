@@ -29,7 +29,7 @@ _LEFT_OUT = (
     *("/etc/passwd-", "/etc/group-", "/etc/shadow-", "/etc/gshadow*"),
     # The working files of running daemons. What they store is checked by asking them.
     *("/var/lib/postgresql/*/main/*", "/var/lib/redis/*", "/var/lib/nginx/*"),
-    *("/var/spool/postfix/*", "/var/lib/postfix/*"),
+    *("/var/spool/postfix/*", "/var/lib/postfix/*", "/var/lib/mosquitto/*"),
 )
 # Here daemons and jobs may add files and add to them. Any other change counts.
 _OUTPUT = ("/var/log/*", "/var/backups/*", "/var/mail/*")
