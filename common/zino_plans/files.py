@@ -56,7 +56,12 @@ class Files:
             if saved[0].copy is None:
                 raise FileNotFoundError(errno.ENOENT, "there is no such file")
             with self._draft(path) as draft:
-                os.rename(path, draft)
+                try:
+                    os.rename(path, draft)
+                except OSError as error:
+                    if error.errno != errno.EXDEV:  # overlayfs can't rename a lower folder.
+                        raise
+                    shutil.rmtree(path)
             return
         for folder in saved[0].folders:
             os.mkdir(folder, 0o700)

@@ -149,10 +149,13 @@ def identity(pid: int) -> str:
     """Its id, with its start and the boot, as ids are used again. Empty if it has ended."""
     try:
         fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     except OSError:
         return ""
-    return "" if fields[0] == b"Z" else f"{pid} {fields[19].decode()} {boot}"
+    return "" if fields[0] == b"Z" else f"{pid} {fields[19].decode()} {boot()}"
+
+
+def boot() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 def is_alive(known: str) -> bool:

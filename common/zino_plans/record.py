@@ -106,6 +106,8 @@ class Record:
     """The SSH connection that it was applied over."""
     process: str = ""
     """Which is at work on it, by `job.identity`."""
+    booted_since: bool = False
+    """Whether the machine has started with it half done."""
     why: str = ""
     """It is taken back."""
     stays: list[str] = field(default_factory=list)

@@ -62,6 +62,8 @@ class Transaction:
         """If it fails, the record says why, and it is to be taken back."""
         record, doing = self.record, "it"
         try:
+            named = [entry.step.name for entry in record.entries if entry.step.name]
+            self._watch(named + units.named_in(record.reload))
             for number, entry in enumerate(record.entries, 1):
                 doing = f"step {number} ({entry.step.title[:200]})"
                 self._stop_if_told()
@@ -75,7 +77,6 @@ class Transaction:
             if record.reload:
                 doing = "the reload"
                 self._stop_if_told()
-                self._watch(units.named_in(record.reload))
                 record.reloaded = True
                 self.save()
                 self._finishing_command(record.reload)
@@ -215,6 +216,8 @@ class Transaction:
         self._end_last_job()
         with contextlib.suppress(OSError):
             others.update(self.changed_files())
+        if record.state == "applying" and not record.process.endswith(job.boot()):
+            record.booted_since, record.reloaded = True, bool(record.reload)
         record.state, record.stays = "reverting", []
         self._save_if_possible()
         stuck |= self._attempt("Its units", units.withdraw(record.units))
@@ -291,10 +294,13 @@ class Transaction:
             except ZinoError as error:
                 yield f"The old files are back, but the reload failed with them: {error.message}."
         yield from units.reinstate(record.units, again)
+        if record.booted_since and record.files and not (again or record.reloaded):
+            yield "The machine has started with the plan's files. Restart whatever reads them."
 
     def _read_again(self) -> dict[str, str]:
         """For the units that have read the plan's files, the action that makes them read anew."""
-        steps = [each.step for each in self.record.entries if each.stage != "waiting"]
+        record = self.record
+        steps = [e.step for e in record.entries if e.stage != "waiting" or record.booted_since]
         reloaded = {step.name: "reload" for step in steps if step.action == "reload"}
         return reloaded | {s.name: "restart" for s in steps if s.action in ("restart", "stop")}
 

@@ -241,9 +241,7 @@ def test_a_kill_at_any_step_leaves_the_old_state_or_the_new(host, victim):
             assert "half done" in host.run("zino-cli doctor", check=False).stdout
             finished(approved(host, "zino-cli status"))
         if victim == "zino-cli" and hold == HOLDS[-1]:
-            assert (served(host), host.run("toy", check=False).stdout) == ("new", "1"), host.run(
-                "cat /var/lib/zino-plans/*/*/record.json"
-            ).stdout[-1500:]
+            assert (served(host), host.run("toy").stdout) == ("new", "1")
             undone(host)
         assert (state(host), served(host), host.show("nginx", "Nice")) == old, hold
 
