@@ -40,9 +40,7 @@ class Files:
             return Saved(path, folders=paths.missing_folders(path))
         name = str(len(os.listdir(self._store.saved)))
         programs.run("cp", "--archive", "--", path, str(self._store.saved / name))
-        tree = os.path.isdir(path) or os.path.islink(path)
-        flushed = ["--file-system"] if tree else [str(self._store.saved / name)]
-        programs.run("sync", *flushed, str(self._store.saved))
+        _flush(str(self._store.saved / name))
         return Saved(path, name)
 
     def apply(self, step: Step, saved: list[Saved]) -> None:
@@ -74,12 +72,12 @@ class Files:
                 os.symlink(step.target, draft)
                 os.lchown(draft, *self._new_owner(path))
             else:
-                self._write(draft, path, _new_content(step), mode)
+                self._write(draft, path, _new_content(step, path), mode)
             if step.owner or step.mode:
                 _set_access(draft, mode, *owner)
             os.rename(draft, path)
 
-    def restore(self, saved: Saved, *, made_as_folder: bool = False) -> Iterator[str]:
+    def restore(self, saved: Saved, step: Step) -> Iterator[str]:
         """Yields what stays. It may be run again, after a crash at any point."""
         path = saved.path
         _require_no_link(path, follow=False)
@@ -90,30 +88,36 @@ class Files:
         if os.path.isdir(os.path.dirname(path)) or saved.copy:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with self._draft(path) as draft:
-                yield from self._put_back(saved, draft, made_as_folder)
+                yield from self._put_back(saved, draft, step)
         for folder in filter(os.path.isdir, reversed(saved.folders)):
             if os.listdir(folder):
                 yield f"The folder {folder} stays, as something else has been put in it."
                 break
             os.rmdir(folder)
 
-    def _put_back(self, saved: Saved, draft: str, made_as_folder: bool) -> Iterator[str]:
+    def _put_back(self, saved: Saved, draft: str, step: Step) -> Iterator[str]:
         path, now = saved.path, paths.fingerprint(saved.path)
         copy = saved.copy and str(self._store.saved / saved.copy)
         if copy and _is_the_same(path, copy):
             return
         if copy:
             programs.run("cp", "--archive", "--", copy, draft)
+            _flush(draft)
         elif saved.content is not None:
             self._write(draft, path, base64.b64decode(saved.content), None)
         left = self._record.files.get(path)
         if now != paths.ABSENT and os.path.isdir(path) and not os.path.islink(path):
             if os.listdir(path):
-                whose = "what was put in it" if made_as_folder else "the folder that was there"
+                whose = "what was put in it" if step.do == "mkdir" else "the folder that was there"
                 yield f"{path}: {whose} is now in {self._move_aside(path)}."
             else:
                 os.rmdir(path)
-        elif now != paths.ABSENT and left and paths.like(path, left) != left:
+        elif (
+            now != paths.ABSENT
+            and left
+            and paths.like(path, left) != left
+            and not _is_its_work(step, copy)
+        ):
             yield f"{path} had changed since. That version is now {self._move_aside(path)}."
         if os.path.lexists(draft):
             os.rename(draft, path)
@@ -156,10 +160,25 @@ class Files:
         return (folder.st_uid, folder.st_gid) if is_theirs else (-1, -1)
 
 
-def _new_content(step: Step) -> bytes:
+def _flush(path: str) -> None:
+    whole = ["--file-system"] if os.path.isdir(path) or os.path.islink(path) else [path]
+    programs.run("sync", *whole, os.path.dirname(path))
+
+
+def _is_its_work(step: Step, copy: str | None) -> bool:
+    """After a crash, the record may not know yet that the step has acted."""
+    with contextlib.suppress(OSError, ZinoError):
+        if step.do == "link":
+            return os.readlink(step.path) == step.target
+        if step.do in ("edit", "write"):
+            return paths.content(step.path) == _new_content(step, copy or "")
+    return False
+
+
+def _new_content(step: Step, source: str) -> bytes:
     if step.content is not None:
         return step.content.encode()
-    if len(data := paths.content(step.path)) > paths.MAX_FILE_BYTES:
+    if len(data := paths.content(source)) > paths.MAX_FILE_BYTES:
         raise ZinoError("too_large", "it holds more than 1 MiB")
     return paths.edited(data, step.old or "", step.new or "")
 

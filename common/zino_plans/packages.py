@@ -81,9 +81,11 @@ def simulate(steps: list[Step], *, reinstall: bool = False) -> list[Effect]:
 def before(effects: list[Effect]) -> list[PackageChange]:
     installed, automatic = _installed(), set(programs.run("apt-mark", "showauto").split())
     changes = []
-    for effect in (each for each in effects if not each.only_configures):
+    for effect in effects:
         was = installed.get(effect.name)
         changes.append(change := PackageChange(effect.name, effect.old, effect.new))
+        if effect.only_configures:
+            change.old, change.unfinished = effect.new, True
         change.had_configuration = bool(was and was.status == "config-files")
         change.held, change.automatic = bool(was and was.held), effect.name in automatic
     return changes
@@ -168,6 +170,7 @@ def restore(changes: list[PackageChange], saved: Path, run: Run) -> Iterator[str
         programs.run("apt-mark", "auto", *automatic)
     if held := [each.name for each in changes if each.held]:
         programs.run("apt-mark", "hold", *held, check=False)
+    yield from (f"The package {each.name} stays set up." for each in changes if each.unfinished)
     for each in (each for each in lost if not _is_sound(installed, each)):
         now = f"at {each.new}" if each.new else "removed"
         yield f"The package {each.name} stays {now}, as version {each.old} could not be had."

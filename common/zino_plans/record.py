@@ -52,6 +52,8 @@ class PackageChange:
     """Its version, if it was there."""
     new: str | None
     had_configuration: bool = False
+    unfinished: bool = False
+    """Whether it was there, and only not set up."""
     held: bool = False
     automatic: bool = False
     deb: str | None = None

@@ -67,19 +67,21 @@ class Transaction:
             for number, entry in enumerate(record.entries, 1):
                 doing = f"step {number} ({entry.step.title[:200]})"
                 self._stop_if_told()
-                self._console.send(step=f"{number}. {entry.step.title}")
+                self._console.send(
+                    step=f"{number}. {'run' if entry.step.command else entry.step.title}"
+                )
                 self._do(entry)
             self._reload_definitions()
             if record.check:
                 doing = "the check"
                 self._stop_if_told()
-                self._finishing_command(record.check)
+                self._finishing_command("check", record.check)
             if record.reload:
                 doing = "the reload"
                 self._stop_if_told()
                 record.reloaded = True
                 self.save()
-                self._finishing_command(record.reload)
+                self._finishing_command("reload", record.reload)
             if record.revertible:
                 self._stop_if_told()
             doing = "keeping its record"
@@ -180,8 +182,8 @@ class Transaction:
             self._definitions_changed = False
             units.reload_definitions()
 
-    def _finishing_command(self, command: str) -> None:
-        self._console.send(step=f"$ {command}")
+    def _finishing_command(self, name: str, command: str) -> None:
+        self._console.send(step=name)
         try:
             self._command(command, CHECK_SECONDS)
         finally:
@@ -229,6 +231,7 @@ class Transaction:
                     entry.stage = "taken back"
                     others -= {each.path for each in entry.saved if not each.access}
                 self._note_files(but=others)
+                self._flush()
                 self._save_if_possible()
         stuck |= self._attempt("Its units", self._bring_units_back())
         self._flush()
@@ -263,7 +266,7 @@ class Transaction:
             yield from packages.restore(entry.packages, self._store.saved, self._program)
         for saved in reversed(entry.saved):
             files = Files(self.record, self._store)
-            yield from files.restore(saved, made_as_folder=step.do == "mkdir")
+            yield from files.restore(saved, step)
         yield from _left_in_etc(entry)
 
     def _undo_command(self, entry: Entry) -> Iterator[str]:
@@ -274,7 +277,7 @@ class Transaction:
         elif entry.stage == "failed":
             yield f"Whatever `{command}` did before it failed stays."
         else:
-            self._console.send(step=f"Taking back: $ {step.undo}")
+            self._console.send(step=f"Taking back: {step.title}")
             try:
                 self._command(step.undo, step.seconds or DEFAULT_SECONDS, to_the_end=True)
             except ZinoError as error:
@@ -288,7 +291,7 @@ class Transaction:
         self._reload_definitions()
         named = _units_of_reload(record).values()
         if record.reloaded and (not named or any(was.up for was in named)):
-            self._console.send(step=f"$ {record.reload}")
+            self._console.send(step="reload")
             try:
                 self._command(record.reload, CHECK_SECONDS, to_the_end=True)
             except ZinoError as error:

@@ -21,7 +21,7 @@ MAX_TEXT = 20_000
 SECONDS = 1500
 """The longest silence. The unit's own limit is a little longer."""
 
-_TOOLS = ["unit_status", "journal", "packages", "host_plan"]
+_TOOLS = ["unit_status", "journal", "packages", "host_read", "host_status", "disk_use", "host_plan"]
 # A diagnosis starts these, so one of theirs would set off the next.
 _OWN = re.compile(rf"zino\.target|zino-(daemon|model|{'|'.join(SERVICES)})\.\w+")
 _MONITORED = {"SERVICE_RESULT": "result", "EXIT_CODE": "end", "EXIT_STATUS": "status"}
