@@ -76,6 +76,7 @@ class Files:
             if step.owner or step.mode:
                 _set_access(draft, mode, *owner)
             os.rename(draft, path)
+        programs.run("sync", os.path.dirname(path), check=False)
 
     def restore(self, saved: Saved, step: Step) -> Iterator[str]:
         """Yields what stays. It may be run again, after a crash at any point."""
