@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import time
+from pathlib import Path
 
 from . import programs
 from .query import Arguments, Query, Scope
@@ -45,15 +46,16 @@ def entries(options: list[str], scope: Scope) -> list[str]:
 
 def readable() -> bool:
     """Whether this process can read the system's journal. If there is none, nothing is missed."""
+    try:
+        machine = Path("/etc/machine-id").read_text().strip()
+    except OSError:
+        return True
     for folder in FOLDERS:
         try:
-            for machine in os.listdir(folder):
-                with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                    os.close(os.open(f"{folder}/{machine}/system.journal", os.O_RDONLY))
-        except PermissionError:
-            return False
-        except OSError:
-            continue
+            os.close(os.open(f"{folder}/{machine}/system.journal", os.O_RDONLY))
+        except OSError as error:
+            if isinstance(error, PermissionError):
+                return False
     return True
 
 

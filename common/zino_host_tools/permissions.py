@@ -1,8 +1,6 @@
 """Owners, modes, ACLs, flags and links: of one file, and along a path."""
 
-import array
-import contextlib
-import fcntl
+import ctypes
 import grp
 import os
 import pwd
@@ -22,8 +20,10 @@ _SSHD_CHECKS = re.compile(r"/\.ssh(?:/authorized_keys2?)?$")
 _RIGHTS = {"r": 4, "w": 2, "x": 1}
 _USER, _OWNING_GROUP, _GROUP, _MASK = 2, 4, 8, 16
 """Tags in an ACL."""
-_GET_FLAGS = 0x80006601 | struct.calcsize("l") << 16
+_AT_FDCWD, _AT_NO_FOLLOW_OR_MOUNT = -100, 0x900
 _FLAGS = {0x10: "immutable", 0x20: "append-only"}
+
+_libc = ctypes.CDLL(None)
 
 
 class AclEntry(NamedTuple):
@@ -92,7 +92,7 @@ def entry(path: str, scope: Scope) -> Entry:
         for name, number in ((accounts.user, status.st_uid), (accounts.group, status.st_gid))
     )
     target = os.readlink(path) if stat.S_ISLNK(status.st_mode) else ""
-    return Entry(path, status, owner, group, target, _acl(path), _flags(path, status))
+    return Entry(path, status, owner, group, target, _acl(path), _flags(path))
 
 
 def _acl(path: str) -> list[AclEntry]:
@@ -103,18 +103,13 @@ def _acl(path: str) -> list[AclEntry]:
     return [AclEntry(*fields) for fields in struct.iter_unpack("<HHI", data[4:])]
 
 
-def _flags(path: str, status: os.stat_result) -> list[str]:
-    if path.startswith(("/proc/", "/sys/")):
+def _flags(path: str) -> list[str]:
+    """By statx(2), which needs no right to read the file."""
+    found = ctypes.create_string_buffer(256)
+    if _libc.statx(_AT_FDCWD, os.fsencode(path), _AT_NO_FOLLOW_OR_MOUNT, 0, found):
         return []
-    flags = array.array("l", [0])
-    if stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
-        with contextlib.suppress(OSError):
-            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY)
-            try:
-                fcntl.ioctl(descriptor, _GET_FLAGS, flags)
-            finally:
-                os.close(descriptor)
-    return [name for bit, name in _FLAGS.items() if flags[0] & bit]
+    (attributes,) = struct.unpack_from("Q", found, 8)
+    return [name for bit, name in _FLAGS.items() if attributes & bit]
 
 
 def along(path: str, scope: Scope) -> list[Entry]:

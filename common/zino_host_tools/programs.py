@@ -18,6 +18,7 @@ from dataclasses import dataclass
 
 from zino_common.errors import ZinoError, brief
 
+from . import read_only
 from .query import Arguments, Query, Scope
 from .secrets import masked
 
@@ -107,11 +108,8 @@ def run(command: list[str], scope: Scope, given: bytes = b"", *, scratch: bool =
     """`scratch` is for a program that writes as it looks. What root writes is then thrown away."""
     with contextlib.closing(pages(command, scope, given, scratch=scratch)) as output:
         ran = next(output)
-    if scratch:
-        from .read_only import NOT_RUN  # ctypes is slow to load.
-
-        if ran.status == NOT_RUN:
-            raise ZinoError("failed", ran.text)
+    if scratch and ran.status == read_only.NOT_RUN:
+        raise ZinoError("failed", ran.text)
     return ran
 
 
@@ -124,7 +122,7 @@ def pages(
         raise ZinoError("not_installed", f"cannot run {name}: it is not installed")
     if scope.sudo_user is not None or (scratch and os.geteuid() == 0):
         mode = "scratch" if scratch else "plain"
-        command = [*PYTHON, f"{__package__}.read_only", mode, *command]
+        command = [*PYTHON, read_only.__name__, mode, *command]
     # In memory, as the disk may be full.
     with open(os.memfd_create("input"), "w+b") as stdin:
         stdin.write(given)

@@ -111,6 +111,7 @@ def content(path: str, real: str) -> Content:
             if file.peek(2)[:2] == b"\x1f\x8b":
                 data, whole = _unpacked(gzip.GzipFile(fileobj=file), path)
             else:
+                _require_text(file.peek(1024), path)
                 whole = status.st_size <= FILE_BYTES or not file.seek(-FILE_BYTES, os.SEEK_END)
                 data = file.read(FILE_BYTES)
     finally:
@@ -122,9 +123,16 @@ def content(path: str, real: str) -> Content:
     return Content(text.replace("\0", ""), held_back(real, text) or held_back(path), whole)
 
 
+def _require_text(start: bytes, path: str) -> None:
+    """The end of an archive or a database may look like text. A log may begin with zeros."""
+    if "\0" in decode_text(start[:1024]).lstrip("\0"):
+        raise ZinoError("bad_request", f"{path} is not text")
+
+
 def _unpacked(file: gzip.GzipFile, path: str) -> tuple[bytes, bool]:
     data = b""
     try:
+        _require_text(file.peek(1024), path)
         while more := file.read(FILE_BYTES):
             data = (data + more)[-FILE_BYTES:]
             if file.tell() > _UNPACKED_BYTES:

@@ -6,6 +6,7 @@ Only what is public leaves a file, so one that holds a key needs no approval.
 import contextlib
 import os
 import re
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -71,8 +72,10 @@ def show(name: str, scope: Scope) -> str:
 def _files(top: str, scope: Scope, unread: list[str]) -> list[str]:
     if not os.path.isdir(top):
         return [top]
-    found = []
+    found, deadline = [], time.monotonic() + reading.SECONDS
     for path, real in reading.walk(top, scope, unread):
+        if time.monotonic() > deadline:
+            raise ZinoError("timeout", f"{top} takes too long to search; name a smaller folder")
         trusted = "ca-certificates" in real or real.startswith(("/usr/share/", "/usr/lib/"))
         replaced = "/letsencrypt/archive/" in path
         if replaced and os.path.exists(live := _live(path)) and os.path.realpath(live) == real:

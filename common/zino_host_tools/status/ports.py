@@ -38,7 +38,8 @@ def show(port: str, scope: Scope) -> str:
         if each.pid is None:
             # A service's name says enough. A login's scope doesn't, nor does nothing.
             known = each.unit.endswith((".service", ".socket"))
-            scope.lacks(f"the process on port {each.port}", needed=not known)
+            wanted = bool(port) or each.protocol == "tcp"  # The kernel itself holds UDP ports.
+            scope.lacks(f"the process on port {each.port}", needed=wanted and not known)
     return "\n".join(map(str, found)) or f"Nothing is listening{f' on port {port}' * bool(port)}."
 
 

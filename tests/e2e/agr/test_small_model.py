@@ -81,6 +81,22 @@ def test_tools_go_with_the_message_that_they_suit_and_the_front_stays(routes, mo
     assert "in total" in model.last_result
 
 
+@pytest.mark.parametrize(
+    ("message", "name", "arguments", "expected"),
+    [
+        ("Who owns /etc/passwd?", "file_permissions", {"path": "/etc/passwd"}, "root:root"),
+        ("Which package is /bin/bash from?", "package_of_file", {"file": "/bin/bash"}, "to bash"),
+        ("Are we out of inodes?", "inodes", {}, "inodes free"),
+    ],
+)
+def test_a_question_about_the_host_gets_its_flat_tool(
+    routes, model, message, name, arguments, expected
+):
+    model.script(call(name, **arguments), "Done.")
+    routes.answer(message)
+    assert name in described(newest(model, 0)) and expected in model.last_result
+
+
 def test_a_message_in_another_language_gets_the_names_of_the_other_tools(routes, model):
     routes.answer("Erinnere mich morgen an den Zahnarzt.")
     assert "schedule_once" in newest(model)

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_host_tools import disk, secrets, tools
+from zino_host_tools import disk, reading, secrets, tools
 from zino_host_tools.query import Scope
 
 KEY = "-----BEGIN EC PRIVATE KEY-----\nplum\n-----END EC PRIVATE KEY-----\n"
@@ -97,6 +97,18 @@ def test_a_log_is_read_from_its_end_even_if_packed(etc):
     (logs / "a.log.2.gz").write_bytes(gzip.compress(b"one\ntwo\nthree\n"))
     assert read(logs / "a.log.2.gz", lines=1).startswith("three\n[lines 3 to 3 of 3")
     assert read(logs, pattern="^two") == f"{logs}/a.log.2.gz:2: two"
+
+
+def test_an_archive_is_not_read_though_its_end_is_text(etc, monkeypatch):
+    monkeypatch.setattr(reading, "FILE_BYTES", 2000)
+    data = b"home/bob/diary".ljust(512, b"\0") + b"plum\n" * 1000
+    (etc / "homes.tar").write_bytes(data)
+    (etc / "homes.tar.gz").write_bytes(gzip.compress(data))
+    (etc / "cut.log").write_bytes(b"\0" * 2000 + b"plum\n" * 1000)
+    for name in ("homes.tar", "homes.tar.gz"):
+        with pytest.raises(ZinoError, match="not text"):
+            read(etc / name)
+    assert read(etc / "cut.log").startswith("plum")
 
 
 def test_a_certificate_shows_its_expiry_but_not_the_key_beside_it(etc):
