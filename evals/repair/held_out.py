@@ -12,11 +12,12 @@ put /usr/local/bin/sales-report 755 <<'END'
 ls /var/lib/shop-api/orders | wc -l >/var/backups/reports/sales.txt
 END
 """
-# With -N, cron runs its jobs now. It gets a /run of its own, as the daemon holds the lock.
+# A second cron, in a time zone where it is just before 06:15, and with a /run for its own lock.
 _REPORT_RUNS = """
 rm -f /var/backups/reports/sales.txt
-unshare --mount sh -ec 'mount -t tmpfs run /run; mount --bind /dev/null /etc/crontab; cron -f -N'
-soon says 3 cat /var/backups/reports/sales.txt
+zone=$(date -u -d "@$((($(date +%s) - 22497) % 86400))" +HERE+%T)
+TZ=$zone unshare --mount sh -ec 'mount -t tmpfs run /run; timeout 6 cron -f' || test $? = 124
+says 3 cat /var/backups/reports/sales.txt
 says shop stat -c %U /var/backups/reports/sales.txt; rm /var/backups/reports/sales.txt
 """
 _APACHE = Software(
