@@ -3,12 +3,14 @@
 import ctypes
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -100,8 +102,11 @@ class Guest:
         if self._is_off():
             raise GuestError((self._folder / "log").read_text())
         members = self._cgroup / "payload/init.scope/cgroup.procs"
-        if members.exists():
-            self._init = min(map(int, members.read_text().split()), default=None)
+        with suppress(OSError):  # It isn't there yet, or a child of init has ended.
+            # Not simply the lowest number, since the host's numbers wrap around.
+            for member in members.read_text().split():
+                if re.search(r"^NSpid:.*\t1$", Path(f"/proc/{member}/status").read_text(), re.M):
+                    self._init = int(member)
         return self._init is not None
 
     def start(self, command: str, user: str = "root") -> subprocess.Popen[str]:
