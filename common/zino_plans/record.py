@@ -65,6 +65,7 @@ class UnitState:
     up: bool
     enablement: str
     """As `systemctl is-enabled` has it."""
+    enabled_under_mask: bool = False
 
 
 @dataclass

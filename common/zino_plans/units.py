@@ -1,5 +1,6 @@
 """systemd's units: their states, the steps that change them, and the way back."""
 
+import glob
 import os
 import re
 import time
@@ -39,7 +40,9 @@ class Unit:
 
     @property
     def state(self) -> UnitState:
-        return UnitState(not self.is_down, self["UnitFileState"])
+        links = f"/etc/systemd/system/*.*/{glob.escape(self['Id'])}"
+        hidden = self["UnitFileState"] == "masked" and bool(glob.glob(links))
+        return UnitState(not self.is_down, self["UnitFileState"], hidden)
 
     def affected_by(self, action: str) -> list[str]:
         """The other services that systemd stops or starts with it."""
@@ -113,7 +116,7 @@ def withdraw(before: dict[str, UnitState]) -> Iterator[str]:
         now = show(name)
         if now["UnitFileState"] == "masked" != was.enablement:
             yield from _try("unmask", name)
-        if now["UnitFileState"] == "enabled" != was.enablement:
+        if now["UnitFileState"] == "enabled" != was.enablement and not was.enabled_under_mask:
             yield from _try("disable", name)
         if not was.up and now["ActiveState"] not in ("inactive", "failed"):
             yield from _try("stop", name)

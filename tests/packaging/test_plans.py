@@ -202,6 +202,15 @@ def test_a_unit_that_fails_at_once_fails_the_plan(host):
     assert not host.run("systemctl --failed --no-legend").stdout
 
 
+@pytest.mark.parametrize("action", ["enable", "disable"])
+def test_a_unit_keeps_its_enablement_under_a_mask(host, action):
+    host.run(f"systemctl {action} nginx; systemctl mask --now nginx")
+    before = state(host)
+    applied(host, *(unit(each, "nginx") for each in ("unmask", "enable", "start")))
+    undone(host)
+    assert state(host) == before
+
+
 def test_a_command_of_a_plan_asks_for_a_password_unseen(host):
     command = "echo first; read -s -p 'Word? ' a; read -p 'Again: ' b; echo ${#a} ${#b}"
     session = started(host, unit("reload", "nginx"), {"do": "run", "command": command})
