@@ -30,6 +30,7 @@ class Order:
     """Those that the policy has allowed. Root may find that a link leads to another."""
     hidden: list[str]
     callers: dict[str, str]
+    withheld: list[str]
 
 
 def main() -> None:
@@ -49,6 +50,7 @@ def _serve(order: Order) -> None:
         read_only.enter()
     scope = Scope(order.hidden, partial(_ask, "approve"), may_resolve=partial(_ask, "may_resolve"))
     scope.sudo_user, scope.callers = int(os.environ["SUDO_UID"]), order.callers
+    scope.withheld = order.withheld
     threading.Thread(target=_stop_at_hangup, args=[scope.stop], daemon=True).start()
     try:
         query = tools.plan(order.tool, order.arguments)

@@ -86,7 +86,7 @@ def _percent(used: int, free: int) -> int:
     return -(-100 * used // max(used + free, 1))
 
 
-def _file_systems(scope: Scope) -> list[Room]:
+def file_systems(scope: Scope) -> list[Room]:
     """The fullest first. One in memory only if that is worth knowing."""
     found: dict[int, Room] = {}
     for mount in sorted(scope.mounts(), key=lambda each: len(each.path)):
@@ -102,12 +102,12 @@ def _file_systems(scope: Scope) -> list[Room]:
 def free_space(path: str, scope: Scope) -> str:
     if path and not scope.confined:
         return str(room(path, scope))
-    return "\n".join(map(str, _file_systems(scope)))
+    return "\n".join(map(str, file_systems(scope)))
 
 
 def inodes(path: str, scope: Scope) -> str:
     """With where the files are: under that path, or else on a file system that is nearly out."""
-    systems = sorted(_file_systems(scope), key=lambda each: -each.inodes_full)
+    systems = sorted(file_systems(scope), key=lambda each: -each.inodes_full)
     lines = [
         f"{printable(each.mount.path)} has {each.free_inodes} inodes free, "
         f"and {each.inodes_full}% are used"
@@ -134,7 +134,7 @@ def _folder(path: str, scope: Scope) -> str:
 
 
 def _report(path: str, scope: Scope) -> str:
-    systems = _file_systems(scope)
+    systems = file_systems(scope)
     full = [each.mount.path for each in systems[:2] if each.fullest >= _NEARLY_FULL]
     tops = [_folder(path, scope)] if path else list(dict.fromkeys([*full, "/"]))
     lines = list(map(str, systems))

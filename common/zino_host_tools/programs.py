@@ -8,7 +8,6 @@ import contextlib
 import os
 import re
 import select
-import shlex
 import shutil
 import subprocess
 import sys
@@ -19,7 +18,7 @@ from dataclasses import dataclass
 from zino_common.errors import ZinoError, brief
 
 from . import read_only
-from .query import Arguments, Query, Scope
+from .query import Arguments, Scope
 from .secrets import masked
 
 SECONDS = 30
@@ -49,11 +48,6 @@ _SHAPES = {
     "grep": (r"[^\x00-\x1f\ud800-\udfff]{1,200}", "a pattern of at most 200 characters"),
     "name": (r"[a-z0-9*][a-z0-9*+.:-]{0,199}", "a package's name such as `curl` or `python3-*`"),
 }
-# Not `systemctl status`, which shows journal lines and the command lines of others' processes.
-_PROPERTIES = (
-    "Id,Description,LoadState,ActiveState,SubState,UnitFileState,Result,StateChangeTimestamp,"
-    "MainPID,ExecMainStatus,NRestarts,MemoryCurrent,TasksCurrent,TriggeredBy,FragmentPath"
-)
 
 
 @dataclass
@@ -69,26 +63,6 @@ class Output:
 
     def masked(self) -> str:
         return masked(self.text)
-
-
-def unit_status(arguments: Arguments) -> Query:
-    unit = checked(arguments, "unit").get("unit")
-    listing = ["list-units", "--all", "--full", "--plain", "--no-legend"]
-    if unit is None:
-        words = [*listing, "--state=failed"]
-    elif "*" in unit:
-        words = [*listing, "--", unit]
-    else:
-        words = ["show", f"--property={_PROPERTIES}", "--", unit]
-    command = ["systemctl", "--no-pager", "--no-ask-password", *words]
-
-    def answer(scope: Scope) -> str:
-        lines = run(command, scope).checked().splitlines()
-        text = "\n".join(line for line in lines if not line.endswith(("=", "=[not set]")))
-        # A transient unit's description is its command line.
-        return masked(text) or ("No unit matches." if unit else "No unit has failed.")
-
-    return Query(shlex.join(command), answer)
 
 
 def checked(arguments: Arguments, *names: str) -> dict[str, str]:

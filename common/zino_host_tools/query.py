@@ -29,6 +29,8 @@ class Scope:
     """In zino-exc, whose unit hides processes, owners and homes, and alters mounts."""
     sudo_user: int | None = None
     """Whom this looks for, if it runs as root through sudo."""
+    withheld: list[str] = field(default_factory=list)
+    """The looking tools that this turn lacks. No other shows what they would."""
     lacking: dict[str, bool] = field(default_factory=dict)
     """Kept by `lacks`, as `callers` is by `as_caller`."""
     callers: dict[str, str] = field(default_factory=dict)

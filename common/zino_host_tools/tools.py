@@ -1,8 +1,9 @@
 """The read-only host tools, by name."""
 
-from . import disk, journal, packages, programs, reading
+from . import disk, journal, packages, reading
 from .query import Arguments, Query
 from .status import views
+from .units import tool as units
 
 
 def plan(name: str, arguments: Arguments, *, confined: bool = False) -> Query:
@@ -15,6 +16,6 @@ def plan(name: str, arguments: Arguments, *, confined: bool = False) -> Query:
         return reading.plan(arguments, confined=confined)
     return {
         "journal": journal.plan,
-        "unit_status": programs.unit_status,
+        "unit_status": units.plan,
         "packages": packages.plan,
     }[name](arguments)

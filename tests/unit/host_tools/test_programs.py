@@ -7,8 +7,8 @@ from zino_host_tools import journal as journal_tool
 from zino_host_tools import programs
 from zino_host_tools.journal import plan as journal
 from zino_host_tools.packages import plan as packages
-from zino_host_tools.programs import unit_status
 from zino_host_tools.query import Scope
+from zino_host_tools.units.tool import plan as unit_status
 
 
 @pytest.fixture(autouse=True)
@@ -67,9 +67,12 @@ def test_a_search_of_the_journal_goes_back_until_it_has_enough_or_says_how_far(
 
 
 def test_a_units_description_is_masked(program):
-    program("systemctl", "echo 'Description=/bin/app --token plum'")
+    listed = "echo a.service loaded failed failed /bin/app --token plum"
+    shown = "echo Id=a.service; echo ActiveState=failed; echo Description=/bin/app --token plum"
+    program("systemctl", f'case "$*" in *show*) {shown};; *) {listed};; esac')
     for unit in ("a.service", "a*", ""):
-        assert unit_status({"unit": unit}).run(Scope()).endswith("--token [held back]")
+        said = unit_status({"unit": unit}).run(Scope(withheld=["journal", "host_read"]))
+        assert "--token [held back]" in said and "plum" not in said
 
 
 def test_output_and_time_are_bounded(program, monkeypatch):

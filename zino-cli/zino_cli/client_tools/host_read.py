@@ -51,6 +51,7 @@ class HostRead:
         call.started(query.detail[:200])
         scope = Scope(permitted.hidden_paths, partial(self._approve, call), call.cancelled)
         scope.may_resolve = partial(self._may_resolve, call)
+        scope.withheld = permitted.withheld_tools
         try:
             ok, text = True, query.run(scope)
         except (ZinoError, OSError) as error:
@@ -75,7 +76,9 @@ class HostRead:
         need: dict[str, object] = {"detail": f"as root: {query.detail}", "paths": query.paths}
         need["confirm"] = "it looks through sudo"
         event = call.event
-        order = Order(event.name, event.arguments, query.paths, scope.hidden, scope.callers)
+        order = Order(
+            event.name, event.arguments, query.paths, scope.hidden, scope.callers, scope.withheld
+        )
         answers: dict[str, Callable[..., bool]] = {"permit": permit}
         answers |= {"approve": scope.approve, "may_resolve": scope.may_resolve}
         with self._one_at_a_time, contextlib.suppress(ZinoError):

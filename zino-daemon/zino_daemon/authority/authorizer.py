@@ -13,6 +13,7 @@ from zino_common.errors import ZinoError
 from zino_common.escaping import escaped
 from zino_common.policy import consent
 from zino_common.policy.judge import GrantState, Judge, Judges, Ruling
+from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import Call, unanswered
 
 from ..journal import Answered, Entry, Question
@@ -38,6 +39,8 @@ class RunningCall:
     permits: dict[str, asyncio.Task[ops.Permitted]] = field(default_factory=dict)
     approved: list[api.Grant] = field(default_factory=list)
     """For this call alone."""
+    offered: list[Tool] = field(default_factory=list)
+    """To the turn that made it."""
     brings_content: bool = True
     """If not, the hosts that it reaches leave no mark."""
     started: tuple[api.ToolStart, float] | None = None
@@ -187,10 +190,20 @@ class Authorizer:
             self._deny(running, denial)
         await self._clear(call)
         if need.kind != "host":
-            return ops.Permitted(bool(judge.marked), hidden_paths=judge.hidden_paths())
+            withheld = await self._withheld(running, need) if tool == "unit_status" else []
+            return ops.Permitted(bool(judge.marked), [], judge.hidden_paths(), withheld)
         if running.brings_content:
             await self.mark(need.subject, host=need.subject)
         return ops.Permitted(private=judge.private_networks(need.subject))
+
+    async def _withheld(self, running: RunningCall, need: ops.Need) -> list[str]:
+        """A diagnosis quotes logs and files, which must be no way round a rule or a group."""
+        offered = {tool.name for tool in running.offered}
+        return [
+            name
+            for name in ("journal", "host_read")
+            if name not in offered or (await self.judge(name)).rule_on(need).action != "allow"
+        ]
 
     async def _take_no(self, running: RunningCall, no: consent.No, denial: str) -> None:
         """The call ends, and the same is refused for the rest of the turn, however it comes."""

@@ -91,7 +91,7 @@ async def _result_of(turn: OpenTurn, call: Call, own_tools: dict[str, OwnTool]) 
     tool = next((tool for tool in turn.prompt.offered.tools if tool.name == call.name), None)
     if tool is None:
         return Result(call.call_id, False, "Not run: this turn was not offered that tool.")
-    running = turn.calls[call.call_id] = RunningCall(call)
+    running = turn.calls[call.call_id] = RunningCall(call, offered=turn.prompt.offered.tools)
     result = None
     try:
         result = await _once(turn, running, partial(_dispatch, turn, running, tool, own_tools))

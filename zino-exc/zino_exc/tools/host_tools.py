@@ -16,7 +16,7 @@ async def run(call: Invocation) -> str:
     planned = tools.plan(call.tool.builtin, call.arguments, confined=True)
     permitted = await call.permit("call", detail=planned.detail, paths=planned.paths)
     loop = asyncio.get_running_loop()
-    scope = Scope(permitted.hidden_paths, confined=True)
+    scope = Scope(permitted.hidden_paths, confined=True, withheld=permitted.withheld_tools)
     scope.may_resolve = lambda name: asyncio.run_coroutine_threadsafe(
         _may_resolve(call, name), loop
     ).result()

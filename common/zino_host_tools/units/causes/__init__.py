@@ -1,0 +1,1 @@
+"""Each module finds one kind of fault, and the steps that would mend it."""

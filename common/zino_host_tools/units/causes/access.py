@@ -1,0 +1,154 @@
+"""A file or folder that is there, but is closed to the unit's user, or is too open."""
+
+import grp
+import os
+import pwd
+import re
+import stat
+from collections.abc import Iterator
+
+from ... import permissions
+from ...secrets import held_back
+from .. import findings
+from ..case import PATH, SHARED, Case
+from ..findings import Finding, Step
+
+_BITS = {"r": 4, "w": 2, "x": 1}
+_VERBS = {"r": "read", "w": "write", "x": "run"}
+_NEVER = re.compile(
+    r"/(?:root|boot|dev|proc|sys)(?:/.*)?|/home/[^/]+(?:/\..*)?"
+    r"|/etc/(?:g?shadow|passwd|group|sudoers|ssh/|security|pam\.|cron|systemd/|zino).*"
+)
+"""Whatever a unit's files say, these are opened to nobody."""
+_PROGRAMS_AND_SETTINGS = ("/etc/", "/usr/", "/bin/", "/sbin/", "/lib/")
+_STICKY = ("/tmp", "/var/tmp", "/run/lock")
+_TOO_OPEN = (
+    r"too open|unprotected|group or world|(?:invalid|insecure|bad|unsafe|wrong) (?:file )?"
+    r"(?:permissions|ownership|mode)|(?:world|group|others?).(?:read|writ)able|writable by"
+    r"|(?:must|should) (?:be|have) (?:mode )?0?[467]00|accessible by"
+)
+_MOST_FILES = 12
+
+
+def denied(case: Case, path: str, right: str, user: str = "") -> Finding | None:
+    """With a step for each part of the path that is in the way, if each can safely be opened."""
+    user, real = user or case.user, os.path.realpath(path)
+    groups = [
+        name
+        for line in case.setting("(?:Supplementary)?Groups?")
+        for name in case.value(line).split()
+    ]
+    if not (first := permissions.denial(path, user, right, case.scope, groups=groups)):
+        return None
+    verb = "enter" if right == "x" and os.path.isdir(real) else _VERBS[right]
+    cause = f"{user} can't {verb} {path}, because of: {first.entry}."
+    account = pwd.getpwuid(int(user)) if user.isdecimal() else pwd.getpwnam(user)
+    mine = {*os.getgrouplist(account.pw_name, account.pw_gid), *_numbers(groups)}
+    parts = [real[: at.start()] for at in re.finditer("(?<=.)/", real)]
+    wanted = dict.fromkeys(parts, 1) | {real: _BITS[right] | os.path.isdir(real)}
+    steps = list[Step]()
+    for part, bits in wanted.items():
+        status = os.stat(part)
+        shift = 6 if status.st_uid == account.pw_uid else 3 if status.st_gid in mine else 0
+        if (status.st_mode >> shift) & bits != bits and (account.pw_uid or part == real):
+            if not (step := _opened(case, part, bits, account, shift)):
+                return Finding(f"{cause} Opening that could harm, so it is for the user to decide.")
+            steps.append(step)
+    if fresh := [
+        step["path"] for step in steps if step not in case.steps and step["do"] == "chmod"
+    ]:
+        cause = (
+            f"{user} can't {verb} {path}, because of: {permissions.entry(fresh[0], case.scope)}."
+        )
+    elif all(step in case.steps for step in steps):
+        return None
+    if right == "w" and os.path.isdir(real) and steps and "owner" in steps[-1]:
+        steps += _with_contents(case, real, steps[-1]["owner"])
+    return Finding(cause, steps)
+
+
+def is_open(case: Case, path: str) -> bool:
+    """For reading, whatever the folders above it are."""
+    account = pwd.getpwnam(case.user)
+    groups = set(os.getgrouplist(account.pw_name, account.pw_gid))
+    return permissions.entry(path, case.scope).allows(account.pw_uid, groups, "r")
+
+
+def _numbers(groups: list[str]) -> list[int]:
+    return [group.gr_gid for group in grp.getgrall() if group.gr_name in groups]
+
+
+def _opened(
+    case: Case, path: str, bits: int, account: pwd.struct_passwd, shift: int
+) -> Step | None:
+    """The least change that gives this account those rights. It gives others none."""
+    status = os.stat(path)
+    mode, group = stat.S_IMODE(status.st_mode), grp.getgrgid(account.pw_gid).gr_name
+    is_folder = stat.S_ISDIR(status.st_mode)
+    if _NEVER.fullmatch(path) or (status.st_nlink > 1 and not is_folder):
+        return None
+    if path in _STICKY:
+        return findings.chmod(path, mode=0o1777)
+    if bits == 1 and not is_folder and not mode & 0o111 and (mode >> shift) & 4:
+        return findings.chmod(path, mode=mode | (mode & 0o444) >> 2)
+    if shift == 6 or not account.pw_uid:
+        return findings.chmod(path, mode=mode | (bits | 4) << 6)
+    if path == "/etc/ssl/private" and not bits & 2:
+        return findings.drop_in(case.unit.name, "keys", "Service", "SupplementaryGroups=ssl-cert")
+    is_shared = bool(SHARED.fullmatch(path)) and is_folder
+    if bits & 2:
+        # Another service's files stay that service's.
+        is_anothers = 0 < status.st_uid < 1000 and not case.unit.stem.startswith(
+            os.path.basename(path)
+        )
+        if is_shared or path.startswith(_PROGRAMS_AND_SETTINGS) or is_anothers:
+            return None
+        if status.st_uid >= 1000 and status.st_uid in {each.pw_uid for each in pwd.getpwall()}:
+            return findings.chmod(path, mode=mode | (bits | 4) << 3, owner=f":{group}")
+        owner = account.pw_name + (f":{group}" if not status.st_gid else "")
+        return findings.chmod(path, mode=None if mode & 0o200 else mode | 0o600, owner=owner)
+    if is_shared:
+        return findings.chmod(path, mode=mode | 0o055) if not held_back(f"{path}/") else None
+    wider = mode | (bits | 4) << 3
+    if shift == 3:
+        return findings.chmod(path, mode=wider)
+    if status.st_gid and mode & 0o070 and bits == 1 and is_folder:
+        return findings.chmod(path, mode=mode | 1)  # Its group keeps what it has.
+    # A group that may write to it is not to be replaced by one that then could.
+    wider &= ~0o020
+    return findings.chmod(path, mode=None if wider == mode else wider, owner=f":{group}")
+
+
+def _with_contents(case: Case, folder: str, owner: str) -> list[Step]:
+    """What a `chown -R` or a restore has left in it with the same wrong owner."""
+    wrong, found = os.stat(folder).st_uid, list[str]()
+    for top, folders, files in os.walk(folder):
+        for path in (os.path.join(top, name) for name in sorted(folders + files)):
+            status = os.lstat(path)
+            is_plain = stat.S_ISDIR(status.st_mode) or status.st_nlink == 1
+            if status.st_uid == wrong and is_plain and not os.path.islink(path):
+                found += [] if case.scope.hides(path) else [path]
+        if len(found) > _MOST_FILES:
+            return [findings.chmod(folder, owner=owner) | {"recursive": True}]
+    return [findings.chmod(path, owner=owner) for path in found]
+
+
+def too_open(case: Case) -> Iterator[Finding]:
+    """Daemons refuse a key, or a folder of data, that others can get at."""
+    for message in case.says(_TOO_OPEN):
+        for path in map(os.path.realpath, PATH.findall(message)):
+            if not os.path.exists(path) or not (case.owns(path) or _is_for_login(case, path)):
+                continue
+            mode = stat.S_IMODE(os.stat(path).st_mode)
+            only_writing = "writ" in message.lower() or "ownership or modes" in message
+            closed = mode & ~(0o022 if only_writing else 0o077)
+            if closed != mode and not (SHARED.fullmatch(path) and os.path.isdir(path)):
+                cause = f"{path} has mode {mode:03o}, which is too open for it."
+                yield Finding(cause, [findings.chmod(path, mode=closed)])
+
+
+def _is_for_login(case: Case, path: str) -> bool:
+    homes = [each.pw_dir for each in pwd.getpwall() if each.pw_uid == 0 or each.pw_uid >= 1000]
+    ends = ("", "/.ssh", "/.ssh/authorized_keys")
+    is_login = path in (home + end for home in homes for end in ends)
+    return case.unit.stem == "ssh" and is_login and not case.scope.hides(path)

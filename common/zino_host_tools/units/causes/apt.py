@@ -1,0 +1,122 @@
+"""What keeps apt from working, besides the syntax of its files."""
+
+import glob
+import os
+import platform
+import re
+from collections.abc import Iterator
+
+from ... import packages, programs
+from .. import findings, spelling
+from ..case import Case
+from ..findings import Finding, Line
+from . import names, ports
+
+_RELEASES = ("buster", "bullseye", "bookworm", "trixie", "forky", "stable", "testing", "sid")
+_COMPONENTS = ("main", "contrib", "non-free", "non-free-firmware")
+
+
+def find(case: Case) -> Iterator[Finding]:
+    if case.daemon.role != "packages":
+        return
+    for line in case.config_lines():
+        yield from _source(case, line) if "/sources.list" in line.path else _proxy(case, line)
+    yield from _states(case)
+    yield from _pins(case)
+
+
+def _commented(case: Case, line: Line, mark: str = "#") -> list[findings.Step]:
+    return case.draft.edit(line, f"{mark} {line.text}")
+
+
+def _source(case: Case, line: Line) -> Iterator[Finding]:
+    if not (found := re.match(r"(?:deb|deb-src|URIs:) +(?:\[.*?\] +)?(\S+)(.*)", line.code)):
+        return
+    is_one_line = not line.code.startswith("URIs")
+    if (local := re.match(r"(?:file|copy):/*(/.*)", found[1])) and not os.path.exists(local[1]):
+        cause = f"{line}: {local[1]} doesn't exist"
+        if right := spelling.existing_path(local[1]):
+            yield Finding(
+                f"{cause}, but {right} does.", case.draft.replace(line, local[1].rstrip("/"), right)
+            )
+        else:
+            yield Finding(f"{cause}.", _commented(case, line) if is_one_line else [], line)
+        return
+    own = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
+    suites = [f"{name}{end}" for name in (own, *_RELEASES) for end in ("", "-updates", "-security")]
+    for word in found[2].split():
+        if word not in (*suites, *_COMPONENTS) and (
+            near := spelling.nearest(word, [*suites, *_COMPONENTS])
+        ):
+            yield Finding(
+                f"{line}: `{word}` should be `{near[0]}`.", case.draft.replace(line, word, near[0])
+            )
+    host = re.match(r"https?://(?:[^/@]*@)?([\w.-]+)", found[1])
+    has_proxy = any("::proxy" in each.code.lower() for each in case.config_lines())
+    if host and not has_proxy and not names.addresses(case, host[1]):
+        if near := spelling.nearest(host[1], ["deb.debian.org", "security.debian.org"]):
+            yield Finding(
+                f"{line}: `{host[1]}` should be `{near[0]}`.",
+                case.draft.replace(line, host[1], near[0]),
+            )
+        else:
+            is_extra = is_one_line and ".list.d/" in line.path and "debian.org" not in host[1]
+            is_extra = is_extra and _has_a_sound_source(case)
+            cause = f"{line}: {host[1]} doesn't resolve."
+            yield Finding(cause, _commented(case, line) if is_extra else [])
+
+
+def _has_a_sound_source(case: Case) -> bool:
+    """Else it is the network that is at fault."""
+    code = "\n".join(line.code for line in case.config_lines() if "/sources.list" in line.path)
+    hosts = re.findall(r"https?://(?:[^/@]*@)?([\w.-]+)", code)
+    return " file:" in code or any(names.addresses(case, host) for host in hosts)
+
+
+def _proxy(case: Case, line: Line) -> Iterator[Finding]:
+    if found := re.search(r'(?i)Proxy\s+"\w+://(?:[^/@]*@)?([\w.-]+):(\d+)', line.code):
+        addresses = names.addresses(case, found[1])
+        is_served = any(each.port == int(found[2]) for each in case.listeners)
+        if not addresses or (ports.is_local(addresses[0]) and not is_served):
+            yield Finding(
+                f"{line}: no proxy answers at {found[1]}:{found[2]}.", _commented(case, line, "//")
+            )
+
+
+def _states(case: Case) -> Iterator[Finding]:
+    known = packages.known("*", case.scope)
+    broken = [each for each in known if each.broken]
+    again = [each.name for each in broken if each.needs_reinstall or each.state == "half-installed"]
+    if broken or glob.glob(f"{packages.DPKG}/updates/[0-9]*"):
+        listed = ", ".join(f"{each.name} is {each.state}" for each in broken[:4])
+        steps = [findings.run(f"apt-get install --yes --reinstall {' '.join(again)}")] * bool(again)
+        if not _unmet(case):
+            steps.append(findings.run("dpkg --configure --pending"))
+        yield Finding(f"dpkg has not finished: {listed or 'it was interrupted'}.", steps)
+    if said := _unmet(case):
+        # What it would remove may be the very thing that is wanted.
+        steps = [] if "\nRemv " in said else [findings.run("apt-get install --yes --fix-broken")]
+        changes = ", ".join(re.findall(r"^((?:Inst|Remv) \S+)", said, re.MULTILINE)[:6])
+        yield Finding(f"Dependencies are unmet. `apt-get -f install` would: {changes}.", steps)
+    for each in known:
+        if each.held:
+            is_asked = re.search(rf"\b{re.escape(each.name)}\b|\bh[eo]ld|kept back", case.problem)
+            step = findings.run(f"apt-mark unhold {each.name}", f"apt-mark hold {each.name}")
+            yield Finding(f"{each.name} is on hold.", [step] if is_asked else [])
+
+
+def _unmet(case: Case) -> str:
+    command = ["apt-get", "--simulate", *packages.NO_CACHE, "--fix-broken", "install"]
+    said = programs.run(command, case.scope).text
+    return said if "Correcting dependencies" in said else ""
+
+
+def _pins(case: Case) -> Iterator[Finding]:
+    for line, _ in case.matching(r"Pin-Priority:\s*-\d+"):
+        above = "\n".join(each.text for each in case.draft.lines(line.path)[: line.number])
+        pinned = [*re.findall(r"(?m)^Package:\s*(.*)", above)[-1:], "?"][0]
+        is_asked = pinned == "*" or set(pinned.replace("*", "").split()) & set(
+            re.findall(r"[\w.+-]*\w", case.problem)
+        )
+        steps = case.draft.edit(line, "Pin-Priority: 500") if is_asked else []
+        yield Finding(f"{line} forbids installing {pinned}.", steps)

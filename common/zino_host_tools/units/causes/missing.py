@@ -1,0 +1,146 @@
+"""A file, folder or program that isn't there: misspelt, moved, deleted or never installed."""
+
+import glob
+import os
+import re
+import shlex
+from typing import Literal
+
+from ... import accounts, programs
+from .. import daemons, findings, spelling
+from ..case import BACKUP, SHARED, Case
+from ..findings import Finding, Line, Step
+
+Use = Literal["file", "program", "folder", "output", "socket"]
+"""An `output` is a folder that it fills, and so may start empty."""
+
+_PROGRAM_FOLDERS = (
+    "/usr/local/bin",
+    "/usr/local/sbin",
+    "/usr/bin",
+    "/usr/sbin",
+    "/opt/*",
+    "/opt/*/bin",
+)
+
+
+def absent(case: Case, path: str, use: Use, line: Line | None) -> Finding:
+    """`line` is the one that names it."""
+    cause = f"{path} doesn't exist" + (f" ({line})" if line else "")
+    if link := _dangling_part(path):
+        return dangling(case, link)
+    if mount := _unmounted(case, path):
+        step = findings.run(f"mount {shlex.quote(mount)}", f"umount {shlex.quote(mount)}")
+        return Finding(f"{cause}, as {mount} is not mounted.", [step])
+    if use in ("file", "program") and (package := _package_with(case, path)):
+        step = _restored(path) or {"do": "install", "packages": [package]}
+        return Finding(f"{cause}. It belongs to the package {package}.", [step])
+    if use == "file" and (copy := _restored(path)):
+        return Finding(f"{cause}, but a copy lies beside it.", [copy])
+    is_nowhere = use == "program" and not _elsewhere(path, use)
+    if is_nowhere and (finding := not_installed(case, os.path.basename(path), cause)):
+        return finding
+    found = spelling.existing_path(path) or (None if use == "output" else _elsewhere(path, use))
+    if found and line and case.sees(found) and _suits(case, found, use):
+        return Finding(f"{cause}, but {found} does.", case.draft.replace(line, path, found), line)
+    if use == "output":
+        return Finding(f"{cause}.", _made(case, path))
+    return Finding(f"{cause}.", line=line)
+
+
+def _suits(case: Case, path: str, use: Use) -> bool:
+    """One service must not be sent to write among another's files."""
+    if os.path.isdir(path) != (use in ("folder", "output")):
+        return False
+    is_users = accounts.user(os.stat(path).st_uid) == case.user and not _package_with(case, path)
+    return use != "output" or is_users or case.owns(path)
+
+
+def _made(case: Case, folder: str) -> list[Step]:
+    if folder.startswith("/run/") and case.unit.exists:  # A mere mkdir would last until a reboot.
+        setting = f"RuntimeDirectory={folder.removeprefix('/run/')}"
+        return [findings.drop_in(case.unit.name, "runtime", "Service", setting)]
+    # Whoever starts as root opens its logs as root.
+    is_roots = case.daemon.role == "web" and folder.startswith("/var/log/")
+    owner = {} if case.user == "root" or is_roots else {"owner": case.user}
+    return [{"do": "mkdir", "path": folder, **owner}]
+
+
+def not_installed(case: Case, program: str, cause: str) -> Finding | None:
+    package = daemons.PACKAGES.get(program, program)
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", package) or not programs.installed("apt-cache"):
+        return None
+    policy = programs.run(["apt-cache", "policy", "--", package], case.scope).text
+    if not re.match(rf"{re.escape(package)}:\n +Installed: \(none\)\n +Candidate: \d", policy):
+        return None
+    step = {"do": "install", "packages": [package]}
+    return Finding(f"{cause}: the package {package} is not installed.", [step])
+
+
+def _package_with(case: Case, path: str) -> str:
+    if not programs.installed("dpkg-query"):
+        return ""
+    names = [path, path.removeprefix("/usr")] if path.startswith("/usr/") else [path]
+    said = programs.run(["dpkg-query", "--search", "--", *names], case.scope).text
+    found = re.search(r"^([a-z0-9][a-z0-9+.-]+)(?::\w+)?: /", said, re.MULTILINE)
+    return found[1] if found else ""
+
+
+def _restored(path: str) -> Step | None:
+    """By a command, as the copy may be secret."""
+    copies = [each for each in glob.glob(f"{glob.escape(path)}?*") if BACKUP.sub("", each) == path]
+    if not (copies := list(filter(os.path.isfile, copies))):
+        return None
+    newest = max(copies, key=lambda each: (not each.endswith("ample"), os.path.getmtime(each)))
+    return findings.run(shlex.join(["cp", "-p", newest, path]), shlex.join(["rm", path]))
+
+
+def _elsewhere(path: str, use: Use) -> str | None:
+    """The only one of that name nearby."""
+    top, name = os.path.split(path)
+    while not os.path.isdir(top):
+        top = os.path.dirname(top)
+    tops = [top] if SHARED.fullmatch(os.path.dirname(top)) else [top, os.path.dirname(top)]
+    depths = ("", "/*") if SHARED.fullmatch(top) else ("", "/*", "/*/*")
+    places = [glob.escape(each) + depth for each in tops for depth in depths if each != "/"]
+    places += _PROGRAM_FOLDERS if use == "program" else ()
+    found = {each for place in places for each in glob.glob(f"{place}/{glob.escape(name)}")}
+    found = {each for each in found if os.path.exists(each)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _dangling_part(path: str) -> str | None:
+    while path != "/" and not os.path.lexists(path):
+        path = os.path.dirname(path)
+    return None if os.path.exists(path) else path
+
+
+def dangling(case: Case, link: str) -> Finding:
+    target = os.path.normpath(os.path.join(os.path.dirname(link), os.readlink(link)))
+    cause = f"{link} is a link to {target}, which doesn't exist"
+    found = spelling.existing_path(target)
+    if not found and "-enabled/" in link:
+        found = spelling.existing_path(f"{link.replace('-enabled/', '-available/')}~")
+    elif not found:
+        found = _elsewhere(target, "file")
+    # Else it would be read twice.
+    siblings = [os.path.realpath(p) for p in glob.glob(f"{glob.escape(os.path.dirname(link))}/*")]
+    is_enabled = "-enabled/" in link and found in siblings
+    if found and not is_enabled and case.sees(found):
+        return Finding(
+            f"{cause}, but {found} does.", [{"do": "link", "path": link, "target": found}]
+        )
+    if step := _restored(target):
+        return Finding(f"{cause}, but a copy lies beside it.", [step])
+    is_optional = re.search(r"(?:-enabled|\.d)/[^/]+$", link)
+    return Finding(f"{cause}.", [{"do": "remove", "path": link}] if is_optional else [])
+
+
+def _unmounted(case: Case, path: str) -> str | None:
+    points = [
+        line.code.split()[1]
+        for line in case.draft.lines("/etc/fstab")
+        if " " in line.code.expandtabs()
+    ]
+    above = (point for point in points if point != "/" and f"{path}/".startswith(f"{point}/"))
+    return next((point for point in above if not os.path.ismount(point)), None)

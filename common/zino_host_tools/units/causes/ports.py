@@ -1,0 +1,234 @@
+"""A port or an address that the unit can't have, and a server behind it that doesn't answer."""
+
+import ipaddress
+import os
+import re
+import shlex
+import socket
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ... import processes
+from ...status import ports
+from .. import daemons, findings, spelling, systemd
+from ..case import Case
+from ..findings import Finding, Line
+from . import names, paths
+
+_LISTENS = re.compile(
+    r"""(?:^|[\s"{;=]-{0,2})(?:listen\w*|bind\w*|(?:\w+[._])?port|http\.server|-p)"?[\s=:"-]+"""
+    r"(?P<address>[\d.]+:|\[[\da-f:]*\]:|\*:|localhost:)?(?P<port>\d{2,5})\b(?!\.)",
+    re.IGNORECASE,
+)
+_BACKEND = re.compile(
+    r"(?:(?:proxy|fastcgi|uwsgi)_pass\s+|ProxyPass\s+\S+\s+\"?|server\s+(?:[\w-]+\s+)?)(?:\w+://)?"
+    r"(?:unix:(?P<socket>/[^\s:;|]+)|(?P<host>[\w.-]+):(?P<port>\d+))"
+)
+_ANY = ("", "*", "0.0.0.0", "[::]")
+_LEFTOVER = r"\b(?:old|legacy|obsolete|leftover|stray|forgotten|temp\w*|tmp|test\w*|debug|demo)\b"
+_NOT_OURS = re.compile(r"ssh|systemd|dbus|zino|init|docker|containerd")
+
+
+class Wanted(NamedTuple):
+    port: int
+    address: str
+    line: Line | None
+
+
+def wanted_by(case: Case) -> list[Wanted]:
+    found = [
+        Wanted(int(said["port"]), (said["address"] or "").rstrip(":"), line)
+        for line in case.lines()
+        for said in _LISTENS.finditer(line.code)
+    ]
+    return found or [Wanted(int(port), "", None) for port in case.daemon.ports.split()]
+
+
+def find(case: Case) -> Iterator[Finding]:
+    if not case.unit.is_up:
+        yield from _taken(case)
+        yield from _unusable(case)
+    if case.daemon.role in ("web", "proxy"):
+        yield from _backends(case)
+    yield from _elsewhere(case)
+
+
+def _taken(case: Case) -> Iterator[Finding]:
+    said = " ".join(case.says("in use|EADDRINUSE|(?:cannot|could not|failed to) bind"))
+    wanted = wanted_by(case) if said or case.daemon.config else []
+    code = {word: line for line in case.lines() for word in re.findall(r"\b\d{2,5}\b", line.code)}
+    numbers = re.findall(r"(?<![\w.])\d{2,5}\b(?!\.\d)", said) or (
+        [] if wanted or not said else code
+    )
+    wanted += [Wanted(int(port), "", code[port]) for port in numbers if port in code]
+    for each in wanted:
+        for holder in case.listeners:
+            overlaps = each.address in _ANY or holder.address in (*_ANY, each.address)
+            is_own = holder.unit in (case.unit.name, *case.unit["TriggeredBy"].split())
+            is_same = holder.port == each.port and (said or holder.protocol == "tcp")
+            if is_same and overlaps and not is_own:
+                yield _held(case, each, holder)
+                break
+
+
+def _held(case: Case, wanted: Wanted, holder: ports.Listener) -> Finding:
+    if holder.pid is None:
+        case.scope.lacks(f"the process on port {holder.port}")
+    who = holder.unit if holder.unit.endswith((".service", ".socket")) else ""
+    cause = f"Port {wanted.port} is held by {who or holder.program or 'another process'}"
+    if wanted.line and (meant := _meant_port(case, wanted)):
+        steps = case.draft.replace(wanted.line, str(wanted.port), str(meant))
+        return Finding(f"{cause}, and {wanted.line} should have {meant}.", steps)
+    if who and not _NOT_OURS.match(who):
+        (other,) = systemd.show([who], case.scope)
+        if why := _dispensable(case, other):
+            steps = [findings.unit(who, "stop")] + [
+                findings.unit(who, "disable")
+            ] * other.is_enabled
+            return Finding(f"{cause}, {why}. The plan stops it.", steps)
+    elif holder.pid and not who and _is_stray(case, holder):
+        cause += f" (pid {holder.pid}), a copy that was started by hand. The plan ends it."
+        wait = f"kill {holder.pid}; timeout 10 tail --pid={holder.pid} -f /dev/null"
+        return Finding(cause, [findings.run(f"sh -c {shlex.quote(wait)}")])
+    advice = "Someone may need that: ask the user whether to stop it, or which port to move to"
+    return Finding(f"{cause}. {advice}" + (f" in {wanted.line}." if wanted.line else "."))
+
+
+def _meant_port(case: Case, wanted: Wanted) -> int | None:
+    """A free one that the user has named, or that the unit has had, or that a proxy expects."""
+    named = re.findall(r"(?:port |to |on |:)(\d{2,5})\b", case.problem)
+    held = {each.port for each in case.listeners}
+    if not named and wanted.line:
+        earlier = (_LISTENS.search(line.code) for line in case.backup_lines(wanted.line.path))
+        named = [said["port"] for said in earlier if said]
+        named += re.findall(r"(?:port |:)(\d{2,5})\b", case.unit["Description"])
+        named += case.daemon.ports.split()
+    return next((int(port) for port in named if int(port) not in held), None)
+
+
+def _dispensable(case: Case, other: systemd.Unit) -> str | None:
+    """Why stopping it is unlikely to be missed."""
+    unwanted = r"(?:n.t|not|never|no longer) (?:use|need|want)\w*|stop|disable|rid of|replaced"
+    daemon = daemons.of(other.name)
+    called = "|".join(map(re.escape, [other.stem, *(daemon.called.split() if daemon else [])]))
+    if re.search(rf"(?:{unwanted}) (?:\w+ ){{0,2}}(?:{called})\b", case.problem, re.IGNORECASE):
+        return "which the user doesn't need"
+    if re.search(rf"(?:keep|leave|need|use|stay).*\b(?:{called})\b", case.problem, re.IGNORECASE):
+        return None
+    if re.search(_LEFTOVER, f"{other.stem} {other['Description']}", re.IGNORECASE):
+        return "which calls itself temporary or old"
+    if other["Transient"] == "yes" or other["UnitFileState"] == "disabled":
+        return "which was started by hand, and wouldn't be at boot"
+    is_rival = daemon and daemon.role == case.daemon.role != ""
+    if is_rival and not Case(other, daemon, "", case.scope).is_configured():
+        return "which has only its package's default configuration"
+    return None
+
+
+def _is_stray(case: Case, holder: ports.Listener) -> bool:
+    words = processes.read(holder.pid or 0, "cmdline").replace("\0", " ")
+    is_casual = re.search(r"^(?:\S*/)?(?:nc|ncat|socat)\b|-m http\.server", words)
+    is_copy = holder.program == case.unit.stem or any(path in words for path in case.scripts())
+    return bool(is_casual or is_copy) and not _NOT_OURS.match(holder.program)
+
+
+def _unusable(case: Case) -> Iterator[Finding]:
+    if case.says("assign requested address|EADDRNOTAVAIL|no local interface"):
+        own = re.findall(r"([\d.]+)\n +/32 host", processes.read("self", "net/fib_trie"))
+        for line in case.lines():
+            for address in re.findall(
+                r"(?i)(?:listen|bind|host|addr|interface|-l).*?([\d.]{7,})", line.code
+            ):
+                if not is_local(address):
+                    near = spelling.nearest(address, own)
+                    # The loopback exposes it to nobody new.
+                    right = (near or [each for each in own if not each.startswith("127.")])[:2]
+                    right = near[:1] or (right if len(right) == 1 else ["127.0.0.1"])
+                    cause = f"{line}: {address} is no address of this machine; {right[0]} is."
+                    yield Finding(cause, case.draft.replace(line, address, right[0]))
+    low = [each.port for each in wanted_by(case) if each.port < 1024]
+    denied = [said for said in case.says("denied|EACCES") if "/" not in said or "bind" in said]
+    if low and denied and case.setting("User") and not case.setting("AmbientCapabilities"):
+        setting = "AmbientCapabilities=CAP_NET_BIND_SERVICE"
+        step = findings.drop_in(case.unit.name, "port", "Service", setting)
+        yield Finding(f"{case.user} may not bind port {low[0]}, as it is below 1024.", [step])
+
+
+def is_local(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            probe.bind((str(address), 0))
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def _elsewhere(case: Case) -> Iterator[Finding]:
+    """It listens, but not where the user looks for it."""
+    asked = {int(port) for port in re.findall(r"(?:port |\w:)(\d{2,5})\b", case.problem)}
+    wanted = [each for each in wanted_by(case) if each.line]
+    used = {each.port for each in wanted} | {each.port for each in case.listeners}
+    if len(asked) != 1 or not case.is_named or asked & used:
+        return
+    port, changed = (
+        asked.pop(),
+        [e for e in wanted if e.line and not case.is_as_shipped(e.line.path)],
+    )
+    near = [e for e in changed if spelling.nearest(str(e.port), [str(port)])] or changed or wanted
+    if len({each.port for each in near}) == 1:
+        lines = [each.line for each in near if each.line]
+        lines += [line for line, _ in case.matching(rf"<VirtualHost \S+:{near[0].port}>")]
+        for line in lines:
+            cause = f"{line} has port {near[0].port}, and nothing listens on {port}."
+            yield Finding(cause, case.draft.replace(line, str(near[0].port), str(port)))
+
+
+def _backends(case: Case) -> Iterator[Finding]:
+    backends = [(line, b) for line in case.config_lines() if (b := _BACKEND.search(line.code))]
+    for line, backend in backends:
+        if path := backend["socket"]:
+            owners = _units_naming(case, re.escape(path)) if paths.is_absent(path) else []
+            if owners:
+                yield Finding(f"{line}: nothing serves {path}.", units=owners)
+            else:
+                yield from paths.check(case, path, "socket", line)
+            continue
+        host, port = backend["host"], int(backend["port"])
+        addresses = names.addresses(case, host)
+        if not addresses:
+            yield names.unresolved(case, host, line)
+        elif not any(map(is_local, addresses)):
+            if any(each.port == port for each in case.listeners):
+                yield from names.misdirected(case, host, port)
+        elif all(each.port != port for each in case.listeners):
+            used = {int(other["port"] or 0) for _, other in backends}
+            yield _unserved(case, line, port, used)
+
+
+def _unserved(case: Case, line: Line, port: int, used: set[int]) -> Finding:
+    cause = f"{line}: nothing listens on port {port}"
+    if owners := _units_naming(case, rf"\b{port}\b"):
+        return Finding(f"{cause}, which is that of {owners[0]}.", units=owners)
+    local = {unit.name for unit in _local_services(case)}
+    idle = {e.port: e.unit for e in case.listeners if e.unit in local and e.port not in used}
+    near = [int(each) for each in spelling.nearest(str(port), map(str, idle))] or list(idle)
+    if len(near) != 1:
+        return Finding(f"{cause}.", line=line)
+    steps = case.draft.replace(line, str(port), str(near[0]))
+    return Finding(f"{cause}, but {idle[near[0]]} does on {near[0]}.", steps)
+
+
+def _local_services(case: Case) -> list[systemd.Unit]:
+    files = sorted(os.listdir("/etc/systemd/system"))
+    own = [name for name in files if re.fullmatch(r"\w[\w.-]*\.service", name)]
+    own += [each.name for each in systemd.listed(case.scope) if "-fpm." in each.name]
+    units = systemd.show(own[:60], case.scope)
+    return [unit for unit in units if unit.is_local or "-fpm" in unit.name]
+
+
+def _units_naming(case: Case, pattern: str) -> list[str]:
+    """The services that are down, and in whose files this is found."""
+    down = (unit for unit in _local_services(case) if not unit.is_up)
+    cases = (Case(unit, daemons.of(unit.name), "", case.scope) for unit in down)
+    return [c.unit.name for c in cases if any(re.search(pattern, line.code) for line in c.lines())]
