@@ -20,7 +20,7 @@ _LEFT_OUT = (
     # ZINO's own records.
     *("/var/lib/zino*", "/var/cache/zino*", "/home/*/.local/state/zino", "/home/*/.cache/zino"),
     # Records of what has happened, which no undo should falsify.
-    *("/var/log/journal", "/var/lib/sudo", "/home/*/.sudo_as_admin_successful"),
+    *("/var/log/journal", "/var/lib/sudo", "*/.sudo_as_admin_successful"),
     *("/var/lib/systemd/timers", "/var/lib/logrotate/status"),
     # Made again from other files when needed.
     *("/var/cache", "/var/lib/apt/lists", "/etc/ld.so.cache", "*/__pycache__"),
