@@ -34,8 +34,12 @@ class Console:
         return json.loads(line)
 
     def must_stop(self) -> bool:
+        return self.is_abandoned() or self.interrupted
+
+    def is_abandoned(self) -> bool:
+        """Then the terminal may be gone, too."""
         self._flush()
-        return self.interrupted or self._signalled or bool(select.select([0], [], [], 0)[0])
+        return self._signalled or bool(select.select([0], [], [], 0)[0])
 
     def send(self, **event: object) -> None:
         if not self._silent:  # On a line of its own, whatever sudo may have printed before it.
@@ -57,5 +61,5 @@ class Console:
             self._unsent.clear()
 
     def _note(self, number: int, _: object) -> None:
-        self._signalled = True
+        self._signalled |= number != signal.SIGINT
         self.interrupted |= number == signal.SIGINT

@@ -15,6 +15,7 @@ from .plan import Step
 from .record import Record, Saved, Store
 
 _DERIVED = ("security.ima", "security.evm")
+_CAPABILITY = "security.capability"
 
 
 class Files:
@@ -26,6 +27,8 @@ class Files:
 
     def save(self, step: Step) -> list[Saved]:
         _require_no_link(step.path, follow=step.do not in ("remove", "link"))
+        if (step.do == "remove" or step.recursive) and (mounted := paths.mount_within(step.path)):
+            raise ZinoError("conflict", f"something is mounted on {mounted}")
         if step.do != "chmod" and not (step.do == "mkdir" and os.path.isdir(step.path)):
             return [self.copy(step.path)]
         found = (
@@ -33,7 +36,7 @@ class Files:
         )
         if len(found) > paths.MAX_ENTRIES:
             raise ZinoError("too_large", f"it holds more than {paths.MAX_ENTRIES:,} files")
-        return [Saved(p, access=[stat.S_IMODE(s.st_mode), s.st_uid, s.st_gid]) for p, s in found]
+        return [_access(*each) for each in found]
 
     def copy(self, path: str) -> Saved:
         if not os.path.lexists(path):
@@ -63,11 +66,11 @@ class Files:
             return
         for folder in saved[0].folders:
             os.mkdir(folder, 0o700)
-            _set_access(folder, 0o755, *self._new_owner(folder))
+            _set_access(folder, _folder_mode(folder), *self._new_owner(folder))
         with self._draft(path) as draft:
             if step.do == "mkdir":
                 os.mkdir(draft, 0o700)
-                _set_access(draft, 0o755, *self._new_owner(path))
+                _set_access(draft, _folder_mode(draft), *self._new_owner(path))
             elif step.do == "link":
                 os.symlink(step.target, draft)
                 os.lchown(draft, *self._new_owner(path))
@@ -85,6 +88,13 @@ class Files:
         if saved.access:
             if os.path.lexists(path):
                 _set_access(path, *saved.access)
+                if saved.capability:
+                    value = bytes.fromhex(saved.capability)
+                    os.setxattr(path, _CAPABILITY, value, follow_symlinks=False)
+            return
+        if mounted := paths.mount_within(path):
+            if not (saved.copy and _is_the_same(path, str(self._store.saved / saved.copy))):
+                raise ZinoError("conflict", f"something is mounted on {mounted}")
             return
         if os.path.isdir(os.path.dirname(path)) or saved.copy:
             os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -106,24 +116,28 @@ class Files:
             _flush(draft)
         elif saved.content is not None:
             self._write(draft, path, base64.b64decode(saved.content), None)
-        left = self._record.files.get(path)
         if now != paths.ABSENT and os.path.isdir(path) and not os.path.islink(path):
             if os.listdir(path):
                 whose = "what was put in it" if step.do == "mkdir" else "the folder that was there"
                 yield f"{path}: {whose} is now in {self._move_aside(path)}."
             else:
                 os.rmdir(path)
-        elif (
-            now != paths.ABSENT
-            and left
-            and paths.like(path, left) != left
-            and not _is_its_work(step, copy)
-        ):
+        elif now != paths.ABSENT and not self._is_its_work(saved, step):
             yield f"{path} had changed since. That version is now {self._move_aside(path)}."
         if os.path.lexists(draft):
             os.rename(draft, path)
         elif os.path.lexists(path):
             os.unlink(path)
+
+    def _is_its_work(self, saved: Saved, step: Step) -> bool:
+        """Whether what is there now is what the step put there."""
+        with contextlib.suppress(OSError, ZinoError):
+            if step.do == "link":
+                return os.readlink(step.path) == step.target
+            if step.new is not None or step.content is not None:
+                made = _new_content(step, str(self._store.saved / str(saved.copy)))
+                return paths.content(step.path) == made
+        return bool(step.packages)
 
     def _move_aside(self, path: str) -> str:
         self._store.set_aside.mkdir(0o700, parents=True, exist_ok=True)
@@ -161,19 +175,29 @@ class Files:
         return (folder.st_uid, folder.st_gid) if is_theirs else (-1, -1)
 
 
+def _access(path: str, status: os.stat_result) -> Saved:
+    saved = Saved(path, access=[stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid])
+    with contextlib.suppress(OSError):
+        saved.capability = os.getxattr(path, _CAPABILITY, follow_symlinks=False).hex()
+    return saved
+
+
+def _folder_mode(new: str) -> int:
+    """It keeps the setgid bit that it has inherited."""
+    return 0o755 | os.lstat(new).st_mode & stat.S_ISGID
+
+
+def newcomers(step: Step, saved: list[Saved]) -> Iterator[str]:
+    """After a change of a whole folder's owner has been taken back."""
+    if step.recursive and os.path.lexists(step.path):
+        known = {each.path for each in saved}
+        if new := [path for path, _ in paths.walk(step.path) if path not in known]:
+            yield f"{len(new):,} newer files in {step.path} keep their owner, such as {new[0]}."
+
+
 def _flush(path: str) -> None:
     whole = ["--file-system"] if os.path.isdir(path) or os.path.islink(path) else [path]
     programs.run("sync", *whole, os.path.dirname(path))
-
-
-def _is_its_work(step: Step, copy: str | None) -> bool:
-    """After a crash, the record may not know yet that the step has acted."""
-    with contextlib.suppress(OSError, ZinoError):
-        if step.do == "link":
-            return os.readlink(step.path) == step.target
-        if step.do in ("edit", "write"):
-            return paths.content(step.path) == _new_content(step, copy or "")
-    return False
 
 
 def _new_content(step: Step, source: str) -> bytes:

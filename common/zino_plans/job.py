@@ -15,7 +15,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .job_terminal import JobTerminal
+from .job_terminal import INTERRUPTED, JobTerminal
 
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 _PEEK = os.WNOHANG | os.WNOWAIT
@@ -41,7 +41,7 @@ class Ended:
 
     @property
     def was_interrupted(self) -> bool:
-        return self.status in (-signal.SIGINT, 128 + signal.SIGINT)
+        return self.status in (-signal.SIGINT, INTERRUPTED)
 
 
 @dataclass

@@ -7,7 +7,10 @@ import subprocess
 import termios
 from collections.abc import Iterator
 
-_OUTPUT_MODES, _LOCAL_MODES = 1, 3
+_OUTPUT_MODES, _LOCAL_MODES, _KEYS = 1, 3, 6
+INTERRUPTED = 128 + signal.SIGINT
+_RUN = 'exec "$@"'
+_WATCH = f'trap "exit {INTERRUPTED}" INT; "$@"; exit'
 
 
 class JobTerminal:
@@ -25,13 +28,17 @@ class JobTerminal:
             with contextlib.suppress(termios.error):
                 termios.tcsetattr(self._tty, termios.TCSANOW, self._modes)
 
-    def start(self, words: list[str], stdin: int) -> "subprocess.Popen[bytes]":
+    def start(
+        self, words: list[str], stdin: int, *, watched: bool = False
+    ) -> "subprocess.Popen[bytes]":
         """A job that has the terminal, with its output and errors on one pipe.
 
         It stops itself until then, since sudo gives up on a password if it asks too early.
+        If `watched`, Ctrl-Z is off, and after Ctrl-C it ends with status 130. sudo would take
+        either for no password.
         """
         process = subprocess.Popen(
-            ["/bin/bash", "-c", 'kill -STOP $$; exec "$@"', "zino", *words],
+            ["/bin/bash", "-c", f"kill -STOP $$; {_WATCH if watched else _RUN}", "zino", *words],
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -39,6 +46,11 @@ class JobTerminal:
             bufsize=0,
         )
         os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        if watched and self._tty is not None:
+            with from_the_background():
+                modes = termios.tcgetattr(self._tty)
+                modes[_KEYS][termios.VSUSP] = b"\0"
+                termios.tcsetattr(self._tty, termios.TCSANOW, modes)
         self._hand_to(process.pid)
         process.send_signal(signal.SIGCONT)
         return process

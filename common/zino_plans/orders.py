@@ -69,9 +69,7 @@ def _apply(console: Console, folder: str, plan: object) -> Report:
             transaction = Transaction(record, None, console)
         applied, last = transaction.apply(), transaction.last_command
         if not applied:
-            if record.revertible:
-                _leave_the_terminal()
-            transaction.take_back()
+            _take_back(transaction, console)
             timer.disarm(store)
     with contextlib.suppress(OSError):
         store.prune_others()
@@ -81,7 +79,6 @@ def _apply(console: Console, folder: str, plan: object) -> Report:
 
 def _undo(console: Console, folders: list[str], adopted: dict[str, Any], force: bool) -> Report:
     """Newest first. `adopted` has, by folder, the records that are not stored yet."""
-    _leave_the_terminal()
     for store in map(Store, map(Path, folders)):
         if given := adopted.get(str(store.folder)):
             store.make()
@@ -96,7 +93,7 @@ def _undo(console: Console, folders: list[str], adopted: dict[str, Any], force: 
                 record.why = "the user undid it"
             record.why = record.why or "it was cut short"
             if record.state != "reverted":
-                transaction.take_back()
+                _take_back(transaction, console)
             timer.disarm(store)
         console.send(record=asdict(record))
     return {}
@@ -158,9 +155,13 @@ def _revert_unasked(record: Record, store: Store) -> None:
     print(*map(ascii, record.stays), sep="\n", flush=True)
 
 
-def _leave_the_terminal() -> None:
-    """The way back goes on in a child with a session of its own, so that neither another Ctrl-C
-    nor sudo, which kills its command when the terminal hangs up, can cut it short."""
-    if child := os.fork():
-        os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) % 256)
-    os.setsid()
+def _take_back(transaction: Transaction, console: Console) -> None:
+    """It keeps the terminal for as long as that is there, as an undo may ask for a password."""
+    if not (console.is_abandoned() and transaction.record.revertible):
+        transaction.take_back()
+    if console.is_abandoned() and transaction.record.state != "reverted":
+        # In a session of its own, as sudo may kill its command once the terminal has hung up.
+        if child := os.fork():
+            os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) % 256)
+        os.setsid()
+        transaction.take_back()

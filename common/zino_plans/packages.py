@@ -27,6 +27,10 @@ _APT = ["apt-get", "--yes", "--quiet", "--no-auto-remove", "-oAPT::Cmd::Pattern-
 _APT += ["-oDpkg::Use-Pty=0", f"-oDPkg::Lock::Timeout={_LOCK_SECONDS}"]
 _KEEP_CONFIGURATION = ["--force-confdef", "--force-confold"]
 _CACHE = Path("/var/cache/apt/archives")
+_INFO = Path("/var/lib/dpkg/info")
+_DATA = ("/etc", "/srv", "/var", "/var/lib", "/var/log", "/var/spool", "/var/www")
+_SHARED = re.compile(r"/etc/(passwd|group|shells|hosts|fstab)\Z")
+"""Scripts name these, and no purge deletes them."""
 _SIMULATED = re.compile(r"(?m)^(Inst|Conf|Remv|Purg) (\S+) ?(?:\[([^\]\s]+)\] ?)?(?:\((\S+))?")
 _DAMAGED = re.compile(r"(?m)^(?:missing +(?:c )?|..5\S* {2,})(/(?!usr/share/)[^()\n]*)$")
 _DERIVED = re.compile(r"/etc/(ld\.so\.cache|\.pwd\.lock|[^/]*-)\Z")
@@ -145,7 +149,31 @@ def needed_by_others(changes: list[PackageChange]) -> list[str]:
     return [name for name in removed if name not in {each.name for each in changes}]
 
 
-def restore(changes: list[PackageChange], saved: Path, run: Run) -> Iterator[str]:
+def unowned() -> list[str]:
+    """Files in /etc, and folders where packages keep their data, that belong to none."""
+    owned = {line for file in _INFO.glob("*.list") for line in _text(file).splitlines()}
+    found = [os.path.join(top, name) for top, _, names in os.walk("/etc") for name in names]
+    found += [str(each) for top in _DATA for each in Path(top).glob("*") if each.is_dir()]
+    return [path for path in found if path not in owned and not os.path.islink(path)]
+
+
+def is_purged(change: PackageChange, older: list[str]) -> bool:
+    """Not if it had left its settings here, or its purge could reach what was there before it."""
+    if change.had_configuration:
+        return False
+    name = change.name.partition(":")[0]
+    its = [*_INFO.glob(f"{name}.*"), *_INFO.glob(f"{name}:*")]
+    text = "\n".join(_text(file) for file in its if file.suffix in (".list", ".postrm"))
+    named = {each.rstrip("/.") for each in re.findall(r"/(?:etc|var|srv)/[\w./+@-]+", text)}
+    named |= {str(folder) for each in named for folder in Path(each).parents}
+    return named.isdisjoint(path for path in older if not _SHARED.match(path))
+
+
+def _text(file: Path) -> str:
+    return os.fsdecode(file.read_bytes())
+
+
+def restore(changes: list[PackageChange], older: list[str], saved: Path, run: Run) -> Iterator[str]:
     """With dpkg, as apt refuses a machine that a crash or a failed script has left in between.
 
     Yields what stays. It may be run again.
@@ -158,9 +186,14 @@ def restore(changes: list[PackageChange], saved: Path, run: Run) -> Iterator[str
         yield from (f"The package {each.name} stays installed." for each in new)
         new = []
     forced = ["--force-depends", "--force-remove-reinstreq"]
-    for verb, kept in (("--purge", False), ("--remove", True)):
-        if names := [each.name for each in new if each.had_configuration == kept]:
-            run(["dpkg", *forced, verb, *names])
+    purged = [each for each in new if is_purged(each, older)]
+    removed = [each for each in new if each not in purged]
+    if new:
+        run(["dpkg", *forced, "--remove", *(each.name for each in new)])
+    if purged:
+        run(["dpkg", *forced, "--purge", *(each.name for each in purged)])
+    for each in (each for each in removed if not each.had_configuration):
+        yield f"{each.name} is removed, but its settings and data stay, as some were there before."
     wrong = [each for each in changes if each.deb and not _is_sound(installed, each)]
     if wrong:
         debs = [str(saved / str(each.deb)) for each in wrong]

@@ -7,7 +7,9 @@ import grp
 import hashlib
 import os
 import pwd
+import re
 import stat
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -67,7 +69,7 @@ def inspect(path: str, *, read: bool, whole: bool) -> Facts:
     try:
         status = os.lstat(path)
     except FileNotFoundError:
-        facts.obstacle = _obstacle(os.path.dirname([*facts.missing_folders, path][0]))
+        facts.obstacle = _obstacle(nearest_folder(path))
         return facts
     facts.kind = _KINDS.get(stat.S_IFMT(status.st_mode), "special file")
     facts.mode, facts.uid, facts.gid = stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid
@@ -82,9 +84,21 @@ def inspect(path: str, *, read: bool, whole: bool) -> Facts:
         names, found = zip(*walk(path), strict=True)
         facts.size, facts.inside = sum(each.st_size for each in found), list(names[1:])
         facts.owners = sorted({each.st_uid for each in found})
-        if os.path.ismount(path) or any(each.st_dev != status.st_dev for each in found):
-            facts.obstacle = "a file system is mounted there"
+        linked = Counter((s.st_ino, s.st_nlink) for s in found if stat.S_ISREG(s.st_mode))
+        facts.hard_links = any(seen < links for (_, links), seen in linked.items())
+    if (whole or read) and (mounted := mount_within(path)) and (whole or mounted == path):
+        facts.obstacle = f"something is mounted on {mounted}"
     return facts
+
+
+def mount_within(path: str) -> str | None:
+    """A bind mount has the device of its source, so only the kernel's list shows it."""
+    with open("/proc/self/mountinfo", "rb") as lines:
+        for point in (line.split(b" ")[4] for line in lines):
+            name = os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda m: bytes([int(m[1], 8)]), point))
+            if f"{name}/".startswith(f"{path}/"):
+                return name
+    return None
 
 
 def is_small(status: os.stat_result) -> bool:
@@ -105,6 +119,11 @@ def walk(path: str) -> Iterator[tuple[str, os.stat_result]]:
         yield (each := waiting.pop()), (status := os.lstat(each))
         if stat.S_ISDIR(status.st_mode):
             waiting += [os.path.join(each, name) for name in os.listdir(each)]
+
+
+def nearest_folder(path: str) -> str:
+    """Above it, that exists."""
+    return os.path.dirname([*missing_folders(path), path][0])
 
 
 def missing_folders(path: str) -> list[str]:

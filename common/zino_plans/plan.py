@@ -35,9 +35,11 @@ UNIT_NAME = r"[\w@][\w:.@\\-]*"
 # To apt, a last + or - is an order, and so the name must not end in the latter.
 _PACKAGE = r"\A[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9-]+)?(=[\w.+~:-]*\w)?\Z"
 _UNIT_COMMAND = re.compile(
-    rf"(?:sudo +)?systemctl +(start|stop|restart|reload|enable|disable|mask|unmask) +({UNIT_NAME})",
+    r"(?:sudo +)?systemctl +(?:daemon-reload|(start|stop|restart|reload|(?:en|dis)able|(?:un)?mask)"
+    rf"( +--now)?((?: +{UNIT_NAME})+)( +--now)?)",
     re.ASCII,
 )
+_NOW = {"enable": "start", "disable": "stop", "mask": "stop"}
 
 
 @dataclass
@@ -106,7 +108,7 @@ def read(arguments: dict[str, Any]) -> Plan:
     if not isinstance(steps, list) or not 0 < len(steps) <= MAX_STEPS:
         raise ZinoError("bad_request", f"steps must be a list of 1 to {MAX_STEPS} steps")
     read_steps = [_step(given, f"step {number}: ") for number, given in enumerate(steps, 1)]
-    return _plan(arguments, list(map(_as_unit_step, read_steps)))
+    return _plan(arguments, _with_unit_steps(read_steps))
 
 
 def of_edit(arguments: dict[str, Any]) -> Plan:
@@ -148,8 +150,8 @@ def _plan(arguments: dict[str, Any], steps: list[Step]) -> Plan:
 def _step(given: object, place: str) -> Step:
     if isinstance(given, dict):
         # Models fill in the keys that they have no use for, with whatever is empty.
-        texts = ("new", "content") if given.get("do") in ("edit", "write") else ()
-        given = {k: v for k, v in given.items() if v not in ("", [], None) or k in texts}
+        may_be_empty = {"edit": "new", "write": "content"}.get(str(given.get("do")))
+        given = {key: value for key, value in given.items() if value or key == may_be_empty}
         if isinstance(given.get("packages"), str):
             given["packages"] = given["packages"].split()
     try:
@@ -168,7 +170,7 @@ def _problem(step: Step) -> str:
     given = [key for key, value in vars(step).items() if value != blank[key]]
     if missing := [key for key in needed if key not in given]:
         return f"{step.do} needs {' and '.join(missing)}"
-    if extra := [key for key in given if key not in needed + optional and vars(step)[key]]:
+    if extra := [key for key in given if key not in needed + optional]:
         return f"{step.do} takes no {extra[0]}, only {', '.join(needed + optional)}"
     if step.do == "chmod" and not (step.mode or step.owner):
         return "chmod needs mode or owner"
@@ -181,8 +183,16 @@ def _problem(step: Step) -> str:
     return ""
 
 
-def _as_unit_step(step: Step) -> Step:
-    """A plain systemctl command can be taken back after all."""
-    if step.stays and (found := _UNIT_COMMAND.fullmatch(step.command.strip())):
-        return typed.decode(Step, {"do": "unit", "action": found[1], "name": found[2]})
-    return step
+def _with_unit_steps(steps: list[Step]) -> list[Step]:
+    """Plain systemctl commands can be taken back after all. A unit step reloads systemd itself."""
+    result = []
+    for step in steps:
+        found = [_UNIT_COMMAND.fullmatch(part.strip()) for part in step.command.split("&&")]
+        if not (step.stays and all(found)):
+            result.append(step)
+            continue
+        for action, now, names, now_after in (each.groups("") for each in found if each):
+            actions = [action, _NOW[action]] if (now or now_after) and action in _NOW else [action]
+            given = ({"do": "unit", "action": a, "name": n} for n in names.split() for a in actions)
+            result += [typed.decode(Step, each) for each in given]
+    return result if any(step.action for step in result) else steps

@@ -38,6 +38,8 @@ class Saved:
     """Its name in saved/. None if nothing was there, or if only its access is changed."""
     access: list[int] | None = None
     """Its mode, user and group."""
+    capability: str | None = None
+    """In hexadecimal. The kernel drops it when the owner changes."""
     content: str | None = None
     """In base64, in place of a copy, for a change that the first release made."""
     folders: list[str] = field(default_factory=list)
@@ -65,7 +67,6 @@ class UnitState:
     up: bool
     enablement: str
     """As `systemctl is-enabled` has it."""
-    enabled_under_mask: bool = False
 
 
 @dataclass
@@ -79,6 +80,13 @@ class Entry:
     packages: list[PackageChange] = field(default_factory=list)
     in_etc: dict[str, str] = field(default_factory=dict)
     """The former fingerprints of the files there that the packages' scripts changed."""
+    unowned: list[str] = field(default_factory=list)
+    """The settings and data that were there before, and belonged to no package."""
+    links: dict[str, str] | None = None
+    """The targets of the links that enable and mask units, or "" where there was none. Once the
+    step is done, only of those that it changed."""
+    runs_once: bool = False
+    """Whether its unit does a job and ends."""
 
 
 @dataclass

@@ -8,14 +8,15 @@ import contextlib
 import os
 import re
 import signal
+import tempfile
 import time
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 
 from zino_common.errors import ZinoError
 
-from . import job, packages, paths, programs, units
+from . import firewall, job, packages, paths, programs, units
 from .console import Console
-from .files import Files
+from .files import Files, newcomers
 from .plan import DEFAULT_SECONDS, Step
 from .record import Entry, Record, Store, UnitState
 
@@ -35,8 +36,6 @@ class Transaction:
         self._kept = store
         self._console = console
         self._definitions_changed = False
-        with contextlib.suppress(OSError):
-            os.chdir(record.folder)
 
     @property
     def _store(self) -> Store:
@@ -109,8 +108,12 @@ class Transaction:
             act = self._prepare_packages(entry)
         elif step.action:
             self._reload_definitions()
+            if units.show(step.name)["NeedDaemonReload"] == "yes":
+                units.reload_definitions()
             unit = units.show(step.name)
             step.name, action = unit["Id"], step.action
+            entry.runs_once = unit.runs_once(action)
+            entry.links = units.links() if action.endswith(("able", "mask")) else None
             self._watch([*unit.affected_by(action), step.name])
             act = lambda: units.act(action, step.name)  # noqa: E731
         else:
@@ -120,6 +123,8 @@ class Transaction:
         self.save()
         try:
             act()
+            if entry.links is not None:
+                entry.links = units.changed_links(entry.links)
             entry.stage = "done"
         except ZinoError:
             ended = self.last_command
@@ -127,7 +132,7 @@ class Transaction:
                 entry.stage = "failed"
             raise
         finally:
-            self._note_files()
+            self._note_files(entry)
 
     def _prepare_packages(self, entry: Entry) -> Callable[[], None]:
         step, files = entry.step, Files(self.record, self._store)
@@ -141,7 +146,7 @@ class Transaction:
             if not expected:
                 raise ZinoError("conflict", f"apt would {effect}, which the question didn't show")
         entry.saved = [files.copy(path) for path in damaged]
-        changes = packages.before(effects)
+        changes, entry.unowned = packages.before(effects), packages.unowned()
         entry.packages = changes + packages.unmarked_by(step, changes)
         for change in changes:
             promised = change.old and packages.can_be_kept(change.name, change.old)
@@ -163,19 +168,20 @@ class Transaction:
 
     def _watch(self, names: list[str]) -> None:
         for name, state in units.states(names).items():
+            if name == firewall.UNIT and name not in self.record.units and self._kept:
+                firewall.save(self._kept.saved)
             self.record.units.setdefault(name, state)
 
-    def _note_files(self, but: Container[str] = ()) -> None:
+    def _note_files(self, entry: Entry) -> None:
         """So that a later change by someone else can be told from the plan's own."""
+        files, step = self.record.files, entry.step
         replaced = {each.path for e in self.record.entries for each in e.saved if not each.access}
-        for path, was in self.record.files.items():
-            if path in but:
-                continue
-            with contextlib.suppress(OSError):
-                whole = path in replaced
-                self.record.files[path] = (
-                    paths.fingerprint(path) if whole else paths.like(path, was)
-                )
+        for path, was in files.items():
+            if not step.action and f"{path}/".startswith(f"{step.path}/"):
+                with contextlib.suppress(OSError):
+                    files[path] = (
+                        paths.fingerprint(path) if path in replaced else paths.like(path, was)
+                    )
 
     def _reload_definitions(self) -> None:
         if self._definitions_changed and os.geteuid() == 0:
@@ -184,15 +190,14 @@ class Transaction:
 
     def _finishing_command(self, name: str, command: str) -> None:
         self._console.send(step=name)
-        try:
-            self._command(command, CHECK_SECONDS)
-        finally:
-            self._note_files()
+        self._command(command, CHECK_SECONDS)
 
     def _commit(self) -> None:
         record = self.record
         now, again = units.states(record.units), self._read_again()
         kept = {n: was for n, was in record.units.items() if now.get(n) != was or n in again}
+        if any(name.endswith(".socket") for name in kept):  # Its service may start later.
+            kept = {n: was for n, was in record.units.items() if n in kept or not was.up}
         watched, record.units = record.units, kept | _units_of_reload(record)
         self._flush()
         record.state = "unconfirmed" if record.confirm_seconds else "applied"
@@ -214,10 +219,9 @@ class Transaction:
 
     def take_back(self) -> None:
         """A step that can't be taken back now is left for another try, and the others go on."""
-        record, stuck, others = self.record, False, set[str]()
+        record, stuck = self.record, False
         self._end_last_job()
-        with contextlib.suppress(OSError):
-            others.update(self.changed_files())
+        self._enter_its_folder()
         if record.state == "applying" and not record.process.endswith(job.boot()):
             record.booted_since, record.reloaded = True, bool(record.reload)
         record.state, record.stays = "reverting", []
@@ -229,8 +233,6 @@ class Transaction:
                     stuck = True
                 elif not entry.step.stays:
                     entry.stage = "taken back"
-                    others -= {each.path for each in entry.saved if not each.access}
-                self._note_files(but=others)
                 self._flush()
                 self._save_if_possible()
         stuck |= self._attempt("Its units", self._bring_units_back())
@@ -260,13 +262,20 @@ class Transaction:
         if step.command:
             yield from self._undo_command(entry)
             return
-        if not step.action:
-            self._console.send(step=f"Taking back: {step.title}")
+        self._console.send(step=f"Taking back: {step.title}")
+        if entry.links is not None:
+            is_done = entry.stage == "done"
+            units.restore_links(entry.links if is_done else units.changed_links(entry.links))
+        if entry.runs_once:
+            yield f"What {step.name} did when it ran stays."
         if entry.packages:
-            yield from packages.restore(entry.packages, self._store.saved, self._program)
+            yield from packages.restore(
+                entry.packages, entry.unowned, self._store.saved, self._program
+            )
         for saved in reversed(entry.saved):
             files = Files(self.record, self._store)
             yield from files.restore(saved, step)
+        yield from newcomers(step, entry.saved)
         yield from _left_in_etc(entry)
 
     def _undo_command(self, entry: Entry) -> Iterator[str]:
@@ -287,7 +296,7 @@ class Transaction:
 
     def _bring_units_back(self) -> Iterator[str]:
         record, again = self.record, self._read_again()
-        self._definitions_changed = any(map(units.is_unit_file, record.files))
+        self._definitions_changed = bool(record.units) or any(map(units.is_unit_file, record.files))
         self._reload_definitions()
         named = _units_of_reload(record).values()
         if record.reloaded and (not named or any(was.up for was in named)):
@@ -297,6 +306,8 @@ class Transaction:
             except ZinoError as error:
                 yield f"The old files are back, but the reload failed with them: {error.message}."
         yield from units.reinstate(record.units, again)
+        if firewall.UNIT in record.units:
+            yield from firewall.restore(self._store.saved)
         if record.booted_since and record.files and not (again or record.reloaded):
             yield "The machine has started with the plan's files. Restart whatever reads them."
 
@@ -306,6 +317,14 @@ class Transaction:
         steps = [e.step for e in record.entries if e.stage != "waiting" or record.booted_since]
         reloaded = {step.name: "reload" for step in steps if step.action == "reload"}
         return reloaded | {s.name: "restart" for s in steps if s.action in ("restart", "stop")}
+
+    def _enter_its_folder(self) -> None:
+        """If that is gone, no relative path may lead to something else."""
+        try:
+            os.chdir(self.record.folder)
+        except OSError:
+            with tempfile.TemporaryDirectory(dir="/dev/shm") as nowhere:
+                os.chdir(nowhere)
 
     def _end_last_job(self) -> None:
         """If this program was killed, its command may still run. apt is waited for instead."""

@@ -1,11 +1,12 @@
 """systemd's units: their states, the steps that change them, and the way back."""
 
-import glob
+import contextlib
 import os
 import re
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from zino_common.errors import ZinoError
 
@@ -17,13 +18,17 @@ _SETTLING_SECONDS = 1
 """systemd calls a simple service started as soon as it has forked."""
 _FOLDERS = re.compile(r"/(etc|run|lib|usr/lib|usr/local/lib)/systemd/system(/|\Z)|/etc/fstab\Z")
 _NAMED = re.compile(
-    r"\bsystemctl(?: +--[\w-]+)* +[a-z-]*(?:start|stop|reload|able)"
+    r"\bsystemctl(?: +--[\w-]+)* +[a-z-]*(?:start|stop|reload|able|mask)"
     rf"((?: +(?:--[\w-]+|{UNIT_NAME}))+)"
     rf"|\bservice +({UNIT_NAME}) +[a-z-]*(?:start|stop|reload)",
     re.ASCII,
 )
+_LINK_FOLDERS = ("systemd/system/*", "systemd/system/*/*", "rc?.d/*")
 _DEPENDENTS, _NEEDS = ("RequiredBy", "BoundBy", "ConsistsOf"), ("Requires", "Wants", "BindsTo")
-_PROPERTIES = "Id,LoadState,ActiveState,SubState,UnitFileState,Type,CanReload,Result,InvocationID"
+_PROPERTIES = (
+    "Id,LoadState,ActiveState,SubState,UnitFileState,Type,RemainAfterExit,CanReload,Result,"
+    "InvocationID,NeedDaemonReload,Triggers"
+)
 
 
 @dataclass
@@ -40,13 +45,18 @@ class Unit:
 
     @property
     def state(self) -> UnitState:
-        links = f"/etc/systemd/system/*.*/{glob.escape(self['Id'])}"
-        hidden = self["UnitFileState"] == "masked" and bool(glob.glob(links))
-        return UnitState(not self.is_down, self["UnitFileState"], hidden)
+        return UnitState(not self.is_down, self["UnitFileState"])
+
+    def runs_once(self, action: str) -> bool:
+        job = (self["Type"], self["RemainAfterExit"]) == ("oneshot", "no")
+        return job and action in ("start", "restart")
 
     def affected_by(self, action: str) -> list[str]:
         """The other services that systemd stops or starts with it."""
-        keys = {"stop": _DEPENDENTS, "start": _NEEDS, "restart": _DEPENDENTS + _NEEDS}
+        keys: dict[str, tuple[str, ...]] = {"stop": _DEPENDENTS, "start": _NEEDS}
+        if self["Id"].endswith(".socket"):  # Its service would go on listening.
+            keys["start"] += ("Triggers",)
+        keys["restart"] = keys["stop"] + keys["start"]
         names = (name for key in keys.get(action, ()) for name in self[key].split())
         return [name for name in names if name.endswith((".service", ".socket", ".timer"))]
 
@@ -110,15 +120,37 @@ def act(action: str, name: str) -> None:
         raise ZinoError("failed", f"{first_line}\n{log}".strip()) from None
 
 
+def links() -> dict[str, str]:
+    """Those that enable or mask a unit, with their targets."""
+    found = (each for top in _LINK_FOLDERS for each in Path("/etc").glob(top))
+    return {str(each): os.readlink(each) for each in found if each.is_symlink()}
+
+
+def changed_links(before: dict[str, str]) -> dict[str, str]:
+    """With their former targets, or "" where there was none."""
+    now = links()
+    return {
+        path: before.get(path, "") for path in before | now if before.get(path) != now.get(path)
+    }
+
+
+def restore_links(former: dict[str, str]) -> None:
+    """`enable` and `disable` don't reverse each other: either may touch more links."""
+    for link, target in ((Path(path), target) for path, target in former.items()):
+        if link.is_symlink():
+            link.unlink()
+        if target:
+            link.parent.mkdir(0o755, exist_ok=True)
+            link.symlink_to(target)
+        elif link.parent.suffix in (".wants", ".requires"):
+            with contextlib.suppress(OSError):
+                link.parent.rmdir()
+
+
 def withdraw(before: dict[str, UnitState]) -> Iterator[str]:
-    """Stops and disables what was not running or enabled, while its files are still there."""
+    """Stops what was not running, while its files are still there."""
     for name, was in reversed(before.items()):
-        now = show(name)
-        if now["UnitFileState"] == "masked" != was.enablement:
-            yield from _try("unmask", name)
-        if now["UnitFileState"] == "enabled" != was.enablement and not was.enabled_under_mask:
-            yield from _try("disable", name)
-        if not was.up and now["ActiveState"] not in ("inactive", "failed"):
+        if not was.up and show(name)["ActiveState"] not in ("inactive", "failed"):
             yield from _try("stop", name)
 
 
@@ -126,13 +158,12 @@ def reinstate(before: dict[str, UnitState], again: dict[str, str]) -> Iterator[s
     """Once the old files are back. `again` has the action that makes a unit read them."""
     for name, was in before.items():
         now = show(name)
-        actions = {"enabled": "enable", "masked": "mask"}
-        if was.enablement in actions and now["UnitFileState"] != was.enablement:
-            yield from _try(actions[was.enablement], name)
         if now["LoadState"] == "not-found":
             programs.run("systemctl", "reset-failed", "--", name, check=False)
         if was.up and (now.is_down or name in again):
             yield from _try("restart" if now.is_down else again[name], name)
+        if was.enablement and now["UnitFileState"] != was.enablement:
+            yield f"{name} was {was.enablement}, and is now {now['UnitFileState'] or 'gone'}."
     # Putting a package back starts its services, and starting one unit can start another.
     yield from withdraw(before)
 

@@ -3,7 +3,8 @@ description: >-
   itself, and if a step or the check fails, all is taken back. Each step has `do`: edit (path, old,
   new), write (path, content, mode, owner), remove (path), chmod (path, mode, owner), mkdir (path,
   mode, owner), link (path, target), install or uninstall (packages), unit (name, action), or run
-  (command, undo). Use run only where no other step fits. `check` and then `reload` run after the last step.
+  (command, undo). Use run only where no other step fits, with sudo if it needs root. `check` and then
+  `reload` run after the last step, so restart a running service in `reload`, behind its config test.
 parameters:
   type: object
   properties:

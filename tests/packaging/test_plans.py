@@ -143,11 +143,12 @@ def test_a_service_is_set_up_and_wholly_taken_back(host):
     )
     text = undone(host)
     assert ":075C " not in host.run("cat /proc/net/tcp").stdout
-    assert "1884" not in host.run("nft list ruleset").stdout and "accounts" in text
+    assert "1884" not in host.run("nft list ruleset").stdout
     left = {
         word for line in state(host) ^ before for word in line.split() if "/" in word or "." in word
     }
-    assert left == {"/etc/passwd", "/etc/group", "/etc/shadow", "/etc/gshadow"}, text
+    assert left <= {"/etc/passwd", "/etc/group", "/etc/shadow", "/etc/gshadow"}, text
+    assert ("accounts" in text) == bool(left)
 
 
 def test_a_version_that_is_offered_no_more_is_kept_if_it_can_be(host):
@@ -209,6 +210,71 @@ def test_a_unit_keeps_its_enablement_under_a_mask(host, action):
     applied(host, *(unit(each, "nginx") for each in ("unmask", "enable", "start")))
     undone(host)
     assert state(host) == before
+
+
+def failed(host, *steps, **more):
+    finished(started(host, *steps, **{"check": "false"} | more))
+    return host.model.last_result
+
+
+def test_data_from_before_a_package_outlives_its_way_back(host):
+    host.write("/var/lib/mosquitto/mosquitto.db", "from a backup")
+    assert "its settings and data stay" in failed(
+        host, {"do": "install", "packages": ["mosquitto"]}
+    )
+    host.run("test -s /var/lib/mosquitto/mosquitto.db; test ! -e /usr/sbin/mosquitto")
+
+
+def test_what_systemctl_and_chown_do_on_the_side_is_taken_back(host):
+    service = "[Service]\nExecStart=sleep 999\n[Install]\nWantedBy=multi-user.target\n"
+    host.write("/opt/linked.service", service)
+    host.write("/etc/systemd/system/e.service", service)
+    host.write("/etc/systemd/system/e.socket", "[Socket]\nListenStream=127.0.0.1:7777\n")
+    host.run("systemctl enable --now /opt/linked.service; systemctl mask --now nginx")
+    host.run("nft add table inet mine; install -m 4755 /bin/true /srv/app/program")
+    capability = (
+        "python3 -c \"import os; print(os.{}('/srv/app/program', 'security.capability'{}))\""
+    )
+    host.run(capability.format("setxattr", ", bytes([1, 0, 0, 2, 0, 4] + [0] * 14)"))
+    before = state(host)
+    applied(
+        host,
+        {"do": "run", "command": "systemctl unmask nginx && sudo systemctl disable --now linked"},
+        *(unit("start", name) for name in ("nginx", "e.socket", "nftables")),
+        {"do": "chmod", "path": "/srv/app", "owner": "www-data", "recursive": True},
+    )
+    host.run("touch /srv/app/new; ! curl -m 0.2 127.0.0.1:7777")
+    assert "1 newer files" in undone(host)
+    host.run(f"rm /srv/app/new; nft list table inet mine; {capability.format('getxattr', '')}")
+    assert state(host) == before
+
+
+def test_what_is_mounted_is_left_alone(host):
+    host.run("mount --mkdir --bind /srv/app/data /srv/jail/data")
+    host.model.script(call("host_plan", goal="Try", steps=[{"do": "remove", "path": "/srv/jail"}]))
+    assert Session(host, "zino-cli Go.").until("mounted on /srv/jail/data").status() == 0
+    mount = {"do": "run", "command": "mount --bind /srv/app/data /srv/disk"}
+    assert "could NOT be taken back" in failed(host, {"do": "mkdir", "path": "/srv/disk"}, mount)
+    host.run("test -s /srv/app/data/file")
+
+
+def test_a_file_in_a_closed_folder_is_not_quoted_to_the_model(host):
+    host.run("mkdir -m 700 /etc/vault; printf 'zebra\nport 1\n' >/etc/vault/conf")
+    block = call("host_edit", path="/etc/vault/conf", old="1", new="2", check="cat /etc/vault/conf")
+    host.model.script(block, "Done.")
+    session = approved(host, "zino-cli Go.").answer().until("password for alice: ")
+    assert session.type(PASSWORD + "\n").status() == 0 and "Applied" in host.model.last_result
+    assert "zebra" not in str(host.model.messages)
+
+
+def test_at_sudos_question_ctrl_z_does_nothing_and_ctrl_c_ends_the_turn(host):
+    host.model.script(call("host_plan", goal="Stop it", steps=[unit("stop", "nginx")]), "Done.")
+    session = Session(host, "zino-cli Go.").answer().until("password for alice: ").type("\x1a\x15")
+    assert session.type(PASSWORD + "\n").status() == 0 and PASSWORD not in session.text
+    host.model.script(call("host_plan", goal="Start", steps=[unit("start", "nginx")]), "Done.")
+    session = Session(host, "zino-cli Go.").answer().until("password for alice: ")
+    assert session.type("\x03").status() == 130, session.text
+    assert served(host) == ""
 
 
 def test_a_command_of_a_plan_asks_for_a_password_unseen(host):

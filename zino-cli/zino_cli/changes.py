@@ -57,6 +57,8 @@ def _show_undone(done: api.Changes, stays: list[str], stuck: bool) -> None:
     print(f"{'could not undo all of' if stuck else 'undid'} turn {done.turn_id}")
     for path in dict.fromkeys(change.path for change in done.changes):
         print(f"reverted {visible(path)}")
+    if stays:
+        print("Not as it was before:")
     for sentence in stays + ["`zino-cli plans recover` tries again."] * stuck:
         print(sanitize(sentence))
     for path in done.not_reverted or ():

@@ -126,6 +126,7 @@ def test_a_no_changes_nothing(plan, site):
         (lambda s: step("chmod", s / "a.conf", owner="nobody-at-all"), "no such user"),
         (lambda s: step("chmod", s / "a.conf", mode="rwx"), "octal"),
         (lambda s: step("link", s / "a.conf", target="b"), "remove it in a step before"),
+        (lambda s: os.link(s / "run.sh", "twin") or step("remove", s / "run.sh"), "put it back"),
         (lambda s: step("remove", s.parent), "couldn't put it back"),
         (lambda s: step("write", "relative", content=""), "absolute"),
         (lambda s: step("install", packages=["-oAPT::x=1"]), "a package's name"),
@@ -259,6 +260,38 @@ def test_an_undo_that_fails_says_so_and_can_be_tried_again(cli, plan, site):
     assert "lisen" in (site / "a.conf").read_text()
     Path("needed").touch()
     assert answered(cli("plans", "recover")) == 0 and not os.path.exists("needed")
+
+
+def test_an_edit_by_someone_else_meanwhile_is_set_aside(zino, plan, site, tmp_path):
+    assert answered(plan(every_kind(site)[:1], check=f"echo theirs >>{site}/a.conf; false")) == 0
+    (aside,) = tmp_path.glob("XDG_STATE_HOME/zino/plans/set-aside/*/*")
+    assert "theirs" in aside.read_text() and str(aside) in zino.model.last_result
+
+
+def test_an_undo_never_runs_in_another_folder(cli, plan, site, tmp_path):
+    os.chdir(site)
+    assert answered(plan([step("run", command="mkdir out", undo="rm -r out")])) == 0
+    os.chdir(tmp_path)
+    site.rename("moved")
+    os.mkdir("out")
+    assert answered(cli("undo")) == 1 and os.path.isdir("out")
+
+
+def test_an_undo_can_ask_at_the_terminal(cli, plan):
+    assert answered(plan([step("run", command="true", undo="read -p $((6 * 7))? a")])) == 0
+    screen = cli("undo")
+    screen.until(QUESTION).type("y\n")
+    screen.until("42?").type("yes\n")
+    assert screen.status() == 0
+
+
+def test_steps_may_build_on_a_command_or_change_nothing(zino, plan, site):
+    site.chmod(0o2775)
+    steps = [step("run", command=f"echo old >>{site}/a.conf", undo="true")]
+    steps += [step("edit", site / "a.conf", old="old", new="new")]
+    steps += [step("write", site / "run.sh", content="true\n"), step("mkdir", site / "a/b")]
+    assert answered(plan(steps)) == 0 and (site / "a.conf").read_text().endswith("new\n")
+    assert (site / "a/b").stat().st_mode & stat.S_ISGID
 
 
 def test_a_new_secret_file_is_its_owners_alone(plan, site):

@@ -20,6 +20,10 @@ def read(*steps, **more):
             Step("unit", name="a@b", action="start"),
         ),
         ({"do": "edit", "path": "/a", "old": "x", "new": ""}, Step("edit", "/a", "x", "")),
+        (
+            {"do": "edit", "path": "/a", "old": "x", "new": "y", "content": "", "seconds": 0},
+            Step("edit", "/a", "x", "y"),
+        ),
         ({"do": "write", "path": "/a", "content": ""}, Step("write", "/a", content="")),
         ({"do": "chmod", "path": "/a", "mode": 640}, Step("chmod", "/a", mode="640")),
         (
@@ -61,6 +65,18 @@ def test_any_other_is_refused_with_the_cause(given, told):
         read(given)
 
 
+def test_plain_systemctl_commands_become_unit_steps():
+    commands = ("systemctl daemon-reload", "sudo systemctl enable --now a b && systemctl reload c")
+    steps = read(*({"do": "run", "command": each} for each in commands)).steps
+    assert [step.title for step in steps] == [
+        "enable a",
+        "start a",
+        "enable b",
+        "start b",
+        "reload c",
+    ]
+
+
 def test_a_plan_has_at_most_fifty_steps():
     with pytest.raises(ZinoError, match="1 to 50"):
         read(*[{"do": "run", "command": "true"}] * 51)
@@ -92,6 +108,7 @@ RISKY = [
         for command in (
             *("nft add rule a b drop", "iptables -t nat -F", "sudo ufw enable", "ifdown eth0"),
             *("ip link set eth0 down", "systemctl disable --now ssh", "gpasswd -d a sudo"),
+            "systemctl restart nginx ssh",
             "sed -i s/22/2222/ /etc/ssh/sshd_config",
         )
     ),
@@ -108,6 +125,7 @@ HARMLESS = [
             "ufw status",
             "ip route show",
             "sshd -t",
+            "grep -r x 2>/dev/null /etc/ssh",
         )
     ),
 ]

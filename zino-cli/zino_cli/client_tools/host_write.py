@@ -53,7 +53,7 @@ class HostWrite:
             referee.tools = plan.tools
         if plan.paths and self._misfits >= MAX_MISFITS:
             raise ZinoError("forbidden", f"{MAX_MISFITS} edits in this turn didn't fit their file")
-        shown = application.ask(plan, as_user=alone)
+        shown = application.ask(plan, name)
         shown.record.channel, shown.record.turn_id = self._channel, call.event.turn_id
         about = (
             plan.goal

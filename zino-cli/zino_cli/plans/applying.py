@@ -62,11 +62,11 @@ class Application:
         self._released: set[str] = set()
 
     def ask(
-        self, plan: Plan, *, as_user: bool = False, origin: list[Section] | None = None
+        self, plan: Plan, tool: str = "host_plan", origin: list[Section] | None = None
     ) -> preview.Preview:
         """Raises unless the user says yes."""
-        shown = preview.of_plan(plan, self, as_user=as_user)
-        self._confirm((origin or []) + shown.sections, "Run?" if as_user else "Apply?")
+        shown = preview.of_plan(plan, self, tool)
+        self._confirm((origin or []) + shown.sections, "Run?" if tool == "host_run" else "Apply?")
         self._referee("yes", self._paths)
         return shown
 

@@ -36,10 +36,12 @@ class FilePreview:
         self._leads_to: dict[tuple[str, bool], str] = {}
         self._planned: dict[str, Facts] = {}
         self._kept_bytes = 0
+        self._closed: set[str] = set()
+        self._earlier: list[Step] = []
 
     def look(self, steps: list[Step]) -> list[Wanted]:
         """Returns what only root can find out, which is then given to `take`."""
-        closed = []
+        closed, self._has_other_steps = [], len(steps) > 1
         for step in (each for each in steps if each.path):
             for wanted in _wanted(step):
                 try:
@@ -52,6 +54,7 @@ class FilePreview:
 
     def take(self, closed: list[Wanted], answers: list[object]) -> None:
         self.needs_root = True
+        self._closed = {str(each["path"]) for each in closed}
         for wanted, answer in zip(closed, answers, strict=True):
             self._note(wanted, typed.decode(Facts, answer))
 
@@ -69,8 +72,9 @@ class FilePreview:
             facts = replace(facts, size=earlier.size, inside=earlier.inside, owners=earlier.owners)
         self.found[facts.path] = facts
 
-    def add(self, entry: Entry, *, late: bool) -> Section:
+    def add(self, entry: Entry, earlier: list[Step], *, late: bool) -> Section:
         """It gives the step the path itself. `late`: a step before it may make the file."""
+        self._earlier = earlier
         step, named = entry.step, entry.step.path
         step.path = self._leads_to[named, False]
         if step.do not in ("remove", "link") and step.path not in self._planned:
@@ -82,6 +86,9 @@ class FilePreview:
         preview |= {"mkdir": self._mkdir, "edit": self._write, "write": self._write}
         heading, details = preview[step.do](entry, now, late)
         self.needs_root |= _needs_root(step, now, late)
+        self.private |= (
+            named in self._closed and step.do in ("edit", "write") and now.kind == "file"
+        )
         lines = [step.path, *details]
         if os.path.normpath(named) != step.path:
             lines.insert(1, f"It is where this leads: {named}")
@@ -113,11 +120,13 @@ class FilePreview:
         for text in (step.content, step.old, step.new):
             masks.require_none_added((old or b"").decode(errors="replace"), text or "")
         self.private |= now.kind == "file" and (_is_secret(now) or not now.mode & stat.S_IROTH)
-        if step.content is None and old is None:
+        rewritten = any(os.path.basename(step.path) in each.command for each in self._earlier)
+        unseen = rewritten and (step.old or "").encode() not in (old or b"")
+        if step.content is None and (old is None or unseen):
             if not late:
                 raise Misfit("not_found", f"there is no file {step.path}; write creates one")
             entry.diff = diff(*(f"{text}\n".encode() for text in (step.old, step.new)))
-            return "Change this file, which a step above must have made:", []
+            return "Change this file, as the steps above leave it:", []
         new = self._new_content(step, old)
         if old is None and not step.mode:
             is_secret = secrets.held_back(step.path, step.content or "")
@@ -126,7 +135,8 @@ class FilePreview:
         planned = replace(now, kind="file", mode=now.mode if old is not None else 0o644)
         self._planned[step.path] = replace(planned, content=base64.b64encode(new).decode())
         verb = "Change" if old is not None else "Create or replace" if late else "Create"
-        return f"{verb} this file:", _access(step, now)
+        same = ["Its content is so already."] * (new == old)
+        return f"{verb} this file:", same + _access(step, now)
 
     def _new_content(self, step: Step, old: bytes | None) -> bytes:
         try:
@@ -136,7 +146,7 @@ class FilePreview:
                 new = step.content.encode()
         except ZinoError as error:
             raise Misfit(error.code, f"{step.path}: {error.message}") from None
-        if new == old and not (step.mode or step.owner):
+        if new == old and not (step.mode or step.owner or self._has_other_steps):
             raise Misfit("bad_request", f"that would change nothing in {step.path}")
         if len(new) > paths.MAX_FILE_BYTES:
             raise ZinoError("too_large", "a file may hold at most 1 MiB")
@@ -156,11 +166,14 @@ class FilePreview:
         )
         if (
             now.kind == "special file"
+            or now.hard_links
             or holds_records
             or (now.kind == "folder" and path.count("/") < 2)
         ):
-            raise ZinoError("forbidden", f"a plan can't remove {path}, as it couldn't put it back")
-        store = os.path.dirname([*paths.missing_folders(f"{store}/x"), f"{store}/x"][0])
+            raise ZinoError(
+                "forbidden", f"a plan can't remove {path}, as it couldn't put it back as it is"
+            )
+        store = paths.nearest_folder(f"{store}/record")
         self._kept_bytes += now.size
         room = min(shutil.disk_usage(store).free // 2, paths.MAX_KEPT_BYTES)
         if len(now.inside) >= paths.MAX_ENTRIES or self._kept_bytes > room:
@@ -185,6 +198,8 @@ class FilePreview:
             raise ZinoError("not_found", f"there is no {step.path}; mkdir or write makes it")
         if step.recursive and len(now.inside) >= paths.MAX_ENTRIES:
             raise ZinoError("too_large", f"{step.path} holds more than {paths.MAX_ENTRIES:,} files")
+        if step.owner and now.kind == "file" and now.mode & (stat.S_ISUID | stat.S_ISGID):
+            return "Change who may use this, which drops setuid and setgid:", _access(step, now)
         within = [f"and of the {len(now.inside):,} files and folders in it"] * step.recursive
         return "Change who may use this:", _access(step, now) + within
 
@@ -249,6 +264,6 @@ def _needs_root(step: Step, now: Facts, late: bool) -> bool:
         {now.uid, *now.owners} != {me} or now.gid not in groups
     ):
         return True
-    folder = os.path.dirname([*paths.missing_folders(step.path), step.path][0])
+    folder = paths.nearest_folder(step.path)
     only_access = step.do == "chmod" and now.kind != "absent"
     return not (only_access or os.access(folder, os.W_OK | os.X_OK))

@@ -2,6 +2,7 @@
 
 import re
 
+from zino_plans import units
 from zino_plans.plan import Step
 
 CONFIRM_SECONDS = 300
@@ -30,9 +31,7 @@ _COMMAND = re.compile(
     r"|\bip(?: +-\w+){0,4} +(?:l|link|a|addr|address|r|route|rule) +(?:set|add|del|flush|repl|chan)"
     r"|\b(?:ifdown|netplan +apply|wg-quick +(?:up|down)|usermod|deluser|userdel|gpasswd)\b"
     r"|\b(?:nmcli +\w+|networkctl) +(?:up|down|mod|del|disconnect|off|reload|reconfigure)"
-    rf"|\bsystemctl(?: +--[\w-]+){{0,4}} +[a-z-]*(?:start|stop|reload|able|mask)"
-    rf"(?: +--now)? +{_UNIT.pattern}(?![\w-])"
-    r"|(?:\bsed +-i|\btee\b|>|\b(?:cp|mv|rm|chmod|chown)\b)[^;&|\n]{0,300}?"
+    r"|(?:(?:\bsed +-i|\b(?:tee|cp|mv|rm|chmod|chown)\b)[^;&|\n]{0,300}?|> *)"
     r"/etc/(?:ssh|sudoers|pam\.d|network)\b"
 )
 
@@ -49,4 +48,4 @@ def by_step(step: Step, packages: list[str]) -> bool:
 
 def by_command(command: str) -> bool:
     """As far as its words show."""
-    return bool(_COMMAND.search(command))
+    return bool(_COMMAND.search(command) or any(map(_UNIT.fullmatch, units.named_in(command))))

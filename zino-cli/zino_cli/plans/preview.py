@@ -1,5 +1,6 @@
 """Finds out all that can be known of a plan beforehand, and makes the question of it."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -10,18 +11,24 @@ from typing import Protocol
 
 from zino_common.errors import ZinoError
 from zino_common.prompt import masks
-from zino_plans import packages, timer, units
+from zino_plans import SYSTEM_FOLDER, packages, paths, timer, units
 from zino_plans.plan import Plan, Step
 from zino_plans.record import Entry, Record
 
 from ..terminal.consent import Section
-from . import lockout
+from . import lockout, own_folder
 from .file_preview import FilePreview, Misfit, Wanted
 
 _CHECK_SECONDS = 20
 _SHELLCHECK = ["shellcheck", "--norc", "--shell=bash", "--severity=error", "--format=gcc", "-"]
 _FIRST_WORD = r"(?:\A|[;&|(`\n]|\b(?:then|do|else)\b)\s*+"
 _SUDO = re.compile(rf"{_FIRST_WORD}sudo\s")
+_PROGRAM = re.compile(rf"{_FIRST_WORD}([\w.-]++)(?!\S)")
+_ADMINISTERS = re.compile(
+    rf"{_FIRST_WORD}(?:apt(?:-get|-mark)? |dpkg +(?:--configure|-[irP]\b)|journalctl +--vacuum"
+    r"|systemctl +(?!--user|status|is-|show|cat|list-)|certbot |chown )"
+)
+_RECORD_BYTES = 256 * 1024
 _REBOOTS = re.compile(rf"{_FIRST_WORD}(?:sudo +)?(?:systemctl +)?(?:reboot|poweroff|shutdown)\b")
 
 
@@ -45,8 +52,8 @@ class Preview:
     """Whether its output may quote a file that the model must not see."""
 
 
-def of_plan(plan: Plan, reader: Reader, *, as_user: bool = False) -> Preview:
-    """`as_user` is for host_run, whose command calls sudo itself if it wants to."""
+def of_plan(plan: Plan, reader: Reader, tool: str) -> Preview:
+    """The commands of host_run and host_edit call sudo themselves, and make no plan root's."""
     steps = [replace(step) for step in plan.steps]
     files = _look_at_files(steps, reader)
     for command in plan.commands:
@@ -63,11 +70,11 @@ def of_plan(plan: Plan, reader: Reader, *, as_user: bool = False) -> Preview:
     record.uid, record.folder = os.geteuid(), _current_folder()
     record.files = {path: files.found[path].fingerprint for s in steps if (path := s.path)}
     record.connection = os.environ.get("SSH_CONNECTION", "")
-    if as_user:
+    if tool == "host_run":
         return Preview(record, _command_alone(steps[0].command), False, False)
     _require_a_way_back(plan, record)
     calls_sudo = any(map(_SUDO.search, plan.commands))
-    root = calls_sudo or files.needs_root or any(s.packages or s.action for s in steps)
+    root = files.needs_root or (calls_sudo and tool == "host_plan") or any(map(_is_roots, steps))
     sudo = root and os.geteuid() != 0
     if (sudo or calls_sudo) and not shutil.which("sudo"):
         advice = "run zino-cli as root" if sudo else "you are root, so leave it out of the commands"
@@ -75,6 +82,8 @@ def of_plan(plan: Plan, reader: Reader, *, as_user: bool = False) -> Preview:
     if record.revertible and (making.locks_out or lockout.by_command(plan.reload)):
         record.confirm_seconds = lockout.CONFIRM_SECONDS
     record.confirm_seconds = (record.revertible and plan.confirm_seconds) or record.confirm_seconds
+    if record.revertible:
+        _require_room(SYSTEM_FOLDER if sudo else own_folder(), as_root=root)
     as_root = sudo or os.geteuid() == 0
     who = "as root, through sudo" if sudo else "as root" if as_root else "as you"
     sections = [Section(f"A plan, to be carried out {who}:", plan.goal), *making.sections]
@@ -111,11 +120,11 @@ class _Making:
         entry, earlier = Entry(step), [each.step for each in self.entries]
         late = any(each.do in ("install", "run") for each in earlier)
         if step.path:
-            shown = [self._files.add(entry, late=late)]
+            shown = [self._files.add(entry, earlier, late=late)]
         elif step.packages:
             shown = self._packages(entry, earlier)
         elif step.action:
-            shown = [_unit(step, earlier, late)]
+            shown = [_unit(entry, earlier, late)]
         else:
             shown = [Section("Run:", step.command)]
             shown += [Section("To take it back, run:", step.undo)] * bool(step.undo)
@@ -167,7 +176,8 @@ class _Making:
         return shown
 
 
-def _unit(step: Step, earlier: list[Step], late: bool) -> Section:
+def _unit(entry: Entry, earlier: list[Step], late: bool) -> Section:
+    step = entry.step
     if not units.is_booted():
         raise ZinoError("failed", "this machine doesn't run systemd; use a run step")
     unit, action = units.show(step.name), str(step.action)
@@ -183,7 +193,8 @@ def _unit(step: Step, earlier: list[Step], late: bool) -> Section:
     others = units.states(unit.affected_by(action))
     if along := [n for n, state in others.items() if state.up == (action != "start")]:
         lines.append(f"and with it {', '.join(along)}")
-    if action in ("start", "restart") and unit["Type"] == "oneshot" and unit.is_down:
+    entry.runs_once = unit.runs_once(action)
+    if entry.runs_once:
         lines.append("It runs once. What it does then can't be taken back.")
     return Section(f"{action.title()} this unit:", "\n".join(lines))
 
@@ -196,6 +207,21 @@ def _why_not(unit: units.Unit, action: str) -> str:
     if action == "reload" and (unit.is_down or unit["CanReload"] != "yes"):
         return f"{'is not running' if unit.is_down else 'has no reload'}; use restart"
     return ""
+
+
+def _is_roots(step: Step) -> bool:
+    programs = (each.group(1) for each in _PROGRAM.finditer(step.command))
+    in_sbin = any(shutil.which(name, path="/usr/sbin:/sbin") for name in programs)
+    return bool(step.packages or step.action or in_sbin or _ADMINISTERS.search(step.command))
+
+
+def _require_room(folder: str, *, as_root: bool) -> None:
+    with contextlib.suppress(OSError):
+        status = os.statvfs(paths.nearest_folder(f"{folder}/record"))
+        blocks = status.f_bfree if as_root else status.f_bavail
+        if blocks * status.f_frsize < _RECORD_BYTES or (status.f_files and status.f_ffree < 20):
+            advice = "first make some with host_run, or a plan of commands without an undo"
+            raise ZinoError("storage", f"there is no room for its record in {folder}; {advice}")
 
 
 def _require_a_way_back(plan: Plan, record: Record) -> None:
@@ -218,8 +244,9 @@ def _ending(record: Record, as_root: bool) -> list[Section]:
         )
         shown.append(Section(f"{which}: a command without an undo can't be taken back."))
     if record.revertible:
+        partly = staying or any(entry.runs_once for entry in record.entries)
         shown.append(
-            Section(f"If anything fails, {'the rest' if staying else 'all'} is taken back.")
+            Section(f"If anything fails, {'the rest' if partly else 'all'} is taken back.")
         )
     if record.confirm_seconds:
         unless = f"unless you confirm it within {duration(record.confirm_seconds)}"

@@ -139,7 +139,11 @@ def _old_change(file: Path) -> Found:
     change = stored["change"]
     path = change["path"]
     old, new = (change[key] and base64.b64decode(change[key]) for key in ("old", "new"))
-    entry = Entry(Step("write", path), diff(old or None, new or None), stage="done")
+    entry = Entry(
+        Step("write", path, content=(new or b"").decode(errors="replace")),
+        diff(old or None, new or None),
+        stage="done",
+    )
     entry.saved = [Saved(path, content=change["old"])]
     record = Record(file.stem, f"edit {path}", [entry], "", change["reload"], stored["channel"])
     record.turn_id, record.uid, record.state = stored["turn_id"], os.geteuid(), "applied"

@@ -14,7 +14,7 @@ from typing import Any
 import zino_plans
 from zino_common.errors import ZinoError
 from zino_plans import job
-from zino_plans.job_terminal import JobTerminal, from_the_background
+from zino_plans.job_terminal import INTERRUPTED, JobTerminal, from_the_background
 from zino_plans.record import Record, decoded
 
 from ..errors import os_errors
@@ -55,14 +55,14 @@ def run(
     words = ["sudo", "--"] * sudo + [sys.executable, "-IBS", zino_plans.__path__[0]]
     with contextlib.closing(JobTerminal()) as terminal:
         with os_errors("failed", f"can't run {words[0]}"):
-            process = terminal.start(words, subprocess.PIPE)
+            process = terminal.start(words, subprocess.PIPE, watched=sudo)
         events = _Events(terminal, headings)
         with process:
             _converse(process, json.dumps(order).encode() + b"\n", events, give_up)
         events.end_line()
     report = events.report
     if not report.ended:
-        report.interrupted = process.returncode == -signal.SIGINT
+        report.interrupted = process.returncode in (-signal.SIGINT, INTERRUPTED)
         problem = "sudo refused" if sudo and not report.begun else "it ended without a report"
         report.error = ZinoError(
             "failed", f"{problem}: {events.other[-2000:].strip()}".rstrip(": ")

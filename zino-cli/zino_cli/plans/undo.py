@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from zino_common.errors import ZinoError
-from zino_plans import orders, paths, units
+from zino_plans import orders, packages, paths, units
 from zino_plans.packages import Effect
 from zino_plans.record import Entry, Record
 from zino_plans.transaction import stays
@@ -111,7 +111,7 @@ def _sections(found: Found) -> Iterator[Section]:
     yield Section(f"Take back this plan{', as root, through sudo' * found.sudo}:", record.goal)
     for entry in reversed(record.entries):
         if entry.stage not in ("waiting", "failed", "taken back"):
-            yield from _way_back(entry)
+            yield from _way_back(entry, record.folder)
     if record.reloaded:
         yield Section("Then reload, if its units were running before:", record.reload)
     now, lines = units.states(record.units), []
@@ -124,19 +124,16 @@ def _sections(found: Found) -> Iterator[Section]:
         yield Section("Leave these units as they were:", "\n".join(lines))
 
 
-def _way_back(entry: Entry) -> Iterator[Section]:
+def _way_back(entry: Entry, folder: str) -> Iterator[Section]:
     step = entry.step
     if step.undo:
-        yield Section("Run:", step.undo)
+        yield Section("Run:", f"{step.undo}\n# in {folder}")
     if changed := [each for each in entry.packages if each.old != each.new]:
         lines = []
         for each in changed:
             if each.old is None:
-                how = (
-                    "remove {}"
-                    if each.had_configuration
-                    else "purge {}, with its settings and data"
-                )
+                purged = packages.is_purged(each, entry.unowned)
+                how = "purge {}, with its settings and data" if purged else "remove {}"
                 lines.append(how.format(each.name))
             else:
                 verb = "put back" if each.deb else "there is no copy of"
