@@ -14,7 +14,7 @@ from typing import Any
 
 from zino_common.errors import ZinoError
 from zino_host_tools import accounts, as_root, programs
-from zino_plans.job_terminal import JobTerminal
+from zino_plans.job_terminal import INTERRUPTED, JobTerminal
 
 from ..errors import os_errors
 
@@ -53,30 +53,14 @@ class RootLooker:
         self._received = b""
         deadline = time.monotonic() + _PASSWORD_SECONDS
         # In a job of its own, so that it is in the background afterwards and takes no keys.
-        # sudo takes Ctrl-C for no password, so the job has a second process, which it ends.
-        with (
-            os_errors("failed", "can't run sudo"),
-            contextlib.closing(JobTerminal()) as terminal,
-            terminal.start(["cat"], subprocess.PIPE) as leader,
-        ):
-            self._group = leader.pid
+        with os_errors("failed", "can't run sudo"), contextlib.closing(JobTerminal()) as terminal:
+            words = ["sudo", "--", *programs.PYTHON, as_root.__name__]
+            self._process = terminal.start(words, subprocess.PIPE, watched=True)
             try:
-                self._process = subprocess.Popen(
-                    ["sudo", "--", *programs.PYTHON, as_root.__name__],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    process_group=self._group,
-                    bufsize=0,
-                )
-                self._receive(
-                    lambda: give_up() or bool(leader.poll()) or time.monotonic() > deadline
-                )
+                self._receive(lambda: give_up() or time.monotonic() > deadline)
             finally:
-                leader.kill()
-                if leader.wait() == -signal.SIGINT:
+                if self._process.poll() == INTERRUPTED:  # That Ctrl-C was for zino-cli too.
                     os.kill(os.getpid(), signal.SIGINT)
-                    raise ZinoError("cancelled", "the user pressed Ctrl-C")
 
     @property
     def running(self) -> bool:
@@ -133,13 +117,9 @@ class RootLooker:
             return None
         if select.select([self._process.stdout], [], [], _POLL_SECONDS)[0]:
             return self._process.stdout.read(65536) or None
-        # After Ctrl-Z, nobody else would wake it.
-        with contextlib.suppress(ChildProcessError):
-            if os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT):
-                self._signal(signal.SIGCONT)
         return b""
 
     def _signal(self, number: int) -> None:
         if self.running:
             with contextlib.suppress(OSError):
-                os.killpg(self._group, number)
+                os.killpg(self._process.pid, number)
