@@ -1,5 +1,5 @@
 description: >
-  Read host files outside homes. It lists folders with their owners and modes, and searches
+  Read the host's files. Homes are closed. It lists folders with their owners and modes, and searches
   too. `pattern` is a regular expression, and ignores
   case. A log is read from its end, unless `offset` names the first line.
 parameters:

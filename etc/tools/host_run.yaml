@@ -1,7 +1,7 @@
 description: >-
-  Run on the real host, if approved. The command runs in bash as the user, with no
+  Run on the real host. If approved, the command runs in bash as the user, with no
   input, so begin it with sudo if it needs root and pass options such as -y. Look with the read-only
-  tools first, and change files with host_edit.
+  tools first, and make changes with host_plan, which can be undone.
 parameters:
   type: object
   properties:

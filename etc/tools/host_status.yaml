@@ -1,4 +1,4 @@
-description: Host system, memory, disks, processes, ports, network, firewall, timers and more.
+description: Host system, memory, disks, ports, network, timers and more.
 parameters:
   type: object
   properties:

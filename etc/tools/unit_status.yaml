@@ -1,5 +1,5 @@
 description: >-
-  Diagnose a host unit, or the failed ones. For one that is broken it gives the telling log lines,
+  Diagnose a host unit. Without one, it takes those that failed. For one that is broken it gives the telling log lines,
   its config test, the causes and a suggested host_plan. `apt` counts as a unit.
 parameters:
   type: object

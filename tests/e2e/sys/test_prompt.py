@@ -1,12 +1,17 @@
 """What the model is sent."""
 
+from contextlib import closing
+
 from support.model import bash
+from support.screen import Screen
 from zino_common.prompt import tokens
 
 
-def test_the_request_for_a_greeting_stays_small(zino):
-    assert zino.cli("hi").returncode == 0
-    assert int(zino.model.headers[-1]["Content-Length"]) <= 4450  # A terminal adds about 550.
+def test_the_request_for_a_greeting_stays_small(zino, channel):
+    """A terminal and a channel bring the most tools."""
+    with closing(Screen(zino.cli_command("--channel", channel, "hi"))) as screen:
+        assert screen.status() == 0
+    assert int(zino.model.headers[-1]["Content-Length"]) <= 5000
 
 
 def test_the_prompts_front_is_byte_identical_from_turn_to_turn(zino, channel):
