@@ -300,6 +300,37 @@ remove_job:
   arguments: {name: ""}
   cues: ['(?s)\A(?=.*\b(cancel|remove|delete|stop|drop|kill|scrap|rid|off|no longer|any ?more)\b).*\b(job|reminder|reminding|schedule)']
 
+# Repairs and new units
+diagnose:
+  tool: unit_status
+  description: Find out why something on this machine doesn't work, and get plans that would mend it.
+  arguments: {problem: the user's words}
+  cues: ['\bdiagnose\b']
+apply_plan:
+  tool: host_plan
+  builds: suggested
+  description: Apply a plan that the diagnosis suggests. The user is asked first.
+  arguments: {plan: "its letter, such as A", "text?": "what fills its blank, if it has one"}
+  cues:
+    - '(?s)\A(?=.*\b(fix|repair|mend|down|broken|fail\w*|crash\w*|\w+n.t)\b).*\b(server|service|(web)?site|nginx|apache2?|sshd?|apt|backup|timer|database)'
+create_service:
+  tool: host_plan
+  builds: service
+  description: Run a program as a systemd service that starts at boot, if the user approves.
+  arguments: {name: "", command: with its full path, user: "who runs it, or root"}
+  cues: ['\b(as|into) an? (\w+ )?(service|daemon)\b', '/\w.*\bat boot\b']
+create_timer:
+  tool: host_plan
+  builds: timer
+  description: Run a program of this machine on a schedule, by a systemd timer, if the user approves.
+  arguments:
+    name: ""
+    command: with its full path
+    user: who runs it, or root
+    time: such as 2:30 am, or every 15 minutes
+    days: such as every day, weekdays or monday
+  cues: ['\bsystemd timer\b', '(?s)\A(?=.*(?<!\S)/(opt|usr|srv)/).*\b(every|each|daily|nightly|hourly|weekly)\b']
+
 # The rest
 fetch:
   tool: fetch

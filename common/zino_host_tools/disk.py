@@ -8,6 +8,7 @@ import stat
 import time
 from collections import Counter, deque
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from zino_common.errors import ZinoError
 
@@ -261,8 +262,23 @@ def _is_unnamed(folder: str, scope: Scope) -> bool:
     return not (caller and caller.pw_dir != "/" and under(folder, os.path.realpath(caller.pw_dir)))
 
 
+class Deleted(NamedTuple):
+    used: int
+    name: str
+    pid: int
+
+
 def _deleted(scope: Scope) -> list[str]:
-    """Space that no walk finds."""
+    lines = []
+    for used, name, pid in deleted(scope):
+        unnamed = _is_unnamed(os.path.dirname(name), scope)
+        shown = "a private file (deleted)" if unnamed else printable(name)
+        lines.append(f"{shown} {size(used)}, held by process {processes.described(pid)}")
+    return lines
+
+
+def deleted(scope: Scope) -> list[Deleted]:
+    """The largest that are still open. No walk finds their space."""
     held = {}
     for link in glob.iglob("/proc/[0-9]*/fd/*"):
         with contextlib.suppress(OSError):
@@ -272,8 +288,5 @@ def _deleted(scope: Scope) -> list[str]:
                 used = status.st_blocks * 512
                 large = used >= min(100 << 20, space.f_blocks * space.f_frsize / 10) > 0
                 if large and not scope.hides(name.removesuffix(" (deleted)")):
-                    unnamed = _is_unnamed(os.path.dirname(name), scope)
-                    shown = "a private file (deleted)" if unnamed else printable(name)
-                    holder = processes.described(int(link.split("/")[2]))
-                    held[name] = (used, f"{shown} {size(used)}, held by process {holder}")
-    return [line for _, line in heapq.nlargest(3, held.values())]
+                    held[name] = Deleted(used, name, int(link.split("/")[2]))
+    return heapq.nlargest(3, held.values())

@@ -4,6 +4,7 @@ import pytest
 from test_host_read import unattended
 
 from harness.session import Session
+from support.gbnf import fits
 from support.model import call
 from support.zino import eventually
 from zino_common.prompt import repairs
@@ -168,13 +169,13 @@ def test_the_suggested_plan_mends(host, fault):
     assert host.run("find /etc /srv/shop -type f | sort | xargs cat | md5sum").stdout == before
     assert len(said) < 4000 and "ripe-" not in said
     host.model.script(call("host_plan", **repairs.suggestions_in(said)["A"].arguments), "Done.")
-    assert Session(host, "zino-cli Go.", "root").answer().status() == 0
+    assert Session(host, "stty rows 200; zino-cli Go.", "root").answer().status() == 0
     assert host.model.last_result.startswith("Applied."), f"{said}\n{host.model.last_result}"
-    eventually(lambda: host.run(works, check=False).returncode == 0)
+    host.run(f"for _ in $(seq 50); do if {works}; then exit; fi; sleep 0.1; done; exit 1")
 
 
 def test_a_sound_unit_is_shown_with_its_files_and_its_timer(host):
-    host.run("systemctl start till save.timer")
+    host.run("systemctl enable --now till save.timer")
     said = diagnosis(host, unit="till")
     assert "ActiveState=active" in said and "  Environment=API_TOKEN=[held back]" in said
     assert "Cause" not in said and "Suggested" not in said
@@ -224,3 +225,39 @@ def test_it_shows_no_more_than_the_other_tools_would(host):
     finally:
         host.run("rm /etc/zino/conf.d/90-test.yaml; systemctl reload zino-daemon")
     assert "a file that the policy hides" in said and "plum_root" not in said
+
+
+@pytest.fixture
+def small(host):
+    host.configure(models={"default": {"provider": "llama.cpp", "profile": "small"}})
+    host.run("systemctl reload zino-daemon")
+    yield host
+    host.run("rm /etc/zino/conf.d/90-test.yaml; systemctl reload zino-daemon")
+
+
+def test_a_small_model_is_led_from_a_complaint_to_a_line_of_its_own_and_a_second_try(small):
+    small.run("sed -i 's/worker_processes auto/worker_processes many/' /etc/nginx/nginx.conf")
+    fail(small, "nginx")
+    why = " it is no number."
+    small.model.script(why, "worker_processes few;\n```", why, "worker_processes 2;\n```", "Fixed.")
+    session = Session(small, "zino-cli 'The site is down.'", "root").answer().answer()
+    assert session.status() == 0 and "[ZINO:" not in session.text
+    assert "invalid value" in str(small.model.requests[0]["messages"])
+    small.run(f"grep 'worker_processes 2;' /etc/nginx/nginx.conf; {SERVES}")
+
+
+def test_a_small_model_may_turn_every_plan_down_but_not_claim_a_repair(small):
+    small.run(f"sed -i s/listen/lisen/ {SITE}")
+    fail(small, "nginx")
+    small.model.script(call("apply_plan", plan="none"), "I have fixed it.", "I have fixed it.")
+    session = Session(small, "zino-cli 'nginx is down, fix it'", "root")
+    assert session.status() == 0 and "nothing was changed on this machine" in session.text
+    grammar = small.model.requests[0]["grammar"]
+    assert fits(grammar, call("apply_plan", plan="A")) and not fits(grammar, "Run nginx -t.")
+    assert not fits(grammar, call("apply_plan", plan="B"))
+
+
+def test_a_plan_that_is_only_proposed_bears_out_no_claim(host):
+    plan = call("host_plan", goal="Go", steps=[{"do": "unit", "name": "nginx", "action": "start"}])
+    host.model.script(plan, "I have restarted nginx.", "I have proposed a plan.")
+    assert host.ask("Restart nginx.")["full_text"] == "I have proposed a plan."

@@ -12,7 +12,7 @@ from zino_common.wire.peer import Request
 from .replies.call_checker import CallChecker
 from .replies.repetition import RepeatDetector
 from .replies.reply import Reply
-from .task import Task
+from .task import Task, outcomes, suggested_plans
 
 _KEPT = 2
 """A model call for when a begun reply comes to nothing, and one for the answer."""
@@ -22,7 +22,8 @@ class Generator:
     def __init__(self, request: Request, task: Task) -> None:
         self._request = request
         self._task = task
-        self._checker = CallChecker(task.tools, task.shortcuts)
+        suggested = suggested_plans(outcomes(task.steps)) if task.shortcuts else {}
+        self._checker = CallChecker(task.tools, task.shortcuts, suggested)
 
     async def reply(self) -> tuple[list[Step], str]:
         """With why it ended: the server's reason, `cut` after its calls, or `loop`."""

@@ -5,11 +5,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from zino_common import ops
+from zino_common.prompt import repairs
 from zino_common.prompt.attachments import Attachment, attachments_in, request_in
 from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import SENT_BACK, Call, Interjection, Result, Step
 
 if TYPE_CHECKING:
+    from .requests import host_work
     from .requests.actions import Actions
 
 
@@ -52,6 +54,16 @@ class Task(ops.NextStep):
             self.request, self.intent, in_job=self.in_job, in_folder=self.in_folder, attached=names
         )
 
+    @cached_property
+    def host_work(self) -> "host_work.Kind | None":
+        """What it asks to have done to this machine, if it has the tools for that."""
+        from .requests import host_work
+
+        is_elsewhere = self.in_folder or self.attachments or self.in_job
+        if is_elsewhere or all(tool.name != "unit_status" for tool in self.tools):
+            return None
+        return host_work.kind_of(self.request, self.intent)
+
     @property
     def was_steered(self) -> bool:
         """Then what the message asked for may be wanted no longer."""
@@ -66,6 +78,21 @@ def outcomes(steps: list[Step]) -> list[Outcome]:
 def was_refused(done: list[Outcome]) -> bool:
     """Then nothing may push the model to find another way, or to do a thing twice."""
     return any(not result.ok and _REFUSAL.search(result.text) for _, result in done)
+
+
+def has_acted(result: Result) -> bool:
+    """Without a terminal, a plan is only proposed."""
+    return result.ok and not result.text.startswith("Proposed, not applied")
+
+
+def suggested_plans(done: list[Outcome]) -> dict[str, repairs.Suggestion]:
+    """Those of the last diagnosis that have not been tried, by letter."""
+    looks = [result for call, result in done if call.name == "unit_status" and result.ok]
+    plans = (call for call, _ in done if call.name == "host_plan" and not call.problem)
+    tried = [call.arguments["steps"] for call in plans]
+    found = repairs.suggestions_in(looks[-1].text) if looks else {}
+    untried = {a: plan for a, plan in found.items() if not any(map(plan.is_same, tried))}
+    return {a: plan.after(tried[-1]) if tried else plan for a, plan in untried.items()}
 
 
 def texts_read(done: list[Outcome]) -> dict[str, str]:
@@ -101,9 +128,9 @@ def without_comments(code: str) -> str:
 
 def edits_made(done: list[Outcome]) -> int:
     """How many calls have changed a file. An edit whose new text is the old has not."""
-    made = ((call.name, call.arguments) for call, result in done if result.ok)
+    made = ((call.name, call.arguments) for call, result in done if has_acted(result))
     return sum(
-        name in ("write", "edit", "host_edit", "host_run")
+        name in ("write", "edit", "host_edit", "host_run", "host_plan")
         or (name in CODE and bool(_WRITES.search(" ".join(map(str, given.values())))))
         for name, given in made
         if "old" not in given or given["old"] != given.get("new")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from zino_common.config import yamlfile
-from zino_common.prompt.parts import Example, Intent, Shortcut, Tool
+from zino_common.prompt.parts import Example, Intent, PlanForm, Shortcut, Tool
 from zino_common.roles.role import Role
 from zino_common.typed import Invalid
 
@@ -36,6 +36,7 @@ class Definition:
     cues: list[str] = field(default_factory=list)
     for_logs: bool = False
     intent: Intent | None = None
+    builds: PlanForm | None = None
     examples: list[Example] = field(default_factory=list)
 
 
@@ -96,6 +97,8 @@ def _fits(definition: Definition, tool: Tool) -> bool:
     """A client or an administrator may have put another tool in the place of the usual one."""
     if definition.description is None:
         return True
+    if definition.builds:
+        return "steps" in tool.parameters.get("properties", {})
     given = {name.removesuffix("?") for name in definition.arguments} | set(definition.fixed)
     known = set(tool.parameters.get("properties", {}))
     return set(tool.parameters.get("required", [])) <= given <= known
@@ -105,6 +108,7 @@ def _made(name: str, definition: Definition, tool: Tool) -> Shortcut:
     properties = {}
     for argument, meaning in definition.arguments.items():
         own = tool.parameters.get("properties", {}).get(argument := argument.removesuffix("?"), {})
+        own = {"type": "string"} if definition.builds else own
         properties[argument] = {key: own[key] for key in ("type", "enum", "items") if key in own}
         properties[argument] |= {"description": meaning} if meaning else {}
     parameters: dict[str, Any] = {"type": "object", "properties": properties}
@@ -121,6 +125,7 @@ def _made(name: str, definition: Definition, tool: Tool) -> Shortcut:
         examples=definition.examples,
         for_logs=definition.for_logs,
         intent=definition.intent,
+        builds=definition.builds,
     )
 
 

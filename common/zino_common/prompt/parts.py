@@ -19,6 +19,7 @@ _COMMON_OPTIONS = {
     "grants": {"type": "array", "items": {"type": "string"}},
 }
 
+PlanForm = Literal["suggested", "service", "timer"]
 Intent = Literal[
     "chat",
     "calculate",
@@ -123,6 +124,8 @@ class Shortcut(Packed):
     """Whether it suits any message to which a long text of lines is attached."""
     intent: Intent | None = None
     """It suits a message with this intent, unless the cues of another for that intent are found."""
+    builds: PlanForm | None = None
+    """If so, its arguments are its own, and zino-agr makes a plan of that form from them."""
 
     def as_tool(self, *, core: bool) -> Tool:
         return Tool(self.name, self.description, self.parameters, self.examples, core)

@@ -11,8 +11,8 @@ from typing import Any
 
 LONGEST_PROBLEM = 500
 CAUSE = "Cause: "
-BLANK = "<the corrected line>"
-"""In an edit, for a line that is known to be wrong, though not how."""
+BLANK = "<fill this in>"
+"""For a line that is known to be wrong, though not how, or for a new file's content."""
 
 _PLAN = re.compile(r"^Suggested host_plan ([A-Z]): (\{.*\})$", re.MULTILINE)
 
@@ -25,7 +25,23 @@ class Suggestion:
     @property
     def blank(self) -> dict[str, Any] | None:
         """The step that is still to be filled in."""
-        return next((s for s in self.arguments["steps"] if BLANK in s.get("new", "")), None)
+        steps = self.arguments["steps"]
+        return next((s for s in steps if BLANK in str(s.get("new", s.get("content")))), None)
+
+    def is_same(self, steps: list[dict[str, Any]]) -> bool:
+        """But for whether a unit is started or restarted, which goes by its state."""
+        own, other = (json.dumps(each) for each in (self.arguments["steps"], steps))
+        return own.replace('"restart"', '"start"') == other.replace('"restart"', '"start"')
+
+    def after(self, failed: list[dict[str, Any]]) -> "Suggestion":
+        """With the mends of a plan that was taken back, if it has only come upon another fault."""
+        own = self.arguments["steps"]
+        paths = {step.get("path") for step in own} - {None}
+        if not paths and all(step["do"] == "unit" for step in own):
+            return self
+        kept = [s for s in failed if s not in own and s.get("do") != "unit"]
+        kept = [s for s in kept if s.get("path") not in paths]
+        return Suggestion(self.arguments | {"steps": kept + own})
 
 
 def lines(suggestions: list[Suggestion]) -> list[str]:
@@ -42,7 +58,9 @@ def suggestions_in(result: str) -> dict[str, Suggestion]:
         except (ValueError, RecursionError):
             continue
         steps = arguments.get("steps")
-        if isinstance(steps, list) and all(isinstance(step, dict) for step in steps):
+        if isinstance(steps, list) and all(
+            isinstance(step, dict) and "do" in step for step in steps
+        ):
             found[letter] = Suggestion(arguments)
     return found
 

@@ -6,7 +6,7 @@ import os
 import pwd
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from .. import programs
 from ..query import Scope
@@ -45,6 +45,10 @@ class Case:
         """Of its config test, with the steps so far."""
         self.is_named = False
         """Whether it is what was asked about, and so is wanted running."""
+        self.is_new = False
+        """Whether it is to be set up, and not mended."""
+        self.afterwards: list[Step] = []
+        """To follow the steps of all its findings."""
         self.resolved: dict[str, list[str]] = {}
         self.examined: set[str] = set()
         """The missing paths, certificates and file systems that need no second look."""
@@ -55,7 +59,15 @@ class Case:
 
     @property
     def steps(self) -> list[Step]:
-        return [step for finding in self.findings for step in finding.steps]
+        return [step for finding in self.findings for step in finding.steps] + self.afterwards
+
+    @property
+    def title(self) -> str:
+        return self.unit.name or self.unit["Description"]
+
+    @property
+    def test(self) -> str:
+        return " ".join(self.known(self.daemon.test))
 
     def accept(self, finding: Finding) -> bool:
         """Whether it is new."""
@@ -70,7 +82,10 @@ class Case:
 
     def known(self, words: str) -> list[str]:
         """A field of its daemon's."""
-        return words.replace("{instance}", self.unit.instance.replace("-", "/", 1)).split()
+        version, _, cluster = self.unit.instance.partition("-")
+        if "{" in words and not (version.isdecimal() and re.fullmatch(r"\w[\w.-]*", cluster)):
+            return []
+        return words.format(version=version, cluster=cluster).split()
 
     # Logs
 
@@ -176,9 +191,9 @@ class Case:
         return dict(re.findall(r"^ ?(/\S+) ([0-9a-f]{32})$", text, re.MULTILINE))
 
     def is_as_shipped(self, path: str) -> bool:
-        text = self.draft.text(path) or ""
-        digest = hashlib.md5(text.encode(errors="replace"), usedforsecurity=False).hexdigest()
-        return self.shipped.get(path) == digest
+        if path not in self.shipped or self.draft.text(path) is None:
+            return False
+        return self.shipped[path] == _checksum(path, os.stat(path).st_ctime_ns)
 
     def is_configured(self) -> bool:
         """Beyond what its package came with."""
@@ -237,6 +252,12 @@ class Case:
             self.scope.hides(each) or self.scope.places.private(os.path.dirname(each))
             for each in both
         )
+
+
+@lru_cache(256)
+def _checksum(path: str, _changed: int) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
 def is_user(name: str) -> bool:

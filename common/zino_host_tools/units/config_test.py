@@ -36,7 +36,7 @@ class Verdict:
 
 
 def can_run(case: Case) -> bool:
-    return bool(case.daemon.test) and programs.installed(case.daemon.test.split()[0])
+    return bool(case.test) and programs.installed(case.test.split()[0])
 
 
 def run(case: Case, steps: list[Step]) -> Verdict | None:
@@ -44,13 +44,13 @@ def run(case: Case, steps: list[Step]) -> Verdict | None:
     if not can_run(case) or case.scope.confined:
         return None
     if os.geteuid():
-        case.scope.lacks(f"`{case.daemon.test}`", needed=not case.unit.is_up or bool(case.problem))
+        case.scope.lacks(f"`{case.test}`", needed=not case.unit.is_up or bool(case.problem))
         return None
     made = [
         {"do": "mkdir", "path": f"/run/{name}"} for name in case.unit["RuntimeDirectory"].split()
     ]
     taken = [(step, trial_process.device(step["path"])) for step in made + steps if "path" in step]
-    order = json.dumps({"steps": taken, "test": case.daemon.test.split()}).encode()
+    order = json.dumps({"steps": taken, "test": case.test.split()}).encode()
     command = [sys.executable, "-I", "-S", trial_process.__file__]
     try:
         ran = programs.run(command, case.scope, order, scratch=True)

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 @dataclass(frozen=True)
 class Daemon:
-    """Each field but `test` is a list of words. `{instance}` is 15/main in postgresql@15-main."""
+    """Most fields are lists of words. postgresql@15-main has a `{version}` and a `{cluster}`."""
 
     units: str
     """Patterns for their names, without `.service`."""
@@ -29,10 +29,16 @@ class Daemon:
     """Those that it takes if its configuration names none."""
     semicolons: bool = False
     """Whether its statements end in one."""
+    package: str = ""
+    local: str = ""
+    """Where a new file of settings goes. `{}` is its name."""
+    form: str = ""
+    """What such a file holds, for a model that is to write one."""
 
 
 ROLES = {
-    "web": r"\b(?:(?:web ?)?sites?|web|(?:home|web)? ?pages?|https?|www|intranet|[45]0[0-4])\b",
+    "web": r"\b(?:(?:web ?)?sites?|web|(?:home|web)? ?pages?|https?|www|intranet|[45]0[0-4]"
+    r"|browsers?|visitors|blog|certificate)\b",
     "proxy": r"\b(?:proxy|load.?balancer|gateway|(?:web ?)?site|50[234])\b",
     "mail": r"\b(?:e?-?mails?|smtp|imap|mta)\b",
     "dns": r"\b(?:dns|resol[uv]\w+|name ?server|lookups?|zone)\b",
@@ -41,8 +47,9 @@ ROLES = {
     "broker": r"\b(?:mqtt|broker)\b",
     "firewall": r"\bfirewall\b",
     "time": r"\b(?:ntp|clock)\b",
-    "rotation": r"\brotat\w+",
-    "packages": r"\b(?:dpkg|packages?|(?:t|to|not) (?:install|upgrade|update))\b",
+    "rotation": r"\brotat\w+|\blogs? (?:\w+ ){0,2}grow",
+    "packages": r"\b(?:dpkg|packages?|upgrad\w+|version|up.to.date"
+    r"|(?:t|to|not) (?:install|update))\b",
 }
 """The words by which people mean whichever daemon has that role."""
 
@@ -68,6 +75,9 @@ DAEMONS = (
         logs="/var/log/nginx/error.log",
         user="www-data",
         semicolons=True,
+        package="nginx",
+        local="/etc/nginx/sites-available/{}",
+        form="server { listen PORT; server_name NAME; root FOLDER; }",
     ),
     Daemon(
         "apache2",
@@ -78,6 +88,9 @@ DAEMONS = (
         programs="/usr/sbin/apache2 /usr/lib/apache2/modules/*.so",
         logs="/var/log/apache2/error.log",
         user="www-data",
+        package="apache2",
+        local="/etc/apache2/sites-available/{}.conf",
+        form="<VirtualHost *:PORT>, ServerName NAME, DocumentRoot FOLDER",
     ),
     Daemon(
         "lighttpd",
@@ -89,6 +102,7 @@ DAEMONS = (
         user="www-data",
         writes="/var/log/lighttpd",
         ports="80",
+        package="lighttpd",
     ),
     Daemon(
         "haproxy",
@@ -96,6 +110,7 @@ DAEMONS = (
         "haproxy -c -f /etc/haproxy/haproxy.cfg",
         role="proxy",
         programs="/usr/sbin/haproxy",
+        package="haproxy",
     ),
     Daemon(
         "squid",
@@ -179,6 +194,9 @@ DAEMONS = (
         role="dns",
         programs="/usr/sbin/dnsmasq",
         ports="53",
+        package="dnsmasq",
+        local="/etc/dnsmasq.d/{}.conf",
+        form="listen-address=ADDRESS, address=/NAME/ADDRESS, server=ADDRESS",
     ),
     Daemon(
         "unbound",
@@ -189,18 +207,24 @@ DAEMONS = (
         user="unbound",
         writes="/var/lib/unbound",
         ports="53",
+        package="unbound",
+        local="/etc/unbound/unbound.conf.d/{}.conf",
+        form="server: and under it interface: ADDRESS, access-control: NET allow",
     ),
     Daemon(
         "postgresql@*",
-        "/etc/postgresql/{instance}/postgresql.conf /etc/postgresql/{instance}/conf.d/*.conf"
-        " /etc/postgresql/{instance}/pg_hba.conf",
+        "/etc/postgresql/{version}/{cluster}/postgresql.conf"
+        " /etc/postgresql/{version}/{cluster}/conf.d/*.conf"
+        " /etc/postgresql/{version}/{cluster}/pg_hba.conf",
+        "/usr/lib/postgresql/{version}/bin/postgres -C port -D /etc/postgresql/{version}/{cluster}",
         called="postgres postgresql psql",
         role="database",
         programs="/usr/lib/postgresql/*/bin/postgres",
         logs="/var/log/postgresql/postgresql-*.log",
         user="postgres",
-        writes="/var/lib/postgresql/{instance}",
+        writes="/var/lib/postgresql/{version}/{cluster}",
         ports="5432",
+        package="postgresql",
     ),
     Daemon(
         "mariadb",
@@ -211,6 +235,7 @@ DAEMONS = (
         logs="/var/log/mysql/error.log",
         writes="/var/lib/mysql",
         ports="3306",
+        package="mariadb-server",
     ),
     Daemon(
         "redis-server",
@@ -221,8 +246,9 @@ DAEMONS = (
         logs="/var/log/redis/redis-server.log",
         writes="/var/lib/redis /var/log/redis",
         ports="6379",
+        package="redis-server",
     ),
-    Daemon("memcached", "/etc/memcached.conf", role="cache", ports="11211"),
+    Daemon("memcached", "/etc/memcached.conf", role="cache", ports="11211", package="memcached"),
     Daemon(
         "mosquitto",
         "/etc/mosquitto/mosquitto.conf /etc/mosquitto/conf.d/*.conf",
@@ -232,6 +258,9 @@ DAEMONS = (
         user="mosquitto",
         writes="/var/lib/mosquitto",
         ports="1883",
+        package="mosquitto",
+        local="/etc/mosquitto/conf.d/{}.conf",
+        form="listener PORT, allow_anonymous true or false, password_file FILE",
     ),
     Daemon("vsftpd", "/etc/vsftpd.conf", called="ftp", programs="/usr/sbin/vsftpd", ports="21"),
     Daemon("rsync", "/etc/rsyncd.conf", called="rsyncd", programs="/usr/bin/rsync", ports="873"),
@@ -257,6 +286,9 @@ DAEMONS = (
         "fail2ban-client --test",
         programs="/etc/fail2ban/jail.conf",
         logs="/var/log/fail2ban.log",
+        package="fail2ban",
+        local="/etc/fail2ban/jail.d/{}.conf",
+        form="[JAIL], enabled = true, maxretry = NUMBER, bantime = TIME",
     ),
     Daemon(
         "chrony",
@@ -265,6 +297,9 @@ DAEMONS = (
         called="chronyd",
         role="time",
         programs="/usr/sbin/chronyd",
+        package="chrony",
+        local="/etc/chrony/conf.d/{}.conf",
+        form="server NAME iburst, allow NETWORK",
     ),
     Daemon(
         "rsyslog",

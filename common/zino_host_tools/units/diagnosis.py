@@ -2,38 +2,41 @@
 
 import contextlib
 import itertools
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from zino_common.errors import ZinoError
 
-from . import config_test, findings
+from . import config_test, starting
 from .case import Case
 from .causes import (
+    access,
     apt,
     certificates,
     firewall,
     formats,
+    fstab,
     leftovers,
     names,
     paths,
     ports,
     room,
+    rotation,
     sites,
     syntax,
     timers,
     unit_file,
 )
 from .config_test import Verdict
-from .findings import Finding, Line, Step
+from .findings import Finding, Line
 
 _CAUSES: tuple[Callable[[Case], Iterator[Finding]], ...] = (
     unit_file.find,
     timers.find,
     room.find,
     formats.find,
+    access.of_logins,
     paths.find,
     certificates.find,
     names.find,
@@ -42,6 +45,8 @@ _CAUSES: tuple[Callable[[Case], Iterator[Finding]], ...] = (
     syntax.unterminated,
     sites.find,
     apt.find,
+    fstab.find,
+    rotation.find,
     firewall.find,
 )
 _IN_TEXT = (unit_file.misspelt, timers.find, formats.find, syntax.unterminated)
@@ -59,7 +64,12 @@ class Diagnosis:
     """With the steps taken."""
     faulty: Line | None = None
     """A line that is known to be wrong, though not how."""
-    restart: list[Step] = field(default_factory=list)
+    starting: list[Finding] = field(default_factory=list)
+
+    @property
+    def is_ailing(self) -> bool:
+        fails = self.case.unit.has_failed or (self.first and not self.first.passed)
+        return bool(fails or self.case.findings or self.starting)
 
     @property
     def has_commands(self) -> bool:
@@ -94,7 +104,7 @@ def diagnose(case: Case) -> Diagnosis:
     found.faulty = found.faulty or (None if case.steps else next(open_lines, None))
     if not (found.faulty or case.findings or case.unit.is_up or found.last):
         found.faulty = config_test.place(case, case.messages)
-    found.restart = _restart(case, found)
+    found.starting = starting.steps_for(case, is_mended=bool(case.steps or found.faulty))
     return found
 
 
@@ -141,6 +151,8 @@ def _gets_further(case: Case, before: Verdict, after: Verdict, guess: Finding) -
                 bool(added) and after.complaints[0] != before.complaints[0] and new.text != old.text
             )
         return new.path not in touched or old.path not in touched
+    if new and any(new.code in step.get("old", "") for step in guess.steps):
+        return False
     said = " ".join(after.complaints)
     words = (
         set(re.findall(r"\w+", s.get("new", ""))) - set(re.findall(r"\w+", s.get("old", "")))
@@ -164,58 +176,3 @@ def _mend_untested(case: Case) -> bool:
         return False
     guess = next((each for each in syntax.guesses(case, line, said) if each.steps), None)
     return bool(guess and case.accept(guess))
-
-
-def _restart(case: Case, found: Diagnosis) -> list[Step]:
-    """What follows the mends: or all that it takes, for a unit that is merely off."""
-    unit, name, steps = case.unit, case.unit.name, list[Step]()
-    if not unit.exists:
-        return []
-    has_cause = bool(case.findings or found.faulty)
-    if unit.is_masked:
-        case.accept(Finding("It is masked, so nothing can start it."))
-        steps.append(findings.unit(name, "unmask"))
-    if unit["NeedDaemonReload"] == "yes" and not has_cause:
-        case.accept(Finding("Its file has changed, and systemd has not read it again."))
-        steps.append(findings.run("systemctl daemon-reload", "systemctl daemon-reload"))
-    is_off = not (unit.is_up or unit.has_failed or unit["ActiveState"] == "activating")
-    is_wanted = case.is_named or unit.is_enabled or unit.kind == "timer"
-    is_idle = unit.kind == "service" and unit.runs_on_demand and unit["RemainAfterExit"] != "yes"
-    at_boot = re.search(r"boot|restart(?:ed|s)\b|enabl", case.problem)
-    lacks_link = unit["UnitFileState"] == "disabled" or any(
-        "[Install]" in each.cause for each in case.findings
-    )
-    lacks_link |= unit.is_masked and unit.kind == "timer"
-    if (
-        lacks_link
-        and is_wanted
-        and not is_idle
-        and (at_boot or unit.kind == "timer" or (is_off and not has_cause))
-    ):
-        case.accept(Finding("It is disabled, so it doesn't start at boot."))
-        steps.append(findings.unit(name, "enable"))
-    if is_off and is_wanted and not is_idle and not (has_cause or steps):
-        case.accept(Finding("It is stopped, and no fault was found."))
-    if not unit.is_up:
-        if case.findings or found.faulty or unit.has_failed:
-            steps.append(findings.unit(name, "restart" if unit.has_failed else "start"))
-    elif case.steps or found.faulty or _is_outdated(case):
-        changes = {
-            step["do"] for step in case.steps if not step.get("path", "").startswith("/etc/cron")
-        }
-        only_config = not any("/systemd/" in step.get("path", "") for step in case.steps)
-        if changes - {"chmod", "unit"} or not case.steps:
-            can_reload = unit["CanReload"] == "yes" and only_config and case.daemon.role == "web"
-            steps.append(findings.unit(name, "reload" if can_reload else "restart"))
-    return steps
-
-
-def _is_outdated(case: Case) -> bool:
-    """Whether it runs with older files than those that are there now."""
-    if not (case.is_named and case.problem) or case.findings or case.unit["SubState"] != "running":
-        return False
-    files = [*case.config_files(), *(p for p in case.named_paths() if p.endswith((".pem", ".crt")))]
-    newer = [
-        p for p in files if os.path.exists(p) and os.stat(p).st_ctime > case.unit.loaded_at + 1
-    ]
-    return bool(newer) and case.accept(Finding(f"{newer[0]} has changed since it was started."))

@@ -47,7 +47,11 @@ def chmod(path: str, *, mode: int | None = None, owner: str = "") -> Step:
 
 
 def run(command: str, undo: str = "") -> Step:
-    return {"do": "run", "command": f"sudo {command}"} | ({"undo": f"sudo {undo}"} if undo else {})
+    return {"do": "run", "command": command} | ({"undo": undo} if undo else {})
+
+
+def through_sudo(step: Step) -> Step:
+    return step | {key: f"sudo {step[key]}" for key in ("command", "undo") if key in step}
 
 
 def drop_in(name: str, title: str, section: str, setting: str) -> Step:

@@ -11,18 +11,20 @@ from ..query import Scope
 from .systemd import Unit
 
 TELLING = re.compile(
-    r"error|fail|fatal|emerg|alert|crit|panic|denied|refus|invalid|unknown|unrecogni|unexpected"
+    r"error|fail|fatal|emerg|alert|crit|panic|denied|refus|valid|unknown|unrecogni|unexpected"
     r"|cannot|can.t|could ?n.t|unable|no such|not (?:found|exist|permitted|set|known|writ|read)"
     r"|missing|\bbad\b|in use|no space|read-only|expired|timed? ?out|already|exception|ignoring"
-    r"|unused|unmet|unbound variable|too open|killed|stale|exists|malformed|syntax|status=|>>>"
+    r"|unused|unmet|unbound variable|too open|killed|stale|exists|malformed|syntax|>>>"
     r"|at line|^[EW]: |unsupported|must be|not a |duplicate|locked|unprotected",
     re.IGNORECASE,
 )
 _ROUTINE = re.compile(
-    r"Failed with result|Failed to start|Start request repeated|Scheduled restart|test failed"
+    r"Failed to start|Start request repeated|Scheduled restart|test failed"
     r"|Action '\S+' failed|may have more information|still could not bind|\[NOTICE\]|:notice\]"
-    r"|reliably determine|Failed password|Invalid user|Fatal errors found|status=0/"
+    r"|reliably determine|Failed password|Invalid user|Fatal errors found"
 )
+_ENDED = re.compile(r"process exited, code=exited|Failed with result")
+"""The unit's state says as much."""
 _BEGUN = re.compile(r"systemd\[1\]: (?:Starting|Started) ")
 _ENTRIES = 200
 _FILE_LINES = 25
@@ -42,7 +44,9 @@ def last_run(unit: Unit, scope: Scope) -> list[str]:
     first = (starting or begun or [0])[-1]
     messages = (entry.partition(": ")[2] for entry in entries[first:])
     lines = (line.strip() for message in messages for line in message.split("\n"))
-    return [line.removeprefix(f"{unit.name}: ") for line in lines if line]
+    return [
+        line.removeprefix(f"{unit.name}: ") for line in lines if line and not _ENDED.search(line)
+    ]
 
 
 def in_files(patterns: list[str], scope: Scope) -> list[str]:

@@ -24,6 +24,8 @@ def by_name(name: str, units: list[Listed]) -> list[str]:
     if instances and name.removesuffix(".service") == stem:
         return [each.name for each in instances]
     found = [each.name for each in exact if name in (stem, each.name)]
+    # ssh.socket is another way to run ssh.service, and not a part of it.
+    found = [each for each in found if each.endswith(".service")] or found
     return found or _called(stem.lower(), units) or _near(stem, units)
 
 
@@ -45,31 +47,33 @@ def words_of(problem: str) -> list[str]:
 
 
 def by_words(
-    problem: str, units: list[Listed], local: set[str], is_configured: Callable[[str], bool]
+    problem: str, units: list[Listed], local: dict[str, str], is_in_use: Callable[[str], bool]
 ) -> list[str]:
-    """Those that it names, then an administrator's own that it describes, then by their role."""
+    """Those that it names, or else the `local` ones that it describes; then by their role."""
     words, found = words_of(problem), list[str]()
     stems = {each.name.rpartition(".")[0].partition("@")[0] for each in units}
     for word in words:
         is_exact = word in stems or any(word == each.name for each in units)
         found += by_name(word, units) if is_exact else _called(word, units)
-    roots = {word.rstrip("s") for each in words for word in re.split(r"[-_.@]", each)}
+    for path in re.findall(r"(?<!\S)/[\w/]+", problem):
+        mounts = (each.name for each in units if each.name.endswith(".mount"))
+        found += [m for m in mounts if f"{path}/".replace("/", "-").startswith(f"-{m[:-6]}-")]
+    # The parts of a host's name or of a path describe nothing.
+    plain = re.sub(r"\S*[/.]\w\S*", "", problem)
+    roots = {part.rstrip("s") for word in words_of(plain) for part in re.split(r"[-_@]", word)}
     scores = {
-        each.name: 2 * _shared(roots, each.name.rpartition(".")[0])
-        + _shared(roots, each.description)
-        for each in units
-        if each.name in local and not _SYSTEMS.match(each.name)
+        name: 2 * _shared(roots, name.rpartition(".")[0]) + _shared(roots, description)
+        for name, description in local.items()
+        if not _SYSTEMS.match(name)
     }
-    best = max(scores.values(), default=0)
-    found += [
-        name for name, score in scores.items() if score >= (2 if found else min(best, 2) or 1)
-    ]
-    if not any(map(daemons.of, found)):
-        for role in roles_in(problem):
-            playing = [each for each in units if (d := daemons.of(each.name)) and d.role == role]
-            in_use = [e for e in playing if e.state != "inactive" or e.file_state == "enabled"]
-            in_use = in_use or [e for e in playing if len(playing) == 1 or is_configured(e.name)]
-            found += [each.name for each in in_use]
+    if not local.keys() & set(found):
+        least = max([*scores.values(), 2 if found else 1])
+        found += [name for name, score in scores.items() if score >= least]
+    played = {daemon.role for daemon in map(daemons.of, found) if daemon}
+    for role in [role for role in roles_in(problem) if role not in played]:
+        playing = [each.name for each in units if (d := daemons.of(each.name)) and d.role == role]
+        in_use = list(filter(is_in_use, playing))
+        found += in_use or (playing if len(playing) == 1 and not found else [])
     return list(dict.fromkeys(found))
 
 

@@ -1,4 +1,4 @@
-"""Puts units and their diagnoses into words, in few enough bytes for a small model."""
+"""Puts units and their diagnoses into words."""
 
 import re
 
@@ -10,9 +10,7 @@ from ..secrets import masked
 from . import logs
 from .case import Case
 from .diagnosis import Diagnosis
-from .findings import Step
 
-BYTES = 3800
 _STATE = (
     "Id Description LoadState ActiveState SubState UnitFileState Result ExecMainStatus NRestarts"
 )
@@ -29,6 +27,8 @@ def state(case: Case, *, in_full: bool) -> list[str]:
         return [f"{case.unit['Description']}:"]
     names = _STATE.split() + (_MORE.split() if in_full else ["TriggeredBy", "LastTriggerUSec"])
     names = [name for name in names if name != "SubState" or case.unit[name] != "failed"]
+    if not in_full and case.daemon.config:
+        names.remove("Description")
     lines = (f"{name}={case.unit[name]}".replace("\n", ", ") for name in names)
     # A transient unit's description is its command line.
     return [_plain(masked(line)) for line in lines if not _USUAL.fullmatch(line)]
@@ -43,26 +43,28 @@ def files(case: Case, *, in_full: bool) -> list[str]:
     return lines
 
 
-def of(found: Diagnosis, *, detail: int) -> list[str]:
+def ailing(found: Diagnosis, *, detail: int) -> list[str]:
     """`detail` is 2 for all, 1 for less of the evidence, and 0 for none."""
     case, count = found.case, (0, 2, _EVIDENCE_LINES)[detail]
     lines = state(case, in_full=False)
     is_explained = bool(case.findings) and found.is_settled
-    if found.first:
+    if found.first and not case.is_new:
         verdict = "passes." if found.first.passed else "says:"
-        title = f"`{case.daemon.test}` {verdict}"
+        title = f"`{case.test}` {verdict}"
         lines += (
             _quoted(title, found.first.complaints, min(count, 3)) or [title] * found.first.passed
         )
     if not (found.first and found.first.complaints and is_explained):
         telling = [line for line in case.log if logs.is_telling(line)]
-        own = [line for line in telling if not line.startswith(("Main process", "Control process"))]
-        told = own or (case.log if case.unit.has_failed else [])
-        told = [each for each in told if not any(each in said for said in case.complaints)]
+        told = telling or (case.log if case.unit.has_failed else [])
+        told = [] if case.is_new or (is_explained and case.unit.is_up) else told
+        shown = found.first.complaints if found.first else []
+        told = [each for each in told if not any(each in said for said in shown)]
         lines += _quoted("Log:", told[-3 if is_explained else -count :], count)
     if detail == 2 and not is_explained:
         lines += files(case, in_full=False)
-    lines += [_plain(f"{repairs.CAUSE}{each.cause}") for each in case.findings[:8]]
+    causes = [each for each in case.findings + found.starting if each.cause]
+    lines += [_plain(f"{repairs.CAUSE}{each.cause}") for each in causes[:8]]
     if found.last and not found.last.passed and found.last != found.first:
         lines += _quoted("With those mended, it still says:", found.last.complaints, 3)
     if found.faulty:
@@ -71,47 +73,12 @@ def of(found: Diagnosis, *, detail: int) -> list[str]:
     return lines
 
 
-def healthy(found: Diagnosis, *, in_full: bool) -> list[str]:
+def sound(found: Diagnosis, *, in_full: bool) -> list[str]:
     case = found.case
     if not in_full:
-        name = case.unit.name or case.unit["Description"]
-        return [_plain(f"{name}: {case.unit['ActiveState'] or 'no fault was found'}")]
-    test = [f"`{case.daemon.test}` passes."] * bool(found.first)
+        return [_plain(f"{case.title}: {case.unit['ActiveState'] or 'no fault was found'}")]
+    test = [f"`{case.test}` passes."] * bool(found.first)
     return state(case, in_full=True) + test + files(case, in_full=True)
-
-
-def suggestion(group: list[Diagnosis]) -> repairs.Suggestion | None:
-    """One plan for units that belong together. What another needs comes first."""
-    useful = [each for each in group if each.is_settled or each.faulty]
-    steps: list[Step] = [step for each in useful for step in each.case.steps]
-    faulty = next((each for each in useful if each.faulty), None)
-    blank = faulty and faulty.faulty and faulty.case.draft.edit(faulty.faulty, repairs.BLANK)
-    if faulty and not blank:
-        return None
-    steps += (blank or []) + [step for each in useful for step in each.restart]
-    steps = [step for at, step in enumerate(steps) if step not in steps[:at]]
-    mended = [each for each in useful if each.case.steps or each.faulty or each.restart]
-    is_blocked = any(_is_open(each) for each in group)
-    if not steps or (is_blocked and not any(each.case.steps or each.faulty for each in useful)):
-        return None
-    names = " and ".join(
-        each.case.unit.name or each.case.unit["Description"] for each in mended[-2:]
-    )
-    tests = dict.fromkeys(
-        each.case.daemon.test for each in mended if each.first and each.case.steps
-    )
-    check = " && ".join(f"sudo {test}" for test in tests if "--debug" not in test)
-    return repairs.Suggestion(
-        {"goal": f"Repair {names}", "steps": steps} | ({"check": check} if check else {})
-    )
-
-
-def _is_open(found: Diagnosis) -> bool:
-    """Whether a fault is known that starting it again wouldn't mend."""
-    is_state = re.compile(r"It is |Its file has")
-    return not found.is_settled or any(
-        not (each.steps or each.units or is_state.match(each.cause)) for each in found.case.findings
-    )
 
 
 def _quoted(title: str, lines: list[str], most: int) -> list[str]:

@@ -1,6 +1,7 @@
 """Finds the word or the path that a misspelt one stands for."""
 
 import contextlib
+import difflib
 import glob
 import os
 import re
@@ -9,6 +10,8 @@ from functools import cached_property
 
 WORD = re.compile(r"[A-Za-z_][\w.-]*\w|[A-Za-z]", re.ASCII)
 _LARGEST_PROGRAM = 32 << 20
+_CROWDED = ("/usr", "/var/lib", "/var/log", "/var/cache", "/etc", "/run", "/dev")
+"""Here a name that is only somewhat alike is that of something else."""
 _LETTERS = "etaoinsrhldcumfpgwybvkxjqz_-"
 
 
@@ -80,6 +83,10 @@ class Vocabulary:
             slips = [a + b[1] + b[0] + b[2:] for a, b in cuts if len(b) > 1]
             slips += [a + letter + b for a, b in cuts[1:] for letter in _LETTERS]
             found += [each for each in slips if f"{each.lower()}\n" in self._lower]
+        if not found and len(word) > 9:
+            alike = [each for each in self._words if each[:4].lower() == word[:4].lower()]
+            far = difflib.get_close_matches(word.lower(), map(str.lower, alike), 2, 0.82)
+            found = [_cased(each, word) for each in far]
         return [each for each in dict.fromkeys(found) if each != word]
 
 
@@ -106,6 +113,8 @@ def existing_path(path: str) -> str | None:
                 return None
             alike = nearest(part, names) if len(part) > 2 else []
             alike = alike or [name for name in names if _shape(name) == _shape(part)]
+            if not alike and index > 1 and not folder.startswith(_CROWDED):
+                alike = difflib.get_close_matches(part, names, 2, 0.7)
             whole = (os.path.join(folder, name, *parts[index + 1 :]) for name in alike)
             found = [each for each in whole if os.path.exists(each)]
             return found[0] if len(set(map(os.path.realpath, found))) == 1 else None

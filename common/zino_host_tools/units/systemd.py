@@ -83,6 +83,11 @@ class Unit:
         return self["Type"] in ("oneshot", "dbus") or bool(self["TriggeredBy"])
 
 
+def absent(title: str) -> Unit:
+    """Stands in for what is diagnosed as a unit is, but has none."""
+    return Unit({"LoadState": "not-found", "Description": title})
+
+
 def show(names: list[str], scope: Scope) -> list[Unit]:
     """Not `systemctl status`, which shows the command lines of others' processes."""
     if not names:

@@ -48,12 +48,22 @@ class Effect:
 
 _A_FILE = rf"\b(?:files?|folders?|director(?:y|ies)|workspace)\b|{FILE.pattern}"
 
+REPAIR = Effect(
+    "repair",
+    r"fixed|repaired|mended|resolved|restored|applied|corrected|set up|configured|started"
+    r"|(?<=now )(?:running|working|up)|back (?:up|online)",
+    r"",
+    ("host_plan", "host_edit", "host_run"),
+    None,
+    "nothing was changed on this machine",
+)
+"""It is claimed only where it was asked for, as these words report much else."""
 EFFECTS = (
     Effect(
         "cancel",
         r"cancell?ed|removed|deleted|stopped",
         r"\b(?:reminders?|jobs?)\b",
-        ("job", "host_run", "host_edit"),
+        ("job", "host_run", "host_edit", "host_plan"),
         None,
         "no job was removed",
     ),
@@ -61,7 +71,7 @@ EFFECTS = (
         "schedule",
         r"scheduled|set(?: up)?|created|added",
         r"\b(?:remind|scheduled|job\b|alarm|timer)",
-        ("job", "host_run", "host_edit"),
+        ("job", "host_run", "host_edit", "host_plan"),
         None,
         "nothing was scheduled",
     ),
@@ -77,7 +87,7 @@ EFFECTS = (
         "send",
         r"sent|e?-?mailed|texted|posted|booked|ordered",
         r"",
-        ("mail", "fetch", "message", "host_run"),
+        ("mail", "fetch", "message", "host_run", "host_plan"),
         r"https?:|smtp",
         "nothing was sent",
     ),
@@ -85,7 +95,7 @@ EFFECTS = (
         "host",
         r"re(?:started|booted|loaded)|(?:un)?installed|upgraded|enabled|disabled|killed|shut down",
         r"",
-        ("host_run", "host_edit", "shell"),
+        ("host_run", "host_edit", "host_plan", "shell"),
         r"install|kill",
         "no tool did that",
     ),
@@ -93,7 +103,7 @@ EFFECTS = (
         "run",
         r"ran|run|executed",
         rf"\b(?:it|script|program|tests?|code|command)\b|{_A_FILE}",
-        ("shell", "host_run"),
+        ("shell", "host_run", "host_plan"),
         r"",
         "nothing was run",
     ),
@@ -102,14 +112,16 @@ EFFECTS = (
         r"saved|written|wrote|created|stored|fixed|corrected|changed|edited|updated|modified"
         r"|deleted|removed|renamed|moved|copied|appended|added|replaced",
         rf"\bsaved\b|{_A_FILE}",
-        ("write", "edit", "host_edit", "host_run", "shell"),
+        ("write", "edit", "host_edit", "host_plan", "host_run", "shell"),
         r"",
         "nothing was saved or changed",
     ),
 )
 
 
-_ANY_VERB = re.compile(rf"\b(?:{'|'.join(effect.done for effect in EFFECTS)})\b", re.IGNORECASE)
+_ANY_VERB = re.compile(
+    rf"\b(?:{'|'.join(effect.done for effect in (REPAIR, *EFFECTS))})\b", re.IGNORECASE
+)
 
 
 @dataclass
@@ -128,7 +140,7 @@ def effects_in(answer: str, asked: Collection[str]) -> list[Claim]:
     """A passive, such as "it was saved", counts only for what was asked: else it is a report."""
     found = []
     for sentence in _sentences(answer):
-        for effect in EFFECTS:
+        for effect in (REPAIR, *EFFECTS) if REPAIR.kind in asked else EFFECTS:
             doer = f"{_FIRST_PERSON}|{_PASSIVE}" if effect.kind in asked else _FIRST_PERSON
             claim = rf"(?:{doer})\s*(?:\w+ly |now |just |also )?\b({effect.done})\b"
             verb = re.search(claim, sentence, re.IGNORECASE)

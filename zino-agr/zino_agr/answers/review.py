@@ -18,6 +18,7 @@ from ..task import (
     Outcome,
     Task,
     edits_made,
+    has_acted,
     has_run_as_asked,
     outcomes,
     sent_back_for,
@@ -76,7 +77,10 @@ class _Review:
     def doubts(self) -> Iterator[Doubt]:
         yield from self._false_claims()
         yield from self._host_fact()
-        if self._small and not was_refused(self._done):
+        is_led = self._task.host_work and {"unit_status", "host_plan"} & {
+            c.name for c, _ in self._done
+        }
+        if self._small and not was_refused(self._done) and not is_led:
             yield from self._failure()
             yield from self._unseen()
             yield from self._left_undone()
@@ -97,14 +101,18 @@ class _Review:
             return
         if self._task.asked.wants_text and not (self._done or self._task.asked.kinds - {"write"}):
             return
-        for claim in claims.effects_in(self._answer, self._task.asked.kinds):
-            asked = claim.effect.kind in self._task.asked.kinds
+        kinds = self._task.asked.kinds
+        if self._task.host_work not in (None, "explain"):
+            kinds = kinds | {claims.REPAIR.kind}
+        for claim in claims.effects_in(self._answer, kinds):
+            asked = claim.effect.kind in kinds
             if not asked and claim.verb in self._given().lower():
                 continue  # It may be quoting.
             done = self._done if asked else self._done + self._earlier
             if missing := self._missing(claim.effect, claim.files, done):
                 said = f'says "{claim.verb}", but {missing}.'
-                step = "Do it now with a tool, or say" if asked else "Say"
+                is_due = asked and not self._task.host_work  # A guessed change to a host can harm.
+                step = "Do it now with a tool, or say" if is_due else "Say"
                 advice = f"Your answer {said} {step} that it was not done."
                 yield Doubt(claim.effect.kind, advice, f"the answer {said}")
 
@@ -131,7 +139,7 @@ class _Review:
     def _can_do(self, effect: Effect, call: Call, result: Result) -> bool:
         # A script can do its work and then fail, but a small model claims the work either way.
         may_fail = not self._small or effect.kind == "run"
-        ran = result.ok or (may_fail and result.exit_status is not None)
+        ran = has_acted(result) or (may_fail and result.exit_status is not None)
         if not (ran or result.text.startswith("Outcome unknown")):
             return False
         if call.name in CODE:

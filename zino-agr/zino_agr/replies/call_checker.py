@@ -3,19 +3,24 @@
 import contextlib
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from zino_common.errors import advise, brief
 from zino_common.prompt.parts import Shortcut, Tool
 from zino_common.prompt.record import Call
+from zino_common.prompt.repairs import Suggestion
 from zino_common.schemas import arguments
 
 from ..hermes.json_calls import read_arguments
 
 
 class CallChecker:
-    def __init__(self, tools: list[Tool], shortcuts: list[Shortcut]) -> None:
+    def __init__(
+        self, tools: list[Tool], shortcuts: list[Shortcut], suggested: Mapping[str, Suggestion] = {}
+    ) -> None:
+        self._suggested = dict(suggested)
         self.tools = {tool.name: tool for tool in tools}
         self._shortcuts = {shortcut.name: shortcut for shortcut in shortcuts}
 
@@ -29,7 +34,16 @@ class CallChecker:
                 call, problem=as_error(f"There is no tool named {brief(call.name)}; {advice}")
             )
         given = _coerced(call.arguments, tool.parameters)
-        if shortcut:
+        if shortcut and shortcut.builds:
+            from . import plan_forms
+
+            if given.get("plan") == plan_forms.NONE:
+                return replace(call, name=tool.name, problem=plan_forms.DECLINED)
+            try:
+                given = plan_forms.built(shortcut.builds, given, self._suggested)
+            except ValueError as error:
+                return replace(call, name=tool.name, problem=as_error(str(error)))
+        elif shortcut:
             required = shortcut.parameters.get("required", [])
             given = shortcut.fixed | {k: v for k, v in given.items() if v != "" or k in required}
         if shortcut and tool.name == "python" and isinstance(code := given.get("code"), str):

@@ -22,7 +22,7 @@ from ..task import (
     sent_back_for,
     was_refused,
 )
-from . import edit_steps, prefill, prefill_edit
+from . import edit_steps, prefill, prefill_edit, repair_steps
 
 MAX_RETRIES = 2
 MAX_STEPS = 3
@@ -61,6 +61,8 @@ def calls(task: Task) -> list[RequiredCall]:
     """Each names a shortcut. None of them leaves the sandbox unless the user has asked."""
     if was_refused(done := outcomes(task.steps)):
         return []
+    if repair_steps.applies(task):
+        return repair_steps.next_calls(task, done)
     if "cancel" in task.asked.kinds:
         wanted = _to_cancel(task.request, done)
     else:
@@ -73,6 +75,7 @@ def calls(task: Task) -> list[RequiredCall]:
         for required in wanted
         for shortcut in task.shortcuts
         if shortcut.tool == required.name
+        and shortcut is not repair_steps.diagnosis(task)
         and (task.attachments or not shortcut.for_logs)
         and all(
             value in required.choices.get(key, [value]) for key, value in shortcut.fixed.items()
@@ -92,14 +95,16 @@ async def single_call(
     steered = any(isinstance(s, Interjection) and not sent_back_for(s) for s in task.steps)
     if not steered and (known := _known_arguments(shortcut.tool, required[0].choices)) is not None:
         return Call("", shortcut.name, known)
-    write = _PREFILLED.get(shortcut.tool) if task.can_prefill else None
-    arguments = write and await write(task, outcomes(task.steps), complete)
+    is_choice = shortcut.builds == "suggested"
+    write = repair_steps.filled_in if is_choice else _PREFILLED.get(shortcut.tool)
+    arguments = task.can_prefill and write and await write(task, outcomes(task.steps), complete)
     return Call("", shortcut.name, arguments) if arguments else None
 
 
 def _known_arguments(tool: str, choices: dict[str, list[str]]) -> dict[str, str] | None:
     """A look or a check that can only be one call needs no model to write it."""
-    key = {"read": "path", "glob": "pattern", "bash": "command"}.get(tool)
+    keys = {"read": "path", "glob": "pattern", "bash": "command", "unit_status": "problem"}
+    key = keys.get(tool)
     if key and len(values := choices.get(key, [])) == 1:
         return {key: values[0]}
     return {} if (tool, choices.get("action")) == ("job", ["list"]) else None

@@ -27,6 +27,8 @@ _TOO_OPEN = (
     r"(?:permissions|ownership|mode)|(?:world|group|others?).(?:read|writ)able|writable by"
     r"|(?:must|should) (?:be|have) (?:mode )?0?[467]00|accessible by"
 )
+_FOR_LOGIN = {"": 0o755, "/.ssh": 0o700, "/.ssh/authorized_keys": 0o600}
+"""Under a home, with the widest mode that each should have."""
 _MOST_FILES = 12
 
 
@@ -142,13 +144,39 @@ def too_open(case: Case) -> Iterator[Finding]:
             mode = stat.S_IMODE(os.stat(path).st_mode)
             only_writing = "writ" in message.lower() or "ownership or modes" in message
             closed = mode & ~(0o022 if only_writing else 0o077)
-            if closed != mode and not (SHARED.fullmatch(path) and os.path.isdir(path)):
+            is_mended = any(step.get("path") == path for step in case.steps)
+            if (
+                closed != mode
+                and not is_mended
+                and not (SHARED.fullmatch(path) and os.path.isdir(path))
+            ):
                 cause = f"{path} has mode {mode:03o}, which is too open for it."
                 yield Finding(cause, [findings.chmod(path, mode=closed)])
 
 
+def of_logins(case: Case) -> Iterator[Finding]:
+    """sshd refuses the keys of an account whose files others could change."""
+    words = set(re.findall(r"[\w-]+", case.problem)) if case.unit.stem == "ssh" else set()
+    for account in (each for each in pwd.getpwall() if each.pw_name in words):
+        for end, most in _FOR_LOGIN.items():
+            path = account.pw_dir + end
+            if not _is_for_login(case, path) or os.path.islink(path):
+                break
+            try:
+                status = os.lstat(path)
+            except PermissionError:
+                return case.scope.lacks(path)
+            mode = stat.S_IMODE(status.st_mode)
+            if mode & 0o022:
+                cause = f"{path} has mode {mode:03o}, which is too open for it."
+                yield Finding(cause, [findings.chmod(path, mode=mode & most)])
+            if status.st_uid != account.pw_uid and (status.st_uid or not mode & 0o004):
+                cause = f"{path} doesn't belong to {account.pw_name}."
+                yield Finding(cause, [findings.chmod(path, owner=account.pw_name)])
+    return None
+
+
 def _is_for_login(case: Case, path: str) -> bool:
     homes = [each.pw_dir for each in pwd.getpwall() if each.pw_uid == 0 or each.pw_uid >= 1000]
-    ends = ("", "/.ssh", "/.ssh/authorized_keys")
-    is_login = path in (home + end for home in homes for end in ends)
+    is_login = path in (home + end for home in homes for end in _FOR_LOGIN)
     return case.unit.stem == "ssh" and is_login and not case.scope.hides(path)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ... import packages, programs
-from .. import findings, spelling
+from .. import findings, lookup, spelling
 from ..case import Case
 from ..findings import Finding, Line
 from . import names, ports
@@ -98,11 +98,13 @@ def _states(case: Case) -> Iterator[Finding]:
         steps = [] if "\nRemv " in said else [findings.run("apt-get install --yes --fix-broken")]
         changes = ", ".join(re.findall(r"^((?:Inst|Remv) \S+)", said, re.MULTILINE)[:6])
         yield Finding(f"Dependencies are unmet. `apt-get -f install` would: {changes}.", steps)
-    for each in known:
-        if each.held:
-            is_asked = re.search(rf"\b{re.escape(each.name)}\b|\bh[eo]ld|kept back", case.problem)
-            step = findings.run(f"apt-mark unhold {each.name}", f"apt-mark hold {each.name}")
-            yield Finding(f"{each.name} is on hold.", [step] if is_asked else [])
+    held = [each.name for each in known if each.held]
+    named = [name for name in held if name in lookup.words_of(case.problem)]
+    for name in named:
+        release = findings.run(f"apt-mark unhold {name}", f"apt-mark hold {name}")
+        yield Finding(f"{name} is on hold.", [release, {"do": "install", "packages": [name]}])
+    if held and not named and not case.findings:
+        yield Finding(f"On hold, which someone may have meant: {', '.join(held[:10])}.")
 
 
 def _unmet(case: Case) -> str:

@@ -66,6 +66,47 @@ def _pair(case: Case, named: tuple[Line, str], key: tuple[Line, str] | None) -> 
             yield Finding(
                 f"{cause}.", case.draft.replace(line, path, fitting[0]) if fitting else []
             )
+    elif re.search(r"(?i)cert|issuer|chain|verif|trust|tls|ssl|warn", case.problem):
+        yield from _chain(case, certificate, named)
+        yield from _names(case, certificate, named, key)
+
+
+def _length(case: Case, path: str) -> int:
+    return (case.draft.text(path) or "").count("BEGIN CERTIFICATE")
+
+
+def _chain(case: Case, certificate: Certificate, named: tuple[Line, str]) -> Iterator[Finding]:
+    """A browser fetches an intermediate certificate that is left out. Other clients don't."""
+    line, path = named
+    for other, same in _nearby(case, path) if _length(case, path) == 1 else []:
+        if same == certificate and _length(case, other) > 1:
+            cause = f"{line}: {path} lacks its issuer's certificate, which {other} has."
+            yield Finding(cause, case.draft.replace(line, path, other))
+            return
+
+
+def _names(
+    case: Case, certificate: Certificate, named: tuple[Line, str], key: tuple[Line, str] | None
+) -> Iterator[Finding]:
+    line, path = named
+    found = case.matching(r"(?:server_name|ServerName)\s+([\w-]+\.[\w.-]+)")
+    sites = [(abs(e.number - line.number), name[1]) for e, name in found if e.path == line.path]
+    if not sites or _is_for(certificate, site := min(sites)[1]):
+        return
+    for other, new in _nearby(case, path):
+        is_right = _is_for(new, site) and _is_valid(new)
+        if is_right and key and (right := _key_of(case, new, other, key[1])):
+            steps = case.draft.replace(line, path, other) + case.draft.replace(
+                key[0], key[1], right
+            )
+            yield Finding(f"{line}: {path} is not for {site}; {other} is.", steps)
+            return
+    yield Finding(f"{line}: {path} is not for {site}.")
+
+
+def _is_for(certificate: Certificate, name: str) -> bool:
+    names = certificate.names or re.findall(r"CN ?= ?([^,]+)", certificate.subject)
+    return name in names or f"*.{name.partition('.')[2]}" in names
 
 
 def _is_valid(certificate: Certificate) -> bool:
@@ -88,7 +129,7 @@ def _files_near(*paths: str) -> list[str]:
 def _nearby(case: Case, path: str) -> list[tuple[str, Certificate]]:
     read = ((each, certificates.read(each, case.scope)) for each in _files_near(path))
     found = [(each, certificate) for each, certificate in read if certificate]
-    return sorted(found, key=lambda pair: pair[1].end, reverse=True)
+    return sorted(found, key=lambda pair: (pair[1].end, _length(case, pair[0])), reverse=True)
 
 
 def _key_of(case: Case, certificate: Certificate, path: str, present: str) -> str | None:

@@ -63,7 +63,8 @@ def _made(case: Case, folder: str) -> list[Step]:
     # Whoever starts as root opens its logs as root.
     is_roots = case.daemon.role == "web" and folder.startswith("/var/log/")
     owner = {} if case.user == "root" or is_roots else {"owner": case.user}
-    return [{"do": "mkdir", "path": folder, **owner}]
+    is_private = folder.startswith(("/var/lib/", "/var/backups/", "/var/spool/"))
+    return [{"do": "mkdir", "path": folder, **owner} | ({"mode": "750"} if is_private else {})]
 
 
 def not_installed(case: Case, program: str, cause: str) -> Finding | None:
@@ -75,6 +76,14 @@ def not_installed(case: Case, program: str, cause: str) -> Finding | None:
         return None
     step = {"do": "install", "packages": [package]}
     return Finding(f"{cause}: the package {package} is not installed.", [step])
+
+
+def library(case: Case, name: str) -> Finding:
+    present = glob.glob(f"/usr/lib/*/{name}")
+    if not any(map(os.path.exists, present)) and (package := _package_with(case, f"*/{name}")):
+        return Finding(f"{name} is missing.", [{"do": "install", "packages": [package]}])
+    guess = re.sub(r"(?<=\d)\.so\.", "-", name).replace(".so.", "").lower()
+    return not_installed(case, guess, f"{name} is missing") or Finding(f"{name} can't be loaded.")
 
 
 def _package_with(case: Case, path: str) -> str:

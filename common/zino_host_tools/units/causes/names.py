@@ -19,8 +19,9 @@ _UNRESOLVED = (
     r"|no address associated|ENOTFOUND|EAI_AGAIN"
 )
 _AS_HOST = re.compile(
-    r"(?:://|(?i:host\w*|server|upstream|addr\w*)[\"']?[\s=:\"']+)([a-z][\w.-]*\w)"
+    r"(?:://|(?i:host\w*|server|upstream|addr\w*)[\"']?[\s=:\"']+)([a-z\d][\w.-]*\w)"
 )
+_HERE = r"(?:runs?|running|lives?|moved|now) (?:\w+ )?(?:(?:on|to) (?:this|the same) |here|locally)"
 _SOURCES = ("files", "dns", "myhostname", "resolve", "mymachines", "mdns4_minimal", "mdns4")
 
 
@@ -82,9 +83,7 @@ def unresolved(case: Case, name: str, line: Line | None) -> Finding:
         each.code.split()[0] for each in case.backup_lines(HOSTS) if name in each.code.split()[1:]
     ]
     told = list(filter(_is_address, re.findall(r"\b[\d.]{7,15}\b", case.problem)))
-    told += ["127.0.0.1"] * bool(
-        re.search(r"(?:this|same) (?:machine|host|box|server)", case.problem)
-    )
+    told += ["127.0.0.1"] * bool(re.search(_HERE, case.problem))
     if (address := [*told[:1], *earlier]) and (lines := case.draft.lines(HOSTS)):
         steps = case.draft.edit(lines[0], f"{lines[0].text}\n{address[0]} {name}")
         return Finding(f"{cause}, and is not in {HOSTS}.", steps)
@@ -96,12 +95,22 @@ def _changes_resolver(finding: Finding) -> bool:
     return any(step.get("path") in (HOSTS, SWITCH, RESOLV) for step in finding.steps)
 
 
-def misdirected(case: Case, name: str, port: int) -> Iterator[Finding]:
-    if (line := listed(case).get(name)) and case.says("unreachable|no route|timed out|refused"):
-        old = line.code.split()[0]
-        cause = f"{line} sends {name} to {old}, which doesn't answer; port {port} is served here."
-        alone = len(line.code.split()) <= 3
-        yield Finding(cause, case.draft.replace(line, old, "127.0.0.1") if alone else [])
+def misdirected(case: Case, host: str, line: Line, *, is_served_here: bool) -> Iterator[Finding]:
+    """`host` is another machine's, and `line` names it."""
+    is_dead = case.says("unreachable|no route|timed out|refused")
+    is_here = re.search(_HERE, case.problem)
+    if not ((is_dead or is_here) and (is_served_here or is_here)):
+        return
+    entry = listed(case).get(host)
+    where, old = (entry, entry.code.split()[0]) if entry else (line, host)
+    cause = f"{where} leads to {old}, but that is served on this machine."
+    alone = not entry or len(entry.code.split()) <= 3
+    yield Finding(cause, case.draft.replace(where, old, "127.0.0.1") if alone else [])
+
+
+def hosts_used(case: Case) -> dict[str, Line]:
+    found = ((line, _AS_HOST.findall(line.code)) for line in case.config_lines())
+    return {name: line for line, hosts in found for name in hosts if "." in name}
 
 
 def resolver(case: Case) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from . import access, missing
 
 _WRITTEN = re.compile(r".*\.(?:log|pid|lock|sock|db|sqlite3?|rdb|tmp)|/(?:var/(?:log|run)|run)/.*")
 _WRITING = re.compile(r"writ|creat|mkdir|touch|sav(?:e|ing)|append|chdir", re.IGNORECASE)
+_READING = re.compile(r"\b(?:read\w*|l?stat|load\w*|list\w*|opendir|scandir)\b", re.IGNORECASE)
 _DENIED = r"denied|not permitted|not writ|EACCES"
 _ABSENT = (
     r"no such|not exist|n.t exist|nonexistent|not found|missing|not a directory|ENOENT"
@@ -59,15 +60,28 @@ def find(case: Case) -> Iterator[Finding]:
     for folder in case.known(case.daemon.writes):
         if os.path.exists(folder):
             yield from check(case, folder, "output", None)
+    yield from _own_folders(case)
     for message in case.says(f"{_DENIED}|{_ABSENT}|read-only"):
         yield from _named_in(case, message)
     yield from _commands(case)
     yield from access.too_open(case)
 
 
+def _own_folders(case: Case) -> Iterator[Finding]:
+    """Where a program that runs is told to keep its data. It may not have tried yet."""
+    if case.daemon.config or not (case.unit.is_up and case.problem):
+        return
+    own = rf"/var/(?:lib|log|cache|spool)/{re.escape(case.unit.stem)}(?:/[\w-]+)*"
+    for line in case.config_lines():
+        for path in PATH.findall(line.code):
+            if re.fullmatch(own, path) and not os.path.isfile(path):
+                yield from check(case, path, "output", line)
+
+
 def _named_in(case: Case, message: str) -> Iterator[Finding]:
     # A visitor chooses the path that a web server reports.
-    if case.daemon.role == "web" and case.unit.is_up and message not in case.complaints:
+    is_own = message in case.complaints or (not case.unit.is_up and "emerg" in message)
+    if case.daemon.role == "web" and not is_own:
         return
     paths = [os.path.normpath(path.rstrip(".")) for path in PATH.findall(message)]
     if folder := case.unit["WorkingDirectory"].lstrip("!-"):
@@ -98,8 +112,11 @@ def _closed(case: Case, path: str, message: str, *, is_written: bool) -> Iterato
         return case.scope.lacks(path)
     is_setting = path.startswith(("/etc/", "/usr/")) or path in case.scripts()
     rights = ["r"] if is_setting else ["w"] if is_written else ["r"]
-    if re.search(_DENIED, message, re.IGNORECASE) and not is_setting:
-        rights.append("x" if (case.draft.text(path) or "").startswith("#!") else "w")
+    if re.search(_DENIED, message, re.IGNORECASE):  # If it may read it, it wanted more.
+        if (case.draft.text(path) or "").startswith("#!"):
+            rights.append("x")
+        elif not is_setting and not _READING.search(message):
+            rights.append("w")
     if found := next(filter(None, (access.denied(case, path, right) for right in rights)), None):
         yield found
     return None
@@ -145,6 +162,9 @@ def _read_only(case: Case, path: str) -> Iterator[Finding]:
 def _commands(case: Case) -> Iterator[Finding]:
     """Those that its script calls, and the modules that it imports."""
     code = "\n".join(line.code for line in case.lines())
+    for message in case.says("error while loading shared libraries"):
+        for name in re.findall(r"libraries: (lib[\w.+-]+):", message):
+            yield missing.library(case, name)
     for message in case.says("not found|No module named"):
         for name in re.findall(r"(?<![/\w.+-])([\w.+-]+): (?:command )?not found", message):
             if re.search(rf"(?<![\w/-]){re.escape(name)}\b", code) and not programs.installed(name):

@@ -24,6 +24,7 @@ _BACKEND = re.compile(
     r"(?:(?:proxy|fastcgi|uwsgi)_pass\s+|ProxyPass\s+\S+\s+\"?|server\s+(?:[\w-]+\s+)?)(?:\w+://)?"
     r"(?:unix:(?P<socket>/[^\s:;|]+)|(?P<host>[\w.-]+):(?P<port>\d+))"
 )
+_ADDRESS = r"\b\d{1,3}(?:\.\d{1,3}){3}\b"
 _ANY = ("", "*", "0.0.0.0", "[::]")
 _LEFTOVER = r"\b(?:old|legacy|obsolete|leftover|stray|forgotten|temp\w*|tmp|test\w*|debug|demo)\b"
 _NOT_OURS = re.compile(r"ssh|systemd|dbus|zino|init|docker|containerd")
@@ -50,6 +51,8 @@ def find(case: Case) -> Iterator[Finding]:
         yield from _unusable(case)
     if case.daemon.role in ("web", "proxy"):
         yield from _backends(case)
+    elif not case.daemon.config and (case.problem or case.unit.has_failed):
+        yield from _servers_used(case)
     yield from _elsewhere(case)
 
 
@@ -133,25 +136,33 @@ def _is_stray(case: Case, holder: ports.Listener) -> bool:
 
 
 def _unusable(case: Case) -> Iterator[Finding]:
-    if case.says("assign requested address|EADDRNOTAVAIL|no local interface"):
+    if said := " ".join(case.says("assign requested address|EADDRNOTAVAIL|no local interface")):
         own = re.findall(r"([\d.]+)\n +/32 host", processes.read("self", "net/fib_trie"))
         for line in case.lines():
-            for address in re.findall(
-                r"(?i)(?:listen|bind|host|addr|interface|-l).*?([\d.]{7,})", line.code
-            ):
-                if not is_local(address):
-                    near = spelling.nearest(address, own)
-                    # The loopback exposes it to nobody new.
-                    right = (near or [each for each in own if not each.startswith("127.")])[:2]
-                    right = near[:1] or (right if len(right) == 1 else ["127.0.0.1"])
-                    cause = f"{line}: {address} is no address of this machine; {right[0]} is."
-                    yield Finding(cause, case.draft.replace(line, address, right[0]))
+            binds = re.search(r"(?i)listen|bind|host|addr|interface|-l", line.code)
+            for address in re.findall(_ADDRESS, line.code) if binds else []:
+                is_meant = address in said or not re.search(_ADDRESS, said)
+                if is_meant and not is_local(address):
+                    yield _foreign(case, line, address, own)
     low = [each.port for each in wanted_by(case) if each.port < 1024]
-    denied = [said for said in case.says("denied|EACCES") if "/" not in said or "bind" in said]
+    denied = [m for m in case.says("denied|EACCES") if "/" not in m or "bind" in m]
     if low and denied and case.setting("User") and not case.setting("AmbientCapabilities"):
         setting = "AmbientCapabilities=CAP_NET_BIND_SERVICE"
         step = findings.drop_in(case.unit.name, "port", "Service", setting)
         yield Finding(f"{case.user} may not bind port {low[0]}, as it is below 1024.", [step])
+
+
+def _foreign(case: Case, line: Line, address: str, own: list[str]) -> Finding:
+    cause = f"{line}: {address} is no address of this machine"
+    near, listed = spelling.nearest(address, own), re.findall(_ADDRESS, line.code)
+    if not near and (len(listed) > 1 or "localhost" in line.code):
+        one = re.escape(address)
+        rest = re.sub(rf"[, ]+{one}\b(?=[, ]|$)(?<!= {one})|\b{one}[, ]+", "", line.text, count=1)
+        return Finding(f"{cause}.", case.draft.edit(line, rest))
+    outer = sorted({each for each in own if not each.startswith("127.")})
+    is_private = re.search(r"(?i)localhost|only .{0,30}this (?:machine|server|host)", case.problem)
+    right = (near or (outer if len(outer) == 1 and not is_private else ["127.0.0.1"]))[0]
+    return Finding(f"{cause}; {right} is.", case.draft.replace(line, address, right))
 
 
 def is_local(host: str) -> bool:
@@ -199,11 +210,31 @@ def _backends(case: Case) -> Iterator[Finding]:
         if not addresses:
             yield names.unresolved(case, host, line)
         elif not any(map(is_local, addresses)):
-            if any(each.port == port for each in case.listeners):
-                yield from names.misdirected(case, host, port)
+            is_served = any(each.port == port for each in case.listeners)
+            yield from names.misdirected(case, host, line, is_served_here=is_served)
         elif all(each.port != port for each in case.listeners):
             used = {int(other["port"] or 0) for _, other in backends}
             yield _unserved(case, line, port, used)
+
+
+def _servers_used(case: Case) -> Iterator[Finding]:
+    """By a program of the administrator's: its database, say."""
+    said = " ".join(case.says("refused|unreachable|no route|timed out|connect"))
+    code = "\n".join(line.code for line in case.lines())
+    numbers = set(re.findall(r"(?<![\w.])\d{2,5}\b(?!\.\d)", code))
+    wanted = {int(number) for number in numbers} - {each.port for each in wanted_by(case)[:1]}
+    served = {each.port for each in case.listeners if each.unit != case.unit.name}
+    for host, line in list(names.hosts_used(case).items())[:4]:
+        if not (addresses := names.addresses(case, host)):
+            yield names.unresolved(case, host, line)
+        elif not any(map(is_local, addresses)):
+            yield from names.misdirected(case, host, line, is_served_here=bool(wanted & served))
+    for each in systemd.listed(case.scope) if said else []:
+        daemon = daemons.of(each.name)
+        its = set(map(int, daemon.ports.split())) if daemon else set()
+        is_named = any(re.search(rf"\b{port}\b", said) for port in its)
+        if each.state != "active" and (its & wanted or is_named) and not its & served:
+            yield Finding(f"It needs {each.name}, which is not running.", units=[each.name])
 
 
 def _unserved(case: Case, line: Line, port: int, used: set[int]) -> Finding:

@@ -6,7 +6,7 @@ import re
 import stat
 from collections.abc import Iterator
 
-from ... import disk, permissions
+from ... import disk, permissions, processes
 from ...query import size
 from .. import findings
 from ..case import PATH, Case
@@ -26,7 +26,7 @@ _SPARE_FOLDER = re.compile(r"(?:/.+/.*[/_.-]|/var/)(?:te?mp|caches?|sessions?|th
 def find(case: Case) -> Iterator[Finding]:
     said = case.says("no space|disk.* full|ENOSPC|quota")
     named = [path for message in said for path in PATH.findall(message) if case.owns(path)]
-    if said or case.daemon.role == "packages":
+    if said or case.daemon.role == "packages" or (case.is_named and case.problem):
         named += [*case.named_paths(), f"/var/lib/{case.unit.stem}", "/var/cache", "/tmp"]
     for path in dict.fromkeys(named + case.known(case.daemon.writes)):
         with contextlib.suppress(OSError):
@@ -56,6 +56,12 @@ def full(case: Case, room: disk.Room) -> Finding:
         listed = ", ".join(f"{path} ({size(n)})" for n, path in large[:3])
         cause = f"{room.mount.path} is full" + (f": {listed}." if listed else ".")
         steps = _freed(case, room, walk, large)
+        for held in [] if steps else disk.deleted(case.scope):
+            holder = processes.unit(held.pid)
+            is_here = disk.room(held.name, case.scope).mount == room.mount
+            if is_here and holder.endswith(".service") and held.used > room.used / 10:
+                cause += f" {holder} holds a deleted file of {size(held.used)}, until it restarts."
+                return Finding(cause, [findings.unit(holder, "restart")])
     if not steps:
         return Finding(f"{cause} That may be data: ask the user what can go.")
     return Finding(f"{cause} The plan removes only what looks like old logs or caches.", steps)

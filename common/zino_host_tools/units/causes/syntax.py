@@ -10,11 +10,6 @@ from ..case import BACKUP, Case
 from ..findings import Finding, Line
 
 _QUOTED = re.compile(r"""["'`<]/?([A-Za-z_][\w.-]*)|(?:option|parameter|key|variable): ([\w.-]+)""")
-_UNKNOWN = re.compile(
-    r"(?:unknown|unrecognized|bad|invalid|unused) (?:configuration |config-)?"
-    r"(?:directive|option|keyword|parameter|variable|command|key)",
-    re.IGNORECASE,
-)
 _VALUES = ("on", "off", "yes", "no", "true", "false", "all", "none")
 _CONFLICT = re.compile(r"^<{7} .*\n((?s:.*?))^={7}\n((?s:.*?))^>{7} .*\n", re.MULTILINE)
 _MOST_SPELLINGS = 3
@@ -28,7 +23,10 @@ def guesses(case: Case, line: Line | None, said: str) -> Iterator[Finding]:
         yield from _conflict(case, each)
         yield from _duplicate(case, each, said)
         yield from _module(case, each, said)
+        is_about_unit = "unit" in said.lower()
+        yield from _units(case, each, named) if is_about_unit else ()
         yield from _misspelt(case, each, named)
+        yield from () if is_about_unit else _units(case, each, named)
         yield from _terminators(case, each)
         yield from _marks(case, each)
         yield from _blocks(case, each.path)
@@ -40,8 +38,8 @@ def guesses(case: Case, line: Line | None, said: str) -> Iterator[Finding]:
         yield from unknown_directives(case)
     for each in lines:
         yield from _from_backup(case, each)
-        if _UNKNOWN.search(said) and not re.search(r"[{}]|^</?\w", each.code):
-            cause = f"{each}: `{each.code}` is nothing that it knows, so it is commented out."
+        if re.fullmatch(r"[^\w\s{}<>\[\]]+\w{0,3}|[`~=*-]{3,}.*", each.code):
+            cause = f"{each}: `{each.code}` is a stray line."
             yield Finding(cause, case.draft.edit(each, re.sub(r"^\s*", r"\g<0># ", each.text)))
 
 
@@ -52,7 +50,7 @@ def unknown_directives(case: Case) -> Iterator[Finding]:
     firsts = {line: found[0] for line in lines if (found := spelling.WORD.match(line.code))}
     for line, word in firsts.items():
         if len(word) > 3 and not case.vocabulary.knows(word) and "/db." not in line.path:
-            near = case.vocabulary.nearest(word)
+            near = spelling.nearest(word, case.vocabulary.nearest(word))  # Only the close ones.
             if near := [
                 each for each in near if case.daemon.programs or each not in firsts.values()
             ]:
@@ -65,13 +63,20 @@ def unknown_directives(case: Case) -> Iterator[Finding]:
 
 def unterminated(case: Case) -> Iterator[Finding]:
     """Such a line swallows the next, and the test may pass all the same."""
-    lines = case.config_lines() if case.daemon.semicolons else []
+    lines = [line for line in case.config_lines() if _has_semicolons(case, line)]
     for line, after in itertools.pairwise(lines):
         is_open = line.code[-1] not in ";{}" and " " in line.code and line.path == after.path
         first = after.code.split()[0]
         is_next = " " in after.code and first.isidentifier()
         if is_open and is_next and _indent(line) == _indent(after) and case.vocabulary.knows(first):
             yield _with_semicolon(case, line)
+
+
+def _has_semicolons(case: Case, line: Line) -> bool:
+    """apt's sources and BIND's zones have none, unlike their other files."""
+    return case.daemon.semicolons and not re.search(
+        r"/(?:sources\.list|preferences|db\.|zones/)", line.path
+    )
 
 
 def lines_named(case: Case, said: str) -> list[Line]:
@@ -93,15 +98,28 @@ def _misspelt(case: Case, line: Line, named: list[str]) -> Iterator[Finding]:
         is_value = word != words[0]
         near = spelling.nearest(word.lower(), _VALUES) if is_value else []
         near = [] if word.lower() in _VALUES else [n.upper() if word.isupper() else n for n in near]
-        near += [] if is_value else case.vocabulary.documented(word)
+        if not is_value:
+            near += case.vocabulary.documented(word)
+        elif word in named:  # It may be the name of something that the files define.
+            code = "\n".join(each.code for each in case.config_lines() if each != line)
+            near += spelling.nearest(word, spelling.WORD.findall(code))
         if not case.vocabulary.knows(word) or (word in named and case.complaints):
             near += case.vocabulary.nearest(word) if len(word) > 2 else []
         for right in list(dict.fromkeys(near))[:_MOST_SPELLINGS]:
             yield _respelt(case, line, word, right)
     for number in re.findall(r"(?<![\w.-])\d+[oOlI][\doOlI]*\b", line.code):
         yield _respelt(case, line, number, number.translate(str.maketrans("oOlI", "0011")))
-    for number, unit in re.findall(r"\b(\d+ ?[kKmMgG])(i?[bB])\b", line.code):
-        yield _respelt(case, line, number + unit, number.replace(" ", ""))
+
+
+def _units(case: Case, line: Line, named: list[str]) -> Iterator[Finding]:
+    """Each program has its own way to write a size or a time."""
+    for found in re.finditer(r"\b(\d+) ?([A-Za-z]{1,7})\b", line.code):
+        unit = found[2]
+        offered = [word for word in named if word.lower() == unit.lower()]
+        usual = [unit[0], unit[0].upper() + "B", unit[0].lower(), unit[:3], unit]
+        for right in dict.fromkeys(offered + (usual if unit[0] in "kKmMgGsShH" else [])):
+            if found[1] + right != found[0]:
+                yield _respelt(case, line, found[0], found[1] + right)
 
 
 def _with_semicolon(case: Case, line: Line) -> Finding:
@@ -110,7 +128,7 @@ def _with_semicolon(case: Case, line: Line) -> Finding:
 
 
 def _terminators(case: Case, line: Line) -> Iterator[Finding]:
-    if not case.daemon.semicolons:
+    if not _has_semicolons(case, line):
         return
     before = [each for each in case.draft.lines(line.path)[: line.number] if each.code]
     for each in reversed(before[-4:]):

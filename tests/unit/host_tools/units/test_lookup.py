@@ -33,5 +33,6 @@ def test_a_name_leads_to_the_real_unit(name, meant):
     ],
 )
 def test_a_users_words_lead_to_the_units_in_use(problem, meant):
-    found = lookup.by_words(problem, UNITS, {"save.service", "order-api.service"}, lambda _: False)
+    local = {"save.service": "Nightly backup", "order-api.service": ""}
+    found = lookup.by_words(problem, UNITS, local, lambda name: "apache" not in name)
     assert found == [f"{name}.service" for name in meant]

@@ -1,0 +1,33 @@
+"""A line of /etc/fstab that doesn't mount."""
+
+import os
+from collections.abc import Iterator
+
+from .. import spelling
+from ..case import PATH, Case
+from ..findings import Finding
+from . import paths
+
+_KINDS = ("ext4", "ext3", "xfs", "btrfs", "tmpfs", "vfat", "nfs", "nfs4", "cifs", "none", "auto")
+_OPTIONS = ("defaults", "bind", "rbind", "nofail", "noatime", "nosuid", "nodev", "noexec", "noauto")
+
+
+def find(case: Case) -> Iterator[Finding]:
+    if case.unit.kind != "mount" or case.unit.is_up:
+        return
+    for line in case.draft.lines("/etc/fstab"):
+        fields = line.code.split()
+        if len(fields) < 4 or os.path.normpath(fields[1]) != case.unit["Where"]:
+            continue
+        if PATH.fullmatch(fields[0]) and paths.is_absent(fields[0]):
+            # Another device, however like its name, holds other data.
+            if fields[0].startswith("/dev/"):
+                yield Finding(f"{line}: there is no {fields[0]}.")
+            else:
+                yield from paths.check(
+                    case, fields[0], "folder" if "bind" in fields[3] else "file", line
+                )
+        for word, known in ((fields[2], _KINDS), *((o, _OPTIONS) for o in fields[3].split(","))):
+            if word not in known and (near := spelling.nearest(word, known)) and len(word) > 3:
+                steps = case.draft.replace(line, word, near[0])
+                yield Finding(f"{line}: `{word}` should be `{near[0]}`.", steps)
