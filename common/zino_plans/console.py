@@ -38,21 +38,21 @@ class Console:
 
     def is_abandoned(self) -> bool:
         """Then the terminal may be gone, too."""
-        self._flush()
+        self.flush()
         return self._signalled or bool(select.select([0], [], [], 0)[0])
 
     def send(self, **event: object) -> None:
         if not self._silent:  # On a line of its own, whatever sudo may have printed before it.
             self._unsent += f"\n{json.dumps(event)}\n".encode()
-            self._flush()
+            self.flush()
 
     def finish(self, **report: object) -> None:
         self.send(**report, interrupted=self.interrupted, end=True)
         while self._unsent:
             select.select([], [1], [])
-            self._flush()
+            self.flush()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         try:
             with contextlib.suppress(BlockingIOError):
                 while self._unsent:

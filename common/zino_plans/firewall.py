@@ -13,7 +13,7 @@ UNIT = "nftables.service"
 
 
 def save(folder: Path) -> None:
-    with contextlib.suppress(ZinoError):  # The plan may be about to install it.
+    with contextlib.suppress(ZinoError, FileNotFoundError):  # It may not be installed yet.
         rules = _listed()
         with files.replacing(folder / "ruleset") as file:
             file.write(f"flush ruleset\n{rules}".encode())

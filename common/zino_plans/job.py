@@ -51,7 +51,7 @@ class Job:
     show: Callable[[str], None]
     give_up: Callable[[], bool]
     """It is asked many times a second."""
-    on_start: Callable[[int], None]
+    on_start: Callable[[int], None] | None
     environment: dict[str, str] | None = None
     """If given, it runs apart from the terminal, where Ctrl-C can't cut it short."""
 
@@ -62,7 +62,8 @@ class Job:
             assert self._process.stdout
             with self._process.stdout:
                 self._pipes = [self._process.stdout.fileno()]
-                self.on_start(self._process.pid)
+                if self.on_start:
+                    self.on_start(self._process.pid)
                 stopped = self._wait()
                 if stopped or self._process.returncode == -signal.SIGINT:
                     self._stop()

@@ -12,8 +12,10 @@ from zino_common.errors import ZinoError
 
 from . import packages, paths, timer
 from .console import Console
+from .forward import Forward
 from .job_terminal import JobTerminal
 from .record import PackageChange, Record, Store, decoded, load
+from .rollback import take_back
 from .transaction import Transaction
 
 Report = dict[str, object]
@@ -66,8 +68,7 @@ def _apply(console: Console, folder: str, plan: object) -> Report:
                 advice = "if the disk is full, first make room with a plan of commands alone"
                 problem = f"its record can't be kept in {store.folder.parent}: {error}; {advice}"
                 raise ZinoError("storage", problem) from None
-            transaction = Transaction(record, None, console)
-        applied, last = transaction.apply(), transaction.last_command
+        applied, last = Forward(transaction).run(), transaction.last_command
         if not applied:
             _take_back(transaction, console)
             timer.disarm(store)
@@ -150,7 +151,7 @@ def _revert_unasked(record: Record, store: Store) -> None:
     """What it prints goes to the journal."""
     late = record.state == "unconfirmed"
     record.why = record.why or ("it was not confirmed in time" if late else "it was cut short")
-    Transaction(record, store, Console(silent=True)).take_back()
+    take_back(Transaction(record, store, Console(silent=True)))
     print(f"The plan {record.goal!a} is {record.state}, as {record.why}.", flush=True)
     print(*map(ascii, record.stays), sep="\n", flush=True)
 
@@ -158,10 +159,10 @@ def _revert_unasked(record: Record, store: Store) -> None:
 def _take_back(transaction: Transaction, console: Console) -> None:
     """It keeps the terminal for as long as that is there, as an undo may ask for a password."""
     if not (console.is_abandoned() and transaction.record.revertible):
-        transaction.take_back()
+        take_back(transaction)
     if console.is_abandoned() and transaction.record.state != "reverted":
         # In a session of its own, as sudo may kill its command once the terminal has hung up.
         if child := os.fork():
             os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) % 256)
         os.setsid()
-        transaction.take_back()
+        take_back(transaction)

@@ -10,7 +10,7 @@ from zino_common.errors import ZinoError
 from zino_plans import orders, packages, paths, units
 from zino_plans.packages import Effect
 from zino_plans.record import Entry, Record
-from zino_plans.transaction import stays
+from zino_plans.rollback import stays
 
 from ..terminal import consent
 from ..terminal.consent import Section
