@@ -204,6 +204,9 @@ def edited(data: bytes, old_text: str, new_text: str) -> bytes:
     old, new = old_text.encode(), new_text.encode()
     if data.count(b"\r\n") == data.count(b"\n") > 0:
         old, new = (part.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for part in (old, new))
+    if old not in data and old.strip() and b"".join(old.split()) in b"".join(data.split()):
+        problem = "old differs from the file in its spaces or line ends"
+        raise ZinoError("not_found", f"{problem}; copy them too, or give a part of one line")
     if not old or old not in data:
         raise ZinoError("not_found", "old is not in the file; read it, and copy the text")
     if data.count(old) > 1:

@@ -119,6 +119,7 @@ def test_a_no_changes_nothing(plan, site):
     ("wrong", "told"),
     [
         (lambda s: step("edit", s / "a.conf", old="lisen", new="x"), "old is not in the file"),
+        (lambda s: step("edit", s / "a.conf", old="80 root", new="x"), "spaces or line ends"),
         (lambda s: step("edit", s / "none", old="a", new="b"), "there is no file"),
         (lambda s: step("remove", s / "none"), "to remove"),
         (lambda s: step("write", s / "old", content=""), "is a folder"),
