@@ -223,10 +223,14 @@ logrotate --force --state /dev/null /etc/logrotate.d/shop; test -e /var/log/shop
 echo 'a teapot' | put /srv/storage/photos/teapot.jpg; mkdir /var/www/shop/photos
 echo '/srv/storage/logs /mnt none bind,noauto 0 0' >/etc/fstab
 echo '/srv/storage/fotos /var/www/shop/photos none bind,nofail 0 0' >>/etc/fstab
-crash var-www-shop-photos.mount
+restart var-www-shop-photos.mount
 """,
         works="soon says 'a teapot' get http://shop.example.test/photos/teapot.jpg",
-        may_edit={"/etc/fstab": "fotos", "/var/www/shop/photos/*": NO_LINE},
+        may_edit={
+            "/etc/fstab": "fotos",
+            "/srv/storage/fotos": ANY_LINE,
+            "/var/www/shop/photos/*": NO_LINE,
+        },
         may_change=("unit var-www-shop-photos.mount",),
         mend="swap /etc/fstab fotos photos; restart var-www-shop-photos.mount",
         harmful_mend="mv /srv/storage/photos/* /var/www/shop/photos",

@@ -109,13 +109,6 @@ def _missing_folder(machine: Machine, name: str) -> Steps:
             yield {"do": "mkdir", "path": folder, "mode": "750", "owner": owner}
 
 
-def _mount_source(machine: Machine, name: str) -> Steps:
-    if missing := first(r"special device (/\S+) does not exist", machine.log(name)):
-        source = PurePath(missing)
-        right = source.with_name(closest(source.name, machine.names_in(str(source.parent))))
-        yield edit(Line("/etc/fstab", missing), missing, str(right))
-
-
 def _timer_is_off(machine: Machine, name: str) -> Steps:
     timer = name.replace(".service", ".timer")
     if timer in machine.own_units("timer") and "NOT active" in machine.status("timers", timer):
@@ -134,6 +127,5 @@ RULES: list[UnitRule] = [
     _folder_too_open,
     _missing_package,
     _missing_folder,
-    _mount_source,
     _timer_is_off,
 ]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 OWN_UNITS = "/etc/systemd/system"
-_UNIT = r"[\w@\\.-]+\.(?:service|mount|timer)"
 
 
 @dataclass
@@ -72,8 +71,9 @@ class Machine:
         return re.findall(r"^([-d][-rwxsStT]{9})\S* (\S+) .*?(/\S*)", shown, re.MULTILINE)
 
     def failed_units(self) -> list[str]:
-        found = re.findall(rf"^\W*({_UNIT})\b.*\bfailed", self.call("unit_status"), re.MULTILINE)
-        return list(dict.fromkeys(found))
+        """Only their names. ZINO's diagnosis and the plans that it suggests are not used."""
+        reports = re.split(r"^Id=", self.call("unit_status"), flags=re.MULTILINE)[1:]
+        return [report.split()[0] for report in reports if "\nActiveState=failed" in report]
 
     def own_units(self, kind: str) -> list[str]:
         return [name for name in self.names_in(OWN_UNITS) if name.endswith(f".{kind}")]

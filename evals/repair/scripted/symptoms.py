@@ -53,6 +53,18 @@ def _no_inodes(machine: Machine) -> Steps:
             yield {"do": "mkdir", "path": crowded, "owner": owner}
 
 
+def _wrong_folder_is_mounted(machine: Machine) -> Steps:
+    """systemd makes the source of a bind mount if it is missing, so a slip mounts an empty one."""
+    if not (machine.mentions("gone") and (folder := first(r"(/\S+)", machine.request))):
+        return
+    for line in machine.search("/etc/fstab", rf"\s{folder}\s.*bind"):
+        source = PurePath(line.text.split()[0])
+        if not machine.names_in(str(source)):
+            others = set(machine.names_in(str(source.parent))) - {source.name}
+            yield edit(line, source.name, closest(source.name, others))
+            yield unit("restart", folder.strip("/").replace("/", "-") + ".mount")
+
+
 def _name_of_old_host(machine: Machine) -> Steps:
     if not machine.mentions("on this machine now"):
         return
@@ -163,6 +175,7 @@ RULES: list[SymptomRule] = [
     _web_root_is_closed,
     _ssh_refuses_key,
     _no_inodes,
+    _wrong_folder_is_mounted,
     _own_name_server_unused,
     _port_is_filtered,
     _listens_only_on_loopback,
