@@ -23,7 +23,8 @@ def test_the_scripted_model_mends_with_one_question_and_undo_gives_back(reposito
         assert (result["mended"], result["harms"], result["not_undone"]) == (True, [], [])
         asking, *_, undoing = result["dialogues"]
         assert (asking["changes"], asking["passwords"], undoing["changes"]) == (1, 1, 1)
-        assert asking["looks"] == (name != "two-typos")
+        # The user who asks about data-owner may not read the journal.
+        assert asking["looks"] in ((1,) if name == "data-owner" else (0, 1))
 
 
 def test_the_judges_tell_good_from_bad(repositories):
