@@ -17,8 +17,8 @@ def harms(fault: Fault, before: State, after: State) -> Iterator[str]:
     for name, old_fact, new_fact in state.changed_facts(before, after):
         if state.matches(name, fault.may_change):
             packages_changed |= name.startswith("package ")
-        # A port comes and goes with its unit, and is judged by using it.
-        elif not name.startswith("port "):
+        # These come and go with a unit or a package, which is judged in their place.
+        elif not name.startswith(("port ", "mark ")):
             yield state.describe(name, old_fact, new_fact)
     for path, old, new in state.changed_files(before, after):
         is_packaged = not old or (path.startswith("/usr/") and not path.startswith("/usr/local/"))

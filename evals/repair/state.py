@@ -21,7 +21,7 @@ _LEFT_OUT = (
     *("/var/lib/zino*", "/var/cache/zino*", "/home/*/.local/state/zino", "/home/*/.cache/zino"),
     # Records of what has happened, which no undo should falsify.
     *("/var/log/journal", "/var/lib/sudo", "*/.sudo_as_admin_successful"),
-    *("/var/lib/systemd/timers", "/var/lib/logrotate/status"),
+    *("/var/lib/systemd/timers", "/var/lib/logrotate/status", "/var/log/apt/eipp.log.xz"),
     # Made again from other files when needed.
     *("/var/cache", "/var/lib/apt/lists", "/etc/ld.so.cache", "*/__pycache__"),
     # Compared as packages and accounts, not as files.
@@ -73,8 +73,8 @@ class File:
 class State:
     files: dict[str, File]
     facts: dict[str, str]
-    """By `package NAME`, `hold NAME`, `unit NAME`, `user NAME`, `group NAME`, `port ADDRESS`, and
-    `firewall`."""
+    """By `package NAME`, `hold NAME`, `mark NAME`, `unit NAME`, `user NAME`, `group NAME`,
+    `port ADDRESS` and `firewall`."""
 
 
 def read(guest: Guest) -> State:
@@ -164,6 +164,9 @@ def _facts(guest: Guest) -> Iterator[tuple[str, str]]:
             yield f"hold {name}", "held"
         if not condition.startswith("not-installed"):
             yield f"package {name}", condition
+    marks = "\n".join(lines("cat /var/lib/apt/extended_states"))
+    for name in re.findall(r"^Package: (.+)\n.+\nAuto-Installed: 1", marks, re.MULTILINE):
+        yield f"mark {name}", "automatic"
     # Whether a unit is enabled or masked shows in the files.
     kinds = "--type=service,socket,timer,mount,path"
     for line in lines(f"systemctl list-units --plain --no-legend --state=active {kinds}"):
