@@ -157,7 +157,8 @@ class Guest:
             (self._cgroup / "cgroup.freeze").write_text("0")
 
     def apt(self, words: str) -> subprocess.CompletedProcess[str]:
-        return self.run(f"apt-get --yes {words}")
+        """Without fsync, which is slow, and which a guest's power cut doesn't need."""
+        return self.run(f"apt-get --yes -oDpkg::Options::=--force-unsafe-io {words}")
 
     def use_repositories(self, *names: str) -> None:
         lines = (f"deb [trusted=yes] file:/srv/{name} ./\n" for name in names)

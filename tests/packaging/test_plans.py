@@ -273,7 +273,7 @@ def test_at_sudos_question_ctrl_z_does_nothing_and_ctrl_c_ends_the_turn(host):
     assert session.type(PASSWORD + "\n").status() == 0 and PASSWORD not in session.text
     host.model.script(call("host_plan", goal="Start", steps=[unit("start", "nginx")]), "Done.")
     session = Session(host, "zino-cli Go.").answer().until("password for alice: ")
-    assert session.type("\x03").status() == 130, session.text
+    assert session.interrupt_sudo().status() == 130, session.text
     assert served(host) == ""
 
 

@@ -1,7 +1,7 @@
 """A test at a guest's terminal."""
 
 from guests.terminal import Terminal
-from support.zino import PATIENCE
+from support.zino import PATIENCE, eventually
 
 QUESTION = "[y] once, [N] no: "
 
@@ -9,7 +9,7 @@ QUESTION = "[y] once, [N] no: "
 class Session(Terminal):
     def __init__(self, guest, command, user="alice"):
         super().__init__(guest, command, user)
-        self._seen = 0
+        self._guest, self._seen = guest, 0
 
     def until(self, text):
         while text not in self.text[self._seen :]:
@@ -23,6 +23,12 @@ class Session(Terminal):
 
     def answer(self, reply="y"):
         return self.until(QUESTION).type(reply + "\n")
+
+    def interrupt_sudo(self):
+        """Once it waits, as it misses a Ctrl-C that comes between its prompt and its read."""
+        waiting = "grep -s '(sudo) S' /proc/[0-9]*/stat"
+        eventually(lambda: self._guest.run(waiting, check=False).stdout)
+        return self.type("\x03")
 
     def status(self):
         while self._read():
