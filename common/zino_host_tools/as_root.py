@@ -42,7 +42,8 @@ def main() -> None:
                 _serve(Order(**order))
             finally:
                 os._exit(0)
-        os.waitpid(child, 0)
+        if os.waitpid(child, 0)[1]:  # It was killed, and zino-cli would wait for its answer.
+            return
 
 
 def _serve(order: Order) -> None:

@@ -15,6 +15,7 @@ from zino_common.errors import ZinoError
 from . import accounts, processes
 from .mounts import Mount, under
 from .query import Arguments, Query, Scope, printable, size, text_of
+from .secrets import masked
 
 SECONDS = 20
 _SHOWN = 6
@@ -150,7 +151,8 @@ def _walked(top: str, scope: Scope, seconds: float, *, sizes: bool) -> list[str]
     lines = [f"{printable(top)} holds {size(walk.used)} that could be read."] * sizes
     for title, found in (("folders", walk.largest_folders()), ("files", walk.largest_files())):
         if found and sizes:
-            lines += [f"Largest {title}:", *(f"{printable(p)} {size(n)}" for n, p in found)]
+            lines.append(f"Largest {title}:")
+            lines += [f"{printable(masked(path))} {size(used)}" for used, path in found]
     if few_inodes or not sizes:
         lines.append("Folders with most files:")
         lines += [f"{printable(path)} {count} files" for count, path in walk.most_files()]

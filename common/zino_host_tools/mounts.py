@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _LOCAL = r"ext[234]|xfs|btrfs|zfs|f2fs|bcachefs|jfs|vfat|exfat|ntfs3?|fuseblk|overlay|tmpfs"
+_REMOTE = r"nfs4?|cifs|smb3|ceph|9p|afs|lustre|autofs|fuse(?:\..*)?"
 _KERNELS = (
     r"proc|sysfs|cgroup2?|devpts|mqueue|bpf|pstore|nsfs|binfmt_misc|fusectl"
     r"|(debug|trace|security|config|hugetlb|efivar)fs"
@@ -23,6 +24,11 @@ class Mount:
     def is_local(self) -> bool:
         """Asking any other kind for its size could hang, or would mean nothing."""
         return self.path == "/" or bool(re.fullmatch(_LOCAL, self.kind))
+
+    @property
+    def is_remote(self) -> bool:
+        """Entering it could hang, or mount something."""
+        return bool(re.fullmatch(_REMOTE, self.kind))
 
     @property
     def is_kernels(self) -> bool:

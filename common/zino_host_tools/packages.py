@@ -13,8 +13,8 @@ from zino_common.errors import ZinoError, brief
 from . import processes, programs, reading
 from .query import Arguments, Query, Scope, first, printable, text_of
 
-NO_CACHE = ["-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="]
-"""Or apt would write one."""
+NO_CACHE = [f"-oDir::{file}=" for file in ("Cache::pkgcache", "Cache::srcpkgcache", "Log::Planner")]
+"""Or apt would write these, even as it simulates."""
 DPKG, APT = "/var/lib/dpkg", "/etc/apt"
 _COLUMNS = (
     r"${db:Status-Want} ${db:Status-Eflag} ${db:Status-Status} ${binary:Package} ${Version}\n"

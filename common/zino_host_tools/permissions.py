@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from . import accounts
 from .query import Scope, printable, size
+from .secrets import masked
 
 _MAX_LINKS = 40
 _SSHD_CHECKS = re.compile(r"/\.ssh(?:/authorized_keys2?)?$")
@@ -47,7 +48,7 @@ class Entry:
         mode = self.status.st_mode
         words = [stat.filemode(mode), f"{self.owner or '?'}:{self.group or '?'}"]
         words += [size(self.status.st_size)] * stat.S_ISREG(mode)
-        words.append(printable(name) + (f" -> {printable(self.target)}" if self.target else ""))
+        words.append(" -> ".join(printable(masked(each)) for each in (name, self.target) if each))
         if named := [self._named(each) for each in self.acl if each.tag in (_USER, _GROUP)]:
             words.append(f"[ACL {', '.join(named)}]")
         return " ".join(words + [f"[{flag}]" for flag in self.flags])

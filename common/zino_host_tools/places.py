@@ -29,13 +29,13 @@ _NO_HOMES = ("/", "/bin", "/sbin", "/usr", "/usr/bin", "/usr/sbin", "/var", "/ru
 _ZINOS = re.compile(
     r"(?:/var/lib/(?:private/)?zino(?:-[\w-]+)?|/run/zino|/etc/zino/secrets)(?:/|$)"
 )
+_TYPED = re.compile(r".*/\.\w+_history$|.*/sudo-io(?:/|$)")
 _CLOSED = {
     "it is other people's mail or spool": re.compile(
         r"/(?:var|srv)/(?:v?mail|spool)/(?!postfix/etc(?:/|$)|cron(?:/crontabs)?$)"
         r"|.*/Maildir(?:/|$)"
     ),
     "it holds people's temporary files": re.compile(r"/var/tmp(?:/|$)|/run/(?:media|shm|screen)/"),
-    "it holds what people typed": re.compile(r".*/\.\w+_history$"),
     "it holds the memory, environment or sessions of processes": re.compile(
         r"(?:/var/lib/(?:systemd/coredump|php/sessions|sss|sudo)|/var/crash"
         r"|/run/(?:credentials|sudo|host|systemd/(?:ask-password|transient)))/"
@@ -62,6 +62,8 @@ class Places:
         """Why it may not be read or listed, if so."""
         if _ZINOS.match(path):
             return _ZINO
+        if _TYPED.match(path):
+            return "it holds what people typed"
         if under(path, *self._settings_and_logs):
             return None
         if under(path, "/proc", "/sys"):
@@ -85,6 +87,18 @@ class Places:
                 self._folders = {"/": None}
             self._folders[path] = why
         return self._folders[path]
+
+    def personal(self, path: str) -> str | None:
+        """Why it is secret, if another person has shut all others out, as in a home's backup."""
+        while path != "/" and not under(path, *self._settings_and_logs):
+            with contextlib.suppress(OSError):
+                status = os.lstat(path)
+                if not status.st_mode & 0o077 and status.st_uid not in (0, self._caller):
+                    owner = accounts.find(status.st_uid)
+                    if owner and accounts.is_person(owner):
+                        return f"{owner.pw_name} keeps it private"
+            path = os.path.dirname(path)
+        return None
 
     def _private_itself(self, path: str) -> str | None:
         if _ZINOS.match(path):

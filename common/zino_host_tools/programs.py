@@ -74,8 +74,17 @@ def checked(arguments: Arguments, *names: str) -> dict[str, str]:
     return values
 
 
+def path_of(name: str) -> str | None:
+    return shutil.which(name, path=_ENVIRONMENT["PATH"])
+
+
 def installed(name: str) -> bool:
-    return shutil.which(name, path=_ENVIRONMENT["PATH"]) is not None
+    return path_of(name) is not None
+
+
+def is_active(unit: str, scope: Scope) -> bool:
+    """Ask this before a daemon's own client is run, which may start it by its socket or D-Bus."""
+    return installed("systemctl") and not run(["systemctl", "is-active", "--", unit], scope).status
 
 
 def run(command: list[str], scope: Scope, given: bytes = b"", *, scratch: bool = False) -> Output:

@@ -1,6 +1,8 @@
 """What every read-only host tool is given and gives back, in zino-cli and in zino-exc alike."""
 
+import glob
 import os
+import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -67,7 +69,17 @@ class Scope:
         return mounts.table("self" if self.sudo_user is None else os.getppid())
 
     def hides(self, path: str) -> bool:
-        return any(paths.matches(pattern, path) for pattern in self.hidden)
+        return any(paths.matches(pattern, path) for pattern in self._hidden_by_any_name)
+
+    def require_judged(self, *names: str) -> None:
+        """Of one file. The policy has ruled on its names, but not on a link that leads to it."""
+        judged = any(paths.matches(pattern, name) for pattern in self.hidden for name in names)
+        if not judged and any(map(self.hides, names)):
+            raise ZinoError("forbidden", f"the policy keeps {names[0]} out, by another name")
+
+    @cached_property
+    def _hidden_by_any_name(self) -> set[str]:
+        return {*self.hidden, *map(_through_links, self.hidden)}
 
     def check(self) -> None:
         if self.stop.is_set():
@@ -81,6 +93,12 @@ class Query:
     detail: str
     run: Callable[[Scope], str]
     paths: list[str] = field(default_factory=list)
+
+
+def _through_links(pattern: str) -> str:
+    """With its folders resolved, up to the first that has a wildcard."""
+    fixed = re.match(r"(?:/[^/*?[]+(?=/|$))+", pattern)
+    return glob.escape(os.path.realpath(fixed[0])) + pattern[fixed.end() :] if fixed else pattern
 
 
 def text_of(arguments: Arguments, name: str, longest: int = 4096) -> str:

@@ -90,7 +90,7 @@ def _enter_scratch() -> None:
         _mount("tmpfs", f"{root}/dev/shm", "tmpfs", options="size=16m")
     os.chroot(root)
     os.chdir("/")
-    _empty_large_logs()
+    _empty_large_logs(bound)
 
 
 def _bind(source: str, target: str) -> None:
@@ -112,11 +112,12 @@ def _copy_owner_and_mode(status: os.stat_result, path: str) -> None:
     os.chmod(path, stat.S_IMODE(status.st_mode))
 
 
-def _empty_large_logs() -> None:
-    """Opening one to append to it would copy it whole into memory."""
-    for top in _LOG_FOLDERS:
+def _empty_large_logs(bound: list[str]) -> None:
+    """Opening one to append to it would copy it whole into memory. `bound` have no overlay."""
+    for top in (each for each in _LOG_FOLDERS if not mounts.under(each, *bound)):
         deadline = time.monotonic() + 0.5
-        for folder, _, names in os.walk(top):
+        for folder, inner, names in os.walk(top):
+            inner[:] = [name for name in inner if f"{folder}/{name}" not in bound]
             for path in (f"{folder}/{name}" for name in names if name.endswith("log")):
                 with contextlib.suppress(OSError):
                     status = os.lstat(path)

@@ -8,7 +8,7 @@ import re
 import stat
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -49,10 +49,11 @@ def plan(arguments: Arguments, *, confined: bool) -> Query:
         try:
             if resolved(path, scope) != real:
                 raise ZinoError("conflict", f"{path} leads elsewhere now; try again")
+            scope.require_judged(_normal(path), real)
             if pattern:
                 return _search(path, pattern, count, scope)
             if os.path.isdir(real):
-                return _page(_listing(path, real, scope), count, offset or 1)
+                return _listing(path, real, count, offset or 1, scope)
             return _read(path, real, count, offset, scope)
         except OSError as error:
             if isinstance(error, PermissionError):
@@ -116,8 +117,10 @@ def content(path: str, real: str) -> Content:
                 data = file.read(FILE_BYTES)
     finally:
         os.close(handle)
-    text = decode_text(data if whole else data.partition(b"\n")[2]).replace("\r\n", "\n")
-    # A crash leaves runs of zeros in a log that is text all the same.
+    # logrotate's copytruncate and a crash leave runs of zeros in a log that is text all the same.
+    rest = data.lstrip(b"\0") or data
+    is_cut = not whole and len(rest) == len(data)
+    text = decode_text(rest.partition(b"\n")[2] if is_cut else rest).replace("\r\n", "\n")
     if "\0" in text[:1024]:
         raise ZinoError("bad_request", f"{path} is not text")
     return Content(text.replace("\0", ""), held_back(real, text) or held_back(path), whole)
@@ -144,9 +147,7 @@ def _unpacked(file: gzip.GzipFile, path: str) -> tuple[bytes, bool]:
 
 def _read(path: str, real: str, count: int, offset: int, scope: Scope) -> str:
     found = content(path, real)
-    if found.secret and not scope.approve(real, found.secret):
-        why = f"{found.secret}, and the user has not approved it at a terminal"
-        raise ZinoError("bad_request", f"{path} is held back: {why}")
+    _require_approved(path, real, found.secret or scope.places.personal(real), scope)
     text = found.text if found.secret else masked(found.text)
     lines = text.removesuffix("\n").split("\n") if text else []
     is_log = under(_normal(path), places.LOGS) or path.endswith((".log", "_log"))
@@ -155,8 +156,14 @@ def _read(path: str, real: str, count: int, offset: int, scope: Scope) -> str:
     return page if found.whole else f"{page}\n[Only its last {size(FILE_BYTES)} count.]"
 
 
-def _page(lines: list[str], count: int, first: int) -> str:
-    shown = [clipped(line, _LINE_LENGTH) for line in lines[first - 1 : first - 1 + count]]
+def _require_approved(path: str, real: str, secret: str | None, scope: Scope) -> None:
+    if secret and not scope.approve(real, secret):
+        why = f"{secret}, and the user has not approved it at a terminal"
+        raise ZinoError("bad_request", f"{path} is held back: {why}")
+
+
+def _page(lines: list[str], count: int, first: int, show: Callable[[str], str] = str) -> str:
+    shown = [clipped(show(line), _LINE_LENGTH) for line in lines[first - 1 : first - 1 + count]]
     if not shown:
         return f"It has only {len(lines)} lines." if lines else "It is empty."
     if len(shown) < len(lines):
@@ -164,73 +171,104 @@ def _page(lines: list[str], count: int, first: int) -> str:
     return "\n".join(shown)
 
 
-def _listing(folder: str, real: str, scope: Scope) -> list[str]:
-    lines, descriptor = [], os.open(real, os.O_RDONLY | os.O_DIRECTORY)
+def _listing(folder: str, real: str, count: int, first: int, scope: Scope) -> str:
+    def is_shown(name: str) -> bool:
+        scope.check()
+        path = os.path.join(real, name)
+        is_hidden = scope.hides(path) or scope.hides(os.path.join(folder, name))
+        return not (is_hidden or (scope.confined and scope.places.closed(path)))
+
+    def line(name: str) -> str:
+        try:
+            return permissions.entry(os.path.join(real, name), scope).line(name)
+        except FileNotFoundError:
+            return "(one that has just gone)"
+
+    descriptor = os.open(real, os.O_RDONLY | os.O_DIRECTORY)
     try:
         if os.readlink(f"/proc/self/fd/{descriptor}") != real:
             raise ZinoError("conflict", f"{folder} leads elsewhere now; try again")
         names = sorted(os.listdir(descriptor))
     finally:
         os.close(descriptor)
-    for name in names:
-        scope.check()
-        path = os.path.join(real, name)
-        if scope.hides(path) or scope.hides(os.path.join(folder, name)):
-            continue
-        with contextlib.suppress(FileNotFoundError):
-            found = permissions.entry(path, scope)
-            if not (scope.confined and scope.places.closed(path)):
-                lines.append(found.line(name))
-    if left_out := scope.confined and len(names) - len(lines):
-        lines.append(f"[{left_out} more, which only a turn that zino-cli attends may see]")
-    return lines
+    _require_approved(folder, real, scope.places.personal(real), scope)
+    shown = list(filter(is_shown, names))
+    if left_out := scope.confined and len(names) - len(shown):
+        note = f"[{left_out} more, which only a turn that zino-cli attends may see]"
+        return f"{_page(shown, count, first, line)}\n{note}" if shown else note
+    return _page(shown, count, first, line)
 
 
-def walk(top: str, scope: Scope, unread: list[str]) -> Iterator[tuple[str, str]]:
+class Tree:
     """Each file once, by its name and where that leads. Links to folders are not entered."""
-    seen = set()
-    for path in _files(top, scope, unread) if os.path.isdir(top) else [top]:
-        scope.check()
-        with contextlib.suppress(ZinoError):
-            real = resolved(path, scope)
-            if not (real in seen or scope.hides(_normal(path)) or scope.hides(real)):
-                seen.add(real)
-                yield path, real
 
+    def __init__(self, top: str, scope: Scope) -> None:
+        self.unread: list[str] = []
+        self.remote: list[str] = []
+        """Mounts that were not entered, nor were the `personal` folders of other people."""
+        self.personal: list[str] = []
+        self._top, self._scope = top, scope
+        self._remote = {mount.path for mount in scope.mounts() if mount.is_remote}
 
-def _files(top: str, scope: Scope, unread: list[str]) -> Iterator[str]:
-    def is_open(folder: str) -> bool:
-        return not (scope.places.closed(_normal(folder)) or scope.hides(_normal(folder)))
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        seen, scope = set(), self._scope
+        for path in self._files() if os.path.isdir(self._top) else [self._top]:
+            scope.check()
+            with contextlib.suppress(ZinoError):
+                real = resolved(path, scope)
+                if not (real in seen or scope.hides(_normal(path)) or scope.hides(real)):
+                    seen.add(real)
+                    yield path, real
 
-    for folder, inner, names in os.walk(top, onerror=lambda error: unread.append(error.filename)):
-        scope.check()
-        inner[:] = sorted(name for name in inner if is_open(os.path.join(folder, name)))
-        yield from (os.path.join(folder, name) for name in sorted(names))
+    def _files(self) -> Iterator[str]:
+        walk = os.walk(self._top, onerror=lambda error: self.unread.append(error.filename))
+        for folder, inner, names in walk:
+            self._scope.check()
+            real = os.path.realpath(folder)
+            inner[:] = [name for name in sorted(inner) if self._enters(folder, real, name)]
+            yield from (os.path.join(folder, name) for name in sorted(names))
+
+    def _enters(self, folder: str, real_folder: str, name: str) -> bool:
+        path, real = os.path.join(folder, name), os.path.join(real_folder, name)
+        if self._scope.hides(_normal(path)) or self._scope.hides(real):
+            return False
+        if real in self._remote:
+            self.remote.append(path)
+        elif self._scope.places.closed(_normal(path)) or self._scope.places.closed(real):
+            return False
+        elif self._scope.places.personal(real):
+            self.personal.append(path)
+        else:
+            return True
+        return False
 
 
 def _lacks(unread: list[str], scope: Scope, *, needed: bool) -> None:
     """Root's search too would leave out what is secret, or not text."""
     for path in unread:
-        left_out = held_back(path) or held_back(f"{path}/") or _BINARY_LOG.search(path)
-        if not (left_out or os.access(path, os.R_OK)):
+        is_secret = held_back(path) or held_back(f"{path}/") or scope.places.personal(path)
+        if not (is_secret or _BINARY_LOG.search(path) or os.access(path, os.R_OK)):
             scope.lacks(path, needed=needed)
 
 
 def _search(top: str, pattern: str, count: int, scope: Scope) -> str:
     """grep gets the masked text of all files at once. Unlike `re`, it can be stopped."""
     os.stat(top)
-    names, starts, unread, secret, partly = [], [1], list[str](), [], []
+    if why := scope.places.personal(os.path.realpath(top)):
+        raise ZinoError("bad_request", f"{top} is not searched, as {why}")
+    tree = Tree(top, scope)
+    names, starts, unread, secret, partly = [], [1], tree.unread, tree.personal, []
     given, deadline, notes = bytearray(), time.monotonic() + SECONDS, []
-    for path, real in walk(top, scope, unread):
+    for path, real in tree:
         if len(given) > SEARCH_BYTES or time.monotonic() > deadline:
-            notes.append(f"[stopped before {printable(path)}; search a smaller folder]")
+            notes.append(f"[stopped before {printable(masked(path))}; search a smaller folder]")
             break
         try:
             found = content(path, real)
         except (OSError, ZinoError):
             unread.append(path)
             continue
-        if found.secret:
+        if found.secret or scope.places.personal(real):
             secret.append(path)
             continue
         partly += [] if found.whole else [path]
@@ -251,8 +289,13 @@ def _search(top: str, pattern: str, count: int, scope: Scope) -> str:
     _lacks(unread, scope, needed=not (matches or is_wide))
     if len(matches) > count:
         notes.append(f"[the last {count} of {len(matches)} matches]")
-    tail = f"searched only in their last {size(FILE_BYTES)}"
-    for what, left in (("held back", secret), ("unreadable or not text", unread), (tail, partly)):
-        if left:
-            notes.append(f"[{len(left)} {what}, such as {', '.join(map(printable, left[:3]))}]")
+    left_out = {
+        "held back": secret,
+        "unreadable or not text": unread,
+        "network file systems not entered": tree.remote,
+        f"searched only in their last {size(FILE_BYTES)}": partly,
+    }
+    for what, left in left_out.items():
+        if some := ", ".join(printable(masked(path)) for path in left[:3]):
+            notes.append(f"[{len(left)} {what}, such as {some}]")
     return "\n".join([*(matches[-count:] or ["No matches."]), *notes]) + ran.note

@@ -24,7 +24,9 @@ _NAMES = (
     *("private_key*", "*[._-]token", "passwords.dat", "smbpasswd", "sssd.conf", "k3s.yaml"),
     *("*_password", "password", "token", "*[._]pass", "*.pw", "*.pwd", "*htdigest*", "*.cookie"),
     *("*.cred", "*creds", "userlist.txt", "pcp.conf", "*eap_user", "*radius_clients", "*.keys"),
+    *("tailscaled.state", f"sess_{'?' * 22}*"),
 )
+_DUMP = re.compile(r"\.(?:sql|dump|aof|mbox|eml)(?:[.-](?:gz|bak|old|\d+))*$")
 _FOLDERS = (
     *("secrets", "private", "wireguard", "credstore", "credstore.encrypted", "auth.conf.d"),
     *("system-connections", "cryptsetup-keys.d", "dbconfig-common", "priv", ".ssh", ".gnupg"),
@@ -92,6 +94,7 @@ _SHAPES = (
     r":(?<=\w:)(?<!sip:)(?<!mailto:)([^\s/:@]{1,100}+)@(?:tcp\(|unix\(|[\w.-]{1,100}+:\d)",
     r"^[\w.*/-]++:(?:\d{4,5}|\*):[\w*-]++:[\w.@*-]++:(.+)",  # A line of .pgpass
     r""":(?<=\w:)([^\s"']{1,200}+)["']? ?\| ?(?:sudo )?chpasswd""",
+    r"sess_([A-Za-z0-9,-]{22,})",  # The name of PHP's file is the visitor's cookie.
     r"/bot\d{6,12}:([\w-]{30,})",  # Telegram
     # A key's body: any headers, its full lines, and a short last one.
     r"-----BEGIN (?:[A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?|OpenVPN Static key V1)-----"
@@ -118,6 +121,8 @@ def held_back(path: str, text: str = "") -> str | None:
     known = any(fnmatchcase(form, pattern) for form in _forms(name) for pattern in _NAMES)
     if known and not name.endswith(".pub"):
         return "its name says so"
+    if _DUMP.search(name) and not path.startswith(("/etc/", "/usr/")):
+        return "it may be a copy of a database or of mail"
     return "it holds a key or password hashes" if _CONTENT.search(text) else None
 
 

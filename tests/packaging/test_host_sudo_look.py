@@ -18,10 +18,16 @@ db_password = ripe-plum' >/opt/closed/app.conf
 echo ripe-plum | tee /opt/closed/hidden /srv/carol/diary /var/mail/bob /srv/app/bobs >/srv/app/roots
 ln -s hidden /opt/closed/link; chown bob /srv/app/bobs
 useradd --home /srv/carol carol
+install -d -m 700 -o bob /srv/backup/bob; echo ripe-plum >/srv/backup/bob/letter
 head -c 30M /dev/zero >/home/bob/films/holiday
 echo ripe quince | systemd-cat; journalctl --sync
 """
-RULE = "policy: {rules: [{action: deny, tool: host_read, path: /opt/closed/hidden}]}"
+RULES = """policy:
+  rules:
+    - {action: deny, tool: host_read, path: /opt/closed/hidden}
+    - {action: deny, tool: journal, user: root}
+"""
+CONTROL = "Package: {}\nVersion: 1\nArchitecture: all\nMaintainer: a\nDescription: a\n{}"
 UNITS = "/etc/systemd/system"
 
 
@@ -39,7 +45,7 @@ def _host(boot, installed):
         system.run("systemd-sysusers -", stdin="m alice sudo\n")
         system.write("/etc/sudoers.d/test", "Defaults !fqdn, passwd_tries=1\n")
         system.run(FILES)
-        system.write("/etc/zino/conf.d/90-test.yaml", RULE)
+        system.write("/etc/zino/conf.d/90-test.yaml", RULES)
         system.run("systemctl reload zino-daemon")
         yield system
 
@@ -114,10 +120,9 @@ def test_a_name_that_the_model_made_up_takes_an_approval(host):
 
 
 def test_a_package_that_is_half_configured_or_lacks_another_is_named(host):
-    control = "Package: {}\nVersion: 1\nArchitecture: all\nMaintainer: a\nDescription: a\n{}"
-    host.write("/tmp/half/DEBIAN/control", control.format("half", ""))
+    host.write("/tmp/half/DEBIAN/control", CONTROL.format("half", ""))
     host.write("/tmp/half/DEBIAN/postinst", "#!/bin/sh\nexit 1\n")
-    host.write("/tmp/needy/DEBIAN/control", control.format("needy", "Depends: absent\n"))
+    host.write("/tmp/needy/DEBIAN/control", CONTROL.format("needy", "Depends: absent\n"))
     host.run("cd /tmp; chmod -R 755 half needy; dpkg-deb -b half; dpkg-deb -b needy")
     host.run("dpkg -i /tmp/half.deb /tmp/needy.deb", check=False)
     assert "half 1 (BROKEN: half-configured)" in host.run_tool(call("packages", name="half"))
@@ -155,11 +160,14 @@ def test_root_keeps_to_the_policy_and_out_of_what_is_private(host):
         host,
         call("host_read", path="/opt/closed") + call("disk_use", path="/home"),
         "".join(call("host_read", path=path) for path in paths),
-        call("host_read", path="/opt/closed", pattern="ripe.pl.m"),
+        call("host_read", path="/opt/closed", pattern="ripe.pl.m")
+        + call("host_read", path="/srv/backup", pattern="ripe.pl.m"),
     )
     assert "app.conf" in said and "/home/bob 30 MiB" in said and "policy keeps out" in said
     assert said.count("is not read") == len(paths) - 1
-    assert not any(word in said for word in ("ripe-plum", "holiday", "films", " B hidden"))
+    assert not any(
+        word in said for word in ("ripe-plum", "holiday", "films", " B hidden", "letter")
+    )
 
 
 def test_a_secret_file_still_has_its_own_question(host):
@@ -168,6 +176,31 @@ def test_a_secret_file_still_has_its_own_question(host):
         session = Session(host, "sudo -K; zino-cli Look.").answer().until(ASKED)
         session.type(f"{PASSWORD}\n").until("is secret").answer(reply).status()
         assert ("alice:$" in told(host)) == (reply == "y")
+
+
+def test_what_another_person_keeps_private_is_secret_outside_a_home_too(host):
+    paths = ("/srv/backup/bob", "/srv/backup/bob/letter")
+    for path in paths:
+        said = host.run_tool(call("host_read", path=path), user="root")
+        assert "held back: bob keeps it private" in said
+    assert host.run_tool(call("host_read", path=paths[1]), user="bob") == "ripe-plum"
+
+
+def test_a_look_that_is_killed_leaves_what_the_user_could_see(host):
+    script = "#!/bin/sh\n[ $(id -u) = 0 ] && kill -9 $PPID\necho permission denied; exit 1\n"
+    host.write("/usr/bin/docker", script)
+    host.run("chmod +x /usr/bin/docker")
+    try:
+        assert "it takes root: Docker's containers" in through_sudo(host, status("containers"))
+    finally:
+        host.run("rm /usr/bin/docker")
+
+
+def test_roots_own_look_at_upgrades_writes_no_log(host):
+    host.write("/tmp/jq/DEBIAN/control", CONTROL.format("jq", ""))
+    host.run("dpkg-deb -b /tmp/jq; dpkg -i /tmp/jq.deb; rm -f /var/log/apt/eipp.log.xz")
+    assert "Inst jq" in host.run_tool(status("upgrades"), user="root")
+    host.run("dpkg --purge jq; test ! -e /var/log/apt/eipp.log.xz")
 
 
 @pytest.mark.parametrize("refusal", ["no", "wrong password"])
@@ -191,7 +224,7 @@ def test_nobody_is_asked_who_has_no_sudo_or_no_terminal_or_the_mode_never(host):
 def test_ctrl_c_at_the_password_ends_the_turn_and_leaves_the_terminal_echoing(host):
     host.model.script(JOURNAL, "Done.")
     session = Session(host, "zino-cli Look. || echo status $?; stty -a").answer().until(ASKED)
-    session.type("\x03").status()
+    session.interrupt_sudo().status()
     assert "status 130" in session.text and " echo " in session.text
     assert not is_looking(host)
 
@@ -214,6 +247,8 @@ def test_roots_containers_and_their_logs_are_seen(host):
     assert (ran := host.run(run, check=False)).returncode == 3, ran.stderr
     said = through_sudo(host, status("containers", name="shop"))
     assert "podman shop: Exited (3)" in said and "its log:\nno database" in said
+    said = host.run_tool(status("containers", name="shop"), user="root")
+    assert "podman shop: Exited (3)" in said and "no database" not in said
 
 
 def test_the_kernel_lets_root_change_no_file_yet_config_tests_tell_the_truth(host):

@@ -97,7 +97,7 @@ class Permitted:
     hidden_paths: list[str] = field(default_factory=list)
     """For a call that walks a folder: patterns, as in rules, for what it must leave out."""
     withheld_tools: list[str] = field(default_factory=list)
-    """For `unit_status`: which of `journal` and `host_read` the turn lacks, or may not just use."""
+    """For a tool that quotes logs: which of `journal` and `host_read` it may not just use."""
 
 
 @dataclass

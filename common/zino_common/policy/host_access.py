@@ -3,6 +3,8 @@
 HOST_READ = ("disk_use", "host_status", "host_read", "journal", "unit_status", "packages")
 QUOTE_FILES = ("host_status", "unit_status", "packages")
 """What a rule keeps from `host_read`, these leave out too."""
+QUOTE_LOGS = ("host_status", "unit_status")
+"""These are told if the turn lacks `journal` or `host_read`."""
 HOST_WRITE = ("host_plan", "host_run", "host_edit")
 """Only zino-cli runs these, and only at a terminal. Elsewhere, host_plan only proposes."""
 

@@ -1,7 +1,8 @@
 """The patterns that rules name paths by."""
 
 import re
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 WORKSPACE = "/workspace"
@@ -9,9 +10,15 @@ WORKSPACE = "/workspace"
 
 def matches(pattern: str, path: str) -> bool:
     """A pattern covers what lies below it too. `*` crosses folders; it may be relative."""
+    return any(spelling.match(f"{path}/") for spelling in _spellings(pattern))
+
+
+@lru_cache(maxsize=1024)
+def _spellings(pattern: str) -> list[re.Pattern[str]]:
+    """A walk of a disk asks about every file."""
     whole = str(PurePosixPath(WORKSPACE, pattern.removesuffix("/**")))
-    spellings = (whole, whole.replace("/**/", "/"))
-    return any(fnmatchcase(f"{path}/", f"{p.rstrip('/')}/*") for p in spellings)
+    spellings = {whole, whole.replace("/**/", "/")}
+    return [re.compile(translate(f"{each.rstrip('/')}/*")) for each in spellings]
 
 
 def overlaps(pattern: str, folder: str) -> bool:

@@ -72,8 +72,8 @@ def show(name: str, scope: Scope) -> str:
 def _files(top: str, scope: Scope, unread: list[str]) -> list[str]:
     if not os.path.isdir(top):
         return [top]
-    found, deadline = [], time.monotonic() + reading.SECONDS
-    for path, real in reading.walk(top, scope, unread):
+    found, tree, deadline = [], reading.Tree(top, scope), time.monotonic() + reading.SECONDS
+    for path, real in tree:
         if time.monotonic() > deadline:
             raise ZinoError("timeout", f"{top} takes too long to search; name a smaller folder")
         trusted = "ca-certificates" in real or real.startswith(("/usr/share/", "/usr/lib/"))
@@ -82,6 +82,7 @@ def _files(top: str, scope: Scope, unread: list[str]) -> list[str]:
             path, replaced = live, False
         if path.endswith((*_ENDINGS, ".key")) and not (trusted or replaced):
             found.append(path)
+    unread += tree.unread
     return found
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from pathlib import Path
 
 from zino_common.errors import ZinoError, clipped
 
@@ -12,6 +12,7 @@ from ..query import Scope, first
 PODMAN_STORE = "/var/lib/containers/storage"
 _COLUMNS = "{{.Names}}\t{{.Status}}\t{{.Image}}\t{{.Ports}}"
 _LOG_LINES, _SHOWN = 50, 60
+_NO_LOG = "Its log is shown only in a turn that may use `journal`."
 
 
 def show(name: str, scope: Scope) -> str:
@@ -21,8 +22,7 @@ def show(name: str, scope: Scope) -> str:
     if name and own:
         return own
     lines = [own] * bool(own)
-    for engine in _engines(scope):
-        lines += _of_engine(engine, [engine], name, scope)
+    lines += _docker(name, scope) + _roots_podman(name, scope)
     lines += _machines(name, scope) if programs.installed("machinectl") else []
     seen = "that this user can see" if scope.lacking else "here"
     return "\n".join(lines) or f"There is no container{f' named {name}' * bool(name)} {seen}."
@@ -38,19 +38,31 @@ def _rootless(name: str, scope: Scope) -> str:
     return "\n".join(_of_engine("podman (rootless)", command, name, scope))
 
 
-def _engines(scope: Scope) -> Iterator[str]:
-    if programs.installed("docker"):
-        yield "docker"
-    if programs.installed("podman"):
-        try:
-            os.stat(PODMAN_STORE)
-        except FileNotFoundError:
-            return
-        except PermissionError:
-            pass
-        if os.geteuid() == 0:
-            yield "podman"
-        scope.lacks("root's Podman containers")
+def _docker(name: str, scope: Scope) -> list[str]:
+    if not (program := programs.path_of("docker")) or _runs_podman(Path(program)):
+        return []
+    is_listening = programs.is_active("docker.socket", scope)
+    if is_listening and not programs.is_active("docker.service", scope):
+        return ["docker.service is NOT running. To list its containers would start it."]
+    return _of_engine("docker", ["docker"], name, scope)
+
+
+def _runs_podman(program: Path) -> bool:
+    """As podman-docker's script does."""
+    return program.stat().st_size < 4096 and b"podman" in program.read_bytes()
+
+
+def _roots_podman(name: str, scope: Scope) -> list[str]:
+    if not programs.installed("podman"):
+        return []
+    try:
+        os.stat(PODMAN_STORE)
+    except FileNotFoundError:
+        return []
+    except PermissionError:
+        pass
+    scope.lacks("root's Podman containers")
+    return [] if os.geteuid() else _of_engine("podman", ["podman"], name, scope)
 
 
 def _of_engine(engine: str, command: list[str], name: str, scope: Scope) -> list[str]:
@@ -69,6 +81,8 @@ def _of_engine(engine: str, command: list[str], name: str, scope: Scope) -> list
     ]
     if not (name and lines):
         return first(lines, _SHOWN)
+    if "journal" in scope.withheld:
+        return [*lines, _NO_LOG]
     logs = [*command, "logs", f"--tail={_LOG_LINES}", "--", name]
     return lines + _log(programs.run(logs, scope, scratch=scratch).masked().splitlines())
 
@@ -85,6 +99,8 @@ def _machines(name: str, scope: Scope) -> list[str]:
     ]
     if not (name and lines):
         return first(lines, _SHOWN)
+    if "journal" in scope.withheld:
+        return [*lines, _NO_LOG]
     if os.geteuid() != 0:
         scope.lacks(f"the journal of {name}")
         return lines

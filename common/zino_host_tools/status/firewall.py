@@ -3,6 +3,8 @@
 import os
 import re
 
+from zino_common.errors import ZinoError
+
 from .. import places, programs, reading
 from ..query import Scope, first
 
@@ -23,11 +25,18 @@ def show(scope: Scope) -> str:
     lines = _ufw(scope) if "ufw" in present else []
     lines += first([line for name in saved for line in _iptables(name, saved[name])], _SHOWN)
     lines += _nftables(saved, scope) if "nft" in present else []
-    return "\n".join([*(lines or ["No rule is in force, so nothing is blocked."]), *_files(scope)])
+    none = "No rule is in force, so nothing is blocked."
+    if "nft" not in present:
+        none = "iptables has no rule. Those of nftables can't be listed, as nft is not installed."
+    return "\n".join([*(lines or [none]), *_files(scope)])
 
 
 def _ufw(scope: Scope) -> list[str]:
-    said = programs.run(["ufw", "status", "verbose"], scope, scratch=True).masked()
+    try:
+        said = programs.run(["ufw", "status", "verbose"], scope, scratch=True).masked()
+    except ZinoError as error:
+        scope.check()
+        return [f"ufw's rules are NOT shown: {error.message}"]
     if said == "Status: inactive":
         return []
     rows = (" ".join(line.split()) for line in said.splitlines())

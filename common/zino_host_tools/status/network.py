@@ -50,17 +50,19 @@ def resolution(name: str, scope: Scope) -> str:
 
 def _looked_up(name: str, scope: Scope) -> list[str]:
     hosts = f"{places.SETTINGS}/hosts"
+    text = reading.text(hosts, scope)
+    unlisted = f"It is not in {hosts}." if text is not None else f"{hosts} was not read."
     listed = [
         f"{hosts}:{number}: {printable(' '.join(line.split()))}"
-        for number, line in enumerate((reading.text(hosts, scope) or "").split("\n"), 1)
+        for number, line in enumerate((text or "").split("\n"), 1)
         if name in line.partition("#")[0].lower().split()[1:]
     ]
     if not (listed or _tells_nothing(name, scope) or scope.may_resolve(name)):
-        return [f"{name} is not in {hosts}. Asking the name servers about it was not allowed."]
+        return [f"Asking the name servers about {name} was not allowed. {unlisted}"]
     found = _addresses(name, scope)
     said = f"{name} resolves to {', '.join(found)}" if found else f"{name} does NOT resolve"
     if not listed:
-        return [f"{said}. It is not in {hosts}."]
+        return [f"{said}. {unlisted}"]
     if from_dns := _addresses(name, scope, "--service=dns"):
         listed.append(f"The name servers give {', '.join(from_dns)}.")
     return [f"{said}.", *listed]
@@ -77,7 +79,7 @@ def _tells_nothing(name: str, scope: Scope) -> bool:
         return True
     deadline = time.monotonic() + _SEARCH_SECONDS
     for top in (places.SETTINGS, *_OTHER_SETTINGS):
-        for path, real in reading.walk(top, scope, []):
+        for path, real in reading.Tree(top, scope):
             if time.monotonic() > deadline:
                 return False
             with contextlib.suppress(OSError, ZinoError):
@@ -97,19 +99,26 @@ def is_named(name: str, text: str) -> bool:
     return name in text.lower() and bool(re.search(whole, text, re.IGNORECASE))
 
 
+def _of_resolved(scope: Scope) -> list[str]:
+    if not programs.is_active("systemd-resolved.service", scope):
+        return [f"{_RESOLVED_STUB} is systemd-resolved, which is NOT running."]
+    said = programs.run(["resolvectl", "dns"], scope).text.splitlines()
+    return [f"systemd-resolved, {line}" for line in said if not line.endswith(":")][:8]
+
+
 def _resolvers(scope: Scope) -> list[str]:
     path = f"{places.SETTINGS}/resolv.conf"
     link = f" (a link to {printable(os.readlink(path))})" if os.path.islink(path) else ""
     if not os.path.exists(path):
         lines = [f"{path}{link} is MISSING, so no name server is known."]
+    elif (text := reading.text(path, scope)) is None:
+        lines = [f"{path}{link} was not read, so its name servers are unknown."]
     else:
-        text = reading.text(path, scope) or ""
         servers = re.findall(r"(?m)^nameserver[ \t]+(\S+)", text)
         lines = [f"Name servers in {path}{link}: {', '.join(servers) or 'NONE'}"]
         lines += re.findall(r"(?m)^(?:search|domain|options)[ \t].*", text)
         if _RESOLVED_STUB in servers and programs.installed("resolvectl"):
-            said = programs.run(["resolvectl", "dns"], scope).text.splitlines()
-            lines += [f"systemd-resolved, {line}" for line in said if not line.endswith(":")][:8]
+            lines += _of_resolved(scope)
     switch = f"{places.SETTINGS}/nsswitch.conf"
     if order := re.search(r"(?m)^hosts:([^#\n]*)", reading.text(switch, scope) or ""):
         lines.append(f"Order in {switch}: {' '.join(order[1].split())}")

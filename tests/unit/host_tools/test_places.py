@@ -6,7 +6,7 @@ import pwd
 import pytest
 
 from zino_common.errors import ZinoError
-from zino_host_tools import tools
+from zino_host_tools import mounts, tools
 from zino_host_tools.places import Places
 from zino_host_tools.query import Scope
 
@@ -15,8 +15,8 @@ def closed(path, *, confined=False):
     return Places(confined=confined, caller=0).closed(path)
 
 
-def read(path, **arguments):
-    return tools.plan("host_read", {"path": str(path), **arguments}).run(Scope())
+def read(path, scope=None, **arguments):
+    return tools.plan("host_read", {"path": str(path), **arguments}).run(scope or Scope())
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,7 @@ def test_what_administrators_read_is_open(path):
         *("/proc/1/environ", "/proc/1/mem", "/proc/1/cmdline", "/proc/1/root/etc/hosts"),
         *("/proc/1/fd/0", "/proc/kcore", "/proc/kmsg", "/proc", "/sys/firmware/efi", "/"),
         *("/var/lib/docker/containers/a/config.v2.json", "/var/lib/systemd/coredump/a"),
+        *("/var/log/sudo-io/00/00/01/ttyin", "/etc/skel/.bash_history"),
     ],
 )
 def test_what_is_private_is_closed(path):
@@ -69,6 +70,30 @@ def test_a_home_is_closed_wherever_it_is_and_however_it_is_reached(etc, monkeypa
     keys = read(srv / "carol/.ssh/authorized_keys", permissions=True).splitlines()
     assert keys[-2].startswith("drwx------") and keys[-1].endswith("No such file or directory.")
     assert "home folder" in read(srv / "carol/.ssh/id_rsa", permissions=True)
+
+
+def test_a_search_enters_no_network_file_system_unless_it_starts_there(etc, monkeypatch):
+    (etc / "nas").mkdir()
+    (etc / "nas/page").write_text("plum\n")
+    table = [mounts.Mount("nas:/", f"{etc}/nas", "nfs4", "rw")]
+    monkeypatch.setattr(mounts, "table", lambda *_: table)
+    left_out = f"[1 network file systems not entered, such as {etc}/nas]"
+    assert read(etc, pattern="plum") == f"No matches.\n{left_out}"
+    assert read(etc / "nas", pattern="plum") == f"{etc}/nas/page:1: plum"
+
+
+@pytest.mark.parametrize("end", ["", "/conf", "/*", "/**/conf"])
+def test_a_rule_that_names_a_link_holds_for_where_that_leads(etc, end):
+    app = etc.parent / "srv/app[1]"
+    app.mkdir()
+    (app / "conf").write_text("plum\n")
+    (etc / "app").symlink_to(app)
+    scope = Scope([f"{etc}/app{end}"])
+    with pytest.raises(ZinoError, match="by another name"):
+        read(app / "conf", scope)
+    assert read(app.parent, scope, pattern="plum") == "No matches."
+    # By this name the policy has been asked, and may have put it to the user.
+    assert read(etc / "app/conf", scope) == "plum"
 
 
 def test_the_kernels_files_are_read_though_they_have_no_size():

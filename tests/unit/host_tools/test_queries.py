@@ -29,6 +29,7 @@ def read(path, scope=None, **arguments):
         *("shadow", "shadow-", "gshadow.bak", "ssh/ssh_host_rsa_key.old", "zino/secrets/rtr/a"),
         *("wireguard/wg0.conf", "wireguard.bak/a", "mysql/debian.cnf~", "app/.env.production"),
         *("a.key.dpkg-old", ".a.key.swp", "privkey12.pem"),
+        *("tailscaled.state", "backups/shop.sql.gz", "appendonly.aof"),
     ],
 )
 def test_a_secret_file_is_held_back_by_name_unless_approved(etc, name):
@@ -56,6 +57,8 @@ def test_a_key_is_held_back_by_content(etc, data):
 def test_usual_settings_are_not_secret():
     for name in ("passwd", "ssh/sshd_config", "ssh/ssh_host_rsa_key.pub", "pam.d/common-password"):
         assert secrets.held_back(f"/etc/{name}") is None
+    for path in ("/usr/share/app/schema.sql", "/opt/db.dump.sh", "/srv/sess_handler.php"):
+        assert secrets.held_back(path) is None
     text = "passwd: files\nPasswordAuthentication no\nproxy_pass http://a:80/;\nFailed password for"
     assert secrets.masked(text) == text
 
@@ -97,6 +100,19 @@ def test_a_log_is_read_from_its_end_even_if_packed(etc):
     (logs / "a.log.2.gz").write_bytes(gzip.compress(b"one\ntwo\nthree\n"))
     assert read(logs / "a.log.2.gz", lines=1).startswith("three\n[lines 3 to 3 of 3")
     assert read(logs, pattern="^two") == f"{logs}/a.log.2.gz:2: two"
+
+
+@pytest.mark.parametrize("zeros", [10, 1500, 9000])
+def test_a_log_that_was_truncated_as_it_was_written_loses_no_line(etc, monkeypatch, zeros):
+    monkeypatch.setattr(reading, "FILE_BYTES", 2000)
+    (etc / "cut.log").write_bytes(b"\0" * zeros + b"one\ntwo\n")
+    assert read(etc / "cut.log").startswith("one\ntwo")
+
+
+def test_a_sessions_name_is_its_cookie_and_is_not_shown(etc):
+    (etc / f"sess_{'plum' * 7}").write_text("user|ann\n")
+    for said in (read(etc), read(etc, pattern="ann"), look("disk_use", path=str(etc))):
+        assert "sess_[held back]" in said and "plum" not in said
 
 
 def test_an_archive_is_not_read_though_its_end_is_text(etc, monkeypatch):

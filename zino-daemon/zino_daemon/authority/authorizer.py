@@ -12,6 +12,7 @@ from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.escaping import escaped
 from zino_common.policy import consent
+from zino_common.policy.host_access import QUOTE_LOGS
 from zino_common.policy.judge import GrantState, Judge, Judges, Ruling
 from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import Call, unanswered
@@ -190,7 +191,7 @@ class Authorizer:
             self._deny(running, denial)
         await self._clear(call)
         if need.kind != "host":
-            withheld = await self._withheld(running, need) if tool == "unit_status" else []
+            withheld = await self._withheld(running, need) if tool in QUOTE_LOGS else []
             return ops.Permitted(bool(judge.marked), [], judge.hidden_paths(), withheld)
         if running.brings_content:
             await self.mark(need.subject, host=need.subject)

@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from zino_host_tools import tools
 from zino_host_tools.query import Scope
 
@@ -30,3 +32,21 @@ def test_a_closed_socket_does_not_pass_for_no_containers(program, monkeypatch):
     program("docker", f"echo {REFUSED}; exit 1")
     assert "that this user can see" in look(scope=(scope := Scope()))
     assert scope.needed() == ["Docker's containers"]
+
+
+def test_no_log_is_shown_in_a_turn_that_may_not_read_the_journal(program):
+    program("docker", DOCKER)
+    said = look("db", Scope(withheld=["journal"]))
+    assert "Exited (1)" in said and "FATAL" not in said
+
+
+@pytest.mark.parametrize("active", ["docker.socket", "docker.*"])
+def test_a_stopped_docker_is_not_started_through_its_socket(program, active):
+    program("docker", DOCKER)
+    program("systemctl", f"case $3 in {active}) exit 0;; esac; exit 3")
+    assert ("NOT running" in look()) == ("docker web" not in look()) == (active == "docker.socket")
+
+
+def test_podman_is_not_run_under_dockers_name(program):
+    program("docker", f"# exec podman\n{DOCKER}")
+    assert look() == "There is no container here."

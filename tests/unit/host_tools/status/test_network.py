@@ -42,3 +42,17 @@ def test_what_is_no_name_is_refused(sent, name):
     with pytest.raises(ZinoError, match="name"):
         look(name)
     assert not sent.exists()
+
+
+def test_a_file_that_was_not_read_does_not_pass_for_empty(sent, etc):
+    (etc / "resolv.conf").write_text("nameserver 10.0.0.1\n")
+    said = look("nas", Scope([f"{etc}/resolv.conf", f"{etc}/hosts"]))
+    assert said.count("was not read") == 2 and "NONE" not in said and "is not in" not in said
+
+
+@pytest.mark.parametrize(("status", "expected"), [(0, "Global: 10.0.0.1"), (3, "NOT running")])
+def test_systemd_resolved_is_asked_only_if_it_runs(etc, program, status, expected):
+    (etc / "resolv.conf").write_text("nameserver 127.0.0.53\n")
+    program("systemctl", f"exit {status}")
+    program("resolvectl", "echo Global: 10.0.0.1")
+    assert look("").endswith((expected, f"{expected}."))
