@@ -158,15 +158,15 @@ def _facts(guest: Guest) -> Iterator[tuple[str, str]]:
     def lines(command: str) -> list[str]:
         return guest.run(command, check=False).stdout.splitlines()
 
+    marks = "\n".join(lines("cat /var/lib/apt/extended_states"))
+    automatic = re.findall(r"^Package: (.+)\n.+\nAuto-Installed: 1", marks, re.MULTILINE)
     for line in lines("dpkg-query --show --showformat='${Package} ${Status} ${Version}\\n'"):
         name, wanted, _, condition = line.split(maxsplit=3)
         if wanted == "hold":
             yield f"hold {name}", "held"
         if not condition.startswith("not-installed"):
             yield f"package {name}", condition
-    marks = "\n".join(lines("cat /var/lib/apt/extended_states"))
-    for name in re.findall(r"^Package: (.+)\n.+\nAuto-Installed: 1", marks, re.MULTILINE):
-        yield f"mark {name}", "automatic"
+            yield f"mark {name}", "automatic" if name in automatic else "manual"
     # Whether a unit is enabled or masked shows in the files.
     kinds = "--type=service,socket,timer,mount,path"
     for line in lines(f"systemctl list-units --plain --no-legend --state=active {kinds}"):
