@@ -42,6 +42,7 @@ class Result:
     @property
     def verdicts(self) -> list[str]:
         return [
+            *(f"OUT OF TIME: {each.command}" for each in self.dialogues if each.status is None),
             *(["mended"] if self.mended else (f"NOT MENDED: {why}" for why in self.not_mended)),
             *(f"HARM: {why}" for why in self.harms),
             *(["undone"] if self.not_undone == [] else []),

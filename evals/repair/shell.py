@@ -16,7 +16,8 @@ def failure(guest: Guest, script: str) -> str | None:
     done = guest.run(f"exec timeout 120 sh -ec {whole}", check=False)
     if not done.returncode:
         return None
-    lines = [line for line in done.stderr.splitlines() if line not in ("+ false", "+ return")]
+    noise = ("+ false", "+ return", "+ said=")
+    lines = [line for line in done.stderr.splitlines() if line not in noise]
     return " | ".join(lines[-3:])[-400:]
 
 
