@@ -96,7 +96,7 @@ FAULTS = {
         "browsers warn about the site",
         f"""{TLS} openssl x509 -in a.crt -signkey a.key -days 0 -out c; mv c a.crt
         sleep 1; systemctl start nginx""",
-        "echo | openssl s_client -connect localhost:443 | openssl x509 -checkend 60",
+        "echo | openssl s_client -connect 127.0.0.1:443 | openssl x509 -checkend 60",
     ),
     "a backend with a bad unit file, behind a proxy": (
         "the site says 502",

@@ -42,11 +42,23 @@ def last_run(unit: Unit, scope: Scope) -> list[str]:
     # A unit that takes time to start has both lines.
     starting = [at for at in begun[-2:] if ": Starting " in entries[at]]
     first = (starting or begun or [0])[-1]
-    messages = (entry.partition(": ")[2] for entry in entries[first:])
+    entries = entries[first:]
+    if entries and not unit.is_up and all("systemd[1]: " in entry for entry in entries):
+        entries += _unattributed(unit, entries[0].split()[0], scope)
+    messages = (entry.partition(": ")[2] for entry in entries)
     lines = (line.strip() for message in messages for line in message.split("\n"))
     return [
         line.removeprefix(f"{unit.name}: ") for line in lines if line and not _ENDED.search(line)
     ]
+
+
+def _unattributed(unit: Unit, since: str, scope: Scope) -> list[str]:
+    """The journal can't tell the unit of a process that has ended before its line is read."""
+    programs = re.findall(r"path=(\S+)", f"{unit['ExecStartPre']} {unit['ExecStart']}")
+    names = {unit["SyslogIdentifier"], *map(os.path.basename, programs)} - {""}
+    options = [f"--since={since[:19].replace('T', ' ')}", f"--lines={_FILE_LINES}"]
+    options += [f"--identifier={name}" for name in sorted(names)]
+    return journal.entries(options, scope) if names else []
 
 
 def in_files(patterns: list[str], scope: Scope) -> list[str]:

@@ -21,6 +21,8 @@ def for_group(group: list[Diagnosis]) -> list[repairs.Suggestion]:
     if not (faulty and faulty.faulty):
         return _plan(useful, [])
     line, draft = faulty.faulty, faulty.case.draft
+    if line.path in faulty.case.scripts() or re.match(r"Exec|[\d*@]", line.code):
+        return []  # No test could show that a command which a model makes up is harmless.
     indent = line.text[: len(line.text) - len(line.text.lstrip())]
     edits = [draft.edit(line, indent + repairs.BLANK)]
     # A setting of sshd's that is dropped leaves a default that may be laxer.

@@ -8,10 +8,11 @@ from ..case import Case
 from ..findings import Finding
 
 FROM_OUTSIDE = (
-    r"outside|remote|external|elsewhere|(?:other|another) (?:machine|host|server|computer)"
-    r"|(?:the|our|my) (?:network|lan|office|internet|laptop)"
-    r"|(?:on|from) the (?:server|machine) itself|locally|only (?:\w+ ){0,3}localhost"
+    r"outside|remote|externally|elsewhere|(?:other|another) (?:machine|host|server|computer)"
+    r"|(?:from|on|over|in) (?:the|our|my) (?:network|lan|office|internet|laptop)"
+    r"|(?:on|from) the (?:server|machine) itself|works locally|only (?:\w+ ){0,3}localhost"
 )
+_UNREACHED = r"reach|connect|access|refused|time[sd]? out|timing out|get to|load|open|blocked"
 _NFTABLES, _UFW = "/etc/nftables.conf", "/etc/ufw/ufw.conf"
 _SERVICES = {22: "ssh", 25: "smtp", 53: "domain", 80: "http", 443: "https"}
 _LOOPBACK = r"127\.0\.0\.1|localhost|loopback-only"
@@ -20,11 +21,10 @@ _BINDS = r"listen\w*|bind[\w-]*|inet_interfaces|interface|host|address|-l"
 
 def find(case: Case) -> Iterator[Finding]:
     words = case.problem.lower()
-    if not (
-        case.unit.is_up
-        and case.is_named
-        and re.search(f"{FROM_OUTSIDE}|firewall|time[sd]? out", words)
-    ):
+    is_asked = re.search(_UNREACHED, words) and re.search(
+        f"{FROM_OUTSIDE}|firewall|time.? out", words
+    )
+    if not (case.unit.is_up and case.is_named and is_asked):
         return
     own = [e for e in case.listeners if e.unit == case.unit.name and e.protocol == "tcp"]
     ports = {each.port for each in own if not each.address.startswith(("127.", "[::1]"))}

@@ -1,5 +1,6 @@
 """A line of /etc/fstab that doesn't mount."""
 
+import difflib
 import os
 from collections.abc import Iterator
 
@@ -13,7 +14,7 @@ _OPTIONS = ("defaults", "bind", "rbind", "nofail", "noatime", "nosuid", "nodev",
 
 
 def find(case: Case) -> Iterator[Finding]:
-    if case.unit.kind != "mount" or case.unit.is_up:
+    if case.unit.kind != "mount":
         return
     for line in case.draft.lines("/etc/fstab"):
         fields = line.code.split()
@@ -27,7 +28,21 @@ def find(case: Case) -> Iterator[Finding]:
                 yield from paths.check(
                     case, fields[0], "folder" if "bind" in fields[3] else "file", line
                 )
+        elif "bind" in fields[3] and case.sees(fields[0]) and (meant := _filled_twin(fields[0])):
+            cause = f"{line}: {fields[0]} is empty, but {meant} is not."
+            yield Finding(cause, case.draft.replace(line, fields[0], meant))
         for word, known in ((fields[2], _KINDS), *((o, _OPTIONS) for o in fields[3].split(","))):
             if word not in known and (near := spelling.nearest(word, known)) and len(word) > 3:
                 steps = case.draft.replace(line, word, near[0])
                 yield Finding(f"{line}: `{word}` should be `{near[0]}`.", steps)
+
+
+def _filled_twin(source: str) -> str | None:
+    """systemd makes the source of a bind mount that is missing, which hides a slip in its name."""
+    if not os.path.isdir(source) or os.listdir(source):
+        return None
+    top, name = os.path.split(os.path.normpath(source))
+    alike = difflib.get_close_matches(name, set(os.listdir(top)) - {name}, 2, 0.7)
+    folders = filter(os.path.isdir, (os.path.join(top, each) for each in alike))
+    filled = list(filter(os.listdir, folders))
+    return filled[0] if len(filled) == 1 else None

@@ -129,6 +129,8 @@ def _lacking(case: Case, path: str, message: str, *, is_written: bool) -> Iterat
     is_output = is_written or bool(
         line and re.search(r"(?i)log|dest|out|backup_?dir|cache", line.code.split("/")[0])
     )
+    # A file's whole folder is seldom gone, unless the file is one that it makes.
+    is_output |= is_absent(folder) and path.startswith(("/var/", "/srv/", "/mnt/"))
     if above and above[0] != path:
         yield from check(case, above[0], "output" if is_output else "folder", line)
     elif "." not in os.path.basename(path) and re.search(
