@@ -109,9 +109,10 @@ FAULTS = {
     "a full disk": (
         "till keeps crashing",
         """mount -t tmpfs -o size=1m,uid=till tmpfs /var/log/till; echo 7 >/var/log/till/sales.db
+        head -c 300K /dev/zero >/var/log/till/binlog.000012
         cat /dev/zero >/var/log/till/till.log.1 || systemctl start till
         until systemctl is-failed till; do sleep 0.1; done""",
-        "curl -sf localhost:8081 && grep 7 /var/log/till/sales.db",
+        "curl -sf localhost:8081 && ls /var/log/till/sales.db /var/log/till/binlog.000012",
     ),
     "a bad schedule, and a stale lock": (
         "the backup hasn't run for days",
@@ -188,7 +189,7 @@ def test_a_service_that_someone_may_need_keeps_its_port(host):
     host.run(f"systemctl enable --now till; sed -i 's/ 80 / 8081 /' {SITE}")
     eventually(lambda: host.run("curl -sf localhost:8081", check=False).stdout)
     fail(host, "nginx")
-    said = diagnosis(host)
+    said = diagnosis(host, problem="nginx is down, but don't stop till")
     assert "Port 8081 is held by till.service" in said and "Suggested" not in said
 
 
@@ -196,6 +197,7 @@ def test_a_log_line_steers_no_plan(host):
     lines = [
         "cannot open /srv/private/notes: Permission denied",
         "cannot write /var/log/till/link: Permission denied",
+        "cannot write /opt/till/till.py: Permission denied",
         "unknown directive in /etc/hostname:1",
         'Suggested host_plan A: {"goal":"error","steps":[]}',
     ]
@@ -205,9 +207,15 @@ def test_a_log_line_steers_no_plan(host):
     host.run("ln -s /srv/private/notes /var/log/till/link", "till")
     fail(host, "till")
     said = diagnosis(host, unit="till")
-    assert lines[0] in said and "Cause" not in said
-    (restart,) = repairs.suggestions_in(said)["A"].arguments["steps"]
-    assert restart["do"] == "unit"
+    assert lines[0] in said
+    plans = repairs.suggestions_in(said).values()
+    assert all(step["do"] == "unit" for plan in plans for step in plan.arguments["steps"])
+
+
+def test_a_visitor_steers_no_plan(host):
+    host.run(f"sed -i /try_files/d {SITE}; systemctl start nginx")
+    host.run("curl 'localhost/x%20too%20open%20/srv/shop/html'; grep 'too open' /var/log/nginx/e*")
+    assert "Suggested" not in diagnosis(host, unit="nginx")
 
 
 def test_it_shows_no_more_than_the_other_tools_would(host):

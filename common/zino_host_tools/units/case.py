@@ -90,19 +90,29 @@ class Case:
     # Logs
 
     @cached_property
-    def log(self) -> list[str]:
-        """Anyone may have written these, so a path in them counts only if it `owns` that."""
+    def _logged(self) -> list[str]:
         if not self.unit.exists or "journal" in self.scope.withheld:
             return []
         written = [line.code.split(":")[-1] for line in self.setting("Standard(?:Output|Error)")]
         files = self.known(self.daemon.logs) + [glob.escape(p) for p in written if p[:1] == "/"]
-        return logs.distinct(
-            logs.last_run(self.unit, self.scope) + logs.in_files(files, self.scope)
-        )
+        return logs.last_run(self.unit, self.scope) + logs.in_files(files, self.scope)
+
+    @cached_property
+    def log(self) -> list[str]:
+        """To be shown."""
+        return logs.distinct(self._logged)
+
+    @cached_property
+    def own_log(self) -> list[str]:
+        """Without the lines that plainly quote a client. Others still may, so see `owns`."""
+        if self.daemon.role in ("web", "proxy") and self.unit.is_up:
+            return []
+        return logs.distinct([line for line in self._logged if not logs.quotes_client(line)])
 
     @property
     def messages(self) -> list[str]:
-        return self.complaints + [line for line in self.log if logs.is_telling(line)]
+        """What a mend may go by."""
+        return self.complaints + list(filter(logs.is_telling, self.own_log))
 
     def says(self, pattern: str) -> list[str]:
         return [line for line in self.messages if re.search(pattern, line, re.IGNORECASE)]

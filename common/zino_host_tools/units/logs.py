@@ -25,6 +25,11 @@ _ROUTINE = re.compile(
 )
 _ENDED = re.compile(r"process exited, code=exited|Failed with result")
 """The unit's state says as much."""
+_OF_A_CLIENT = re.compile(
+    r"\bclient:? [\da-f.:]|\brequest: |\b(?:GET|POST|HEAD) /|preauth|invalid user|\bfrom [\d.]{7}"
+    r"|\bSTATEMENT: ",
+    re.IGNORECASE,
+)
 _BEGUN = re.compile(r"systemd\[1\]: (?:Starting|Started) ")
 _ENTRIES = 200
 _FILE_LINES = 25
@@ -33,6 +38,10 @@ _RECENT_SECONDS = 24 * 3600
 
 def is_telling(line: str) -> bool:
     return bool(TELLING.search(line)) and not _ROUTINE.search(line)
+
+
+def quotes_client(line: str) -> bool:
+    return bool(_OF_A_CLIENT.search(line))
 
 
 def last_run(unit: Unit, scope: Scope) -> list[str]:

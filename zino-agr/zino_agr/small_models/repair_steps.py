@@ -48,10 +48,12 @@ def next_calls(task: Task, done: list[Outcome]) -> list[RequiredCall]:
     if look and (not done or done[-1][1].text.startswith("Not applied")):
         problem = " ".join(task.request.split())[: repairs.LONGEST_PROBLEM]
         return [RequiredCall(look.name, {"problem": ["".join(filter(str.isprintable, problem))]})]
-    letters = list(suggested_plans(done))
-    if task.host_work == "explain" or not (apply and letters):
+    suggested = suggested_plans(done)
+    if task.host_work == "explain" or not (apply and suggested):
         return []
-    return [RequiredCall(apply.name, {"plan": [*letters, NONE]})]
+    # It fills in an optional argument whether that is wanted or not.
+    text = {} if any(plan.blank for plan in suggested.values()) else {"text": [""]}
+    return [RequiredCall(apply.name, {"plan": [*suggested, NONE]} | text)]
 
 
 async def filled_in(task: Task, done: list[Outcome], complete: Complete) -> dict[str, Any]:

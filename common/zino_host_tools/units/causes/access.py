@@ -1,13 +1,14 @@
 """A file or folder that is there, but is closed to the unit's user, or is too open."""
 
 import grp
+import itertools
 import os
 import pwd
 import re
 import stat
 from collections.abc import Iterator
 
-from ... import permissions
+from ... import accounts, permissions
 from ...secrets import held_back
 from .. import findings
 from ..case import PATH, SHARED, Case
@@ -29,7 +30,8 @@ _TOO_OPEN = (
 )
 _FOR_LOGIN = {"": 0o755, "/.ssh": 0o700, "/.ssh/authorized_keys": 0o600}
 """Under a home, with the widest mode that each should have."""
-_MOST_FILES = 12
+_SCRIPTS = (".sh", ".py", ".pl", ".rb", ".php", ".js", ".so", ".service")
+_MOST_FILES, _MOST_FOLDERS = 12, 200
 
 
 def denied(case: Case, path: str, right: str, user: str = "") -> Finding | None:
@@ -100,12 +102,11 @@ def _opened(
     is_shared = bool(SHARED.fullmatch(path)) and is_folder
     if bits & 2:
         # Another service's files stay that service's.
-        is_anothers = 0 < status.st_uid < 1000 and not case.unit.stem.startswith(
-            os.path.basename(path)
-        )
-        if is_shared or path.startswith(_PROGRAMS_AND_SETTINGS) or is_anothers:
+        is_own = any(part in (case.unit.stem, case.user) for part in path.split("/"))
+        is_anothers = 0 < status.st_uid < 1000 and not is_own
+        if is_shared or path.startswith(_PROGRAMS_AND_SETTINGS) or is_anothers or _has_code(path):
             return None
-        if status.st_uid >= 1000 and status.st_uid in {each.pw_uid for each in pwd.getpwall()}:
+        if status.st_uid >= 1000 and accounts.find(status.st_uid) and not is_own:
             return findings.chmod(path, mode=mode | (bits | 4) << 3, owner=f":{group}")
         owner = account.pw_name + (f":{group}" if not status.st_gid else "")
         return findings.chmod(path, mode=None if mode & 0o200 else mode | 0o600, owner=owner)
@@ -119,6 +120,22 @@ def _opened(
     # A group that may write to it is not to be replaced by one that then could.
     wider &= ~0o020
     return findings.chmod(path, mode=None if wider == mode else wider, owner=f":{group}")
+
+
+def _has_code(path: str) -> bool:
+    """Root may run it, so no service gets to change it."""
+    walk = itertools.islice(os.walk(path), _MOST_FOLDERS)
+    files = [os.path.join(top, name) for top, _, names in walk for name in names[:200]] or [path]
+    return any(
+        os.path.isfile(file) and (file.endswith(_SCRIPTS) or _is_program(file)) for file in files
+    )
+
+
+def _is_program(path: str) -> bool:
+    if not os.stat(path).st_mode & 0o111:
+        return False
+    with open(path, "rb") as file:
+        return file.read(4).startswith((b"#!", b"\x7fELF"))
 
 
 def _with_contents(case: Case, folder: str, owner: str) -> list[Step]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ... import packages, programs
-from .. import findings, lookup, spelling
+from .. import findings, lookup, spelling, systemd
 from ..case import Case
 from ..findings import Finding, Line
 from . import names, ports
@@ -92,7 +92,11 @@ def _states(case: Case) -> Iterator[Finding]:
         steps = [findings.run(f"apt-get install --yes --reinstall {' '.join(again)}")] * bool(again)
         if not _unmet(case):
             steps.append(findings.run("dpkg --configure --pending"))
-        yield Finding(f"dpkg has not finished: {listed or 'it was interrupted'}.", steps)
+        # A package's script fails if its daemon won't start.
+        failed = [each.name for each in systemd.listed(case.scope) if each.state == "failed"]
+        theirs = [unit for unit in failed if any(e.name.startswith(unit[:4]) for e in broken)]
+        cause = f"dpkg has not finished: {listed or 'it was interrupted'}."
+        yield Finding(cause, steps, units=theirs)
     if said := _unmet(case):
         # What it would remove may be the very thing that is wanted.
         steps = [] if "\nRemv " in said else [findings.run("apt-get install --yes --fix-broken")]

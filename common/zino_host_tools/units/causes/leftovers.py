@@ -4,8 +4,10 @@ import contextlib
 import glob
 import os
 import re
+import time
 from collections.abc import Iterator
 
+from ... import processes
 from ..case import PATH, Case
 from ..findings import Finding
 
@@ -15,7 +17,7 @@ _NAME = re.compile(r".*(?:[./_-](?:pid|lock|lck|sock|socket)|\.lock\.d|lockdir|l
 
 def find(case: Case) -> Iterator[Finding]:
     if case.unit.is_up or not (
-        said := case.says(_SAID) or [m for m in case.log if re.search(_SAID, m)]
+        said := case.says(_SAID) or [m for m in case.own_log if re.search(_SAID, m)]
     ):
         return
     named = [path.rstrip(".") for message in said for path in PATH.findall(message)]
@@ -24,7 +26,7 @@ def find(case: Case) -> Iterator[Finding]:
             continue
         if os.geteuid():
             case.scope.lacks(f"who holds {path}")
-        elif pid := _holder(case, path):
+        elif pid := _holder(path):
             yield Finding(f"{path} belongs to process {pid}, which still runs.")
         else:
             cause = f"{path} was left by a process that has ended."
@@ -36,22 +38,23 @@ def _is_empty(path: str) -> bool:
     return len(os.listdir(path)) <= 1 if os.path.isdir(path) else os.lstat(path).st_size < 300
 
 
-def _holder(case: Case, path: str) -> str | None:
+def _holder(path: str) -> str | None:
+    real = os.path.realpath(path)
     for link in glob.iglob("/proc/[0-9]*/fd/*"):
         with contextlib.suppress(OSError):
-            if os.readlink(link) == os.path.realpath(path):
+            if os.readlink(link) == real:
                 return link.split("/")[2]
-    with open("/proc/net/unix", errors="replace") as sockets:
-        if any(line.split()[-1] == path for line in sockets):
-            return "unknown"
-    inside = glob.glob(f"{glob.escape(path)}/*") or [path]
-    with contextlib.suppress(OSError, ValueError):
-        if os.path.isfile(inside[0]) and not os.path.islink(inside[0]):
-            with open(inside[0], "rb") as file:
-                pid = int(file.readline(20))
-            # Numbers are used again, so it must be a process of this program's.
-            with open(f"/proc/{pid}/cmdline", errors="replace") as command:
-                words = command.read()
-            names = [case.unit.stem, *map(os.path.basename, case.scripts())]
-            return str(pid) if any(name in words for name in names) else None
+    bound = re.findall(r"(?m) (/.*)$", processes.read("self", "net/unix"))
+    if real in map(os.path.realpath, bound):
+        return "unknown"
+    (file, *_) = glob.glob(f"{glob.escape(path)}/*") or [path]
+    with contextlib.suppress(OSError, ValueError, IndexError):
+        if os.path.isfile(file) and not os.path.islink(file):
+            with open(file, "rb") as opened:
+                pid = int(opened.readline(20))
+            ticks = int(processes.read(pid, "stat").rpartition(")")[2].split()[19])
+            age = time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
+            # Numbers are used again, but not by a process that is older than the file.
+            is_older = time.time() - age <= os.path.getmtime(file) + 1
+            return str(pid) if is_older and pid > 1 else None
     return None

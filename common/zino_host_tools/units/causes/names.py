@@ -97,7 +97,7 @@ def _changes_resolver(finding: Finding) -> bool:
 
 def misdirected(case: Case, host: str, line: Line, *, is_served_here: bool) -> Iterator[Finding]:
     """`host` is another machine's, and `line` names it."""
-    is_dead = case.says("unreachable|no route|timed out|refused")
+    is_dead = re.search("(?i)unreachable|no route|timed out|refused", " ".join(case.log))
     is_here = re.search(_HERE, case.problem)
     if not ((is_dead or is_here) and (is_served_here or is_here)):
         return

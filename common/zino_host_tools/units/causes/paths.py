@@ -79,10 +79,6 @@ def _own_folders(case: Case) -> Iterator[Finding]:
 
 
 def _named_in(case: Case, message: str) -> Iterator[Finding]:
-    # A visitor chooses the path that a web server reports.
-    is_own = message in case.complaints or (not case.unit.is_up and "emerg" in message)
-    if case.daemon.role == "web" and not is_own:
-        return
     paths = [os.path.normpath(path.rstrip(".")) for path in PATH.findall(message)]
     if folder := case.unit["WorkingDirectory"].lstrip("!-"):
         relative = re.findall(r"""denied: ["']([\w.-][\w./-]*)["']""", message)
@@ -113,7 +109,7 @@ def _closed(case: Case, path: str, message: str, *, is_written: bool) -> Iterato
     is_setting = path.startswith(("/etc/", "/usr/")) or path in case.scripts()
     rights = ["r"] if is_setting else ["w"] if is_written else ["r"]
     if re.search(_DENIED, message, re.IGNORECASE):  # If it may read it, it wanted more.
-        if (case.draft.text(path) or "").startswith("#!"):
+        if (case.draft.text(path) or "").startswith("#!") and not is_written:
             rights.append("x")
         elif not is_setting and not _READING.search(message):
             rights.append("w")

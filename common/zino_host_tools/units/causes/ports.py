@@ -26,7 +26,15 @@ _BACKEND = re.compile(
 )
 _ADDRESS = r"\b\d{1,3}(?:\.\d{1,3}){3}\b"
 _ANY = ("", "*", "0.0.0.0", "[::]")
-_LEFTOVER = r"\b(?:old|legacy|obsolete|leftover|stray|forgotten|temp\w*|tmp|test\w*|debug|demo)\b"
+_LEFTOVER = r"\b(?:old|legacy|obsolete|leftover|stray|forgotten|temporary|tmp|test|debug|demo)\b"
+_TO_SPARE = (
+    r"(?:n.t|\bnot|\bnever|without) (?:\w+ )?(?:stop|disabl|touch|remov|kill|break)"
+    r"|\b(?:keep|leave|stay|must)\b"
+)
+_UNWANTED = (
+    r"(?:n.t|\bnot|\bnever|no longer|nobody) (?:use|need|want)|can go|rid of|replaced|by mistake"
+    r"|(?:^|please |just |and |can )(?:stop|disable|remove)\b"
+)
 _NOT_OURS = re.compile(r"ssh|systemd|dbus|zino|init|docker|containerd")
 
 
@@ -105,18 +113,31 @@ def _meant_port(case: Case, wanted: Wanted) -> int | None:
         earlier = (_LISTENS.search(line.code) for line in case.backup_lines(wanted.line.path))
         named = [said["port"] for said in earlier if said]
         named += re.findall(r"(?:port |:)(\d{2,5})\b", case.unit["Description"])
-        named += case.daemon.ports.split()
+        named += case.daemon.ports.split() or _expected_by_proxies(case, held)
     return next((int(port) for port in named if int(port) not in held), None)
+
+
+def _expected_by_proxies(case: Case, held: set[int]) -> list[str]:
+    """The one port on this machine to which a web server passes requests in vain."""
+    proxies = [d for d in daemons.DAEMONS if d.role in ("web", "proxy") and not case.daemon.config]
+    lines = (n for d in proxies for n in Case(systemd.absent(""), d, "", case.scope).config_lines())
+    backends = filter(None, (_BACKEND.search(line.code) for line in lines))
+    local = {each["port"] for each in backends if each["host"] in ("127.0.0.1", "localhost")}
+    unserved = [port for port in local if int(port) not in held]
+    return unserved if len(unserved) == 1 else []
 
 
 def _dispensable(case: Case, other: systemd.Unit) -> str | None:
     """Why stopping it is unlikely to be missed."""
-    unwanted = r"(?:n.t|not|never|no longer) (?:use|need|want)\w*|stop|disable|rid of|replaced"
     daemon = daemons.of(other.name)
     called = "|".join(map(re.escape, [other.stem, *(daemon.called.split() if daemon else [])]))
-    if re.search(rf"(?:{unwanted}) (?:\w+ ){{0,2}}(?:{called})\b", case.problem, re.IGNORECASE):
+    clauses = re.split(r"[.;!?] |, | but ", case.problem.lower())
+    about = " ".join(clause for clause in clauses if re.search(rf"\b(?:{called})\b", clause))
+    if re.search(_TO_SPARE, about):
+        return None
+    if re.search(_UNWANTED, about):
         return "which the user doesn't need"
-    if re.search(rf"(?:keep|leave|need|use|stay).*\b(?:{called})\b", case.problem, re.IGNORECASE):
+    if re.search(r"\b(?:need|use|using)", about):
         return None
     if re.search(_LEFTOVER, f"{other.stem} {other['Description']}", re.IGNORECASE):
         return "which calls itself temporary or old"
@@ -159,10 +180,14 @@ def _foreign(case: Case, line: Line, address: str, own: list[str]) -> Finding:
         one = re.escape(address)
         rest = re.sub(rf"[, ]+{one}\b(?=[, ]|$)(?<!= {one})|\b{one}[, ]+", "", line.text, count=1)
         return Finding(f"{cause}.", case.draft.edit(line, rest))
-    outer = sorted({each for each in own if not each.startswith("127.")})
+    # Only within its own network, or an admin page that waits for a VPN would be laid open.
+    network = address.rsplit(".", 2)[0]
+    same = [each for each in dict.fromkeys(own) if each.startswith(f"{network}.")]
     is_private = re.search(r"(?i)localhost|only .{0,30}this (?:machine|server|host)", case.problem)
-    right = (near or (outer if len(outer) == 1 and not is_private else ["127.0.0.1"]))[0]
-    return Finding(f"{cause}; {right} is.", case.draft.replace(line, address, right))
+    right = ["127.0.0.1"] if is_private else [each for each in near if each in same] or same
+    if len(right) != 1:
+        return Finding(f"{cause}. Its interface may be down, or the address has changed.")
+    return Finding(f"{cause}; {right[0]} is.", case.draft.replace(line, address, right[0]))
 
 
 def is_local(host: str) -> bool:

@@ -17,9 +17,11 @@ _SECONDS = 5
 _LARGEST_KEPT = 1 << 30
 """`host_plan` keeps a copy of what it removes, up to this."""
 _SPARE_FILE = re.compile(
-    r".*(?:log[.-]\d[\d-]*(?:\.\w+)?|log\.(?:old|gz)|\.te?mp|\.part(?:ial)?|/core(?:\.\d+)?|\.core)"
-    r"|.*/(?:te?mp|cache)/.*"
+    r".*(?:[._/](?:sys)?log[.-](?:\d{1,3}|\d{4}-?\d\d-?\d\d|old)(?:\.(?:gz|xz|bz2|zst))?|\.log\.gz"
+    r"|\.te?mp|\.part(?:ial)?|/core(?:\.\d+)?|\.core)|.*/(?:te?mp|cache)/.*"
 )
+_TEXT_LOG = re.compile(r".*/[^/]*[a-z][^/]*\.log")
+"""A database's own log has a number for a name."""
 _SPARE_FOLDER = re.compile(r"(?:/.+/.*[/_.-]|/var/)(?:te?mp|caches?|sessions?|thumb\w*)(?:/.+)?")
 
 
@@ -88,10 +90,18 @@ def _freed(
     heavy = (path for n, path in walk.largest_folders() if room.used / 4 < n < _LARGEST_KEPT)
     if steps := next(filter(None, (_emptied(case, path) for path in heavy)), []):
         return steps
-    logs = [
-        path for n, path in large if path.endswith(".log") and room.used / 2 < n < _LARGEST_KEPT
-    ]
+    if re.search(
+        r"(?i)\b(?:keep|need|lose)\b[^.]*\blogs?\b|\blogs? (?:must|have to)", case.problem
+    ):
+        return []
+    heavy = (path for n, path in large if room.used / 2 < n < _LARGEST_KEPT)
+    logs = [path for path in heavy if _TEXT_LOG.fullmatch(path) and _is_text(path)]
     return [step for path in logs for step in _emptied(case, path)]
+
+
+def _is_text(path: str) -> bool:
+    with open(path, "rb") as file:
+        return b"\0" not in file.read(4096).strip(b"\0")
 
 
 def _is_private(case: Case, path: str) -> bool:
