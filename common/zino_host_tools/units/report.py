@@ -47,7 +47,7 @@ def ailing(found: Diagnosis, *, detail: int) -> list[str]:
     """`detail` is 2 for all, 1 for less of the evidence, and 0 for none."""
     case, count = found.case, (0, 2, _EVIDENCE_LINES)[detail]
     lines = state(case, in_full=False)
-    is_explained = bool(case.findings) and found.is_settled
+    is_explained = any(each.cause for each in case.findings + found.starting) and found.is_settled
     if found.first and not case.is_new:
         verdict = "passes." if found.first.passed else "says:"
         title = f"`{case.test}` {verdict}"
