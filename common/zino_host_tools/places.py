@@ -12,6 +12,8 @@ from .mounts import under
 
 SETTINGS, LOGS = "/etc", "/var/log"
 WIDER = ("/usr", "/lib", "/lib64", "/bin", "/sbin", "/boot", "/opt", "/srv", "/var", "/run")
+_NOT_READ = ("/", "/tmp", "/dev", "/media", "/proc", "/sys", "/lost+found")
+"""Any other folder at the top, such as /mnt or /data, is as /srv."""
 _KERNEL = re.compile(
     r"/proc/(?:mdstat|meminfo|cpuinfo|loadavg|uptime|version|cmdline|swaps|partitions|diskstats"
     r"|filesystems|modules|interrupts|vmstat|stat|locks|(?:pressure|sys|drbd)(?:/.*)?)"
@@ -35,6 +37,9 @@ _CLOSED = {
         r"/(?:var|srv)/(?:v?mail|spool)/(?!postfix/etc(?:/|$)|cron(?:/crontabs)?$)"
         r"|.*/Maildir(?:/|$)"
     ),
+    "it looks like a copy of a home folder": re.compile(
+        r"/(?!usr/|opt/|srv/|var/(?!backups/))[^/]+/(?:.*/)?(?:home|Users|root)/."
+    ),
     "it holds people's temporary files": re.compile(r"/var/tmp(?:/|$)|/run/(?:media|shm|screen)/"),
     "it holds the memory, environment or sessions of processes": re.compile(
         r"(?:/var/lib/(?:systemd/coredump|php/sessions|sss|sudo)|/var/crash"
@@ -44,10 +49,7 @@ _CLOSED = {
         r"(?:/var/lib|/run)/(?:docker|containerd|containers|machines|lx[cd]|incus|kubelet|c?runc?)/"
     ),
 }
-_ELSEWHERE = (
-    "it must be under /etc, /usr, /lib, /boot, /opt, /srv, /var or /run, "
-    "or be a harmless part of /proc or /sys"
-)
+_ELSEWHERE = "it reads nothing in /tmp, /dev or /media, and only harmless parts of /proc and /sys"
 
 
 class Places:
@@ -70,7 +72,8 @@ class Places:
             return self._closed_in_kernel(path)
         if why := self.private(path):
             return why
-        if not under(path, *self._wider) or under(path, *self._kernel_mounts):
+        is_wider = under(path, *self._wider) or "/".join(path.split("/")[:2]) not in _NOT_READ
+        if not is_wider or under(path, *self._kernel_mounts):
             return _ELSEWHERE
         for why, pattern in _CLOSED.items():
             if pattern.match(path) and path not in self._own_spools:

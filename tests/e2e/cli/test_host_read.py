@@ -26,7 +26,7 @@ def test_zino_cli_finds_a_large_file_and_exc_only_the_file_systems(zino, tmp_pat
 
 def test_zino_cli_reads_etc_but_no_environment(zino):
     assert "root:" in at_cli(zino, call("host_read", path="/etc/passwd"))
-    assert "must be under" in at_cli(zino, call("host_read", path="/etc/../proc/self/environ"))
+    assert "harmless parts" in at_cli(zino, call("host_read", path="/etc/../proc/self/environ"))
     assert "no tool named" in at_cli(zino, call("host_run", command="true"))
 
 

@@ -22,6 +22,7 @@ def read(path, scope=None, **arguments):
 @pytest.mark.parametrize(
     "path",
     [
+        *("/data/app/config.yaml", "/mnt/disk/www/index.html"),
         *("/usr/local/bin", "/lib/systemd/system", "/var/www/html", "/opt/a", "/srv/a", "/run/a"),
         *("/proc/mdstat", "/proc/sys/vm/swappiness", "/proc/1/limits", "/sys/class/net"),
         *("/var/spool/cron/crontabs/root", "/var/spool/postfix/etc/hosts", "/var/mail"),
@@ -35,6 +36,7 @@ def test_what_administrators_read_is_open(path):
 @pytest.mark.parametrize(
     "path",
     [
+        *("/mnt/old/home/ann/diary", "/backup/root/.profile", "/media/ann/stick/a"),
         *("/home/a/notes", "/root/a", "/run/user/1000/a", "/tmp/a", "/var/tmp/a", "/dev/sda"),
         *("/var/lib/zino/exc/a", "/var/lib/zino-plans/a", "/etc/zino/secrets/rtr/a", "/run/zino"),
         *("/var/mail/bob", "/var/spool/cron/crontabs/bob", "/var/spool/postfix/deferred/1"),

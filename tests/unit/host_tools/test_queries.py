@@ -84,7 +84,7 @@ def test_links_are_judged_by_where_they_lead_and_no_fifo_is_opened(etc):
     os.mkfifo(etc / "pipe")
     assert read(etc / "enabled") == "listen 80;"
     assert "enabled -> available" in read(etc)
-    for name, why in (("out", "leads to"), ("../diary", "must be under"), ("pipe", "regular")):
+    for name, why in (("out", "leads to"), ("../diary", "nothing in /tmp"), ("pipe", "regular")):
         with pytest.raises(ZinoError, match=why):
             read(etc / name)
     found = read(etc, pattern=r"LISTEN( \d+)?").splitlines()
