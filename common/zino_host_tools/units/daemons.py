@@ -209,7 +209,7 @@ DAEMONS = (
         ports="53",
         package="unbound",
         local="/etc/unbound/unbound.conf.d/{}.conf",
-        form="server: and under it interface: ADDRESS, access-control: NET allow",
+        form="server: interface: ADDRESS, access-control: NET allow",
     ),
     Daemon(
         "postgresql@*",

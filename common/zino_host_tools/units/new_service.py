@@ -63,7 +63,9 @@ def _settings(case: Case) -> Finding:
     while os.path.lexists(path):
         name += "-new"
         path = case.daemon.local.format(name)
-    steps: list[Step] = [{"do": "write", "path": path, "content": f"{repairs.BLANK}\n"}]
+    # Begun for it, a small model writes settings, and not a sample file with all its comments.
+    start = re.split("[A-Z]{4}", case.daemon.form)[0].rstrip()
+    steps: list[Step] = [{"do": "write", "path": path, "content": f"{start}{repairs.BLANK}\n"}]
     if "/sites-available/" in path:
         steps.append(
             {"do": "link", "path": path.replace("-available/", "-enabled/"), "target": path}

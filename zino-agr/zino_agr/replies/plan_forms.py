@@ -41,7 +41,10 @@ def _suggested(given: dict[str, str], suggested: dict[str, repairs.Suggestion]) 
         if not (text := given.get("text", "").strip("\n")):
             raise ValueError(f"Plan {letter} has a blank. Give `text` for it.")
         key = "new" if step["do"] == "edit" else "content"
-        step[key] = step[key].replace(repairs.BLANK, text.strip() if key == "new" else text)
+        start = step[key].partition(repairs.BLANK)[0]
+        # A model that is not begun for writes the file from its start.
+        text = text.strip() if key == "new" else text.removeprefix(start)
+        step[key] = step[key].replace(repairs.BLANK, text)
     return plan.arguments
 
 

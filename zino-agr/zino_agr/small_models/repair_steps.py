@@ -16,6 +16,11 @@ from .prefill import END_OF_BLOCK, Complete, restated
 
 MAX_PLANS = 2
 """The second is for when the first has failed, and been taken back."""
+_END_OF_FILE = re.compile(
+    rf"{END_OF_BLOCK.pattern}|(?<=^}})\n|(?<=^</VirtualHost>)\n", re.MULTILINE
+)
+_END_OF_LINES = re.compile(rf"{END_OF_BLOCK.pattern}|\n(?=\n|#)|(?<=(?s:.{{400}}))\n", re.MULTILINE)
+"""It would go on to list every setting that it knows."""
 
 
 def shortcut(task: Task, form: PlanForm) -> Shortcut | None:
@@ -64,7 +69,9 @@ async def filled_in(task: Task, done: list[Outcome], complete: Complete) -> dict
         return {}
     said = f'You said: "{restated(task)}"\n'
     if step["do"] != "edit":
-        text = await complete(f"{said}For that, {step['path']} needs only:\n```\n", END_OF_BLOCK)
+        start = step["content"].partition(repairs.BLANK)[0]
+        said += f"For that, {step['path']} needs only these few lines:\n```\n{start}"
+        text = await complete(said, _END_OF_FILE if "{" in start or "<" in start else _END_OF_LINES)
         return {"plan": letter, "text": text} if text and text.strip() else {}
     before, _, after = step["new"].partition(repairs.BLANK)
     old = step["old"].removeprefix(before).removesuffix(after).strip()
