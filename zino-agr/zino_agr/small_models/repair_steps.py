@@ -19,7 +19,7 @@ MAX_PLANS = 2
 _END_OF_FILE = re.compile(
     rf"{END_OF_BLOCK.pattern}|(?<=^}})\n|(?<=^</VirtualHost>)\n", re.MULTILINE
 )
-_END_OF_LINES = re.compile(rf"{END_OF_BLOCK.pattern}|\n(?=\n|#)|(?<=(?s:.{{400}}))\n", re.MULTILINE)
+_END_OF_LINES = re.compile(rf"{END_OF_BLOCK.pattern}|(?<=(?s:.{{300}}))\n", re.MULTILINE)
 """It would go on to list every setting that it knows."""
 
 
@@ -69,10 +69,8 @@ async def filled_in(task: Task, done: list[Outcome], complete: Complete) -> dict
         return {}
     said = f'You said: "{restated(task)}"\n'
     if step["do"] != "edit":
-        start = step["content"].partition(repairs.BLANK)[0]
-        said += f"For that, {step['path']} needs only these few lines:\n```\n{start}"
-        text = await complete(said, _END_OF_FILE if "{" in start or "<" in start else _END_OF_LINES)
-        return {"plan": letter, "text": text} if text and text.strip() else {}
+        text = await _new_file(step, said, repairs.causes_in(done[-1][1].text), complete)
+        return {"plan": letter, "text": text} if text.strip() else {}
     before, _, after = step["new"].partition(repairs.BLANK)
     old = step["old"].removeprefix(before).removesuffix(after).strip()
     plans = (call.arguments for call, _ in done if call.name == "host_plan" and not call.problem)
@@ -87,3 +85,16 @@ async def filled_in(task: Task, done: list[Outcome], complete: Complete) -> dict
         if new and new != old and not any(before + new + after == each for each in tried):
             return {"plan": letter, "text": new}
     return {}
+
+
+async def _new_file(step: dict[str, Any], said: str, causes: list[str], complete: Complete) -> str:
+    """What follows its start. A flat one keeps only the settings that the diagnosis has named."""
+    start = step["content"].partition(repairs.BLANK)[0]
+    form = next((cause for cause in causes if start in cause), "")
+    said += f"{form}\nSo {step['path']} is:\n```\n{start}"
+    if "{" in start or "<" in start:
+        return await complete(said, _END_OF_FILE) or ""
+    first, *rest = (await complete(said, _END_OF_LINES) or "").split("\n")
+    known = set(re.findall(r"[\w-]+", form))
+    kept = (line for line in rest if re.split(r"[\s=:]", line.strip())[0] in known)
+    return "\n".join([first, *dict.fromkeys(kept)])
