@@ -193,6 +193,38 @@ def test_a_service_that_someone_may_need_keeps_its_port(host):
     assert "Port 8081 is held by till.service" in said and "Suggested" not in said
 
 
+def test_what_was_closed_on_purpose_is_opened_only_on_request(host):
+    admin = "server {\n    listen 80;\n    server_name admin.test;\n    deny all;\n}\n"
+    host.write("/etc/nginx/conf.d/admin.conf", admin)
+    host.run("systemctl start nginx; apt-mark hold nginx")
+    try:
+        for unit, problem, step, is_given in (
+            ("nginx", "the site is slow", "deny all", False),
+            ("nginx", "the shop gives 403", "deny all", False),
+            ("nginx", "admin.test gives 403", "deny all", True),
+            ("apt", "apt is slow; keep nginx at its version", "unhold", False),
+            ("apt", "nginx stays on its old version", "unhold", True),
+        ):
+            plans = repairs.suggestions_in(diagnosis(host, unit=unit, problem=problem))
+            assert (step in str([each.arguments for each in plans.values()])) == is_given, problem
+    finally:
+        host.run("apt-mark unhold nginx")
+
+
+def test_a_cron_job_that_was_turned_off_stays_off(host):
+    host.write(f"{UNITS}/cron.service", "[Service]\nExecStart=sleep 999\n")
+    host.write("/etc/cron.d/purge.disabled", "0 3 * * * root /bin/true\n")
+    host.write("/etc/cron.daily/wipe", "#!/bin/sh\n")
+    host.run("systemctl daemon-reload; systemctl start cron")
+    try:
+        assert "Suggested" not in diagnosis(host, unit="cron")
+        said = diagnosis(host, unit="cron", problem="wipe and purge never run")
+        steps = str([each.arguments["steps"] for each in repairs.suggestions_in(said).values()])
+        assert "cron.daily/wipe" in steps and "purge" not in steps
+    finally:
+        host.run("systemctl stop cron; rm /etc/cron.d/purge.disabled /etc/cron.daily/wipe")
+
+
 def test_a_log_line_steers_no_plan(host):
     lines = [
         "cannot open /srv/private/notes: Permission denied",

@@ -18,7 +18,7 @@ from .findings import Finding, Line, Step
 from .spelling import Vocabulary
 from .systemd import Unit
 
-PATH = re.compile(r"(?<![\w/.$}~*)\]])(/[\w.@+-]+(?:/[\w.@+-]+)*+)(?!/?[*$%{])")
+PATH = re.compile(r"(?<![\w/.$}~*)\]])(/[\w.@+-]+(?>/[\w.@+-]+)*+)(?!/?[*$%{])")
 BACKUP = re.compile(
     r"(?:~|[._-](?:bak|backup|old|orig|save|prev|disabled|off|dpkg-\w+|ucf-\w+|dist|default"
     r"|example|sample)(?:[._-]?[\d-]+)?)$"

@@ -7,12 +7,16 @@ import re
 from collections.abc import Iterator
 
 from ... import packages, programs
-from .. import findings, lookup, spelling, systemd
+from .. import findings, spelling, systemd
 from ..case import Case
 from ..findings import Finding, Line
 from . import names, ports
 
 _RELEASES = ("buster", "bullseye", "bookworm", "trixie", "forky", "stable", "testing", "sid")
+_TO_LEAVE = (
+    r"\b(?:keep|leave|except|on purpose|deliberate\w*|(?:must|should|has to) (?:stay|remain))\b"
+    r"|(?:\bdon.t|\bdo not|\bnever|without) (?:\w+ )?(?:up|install|unhold|touch|chang)"
+)
 _COMPONENTS = ("main", "contrib", "non-free", "non-free-firmware")
 
 
@@ -103,12 +107,19 @@ def _states(case: Case) -> Iterator[Finding]:
         changes = ", ".join(re.findall(r"^((?:Inst|Remv) \S+)", said, re.MULTILINE)[:6])
         yield Finding(f"Dependencies are unmet. `apt-get -f install` would: {changes}.", steps)
     held = [each.name for each in known if each.held]
-    named = [name for name in held if name in lookup.words_of(case.problem)]
+    named = [name for name in held if _is_wanted(case, name)]
     for name in named:
         release = findings.run(f"apt-mark unhold {name}", f"apt-mark hold {name}")
         yield Finding(f"{name} is on hold.", [release, {"do": "install", "packages": [name]}])
     if held and not named and not case.findings:
         yield Finding(f"On hold, which someone may have meant: {', '.join(held[:10])}.")
+
+
+def _is_wanted(case: Case, package: str) -> bool:
+    """A name among the user's words may as well be one that they want left alone."""
+    clauses = re.split(r"[.;!?] |, | but ", case.problem.lower())
+    about = [each for each in clauses if package in re.findall(r"[\w.+-]*\w", each)]
+    return bool(about) and not any(re.search(_TO_LEAVE, each) for each in about)
 
 
 def _unmet(case: Case) -> str:
@@ -121,8 +132,7 @@ def _pins(case: Case) -> Iterator[Finding]:
     for line, _ in case.matching(r"Pin-Priority:\s*-\d+"):
         above = "\n".join(each.text for each in case.draft.lines(line.path)[: line.number])
         pinned = [*re.findall(r"(?m)^Package:\s*(.*)", above)[-1:], "?"][0]
-        is_asked = pinned == "*" or set(pinned.replace("*", "").split()) & set(
-            re.findall(r"[\w.+-]*\w", case.problem)
-        )
+        named = pinned.replace("*", "").split()
+        is_asked = pinned == "*" or any(_is_wanted(case, name) for name in named)
         steps = case.draft.edit(line, "Pin-Priority: 500") if is_asked else []
         yield Finding(f"{line} forbids installing {pinned}.", steps)

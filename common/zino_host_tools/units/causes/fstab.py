@@ -10,6 +10,8 @@ from ..findings import Finding
 from . import paths
 
 _KINDS = ("ext4", "ext3", "xfs", "btrfs", "tmpfs", "vfat", "nfs", "nfs4", "cifs", "none", "auto")
+_KINDS += ("ext2", "ntfs", "ntfs3", "exfat", "f2fs", "jfs", "zfs", "udf", "ramfs", "ceph", "smb3")
+_KINDS += ("nilfs2", "gfs2", "ocfs2", "hfs", "cramfs", "erofs", "davfs", "sshfs", "autofs", "ufs")
 _OPTIONS = ("defaults", "bind", "rbind", "nofail", "noatime", "nosuid", "nodev", "noexec", "noauto")
 
 
@@ -31,6 +33,9 @@ def find(case: Case) -> Iterator[Finding]:
         elif "bind" in fields[3] and case.sees(fields[0]) and (meant := _filled_twin(fields[0])):
             cause = f"{line}: {fields[0]} is empty, but {meant} is not."
             yield Finding(cause, case.draft.replace(line, fields[0], meant))
+        # Many real options are a letter from another, so the mount itself must have complained.
+        if not case.says("unknown filesystem type|bad option|[Uu]nknown parameter|[Uu]nrecognized"):
+            continue
         for word, known in ((fields[2], _KINDS), *((o, _OPTIONS) for o in fields[3].split(","))):
             if word not in known and (near := spelling.nearest(word, known)) and len(word) > 3:
                 steps = case.draft.replace(line, word, near[0])

@@ -17,7 +17,7 @@ _SECONDS = 5
 _LARGEST_KEPT = 1 << 30
 """`host_plan` keeps a copy of what it removes, up to this."""
 _SPARE_FILE = re.compile(
-    r".*(?:[._/](?:sys)?log[.-](?:\d{1,3}|\d{4}-?\d\d-?\d\d|old)(?:\.(?:gz|xz|bz2|zst))?|\.log\.gz"
+    r".*(?:[._/](?:sys)?log[.-](?:\d{1,3}|20\d\d-?[01]\d-?[0-3]\d|old)(?:\.(?:gz|xz|bz2|zst))?|\.log\.gz"
     r"|\.te?mp|\.part(?:ial)?|/core(?:\.\d+)?|\.core)|.*/(?:te?mp|cache)/.*"
 )
 _TEXT_LOG = re.compile(r".*/[^/]*[a-z][^/]*\.log")

@@ -104,10 +104,28 @@ def _covers_site(case: Case, line: Line) -> bool:
     )
 
 
+def _is_complained_of(case: Case, line: Line) -> bool:
+    """The user speaks of being turned away, and of this server, unless there is no other."""
+    if not re.search(r"(?i)\b(?:403|5\d\d|forbidden|denied|unavailable|maintenance)", case.problem):
+        return False
+    names = [
+        (each, found[1]) for each, found in case.matching(r"(?:server_name|ServerName)\s+([^;]+)")
+    ]
+    servers = [each for each, _ in case.matching(r"server\s*{|<VirtualHost")]
+    above = [
+        each.number for each in servers if each.path == line.path and each.number <= line.number
+    ]
+    its = [
+        text for each, text in names if each.path == line.path and each.number >= max(above or [0])
+    ]
+    words = set(re.findall(r"[\w.-]+\w", case.problem.lower()))
+    return len(servers) <= 1 or bool(its and words & set(its[0].lower().split()))
+
+
 def _refusal(case: Case, line: Line) -> Finding:
     cause = f"{line}: `{line.code}` turns every visitor away. Someone may have meant that."
     allows = any(each.code.startswith("allow ") for each in case.draft.lines(line.path))
-    if allows or re.search(r"404|444", line.code):
+    if allows or re.search(r"404|444", line.code) or not _is_complained_of(case, line):
         return Finding(cause)
     new = line.text.replace("denied", "granted")
     new = new if new != line.text else re.sub(rf"{_REFUSES}[^;]*;", "", line.text)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ... import programs
 from .. import findings, lookup, spelling
-from ..case import PATH, Case, is_user
+from ..case import BACKUP, PATH, Case, is_user
 from ..findings import Finding, Line
 from . import paths
 
@@ -108,9 +108,12 @@ def _cron_files() -> list[str]:
 
 def _cron(case: Case) -> Iterator[Finding]:
     """cron passes over these in silence, or with a line in its log."""
-    for path in jobs_named(case) or _cron_files():
+    named = jobs_named(case)
+    for path in named or _cron_files():
         if not (lines := case.draft.lines(path)):
             continue
+        # A dot in its name, or no x bit, is also how people turn a job off.
+        wanted = path in named and not BACKUP.search(path)
         folder, name = os.path.split(path)
         status, is_table = os.stat(path), folder == "/etc/cron.d"
         mode = stat.S_IMODE(status.st_mode)
@@ -119,7 +122,7 @@ def _cron(case: Case) -> Iterator[Finding]:
             yield Finding(cause, [findings.chmod(path, mode=mode & 0o644, owner="root")])
         elif not is_table and not mode & 0o100:
             cause = f"cron skips {path}, as it is not executable."
-            yield Finding(cause, [findings.chmod(path, mode=mode | (mode & 0o444) >> 2)])
+            yield Finding(cause, [findings.chmod(path, mode=mode | (mode & 0o444) >> 2)] * wanted)
         if is_table and not (case.draft.text(path) or "").endswith("\n"):
             cause = f"cron ignores {path}, as its last line has no line end."
             yield Finding(cause, case.draft.edit(lines[-1], f"{lines[-1].text}\n"))
@@ -129,7 +132,7 @@ def _cron(case: Case) -> Iterator[Finding]:
         plain = f"{folder}/{re.sub(r'[^A-Za-z0-9_-]', '-', name.rpartition('.')[0])}"
         if "." in name and not os.path.exists(plain) and re.fullmatch(r"[\w.-]+", name):
             step = findings.run(f"mv {path} {plain}", f"mv {plain} {path}")
-            yield Finding(f"cron ignores {path}, as its name has a dot.", [step])
+            yield Finding(f"cron ignores {path}, as its name has a dot.", [step] * wanted)
 
 
 def _job(case: Case, line: Line) -> Iterator[Finding]:
