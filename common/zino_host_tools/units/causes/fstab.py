@@ -9,9 +9,8 @@ from ..case import PATH, Case
 from ..findings import Finding
 from . import paths
 
-_KINDS = ("ext4", "ext3", "xfs", "btrfs", "tmpfs", "vfat", "nfs", "nfs4", "cifs", "none", "auto")
-_KINDS += ("ext2", "ntfs", "ntfs3", "exfat", "f2fs", "jfs", "zfs", "udf", "ramfs", "ceph", "smb3")
-_KINDS += ("nilfs2", "gfs2", "ocfs2", "hfs", "cramfs", "erofs", "davfs", "sshfs", "autofs", "ufs")
+_KINDS = """auto autofs btrfs ceph cifs cramfs davfs erofs exfat ext2 ext3 ext4 f2fs gfs2 hfs jfs
+nfs nfs4 nilfs2 none ntfs ntfs3 ocfs2 ramfs smb3 sshfs tmpfs udf ufs vfat xfs zfs"""
 _OPTIONS = ("defaults", "bind", "rbind", "nofail", "noatime", "nosuid", "nodev", "noexec", "noauto")
 
 
@@ -36,7 +35,10 @@ def find(case: Case) -> Iterator[Finding]:
         # Many real options are a letter from another, so the mount itself must have complained.
         if not case.says("unknown filesystem type|bad option|[Uu]nknown parameter|[Uu]nrecognized"):
             continue
-        for word, known in ((fields[2], _KINDS), *((o, _OPTIONS) for o in fields[3].split(","))):
+        for word, known in (
+            (fields[2], _KINDS.split()),
+            *((o, _OPTIONS) for o in fields[3].split(",")),
+        ):
             if word not in known and (near := spelling.nearest(word, known)) and len(word) > 3:
                 steps = case.draft.replace(line, word, near[0])
                 yield Finding(f"{line}: `{word}` should be `{near[0]}`.", steps)
