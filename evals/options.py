@@ -1,13 +1,25 @@
 """The command line, and the tasks that it chooses."""
 
 import argparse
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 import yaml
 
 from . import EvalError
 from .task import KINDS, Task
 from .tasks import FOR_NANOBOT, TASKS
+
+
+class Case(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+
+
+C = TypeVar("C", bound=Case)
 
 
 def _setting(text: str) -> tuple[str, object]:
@@ -61,17 +73,26 @@ def parse(words: list[str] | None = None) -> argparse.Namespace:
     return options
 
 
-def chosen_tasks(options: argparse.Namespace) -> list[Task]:
-    known = {task.name for task in TASKS} | set(KINDS)
+def chosen(
+    cases: Sequence[C],
+    kinds: Iterable[str],
+    noun: str,
+    options: argparse.Namespace,
+    fits: Callable[[C], bool],
+) -> list[C]:
+    """Those that fit, and that `options.names` has by name or by kind, if it has any."""
+    known = {case.name for case in cases} | set(kinds)
     if unknown := [name for name in options.names if name not in known]:
-        raise EvalError(f"there is no task or kind {unknown[0]!r}; --list shows them")
-    tasks = [
-        task
-        for task in TASKS
-        if options.set in ("all", "held-out" if task.held_out else "tuning")
-        and (not options.names or {task.name, task.kind} & set(options.names))
-        and (task.name in FOR_NANOBOT or not (options.nanobot or options.ten))
-    ]
-    if not tasks:
-        raise EvalError("no task fits all of those options; --list shows them")
-    return tasks
+        raise EvalError(f"there is no {noun} or kind {unknown[0]!r}; --list shows them")
+    names = set(options.names) or known
+    if not (found := [case for case in cases if fits(case) and {case.name, case.kind} & names]):
+        raise EvalError(f"no {noun} fits all of those options; --list shows them")
+    return found
+
+
+def chosen_tasks(options: argparse.Namespace) -> list[Task]:
+    def fits(task: Task) -> bool:
+        in_set = options.set in ("all", "held-out" if task.held_out else "tuning")
+        return in_set and (task.name in FOR_NANOBOT or not (options.nanobot or options.ten))
+
+    return chosen(TASKS, KINDS, "task", options, fits)

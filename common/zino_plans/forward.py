@@ -93,9 +93,10 @@ class Forward:
 
     def _prepare_unit(self, entry: Entry) -> Act:
         step, action = entry.step, str(entry.step.action)
-        if units.show(step.name)["NeedDaemonReload"] == "yes":
-            units.reload_definitions()
         unit = units.show(step.name)
+        if unit["NeedDaemonReload"] == "yes":
+            units.reload_definitions()
+            unit = units.show(step.name)
         step.name, entry.runs_once = unit["Id"], unit.runs_once(action)
         entry.links = units.links() if action.endswith(("able", "mask")) else None
         self._watch([*unit.affected_by(action), step.name])

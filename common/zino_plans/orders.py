@@ -29,9 +29,15 @@ def serve() -> None:
     console = Console()
     order = console.order()
     console.send(begun=True)
-    work: dict[str, Callable[..., Report]] = {"inspect": _inspect, "apply": _apply, "undo": _undo}
+    work: dict[str, Callable[..., Report]] = {
+        "inspect": _inspect,
+        "apply": _apply,
+        "undo": _undo,
+        "confirm": _confirm,
+        "drop": _drop,
+    }
     try:
-        report = (work | {"confirm": _confirm, "drop": _drop})[order.pop("do")](console, **order)
+        report = work[order.pop("do")](console, **order)
     except ZinoError as error:
         report = {"code": error.code, "error": error.message}
     except (OSError, ValueError) as error:
@@ -70,7 +76,7 @@ def _apply(console: Console, folder: str, plan: object) -> Report:
                 raise ZinoError("storage", problem) from None
         applied, last = Forward(transaction).run(), transaction.last_command
         if not applied:
-            _take_back(transaction, console)
+            _take_back(transaction)
             timer.disarm(store)
     with contextlib.suppress(OSError):
         store.prune_others()
@@ -94,7 +100,7 @@ def _undo(console: Console, folders: list[str], adopted: dict[str, Any], force: 
                 record.why = "the user undid it"
             record.why = record.why or "it was cut short"
             if record.state != "reverted":
-                _take_back(transaction, console)
+                _take_back(transaction)
             timer.disarm(store)
         console.send(record=asdict(record))
     return {}
@@ -156,8 +162,9 @@ def _revert_unasked(record: Record, store: Store) -> None:
     print(*map(ascii, record.stays), sep="\n", flush=True)
 
 
-def _take_back(transaction: Transaction, console: Console) -> None:
+def _take_back(transaction: Transaction) -> None:
     """It keeps the terminal for as long as that is there, as an undo may ask for a password."""
+    console = transaction.console
     if not (console.is_abandoned() and transaction.record.revertible):
         take_back(transaction)
     if console.is_abandoned() and transaction.record.state != "reverted":

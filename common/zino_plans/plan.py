@@ -114,10 +114,8 @@ def read(arguments: dict[str, Any]) -> Plan:
 def of_edit(arguments: dict[str, Any]) -> Plan:
     """From a call of host_edit."""
     given = {key: arguments.get(key) for key in ("path", "old", "new", "content")}
-    if given["content"] is not None:
-        if given["old"] or given["new"]:
-            raise ZinoError("bad_request", "give either content, or old and new")
-        given["old"] = given["new"] = None
+    if given["content"] is not None and (given["old"] or given["new"]):
+        raise ZinoError("bad_request", "give either content, or old and new")
     step = _step(given | {"do": "edit" if given["content"] is None else "write"}, "")
     commands = {key: arguments.get(key) for key in ("check", "reload")}
     return _plan(commands | {"goal": step.title[:1000]}, [step])
@@ -125,7 +123,7 @@ def of_edit(arguments: dict[str, Any]) -> Plan:
 
 def of_run(arguments: dict[str, Any]) -> Plan:
     """From a call of host_run."""
-    given = {"command": arguments.get("command"), "seconds": arguments.get("seconds") or None}
+    given = {"command": arguments.get("command"), "seconds": arguments.get("seconds")}
     step = _step(given | {"do": "run"}, "")
     return _plan({"goal": step.title[:1000]}, [step])
 

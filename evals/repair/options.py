@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .. import EvalError
-from ..options import add_model_options
+from ..options import add_model_options, chosen
 from . import held_out, tuning
 from .fault import KINDS, Fault
 
@@ -43,15 +42,6 @@ def parse(words: list[str] | None = None) -> argparse.Namespace:
 
 
 def chosen_faults(options: argparse.Namespace) -> list[Fault]:
-    known = {fault.name for fault in FAULTS} | set(KINDS)
-    if unknown := [name for name in options.names if name not in known]:
-        raise EvalError(f"there is no fault or kind {unknown[0]!r}; --list shows them")
-    faults = [
-        fault
-        for fault in FAULTS
-        if options.set in ("all", set_of(fault))
-        and (not options.names or {fault.name, fault.kind} & set(options.names))
-    ]
-    if not faults:
-        raise EvalError("no fault fits all of those options; --list shows them")
-    return faults
+    return chosen(
+        FAULTS, KINDS, "fault", options, lambda fault: options.set in ("all", set_of(fault))
+    )

@@ -21,7 +21,7 @@ _DIFF_SECONDS = 330
 
 
 def diff(options: argparse.Namespace) -> None:
-    plans = _plans(options)
+    plans = host.of_turn(_records(options), options.turn)
     done = _with_workspace(options, "diff", plans) if plans else _in_files(options, "diff")
     if options.json:
         return print_json(done)
@@ -36,7 +36,8 @@ def diff(options: argparse.Namespace) -> None:
 
 
 def undo(options: argparse.Namespace) -> int:
-    plans, stuck = _plans(options), False
+    found, stuck = _records(options), False
+    plans = host.of_turn(found, options.turn)
     if any(each.record.revertible for each in plans):
         undone = host.take_back(plans, options.force)
         records.tell_the_model(options.socket, options.name or options.channel)
@@ -45,7 +46,7 @@ def undo(options: argparse.Namespace) -> int:
         stays = [sentence for each in undone for sentence in each.stays]
         stays += host.staying([each for each in plans if not each.record.revertible])
     else:
-        done, stays = _without_plans(options)
+        done, stays = _without_plans(options, found)
     if options.json:
         print_json(vars(done) | {"stays": stays})
     else:
@@ -69,12 +70,8 @@ def _show_undone(done: api.Changes, stays: list[str], stuck: bool) -> None:
         complain("more were reverted than can be listed")
 
 
-def _plans(options: argparse.Namespace) -> list[Found]:
-    """A turn that changed the host comes first."""
-    return host.of_turn(_records(options), options.turn)
-
-
 def _records(options: argparse.Namespace) -> list[Found]:
+    """A turn that changed the host comes first."""
     if options.here or options.workspace or options.user:
         return []
     channel = channels.named(options) if options.name or options.channel else None
@@ -86,9 +83,11 @@ def _records(options: argparse.Namespace) -> list[Found]:
     )
 
 
-def _without_plans(options: argparse.Namespace) -> tuple[api.Changes, list[str]]:
+def _without_plans(
+    options: argparse.Namespace, found: list[Found]
+) -> tuple[api.Changes, list[str]]:
     """The turn may have run commands on the host, which stay."""
-    commands = [each for each in _records(options) if not each.record.revertible]
+    commands = [each for each in found if not each.record.revertible]
     try:
         done = _in_files(options, "undo")
     except ZinoError as error:

@@ -64,8 +64,6 @@ class HostWrite:
         done = application.apply(shown, headings=not alone)
         if alone and done.record:
             return _of_command(done, room)
-        if not (done.record and done.record.revertible):
-            say(done.summary)
         output = tokens.shorten(done.output.strip(), max(room - len(done.summary.encode()), 200))
         return Outcome(done.ok, f"{done.summary}\n{output}".strip())
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from zino_common.errors import ZinoError
 from zino_host_tools import accounts, as_root, programs
+from zino_plans.job import signal_group
 from zino_plans.job_terminal import INTERRUPTED, JobTerminal
 
 from ..errors import os_errors
@@ -121,5 +122,4 @@ class RootLooker:
 
     def _signal(self, number: int) -> None:
         if self.running:
-            with contextlib.suppress(OSError):
-                os.killpg(self._process.pid, number)
+            signal_group(self._process.pid, number)

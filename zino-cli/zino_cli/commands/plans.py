@@ -11,12 +11,13 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from zino_common.errors import ZinoError, brief
+from zino_host_tools import accounts
 from zino_plans import plan as plans
 from zino_plans.plan import Step
 from zino_sdk.client.blocking import call
 
 from .. import exits
-from ..plans import applying, records, recovery, runner
+from ..plans import applying, preview, records, recovery, runner
 from ..plans.file_preview import diff
 from ..plans.records import Found
 from ..terminal import consent
@@ -108,8 +109,7 @@ def _show(options: argparse.Namespace, plan_id: str) -> int:
         shown.append(
             Section(f"{number}. {step.do.title()}:", _described(step, known), bool(step.path))
         )
-    commands = {"check": plan.check, "reload": plan.reload}
-    shown += [Section(f"Then {name}:", text) for name, text in commands.items() if text]
+    shown += preview.last_commands(plan)
     show(options.json, result, *consent.lines(shown + end, sys.stdout))
     return exits.OK
 
@@ -137,12 +137,10 @@ def _apply(options: argparse.Namespace, plan_id: str) -> int:
         shown = application.ask(plans.read(proposal.plan), origin=_origin(proposal))
         shown.record.turn_id = proposal.turn_id
         done = application.apply(shown)
-        if not (done.record and done.record.revertible):
-            applying.say(done.summary)
     with contextlib.suppress(ZinoError):  # The plan may have stopped the daemon.
         if done.ok:
             call(options.socket, "plan.drop", applied=True, **which)
-        if proposal.channel_id and proposal.user == records.user_name():
+        if proposal.channel_id and proposal.user == accounts.user(os.geteuid()):
             text = f"The user tried the proposed plan {shown.record.goal!r}. {done.summary[:4000]}"
             call(options.socket, "plan.report", channel_id=proposal.channel_id, text=text)
     if options.json:

@@ -112,13 +112,13 @@ class Application:
             report.records = self._recover(folder, shown.sudo)
             if not report.records:
                 advice = "`zino-cli plans` shows whether it is half done"
-                return Applied(False, f"Outcome unknown, as it was killed. {advice}.")
+                say(unknown := f"Outcome unknown, as it was killed. {advice}.")
+                return Applied(False, unknown)
         elif report.error:
             raise report.error
         record = report.records[0]
         records.note_told([record])
         ok, summary = record.state in ("applied", "unconfirmed"), outcome(record)
-        say(summary if record.revertible else "")
         done = Applied(ok, secrets.masked(summary), secrets.masked("".join(report.output)))
         if shown.private:  # A check that fails quotes the file.
             reason = record.why.partition("\n")[0]
@@ -127,6 +127,8 @@ class Application:
         if last := report.fields.get("command"):
             done.status, done.stopped = last["status"], last["stopped"]
         done.record = record
+        if headings:  # A command alone is told of by its output and status.
+            say(summary if record.revertible else done.summary)
         return done
 
     def _recover(self, folder: str, sudo: bool) -> list[Record]:

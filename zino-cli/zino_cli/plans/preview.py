@@ -234,9 +234,13 @@ def _require_a_way_back(plan: Plan, record: Record) -> None:
         raise ZinoError("bad_request", f"a reboot would cut the plan short; {advice}")
 
 
+def last_commands(plan: Plan | Record) -> list[Section]:
+    commands = {"check": plan.check, "reload": plan.reload}
+    return [Section(f"Then {name}:", text) for name, text in commands.items() if text]
+
+
 def _ending(record: Record, as_root: bool) -> list[Section]:
-    commands = {"check": record.check, "reload": record.reload}
-    shown = [Section(f"Then {name}:", text) for name, text in commands.items() if text]
+    shown = last_commands(record)
     staying = [str(n) for n, entry in enumerate(record.entries, 1) if entry.step.stays]
     if staying:
         which = (

@@ -4,7 +4,6 @@ import base64
 import contextlib
 import json
 import os
-import pwd
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -105,12 +104,6 @@ def note_told(told: list[Record]) -> None:
             Path(own_folder()).mkdir(0o700, parents=True, exist_ok=True)
             with files.replacing(Path(own_folder(), "told"), sync=False) as file:
                 file.write("\n".join(sorted(kept | new)).encode())
-
-
-def user_name() -> str:
-    with contextlib.suppress(KeyError):
-        return pwd.getpwuid(os.geteuid()).pw_name
-    return ""
 
 
 def _told() -> set[str]:
