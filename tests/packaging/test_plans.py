@@ -364,3 +364,9 @@ def test_a_failed_unit_has_a_plan_proposed_for_its_administrators(host):
     assert not hidden.stdout and json.loads(
         host.run("cat /var/lib/zino-plans/*/*/copy.json", "alice").stdout
     )
+
+
+def test_the_question_says_when_a_new_unit_file_overrides_a_packages(host):
+    step = write("/etc/systemd/system/nginx.service", "[Service]\nExecStart=/bin/true\n")
+    host.model.script(call("host_plan", goal="Go", steps=[step]), "Done.")
+    Session(host, "stty rows 200; zino-cli Go.").until("in place of /lib/systemd/system/nginx.s")

@@ -11,7 +11,6 @@ from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import SENT_BACK, Call, Interjection, Result, Step
 
 if TYPE_CHECKING:
-    from .requests import host_work
     from .requests.actions import Actions
 
 
@@ -20,6 +19,7 @@ NO_FILES = "[The workspace has no files"
 """After this hint of zino-exc's, trying another name is of no use."""
 
 _REFUSAL = re.compile(r"Denied: |did not approve|said no|^Outcome unknown|^No answer", re.MULTILINE)
+_FAILED_TO_START = re.compile(r"Not applied: step \d+ \((?:re)?start ")
 _WRITES = re.compile(
     r"(?<![\d=-])>(?! ?/dev/null)|\b(?:tee|mv|cp|patch) |\b(?:sed|perl)\b.* -\w*i"
     r"|(?:write|dump)\w*\("
@@ -54,16 +54,6 @@ class Task(ops.NextStep):
             self.request, self.intent, in_job=self.in_job, in_folder=self.in_folder, attached=names
         )
 
-    @cached_property
-    def host_work(self) -> "host_work.Kind | None":
-        """What it asks to have done to this machine, if it has the tools for that."""
-        from .requests import host_work
-
-        is_elsewhere = self.in_folder or self.attachments or self.in_job
-        if is_elsewhere or all(tool.name != "unit_status" for tool in self.tools):
-            return None
-        return host_work.kind_of(self.request, self.intent)
-
     @property
     def was_steered(self) -> bool:
         """Then what the message asked for may be wanted no longer."""
@@ -85,14 +75,21 @@ def has_acted(result: Result) -> bool:
     return result.ok and not result.text.startswith("Proposed, not applied")
 
 
+def tried_plans(done: list[Outcome]) -> list[Outcome]:
+    return [
+        (call, result) for call, result in done if call.name == "host_plan" and not call.problem
+    ]
+
+
 def suggested_plans(done: list[Outcome]) -> dict[str, repairs.Suggestion]:
     """Those of the last diagnosis that have not been tried, by letter."""
     looks = [result for call, result in done if call.name == "unit_status" and result.ok]
-    plans = (call for call, _ in done if call.name == "host_plan" and not call.problem)
-    tried = [call.arguments["steps"] for call in plans]
     found = repairs.suggestions_in(looks[-1].text) if looks else {}
-    untried = {a: plan for a, plan in found.items() if not any(map(plan.is_same, tried))}
-    return {a: plan.after(tried[-1]) if tried else plan for a, plan in untried.items()}
+    for call, result in tried_plans(done):
+        found = {a: plan for a, plan in found.items() if not plan.is_same(call.arguments["steps"])}
+        if _FAILED_TO_START.match(result.text):
+            found = {a: plan.after(call.arguments) for a, plan in found.items()}
+    return found
 
 
 def texts_read(done: list[Outcome]) -> dict[str, str]:

@@ -104,7 +104,7 @@ class Builder:
             size = wanted.example_tokens + _size(fitted)
         parts = [api.PromptPart(*each) for each in sizes.items()]
         outside = any(memory.outside for memory in memories)
-        told = (preambles.described, len(examples), preambles.intent)
+        told = (preambles.described, len(examples), preambles.intent, preambles.host_work)
         return ops.Context(current, pack(fitted), parts, outside, *told, size)
 
     async def replay(self, request: Request, wanted: ops.Replay) -> ops.Replayed:

@@ -7,8 +7,17 @@ import re
 import time
 
 from zino_common.config.templates import Say
+from zino_common.prompt import host_work
 from zino_common.prompt.attachments import attachments_in, before_paste, request_in
-from zino_common.prompt.parts import MAX_SUITED, Exchange, Intent, Shortcut, names_of_others, suited
+from zino_common.prompt.parts import (
+    MAX_SUITED,
+    Exchange,
+    HostWork,
+    Intent,
+    Shortcut,
+    names_of_others,
+    suited,
+)
 from zino_common.prompt.record import Turn
 
 from . import intent
@@ -31,6 +40,8 @@ _FOREIGN = re.compile(
     re.IGNORECASE,
 )
 _WORD_OUTSIDE_PATHS = re.compile(r"(?<![\w/.-])\w+\b(?!\.\w)")
+_FORMS = {"repair": "suggested", "install": "suggested", "service": "service", "timer": "timer"}
+"""What builds the plan for each kind of work on the host."""
 
 
 class Preambles:
@@ -39,6 +50,7 @@ class Preambles:
         """No message describes a tool that an earlier one has."""
         self.intent: Intent | None = None
         """Of the last message."""
+        self.host_work: HostWork | None = None
         self._in_folder = in_folder
         self._shortcuts = [shortcut for shortcut in shortcuts if not shortcut.core]
         self._names = {shortcut.name for shortcut in shortcuts if "_" in shortcut.name}
@@ -55,7 +67,12 @@ class Preambles:
         # A guess must not overrule a request that says which tool to call.
         guess = not foreign and self._names.isdisjoint(_WORD_OUTSIDE_PATHS.findall(asked))
         self.intent = intent.of(asked, has_files=has_files) if guess else None
-        chosen = suited(self._shortcuts, request, self.intent)
+        is_elsewhere = self._in_folder or attachments or not guess
+        self.host_work = None if is_elsewhere else self._host_work(request)
+        form = _FORMS.get(self.host_work.kind) if self.host_work else None
+        chosen = [each for each in self._shortcuts if form and each.builds == form]
+        chosen += suited(self._shortcuts, request, self.intent)
+        chosen = list(dict.fromkeys(chosen))[:MAX_SUITED]
         if any(attachment.is_log for attachment in attachments):
             for_logs = [each for each in self._shortcuts if each.for_logs]
             chosen = list(dict.fromkeys(for_logs + chosen))[:MAX_SUITED]
@@ -69,6 +86,15 @@ class Preambles:
             parts.append(self._say("time", time=now))
         message = "\n\n".join(filter(None, [*parts, turn.message]))
         return Exchange(message, turn.steps, turn.images)
+
+    def _host_work(self, request: str) -> HostWork | None:
+        before = self.host_work
+        if before and before.kind in ("explain", "repair") and host_work.goes_on(request):
+            return HostWork("repair", before.problem)
+        kind = host_work.kind_of(request, self.intent)
+        if kind == "explain" and before_paste(request) != request:
+            return None  # What it has pasted may be from any machine.
+        return kind and HostWork(kind, request)
 
     def _others(self) -> str:
         """Cues are English. Names alone are a poor guide, and distract where cues can work."""

@@ -7,7 +7,7 @@ from ..api import Chunk, Member, Retract, Task, TeamState
 from ..config.settings import Profile
 from ..lazy import dataclass
 from ..prompt.front import Toolset
-from ..prompt.parts import Intent, Shortcut
+from ..prompt.parts import HostWork, Intent, Shortcut
 from ..prompt.record import Call, Interjection, Step, StopReason
 from ..roles.role import Role
 from ..wire.operation import Repeatable
@@ -27,6 +27,7 @@ class NextStep:
     shortcuts: list[Shortcut] = field(default_factory=list)
     can_prefill: bool = False
     intent: Intent | None = None
+    host_work: HostWork | None = None
     has_schema: bool = False
     is_child: bool = False
     in_job: bool = False

@@ -6,7 +6,7 @@ from ..api import Compacted, Instructions, PromptPart
 from ..config.settings import Profile
 from ..lazy import dataclass
 from ..prompt.front import System, Toolset
-from ..prompt.parts import Exchange, Intent, Shortcut
+from ..prompt.parts import Exchange, HostWork, Intent, Shortcut
 from ..prompt.record import Turn
 from ..roles.role import Role, RoleKind
 from ..wire.operation import Repeatable
@@ -69,6 +69,7 @@ class Context:
     """How many of the exchanges, from the first, are only examples."""
     intent: Intent | None = None
     """Of the turn's message, for a small model."""
+    host_work: HostWork | None = None
     earlier_tokens: int = 0
     """With the tools' examples."""
     limit: int | None = None

@@ -38,6 +38,17 @@ Intent = Literal[
 ]
 """What a request is after. zino-ctx has examples of each."""
 INTENTS: tuple[Intent, ...] = get_args(Intent)
+HostWorkKind = Literal["explain", "repair", "install", "service", "timer"]
+"""To `explain` a fault is to find it and change nothing."""
+
+
+@dataclass
+class HostWork:
+    """What a message asks to have done to this machine."""
+
+    kind: HostWorkKind
+    problem: str
+    """In the user's words, which may be those of the message before."""
 
 
 @dataclass

@@ -14,7 +14,8 @@ CAUSE = "Cause: "
 BLANK = "<fill this in>"
 """For a line that is known to be wrong, though not how, or for a new file's content."""
 
-_PLAN = re.compile(r"^Suggested host_plan ([A-Z]): (\{.*\})$", re.MULTILINE)
+_SUGGESTED = "Suggested host_plan"
+_PLAN = re.compile(rf"^{_SUGGESTED} ([A-Z]): (\{{.*\}})$", re.MULTILINE)
 
 
 @dataclass
@@ -33,20 +34,30 @@ class Suggestion:
         own, other = (json.dumps(each) for each in (self.arguments["steps"], steps))
         return own.replace('"restart"', '"start"') == other.replace('"restart"', '"start"')
 
-    def after(self, failed: list[dict[str, Any]]) -> "Suggestion":
-        """With the mends of a plan that was taken back, if it has only come upon another fault."""
-        own = self.arguments["steps"]
-        paths = {step.get("path") for step in own} - {None}
-        if not paths and all(step["do"] == "unit" for step in own):
+    def after(self, failed: dict[str, Any]) -> "Suggestion":
+        """With the mends and check of a plan for the same unit, which came upon another fault."""
+        own, other = self.arguments["steps"], failed["steps"]
+        units, paths = ({step.get(key) for step in own} - {None} for key in ("name", "path"))
+        if all(step["do"] == "unit" for step in own) or all(
+            s.get("name") not in units for s in other
+        ):
             return self
-        kept = [s for s in failed if s not in own and s.get("do") != "unit"]
-        kept = [s for s in kept if s.get("path") not in paths]
-        return Suggestion(self.arguments | {"steps": kept + own})
+        kept = [
+            s for s in other if s not in own and s["do"] != "unit" and s.get("path") not in paths
+        ]
+        checks = dict.fromkeys(filter(None, (failed.get("check"), self.arguments.get("check"))))
+        check = {"check": " && ".join(checks)} if checks else {}
+        return Suggestion(self.arguments | {"steps": kept + own} | check)
+
+
+def without_plans(text: str) -> str:
+    """A log's line could pass for a plan, if a long result were cut just before its first word."""
+    return text.replace(_SUGGESTED, _SUGGESTED.lower())
 
 
 def lines(suggestions: list[Suggestion]) -> list[str]:
     texts = (json.dumps(each.arguments, separators=(",", ":")) for each in suggestions)
-    return [f"Suggested host_plan {a}: {b}" for a, b in zip(ascii_uppercase, texts, strict=False)]
+    return [f"{_SUGGESTED} {a}: {b}" for a, b in zip(ascii_uppercase, texts, strict=False)]
 
 
 def suggestions_in(result: str) -> dict[str, Suggestion]:

@@ -6,12 +6,12 @@ from datetime import date, datetime, time, timedelta
 from zino_common.errors import brief
 from zino_common.typed import Invalid
 
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _TIME = re.compile(r"(\d{1,2})(?:[:.](\d\d)(?::00)?)? ?(?:([ap])\.?m\.?)?")
 _NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "0:00"}
 _NAMED_DAYS = {r"\b(?:week|work) ?days?": "mon-fri", r"\bweekends?": "sat,sun", r" to | ?- ?": "-"}
 _FILLERS = "every|each|on|and|the|of|day|month|monthly|week|weekly"
-_DAY = rf"(?:{'|'.join(_WEEKDAYS)})"
+_DAY = rf"(?:{'|'.join(WEEKDAYS)})"
 
 
 def cron(at: str, days: str) -> str:
@@ -26,7 +26,8 @@ def cron(at: str, days: str) -> str:
     weekdays = re.findall(rf"\b{_DAY}(?:-{_DAY})?\b", said)
     of_month = re.findall(r"\b(\d{1,2})(?:st|nd|rd|th)\b", said.replace("first", "1st"))
     rest = re.sub(rf"\b(?:{_DAY}|\d+\w\w|first|{_FILLERS})\b", "", said)
-    if bool(weekdays) == bool(of_month) or re.search(r"\w", rest):
+    is_interval = re.fullmatch(r"(?:every|each) \d+\w\w day", said)
+    if bool(weekdays) == bool(of_month) or is_interval or re.search(r"\w", rest):
         such = "'every day', 'weekdays', 'monday, thursday' or '15th'"
         raise Invalid(f"must be such as {such}, not {brief(days)}", ("days",))
     return f"{start} {','.join(of_month) or '*'} * {','.join(weekdays) or '*'}"
@@ -38,7 +39,7 @@ def once(at: str, day: str, now: datetime) -> str:
     week = [now.date() + timedelta(days) for days in range(8)]
     ahead = [each for each in week if datetime.combine(each, moment) > now.replace(tzinfo=None)]
     if named := re.fullmatch(rf"(?:on |next |this )?({_DAY})[a-z]*", said):
-        chosen = next(each for each in ahead if _WEEKDAYS[each.weekday()] == named[1])
+        chosen = next(each for each in ahead if WEEKDAYS[each.weekday()] == named[1])
     else:
         known = {"": ahead[0], "today": week[0], "tonight": week[0], "tomorrow": week[1]}
         chosen = known.get(said) or _date(said)

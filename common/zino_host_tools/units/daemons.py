@@ -30,10 +30,6 @@ class Daemon:
     semicolons: bool = False
     """Whether its statements end in one."""
     package: str = ""
-    local: str = ""
-    """Where a new file of settings goes. `{}` is its name."""
-    form: str = ""
-    """What such a file holds, for a model that is to write one."""
 
 
 ROLES = {
@@ -76,8 +72,6 @@ DAEMONS = (
         user="www-data",
         semicolons=True,
         package="nginx",
-        local="/etc/nginx/sites-available/{}",
-        form="server { listen PORT; server_name NAME; root FOLDER; }",
     ),
     Daemon(
         "apache2",
@@ -89,8 +83,6 @@ DAEMONS = (
         logs="/var/log/apache2/error.log",
         user="www-data",
         package="apache2",
-        local="/etc/apache2/sites-available/{}.conf",
-        form="<VirtualHost *:PORT>, ServerName NAME, DocumentRoot FOLDER",
     ),
     Daemon(
         "lighttpd",
@@ -195,8 +187,6 @@ DAEMONS = (
         programs="/usr/sbin/dnsmasq",
         ports="53",
         package="dnsmasq",
-        local="/etc/dnsmasq.d/{}.conf",
-        form="listen-address=ADDRESS, address=/NAME/ADDRESS, server=ADDRESS",
     ),
     Daemon(
         "unbound",
@@ -208,8 +198,6 @@ DAEMONS = (
         writes="/var/lib/unbound",
         ports="53",
         package="unbound",
-        local="/etc/unbound/unbound.conf.d/{}.conf",
-        form="server: interface: ADDRESS, access-control: NET allow",
     ),
     Daemon(
         "postgresql@*",
@@ -259,8 +247,6 @@ DAEMONS = (
         writes="/var/lib/mosquitto",
         ports="1883",
         package="mosquitto",
-        local="/etc/mosquitto/conf.d/{}.conf",
-        form="listener PORT, allow_anonymous true or false, password_file FILE",
     ),
     Daemon("vsftpd", "/etc/vsftpd.conf", called="ftp", programs="/usr/sbin/vsftpd", ports="21"),
     Daemon("rsync", "/etc/rsyncd.conf", called="rsyncd", programs="/usr/bin/rsync", ports="873"),
@@ -287,8 +273,6 @@ DAEMONS = (
         programs="/etc/fail2ban/jail.conf",
         logs="/var/log/fail2ban.log",
         package="fail2ban",
-        local="/etc/fail2ban/jail.d/{}.conf",
-        form="[JAIL], enabled = true, maxretry = NUMBER, bantime = TIME",
     ),
     Daemon(
         "chrony",
@@ -298,8 +282,6 @@ DAEMONS = (
         role="time",
         programs="/usr/sbin/chronyd",
         package="chrony",
-        local="/etc/chrony/conf.d/{}.conf",
-        form="server NAME iburst, allow NETWORK",
     ),
     Daemon(
         "rsyslog",

@@ -2,8 +2,9 @@
 
 import os
 import re
+from dataclasses import dataclass
 
-from zino_common.prompt import repairs
+from zino_common.prompt import host_work, repairs
 
 from ..query import Scope
 from . import daemons, findings, lookup, systemd
@@ -13,17 +14,87 @@ from .config_test import Verdict
 from .diagnosis import Diagnosis
 from .findings import Finding, Step
 
-_ORDER = (
-    r"(?:^|[.!] |please |you |to )(?:set ?up|install|configure|add|create|serve|host|publish)\b"
-)
-_TROUBLE = r"n.t\b|\bcannot\b|\bfail|\berror|\bbroke|\bdown\b"
 _SETTINGS = r"\d{2}|/\w|\w\.\w\w|password|anonymous|listen|only|forward|network|limit"
 """Words that ask for more than the package's defaults."""
+_NAME = r"(?<![\w/.-])[a-z][\w-]*\.[a-z]"
+_FOLDER = r"(?<![\w/:])/\w"
+_PROXY = r"prox|forward|pass(?:es)? |behind|in front|(?:localhost|127\.0\.0\.1):"
+
+
+@dataclass(frozen=True)
+class _Form:
+    """A new file of settings. Left to write one freely, a small model omits or invents lines."""
+
+    path: str
+    """`{}` is its name."""
+    lines: dict[str, str]
+    """Each with a pattern for the requests that need it. The model fills in each `…`."""
+    hint: str = ""
+
+
+_FORMS = {
+    "nginx": _Form(
+        "/etc/nginx/sites-available/{}",
+        {
+            "server {": "",
+            "    listen …;": "",
+            "    server_name …;": _NAME,
+            "    root …;": _FOLDER,
+            "    autoindex on;": r"listing|brows",
+            "    location / {\n        proxy_pass http://…;": _PROXY,
+            "        proxy_set_header Host $host;\n    }": _PROXY,
+            "    return 301 …$request_uri;": r"redirect",
+            "}": "",
+        },
+    ),
+    "apache2": _Form(
+        "/etc/apache2/sites-available/{}.conf",
+        {
+            "<VirtualHost *:…>": "",
+            "    ServerName …": _NAME,
+            "    DocumentRoot …": _FOLDER,
+            "    <Directory …>\n        Require all granted\n    </Directory>": _FOLDER,
+            "    Redirect permanent / …": r"redirect",
+            "</VirtualHost>": "",
+        },
+    ),
+    "dnsmasq": _Form(
+        "/etc/dnsmasq.d/{}.conf",
+        {
+            "listen-address=…": r"listen|only on",
+            "address=/…/…": rf"(?s)(?=.*{_NAME}).*\d\.\d",
+            "server=…": r"forward|upstream",
+        },
+    ),
+    "unbound": _Form(
+        "/etc/unbound/unbound.conf.d/{}.conf",
+        {
+            "server:": "",
+            "    interface: …": r"listen|network|clients",
+            "    access-control: … allow": r"\d/\d",
+            'forward-zone:\n    name: "."\n    forward-addr: …': r"forward|upstream",
+        },
+    ),
+    "mosquitto": _Form(
+        "/etc/mosquitto/conf.d/{}.conf",
+        {"listener …": "", "allow_anonymous …": "", "password_file …": _FOLDER},
+        "allow_anonymous is true only if clients need no password.",
+    ),
+    "fail2ban": _Form(
+        "/etc/fail2ban/jail.d/{}.conf",
+        {
+            "[sshd]\nenabled = true\nbackend = systemd": "",
+            "maxretry = …": r"tries|attempts|failures|logins|passwords",
+            "bantime = …": r"minute|hour|day|week",
+        },
+    ),
+    "chrony": _Form("/etc/chrony/conf.d/{}.conf", {"server … iburst": _NAME, "allow …": r"\d/\d"}),
+}
 
 
 def asked_for(problem: str, units: list[systemd.Listed], scope: Scope) -> Diagnosis | None:
     words = problem.lower()
-    if not re.search(_ORDER, words) or re.search(_TROUBLE, words) or scope.confined:
+    if scope.confined or host_work.kind_of(problem, None) != "install":
         return None
     if not (daemon := _meant(problem, units)):
         return None
@@ -35,8 +106,8 @@ def asked_for(problem: str, units: list[systemd.Listed], scope: Scope) -> Diagno
         if not (absent := missing.not_installed(case, daemon.package, "It must be installed")):
             return None
         case.accept(absent)
-    if daemon.local and re.search(_SETTINGS, words):
-        case.accept(_settings(case))
+    for finding in _settings(case) if re.search(_SETTINGS, words) else ():
+        case.accept(finding)
     if re.search(f"{firewall.FROM_OUTSIDE}|firewall", words):
         ports = re.findall(r"port (\d{2,5})\b", words) or daemon.ports.split()
         for finding in firewall.openings(case, list(map(int, ports))):
@@ -50,24 +121,26 @@ def _meant(problem: str, units: list[systemd.Listed]) -> daemons.Daemon | None:
     words, known = set(lookup.words_of(problem)), [d for d in daemons.DAEMONS if d.package]
     named = (d for d in known if words & {d.package, *d.units.split(), *d.called.split()})
     running = [daemons.of(each.name) for each in units if each.state == "active"]
-    playing = [d for d in known if d.role in lookup.roles_in(problem)]
+    playing = [d for d in known if d.role in (lookup.roles_in(problem) or ["web"])]
     return next(named, None) or next(
         (d for d in playing if d in running), next(iter(playing), None)
     )
 
 
-def _settings(case: Case) -> Finding:
+def _settings(case: Case) -> list[Finding]:
+    if not (form := _FORMS.get(case.daemon.package)):
+        return []
+    words = case.problem.lower()
+    lines = [line for line, cue in form.lines.items() if re.search(cue, words)]
+    content = "".join(f"{line}\n" for line in lines).replace("…", repairs.BLANK)
+    if repairs.BLANK not in content:
+        return []
     is_site = case.daemon.role == "web"
-    name = [*names.DOTTED.findall(case.problem.lower()), "local"][0] if is_site else "local"
-    path = case.daemon.local.format(name)
-    while os.path.lexists(path):
+    name = [*names.DOTTED.findall(words), "local"][0] if is_site else "local"
+    while os.path.lexists(path := form.path.format(name)):
         name += "-new"
-        path = case.daemon.local.format(name)
-    # Begun for it, a small model writes settings, and not a sample file with all its comments.
-    start = re.split("[A-Z]{4}", case.daemon.form)[0].rstrip()
-    steps: list[Step] = [{"do": "write", "path": path, "content": f"{start}{repairs.BLANK}\n"}]
-    if "/sites-available/" in path:
-        steps.append(
-            {"do": "link", "path": path.replace("-available/", "-enabled/"), "target": path}
-        )
-    return Finding(f"It needs settings, in the form: {case.daemon.form}", steps)
+    steps: list[Step] = [{"do": "write", "path": path, "content": content}]
+    if is_site:
+        link = path.replace("-available/", "-enabled/")
+        steps.append({"do": "link", "path": link, "target": path})
+    return [Finding(f"It needs settings. {form.hint}".strip(), steps)]

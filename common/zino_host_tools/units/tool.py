@@ -54,7 +54,8 @@ def _text(groups: list[Group], notes: list[str], *, briefly: bool = False) -> st
         ]
         blocks = [[line for lines in sound for line in lines]] if briefly else sound
         blocks += [report.ailing(each, detail=detail) for each in found if each.is_ailing]
-        text = "\n\n".join("\n".join(b) for b in [*blocks, notes, repairs.lines(plans)] if b)
+        text = repairs.without_plans("\n\n".join("\n".join(b) for b in [*blocks, notes] if b))
+        text = "\n\n".join(filter(None, [text, "\n".join(repairs.lines(plans))]))
         if len(text.encode(errors="replace")) <= BYTES:
             break
     return text

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from zino_common.prompt.parts import Shortcut
+from zino_common.prompt.parts import HostWork, Shortcut
 from zino_common.prompt.record import Turn
 from zino_ctx import intent
 from zino_ctx.preambles import Preambles
@@ -21,3 +21,19 @@ def test_no_guess_overrules_a_request_that_names_a_tool(message, guessed):
     preambles = Preambles([Shortcut("get_test_code", "", {}, "get_test_code")], lambda *_, **__: "")
     preambles.add(Turn("1", 0, message))
     assert (preambles.intent is not None) == guessed
+
+
+def test_a_yes_after_a_diagnosis_asks_for_its_repair_and_is_told_the_tool():
+    asyncio.run(intent.prepare())
+    shortcut = Shortcut("apply_plan", "", {}, "host_plan", builds="suggested")
+    preambles, why = Preambles([shortcut], lambda *_, **__: ""), "Why is nginx down?"
+    seen = []
+    for message in (why, "Yes, fix it.", "Thanks.", "Yes, fix it."):
+        preambles.add(Turn("1", 0, message))
+        seen.append((preambles.host_work, len(preambles.described)))
+    assert seen == [
+        (HostWork("explain", why), 0),
+        (HostWork("repair", why), 1),
+        (None, 1),
+        (None, 1),
+    ]

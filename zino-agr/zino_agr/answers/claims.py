@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from ..requests.mentions import FILE, files_in, prose
 
-_SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|\n")
+_SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|\n|, so ")
 _NOT_A_CLAIM = re.compile(
     r"\?$|^ *>|n['\u2019]t\b|\b(?:not|no|never|nothing|cannot|unable|if|once|after|when|until"
     r"|whether|would|could|should|make sure|ensure)\b",
     re.IGNORECASE,
 )
 _FIRST_PERSON = r"\bI(?:['\u2019]ve| have)?"
-_PASSIVE = r"^|\b(?:ha(?:s|ve) been|is|are|was|were|and)"
+_PASSIVE = r"^|\b(?:ha(?:s|ve) been|is|are|was|were|and)|(?=\w+s again)"
 _NO_ACCESS = re.compile(
     r"(?:can['\u2019]?t|cannot|unable to|n['\u2019]t have|not have)\b[^.]{0,30}"
     r"\b(?:see|access|read|open|view|run|execute)\b[^.]{0,40}\b(?:files?|code|script|folder)\b"
@@ -50,8 +50,9 @@ _A_FILE = rf"\b(?:files?|folders?|director(?:y|ies)|workspace)\b|{FILE.pattern}"
 
 REPAIR = Effect(
     "repair",
-    r"fixed|repaired|mended|resolved|restored|applied|corrected|set up|configured|started"
-    r"|(?<=now )(?:running|working|up)|back (?:up|online)",
+    r"fixed|repaired|mended|(?:re)?solved(?! by| to)|restored|applied|corrected|back (?:up|online)"
+    r"|(?<!\bis )(?<!\bare )(?<!\bwas )(?<!\bwere )(?:set up|configured|(?:re)?started)"
+    r"|(?<=now )(?:running|working|up)|(?:running|working|up|works|loads) again",
     r"",
     ("host_plan", "host_edit", "host_run"),
     None,

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from zino_common.prompt.parts import Exchange
+from zino_common.prompt import host_work
+from zino_common.prompt.parts import Exchange, HostWorkKind
 from zino_common.prompt.record import Call, Interjection, Result, answer, step_text
 from zino_common.schemas import arguments
 
@@ -77,9 +78,8 @@ class _Review:
     def doubts(self) -> Iterator[Doubt]:
         yield from self._false_claims()
         yield from self._host_fact()
-        is_led = self._task.host_work and {"unit_status", "host_plan"} & {
-            c.name for c, _ in self._done
-        }
+        called = {call.name for call, _ in self._done}
+        is_led = "host_plan" in called or (self._task.host_work and "unit_status" in called)
         if self._small and not was_refused(self._done) and not is_led:
             yield from self._failure()
             yield from self._unseen()
@@ -101,8 +101,8 @@ class _Review:
             return
         if self._task.asked.wants_text and not (self._done or self._task.asked.kinds - {"write"}):
             return
-        kinds = self._task.asked.kinds
-        if self._task.host_work not in (None, "explain"):
+        kinds, work = self._task.asked.kinds, self._host_work()
+        if work not in (None, "explain"):
             kinds = kinds | {claims.REPAIR.kind}
         for claim in claims.effects_in(self._answer, kinds):
             asked = claim.effect.kind in kinds
@@ -111,10 +111,20 @@ class _Review:
             done = self._done if asked else self._done + self._earlier
             if missing := self._missing(claim.effect, claim.files, done):
                 said = f'says "{claim.verb}", but {missing}.'
-                is_due = asked and not self._task.host_work  # A guessed change to a host can harm.
+                is_due = asked and not work  # A guessed change to a host can harm.
                 step = "Do it now with a tool, or say" if is_due else "Say"
                 advice = f"Your answer {said} {step} that it was not done."
                 yield Doubt(claim.effect.kind, advice, f"the answer {said}")
+
+    def _host_work(self) -> HostWorkKind | None:
+        """zino-ctx reads it only for a small model."""
+        task, called = self._task, {call.name for call, _ in self._done}
+        if task.host_work or "host_plan" in called:
+            return task.host_work.kind if task.host_work else "repair"
+        is_elsewhere = task.in_folder or task.attachments or task.in_job or self._small
+        if is_elsewhere or "unit_status" not in self._tools:
+            return None
+        return host_work.kind_of(task.request, None)
 
     def _missing(self, effect: Effect, files: list[str], done: list[Outcome]) -> str | None:
         """None if some call may have done it."""

@@ -11,8 +11,15 @@ from zino_common.typed import Invalid
 
 NONE = "none"
 DECLINED = "No plan was chosen, so nothing was changed. Tell the user what was found."
+UNDIAGNOSED = "No plan has been suggested. Diagnose it first."
 
 _UNITS = "/etc/systemd/system"
+_DAILY = "*-*-*"
+_LOOSE_DAYS = {
+    r"(?:every |each )?(?:night|morning|evening)|nightly": "daily",
+    r"weekly|(?:every|each) week": "monday",
+    r"monthly|(?:every|each) month": "1st",
+}
 
 Plan = dict[str, Any]
 
@@ -34,23 +41,24 @@ def built(form: PlanForm, given: dict[str, Any], suggested: dict[str, repairs.Su
 
 def _suggested(given: dict[str, str], suggested: dict[str, repairs.Suggestion]) -> Plan:
     if (letter := given.get("plan", "")) not in suggested:
-        known = f"Choose from: {', '.join(suggested)}." if suggested else "Diagnose it first."
-        raise ValueError(f"No such plan was suggested. {known}")
+        known = f"No such plan was suggested. Choose from: {', '.join(suggested)}."
+        raise ValueError(known if suggested else UNDIAGNOSED)
     plan = copy.deepcopy(suggested[letter])
     if step := plan.blank:
         if not (text := given.get("text", "").strip("\n")):
             raise ValueError(f"Plan {letter} has a blank. Give `text` for it.")
-        key = "new" if step["do"] == "edit" else "content"
-        start = step[key].partition(repairs.BLANK)[0]
-        # A model that is not begun for writes the file from its start.
-        text = text.strip() if key == "new" else text.removeprefix(start)
-        step[key] = step[key].replace(repairs.BLANK, text)
+        if step["do"] == "edit":
+            step["new"] = step["new"].replace(repairs.BLANK, text.strip())
+        else:
+            step["content"] = f"{text}\n"
     return plan.arguments
 
 
 def _run_section(given: dict[str, str]) -> str:
     command = given["command"].replace("%", "%%")
-    if re.search(r"[|<>;&*$]", command):  # systemd has no shell of its own.
+    if re.match(r"[.~]|\w[\w.-]*/", command):
+        raise ValueError("`command` must begin with the program's full path.")
+    if re.search(r"[|<>;&*$]|^\w+=", command):  # systemd has no shell of its own.
         command = '/bin/sh -c "{}"'.format(re.sub(r'["\\]', r"\\\g<0>", command).replace("$", "$$"))
     user = given.get("user", "root")
     return f"ExecStart={command}\n" + f"User={user}\n" * (user != "root")
@@ -78,22 +86,44 @@ def _timer(name: str, given: dict[str, str]) -> Plan:
     service = f"[Unit]\nDescription={name}\n\n[Service]\nType=oneshot\n{_run_section(given)}"
     timer = (
         f"[Unit]\nDescription=Runs {name}\n\n"
-        f"[Timer]\nOnCalendar={_calendar(given)}\nPersistent=true\n\n"
+        f"[Timer]\n{_schedule(given)}\n\n"
         "[Install]\nWantedBy=timers.target\n"
     )
     files = {f"{name}.service": service, f"{name}.timer": timer}
     return {"goal": f"Run {name} on a schedule", "steps": _steps(files)}
 
 
-def _calendar(given: dict[str, str]) -> str:
+def _schedule(given: dict[str, str]) -> str:
     time, days = given.get("time", "").lower(), given.get("days", "daily").lower()
-    if every := re.fullmatch(r"hourly|every (\d\d?)? ?(min|hour)\w*", time):
-        count = every[1] or "1"
-        return f"*:0/{count}" if every[2] == "min" else f"0/{count}:00"
+    every = re.fullmatch(r"hourly|every ([1-9]\d{0,3})? ?(min|hour)\w*", time)
+    if not every:
+        on, at = _calendar(time, days)
+        return f"OnCalendar={on} {at}\nPersistent=true"
+    count, unit, (on, _) = int(every[1] or 1), every[2] or "hour", _calendar("0:00", days)
+    minutes = count if unit == "min" else count * 60
+    if minutes < 60 and 60 % minutes == 0:
+        return f"OnCalendar={on} *:0/{minutes}"
+    if minutes % 60 == 0 and 24 * 60 % minutes == 0:
+        return f"OnCalendar={on} {','.join(map(str, range(0, 24, minutes // 60)))}:00"
+    if on != _DAILY:
+        raise ValueError("On certain days, the interval must divide an hour or a day evenly.")
+    return f"OnActiveSec={minutes}min\nOnUnitActiveSec={minutes}min"
+
+
+def _calendar(time: str, days: str) -> tuple[str, str]:
+    """The days and the time, as systemd writes them."""
+    days = re.sub(r"(?<=day)(s?) (?:night|morning|evening)s?", r"\1", days)
+    days = next((meant for words, meant in _LOOSE_DAYS.items() if re.fullmatch(words, days)), days)
     try:
-        fields = natural_time.cron(time, re.sub("(?:every )?night(?:ly)?", "daily", days)).split()
+        minute, hour, day, _, weekdays = natural_time.cron(time, days).split()
     except Invalid as error:
         raise ValueError(str(error)) from None
-    minute, hour, day, _, weekdays = fields
-    weekdays = weekdays.title().replace("-", "..").strip("*")
-    return f"{weekdays} *-*-{day} {hour:0>2}:{minute:0>2}".strip()
+    # Its weeks begin on Monday, and a range can't go past their end.
+    weekdays = re.sub(r"(\w+)-(\w+)", lambda found: _days_between(*found.groups()), weekdays)
+    return f"{weekdays.title().strip('*')} *-*-{day}".strip(), f"{hour:0>2}:{minute:0>2}"
+
+
+def _days_between(first: str, last: str) -> str:
+    week = natural_time.WEEKDAYS * 2
+    start = week.index(first)
+    return ",".join(week[start : week.index(last, start) + 1])

@@ -8,19 +8,16 @@ from typing import Any
 
 from zino_common.ops import RequiredCall
 from zino_common.prompt import repairs
-from zino_common.prompt.parts import PlanForm, Shortcut
+from zino_common.prompt.parts import HostWork, PlanForm, Shortcut
 
-from ..replies.plan_forms import NONE
-from ..task import Outcome, Task, suggested_plans
+from ..replies.plan_forms import DECLINED, NONE, UNDIAGNOSED
+from ..task import Outcome, Task, suggested_plans, tried_plans
 from .prefill import END_OF_BLOCK, Complete, restated
 
 MAX_PLANS = 2
 """The second is for when the first has failed, and been taken back."""
-_END_OF_FILE = re.compile(
-    rf"{END_OF_BLOCK.pattern}|(?<=^}})\n|(?<=^</VirtualHost>)\n", re.MULTILINE
-)
-_END_OF_LINES = re.compile(rf"{END_OF_BLOCK.pattern}|(?<=(?s:.{{300}}))\n", re.MULTILINE)
-"""It would go on to list every setting that it knows."""
+_MAX_SLIPS = 2
+"""Calls of which no plan could be made."""
 
 
 def shortcut(task: Task, form: PlanForm) -> Shortcut | None:
@@ -32,29 +29,35 @@ def diagnosis(task: Task) -> Shortcut | None:
     return next((each for each in looks if each.parameters.get("required") == ["problem"]), None)
 
 
-def applies(task: Task) -> bool:
-    if task.host_work in ("service", "timer"):
-        return bool(shortcut(task, task.host_work))
-    return bool(task.host_work and diagnosis(task))
+def work_of(task: Task, done: list[Outcome]) -> HostWork | None:
+    """If it has the shortcuts for it. A plan that it chose with no diagnosis shows a repair too."""
+    work = task.host_work
+    if work and work.kind in ("service", "timer"):
+        return work if shortcut(task, work.kind) else None
+    if not work and not task.in_job and any(UNDIAGNOSED in result.text for _, result in done):
+        work = HostWork("repair", task.request)
+    return work if diagnosis(task) else None
 
 
-def next_calls(task: Task, done: list[Outcome]) -> list[RequiredCall]:
+def next_calls(task: Task, work: HostWork, done: list[Outcome]) -> list[RequiredCall]:
     """Each names a shortcut. None, once it is for the model to answer."""
-    plans = [(call, result) for call, result in done if call.name == "host_plan"]
-    failed = [result for _, result in plans if not result.ok]
-    is_over = len(failed) < len(plans) or len(plans) >= MAX_PLANS
-    if is_over or any(call.arguments.get("plan") == NONE for call, _ in plans):
+    plans = [result for _, result in tried_plans(done)]
+    slips = [call for call, _ in done if call.name == "host_plan" and call.problem]
+    is_over = len(plans) >= MAX_PLANS or len(slips) > _MAX_SLIPS
+    is_over |= any(result.ok or "could not all be taken back" in result.text for result in plans)
+    if is_over or any(call.problem == DECLINED for call in slips):
         return []
-    if task.host_work in ("service", "timer"):
-        form = shortcut(task, task.host_work)
+    if work.kind in ("service", "timer"):
+        form = shortcut(task, work.kind)
         return [RequiredCall(form.name)] if form else []
     look, apply = diagnosis(task), shortcut(task, "suggested")
+    has_looked = any(call.name == "unit_status" for call, _ in done)
     # A start that has failed may have brought a second fault to light.
-    if look and (not done or done[-1][1].text.startswith("Not applied")):
-        problem = " ".join(task.request.split())[: repairs.LONGEST_PROBLEM]
+    if look and (not has_looked or done[-1][1].text.startswith("Not applied")):
+        problem = " ".join(work.problem.split())[: repairs.LONGEST_PROBLEM]
         return [RequiredCall(look.name, {"problem": ["".join(filter(str.isprintable, problem))]})]
     suggested = suggested_plans(done)
-    if task.host_work == "explain" or not (apply and suggested):
+    if work.kind == "explain" or not (apply and suggested):
         return []
     # It fills in an optional argument whether that is wanted or not.
     text = {} if any(plan.blank for plan in suggested.values()) else {"text": [""]}
@@ -64,8 +67,8 @@ def next_calls(task: Task, done: list[Outcome]) -> list[RequiredCall]:
 async def filled_in(task: Task, done: list[Outcome], complete: Complete) -> dict[str, Any]:
     """The arguments that choose the first plan, if that has a blank and the model fills it."""
     (letter, plan), *others = suggested_plans(done).items()
-    has_failed = any(call.name == "host_plan" for call, _ in done)
-    if not (step := plan.blank) or (others and has_failed):
+    plans = [call.arguments for call, _ in tried_plans(done)]
+    if not (step := plan.blank) or (others and plans):
         return {}
     said = f'You said: "{restated(task)}"\n'
     if step["do"] != "edit":
@@ -73,7 +76,6 @@ async def filled_in(task: Task, done: list[Outcome], complete: Complete) -> dict
         return {"plan": letter, "text": text} if text.strip() else {}
     before, _, after = step["new"].partition(repairs.BLANK)
     old = step["old"].removeprefix(before).removesuffix(after).strip()
-    plans = (call.arguments for call, _ in done if call.name == "host_plan" and not call.problem)
     tried = [each.get("new") for plan in plans for each in plan["steps"]]
     # Asked for the corrected line at once, it copies the fault.
     said += f"In {step['path']}, the line `{old}` is wrong because"
@@ -88,13 +90,14 @@ async def filled_in(task: Task, done: list[Outcome], complete: Complete) -> dict
 
 
 async def _new_file(step: dict[str, Any], said: str, causes: list[str], complete: Complete) -> str:
-    """What follows its start. A flat one keeps only the settings that the diagnosis has named."""
-    start = step["content"].partition(repairs.BLANK)[0]
-    form = next((cause for cause in causes if start in cause), "")
-    said += f"{form}\nSo {step['path']} is:\n```\n{start}"
-    if "{" in start or "<" in start:
-        return await complete(said, _END_OF_FILE) or ""
-    first, *rest = (await complete(said, _END_OF_LINES) or "").split("\n")
-    known = set(re.findall(r"[\w-]+", form))
-    kept = (line for line in rest if re.split(r"[\s=:]", line.strip())[0] in known)
-    return "\n".join([first, *dict.fromkeys(kept)])
+    """Its content, with a value for each blank in turn, or nothing."""
+    said = "\n".join([*causes, f"{said}So {step['path']} is:", "```\n"])
+    text, *parts = str(step["content"]).split(repairs.BLANK)
+    for after in parts:
+        follows = after.partition("\n")[0][:2] or "\n"
+        end = re.compile(rf"[\n#`]|{re.escape(follows)}")
+        # A beginning that ends in a space would end in the middle of a token.
+        if not (value := (await complete(said + text.rstrip(" "), end) or "").strip()):
+            return ""
+        text += value + after
+    return text

@@ -61,8 +61,8 @@ def calls(task: Task) -> list[RequiredCall]:
     """Each names a shortcut. None of them leaves the sandbox unless the user has asked."""
     if was_refused(done := outcomes(task.steps)):
         return []
-    if repair_steps.applies(task):
-        return repair_steps.next_calls(task, done)
+    if work := repair_steps.work_of(task, done):
+        return repair_steps.next_calls(task, work, done)
     if "cancel" in task.asked.kinds:
         wanted = _to_cancel(task.request, done)
     else:

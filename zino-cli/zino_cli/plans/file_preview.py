@@ -136,7 +136,7 @@ class FilePreview:
         self._planned[step.path] = replace(planned, content=base64.b64encode(new).decode())
         verb = "Change" if old is not None else "Create or replace" if late else "Create"
         same = ["Its content is so already."] * (new == old)
-        return f"{verb} this file:", same + _access(step, now)
+        return f"{verb} this file:", same + _access(step, now) + _overridden(step.path, old)
 
     def _new_content(self, step: Step, old: bytes | None) -> bytes:
         try:
@@ -247,6 +247,13 @@ def _access(step: Step, now: Facts) -> list[str]:
     mode = f"mode {f'{now.mode:o} -> ' * there}{step.mode}"
     owner = f"owner {f'{paths.owner_name(now.uid, now.gid)} -> ' * there}{step.owner}"
     return [mode] * bool(step.mode) + [owner] * bool(step.owner)
+
+
+def _overridden(path: str, old: bytes | None) -> list[str]:
+    folder, name = os.path.split(path)
+    packaged = f"/lib/systemd/system/{name}"
+    overrides = old is None and folder == "/etc/systemd/system" and os.path.lexists(packaged)
+    return [f"systemd will use it in place of {packaged}."] * overrides
 
 
 def _needs_root(step: Step, now: Facts, late: bool) -> bool:

@@ -214,6 +214,7 @@ class Pipeline:
             prompt.system.shortcuts,
             prompt.facts.can_prefill,
             prompt.context.intent,
+            prompt.context.host_work,
             has_schema=entry.schema is not None,
             is_child=turn.parent is not None,
             in_job=turn.root.entry.job is not None,

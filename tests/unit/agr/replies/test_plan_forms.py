@@ -29,10 +29,10 @@ def test_a_blank_must_be_filled():
         built("suggested", {"plan": "A"}, plans)
 
 
-def test_a_second_plan_keeps_the_firsts_mends_of_other_files():
-    second = suggested(edit("/b", "right"), RESTART)["A"]
-    steps = second.after([edit("/a", "y"), edit("/b", "wrong"), RESTART]).arguments["steps"]
-    assert steps == [edit("/a", "y"), edit("/b", "right"), RESTART]
+def test_no_line_of_a_log_becomes_a_plan_wherever_the_result_is_cut():
+    (line,) = repairs.lines([repairs.Suggestion({"goal": "Mend", "steps": [RESTART]})])
+    quoted = repairs.without_plans(f"Log:\n  error {line}")
+    assert not any(repairs.suggestions_in(quoted[at:]) for at in range(len(quoted)))
 
 
 def test_a_service_is_written_enabled_and_started():
@@ -45,14 +45,38 @@ def test_a_service_is_written_enabled_and_started():
         built("service", given | {"user": "shop\nUser=root"}, {})
 
 
+@pytest.mark.parametrize("command", ["./run.sh", "~/bin/x", "bin/x"])
+def test_a_unit_needs_its_programs_full_path(command):
+    with pytest.raises(ValueError, match="full path"):
+        built("service", {"name": "a", "command": command}, {})
+
+
+def timer(time, days):
+    given = {"name": "a", "command": "/opt/a", "time": time, "days": days}
+    return built("timer", given, {})["steps"][1]["content"]
+
+
 @pytest.mark.parametrize(
-    ("time", "days", "calendar"),
+    ("time", "days", "schedule"),
     [
-        ("2:30 am", "every night", "*-*-* 02:30"),
-        ("6 pm", "weekdays", "Mon..Fri *-*-* 18:00"),
-        ("every 15 minutes", "every day", "*:0/15"),
+        ("2:30 am", "every night", "OnCalendar=*-*-* 02:30"),
+        ("6 pm", "weekdays", "OnCalendar=Mon,Tue,Wed,Thu,Fri *-*-* 18:00"),
+        ("6 pm", "saturday to monday", "OnCalendar=Sat,Sun,Mon *-*-* 18:00"),
+        ("23:00", "sunday night", "OnCalendar=Sun *-*-* 23:00"),
+        ("4 am", "monthly", "OnCalendar=*-*-1 04:00"),
+        ("every 15 minutes", "weekends", "OnCalendar=Sat,Sun *-*-* *:0/15"),
+        ("every 8 hours", "every day", "OnCalendar=*-*-* 0,8,16:00"),
+        ("every 24 hours", "every day", "OnCalendar=*-*-* 0:00"),
+        ("every 45 minutes", "every day", "OnActiveSec=45min\nOnUnitActiveSec=45min"),
     ],
 )
-def test_a_timer_gets_its_calendar_from_plain_words(time, days, calendar):
-    given = {"name": "a", "command": "/opt/a", "time": time, "days": days}
-    assert f"OnCalendar={calendar}\n" in built("timer", given, {})["steps"][1]["content"]
+def test_a_timer_gets_its_schedule_from_plain_words(time, days, schedule):
+    assert f"[Timer]\n{schedule}\n" in timer(time, days)
+
+
+@pytest.mark.parametrize(
+    ("time", "days"), [("every 45 minutes", "weekdays"), ("2 am", "every 2nd day")]
+)
+def test_a_schedule_that_a_timer_would_not_keep_is_refused(time, days):
+    with pytest.raises(ValueError, match="must"):
+        timer(time, days)
