@@ -19,6 +19,8 @@ _SETTINGS = r"\d{2}|/\w|\w\.\w\w|password|anonymous|listen|only|forward|network|
 _NAME = r"(?<![\w/.-])[a-z][\w-]*\.[a-z]"
 _FOLDER = r"(?<![\w/:])/\w"
 _PROXY = r"prox|forward|pass(?:es)? |behind|in front|(?:localhost|127\.0\.0\.1):"
+_OWN_PORT = rf"listen|^(?!.*(?:{_PROXY})).*port \d|(?:port |:)\d.*(?:port |:)\d"
+"""A proxy's only port is that of what lies behind it."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ _FORMS = {
         "/etc/nginx/sites-available/{}",
         {
             "server {": "",
-            "    listen …;": "",
+            "    listen …;": _OWN_PORT,
+            "    listen 80;": rf"^(?!.*(?:{_OWN_PORT}))",
             "    server_name …;": _NAME,
             "    root …;": _FOLDER,
             "    autoindex on;": r"listing|brows",
@@ -127,13 +130,14 @@ def _meant(problem: str, units: list[systemd.Listed]) -> daemons.Daemon | None:
     )
 
 
+def content_for(package: str, words: str) -> str:
+    lines = (line for line, cue in _FORMS[package].lines.items() if re.search(cue, words))
+    return "".join(f"{line}\n" for line in lines).replace("…", repairs.BLANK)
+
+
 def _settings(case: Case) -> list[Finding]:
-    if not (form := _FORMS.get(case.daemon.package)):
-        return []
-    words = case.problem.lower()
-    lines = [line for line, cue in form.lines.items() if re.search(cue, words)]
-    content = "".join(f"{line}\n" for line in lines).replace("…", repairs.BLANK)
-    if repairs.BLANK not in content:
+    form, words = _FORMS.get(case.daemon.package), case.problem.lower()
+    if not form or repairs.BLANK not in (content := content_for(case.daemon.package, words)):
         return []
     is_site = case.daemon.role == "web"
     name = [*names.DOTTED.findall(words), "local"][0] if is_site else "local"

@@ -43,7 +43,9 @@ def next_calls(task: Task, work: HostWork, done: list[Outcome]) -> list[Required
     """Each names a shortcut. None, once it is for the model to answer."""
     plans = [result for _, result in tried_plans(done)]
     slips = [call for call, _ in done if call.name == "host_plan" and call.problem]
-    is_over = len(plans) >= MAX_PLANS or len(slips) > _MAX_SLIPS
+    # Given the same form again, it writes the same values.
+    most = 1 if work.kind == "install" else MAX_PLANS
+    is_over = len(plans) >= most or len(slips) > _MAX_SLIPS
     is_over |= any(result.ok or "could not all be taken back" in result.text for result in plans)
     if is_over or any(call.problem == DECLINED for call in slips):
         return []
