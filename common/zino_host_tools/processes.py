@@ -1,5 +1,8 @@
 """What /proc says of one process."""
 
+import contextlib
+import glob
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +15,15 @@ def read(pid: int | str, name: str) -> str:
         return Path(f"/proc/{pid}/{name}").read_bytes().decode(errors="replace")
     except OSError:
         return ""
+
+
+def open_files() -> dict[str, int]:
+    """With a process that has each open. Only root sees those of others."""
+    found = dict[str, int]()
+    for link in glob.iglob("/proc/[0-9]*/fd/*"):
+        with contextlib.suppress(OSError):
+            found.setdefault(os.readlink(link), int(link.split("/")[2]))
+    return found
 
 
 def program(pid: int) -> str:

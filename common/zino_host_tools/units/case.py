@@ -52,6 +52,9 @@ class Case:
         self.resolved: dict[str, list[str]] = {}
         self.examined: set[str] = set()
         """The missing paths, certificates and file systems that need no second look."""
+        # Kept until the next finding, as a configuration may have many thousands of lines.
+        self._config_files: list[str] | None = None
+        self._matches: dict[str, list[tuple[Line, re.Match[str]]]] = {}
 
     @cached_property
     def listeners(self) -> list[ports.Listener]:
@@ -76,6 +79,7 @@ class Case:
                 return False
         finding.steps = [step for step in finding.steps if step not in self.steps]
         self.findings.append(finding)
+        self._config_files, self._matches = None, {}
         for step in finding.steps:
             self.draft.apply(step)
         return True
@@ -148,6 +152,11 @@ class Case:
         ]
 
     def config_files(self) -> list[str]:
+        if self._config_files is None:
+            self._config_files = self._find_config_files()
+        return self._config_files
+
+    def _find_config_files(self) -> list[str]:
         patterns = self.known(self.daemon.config)
         lines = self.setting(r"EnvironmentFile|Exec\w+|Environment")
         lines += [line for path in self.scripts() for line in self.draft.lines(path)]
@@ -187,11 +196,13 @@ class Case:
         scripts = [line for path in self.scripts() for line in self.draft.lines(path) if line.code]
         return self.config_lines() + self.unit_lines() + scripts
 
-    def matching(self, pattern: str) -> Iterator[tuple[Line, re.Match[str]]]:
+    def matching(self, pattern: str) -> list[tuple[Line, re.Match[str]]]:
         """The statements of its configuration that begin so."""
-        for line in self.config_lines():
-            if found := re.search(rf"(?:^|[{{;]\s*)(?:{pattern})", line.code, re.IGNORECASE):
-                yield line, found
+        if pattern not in self._matches:
+            statement = re.compile(rf"(?:^|[{{;]\s*)(?:{pattern})", re.IGNORECASE)
+            tried = ((line, statement.search(line.code)) for line in self.config_lines())
+            self._matches[pattern] = [(line, found) for line, found in tried if found]
+        return self._matches[pattern]
 
     @cached_property
     def shipped(self) -> dict[str, str]:

@@ -13,6 +13,7 @@ from .case import Case
 from .causes import (
     access,
     apt,
+    backends,
     certificates,
     firewall,
     formats,
@@ -42,6 +43,7 @@ _CAUSES: tuple[Callable[[Case], Iterator[Finding]], ...] = (
     names.find,
     leftovers.find,
     ports.find,
+    backends.find,
     syntax.unterminated,
     sites.find,
     apt.find,
@@ -96,16 +98,24 @@ def diagnose(case: Case) -> Diagnosis:
             found.last = found.last and config_test.run(case, case.steps)
         elif not _mend_syntax(found):
             break
+    _withdraw_what_breaks(found)
     if found.last and not found.last.passed and not found.has_commands:
         said = found.last.complaints
         named = syntax.lines_named(case, " ".join(said))
         found.faulty = config_test.place(case, said) or (named[0] if len(named) == 1 else None)
     open_lines = (each.line for each in case.findings if not each.steps and each.line)
     found.faulty = found.faulty or (None if case.steps else next(open_lines, None))
-    if not (found.faulty or case.findings or case.unit.is_up or found.last):
+    if not (found.faulty or case.findings or found.last) and case.unit.is_down:
         found.faulty = config_test.place(case, case.messages)
     found.starting = starting.steps_for(case, is_mended=bool(case.steps or found.faulty))
     return found
+
+
+def _withdraw_what_breaks(found: Diagnosis) -> None:
+    """Edits are wrong if they make a test fail that passes without them."""
+    breaks = found.first and found.first.passed and found.last and not found.last.exits_well
+    if breaks and all(step["do"] == "edit" for step in found.case.steps):
+        found.case.findings, found.last = [], found.first
 
 
 def _look(case: Case) -> None:
@@ -120,7 +130,7 @@ def _look(case: Case) -> None:
 def _mend_syntax(found: Diagnosis) -> bool:
     case, verdict = found.case, found.last
     if verdict is None:
-        return not case.unit.is_up and _mend_untested(case)
+        return case.unit.is_down and _mend_untested(case)
     if verdict.passed:
         # Postfix's test, for one, passes a value that its daemon then refuses.
         return case.unit.has_failed and not case.findings and _mend_untested(case)
@@ -165,7 +175,10 @@ def _gets_further(case: Case, before: Verdict, after: Verdict, guess: Finding) -
 
 def _mend_untested(case: Case) -> bool:
     """Only the likeliest guess, for the line that its log names, if that is still as it was."""
-    if any(map(case.accept, syntax.unknown_directives(case))):
+    # Of another program, only a few words are known, so its settings may well be unlike them.
+    is_unexplained = case.unit.has_failed and not case.findings
+    unknown = syntax.unknown_directives(case) if case.daemon.programs or is_unexplained else ()
+    if any(map(case.accept, unknown)):
         return True
     line = config_test.place(case, case.messages)
     if any(step.get("path") == (line and line.path) for step in case.steps) or not case.messages:

@@ -11,12 +11,15 @@ from .findings import Line, Step
 _LARGEST = 1 << 20
 """`host_plan` edits none that is larger."""
 _MOST_CONTEXT = 8
+_UNSURE = re.compile(rf"(?:{re.escape(MASK)}|[^\0-\x7f]).*", re.DOTALL)
+"""From a secret on, or from a letter that may have another encoding, an edit might not fit."""
 
 
 class Draft:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._texts: dict[str, str | None] = {}
+        self._lines: dict[str, list[Line]] = {}
 
     def text(self, path: str) -> str | None:
         """None if it can't or mustn't be read."""
@@ -29,9 +32,11 @@ class Draft:
         return self._texts[real]
 
     def lines(self, path: str) -> list[Line]:
-        real, text = os.path.realpath(path), self.text(path)
-        rows = text.removesuffix("\n").split("\n") if text else []
-        return [Line(real, number, row) for number, row in enumerate(rows, 1)]
+        if path not in self._lines:
+            real, text = os.path.realpath(path), self.text(path)
+            rows = text.removesuffix("\n").split("\n") if text else []
+            self._lines[path] = [Line(real, number, row) for number, row in enumerate(rows, 1)]
+        return self._lines[path]
 
     def original(self, path: str) -> list[Line]:
         return Draft(self._scope).lines(path)
@@ -43,6 +48,7 @@ class Draft:
 
     def apply(self, step: Step) -> None:
         path = os.path.realpath(step.get("path", "/"))
+        self._lines.clear()
         if step["do"] == "edit":
             self._texts[path] = (self.text(path) or "").replace(step["old"], step["new"])
         elif step["do"] == "remove" and not os.path.islink(step["path"]):
@@ -53,9 +59,8 @@ class Draft:
         if not (found := self.unique(line)):
             return []
         before, old, after = found
-        if MASK in old:
-            old, new = old.partition(MASK)[0], new.partition(MASK)[0]
-            before = after = ""
+        if (rest := _UNSURE.search(old)) and new.endswith(rest[0]) and old[: rest.start()].strip():
+            old, new, after = old.removesuffix(rest[0]), new.removesuffix(rest[0]), ""
         if not before and new.startswith(indent := re.split(r"\S", old)[0]):
             bare = old.removeprefix(indent)
             if self._is_unique(line.path, bare + after):
@@ -79,9 +84,8 @@ class Draft:
             for above in range(min(count, at) + 1):
                 before = "".join(f"{row}\n" for row in rows[at - above : at])
                 after = "".join(f"\n{row}" for row in rows[at + 1 : at + 1 + count - above])
-                if MASK not in before + after and self._is_unique(
-                    line.path, before + line.text + after
-                ):
+                is_sure = not _UNSURE.search(before + after)
+                if is_sure and self._is_unique(line.path, before + line.text + after):
                     return before, line.text, after
         return None
 

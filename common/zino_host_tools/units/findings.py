@@ -1,7 +1,12 @@
 """A fault that was found, and the steps of a `host_plan` that would mend it."""
 
+import itertools
+import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
+
+from .systemd import LOCAL
 
 Step = dict[str, Any]
 
@@ -17,6 +22,10 @@ class Line:
         return f"{self.path} line {self.number}"
 
     @property
+    def indent(self) -> str:
+        return self.text[: len(self.text) - len(self.text.lstrip())]
+
+    @cached_property
     def code(self) -> str:
         """Without its indentation and comment."""
         text = self.text.strip()
@@ -55,5 +64,8 @@ def through_sudo(step: Step) -> Step:
 
 
 def drop_in(name: str, title: str, section: str, setting: str) -> Step:
-    path = f"/etc/systemd/system/{name}.d/{title}.conf"
+    """In a new file, as one of that title may hold an earlier mend."""
+    titles = (f"{title}-{number}" if number > 1 else title for number in itertools.count(1))
+    paths = (f"{LOCAL}/{name}.d/{each}.conf" for each in titles)
+    path = next(each for each in paths if not os.path.lexists(each))
     return {"do": "write", "path": path, "content": f"[{section}]\n{setting}\n"}

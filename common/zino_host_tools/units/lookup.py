@@ -13,6 +13,7 @@ running runs server service services set since some something start started star
 stopped sort system that the then there this time timer today unit up user was what when why
 will with won work working works wrong yesterday you local file files
 log logs new old next every daily"""
+_OFF = ("disabled", "masked")
 _SYSTEMS = re.compile(r"systemd-|dbus|getty|console-|container-|e2scrub|user[@-]|zino|.*\.mount")
 
 
@@ -36,7 +37,7 @@ def _called(word: str, units: list[Listed]) -> list[str]:
 
 def _near(stem: str, units: list[Listed]) -> list[str]:
     stems = [each.name.rpartition(".")[0] for each in units]
-    near = spelling.nearest(stem, stems)[:1] if len(stem) > 3 else []
+    near = spelling.nearest_name(stem, stems)[:1] if len(stem) > 3 else []
     near = near or [each for each in stems if stem in re.split(r"[-_.@]", each)]
     return [each.name for each, its in zip(units, stems, strict=True) if its in near][:4]
 
@@ -71,7 +72,10 @@ def by_words(
         found += [name for name, score in scores.items() if score >= least]
     played = {daemon.role for daemon in map(daemons.of, found) if daemon}
     for role in [role for role in roles_in(problem) if role not in played]:
-        playing = [each.name for each in units if (d := daemons.of(each.name)) and d.role == role]
+        players = [each for each in units if (d := daemons.of(each.name)) and d.role == role]
+        if any(each.state == "active" for each in players):  # It has taken over from those.
+            players = [e for e in players if e.state != "inactive" or e.file_state not in _OFF]
+        playing = [each.name for each in players]
         in_use = list(filter(is_in_use, playing))
         found += in_use or (playing if len(playing) == 1 and not found else [])
     return list(dict.fromkeys(found))

@@ -12,6 +12,7 @@ WORD = re.compile(r"[A-Za-z_][\w.-]*\w|[A-Za-z]", re.ASCII)
 _LARGEST_PROGRAM = 32 << 20
 _CROWDED = ("/usr", "/var/lib", "/var/log", "/var/cache", "/etc", "/run", "/dev")
 """Here a name that is only somewhat alike is that of something else."""
+_SAME_ENDINGS = ("yml yaml", "crt cer cert pem", "conf cfg cnf ini", "htm html")
 _LETTERS = "etaoinsrhldcumfpgwybvkxjqz_-"
 
 
@@ -41,6 +42,16 @@ def nearest(word: str, choices: Iterable[str]) -> list[str]:
     # Letters are more often swapped or left out than added or mistaken.
     scored.sort(key=lambda s: (s[0], sorted(s[1].lower()) != sorted(plain), -len(s[1])))
     return [each for slips, each in scored if slips <= most]
+
+
+def are_numbered(a: str, b: str) -> bool:
+    """As db1 and db2, or shop and shop2: two things of a kind, and no slip."""
+    return re.sub(r"[-_]?\d", "", a) == re.sub(r"[-_]?\d", "", b)
+
+
+def nearest_name(name: str, choices: Iterable[str]) -> list[str]:
+    """Of a host, an account or a unit."""
+    return [each for each in nearest(name, choices) if not are_numbered(name, each)]
 
 
 class Vocabulary:
@@ -111,6 +122,7 @@ def existing_path(path: str) -> str | None:
                 names = sorted(os.listdir(folder))
             except OSError:
                 return None
+            names = [name for name in names if not _is_another(folder, part, name)]
             alike = nearest(part, names) if len(part) > 2 else []
             alike = alike or [name for name in names if _shape(name) == _shape(part)]
             if not alike and index > 1 and not folder.startswith(_CROWDED):
@@ -119,6 +131,17 @@ def existing_path(path: str) -> str | None:
             found = [each for each in whole if os.path.exists(each)]
             return found[0] if len(set(map(os.path.realpath, found))) == 1 else None
     return None
+
+
+def _is_another(folder: str, part: str, name: str) -> bool:
+    """Alike, but plainly something else: disk1 and disk2, or a.key and a.crt."""
+    if are_numbered(part, name):
+        has_versions = folder.startswith(("/usr/", "/lib/")) or folder.endswith("/releases")
+        return not (has_versions or re.search(r"\d\.\d|\bv\d", part + " " + name))
+    endings = {os.path.splitext(each)[1][1:] for each in (part, name)}
+    if len(endings) == 1 or not all(map(str.isalpha, endings)) or distance(*endings) == 1:
+        return False
+    return not any(endings <= set(same.split()) for same in _SAME_ENDINGS)
 
 
 def _shape(name: str) -> str:

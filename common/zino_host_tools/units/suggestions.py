@@ -23,12 +23,11 @@ def for_group(group: list[Diagnosis]) -> list[repairs.Suggestion]:
     line, draft = faulty.faulty, faulty.case.draft
     if line.path in faulty.case.scripts() or re.match(r"Exec|[\d*@]", line.code):
         return []  # No test could show that a command which a model makes up is harmless.
-    indent = line.text[: len(line.text) - len(line.text.lstrip())]
-    edits = [draft.edit(line, indent + repairs.BLANK)]
+    edits = [draft.edit(line, line.indent + repairs.BLANK)]
     # A setting of sshd's that is dropped leaves a default that may be laxer.
     is_loose = not re.search(r"[{}<>]", line.code) and faulty.case.unit.stem != "ssh"
     if is_loose and any(map(_CAN_BE_DROPPED.search, faulty.case.messages)):
-        edits.append(draft.edit(line, f"{indent}# {line.text.lstrip()}"))
+        edits.append(draft.edit(line, f"{line.indent}# {line.text.lstrip()}"))
     return [plan for edit in edits if edit for plan in _plan(useful, edit)]
 
 

@@ -15,7 +15,6 @@ from .systemd import Listed, Unit
 Group = list[Diagnosis]
 """Units that belong together, and so are mended by one plan."""
 
-_LOCAL = "/etc/systemd/system"
 _MOST_GROUPS, _MOST_IN_GROUP = 8, 8
 
 
@@ -79,7 +78,7 @@ class Survey:
         own = [
             each.name
             for each in self._units
-            if os.path.lexists(path := f"{_LOCAL}/{each.name}")
+            if os.path.lexists(path := f"{systemd.LOCAL}/{each.name}")
             and not os.path.realpath(path).startswith(("/lib/", "/usr/lib/"))
         ]
         return {unit.name: unit["Description"] for unit in systemd.show(own, self._scope)}
@@ -111,7 +110,7 @@ class Survey:
     def _group(self, wanted: list[str], *, named: bool) -> Group:
         """With their timers and sockets, and the units on which their faults lie."""
         group, known = Group(), {each.name for each in self._units}
-        for unit in systemd.show(wanted, self._scope):
+        for unit in systemd.show([n for n in wanted if n not in self._seen], self._scope):
             if unit.name in self._seen or len(group) >= _MOST_IN_GROUP or _is_umbrella(unit):
                 continue
             self._seen.add(unit.name)
@@ -122,7 +121,8 @@ class Survey:
             group += [*self._group(needed, named=True), found]
             related = f"{unit['TriggeredBy']} {unit['Triggers']}".split()
             related.append(f"{unit.name.rpartition('.')[0]}.timer")
-            group += self._group([name for name in related if name in known], named=False)
+            for name in filter(known.__contains__, related):
+                group += self._group([name], named=named and name.endswith(".timer"))
         return group
 
     def _subject(self, title: str, daemon: daemons.Daemon | None = None) -> Case:

@@ -9,6 +9,7 @@ from ..query import Scope
 
 SYSTEMCTL = ("systemctl", "--no-pager", "--no-ask-password")
 LISTING = ("list-units", "--all", "--full", "--plain", "--no-legend")
+LOCAL = "/etc/systemd/system"
 KINDS = ("service", "timer", "socket", "path", "mount", "automount", "swap", "target", "slice")
 
 
@@ -61,8 +62,10 @@ class Unit:
 
     @property
     def has_failed(self) -> bool:
+        # After one crash, a database may take long to start, and must be left to it.
+        restarts = 1 if self["SubState"].startswith("auto-restart") else 3
         loops = self["ActiveState"] == "activating" and (
-            self["Result"] != "success" or self["NRestarts"] not in ("", "0")
+            self["Result"] != "success" or int(self["NRestarts"] or 0) >= restarts
         )
         unloadable = self["LoadState"] in ("bad-setting", "error")
         return self["ActiveState"] == "failed" or loops or unloadable
@@ -70,6 +73,12 @@ class Unit:
     @property
     def is_up(self) -> bool:
         return self["ActiveState"] in ("active", "reloading")
+
+    @property
+    def is_down(self) -> bool:
+        """A job that is at work, or waits for its next run, is neither up nor down."""
+        is_busy = self.is_up or self["ActiveState"] == "activating"
+        return self.has_failed or not (is_busy or self.runs_on_demand)
 
     @property
     def loaded_at(self) -> float:

@@ -57,5 +57,8 @@ def _text(groups: list[Group], notes: list[str], *, briefly: bool = False) -> st
         text = repairs.without_plans("\n\n".join("\n".join(b) for b in [*blocks, notes] if b))
         text = "\n\n".join(filter(None, [text, "\n".join(repairs.lines(plans))]))
         if len(text.encode(errors="replace")) <= BYTES:
-            break
+            return text
+    if len(groups) > 1:
+        left = ", ".join(each.case.title for each in groups[-1] if each.is_ailing)
+        return _text(groups[:-1], [*notes, f"Also has a fault: {left}"], briefly=briefly)
     return text

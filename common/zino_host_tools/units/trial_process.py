@@ -24,7 +24,10 @@ def _take(step: dict[str, Any]) -> None:
     path = Path(step["path"])
     match step["do"]:
         case "edit":
-            path.write_bytes(path.read_bytes().replace(step["old"].encode(), step["new"].encode()))
+            data, old, new = path.read_bytes(), step["old"].encode(), step["new"].encode()
+            if old not in data:
+                old, new = (part.replace(b"\n", b"\r\n") for part in (old, new))
+            path.write_bytes(data.replace(old, new))
         case "write":
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(step["content"])

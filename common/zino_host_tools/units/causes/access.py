@@ -31,7 +31,7 @@ _TOO_OPEN = (
 _FOR_LOGIN = {"": 0o755, "/.ssh": 0o700, "/.ssh/authorized_keys": 0o600}
 """Under a home, with the widest mode that each should have."""
 _SCRIPTS = (".sh", ".py", ".pl", ".rb", ".php", ".js", ".so", ".service")
-_MOST_FILES, _MOST_FOLDERS = 12, 200
+_MOST_FILES, _MOST_FOLDERS, _MOST_SEEN = 12, 200, 5000
 
 
 def denied(case: Case, path: str, right: str, user: str = "") -> Finding | None:
@@ -46,7 +46,7 @@ def denied(case: Case, path: str, right: str, user: str = "") -> Finding | None:
         return None
     verb = "enter" if right == "x" and os.path.isdir(real) else _VERBS[right]
     cause = f"{user} can't {verb} {path}, because of: {first.entry}."
-    account = pwd.getpwuid(int(user)) if user.isdecimal() else pwd.getpwnam(user)
+    account = _account(user)
     mine = {*os.getgrouplist(account.pw_name, account.pw_gid), *_numbers(groups)}
     parts = [real[: at.start()] for at in re.finditer("(?<=.)/", real)]
     wanted = dict.fromkeys(parts, 1) | {real: _BITS[right] | os.path.isdir(real)}
@@ -73,9 +73,13 @@ def denied(case: Case, path: str, right: str, user: str = "") -> Finding | None:
 
 def is_open(case: Case, path: str) -> bool:
     """For reading, whatever the folders above it are."""
-    account = pwd.getpwnam(case.user)
+    account = _account(case.user)
     groups = set(os.getgrouplist(account.pw_name, account.pw_gid))
     return permissions.entry(path, case.scope).allows(account.pw_uid, groups, "r")
+
+
+def _account(user: str) -> pwd.struct_passwd:
+    return pwd.getpwuid(int(user)) if user.isdecimal() else pwd.getpwnam(user)
 
 
 def _numbers(groups: list[str]) -> list[int]:
@@ -87,7 +91,7 @@ def _opened(
 ) -> Step | None:
     """The least change that gives this account those rights. It gives others none."""
     status = os.stat(path)
-    mode, group = stat.S_IMODE(status.st_mode), grp.getgrgid(account.pw_gid).gr_name
+    mode, group = stat.S_IMODE(status.st_mode), _group_name(account.pw_gid)
     is_folder = stat.S_ISDIR(status.st_mode)
     if _NEVER.fullmatch(path) or (status.st_nlink > 1 and not is_folder):
         return None
@@ -100,10 +104,10 @@ def _opened(
     if path == "/etc/ssl/private" and not bits & 2:
         return findings.drop_in(case.unit.name, "keys", "Service", "SupplementaryGroups=ssl-cert")
     is_shared = bool(SHARED.fullmatch(path)) and is_folder
+    is_own = any(part in (case.unit.stem, case.user) for part in path.split("/"))
+    is_anothers = shift != 3 and _serves_another(status) and not is_own
     if bits & 2:
-        # Another service's files stay that service's.
-        is_own = any(part in (case.unit.stem, case.user) for part in path.split("/"))
-        is_anothers = 0 < status.st_uid < 1000 and not is_own
+        is_anothers |= 0 < status.st_uid < 1000 and not is_own
         if is_shared or path.startswith(_PROGRAMS_AND_SETTINGS) or is_anothers or _has_code(path):
             return None
         if status.st_uid >= 1000 and accounts.find(status.st_uid) and not is_own:
@@ -117,9 +121,25 @@ def _opened(
         return findings.chmod(path, mode=wider)
     if status.st_gid and mode & 0o070 and bits == 1 and is_folder:
         return findings.chmod(path, mode=mode | 1)  # Its group keeps what it has.
+    if is_anothers:
+        return None
     # A group that may write to it is not to be replaced by one that then could.
     wider &= ~0o020
     return findings.chmod(path, mode=None if wider == mode else wider, owner=f":{group}")
+
+
+def _serves_another(status: os.stat_result) -> bool:
+    """Whether its group, such as ssl-cert or adm, gives rights that a new group would take away."""
+    owner = accounts.find(status.st_uid)
+    is_owners = owner is None or owner.pw_gid == status.st_gid
+    return 0 < status.st_gid < 1000 and bool(status.st_mode & 0o070) and not is_owners
+
+
+def _group_name(number: int) -> str:
+    try:
+        return grp.getgrgid(number).gr_name
+    except KeyError:
+        return str(number)
 
 
 def _has_code(path: str) -> bool:
@@ -140,16 +160,21 @@ def _is_program(path: str) -> bool:
 
 def _with_contents(case: Case, folder: str, owner: str) -> list[Step]:
     """What a `chown -R` or a restore has left in it with the same wrong owner."""
-    wrong, found = os.stat(folder).st_uid, list[str]()
-    for top, folders, files in os.walk(folder):
-        for path in (os.path.join(top, name) for name in sorted(folders + files)):
-            status = os.lstat(path)
-            is_plain = stat.S_ISDIR(status.st_mode) or status.st_nlink == 1
-            if status.st_uid == wrong and is_plain and not os.path.islink(path):
-                found += [] if case.scope.hides(path) else [path]
-        if len(found) > _MOST_FILES:
-            return [findings.chmod(folder, owner=owner) | {"recursive": True}]
-    return [findings.chmod(path, owner=owner) for path in found]
+    walk = ((top, sorted(folders + files)) for top, folders, files in os.walk(folder))
+    paths = (os.path.join(top, name) for top, names in walk for name in names)
+    seen = {path: os.lstat(path) for path in itertools.islice(paths, _MOST_SEEN)}
+    wrong = os.stat(folder).st_uid
+    found = [
+        path
+        for path, status in seen.items()
+        if status.st_uid == wrong
+        and (stat.S_ISDIR(status.st_mode) or (status.st_nlink == 1 and not os.path.islink(path)))
+        and not case.scope.hides(path)
+    ]
+    is_mixed = {status.st_uid for status in seen.values()} - {wrong, _account(case.user).pw_uid}
+    if len(found) > _MOST_FILES and not is_mixed:
+        return [findings.chmod(folder, owner=owner) | {"recursive": True}]
+    return [findings.chmod(path, owner=owner) for path in found[:_MOST_FILES]]
 
 
 def too_open(case: Case) -> Iterator[Finding]:

@@ -7,16 +7,18 @@ import re
 from collections.abc import Iterator
 
 from ... import packages, programs
-from .. import findings, spelling, systemd
+from .. import findings, spelling, systemd, wishes
 from ..case import Case
 from ..findings import Finding, Line
 from . import names, ports
 
-_RELEASES = ("buster", "bullseye", "bookworm", "trixie", "forky", "stable", "testing", "sid")
+_RELEASES = ("buster", "bullseye", "bookworm", "trixie", "forky", "sid")
+_STAGES = ("oldstable", "stable", "testing", "unstable")
 _TO_LEAVE = (
     r"\b(?:keep|leave|except|on purpose|deliberate\w*|(?:must|should|has to) (?:stay|remain))\b"
     r"|(?:\bdon.t|\bdo not|\bnever|without) (?:\w+ )?(?:up|install|unhold|touch|chang)"
 )
+_LISTS = "/var/lib/apt/lists"
 _COMPONENTS = ("main", "contrib", "non-free", "non-free-firmware")
 
 
@@ -46,12 +48,12 @@ def _source(case: Case, line: Line) -> Iterator[Finding]:
         else:
             yield Finding(f"{cause}.", _commented(case, line) if is_one_line else [], line)
         return
-    own = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
-    suites = [f"{name}{end}" for name in (own, *_RELEASES) for end in ("", "-updates", "-security")]
+    releases = (_own_release(), *_RELEASES, *_STAGES)
+    known = [f"{name}{end}" for name in releases for end in ("", "-updates", "-security")]
+    known += _COMPONENTS
     for word in found[2].split():
-        if word not in (*suites, *_COMPONENTS) and (
-            near := spelling.nearest(word, [*suites, *_COMPONENTS])
-        ):
+        is_real = word in known or "/" in word or glob.glob(f"{_LISTS}/*_{glob.escape(word)}_*")
+        if not is_real and (near := spelling.nearest_name(word, known)):
             yield Finding(
                 f"{line}: `{word}` should be `{near[0]}`.", case.draft.replace(line, word, near[0])
             )
@@ -68,6 +70,10 @@ def _source(case: Case, line: Line) -> Iterator[Finding]:
             is_extra = is_extra and _has_a_sound_source(case)
             cause = f"{line}: {host[1]} doesn't resolve."
             yield Finding(cause, _commented(case, line) if is_extra else [])
+
+
+def _own_release() -> str:
+    return platform.freedesktop_os_release().get("VERSION_CODENAME", "")
 
 
 def _has_a_sound_source(case: Case) -> bool:
@@ -117,9 +123,8 @@ def _states(case: Case) -> Iterator[Finding]:
 
 def _is_wanted(case: Case, package: str) -> bool:
     """A name among the user's words may as well be one that they want left alone."""
-    clauses = re.split(r"[.;!?] |, | but ", case.problem.lower())
-    about = [each for each in clauses if package in re.findall(r"[\w.+-]*\w", each)]
-    return bool(about) and not any(re.search(_TO_LEAVE, each) for each in about)
+    about = wishes.about(case.problem, [package])
+    return bool(about) and not re.search(_TO_LEAVE, about)
 
 
 def _unmet(case: Case) -> str:
@@ -132,6 +137,10 @@ def _pins(case: Case) -> Iterator[Finding]:
     for line, _ in case.matching(r"Pin-Priority:\s*-\d+"):
         above = "\n".join(each.text for each in case.draft.lines(line.path)[: line.number])
         pinned = [*re.findall(r"(?m)^Package:\s*(.*)", above)[-1:], "?"][0]
+        source = "".join(re.findall(r"(?m)^Pin:\s*(.*?)\s*$", above)[-1:])
+        own = rf"\w+ (?:\w=)?(?:\*|\"\"|Debian|stable|{_own_release()})"
+        if pinned == "*" and not re.fullmatch(own, source):
+            continue  # That is how the packages of another release, such as sid, are kept out.
         named = pinned.replace("*", "").split()
         is_asked = pinned == "*" or any(_is_wanted(case, name) for name in named)
         steps = case.draft.edit(line, "Pin-Priority: 500") if is_asked else []

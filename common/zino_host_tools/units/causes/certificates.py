@@ -49,7 +49,7 @@ def _pair(case: Case, named: tuple[Line, str], key: tuple[Line, str] | None) -> 
                 key[0], key[1], path
             )
             yield Finding(f"{line}: the certificate and its key are swapped.", steps)
-        elif os.access(path, os.R_OK):
+        elif os.access(path, os.R_OK) and (case.complaints or not case.unit.is_up):
             fitting = [p for p, c in _nearby(case, path) if c.public_key == public and _is_valid(c)]
             steps = case.draft.replace(line, path, fitting[0]) if fitting else []
             yield Finding(f"{line}: {path} holds no certificate.", steps)
@@ -57,18 +57,35 @@ def _pair(case: Case, named: tuple[Line, str], key: tuple[Line, str] | None) -> 
         span = f"{certificate.start:%Y-%m-%d} to {certificate.end:%Y-%m-%d}"
         cause = f"{line}: {path} is valid only from {span}."
         yield _renewed(case, cause, certificate, named, key)
-    elif key and public and public != certificate.public_key:
+    elif (
+        key and public and public != certificate.public_key and _lacks_key(case, certificate, line)
+    ):
         cause = f"{key[0]}: {key[1]} is not the key of {path}"
         if right := _key_of(case, certificate, path, key[1]):
             yield Finding(f"{cause}; {right} is.", case.draft.replace(key[0], key[1], right))
         else:
-            fitting = [p for p, c in _nearby(case, path) if c.public_key == public and _is_valid(c)]
+            same = ((p, c) for p, c in _nearby(case, path) if _can_replace(c, certificate))
+            fitting = [p for p, c in same if c.public_key == public]
             yield Finding(
                 f"{cause}.", case.draft.replace(line, path, fitting[0]) if fitting else []
             )
     elif re.search(r"(?i)cert|issuer|chain|verif|trust|tls|ssl|warn", case.problem):
         yield from _chain(case, certificate, named)
         yield from _names(case, certificate, named, key)
+
+
+def _lacks_key(case: Case, certificate: Certificate, line: Line) -> bool:
+    """A sound server may list an RSA and an EC certificate, and only then their two keys."""
+    if case.complaints or case.unit.has_failed:
+        return True
+    keys = (each.code for each in case.draft.lines(line.path) if "key" in each.code.lower())
+    paths = (path for code in keys for path in PATH.findall(code))
+    return all(certificates.public_key(p, case.scope) != certificate.public_key for p in paths)
+
+
+def _can_replace(new: Certificate, old: Certificate) -> bool:
+    has_names = bool(old.names) and set(old.names) <= set(new.names)
+    return (new.subject == old.subject or has_names) and _is_valid(new)
 
 
 def _length(case: Case, path: str) -> int:
@@ -91,8 +108,10 @@ def _names(
     line, path = named
     found = case.matching(r"(?:server_name|ServerName)\s+([\w-]+\.[\w.-]+)")
     sites = [(abs(e.number - line.number), name[1]) for e, name in found if e.path == line.path]
-    if not sites or _is_for(certificate, site := min(sites)[1]):
+    # The nearest name may be that of the next site in the file.
+    if not sites or any(_is_for(certificate, name) for _, name in sites):
         return
+    site = min(sites)[1]
     for other, new in _nearby(case, path):
         is_right = _is_for(new, site) and _is_valid(new)
         if is_right and key and (right := _key_of(case, new, other, key[1])):
@@ -143,12 +162,8 @@ def _renewed(
 ) -> Finding:
     line, path = named
     for other, new in _nearby(case, path):
-        is_same = new.subject == old.subject or (old.names and set(old.names) <= set(new.names))
-        if (
-            is_same
-            and _is_valid(new)
-            and (right := _key_of(case, new, other, key[1] if key else other))
-        ):
+        present = key[1] if key else other
+        if _can_replace(new, old) and (right := _key_of(case, new, other, present)):
             steps: list[Step] = case.draft.replace(line, path, other)
             steps += case.draft.replace(key[0], key[1], right) if key else []
             return Finding(f"{cause} {other} is its renewal.", steps)
@@ -157,18 +172,8 @@ def _renewed(
     verify = ["openssl", "verify", "-no_check_time", "-CAfile", path, path]
     if key and not programs.run(verify, case.scope).status:
         new_file = f"{path.rpartition('.')[0] or path}-{datetime.now(UTC):%Y%m%d}.crt"
-        command = [
-            "openssl",
-            "x509",
-            "-in",
-            path,
-            "-signkey",
-            key[1],
-            "-days",
-            "365",
-            "-out",
-            new_file,
-        ]
+        command = ["openssl", "x509", "-in", path, "-signkey", key[1], "-days", "365"]
+        command += ["-out", new_file]
         steps = [findings.run(shlex.join(command), shlex.join(["rm", new_file]))]
         case.examined.add(new_file)
         cause += " It is self-signed, so the plan signs it anew with the same key."

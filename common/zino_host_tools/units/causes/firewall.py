@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from .. import findings, systemd
+from .. import findings, lookup, systemd, wishes
 from ..case import Case
 from ..findings import Finding
 
 FROM_OUTSIDE = (
-    r"outside|remote|externally|elsewhere|(?:other|another) (?:machine|host|server|computer)"
+    r"outside|(?<!to the )(?<!to our )(?<!to a )remote|externally|elsewhere"
+    r"|(?:other|another) (?:machine|host|server|computer)"
     r"|(?:from|on|over|in) (?:the|our|my) (?:network|lan|office|internet|laptop)"
     r"|(?:on|from) the (?:server|machine) itself|works locally|only (?:\w+ ){0,3}localhost"
 )
@@ -16,15 +17,13 @@ _UNREACHED = r"reach|connect|access|refused|time[sd]? out|timing out|get to|load
 _NFTABLES, _UFW = "/etc/nftables.conf", "/etc/ufw/ufw.conf"
 _SERVICES = {22: "ssh", 25: "smtp", 53: "domain", 80: "http", 443: "https"}
 _LOOPBACK = r"127\.0\.0\.1|localhost|loopback-only"
-_BINDS = r"listen\w*|bind[\w-]*|inet_interfaces|interface|host|address|-l"
+_BINDS = r"listen\w*|bind[\w-]*|inet_interfaces|interface|(?:host|address)(?=\s*=\s*\w)|-l"
+"""Not a `host` line of pg_hba.conf, nor dnsmasq's `address=/name/127.0.0.1`."""
 
 
 def find(case: Case) -> Iterator[Finding]:
     words = case.problem.lower()
-    is_asked = re.search(_UNREACHED, words) and re.search(
-        f"{FROM_OUTSIDE}|firewall|time.? out", words
-    )
-    if not (case.unit.is_up and case.is_named and is_asked):
+    if not (case.unit.is_up and case.is_named and _is_unreached(case)):
         return
     own = [e for e in case.listeners if e.unit == case.unit.name and e.protocol == "tcp"]
     ports = {each.port for each in own if not each.address.startswith(("127.", "[::1]"))}
@@ -33,12 +32,24 @@ def find(case: Case) -> Iterator[Finding]:
         for line, _ in case.matching(rf"(?:{_BINDS})\b.*(?:{_LOOPBACK})"):
             everywhere = {"postfix": "all", "postgresql": "*"}.get(case.unit.stem, "0.0.0.0")
             steps = case.draft.edit(line, re.sub(_LOOPBACK, everywhere, line.text, count=1))
-            yield Finding(
-                f"{line}: it listens only on this machine. The plan opens it to others.", steps
-            )
+            cause = f"{line}: it listens only on this machine."
+            if case.daemon.role == "cache" and not case.matching("requirepass|aclfile|-S$"):
+                yield Finding(f"{cause} It has no password, so opening it could harm.")
+                return
+            yield Finding(f"{cause} The plan opens it to others.", steps)
             ports = {each.port for each in own}
     named = {p for p in ports if re.search(rf"\b(?:{p}|{_SERVICES.get(p, p)})\b", words)}
     yield from openings(case, sorted(named or (ports if case.daemon.config else ())))
+
+
+def _is_unreached(case: Case) -> bool:
+    words, signs = case.problem.lower(), f"{FROM_OUTSIDE}|firewall"
+    if case.daemon.role not in ("database", "cache"):
+        signs += "|time.? out"
+    elif "web" in lookup.roles_in(words):  # It may only be mentioned, and the site be meant.
+        names = [case.unit.stem, case.daemon.role, "db", *case.daemon.called.split()]
+        words = wishes.about(words, names)
+    return bool(re.search(_UNREACHED, words) and re.search(signs, case.problem.lower()))
 
 
 def openings(case: Case, ports: list[int]) -> Iterator[Finding]:
@@ -73,6 +84,5 @@ def _in_nftables(case: Case, port: int) -> Finding | None:
     end = next((at for at in range(hooks[0], len(lines)) if lines[at].code == "}"), len(lines))
     chain = lines[hooks[0] : end]
     last = [chain[0], *(line for line in chain if line.code.endswith("accept"))][-1]
-    indent = last.text[: len(last.text) - len(last.text.lstrip())]
-    steps = case.draft.edit(last, f"{last.text}\n{indent}tcp dport {port} accept")
+    steps = case.draft.edit(last, f"{last.text}\n{last.indent}tcp dport {port} accept")
     return Finding(f"{chain[0]}: the firewall drops input, and no rule opens port {port}.", steps)

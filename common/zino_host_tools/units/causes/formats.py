@@ -10,7 +10,7 @@ from ..findings import Finding, Line
 
 
 def find(case: Case) -> Iterator[Finding]:
-    for path in [] if case.unit.is_up else case.config_files():
+    for path in case.config_files() if case.unit.is_down else []:
         lines = case.draft.lines(path) if path.endswith((".json", ".yaml", ".yml")) else []
         if not lines or not (error := _error(path, [line.text for line in lines])):
             continue

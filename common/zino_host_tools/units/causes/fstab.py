@@ -49,7 +49,8 @@ def _filled_twin(source: str) -> str | None:
     if not os.path.isdir(source) or os.listdir(source):
         return None
     top, name = os.path.split(os.path.normpath(source))
-    alike = difflib.get_close_matches(name, set(os.listdir(top)) - {name}, 2, 0.7)
+    others = [each for each in os.listdir(top) if not spelling.are_numbered(name, each)]
+    alike = difflib.get_close_matches(name, others, 2, 0.7)
     folders = filter(os.path.isdir, (os.path.join(top, each) for each in alike))
     filled = list(filter(os.listdir, folders))
     return filled[0] if len(filled) == 1 else None

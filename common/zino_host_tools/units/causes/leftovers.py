@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 
 from ... import processes
-from ..case import PATH, Case
+from ..case import PATH, SHARED, Case
 from ..findings import Finding
 
 _SAID = r"already|stale|lock|pid ?file|exists|another (?:instance|process|copy)|in use|in progress"
@@ -16,17 +16,20 @@ _NAME = re.compile(r".*(?:[./_-](?:pid|lock|lck|sock|socket)|\.lock\.d|lockdir|l
 
 
 def find(case: Case) -> Iterator[Finding]:
-    if case.unit.is_up or not (
-        said := case.says(_SAID) or [m for m in case.own_log if re.search(_SAID, m)]
-    ):
+    is_at_work = case.unit["ActiveState"] == "activating" and not case.unit.has_failed
+    said = case.says(_SAID) or [m for m in case.own_log if re.search(_SAID, m)]
+    # A database clears its own pid file, unless some of its processes still write.
+    if case.unit.is_up or is_at_work or not said or case.says("shared memory block"):
         return
     named = [path.rstrip(".") for message in said for path in PATH.findall(message)]
     for path in filter(_NAME.fullmatch, named or case.named_paths()):
         if not (os.path.lexists(path) and case.owns(path)) or not _is_empty(path):
             continue
+        if os.path.isdir(path) and SHARED.fullmatch(path):
+            continue
         if os.geteuid():
             case.scope.lacks(f"who holds {path}")
-        elif pid := _holder(path):
+        elif pid := _holder(path) or _other_run(case):
             yield Finding(f"{path} belongs to process {pid}, which still runs.")
         else:
             cause = f"{path} was left by a process that has ended."
@@ -38,12 +41,18 @@ def _is_empty(path: str) -> bool:
     return len(os.listdir(path)) <= 1 if os.path.isdir(path) else os.lstat(path).st_size < 300
 
 
+def _other_run(case: Case) -> str | None:
+    """Of its script, by hand or by cron. A lock need not say whose it is."""
+    scripts = set(case.scripts())
+    pids = filter(str.isdecimal, os.listdir("/proc"))
+    commands = ((pid, processes.read(pid, "cmdline").split("\0")[:2]) for pid in pids)
+    return next((pid for pid, words in commands if scripts.intersection(words)), None)
+
+
 def _holder(path: str) -> str | None:
     real = os.path.realpath(path)
-    for link in glob.iglob("/proc/[0-9]*/fd/*"):
-        with contextlib.suppress(OSError):
-            if os.readlink(link) == real:
-                return link.split("/")[2]
+    if holder := processes.open_files().get(real):
+        return str(holder)
     bound = re.findall(r"(?m) (/.*)$", processes.read("self", "net/unix"))
     if real in map(os.path.realpath, bound):
         return "unknown"

@@ -8,20 +8,16 @@ from typing import Literal
 
 from ... import accounts, programs
 from .. import daemons, findings, spelling
-from ..case import BACKUP, SHARED, Case
+from ..case import BACKUP, PATH, SHARED, Case
 from ..findings import Finding, Line, Step
 
 Use = Literal["file", "program", "folder", "output", "socket"]
 """An `output` is a folder that it fills, and so may start empty."""
 
-_PROGRAM_FOLDERS = (
-    "/usr/local/bin",
-    "/usr/local/sbin",
-    "/usr/bin",
-    "/usr/sbin",
-    "/opt/*",
-    "/opt/*/bin",
-)
+_PACKAGES_PROGRAMS = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
+_PROGRAM_FOLDERS = ("/usr/local/*bin", "/usr/*bin", "/opt/*", "/opt/*/bin")
+_NO_COPY = re.compile(r"(?:disabled|off|example|sample)[._\d-]*$")
+"""One was turned off on purpose, and the other has passwords that everybody knows."""
 
 
 def absent(case: Case, path: str, use: Use, line: Line | None) -> Finding:
@@ -37,20 +33,28 @@ def absent(case: Case, path: str, use: Use, line: Line | None) -> Finding:
         return Finding(f"{cause}. It belongs to the package {package}.", [step])
     if use == "file" and (copy := _restored(path)):
         return Finding(f"{cause}, but a copy lies beside it.", [copy])
-    is_nowhere = use == "program" and not _elsewhere(path, use)
+    # No package would put it in /opt, and one of the same name would be something else.
+    is_packaged = use == "program" and os.path.dirname(path) in _PACKAGES_PROGRAMS
+    is_nowhere = is_packaged and not _elsewhere(path, use)
     if is_nowhere and (finding := not_installed(case, os.path.basename(path), cause)):
         return finding
     found = spelling.existing_path(path) or (None if use == "output" else _elsewhere(path, use))
-    if found and line and case.sees(found) and _suits(case, found, use):
+    if found and line and case.sees(found) and _suits(case, found, use, line):
         return Finding(f"{cause}, but {found} does.", case.draft.replace(line, path, found), line)
     if use == "output":
         return Finding(f"{cause}.", _made(case, path))
+    samples = [each for each in sorted(glob.glob(f"{glob.escape(path)}?*")) if BACKUP.search(each)]
+    if samples:
+        return Finding(f"{cause}. {samples[0]} may not be fit to use: ask the user.")
     return Finding(f"{cause}.", line=line)
 
 
-def _suits(case: Case, path: str, use: Use) -> bool:
-    """One service must not be sent to write among another's files."""
+def _suits(case: Case, path: str, use: Use, line: Line) -> bool:
+    """One service must not be sent among another's files, nor one site to another's pages."""
     if os.path.isdir(path) != (use in ("folder", "output")):
+        return False
+    elsewhere = (each.code for each in case.config_lines() if each.path != line.path)
+    if use == "folder" and any(path in PATH.findall(code) for code in elsewhere):
         return False
     is_users = accounts.user(os.stat(path).st_uid) == case.user and not _package_with(case, path)
     return use != "output" or is_users or case.owns(path)
@@ -98,14 +102,14 @@ def _package_with(case: Case, path: str) -> str:
 def _restored(path: str) -> Step | None:
     """By a command, as the copy may be secret."""
     copies = [each for each in glob.glob(f"{glob.escape(path)}?*") if BACKUP.sub("", each) == path]
-    if not (copies := list(filter(os.path.isfile, copies))):
+    if not (copies := [e for e in copies if os.path.isfile(e) and not _NO_COPY.search(e)]):
         return None
-    newest = max(copies, key=lambda each: (not each.endswith("ample"), os.path.getmtime(each)))
+    newest = max(copies, key=os.path.getmtime)
     return findings.run(shlex.join(["cp", "-p", newest, path]), shlex.join(["rm", path]))
 
 
 def _elsewhere(path: str, use: Use) -> str | None:
-    """The only one of that name nearby."""
+    """The only one of that name nearby. /etc/blog/config.yml is not /etc/shop/config.yml moved."""
     top, name = os.path.split(path)
     while not os.path.isdir(top):
         top = os.path.dirname(top)
@@ -114,8 +118,17 @@ def _elsewhere(path: str, use: Use) -> str | None:
     places = [glob.escape(each) + depth for each in tops for depth in depths if each != "/"]
     places += _PROGRAM_FOLDERS if use == "program" else ()
     found = {each for place in places for each in glob.glob(f"{place}/{glob.escape(name)}")}
-    found = {each for each in found if os.path.exists(each)}
+    own = os.path.splitext(_own_part(path))[0]
+    found = {each for each in found if os.path.exists(each) and own in each}
     return found.pop() if len(found) == 1 else None
+
+
+def _own_part(path: str) -> str:
+    """The name that says whose it is: the first below the folders that all share."""
+    parts = path.split("/")
+    above = ("/".join(parts[: at + 1]) for at in range(1, len(parts)))
+    is_shared = re.compile(rf"{SHARED.pattern}|/etc/letsencrypt(?:/live)?").fullmatch
+    return os.path.basename(next((each for each in above if not is_shared(each)), path))
 
 
 def _dangling_part(path: str) -> str | None:
@@ -139,7 +152,7 @@ def dangling(case: Case, link: str) -> Finding:
         return Finding(
             f"{cause}, but {found} does.", [{"do": "link", "path": link, "target": found}]
         )
-    if step := _restored(target):
+    if case.sees(target) and (step := _restored(target)):
         return Finding(f"{cause}, but a copy lies beside it.", [step])
     is_optional = re.search(r"(?:-enabled|\.d)/[^/]+$", link)
     return Finding(f"{cause}.", [{"do": "remove", "path": link}] if is_optional else [])

@@ -21,8 +21,10 @@ _UNRESOLVED = (
 _AS_HOST = re.compile(
     r"(?:://|(?i:host\w*|server|upstream|addr\w*)[\"']?[\s=:\"']+)([a-z\d][\w.-]*\w)"
 )
+_UNANSWERED = r"unreachable|no route|timed out|refused"
 _HERE = r"(?:runs?|running|lives?|moved|now) (?:\w+ )?(?:(?:on|to) (?:this|the same) |here|locally)"
-_SOURCES = ("files", "dns", "myhostname", "resolve", "mymachines", "mdns4_minimal", "mdns4")
+_RETIRED = r"\bold\b|switched off|shut down|retired|decommission|migrat|\bmoved\b"
+_SOURCES = ("files", "dns", "myhostname", "resolve", "mymachines")
 
 
 def find(case: Case) -> Iterator[Finding]:
@@ -71,7 +73,7 @@ def unresolved(case: Case, name: str, line: Line | None) -> Finding:
         if name in words[1:] and _is_address(words[0]) and not each.code:
             steps = case.draft.edit(each, each.text.lstrip("# \t"))
             return Finding(f"{cause}, as {each} is commented out.", steps)
-    if near := spelling.nearest(name, known):
+    if near := spelling.nearest_name(name, known):
         # The slip is where the user's words, or else the later change, put it.
         is_newer = line and os.path.getmtime(line.path) >= os.path.getmtime(HOSTS)
         if line and name not in case.problem and (is_newer or near[0] in case.problem):
@@ -95,14 +97,23 @@ def _changes_resolver(finding: Finding) -> bool:
     return any(step.get("path") in (HOSTS, SWITCH, RESOLV) for step in finding.steps)
 
 
-def misdirected(case: Case, host: str, line: Line, *, is_served_here: bool) -> Iterator[Finding]:
-    """`host` is another machine's, and `line` names it."""
-    is_dead = re.search("(?i)unreachable|no route|timed out|refused", " ".join(case.log))
+def misdirected(case: Case, remote: dict[str, Line], *, is_served_here: bool) -> Iterator[Finding]:
+    """`remote` has the other machines that it uses, with the lines that name them."""
+    failures = " ".join(m for m in case.log if re.search(_UNANSWERED, m, re.IGNORECASE))
+    own = [h for h in remote if not ipaddress.ip_address(addresses(case, h)[0]).is_global]
+    words = set(re.findall(r"[\w.-]*\w", f"{failures} {case.problem}"))
+    named = [host for host in remote if words & {host, *addresses(case, host)}]
     is_here = re.search(_HERE, case.problem)
-    if not ((is_dead or is_here) and (is_served_here or is_here)):
+    if len(meant := named or own) != 1 or not (is_here or (failures and is_served_here)):
         return
-    entry = listed(case).get(host)
-    where, old = (entry, entry.code.split()[0]) if entry else (line, host)
+    entry = listed(case).get(host := meant[0])
+    where, old = (entry, entry.code.split()[0]) if entry else (remote[host], host)
+    # A server that is down for an hour has data that its namesake here hasn't.
+    if not (is_here or re.search(_RETIRED, case.problem)):
+        yield Finding(
+            f"{where} leads to {old}, which doesn't answer. Ask the user if it has moved."
+        )
+        return
     cause = f"{where} leads to {old}, but that is served on this machine."
     alone = not entry or len(entry.code.split()) <= 3
     yield Finding(cause, case.draft.replace(where, old, "127.0.0.1") if alone else [])
@@ -124,7 +135,7 @@ def resolver(case: Case) -> Iterator[Finding]:
         if line.code.startswith("hosts:"):
             sources = line.code[6:].split()
             right = [
-                each if each in _SOURCES else [*spelling.nearest(each, _SOURCES), each][0]
+                each if each.startswith("mdns") else [*spelling.nearest(each, _SOURCES), each][0]
                 for each in sources
             ]
             right = ["files"] * ("files" not in right) + right

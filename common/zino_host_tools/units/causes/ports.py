@@ -1,7 +1,7 @@
-"""A port or an address that the unit can't have, and a server behind it that doesn't answer."""
+"""A port or an address that the unit can't have, or isn't looked for on."""
 
+import glob
 import ipaddress
-import os
 import re
 import shlex
 import socket
@@ -10,17 +10,16 @@ from typing import NamedTuple
 
 from ... import processes
 from ...status import ports
-from .. import daemons, findings, spelling, systemd
+from .. import daemons, findings, spelling, systemd, wishes
 from ..case import Case
 from ..findings import Finding, Line
-from . import names, paths
 
 _LISTENS = re.compile(
     r"""(?:^|[\s"{;=]-{0,2})(?:listen\w*|bind\w*|(?:\w+[._])?port|http\.server|-p)"?[\s=:"-]+"""
     r"(?P<address>[\d.]+:|\[[\da-f:]*\]:|\*:|localhost:)?(?P<port>\d{2,5})\b(?!\.)",
     re.IGNORECASE,
 )
-_BACKEND = re.compile(
+BACKEND = re.compile(
     r"(?:(?:proxy|fastcgi|uwsgi)_pass\s+|ProxyPass\s+\S+\s+\"?|server\s+(?:[\w-]+\s+)?)(?:\w+://)?"
     r"(?:unix:(?P<socket>/[^\s:;|]+)|(?P<host>[\w.-]+):(?P<port>\d+))"
 )
@@ -32,10 +31,16 @@ _TO_SPARE = (
     r"|\b(?:keep|leave|stay|must)\b"
 )
 _UNWANTED = (
-    r"(?:n.t|\bnot|\bnever|no longer|nobody) (?:use|need|want)|can go|rid of|replaced|by mistake"
-    r"|(?:^|please |just |and |can )(?:stop|disable|remove)\b"
+    r"(?:don.t|do not|\bnever|no longer|nobody) (?:use|need|want)|(?:n.t|not) (?:used|needed)"
+    r"|can go|rid of|replaced|by mistake|(?:^|please |just |and |can )(?:stop|disable|remove)\b"
 )
-_NOT_OURS = re.compile(r"ssh|systemd|dbus|zino|init|docker|containerd")
+_NOT_OURS = re.compile(r"ssh|systemd|dbus|zino|init|docker|containerd|libpod|cri|machine|lxc")
+_OF_A_SERVER_USED = re.compile(
+    r"(?:db|database|redis|mysql|pg|postgres\w*|smtp|cache|upstream|backend|remote|check)"
+    r"[-._ ]port",
+    re.IGNORECASE,
+)
+_SAMPLE_PAGE = re.compile("Debian Default Page|Welcome to nginx|Placeholder page")
 
 
 class Wanted(NamedTuple):
@@ -48,7 +53,7 @@ def wanted_by(case: Case) -> list[Wanted]:
     found = [
         Wanted(int(said["port"]), (said["address"] or "").rstrip(":"), line)
         for line in case.lines()
-        for said in _LISTENS.finditer(line.code)
+        for said in _LISTENS.finditer(_OF_A_SERVER_USED.sub("", line.code))
     ]
     return found or [Wanted(int(port), "", None) for port in case.daemon.ports.split()]
 
@@ -57,16 +62,14 @@ def find(case: Case) -> Iterator[Finding]:
     if not case.unit.is_up:
         yield from _taken(case)
         yield from _unusable(case)
-    if case.daemon.role in ("web", "proxy"):
-        yield from _backends(case)
-    elif not case.daemon.config and (case.problem or case.unit.has_failed):
-        yield from _servers_used(case)
     yield from _elsewhere(case)
 
 
 def _taken(case: Case) -> Iterator[Finding]:
     said = " ".join(case.says("in use|EADDRINUSE|(?:cannot|could not|failed to) bind"))
-    wanted = wanted_by(case) if said or case.daemon.config else []
+    # The ports in the files of fail2ban or rsyslog are those of others.
+    is_server = case.daemon.ports or case.daemon.role in ("web", "proxy")
+    wanted = wanted_by(case) if said or is_server else []
     code = {word: line for line in case.lines() for word in re.findall(r"\b\d{2,5}\b", line.code)}
     numbers = re.findall(r"(?<![\w.])\d{2,5}\b(?!\.\d)", said) or (
         [] if wanted or not said else code
@@ -97,7 +100,7 @@ def _held(case: Case, wanted: Wanted, holder: ports.Listener) -> Finding:
                 findings.unit(who, "disable")
             ] * other.is_enabled
             return Finding(f"{cause}, {why}. The plan stops it.", steps)
-    elif holder.pid and not who and _is_stray(case, holder):
+    elif holder.pid and not who and case.is_named and _is_stray(case, holder):
         cause += f" (pid {holder.pid}), a copy that was started by hand. The plan ends it."
         wait = f"kill {holder.pid}; timeout 10 tail --pid={holder.pid} -f /dev/null"
         return Finding(cause, [findings.run(f"sh -c {shlex.quote(wait)}")])
@@ -107,7 +110,8 @@ def _held(case: Case, wanted: Wanted, holder: ports.Listener) -> Finding:
 
 def _meant_port(case: Case, wanted: Wanted) -> int | None:
     """A free one that the user has named, or that the unit has had, or that a proxy expects."""
-    named = re.findall(r"(?:port |to |on |:)(\d{2,5})\b", case.problem)
+    moves = re.findall(r"\b(?:to|on) (80|443|\d{4,5})\b(?![-/]|\.\d)", case.problem)
+    named = [*map(str, wishes.ports(case.problem)), *moves]
     held = {each.port for each in case.listeners}
     if not named and wanted.line:
         earlier = (_LISTENS.search(line.code) for line in case.backup_lines(wanted.line.path))
@@ -121,7 +125,7 @@ def _expected_by_proxies(case: Case, held: set[int]) -> list[str]:
     """The one port on this machine to which a web server passes requests in vain."""
     proxies = [d for d in daemons.DAEMONS if d.role in ("web", "proxy") and not case.daemon.config]
     lines = (n for d in proxies for n in Case(systemd.absent(""), d, "", case.scope).config_lines())
-    backends = filter(None, (_BACKEND.search(line.code) for line in lines))
+    backends = filter(None, (BACKEND.search(line.code) for line in lines))
     local = {each["port"] for each in backends if each["host"] in ("127.0.0.1", "localhost")}
     unserved = [port for port in local if int(port) not in held]
     return unserved if len(unserved) == 1 else []
@@ -130,30 +134,40 @@ def _expected_by_proxies(case: Case, held: set[int]) -> list[str]:
 def _dispensable(case: Case, other: systemd.Unit) -> str | None:
     """Why stopping it is unlikely to be missed."""
     daemon = daemons.of(other.name)
-    called = "|".join(map(re.escape, [other.stem, *(daemon.called.split() if daemon else [])]))
-    clauses = re.split(r"[.;!?] |, | but ", case.problem.lower())
-    about = " ".join(clause for clause in clauses if re.search(rf"\b(?:{called})\b", clause))
+    called = [other.name, other.stem, *(daemon.called.split() if daemon else [])]
+    about = wishes.about(case.problem, map(str.lower, called))
     if re.search(_TO_SPARE, about):
         return None
     if re.search(_UNWANTED, about):
         return "which the user doesn't need"
-    if re.search(r"\b(?:need|use|using)", about):
+    has_data = daemon and daemon.role == "database"
+    if re.search(r"\b(?:need|use|using)", about) or has_data or not case.is_named:
         return None
     if re.search(_LEFTOVER, f"{other.stem} {other['Description']}", re.IGNORECASE):
         return "which calls itself temporary or old"
-    if other["Transient"] == "yes" or other["UnitFileState"] == "disabled":
+    is_unplanned = other["UnitFileState"] == "disabled" and not other["TriggeredBy"]
+    if other["Transient"] == "yes" or is_unplanned:
         return "which was started by hand, and wouldn't be at boot"
     is_rival = daemon and daemon.role == case.daemon.role != ""
-    if is_rival and not Case(other, daemon, "", case.scope).is_configured():
+    has_site = case.daemon.role == "web" and _has_own_pages(case)
+    if is_rival and not has_site and not Case(other, daemon, "", case.scope).is_configured():
         return "which has only its package's default configuration"
     return None
+
+
+def _has_own_pages(case: Case) -> bool:
+    """A web server's default configuration serves these."""
+    pages = (case.draft.text(path) or "" for path in glob.glob("/var/www/html/*"))
+    return not all(map(_SAMPLE_PAGE.search, pages))
 
 
 def _is_stray(case: Case, holder: ports.Listener) -> bool:
     words = processes.read(holder.pid or 0, "cmdline").replace("\0", " ")
     is_casual = re.search(r"^(?:\S*/)?(?:nc|ncat|socat)\b|-m http\.server", words)
     is_copy = holder.program == case.unit.stem or any(path in words for path in case.scripts())
-    return bool(is_casual or is_copy) and not _NOT_OURS.match(holder.program)
+    return bool(is_casual or is_copy) and not any(
+        map(_NOT_OURS.match, (holder.program, holder.unit))
+    )
 
 
 def _unusable(case: Case) -> Iterator[Finding]:
@@ -202,15 +216,17 @@ def is_local(host: str) -> bool:
 
 def _elsewhere(case: Case) -> Iterator[Finding]:
     """It listens, but not where the user looks for it."""
-    asked = {int(port) for port in re.findall(r"(?:port |\w:)(\d{2,5})\b", case.problem)}
-    wanted = [each for each in wanted_by(case) if each.line]
-    used = {each.port for each in wanted} | {each.port for each in case.listeners}
-    if len(asked) != 1 or not case.is_named or asked & used:
+    if len(asked := wishes.ports(case.problem)) != 1 or not case.is_named:
         return
-    port, changed = (
-        asked.pop(),
-        [e for e in wanted if e.line and not case.is_as_shipped(e.line.path)],
-    )
+    (port,) = asked
+    # It may be the port of a server that it uses. https takes more than a number.
+    others = [each.ports for each in daemons.DAEMONS if each.role != case.daemon.role]
+    is_anothers = str(port) in ["443", *others] and str(port) != case.daemon.ports
+    is_used = any(re.search(rf"\b{port}\b", line.code) for line in case.lines())
+    if is_anothers or is_used or any(each.port == port for each in case.listeners):
+        return
+    wanted = [each for each in wanted_by(case) if each.line]
+    changed = [each for each in wanted if each.line and not case.is_as_shipped(each.line.path)]
     near = [e for e in changed if spelling.nearest(str(e.port), [str(port)])] or changed or wanted
     if len({each.port for each in near}) == 1:
         lines = [each.line for each in near if each.line]
@@ -218,73 +234,3 @@ def _elsewhere(case: Case) -> Iterator[Finding]:
         for line in lines:
             cause = f"{line} has port {near[0].port}, and nothing listens on {port}."
             yield Finding(cause, case.draft.replace(line, str(near[0].port), str(port)))
-
-
-def _backends(case: Case) -> Iterator[Finding]:
-    backends = [(line, b) for line in case.config_lines() if (b := _BACKEND.search(line.code))]
-    for line, backend in backends:
-        if path := backend["socket"]:
-            owners = _units_naming(case, re.escape(path)) if paths.is_absent(path) else []
-            if owners:
-                yield Finding(f"{line}: nothing serves {path}.", units=owners)
-            else:
-                yield from paths.check(case, path, "socket", line)
-            continue
-        host, port = backend["host"], int(backend["port"])
-        addresses = names.addresses(case, host)
-        if not addresses:
-            yield names.unresolved(case, host, line)
-        elif not any(map(is_local, addresses)):
-            is_served = any(each.port == port for each in case.listeners)
-            yield from names.misdirected(case, host, line, is_served_here=is_served)
-        elif all(each.port != port for each in case.listeners):
-            used = {int(other["port"] or 0) for _, other in backends}
-            yield _unserved(case, line, port, used)
-
-
-def _servers_used(case: Case) -> Iterator[Finding]:
-    """By a program of the administrator's: its database, say."""
-    said = " ".join(case.says("refused|unreachable|no route|timed out|connect"))
-    code = "\n".join(line.code for line in case.lines())
-    numbers = set(re.findall(r"(?<![\w.])\d{2,5}\b(?!\.\d)", code))
-    wanted = {int(number) for number in numbers} - {each.port for each in wanted_by(case)[:1]}
-    served = {each.port for each in case.listeners if each.unit != case.unit.name}
-    for host, line in list(names.hosts_used(case).items())[:4]:
-        if not (addresses := names.addresses(case, host)):
-            yield names.unresolved(case, host, line)
-        elif not any(map(is_local, addresses)):
-            yield from names.misdirected(case, host, line, is_served_here=bool(wanted & served))
-    for each in systemd.listed(case.scope) if said else []:
-        daemon = daemons.of(each.name)
-        its = set(map(int, daemon.ports.split())) if daemon else set()
-        is_named = any(re.search(rf"\b{port}\b", said) for port in its)
-        if each.state != "active" and (its & wanted or is_named) and not its & served:
-            yield Finding(f"It needs {each.name}, which is not running.", units=[each.name])
-
-
-def _unserved(case: Case, line: Line, port: int, used: set[int]) -> Finding:
-    cause = f"{line}: nothing listens on port {port}"
-    if owners := _units_naming(case, rf"\b{port}\b"):
-        return Finding(f"{cause}, which is that of {owners[0]}.", units=owners)
-    local = {unit.name for unit in _local_services(case)}
-    idle = {e.port: e.unit for e in case.listeners if e.unit in local and e.port not in used}
-    near = [int(each) for each in spelling.nearest(str(port), map(str, idle))] or list(idle)
-    if len(near) != 1:
-        return Finding(f"{cause}.", line=line)
-    steps = case.draft.replace(line, str(port), str(near[0]))
-    return Finding(f"{cause}, but {idle[near[0]]} does on {near[0]}.", steps)
-
-
-def _local_services(case: Case) -> list[systemd.Unit]:
-    files = sorted(os.listdir("/etc/systemd/system"))
-    own = [name for name in files if re.fullmatch(r"\w[\w.-]*\.service", name)]
-    own += [each.name for each in systemd.listed(case.scope) if "-fpm." in each.name]
-    units = systemd.show(own[:60], case.scope)
-    return [unit for unit in units if unit.is_local or "-fpm" in unit.name]
-
-
-def _units_naming(case: Case, pattern: str) -> list[str]:
-    """The services that are down, and in whose files this is found."""
-    down = (unit for unit in _local_services(case) if not unit.is_up)
-    cases = (Case(unit, daemons.of(unit.name), "", case.scope) for unit in down)
-    return [c.unit.name for c in cases if any(re.search(pattern, line.code) for line in c.lines())]

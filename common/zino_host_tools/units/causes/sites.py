@@ -15,6 +15,8 @@ _ROOT = r"""(?:root|DocumentRoot|server\.document-root)[\s="]+(/[\w./@+-]+)[\s";
 _INDEX = r"""(?:index|DirectoryIndex|index-file\.names)\s+([^;]+)"""
 _PUBLIC = (".html", ".htm", ".css", ".js", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".ico", ".txt")
 _REFUSES = r"(?:return\s+(?:403|404|444|5\d\d)|deny\s+all|Require all denied)"
+_TURNED_AWAY = r"(?i)\b(?:403|5\d\d|forbidden|denied|unavailable|maintenance)"
+_SERVER = r"server\s*{|<VirtualHost"
 _MOST_FILES = 10
 
 
@@ -31,7 +33,7 @@ def find(case: Case) -> Iterator[Finding]:
     if case.problem and case.unit.is_up and not case.findings:
         for line, _ in case.matching(_REFUSES):
             if not case.is_as_shipped(line.path) and _covers_site(case, line):
-                yield _refusal(case, line)
+                yield from _refusal(case, line)
 
 
 def _index(case: Case, root: str, line: Line) -> Iterator[Finding]:
@@ -46,6 +48,8 @@ def _index(case: Case, root: str, line: Line) -> Iterator[Finding]:
     if not (present := [name for name in names if name in files]):
         pages = [name for name in files if name.startswith("index.") and not BACKUP.search(name)]
         pages = pages or [near for name in names for near in spelling.nearest(name, files)]
+        if not case.matching("fastcgi_pass|SetHandler|LoadModule php"):
+            pages = [name for name in pages if ".htm" in name]  # A script would be shown, not run.
         if given and pages:
             cause = f"{given[0][0]}: {root} has no {names[0]}, but has {pages[0]}."
             yield Finding(cause, case.draft.replace(given[0][0], names[0], pages[0]))
@@ -84,13 +88,17 @@ def _not_enabled(case: Case) -> Iterator[Finding]:
         return bool(words & {os.path.basename(path).removesuffix(".conf"), *names} - {"site"})
 
     # One that is off may be meant to be, unless it is asked for or is the only one.
-    is_only = len(own) == 1 and case.problem and case.unit.is_up and not case.findings
+    serves = any(not case.is_as_shipped(line.path) for line, _ in case.matching(_SERVER))
+    is_unexplained = case.is_named and case.problem and case.unit.is_up and not case.findings
+    is_only = len(own) == 1 and not serves and is_unexplained
     for path in [path for path in off if is_only or is_named(path)]:
         name = os.path.basename(path)
         if case.unit.stem == "apache2" and not name.endswith(".conf"):
             name += ".conf"
-        step = {"do": "link", "path": f"{top}/sites-enabled/{name}", "target": path}
-        yield Finding(f"The site {path} is not enabled.", [step])
+        # A file there is the site itself, and this an older copy.
+        if not os.path.exists(link := f"{top}/sites-enabled/{name}"):
+            step = {"do": "link", "path": link, "target": path}
+            yield Finding(f"The site {path} is not enabled.", [step])
 
 
 def _covers_site(case: Case, line: Line) -> bool:
@@ -104,14 +112,12 @@ def _covers_site(case: Case, line: Line) -> bool:
     )
 
 
-def _is_complained_of(case: Case, line: Line) -> bool:
-    """The user speaks of being turned away, and of this server, unless there is no other."""
-    if not re.search(r"(?i)\b(?:403|5\d\d|forbidden|denied|unavailable|maintenance)", case.problem):
-        return False
+def _is_asked_about(case: Case, line: Line) -> bool:
+    """The user names the server that has this line, or there is no other."""
     names = [
         (each, found[1]) for each, found in case.matching(r"(?:server_name|ServerName)\s+([^;]+)")
     ]
-    servers = [each for each, _ in case.matching(r"server\s*{|<VirtualHost")]
+    servers = [each for each, _ in case.matching(_SERVER)]
     above = [
         each.number for each in servers if each.path == line.path and each.number <= line.number
     ]
@@ -122,11 +128,14 @@ def _is_complained_of(case: Case, line: Line) -> bool:
     return len(servers) <= 1 or bool(its and words & set(its[0].lower().split()))
 
 
-def _refusal(case: Case, line: Line) -> Finding:
+def _refusal(case: Case, line: Line) -> Iterator[Finding]:
     cause = f"{line}: `{line.code}` turns every visitor away. Someone may have meant that."
-    allows = any(each.code.startswith("allow ") for each in case.draft.lines(line.path))
-    if allows or re.search(r"404|444", line.code) or not _is_complained_of(case, line):
-        return Finding(cause)
-    new = line.text.replace("denied", "granted")
-    new = new if new != line.text else re.sub(rf"{_REFUSES}[^;]*;", "", line.text)
-    return Finding(cause, case.draft.edit(line, new))
+    lines = case.draft.lines(line.path)
+    allows = any(re.match(r"allow |satisfy |Require (?!all)", each.code) for each in lines)
+    signs = re.search(_TURNED_AWAY, case.problem), _is_asked_about(case, line)
+    if all(signs) and not allows and not re.search(r"404|444", line.code):
+        new = line.text.replace("denied", "granted")
+        new = new if new != line.text else re.sub(rf"{_REFUSES}[^;]*;", "", line.text)
+        yield Finding(cause, case.draft.edit(line, new))
+    elif any(signs):
+        yield Finding(cause)

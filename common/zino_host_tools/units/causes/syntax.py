@@ -64,11 +64,13 @@ def unknown_directives(case: Case) -> Iterator[Finding]:
 def unterminated(case: Case) -> Iterator[Finding]:
     """Such a line swallows the next, and the test may pass all the same."""
     lines = [line for line in case.config_lines() if _has_semicolons(case, line)]
-    for line, after in itertools.pairwise(lines):
+    with_lua = {line.path for line in lines if "_by_lua" in line.code}
+    for line, after in itertools.pairwise(each for each in lines if each.path not in with_lua):
         is_open = line.code[-1] not in ";{}" and " " in line.code and line.path == after.path
+        is_open = is_open and not any(line.code.count(mark) % 2 for mark in "\"'")
         first = after.code.split()[0]
         is_next = " " in after.code and first.isidentifier()
-        if is_open and is_next and _indent(line) == _indent(after) and case.vocabulary.knows(first):
+        if is_open and is_next and line.indent == after.indent and case.vocabulary.knows(first):
             yield _with_semicolon(case, line)
 
 
@@ -167,10 +169,6 @@ def _marks(case: Case, line: Line) -> Iterator[Finding]:
             yield Finding(f"{line} should be `{new.strip()}`.", case.draft.edit(line, new))
 
 
-def _indent(line: Line) -> str:
-    return line.text[: len(line.text) - len(line.text.lstrip())]
-
-
 def _text(case: Case, line: Line) -> str:
     return case.draft.text(line.path) or ""
 
@@ -188,13 +186,13 @@ def _blocks(case: Case, path: str) -> Iterator[Finding]:
         return
     opened = list[Line]()
     for before, line in zip([None, *lines], [*lines, None], strict=True):
-        width = len(_indent(line).expandtabs()) if line else -1
-        inner = len(_indent(opened[-1]).expandtabs()) if opened else -2
+        width = len(line.indent.expandtabs()) if line else -1
+        inner = len(opened[-1].indent.expandtabs()) if opened else -2
         closes = bool(line and _depth(line) < 0)
         if excess > 0 and before and (width < inner or (width == inner and not closes)):
             yield _closed(case, opened.pop(), before)
         is_head = before and not _depth(before) and before.code[-1] not in ";}"
-        if excess < 0 and before and is_head and width > len(_indent(before).expandtabs()):
+        if excess < 0 and before and is_head and width > len(before.indent.expandtabs()):
             step = case.draft.edit(before, before.text.replace(before.code, before.code + " {"))
             yield Finding(f"{before} lacks its `{{`.", step)
         if excess < 0 and line and closes and width != inner:
@@ -208,7 +206,7 @@ def _blocks(case: Case, path: str) -> Iterator[Finding]:
 def _closed(case: Case, opening: Line, last: Line) -> Finding:
     tag = re.match(r"<(\w+)", opening.code)
     end = f"</{tag[1]}>" if tag else "};" if "/bind/" in last.path or "/apt/" in last.path else "}"
-    step = case.draft.edit(last, f"{last.text}\n{_indent(opening)}{end}")
+    step = case.draft.edit(last, f"{last.text}\n{opening.indent}{end}")
     return Finding(f"{opening}: `{opening.code}` lacks its `{end}`.", step)
 
 
@@ -225,11 +223,11 @@ def _duplicate(case: Case, line: Line, said: str) -> Iterator[Finding]:
     ):
         return
     for path in filter(BACKUP.search, case.config_files()):
-        yield Finding(f"{path} is a leftover copy, but is read.", [{"do": "remove", "path": path}])
+        if BACKUP.sub("", path) in case.config_files():  # 000-default is no copy of 000.
+            step = {"do": "remove", "path": path}
+            yield Finding(f"{path} is a leftover copy, but is read.", [step])
     if "default_server" in line.code:
-        claims = [
-            each for each in case.config_lines() if re.search(r"^listen.* default_s", each.code)
-        ]
+        claims = [each for each in case.config_lines() if "default_server" in each.code]
         links = [p for p in case.config_files() if os.path.realpath(p) in {c.path for c in claims}]
         for link in links:
             if os.path.islink(link) and case.is_as_shipped(os.path.realpath(link)):
@@ -237,11 +235,11 @@ def _duplicate(case: Case, line: Line, said: str) -> Iterator[Finding]:
                 yield Finding(cause, [{"do": "remove", "path": link}])
         newest = os.path.realpath(max(links, key=lambda path: os.lstat(path).st_mtime))
         for each in (each for each in claims if each.path == newest):
-            step = case.draft.edit(each, each.text.replace(" default_server", ""))
-            yield Finding(f"{each}: another site is the default_server already.", step)
+            steps = case.draft.edit(each, each.text.replace(" default_server", ""))
+            yield Finding(f"{each}: another site is the default_server already.", steps)
     elif not _depth(line):
-        step = case.draft.edit(line, re.sub(r"^\s*", r"\g<0># ", line.text))
-        yield Finding(f"{line}: `{line.code}` is set twice.", step)
+        steps = case.draft.edit(line, re.sub(r"^\s*", r"\g<0># ", line.text))
+        yield Finding(f"{line}: `{line.code}` is set twice.", steps)
 
 
 def _module(case: Case, line: Line, said: str) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 
 from ... import programs
-from .. import findings, lookup, spelling
+from .. import findings, lookup, spelling, wishes
 from ..case import BACKUP, PATH, Case, is_user
 from ..findings import Finding, Line
 from . import paths
@@ -24,7 +24,7 @@ def find(case: Case) -> Iterator[Finding]:
             cause = f"{line}: it stays active after its first run, so its timer can't start it."
             steps = case.draft.edit(line, "RemainAfterExit=no")
             yield Finding(cause, steps)
-    elif case.unit.stem == "cron":
+    elif case.unit.stem == "cron" and case.is_named:
         yield from _cron(case)
 
 
@@ -39,6 +39,9 @@ def _timer(case: Case) -> Iterator[Finding]:
                 )
             else:
                 yield Finding(f"{cause}. `*-*-* 02:30` is every day at 2:30.", line=line)
+        elif said == "never" and not wishes.expects_schedule(case.problem):
+            if case.is_named:
+                yield Finding(f"{line}: `{value}` has passed. It may have been meant to run once.")
         elif said == "never":
             every_year = re.sub(r"\b\d{4}-\d\d-\d\d\b", "*-*-*", value)
             steps = case.draft.edit(line, f"OnCalendar={every_year}")
@@ -110,10 +113,10 @@ def _cron(case: Case) -> Iterator[Finding]:
     """cron passes over these in silence, or with a line in its log."""
     named = jobs_named(case)
     for path in named or _cron_files():
-        if not (lines := case.draft.lines(path)):
+        if BACKUP.search(path) or not (lines := case.draft.lines(path)):
             continue
         # A dot in its name, or no x bit, is also how people turn a job off.
-        wanted = path in named and not BACKUP.search(path)
+        wanted = path in named
         folder, name = os.path.split(path)
         status, is_table = os.stat(path), folder == "/etc/cron.d"
         mode = stat.S_IMODE(status.st_mode)

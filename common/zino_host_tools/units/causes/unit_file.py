@@ -5,6 +5,8 @@ import grp
 import os
 import pwd
 import re
+import shlex
+import shutil
 from collections.abc import Iterator
 
 from ... import programs
@@ -17,15 +19,24 @@ _VALUES = {
     "Type": "simple exec forking oneshot dbus notify notify-reload idle",
     "Restart": "no always on-success on-failure on-abnormal on-abort on-watchdog",
 }
+_LOCAL_PROGRAMS = "/usr/local/sbin:/usr/local/bin"
+_LIMITS = {
+    r"LimitNOFILE(?==(?:\d{1,3}|10[01]\d)\b)": "Too many open|Error 24",  # Without it, 1024.
+    "LimitNPROC|TasksMax": "temporarily unavailable|start new thread",
+    "LimitAS": "allocate memory",
+    "LimitFSIZE": "too large",
+}
 _INTERPRETER = re.compile(r"(?:ba|da)?sh|python[\d.]*|perl|node|ruby|php")
 
 
 def find(case: Case) -> Iterator[Finding]:
     yield from misspelt(case)
     yield from _accounts(case)
-    for line in case.setting("ExecStart(?:Pre|Post)?"):
-        yield from _command(case, line)
-    yield from _paths(case)
+    if not case.setting("Root(?:Directory|Image)|Bind(?:ReadOnly)?Paths"):  # It sees other files.
+        for line in case.setting("ExecStart(?:Pre|Post)?"):
+            yield from _command(case, line)
+        yield from _paths(case)
+    yield from _flags(case)
     yield from _dependencies(case)
     yield from _limits(case)
 
@@ -69,11 +80,11 @@ def _accounts(case: Case) -> Iterator[Finding]:
     for key, names in known.items():
         for line in case.setting(key):
             name = case.value(line)
-            is_known = is_user(name) if key == "User" else name in names
+            is_known = is_user(name) if key == "User" else _is_group(name)
             if is_known or name in made or not re.fullmatch(r"[a-z_][\w-]{0,31}", name):
                 continue
             cause = f"{line}: there is no {key.lower()} `{name}`"
-            meant = spelling.nearest(name, names) + [n for n in _owners(case) if n in names]
+            meant = spelling.nearest_name(name, names) + [n for n in _owners(case) if n in names]
             if meant := [each for each in meant if each != "root"]:
                 yield Finding(
                     f"{cause}; `{meant[0]}` is meant.", case.draft.replace(line, name, meant[0])
@@ -90,9 +101,18 @@ def _accounts(case: Case) -> Iterator[Finding]:
                 )
 
 
+def _is_group(name: str) -> bool:
+    """Those of a directory service are not listed."""
+    try:
+        return bool(grp.getgrnam(name))
+    except KeyError:
+        return False
+
+
 def _owners(case: Case) -> list[str]:
-    """The system accounts that own its files, or have its name."""
-    own = [*case.named_paths(), f"/var/lib/{case.unit.stem}"]
+    """The system accounts that own its files, or have its name. It may name others' files too."""
+    own = [path for path in case.named_paths() if case.unit.stem in path]
+    own += [f"/var/lib/{case.unit.stem}", *case.scripts()]
     numbers = {os.stat(path).st_uid for path in own if os.path.exists(path)}
     system = [each for each in pwd.getpwall() if 0 < each.pw_uid < 1000]
     return [
@@ -102,12 +122,12 @@ def _owners(case: Case) -> list[str]:
 
 def _command(case: Case, line: Line) -> Iterator[Finding]:
     value = case.value(line)
-    words = [word.strip("\"'") for word in value.lstrip("@+!:").split()]
-    if value.startswith("-") or not words or re.search(r"[%$]", words[0]):
+    words = _words(value.lstrip("@+!:-"))
+    if re.match(r"[@+!:]*-", value) or not words or re.search(r"[%$]", words[0]):
         return
     program = words[0]
     if "/" not in program:
-        if not programs.installed(program) and not os.path.exists(f"/usr/local/bin/{program}"):
+        if not programs.installed(program) and not shutil.which(program, path=_LOCAL_PROGRAMS):
             yield missing.absent(case, f"/usr/bin/{program}", "program", None)
         return
     if not program.startswith("/"):
@@ -125,6 +145,13 @@ def _command(case: Case, line: Line) -> Iterator[Finding]:
         yield from _first_line(case, program)
 
 
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:  # It goes on in the next line.
+        return [word.strip("\"'") for word in command.split()]
+
+
 def _first_line(case: Case, script: str) -> Iterator[Finding]:
     if not (first := case.draft.line(script, 1)):
         return
@@ -136,7 +163,8 @@ def _first_line(case: Case, script: str) -> Iterator[Finding]:
         return
     with contextlib.suppress(OSError), open(script, "rb") as file:
         if file.readline(300).endswith(b"\r\n"):
-            command = findings.run(rf"sed -i 's/\r$//' {script}", rf"sed -i 's/$/\r/' {script}")
+            name = shlex.quote(script)
+            command = findings.run(rf"sed -i 's/\r$//' {name}", rf"sed -i 's/$/\r/' {name}")
             yield Finding(f"{script} has Windows line ends.", [command])
     yield from paths.check(case, named[1], "program", first)
     yield from filter(None, [access.denied(case, script, "r")])
@@ -164,18 +192,17 @@ def _paths(case: Case) -> Iterator[Finding]:
         folder = os.path.dirname(case.value(line).partition(":")[2])
         if PATH.fullmatch(folder) and paths.is_absent(folder) and not case.setting("LogsDirectory"):
             yield from paths.check(case, folder, "output", line)
-    for line in case.setting("ConditionPathExists"):
-        if (value := case.value(line)).startswith("!") and os.path.exists(value[1:]):
-            cause = (
-                f"It is not started while {value[1:]} exists ({line}). Someone may have meant that."
-            )
-            yield Finding(
-                cause, [{"do": "remove", "path": value[1:]}] if _is_flag(value[1:]) else []
-            )
 
 
-def _is_flag(path: str) -> bool:
-    return os.path.isfile(path) and os.path.getsize(path) < 200
+def _flags(case: Case) -> Iterator[Finding]:
+    for line in case.setting("ConditionPathExists") if not case.unit.is_up else []:
+        path = case.value(line).partition("!")[2]
+        # A job that is to run only once leaves such a file, and a second run may wipe its work.
+        is_once = case.unit["Type"] == "oneshot" and not case.unit["TriggeredBy"]
+        if os.path.exists(path) and case.is_named and not is_once:
+            is_flag = os.path.isfile(path) and os.path.getsize(path) < 200
+            cause = f"It is not started while {path} exists ({line}). Someone may have meant that."
+            yield Finding(cause, [{"do": "remove", "path": path}] if is_flag else [])
 
 
 def _dependencies(case: Case) -> Iterator[Finding]:
@@ -186,7 +213,7 @@ def _dependencies(case: Case) -> Iterator[Finding]:
         (other,), line = systemd.show([name], case.scope), named[name]
         if not other.exists:
             known = [each.name for each in systemd.listed(case.scope)]
-            near = spelling.nearest(name, known) or [
+            near = spelling.nearest_name(name, known) or [
                 each for each in known if each == f"{case.unit.stem}.service" != case.unit.name
             ]
             cause = f"{line}: there is no unit {name}"
@@ -194,6 +221,8 @@ def _dependencies(case: Case) -> Iterator[Finding]:
                 yield Finding(
                     f"{cause}; {near[0]} is meant.", case.draft.replace(line, name, near[0])
                 )
+            elif not name.endswith(".service") or line.code.startswith("Unit"):
+                yield Finding(f"{cause}.")  # Without a mount, it would write to the disk beneath.
             else:
                 rest = " ".join(each for each in case.value(line).split() if each != name)
                 new = f"{line.code.partition('=')[0]}={rest}" if rest else f"# {line.text}"
@@ -208,13 +237,13 @@ def _dependencies(case: Case) -> Iterator[Finding]:
 
 def _limits(case: Case) -> Iterator[Finding]:
     result = case.unit["Result"]
-    for line in case.setting("Type") if result in ("timeout", "protocol") else []:
+    for line in case.setting("Type") if result == "timeout" and not case.findings else []:
         if (kind := case.value(line)) in ("forking", "notify") and line.path.startswith("/etc/"):
             cause = f"{line}: it is `{kind}`, but the program never said that it was ready."
             yield Finding(cause, case.draft.replace(line, kind, "simple"))
     for line in case.setting("Memory(?:Max|Limit)") if result in ("oom-kill", "signal") else []:
         yield Finding(f"It was killed, probably for passing `{line.code}`.", line=line)
-    for line in case.setting("Limit(?:NOFILE|NPROC|AS|FSIZE)|TasksMax"):
-        if case.says("Too many open|temporarily unavailable|Error 24|too large|allocate memory"):
+    for key, message in _LIMITS.items():
+        for line in case.setting(key) if case.says(message) else []:
             step = case.draft.edit(line, f"# {line.text}") if line.path.startswith("/etc/") else []
             yield Finding(f"{line}: `{line.code}` is too low for it, so this lifts it.", step)

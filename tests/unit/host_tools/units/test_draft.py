@@ -2,6 +2,7 @@ import pytest
 
 from zino_host_tools.query import Scope
 from zino_host_tools.units.draft import Draft
+from zino_plans import paths
 
 
 @pytest.fixture
@@ -34,3 +35,11 @@ def test_nothing_is_read_that_host_read_would_not_show(edited, etc):
     assert edited("a 1\n", 1, "1", "2", Scope([str(etc)])) is None
     assert edited("a 1\n", 1, "1", "2", Scope(withheld=["host_read"])) is None
     assert edited("a 1\nPrivateKey = x\n", 1, "1", "2") is None
+
+
+def test_an_edit_fits_a_file_that_is_not_utf_8(etc):
+    data = "lisen 80; # für alle\r\n".encode("latin-1")
+    (etc / "a.conf").write_bytes(data)
+    draft = Draft(Scope())
+    (step,) = draft.replace(draft.line(str(etc / "a.conf"), 1), "lisen", "listen")
+    assert paths.edited(data, step["old"], step["new"]) == data.replace(b"lisen", b"listen")

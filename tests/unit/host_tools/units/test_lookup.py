@@ -36,3 +36,8 @@ def test_a_users_words_lead_to_the_units_in_use(problem, meant):
     local = {"save.service": "Nightly backup", "order-api.service": ""}
     found = lookup.by_words(problem, UNITS, local, lambda name: "apache" not in name)
     assert found == [f"{name}.service" for name in meant]
+
+
+def test_a_daemon_that_was_turned_off_for_another_is_not_meant():
+    units = [Listed("apache2.service", file_state="masked"), Listed("nginx.service", "active")]
+    assert lookup.by_words("the site is slow", units, {}, lambda _: True) == ["nginx.service"]

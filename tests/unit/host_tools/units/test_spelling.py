@@ -25,3 +25,19 @@ def test_a_path_is_corrected_only_if_one_alone_is_near(tmp_path):
     assert spelling.existing_path(f"{tmp_path}/shpo/html") == f"{tmp_path}/shop/html"
     assert spelling.existing_path(f"{tmp_path}/app-0.9.1/bin") == f"{tmp_path}/app-1.3/bin"
     assert spelling.existing_path(f"{tmp_path}/site3/x") is None
+
+
+@pytest.mark.parametrize(
+    ("present", "missing", "is_meant"),
+    [
+        ("shop1", "shop2", False),
+        ("shop", "shop-2", False),
+        ("app.json", "app.env", False),
+        ("app.yaml", "app.yml", True),
+        ("mime.types", "mime.type", True),
+        ("php8.2.sock", "php7.4.sock", True),
+    ],
+)
+def test_another_of_a_kind_is_no_slip(tmp_path, present, missing, is_meant):
+    (tmp_path / present).touch()
+    assert bool(spelling.existing_path(f"{tmp_path}/{missing}")) == is_meant
