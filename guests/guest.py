@@ -61,8 +61,7 @@ class Guest:
             )
         try:
             _wait("start", self._find_init)
-            state = "systemctl is-system-running --wait"
-            _wait("boot", lambda: self.run(f"timeout 10 {state}", check=False).stdout in _UP)
+            _wait("boot", self._has_booted)
             # nspawn covers parts of /proc, and the kernel lets bubblewrap mount a new one only
             # while a whole one exists. This also hides a unit that covers it: see test_kernel.py.
             self.run("mkdir -m 700 /run/whole; mount --mkdir -t proc proc /run/whole/proc")
@@ -72,7 +71,7 @@ class Guest:
 
     def power_off(self) -> None:
         try:
-            if self._init:
+            if self._init and not self._is_off():
                 os.kill(self._init, signal.SIGRTMIN + 4)
                 _wait("shut down", self._is_off)
         finally:
@@ -95,6 +94,12 @@ class Guest:
             process.send_signal(signal.SIGCONT)
         return not self._launcher or self._launcher.poll() is not None
 
+    def _has_booted(self) -> bool:
+        state = self.run("timeout 10 systemctl is-system-running --wait", check=False).stdout
+        if state == "maintenance":
+            raise GuestError("the guest went into emergency mode")
+        return state in _UP
+
     def _is_empty(self) -> bool:
         return "populated 0" in (self._cgroup / "cgroup.events").read_text()
 
@@ -111,6 +116,9 @@ class Guest:
 
     def start(self, command: str, user: str = "root") -> subprocess.Popen[str]:
         """Start a shell command, with the groups that the user would have on logging in now."""
+        # Its init's number may by now be that of a process of the host.
+        if not self._launcher or self._launcher.poll() is not None:
+            raise GuestError("the guest is off")
         words = ["nsenter", f"--target={self._init}", "--all", "--root", "--wd"]
         words += ["setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups"]
         process = subprocess.Popen(
@@ -129,7 +137,7 @@ class Guest:
     ) -> subprocess.CompletedProcess[str]:
         """Run a shell command, which must succeed unless `check` is false."""
         process = self.start(command, user)
-        stdout, stderr = process.communicate(stdin)
+        stdout, stderr = _output(process, stdin)
         if check and process.returncode:
             raise GuestError(f"{command}: {stdout}{stderr}")
         return subprocess.CompletedProcess(command, process.returncode, stdout.strip(), stderr)
@@ -185,6 +193,15 @@ class Guest:
 
         with ThreadPoolExecutor(1) as thread:  # setns moves only the thread that calls it.
             return thread.submit(enter).result()
+
+
+def _output(process: subprocess.Popen[str], stdin: str | None) -> tuple[str, str]:
+    while True:
+        try:
+            return process.communicate(stdin, timeout=30)
+        except subprocess.TimeoutExpired:
+            process.send_signal(signal.SIGCONT)  # A guest that shuts down stops nsenter.
+            stdin = None
 
 
 def _wait(deed: str, done: Callable[[], bool]) -> None:

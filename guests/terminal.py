@@ -4,6 +4,8 @@ import codecs
 import os
 import select
 import shlex
+import signal
+from contextlib import suppress
 
 from .guest import Guest
 
@@ -26,10 +28,12 @@ class Terminal:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
     def press(self, keys: str) -> None:
-        os.write(self._keyboard, keys.encode())
+        with suppress(BrokenPipeError):  # The command has ended, as `read` will say.
+            os.write(self._keyboard, keys.encode())
 
     def has_output(self, seconds: float) -> bool:
         """Whether `read` would return at once, after waiting that long at most."""
+        self._process.send_signal(signal.SIGCONT)  # A guest that shuts down stops nsenter.
         return bool(select.select([self._screen], [], [], seconds)[0])
 
     def read(self) -> bool:
