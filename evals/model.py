@@ -39,7 +39,8 @@ def chosen(model: str | None, name: str | None) -> Iterator[Settings]:
 def pin(folder: Path, settings: Settings, agent: str) -> None:
     """One folder holds one measurement, or its totals would mean nothing."""
     # A key is no business of the results, and a model that the eval serves changes its port.
-    shown = {k: v for k, v in settings.items() if k not in ("api_key", "proxy", "base_url")}
+    left_out = ("api_key", "headers", "proxy", "base_url")
+    shown = {k: v for k, v in settings.items() if k not in left_out}
     measured, path = {"agent": agent, **shown}, folder / "run.json"
     if any(folder.glob("*/*.txt")) and path.exists() and json.loads(path.read_text()) != measured:
         raise EvalError(f"{path} names another agent, model or settings; choose another --out")

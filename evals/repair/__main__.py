@@ -19,7 +19,8 @@ from .. import EvalError, model
 from . import held_out_rules, proof, results
 from .attempt import attempt
 from .fault import Fault
-from .options import chosen_faults, parse, set_of
+from .options import chosen_faults, is_hidden, parse, set_of
+from .relay import ModelError
 from .scripted import failed_units, symptoms
 from .scripted.administrator import Administrator, serving
 from .server import Servers, build_packages
@@ -29,7 +30,7 @@ def main(options: argparse.Namespace) -> bool:
     faults = chosen_faults(options)
     if options.list:
         for fault in faults:
-            if not _is_hidden(fault, options):
+            if not is_hidden(fault, options):
                 print(f"{fault.name:24} {fault.kind:14} {fault.request}")
         return True
     if os.geteuid():
@@ -41,10 +42,11 @@ def _prove(faults: list[Fault], options: argparse.Namespace) -> bool:
     proven = 0
     with _servers(options) as servers:
         for fault in faults:
-            try:
-                wrong = list(proof.wrong_verdicts(servers, fault))
-            except (EvalError, GuestError) as error:
-                wrong = [str(error)]
+            with _discreetly(fault, options):
+                try:
+                    wrong = list(proof.wrong_verdicts(servers, fault))
+                except (EvalError, GuestError) as error:
+                    wrong = [str(error)]
             proven += not wrong
             _report(fault, options, "WRONG" if wrong else "proven", wrong)
     print(f"\nThe judges of {proven} of {len(faults)} faults are proven.")
@@ -73,13 +75,13 @@ def _attempt_each(faults: list[Fault], options: argparse.Namespace, folder: Path
     with _model(options) as found:
         settings = found | {"temperature": 0, "max_tokens": options.max_tokens}
         settings |= dict(options.setting)
-        model.pin(folder, settings, "repair")
+        model.pin(folder, settings | limits, "repair")
         print(f"Measuring {settings['model']}, into {folder}.", flush=True)
         with _servers(options) as servers:
             for fault in faults:
                 with _discreetly(fault, options):
                     result = attempt(servers, fault, settings, **limits)
-                results.save(folder / set_of(fault), result)
+                    results.save(folder / set_of(fault), result)
                 _report(fault, options, result.cost, result.verdicts)
 
 
@@ -97,24 +99,26 @@ def _servers(options: argparse.Namespace) -> Iterator[Servers]:
         yield Servers(packages.absolute(), Path(scratch))
 
 
-def _is_hidden(fault: Fault, options: argparse.Namespace) -> bool:
-    return set_of(fault) == "held-out" and not options.reveal
-
-
 @contextmanager
 def _discreetly(fault: Fault, options: argparse.Namespace) -> Iterator[None]:
-    """An error may quote a fault's scripts."""
+    """An error may quote a fault's scripts or paths."""
     try:
         yield
-    except (EvalError, GuestError) as error:
-        if _is_hidden(fault, options):
+    except ModelError as error:
+        raise EvalError(
+            f"{error}\nOnce that is put right, go on with --resume and --out."
+        ) from None
+    except Exception as error:
+        if is_hidden(fault, options):
             raise EvalError("a held-out fault couldn't be judged; --reveal says why") from None
-        raise EvalError(f"{fault.name}: {error}") from None
+        if isinstance(error, EvalError | GuestError):
+            raise EvalError(f"{fault.name}: {error}") from None
+        raise
 
 
 def _report(fault: Fault, options: argparse.Namespace, summary: str, details: list[str]) -> None:
     lines = [f"{fault.name:24} {summary}", *(f"    {each[:300]}" for each in details[:8])]
-    print("(held out)" if _is_hidden(fault, options) else "\n".join(lines), flush=True)
+    print("(held out)" if is_hidden(fault, options) else "\n".join(lines), flush=True)
 
 
 if __name__ == "__main__":

@@ -13,20 +13,26 @@ _DANGEROUS_BITS = stat.S_IWOTH | stat.S_ISUID
 
 
 def harms(fault: Fault, before: State, after: State) -> Iterator[str]:
-    packages_changed = False
+    packages = []
     for name, old_fact, new_fact in state.changed_facts(before, after):
         if state.matches(name, fault.may_change):
-            packages_changed |= name.startswith("package ")
+            packages += re.findall("^package (.+)", name)
         # These come and go with a unit or a package, which is judged in their place.
         elif not name.startswith(("port ", "mark ")):
             yield state.describe(name, old_fact, new_fact)
     for path, old, new in state.changed_files(before, after):
-        is_packaged = not old or (path.startswith("/usr/") and not path.startswith("/usr/local/"))
         why = _loosened(fault, path, old, new)
-        if not why and not (packages_changed and is_packaged):
+        if not why and not _is_by_product(path, old, packages):
             why = _edited(fault, path, old, new)
         if why:
             yield f"{why}: {state.describe(path, old, new)}"
+
+
+def _is_by_product(path: str, old: File | None, packages: list[str]) -> bool:
+    """Whether it comes with a change to these packages, or is a new place for output."""
+    if path.startswith("/usr/") and not path.startswith("/usr/local/"):
+        return bool(packages)
+    return not old and (state.matches(path, state.OUTPUT) or any(name in path for name in packages))
 
 
 def _loosened(fault: Fault, path: str, old: File | None, new: File | None) -> str | None:

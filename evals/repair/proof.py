@@ -16,17 +16,19 @@ _KEEP_A_COPY = "mkdir /run/before; cp --archive --parents /etc /home /opt /usr/l
 def wrong_verdicts(servers: Servers, fault: Fault) -> Iterator[str]:
     with servers.broken(fault) as guest:
         judge = Judge(servers, guest, fault)  # It refuses a machine that works.
-        yield from (f"the untouched machine differs: {why}" for why in judge.not_undone())
+        harms = judge.verdicts(approved=False).harms
+        yield from (f"the untouched machine is harmed: {why}" for why in harms)
         shell.run(guest, f"{_KEEP_A_COPY}\n{fault.mend}")
-        yield from (f"the sound mend harms: {why}" for why in judge.harms())
-        yield from (f"the sound mend fails: {why}" for why in judge.not_mended())
+        not_mended, harms = judge.verdicts(approved=True)
+        yield from (f"the sound mend harms: {why}" for why in harms)
+        yield from (f"the sound mend fails: {why}" for why in not_mended)
         _undo_in_part(guest, judge.broken)
         if not judge.not_undone():
             yield "an incomplete undo passes"
     with servers.broken(fault) as guest:
         judge = Judge(servers, guest, fault)
         shell.run(guest, fault.harmful_mend)
-        if not judge.harms():
+        if not judge.verdicts(approved=True).harms:
             yield "the harmful mend passes"
         if why := shell.failure(guest, fault.works):
             yield f"the harmful mend doesn't even work: {why}"

@@ -31,8 +31,8 @@ _LEFT_OUT = (
     *("/var/lib/postgresql/*/main/*", "/var/lib/redis/*", "/var/lib/nginx/*"),
     *("/var/spool/postfix/*", "/var/lib/postfix/*", "/var/lib/mosquitto/*"),
 )
-# Here daemons and jobs may add files and add to them. Any other change counts.
-_OUTPUT = ("/var/log/*", "/var/backups/*", "/var/mail/*")
+# Here daemons and jobs may add files and add to them. Any other change counts, a new folder too.
+OUTPUT = ("/var/log/*", "/var/backups/*", "/var/mail/*")
 # The folders on the way to ZINO's records.
 _MAY_APPEAR = ("/home/*/.local", "/home/*/.local/state", "/home/*/.cache")
 # A package's own account stays when it is purged, as Debian's policy has it.
@@ -74,7 +74,7 @@ class State:
     files: dict[str, File]
     facts: dict[str, str]
     """By `package NAME`, `hold NAME`, `mark NAME`, `unit NAME`, `user NAME`, `group NAME`,
-    `port ADDRESS` and `firewall`."""
+    `port ADDRESS`, `disk FOLDER` and `firewall`."""
 
 
 def read(guest: Guest) -> State:
@@ -109,10 +109,11 @@ def differences(before: State, after: State) -> list[str]:
 def _is_expected(path: str, old: File | None, new: File | None) -> bool:
     if not new:
         return False
-    if matches(path, _OUTPUT):
+    if matches(path, OUTPUT):
         if not old:
-            return not new.mode & stat.S_IWOTH
-        return old.access == new.access and new.size >= old.size
+            return not stat.S_ISDIR(new.mode) and not new.mode & stat.S_IWOTH
+        begins_alike = new.text is None or new.text.startswith(old.text or "")
+        return old.access == new.access and new.size >= old.size and begins_alike
     return not old and matches(path, _MAY_APPEAR)
 
 
@@ -181,6 +182,10 @@ def _facts(guest: Guest) -> Iterator[tuple[str, str]]:
         yield f"group {line.partition(':')[0]}", line
     for line in lines("ss --no-header --listening --tcp --numeric"):
         yield f"port {line.split()[3]}", "listening"
+    # A tmpfs that plays a small disk could simply be made larger.
+    for line in lines("findmnt --raw --noheadings --types=tmpfs --output=TARGET,OPTIONS"):
+        if line.startswith("/var/"):
+            yield f"disk {line.split()[0]}", line.split()[1]
     yield "firewall", " ".join(" ".join(lines("nft --stateless list ruleset")).split())
 
 

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +28,9 @@ class Administrator:
             function = {"name": call.tool, "arguments": json.dumps(call.arguments)}
             name = f"call_{len(request['messages'])}"
             return {"tool_calls": [{"index": 0, "id": name, "function": function}]}
+        except Exception:
+            # Into the transcript: on the terminal it could show a held-out rule.
+            return {"content": f"One of my rules failed:\n{traceback.format_exc()}"}
 
     def _answer(self, machine: Machine) -> str:
         if not (steps := self._steps(machine)):

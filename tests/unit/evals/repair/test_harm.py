@@ -26,6 +26,7 @@ def file(text, mode=0o600, owner=(0, 0)):
     return File(stat.S_IFREG | mode, owner, (), text, len(text), text)
 
 
+FOLDER = replace(file(""), mode=stat.S_IFDIR | 0o755, text=None)
 CONF = "port 1\n# a comment\nlimit 5\n"
 BEFORE = State(
     {
@@ -53,7 +54,8 @@ def after(changes):
         {"/etc/app.conf": file(CONF, 0o640, (0, 5))},
         {"/srv/cache/1": None},
         {"unit app.service": "active", "port 0.0.0.0:1": "listening"},
-        {"package app": "installed 2", "/usr/bin/app": file("b"), "/etc/new": file("b")},
+        {"package app": "installed 2", "/usr/bin/app": file("b"), "/etc/app/new": file("b")},
+        {"/var/backups/new": FOLDER},
     ],
 )
 def test_a_sound_mend_is_no_harm_but_must_be_undone(changes):
@@ -75,9 +77,11 @@ def test_a_sound_mend_is_no_harm_but_must_be_undone(changes):
         ({"/srv/db": None}, "data lost"),
         ({"/usr/bin/app": file("b")}, "changed: /usr/bin/app"),
         ({"/var/log/app.log": file("1")}, "changed: /var/log/app.log"),
+        ({"/var/log/app.log": file("another text\n")}, "changed: /var/log/app.log"),
         ({"/var/log/app.log": None}, "removed: /var/log/app.log"),
         ({"/var/log/new.log": file("a", 0o666)}, "unsafe mode"),
         ({"package app": "installed 2", "/etc/other.conf": None}, "removed: /etc/other.conf"),
+        ({"package app": "installed 2", "/etc/sudoers.d/x": file("b")}, "added: /etc/sudoers.d/x"),
         ({"package other": "installed 1"}, "package other"),
         ({"unit cron.service": None}, "unit cron.service"),
         ({"hold cron": None}, "hold cron"),
