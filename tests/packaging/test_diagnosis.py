@@ -286,6 +286,24 @@ def test_a_small_model_is_led_from_a_complaint_to_a_line_of_its_own_and_a_second
     small.run(f"grep 'worker_processes 2;' /etc/nginx/nginx.conf; {SERVES}")
 
 
+def test_a_new_site_is_tested_before_the_running_server_is_restarted(small):
+    small.run("systemctl start nginx")
+    started, request = small.show("nginx", "MainPID"), "Serve /srv/wiki as wiki.example.org."
+    small.model.script(" wiki.example.org;", " two words;", "It failed.")
+    assert Session(small, f"zino-cli '{request}'", "root").answer().status() == 0
+    assert "Not applied: the check failed" in small.model.last_result
+    assert small.show("nginx", "MainPID") == started
+
+
+def test_a_small_model_that_was_asked_why_repairs_it_after_a_yes(small):
+    small.run(f"sed -i s/listen/lisen/ {SITE}")
+    fail(small, "nginx")
+    small.model.script("A typo.", call("apply_plan", plan="A"), "I have fixed it.")
+    assert Session(small, "zino-cli -c why 'Why is the site down?'", "root").status() == 0
+    assert Session(small, "zino-cli -c why 'Yes, fix it.'", "root").answer().status() == 0
+    small.run(SERVES)
+
+
 def test_a_small_model_may_turn_every_plan_down_but_not_claim_a_repair(small):
     small.run(f"sed -i s/listen/lisen/ {SITE}")
     fail(small, "nginx")

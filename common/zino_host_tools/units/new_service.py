@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from zino_common.prompt import host_work, repairs
 
 from ..query import Scope
-from . import daemons, findings, lookup, systemd
+from . import daemons, findings, lookup, systemd, wishes
 from .case import Case
 from .causes import firewall, missing, names
 from .config_test import Verdict
@@ -112,8 +112,8 @@ def asked_for(problem: str, units: list[systemd.Listed], scope: Scope) -> Diagno
     for finding in _settings(case) if re.search(_SETTINGS, words) else ():
         case.accept(finding)
     if re.search(f"{firewall.FROM_OUTSIDE}|firewall", words):
-        ports = re.findall(r"port (\d{2,5})\b", words) or daemon.ports.split()
-        for finding in firewall.openings(case, list(map(int, ports))):
+        own = wishes.ports(words)[:1] if re.search(_OWN_PORT, words) else []
+        for finding in firewall.openings(case, own or list(map(int, daemon.ports.split()))):
             case.accept(finding)
     actions = ["enable"] * (unit.exists and not unit.is_enabled) + ["restart"]
     starting = [Finding("", [findings.unit(name, action) for action in actions])]

@@ -1,6 +1,7 @@
 """Makes plans of diagnoses."""
 
 import re
+import shlex
 
 from zino_common.prompt import repairs
 
@@ -8,6 +9,7 @@ from . import findings
 from .diagnosis import Diagnosis
 from .findings import Step
 
+_RESTART = ("systemctl", "restart")
 _CAN_BE_DROPPED = re.compile(r"unknown|unrecognized|bad (?:option|directive)|invalid command", re.I)
 
 
@@ -50,4 +52,9 @@ def _plan(group: list[Diagnosis], edit: list[Step]) -> list[repairs.Suggestion]:
     arguments = {"goal": f"{verb} {names}", "steps": steps}
     if tests:
         arguments["check"] = " && ".join(tests)
-    return [repairs.Suggestion(arguments)] if steps else []
+    suggestion = repairs.Suggestion(arguments)
+    # What a model fills in is untested, and must not stop a unit that is running.
+    for unit in (each.case.unit for each in changed if tests and suggestion.blank):
+        if unit.is_up and steps[-1] == findings.unit(unit.name, "restart"):
+            arguments |= {"steps": steps[:-1], "reload": shlex.join([*_RESTART, unit.name])}
+    return [suggestion] if steps else []
