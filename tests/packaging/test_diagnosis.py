@@ -267,6 +267,13 @@ def test_it_shows_no_more_than_the_other_tools_would(host):
     assert "a file that the policy hides" in said and "plum_root" not in said
 
 
+def test_settings_in_a_folder_that_is_closed_to_the_user_are_known_to_take_root(host):
+    host.run("echo , >>/etc/till/till.json; chown till /etc/till; chmod 700 /etc/till")
+    host.run(f"sed -i 's|till.py|& /etc/till/till.json|' {UNITS}/till.service")
+    fail(host, "till")
+    assert "takes root: /etc/till/till.json" in diagnosis(host, "alice", unit="till")
+
+
 @pytest.fixture
 def small(host):
     host.configure(models={"default": {"provider": "llama.cpp", "profile": "small"}})
@@ -288,8 +295,8 @@ def test_a_small_model_is_led_from_a_complaint_to_a_line_of_its_own_and_a_second
 
 def test_a_new_site_is_tested_before_the_running_server_is_restarted(small):
     small.run("systemctl start nginx")
-    started, request = small.show("nginx", "MainPID"), "Serve /srv/wiki as wiki.example.org."
-    small.model.script(" wiki.example.org;", " two words;", "It failed.")
+    started, request = small.show("nginx", "MainPID"), "Serve /srv/a or /srv/b as a.example.org."
+    small.model.script(" two words;", "It failed.")
     assert Session(small, f"zino-cli '{request}'", "root").answer().status() == 0
     assert "Not applied: the check failed" in small.model.last_result
     assert small.show("nginx", "MainPID") == started

@@ -99,6 +99,8 @@ class Case:
             return []
         written = [line.code.split(":")[-1] for line in self.setting("Standard(?:Output|Error)")]
         files = self.known(self.daemon.logs) + [glob.escape(p) for p in written if p[:1] == "/"]
+        for pattern in files if self.unit.has_failed else ():
+            self._note_if_closed(pattern)
         return logs.last_run(self.unit, self.scope) + logs.in_files(files, self.scope)
 
     @cached_property
@@ -167,12 +169,22 @@ class Case:
             patterns += [f"{own}.conf", f"{own}/*.conf", f"{own}/*/*.conf"]
         found = list[str]()
         for pattern in patterns:  # It grows.
+            self._note_if_closed(pattern)
             for path in sorted(glob.glob(pattern)):
                 if path not in found and len(found) < _MOST_FILES and not os.path.isdir(path):
                     found.append(path)
                     patterns += self._included(path)
         removed = [step["path"] for step in self.steps if step["do"] == "remove"]
         return [path for path in found if path not in removed]
+
+    def _note_if_closed(self, pattern: str) -> None:
+        """In a folder that is closed to the user, a glob finds nothing and says nothing."""
+        try:
+            os.lstat(pattern)
+        except PermissionError:
+            self.scope.lacks(pattern, needed=self.is_named or not self.unit.is_up)
+        except (OSError, ValueError):
+            pass
 
     def _included(self, path: str) -> Iterator[str]:
         base = os.path.dirname((self.known(self.daemon.config) or [path])[0])

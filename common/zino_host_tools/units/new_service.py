@@ -9,18 +9,19 @@ from zino_common.prompt import host_work, repairs
 from ..query import Scope
 from . import daemons, findings, lookup, systemd, wishes
 from .case import Case
-from .causes import firewall, missing, names
+from .causes import firewall, missing
 from .config_test import Verdict
 from .diagnosis import Diagnosis
 from .findings import Finding, Step
 
 _SETTINGS = r"\d{2}|/\w|\w\.\w\w|password|anonymous|listen|only|forward|network|limit"
 """Words that ask for more than the package's defaults."""
-_NAME = r"(?<![\w/.-])[a-z][\w-]*\.[a-z]"
+_NAME = r"(?<![\w/.-])[a-z][\w-]*(?:\.[a-z][\w-]*)+\b(?<!\.html)(?<!\.php)(?<!\.conf)(?![:.]\w)"
 _FOLDER = r"(?<![\w/:])/\w"
 _PROXY = r"prox|forward|pass(?:es)? |behind|in front|(?:localhost|127\.0\.0\.1):"
 _OWN_PORT = rf"listen|^(?!.*(?:{_PROXY})).*port \d|(?:port |:)\d.*(?:port |:)\d"
 """A proxy's only port is that of what lies behind it."""
+_USUAL_PORT = rf"^(?!.*(?:{_OWN_PORT}))"
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class _Form:
     path: str
     """`{}` is its name."""
     lines: dict[str, str]
-    """Each with a pattern for the requests that need it. The model fills in each `…`."""
+    """Each with a pattern for the requests that need it. A word in capitals stands for a value."""
     hint: str = ""
 
 
@@ -39,59 +40,62 @@ _FORMS = {
         "/etc/nginx/sites-available/{}",
         {
             "server {": "",
-            "    listen …;": _OWN_PORT,
-            "    listen 80;": rf"^(?!.*(?:{_OWN_PORT}))",
-            "    server_name …;": _NAME,
-            "    root …;": _FOLDER,
+            "    listen PORT;": _OWN_PORT,
+            "    listen 80;": _USUAL_PORT,
+            "    server_name NAME;": _NAME,
+            "    root PATH;": _FOLDER,
             "    autoindex on;": r"listing|brows",
-            "    location / {\n        proxy_pass http://…;": _PROXY,
+            "    location / {\n        proxy_pass http://BACKEND;": _PROXY,
             "        proxy_set_header Host $host;\n    }": _PROXY,
-            "    return 301 …$request_uri;": r"redirect",
+            "    return 301 TARGET$request_uri;": r"redirect",
             "}": "",
         },
     ),
     "apache2": _Form(
         "/etc/apache2/sites-available/{}.conf",
         {
-            "<VirtualHost *:…>": "",
-            "    ServerName …": _NAME,
-            "    DocumentRoot …": _FOLDER,
-            "    <Directory …>\n        Require all granted\n    </Directory>": _FOLDER,
-            "    Redirect permanent / …": r"redirect",
+            "<VirtualHost *:PORT>": _OWN_PORT,
+            "<VirtualHost *:80>": _USUAL_PORT,
+            "    ServerName NAME": _NAME,
+            "    DocumentRoot PATH": _FOLDER,
+            "    <Directory PATH>\n        Require all granted\n    </Directory>": _FOLDER,
+            "    Redirect permanent / TARGET": r"redirect",
             "</VirtualHost>": "",
         },
     ),
     "dnsmasq": _Form(
         "/etc/dnsmasq.d/{}.conf",
         {
-            "listen-address=…": r"listen|only on",
-            "address=/…/…": rf"(?s)(?=.*{_NAME}).*\d\.\d",
-            "server=…": r"forward|upstream",
+            "listen-address=ADDRESS": r"listen|only on",
+            "address=/NAME/ADDRESS": rf"(?=.*{_NAME}).*\d\.\d",
+            "server=ADDRESS": r"forward|upstream",
         },
     ),
     "unbound": _Form(
         "/etc/unbound/unbound.conf.d/{}.conf",
         {
             "server:": "",
-            "    interface: …": r"listen|network|clients",
-            "    access-control: … allow": r"\d/\d",
-            'forward-zone:\n    name: "."\n    forward-addr: …': r"forward|upstream",
+            "    interface: VALUE": r"listen|network|clients",
+            "    access-control: NETWORK allow": r"\d/\d",
+            'forward-zone:\n    name: "."\n    forward-addr: ADDRESS': r"forward|upstream",
         },
     ),
     "mosquitto": _Form(
         "/etc/mosquitto/conf.d/{}.conf",
-        {"listener …": "", "allow_anonymous …": "", "password_file …": _FOLDER},
+        {"listener PORT": "", "allow_anonymous VALUE": "", "password_file PATH": _FOLDER},
         "allow_anonymous is true only if clients need no password.",
     ),
     "fail2ban": _Form(
         "/etc/fail2ban/jail.d/{}.conf",
         {
             "[sshd]\nenabled = true\nbackend = systemd": "",
-            "maxretry = …": r"tries|attempts|failures|logins|passwords",
-            "bantime = …": r"minute|hour|day|week",
+            "maxretry = VALUE": r"tries|attempts|failures|logins|passwords",
+            "bantime = VALUE": r"minute|hour|day|week",
         },
     ),
-    "chrony": _Form("/etc/chrony/conf.d/{}.conf", {"server … iburst": _NAME, "allow …": r"\d/\d"}),
+    "chrony": _Form(
+        "/etc/chrony/conf.d/{}.conf", {"server NAME iburst": _NAME, "allow NETWORK": r"\d/\d"}
+    ),
 }
 
 
@@ -130,17 +134,37 @@ def _meant(problem: str, units: list[systemd.Listed]) -> daemons.Daemon | None:
     )
 
 
-def content_for(package: str, words: str) -> str:
-    lines = (line for line, cue in _FORMS[package].lines.items() if re.search(cue, words))
-    return "".join(f"{line}\n" for line in lines).replace("…", repairs.BLANK)
+def content_for(package: str, request: str) -> str:
+    """Nothing, if it asks for no setting. A value that it leaves open is a blank for the model."""
+    lines = (line for line, cue in _FORMS[package].lines.items() if re.search(cue, request, re.I))
+    values = _values_in(request)
+    content, count = re.subn(
+        r"\b[A-Z]{4,}\b", lambda word: values.get(word[0], repairs.BLANK), "\n".join(lines)
+    )
+    return f"{content}\n" if count else ""
+
+
+def _values_in(request: str) -> dict[str, str]:
+    ports = list(map(str, wishes.ports(request)))
+    hosts = re.findall(r"\b(?:localhost|\w[\w-]*\.[\w.-]+):\d+", request)
+    addresses = re.findall(r"\b\d+(?:\.\d+){3}(?:/\d+)?", request)
+    found = {
+        "NAME": re.findall(_NAME, request.lower())[:1],
+        "PATH": re.findall(r"(?<!\S)/[\w./-]*\w", request),
+        "PORT": ports[:1],
+        "BACKEND": hosts or [f"{(addresses or ['127.0.0.1'])[0]}:{port}" for port in ports[-1:]],
+        "ADDRESS": [each for each in addresses if "/" not in each],
+        "NETWORK": [each for each in addresses if "/" in each],
+    }
+    return {word: values[0] for word, values in found.items() if len(set(values)) == 1}
 
 
 def _settings(case: Case) -> list[Finding]:
-    form, words = _FORMS.get(case.daemon.package), case.problem.lower()
-    if not form or repairs.BLANK not in (content := content_for(case.daemon.package, words)):
+    form = _FORMS.get(case.daemon.package)
+    if not (form and (content := content_for(case.daemon.package, case.problem))):
         return []
     is_site = case.daemon.role == "web"
-    name = [*names.DOTTED.findall(words), "local"][0] if is_site else "local"
+    name = _values_in(case.problem).get("NAME", "local") if is_site else "local"
     while os.path.lexists(path := form.path.format(name)):
         name += "-new"
     steps: list[Step] = [{"do": "write", "path": path, "content": content}]

@@ -52,9 +52,8 @@ def _plan(group: list[Diagnosis], edit: list[Step]) -> list[repairs.Suggestion]:
     arguments = {"goal": f"{verb} {names}", "steps": steps}
     if tests:
         arguments["check"] = " && ".join(tests)
-    suggestion = repairs.Suggestion(arguments)
-    # What a model fills in is untested, and must not stop a unit that is running.
-    for unit in (each.case.unit for each in changed if tests and suggestion.blank):
+    # New settings and a model's own line are untested, and must not stop a unit that is running.
+    for unit in (each.case.unit for each in changed if tests and (each.case.is_new or each.faulty)):
         if unit.is_up and steps[-1] == findings.unit(unit.name, "restart"):
             arguments |= {"steps": steps[:-1], "reload": shlex.join([*_RESTART, unit.name])}
-    return [suggestion] if steps else []
+    return [repairs.Suggestion(arguments)] if steps else []

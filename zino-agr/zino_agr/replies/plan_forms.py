@@ -11,7 +11,7 @@ from zino_common.typed import Invalid
 
 NONE = "none"
 DECLINED = "No plan was chosen, so nothing was changed. Tell the user what was found."
-UNDIAGNOSED = "No plan has been suggested. Diagnose it first."
+UNDIAGNOSED = "There is no plan to apply. Only a diagnosis gives one."
 
 _UNITS = "/etc/systemd/system"
 _DAILY = "*-*-*"
@@ -45,7 +45,7 @@ def _suggested(given: dict[str, str], suggested: dict[str, repairs.Suggestion]) 
         raise ValueError(known if suggested else UNDIAGNOSED)
     plan = copy.deepcopy(suggested[letter])
     if step := plan.blank:
-        if not (text := given.get("text", "").strip("\n")):
+        if not (text := given.get("text", "").strip("\n")) or repairs.BLANK in text:
             raise ValueError(f"Plan {letter} has a blank. Give `text` for it.")
         if step["do"] == "edit":
             step["new"] = step["new"].replace(repairs.BLANK, text.strip())

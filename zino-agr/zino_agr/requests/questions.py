@@ -54,6 +54,7 @@ _FIND_OUT = re.compile(
     r"\b(?:find|check|look up|get|need|what|which|how (?:much|many|long)|current)\b", re.IGNORECASE
 )
 _DAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun|week)day|weekend)"
+_HOURS = re.findall(r"\w+", "twelve one two three four five six seven eight nine ten eleven")
 _OTHER_DAYS = re.compile(
     rf"\b(?:except|but|not|before|after|daily|(?:every|each) (?:day|night))\b"
     rf"|{_DAY}s? ?(?:-|to|through|thru|till|until) ?{_DAY}|{_DAY}'s",
@@ -127,6 +128,22 @@ def weekdays_in(request: str) -> str:
     if _OTHER_DAYS.search(said) or not re.search(rf"(?:every|each) {_DAY}|{_DAY}s", said):
         return ""
     return ", ".join(dict.fromkeys(re.findall(_DAY, said)))
+
+
+def spoken_time(request: str) -> str:
+    """Such as "a quarter to six in the evening", which a small model makes 18:45."""
+    found = re.search(
+        rf"(quarter to|quarter past|half past) ({'|'.join(_HOURS)}|\d\d?)\b"
+        r" ?(?:in the |at )?(am|morning|pm|afternoon|evening|night)\b",
+        request.lower(),
+    )
+    if not found:
+        return ""
+    part, said, when = found.groups()
+    hour = (int(said) if said.isdecimal() else _HOURS.index(said)) % 12
+    hour += 12 * (when in ("pm", "afternoon", "evening") or (when == "night" and hour > 6))
+    minutes = hour * 60 + {"quarter to": -15, "quarter past": 15, "half past": 30}[part]
+    return f"{minutes // 60 % 24}:{minutes % 60}"
 
 
 def summary_for(request: str) -> str | None:

@@ -11,6 +11,7 @@ from zino_common.prompt import repairs
 from zino_common.prompt.parts import HostWork, PlanForm, Shortcut
 
 from ..replies.plan_forms import DECLINED, NONE, UNDIAGNOSED
+from ..requests import questions
 from ..task import Outcome, Task, suggested_plans, tried_plans
 from .prefill import END_OF_BLOCK, Complete, restated
 
@@ -51,7 +52,8 @@ def next_calls(task: Task, work: HostWork, done: list[Outcome]) -> list[Required
         return []
     if work.kind in ("service", "timer"):
         form = shortcut(task, work.kind)
-        return [RequiredCall(form.name)] if form else []
+        time = questions.spoken_time(task.request)
+        return [RequiredCall(form.name, {"time": [time]} if time else {})] if form else []
     look, apply = diagnosis(task), shortcut(task, "suggested")
     has_looked = any(call.name == "unit_status" for call, _ in done)
     # A start that has failed may have brought a second fault to light.
@@ -93,13 +95,19 @@ async def filled_in(task: Task, done: list[Outcome], complete: Complete) -> dict
 
 async def _new_file(step: dict[str, Any], said: str, causes: list[str], complete: Complete) -> str:
     """Its content, with a value for each blank in turn, or nothing."""
-    said = "\n".join([*causes, f"{said}So {step['path']} is:", "```\n"])
+    said = "\n".join([*causes, said])
     text, *parts = str(step["content"]).split(repairs.BLANK)
     for after in parts:
         follows = after.partition("\n")[0][:2] or "\n"
-        end = re.compile(rf"[\n#`]|{re.escape(follows)}")
+        end = re.compile(rf"[\n#`<]|{re.escape(follows)}")
         # A beginning that ends in a space would end in the middle of a token.
-        if not (value := (await complete(said + text.rstrip(" "), end) or "").strip()):
+        begun = f"{said}So {step['path']} is:\n```\n{text}".rstrip(" ")
+        # There it may copy the blank.
+        asked = f"{said}So the value for `{text.splitlines()[-1].strip()}` is `"
+        for beginning in (begun, asked):
+            if value := (await complete(beginning, end) or "").strip():
+                break
+        else:
             return ""
         text += value + after
     return text

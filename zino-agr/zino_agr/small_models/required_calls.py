@@ -114,8 +114,9 @@ def _choices(task: Task, shortcut: Shortcut) -> dict[str, list[str]]:
     """It mistakes paths and days, and fills in an optional pattern with any word it has seen."""
     if shortcut.tool == "write" and task.asked.path_to_save and "folder" not in task.request:
         return {"path": [task.asked.path_to_save]}
-    if shortcut.tool == "job" and (days := questions.weekdays_in(task.request)):
-        return {"days": [days]}
+    if shortcut.tool == "job":
+        days, time = questions.weekdays_in(task.request), questions.spoken_time(task.request)
+        return {key: [value] for key, value in (("days", days), ("time", time)) if value}
     if not (
         task.attachments and (shortcut.for_logs or (shortcut.tool == "read" and not task.steps))
     ):

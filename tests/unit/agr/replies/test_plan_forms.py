@@ -25,8 +25,9 @@ def test_a_blank_must_be_filled():
     plans = suggested(edit("/a", f"above\n  {repairs.BLANK}"))
     filled = built("suggested", {"plan": "A", "text": " y\n"}, plans)
     assert filled["steps"] == [edit("/a", "above\n  y")]
-    with pytest.raises(ValueError, match="has a blank"):
-        built("suggested", {"plan": "A"}, plans)
+    for text in ("", f"y {repairs.BLANK}"):
+        with pytest.raises(ValueError, match="has a blank"):
+            built("suggested", {"plan": "A", "text": text}, plans)
 
 
 def test_no_line_of_a_log_becomes_a_plan_wherever_the_result_is_cut():

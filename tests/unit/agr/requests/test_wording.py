@@ -203,3 +203,16 @@ def test_a_jobs_own_message_schedules_nothing():
 def test_a_figure_may_be_rounded_or_have_separators_but_not_be_new():
     answer = "1. It is 12,345.7, or about 12346, of 99."
     assert mentions.figures_beyond(answer, "12345.678") == [Decimal(99)]
+
+
+@pytest.mark.parametrize(
+    ("words", "time"),
+    [
+        ("at a quarter to six in the evening", "17:45"),
+        ("at half past 2 at night", "2:30"),
+        ("at a quarter to twelve at night", "23:45"),
+        ("at half past six", ""),
+    ],
+)
+def test_a_spoken_time_is_read_where_it_is_beyond_doubt(words, time):
+    assert questions.spoken_time(words) == time

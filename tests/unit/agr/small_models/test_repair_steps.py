@@ -88,7 +88,7 @@ def test_a_new_file_gets_a_value_for_each_blank():
     form = "server {\n  listen …;\n  a=/…/…\n}\n".replace("…", repairs.BLANK)
     write = {"do": "write", "path": "/etc/a", "content": form}
     asked = task(DOWN, diagnosed({"goal": "Set up", "steps": [write]}))
-    replies, begun = [" 81; # a port\n", "nas.lan/10.0.0.1\n", "10.0.0.2\nmore=1\n"], []
+    replies, begun = [" 81; # a port\n", "nas.lan/10.0.0.1\n", repairs.BLANK, "10.0.0.2`."], []
 
     async def complete(beginning, end):
         begun.append(beginning.rpartition("\n")[2])
@@ -96,4 +96,4 @@ def test_a_new_file_gets_a_value_for_each_blank():
 
     filled = asyncio.run(repair_steps.filled_in(asked, outcomes(asked.steps), complete))
     assert filled == {"plan": "A", "text": "server {\n  listen 81;\n  a=/nas.lan/10.0.0.2\n}\n"}
-    assert begun == ["  listen", "  a=/", "  a=/nas.lan/"]
+    assert begun == ["  listen", "  a=/", "  a=/nas.lan/", "So the value for `a=/nas.lan/` is `"]

@@ -5,15 +5,17 @@ from zino_host_tools.units.new_service import content_for
 
 
 @pytest.mark.parametrize(
-    ("words", "lines"),
+    ("package", "words", "settings"),
     [
-        ("serve /srv/a as a.example.org", "listen 80;|server_name _;|root _;"),
-        ("serve /srv/a on port 81", "listen _;|root _;"),
-        ("a.example.org passes all to port 3000", "listen 80;|server_name _;|proxy_pass http://_;"),
-        ("a proxy on port 81 for localhost:3000", "listen _;|proxy_pass http://_;"),
+        ("nginx", "Serve /srv/A as a.b.org.", "listen 80;|server_name a.b.org;|root /srv/A;"),
+        ("nginx", "Serve index.html from /a or /b on port 81", "listen 81;|root _;"),
+        ("nginx", "Pass all on to port 3000", "listen 80;|proxy_pass http://127.0.0.1:3000;"),
+        ("nginx", "A proxy on port 81 for a.lan:3000", "listen 81;|proxy_pass http://a.lan:3000;"),
+        ("nginx", "Install nginx for our network", ""),
+        ("dnsmasq", "Have nas.lan resolve to 10.0.0.7.", "address=/nas.lan/10.0.0.7"),
+        ("mosquitto", "On port 1884, with no password", "listener 1884|allow_anonymous _"),
     ],
 )
-def test_a_new_site_has_a_blank_only_for_what_the_request_names(words, lines):
-    content = content_for("nginx", words).replace(repairs.BLANK, "_")
-    settings = (line.strip() for line in content.splitlines() if line.endswith(";"))
-    assert [each for each in settings if "$host" not in each] == lines.split("|")
+def test_new_settings_have_a_blank_only_where_the_request_is_not_plain(package, words, settings):
+    lines = map(str.strip, content_for(package, words).replace(repairs.BLANK, "_").splitlines())
+    assert "|".join(e for e in lines if e[-1] not in "{}" and "$host" not in e) == settings
