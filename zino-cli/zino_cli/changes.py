@@ -97,6 +97,9 @@ def _without_plans(
             raise ZinoError(
                 "not_found", "\n".join(["nothing can be taken back.", *stays])
             ) from None
+        if error.code == "usage" and not (options.name or options.channel or options.here):
+            said = f"no plan is left to take back. To undo a workspace's turn, {error.message}"
+            raise ZinoError("usage", said) from None
         raise
     return done, host.staying([each for each in commands if each.record.turn_id == done.turn_id])
 

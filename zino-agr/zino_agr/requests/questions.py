@@ -122,6 +122,12 @@ def asks_to_remove(request: str) -> bool:
     return bool(re.search(r"(?i)\b(?:remov|delet|drop|rid|out|strip|without)", request))
 
 
+def schedule_in(request: str) -> dict[str, list[str]]:
+    """The only choices for a job's or a timer's arguments, as far as the request gives them."""
+    said = {"days": weekdays_in(request), "time": spoken_time(request)}
+    return {name: [value] for name, value in said.items() if value}
+
+
 def weekdays_in(request: str) -> str:
     """Those on which it is to repeat, if that is beyond doubt."""
     said = request.lower()

@@ -52,8 +52,7 @@ def next_calls(task: Task, work: HostWork, done: list[Outcome]) -> list[Required
         return []
     if work.kind in ("service", "timer"):
         form = shortcut(task, work.kind)
-        time = questions.spoken_time(task.request)
-        return [RequiredCall(form.name, {"time": [time]} if time else {})] if form else []
+        return [RequiredCall(form.name, questions.schedule_in(task.request))] if form else []
     look, apply = diagnosis(task), shortcut(task, "suggested")
     has_looked = any(call.name == "unit_status" for call, _ in done)
     # A start that has failed may have brought a second fault to light.

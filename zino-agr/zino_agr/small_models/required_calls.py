@@ -115,8 +115,7 @@ def _choices(task: Task, shortcut: Shortcut) -> dict[str, list[str]]:
     if shortcut.tool == "write" and task.asked.path_to_save and "folder" not in task.request:
         return {"path": [task.asked.path_to_save]}
     if shortcut.tool == "job":
-        days, time = questions.weekdays_in(task.request), questions.spoken_time(task.request)
-        return {key: [value] for key, value in (("days", days), ("time", time)) if value}
+        return questions.schedule_in(task.request)
     if not (
         task.attachments and (shortcut.for_logs or (shortcut.tool == "read" and not task.steps))
     ):
