@@ -35,7 +35,8 @@ def work_of(task: Task, done: list[Outcome]) -> HostWork | None:
     work = task.host_work
     if work and work.kind in ("service", "timer"):
         return work if shortcut(task, work.kind) else None
-    if not work and not task.in_job and any(UNDIAGNOSED in result.text for _, result in done):
+    has_guessed = any(UNDIAGNOSED in (call.problem or "") for call, _ in done)
+    if has_guessed and not (work or task.in_job):
         work = HostWork("repair", task.request)
     return work if diagnosis(task) else None
 

@@ -79,6 +79,7 @@ def test_no_plan_follows_one_that_could_not_be_taken_back():
 
 
 def test_a_plan_chosen_before_any_diagnosis_leads_to_one():
+    assert due(None, ("fetch", {}, True, plan_forms.UNDIAGNOSED)) == []
     slip = failed({}, plan_forms.UNDIAGNOSED)
     assert due(None, slip) == [("diagnose", {"problem": ["Sort it."]})]
     assert [name for name, _ in due(None, slip, diagnosed(plan("a", "/1")))] == ["apply_plan"]
