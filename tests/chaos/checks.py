@@ -111,6 +111,7 @@ def undos(storm):
 
 
 def stuck(storm, seconds=60):
+    job_runs(storm)  # The storm doesn't wait for them.
     for turn in storm.zino.op("turn.list")["turns"]:
         yield f"{turn['message']!r} is still open"
     for approval in storm.zino.op("approval.list")["approvals"]:
