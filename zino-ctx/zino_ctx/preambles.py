@@ -70,12 +70,12 @@ class Preambles:
         is_elsewhere = self._in_folder or attachments or not guess
         self.host_work = None if is_elsewhere else self._host_work(request)
         form = _FORMS.get(self.host_work.kind) if self.host_work else None
-        chosen = [each for each in self._shortcuts if form and each.builds == form]
-        chosen += suited(self._shortcuts, request, self.intent)
-        chosen = list(dict.fromkeys(chosen))[:MAX_SUITED]
-        if any(attachment.is_log for attachment in attachments):
-            for_logs = [each for each in self._shortcuts if each.for_logs]
-            chosen = list(dict.fromkeys(for_logs + chosen))[:MAX_SUITED]
+        has_log = any(attachment.is_log for attachment in attachments)
+        due = [
+            s for s in self._shortcuts if (form and s.builds == form) or (has_log and s.for_logs)
+        ]
+        cued = suited(self._shortcuts, request, self.intent)
+        chosen = list(dict.fromkeys(due + cued))[:MAX_SUITED]
         if new := [each for each in chosen if each.name not in self.described]:
             self.described += [shortcut.name for shortcut in new]
             parts.append(self._say("suited-tools", tools="\n".join(s.declared() for s in new)))

@@ -128,7 +128,8 @@ def _meant(problem: str, units: list[systemd.Listed]) -> daemons.Daemon | None:
     words, known = set(lookup.words_of(problem)), [d for d in daemons.DAEMONS if d.package]
     named = (d for d in known if words & {d.package, *d.units.split(), *d.called.split()})
     running = [daemons.of(each.name) for each in units if each.state == "active"]
-    playing = [d for d in known if d.role in (lookup.roles_in(problem) or ["web"])]
+    roles = lookup.roles_in(problem) or ["web"]
+    playing = [d for d in known if d.role in roles]
     return next(named, None) or next(
         (d for d in playing if d in running), next(iter(playing), None)
     )

@@ -72,14 +72,15 @@ class _Review:
         self._tools = {tool.name: tool for tool in task.tools}
         self._answer = answer(task.steps)[:_LONGEST_ANSWER]
         self._done = outcomes(task.steps)
+        self._called = {call.name for call, _ in self._done}
         self._earlier = [done for exchange in past for done in outcomes(exchange.steps)]
         self._past = past
 
     def doubts(self) -> Iterator[Doubt]:
         yield from self._false_claims()
         yield from self._host_fact()
-        called = {call.name for call, _ in self._done}
-        is_led = "host_plan" in called or (self._task.host_work and "unit_status" in called)
+        is_diagnosed = self._task.host_work and "unit_status" in self._called
+        is_led = is_diagnosed or "host_plan" in self._called
         if self._small and not was_refused(self._done) and not is_led:
             yield from self._failure()
             yield from self._unseen()
@@ -118,9 +119,11 @@ class _Review:
 
     def _host_work(self) -> HostWorkKind | None:
         """zino-ctx reads it only for a small model."""
-        task, called = self._task, {call.name for call, _ in self._done}
-        if task.host_work or "host_plan" in called:
-            return task.host_work.kind if task.host_work else "repair"
+        task = self._task
+        if task.host_work:
+            return task.host_work.kind
+        if "host_plan" in self._called:
+            return "repair"
         is_elsewhere = task.in_folder or task.attachments or task.in_job or self._small
         if is_elsewhere or "unit_status" not in self._tools:
             return None

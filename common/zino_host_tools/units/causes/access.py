@@ -91,7 +91,7 @@ def _opened(
 ) -> Step | None:
     """The least change that gives this account those rights. It gives others none."""
     status = os.stat(path)
-    mode, group = stat.S_IMODE(status.st_mode), _group_name(account.pw_gid)
+    mode, group = stat.S_IMODE(status.st_mode), accounts.group(account.pw_gid)
     is_folder = stat.S_ISDIR(status.st_mode)
     if _NEVER.fullmatch(path) or (status.st_nlink > 1 and not is_folder):
         return None
@@ -133,13 +133,6 @@ def _serves_another(status: os.stat_result) -> bool:
     owner = accounts.find(status.st_uid)
     is_owners = owner is None or owner.pw_gid == status.st_gid
     return 0 < status.st_gid < 1000 and bool(status.st_mode & 0o070) and not is_owners
-
-
-def _group_name(number: int) -> str:
-    try:
-        return grp.getgrgid(number).gr_name
-    except KeyError:
-        return str(number)
 
 
 def _has_code(path: str) -> bool:
