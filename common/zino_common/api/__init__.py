@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .knowledge import *
     from .memory import *
     from .models import *
+    from .outbox import *
     from .plans import *
     from .prompts import *
     from .roles import *

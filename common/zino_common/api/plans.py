@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from ..config.settings import Name, Rule
 from ..lazy import dataclass
+from ..root.consent import SignedConsent
 from ..typed import Shape
 from ..wire.operation import Nothing, Op
 from .scope import InChannel, Whose
@@ -50,7 +51,37 @@ class PlanNews(InChannel):
     text: Annotated[str, Shape(10_000, r"\S", "some text")]
 
 
+@dataclass
+class PreparePlan:
+    plan_id: Name
+    undo: bool = False
+    """Take it back, once zino-host has applied it."""
+
+
+@dataclass
+class Offer:
+    """zino-host's question. Show it whole, and unchanged."""
+
+    host: str
+    question: str
+    digest: str
+    approvers: list[str]
+    """The chat accounts whose yes root accepts."""
+
+
+@dataclass
+class ApplyPlan(PreparePlan):
+    signed: SignedConsent = field(kw_only=True)
+
+
 PLANS = Op("plan.list", Whose, Proposals, "The plans that wait to be applied, oldest first.")
 PLAN_DROP = Op("plan.drop", DropPlan, Nothing, "Forget a proposed plan.")
 PLAN_PERMIT = Op("plan.permit", PermitPlan, Nothing, "Fails with `forbidden` unless allowed.")
 PLAN_REPORT = Op("plan.report", PlanNews, Nothing, "Tell a channel's model what became of a plan.")
+PLAN_PREPARE = Op("plan.prepare", PreparePlan, Offer, "What zino-host would do.", seconds=None)
+PLAN_APPLY = Op(
+    "plan.apply",
+    ApplyPlan,
+    Nothing,
+    "Hand zino-host a signed yes. Sending it again does no more. The outcome comes as a report.",
+)

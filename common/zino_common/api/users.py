@@ -71,6 +71,8 @@ class Token:
     expires: float | None
     last_used: float | None = None
     """To within an hour."""
+    chat: str | None = None
+    """The chat account that zino-bridge holds it for, as SERVICE:ID."""
 
 
 @dataclass

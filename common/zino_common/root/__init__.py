@@ -1,0 +1,1 @@
+"""What zino-host and those who call it have in common."""

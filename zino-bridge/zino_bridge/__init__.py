@@ -1,0 +1,1 @@
+"""Carries messages, reports and approvals between ZINO and chat services."""

@@ -1,0 +1,1 @@
+"""Looks and acts as root, within what root has listed in /etc/zino/host."""
