@@ -15,6 +15,7 @@ from .access import service_handlers
 from .authority import Authority
 from .front.administration import Administration
 from .front.authority import AuthorityOperations
+from .front.bridge import BridgeOperations
 from .front.channels import ChannelOperations
 from .front.data import DataOperations
 from .front.jobs import JobOperations
@@ -56,15 +57,18 @@ async def run(config_path: Path, standalone: bool) -> None:
         turns.own_tools["job"] = partial(tool.job, scheduler)
         proposals = Proposals(journal.database)
         turns.own_tools["host_plan"] = proposals.propose
+        authorities = AuthorityOperations(services, authority, turns, scheduler)
+        bridge = BridgeOperations(authority, store.owner_rules, authorities.end_token)
         operations = (
-            TurnOperations(services, journal, authority, turns),
+            TurnOperations(services, journal, authority, turns, bridge),
             channels := ChannelOperations(services, journal, authority, history, turns),
             DataOperations(services, journal, authority, history, turns),
             PromptOperations(services, history.backlog),
             JobOperations(services, authority, scheduler),
             PlanOperations(services, proposals, turns.mail),
-            AuthorityOperations(services, journal, authority, turns, scheduler),
-            Administration(services, turns, history.backlog),
+            authorities,
+            bridge,
+            Administration(services, turns, history.backlog, bridge),
         )
         clients = Listener(services, authority, turns, *operations)
 

@@ -7,6 +7,7 @@ from ..lazy import load_on_demand
 
 if TYPE_CHECKING:
     from .authority import *
+    from .bridge import *
     from .channels import *
     from .daemon import *
     from .events import *

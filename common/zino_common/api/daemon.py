@@ -1,9 +1,11 @@
 """The daemon itself."""
 
+from dataclasses import field
 from typing import Any, Literal
 
 from ..lazy import dataclass
 from ..wire.operation import Nothing, Op
+from .bridge import ChatService
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Status:
     turns_running: int
     turns_waiting: int
     services: list[ServiceStatus]
+    chats: list[ChatService] = field(default_factory=list, kw_only=True)
 
 
 STATUS = Op("status", Nothing, Status, "The daemon and its services. Wakes none of them.")

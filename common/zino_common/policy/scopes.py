@@ -27,10 +27,12 @@ class Rights:
     channels: list[str] | None = None
     agents: list[str] | None = None
     jobs: list[str] | None = None
+    chat: str | None = None
+    """The chat account that the token is held for."""
 
     @classmethod
     def of(cls, token: api.Token) -> "Rights":
-        return cls(frozenset(token.scopes), token.channels, token.agents, token.jobs)
+        return cls(frozenset(token.scopes), token.channels, token.agents, token.jobs, token.chat)
 
     @property
     def by_name(self) -> bool:
@@ -121,6 +123,11 @@ def _across_all(rights: Rights, _: object) -> None:
         raise _refusal("is only for some channels, agents or jobs, and this concerns them all")
 
 
+def _whole(rights: Rights, _: object) -> None:
+    if rights.narrowed:
+        raise _refusal("is narrowed, so it can't pair or unpair a chat account")
+
+
 def _prompt(rights: Rights, wanted: api.Ask | api.Preview | api.ExportChannel) -> None:
     wanted.agent = _agent(rights, wanted.agent)
     if rights.agents and (wanted.bundles or getattr(wanted, "system", None)):
@@ -204,6 +211,7 @@ _GROUPS: list[tuple[tuple[Op[Any, Any], ...], Need]] = [
     ((api.JOB_ADD,), Need(("jobs",), (_new_job,), also="chat")),
     ((api.JOB_RUN,), Need(("jobs", "hooks"))),
     ((api.PLANS, api.PLAN_DROP), Need(("approve",), (_across_all,))),
+    ((api.BRIDGE_CODE, api.BRIDGE_LIST, api.BRIDGE_UNPAIR), Need(("settings",), (_whole,))),
     ((api.PREFERENCE_GET,), Need(("settings", "chat"))),
     ((api.PREFERENCE_SET,), Need(("settings",), (_across_all,))),
 ]

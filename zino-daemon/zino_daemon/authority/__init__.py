@@ -7,6 +7,7 @@ from .approvals import Approvals
 from .audit import Audit
 from .budgets import Budgets
 from .grants import Grants
+from .preferences import Preferences
 from .tokens import Tokens
 
 
@@ -18,4 +19,5 @@ class Authority:
         self.audit = Audit(directory, journal.database)
         self.budgets = Budgets(journal.database)
         self.grants = Grants(journal.database)
+        self.preferences = Preferences(journal.database)
         self.tokens = Tokens(journal.database)

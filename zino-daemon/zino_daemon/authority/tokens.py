@@ -42,12 +42,14 @@ class Tokens:
         self._requests: dict[asyncio.Timeout, str] = {}
         """Those that are open, each with its token's digest."""
 
-    async def create(self, owner: Caller, wanted: api.CreateToken) -> api.NewToken:
+    async def create(
+        self, owner: Caller, wanted: api.CreateToken, chat: str | None = None
+    ) -> api.NewToken:
         now, secret = time.time(), f"zino_{os.urandom(32).hex()}"
         scopes = [s for s in get_args(api.TokenScope) if s in (wanted.scopes or [s])]
         narrowing = (scopes, wanted.channels, wanted.agents, wanted.jobs)
         expires = clock.latest() + wanted.seconds if wanted.seconds else None
-        token = api.Token(wanted.name, owner.user, *narrowing, now, expires)
+        token = api.Token(wanted.name, owner.user, *narrowing, now, expires, chat=chat)
         row = (digest_of(secret), owner.user, token.name, owner.uid, admitting_group(owner))
 
         def work(db: Connection) -> None:
@@ -67,6 +69,11 @@ class Tokens:
         query = "SELECT token FROM tokens WHERE user = ? ORDER BY name"
         rows = await self._database.execute(query, user)
         return [decode(api.Token, json.loads(text)) for (text,) in rows]
+
+    async def of_chats(self) -> list[api.Token]:
+        """Of all users."""
+        query = "SELECT token FROM tokens WHERE json_extract(token, '$.chat') NOT NULL"
+        return [decode(api.Token, json.loads(t)) for (t,) in await self._database.execute(query)]
 
     async def revoke(self, user: str, name: str) -> None:
         query = "DELETE FROM tokens WHERE user = ? AND name = ? RETURNING digest"

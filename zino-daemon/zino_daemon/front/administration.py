@@ -16,6 +16,7 @@ from ..history.backlog import Backlog
 from ..services.registry import Services
 from ..turn.state import State
 from ..turn.turns import Turns
+from .bridge import BridgeOperations
 from .operation import Client, serves
 
 _LULL_SECONDS = 60
@@ -26,6 +27,7 @@ class Administration:
     services: Services
     turns: Turns
     backlog: Backlog
+    bridge: BridgeOperations
     _began: float = field(default_factory=time.monotonic)
 
     @serves(api.STATUS)
@@ -45,6 +47,7 @@ class Administration:
                 links[n].status() if n in links else api.ServiceStatus(n, "absent", None, None)
                 for n in SERVICES
             ],
+            chats=await self.bridge.services(),
         )
 
     @serves(api.CHECK)
@@ -52,6 +55,7 @@ class Administration:
         links = self.services.links
         checks = list(await asyncio.gather(*(link.check() for link in links.values())))
         checks += space.checks(client.settings.state_dir)
+        checks += await self.bridge.checks()
         own: dict[ServiceName, Op[Nothing, api.Checks]]
         own = {"mem": ops.CHECK_STORE, "exc": ops.CHECK_TOOLS, "rtr": ops.CHECK_MODELS}
         for name, op in own.items():

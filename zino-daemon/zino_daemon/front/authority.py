@@ -1,7 +1,6 @@
 """Approvals, grants, the policy, preferences, tokens, spending and the audit trail."""
 
 import asyncio
-import json
 from dataclasses import dataclass
 
 from zino_common import api
@@ -9,12 +8,10 @@ from zino_common.errors import ZinoError
 from zino_common.policy import explaining
 from zino_common.policy.judge import Judge
 from zino_common.storage.database import to_json
-from zino_common.typed import decode
 from zino_common.wire.operation import Nothing
 
 from ..authority import Authority
 from ..jobs.scheduler import Scheduler
-from ..journal import Journal
 from ..services.registry import Services
 from ..turn.turns import Turns
 from .operation import Client, serves
@@ -26,7 +23,6 @@ MAX_PREFERENCES_CHARACTERS = 100_000
 @dataclass
 class AuthorityOperations:
     services: Services
-    journal: Journal
     authority: Authority
     turns: Turns
     scheduler: Scheduler
@@ -95,25 +91,22 @@ class AuthorityOperations:
         user = None if client.caller.is_root else client.caller.user
         return await self.authority.budgets.report(user, wanted)
 
-    # A user's own settings, kept so that they are the same in every browser
+    # A user's own settings
 
     @serves(api.PREFERENCE_GET)
     async def preferences(self, client: Client, _: Nothing) -> api.KeptPreferences:
-        query = "SELECT preferences FROM preferences WHERE user = ?"
-        rows = await self.journal.database.execute(query, client.caller.user)
-        return await self._reviewed(decode(api.Preferences, json.loads(rows[0][0]) if rows else {}))
+        return await self._reviewed(await self.authority.preferences.of(client.caller.user))
 
     @serves(api.PREFERENCE_SET)
     async def set_preferences(self, client: Client, wanted: api.Preferences) -> api.KeptPreferences:
-        if len(text := to_json(wanted)) > MAX_PREFERENCES_CHARACTERS:
+        if len(to_json(wanted)) > MAX_PREFERENCES_CHARACTERS:
             raise ZinoError(
                 "too_large", f"your settings may hold {MAX_PREFERENCES_CHARACTERS:,} characters"
             )
         self.services.own_rules.check(client.caller, wanted.mode, wanted.rules)
         client.rights.check_mode(wanted.mode)
         await client.audit("set preferences", f"mode {wanted.mode}, rules {to_json(wanted.rules)}")
-        query = "INSERT OR REPLACE INTO preferences VALUES (?, ?)"
-        await self.journal.database.execute(query, client.caller.user, text)
+        await self.authority.preferences.put(client.caller.user, wanted)
         return await self._reviewed(wanted)
 
     async def _reviewed(self, kept: api.Preferences) -> api.KeptPreferences:
@@ -147,10 +140,13 @@ class AuthorityOperations:
     @serves(api.TOKEN_REVOKE, shielded=True)
     async def revoke_token(self, client: Client, wanted: api.NamedToken) -> None:
         await client.audit("revoke token", wanted.name)
-        await self.authority.tokens.revoke(user := client.subject.user, wanted.name)
-        self.scheduler.cancel_started_by(user, wanted.name)
+        await self.end_token(client.subject.user, wanted.name)
+
+    async def end_token(self, user: str, name: str) -> None:
+        await self.authority.tokens.revoke(user, name)
+        self.scheduler.cancel_started_by(user, name)
         for turn in self.turns.open:
             # A job that it made names it in every run, whoever starts that.
             ticket, own = turn.entry.ticket, not (turn.parent or turn.entry.job)
-            if own and (ticket.user, ticket.token) == (user, wanted.name):
+            if own and (ticket.user, ticket.token) == (user, name):
                 turn.cancel()

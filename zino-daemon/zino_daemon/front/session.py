@@ -16,12 +16,16 @@ from zino_common.wire.peer import Handlers, Request
 from ..authority import Authority
 from ..authority.tokens import digest_of
 from ..services.registry import Services
+from . import bridge
 from .operation import Client, Table
 
 MAX_CONNECTIONS_PER_USER = 1024
-GATEWAY = "zino-rest"
-"""The account of zino-rest.service, which is nobody without a token."""
-_LASTING = (api.ASK, api.FOLLOW, api.WATCH, api.JOB_RUN)
+GATEWAYS: dict[str, tuple[Op[Any, Any], ...]] = {
+    "zino-rest": (),
+    bridge.ACCOUNT: (api.BRIDGE_PAIR, api.BRIDGE_REPORT),
+}
+"""Accounts that are nobody without a token, each with what it may call even so."""
+_LASTING = (api.BRIDGE_REPORT, api.ASK, api.FOLLOW, api.WATCH, api.JOB_RUN)
 
 
 @dataclass(eq=False)
@@ -50,11 +54,11 @@ class Session:
         self.per_user.subtract(self._counted)
         self._counted = ()
 
-    async def account(self) -> Caller:
+    async def account(self, op: Op[Any, Any] = api.ASK) -> Caller:
         """Looked up for each request, so that leaving a group counts on an open connection too."""
         caller = await identify(self.uid)
-        if caller.user == GATEWAY:
-            raise ZinoError("unauthorized", f"{GATEWAY} must send token.use first")
+        if caller.user in GATEWAYS and op not in GATEWAYS[caller.user]:
+            raise ZinoError("unauthorized", f"{caller.user} must send token.use first")
         return caller
 
     def handlers(self) -> Handlers:
@@ -97,7 +101,7 @@ class Session:
             return await self.operations[op](client, arguments)
 
         if self._digest is None:
-            return await serve(await self.account(), Rights())
+            return await serve(await self.account(op), Rights())
         async with self.authority.tokens.holding(self._digest) as holder:
             rights = Rights.of(holder.token)
             scopes.admit(rights, op, arguments)

@@ -20,6 +20,7 @@ from ..turn.queue import MAX_BEHIND
 from ..turn.state import OpenTurn, State
 from ..turn.team import Roster
 from ..turn.turns import Turns
+from .bridge import BridgeOperations
 from .data import upload
 from .operation import Client, serves
 
@@ -33,6 +34,7 @@ class TurnOperations:
     journal: Journal
     authority: Authority
     turns: Turns
+    bridge: BridgeOperations
 
     @serves(api.ASK)
     async def ask(self, client: Client, wanted: api.Ask) -> api.Answer:
@@ -64,6 +66,8 @@ class TurnOperations:
         return api.Started(turn.feed.result().turn_id)
 
     async def _submit(self, client: Client, wanted: api.Ask) -> OpenTurn:
+        if client.rights.chat:
+            await self.bridge.personalise(client, wanted)
         entry = new_entry(self.services, client.caller, wanted)
         if wanted.rejoin and not wanted.request_id:
             raise ZinoError("bad_request", "rejoin: give the turn's request_id too")

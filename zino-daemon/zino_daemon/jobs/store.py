@@ -140,6 +140,9 @@ class RulesOfOwners:
         """A job in a file is root's, and has the rules that root gave it."""
         return None if job.file else self._kept.get(job.owner)
 
+    def of_user(self, user: str) -> list[Rule]:
+        return self._kept[user].rules if user in self._kept else []
+
     def followed_by(self, job: StoredJob) -> list[Rule]:
         kept = self.of(job)
         return kept.rules if kept else []
