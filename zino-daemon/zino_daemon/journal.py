@@ -104,6 +104,8 @@ class Entry:
     """Digests of what the user has said no to."""
     held: list[str] = field(default_factory=list)
     """Calls that are known to have done nothing yet, so a restart may begin them again."""
+    plan_ids: list[str] = field(default_factory=list)
+    """The plans that it and the turns below it have proposed."""
 
     saved_steps = 0
     """How many of the record's steps are on disk as they stand. It is no field, so not stored."""

@@ -37,6 +37,7 @@ class Proposals:
         ticket, marked = turn.root.entry.ticket, turn.record.outside
         place = (ticket.user, ticket.channel, turn.root.record.turn_id)
         made = api.Proposal(os.urandom(4).hex(), time.time(), *place, call.arguments, marked)
+        made.job = turn.root.entry.job
         # A job that finds the same fault every night proposes one plan, however it words the goal.
         same = hashlib.sha256(repr((plan.steps, plan.check, plan.reload)).encode()).hexdigest()
 
@@ -51,6 +52,8 @@ class Proposals:
             db.execute(statement, (made.user, KEPT))
 
         await self._database.run(work)
+        if made.plan_id not in turn.root.entry.plan_ids:
+            turn.root.entry.plan_ids.append(made.plan_id)
         told = "Proposed, not applied: nothing has changed, and the plan is untried."
         how = f"Tell the user to run `zino-cli plans apply {made.plan_id}` at a terminal."
         return Result(call.call_id, True, f"{told} {how}")

@@ -23,6 +23,8 @@ class Proposal:
     """The arguments of host_plan."""
     outside: bool = False
     """Whether the model had read outside content, such as a log."""
+    job: str | None = None
+    """The job whose run proposed it."""
 
 
 @dataclass

@@ -92,6 +92,8 @@ class Answer:
     """With a `schema`: the JSON that fits it."""
     warning: str | None = None
     """What the answer says that no tool result supports. `full_text` ends with it too."""
+    plan_ids: list[str] = field(default_factory=list)
+    """The plans that it has proposed."""
 
 
 @dataclass

@@ -7,12 +7,15 @@ from .. import api, files
 from ..config import yamlfile
 from ..config.settings import Policy
 from ..prompt.parts import Tool
+from ..root.requests import Listing
 from .host_access import HOST_READ, HOST_WRITE, switched_off
 
 CLIENT = "lender"
 """The `service` of a tool that a client has defined, and runs."""
 HOST = "host"
 """Likewise, of a host tool that a client runs."""
+ROOT = "root"
+"""Likewise, of a looking tool that zino-host runs."""
 
 _KEYS = {field.name for field in fields(Tool)} - {"groups"}
 """`groups` guards exc's rights. A client has only its user's."""
@@ -39,12 +42,14 @@ def host_tools(folders: list[str]) -> list[Tool]:
 
 
 def joined(
-    of_exc: list[Tool], lent: api.ClientTools, on_host: list[Tool], policy: Policy
+    of_exc: list[Tool], lent: api.ClientTools, on_host: list[Tool], policy: Policy, listing: Listing
 ) -> tuple[list[Tool], list[Tool]]:
     """The tools of a turn with no client; and all of this one's, where its client's come first."""
     others = [*map(_in_client, lent.tools), *builtin_tools()]
     taken = {tool.name for tool in others} | set(switched_off(policy.host))
-    in_exc = [_in_exc(tool) for tool in of_exc if tool.name not in taken]
+    as_root = {t.name: _as_root(t) for t in on_host if t.name in listing.tools}
+    in_exc = [_in_exc(t) for t in of_exc if t.name not in taken and t.name not in as_root]
+    in_exc += [tool for tool in as_root.values() if tool.name not in taken]
     in_exc += [_proposing(t) for t in on_host if t.name == "host_plan" and t.name not in taken]
     wanted = set(lent.host) - taken
     host = {tool.name: tool for tool in on_host if tool.name in wanted}
@@ -60,6 +65,11 @@ def _proposing(tool: Tool) -> Tool:
     opening = "Propose a host repair. The user applies it later."
     description = f"{opening} {tool.description.partition('. ')[2]}"
     return replace(tool, description=description, service="daemon", outside=False)
+
+
+@lru_cache(maxsize=16)
+def _as_root(tool: Tool) -> Tool:
+    return replace(tool, service=ROOT)
 
 
 @lru_cache(maxsize=256)

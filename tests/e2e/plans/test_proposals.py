@@ -61,6 +61,13 @@ def test_the_same_steps_are_proposed_once_and_can_be_dropped(zino, conf, channel
     assert "no plan" in zino.cli("plans", "drop", plan["plan_id"]).stderr
 
 
+def test_the_answer_names_what_its_turn_proposed(zino, conf, channel):
+    steps = [{"do": "remove", "path": str(conf)}]
+    zino.model.script(call("host_plan", goal="Tidy", steps=steps), "Proposed.", "Nothing.")
+    first, second = (zino.op("turn.run", message="Go", channel_id=channel) for _ in range(2))
+    assert (first["plan_ids"], second["plan_ids"]) == ([listed(zino)[0]["plan_id"]], [])
+
+
 def test_one_that_no_longer_fits_is_not_asked_about(zino, cli, conf, channel):
     propose(zino, conf, channel)
     conf.write_text("listen 80\n")

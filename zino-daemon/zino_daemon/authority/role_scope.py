@@ -12,6 +12,7 @@ from zino_common.roles.role import Role, RoleKind
 from zino_common.wire.operation import Ticket
 
 from ..journal import Entry
+from ..services.host import NOTHING_LISTED, Listed
 from ..services.registry import Services
 
 MAX_DEPTH = 3
@@ -30,6 +31,8 @@ class RoleScope:
     chosen_tools: list[str] | None = None
     """The client's own narrowing, which doesn't touch what it lends."""
     lent: api.ClientTools | None = None
+    on_host: Listed = NOTHING_LISTED
+    """What root has listed for its user. It holds for the turn, though zino-host may refuse."""
 
     def __post_init__(self) -> None:
         self.links = self.services.links
@@ -53,6 +56,7 @@ class RoleScope:
         self.role = replace(self.role, body=entry.system or self.role.body)
         self.chosen_tools = self.parent.chosen_tools if self.parent else entry.tools
         self.lent = self.parent.lent if self.parent else entry.lent
+        self.on_host = await self.services.host.listed_for(self.caller)
         model = self.role.model
         # Skills from elsewhere name models that mean nothing here.
         known = not entry.skill or model in self.services.settings.models
@@ -77,12 +81,13 @@ class RoleScope:
         withheld |= set() if leads else {"teammate"} if entry.member else _TEAM_TOOLS
         narrowed = any(role.tools is not None for role in lineage.roles)
         chosen, has_history = self.chosen_tools, self.has_history
+        as_root = self.on_host.listing.tools
         kept = [
             tool
             for tool in tools
             if tool.name not in withheld
             and (has_history or tool.service != "mem")
-            and (not tool.groups or self.caller.in_any(tool.groups))
+            and (not tool.groups or tool.name in as_root or self.caller.in_any(tool.groups))
             and (not narrowed or lineage.has_tool(tool.name))
             and (chosen is None or tool.service == CLIENT or in_all(tool.name, [chosen]))
         ]

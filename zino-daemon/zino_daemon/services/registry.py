@@ -22,6 +22,7 @@ from zino_common.wire.operation import A, Nothing, Op, R, Ticket
 from zino_common.wire.peer import Handlers
 
 from .crash_loop import CrashLoop
+from .host import Host
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Services:
         self.folders = [str(files.shipped()), str(config_path.parent)]
         """Where prompts/, workflows/ and the like lie. The later folder wins."""
         self.host_tools = tool_files.host_tools(self.folders)
+        self.host = Host()
         self.own_rules = OwnRules(self.settings, self.folders)
         self.tickets = Tickets()
         self.crash_loop = CrashLoop()

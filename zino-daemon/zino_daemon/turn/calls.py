@@ -11,7 +11,7 @@ from functools import partial
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
-from zino_common.policy.tool_files import CLIENT, HOST
+from zino_common.policy.tool_files import CLIENT, HOST, ROOT
 from zino_common.prompt import tokens
 from zino_common.prompt.image_budget import keeping
 from zino_common.prompt.parts import Tool
@@ -20,6 +20,7 @@ from zino_common.roles.children import LEAD
 from zino_common.schemas import arguments
 
 from ..authority.authorizer import RunningCall
+from . import looking
 from .client_tools import ClientCall
 from .state import MAX_RECORD_BYTES, OpenTurn
 from .subagents import report
@@ -155,14 +156,16 @@ async def _dispatch(
             tool = next((each for each in in_exc if each.name == tool.name), tool)
         if tool.service in (CLIENT, HOST):
             return await _run_in_client(turn, order, tool)
-        if tool.service == "exc":
+        if tool.service in ("exc", ROOT):
             order.mounts = (await turn.authorizer.judge(tool.name)).mounts()
             # A whole family works in one workspace, and is undone as one turn.
             ticket = replace(
                 ticket, channel=turn.root.ticket.channel, turn_id=turn.root.ticket.turn_id
             )
-        else:  # zino-exc asks for itself, as only it knows what a call would touch.
-            await permit(turn, ops.Need(call.call_id, "call"))
+            # They ask for their permits, as only they know what a call would touch.
+            started = partial(_started, turn)
+            return await looking.run(scope, turn.authorizer, running, order, ticket, started)
+        await permit(turn, ops.Need(call.call_id, "call"))
         if tool.service not in ("daemon", "agr"):
             return await scope.links[tool.service].call(
                 ops.EXECUTE, order, ticket, partial(_started, turn)

@@ -329,6 +329,7 @@ class Pipeline:
             turn.limit,
             turn.value,
             warning_in(record.steps),
+            entry.plan_ids,
         )
         try:
             await self._record_end(turn, outcome, keep=stores or entry.continuable)

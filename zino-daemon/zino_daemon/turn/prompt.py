@@ -29,7 +29,7 @@ class TurnPrompt:
     def __init__(self, scope: RoleScope, entry: Entry, ticket: Ticket, *, dry: bool) -> None:
         self.context = ops.Context(Exchange(""))
         self.in_exc: list[Tool] = []
-        """With the host tools as zino-exc runs them, once the client has gone."""
+        """With the host tools as zino-host or zino-exc runs them, once the client has gone."""
         self.in_folder = bool(scope.lent and scope.lent.environment is not None)
         self._scope = scope
         self._links = scope.links
@@ -51,6 +51,7 @@ class TurnPrompt:
         known = (
             [] if self.in_folder else scope.services.host_tools,
             scope.services.settings.policy,
+            scope.on_host.listing,
         )
         self.in_exc, tools = tool_files.joined(
             [] if self.in_folder else catalogue.tools, lent, *known
