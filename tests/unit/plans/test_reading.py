@@ -2,10 +2,10 @@
 
 import pytest
 
-from zino_cli.plans import lockout
 from zino_common.errors import ZinoError
 from zino_plans import plan, units
 from zino_plans.plan import Step
+from zino_preview import lockout
 
 
 def read(*steps, **more):

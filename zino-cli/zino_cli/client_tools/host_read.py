@@ -15,6 +15,7 @@ from zino_common.errors import ZinoError
 from zino_host_tools import tools
 from zino_host_tools.query import Query, Scope
 from zino_host_tools.status.network import is_named
+from zino_preview.section import Section
 from zino_sdk.client.calls import ClientCall, Outcome
 
 from ..terminal.keyboard import Keyboard, terminal_taken
@@ -101,8 +102,8 @@ class HostRead:
             return
         call.permit("call", answer="pending", **need)
         shown = [
-            consent.Section("Only root can see:", "\n".join(needed)),
-            consent.Section("Look through sudo:", _WHAT_A_YES_DOES),
+            Section("Only root can see:", "\n".join(needed)),
+            Section("Look through sudo:", _WHAT_A_YES_DOES),
         ]
         with terminal_taken():
             answer = consent.ask(shown, "Look?", self._keyboard, call.cancelled.is_set)
@@ -132,7 +133,7 @@ class HostRead:
         from ..terminal import consent
 
         need = {"detail": path, "paths": [path], "confirm": why}
-        shown = [consent.Section(f"The model asks to read a file that is secret, as {why}:", path)]
+        shown = [Section(f"The model asks to read a file that is secret, as {why}:", path)]
         with terminal_taken():
             call.permit("call", answer="pending", **need)
             question = "Send it to the model's provider?"

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from zino_common.errors import ZinoError
 from zino_common.prompt import tokens
 from zino_plans import plan as plans
+from zino_preview.file_preview import Misfit
 from zino_sdk.client.calls import ClientCall, Outcome
 
 from ..plans.applying import Application, Applied, say
-from ..plans.file_preview import Misfit
 from ..terminal.keyboard import Keyboard, terminal_taken
 
 MAX_MISFITS = 8

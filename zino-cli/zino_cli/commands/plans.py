@@ -14,14 +14,15 @@ from zino_common.errors import ZinoError, brief
 from zino_host_tools import accounts
 from zino_plans import plan as plans
 from zino_plans.plan import Step
+from zino_preview import preview
+from zino_preview.file_preview import diff
+from zino_preview.section import Section
 from zino_sdk.client.blocking import call
 
 from .. import exits
-from ..plans import applying, preview, records, recovery, runner
-from ..plans.file_preview import diff
+from ..plans import applying, records, recovery, runner
 from ..plans.records import Found
 from ..terminal import consent
-from ..terminal.consent import Section
 from ..terminal.keyboard import Keyboard, find_keyboard, terminal_taken
 from ..terminal.output import complain, sanitize, shortened, show, table, when
 from ..user_files import rules

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -12,13 +11,15 @@ from zino_common.errors import ZinoError
 from zino_host_tools import secrets
 from zino_plans.plan import Plan
 from zino_plans.record import Record
+from zino_preview import preview
+from zino_preview.file_preview import Wanted
+from zino_preview.outcome import outcome
+from zino_preview.section import Section
 
 from ..terminal import consent
-from ..terminal.consent import Section
 from ..terminal.keyboard import Keyboard
 from ..terminal.output import sanitize
-from . import own_folder, preview, records, runner, sudo_folder
-from .file_preview import Wanted
+from . import own_folder, records, runner, sudo_folder
 
 
 class Referee(Protocol):
@@ -65,7 +66,7 @@ class Application:
         self, plan: Plan, tool: str = "host_plan", origin: list[Section] | None = None
     ) -> preview.Preview:
         """Raises unless the user says yes."""
-        shown = preview.of_plan(plan, self, tool)
+        shown = preview.of_plan(plan, self, tool, own_folder())
         self._confirm((origin or []) + shown.sections, "Run?" if tool == "host_run" else "Apply?")
         self._referee("yes", self._paths)
         return shown
@@ -146,25 +147,6 @@ class Application:
         report = runner.run(order, sudo=sudo, give_up=give_up, headings=headings)
         self.interrupted |= report.interrupted
         return report
-
-
-def outcome(record: Record) -> str:
-    """For the user and the model alike."""
-    if record.state in ("applied", "unconfirmed"):
-        undo = shlex.join(filter(None, ("zino-cli", "undo", record.channel)))
-        said = "Applied." + f" `{undo}` takes it back." * record.revertible
-        if record.state == "unconfirmed":
-            within = preview.duration(record.confirm_seconds or 0)
-            said += f"\nIt reverts by itself in {within}. To keep it, log in anew and run"
-            said += " `zino-cli plans confirm`."
-        return said
-    if record.state != "reverted":
-        end = "It could not all be taken back; `zino-cli plans recover` tries again."
-    elif record.stays:
-        end = "All else is as it was." if record.revertible else ""
-    else:
-        end = "All is as it was."
-    return "\n".join(filter(None, (f"Not applied: {record.why}", *record.stays, end)))
 
 
 def say(text: str) -> None:

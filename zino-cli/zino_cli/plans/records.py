@@ -13,11 +13,11 @@ from zino_common.errors import ZinoError
 from zino_plans import OPEN, REVERTED, job, paths
 from zino_plans.plan import Step
 from zino_plans.record import Entry, Record, Saved, load
+from zino_preview.file_preview import diff
 from zino_sdk.client.blocking import Client
 
 from ..terminal.output import complain
 from . import marked, names_in, own_folder, sudo_folder
-from .file_preview import diff
 
 _TURNS_SEARCHED = 200
 

@@ -4,24 +4,16 @@ import sys
 import textwrap
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TextIO
 
 from zino_common import api
+from zino_preview.section import Section
 
 from . import approvals
 from .keyboard import HOW_TO_GIVE_A_REASON, Answer, Keyboard
 from .output import BOLD, diff_style, faint, styled
 
 _ANSWER_SECONDS = 900
-
-
-@dataclass
-class Section:
-    heading: str
-    """zino-cli's own words, never the model's."""
-    text: str = ""
-    is_diff: bool = False
 
 
 def lines(sections: Sequence[Section], stream: TextIO) -> list[str]:

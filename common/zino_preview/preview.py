@@ -15,9 +15,9 @@ from zino_plans import SYSTEM_FOLDER, packages, paths, timer, units
 from zino_plans.plan import Plan, Step
 from zino_plans.record import Entry, Record
 
-from ..terminal.consent import Section
-from . import lockout, own_folder
+from . import lockout
 from .file_preview import FilePreview, Misfit, Wanted
+from .section import Section
 
 _CHECK_SECONDS = 20
 _SHELLCHECK = ["shellcheck", "--norc", "--shell=bash", "--severity=error", "--format=gcc", "-"]
@@ -52,10 +52,13 @@ class Preview:
     """Whether its output may quote a file that the model must not see."""
 
 
-def of_plan(plan: Plan, reader: Reader, tool: str) -> Preview:
-    """The commands of host_run and host_edit call sudo themselves, and make no plan root's."""
+def of_plan(plan: Plan, reader: Reader, tool: str, own_folder: str) -> Preview:
+    """`own_folder` is for the record, unless the plan takes sudo.
+
+    The commands of host_run and host_edit call sudo themselves, and make no plan root's.
+    """
     steps = [replace(step) for step in plan.steps]
-    files = _look_at_files(steps, reader)
+    files = _look_at_files(steps, reader, own_folder)
     for command in plan.commands:
         _validate(command)
     making = _Making(files)
@@ -83,19 +86,19 @@ def of_plan(plan: Plan, reader: Reader, tool: str) -> Preview:
         record.confirm_seconds = lockout.CONFIRM_SECONDS
     record.confirm_seconds = (record.revertible and plan.confirm_seconds) or record.confirm_seconds
     if record.revertible:
-        _require_room(SYSTEM_FOLDER if sudo else own_folder(), as_root=root)
+        _require_room(SYSTEM_FOLDER if sudo else own_folder, as_root=root)
     as_root = sudo or os.geteuid() == 0
     who = "as root, through sudo" if sudo else "as root" if as_root else "as you"
     sections = [Section(f"A plan, to be carried out {who}:", plan.goal), *making.sections]
     return Preview(record, sections + _ending(record, as_root), sudo, files.private)
 
 
-def _look_at_files(steps: list[Step], reader: Reader) -> FilePreview:
+def _look_at_files(steps: list[Step], reader: Reader, own_folder: str) -> FilePreview:
     """Nothing is said of a file's content before the policy and the user have allowed it."""
     named = [step.path for step in steps if step.path]
     real = [*map(os.path.realpath, named), *map(os.path.normpath, named)]
     reader.check_paths(checked := list(dict.fromkeys(real)))
-    closed = (files := FilePreview()).look(steps)
+    closed = (files := FilePreview(own_folder)).look(steps)
     if closed:
         files.take(closed, reader.inspect_as_root(closed, files.secret_files(steps)))
     touched = (path for facts in files.found.values() for path in (facts.path, *facts.inside))

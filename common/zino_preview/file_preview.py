@@ -16,8 +16,7 @@ from zino_plans.paths import Facts
 from zino_plans.plan import Step
 from zino_plans.record import Entry
 
-from ..terminal.consent import Section
-from . import own_folder
+from .section import Section
 
 Wanted = dict[str, str | bool]
 
@@ -27,7 +26,8 @@ class Misfit(ZinoError):
 
 
 class FilePreview:
-    def __init__(self) -> None:
+    def __init__(self, own_folder: str) -> None:
+        self._own_folder = own_folder
         self.needs_root = False
         self.private = False
         """Whether it changes the content of a file that not everyone may read."""
@@ -157,12 +157,12 @@ class FilePreview:
         if now.kind == "absent" and not late:
             raise ZinoError("not_found", f"there is no {path} to remove")
         store = (
-            own_folder()
+            self._own_folder
             if os.geteuid() == 0 or not _needs_root(entry.step, now, late)
             else SYSTEM_FOLDER
         )
         holds_records = any(
-            f"{each}/".startswith(f"{path}/") for each in (own_folder(), SYSTEM_FOLDER)
+            f"{each}/".startswith(f"{path}/") for each in (self._own_folder, SYSTEM_FOLDER)
         )
         if (
             now.kind == "special file"

@@ -1,0 +1,26 @@
+"""What became of a plan, in words."""
+
+import shlex
+
+from zino_plans.record import Record
+
+from .preview import duration
+
+
+def outcome(record: Record) -> str:
+    """For the user and the model alike."""
+    if record.state in ("applied", "unconfirmed"):
+        undo = shlex.join(filter(None, ("zino-cli", "undo", record.channel)))
+        said = "Applied." + f" `{undo}` takes it back." * record.revertible
+        if record.state == "unconfirmed":
+            within = duration(record.confirm_seconds or 0)
+            said += f"\nIt reverts by itself in {within}. To keep it, log in anew and run"
+            said += " `zino-cli plans confirm`."
+        return said
+    if record.state != "reverted":
+        end = "It could not all be taken back; `zino-cli plans recover` tries again."
+    elif record.stays:
+        end = "All else is as it was." if record.revertible else ""
+    else:
+        end = "All is as it was."
+    return "\n".join(filter(None, (f"Not applied: {record.why}", *record.stays, end)))
