@@ -1,6 +1,7 @@
 """Tests of the Debian packages. They need root: see `make test-deb`."""
 
 import contextlib
+import fcntl
 import os
 import shutil
 import subprocess
@@ -44,12 +45,28 @@ def scratch():
 
 
 @pytest.fixture(scope="session")
-def repositories(scratch):
-    """The packages of this tree, as `zino`, and the same with a higher version, as `newer`."""
-    suffixes = {"zino": [], "newer": ["+newer"]}
-    for name, suffix in suffixes.items():
-        subprocess.run([CHECKOUT / "scripts/build-debs", scratch / name, *suffix], check=True)
-    return {name: scratch / name for name in suffixes}
+def repositories(tmp_path_factory, worker_id):
+    """The packages of this tree, as `zino`, and places for others. The workers share them."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+    folders = {name: shared / name for name in ("zino", "newer", "vector")}
+    for folder in folders.values():
+        folder.mkdir(exist_ok=True)
+    _build(folders["zino"])
+    return folders
+
+
+@pytest.fixture(scope="session")
+def newer(repositories):
+    """Fills that repository with the same packages, at a higher version."""
+    _build(repositories["newer"], "+newer")
+
+
+def _build(folder, *suffix):
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "Release").exists():
+            subprocess.run([CHECKOUT / "scripts/build-debs", folder, *suffix], check=True)
 
 
 @pytest.fixture(scope="session", params=RELEASES)

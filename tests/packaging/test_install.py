@@ -64,7 +64,7 @@ def test_the_daemon_and_router_serve_alone_and_other_services_come_and_go(debian
     assert debian.units("failed") == set()
 
 
-def test_an_upgrade_restarts_everything_and_keeps_data_and_edits(own_zino):
+def test_an_upgrade_restarts_everything_and_keeps_data_and_edits(own_zino, newer):
     zino, names = own_zino, ["daemon", *SERVICES]
     zino.run("echo 'idle_seconds: 777' >>/etc/zino/zino.yaml")
     zino.ask("Before the upgrade.")

@@ -116,7 +116,7 @@ class Load:
             self.ended[name].append(token)
 
 
-def test_restarts_and_an_upgrade_under_load_lose_and_double_nothing(own_zino):
+def test_restarts_and_an_upgrade_under_load_lose_and_double_nothing(own_zino, newer):
     zino, load, daemons = own_zino, Load(own_zino), set()
     zino.use_repositories("debian", "newer")
 
