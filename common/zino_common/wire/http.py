@@ -45,6 +45,9 @@ class HttpConnection:
 
     async def ask(self, head: h11.Request, body: bytes = b"") -> "Response":
         await self.send(head, h11.Data(data=body), h11.EndOfMessage())
+        return await self.response()
+
+    async def response(self) -> "Response":
         while type(reply := await self.receive()) is h11.InformationalResponse:
             pass
         if not isinstance(reply, h11.Response):

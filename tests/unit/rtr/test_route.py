@@ -10,7 +10,7 @@ import pytest
 from zino_common import ops
 from zino_common.config.settings import Model
 from zino_common.prompt.parts import Exchange, Prompt, Tool
-from zino_rtr import http
+from zino_common.wire import dialer
 from zino_rtr.prepared import PreparedRequest
 from zino_rtr.quirks import Quirks
 from zino_rtr.route import Route
@@ -106,7 +106,7 @@ def test_a_cloud_gets_its_usual_key_at_the_path_for_the_model(
 def test_no_proxy_may_hold_ranges(monkeypatch, host, proxied):
     monkeypatch.setenv("http_proxy", "http://127.0.0.1:1")
     monkeypatch.setenv("no_proxy", "own.example, 10.0.0.0/8,fd00::/8")
-    assert bool(http._proxy_from_environment(http._Origin(f"http://{host}:8000/v1"))) == proxied
+    assert bool(dialer._proxy_from_environment(dialer.Origin(f"http://{host}:8000"))) == proxied
 
 
 def test_requests_that_run_together_do_not_undo_each_others_lessons():
