@@ -47,6 +47,8 @@ class Incoming:
     time: float | None = None
     receipt: str = ""
     """For `acknowledge`."""
+    forwarded: str = ""
+    """Someone else's words, which the sender passes on. They are no command, and no answer."""
 
 
 @dataclass
@@ -94,9 +96,15 @@ class Service(Protocol):
         """In one message."""
 
     async def send(
-        self, chat: str, blocks: Sequence[Block], buttons: Sequence[Button], key: str
+        self,
+        chat: str,
+        blocks: Sequence[Block],
+        buttons: Sequence[Button],
+        key: str,
+        urgent: bool = False,
     ) -> str:
-        """Returns the message's id. Where the service can, it sends nothing twice under a key."""
+        """Returns the message's id. Where the service can, it sends nothing twice under a key,
+        and rings louder for what is `urgent`."""
 
     async def settle(self, chat: str, message: str, blocks: Sequence[Block], key: str) -> None:
         """Rewrites a message without its buttons, where the service can."""
