@@ -20,15 +20,18 @@ from .front.channels import ChannelOperations
 from .front.data import DataOperations
 from .front.jobs import JobOperations
 from .front.listener import Listener
+from .front.outbox import OutboxOperations
 from .front.plans import PlanOperations
 from .front.prompts import PromptOperations
 from .front.turns import TurnOperations
 from .history import History, documents
 from .jobs import tool
+from .jobs.delivery import Delivery
 from .jobs.run import Run
 from .jobs.scheduler import Scheduler
 from .jobs.store import Store
 from .journal import Journal
+from .outbox import Outbox
 from .proposals import Proposals
 from .services.registry import Services
 from .turn.intake import NO_MODEL
@@ -52,7 +55,9 @@ async def run(config_path: Path, standalone: bool) -> None:
         history = History(services, journal, authority.grants)
         turns = Turns(services, journal, authority, history)
         store = Store(journal.database)
-        new_run = partial(Run, services, authority, history, turns, store)
+        outbox = Outbox(journal.database)
+        delivery = Delivery(services, authority, store, outbox)
+        new_run = partial(Run, services, authority, history, turns, store, delivery)
         scheduler = Scheduler(services, authority.grants, store, new_run)
         turns.own_tools["job"] = partial(tool.job, scheduler)
         proposals = Proposals(journal.database)
@@ -68,7 +73,8 @@ async def run(config_path: Path, standalone: bool) -> None:
             PlanOperations(services, proposals, turns.mail),
             authorities,
             bridge,
-            Administration(services, turns, history.backlog, bridge),
+            reports := OutboxOperations(outbox),
+            Administration(services, turns, history.backlog, reports, bridge),
         )
         clients = Listener(services, authority, turns, *operations)
 
@@ -77,6 +83,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         await history.consolidation.load()
         await turns.recover()
         await scheduler.start()
+        await delivery.start(scheduler.jobs)
 
         listener = lifecycle.activated_socket()
         path = None
@@ -106,7 +113,7 @@ async def run(config_path: Path, standalone: bool) -> None:
             await transport.accept_waiting(listener)
         server.close()
         await clients.drain()
-        await scheduler.stop()
+        await asyncio.gather(scheduler.stop(), outbox.stop())
         await turns.stop()
         await history.stop()
         await clients.close()

@@ -96,10 +96,10 @@ class Runner:
     async def extend(self, request: Request, event: ops.Extend) -> ops.Extended:
         return await self._extensions.run(request.ticket, event)
 
-    async def deliver(self, request: Request, report: ops.Deliver) -> None:
+    async def deliver(self, request: Request, report: ops.Deliver) -> ops.Sent:
         from .network import reports
 
-        await reports.deliver(request, report, self._settings.tools)
+        return await reports.deliver(request, report, self._settings.tools)
 
     async def check_bundles(self, request: Request, _: Digests) -> BundleProblems:
         return BundleProblems((await self._user_tools.of(request)).problems)

@@ -28,6 +28,10 @@ class Status:
     turns_running: int
     turns_waiting: int
     services: list[ServiceStatus]
+    reports_waiting: int = 0
+    """The caller's that could not be sent, and are tried again. For root, everyone's."""
+    reports_failed: int = 0
+    """Likewise, those that are only retried by hand."""
     chats: list[ChatService] = field(default_factory=list, kw_only=True)
 
 

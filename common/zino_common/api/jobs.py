@@ -46,6 +46,11 @@ class JobDefinition:
     webhook: Url | None = None
     rules: list[Rule] = field(default_factory=list)
     """`ask` and `deny` rules that narrow the policy, beside those of its owner."""
+    chat: bool = False
+    """Whether reports also go to its owner's paired chat accounts."""
+    webhook_headers: dict[str, str] = field(default_factory=dict)
+    webhook_template: Annotated[str, Shape(8000, r"\S", "some text")] | None = None
+    """The body, in place of the usual JSON."""
 
 
 @dataclass
@@ -75,7 +80,9 @@ class JobRun:
     turn_id: str | None = None
     denied: list[str] = field(default_factory=list)
     undelivered: str | None = None
-    """Why its report didn't get everywhere."""
+    """Why its report hasn't got everywhere."""
+    plan_ids: list[str] = field(default_factory=list)
+    """The plans that it proposed."""
 
 
 @dataclass

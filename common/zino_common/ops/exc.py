@@ -82,21 +82,56 @@ class Extended:
 
 
 @dataclass
+class Mailing:
+    to: list[str]
+    recipients: list[str]
+    """Those of them that this try is for."""
+    time: float
+
+
+@dataclass
+class Posting:
+    url: str
+    payload: dict[str, Any]
+    headers: dict[str, str] = field(default_factory=dict)
+    template: str | None = None
+
+
+@dataclass
 class Deliver:
-    """A job's report. zino-exc asks for what it needs under `call_id`, as it does for a call."""
+    """One try of a job's report. zino-exc asks for what it needs under `call_id`, as for a call."""
 
     call_id: str
+    report_id: str
     subject: str
     text: str
-    mail_to: list[str] = field(default_factory=list)
-    webhook: str | None = None
-    payload: dict[str, Any] = field(default_factory=dict)
-    """The webhook's JSON body."""
+    mail: Mailing | None = None
+    webhook: Posting | None = None
+    """In place of `mail`."""
+    repeat: bool = False
+    """An earlier try may have arrived."""
     dry: bool = False
     """Ask for every permission and send nothing."""
 
 
-DELIVER = Op("report.send", Deliver, Nothing, "Send it by mail or to a webhook.", seconds=1800)
+@dataclass
+class Sent:
+    """How a try went."""
+
+    problem: str | None = None
+    lasting: bool = False
+    """No later try would do better."""
+    unsure: bool = False
+    """It may have arrived all the same."""
+    wait_seconds: float = 0
+    """How long the other side has asked to be left alone."""
+    reached: list[str] = field(default_factory=list)
+    """The recipients for whom the mail server took it."""
+    refused: list[str] = field(default_factory=list)
+    """Those whom it refuses for good."""
+
+
+DELIVER = Op("report.send", Deliver, Sent, "Send it by mail or to a webhook.", seconds=1800)
 EXTEND = Repeatable("extension.run", Extend, Extended, seconds=300)
 """By the contract with their authors, one that was cut off runs again. None has a network."""
 NAMED_GRANTS = Repeatable(

@@ -210,6 +210,8 @@ _GROUPS: list[tuple[tuple[Op[Any, Any], ...], Need]] = [
     ((api.JOBS, api.JOB_SHOW, api.JOB_RUNS, api.JOB_PAUSE, api.JOB_REMOVE), Need(("jobs",))),
     ((api.JOB_ADD,), Need(("jobs",), (_new_job,), also="chat")),
     ((api.JOB_RUN,), Need(("jobs", "hooks"))),
+    ((api.OUTBOX_LIST, api.OUTBOX_RETRY, api.OUTBOX_DROP), Need(("jobs",), (_across_all,))),
+    ((api.OUTBOX_FOLLOW, api.OUTBOX_SETTLE), Need(("chat",))),
     ((api.PLANS, api.PLAN_DROP), Need(("approve",), (_across_all,))),
     ((api.BRIDGE_CODE, api.BRIDGE_LIST, api.BRIDGE_UNPAIR), Need(("settings",), (_whole,))),
     ((api.PREFERENCE_GET,), Need(("settings", "chat"))),

@@ -11,7 +11,7 @@ from ..config.settings import Name
 from ..errors import ZinoError
 from ..policy import mailboxes
 from ..typed import Invalid, decode, decoder
-from . import schedule
+from . import schedule, webhooks
 
 
 @dataclass
@@ -46,6 +46,7 @@ def check(definition: api.JobDefinition) -> None:
             mailboxes.normal(address)
         except ZinoError as error:
             raise Invalid(error.message, ("mail_to", index)) from None
+    webhooks.check(definition)
     if any(rule.action == "allow" for rule in definition.rules):
         raise Invalid("can only ask or deny; `policy.rules` can allow", ("rules",))
 

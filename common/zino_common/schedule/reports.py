@@ -3,7 +3,7 @@
 import logging
 import time
 
-from .. import api, ops
+from .. import api
 from ..escaping import escaped
 from ..prompt import tokens
 from ..prompt.record import Result
@@ -59,14 +59,7 @@ def to_log(run: api.JobRun, text: str, *, trouble: bool) -> None:
     log.log(level, "job %s of %s: %s", run.job, run.owner, what, extra=fields)
 
 
-def for_sending(definition: api.JobDefinition, channel: str, run: api.JobRun) -> ops.Deliver:
-    payload = {key: value for key, value in vars(run).items() if key != "undelivered"}
-    return ops.Deliver(
-        "report",
-        subject(run),
-        body(run),
-        definition.mail_to,
-        definition.webhook,
-        {"version": 1, "channel_id": channel, **payload},
-        dry=run.trigger == "trial",
-    )
+def report(run: api.JobRun) -> api.ChatReport:
+    """What a mail, a webhook's template and a chat are given."""
+    when, trouble = run.ended or run.due, run.outcome in TROUBLE
+    return api.ChatReport(run.run_id, when, subject(run), body(run), trouble, run.job, run.plan_ids)

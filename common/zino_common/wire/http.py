@@ -2,8 +2,10 @@
 
 import asyncio
 import base64
+import contextlib
+import time
 import zlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 import h11
@@ -91,3 +93,16 @@ class Response:
 
 def basic(login: str) -> str:
     return f"Basic {base64.b64encode(login.encode()).decode()}"
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a server has asked to be left alone for, up to a day."""
+    if not (value := headers.get("retry-after")):
+        return None
+    with contextlib.suppress(ValueError):
+        return min(max(0.0, float(value)), 86_400)
+    from email.utils import parsedate_to_datetime  # Large, and seldom needed.
+
+    with contextlib.suppress(ValueError, OverflowError):
+        return min(max(0.0, parsedate_to_datetime(value).timestamp() - time.time()), 86_400)
+    return None

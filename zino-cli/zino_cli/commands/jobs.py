@@ -40,7 +40,9 @@ _DEFINING = {
     "project": ("NAME", "the project that a new channel lies in"),
     "model": ("NAME", "an alias, or PROVIDER/MODEL"),
     "webhook": ("URL", "also post each report there"),
+    "webhook_template": ("TEXT", 'its body, such as {"text": "{{text}}"}'),
 }
+_KEYS = (*_DEFINING, "mail_to", "chat", "catch_up")
 _SHORT = {"channel": ["-c"], "model": ["-m"]}
 
 
@@ -48,8 +50,10 @@ def jobs_command(parser: Parser) -> int:
     parser.add_user()
     add = parser.add_argument_group("for add").add_argument
     for key, (metavar, about) in _DEFINING.items():
-        add(*_SHORT.get(key, []), f"--{key}", metavar=metavar, help=about)
+        add(*_SHORT.get(key, []), f"--{key.replace('_', '-')}", metavar=metavar, help=about)
     add("--mail-to", action="append", metavar="ADDRESS", help="also mail each report there")
+    add("--webhook-header", action="append", metavar="'NAME: VALUE'", help="for the webhook")
+    add("--chat", action="store_true", help="also send each report to your paired chat accounts")
     add("--catch-up", action="store_true", help="after downtime, make up for the last missed run")
     add("--replace", action="store_true", help="in place of the job of that name")
     add("--no-trial", action="store_true", help="don't run it now to collect its grants")
@@ -59,7 +63,7 @@ def jobs_command(parser: Parser) -> int:
     add("-n", "--no-stdin", action="store_true", help="don't add piped input to the message")
     add("--limit", type=int, metavar="N", help="how many runs to show (default: 20)")
     options, action, words = parser.parse_action(**_FORMS)
-    given = [key for key in (*_DEFINING, "mail_to", "catch_up") if getattr(options, key)]
+    given = [key for key in (*_KEYS, "webhook_header") if getattr(options, key)]
     if given and action != "add":
         advice = "to change a job, add it again with --replace"
         raise ZinoError("usage", f"--{given[0].replace('_', '-')} is only for `add`; {advice}")
@@ -97,7 +101,8 @@ def jobs_command(parser: Parser) -> int:
 
 
 def _add(options: argparse.Namespace, client: Client, name: str, message: str) -> int:
-    definition = {key: getattr(options, key) for key in (*_DEFINING, "mail_to", "catch_up")}
+    definition = {key: getattr(options, key) for key in _KEYS}
+    definition["webhook_headers"] = _headers(options.webhook_header or [])
     definition["message"] = message
     named = {"name": name, "user": options.user}
     job = client.call("job.add", definition=definition, replace=options.replace, **named)
@@ -116,6 +121,15 @@ def _add(options: argparse.Namespace, client: Client, name: str, message: str) -
         _print_run(trial)
     show(options.json, job, _jobs([job]))
     return _status(trial) if trial else exits.OK
+
+
+def _headers(lines: list[str]) -> dict[str, str]:
+    headers = {}
+    for name, colon, value in (line.partition(":") for line in lines):
+        if not colon or name.strip() in headers:
+            raise ZinoError("usage", "give each --webhook-header once, as 'NAME: VALUE'")
+        headers[name.strip()] = value.strip()
+    return headers
 
 
 def _run(options: argparse.Namespace, client: Client, name: str, *, trial: bool) -> api.JobRun:
@@ -175,6 +189,8 @@ def _facts(job: api.Job) -> list[str]:
     facts = {"name": job.name, "owner": job.owner, "file": job.file} | vars(definition)
     facts |= {"channel": job.channel_id, "next": _next(job), "rules": None}
     facts["mail_to"] = ", ".join(definition.mail_to)
+    headers = vars(definition.webhook_headers).items()
+    facts["webhook_headers"] = "\n".join(f"{name}: {value}" for name, value in headers)
     facts["executor"] = definition.check and definition.executor
     if followed := job.owner_rules:
         facts[f"rules of {followed.file}"] = "\n".join(map(_described, followed.rules))

@@ -52,6 +52,8 @@ class RunningCall:
     """The denial, once a question has shown it and got no yes. It is allowed nothing more."""
     reason: str = ""
     """What the user typed with that no."""
+    audited: set[str] | None = None
+    """For one that is tried many times: digests of its records, which are not written again."""
 
     @property
     def fingerprint(self) -> str:
@@ -345,7 +347,11 @@ class Authorizer:
         self, running: RunningCall, action: str, subject: str, **fields: str | None
     ) -> None:
         call = {"call_id": running.call.call_id, "tool": running.call.name}
-        await self._authority.audit.write(self._entry.ticket, action, subject, **call, **fields)
+        digest = hashlib.sha256(repr((action, subject, fields)).encode()).hexdigest()[:16]
+        if digest not in (running.audited or ()):
+            await self._authority.audit.write(self._entry.ticket, action, subject, **call, **fields)
+        if running.audited is not None:
+            running.audited.add(digest)
 
 
 def _is_about(question: Question, call: Call, about: tuple[str, str, str, str]) -> bool:

@@ -18,6 +18,7 @@ from ..turn.state import State
 from ..turn.turns import Turns
 from .bridge import BridgeOperations
 from .operation import Client, serves
+from .outbox import OutboxOperations
 
 _LULL_SECONDS = 60
 
@@ -27,6 +28,7 @@ class Administration:
     services: Services
     turns: Turns
     backlog: Backlog
+    outbox: OutboxOperations
     bridge: BridgeOperations
     _began: float = field(default_factory=time.monotonic)
 
@@ -35,6 +37,7 @@ class Administration:
         links, turns = self.services.links, self.turns.open
         running = sum(turn.state > State.QUEUED for turn in turns)
         model = client.settings.models.get("default")
+        failed = [entry.state == "failed" for entry in await self.outbox.undelivered(client)]
         return api.Status(
             __version__,
             os.getpid(),
@@ -47,6 +50,8 @@ class Administration:
                 links[n].status() if n in links else api.ServiceStatus(n, "absent", None, None)
                 for n in SERVICES
             ],
+            reports_waiting=failed.count(False),
+            reports_failed=failed.count(True),
             chats=await self.bridge.services(),
         )
 
@@ -55,6 +60,7 @@ class Administration:
         links = self.services.links
         checks = list(await asyncio.gather(*(link.check() for link in links.values())))
         checks += space.checks(client.settings.state_dir)
+        checks += await self.outbox.checks(client)
         checks += await self.bridge.checks()
         own: dict[ServiceName, Op[Nothing, api.Checks]]
         own = {"mem": ops.CHECK_STORE, "exc": ops.CHECK_TOOLS, "rtr": ops.CHECK_MODELS}

@@ -1,10 +1,11 @@
 """Making, listing and running jobs, and the installed workflows."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, advise
+from zino_common.schedule import webhooks
 from zino_common.storage.database import to_json
 from zino_common.wire.operation import Nothing
 
@@ -55,7 +56,9 @@ class JobOperations:
         if wanted.definition.workflow:
             await workflows.load(self.services, wanted.definition.workflow)
         await self._check_who_answers(client, wanted.definition)
-        await client.audit("add job", f"{wanted.name} {to_json(wanted.definition)}")
+        await client.audit(
+            "add job", f"{wanted.name} {to_json(_without_passwords(wanted.definition))}"
+        )
         made = await asyncio.shield(scheduler.add(client.subject, wanted, as_given=True))
         return await self._shown(client, made)
 
@@ -127,6 +130,7 @@ class JobOperations:
         finally:
             ending.cancel()
             started.abandon()
+        record = await scheduler.store.as_it_stands(record)
         if own:
             return record
         bare = api.JobRun(record.run_id, job.name, job.owner, record.trigger, record.due)
@@ -182,10 +186,14 @@ class JobOperations:
 
     async def _shown(self, client: Client, job: StoredJob) -> api.Job:
         last = await self.scheduler.store.runs(job, 1)
+        caller = client.caller
+        is_author = caller.administers if job.file else caller.user == job.owner
         return api.Job(
             job.name,
             job.owner,
-            job.definition,
+            job.definition
+            if is_author and not caller.token
+            else _without_passwords(job.definition),
             job.channel,
             job.file,
             job.paused,
@@ -194,6 +202,11 @@ class JobOperations:
             [grant for grant in await self.authority.grants.of(job.owner) if grant.job == job.name],
             self.scheduler.store.owner_rules.of(job),
         )
+
+
+def _without_passwords(definition: api.JobDefinition) -> api.JobDefinition:
+    headers = webhooks.without_passwords(definition.webhook_headers)
+    return replace(definition, webhook_headers=headers)
 
 
 def _reached(client: Client, job: StoredJob) -> bool:

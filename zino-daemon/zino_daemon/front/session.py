@@ -25,7 +25,15 @@ GATEWAYS: dict[str, tuple[Op[Any, Any], ...]] = {
     bridge.ACCOUNT: (api.BRIDGE_PAIR, api.BRIDGE_REPORT),
 }
 """Accounts that are nobody without a token, each with what it may call even so."""
-_LASTING = (api.BRIDGE_REPORT, api.ASK, api.FOLLOW, api.WATCH, api.JOB_RUN)
+_LASTING = (
+    api.BRIDGE_REPORT,
+    api.ASK,
+    api.FOLLOW,
+    api.WATCH,
+    api.JOB_RUN,
+    api.OUTBOX_FOLLOW,
+    api.OUTBOX_RETRY,
+)
 
 
 @dataclass(eq=False)

@@ -2,15 +2,16 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.policy.callers import caller_for
-from zino_common.prompt.record import Call, Result
+from zino_common.policy.callers import Caller, caller_for
+from zino_common.prompt.record import Call, Result, Turn
 from zino_common.service.link import OutcomeUnknown
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Request
@@ -20,6 +21,7 @@ from ..authority.authorizer import Authorizer, Publisher, RunningCall
 from ..authority.role_scope import RoleScope
 from ..journal import Entry
 from ..services.registry import Services
+from .store import StoredJob
 
 T = TypeVar("T")
 
@@ -28,6 +30,10 @@ _PAUSES = (0, 0, 0, 1, 2, 4, 8, 15, 30)
 """Seconds before each try, so that they outlast crashes that something else causes."""
 _WAYS_OUT = ("mail", "host")
 """No report leaves without a permission of one of these kinds."""
+
+
+class _Unsent(Exception):
+    """So that the audit trail has the call as failed."""
 
 
 @dataclass
@@ -46,8 +52,12 @@ class JobCall:
         """Raises if the script never started."""
         return await self._retry_on_crash(partial(self._check, executor, script))
 
-    async def deliver(self, report: ops.Deliver) -> None:
-        await self._retry_on_crash(partial(self._deliver, report))
+    async def deliver(
+        self, of: api.JobDefinition, report: ops.Deliver, audited: set[str] | None = None
+    ) -> ops.Sent:
+        """As the default agent, since the report may be that the job's own is gone."""
+        call = Call(report.call_id, "report", {"mail_to": of.mail_to, "webhook": of.webhook})
+        return await self._retry_on_crash(partial(self._deliver, call, report, audited))
 
     async def _retry_on_crash(self, work: Callable[[], Awaitable[T]]) -> T:
         """If zino-exc ends under it, it begins again only if it can have done nothing."""
@@ -85,14 +95,14 @@ class JobCall:
                 raise ZinoError("failed", f"its check didn't start. {result.text}")
             return result
 
-    async def _deliver(self, report: ops.Deliver) -> None:
-        """As the default agent, since the report may be that the job's own is gone."""
-        where = {"mail_to": report.mail_to, "webhook": report.webhook}
-        running = RunningCall(
-            Call(report.call_id, "report", where), "the job's report", brings_content=False
-        )
-        async with self._authorized(running, await self._scope(), _WAYS_OUT) as (ticket, _):
-            await self.services.require("exc").call(ops.DELIVER, report, ticket)
+    async def _deliver(self, call: Call, report: ops.Deliver, audited: set[str] | None) -> ops.Sent:
+        running = RunningCall(call, "the job's report", brings_content=False, audited=audited)
+        with contextlib.suppress(_Unsent):
+            async with self._authorized(running, await self._scope(), _WAYS_OUT) as (ticket, _):
+                sent = await self.services.require("exc").call(ops.DELIVER, report, ticket)
+                if sent.problem:
+                    raise _Unsent
+        return sent
 
     async def _scope(self) -> RoleScope:
         ticket = self.entry.ticket
@@ -123,3 +133,18 @@ class JobCall:
             raise
         finally:
             await authorizer.close(running, outcome)
+
+
+def call_entry(services: Services, job: StoredJob, owner: Caller, run_id: str) -> Entry:
+    definition = job.definition
+    ticket = owner.ticket(services.settings, job.channel, definition.project or api.DEFAULT_PROJECT)
+    record = Turn(run_id, time.time(), definition.message)
+    return Entry(replace(ticket, turn_id=run_id), record, agent=definition.agent, job=job.name)
+
+
+def require_owner(job: StoredJob, owner: Caller) -> None:
+    """That they may still use ZINO. A run passes no socket that would tell."""
+    if owner.uid is None:
+        raise ZinoError("not_found", f"its owner, {owner.user}, has no account")
+    if job.group and job.group not in owner.groups:
+        raise ZinoError("forbidden", f"its owner, {owner.user}, has left the group {job.group}")

@@ -1,7 +1,6 @@
 """One run of a job: its check, its turn or workflow, and its report."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,7 +15,6 @@ from zino_common.prompt import tokens
 from zino_common.prompt.record import Text, Turn
 from zino_common.schedule import reports
 from zino_common.service import logs
-from zino_common.service.link import OutcomeUnknown
 from zino_common.wire.operation import Ticket
 
 from ..authority import Authority
@@ -26,7 +24,8 @@ from ..services.registry import Services
 from ..turn.intake import new_entry
 from ..turn.turns import Turns
 from . import workflows
-from .job_call import JobCall
+from .delivery import Delivery
+from .job_call import JobCall, call_entry, require_owner
 from .store import Progress, Stage, Store, StoredJob
 
 MAX_RESULT_BYTES = 64_000
@@ -43,6 +42,7 @@ class Run:
     history: History
     turns: Turns
     store: Store
+    delivery: Delivery
     job: StoredJob
     progress: Progress
     approvals: Approvals = "none"
@@ -55,10 +55,6 @@ class Run:
         self._entries: list[Entry] = []
         self._work: asyncio.Task[None] | None = None
         self._cancelled = self._leaving = False
-
-    @property
-    def is_sending(self) -> bool:
-        return self.record.ended is not None and self.progress.stage == "acting"
 
     def publish(self, event: object) -> None:
         if isinstance(event, api.Denied) and len(self.record.denied) < MAX_DENIALS:
@@ -108,7 +104,6 @@ class Run:
             self.job.seen = self.progress.seen
         reports.to_log(record, reports.body(record), trouble=record.outcome in reports.TROUBLE)
         if record.outcome in ("ok", *reports.TROUBLE):
-            await self.store.save(self.job, [self.progress])
             await self._report()
         await self.store.save(self.job, [self.progress], settled=True)
 
@@ -194,17 +189,8 @@ class Run:
         return turn.feed.result()
 
     def _call_entry(self, owner: Caller) -> Entry:
-        definition, run_id = self._definition, self.record.run_id
-        project = definition.project or api.DEFAULT_PROJECT
-        ticket = owner.ticket(self.services.settings, self.job.channel, project)
-        entry = Entry(
-            replace(ticket, turn_id=run_id),
-            Turn(run_id, time.time(), definition.message),
-            approvals=self.approvals,
-            rules=self._rules(),
-            agent=definition.agent,
-            job=self.job.name,
-        )
+        entry = call_entry(self.services, self.job, owner, self.record.run_id)
+        entry.approvals, entry.rules = self.approvals, self._rules()
         self._entries.append(entry)
         return entry
 
@@ -216,9 +202,8 @@ class Run:
         entry = self._call_entry(owner)
         # A turn that ended well is in the channel already.
         lines = [reports.body(record)] if record.outcome != "ok" or definition.workflow else []
-        if definition.mail_to or definition.webhook:
-            await self._send(owner, entry)
-        lines += filter(None, [record.undelivered])
+        report = reports.report(record)
+        lines += await self.delivery.deliver(self.job, self.progress, report, self._call(entry))
         try:
             if marks and lines:
                 await self.authority.grants.mark(entry.ticket, marks[0])
@@ -241,33 +226,7 @@ class Run:
             turn.outside = bool((await self.authority.grants.standing(of)).marked)
             await self.services.call("mem", ops.STORE_TURN, turn, of)
 
-    async def _send(self, owner: Caller, entry: Entry) -> None:
-        """By mail and to the webhook, at most once."""
-        if self.progress.stage == "done":
-            return
-        try:
-            if self.progress.stage == "acting":
-                raise OutcomeUnknown("stopping", "ZINO stopped while it was on its way")
-            if not self.job.file:  # A file's addresses are root's choice.
-                require_owner(self.job, owner)
-            report = reports.for_sending(self.job.definition, self.job.channel, self.record)
-            await self._call(entry).deliver(report)
-        except OutcomeUnknown as error:
-            self._undelivered("may or may not have been sent", error)
-        except Exception as error:
-            self._undelivered("was not sent", error)
-        with contextlib.suppress(ZinoError):  # The channel is still to be told.
-            await self._reach("done")
-
     def _undelivered(self, what: str, error: Exception) -> None:
         line = f"The report {what}: {logs.explained(error, 'the report')}"
         self.record.undelivered = " ".join(filter(None, (self.record.undelivered, line)))
         reports.to_log(self.record, line, trouble=True)
-
-
-def require_owner(job: StoredJob, owner: Caller) -> None:
-    """That they may still use ZINO. A run passes no socket that would tell."""
-    if owner.uid is None:
-        raise ZinoError("not_found", f"its owner, {owner.user}, has no account")
-    if job.group and job.group not in owner.groups:
-        raise ZinoError("forbidden", f"its owner, {owner.user}, has left the group {job.group}")

@@ -35,8 +35,6 @@ _NAP_SECONDS = 30
 """Timers don't notice that the clock was set, or that the machine slept."""
 _CORRECTION_SECONDS = 3 * 3600
 """A clock that is set back by less is waited for, so that no time comes twice."""
-_SENDING_SECONDS = 5
-"""How long a stop waits for reports that are on their way."""
 
 
 class Scheduler:
@@ -79,12 +77,7 @@ class Scheduler:
         for run in self._runs:
             run.leave()
         tasks = [*self._timers, *self._runs.values()]
-        sending = {task for run, task in self._runs.items() if run.is_sending}
-        for task in set(tasks) - sending:
-            task.cancel()
-        if sending:
-            await asyncio.wait(sending, timeout=_SENDING_SECONDS)
-        for task in sending:
+        for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 

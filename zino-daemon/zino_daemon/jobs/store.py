@@ -1,8 +1,8 @@
 """Jobs and their runs, as the daemon's database keeps them."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from sqlite3 import Connection
 from typing import Literal
 
@@ -10,6 +10,8 @@ from zino_common.api import JobDefinition, JobRun, OwnerRules
 from zino_common.config.settings import Rule
 from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
+
+from ..outbox import store as outbox
 
 KEPT_RUNS = 200
 """For each job and outcome, so that quiet runs push out no failure."""
@@ -56,8 +58,10 @@ class Progress:
     token: str | None = None
     """The one that started it."""
     stage: Stage = "acting"
-    """Of its check, and once it has ended, of sending its report. `acting` is on disk before either
-    can act, and neither is then begun again. The first release kept no stage."""
+    """Of its check: `acting` is on disk before that can act, and it is then not begun again.
+
+    Once the run has ended, `done` says that its report is in the outbox, and `acting` that a
+    release without one was sending it. The first release kept no stage."""
 
 
 class Store:
@@ -70,7 +74,12 @@ class Store:
         return [decode(StoredJob, json.loads(text)) for (text,) in rows]
 
     async def save(
-        self, job: StoredJob, runs: Sequence[Progress] = (), *, settled: bool = False
+        self,
+        job: StoredJob,
+        runs: Sequence[Progress] = (),
+        *,
+        settled: bool = False,
+        also: Callable[[Connection], None] | None = None,
     ) -> None:
         """In one transaction, so no run falls due without a record. A settled one is reported."""
         row = (*job.key, to_json(job))
@@ -89,6 +98,8 @@ class Store:
                            WHERE owner = ? AND job = ? AND outcome = ? AND settled
                            ORDER BY rowid DESC LIMIT -1 OFFSET ?)"""
             db.executemany(statement, [(*each[1:4], KEPT_RUNS) for each in rows])
+            if also:
+                also(db)
 
         await self._database.run(work)
 
@@ -104,11 +115,24 @@ class Store:
         query = """SELECT progress FROM job_runs WHERE owner = ? AND job = ?
                    ORDER BY rowid DESC LIMIT ?"""
         rows = await self._database.execute(query, *job.key, limit)
-        return [decode(JobRun, json.loads(text)["run"]) for (text,) in reversed(rows)]
+        runs = [decode(JobRun, json.loads(text)["run"]) for (text,) in reversed(rows)]
+        return await self._database.read(lambda db: [_as_it_stands(db, run) for run in runs])
+
+    async def as_it_stands(self, run: JobRun) -> JobRun:
+        return await self._database.read(lambda db: _as_it_stands(db, run))
+
+    async def undelivered(self, run: JobRun) -> list[str]:
+        return await self._database.read(lambda db: outbox.undelivered(db, run.run_id))
 
     async def unsettled(self) -> list[Progress]:
         query = "SELECT progress FROM job_runs WHERE NOT settled ORDER BY rowid"
         return [decode(Progress, json.loads(t)) for (t,) in await self._database.execute(query)]
+
+
+def _as_it_stands(db: Connection, run: JobRun) -> JobRun:
+    """What became of its report is not stored with it, since later tries change that."""
+    lines = filter(None, [*outbox.undelivered(db, run.run_id), run.undelivered])
+    return replace(run, undelivered=" ".join(lines) or None)
 
 
 class RulesOfOwners:

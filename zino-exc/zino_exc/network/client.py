@@ -24,6 +24,10 @@ _DEFAULTS = {"user-agent": f"ZINO/{__version__}", "accept": "*/*"}
 _OURS = {"host", "connection", "content-length", "transfer-encoding", "accept-encoding", "upgrade"}
 
 
+class Unanswered(ZinoError):
+    """The request may have been taken, but no whole response came."""
+
+
 @contextlib.asynccontextmanager
 async def request(
     method: str, url: Url, headers: Mapping[str, str], body: bytes, permit: Permit | ops.Permitted
@@ -32,11 +36,12 @@ async def request(
     head = _head(method, url, headers, body)
     wire = HttpConnection(h11.CLIENT, *await outbound.connect(url.host, url.port, permit))
     try:
-        with _explained(url):
-            if url.scheme == "https":
+        if url.scheme == "https":
+            with _explained(url, ZinoError):
                 await wire.writer.start_tls(
                     _tls(), server_hostname=url.host, ssl_handshake_timeout=_HANDSHAKE_SECONDS
                 )
+        with _explained(url, Unanswered):
             yield await wire.ask(head, body)
     finally:
         wire.writer.transport.abort()
@@ -62,17 +67,17 @@ def _head(method: str, url: Url, given: Mapping[str, str], body: bytes) -> h11.R
 
 
 @contextlib.contextmanager
-def _explained(url: Url) -> Iterator[None]:
+def _explained(url: Url, failure: type[ZinoError]) -> Iterator[None]:
     try:
         yield
     except ssl.SSLCertVerificationError as error:
         problem = f"the certificate of {url.target} is not trusted: {error.verify_message}"
-        raise ZinoError("unavailable", problem) from None
+        raise failure("unavailable", problem) from None
     except (h11.ProtocolError, zlib.error):
-        raise ZinoError("unavailable", f"{url.target} sent a broken or partial response") from None
+        raise failure("unavailable", f"{url.target} sent a broken or partial response") from None
     except OSError as error:
         problem = f"the connection to {url.target} broke: {str(error) or 'it was closed'}"
-        raise ZinoError("unavailable", problem) from None
+        raise failure("unavailable", problem) from None
 
 
 @cache

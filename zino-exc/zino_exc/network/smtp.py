@@ -4,16 +4,19 @@ import asyncio
 import base64
 import contextlib
 import email.utils
+import os
 import re
 import smtplib
 import socket
 import ssl
+import threading
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from email.header import Header
 from typing import Self
 
+from zino_common import ops
 from zino_common.config.settings import Smtp
 from zino_common.errors import ZinoError
 from zino_common.policy import mailboxes
@@ -25,6 +28,8 @@ MAX_SUBJECT = 200
 STEP_SECONDS = 30
 SECONDS = 120
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
+
+Refusals = dict[str, tuple[int, bytes]]
 
 # smtplib blocks, and a server that hangs must not use up the shared threads.
 _AT_ONCE = 4
@@ -40,6 +45,10 @@ class Email:
     text: str
     user: str
     """For whom ZINO sends it."""
+    key: str | None = None
+    """With `time`, what makes each try of a report the same message."""
+    time: float | None = None
+    repeat: bool = False
 
     @classmethod
     def of(cls, to: Iterable[str], subject: str, text: str, user: str, masker: Masker) -> Self:
@@ -66,27 +75,44 @@ def configured(smtp: Smtp | None) -> Smtp:
 
 async def send(server: Smtp, mail: Email) -> None:
     """Fails also if only some recipients were refused. After `timeout`, it may have been sent."""
+    sent = await attempt(server, mail, mail.to)
+    if sent.problem:
+        raise ZinoError("timeout" if sent.unsure else "unavailable", sent.problem)
+
+
+async def attempt(server: Smtp, mail: Email, recipients: list[str]) -> ops.Sent:
     secret, port = password(server), server.port or _PORTS[server.security]
-    loop, code = asyncio.get_running_loop(), "unavailable"
+    loop, begun, sent = asyncio.get_running_loop(), threading.Event(), ops.Sent()
+    refused: Refusals = {}
     try:
         async with _slots, asyncio.timeout(SECONDS):
-            refused = await loop.run_in_executor(_senders, _send, server, port, secret, mail)
+            given = (server, port, secret, mail, recipients, begun)
+            refused = await loop.run_in_executor(_senders, _send, *given)
+        sent.reached = [address for address in recipients if address not in refused]
         if not refused:
-            return
-        accepted = ", ".join(address for address in mail.to if address not in refused)
-        problem = f"{_refusals(refused)}; it was sent to {accepted}"
+            return sent
+        problem = f"{_refusals(refused)}; it was sent to {', '.join(sent.reached)}"
     except OSError as error:
         problem = _explained(error)
-        code = "timeout" if _is_timeout(error) else code
+        if isinstance(error, smtplib.SMTPRecipientsRefused):
+            refused = error.recipients
+        elif isinstance(error, smtplib.SMTPResponseException):
+            sent.lasting = error.smtp_code >= 500
+        else:  # A thread that was too slow goes on, and may yet send it.
+            sent.unsure = begun.is_set() or type(error) is TimeoutError
+    sent.refused = [address for address, (code, _) in refused.items() if code >= 500]
     problem = Masker({"tools.smtp.password": secret} if secret else {}).text(problem)
-    raise ZinoError(code, f"the mail server {server.host}:{port} {problem[:2000]}")
+    sent.problem = f"the mail server {server.host}:{port} {problem[:2000]}"
+    return sent
 
 
 def password(server: Smtp) -> str:
     return "" if server.password is None else resolved(server.password, "tools.smtp.password")
 
 
-def _send(server: Smtp, port: int, secret: str, mail: Email) -> dict[str, tuple[int, bytes]]:
+def _send(
+    server: Smtp, port: int, secret: str, mail: Email, to: list[str], begun: threading.Event
+) -> Refusals:
     name = socket.gethostname()
     client: smtplib.SMTP
     if server.security == "tls":
@@ -100,7 +126,8 @@ def _send(server: Smtp, port: int, secret: str, mail: Email) -> dict[str, tuple[
             client.starttls(context=_tls(server))
         if server.user:
             _log_in(client, server.user, secret)
-        refused = client.sendmail(server.sender, mail.to, _rendered(server.sender, mail))
+        begun.set()
+        refused = client.sendmail(server.sender, to, _rendered(server.sender, mail))
         with contextlib.suppress(OSError):  # It is accepted, however the server takes its leave.
             client.quit()
     return refused
@@ -128,18 +155,19 @@ def _log_in(client: smtplib.SMTP, user: str, secret: str) -> None:
 
 def _rendered(sender: str, mail: Email) -> bytes:
     """Not by EmailMessage, which decodes an encoded word in a value, line breaks and all."""
+    domain = sender.partition("@")[2]
     headers = {
         "From": f"ZINO <{sender}>",
         "To": ",\r\n ".join(mail.to),
         "Subject": _header(mail.subject),
-        "Date": email.utils.formatdate(localtime=True),
-        "Message-ID": email.utils.make_msgid(domain=sender.partition("@")[2]),
+        "Date": email.utils.formatdate(mail.time, localtime=True),
+        "Message-ID": f"<{mail.key or os.urandom(16).hex()}@{domain}>",
         "Auto-Submitted": "auto-generated",
         "X-ZINO-User": _header(mail.user),
         "MIME-Version": "1.0",
         "Content-Type": "text/plain; charset=utf-8",
         "Content-Transfer-Encoding": "base64",
-    }
+    } | ({"X-ZINO-Repeat": "true"} if mail.repeat else {})
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     body = base64.encodebytes(re.sub(r"\r\n?|\n", "\r\n", mail.text).encode())
     return f"{head}\r\n".encode() + body.replace(b"\n", b"\r\n")
@@ -175,7 +203,7 @@ def _explained(error: OSError) -> str:
     return f"can't be used: {error.strerror or error}"
 
 
-def _refusals(refused: dict[str, tuple[int, bytes]]) -> str:
+def _refusals(refused: Refusals) -> str:
     return "refused " + ", ".join(f"{to} ({_reply(*reply)})" for to, reply in refused.items())
 
 
