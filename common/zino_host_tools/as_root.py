@@ -12,6 +12,7 @@ import select
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -47,21 +48,27 @@ def main() -> None:
 
 
 def _serve(order: Order) -> None:
-    with contextlib.suppress(OSError):  # Some containers forbid it.
-        read_only.enter()
     scope = Scope(order.hidden, partial(_ask, "approve"), may_resolve=partial(_ask, "may_resolve"))
     scope.sudo_user, scope.callers = int(os.environ["SUDO_UID"]), order.callers
     scope.withheld = order.withheld
     threading.Thread(target=_stop_at_hangup, args=[scope.stop], daemon=True).start()
+    ok, text = look(order, scope, _ask)
+    _send(ok=ok, text=text)
+
+
+def look(order: Order, scope: Scope, ask: Callable[..., bool]) -> tuple[bool, str]:
+    """For zino-host too. From here on, this process can change no file."""
+    with contextlib.suppress(OSError):  # Some containers forbid it.
+        read_only.enter()
     try:
-        query = tools.plan(order.tool, order.arguments)
-        if not (set(query.paths) <= set(order.paths) or _ask("permit", *query.paths)):
+        query = tools.plan(order.tool, order.arguments, listed=scope.listed)
+        if not (set(query.paths) <= set(order.paths) or ask("permit", *query.paths)):
             raise ZinoError("forbidden", "it leads to a path that the policy keeps out")
-        _send(ok=True, text=query.run(scope))
+        return True, query.run(scope)
     except (ZinoError, OSError) as error:
-        _send(ok=False, text=str(error))
+        return False, str(error)
     except Exception:
-        _send(ok=False, text=f"The look failed, which is a bug: {traceback.format_exc(-1)}")
+        return False, f"The look failed, which is a bug: {traceback.format_exc(-1)}"
 
 
 def _stop_at_hangup(stop: threading.Event) -> None:

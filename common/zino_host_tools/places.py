@@ -5,6 +5,7 @@ import os
 import pwd
 import re
 import stat
+from collections.abc import Sequence
 from functools import cached_property
 
 from . import accounts, mounts
@@ -55,7 +56,9 @@ _ELSEWHERE = "it reads nothing in /tmp, /dev or /media, and only harmless parts 
 class Places:
     """For one call. Paths are absolute and normal."""
 
-    def __init__(self, *, confined: bool, caller: int) -> None:
+    def __init__(self, *, confined: bool, caller: int, listed: Sequence[str] = ()) -> None:
+        """Root may have `listed` a folder in /tmp or /media for zino-host."""
+        self._listed = [each for each in listed if under(os.path.dirname(each), "/tmp", "/media")]
         self._confined = confined
         self._caller = caller
         self._folders: dict[str, str | None] = {"/": None}
@@ -140,7 +143,7 @@ class Places:
 
     @cached_property
     def _wider(self) -> set[str]:
-        return _both_names(*WIDER)
+        return _both_names(*WIDER) | set(self._listed)
 
     @cached_property
     def _homes(self) -> set[str]:

@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from zino_common.errors import ZinoError, brief
@@ -33,6 +33,8 @@ class Scope:
     """Whom this looks for, if it runs as root through sudo."""
     withheld: list[str] = field(default_factory=list)
     """The looking tools that this turn lacks. No other shows what they would."""
+    listed: list[str] | None = None
+    """In zino-host, the paths that root has listed. All others are hidden."""
     lacking: dict[str, bool] = field(default_factory=dict)
     """Kept by `lacks`, as `callers` is by `as_caller`."""
     callers: dict[str, str] = field(default_factory=dict)
@@ -62,14 +64,31 @@ class Scope:
     @cached_property
     def places(self) -> Places:
         caller = os.getuid() if self.sudo_user is None else self.sudo_user
-        return Places(confined=self.confined, caller=caller)
+        return Places(confined=self.confined, caller=caller, listed=self.listed or [])
 
     def mounts(self) -> list[mounts.Mount]:
         """Through sudo this process's own are all read-only, but its parent has the host's."""
         return mounts.table("self" if self.sudo_user is None else os.getppid())
 
     def hides(self, path: str) -> bool:
-        return any(paths.matches(pattern, path) for pattern in self._hidden_by_any_name)
+        by_policy = any(paths.matches(pattern, path) for pattern in self._hidden_by_any_name)
+        return by_policy or self.is_unlisted(path)
+
+    def is_unlisted(self, path: str) -> bool:
+        """Whether it, or the folder that it is really in, is neither listed nor on the way."""
+        if (listed := self.listed) is None:
+            return False
+        folder, name = os.path.split(path)
+        names = {os.path.normpath(each) for each in (path, os.path.join(self._real(folder), name))}
+        return not all(
+            mounts.under(each, *listed) or any(mounts.under(top, each) for top in listed)
+            for each in names
+        )
+
+    @cached_property
+    def _real(self) -> Callable[[str], str]:
+        """A walk asks about every file of a folder."""
+        return lru_cache(64)(os.path.realpath)
 
     def require_judged(self, *names: str) -> None:
         """Of one file. The policy has ruled on its names, but not on a link that leads to it."""

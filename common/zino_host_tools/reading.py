@@ -35,7 +35,7 @@ class Content:
     whole: bool
 
 
-def plan(arguments: Arguments, *, confined: bool) -> Query:
+def plan(arguments: Arguments, *, confined: bool, listed: list[str] | None = None) -> Query:
     path, pattern = text_of(arguments, "path"), text_of(arguments, "pattern", 200)
     count, offset = _number(arguments, "lines", 1000) or 200, _number(arguments, "offset", 10**9)
     if not path.startswith("/"):
@@ -43,7 +43,7 @@ def plan(arguments: Arguments, *, confined: bool) -> Query:
     if arguments.get("permissions"):
         named = [_normal(path)]
         return Query(f"permissions of {path}", partial(permissions.described, path), named)
-    real = resolved(path, Scope(confined=confined))
+    real = resolved(path, Scope(confined=confined, listed=listed))
 
     def answer(scope: Scope) -> str:
         try:
@@ -83,6 +83,8 @@ def resolved(path: str, scope: Scope) -> str:
     real = os.path.realpath(path)
     if why := scope.places.closed(real):
         raise ZinoError("bad_request", f"{path} leads to a place that is not read, as {why}")
+    if scope.is_unlisted(path) or scope.is_unlisted(real):
+        raise ZinoError("forbidden", f"{path} is outside the paths that root has listed")
     return real
 
 

@@ -63,3 +63,19 @@ class Console:
     def _note(self, number: int, _: object) -> None:
         self._signalled |= number != signal.SIGINT
         self.interrupted |= number == signal.SIGINT
+
+
+class Unattended(Console):
+    """For zino-host: only a signal stops the plan, and its output is kept."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.output: list[str] = []
+        self.record: object = None
+
+    def is_abandoned(self) -> bool:
+        return self._signalled
+
+    def send(self, **event: object) -> None:
+        self.record = event.get("record", self.record)
+        self.output.append(str(event.get("output", "")))

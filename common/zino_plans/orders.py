@@ -31,8 +31,8 @@ def serve() -> None:
     console.send(begun=True)
     work: dict[str, Callable[..., Report]] = {
         "inspect": _inspect,
-        "apply": _apply,
-        "undo": _undo,
+        "apply": apply,
+        "undo": undo,
         "confirm": _confirm,
         "drop": _drop,
     }
@@ -54,7 +54,7 @@ def inspect(path: str, follow: bool, read: bool, whole: bool) -> paths.Facts:
     return paths.inspect(paths.resolved(path, follow=follow), read=read, whole=whole)
 
 
-def _apply(console: Console, folder: str, plan: object) -> Report:
+def apply(console: Console, folder: str, plan: object) -> Report:
     record, store = decoded(plan), Store(Path(folder))
     with contextlib.ExitStack() as held:
         transaction = Transaction(record, store, console)
@@ -84,7 +84,7 @@ def _apply(console: Console, folder: str, plan: object) -> Report:
     return {"command": last and asdict(last)}
 
 
-def _undo(console: Console, folders: list[str], adopted: dict[str, Any], force: bool) -> Report:
+def undo(console: Console, folders: list[str], adopted: dict[str, Any], force: bool) -> Report:
     """Newest first. `adopted` has, by folder, the records that are not stored yet."""
     for store in map(Store, map(Path, folders)):
         if given := adopted.get(str(store.folder)):

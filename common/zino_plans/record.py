@@ -123,6 +123,10 @@ class Record:
     """It is taken back."""
     stays: list[str] = field(default_factory=list)
     """What taking it back has left, a sentence each."""
+    allowed_as: str = ""
+    """If zino-host made it: `any plan`, or `the action NAME`."""
+    asked: bool = True
+    """Whether it took someone's yes."""
     version: int = VERSION
 
     @property

@@ -26,8 +26,9 @@ class Misfit(ZinoError):
 
 
 class FilePreview:
-    def __init__(self, own_folder: str) -> None:
-        self._own_folder = own_folder
+    def __init__(self, own_folder: str, *, blind: bool) -> None:
+        """If `blind`, it shows the steps' own text, and nothing of what the files hold."""
+        self._own_folder, self._blind = own_folder, blind
         self.needs_root = False
         self.private = False
         """Whether it changes the content of a file that not everyone may read."""
@@ -125,17 +126,22 @@ class FilePreview:
         if step.content is None and (old is None or unseen):
             if not late:
                 raise Misfit("not_found", f"there is no file {step.path}; write creates one")
-            entry.diff = diff(*(f"{text}\n".encode() for text in (step.old, step.new)))
+            entry.diff = _as_written(step)
             return "Change this file, as the steps above leave it:", []
         new = self._new_content(step, old)
         if old is None and not step.mode:
             is_secret = secrets.held_back(step.path, step.content or "")
             step.mode = "440" if "/sudoers.d/" in step.path else "600" if is_secret else None
-        entry.diff = diff(old, new)
+        if not self._blind:
+            entry.diff = diff(old, new)
+        else:
+            entry.diff = _as_written(step) if step.content is None else diff(None, new)
         planned = replace(now, kind="file", mode=now.mode if old is not None else 0o644)
         self._planned[step.path] = replace(planned, content=base64.b64encode(new).decode())
         verb = "Change" if old is not None else "Create or replace" if late else "Create"
-        same = ["Its content is so already."] * (new == old)
+        if self._blind and old is not None and step.content is not None:
+            verb = "Replace all of"
+        same = ["Its content is so already."] * (new == old and not self._blind)
         return f"{verb} this file:", same + _access(step, now) + _overridden(step.path, old)
 
     def _new_content(self, step: Step, old: bytes | None) -> bytes:
@@ -146,7 +152,7 @@ class FilePreview:
                 new = step.content.encode()
         except ZinoError as error:
             raise Misfit(error.code, f"{step.path}: {error.message}") from None
-        if new == old and not (step.mode or step.owner or self._has_other_steps):
+        if new == old and not (step.mode or step.owner or self._has_other_steps or self._blind):
             raise Misfit("bad_request", f"that would change nothing in {step.path}")
         if len(new) > paths.MAX_FILE_BYTES:
             raise ZinoError("too_large", "a file may hold at most 1 MiB")
@@ -189,7 +195,7 @@ class FilePreview:
         if now.size > paths.MAX_FILE_BYTES and now.device == os.stat(store).st_dev:
             details.append("This frees no space, as the copy for undo is on the same file system.")
         if now.data is not None and b"\0" not in now.data and now.data.count(b"\n") <= 40:
-            entry.diff = "" if _is_secret(now) else diff(now.data, None)
+            entry.diff = "" if self._blind or _is_secret(now) else diff(now.data, None)
         return f"Remove this {'folder' if now.kind == 'folder' else 'file'}:", details
 
     def _chmod(self, entry: Entry, now: Facts, late: bool) -> tuple[str, list[str]]:
@@ -223,6 +229,10 @@ def diff(old: bytes | None, new: bytes | None) -> str:
     texts = ((data or b"").decode(errors="backslashreplace") for data in (old, new))
     # As `diff -u` has it, a range of one line gives no length.
     return re.sub(r"(?m)^@@ .*", lambda head: head[0].replace(",1 ", " "), diffs.unified(*texts))
+
+
+def _as_written(step: Step) -> str:
+    return diff(*(f"{text}\n".encode() for text in (step.old, step.new)))
 
 
 def _wanted(step: Step) -> list[Wanted]:

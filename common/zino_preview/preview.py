@@ -37,6 +37,8 @@ class Reader(Protocol):
 
     def check_paths(self, paths: list[str]) -> None: ...
 
+    def check_files(self, found: list[paths.Facts]) -> None: ...
+
     def may_read_secrets(self, paths: list[str]) -> None: ...
 
     def inspect_as_root(self, wanted: list[Wanted], secret: list[str]) -> list[object]:
@@ -52,13 +54,16 @@ class Preview:
     """Whether its output may quote a file that the model must not see."""
 
 
-def of_plan(plan: Plan, reader: Reader, tool: str, own_folder: str) -> Preview:
-    """`own_folder` is for the record, unless the plan takes sudo.
+def of_plan(
+    plan: Plan, reader: Reader, tool: str, own_folder: str, *, blind: bool = False
+) -> Preview:
+    """`own_folder` is for the record, unless the plan takes sudo. See FilePreview for `blind`.
 
     The commands of host_run and host_edit call sudo themselves, and make no plan root's.
     """
     steps = [replace(step) for step in plan.steps]
-    files = _look_at_files(steps, reader, own_folder)
+    files = FilePreview(own_folder, blind=blind)
+    _look_at_files(steps, reader, files)
     for command in plan.commands:
         _validate(command)
     making = _Making(files)
@@ -93,20 +98,19 @@ def of_plan(plan: Plan, reader: Reader, tool: str, own_folder: str) -> Preview:
     return Preview(record, sections + _ending(record, as_root), sudo, files.private)
 
 
-def _look_at_files(steps: list[Step], reader: Reader, own_folder: str) -> FilePreview:
+def _look_at_files(steps: list[Step], reader: Reader, files: FilePreview) -> None:
     """Nothing is said of a file's content before the policy and the user have allowed it."""
     named = [step.path for step in steps if step.path]
     real = [*map(os.path.realpath, named), *map(os.path.normpath, named)]
     reader.check_paths(checked := list(dict.fromkeys(real)))
-    closed = (files := FilePreview(own_folder)).look(steps)
-    if closed:
+    if closed := files.look(steps):
         files.take(closed, reader.inspect_as_root(closed, files.secret_files(steps)))
     touched = (path for facts in files.found.values() for path in (facts.path, *facts.inside))
     if more := [path for path in touched if path not in checked]:
         reader.check_paths(checked + more)
+    reader.check_files(list(files.found.values()))
     if secret := files.secret_files(steps):
         reader.may_read_secrets(secret)
-    return files
 
 
 class _Making:

@@ -1,5 +1,6 @@
 """The parts that a question is made of."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -15,10 +16,15 @@ class Section:
 
 
 def plain(sections: Iterable[Section]) -> str:
-    """For a screen of any width. Behind its margin, no text can pass for a heading."""
+    """For a phone, which may wrap any line. Only a heading has the mark, or any symbol like it."""
     rows = []
     for section in sections:
-        rows.append(escaped(section.heading, kept=""))
+        rows.append(f"\N{BLACK SQUARE} {escaped(section.heading, kept='')}")
         lines = section.text.removesuffix("\n").split("\n") if section.text else []
-        rows += [f"| {escaped(line)}" for line in lines]
+        rows += [f"| {_without_symbols(escaped(line))}" for line in lines]
     return "\n".join(rows)
+
+
+def _without_symbols(text: str) -> str:
+    symbols = (each for each in set(text) if unicodedata.category(each) in ("So", "Sm"))
+    return text.translate({ord(each): ascii(each)[1:-1] for each in symbols})

@@ -6,20 +6,24 @@ answer is {"done": ...} or {"code": ..., "error": ...}. Before it, a look may se
 """
 
 from dataclasses import field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from ..lazy import dataclass
-from .consent import SignedConsent
+from ..typed import Shape
+from .consent import Line, SignedConsent
 
 SOCKET = "/run/zino/host.sock"
 FOLDER = "/etc/zino/host"
+
+RequestId = Annotated[str, Shape(32, r"\A[0-9a-f]{32}\Z", "32 hexadecimal digits")]
+RecordId = Annotated[str, Shape(20, r"\A[0-9]{20}\Z", "a record's 20 digits")]
 
 
 @dataclass
 class ForUser:
     """The arguments of `list`."""
 
-    user: str
+    user: Line
     """Only zino-daemon and root may name another than themselves."""
 
 
@@ -72,7 +76,7 @@ class Change:
     """The arguments of host_plan."""
     action: str | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
-    undo: str | None = None
+    undo: RecordId | None = None
     """An outcome's `record`."""
 
 
@@ -95,20 +99,20 @@ class Prepared:
 
 @dataclass
 class Apply(Prepare):
-    request_id: str
-    """32 hexadecimal digits. Nothing is applied twice under one."""
+    request_id: RequestId
+    """Nothing is applied twice under one."""
     consent: SignedConsent | None = None
     shown: str | None = None
     """In place of a consent, from a user's own connection: the digest of the question."""
-    channel: str | None = None
-    turn_id: str = ""
+    channel: Line | None = None
+    turn_id: Annotated[str, Shape(200, r"\A[\w.:-]*\Z", "a turn's id")] = ""
 
 
 @dataclass
 class Recall(ForUser):
     """The arguments of `outcome`, for a caller that lost its connection."""
 
-    request_id: str
+    request_id: RequestId
 
 
 @dataclass

@@ -75,7 +75,9 @@ def _addresses(name: str, scope: Scope, *options: str) -> list[str]:
 
 def _tells_nothing(name: str, scope: Scope) -> bool:
     """A lookup carries its name to whoever runs that domain, so a made-up one could carry data."""
-    if _NO_ONES.fullmatch(name) or name == os.uname().nodename.lower():
+    # Even these pass through name servers, which zino-host's caller could not reach by itself.
+    is_no_ones = scope.listed is None and _NO_ONES.fullmatch(name)
+    if is_no_ones or name == os.uname().nodename.lower():
         return True
     deadline = time.monotonic() + _SEARCH_SECONDS
     for top in (places.SETTINGS, *_OTHER_SETTINGS):

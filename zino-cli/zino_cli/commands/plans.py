@@ -14,7 +14,7 @@ from zino_common.errors import ZinoError, brief
 from zino_host_tools import accounts
 from zino_plans import plan as plans
 from zino_plans.plan import Step
-from zino_preview import preview
+from zino_preview import outcome, preview
 from zino_preview.file_preview import diff
 from zino_preview.section import Section
 from zino_sdk.client.blocking import call
@@ -187,7 +187,7 @@ def _recover(options: argparse.Namespace, plan_id: str) -> int:
     done = recovery.finish(found) if found else []
     records.tell_the_model(options.socket, None)
     result = [{"goal": each.goal, "state": each.state, "stays": each.stays} for each in done]
-    said = sanitize("\n".join(map(recovery.outcome, done))) or "no plan is half done"
+    said = sanitize("\n".join(map(outcome.of_undo, done))) or "no plan is half done"
     show(options.json, {"plans": result}, said)
     return exits.OK if all(each.state == "reverted" for each in done) else exits.FAILED
 

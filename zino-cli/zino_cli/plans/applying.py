@@ -9,11 +9,11 @@ from typing import Protocol
 
 from zino_common.errors import ZinoError
 from zino_host_tools import secrets
+from zino_plans.paths import Facts
 from zino_plans.plan import Plan
 from zino_plans.record import Record
-from zino_preview import preview
+from zino_preview import outcome, preview
 from zino_preview.file_preview import Wanted
-from zino_preview.outcome import outcome
 from zino_preview.section import Section
 
 from ..terminal import consent
@@ -75,6 +75,9 @@ class Application:
         self._paths = paths
         self._referee("pending", paths)
 
+    def check_files(self, found: list[Facts]) -> None:
+        """Only the user sees the diffs, so they may hold anything."""
+
     def may_read_secrets(self, paths: list[str]) -> None:
         """Whether an edit fits would tell the model something of the secret."""
         if not self._released.issuperset(paths):
@@ -119,7 +122,7 @@ class Application:
             raise report.error
         record = report.records[0]
         records.note_told([record])
-        ok, summary = record.state in ("applied", "unconfirmed"), outcome(record)
+        ok, summary = record.state in ("applied", "unconfirmed"), outcome.of_plan(record)
         done = Applied(ok, secrets.masked(summary), secrets.masked("".join(report.output)))
         if shown.private:  # A check that fails quotes the file.
             reason = record.why.partition("\n")[0]

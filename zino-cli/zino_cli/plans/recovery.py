@@ -4,6 +4,7 @@ import time
 
 from zino_common.errors import ZinoError, brief
 from zino_plans.record import Record
+from zino_preview import outcome
 
 from ..terminal.keyboard import find_keyboard
 from ..terminal.output import complain, when
@@ -24,7 +25,7 @@ def attend(*, may_ask: bool) -> None:
     due = list(filter(is_due, found)) if may_ask and find_keyboard() else []
     if due:
         try:
-            applying.say("\n".join(map(outcome, finish(due))))
+            applying.say("\n".join(map(outcome.of_undo, finish(due))))
         except ZinoError as error:
             complain(f"{error.message}; `zino-cli plans recover` asks again")
     for each in found:
@@ -49,11 +50,6 @@ def finish(found: list[Found]) -> list[Record]:
     opening = "A plan was cut short, and the machine is between its old state and the new."
     half_done = any(each.is_half_done for each in found)
     return undo.take_back(found[::-1], True, opening * half_done)
-
-
-def outcome(record: Record) -> str:
-    done = "Taken back" if record.state == "reverted" else "NOT all taken back"
-    return "\n".join([f"{done}: {record.goal}", *record.stays])
 
 
 def started(record: Record) -> float:
