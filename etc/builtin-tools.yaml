@@ -148,8 +148,8 @@ job:
     Schedule work. `add` takes a name, the `message` that you will get with nothing of this
     conversation, and one of `cron`, `every` (such as 15m), `at` (2030-01-31 09:00), `after` (2h)
     or `time` (18:30), with `days` that repeat (weekdays) or one `day` (tomorrow). With `check`,
-    a bash script, you are woken only when it fails or its output changes. `trial` runs it once now,
-    to collect approvals.
+    a bash script, or `look`, host tool calls (host_status show=problems), you are woken only when
+    the output changes. `alert` tells of each line once, and of its end. `trial` runs it now, for approvals.
   parameters:
     type: object
     properties:
@@ -165,6 +165,8 @@ job:
       day: {type: string}
       timezone: {type: string}
       check: {type: string}
+      look: {type: array, items: {type: string}}
+      alert: {type: boolean}
       mail_to: {type: array, items: {type: string}}
       trial: {type: boolean}
     required: [action]

@@ -41,13 +41,29 @@ class Mount:
 
 def table(process: int | str = "self") -> list[Mount]:
     """As that process sees them. Of several on one path, the uppermost."""
-
-    def plain(field: str) -> str:
-        return re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), field)
-
-    lines = os.fsdecode(Path(f"/proc/{process}/mounts").read_bytes()).rstrip("\n").split("\n")
-    found = (Mount(*map(plain, line.split(" ")[:4])) for line in lines)
+    found = parsed(os.fsdecode(Path(f"/proc/{process}/mounts").read_bytes()))
     return list({mount.path: mount for mount in found}.values())
+
+
+def parsed(text: str) -> list[Mount]:
+    """In the format of fstab(5)."""
+    rows = (re.findall(r"[^ \t\r]+", line) for line in text.removeprefix("\ufeff").split("\n"))
+    return [
+        Mount(*map(_plain, [*row, "defaults"][:4]))
+        for row in rows
+        if len(row) >= 3 and not row[0].startswith("#")
+    ]
+
+
+def frozen() -> set[str]:
+    """The mount points whose file system itself is read-only, and not just this view of it."""
+    lines = os.fsdecode(Path("/proc/self/mountinfo").read_bytes()).rstrip("\n").split("\n")
+    options = {_plain(row[4]): row[-1].split(",") for row in (line.split(" ") for line in lines)}
+    return {path for path, each in options.items() if "ro" in each or "emergency_ro" in each}
+
+
+def _plain(field: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), field)
 
 
 def under(path: str, *folders: str) -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from zino_common import ops
 from zino_common.prompt import repairs
-from zino_common.prompt.attachments import Attachment, attachments_in, request_in
+from zino_common.prompt.attachments import Attachment, attachments_in, job_note_in, request_in
 from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import SENT_BACK, Call, Interjection, Result, Step
 
@@ -38,6 +38,11 @@ class Task(ops.NextStep):
     def request(self) -> str:
         """What the message asks for. With a schema, it ends in words that aren't the user's."""
         return "" if self.has_schema else request_in(self.message)
+
+    @cached_property
+    def job_note(self) -> str:
+        """It may quote a check's output, so it is evidence, and asks for nothing."""
+        return job_note_in(self.message) if self.in_job else ""
 
     @cached_property
     def attachments(self) -> list[Attachment]:

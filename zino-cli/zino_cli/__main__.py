@@ -16,6 +16,7 @@ from .terminal.output import complain, print_json
 # Each one's module in commands/, and its summary.
 COMMANDS = {
     "agents": ("definitions", "list the agents that --agent can choose"),
+    "alerts": ("alerts", "watch disks, units, certificates and security upgrades"),
     "approvals": ("approvals", "list and answer what turns are waiting for"),
     "ask": ("ask", "send a message (the default command)"),
     "audit": ("status", "show or verify the audit trail"),

@@ -59,7 +59,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         delivery = Delivery(services, authority, store, outbox)
         new_run = partial(Run, services, authority, history, turns, store, delivery)
         scheduler = Scheduler(services, authority.grants, store, new_run)
-        turns.own_tools["job"] = partial(tool.job, scheduler)
+        turns.own_tools["job"] = partial(tool.job, scheduler, authority.tokens)
         proposals = Proposals(journal.database)
         turns.own_tools["host_plan"] = proposals.propose
         authorities = AuthorityOperations(services, authority, turns, scheduler)

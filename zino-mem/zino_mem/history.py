@@ -9,6 +9,7 @@ from zino_common import api, clock, ops
 from zino_common.config.settings import HistoryKind
 from zino_common.errors import ZinoError
 from zino_common.prompt import tokens
+from zino_common.prompt.attachments import without_job_note
 from zino_common.prompt.image_budget import GONE, ImageBudget, in_results, without_images
 from zino_common.prompt.record import Turn, answer, is_bare
 from zino_common.storage.database import to_json
@@ -113,7 +114,10 @@ def index_turn(
 ) -> None:
     if is_bare(turn.steps, turn.stop_reason):
         return
-    texts, source = (turn.message, answer(turn.steps)), f"channel {ticket.channel}"
+    texts, source = (
+        (without_job_note(turn.message), answer(turn.steps)),
+        f"channel {ticket.channel}",
+    )
     # A fork has the same turns, and each channel keeps a memory of its own.
     query = 'SELECT 1 FROM memories WHERE "user" = ? AND project = ? AND name = ? AND channel != ?'
     taken = db.execute(query, (ticket.owner, project, turn.turn_id, span.channel)).fetchone()

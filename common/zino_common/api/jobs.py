@@ -13,7 +13,18 @@ from .scope import Count, PlainName, Whose
 
 JobText = Annotated[str, Shape(32_000, r"\S", "some text")]
 JobOutcome = Literal[
-    "running", "ok", "quiet", "failed", "missed", "skipped", "interrupted", "cancelled"
+    "running",
+    "ok",
+    "quiet",
+    "failed",
+    "missed",
+    "skipped",
+    "interrupted",
+    "cancelled",
+    "denied",
+    "proposed",
+    "problem",
+    "resolved",
 ]
 JobEvent = Approval | Decided | Denied | ToolStart | ToolDone
 
@@ -51,6 +62,10 @@ class JobDefinition:
     webhook_headers: dict[str, str] = field(default_factory=dict)
     webhook_template: Annotated[str, Shape(8000, r"\S", "some text")] | None = None
     """The body, in place of the usual JSON."""
+    look: list[Annotated[str, Shape(4096, r"\S", "a call")]] = field(default_factory=list)
+    """Such as `host_status show=disks`. Their results are the check's input, or stand for it."""
+    alert: bool = False
+    """Whether it tells of each problem once, and again when that is over."""
 
 
 @dataclass
@@ -83,6 +98,10 @@ class JobRun:
     """Why its report hasn't got everywhere."""
     plan_ids: list[str] = field(default_factory=list)
     """The plans that it proposed."""
+    summary: str | None = None
+    """What happened, in one line, where the outcome doesn't say it all."""
+    held_back: bool = False
+    """Whether it was left unreported, as it would have told nothing new."""
 
 
 @dataclass
@@ -98,6 +117,8 @@ class Job:
     grants: list[Grant]
     owner_rules: OwnerRules | None = None
     """They bind it as well as `definition.rules`."""
+    problems: list[str] = field(default_factory=list)
+    """Those that an alert has reported, and that aren't over."""
 
 
 @dataclass
@@ -136,6 +157,8 @@ class RunJob(NamedJob):
     """Wake the model whatever the check says, keep approvals for the job, and send nothing."""
     approvals: Literal["none", "client", "wait"] = "none"
     """Who answers in a trial. No other run asks."""
+    check_only: bool = False
+    """A trial with no model, whose `text` is what the check finds."""
 
 
 @dataclass

@@ -31,6 +31,10 @@ class Execute:
     """Patterns for the skills that the turn may use."""
     mounts: list[str] = field(default_factory=list)
     """The host's paths that the user may see, read-only and at the same place."""
+    stdin: str | None = field(default=None, kw_only=True)
+    """For code. It is in a file too, for an interpreter that reads its script from there."""
+    bare: bool = field(default=False, kw_only=True)
+    """Whether a program that succeeds gives its standard output alone, with no hints."""
 
 
 @dataclass

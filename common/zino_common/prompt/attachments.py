@@ -12,6 +12,7 @@ INTERPRETERS = {"py": "python3", "sh": "bash", "js": "node"}
 
 _LONGEST_REQUEST = 1500
 _OPENING = "\n\n[Attached: "
+_JOB_NOTE = "\n\n[From ZINO, not from the user]\n"
 _INTRODUCTION = re.compile(
     re.escape(_OPENING) + r"(.{1,300}), ([\d,]{1,15}) bytes\]"
     r"(?:\n\[It has [^;]*?(?:, in ([\w-]+))?;.*\])?(?:\n(.+))?"
@@ -65,6 +66,20 @@ def without_attachments(message: str) -> str:
     return message.partition(_OPENING)[0]
 
 
+def with_job_note(message: str, note: str) -> str:
+    return f"{message}{_JOB_NOTE}{note}"
+
+
+def without_job_note(message: str) -> str:
+    """Every job's note has much the same words, which would make all their turns seem alike."""
+    return message.partition(_JOB_NOTE)[0]
+
+
+def job_note_in(message: str) -> str:
+    """What a job's check has found, and what ZINO says of the run."""
+    return message.partition(_JOB_NOTE)[2]
+
+
 def request_in(message: str) -> str:
-    """The part of a message that says what is wanted, without a long paste or an attachment."""
-    return without_attachments(message)[:_LONGEST_REQUEST]
+    """The part of a message that says what is wanted: no long paste, attachment or job's note."""
+    return without_attachments(without_job_note(message))[:_LONGEST_REQUEST]

@@ -13,10 +13,11 @@ _OF_THE_HOST = re.compile(
 )
 
 
-def warning(check: str | None) -> str | None:
-    if not (found := _OF_THE_HOST.search(check or "")):
+def warning(check: str | None, looks: list[str] | None = None) -> str | None:
+    """With looks, a path in the script is more likely something to find in their output."""
+    if looks or not (found := _OF_THE_HOST.search(check or "")):
         return None
     return (
         f"a check runs in the sandbox, so `{found[0]}` there sees the sandbox, not this machine. "
-        "To watch the machine, leave the check out and ask in the message, as a job has host tools"
+        "To watch the machine, give the job a `look`, such as 'host_status show=disks'"
     )

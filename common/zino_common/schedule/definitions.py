@@ -11,7 +11,7 @@ from ..config.settings import Name
 from ..errors import ZinoError
 from ..policy import mailboxes
 from ..typed import Invalid, decode, decoder
-from . import schedule, webhooks
+from . import looks, schedule, webhooks
 
 
 @dataclass
@@ -39,6 +39,10 @@ def check(definition: api.JobDefinition) -> None:
     schedule.of(definition)
     if definition.workflow and definition.agent:
         raise Invalid("can't go with `agent`; keep one of the two", ("workflow",))
+    if len(definition.look) > looks.MAX_LOOKS:
+        raise Invalid(f"holds more than {looks.MAX_LOOKS} calls", ("look",))
+    for look in definition.look:
+        looks.parse(look)
     if len(definition.mail_to) > mailboxes.MAX_RECIPIENTS:
         raise Invalid(f"holds more than {mailboxes.MAX_RECIPIENTS} addresses", ("mail_to",))
     for index, address in enumerate(definition.mail_to):
@@ -51,8 +55,17 @@ def check(definition: api.JobDefinition) -> None:
         raise Invalid("can only ask or deny; `policy.rules` can allow", ("rules",))
 
 
+def has_check(definition: api.JobDefinition) -> bool:
+    return bool(definition.check or definition.look)
+
+
+def watched(definition: api.JobDefinition) -> tuple[object, ...]:
+    """What a job has seen holds while this stays the same."""
+    return definition.check, definition.look, definition.alert
+
+
 def from_tool_call(arguments: dict[str, Any]) -> api.AddJob:
-    keys = ("message", "cron", "every", "at", "timezone", "check", "mail_to")
+    keys = ("message", "cron", "every", "at", "timezone", "check", "look", "alert", "mail_to")
     try:
         fields = {key: arguments.get(key) for key in keys} | schedule.from_words(arguments)
         decode(api.JobDefinition, fields)  # So that a mistake is named as the model wrote it.
@@ -88,6 +101,8 @@ def _read_file(path: Path) -> JobInFile:
     document = yamlfile.read(path)
     if isinstance(at := document.data.get("at"), date):
         document.data["at"] = at.isoformat()
+    if isinstance(look := document.data.get("look"), str):
+        document.data["look"] = [look]
     fields = vars(document.decode(_JobFile))
     owner = fields.pop("owner")
     definition = api.JobDefinition(**fields)

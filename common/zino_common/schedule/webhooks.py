@@ -16,7 +16,7 @@ HIDDEN = "[hidden]"
 
 _OF_A_RUN = (
     *("run_id", "job", "owner", "trigger", "due", "outcome"),
-    *("text", "count", "ended", "turn_id", "denied"),
+    *("text", "count", "ended", "turn_id", "denied", "summary", "plan_ids"),
 )
 """Named one by one, so that what a run gains doesn't leave the machine unasked."""
 _FIELDS = ("version", "channel_id", *_OF_A_RUN, "subject", "repeat")

@@ -7,6 +7,7 @@ import contextlib
 import os
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -30,6 +31,7 @@ class Certificate:
     subject: str
     names: list[str]
     public_key: str
+    is_authority: bool
 
 
 def read(path: str, scope: Scope) -> Certificate | None:
@@ -69,6 +71,29 @@ def show(name: str, scope: Scope) -> str:
     return "\n".join(lines)
 
 
+def in_use(
+    scope: Scope, minded: Callable[[str], bool]
+) -> tuple[dict[str, Certificate | None], list[str]]:
+    """The machine's own, by path, with None for a damaged one; and where more may be hidden."""
+    closed, found, seen = list[str](), dict[str, Certificate | None](), set[str]()
+    unread = []
+    for path in filter(minded, _files(places.SETTINGS, scope, closed)):
+        if "snakeoil" in path:
+            continue
+        if not (os.access(path, os.R_OK) or _is_key(path)) and os.path.exists(path):
+            unread.append(path)
+        blocks = _CERTIFICATE.findall(_text(path, scope, needed=False))
+        if blocks and blocks[0] not in seen:
+            seen.add(blocks[0])
+            each = _parsed(blocks[0], scope)
+            is_bundle = len(blocks) > 1 or "chain" in os.path.basename(path)
+            if not (is_bundle and each and each.is_authority and not each.names):
+                found[path] = each
+    likely = (folder for folder in closed if _LIKELY_FOLDER.search(folder) and minded(folder))
+    # Of certbot's closed folders, only one need be named.
+    return found, unread + [f for f in likely if not re.search(r"/letsencrypt/(?!live)", f)]
+
+
 def _files(top: str, scope: Scope, unread: list[str]) -> list[str]:
     if not os.path.isdir(top):
         return [top]
@@ -106,7 +131,7 @@ def _text(path: str, scope: Scope, *, needed: bool) -> str:
 
 
 def _parsed(block: str, scope: Scope) -> Certificate | None:
-    wanted = ["-dates", "-subject", "-ext", "subjectAltName", "-pubkey"]
+    wanted = ["-dates", "-subject", "-ext", "subjectAltName,basicConstraints", "-pubkey"]
     said = programs.run(["openssl", "x509", "-noout", *wanted], scope, block.encode()).text
     facts = re.search(r"notBefore=(.+) GMT\nnotAfter=(.+) GMT\nsubject=(.*)", said)
     if not (facts and (key := _PUBLIC_KEY.search(said))):
@@ -115,7 +140,7 @@ def _parsed(block: str, scope: Scope) -> Certificate | None:
         datetime.strptime(facts[n], "%b %d %H:%M:%S %Y").replace(tzinfo=UTC) for n in (1, 2)
     )
     names = re.findall(r"(?:DNS|IP Address):([^,\s]+)", said[facts.end() :])
-    return Certificate(start, end, facts[3][:200], names, key[1])
+    return Certificate(start, end, facts[3][:200], names, key[1], "CA:TRUE" in said)
 
 
 class _Keys:

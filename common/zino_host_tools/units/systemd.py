@@ -97,11 +97,12 @@ def absent(title: str) -> Unit:
     return Unit({"LoadState": "not-found", "Description": title})
 
 
-def show(names: list[str], scope: Scope) -> list[Unit]:
+def show(names: list[str], scope: Scope, only: str = "") -> list[Unit]:
     """Not `systemctl status`, which shows the command lines of others' processes."""
     if not names:
         return []
-    text = programs.run([*SYSTEMCTL, "show", "--", *names], scope).checked()
+    chosen = [f"--property={only}"] if only else []
+    text = programs.run([*SYSTEMCTL, "show", *chosen, "--", *names], scope).checked()
     units = []
     for block in text.split("\n\n"):
         properties = dict[str, str]()

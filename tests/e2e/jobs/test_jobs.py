@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import platform
 import re
 import shlex
 import sqlite3
@@ -17,7 +18,7 @@ from support.mail import MailServer
 from support.model import Model, Refuse, Say, bash, call, text_of
 from support.zino import Zino, eventually
 
-ME = getpass.getuser()
+ME, HOST = getpass.getuser(), platform.node().partition(".")[0]
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +105,7 @@ def test_a_watch_wakes_the_model_only_on_a_change_or_a_failure(zino):
     assert "It is now:\ndisk-full" in text_of(zino.model.messages[-1])
     assert (run(zino, "watch")["outcome"], len(zino.model.requests)) == ("quiet", 2)
     change("touch broken")
-    assert run(zino, "watch")["outcome"] == "ok"
+    assert run(zino, "watch")["summary"] == "the check of job watch failed"
     assert "The check failed" in text_of(zino.model.messages[-1])
     assert f"job watch of {ME}: ok: It is full." in zino.log
 
@@ -141,7 +142,7 @@ def test_a_failure_is_reported_everywhere_without_a_model(zino):
     zino.model.default = Refuse(500, {"error": {"message": "out of order"}})
     done = zino.cli("jobs", "run", "doomed")
     assert (done.returncode, "out of order" in done.stderr) == (1, True)
-    assert zino.mail.received[-1].message["Subject"] == "ZINO job doomed: failed"
+    assert zino.mail.received[-1].message["Subject"] == f"{HOST}: job doomed failed"
     assert "out of order" in history(zino, "doomed")
     assert f"job doomed of {ME}: failed" in zino.log
 
@@ -319,6 +320,6 @@ def test_downtime_loses_no_run_and_repeats_none(zino):
     assert outcomes(zino, "checking") == ["interrupted"]
     assert [(r["outcome"], r["count"]) for r in runs(zino, "hourly")] == [("missed", 3)]
     eventually(lambda: "3 runs from" in history(zino, "hourly"))
-    assert zino.mail.received[-1].message["Subject"] == "ZINO job hourly: missed"
+    assert zino.mail.received[-1].message["Subject"] == f"{HOST}: job hourly missed its time"
     assert len(zino.model.requests) == 4
     assert zino.run_tool(bash("cat count"), channel_id="job-talking") == "ran"

@@ -89,7 +89,11 @@ class _Review:
 
     def _given(self) -> str:
         """All that the model has been told, or said before this turn."""
-        texts = [self._task.request, *(result.text for _, result in self._done)]
+        texts = [
+            self._task.request,
+            self._task.job_note,
+            *(result.text for _, result in self._done),
+        ]
         texts += [
             s.text for s in self._task.steps if isinstance(s, Interjection) and not sent_back_for(s)
         ]

@@ -22,6 +22,7 @@ _FORMS = {
     "show": "NAME",
     "run": "NAME",
     "trial": "NAME",
+    "check": "NAME",
     "runs": "NAME",
     "pause": "NAME",
     "resume": "NAME",
@@ -42,7 +43,8 @@ _DEFINING = {
     "webhook": ("URL", "also post each report there"),
     "webhook_template": ("TEXT", 'its body, such as {"text": "{{text}}"}'),
 }
-_KEYS = (*_DEFINING, "mail_to", "chat", "catch_up")
+_KEYS = (*_DEFINING, "look", "alert", "mail_to", "chat", "catch_up")
+_ANSWERED = ("ok", "proposed", "problem", "resolved")
 _SHORT = {"channel": ["-c"], "model": ["-m"]}
 
 
@@ -51,6 +53,8 @@ def jobs_command(parser: Parser) -> int:
     add = parser.add_argument_group("for add").add_argument
     for key, (metavar, about) in _DEFINING.items():
         add(*_SHORT.get(key, []), f"--{key.replace('_', '-')}", metavar=metavar, help=about)
+    add("--look", action="append", metavar="CALL", help="such as 'host_status show=disks'")
+    add("--alert", action="store_true", help="tell of each problem once, and when it is over")
     add("--mail-to", action="append", metavar="ADDRESS", help="also mail each report there")
     add("--webhook-header", action="append", metavar="'NAME: VALUE'", help="for the webhook")
     add("--chat", action="store_true", help="also send each report to your paired chat accounts")
@@ -73,8 +77,9 @@ def jobs_command(parser: Parser) -> int:
         sync.send_job_rules(client, required=action == "add")
         if action == "add":
             return _add(options, client, *words)
-        if action in ("run", "trial"):
-            record = _run(options, client, words[0], trial=action == "trial")
+        if action in ("run", "trial", "check"):
+            manner = {"trial": action != "run", "check_only": action == "check"}
+            record = run(options, client, words[0], **manner)
             print_json(record) if options.json else _print_run(record)
             return _status(record)
         named = {"name": words[0] if words else None, "user": options.user}
@@ -106,14 +111,14 @@ def _add(options: argparse.Namespace, client: Client, name: str, message: str) -
     definition["message"] = message
     named = {"name": name, "user": options.user}
     job = client.call("job.add", definition=definition, replace=options.replace, **named)
-    if warning := checks.warning(options.check):
+    if warning := checks.warning(options.check, options.look):
         complain(f"warning: {warning}")
     trial = None
     if options.at and not options.no_trial:
         complain(f"not tried, as a trial would do it early; for grants: zino-cli jobs trial {name}")
     elif not options.no_trial and (options.wait or find_keyboard()):
         complain("made the job; trying it once, to ask for what it needs")
-        trial = _run(options, client, name, trial=True)
+        trial = run(options, client, name, trial=True)
         job = client.call("job.show", **named)
     elif not options.no_trial:
         complain(f"nobody is there to ask, so it has no grants; see: zino-cli jobs trial {name}")
@@ -132,14 +137,18 @@ def _headers(lines: list[str]) -> dict[str, str]:
     return headers
 
 
-def _run(options: argparse.Namespace, client: Client, name: str, *, trial: bool) -> api.JobRun:
+def run(
+    options: argparse.Namespace, client: Client, name: str, *, trial: bool, check_only: bool = False
+) -> api.JobRun:
     keyboard = find_keyboard() if trial and not options.wait else None
+    is_bare = check_only or options.no_stdin
     client.open(
         "job.run",
         name=name,
         user=options.user,
-        input=None if options.no_stdin else inputs.inline(inputs.piped(), "for a job") or None,
-        wait=not options.detach,
+        input=None if is_bare else inputs.inline(inputs.piped(), "for a job") or None,
+        wait=check_only or not options.detach,
+        check_only=check_only,
         trial=trial,
         approvals="wait" if options.wait else "client" if keyboard else "none",
     )
@@ -152,23 +161,26 @@ def _run(options: argparse.Namespace, client: Client, name: str, *, trial: bool)
 
 
 def _status(record: api.JobRun) -> int:
-    well = record.outcome in ("ok", "quiet", "skipped", "running")
+    well = record.outcome in (*_ANSWERED, "quiet", "skipped", "running")
     return exits.OK if well and not record.undelivered else exits.FAILED
 
 
 def _print_run(record: api.JobRun) -> None:
     if record.outcome == "running":
         print(record.run_id)
-    elif record.outcome != "ok":
+    elif record.outcome not in _ANSWERED:
         complain(": ".join(filter(None, (record.job, record.outcome, record.text))))
     elif record.text:
         print(sanitize(record.text))
+    for plan_id in record.plan_ids:
+        complain(f"it has only proposed a plan; to apply it: zino-cli plans apply {plan_id}")
     for problem in filter(None, (*record.denied, record.undelivered)):
         complain(problem)
 
 
 def _row(record: api.JobRun) -> list[object]:
     outcome = record.outcome + (", undelivered" if record.undelivered else "")
+    outcome += ", not reported" * record.held_back
     return [when(record.due), record.trigger, outcome, " ".join(record.text.split())[:100]]
 
 
@@ -191,6 +203,7 @@ def _facts(job: api.Job) -> list[str]:
     facts["mail_to"] = ", ".join(definition.mail_to)
     headers = vars(definition.webhook_headers).items()
     facts["webhook_headers"] = "\n".join(f"{name}: {value}" for name, value in headers)
+    facts["look"], facts["problems"] = "\n".join(definition.look), "\n".join(job.problems)
     facts["executor"] = definition.check and definition.executor
     if followed := job.owner_rules:
         facts[f"rules of {followed.file}"] = "\n".join(map(_described, followed.rules))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, advise
-from zino_common.schedule import webhooks
+from zino_common.schedule import definitions, webhooks
 from zino_common.storage.database import to_json
 from zino_common.wire.operation import Nothing
 
@@ -99,17 +99,21 @@ class JobOperations:
         scheduler, caller = self.scheduler, client.caller
         job = await self._find(client, wanted, anyones=caller.user == STARTER and not caller.token)
         own = caller.administers or job.owner == caller.user
+        wanted.trial |= wanted.check_only
         if not own and (wanted.trial or wanted.input):
             raise ZinoError("forbidden", "only its owner may give a job input, or a trial")
         if "jobs" not in client.rights.scopes:
             own = False  # A hook gives input, and learns only the outcome.
             if wanted.trial:
                 raise ZinoError("forbidden", "this token needs the scope jobs for a trial")
+        if wanted.check_only and not definitions.has_check(job.definition):
+            raise ZinoError("bad_request", f"the job {job.name!r} has no check and no look")
         await client.audit("run job", f"{job.owner}:{job.name}")
         events = asyncio.Queue[api.JobEvent | None]()
         started = await scheduler.run_now(
             job,
             trial=wanted.trial,
+            check_only=wanted.check_only,
             given=wanted.input,
             approvals=wanted.approvals,
             listener=events.put_nowait if own else None,
@@ -201,6 +205,7 @@ class JobOperations:
             last[0] if last else None,
             [grant for grant in await self.authority.grants.of(job.owner) if grant.job == job.name],
             self.scheduler.store.owner_rules.of(job),
+            [each.line for each in job.problems if not each.over],
         )
 
 

@@ -10,7 +10,9 @@ from typing import TypeVar
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
+from zino_common.policy import tool_files
 from zino_common.policy.callers import Caller, caller_for
+from zino_common.policy.host_access import HOST_READ
 from zino_common.prompt.record import Call, Result, Turn
 from zino_common.service.link import OutcomeUnknown
 from zino_common.wire.operation import Nothing, Ticket
@@ -21,11 +23,11 @@ from ..authority.authorizer import Authorizer, Publisher, RunningCall
 from ..authority.role_scope import RoleScope
 from ..journal import Entry
 from ..services.registry import Services
+from ..turn import looking
 from .store import StoredJob
 
 T = TypeVar("T")
 
-CHECK_OUTPUT_BYTES = 8192
 _PAUSES = (0, 0, 0, 1, 2, 4, 8, 15, 30)
 """Seconds before each try, so that they outlast crashes that something else causes."""
 _WAYS_OUT = ("mail", "host")
@@ -46,11 +48,13 @@ class JobCall:
     publisher: Publisher
     before_acting: Callable[[], Awaitable[None]]
     """Awaited before the call is allowed anything that it could act on."""
+    lacked_root: bool = False
+    """Whether zino-host, though in use, couldn't be asked for the last look."""
     _acted: bool = False
 
-    async def check(self, executor: str, script: str) -> Result:
-        """Raises if the script never started."""
-        return await self._retry_on_crash(partial(self._check, executor, script))
+    async def execute(self, order: ops.Execute, audited: set[str] | None = None) -> Result:
+        """A script, or a look at the host. Raises if it never started."""
+        return await self._retry_on_crash(partial(self._execute, order, audited))
 
     async def deliver(
         self, of: api.JobDefinition, report: ops.Deliver, audited: set[str] | None = None
@@ -70,24 +74,35 @@ class JobCall:
                     raise
         raise ZinoError("unavailable", "zino-exc keeps ending or hanging; see its log")
 
-    async def _check(self, executor: str, script: str) -> Result:
-        call = Call("check", executor, {"command" if executor == "bash" else "code": script})
-        running, started = RunningCall(call), list[api.ToolStart]()
-        scope, exc = await self._scope(), self.services.require("exc")
+    async def _execute(self, order: ops.Execute, audited: set[str] | None = None) -> Result:
+        call, services, started = order.call, self.services, list[api.ToolStart]()
+        running, is_look = RunningCall(call, audited=audited), call.name in HOST_READ
+        scope, exc = await self._scope(), services.require("exc")
         await scope.take(self.entry)
-        async with self._authorized(running, scope) as (ticket, authorizer):
-            catalogue = await exc.call(ops.CATALOGUE, Nothing(), ticket)
-            if all(tool.name != executor for tool in scope.offered(catalogue.tools, self.entry)):
-                problem = f"its check needs the tool {executor}, which its agent doesn't have"
+        self.lacked_root = bool(is_look and scope.on_host.failure)
+        # A look changes nothing, so it can always begin again.
+        async with self._authorized(running, scope, () if is_look else None) as (
+            ticket,
+            authorizer,
+        ):
+            catalogue = await exc.cached(ops.CATALOGUE, Nothing(), ticket)
+            known = (services.host_tools, services.settings.policy, scope.on_host.listing)
+            tools, _ = tool_files.joined(catalogue.tools, api.ClientTools(), *known)
+            running.offered = scope.offered(tools, self.entry)
+            if all(tool.name != call.name for tool in running.offered):
+                lacking = "its owner or its agent" if is_look else "its agent"
+                problem = f"its check needs the tool {call.name}, which {lacking} doesn't have"
                 raise ZinoError("forbidden", problem)
             if "before-tool" in catalogue.extension_points:
                 event = ops.Extend("before-tool", self.entry.record.message, call)
                 if reason := (await exc.call(ops.EXTEND, event, ticket)).deny:
                     await authorizer.refuse(running, reason)
-            mounts = (await authorizer.judge(executor)).mounts()
-            order = ops.Execute(call, CHECK_OUTPUT_BYTES, mounts, executor=scope.lineage.executor)
+            mounts = (await authorizer.judge(call.name)).mounts()
+            order = replace(order, mounts=mounts, executor=scope.lineage.executor)
             try:
-                result = await exc.call(ops.EXECUTE, order, ticket, started.append)
+                result = await looking.run(
+                    scope, authorizer, running, order, ticket, started.append
+                )
             finally:
                 with contextlib.suppress(ZinoError):
                     await exc.call(ops.END_TURN, Nothing(), ticket)

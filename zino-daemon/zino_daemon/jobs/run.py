@@ -9,11 +9,13 @@ from typing import Literal
 
 from zino_common import api, clock, ops
 from zino_common.config.settings import Rule
+from zino_common.config.templates import Wording
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import Caller, caller_for
 from zino_common.prompt import tokens
 from zino_common.prompt.record import Text, Turn
-from zino_common.schedule import reports
+from zino_common.schedule import briefing, reports, verdicts
+from zino_common.schedule.definitions import has_check, watched
 from zino_common.service import logs
 from zino_common.wire.operation import Ticket
 
@@ -24,6 +26,7 @@ from ..services.registry import Services
 from ..turn.intake import new_entry
 from ..turn.turns import Turns
 from . import workflows
+from .check import Check
 from .delivery import Delivery
 from .job_call import JobCall, call_entry, require_owner
 from .store import Progress, Stage, Store, StoredJob
@@ -54,11 +57,12 @@ class Run:
         self._resumed = self.progress.message is not None
         self._entries: list[Entry] = []
         self._work: asyncio.Task[None] | None = None
-        self._cancelled = self._leaving = False
+        self._cancelled = self._leaving = self._is_routine = False
 
     def publish(self, event: object) -> None:
-        if isinstance(event, api.Denied) and len(self.record.denied) < MAX_DENIALS:
-            self.record.denied.append(event.message)
+        denied = self.record.denied
+        if isinstance(event, api.Denied) and len(denied) < MAX_DENIALS:
+            denied += [] if event.message in denied else [event.message]
         if self.listener and isinstance(event, api.JobEvent):
             self.listener(event)
 
@@ -98,14 +102,35 @@ class Run:
                 record.outcome, record.text = "failed", logs.explained(error, "the job").message
         if record.ended is None:
             record.ended, self.progress.stage = time.time(), "waiting"
+            self._conclude(record.ended)
         record.text = tokens.shorten(record.text, MAX_RESULT_BYTES)
-        same_check = self.job.definition.check == self._definition.check
-        if same_check and record.outcome in ("ok", "quiet"):
-            self.job.seen = self.progress.seen
-        reports.to_log(record, reports.body(record), trouble=record.outcome in reports.TROUBLE)
-        if record.outcome in ("ok", *reports.TROUBLE):
+        if not (self._is_routine and record.outcome == "quiet"):
+            reports.to_log(record, reports.body(record), trouble=record.outcome in reports.TROUBLE)
+        if reports.is_due(record):
             await self._report()
         await self.store.save(self.job, [self.progress], settled=True)
+
+    def _conclude(self, now: float) -> None:
+        """What the job has told is stored in one commit with the report."""
+        record, progress, job = self.record, self.progress, self.job
+        if record.outcome in ("missed", "skipped", "cancelled"):
+            return
+        is_trial, known = record.trigger == "trial", job.problems
+        has_ended_well = record.outcome in ("ok", "quiet") and not progress.check_only
+        if record.outcome == "ok" and not progress.check_only:
+            verdicts.of_answer(record, check_failed=progress.check_failed)
+            if self._definition.alert and not has_check(self._definition):
+                known = verdicts.of_own_alert(record, [] if is_trial else known, now)
+        if progress.news:
+            verdicts.of_follow_up(record, progress.change, progress.news)
+        elif progress.change:
+            verdicts.of_change(record, progress.change)
+        if not (is_trial or progress.input or progress.news):
+            job.failure = verdicts.of_repeat(record, job.failure, progress.seen, now)
+        if watched(job.definition) == watched(self._definition):
+            job.seen = progress.seen if has_ended_well else job.seen
+            if not is_trial:
+                job.problems = progress.change.known if progress.change else known
 
     async def _owner(self) -> Caller:
         return await caller_for(self.job.owner, self.progress.token or self.job.token)
@@ -128,17 +153,10 @@ class Run:
         owner = await self._owner()
         require_owner(self.job, owner)
         if progress.message is None:
-            added = [f"Input:\n{progress.input}"] if progress.input else []
-            if definition.check:
-                call = self._call(self._call_entry(owner))
-                result = await call.check(definition.executor, definition.check)
-                always, progress.seen = record.trigger == "trial" or bool(added), result.text
-                news = reports.of_check(result, self.job.seen, always=always)
-                if not news and not added:
-                    record.outcome = "quiet"
-                    return
-                added += news
-            progress.message = "\n\n".join([definition.message, *added])
+            found = await self._check(owner) if has_check(definition) else []
+            if found is None:
+                return
+            progress.message = self._message(found)
             await self.store.save(self.job, [progress])
         if definition.workflow:
             given = (definition.workflow, progress.message, record.run_id)
@@ -152,8 +170,42 @@ class Run:
         if answer.stop_reason in ("answer", "cancelled"):
             record.outcome = "ok" if answer.stop_reason == "answer" else "cancelled"
         else:
-            why = f"It was stopped by {answer.limit or answer.stop_reason}."
-            record.outcome, record.text = "failed", f"{why}\n\n{answer.full_text}".strip()
+            limit = answer.limit or answer.stop_reason
+            record.outcome, record.summary = "failed", f"job {record.job} was cut off by {limit}"
+            record.text = f"It was stopped by {limit}.\n\n{answer.full_text}".strip()
+
+    async def _check(self, owner: Caller) -> list[str] | None:
+        """What the model is to be told, or None if the run ends without it."""
+        record, progress, is_trial = self.record, self.progress, self.record.trigger == "trial"
+        check = Check(self._call(self._call_entry(owner)), self.job, self._definition)
+        wakes = is_trial or bool(progress.input)
+        if self._definition.alert:
+            known = [] if is_trial else self.job.problems
+            change = progress.change = await check.compare(known, damped=not progress.news)
+            if progress.news:  # One that it has never had is left for a run that wakes the model.
+                change.known = [p for p in change.known if p.returns or p not in change.new]
+            found, wakes = briefing.of_problems(change), wakes or bool(change.new)
+        else:
+            result = await check.output()
+            progress.seen, progress.check_failed = result.text, not result.ok
+            found = briefing.of_output(result.text, result.ok, self.job.seen, always=wakes)
+            wakes = bool(found)
+            if progress.check_only:
+                record.outcome, record.text = "ok" if result.ok else "failed", result.text
+                return None
+        if wakes and not (progress.check_only or progress.news):
+            return found
+        record.outcome, self._is_routine = "quiet", check.is_routine
+        return None
+
+    def _message(self, found: list[str]) -> str:
+        definition, given = self._definition, self.progress.input
+        asked = definition.message + (f"\n\nInput:\n{given}" if given else "")
+        if definition.workflow:  # Its steps have messages of their own.
+            return "\n\n".join([asked, *found])
+        wording = Wording(self.services.folders, briefing.TEMPLATES)
+        known = [] if self.record.trigger == "trial" else self.job.problems
+        return briefing.message(wording, self.job.name, definition, asked, found, known)
 
     async def _ask(self, owner: Caller, wanted: api.Ask) -> api.Answer:
         definition = self._definition
@@ -166,7 +218,7 @@ class Run:
         )
         entry = new_entry(self.services, owner, wanted)
         entry.job = self.job.name
-        if self.progress.input or definition.check:
+        if self.progress.input or has_check(definition):
             entry.mark = "a job's input" if self.progress.input else "a job's check"
         forgotten = clock.latest() - self.record.due > REQUEST_ID_SECONDS
         begun = self.record.turn_id or (definition.workflow and self._resumed)
@@ -182,11 +234,22 @@ class Run:
                 await self.store.save(self.job, [self.progress])
             async for event in turn.feed.follow():
                 self.publish(event)
+                if isinstance(
+                    event, api.Denied
+                ):  # A turn that goes on after a restart doesn't repeat it.
+                    await self.store.save(self.job, [self.progress])
         except asyncio.CancelledError:
             if not self._leaving:
                 turn.cancel()
             raise
-        return turn.feed.result()
+        finally:
+            self._note_plans(turn.entry.plan_ids)
+        answer = turn.feed.result()
+        self._note_plans(answer.plan_ids)
+        return answer
+
+    def _note_plans(self, plan_ids: list[str]) -> None:
+        self.record.plan_ids = list(dict.fromkeys(self.record.plan_ids + plan_ids))
 
     def _call_entry(self, owner: Caller) -> Entry:
         entry = call_entry(self.services, self.job, owner, self.record.run_id)
@@ -199,10 +262,13 @@ class Run:
         record, definition = self.record, self._definition
         owner = await self._owner()
         marks = [entry.mark for entry in self._entries if entry.mark]
+        marks += ["a job's check"] * bool(self.progress.change and not marks)
         entry = self._call_entry(owner)
         # A turn that ended well is in the channel already.
-        lines = [reports.body(record)] if record.outcome != "ok" or definition.workflow else []
-        report = reports.report(record)
+        is_told = record.outcome in ("ok", "proposed") and not definition.workflow
+        is_told |= record.outcome == "quiet" or self.progress.check_only
+        lines = [] if is_told else [reports.body(record)]
+        report = reports.report(record, self.progress.news)
         lines += await self.delivery.deliver(self.job, self.progress, report, self._call(entry))
         try:
             if marks and lines:
@@ -219,7 +285,8 @@ class Run:
         if self.history.backlog.is_on_reserve:
             raise ZinoError("storage", "the disk is full")
         of = replace(of, lease=f"report-{self.record.run_id}")
-        subject = reports.subject(self.record)
+        # It stands where a user's words do, so it holds none of a check's.
+        subject = f"ZINO job {self.record.job}: {self.record.outcome}"
         await self.history.backlog.store_channel(of)
         async with self.history.leases.holding(of, wait=True):
             turn = Turn(self.record.run_id, time.time(), subject, [Text(text)], "answer")

@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import hashlib
 import logging
 import math
 import os
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextvars import Context
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Literal
 from zino_common import api, clock
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import Caller, admitting_group, identify
-from zino_common.schedule import definitions, reports, schedule
+from zino_common.schedule import definitions, looks, reports, schedule
 from zino_common.service import logs
 from zino_common.typed import Invalid
 
@@ -58,6 +59,7 @@ class Scheduler:
         """When each job was scheduled or resumed, if that was later."""
         self._folder = Path(services.folders[-1], "jobs")
         self._runs: dict[Run, asyncio.Task[None]] = {}
+        self._held: list[tuple[str, str | None]] = []
         self._timers: list[asyncio.Task[None]] = []
         self._changing = asyncio.Lock()
         self._changed = asyncio.Event()
@@ -85,6 +87,8 @@ class Scheduler:
         """Raises whatever `add` would."""
         try:
             definitions.check(wanted.definition)
+            for look in wanted.definition.look:
+                looks.call(look, self._services.host_tools)
         except Invalid as error:
             raise ZinoError("bad_request", str(error)) from None
         due = schedule.first_due(wanted.definition)
@@ -136,6 +140,7 @@ class Scheduler:
         job: StoredJob,
         *,
         trial: bool = False,
+        check_only: bool = False,
         given: str | None = None,
         approvals: Approvals = "none",
         listener: Listener | None = None,
@@ -148,13 +153,39 @@ class Scheduler:
                 self._require(job)
                 run = self._new_run(job, "trial" if trial else "demand", time.time())
                 run.progress.input, run.listener = given, listener
-                run.progress.token = token
+                run.progress.token, run.progress.check_only = token, check_only
                 run.approvals = approvals if trial else "none"
                 await self.store.save(job, [run.progress])
                 self._launch(run)
                 return run
 
         return await asyncio.shield(begin())
+
+    async def follow_up(self, owner: str, name: str, news: api.ChatReport) -> bool:
+        """Has an alert look again with no model, and report the news with what it finds.
+
+        Returns, once that run is stored, whether its report goes to the owner's chat accounts.
+        """
+        async with self._changing:
+            job = self.jobs.get((owner, name))
+            if not (job and job.definition.alert and definitions.has_check(job.definition)):
+                return False
+            run_id = hashlib.sha256(news.report_id.encode()).hexdigest()[:24]
+            if not await self.store.has_run(run_id):
+                record = api.JobRun(run_id, name, owner, "demand", time.time())
+                progress = Progress(record, stage="waiting", news=news)
+                await self.store.save(job, [progress])
+                self._launch(self._run(job, progress))
+            return job.definition.chat
+
+    @contextlib.contextmanager
+    def holding(self, owner: str, name: str | None) -> Iterator[None]:
+        """While its plan is applied, an alert would see the host half changed."""
+        self._held.append((owner, name))
+        try:
+            yield
+        finally:
+            self._held.remove((owner, name))
 
     def cancel_started_by(self, user: str, token: str) -> None:
         for run in self._runs:
@@ -202,8 +233,9 @@ class Scheduler:
         job = self.jobs.setdefault(new.key, new)
         if job is new or _timing(job.definition) != _timing(new.definition):
             job.next_due, self._in_force[job.key] = schedule.first_due(new.definition), self._now()
-        if job.definition.check != new.definition.check:
-            job.seen = None
+        if definitions.watched(job.definition) != definitions.watched(new.definition):
+            job.seen, job.problems = None, []
+        job.failure, job.audited = None, {}
         job.definition, job.file = new.definition, new.file
         job.group, job.token = new.group, new.token
         await self.store.save(job)
@@ -282,6 +314,7 @@ class Scheduler:
             if each.fate != "run":
                 record.outcome, record.count = each.fate, each.count
                 record.text = reports.not_run(each)
+                record.held_back = each.fate == "missed" and _is_watch(job.definition)
         try:
             await self.store.save(job, [run.progress for run in runs])
         except ZinoError:
@@ -305,11 +338,17 @@ class Scheduler:
         record = api.JobRun(os.urandom(12).hex(), job.name, job.owner, trigger, due)
         if any(run.job is job and run.record.outcome == "running" for run in self._runs):
             record.outcome, record.text = "skipped", "An earlier run had not ended."
+        elif trigger == "schedule" and job.definition.alert and job.key in self._held:
+            record.outcome, record.text = "skipped", "A plan of its was being applied."
         return self._run(job, Progress(record, stage="waiting"))
 
     def _launch(self, run: Run) -> None:
+        earlier = [task for each, task in self._runs.items() if each.job is run.job]
+
         async def logged() -> None:
             try:
+                if run.progress.news and earlier:  # Any other run would have been skipped.
+                    await asyncio.wait(earlier)
                 await run.complete()
             except Exception as error:
                 problem = logs.explained(error, "the job")
@@ -321,6 +360,11 @@ class Scheduler:
 
 def _next(job: StoredJob) -> float:
     return math.inf if job.paused or job.next_due is None else job.next_due
+
+
+def _is_watch(definition: api.JobDefinition) -> bool:
+    """Then its next run sees what one that was missed would have."""
+    return (definition.alert or definitions.has_check(definition)) and not definition.at
 
 
 def _timing(definition: api.JobDefinition) -> tuple[str | None, ...]:

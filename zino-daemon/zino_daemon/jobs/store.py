@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from sqlite3 import Connection
 from typing import Literal
 
-from zino_common.api import JobDefinition, JobRun, OwnerRules
+from zino_common.api import ChatReport, JobDefinition, JobRun, OwnerRules
 from zino_common.config.settings import Rule
+from zino_common.schedule.problems import Change, Problem
+from zino_common.schedule.verdicts import Failure
 from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
 
@@ -36,6 +38,12 @@ class StoredJob:
     """The group that let its owner in when it was made. It runs only while they are in it."""
     token: str | None = None
     """The one that it was made with, which keeps an administrator's rights from its runs."""
+    problems: list[Problem] = field(default_factory=list)
+    """Those that it has reported as an alert."""
+    failure: Failure | None = None
+    audited: dict[str, list[str]] = field(default_factory=dict)
+    """For each look, digests of its records in the audit trail on `audited_day`."""
+    audited_day: int = 0
 
     @property
     def key(self) -> Key:
@@ -62,6 +70,12 @@ class Progress:
 
     Once the run has ended, `done` says that its report is in the outbox, and `acting` that a
     release without one was sending it. The first release kept no stage."""
+    check_only: bool = False
+    check_failed: bool = False
+    change: Change | None = None
+    """What an alert's check has found. The job takes it over with the run's end."""
+    news: ChatReport | None = None
+    """What became of a plan, if this run follows that up."""
 
 
 class Store:
@@ -123,6 +137,9 @@ class Store:
 
     async def undelivered(self, run: JobRun) -> list[str]:
         return await self._database.read(lambda db: outbox.undelivered(db, run.run_id))
+
+    async def has_run(self, run_id: str) -> bool:
+        return bool(await self._database.execute("SELECT 1 FROM job_runs WHERE run_id = ?", run_id))
 
     async def unsettled(self) -> list[Progress]:
         query = "SELECT progress FROM job_runs WHERE NOT settled ORDER BY rowid"

@@ -8,12 +8,13 @@ from zino_common.errors import ZinoError, advise
 from zino_common.prompt.record import Call, Result
 from zino_common.schedule import checks, definitions
 
+from ..authority.tokens import Tokens
 from ..turn.state import OpenTurn
 from .scheduler import Scheduler
 from .store import StoredJob
 
 
-async def job(scheduler: Scheduler, turn: OpenTurn, call: Call) -> Result:
+async def job(scheduler: Scheduler, tokens: Tokens, turn: OpenTurn, call: Call) -> Result:
     user = turn.scope.caller.user
     await scheduler.refresh()
     action, name = call.arguments["action"], call.arguments.get("name")
@@ -21,7 +22,7 @@ async def job(scheduler: Scheduler, turn: OpenTurn, call: Call) -> Result:
         lines = [_described(job) for job in scheduler.jobs.values() if job.owner == user]
         return Result(call.call_id, True, "\n".join(lines) or "There are no jobs.")
     if action == "add":
-        return Result(call.call_id, True, await _add(turn, call, scheduler))
+        return Result(call.call_id, True, await _add(turn, call, scheduler, tokens))
     if not (found := scheduler.jobs.get((user, str(name)))):
         names = [job.name for job in scheduler.jobs.values() if job.owner == user]
         advice = advise(str(name), names) if names else "there are no jobs"
@@ -31,7 +32,7 @@ async def job(scheduler: Scheduler, turn: OpenTurn, call: Call) -> Result:
     return Result(call.call_id, True, "Removed.")
 
 
-async def _add(turn: OpenTurn, call: Call, scheduler: Scheduler) -> str:
+async def _add(turn: OpenTurn, call: Call, scheduler: Scheduler, tokens: Tokens) -> str:
     root, wanted = turn.root.entry, definitions.from_tool_call(call.arguments)
     definition = wanted.definition
     # It gets no more than this turn has.
@@ -39,6 +40,8 @@ async def _add(turn: OpenTurn, call: Call, scheduler: Scheduler) -> str:
     shared = role.name != "default" and role.layer not in ("user", "folder")
     definition.agent, definition.rules = role.name if shared else None, root.rules
     definition.project = root.ticket.project
+    held = await tokens.of(root.ticket.user)
+    definition.chat = any(each.chat for each in held if each.name == root.ticket.token)
     scheduler.check(turn.scope.caller, wanted)
     # In the job's own channel, a trial would wait for this very turn.
     trial = call.arguments.get("trial", not definition.at)
@@ -46,8 +49,9 @@ async def _add(turn: OpenTurn, call: Call, scheduler: Scheduler) -> str:
     what = f"make the job {wanted.name}" + ", and try it once now" * trial
     await _confirm(turn, call, what, definition)
     made = await scheduler.add(turn.scope.caller, wanted)
-    said = f"Made: {_described(made)}\nIts results go to the channel {made.channel}."
-    if warning := checks.warning(definition.check):
+    place = "this chat" if definition.chat else f"the channel {made.channel}"
+    said = f"Made: {_described(made)}\nIts results go to {place}."
+    if warning := checks.warning(definition.check, definition.look):
         said += f"\nWarning: {warning}."
     if not trial:
         return said

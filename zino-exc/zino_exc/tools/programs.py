@@ -28,6 +28,8 @@ from .invocation import Invocation
 from .output import LONG, Output
 from .user_tools import UserTool
 
+_INPUT = "/run/zino/input"
+
 
 class Launch:
     """One program's way from a call to a job."""
@@ -102,6 +104,8 @@ class Launch:
     async def _script_job(self, code: str) -> Job:
         job = await self._job([*(self.executor.interpreter or [])])
         job.files[self._script] = code
+        if (given := self.call.order.stdin) is not None:
+            job.files[_INPUT], job.stdin = given, Path(_INPUT)
         if self.executor.stdin:
             job.stdin = Path(self._script)
         else:
@@ -261,6 +265,8 @@ async def run(launch: Launch) -> Output:
     )
     text, notes = _report(outcome, printed, errors, call)
     ok = outcome.exit_status == 0 and not outcome.stopped
+    if ok and call.order.bare:
+        return Output(printed.rstrip("\n"), exit_status=0)
     notes += gateway.take_refusals()
     if box.left_running and tool.code:
         notes.append(hints.BACKGROUND)

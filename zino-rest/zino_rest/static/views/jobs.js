@@ -9,7 +9,7 @@ import { joined, when } from "../format.js";
 import { entry, list, page, panel } from "./panel.js";
 
 const SCHEDULES = { every: "1h30m", cron: "30 7 * * mon-fri", at: "2030-01-31 09:00" };
-const OUTCOMES = { ok: "good", quiet: "good", failed: "bad", running: "plain" };
+const OUTCOMES = { ok: "good", quiet: "good", resolved: "good", failed: "bad", denied: "bad", problem: "bad", running: "plain" };
 
 const outcome = (run) => badge(run.outcome, OUTCOMES[run.outcome] ?? "warn");
 const scheduleOf = (definition) => Object.keys(SCHEDULES).find((kind) => definition[kind]) ?? "";
@@ -41,7 +41,7 @@ function edit(job, saved) {
 async function showRuns(job) {
   const { runs } = await get(path`jobs/${job.name}/runs`);
   dialog(`Runs of ${job.name}`, list(runs.reverse(), "It has not run yet.", (run) =>
-    [entry(run.text, joined(when(run.due), run.trigger), ...run.denied, run.undelivered), outcome(run)]));
+    [entry(run.text, joined(when(run.due), run.trigger, run.held_back && "not reported"), ...run.denied, run.undelivered), outcome(run)]));
 }
 
 export default function jobs({ title, tools, body, signal }) {
@@ -49,7 +49,7 @@ export default function jobs({ title, tools, body, signal }) {
   async function run(job, trial) {
     setTimeout(() => refresh(false), 300); // For its first approval.
     const ended = await post(path`jobs/${job.name}/runs`, trial ? { trial, approvals: "wait" } : {});
-    toast(`${job.name}: ${ended.outcome}`, ended.outcome === "failed" ? "bad" : "plain");
+    toast(`${job.name}: ${ended.outcome}`, OUTCOMES[ended.outcome] === "bad" ? "bad" : "plain");
     await card.reload();
   }
   function row(job) {
@@ -59,6 +59,8 @@ export default function jobs({ title, tools, body, signal }) {
       h("div.row", h("strong", last ? h("a", { href: channelLink(job.channel_id) }, job.name) : job.name), job.paused && badge("paused", "warn"), last && outcome(last)),
       h("p.verbatim.folded", job.definition.message),
       h("small", joined(kind ? `${kind} ${job.definition[kind]}` : "on demand", job.next_due && `next ${when(job.next_due)}`, last && `ran ${when(last.due)}`, job.file)),
+      job.problems.length > 0 && h("p.verbatim.folded", job.problems.join("\n")),
+      job.definition.look.length > 0 && h("small", `Looks: ${job.definition.look.join("; ")}`),
       rulesLine(job.owner_rules?.file, job.owner_rules?.rules), rulesLine("this job", job.definition.rules),
       h("div.row.wrap", button("Run", () => run(job, false)), button("Trial", () => run(job, true)), button("Runs", () => showRuns(job)),
         kind && button(job.paused ? "Resume" : "Pause", () => post(path`jobs/${job.name}/pause`, { paused: !job.paused }).then(card.reload)),
