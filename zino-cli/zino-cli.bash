@@ -49,6 +49,10 @@ _zino_cli() {
     allow:* | deny:* | answer:*)
         offered=$("$program" approvals list 2>/dev/null | sed -n 's/^\([^ ]*\): .*/\1/p')
         ;;
+    retry:* | drop:*)
+        [[ $command != outbox ]] ||
+            offered=$("$program" outbox 2>/dev/null | sed -n 's/^\([0-9]\+\)  .*/\1/p')
+        ;;
     "$command":*)
         offered=$("$program" "$command" --help | sed -n 's/^  {\([^}]*\)}.*/\1/p' | tr , '\n')
         ;;

@@ -22,7 +22,8 @@ def main():
         print(f"seed {options.seed}: {len(storm.sent)} turns in {time.monotonic() - began:.0f} s")
         print(f"{kills.total()} kills ({victims}); {unknown} calls with an unknown outcome")
         runs, undos = checks.job_runs(storm), storm.undos
-        print(f"{len(runs)} runs of jobs, {sum(bool(r['undelivered']) for r in runs)} cut off")
+        repeats = sum(sum(each) for way in checks.arrivals(storm).values() for each in way.values())
+        print(f"{len(runs)} runs of jobs, {repeats} reports marked as repeats")
         print(f"{len(undos)} undos, {sum(bool(undo.error) for undo in undos)} cut off or refused")
         print(f"{len(storm.mail.received)} mails and {len(storm.site.seen)} posts arrived")
         for check in checks.ALL:

@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import closing
 
 from support.zino import eventually
@@ -20,6 +20,14 @@ def job_runs(storm):
     """Once all have been reported."""
     with closing(sqlite3.connect(storm.zino.state / "daemon/journal.db")) as db:
         eventually(lambda: not db.execute("SELECT 1 FROM job_runs WHERE NOT settled").fetchall())
+
+    def is_drained():
+        left = storm.zino.op("outbox.list")["deliveries"]
+        waiting = [each["delivery_id"] for each in left if each["state"] != "failed"]
+        storm.zino.op("outbox.retry", delivery_ids=waiting)  # Which spares the pauses.
+        return not waiting
+
+    eventually(is_drained)
     return [run for job in JOBS for run in storm.zino.op("job.runs", name=job, limit=1000)["runs"]]
 
 
@@ -80,23 +88,28 @@ def repeated_effects(storm):
                 yield f"{effect} happened {count} times"
 
 
+def arrivals(storm):
+    """By way, and then by run, whether each that came was marked as a repeat."""
+    posts, mails = defaultdict(list), defaultdict(list)
+    for seen in (seen for seen in storm.site.seen if seen.body):
+        posts[json.loads(seen.body)["run_id"]].append("X-ZINO-Repeat" in seen.headers)
+    for message in (mail.message for mail in storm.mail.received):
+        mails[message["Message-ID"][1:].partition("@")[0]].append("X-ZINO-Repeat" in message)
+    return {"posted": posts, "mailed": mails}
+
+
 def reports(storm):
-    """Each arrives once by each way, or at most once if its run says that this is unknown."""
-    runs = job_runs(storm)
-    posts = Counter(json.loads(seen.body)["run_id"] for seen in storm.site.seen if seen.body)
-    mails = Counter(mail.message.get_content().strip() for mail in storm.mail.received)
-    for run_id in {*storm.run_ids, *posts} - {run["run_id"] for run in runs}:
+    """Each arrives by each way, and all but its first arrival are marked as repeats."""
+    runs, came = job_runs(storm), arrivals(storm)
+    for run_id in {*storm.run_ids, *came["posted"]} - {run["run_id"] for run in runs}:
         yield f"the run {run_id} has no record"
     for run in (run for run in runs if run["outcome"] != "skipped"):
-        if run["outcome"] != "ok":
+        if run["outcome"] != "ok" or run["undelivered"]:
             yield f"{run} did not end well"
-        unknown = "may or may not have been sent" in (run["undelivered"] or "")
-        counts = {"posted": posts[run["run_id"]]}
-        if run["job"] in MAILING:
-            counts["mailed"] = mails[run["text"]]
-        for way, count in counts.items():
-            if count not in ((0, 1) if unknown else (1,)):
-                yield f"{run} was {way} {count} times"
+        for way in ["posted", "mailed"] if run["job"] in MAILING else ["posted"]:
+            repeats = came[way][run["run_id"]]
+            if not repeats or repeats.count(False) > 1:
+                yield f"{run} was {way} {repeats.count(False)} times"
 
 
 def undos(storm):

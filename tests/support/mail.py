@@ -13,6 +13,8 @@ class MailServer:
 
     def __init__(self, *, starttls=None, tls=None, login=None):
         self.received, self.logins = [], []
+        self.refusals = {}
+        """The reply to each recipient that is turned away."""
         self.before_reply = None
         """Given each envelope that has been received, in a thread of its own."""
         self._login = login
@@ -62,6 +64,8 @@ class MailServer:
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.startswith("gone@"):
             return "550 no such user"
+        if address in self.refusals:
+            return self.refusals[address]
         envelope.rcpt_tos.append(address)
         return "250 OK"
 

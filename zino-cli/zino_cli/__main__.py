@@ -41,6 +41,7 @@ COMMANDS = {
     "memory": ("memory", "list, search, save, delete or forget memories"),
     "models": ("status", "show each model's route and health"),
     "notes": ("memory", "list, add or remove a project's notes"),
+    "outbox": ("outbox", "list, retry or drop reports that have not arrived"),
     "plans": ("plans", "list, show, apply, drop or confirm plans for the host"),
     "policy": ("approvals", "explain what would happen to a call"),
     "restore": ("backup", "bring back a backup (root)"),

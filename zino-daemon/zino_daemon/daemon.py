@@ -67,7 +67,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         operations = (
             TurnOperations(services, journal, authority, turns, bridge),
             channels := ChannelOperations(services, journal, authority, history, turns),
-            DataOperations(services, journal, authority, history, turns),
+            DataOperations(services, journal, authority, history, turns, outbox),
             PromptOperations(services, history.backlog),
             JobOperations(services, authority, scheduler),
             PlanOperations(services, proposals, turns.mail),
@@ -113,7 +113,8 @@ async def run(config_path: Path, standalone: bool) -> None:
             await transport.accept_waiting(listener)
         server.close()
         await clients.drain()
-        await asyncio.gather(scheduler.stop(), outbox.stop())
+        await outbox.stop()
+        await scheduler.stop()
         await turns.stop()
         await history.stop()
         await clients.close()

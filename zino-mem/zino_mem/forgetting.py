@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from zino_common import api, ops
+from zino_common.forgetting import FORGOTTEN
 from zino_common.prompt.image_budget import GONE, without_images
 from zino_common.prompt.record import Call, Reasoning, Step, Turn
 from zino_common.roles.children import NAMING_ARGUMENTS
@@ -16,18 +17,6 @@ from zino_common.wire.operation import Ticket
 from . import history
 from .memories import Span
 from .sql import Connection, dialect
-
-FORGOTTEN = "[forgotten]"
-
-
-def pattern_of(text: str) -> re.Pattern[str]:
-    """In any case and spacing, and also as JSON spells it inside a call's raw tokens."""
-
-    def spelled(word: str) -> str:
-        spellings = {word, json.dumps(word)[1:-1], json.dumps(word, ensure_ascii=False)[1:-1]}
-        return f"(?:{'|'.join(map(re.escape, spellings))})"
-
-    return re.compile(r"(?:\s|\\[nt])+".join(map(spelled, text.split())), re.IGNORECASE)
 
 
 def forget(db: Connection, ticket: Ticket, pattern: re.Pattern[str]) -> api.Removed:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from zino_common import api, ops
+from zino_common.forgetting import pattern_of
 from zino_common.prompt.record import Turn
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.packed import pack
@@ -90,7 +91,7 @@ async def delete(store: Store, request: Request, wanted: api.Delete) -> api.Remo
 
 
 async def forget(store: Store, request: Request, wanted: api.Forget) -> api.Removed:
-    pattern = forgetting.pattern_of(wanted.text)
+    pattern = pattern_of(wanted.text)
     removed = await store.for_ticket(request.ticket, forgetting.forget, pattern)
     return replace(removed, warning=await store.search.erase())
 

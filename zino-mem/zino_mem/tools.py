@@ -2,6 +2,7 @@
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
+from zino_common.forgetting import pattern_of
 from zino_common.prompt import tokens
 from zino_common.prompt.record import Call, Result
 from zino_common.wire.peer import Request
@@ -81,7 +82,7 @@ async def _change(store: Store, request: Request, tool: str, text: str, marked: 
 
 
 async def _forget(store: Store, request: Request, text: str) -> str:
-    ticket, pattern = request.ticket, forgetting.pattern_of(text)
+    ticket, pattern = request.ticket, pattern_of(text)
 
     def work(db: Connection) -> api.Removed:
         removed = forgetting.forget(db, ticket, pattern)

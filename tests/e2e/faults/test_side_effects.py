@@ -1,4 +1,4 @@
-"""What may have happened before a crash is not done again. Its outcome is called unknown."""
+"""What may have happened before a crash is not done again, or is marked as a repeat."""
 
 import os
 import signal
@@ -56,7 +56,7 @@ def start_job(zino, name, **fields):
 
 @pytest.mark.parametrize("victim", ["exc", "daemon"])
 @pytest.mark.parametrize("way", ["webhook", "mail_to"])
-def test_a_report_that_was_on_its_way_is_not_sent_again(zino, victim, way):
+def test_a_report_that_was_on_its_way_comes_again_as_a_repeat(zino, victim, way):
     name = f"{victim}-{way}"
     where, arrived = {
         "webhook": (zino.hook, zino.site.seen),
@@ -66,10 +66,15 @@ def test_a_report_that_was_on_its_way_is_not_sent_again(zino, victim, way):
     eventually(lambda: arrived)
     kill(zino, victim)
     zino.answer.set()
+    settled_run(zino, name)
+    zino.op("outbox.retry", all=True)  # Which spares the pause.
+    eventually(lambda: not zino.op("outbox.list")["deliveries"])
     run = settled_run(zino, name)
-    assert (len(arrived), run["outcome"]) == (1, "ok")
-    assert "may or may not have been sent" in run["undelivered"]
-    assert "may or may not have been sent" in zino.cli("history", f"job-{name}").stdout
+    assert (run["outcome"], run["undelivered"]) == ("ok", None)
+    first, second = (each.headers if way == "webhook" else each.message for each in arrived)
+    assert (first["X-ZINO-Repeat"], second["X-ZINO-Repeat"]) == (None, "true")
+    key = "X-ZINO-Report" if way == "webhook" else "Message-ID"
+    assert first[key] == second[key] and run["run_id"] in first[key]
 
 
 def test_a_report_that_had_not_left_is_still_sent(zino):
@@ -91,8 +96,7 @@ def test_a_report_that_arrived_is_not_sent_again_for_the_channels_sake(zino):
     os.kill(zino.pid("mem"), signal.SIGSTOP)
     zino.answer.set()
     with closing(sqlite3.connect(zino.state / "daemon/journal.db")) as db:
-        query = "SELECT 1 FROM job_runs WHERE job = 'stuck' AND progress ->> 'stage' = 'done'"
-        eventually(lambda: db.execute(query).fetchall())
+        eventually(lambda: not db.execute("SELECT 1 FROM outbox").fetchall())
     kill(zino, "daemon")
     run = settled_run(zino, "stuck")
     assert (run["outcome"], run["undelivered"], len(zino.site.seen)) == ("failed", None, 1)

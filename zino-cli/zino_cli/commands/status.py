@@ -33,10 +33,18 @@ def status_command(parser: Parser) -> int:
         status,
         f"zino-daemon {status.version}, up {minutes // 60} h {minutes % 60} min",
         "model: " + sanitize(status.model or "none yet; run `sudo zino-cli setup`"),
-        f"turns: {status.turns_running} running, {status.turns_waiting} waiting\n",
+        f"turns: {status.turns_running} running, {status.turns_waiting} waiting",
+        _undelivered(status),
         table(("SERVICE", "STATE", where, ""), rows),
     )
     return exits.FAILED if any(service.state == "down" for service in services) else exits.OK
+
+
+def _undelivered(status: api.Status) -> str:
+    if not (status.reports_waiting or status.reports_failed):
+        return ""
+    counts = f"{status.reports_waiting} waiting, {status.reports_failed} failed"
+    return f"undelivered reports: {counts}; see `zino-cli outbox`\n"
 
 
 def models_command(parser: Parser) -> int:

@@ -18,6 +18,7 @@ from zino_common.wire.peer import Request
 from ..authority import Authority
 from ..history import History, documents
 from ..journal import Journal
+from ..outbox import Outbox
 from ..services.registry import Services
 from ..turn.turns import Turns
 from .operation import Client, serves
@@ -45,6 +46,7 @@ class DataOperations:
     authority: Authority
     history: History
     turns: Turns
+    outbox: Outbox
     _sending: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     @serves(*_SERVICE_OF)
@@ -60,6 +62,7 @@ class DataOperations:
         """A turn that is held outside zino-mem could bring the text back, so it goes whole."""
         self.turns.last.drop(self.turns.last.of(client.subject.user))
         removed = await self.pass_on(client, wanted, "mem")
+        await self.outbox.forget(client.subject.user, wanted.text)
         warning = await self.journal.database.erase()
         if self.history.backlog.holds(client.ticket(wanted).owner):
             warning = "some of your turns wait to be stored and were not searched; try again later"

@@ -15,6 +15,7 @@ from typing import Protocol, TypeVar
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.escaping import escaped
+from zino_common.forgetting import pattern_of
 from zino_common.service import logs
 from zino_common.storage.database import Database
 
@@ -67,6 +68,8 @@ class Outbox:
         for task in tasks:
             task.cancel()
         await asyncio.gather(self._dispatcher, *tasks, return_exceptions=True)
+        with contextlib.suppress(ZinoError):  # The next start does the same.
+            await self._database.run(store.close)
 
     def wake(self) -> None:
         """For whoever has changed the outbox in a transaction of their own."""
@@ -94,9 +97,9 @@ class Outbox:
 
     async def settle(self, account: Account, how: api.Settle) -> None:
         """Also for one that was handed over before a restart. An unknown one is no error."""
-        user, token = account
+        (user, token), unsure = account, self._chats.is_repeating(account)
         for entry in await self.entries(user=user, token=token, report_id=how.report_id):
-            await self._record(entry, ops.Sent(how.error, lasting=how.lasting))
+            await self._record(entry, ops.Sent(how.error, how.lasting, unsure))
         self._chats.settled(account, how.report_id)
 
     async def entries(self, **equal: object) -> list[Entry]:
@@ -122,6 +125,9 @@ class Outbox:
 
         await self._change(work)
         self._end_tries([entry.id for entry in entries])
+
+    async def forget(self, user: str, text: str) -> None:
+        await self._database.run(partial(store.redact, user=user, pattern=pattern_of(text)))
 
     async def tried(self, entries: list[Entry]) -> None:
         """Returns once each has arrived or says why it hasn't, which is soon for any that waits."""

@@ -76,6 +76,9 @@ class Chats:
             if self._offers.get(account) is offer:
                 del self._offers[account]
 
+    def is_repeating(self, account: Account) -> bool:
+        return account in self._offers and self._offers[account].report.repeat
+
     def settled(self, account: Account, report_id: str) -> None:
         if (offer := self._offers.get(account)) and offer.report.report_id == report_id:
             offer.end(None)

@@ -5,6 +5,7 @@ Triggers in schema/7 remove the entries of a job or token that is deleted.
 
 import json
 import logging
+import re
 import time
 from collections.abc import Iterable
 from dataclasses import fields
@@ -12,6 +13,7 @@ from sqlite3 import Connection
 
 from zino_common import api, clock
 from zino_common.errors import clipped
+from zino_common.forgetting import FORGOTTEN
 from zino_common.storage.database import to_json
 from zino_common.typed import decode
 
@@ -22,7 +24,6 @@ log = logging.getLogger(__name__)
 MAX_ENTRIES = 2000
 MAX_BYTES = 32 * 2**20
 """Both for each user."""
-STOPPED = "ZINO stopped while it was on its way"
 
 _GRACE_SECONDS = 3600
 """After downtime, so that the network and zino-bridge can come up before anything is given up."""
@@ -31,7 +32,7 @@ _COLUMNS = [each.name for each in fields(Entry)]
 _CHANGING = _COLUMNS[_COLUMNS.index("expires") :]
 
 
-def entries(db: Connection, **equal: object) -> list[Entry]:
+def entries(db: Connection, /, **equal: object) -> list[Entry]:
     """Oldest first."""
     conditions = "".join(f" AND {column} = ?" for column in equal)
     query = f"SELECT {', '.join(_COLUMNS)} FROM outbox WHERE 1{conditions} ORDER BY id"
@@ -129,9 +130,36 @@ def welcome(db: Connection, user: str, token: str) -> None:
     db.execute(statement, (token, user))
 
 
-def recover(db: Connection) -> None:
+def redact(db: Connection, user: str, pattern: re.Pattern[str]) -> None:
+    def clean(text: str) -> str:
+        return pattern.sub(FORGOTTEN, text)
+
+    for entry in entries(db, user=user):
+        what = content(db, entry)
+        assert what
+        before, report = to_json(what), what.report
+        report.subject, report.text = clean(report.subject), clean(report.text)
+        if run := what.run:
+            run.text, run.denied = clean(run.text), list(map(clean, run.denied))
+        if (after := to_json(what)) != before:
+            statement = "UPDATE outbox SET subject = ?, content = ? WHERE id = ?"
+            db.execute(statement, (clipped(report.subject, _LONGEST_SUBJECT), after, entry.id))
+
+
+def _interrupt(db: Connection) -> None:
     statement = "UPDATE outbox SET state = 'waiting', repeat = 1, problem = ? WHERE state = ?"
-    db.execute(statement, (STOPPED, "sending"))
+    db.execute(statement, ("ZINO stopped while it was on its way", "sending"))
+
+
+def close(db: Connection) -> None:
+    """So that whoever waits for a run isn't told that its report has arrived."""
+    _interrupt(db)
+    statement = "UPDATE outbox SET problem = ? WHERE problem ISNULL"
+    db.execute(statement, ("ZINO stopped before it had left",))
+
+
+def recover(db: Connection) -> None:
+    _interrupt(db)
     statement = """UPDATE outbox SET due = due * told_to_wait, expires = max(expires, ?)
                    WHERE state = 'waiting'"""
     db.execute(statement, (clock.latest() + _GRACE_SECONDS,))
@@ -139,7 +167,7 @@ def recover(db: Connection) -> None:
 
 def undelivered(db: Connection, run_id: str) -> list[str]:
     """A sentence for each way that a run's report has not got through."""
-    query = """SELECT way, repeat, problem, state FROM outbox
+    query = """SELECT way, repeat OR state = 'sending', problem, state FROM outbox
                WHERE report_id = ?1 AND problem NOT NULL
                UNION ALL SELECT way, repeat, problem, 'lost' FROM lost_reports WHERE run_id = ?1"""
     return list(dict.fromkeys(described(*row) for row in db.execute(query, (run_id,))))

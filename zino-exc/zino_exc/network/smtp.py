@@ -126,6 +126,7 @@ def _send(
             client.starttls(context=_tls(server))
         if server.user:
             _log_in(client, server.user, secret)
+        client.ehlo_or_helo_if_needed()
         begun.set()
         refused = client.sendmail(server.sender, to, _rendered(server.sender, mail))
         with contextlib.suppress(OSError):  # It is accepted, however the server takes its leave.

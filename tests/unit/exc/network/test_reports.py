@@ -27,24 +27,29 @@ def server(daemon):
         yield server
 
 
-def deliver(daemon, subject="Disk", text="It is full.", **fields):
+def deliver(daemon, subject="Disk", text="It is full.", mail_to=None, webhook=None, **fields):
     async def call(op, need):
         assert (op, need.call_id) == (ops.PERMIT, "c1")
         return await daemon.permit(need.kind, need.subject, detail=need.detail)
 
     request = SimpleNamespace(call=call, ticket=SimpleNamespace(user="alice"))
-    asyncio.run(reports.deliver(request, ops.Deliver("c1", subject, text, **fields), daemon.tools))
+    mail = mail_to and ops.Mailing(mail_to, [each.lower() for each in mail_to], 1e9)
+    webhook = ops.Posting(webhook, {}) if isinstance(webhook, str) else webhook
+    report = ops.Deliver("c1", "r1", subject, text, mail, webhook, **fields)
+    return asyncio.run(reports.deliver(request, report, daemon.tools))
 
 
 def test_a_report_goes_both_ways_once_permitted_and_a_dry_one_only_asks(daemon, server, site):
     daemon.tools.secrets["HOOK"] = ToolSecret("T0/B1/plum", [site.target])
     site.page("/in/T0/B1/plum", status=204)
-    ways = {"mail_to": ["Ops@Example.test", *TO], "webhook": site.url + "/in/{{secret:HOOK}}"}
+    hook = ops.Posting(site.url + "/in/{{secret:HOOK}}", {"said": ["T0/B1/plum"], "n": 1})
+    ways = [{"mail_to": ["Ops@Example.test", *TO]}, {"webhook": hook}]
     needs = ["call", "mail ops@example.test", "call", "secret HOOK", f"host {site.target}"]
-    deliver(daemon, dry=True, **ways)
+    assert [deliver(daemon, dry=True, **way).problem for way in ways] == [None, None]
     assert (daemon.needs, server.received, site.seen) == (needs, [], [])
 
-    deliver(daemon, text="é\n.\nT0/B1/plum", payload={"said": ["T0/B1/plum"], "n": 1}, **ways)
+    for way in ways:
+        assert not deliver(daemon, text="é\n.\nT0/B1/plum", **way).problem
     assert daemon.needs == needs * 2
     (mail,), (post,) = server.received, site.seen
     assert (mail.mail_from, mail.rcpt_tos) == ("zino@example.test", TO)
@@ -54,16 +59,63 @@ def test_a_report_goes_both_ways_once_permitted_and_a_dry_one_only_asks(daemon, 
     assert json.loads(post.body) == {"said": ["{{secret:HOOK}}"], "n": 1}
 
 
-def test_a_way_that_is_denied_or_fails_leaves_the_other_to_work(daemon, server, site, other):
+def test_a_secret_in_a_header_or_template_is_asked_for_and_a_text_can_name_none(daemon, site):
+    for name in ("HEAD", "BODY", "OTHER"):
+        daemon.tools.secrets[name] = ToolSecret(f"plum-{name}", [site.target])
+    headers = {"X-Key": "{{secret:HEAD}}", "Title": "{{subject}}"}
+    hook = ops.Posting(site.page("/"), {}, headers, '["{{secret:BODY}}", "{{text}}"]')
+    deliver(daemon, "{{secret:OTHER}}\r\nX-Evil: 1", "{{secret:OTHER}} plum-HEAD", webhook=hook)
+    (post,) = site.seen
+    assert daemon.needs[1:-1] == ["secret HEAD", "secret BODY"]
+    assert (post.headers["X-Key"], post.headers["X-Evil"]) == ("plum-HEAD", None)
+    assert post.headers["Title"] == "{{secret:OTHER}} X-Evil: 1"
+    assert json.loads(post.body) == ["plum-BODY", "{{secret:OTHER}} {{secret:HEAD}}"]
+
+
+@pytest.mark.parametrize(
+    ("value", "bound", "problem"),
+    [("plum", False, "is for other.test"), ("plum\r\nX-Evil: 1", True, "HTTP forbids")],
+)
+def test_a_secret_that_cannot_be_sent_is_not_quoted(daemon, site, value, bound, problem):
+    daemon.tools.secrets["KEY"] = ToolSecret(value, [site.target if bound else "other.test"])
+    with pytest.raises(ZinoError, match=problem) as refused:
+        deliver(daemon, webhook=ops.Posting(site.page("/"), {}, {"X-Key": "{{secret:KEY}}"}))
+    assert ("plum" in str(refused.value), site.seen) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("status", "retry_after", "lasting", "unsure", "wait"),
+    [
+        (400, "", True, False, 0),
+        (404, "soon", False, False, 0),
+        (429, "120", False, False, 120),
+        (503, "Fri, 01 Jan 2100 00:00:00 GMT", False, False, 86_400),
+        (504, "-1", False, True, 0),
+    ],
+)
+def test_a_status_says_whether_to_try_again(
+    daemon, site, status, retry_after, lasting, unsure, wait
+):
+    sent = deliver(daemon, webhook=site.page("/", status=status, retry_after=retry_after))
+    assert (sent.lasting, sent.unsure, sent.wait_seconds) == (lasting, unsure, wait)
+    assert f"status {status}" in sent.problem
+
+
+def test_a_webhook_that_hangs_up_may_have_it(daemon, site):
+    def hang_up(_):
+        raise ConnectionResetError
+
+    assert deliver(daemon, webhook=site.page("/", hang_up)).unsure
+
+
+def test_a_report_goes_to_no_host_but_the_permitted_one(daemon, server, site, other):
     daemon.denied = {"mail"}
     with pytest.raises(ZinoError, match=r"ops@example\.test is denied") as failed:
-        deliver(daemon, mail_to=TO, webhook=site.page("/"))
-    assert (failed.value.code, server.received, len(site.seen)) == ("forbidden", [], 1)
+        deliver(daemon, mail_to=TO)
+    assert (failed.value.code, server.received) == ("forbidden", [])
 
-    daemon.denied = set()
-    with pytest.raises(ZinoError, match="status 307; no redirect"):
-        deliver(daemon, mail_to=TO, webhook=site.page("/", status=307, location=other.url))
-    assert (len(server.received), other.seen) == (1, [])
+    sent = deliver(daemon, webhook=site.page("/", status=307, location=other.url))
+    assert "status 307; no redirect" in sent.problem
 
     daemon.unnamed = {other.target}
     with pytest.raises(ZinoError, match="loopback"):
@@ -103,22 +155,22 @@ def test_the_password_goes_only_to_a_trusted_server(daemon, authority, security,
     ca_file, context = authority
     with MailServer(**{security: context}, login=("me", password)) as server:
         smtp = daemon.tools.smtp = Smtp(**server.settings, user="me", password=password)
-        with pytest.raises(ZinoError, match="certificate that is not trusted"):
-            deliver(daemon, mail_to=TO)
+        assert "certificate that is not trusted" in deliver(daemon, mail_to=TO).problem
         assert server.logins == []
         smtp.ca_file = ca_file
         deliver(daemon, mail_to=TO)
         smtp.password = "quince"
-        with pytest.raises(ZinoError, match="refused the login: 535") as failed:
-            deliver(daemon, mail_to=TO)
-        assert "quince" not in str(failed.value) and len(server.received) == 1
+        sent = deliver(daemon, mail_to=TO)
+        assert "refused the login: 535" in sent.problem and sent.lasting
+        assert "quince" not in sent.problem and len(server.received) == 1
 
 
 def test_each_way_for_mail_to_fail_is_told(daemon, server):
     def told(**fields):
-        with pytest.raises(ZinoError) as failed:
-            deliver(daemon, **{"mail_to": TO} | fields)
-        return str(failed.value)
+        try:
+            return deliver(daemon, **{"mail_to": TO} | fields).problem
+        except ZinoError as error:
+            return error.message
 
     partly = told(mail_to=["gone@example.test", *TO])
     assert "gone@example.test (550 no such user); it was sent to ops@example.test" in partly
