@@ -1,0 +1,95 @@
+"""zino-host's package and units, with the examples that it ships."""
+
+import json
+import os
+
+import pytest
+
+from support.zino import eventually
+from zino_common import PROTOCOL
+from zino_common.root.consent import digest
+
+EXCHANGE = """
+import socket, sys
+with socket.socket(socket.AF_UNIX) as connection:
+    connection.connect("/run/zino/host.sock")
+    connection.sendall(sys.stdin.buffer.read() + b"\\n")
+    print(connection.makefile().readline())
+"""
+OWN = """
+actions:
+  restart-zino:
+    description: Restart ZINO, and leave something running.
+    users: [alice]
+    ask: false
+    steps:
+      - {do: write, path: /etc/restarted, content: "yes"}
+      - {do: run, command: "systemctl restart zino.target; setsid sleep 777 >/dev/null 2>&1 &"}
+"""
+BROKEN = "[Service]\nExecStart=/usr/bin/slep 1000\nType=exec\n"
+
+
+@pytest.fixture
+def host(own_zino):
+    own_zino.apt("install --no-install-recommends zino-host")
+    own_zino.run(r"sed -i 's/\[root,/[alice,/' /usr/share/zino/host-examples/*.yaml")
+    return own_zino
+
+
+def request(host, op, caller="zino-daemon", **fields):
+    line = json.dumps({"op": op, "protocol": PROTOCOL, "user": "alice", **fields})
+    said = json.loads(host.run(f"python3 -c '{EXCHANGE}'", user=caller, stdin=line).stdout)
+    return said.get("done", said)
+
+
+def act(host, caller="alice", **change):
+    shown = digest(request(host, "prepare", caller, change=change)["question"])
+    fields = {"change": change, "shown": shown, "request_id": os.urandom(16).hex()}
+    return request(host, "apply", caller, channel="web", **fields)
+
+
+def look(host, tool, **arguments):
+    fields = {"paths": list(arguments.values()), "hidden": [], "withheld": []}
+    return request(host, "look", tool=tool, arguments=arguments, **fields)["text"]
+
+
+def test_it_looks_and_acts_as_root_once_root_has_listed_that(host):
+    assert request(host, "list")["actions"] == []
+    host.run("cp /usr/share/zino/host-examples/*.yaml /etc/zino/host/")
+    host.write("/etc/zino/host/own.yaml", OWN)
+    assert request(host, "list")["problems"] == []
+    assert request(host, "list", "bob")["code"] == "forbidden"
+    assert host.run(f"python3 -c '{EXCHANGE}'", user="outsider", check=False).returncode
+
+    host.write("/etc/systemd/system/cron.service", BROKEN)
+    host.run("chmod 600 /etc/systemd/system/cron.service; ! systemctl start cron")
+    assert "/usr/bin/sleep" in look(host, "unit_status", unit="cron")
+    assert "held back" in look(host, "host_read", path="/etc/shadow")
+    host.run("sed -i s/slep/sleep/ /etc/systemd/system/cron.service")
+
+    restart = {"action": "restart-unit", "parameters": {"unit": "cron.service"}}
+    assert act(host, "zino-daemon", **restart)["code"] == "forbidden"
+    done = act(host, **restart)
+    assert done["state"] == "applied" and host.run("systemctl is-active cron")
+    assert act(host, undo=done["record"])["state"] == "undone"
+    host.run("! systemctl is-active cron")
+
+    host.run("touch /var/cache/apt/archives/old_1_all.deb")
+    assert act(host, action="clean-apt-cache")["state"] == "applied"
+    host.run("! ls /var/cache/apt/archives/*.deb")
+    done = act(host, action="vacuum-journal", parameters={"megabytes": 100})
+    assert done["state"] == "applied" and "Vacuuming done" in done["output"]
+
+    assert act(host, "zino-daemon", action="restart-zino")["state"] == "applied"
+    eventually(lambda: not host.run("systemctl list-units --no-legend 'zino-host@*'").stdout)
+    host.run("grep -qax 777 -z /proc/[0-9]*/cmdline")
+    assert "Restart ZINO" in host.cli("plans").stdout
+    assert "/etc/restarted" in host.cli("diff web").stdout
+    journal = host.run("journalctl --sync; journalctl -t zino-host").stdout
+    for line in ("looks with unit_status", "refused 'apply'", "with the yes of alice"):
+        assert line in journal
+
+    verified = host.run("systemd-analyze verify --man=no /lib/systemd/system/zino-host*")
+    assert verified.stdout + verified.stderr == ""
+    host.apt("purge zino-host")
+    host.run("! ls /var/lib/zino-host && ! ls /run/zino/host.sock && ls /etc/zino/host/own.yaml")
