@@ -48,6 +48,8 @@ class Parameter:
         bounds = [str(each) for each in (self.minimum, self.maximum) if each is not None]
         if sum(map(bool, (self.choices, bounds, self.pattern))) != 1 or len(bounds) == 1:
             raise Invalid("takes either choices, or minimum and maximum, or pattern")
+        if (self.minimum or 0) > (self.maximum or 0):
+            raise Invalid("its minimum is above its maximum")
         re.compile(self.pattern)
         return self.choices or bounds or ["100"]
 

@@ -76,8 +76,8 @@ def _carry_out(
         old = "SELECT rowid FROM requests ORDER BY rowid DESC LIMIT -1 OFFSET ?"
         database.execute(f"DELETE FROM requests WHERE rowid IN ({old})", [_KEPT_REQUESTS])
     call.log(f"{'undoes' if undoes else 'applies'} {done.plan_id}, {allowed.name}, {who}")
-    for entry in done.entries:
-        call.log(f"{done.plan_id} has the step {secrets.masked(entry.step.title)}")
+    for step in filter(None, [*(e.step.title for e in done.entries), done.check, done.reload]):
+        call.log(f"{done.plan_id} has the step {secrets.masked(step)}")
     console = Unattended()
     try:
         if undoes:
@@ -88,8 +88,10 @@ def _carry_out(
             done.allowed_as, done.asked = allowed.name, allowed.asks
             orders.apply(console, folder, asdict(done))
         result = _outcome(record.decoded(console.record), undoes, private=offer.private)
-    except ZinoError as error:  # These come before the first step.
+    except ZinoError as error:
         result = Outcome("not applied", f"Nothing was changed: {error.message}")
+        if (now := call.stored(done.name)) and (not undoes or now.state != done.state):
+            result = _outcome(now, undoes, private=True)
     if not offer.private:
         result.output = secrets.masked("".join(console.output)[-_MASKED_OUTPUT:])[-_KEPT_OUTPUT:]
     call.log(f"{done.plan_id} is {result.state}: {result.summary}")
@@ -114,9 +116,9 @@ def recall(call: Call, wanted: requests.Recall) -> Outcome:
         return told
     if not told and is_running:
         return Outcome("running", "It is under way.")
-    if not (name and (call.records / name / "record.json").exists()):
+    if not (done := name and call.stored(name)):
         return told or Outcome("not applied", "zino-host was stopped before it changed anything.")
-    now = _outcome(record.load(call.records / name), undoes, private=True)
+    now = _outcome(done, undoes, private=True)
     now.output = told.output if told else ""
     return now
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError
 from zino_common.root import requests
+from zino_plans import record
 
 from .connection import Connection, log
 from .rules import Rights
@@ -46,6 +47,10 @@ class Call:
         return requests.Listing(
             self.host, tools, actions, any_plan, rights.approvers, rights.problems
         )
+
+    def stored(self, name: str) -> record.Record | None:
+        folder = self.records / name
+        return record.load(folder) if (folder / "record.json").exists() else None
 
     def unlisted(self, what: str) -> ZinoError:
         problem = f"root has not listed {what} for {self.account.pw_name} in {self.folder}"

@@ -58,7 +58,9 @@ def prepare(call: Call, wanted: requests.Prepare) -> requests.Prepared:
 def allowing(call: Call, change: requests.Change) -> Allowed:
     if [change.plan, change.action, change.undo].count(None) != 2:
         raise ZinoError("bad_request", "a change is one of plan, action and undo")
-    undoes = _own_record(call, change.undo) if change.undo else None
+    undoes = call.stored(change.undo) if change.undo else None
+    if change.undo and not (undoes and undoes.allowed_as):
+        raise ZinoError("not_found", f"zino-host has applied no plan {change.undo} for that user")
     name = _ANY_PLAN if change.action is None else _ACTION + change.action[:100]
     name = undoes.allowed_as if undoes else name
     if name != _ANY_PLAN:
@@ -70,15 +72,6 @@ def allowing(call: Call, change: requests.Change) -> Allowed:
     if call.rights.plan_paths is None:
         raise call.unlisted(name)
     return Allowed(name, None, True, undoes)
-
-
-def _own_record(call: Call, name: str) -> record.Record:
-    if (
-        not (call.records / name).is_dir()
-        or not (kept := record.load(call.records / name)).allowed_as
-    ):
-        raise ZinoError("not_found", f"zino-host has applied no plan {name} for that user")
-    return kept
 
 
 def of_change(call: Call, change: requests.Change, allowed: Allowed) -> Offer:
@@ -103,9 +96,7 @@ def of_change(call: Call, change: requests.Change, allowed: Allowed) -> Offer:
 
 def _undoing(done: record.Record) -> list[Section]:
     if done.state == "reverted":
-        raise ZinoError(
-            "conflict", f"it has been taken back already, as {done.why}"[:300].split("\n")[0]
-        )
+        raise ZinoError("conflict", "it has been taken back already")
     for problem in undoing.conflicts([done]):
         advice = "only `zino-cli undo --force` at a terminal takes it back now"
         raise ZinoError("conflict", f"{problem.partition('; --force')[0]}; {advice}")

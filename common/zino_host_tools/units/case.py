@@ -74,6 +74,7 @@ class Case:
 
     def accept(self, finding: Finding) -> bool:
         """Whether it is new."""
+        self._hide_unlisted(finding)
         for known in self.findings:
             if known.cause == finding.cause or (finding.steps and known.steps == finding.steps):
                 return False
@@ -83,6 +84,19 @@ class Case:
         for step in finding.steps:
             self.draft.apply(step)
         return True
+
+    def _hide_unlisted(self, finding: Finding) -> None:
+        """A search for a missing file may have found it where zino-host may name nothing."""
+
+        def shown(found: re.Match[str]) -> str:
+            path = found[0].rstrip(".")
+            is_hidden = self.scope.is_unlisted(path) and os.path.lexists(path)
+            return "[a path that root has not listed]" if is_hidden else found[0]
+
+        finding.cause = PATH.sub(shown, finding.cause)
+        parts = [str(step.get(key)) for step in finding.steps for key in ("path", "target", "new")]
+        if any(PATH.sub(shown, part) != part for part in parts):
+            finding.steps = []
 
     def known(self, words: str) -> list[str]:
         """A field of its daemon's."""
