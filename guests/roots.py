@@ -33,7 +33,7 @@ def archive(release: str, needs: list[str]) -> Path:
 
     def build(folder: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
-            apt = _apt_for(release, Path(scratch))
+            apt = _apt_for(release, Path(scratch), root(release))
             _run(*apt, "update", "--error-on=any")
             _run(*apt, "satisfy", "--yes", "--download-only", "--no-install-recommends", *needs)
             for deb in Path(scratch, "cache/archives").glob("*.deb"):
@@ -41,6 +41,19 @@ def archive(release: str, needs: list[str]) -> Path:
         (folder / "Packages").write_text(_run("apt-ftparchive", "packages", ".", cwd=folder))
 
     return cached(f"{release}-archive", [*BASE, *needs], build)
+
+
+def unpacked(release: str, package: str) -> Path:
+    """The files of one package, which may be of another release than the host's."""
+
+    def build(folder: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            apt = _apt_for(release, Path(scratch), Path("/"))
+            _run(*apt, "update", "--error-on=any")
+            _run(*apt, "download", package, cwd=Path(scratch))
+            _run("dpkg-deb", "--extract", *Path(scratch).glob("*.deb"), folder)
+
+    return cached(f"{release}-{package}", package, build)
 
 
 def needs_of(repository: Path) -> list[str]:
@@ -68,8 +81,8 @@ def _sources(release: str) -> list[str]:
     return [f"deb {mirrors[label]} {suite} main" for label, suite in suites.items()]
 
 
-def _apt_for(release: str, scratch: Path) -> list[str]:
-    """The host's apt-get with its network settings, but the root's packages."""
+def _apt_for(release: str, scratch: Path, system: Path) -> list[str]:
+    """The host's apt-get with its network settings, but the keys and packages of `system`."""
     for name in ("lists/partial", "cache/archives/partial", "none"):
         (scratch / name).mkdir(parents=True)
     (scratch / "sources.list").write_text("\n".join(_sources(release)) + "\n")
@@ -79,9 +92,9 @@ def _apt_for(release: str, scratch: Path) -> list[str]:
         "Dir::Etc::PreferencesParts": scratch / "none",
         "Dir::Etc::SourceList": scratch / "sources.list",
         "Dir::Etc::SourceParts": scratch / "none",
-        "Dir::Etc::TrustedParts": root(release) / "etc/apt/trusted.gpg.d",
+        "Dir::Etc::TrustedParts": system / "etc/apt/trusted.gpg.d",
         "Dir::State": scratch,
-        "Dir::State::status": root(release) / "var/lib/dpkg/status",
+        "Dir::State::status": system / "var/lib/dpkg/status",
     }
     return ["apt-get", *(f"--option={name}={value}" for name, value in options.items())]
 

@@ -1,4 +1,4 @@
-"""Requests to one chat service, each on a connection of its own. It follows no redirect.
+"""Requests to one chat service, each on a connection of its own.
 
 On h11 itself: httpx or aiohttp would take more memory than all the rest of the bridge.
 """
@@ -61,7 +61,7 @@ class Client:
             raise Trouble("`url` must hold no password; give a token instead", lasting=True)
         if token and not re.fullmatch("[!-~]+", token):
             raise Trouble("the token has a space or a character that no token has", lasting=True)
-        self.name = self._dialer.origin.authority
+        self.name, self._ca_file = self._dialer.origin.authority, ca_file
         self._base = quote(urlsplit(url).path.rstrip("/"), "/%")
         self._headers = {"Host": self.name, "User-Agent": f"zino/{__version__}"}
         self._headers |= {"Connection": "close", **self._dialer.logins}
@@ -82,8 +82,14 @@ class Client:
         async with self.request(method, path, headers, body, seconds) as response:
             return await self.answer(response)
 
-    async def download(self, source: str, path: str, limit: int) -> Answer:
+    async def download(self, source: str, path: str, limit: int, hops: int = 1) -> Answer:
+        """A service may keep its files on another server, which gets no token."""
         async with self.request("GET", source, {}, [], SECONDS) as response:
+            location = response.headers.get("location", "")
+            moved = re.fullmatch(r"(https://[\w.:-]+)(/[!-~]*)", location)
+            if moved and hops and response.status in (302, 307, 308):
+                other = Client(moved[1], self._ca_file, token=None, secrets=self._secrets)
+                return await other.download(moved[2], path, limit, hops - 1)
             if response.status != 200:
                 return await self.answer(response)
             try:

@@ -18,7 +18,7 @@ def split(markdown: str, fits: Callable[[str], bool]) -> list[str]:
     while rest.strip():
         end = _longest(opening, rest, fits)
         if end < len(rest):
-            ends = [*_boundaries(rest, end), end]
+            ends = [*_boundaries(opening, rest, end), end]
             end = next(e for e in ends if e == end or fits(_closed(opening + rest[:e])))
         text, rest = opening + rest[:end], rest[end:]
         if text.strip():
@@ -51,10 +51,16 @@ def _longest(opening: str, rest: str, fits: Callable[[str], bool]) -> int:
     return good
 
 
-def _boundaries(text: str, end: int) -> list[int]:
+def _boundaries(opening: str, text: str, end: int) -> list[int]:
     """The best first."""
     found = [(text.rfind(mark, end // 2, end), mark) for mark in ("\n\n", "\n", " ")]
-    return [at + len(mark) for at, mark in found if at >= 0]
+    ends = [at + len(mark) for at, mark in found if at >= 0]
+    return [_before_empty_fence(opening, text[:end]) or end for end in ends]
+
+
+def _before_empty_fence(opening: str, text: str) -> int:
+    before, _, last = text.rstrip("\n").rpartition("\n")
+    return len(before) if _FENCE.match(last) and not _open_fence(opening + before)[0] else 0
 
 
 def _closed(text: str) -> str:
@@ -74,5 +80,6 @@ def _open_fence(text: str) -> tuple[str, str]:
             marks = ""
     if not marks or len(indent + marks) > _MAX_REOPENING:
         return "", ""
-    # Outside of its list, a fence that is indented by four would be none.
-    return f"{indent[:3]}{marks}{info if len(info) < _MAX_REOPENING else ''}\n", indent + marks
+    # Outside of a list, a fence that is indented by four would be none.
+    lead = indent if len(indent) < 4 else "  -".ljust(len(indent))
+    return f"{lead}{marks}{info if len(info) < _MAX_REOPENING else ''}\n", indent + marks

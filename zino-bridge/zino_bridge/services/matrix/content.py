@@ -1,0 +1,108 @@
+"""Writes and reads the content of Matrix messages."""
+
+import html
+import re
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import unquote
+
+from ... import markup
+from ...service import Attachment, Block, Button, Incoming
+
+_BUTTONS = "zino.buttons"
+"""Each value by its symbol. Being in the message, they outlast a restart."""
+_FILES = ("m.image", "m.file", "m.audio", "m.video")
+
+
+def message(blocks: Sequence[Block], buttons: Sequence[Button]) -> dict[str, Any]:
+    if buttons:
+        legend = "\n".join(f"{button.symbol} {button.label}" for button in buttons)
+        blocks = [*blocks, Block("plain", f"React with:\n{legend}")]
+    texts = [b.text if b.kind == "verbatim" else _without_ping(b.text) for b in blocks]
+    values = {_bare(button.symbol): button.value for button in buttons}
+    return {
+        "msgtype": "m.text",  # A notice would not ring.
+        "body": "\n\n".join(texts),
+        "format": "org.matrix.custom.html",
+        "formatted_body": markup.full_html(blocks),
+        "m.mentions": {},
+        "com.beeper.linkpreviews": [],  # Asks apps to fetch no preview (MSC4095).
+    } | ({_BUTTONS: values} if values else {})
+
+
+def edit(event_id: str, blocks: Sequence[Block]) -> dict[str, Any]:
+    new = message(blocks, [])
+    return {
+        "msgtype": "m.text",
+        "body": f"* {new['body']}"[:4000],
+        "m.mentions": {},
+        "m.new_content": new,
+        "m.relates_to": {"rel_type": "m.replace", "event_id": event_id},
+    }
+
+
+def file(url: str, name: str, media_type: str, size: int) -> dict[str, Any]:
+    is_picture = media_type in ("image/png", "image/jpeg", "image/gif", "image/webp")
+    return {
+        "msgtype": "m.image" if is_picture else "m.file",
+        "body": _without_ping(name),
+        "url": url,
+        "info": {"mimetype": media_type, "size": size},
+        "m.mentions": {},
+    }
+
+
+def is_shown_exactly(block: Block) -> bool:
+    """HTML drops or replaces control characters."""
+    return block.kind != "verbatim" or not re.search("[\0-\x08\x0b-\x1f\ud800-\udfff]", block.text)
+
+
+def chosen(content: dict[str, Any], symbol: str) -> str | None:
+    """The value of a button in one of the bridge's own messages."""
+    value: str | None = content.get(_BUTTONS, {}).get(_bare(symbol))
+    return value
+
+
+def read(content: dict[str, Any], me: str, event: Incoming) -> bool:
+    """Fills in the event. False for an edit, and for a notice, which is what bots send."""
+    relation, kind = content.get("m.relates_to", {}), content.get("msgtype")
+    if relation.get("rel_type") == "m.replace" or kind == "m.notice":
+        return False
+    text, formatted = _text(content["body"]), _text(content.get("formatted_body", ""))
+    if reply := relation.get("m.in_reply_to"):
+        # Older apps begin a reply with a copy of what it replies to.
+        text = re.sub(r"^> (\* )?<@.*\n(>.*\n)*\n", "", text)
+        formatted = formatted.rpartition("</mx-reply>")[2]
+        event.about = None if relation.get("is_falling_back") else _text(reply["event_id"])
+    if kind in _FILES:
+        name, info = _text(content.get("filename") or text), content.get("info") or {}
+        size = info.get("size") if isinstance(info.get("size"), int) else None
+        media_type = _text(info.get("mimetype") or "application/octet-stream")
+        event.attachments = [Attachment(_text(content["url"]), name, media_type, size)]
+        text = "" if text == name else text
+    mentioned = content.get("m.mentions", {}).get("user_ids", [])
+    is_mentioned = me in mentioned or me in text or me in unquote(formatted)
+    pill = re.match(r'<a href="https://matrix\.to/#/([^"]+)">([^<]+)</a>', formatted)
+    name = html.unescape(pill[2]) if pill and unquote(pill[1]) == me else me
+    text = re.sub(rf"^{re.escape(name)}[\s,:]+(?=\S)", "", text)
+    # The apps keep / for commands of their own.
+    event.text = re.sub(r"^!(?=[a-z]+(\s|$))", "/", text)
+    event.is_addressed = not event.is_group or is_mentioned or event.text.startswith("/")
+    return bool(event.text or event.attachments)
+
+
+def _text(value: object) -> str:
+    """Anyone can put anything into an event."""
+    if not isinstance(value, str):
+        raise TypeError
+    return value
+
+
+def _bare(symbol: str) -> str:
+    """Apps differ in whether they add the selector for an emoji's colourful form."""
+    return symbol.replace("\ufe0f", "")
+
+
+def _without_ping(text: str) -> str:
+    """For servers from before m.mentions."""
+    return re.sub(r"(?i)@(?=room\b)", "@\u2060", text)
