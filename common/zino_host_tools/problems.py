@@ -75,7 +75,8 @@ def _everything(wanted: Wanted, scope: Scope) -> Iterator[str]:
 
 def _disks(wanted: Wanted, scope: Scope) -> Iterator[str]:
     writable, frozen = _writable_in_fstab(), mounts.frozen()
-    seen = {mount.path for mount in scope.mounts() if mount.is_local and mount.kind != "tmpfs"}
+    # A unit hides a folder under a tmpfs.
+    seen = {m.path for m in scope.mounts() if m.kind != "tmpfs" or writable.get(m.path) == m.kind}
     for path in filter(wanted.minds, writable):
         if path in frozen and path in seen:
             yield f"{path} has become read-only"
@@ -94,19 +95,20 @@ def _disks(wanted: Wanted, scope: Scope) -> Iterator[str]:
             yield f"{path} has used {room.inodes_full}% of its inodes"
 
 
-def _writable_in_fstab() -> list[str]:
+def _writable_in_fstab() -> dict[str, str]:
+    """The kind of each, by its mount point."""
     try:
         text = os.fsdecode(Path(FSTAB).read_bytes())
     except FileNotFoundError:
-        return []
+        return {}
     except OSError as error:
         raise ZinoError("failed", f"cannot read {FSTAB}: {error.strerror}") from None
-    return [
-        os.path.normpath(mount.path)
+    return {
+        os.path.normpath(mount.path): mount.kind
         for mount in mounts.parsed(text)
         if (mount.is_local or mount.kind == "auto")
         and {"ro", "noauto"}.isdisjoint(mount.options.split(","))
-    ]
+    }
 
 
 def _units(wanted: Wanted, scope: Scope) -> Iterator[str]:

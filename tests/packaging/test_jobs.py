@@ -38,3 +38,38 @@ def test_a_files_job_runs_as_its_owner_and_is_hidden_from_others(own_zino):
     zino.run("systemctl start zino-job@yearly.service")
     assert "For alice alone." in zino.run("zino-cli history job-yearly", "alice").stdout
     assert "alice alone" not in zino.run("journalctl --unit=zino-job@yearly.service").stdout
+
+
+def test_the_standard_watch_sees_the_host_from_zino_excs_account(own_zino):
+    zino = own_zino
+
+    def told():
+        run = zino.cli("jobs run watch", check=False)
+        return run["text"].partition("\n\n")[0].splitlines()
+
+    zino.run("install -d -m 700 /etc/letsencrypt/live")
+    zino.run("mkdir /srv/data; mount -t tmpfs none /srv/data")
+    zino.write("/etc/fstab", "none /srv/data tmpfs defaults 0 0\n")
+    for name, more in {"shop": "", "till": "", "loop": "Restart=always\nRestartSec=1h\n"}.items():
+        start = "ExecStart=sh -c 'test -e /srv/mended && sleep 1000'\n"
+        zino.write(f"/etc/systemd/system/{name}.service", f"[Service]\n{start}{more}")
+    zino.run("systemctl daemon-reload; systemctl reset-failed")
+    done = zino.run("zino-cli alerts on --every 1h --percent 100", "alice")
+    assert "/etc/letsencrypt/live can't be checked without root's rights" in done.stdout
+    assert "the group adm" in done.stderr
+    assert (told(), zino.model.requests) == ([], [])
+
+    zino.run("systemctl start shop till loop; mount -o remount,ro /srv/data")
+    eventually(lambda: zino.show("loop", "SubState") == "auto-restart")
+    eventually(lambda: {zino.show(each, "ActiveState") for each in ("shop", "till")} == {"failed"})
+    assert sorted(line.partition(" [")[0] for line in told()) == [
+        "/srv/data has become read-only",
+        *(f"{name}.service has failed" for name in ("loop", "shop", "till")),
+    ]
+    assert told() == []
+    zino.run("touch /srv/mended; systemctl start shop; systemctl reset-failed till")
+    assert told() == [
+        "shop.service works again",
+        "till.service no longer fails, but is not running",
+    ]
+    assert len(zino.model.requests) == 1
