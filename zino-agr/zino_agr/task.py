@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING
 
 from zino_common import ops
 from zino_common.prompt import repairs
-from zino_common.prompt.attachments import Attachment, attachments_in, job_note_in, request_in
+from zino_common.prompt.attachments import (
+    Attachment,
+    attachments_in,
+    job_findings_in,
+    job_note_in,
+    request_in,
+)
 from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import SENT_BACK, Call, Interjection, Result, Step
 
@@ -43,6 +49,11 @@ class Task(ops.NextStep):
     def job_note(self) -> str:
         """It may quote a check's output, so it is evidence, and asks for nothing."""
         return job_note_in(self.message) if self.in_job else ""
+
+    @cached_property
+    def findings(self) -> str:
+        """The part of that which a job's check has printed."""
+        return job_findings_in(self.job_note)
 
     @cached_property
     def attachments(self) -> list[Attachment]:

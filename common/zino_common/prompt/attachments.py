@@ -12,6 +12,7 @@ INTERPRETERS = {"py": "python3", "sh": "bash", "js": "node"}
 
 _LONGEST_REQUEST = 1500
 _OPENING = "\n\n[Attached: "
+_JOB_FINDINGS = "\n\n[What the job's check has found]\n"
 _JOB_NOTE = "\n\n[From ZINO, not from the user]\n"
 _INTRODUCTION = re.compile(
     re.escape(_OPENING) + r"(.{1,300}), ([\d,]{1,15}) bytes\]"
@@ -66,18 +67,22 @@ def without_attachments(message: str) -> str:
     return message.partition(_OPENING)[0]
 
 
-def with_job_note(message: str, note: str) -> str:
-    return f"{message}{_JOB_NOTE}{note}"
+def with_job_note(message: str, findings: str, note: str) -> str:
+    return f"{message}{findings and _JOB_FINDINGS}{findings}{_JOB_NOTE}{note}"
 
 
 def without_job_note(message: str) -> str:
     """Every job's note has much the same words, which would make all their turns seem alike."""
-    return message.partition(_JOB_NOTE)[0]
+    return message.partition(_JOB_FINDINGS)[0].partition(_JOB_NOTE)[0]
 
 
 def job_note_in(message: str) -> str:
     """What a job's check has found, and what ZINO says of the run."""
-    return message.partition(_JOB_NOTE)[2]
+    return message.removeprefix(without_job_note(message))
+
+
+def job_findings_in(message: str) -> str:
+    return message.rpartition(_JOB_NOTE)[0].partition(_JOB_FINDINGS)[2]
 
 
 def request_in(message: str) -> str:

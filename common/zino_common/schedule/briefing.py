@@ -53,7 +53,7 @@ def message(
     say = wording.of(job.agent or "default")
     ways = {"by mail": job.mail_to, "as a chat message": job.chat, "to a webhook": job.webhook}
     readers = " and ".join(way for way, used in ways.items() if used) or "in a channel"
-    parts = [*found, say("job", name=name, readers=readers)]
+    parts = [say("job", name=name, readers=readers)]
     if job.alert and found:
         parts.append(say("job-problems"))
     elif job.alert:
@@ -61,7 +61,7 @@ def message(
         parts += [say("job-reported", report=each.line) for each in known if not each.over]
     elif found or not _is_reminder(job):
         parts.append(say("job-silence"))
-    return with_job_note(asked, "\n\n".join(parts))
+    return with_job_note(asked, "\n\n".join(found), "\n\n".join(parts))
 
 
 def _is_reminder(job: api.JobDefinition) -> bool:

@@ -9,7 +9,7 @@ import pytest
 
 from support import CHECKOUT
 from support.mail import MailServer
-from support.model import Model, Refuse, call, text_of
+from support.model import Model, Refuse, Say, call, text_of
 from support.zino import Zino, eventually
 from zino_common.prompt.attachments import request_in
 
@@ -89,6 +89,21 @@ def test_a_denied_run_is_not_ok_and_is_told_once(zino):
     assert (subject, text.startswith("Denied")) == ("job bold was denied an action", True)
     assert run(zino, "bold")["outcome"] == "resolved"
     assert mails(zino)[0][0] == "job bold works again"
+
+
+def test_a_report_that_is_cut_off_says_so(zino):
+    add(zino, "wordy")
+    zino.model.script(Say(["All is"], finish="length"))
+    assert run(zino, "wordy")["outcome"] == "failed"
+    assert mails(zino)[0][0] == "job wordy was cut off by the model's output limit"
+
+
+def test_a_small_model_may_be_silent_and_may_quote_the_check(make_zino):
+    zino = make_zino(model_settings={"profile": "small"}).start()
+    add(zino, "small", "Say if it is over 5.", mail_to=[], check="echo x >>n; echo 73$(wc -l <n)")
+    zino.model.script("NO_REPLY", "", "It is 733.")
+    said = [(each["outcome"], each["text"]) for each in (run(zino, "small") for _ in range(3))]
+    assert (said, len(zino.model.requests)) == ([("quiet", "")] * 2 + [("ok", "It is 733.")], 3)
 
 
 def test_a_plan_is_said_to_be_only_proposed(zino):

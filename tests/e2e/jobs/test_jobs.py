@@ -294,6 +294,7 @@ def test_the_agent_sets_a_job_by_a_delay(zino, channel):
 def test_downtime_loses_no_run_and_repeats_none(zino):
     go_on = threading.Event()
     add(zino, "hourly", every="1h", mail_to=["me@example.org"])
+    add(zino, "alert", every="1h", look=["disk_use"], alert=True, mail_to=["me@example.org"])
     add(zino, "eager", every="1h", catch_up=True)
     add(zino, "checking", check="sleep 600")
     add(zino, "talking")
@@ -307,7 +308,7 @@ def test_downtime_loses_no_run_and_repeats_none(zino):
     go_on.set()
     with closing(sqlite3.connect(zino.state / "daemon/journal.db")) as db, db:
         earlier = "json_set(job, '$.next_due', json_extract(job, '$.next_due') - 3.5 * 3600)"
-        db.execute(f"UPDATE jobs SET job = {earlier} WHERE name IN ('hourly', 'eager')")
+        db.execute(f"UPDATE jobs SET job = {earlier} WHERE name IN ('hourly', 'eager', 'alert')")
         left = "json_set(job, '$.group', 'former')"
         db.execute(f"UPDATE jobs SET job = {left} WHERE name = 'ousted'")
     zino.start()
@@ -319,6 +320,7 @@ def test_downtime_loses_no_run_and_repeats_none(zino):
     eventually(lambda: outcomes(zino, "eager") == ["missed", "ok"])
     assert outcomes(zino, "checking") == ["interrupted"]
     assert [(r["outcome"], r["count"]) for r in runs(zino, "hourly")] == [("missed", 3)]
+    assert [(r["outcome"], r["held_back"]) for r in runs(zino, "alert")] == [("missed", True)]
     eventually(lambda: "3 runs from" in history(zino, "hourly"))
     assert zino.mail.received[-1].message["Subject"] == f"{HOST}: job hourly missed its time"
     assert len(zino.model.requests) == 4

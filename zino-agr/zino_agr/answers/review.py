@@ -176,7 +176,8 @@ class _Review:
     def _host_fact(self) -> Iterator[Doubt]:
         if any(result.ok for _, result in self._done) or not claims.states_host_fact(self._answer):
             return
-        if self._task.attachments or not questions.asks_about_host(self._task.request):
+        has_evidence = self._task.attachments or self._task.findings
+        if has_evidence or not questions.asks_about_host(self._task.request):
             return
         new = mentions.figures_beyond(self._answer, self._given())
         if new or not (self._done or self._earlier or mentions.numbers_in(self._answer)):

@@ -190,7 +190,8 @@ def _first(task: Task) -> Tools:
         return _for_attachments(task)
     if questions.asks_about_host(request):
         return _LOOKING
-    if before_paste(request) != request and not asked.file_to_save and intent != "calculate":
+    has_text = task.findings or before_paste(request) != request
+    if has_text and not asked.file_to_save and intent != "calculate":
         return ()  # It may have all that it needs.
     if questions.asks_to_find_out(request) and (asked.file_to_save or intent in (None, "look")):
         cued = {each.tool for each in suited(task.shortcuts, request, None)}

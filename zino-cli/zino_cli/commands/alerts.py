@@ -60,7 +60,9 @@ def alerts_command(parser: Parser) -> int:
         accounts = _chat_accounts(options, client) if found else []
     problems = [line for job in found for line in job.problems]
     if tried:
-        problems = [line for run in tried for line in run.text.splitlines()]
+        problems = [
+            line for run in tried if run.outcome == "problem" for line in run.text.splitlines()
+        ]
     if options.json:
         print_json({"jobs": found, "problems": problems})
     else:
@@ -72,11 +74,11 @@ def alerts_command(parser: Parser) -> int:
     if action == "on" and not found[0].definition.agent:
         problem = "you may not use the agent sysadmin, and may not see the logs that hold a cause"
         complain(f"warning: {problem}; root can add you to the group adm")
-    troubles = [run.text if run.outcome == "failed" else run.undelivered for run in tried]
-    troubles = [] if is_unheard else troubles
-    for trouble in dict.fromkeys(filter(None, troubles)):
+    troubles = [run.text for run in tried if run.outcome == "failed"]
+    troubles += [run.undelivered for run in tried if run.undelivered and not is_unheard]
+    for trouble in dict.fromkeys(troubles):
         complain(trouble)
-    return exits.FAILED if any(troubles) else exits.OK
+    return exits.FAILED if troubles else exits.OK
 
 
 def _turn_on(options: argparse.Namespace, client: Client) -> list[api.JobRun]:

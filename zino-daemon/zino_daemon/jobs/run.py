@@ -266,10 +266,11 @@ class Run:
         entry = self._call_entry(owner)
         # A turn that ended well is in the channel already.
         is_told = record.outcome in ("ok", "proposed") and not definition.workflow
-        is_told |= record.outcome == "quiet" or self.progress.check_only
-        lines = [] if is_told else [reports.body(record)]
+        lines = [] if is_told or record.outcome == "quiet" else [reports.body(record)]
         report = reports.report(record, self.progress.news)
         lines += await self.delivery.deliver(self.job, self.progress, report, self._call(entry))
+        if self.progress.check_only:
+            return
         try:
             if marks and lines:
                 await self.authority.grants.mark(entry.ticket, marks[0])

@@ -152,6 +152,8 @@ class Scheduler:
             async with self._changing:
                 self._require(job)
                 run = self._new_run(job, "trial" if trial else "demand", time.time())
+                if check_only:  # It waits for an earlier run, and is not skipped.
+                    run.record.outcome, run.record.text = "running", ""
                 run.progress.input, run.listener = given, listener
                 run.progress.token, run.progress.check_only = token, check_only
                 run.approvals = approvals if trial else "none"
@@ -347,7 +349,7 @@ class Scheduler:
 
         async def logged() -> None:
             try:
-                if run.progress.news and earlier:  # Any other run would have been skipped.
+                if earlier and (run.progress.news or run.progress.check_only):
                     await asyncio.wait(earlier)
                 await run.complete()
             except Exception as error:
