@@ -19,10 +19,11 @@ _zino_cli() {
         channels:unmark | files:list | files:get | files:put)
         [[ $current == -* ]] || subject=--channel
         ;;
+    bridge:remove) subject=kind ;;
     esac
 
     case $subject:$current in
-    --socket:* | --config:* | --attach:* | --image:* | --schema:* | --toolchain:* | \
+    --socket:* | --config:* | --attach:* | --image:* | --schema:* | --toolchain:* | --ca-file:* | \
         backup:[!-]* | backup: | restore:[!-]* | \
         restore: | trust:[!-]* | trust: | lint:[!-]* | lint: | install:[!-]* | install:)
         compopt -o default 2>/dev/null
@@ -43,8 +44,11 @@ _zino_cli() {
             sed -n "s/^  ${previous//[^a-z-]/} {\([^}]*\)}.*/\1/p" | tr , '\n')
         [[ -n $offered || -n $command ]] || offered=$commands
         ;;
-    add:*)
+    add:* | kind:*)
         offered=$("$program" "$command" --help | sed -n '/^kinds/,$s/^  \([a-z]*\) .*/\1/p')
+        ;;
+    unpair:*)
+        offered=$("$program" bridge list 2>/dev/null | sed -n 's/^\([a-z]*:[^ ]\{1,\}\)  .*/\1/p')
         ;;
     allow:* | deny:* | answer:*)
         offered=$("$program" approvals list 2>/dev/null | sed -n 's/^\([^ ]*\): .*/\1/p')

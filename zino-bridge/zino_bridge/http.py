@@ -112,8 +112,12 @@ class Client:
         fields = {**self._headers, **headers}
         if method != "GET":
             fields["Content-Length"] = str(sum(map(_size, body)))
-        with self._explained("cannot reach"):
-            wire = await self._dialer.connect()
+        try:
+            with self._explained("cannot reach"):
+                wire = await self._dialer.connect()
+        except Trouble as trouble:
+            trouble.unsent = True
+            raise
         try:
             with self._explained("got no answer from"):
                 target = self._dialer.prefix + self._base + path

@@ -14,6 +14,8 @@ class Trouble(Exception):
         """Whether the same request would fail again, as when the bot is blocked."""
         self.wait = wait
         """The seconds that the service asks for."""
+        self.unsent = False
+        """Whether the request surely never got there."""
 
 
 @dataclass

@@ -21,6 +21,7 @@ COMMANDS = {
     "ask": ("ask", "send a message (the default command)"),
     "audit": ("status", "show or verify the audit trail"),
     "backup": ("backup", "write all configuration and data to a file (root)"),
+    "bridge": ("bridge", "set up Telegram, Matrix or ntfy, and pair your account"),
     "cancel": ("turns", "stop a running turn"),
     "channels": ("channels", "list, search, rename, fork, delete or expire channels"),
     "chat": ("ask", "talk at the terminal (the default with no message)"),

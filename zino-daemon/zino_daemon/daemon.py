@@ -47,7 +47,7 @@ async def run(config_path: Path, standalone: bool) -> None:
     services = Services(config_path, standalone)
     directory = Path(services.settings.state_dir, "daemon")
     async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(lifecycle.only_daemon_in(directory))
+        stack.enter_context(lifecycle.only_one_in(directory, "zino-daemon", "`state_dir`"))
         journal = Journal(directory / "journal.db")
         await journal.database.execute("PRAGMA secure_delete = ON")
         authority = Authority(journal, directory)

@@ -36,6 +36,8 @@ class Pairing:
     account: str
     user: str
     created: float
+    lost: bool = False
+    """zino-bridge runs, but doesn't have its token. It must be paired again."""
 
 
 @dataclass
@@ -69,6 +71,8 @@ class Unpair(Whose):
 @dataclass
 class BridgeHealth:
     services: list[Hearing]
+    accounts: list[ChatAccount] = field(default_factory=list)
+    """Those whose tokens it has."""
 
 
 BRIDGE_CODE = Op("bridge.code", Whose, PairingCode, "A code that pairs one chat account with you.")

@@ -189,6 +189,8 @@ class Steer(Whose):
     text: Annotated[str, Shape(20_000, r"\S", "some text")]
     channel_id: Name | None = None
     turn_id: Name | None = None
+    request_id: Name | None = None
+    """Sent again with the same one, it adds nothing, even after the turn has ended."""
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -16,7 +15,7 @@ GUESSERS = 1000
 
 _LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _MISREAD = str.maketrans("ILO", "110", "-")
-PATTERN = re.compile(r"(?<![\w-])[0-9A-Z]{4}-[0-9A-Z]{4}-[0-9A-Z]{4}(?![\w-])", re.I | re.A)
+PATTERN = "[0-9A-Z]{4}-[0-9A-Z]{4}-[0-9A-Z]{4}"
 """Twelve letters, which hold 60 bits."""
 
 

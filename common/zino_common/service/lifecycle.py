@@ -61,17 +61,17 @@ def _feed_watchdog(interval: float) -> None:
 
 
 @contextlib.contextmanager
-def only_daemon_in(directory: Path) -> Iterator[None]:
-    """A second daemon would take this one's running turns for abandoned, and run them again."""
+def only_one_in(directory: Path, program: str, setting: str) -> Iterator[None]:
+    """A second would take this one's work in hand for abandoned, and do it again."""
     try:
         directory.mkdir(parents=True, exist_ok=True)
         lock = (directory / "lock").open("w")
     except OSError as error:
-        advice = "set `state_dir` to a folder that this user can write to"
+        advice = f"set {setting} to a folder that this user can write to"
         raise ZinoError("config", f"cannot use {directory}: {error.strerror}; {advice}") from None
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise ZinoError("config", f"another zino-daemon is using {directory.parent}") from None
+            raise ZinoError("config", f"another {program} is using {directory}") from None
         yield

@@ -93,7 +93,7 @@ def test_rows_of_the_first_release_count_as_unpriced(start):
     with closing(sqlite3.connect(next(zino.state.rglob("journal.db")))) as db, db:
         db.execute("UPDATE spending SET cost = NULL, calls = 3")
         db.executescript("DROP TABLE owner_rules; DROP TABLE audit_end; DROP TABLE proposals")
-        db.executescript("DROP TABLE outbox; DROP TABLE lost_reports")
+        db.executescript("DROP TABLE outbox; DROP TABLE lost_reports; DROP TABLE steers")
         for (trigger,) in db.execute(
             "SELECT name FROM sqlite_master WHERE type = 'trigger'"
         ).fetchall():

@@ -8,7 +8,7 @@ from zino_common.errors import ZinoError, advise, clipped
 from zino_sdk.client.blocking import call
 
 from .. import exits
-from ..terminal.output import cost, cost_advice, sanitize, show, table, when
+from ..terminal.output import cost, cost_advice, sanitize, show, table, visible, when
 from .parser import Parser
 
 if TYPE_CHECKING:
@@ -33,11 +33,22 @@ def status_command(parser: Parser) -> int:
         status,
         f"zino-daemon {status.version}, up {minutes // 60} h {minutes % 60} min",
         "model: " + sanitize(status.model or "none yet; run `sudo zino-cli setup`"),
+        *chat_lines(status.chats or []),
         f"turns: {status.turns_running} running, {status.turns_waiting} waiting",
         _undelivered(status),
         table(("SERVICE", "STATE", where, ""), rows),
     )
-    return exits.FAILED if any(service.state == "down" for service in services) else exits.OK
+    failing = any(s.state == "down" for s in services) or any(c.problem for c in status.chats or [])
+    return exits.FAILED if failing else exits.OK
+
+
+def chat_lines(services: list[api.ChatService]) -> list[str]:
+    def line(service: api.ChatService) -> str:
+        heard = f"; last heard {when(service.heard)}" if service.heard and service.problem else ""
+        detail = f" ({said}{heard})" if (said := service.problem or service.address) else ""
+        return visible(f"{service.name}: {service.state}{detail}")
+
+    return list(map(line, services))
 
 
 def _undelivered(status: api.Status) -> str:

@@ -52,7 +52,14 @@ class Tokens:
         token = api.Token(wanted.name, owner.user, *narrowing, now, expires, chat=chat)
         row = (digest_of(secret), owner.user, token.name, owner.uid, admitting_group(owner))
 
-        def work(db: Connection) -> None:
+        def work(db: Connection) -> str | None:
+            query = "SELECT digest FROM tokens WHERE user = ? AND name = ?"
+            for (replaced,) in db.execute(query, row[1:3]).fetchall() if chat else ():
+                # Paired anew, it stays the same account, with the reports that wait for it.
+                statement = """UPDATE tokens SET (digest, uid, admitted_by, token) =
+                               (?1, ?4, ?5, ?6) WHERE user = ?2 AND name = ?3"""
+                db.execute(statement, (*row, to_json(token)))
+                return str(replaced)
             query = "SELECT name FROM tokens WHERE user = ?"
             names = [name for (name,) in db.execute(query, (owner.user,))]
             if token.name in names:
@@ -61,8 +68,10 @@ class Tokens:
             if len(names) >= MAX_TOKENS:
                 raise ZinoError("too_large", f"you have {MAX_TOKENS} tokens; revoke some first")
             db.execute("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", (*row, to_json(token)))
+            return None
 
-        await self._database.run(work)
+        if replaced := await self._database.run(work):
+            self._end_requests(replaced)
         return api.NewToken(**vars(token), token=secret)
 
     async def of(self, user: str) -> list[api.Token]:

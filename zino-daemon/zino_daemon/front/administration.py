@@ -61,7 +61,7 @@ class Administration:
         checks = list(await asyncio.gather(*(link.check() for link in links.values())))
         checks += space.checks(client.settings.state_dir)
         checks += await self.outbox.checks(client)
-        checks += await self.bridge.checks()
+        checks += await self.bridge.checks(client)
         own: dict[ServiceName, Op[Nothing, api.Checks]]
         own = {"mem": ops.CHECK_STORE, "exc": ops.CHECK_TOOLS, "rtr": ops.CHECK_MODELS}
         for name, op in own.items():

@@ -33,6 +33,8 @@ class BridgeOperations:
     _codes: PairingCodes = field(default_factory=PairingCodes)
     _pairing: asyncio.Lock = field(default_factory=asyncio.Lock)
     _hearings: list[api.Hearing] = field(default_factory=list)
+    _held: set[str] = field(default_factory=set)
+    """The accounts whose tokens the bridge has."""
     _reporter: Peer | None = None
     _began: float = field(default_factory=time.monotonic)
 
@@ -58,19 +60,24 @@ class BridgeOperations:
             token.seconds = maker.expires and maker.expires - clock.latest()
         async with self._pairing:
             for earlier in await tokens.of_chats():
-                if earlier.chat == wanted.account:
+                if earlier.chat == wanted.account and earlier.user != owner.user:
                     await self._unpair(client, earlier)
             ticket = owner.ticket(client.settings)
             await client.trail.write(
                 ticket, "pair", wanted.account, approver=owner.user, agent=None
             )
+            self._held.add(wanted.account)
             return await tokens.create(owner, token, chat=wanted.account)
 
     @serves(api.BRIDGE_LIST)
     async def listed(self, client: Client, wanted: api.Whose) -> api.Pairings:
         tokens = await self._reached(client, wanted)
+        services = await self.services()
+        heard = {each.name for each in services if each.state == "listening"}
         pairings = [api.Pairing(token.chat or "", token.user, token.created) for token in tokens]
-        return api.Pairings(pairings, await self.services())
+        for each in pairings:
+            each.lost = each.account.partition(":")[0] in heard and each.account not in self._held
+        return api.Pairings(pairings, services)
 
     @serves(api.BRIDGE_UNPAIR, shielded=True)
     async def unpair(self, client: Client, wanted: api.Unpair) -> None:
@@ -112,6 +119,7 @@ class BridgeOperations:
     async def report(self, client: Client, health: api.BridgeHealth) -> None:
         _require_bridge(client)
         self._hearings, self._reporter = health.services[:_MAX_SERVICES], client.request.peer
+        self._held = set(health.accounts)
         await asyncio.Future()  # So that each learns at once when the other has gone.
 
     async def services(self) -> list[api.ChatService]:
@@ -128,13 +136,16 @@ class BridgeOperations:
                 found.append(api.ChatService(name, problem=problem, state="down"))
         return found
 
-    async def checks(self) -> list[api.Check]:
-        checks = []
-        for each in await self.services():
+    async def checks(self, client: Client) -> list[api.Check]:
+        checks, listed = [], await self.listed(client, api.Whose())
+        for each in listed.services:
             fine = each.state in ("listening", "starting")
             fix = None if fine else "see `journalctl -u zino-bridge`, and docs/bridge.md"
             detail = each.problem or " as ".join(filter(None, (each.state, each.address)))
             checks.append(api.Check(f"chat {each.name}", fine, detail, fix))
+        for lost in (each.account for each in listed.pairings if each.lost):
+            detail = "zino-bridge doesn't have its token, as after a restore"
+            checks.append(api.Check(f"chat {lost}", False, detail, "zino-cli bridge pair"))
         return checks
 
 

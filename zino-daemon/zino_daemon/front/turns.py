@@ -12,6 +12,7 @@ from zino_common.prompt.attachments import introduced
 from zino_common.wire.operation import Nothing
 
 from ..authority import Authority
+from ..authority.tokens import digest_of
 from ..journal import Entry, Journal
 from ..services.registry import Services
 from ..turn.client_tools import ClientCall
@@ -110,6 +111,10 @@ class TurnOperations:
     async def steer(self, client: Client, wanted: api.Steer) -> api.Steered:
         if not (wanted.turn_id or wanted.channel_id):
             raise ZinoError("bad_request", "give a turn_id or a channel_id")
+        mail = self.turns.mail
+        mail_id = wanted.request_id and digest_of(f"{client.subject.user}\n{wanted.request_id}")
+        if mail_id and (earlier := await mail.steered(mail_id)):
+            return api.Steered(earlier)
         for turn in self._named(client, wanted):
             if turn.state in (State.PREPARING, State.STEPPING):
                 root = turn.root.entry
@@ -118,7 +123,7 @@ class TurnOperations:
                     raise ZinoError(
                         "forbidden", "that turn has root's rights, which no token carries"
                     )
-                await self.turns.mail.post(turn.boxes[0], "user", wanted.text)
+                await mail.post(turn.boxes[0], "user", wanted.text, mail_id, steer=bool(mail_id))
                 return api.Steered(turn.record.turn_id)
         raise ZinoError("not_found", "no such turn of yours is running; send a message instead")
 

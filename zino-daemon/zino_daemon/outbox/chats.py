@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from zino_common import api, ops
 
 NOT_PAIRED = "no chat account is paired; run `zino-cli bridge pair`"
-NOT_FOLLOWED = "zino-bridge is not connected; see `zino-cli bridge status`"
+NOT_FOLLOWED = "zino-bridge is not connected; see `zino-cli bridge list`"
 UNSETTLED = "zino-bridge has not said that it arrived"
 
 _SETTLE_SECONDS = 600

@@ -3,10 +3,14 @@
 import asyncio
 import os
 from dataclasses import astuple, dataclass
+from sqlite3 import Connection
 
+from zino_common import clock
 from zino_common.errors import ZinoError
 from zino_common.prompt.record import Interjection
 from zino_common.storage.database import Database
+
+from ..journal import REQUEST_ID_SECONDS
 
 MAX_WAITING = 100
 
@@ -41,19 +45,34 @@ class Mail:
     async def changed(self) -> None:
         await self._changed.wait()
 
-    async def post(self, box: Box, sender: str, text: str, mail_id: str | None = None) -> None:
-        """Posted again with the same id, it waits once."""
+    async def post(
+        self, box: Box, sender: str, text: str, mail_id: str | None = None, *, steer: bool = False
+    ) -> None:
+        """Posted again with the same id, it waits once. A `steer`'s id is kept for `steered`."""
         statement = f"""INSERT OR REPLACE INTO mail SELECT ?1, ?2, ?3, ?4, ?5, ?6
             WHERE (SELECT count(*) FROM mail WHERE (owner, channel, recipient) = (?2, ?3, ?4))
                   < {MAX_WAITING} RETURNING id"""
+        row = (mail_id or os.urandom(12).hex(), *astuple(box), sender, text)
+        noted, old = (mail_id, box.recipient, clock.latest()), clock.earliest() - REQUEST_ID_SECONDS
+
+        def work(db: Connection) -> bool:
+            posted = bool(db.execute(statement, row).fetchall())
+            if posted and steer:
+                db.execute("DELETE FROM steers WHERE time < ?", (old,))
+                db.execute("INSERT OR REPLACE INTO steers VALUES (?, ?, ?)", noted)
+            return posted
+
         self._filled.add(box)
         self.notify()
-        if not await self.database.execute(
-            statement, mail_id or os.urandom(12).hex(), *astuple(box), sender, text
-        ):
+        if not await self.database.run(work):
             raise ZinoError(
                 "busy", f"{MAX_WAITING} messages are waiting for {box.recipient} already"
             )
+
+    async def steered(self, mail_id: str) -> str | None:
+        """The turn that it was posted to."""
+        rows = await self.database.execute("SELECT turn_id FROM steers WHERE id = ?", mail_id)
+        return rows[0][0] if rows else None
 
     async def read(self, boxes: list[Box]) -> list[Interjection]:
         """They stay on disk until `discard`, which follows their recording."""
