@@ -29,6 +29,7 @@ SECONDS = 30
 """Of silence, after which a connection counts as dead."""
 MAX_DOCUMENT = 8 * 1024 * 1024
 _MAX_FILE_SECONDS = 600
+_MAX_DEPTH = 64
 _MAX_WAIT = 24 * 3600
 
 Body = Sequence[bytes | BinaryIO]
@@ -201,12 +202,24 @@ def encoded(document: object) -> bytes:
 
 def decoded(body: bytes) -> dict[str, Any]:
     try:
-        document = json.loads(body.decode(errors="replace"))
+        document = json.loads(_shallow(body.decode(errors="replace")))
         if re.search(rb"\\u[dD]", body):  # Half of a surrogate pair could not be stored.
             document = json.loads(encoded(document))
-    except (ValueError, RecursionError):
+    except ValueError:
         return {}
     return document if isinstance(document, dict) else {}
+
+
+def _shallow(text: str) -> str:
+    """JSON with null for what is nested too deeply, so that no stranger's message spoils it all."""
+    kept, start, depth = [], 0, 0
+    for token in re.finditer(r'"(?>[^"\\]++|\\.)*+"?|([\[{])|([\]}])', text):
+        if token[1] and (depth := depth + 1) == _MAX_DEPTH:
+            kept += [text[start : token.start()], "null"]
+            start = len(text)
+        elif token[2] and (depth := max(depth - 1, 0)) == _MAX_DEPTH - 1:
+            start = token.end()
+    return "".join(kept) + text[start:]
 
 
 def opened(path: str, limit: int) -> BinaryIO:

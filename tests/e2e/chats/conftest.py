@@ -6,6 +6,7 @@ from support.chats import Driver
 from support.ntfy import Ntfy
 from support.synapse import Synapse
 from support.telegram import Telegram
+from zino_bridge.matrix import sync
 from zino_bridge.services import matrix as matrix_service
 from zino_bridge.services import ntfy as ntfy_service
 from zino_bridge.services import telegram as telegram_service
@@ -22,7 +23,7 @@ def bot_api():
 def telegram(bot_api):
     with Driver(telegram_service, telegram_service.Settings(bot_api.url), bot_api.token) as driver:
         driver.person = bot_api.person()
-        driver.chat = driver.person.id
+        driver.chat, driver.answers = driver.person.id, bot_api.answers
         yield driver
 
 
@@ -34,7 +35,7 @@ def synapse():
 
 @pytest.fixture
 def matrix(synapse, monkeypatch):
-    monkeypatch.setattr(matrix_service.sync, "_POLL_SECONDS", 1)
+    monkeypatch.setattr(sync, "_POLL_SECONDS", 1)
     bot = synapse.account()
     with Driver(matrix_service, matrix_service.Settings(synapse.url), bot.token) as driver:
         driver.bot, driver.person = bot, synapse.account().invite(bot)

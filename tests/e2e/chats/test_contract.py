@@ -59,6 +59,7 @@ def test_a_button_gives_its_value_even_after_a_restart(service):
     assert (choice.chat, choice.sender) == (hello.chat, hello.sender)
     assert choice.about in (message, None) and service.is_authentic(choice.chat)
     service.acknowledge(choice, "😀" * 300)
+    assert "😀" in str(getattr(service, "answers", None) or service.person.seen[-1].text)
 
 
 def test_what_is_verbatim_arrives_as_it_is(service):

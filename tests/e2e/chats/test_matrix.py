@@ -4,9 +4,9 @@ import pytest
 
 from support.chats import NO, YES, Driver
 from support.synapse import ENCRYPTION, PASSWORD
+from zino_bridge.matrix import rooms, sync
 from zino_bridge.service import Attachment, Block, Trouble
 from zino_bridge.services import matrix as service
-from zino_bridge.services.matrix import rooms
 
 pytestmark = pytest.mark.timeout(600)  # The first test installs Synapse.
 
@@ -44,7 +44,7 @@ def test_a_new_room_is_read_from_the_invitation_on(matrix):
 
 
 def test_all_that_was_said_while_it_was_away_arrives(matrix, monkeypatch):
-    monkeypatch.setattr(service.sync, "_PAGE", 2)
+    monkeypatch.setattr(sync, "_PAGE", 2)
     matrix.tell(matrix.chat, "paired")
     matrix.person.say("before")
     matrix.hear()
@@ -141,6 +141,25 @@ def test_strangers_rooms_make_way_for_newer_ones_and_never_displace_a_used_one(
     room.say("three")
     matrix.hear("three")
     assert set(matrix.bot.rooms) == {matrix.chat, room.id} and not matrix.bot.invitations
+
+
+def test_a_strangers_room_that_cannot_be_read_holds_up_no_other(matrix, synapse, monkeypatch):
+    broken, members = synapse.account().invite(matrix.bot), rooms.Rooms.members
+    broken.say("first")
+    matrix.hear("first")
+
+    async def failing(self, room):
+        if room == broken.id:
+            raise Trouble("answered 500")
+        return await members(self, room)
+
+    monkeypatch.setattr(rooms.Rooms, "members", failing)
+    broken.say("poison")
+    matrix.person.say("mine")
+    for _ in range(2):
+        with pytest.raises(Trouble):
+            matrix.step()
+    assert texts(matrix.step()) == ["mine"]
 
 
 def test_a_report_to_a_room_that_its_person_left_fails(matrix):

@@ -55,6 +55,11 @@ def test_half_a_surrogate_pair_becomes_storable():
     assert call(Scripted(reply(200, b'{"a": "\\ud83d \\ud83d\\ude00"}'))) == {"a": "? 😀"}
 
 
+def test_what_is_nested_too_deeply_spoils_nothing_else():
+    document = http.decoded(b'{"a": "[\\"[", "b": ' + b"[" * 5000 + b"]" * 5000 + b', "c": [1]}')
+    assert (document["a"], document["c"]) == ('["[', [1]) and "[None]" in str(document["b"])
+
+
 def test_a_private_authority_is_trusted_only_if_it_is_named(tmp_path):
     ca_file, tls = private_authority(tmp_path)
     assert call(Scripted(reply(200, b'{"a": 1}')), tls, ca_file) == {"a": 1}

@@ -136,7 +136,8 @@ class Ntfy:
         pass
 
     async def acknowledge(self, event: Incoming, text: str) -> None:
-        pass
+        if text:  # The app itself shows any press as a success.
+            await self.send(event.chat, [Block("plain", text)], [], event.event_id)
 
     async def typing(self, chat: str) -> None:
         pass

@@ -3,8 +3,8 @@
 import contextlib
 from dataclasses import dataclass, field
 
-from ...http import TooLarge
-from ...service import Trouble
+from ..http import TooLarge
+from ..service import Trouble
 from .homeserver import Homeserver
 
 MAX_ROOMS = 100

@@ -2,21 +2,26 @@
 
 import contextlib
 import json
+import re
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from zino_common.typed import Invalid, decode
 
-from ... import http
-from ...service import Batch, Incoming, Trouble
+from .. import http
+from ..service import Batch, Incoming, Trouble
 from . import content
 from .homeserver import Homeserver
 from .rooms import Memory, Rooms
 
 _POLL_SECONDS = 30
 _RETRY_SECONDS = 5
-_PAGE = 50
-_MAX_PAGES = 20
+_PAGE = 25
+"""Even of the largest events, with their edits and threads, these fit in one answer."""
+_MAX_PAGES = 40
+_TRIES = 3
+"""For a stranger's room, which must not keep the others from being read."""
 _ENCRYPTION = ("m.room.encryption", "m.room.encrypted")
 _TYPES = ["m.room.message", "m.reaction", "m.room.member", *_ENCRYPTION]
 _NOTHING = {"not_types": ["*"]}
@@ -39,6 +44,7 @@ class Sync:
         self._given: str | None = None
         self._cursor = _Cursor("")
         """What was given, and what has been joined or made since, by tries that then failed."""
+        self._failures = Counter[str]()
 
     async def receive(self, given: str | None) -> Batch:
         me = await self._server.me()
@@ -56,8 +62,11 @@ class Sync:
             try:
                 events += await _Room(self._server, rooms, room, me).events(told, cursor.since)
             except Trouble as trouble:
-                if not trouble.lasting:  # Else the bot is out of that room.
+                self._failures[room] += 1
+                is_given_up = rooms.is_on_trial(room) and self._failures[room] >= _TRIES
+                if not (trouble.lasting or is_given_up):  # If it lasts, the bot is out of the room.
                     raise
+        self._failures.clear()
         await rooms.join(list(news.get("invite", {})))
         return Batch(events, json.dumps(asdict(cursor) | {"since": following}))
 
@@ -129,11 +138,9 @@ class _Room:
         incoming = self._incoming(event)
         if event["type"] == "m.reaction":
             relation = event["content"]["m.relates_to"]
-            value = content.chosen(await self._own(relation["event_id"]), relation["key"])
-            if not value or relation["rel_type"] != "m.annotation":
-                return None
-            incoming.kind, incoming.text, incoming.about = "choice", value, relation["event_id"]
-            return incoming
+            incoming.kind, incoming.about = "choice", relation["event_id"]
+            incoming.text = content.chosen(await self._own(relation["event_id"]), relation["key"])
+            return incoming if incoming.text and relation["rel_type"] == "m.annotation" else None
         if event["type"] != "m.room.message":
             return None
         if not content.read(event["content"], self._me, incoming):
@@ -151,7 +158,7 @@ class _Room:
 
     async def _own(self, event_id: str) -> dict[str, Any]:
         """The content of an event, if the bot sent it."""
-        if not event_id.startswith("$") or len(event_id) > 255:
+        if not re.fullmatch(r"\$[!-~]{1,254}", event_id):
             return {}
         try:
             event = await self._server.call("GET", ["rooms", self._id, "event", event_id])

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from ... import markup
-from ...service import Attachment, Block, Button, Incoming
+from .. import markup
+from ..service import Attachment, Block, Button, Incoming
 
 _BUTTONS = "zino.buttons"
 """Each value by its symbol. Being in the message, they outlast a restart."""
@@ -41,6 +41,10 @@ def edit(event_id: str, blocks: Sequence[Block]) -> dict[str, Any]:
     }
 
 
+def notice(text: str) -> dict[str, Any]:
+    return {"msgtype": "m.notice", "body": _without_ping(text), "m.mentions": {}}
+
+
 def file(url: str, name: str, media_type: str, size: int) -> dict[str, Any]:
     is_picture = media_type in ("image/png", "image/jpeg", "image/gif", "image/webp")
     return {
@@ -57,10 +61,9 @@ def is_shown_exactly(block: Block) -> bool:
     return block.kind != "verbatim" or not re.search("[\0-\x08\x0b-\x1f\ud800-\udfff]", block.text)
 
 
-def chosen(content: dict[str, Any], symbol: str) -> str | None:
-    """The value of a button in one of the bridge's own messages."""
-    value: str | None = content.get(_BUTTONS, {}).get(_bare(symbol))
-    return value
+def chosen(content: dict[str, Any], symbol: str) -> str:
+    """The value of a button in one of the bridge's own messages, if it has that one."""
+    return _text(content.get(_BUTTONS, {}).get(_bare(symbol), ""))
 
 
 def read(content: dict[str, Any], me: str, event: Incoming) -> bool:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from ... import http
-from ...service import Attachment, Batch, Block, Button, Incoming, Service, Trouble
-from . import content
-from .homeserver import Homeserver
-from .sync import Sync
+from .. import http
+from ..matrix import content
+from ..matrix.homeserver import Homeserver
+from ..matrix.sync import Sync
+from ..service import Attachment, Batch, Block, Button, Incoming, Service, Trouble
 
 _MAX_CONTENT = 32_000
 """Half of what an event may have."""
@@ -100,7 +100,8 @@ class Matrix:
         await self._put(chat, "m.room.message", content.edit(message, blocks), f"{key} edit")
 
     async def acknowledge(self, event: Incoming, text: str) -> None:
-        pass
+        if text:
+            await self._put(event.chat, "m.room.message", content.notice(text), event.event_id)
 
     async def typing(self, chat: str) -> None:
         path = ["rooms", chat, "typing", await self._server.me()]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from ... import http
+from .. import http
 
 _BRIEF_WAIT = 6
 """By default Synapse takes ten events at once, and then one every five seconds."""
