@@ -134,7 +134,9 @@ def _units(wanted: Wanted, scope: Scope) -> Iterator[str]:
 def _stopped(name: str, scope: Scope) -> str:
     """`reset-failed` and `stop` end a failure too."""
     (unit,) = systemd.show([name], scope)
-    return f"{name} is not running" if unit.is_down else ""
+    rests = unit.runs_on_demand and unit["ActiveState"] == "inactive"
+    works = unit.is_up or (rests and unit["ExecMainStatus"] in ("0", ""))
+    return "" if works else f"{name} is not running"
 
 
 def _certificates(wanted: Wanted, scope: Scope) -> Iterator[str]:

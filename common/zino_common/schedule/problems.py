@@ -14,11 +14,11 @@ CALM_SECONDS = 30 * 60
 """How long it must then stay away to be over. That doubles each time that it comes back."""
 
 _MOST_DOUBLINGS = 4
-_DETAIL = re.compile(r" \[.*\]$")
+_DETAIL = re.compile(r" \[[^\[\]]*\]$")
 _FIGURE = re.compile(
-    r"""(?P<name> \d+(?:\.\d+){2,}(?::\d+)?                       # an address or a version
+    r"""(?P<name> (?<![\d.])\d+(?:\.\d+){2,}(?::\d+)?             # an address or a version
                 | \b(?:port|disk|drive|node|host|slot|bay|vm)\ \d+(?![\d.,]*\ ?%)
-                | (?<![\w.])[^\W\d][\w.-]*:\d+\b(?![.,]\d|\ ?%) )  # host:port
+                | (?<![\w.-])[^\W\d][\w.-]*:\d+\b(?![.,]\d|\ ?%) )  # host:port
       | \b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ )?(?:\d\d?\ )?
         (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\ +\d+
       | (?<![\w/@\#.-])[-+]?\d(?:[-:.,/T]?\d)*+(?![\w-]*\.[^\W\d])
@@ -78,6 +78,11 @@ def without_figures(text: str) -> str:
 
 def headline(line: str) -> str:
     return _DETAIL.sub("", line.partition("\n")[0])
+
+
+def with_detail(line: str, detail: str) -> str:
+    plain = " ".join(detail.split()).replace("[", "(").replace("]", ")")
+    return f"{line} [{clipped(plain, LONGEST_LINE)}]"
 
 
 def compare(

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from zino_common import api, ops
-from zino_common.errors import ZinoError, clipped
+from zino_common.errors import ZinoError
 from zino_common.prompt import tokens
 from zino_common.prompt.record import Call, Result
 from zino_common.schedule import looks, problems, verdicts
@@ -65,7 +65,7 @@ class Check:
         text = result.text
         if not result.ok:
             what = f"The look `{look}`" if look else "The check"
-            text = f"{what} failed [{clipped(' '.join(text.split()), problems.LONGEST_LINE)}]"
+            text = problems.with_detail(f"{what} failed", text)
         return Finding(look or "", text, result.ok, partial=self.call.lacked_root)
 
     async def _confirm_end(self, problem: Problem) -> None:

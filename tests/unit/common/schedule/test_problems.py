@@ -45,6 +45,7 @@ def test_a_change_of_figures_is_no_new_problem(first, second):
     ("first", "second"),
     [
         ("/dev/sda1 is full", "/dev/sda2 is full"),
+        ("db [a] is down [1 min]", "db [b] is down [1 min]"),
         ("/mnt/1 is full", "/mnt/2 is full"),
         ("10.0.0.5 is down", "10.0.0.6 is down"),
         ("port 80 is closed", "port 443 is closed"),
@@ -54,7 +55,7 @@ def test_a_change_of_figures_is_no_new_problem(first, second):
         ("1.example.org is down", "2.example.org is down"),
     ],
 )
-def test_a_number_in_a_name_makes_another_problem(first, second):
+def test_another_name_makes_another_problem(first, second):
     watch = Watch()
     watch.sees(first)
     assert watch.sees(second) == [f"+{second}", f"-{first}"]
