@@ -22,10 +22,9 @@ def _own():
     with MailServer() as mail:
         rules = [{"action": "ask", "tool": ["python"]}, {"action": "deny", "tool": ["disk_use"]}]
         rules += [{"action": "allow", "mail": ["me@example.org"]}]
+        rules += [{"action": "allow", "host": [f"127.0.0.1:{(model := Model()).port}"]}]
         settings = {"policy": {"rules": rules}, "tools": {"smtp": mail.settings}}
-        zino = Zino(
-            Model(), model_settings={"retries": 0}, memory={"consolidate": False}, **settings
-        )
+        zino = Zino(model, model_settings={"retries": 0}, memory={"consolidate": False}, **settings)
         zino.mail = mail
         with zino.running():
             yield zino
@@ -192,6 +191,24 @@ def test_the_standard_watch_leaves_no_trace_while_all_is_well(zino):
     assert "% full" in mails(zino)[0][1]
     assert json.loads(zino.cli("alerts", "--json").stdout)["problems"]
     assert "Alerts are off" in zino.cli("alerts", "off").stdout
+
+
+def test_the_standard_watch_posts_to_a_webhook_and_spares_a_job_of_its_name(zino):
+    zino.model.pages["/v1/hook"] = {}
+    words = [
+        "--ignore=units,certificates,upgrades",
+        "--percent=1",
+        f"--webhook={zino.model.url}/hook",
+    ]
+    words += ["--webhook-header=Title: {{subject}}", '--webhook-template={"said": "{{text}}"}']
+    add(zino, "watch")
+    assert "a job of your own" in zino.cli("alerts", "on", *words).stderr
+    zino.op("job.remove", name="watch")
+    assert zino.cli("alerts", "on", *words).returncode == 0
+    run(zino, "watch")
+    zino.cli("alerts", "off")
+    (posted,) = [body for path, body in zino.model.visits if path == "/v1/hook"]
+    assert "% full" in posted["said"]
 
 
 def test_a_job_made_in_a_chat_reports_there(zino):

@@ -27,7 +27,8 @@ _MESSAGES = {
     _DAILY: "Look into each new problem of this machine, and say what should be done about it. "
     "If it is safe to do, propose one plan with host_plan.",
 }
-_SETTINGS = ("every", "percent", "days", "ignore", "mail_to", "webhook", "no_chat", "model")
+_AS_FOR_A_JOB = ("mail_to", "webhook", "webhook_template", "model")
+_SETTINGS = ("every", "percent", "days", "ignore", "no_chat", "webhook_header", *_AS_FOR_A_JOB)
 
 
 def alerts_command(parser: Parser) -> int:
@@ -40,6 +41,8 @@ def alerts_command(parser: Parser) -> int:
     add("--ignore", action="append", metavar="NAME", help=about)
     add("--mail-to", action="append", metavar="ADDRESS", help="also mail each report there")
     add("--webhook", metavar="URL", help="also post each report there")
+    add("--webhook-header", action="append", metavar="'NAME: VALUE'", help="for the webhook")
+    add("--webhook-template", metavar="TEXT", help="the webhook's body")
     add("--no-chat", action="store_true", help="don't send reports to your chat accounts")
     add("-m", "--model", metavar="NAME", help="the one that looks into a problem")
     add("--wait", action="store_true", help="leave its approvals for `zino-cli approvals`")
@@ -97,7 +100,8 @@ def _turn_on(options: argparse.Namespace, client: Client) -> list[api.JobRun]:
     elsewhere = options.mail_to or options.webhook
     chat = not options.no_chat and bool(not elsewhere or _chat_accounts(options, client))
     for name, probes in wanted.items():
-        definition = {key: getattr(options, key) for key in ("mail_to", "webhook", "model")}
+        definition = {key: getattr(options, key) for key in _AS_FOR_A_JOB}
+        definition["webhook_headers"] = jobs.headers_in(options.webhook_header or [])
         definition |= {"message": _MESSAGES[name], "alert": True, "chat": chat}
         definition |= {"every": options.every or "5m"} if name == _OFTEN else {"cron": "0 9 * * *"}
         definition["catch_up"] = True

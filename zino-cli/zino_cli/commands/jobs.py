@@ -107,7 +107,7 @@ def jobs_command(parser: Parser) -> int:
 
 def _add(options: argparse.Namespace, client: Client, name: str, message: str) -> int:
     definition = {key: getattr(options, key) for key in _KEYS}
-    definition["webhook_headers"] = _headers(options.webhook_header or [])
+    definition["webhook_headers"] = headers_in(options.webhook_header or [])
     definition["message"] = message
     named = {"name": name, "user": options.user}
     job = client.call("job.add", definition=definition, replace=options.replace, **named)
@@ -128,7 +128,7 @@ def _add(options: argparse.Namespace, client: Client, name: str, message: str) -
     return _status(trial) if trial else exits.OK
 
 
-def _headers(lines: list[str]) -> dict[str, str]:
+def headers_in(lines: list[str]) -> dict[str, str]:
     headers = {}
     for name, colon, value in (line.partition(":") for line in lines):
         if not colon or name.strip() in headers:
