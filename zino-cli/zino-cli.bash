@@ -20,6 +20,7 @@ _zino_cli() {
         [[ $current == -* ]] || subject=--channel
         ;;
     bridge:remove) subject=kind ;;
+    host:allow | host:deny) subject=listing ;;
     esac
 
     case $subject:$current in
@@ -43,6 +44,9 @@ _zino_cli() {
         offered=$("$program" "${command:-ask}" --help |
             sed -n "s/^  ${previous//[^a-z-]/} {\([^}]*\)}.*/\1/p" | tr , '\n')
         [[ -n $offered || -n $command ]] || offered=$commands
+        ;;
+    listing:*)
+        offered=$("$program" host --help | sed -n '/^WHAT/,$s/^  //p')
         ;;
     add:* | kind:*)
         offered=$("$program" "$command" --help | sed -n '/^kinds/,$s/^  \([a-z]*\) .*/\1/p')

@@ -85,6 +85,10 @@ class Action:
         only = {"required": list(properties), "additionalProperties": False}
         return {"type": "object", "properties": properties, **only}
 
+    def unit_steps(self) -> list[list[str]]:
+        only_units = all(step.get("do") == "unit" for step in self.steps) and not self.reload
+        return [[step["action"], step["name"]] for step in self.steps if only_units]
+
     def validate(self, name: str) -> None:
         """Raises Invalid, so that root hears of a mistake before the night that needs it."""
         place, samples = ("actions", name), {}

@@ -25,6 +25,17 @@ def plain(sections: Iterable[Section]) -> str:
     return "\n".join(rows)
 
 
+def from_plain(text: str) -> list[Section]:
+    """For a terminal, which has margins of its own. No line is left out."""
+    sections = [Section("")]
+    for line in text.split("\n"):
+        if line.startswith("| "):
+            sections[-1].text += line[2:] + "\n"
+        else:
+            sections.append(Section(line.removeprefix("\N{BLACK SQUARE} ")))
+    return sections
+
+
 def _without_symbols(text: str) -> str:
     symbols = (each for each in set(text) if unicodedata.category(each) in ("So", "Sm"))
     return text.translate({ord(each): ascii(each)[1:-1] for each in symbols})

@@ -72,10 +72,10 @@ def _show_undone(done: api.Changes, stays: list[str], stuck: bool) -> None:
 
 def _records(options: argparse.Namespace) -> list[Found]:
     """A turn that changed the host comes first."""
-    if options.here or options.workspace or options.user:
+    if options.here or options.workspace:
         return []
     channel = channels.named(options) if options.name or options.channel else None
-    every = records.every()
+    every = records.every(options.user)
     return (
         every
         if options.turn and not channel

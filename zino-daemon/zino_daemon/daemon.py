@@ -32,7 +32,10 @@ from .jobs.scheduler import Scheduler
 from .jobs.store import Store
 from .journal import Journal
 from .outbox import Outbox
-from .proposals import Proposals
+from .plans.actions import host_action
+from .plans.applications import Applications
+from .plans.applier import Applier
+from .plans.proposals import Proposals
 from .services.registry import Services
 from .turn.intake import NO_MODEL
 from .turn.turns import Turns
@@ -60,8 +63,11 @@ async def run(config_path: Path, standalone: bool) -> None:
         new_run = partial(Run, services, authority, history, turns, store, delivery)
         scheduler = Scheduler(services, authority.grants, store, new_run)
         turns.own_tools["job"] = partial(tool.job, scheduler, authority.tokens)
-        proposals = Proposals(journal.database)
+        proposals = Proposals(journal.database, authority.tokens)
         turns.own_tools["host_plan"] = proposals.propose
+        turns.own_tools["host_action"] = partial(host_action, proposals)
+        told = (authority.audit, turns.mail, scheduler, outbox)
+        applier = Applier(services, Applications(journal.database), *told)
         authorities = AuthorityOperations(services, authority, turns, scheduler)
         bridge = BridgeOperations(authority, store.owner_rules, authorities.end_token)
         operations = (
@@ -70,11 +76,13 @@ async def run(config_path: Path, standalone: bool) -> None:
             DataOperations(services, journal, authority, history, turns, outbox),
             PromptOperations(services, history.backlog),
             JobOperations(services, authority, scheduler),
-            PlanOperations(services, proposals, turns.mail),
+            PlanOperations(
+                services, proposals, turns.mail, applier, authority.preferences, store.owner_rules
+            ),
             authorities,
             bridge,
             reports := OutboxOperations(outbox),
-            Administration(services, turns, history.backlog, reports, bridge),
+            Administration(services, turns, history.backlog, reports, bridge, authority.tokens),
         )
         clients = Listener(services, authority, turns, *operations)
 
@@ -83,6 +91,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         await history.consolidation.load()
         await turns.recover()
         await scheduler.start()
+        await applier.start()
         await delivery.start(scheduler.jobs)
 
         listener = lifecycle.activated_socket()
@@ -113,6 +122,7 @@ async def run(config_path: Path, standalone: bool) -> None:
             await transport.accept_waiting(listener)
         server.close()
         await clients.drain()
+        await applier.stop()
         await outbox.stop()
         await scheduler.stop()
         await turns.stop()

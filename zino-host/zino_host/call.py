@@ -40,7 +40,7 @@ class Call:
     def listing(self) -> requests.Listing:
         rights = self.rights
         actions = [
-            requests.Action(name, each.description, each.schema(), each.ask)
+            requests.Action(name, each.description, each.schema(), each.ask, each.unit_steps())
             for name, each in rights.actions.items()
         ]
         tools, any_plan = list(rights.tools), rights.plan_paths is not None

@@ -33,6 +33,8 @@ class Status:
     reports_failed: int = 0
     """Likewise, those that are only retried by hand."""
     chats: list[ChatService] = field(default_factory=list, kw_only=True)
+    host: ServiceStatus | None = field(default=None, kw_only=True)
+    """zino-host, once root has listed something."""
 
 
 STATUS = Op("status", Nothing, Status, "The daemon and its services. Wakes none of them.")

@@ -1,4 +1,4 @@
-"""Plans that a turn with no terminal has proposed. Only zino-cli applies them."""
+"""Plans that a turn with no terminal has proposed. zino-cli or zino-host applies them."""
 
 from dataclasses import field
 from typing import Annotated, Any, Literal
@@ -25,6 +25,9 @@ class Proposal:
     """Whether the model had read outside content, such as a log."""
     job: str | None = None
     """The job whose run proposed it."""
+    action: str | None = None
+    """One that root has listed. Then `plan` has a goal, and no steps."""
+    parameters: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -42,7 +45,8 @@ class DropPlan(Whose):
 class PermitPlan(Whose):
     plan_id: Name
     answer: Literal["pending", "yes", "no"]
-    """The user's, at the terminal. `pending` only tests for a denial."""
+    """The user's, at the terminal. `pending` only tests for a denial. After `yes`, nobody else
+    applies the plan until this connection closes."""
     paths: list[str] = field(default_factory=list)
     """What it touches, with links resolved."""
     rules: list[Rule] = field(default_factory=list)

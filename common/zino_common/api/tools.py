@@ -7,6 +7,7 @@ from ..config.settings import Name
 from ..lazy import dataclass
 from ..prompt.parts import Example
 from ..prompt.record import Image
+from ..root.requests import Looked
 from ..typed import Shape
 from ..wire.operation import Nothing, Op, Repeatable
 
@@ -117,6 +118,14 @@ class CallResult:
     """Shown with the text, to a model that sees."""
 
 
+@dataclass
+class LookAsRoot:
+    handle: Name
+
+
+TOOL_LOOK = Op(
+    "tool.look", LookAsRoot, Looked, "Have zino-host run a looking tool's call.", seconds=None
+)
 TOOL_PERMIT = Op(
     "tool.permit", PermitCall, Permitted, "Fails with `forbidden` unless allowed.", seconds=None
 )

@@ -5,8 +5,10 @@ QUOTE_FILES = ("host_status", "unit_status", "packages")
 """What a rule keeps from `host_read`, these leave out too."""
 QUOTE_LOGS = ("host_status", "unit_status")
 """These are told if the turn lacks `journal` or `host_read`."""
-HOST_WRITE = ("host_plan", "host_run", "host_edit")
-"""Only zino-cli runs these, and only at a terminal. Elsewhere, host_plan only proposes."""
+ACTION = "host_action"
+HOST_WRITE = ("host_plan", "host_run", "host_edit", ACTION)
+"""zino-cli runs these, at a terminal. Elsewhere host_plan only proposes, as an action does unless
+root has listed it as needing no question."""
 
 
 def switched_off(setting: str) -> tuple[str, ...]:

@@ -213,6 +213,7 @@ _GROUPS: list[tuple[tuple[Op[Any, Any], ...], Need]] = [
     ((api.OUTBOX_LIST, api.OUTBOX_RETRY, api.OUTBOX_DROP), Need(("jobs",), (_across_all,))),
     ((api.OUTBOX_FOLLOW, api.OUTBOX_SETTLE), Need(("chat",))),
     ((api.PLANS, api.PLAN_DROP), Need(("approve",), (_across_all,))),
+    ((api.PLAN_PREPARE, api.PLAN_APPLY), Need(("approve",), (_across_all,))),
     ((api.BRIDGE_CODE, api.BRIDGE_LIST, api.BRIDGE_UNPAIR), Need(("settings",), (_whole,))),
     ((api.PREFERENCE_GET,), Need(("settings", "chat"))),
     ((api.PREFERENCE_SET,), Need(("settings",), (_across_all,))),

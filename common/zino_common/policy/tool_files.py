@@ -7,15 +7,15 @@ from .. import api, files
 from ..config import yamlfile
 from ..config.settings import Policy
 from ..prompt.parts import Tool
-from ..root.requests import Listing
-from .host_access import HOST_READ, HOST_WRITE, switched_off
+from ..root.requests import Action, Listing
+from .host_access import ACTION, HOST_READ, HOST_WRITE, switched_off
 
 CLIENT = "lender"
 """The `service` of a tool that a client has defined, and runs."""
 HOST = "host"
 """Likewise, of a host tool that a client runs."""
 ROOT = "root"
-"""Likewise, of a looking tool that zino-host runs."""
+"""Likewise, of one that the daemon has zino-host run."""
 
 _KEYS = {field.name for field in fields(Tool)} - {"groups"}
 """`groups` guards exc's rights. A client has only its user's."""
@@ -47,7 +47,12 @@ def joined(
     """The tools of a turn with no client; and all of this one's, where its client's come first."""
     others = [*map(_in_client, lent.tools), *builtin_tools()]
     taken = {tool.name for tool in others} | set(switched_off(policy.host))
-    as_root = {t.name: _as_root(t) for t in on_host if t.name in listing.tools}
+    on_host = [
+        _with_actions(t, listing.actions) if t.name == ACTION else t
+        for t in on_host
+        if listing.actions or t.name != ACTION
+    ]
+    as_root = {t.name: _as_root(t) for t in on_host if t.name in (*listing.tools, ACTION)}
     in_exc = [_in_exc(t) for t in of_exc if t.name not in taken and t.name not in as_root]
     in_exc += [tool for tool in as_root.values() if tool.name not in taken]
     in_exc += [_proposing(t) for t in on_host if t.name == "host_plan" and t.name not in taken]
@@ -67,9 +72,16 @@ def _proposing(tool: Tool) -> Tool:
     return replace(tool, description=description, service="daemon", outside=False)
 
 
-@lru_cache(maxsize=16)
+def _with_actions(tool: Tool, listed: list[Action]) -> Tool:
+    from ..root import actions
+
+    return actions.tool(tool, listed)
+
+
+@lru_cache(maxsize=64)
 def _as_root(tool: Tool) -> Tool:
-    return replace(tool, service=ROOT)
+    # An action's result says for itself whether it has output.
+    return replace(tool, service=ROOT, outside=tool.outside and tool.name != ACTION)
 
 
 @lru_cache(maxsize=256)

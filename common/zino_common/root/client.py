@@ -18,6 +18,9 @@ Answerer = Callable[[str, list[str]], Awaitable[bool]]
 _LONGEST_LINE = 8 * 1024 * 1024
 _BRIEF_SECONDS = 20
 _LOOK_SECONDS = 300
+_LONGEST_PAUSE = 10
+_MAX_FAILURES = 10
+"""Of asking for an outcome: about a minute, as a plan may upgrade zino-host itself."""
 _ADVICE = "see `systemctl status zino-host.socket` and `journalctl -u 'zino-host*'`"
 
 
@@ -41,11 +44,35 @@ class HostClient:
         return await self._request("prepare", wanted, requests.Prepared, _LOOK_SECONDS)
 
     async def apply(self, wanted: requests.Apply) -> requests.Outcome:
-        """Its steps have their own time limits."""
-        return await self._request("apply", wanted, requests.Outcome, None)
+        """To its end, as its steps have their own time limits. It is sent once."""
+        try:
+            outcome = await self._request("apply", wanted, requests.Outcome, None)
+        except Unanswered as error:
+            lost: ZinoError = ZinoError(error.code, error.message)
+        else:
+            if outcome.state != "running":
+                return outcome
+            lost = Unanswered("unavailable", "zino-host has lost track of it")
+        if ended := await self.ended(requests.Recall(wanted.user, wanted.request_id)):
+            return ended
+        raise lost
 
-    async def outcome(self, wanted: requests.Recall) -> requests.Outcome:
-        return await self._request("outcome", wanted, requests.Outcome, _BRIEF_SECONDS)
+    async def ended(self, wanted: requests.Recall) -> requests.Outcome | None:
+        """Waits for an earlier `apply`. None if zino-host never began it. Raises Unanswered."""
+        pause, failures = 0.2, 0
+        while True:
+            try:
+                outcome = await self._request("outcome", wanted, requests.Outcome, _BRIEF_SECONDS)
+                if outcome.state != "running":
+                    return outcome
+                failures = 0
+            except ZinoError as error:
+                if error.code == "not_found":
+                    return None
+                if (failures := failures + 1) > _MAX_FAILURES:
+                    raise Unanswered("unavailable", error.message) from None
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
 
     async def _request(
         self,

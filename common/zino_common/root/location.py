@@ -2,7 +2,9 @@
 
 import os
 from importlib.util import find_spec
+from pathlib import Path
 
+from ..errors import ZinoError
 from .requests import FOLDER, SOCKET
 
 
@@ -14,10 +16,26 @@ def folder() -> str:
     return os.environ.get("ZINO_HOST_FOLDER") or FOLDER
 
 
+def bridge_key() -> str:
+    return os.path.join(folder(), "bridge.pub")
+
+
+def examples() -> Path:
+    """The checkout's, else the package's."""
+    own = Path(__file__).parents[3] / "zino-host" / "examples"
+    return own if own.is_dir() else Path("/usr/share/zino/host-examples")
+
+
 def is_installed() -> bool:
     # A removed package can leave its folder behind, which has no origin.
     spec = find_spec("zino_host")
     return spec is not None and spec.origin is not None
+
+
+def require_installed() -> None:
+    if not is_installed():
+        advice = "run: sudo apt install zino-host"
+        raise ZinoError("not_installed", f"this needs zino-host, which is not installed; {advice}")
 
 
 def is_in_use() -> bool:

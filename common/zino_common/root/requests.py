@@ -34,6 +34,8 @@ class Action:
     parameters: dict[str, Any]
     """A JSON Schema."""
     ask: bool
+    unit_steps: list[list[str]] = field(default_factory=list)
+    """If it has no other steps: the `action` and `name` of each, as root wrote them."""
 
 
 @dataclass

@@ -126,6 +126,10 @@ class Connection:
             await self.drain()
             self._writer.close()
 
+    @property
+    def is_closed(self) -> bool:
+        return self._writer.is_closing()
+
     def abort(self) -> None:
         self._flush()
         transport.abort(self._writer)

@@ -41,6 +41,11 @@ class ClientCall:
     def started(self, description: str) -> None:
         self._tell("tool.started", description=description)
 
+    def look_as_root(self) -> Outcome:
+        """For one of ZINO's looking tools. Raises ZinoError unless root has listed it."""
+        looked = self._tell("tool.look")
+        return Outcome(looked.ok, looked.text)
+
     def on_cancel(self, stop: Callable[[], object]) -> None:
         """It runs at once if the call is cancelled already, and may run twice."""
         self._on_cancel.append(stop)

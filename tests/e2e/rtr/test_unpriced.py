@@ -94,6 +94,7 @@ def test_rows_of_the_first_release_count_as_unpriced(start):
         db.execute("UPDATE spending SET cost = NULL, calls = 3")
         db.executescript("DROP TABLE owner_rules; DROP TABLE audit_end; DROP TABLE proposals")
         db.executescript("DROP TABLE outbox; DROP TABLE lost_reports; DROP TABLE steers")
+        db.execute("DROP TABLE applications")
         for (trigger,) in db.execute(
             "SELECT name FROM sqlite_master WHERE type = 'trigger'"
         ).fetchall():

@@ -6,10 +6,11 @@ import argparse
 import contextlib
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError
-from zino_common.policy.host_access import HOST_READ, HOST_WRITE
+from zino_common.policy.host_access import ACTION, HOST_READ, HOST_WRITE
 from zino_sdk.client.protocol import Fields
 
 from ..terminal.keyboard import Keyboard, terminal_taken
@@ -99,6 +100,10 @@ class Dispatcher:
 
             self._looking = self._looking or HostRead(self._keyboard, self.typed)
             return self._looking.run
+        if name == ACTION and self._keyboard:
+            from . import host_action
+
+            return partial(host_action.run, self._keyboard, self._channel)
         if name in HOST_WRITE and self._keyboard:
             from .host_write import HostWrite
 

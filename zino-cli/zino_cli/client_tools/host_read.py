@@ -1,6 +1,6 @@
-"""The read-only host tools: with the caller's rights, or after a yes through sudo.
+"""The read-only host tools: with the caller's rights, by root's listing, or through sudo.
 
-Only the keyboard releases a secret file, or gives that yes.
+Only the keyboard releases a secret file, or lets it use sudo.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError
+from zino_common.root import location
 from zino_host_tools import tools
 from zino_host_tools.query import Query, Scope
 from zino_host_tools.status.network import is_named
@@ -57,13 +58,25 @@ class HostRead:
             ok, text = True, query.run(scope)
         except (ZinoError, OSError) as error:
             ok, text = False, str(error)
-        as_root = self._as_root(call, query, scope) if scope.lacking else None
+        as_root = None
+        if scope.lacking:
+            as_root = self._as_listed(call) or self._as_root(call, query, scope)
         ok, text = as_root or (ok, text + scope.missing())
         return Outcome(ok, text.encode(errors="replace").decode())
 
     def close(self) -> None:
         if self._root:
             self._root.close()
+
+    def _as_listed(self, call: ClientCall) -> tuple[bool, str] | None:
+        """Through zino-host, which asks nobody. It sees only the paths that root has listed."""
+        # So sudo is better where it has been allowed, and for adding up whole disks.
+        is_better = self.sudo_allowed or (self._keyboard and call.event.name == "disk_use")
+        if location.is_in_use() and not is_better:
+            with contextlib.suppress(ZinoError):
+                if (looked := call.look_as_root()).ok:
+                    return True, looked.text
+        return None
 
     def _as_root(self, call: ClientCall, query: Query, scope: Scope) -> tuple[bool, str] | None:
         """None if it has to do without."""

@@ -17,13 +17,13 @@ from zino_plans.plan import Step
 from zino_preview import outcome, preview
 from zino_preview.file_preview import diff
 from zino_preview.section import Section
-from zino_sdk.client.blocking import call
+from zino_sdk.client.blocking import Client, call
 
 from .. import exits
 from ..plans import applying, records, recovery, runner
 from ..plans.records import Found
 from ..terminal import consent
-from ..terminal.keyboard import Keyboard, find_keyboard, terminal_taken
+from ..terminal.keyboard import Keyboard, require_keyboard, terminal_taken
 from ..terminal.output import complain, sanitize, shortened, show, table, when
 from ..user_files import rules
 from .parser import Parser
@@ -101,7 +101,8 @@ def _show(options: argparse.Namespace, plan_id: str) -> int:
         result["plan"] = asdict(plan)
     else:
         proposal = _proposal(options, plan_id)
-        plan, result = plans.read(proposal.plan), dict(vars(proposal))
+        result, goal = dict(vars(proposal)), proposal.plan["goal"]
+        plan = plans.Plan(goal, []) if proposal.action else plans.read(proposal.plan)
         shown, diffs = [*_origin(proposal), Section("Its goal:", plan.goal)], [""] * len(plan.steps)
         end = [
             Section(f"`zino-cli plans apply {plan_id}` checks it against the machine, and asks.")
@@ -127,26 +128,67 @@ def _described(step: Step, known_diff: str) -> str:
 
 
 def _apply(options: argparse.Namespace, plan_id: str) -> int:
-    proposal, own_rules = _proposal(options, plan_id), rules.read()
-    which = {"plan_id": plan_id, "user": options.user}
-
-    def referee(answer: str, paths: list[str], reason: str = "") -> None:
-        call(options.socket, "plan.permit", answer=answer, paths=paths, rules=own_rules, **which)
-
-    application = applying.Application(referee, _keyboard("applying a plan asks first"))
-    with terminal_taken():
-        shown = application.ask(plans.read(proposal.plan), origin=_origin(proposal))
-        shown.record.turn_id = proposal.turn_id
-        done = application.apply(shown)
-    with contextlib.suppress(ZinoError):  # The plan may have stopped the daemon.
+    proposal = _proposal(options, plan_id)
+    keyboard = require_keyboard("applying a plan asks first")
+    with contextlib.closing(_Referee(options, plan_id)) as referee:
+        application = applying.Application(referee, keyboard)
+        with terminal_taken():
+            if proposal.action:
+                done = _apply_action(options, proposal, referee, keyboard)
+            else:
+                shown = application.ask(plans.read(proposal.plan), origin=_origin(proposal))
+                shown.record.turn_id = proposal.turn_id
+                done = application.apply(shown)
         if done.ok:
-            call(options.socket, "plan.drop", applied=True, **which)
+            referee.note_applied()
+    with contextlib.suppress(ZinoError):  # The plan may have stopped the daemon.
         if proposal.channel_id and proposal.user == accounts.user(os.geteuid()):
-            text = f"The user tried the proposed plan {shown.record.goal!r}. {done.summary[:4000]}"
+            goal = proposal.plan["goal"]
+            text = f"The user tried the proposed plan {goal!r}. {done.summary[:4000]}"
             call(options.socket, "plan.report", channel_id=proposal.channel_id, text=text)
     if options.json:
         show(True, {"plan_id": plan_id, "applied": done.ok, "summary": done.summary})
     return exits.INTERRUPTED if application.interrupted else exits.OK if done.ok else exits.FAILED
+
+
+class _Referee:
+    """While the connection that carried the yes is open, nobody else applies the plan."""
+
+    def __init__(self, options: argparse.Namespace, plan_id: str) -> None:
+        self._socket, self._rules = options.socket, rules.read()
+        self._which = {"plan_id": plan_id, "user": options.user}
+        self._open = contextlib.ExitStack()
+
+    def __call__(self, answer: str, paths: list[str], reason: str = "") -> None:
+        self._client = self._open.enter_context(Client(self._socket))
+        asked = {"answer": answer, "paths": paths, "rules": self._rules}
+        self._client.call("plan.permit", **asked, **self._which)
+
+    def note_applied(self) -> None:
+        try:
+            self._client.call("plan.drop", applied=True, **self._which)
+        except ZinoError:  # The plan may have restarted the daemon, or stopped it.
+            with contextlib.suppress(ZinoError):
+                call(self._socket, "plan.drop", applied=True, **self._which)
+
+    def close(self) -> None:
+        self._open.close()
+
+
+def _apply_action(
+    options: argparse.Namespace, proposal: api.Proposal, referee: _Referee, keyboard: Keyboard
+) -> applying.Applied:
+    from zino_common.root import actions
+    from zino_common.root.requests import Change
+
+    from ..plans import listed
+
+    change = Change(action=proposal.action, parameters=dict(proposal.parameters))
+    request = listed.Request(options.user or listed.own_name(), change)
+    request.ask(keyboard, referee, _origin(proposal))
+    outcome = request.apply(turn_id=proposal.turn_id)
+    applying.say(listed.told(outcome))
+    return applying.Applied(actions.succeeded(outcome), outcome.summary)
 
 
 def _drop(options: argparse.Namespace, plan_id: str) -> int:
@@ -159,7 +201,7 @@ def _drop(options: argparse.Namespace, plan_id: str) -> int:
         heading = (
             "Leave the machine as it is, and delete all that was saved to take back this plan:"
         )
-        keyboard = _keyboard("dropping a half-done plan asks first")
+        keyboard = require_keyboard("dropping a half-done plan asks first")
         with terminal_taken():
             if not consent.ask([Section(heading, found[0].record.goal)], "Drop?", keyboard).choice:
                 raise ZinoError("forbidden", "nothing was dropped")
@@ -199,7 +241,8 @@ def _keep(found: list[Found], order: str) -> None:
 
 
 def _kept(options: argparse.Namespace) -> list[Found]:
-    own = [] if options.user else [each for each in records.every() if each.record.revertible]
+    """With the commands that zino-host has run, as nobody may have seen those."""
+    own = [e for e in records.every(options.user) if e.record.revertible or e.record.allowed_as]
     return own + [each for each in records.unsettled() if each not in own]
 
 
@@ -233,9 +276,3 @@ def _origin(proposal: api.Proposal) -> list[Section]:
     place = f"{proposal.user}, in {proposal.channel_id or 'no channel'}"
     caveat = ", after reading outside content such as logs" * proposal.outside
     return [Section(f"The model proposed this {when(proposal.time)}{caveat}, for:", place)]
-
-
-def _keyboard(why: str) -> Keyboard:
-    if keyboard := find_keyboard():
-        return keyboard
-    raise ZinoError("usage", f"{why}, so it needs a terminal")

@@ -23,7 +23,8 @@ _SOURCES: dict[str | None, str] = {"settings": "", "provider": " (provider's)", 
 def status_command(parser: Parser) -> int:
     options = parser.parse()
     status: api.Status = call(options.socket, "status")
-    services, minutes = status.services, int(status.uptime_seconds) // 60
+    services = [*status.services, *filter(None, [status.host])]
+    minutes = int(status.uptime_seconds) // 60
     rows = [
         (f"zino-{s.name}", s.state, s.address or s.pid or "", s.problem or "") for s in services
     ]

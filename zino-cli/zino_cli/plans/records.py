@@ -4,13 +4,14 @@ import base64
 import contextlib
 import json
 import os
+import pwd
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from zino_common import files
 from zino_common.errors import ZinoError
-from zino_plans import OPEN, REVERTED, job, paths
+from zino_plans import OPEN, REVERTED, SYSTEM_FOLDER, job, paths
 from zino_plans.plan import Step
 from zino_plans.record import Entry, Record, Saved, load
 from zino_preview.file_preview import diff
@@ -47,16 +48,27 @@ def read(folder: str) -> Found | None:
         return None
 
 
-def every() -> list[Found]:
-    """The oldest first."""
-    folders = [*names_in(own_folder()), *names_in(sudo_folder())]
-    plans = (
-        each for each in folders if os.path.basename(each).removesuffix("-commands").isdecimal()
-    )
-    found = {
-        each.record.plan_id: each for each in (*_old_changes(), *filter(None, map(read, plans)))
-    }
+def every(user: str | None = None) -> list[Found]:
+    """The oldest first. Root may name a user, for those that zino-host has applied for them."""
+    if user:
+        return _by_zino_host(user)
+    plans = (*_old_changes(), *_within(own_folder()), *_within(sudo_folder()))
+    found = {each.record.plan_id: each for each in plans}
     return [found[key] for key in sorted(found)]
+
+
+def _by_zino_host(user: str) -> list[Found]:
+    try:
+        folder = os.path.join(SYSTEM_FOLDER, str(pwd.getpwnam(user).pw_uid))
+    except KeyError:
+        return []
+    return [each for each in _within(folder) if each.record.allowed_as] if os.geteuid() == 0 else []
+
+
+def _within(folder: str) -> Iterator[Found]:
+    names = names_in(folder)
+    plans = (each for each in names if os.path.basename(each).removesuffix("-commands").isdecimal())
+    return filter(None, map(read, plans))
 
 
 def unsettled() -> list[Found]:

@@ -1,6 +1,7 @@
 """Shows a turn's plans, or takes them back. It needs no daemon, as the records are the user's."""
 
 import itertools
+import os
 import re
 from dataclasses import asdict
 
@@ -11,7 +12,7 @@ from zino_preview import undoing
 from zino_preview.section import Section
 
 from ..terminal import consent
-from ..terminal.keyboard import find_keyboard, terminal_taken
+from ..terminal.keyboard import Keyboard, require_keyboard, terminal_taken
 from . import records, runner
 from .records import Found
 
@@ -57,10 +58,11 @@ def staying(plans: list[Found]) -> list[str]:
 
 
 def take_back(plans: list[Found], force: bool, opening: str = "") -> list[Record]:
-    """Asks once. Returns the records as they are afterwards, the newest first."""
-    if not (keyboard := find_keyboard()):
-        raise ZinoError("usage", "undoing a change to the host asks first, so it needs a terminal")
+    """Asks once, or for each listed action. Returns the records afterwards, the newest first."""
+    keyboard = require_keyboard("undoing a change to the host asks first")
     newest_first = [each for each in reversed(plans) if each.record.revertible]
+    if not force and _are_listed_actions(newest_first):
+        return [_through_zino_host(each, keyboard) for each in newest_first]
     shown = [Section(opening)] * bool(opening)
     for each in newest_first:
         shown += undoing.sections(each.record, sudo=each.sudo)
@@ -87,3 +89,30 @@ def take_back(plans: list[Found], force: bool, opening: str = "") -> list[Record
                 undone = f"; before that, {len(done)} later plans were taken back" * bool(done)
                 raise ZinoError(report.error.code, report.error.message + undone)
     return done
+
+
+def _are_listed_actions(plans: list[Found]) -> bool:
+    """The user's own, which root still lists. These take no sudo."""
+    if not all(each.record.allowed_as and each.record.uid == os.geteuid() for each in plans):
+        return False
+    from . import listed
+
+    try:
+        names = [f"the action {each.name}" for each in listed.listing(listed.own_name()).actions]
+    except ZinoError:
+        return False
+    return all(each.record.allowed_as in names for each in plans)
+
+
+def _through_zino_host(found: Found, keyboard: Keyboard) -> Record:
+    from zino_common.root.requests import Change
+
+    from . import listed
+
+    request = listed.Request(listed.own_name(), Change(undo=found.record.plan_id))
+    with terminal_taken():
+        request.ask(keyboard)
+    outcome = request.apply()
+    if outcome.state == "not applied" or not (after := records.read(found.folder)):
+        raise ZinoError("failed", outcome.summary)
+    return after.record

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
+from zino_common.errors import ZinoError
 from zino_common.files import decode_text
 
 HOW_TO_GIVE_A_REASON = 'A reason ("no, use ...") goes to the model, and skips its other calls.'
@@ -113,6 +114,12 @@ class Keyboard:
 
         with contextlib.suppress(termios.error):
             termios.tcflush(self._descriptor, termios.TCIFLUSH)
+
+
+def require_keyboard(why: str) -> Keyboard:
+    if keyboard := find_keyboard():
+        return keyboard
+    raise ZinoError("usage", f"{why}, so it needs a terminal")
 
 
 def find_keyboard() -> Keyboard | None:

@@ -12,7 +12,9 @@ from zino_common.errors import ZinoError
 from zino_common.storage import space
 from zino_common.wire.operation import Nothing, Op
 
+from ..authority.tokens import Tokens
 from ..history.backlog import Backlog
+from ..plans import health
 from ..services.registry import Services
 from ..turn.state import State
 from ..turn.turns import Turns
@@ -30,6 +32,7 @@ class Administration:
     backlog: Backlog
     outbox: OutboxOperations
     bridge: BridgeOperations
+    tokens: Tokens
     _began: float = field(default_factory=time.monotonic)
 
     @serves(api.STATUS)
@@ -53,6 +56,7 @@ class Administration:
             reports_waiting=failed.count(False),
             reports_failed=failed.count(True),
             chats=await self.bridge.services(),
+            host=await health.status(self.services.host, client.caller),
         )
 
     @serves(api.CHECK)
@@ -62,6 +66,7 @@ class Administration:
         checks += space.checks(client.settings.state_dir)
         checks += await self.outbox.checks(client)
         checks += await self.bridge.checks(client)
+        checks += await health.checks(self.services.host, self.tokens, client.caller)
         own: dict[ServiceName, Op[Nothing, api.Checks]]
         own = {"mem": ops.CHECK_STORE, "exc": ops.CHECK_TOOLS, "rtr": ops.CHECK_MODELS}
         for name, op in own.items():

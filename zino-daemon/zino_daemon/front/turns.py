@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
 from zino_common.prompt.attachments import introduced
+from zino_common.root.requests import Looked
 from zino_common.wire.operation import Nothing
 
 from ..authority import Authority
@@ -209,6 +210,13 @@ class TurnOperations:
         running = self._call(client, need.handle)
         fields = {name: value for name, value in vars(need).items() if name != "handle"}
         return await running.permit(ops.Need(running.order.call.call_id, **fields))
+
+    @serves(api.TOOL_LOOK)
+    async def look(self, client: Client, wanted: api.LookAsRoot) -> Looked:
+        if (look := self._call(client, wanted.handle).look_as_root) is None:
+            raise ZinoError("forbidden", "root has not listed that tool for you")
+        result = await look()
+        return Looked(result.ok, result.text)
 
     @serves(api.TOOL_STARTED)
     async def started(self, client: Client, start: api.CallStarted) -> None:

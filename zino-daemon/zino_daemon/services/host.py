@@ -54,16 +54,19 @@ class Host:
 
         return HostClient(location.socket_path())
 
-    async def listed_for(self, caller: Caller) -> Listed:
-        """It is asked again once root's files or the user's groups have changed."""
+    async def listed_for(self, caller: Caller, *, fresh: bool = False) -> Listed:
+        """It is asked again once root's files, its socket or the user's groups have changed."""
         if not location.is_in_use():
             return NOTHING_LISTED
         try:
-            stamp: object = list(files.stamp(location.folder(), 2))
+            stamp: object = [
+                *files.stamp(location.folder(), 1),
+                *files.stamp(location.socket_path(), 0),
+            ]
         except OSError:
             stamp = time.monotonic() // _RETRY_SECONDS
         key, cached = (stamp, caller.groups), self._cache.get(caller.user)
-        if not cached or cached.key != key or cached.expires < time.monotonic():
+        if fresh or not cached or cached.key != key or cached.expires < time.monotonic():
             asked = asyncio.create_task(self._ask(caller.user))
             cached = self._cache[caller.user] = _Cached(key, asked)
         listed = await asyncio.shield(cached.asked)

@@ -11,6 +11,7 @@ from functools import partial
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
+from zino_common.policy.host_access import ACTION
 from zino_common.policy.tool_files import CLIENT, HOST, ROOT
 from zino_common.prompt import tokens
 from zino_common.prompt.image_budget import keeping
@@ -77,19 +78,27 @@ def closing_results(turn: OpenTurn, reason: str, *, resuming: bool = False) -> l
     results: list[Step] = []
     for call in unanswered(turn.record.steps):
         may_have_acted = call.call_id in turn.begun and call.call_id not in turn.entry.held
-        if resuming and call.name in RESUMABLE:
+        if resuming and call.name in (*RESUMABLE, ACTION):
             turn.counted.add(call.call_id)
         elif may_have_acted and not call.problem:
-            results.append(_unknown(call, reason))
+            results.append(unknown(call, reason))
         elif may_have_acted or not resuming:
             results.append(Result(call.call_id, False, call.problem or f"Not run: {reason}."))
     return results
+
+
+def may_have_run(turn: OpenTurn, call: Call) -> bool:
+    """Whether it is an action that an earlier daemon had begun."""
+    resumed = call.name == ACTION and call.call_id in turn.counted
+    return resumed and call.call_id not in turn.entry.held
 
 
 async def _result_of(turn: OpenTurn, call: Call, own_tools: dict[str, OwnTool]) -> Result:
     if call.problem or turn.size > MAX_RECORD_BYTES:
         return Result(call.call_id, False, call.problem or "Not run: the turn is too large.")
     tool = next((tool for tool in turn.prompt.offered.tools if tool.name == call.name), None)
+    if may_have_run(turn, call) and not (tool and tool.service == ROOT):
+        return unknown(call, "ZINO was restarted")  # zino-host knows only what the daemon sent.
     if tool is None:
         return Result(call.call_id, False, "Not run: this turn was not offered that tool.")
     running = turn.calls[call.call_id] = RunningCall(call, offered=turn.prompt.offered.tools)
@@ -135,7 +144,7 @@ async def _once(
             running.started or call.call_id in turn.authorizer.cleared
         ) and call.name not in RESUMABLE:
             running.lost = True
-            return _unknown(call, f"{program} ended while this ran")
+            return unknown(call, f"{program} ended while this ran")
 
 
 async def _dispatch(
@@ -156,6 +165,9 @@ async def _dispatch(
             tool = next((each for each in in_exc if each.name == tool.name), tool)
         if tool.service in (CLIENT, HOST):
             return await _run_in_client(turn, order, tool)
+        if tool.service == ROOT and tool.name == ACTION:  # It asks for its own permit.
+            result = await own_tools[ACTION](turn, call)
+            return replace(result, text=tokens.shorten(result.text, output_bytes))
         if tool.service in ("exc", ROOT):
             order.mounts = (await turn.authorizer.judge(tool.name)).mounts()
             # A whole family works in one workspace, and is undone as one turn.
@@ -185,15 +197,19 @@ async def _run_in_client(turn: OpenTurn, order: ops.Execute, tool: Tool) -> Resu
     if not await client.is_there():
         return Result(call.call_id, False, "Not run: the program that lent this tool has gone.")
     if not asks:
-        _announce(turn, call, "tool")
-    return await client.run(ClientCall(order, partial(permit, turn), partial(_started, turn)))
+        announce(turn, call, "tool")
+    lent_call = ClientCall(order, partial(permit, turn), partial(_started, turn))
+    if tool.service == HOST and call.name in turn.scope.on_host.listing.tools:
+        known = (turn.scope, turn.authorizer, turn.calls[call.call_id], order, turn.ticket)
+        lent_call.look_as_root = partial(looking.run, *known, lent_call.on_start)
+    return await client.run(lent_call)
 
 
 async def _run_here(turn: OpenTurn, order: ops.Execute, tool: Tool, run: OwnTool) -> Result:
     call = order.call
     if problem := arguments.problem(tool.parameters, call.arguments):
         return Result(call.call_id, False, f"Not run: {problem}")
-    _announce(turn, call, {"skill": "skill", "delegate": "agent"}.get(call.name, "tool"))
+    announce(turn, call, {"skill": "skill", "delegate": "agent"}.get(call.name, "tool"))
     try:
         result = await run(turn, call)
     except ZinoError as error:
@@ -239,7 +255,7 @@ async def ask_user(turn: OpenTurn, call: Call) -> Result:
     return Result(call.call_id, True, answered.decision.text or "Yes.")
 
 
-def _announce(turn: OpenTurn, call: Call, kind: str) -> None:
+def announce(turn: OpenTurn, call: Call, kind: str) -> None:
     described = " ".join(": ".join(map(str, call.arguments.values()))[:200].split())
     _started(turn, api.ToolStart(kind, call.name, described, call.call_id))
 
@@ -262,7 +278,7 @@ async def _declined(turn: OpenTurn, running: RunningCall, denial: str, result: R
     return replace(result, ok=False, text=text)
 
 
-def _unknown(call: Call, reason: str) -> Result:
+def unknown(call: Call, reason: str) -> Result:
     advice = "Check what it did before you repeat it."
     return Result(call.call_id, False, f"Outcome unknown: {reason}. {advice}")
 

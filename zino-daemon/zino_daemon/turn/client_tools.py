@@ -23,6 +23,8 @@ class ClientCall:
     order: ops.Execute
     permit: Callable[[ops.Need], Awaitable[ops.Permitted]]
     on_start: Callable[[api.ToolStart], None]
+    look_as_root: Callable[[], Awaitable[Result]] | None = None
+    """If root has listed the tool, for a client whose own rights don't reach."""
     result: asyncio.Future[Result] = field(default_factory=asyncio.Future)
     reader: object = None
 

@@ -26,7 +26,7 @@ def test_each_operation_has_a_scope_or_is_kept_from_tokens_on_purpose():
     assert {op.name for op in offered if op not in NEEDS} == {
         *("plan.permit", "plan.report"),
         *("token.create", "token.list", "token.revoke", "config.reload", "mcp.approve"),
-        *("tool.permit", "tool.started", "tool.result", "audit.verify", "store.move"),
+        *("tool.look", "tool.permit", "tool.started", "tool.result", "audit.verify", "store.move"),
         *("job.follow_rules", "channel.adopt", "token.use"),
         *("bridge.pair", "bridge.report"),
     }

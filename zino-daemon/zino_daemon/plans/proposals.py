@@ -1,20 +1,24 @@
-"""host_plan with nobody at a terminal: the plan is kept until its user applies or drops it."""
+"""Plans and actions that a turn has proposed. Each is kept until its user applies or drops it."""
 
 import hashlib
 import json
 import os
 import time
 from sqlite3 import Connection
+from typing import Any
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
 from zino_common.policy.callers import Caller
 from zino_common.prompt import masks
 from zino_common.prompt.record import Call, Result
+from zino_common.root.requests import Change
 from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
 
-from .turn.state import OpenTurn
+from ..authority.tokens import Tokens
+from ..turn.state import OpenTurn
+from . import offers
 
 KEPT = 50
 """For each user. A new one pushes out the oldest."""
@@ -23,10 +27,12 @@ _DIAGNOSER = "zino-diagnose"
 
 
 class Proposals:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, tokens: Tokens) -> None:
         self._database = database
+        self._tokens = tokens
 
     async def propose(self, turn: OpenTurn, call: Call) -> Result:
+        """The tool host_plan."""
         from zino_plans.plan import read
 
         plan = read(call.arguments)
@@ -34,18 +40,23 @@ class Proposals:
         paths = list(map(os.path.normpath, plan.paths))
         for tool in plan.tools:
             await turn.authorizer.confirm(call, ops.Need(call.call_id, "call", tool, paths=paths))
-        ticket, marked = turn.root.entry.ticket, turn.record.outside
-        place = (ticket.user, ticket.channel, turn.root.record.turn_id)
-        made = api.Proposal(os.urandom(4).hex(), time.time(), *place, call.arguments, marked)
-        made.job = turn.root.entry.job
         # A job that finds the same fault every night proposes one plan, however it words the goal.
-        same = hashlib.sha256(repr((plan.steps, plan.check, plan.reload)).encode()).hexdigest()
+        same = (plan.steps, plan.check, plan.reload)
+        return await self._keep(turn, call, _made(turn, call.arguments), same)
+
+    async def propose_action(self, turn: OpenTurn, call: Call, wanted: Change, goal: str) -> Result:
+        made = _made(turn, {"goal": goal, "steps": []})
+        made.action, made.parameters = wanted.action, wanted.parameters
+        return await self._keep(turn, call, made, (made.action, sorted(made.parameters.items())))
+
+    async def _keep(self, turn: OpenTurn, call: Call, made: api.Proposal, same: object) -> Result:
+        digest = hashlib.sha256(repr(same).encode()).hexdigest()
 
         def work(db: Connection) -> None:
             statement = "DELETE FROM proposals WHERE user = ? AND plan = ? RETURNING id"
-            if earlier := db.execute(statement, (made.user, same)).fetchall():
+            if earlier := db.execute(statement, (made.user, digest)).fetchall():
                 made.plan_id = earlier[0][0]
-            row = (made.plan_id, made.user, same, to_json(made))
+            row = (made.plan_id, made.user, digest, to_json(made))
             db.execute("INSERT INTO proposals VALUES (?, ?, ?, ?)", row)
             statement = """DELETE FROM proposals WHERE rowid IN (SELECT rowid FROM proposals
                            WHERE user = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)"""
@@ -55,8 +66,24 @@ class Proposals:
         if made.plan_id not in turn.root.entry.plan_ids:
             turn.root.entry.plan_ids.append(made.plan_id)
         told = "Proposed, not applied: nothing has changed, and the plan is untried."
-        how = f"Tell the user to run `zino-cli plans apply {made.plan_id}` at a terminal."
+        command = f"run `zino-cli plans apply {made.plan_id}` at a terminal"
+        how = f"Tell the user to {command}."
+        if await self._can_be_tapped(turn, made):
+            how = f"Tell the user to approve it with the button in their chat, or to {command}."
         return Result(call.call_id, True, f"{told} {how}")
+
+    async def _can_be_tapped(self, turn: OpenTurn, made: api.Proposal) -> bool:
+        """Whether the turn's answer goes to a chat account that could apply it."""
+        listed, ticket = turn.scope.on_host, turn.root.entry.ticket
+        if not listed.listing.approvers:
+            return False
+        tokens = await self._tokens.of(made.user)
+        accounts = [each.chat for each in tokens if made.job or each.name == ticket.token]
+        try:
+            offers.change_for(made, listed.listing)
+        except ZinoError:
+            return False
+        return any(account in listed.listing.approvers for account in accounts)
 
     async def seen_by(self, caller: Caller) -> list[api.Proposal]:
         shared = _DIAGNOSER if caller.in_any(["adm"]) and not caller.token else None
@@ -68,8 +95,14 @@ class Proposals:
         for each in await self.seen_by(caller):
             if each.plan_id == plan_id:
                 return each
-        advice = "`zino-cli plans` lists them"
+        advice = "it may have been applied or dropped, and `zino-cli plans` lists those that are"
         raise ZinoError("not_found", f"no plan {brief(plan_id)} is proposed; {advice}")
 
     async def drop(self, plan_id: str) -> None:
         await self._database.execute("DELETE FROM proposals WHERE id = ?", plan_id)
+
+
+def _made(turn: OpenTurn, plan: dict[str, Any]) -> api.Proposal:
+    entry, marked = turn.root.entry, turn.record.outside
+    place = (entry.ticket.user, entry.ticket.channel, entry.record.turn_id)
+    return api.Proposal(os.urandom(4).hex(), time.time(), *place, plan, marked, entry.job)

@@ -1,0 +1,1 @@
+"""Changes to the host with nobody at a terminal: proposals, root's actions, and a chat's yes."""
