@@ -147,6 +147,9 @@ def main(mode: str, *command: str) -> int:
         else:
             with contextlib.suppress(OSError):  # Some containers forbid it, and these only read.
                 enter()
+                # apt can't check its lists' signatures without a temporary file.
+                _mount("tmpfs", "/dev/shm", "tmpfs", options="size=64m")
+                os.environ["TMPDIR"] = "/dev/shm"
         _drop_capabilities(command[0])
         os.execvp(command[0], command)
     except OSError as error:

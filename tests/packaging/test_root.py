@@ -26,6 +26,10 @@ actions:
       - {do: write, path: /etc/restarted, content: "yes"}
       - {do: run, command: "systemctl restart zino.target; setsid sleep 777 >/dev/null 2>&1 &"}
 """
+FILL_ITS_DISK = """
+cp -a /var/lib/zino-host /tmp/state; mount -t tmpfs -o size=2m,mode=700 small /var/lib/zino-host
+cp --sparse=never /tmp/state/* /var/lib/zino-host; ! cat /dev/zero >/var/lib/zino-host/filler
+"""
 BROKEN = "[Service]\nExecStart=/usr/bin/slep 1000\nType=exec\n"
 
 
@@ -65,6 +69,7 @@ def test_it_looks_and_acts_as_root_once_root_has_listed_that(host):
     host.run("chmod 600 /etc/systemd/system/cron.service; ! systemctl start cron")
     assert "/usr/bin/sleep" in look(host, "unit_status", unit="cron")
     assert "held back" in look(host, "host_read", path="/etc/shadow")
+    assert "Read-only file system" not in look(host, "host_status", show="upgrades")
     host.run("sed -i s/slep/sleep/ /etc/systemd/system/cron.service")
 
     restart = {"action": "restart-unit", "parameters": {"unit": "cron.service"}}
@@ -74,6 +79,7 @@ def test_it_looks_and_acts_as_root_once_root_has_listed_that(host):
     assert act(host, undo=done["record"])["state"] == "undone"
     host.run("! systemctl is-active cron")
 
+    host.run(FILL_ITS_DISK)
     host.run("touch /var/cache/apt/archives/old_1_all.deb")
     assert act(host, action="clean-apt-cache")["state"] == "applied"
     host.run("! ls /var/cache/apt/archives/*.deb")
@@ -83,13 +89,14 @@ def test_it_looks_and_acts_as_root_once_root_has_listed_that(host):
     assert act(host, "zino-daemon", action="restart-zino")["state"] == "applied"
     eventually(lambda: not host.run("systemctl list-units --no-legend 'zino-host@*'").stdout)
     host.run("grep -qax 777 -z /proc/[0-9]*/cmdline")
-    assert "Restart ZINO" in host.cli("plans").stdout
-    assert "/etc/restarted" in host.cli("diff web").stdout
+    assert "Restart ZINO" in host.run("zino-cli plans", "alice").stdout
+    assert "/etc/restarted" in host.run("zino-cli diff web", "alice").stdout
     journal = host.run("journalctl --sync; journalctl -t zino-host").stdout
     for line in ("looks with unit_status", "refused 'apply'", "with the yes of alice"):
         assert line in journal
 
     verified = host.run("systemd-analyze verify --man=no /lib/systemd/system/zino-host*")
     assert verified.stdout + verified.stderr == ""
+    host.run("umount /var/lib/zino-host")
     host.apt("purge zino-host")
     host.run("! ls /var/lib/zino-host && ! ls /run/zino/host.sock && ls /etc/zino/host/own.yaml")

@@ -1,6 +1,7 @@
 """What zino-host remembers: the nonces that are spent, actions' runs, and requests' outcomes."""
 
 import contextlib
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -41,8 +42,11 @@ def opened(folder: Path) -> Iterator[sqlite3.Connection]:
             if version > VERSION:
                 problem = f"has version {version}, and this release reads {VERSION}"
                 raise ZinoError("storage", f"{path} {problem}")
-            for statement in () if version else _SCHEMA:
-                database.execute(statement)
+            if not version:
+                for statement in _SCHEMA:
+                    database.execute(statement)
+                with open(f"{path}-journal", "ab") as journal:  # It too needs its room.
+                    os.posix_fallocate(journal.fileno(), 0, 256 * 1024)
             yield database
             database.execute("COMMIT")
     except (OSError, sqlite3.Error) as error:
