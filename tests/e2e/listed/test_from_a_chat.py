@@ -179,6 +179,36 @@ def test_the_job_that_proposed_it_looks_again(zino, phone, conf, where):
     assert (report["about_plan"], report["can_undo"]) == (plan_id, where == "chat")
 
 
+def test_an_alert_tells_of_a_repair_and_of_its_undoing_once_each(zino, host, phone, conf):
+    def outcome():
+        return zino.op("job.run", name="site")["outcome"]
+
+    host.write("look", {"look": {"users": [USER], "paths": ["/etc"]}})
+    # Only as root is it shown, so the look has gone through zino-host.
+    looks = ["host_status show=mounts"]
+    check = "grep -q '^/ ' && touch state && cat state"
+    definition = {"message": "Mend it.", "look": looks, "check": check, "alert": True, "chat": True}
+    zino.op("job.add", name="site", definition=definition)
+
+    def becomes(text):
+        (state := host.files / "state").write_text(text)
+        assert zino.cli("files", "put", "job-site", "state", str(state)).returncode == 0
+
+    becomes("The site is down")
+    zino.model.script(mend(conf), "A typo.")
+    assert outcome() == "problem"
+    (plan_id,) = phone.report()["plan_ids"]
+    becomes("")
+    subject = phone.tap(plan_id)["subject"]
+    assert subject.endswith(": Applied: Mend the typo; Resolved: The site is down")
+    assert outcome() == "quiet"
+    becomes("The site is down")
+    report = phone.tap(plan_id, undo=True)
+    assert report["subject"].endswith(": Undone: Mend the typo; The site is down")
+    assert (report["trouble"], outcome(), len(zino.model.requests)) == (True, "quiet", 2)
+    zino.op("job.remove", name="site")
+
+
 def test_doctor_names_what_keeps_a_yes_from_counting(zino, host, phone):
     key = (host.folder / "bridge.pub").read_text()
     (host.folder / "bridge.pub").unlink()
