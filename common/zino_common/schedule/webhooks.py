@@ -99,7 +99,9 @@ def check(definition: api.JobDefinition) -> None:
             if names.count(name.lower()) > 1:
                 raise Invalid("is given twice")
             if not value.isprintable() or len(value) > _LONGEST_VALUE:
-                raise Invalid(f"must be one line of at most {_LONGEST_VALUE:,} characters")
+                raise Invalid(
+                    f"must be one line of at most {_LONGEST_VALUE:,} characters, none invisible"
+                )
             if value == HIDDEN:
                 raise Invalid(f"is {HIDDEN}, as `jobs show` has it; give its real value")
             if name.lower() == "content-type" and _PLACEHOLDER.search(value):

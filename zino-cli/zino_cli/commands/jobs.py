@@ -174,7 +174,7 @@ def _print_run(record: api.JobRun) -> None:
         print(sanitize(record.text))
     for plan_id in record.plan_ids:
         complain(f"it has only proposed a plan; to apply it: zino-cli plans apply {plan_id}")
-    for problem in filter(None, (*record.denied, record.undelivered)):
+    for problem in filter(None, (*record.denied, *(record.undelivered or "").split("\n"))):
         complain(problem)
 
 

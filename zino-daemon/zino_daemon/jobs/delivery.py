@@ -47,7 +47,7 @@ class Delivery:
         if run.trigger == "trial":
             await self.store.save(job, [progress])
             problems = await self._rehearse(job, Content(report, run, progress.token), call)
-            run.undelivered = " ".join(problems) or None
+            run.undelivered = "\n".join(problems) or None
             return problems
         if progress.stage != "done":
             await self._queue(job, progress, report)

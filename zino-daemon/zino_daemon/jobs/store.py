@@ -149,7 +149,7 @@ class Store:
 def _as_it_stands(db: Connection, run: JobRun) -> JobRun:
     """What became of its report is not stored with it, since later tries change that."""
     lines = filter(None, [*outbox.undelivered(db, run.run_id), run.undelivered])
-    return replace(run, undelivered=" ".join(lines) or None)
+    return replace(run, undelivered="\n".join(lines) or None)
 
 
 class RulesOfOwners:

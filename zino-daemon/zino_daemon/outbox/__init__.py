@@ -163,7 +163,7 @@ class Outbox:
     async def _round(self) -> float:
         # Before the entries are read: one whose try ends meanwhile is left for the next round.
         busy = set(self._tries)
-        entries = await self._database.run(store.entries)
+        entries = await self._database.run(partial(store.to_decide, busy=busy))
         self._end_tries(list(busy - {entry.id for entry in entries}), only_chats=True)
         given = (self.addresses, self._why_unreachable, time.time(), clock.earliest())
         plan = rounds.next_round(entries, busy, *given)

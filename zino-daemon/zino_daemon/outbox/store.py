@@ -7,7 +7,7 @@ import json
 import logging
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import fields
 from sqlite3 import Connection
 
@@ -34,9 +34,19 @@ _CHANGING = _COLUMNS[_COLUMNS.index("expires") :]
 
 def entries(db: Connection, /, **equal: object) -> list[Entry]:
     """Oldest first."""
-    conditions = "".join(f" AND {column} = ?" for column in equal)
-    query = f"SELECT {', '.join(_COLUMNS)} FROM outbox WHERE 1{conditions} ORDER BY id"
-    return [Entry(*row) for row in db.execute(query, tuple(equal.values()))]
+    return _select(db, " AND ".join(f"{column} = ?" for column in equal) or "1", *equal.values())
+
+
+def to_decide(db: Connection, busy: Collection[int]) -> list[Entry]:
+    """Without those that can only wait behind one like them, so that a long queue costs little."""
+    condition = """problem ISNULL OR expires < ? OR id IN (SELECT value FROM json_each(?)) OR id IN
+        (SELECT min(id) FROM outbox GROUP BY user, job, way, token, state, reached, refused)"""
+    return _select(db, condition, clock.earliest(), to_json(list(busy)))
+
+
+def _select(db: Connection, condition: str, *parameters: object) -> list[Entry]:
+    query = f"SELECT {', '.join(_COLUMNS)} FROM outbox WHERE {condition} ORDER BY id"
+    return [Entry(*row) for row in db.execute(query, parameters)]
 
 
 def content(db: Connection, entry: Entry) -> Content | None:
@@ -141,6 +151,7 @@ def redact(db: Connection, user: str, pattern: re.Pattern[str]) -> None:
         report.subject, report.text = clean(report.subject), clean(report.text)
         if run := what.run:
             run.text, run.denied = clean(run.text), list(map(clean, run.denied))
+            run.summary = run.summary and clean(run.summary)
         if (after := to_json(what)) != before:
             statement = "UPDATE outbox SET subject = ?, content = ? WHERE id = ?"
             db.execute(statement, (clipped(report.subject, _LONGEST_SUBJECT), after, entry.id))

@@ -51,6 +51,15 @@ def test_large_reports_fill_it_sooner(db, monkeypatch):
     assert queued(db) == ["b", "c"]
 
 
+def test_a_round_reads_only_the_head_of_a_long_queue_and_what_needs_a_word(db):
+    for report_id in ("head", "behind", "busy", "expired", "reached", "new"):
+        add(db, report_id)
+    db.execute("UPDATE outbox SET problem = 'down' WHERE report_id != 'new'")
+    db.execute("UPDATE outbox SET expires = 1 WHERE report_id = 'expired'")
+    db.execute("UPDATE outbox SET reached = 'a' WHERE report_id = 'reached'")
+    assert set(queued(db)) - {entry.report_id for entry in store.to_decide(db, {3})} == {"behind"}
+
+
 def test_only_a_person_cuts_short_a_wait_that_the_other_side_asked_for(db):
     add(db, "backing off")
     add(db, "told")
