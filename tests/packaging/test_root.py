@@ -5,6 +5,8 @@ import os
 
 import pytest
 
+from harness.session import QUESTION, Session
+from support.model import call
 from support.zino import eventually
 from zino_common import PROTOCOL
 from zino_common.root.consent import digest
@@ -57,6 +59,24 @@ def look(host, tool, **arguments):
     return request(host, "look", tool=tool, arguments=arguments, **fields)["text"]
 
 
+def zino_cli_needs_no_sudo(host):
+    """bob has neither sudo nor adm."""
+    for words in ("look", "restart-unit"):
+        host.run(f"zino-cli host allow {words} --user bob --yes")
+    read = call("host_read", path="/etc/systemd/system/cron.service")
+    assert "ExecStart" in host.run_tool(read, user="bob")
+
+    host.model.script(call("host_action", name="restart-unit", unit="cron.service"), "Done.")
+    for words, state in (("-c cron Start it.", "active"), ("undo cron", "inactive")):
+        assert Session(host, f"zino-cli {words}", "bob").until(QUESTION).type("y\n").status() == 0
+        assert host.show("cron", "ActiveState") == state
+
+    host.run("mkdir /home/root")  # Where a session begins.
+    undo = Session(host, "zino-cli undo web --user alice", "root").until("/etc/restarted")
+    assert undo.until(QUESTION).type("y\n").status() == 0
+    host.run("! ls /etc/restarted")
+
+
 def test_it_looks_and_acts_as_root_once_root_has_listed_that(host):
     assert request(host, "list")["actions"] == []
     host.run("cp /usr/share/zino/host-examples/*.yaml /etc/zino/host/")
@@ -94,6 +114,8 @@ def test_it_looks_and_acts_as_root_once_root_has_listed_that(host):
     journal = host.run("journalctl --sync; journalctl -t zino-host").stdout
     for line in ("looks with unit_status", "refused 'apply'", "with the yes of alice"):
         assert line in journal
+
+    zino_cli_needs_no_sudo(host)
 
     verified = host.run("systemd-analyze verify --man=no /lib/systemd/system/zino-host*")
     assert verified.stdout + verified.stderr == ""

@@ -54,6 +54,8 @@ def change(action: Action, parameters: dict[str, Any]) -> Change:
         key: int(value) if key in numbers and re.fullmatch(r"-?[0-9]{1,18}", str(value)) else value
         for key, value in parameters.items()
     }
+    if missing := [key for key in _parameters(action) if key not in parameters]:
+        raise ZinoError("bad_request", f"{action.name} needs {' and '.join(missing)}")
     if problem := arguments.problem(action.parameters, parameters):
         raise ZinoError("bad_request", f"{action.name}: {problem}")
     return Change(action=action.name, parameters=parameters)

@@ -60,6 +60,12 @@ def test_root_trusts_only_an_account_that_it_confirms_or_names(zino, host, cli):
     assert host.request("list")["approvers"] == []
 
 
+def test_a_mistake_in_a_list_writes_nothing(zino, host):
+    for words in ("look tools=jornal", "plans paths=/etc/*", "restart-unit unit=a;b"):
+        assert zino.cli("host", "allow", *words.split(), "--yes").returncode == 2
+    assert not list(host.folder.glob("*.yaml"))
+
+
 def test_deny_says_when_another_file_still_allows_it(zino, host):
     assert zino.cli("host", "allow", "look", "--yes").returncode == 0
     host.write("own", {"look": {"users": [USER], "tools": ["journal"]}})

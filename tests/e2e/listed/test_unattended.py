@@ -101,7 +101,7 @@ def test_rules_bind_an_action_by_its_tool_and_its_paths(zino, list_action):
         {"action": "deny", "path": [str(path)]},
     ):
         assert "Denied" in zino.run_tool(MARK, rules=[rule])
-    assert "must contain ['colour']" in zino.run_tool(call("host_action", name="mark"))
+    assert "mark needs colour" in zino.run_tool(call("host_action", name="mark"))
     assert not path.exists()
 
 

@@ -2,12 +2,14 @@
 
 import argparse
 import grp
-import os
 import pwd
 import re
 from difflib import ndiff
 
 from zino_common.errors import ZinoError, advise, brief
+from zino_common.policy.host_access import HOST_READ
+from zino_common.typed import Invalid, Source, decode
+from zino_plans.actions import Action
 from zino_preview.section import Section
 from zino_sdk.client.blocking import call
 
@@ -24,8 +26,6 @@ def allow(options: argparse.Namespace, user: str, what: str, given: dict[str, st
     """Returns the files that it has changed."""
     _require_known(user)
     keyboard, drafts, asks = find_keyboard(), [], True
-    if not (options.yes or keyboard):
-        raise ZinoError("usage", "this asks first, so it needs a terminal, or --yes")
     if what != APPROVERS:
         draft, keys = host_files.of_example(what)
         users = (*keys, "users")
@@ -35,6 +35,8 @@ def allow(options: argparse.Namespace, user: str, what: str, given: dict[str, st
         asks = keys != ("look",) and draft.get((*keys, "ask")) is not False
     elif given or options.unasked:
         raise ZinoError("usage", "approvers takes only --user and --account")
+    if not (options.yes or keyboard):
+        raise ZinoError("usage", "this asks first, so it needs a terminal, or --yes")
     if user.startswith("@"):
         if options.account or what == APPROVERS:
             raise ZinoError(
@@ -85,13 +87,28 @@ def _adjust(draft: Draft, keys: Keys, given: dict[str, str], *, unasked: bool) -
             raise ZinoError("usage", f"{brief(name)} can't be set here; {advice}")
         if not (values := text.replace(",", " ").split()):
             raise ZinoError("usage", f"give {name} one value or more, with commas between")
-        if name == "paths" and not all(map(os.path.isabs, values)):
-            raise ZinoError("usage", f"paths must each begin with /, not {brief(text)}")
         draft.put(places[name], values)
+        if problem := _problem(draft, keys, name, values):
+            raise ZinoError("usage", f"{name}: {problem}")
     if unasked and not is_action:
         raise ZinoError("usage", "--unasked is for an action")
     if unasked:
         draft.put((*keys, "ask"), False)
+
+
+def _problem(draft: Draft, keys: Keys, name: str, values: list[str]) -> str | None:
+    """One mistake would switch the file off for all its users."""
+    if keys[0] == "actions":
+        try:
+            decode(Action, draft.get(keys), Source.FILE).validate(keys[1])
+        except Invalid as error:
+            return error.problem
+    for value in values if keys[0] != "actions" else ():
+        if name == "tools" and value not in HOST_READ:
+            return f"{brief(value)} is no looking tool; {advise(value, HOST_READ)}"
+        if name == "paths" and not re.fullmatch(r"(?!.*/\.\.?(/|$))/[^*?]*", value):
+            return f"{brief(value)} must begin with /, and have no wildcard or .."
+    return None
 
 
 def _with_approvers(

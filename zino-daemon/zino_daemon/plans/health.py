@@ -15,7 +15,7 @@ _NAME = "zino-host"
 
 
 async def status(host: Host, caller: Caller) -> api.ServiceStatus | None:
-    if not location.is_in_use():
+    if not host.is_in_use:
         return None
     listed = await host.listed_for(caller)
     problem = listed.failure
@@ -26,7 +26,7 @@ async def status(host: Host, caller: Caller) -> api.ServiceStatus | None:
 
 async def checks(host: Host, tokens: Tokens, caller: Caller) -> list[Check]:
     """Root hears also of each user who has paired a chat account."""
-    if not location.is_in_use():
+    if not host.is_in_use:
         return []
     listed = await host.listed_for(caller, fresh=True)
     if listed.failure:

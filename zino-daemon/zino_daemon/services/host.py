@@ -13,7 +13,7 @@ from zino_common import files
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import Caller
 from zino_common.root import location
-from zino_common.root.requests import Listing
+from zino_common.root.requests import SOCKET, Listing
 
 if TYPE_CHECKING:
     from zino_common.root.client import HostClient
@@ -45,9 +45,15 @@ class _Cached:
 
 
 class Host:
-    def __init__(self) -> None:
+    def __init__(self, *, standalone: bool) -> None:
         self.room_to_look = asyncio.Semaphore(_MAX_LOOKS)
+        # The system's zino-host serves the system's daemon.
+        self._may_use = not standalone or location.socket_path() != SOCKET
         self._cache: dict[str, _Cached] = {}
+
+    @property
+    def is_in_use(self) -> bool:
+        return self._may_use and location.is_in_use()
 
     def client(self) -> HostClient:
         from zino_common.root.client import HostClient
@@ -56,7 +62,7 @@ class Host:
 
     async def listed_for(self, caller: Caller, *, fresh: bool = False) -> Listed:
         """It is asked again once root's files, its socket or the user's groups have changed."""
-        if not location.is_in_use():
+        if not self.is_in_use:
             return NOTHING_LISTED
         try:
             stamp: object = [

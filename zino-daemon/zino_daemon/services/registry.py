@@ -44,7 +44,7 @@ class Services:
         self.folders = [str(files.shipped()), str(config_path.parent)]
         """Where prompts/, workflows/ and the like lie. The later folder wins."""
         self.host_tools = tool_files.host_tools(self.folders)
-        self.host = Host()
+        self.host = Host(standalone=standalone)
         self.own_rules = OwnRules(self.settings, self.folders)
         self.tickets = Tickets()
         self.crash_loop = CrashLoop()
