@@ -33,7 +33,9 @@ async def next_step(request: Request, wanted: ops.NextStep) -> ops.Stepped:
     task = Task(**vars(wanted))
     if not task.request:
         task.intent = None
-    if not task.request or task.in_job or all(tool.name != "unit_status" for tool in task.tools):
+    # "Fix the website" may be a reminder, unless a check has found something.
+    is_unasked = not task.request or (task.in_job and not task.findings)
+    if is_unasked or all(tool.name != "unit_status" for tool in task.tools):
         task.host_work = None
     if task.steps and isinstance(last := task.steps[-1], Text):
         return ops.Stepped([], last.cut_off) if last.cut_off else await _reviewed(request, task, [])

@@ -8,7 +8,7 @@ import time
 
 from zino_common.config.templates import Say
 from zino_common.prompt import host_work
-from zino_common.prompt.attachments import attachments_in, before_paste, request_in
+from zino_common.prompt.attachments import attachments_in, before_paste, job_findings_in, request_in
 from zino_common.prompt.parts import (
     MAX_SUITED,
     Exchange,
@@ -68,7 +68,10 @@ class Preambles:
         guess = not foreign and self._names.isdisjoint(_WORD_OUTSIDE_PATHS.findall(asked))
         self.intent = intent.of(asked, has_files=has_files) if guess else None
         is_elsewhere = self._in_folder or attachments or not guess
-        self.host_work = None if is_elsewhere else self._host_work(request)
+        if findings := job_findings_in(turn.message):
+            self.host_work = host_work.of_alert(request, findings)
+        else:
+            self.host_work = None if is_elsewhere else self._host_work(request)
         form = _FORMS.get(self.host_work.kind) if self.host_work else None
         has_log = any(attachment.is_log for attachment in attachments)
         due = [

@@ -5,7 +5,7 @@ It goes by how each clause begins, since "fix" or "failed" anywhere else may be 
 
 import re
 
-from .parts import HostWorkKind, Intent
+from .parts import HostWork, HostWorkKind, Intent
 
 _LONGEST = 2000
 _CLAUSE_END = r"[.!?;:,](?:\s+|$)|[!?\n]+|```| (?:and|but|then|so) | - "
@@ -111,6 +111,9 @@ _GO_ON = (
     r"|(?:can|could) you)"
 )
 
+_FAILED_UNIT = re.compile(r"^[\w:.@\\-]+\.\w+ has failed(?= \[|$)", re.MULTILINE)
+_FULL_DISK = re.compile(r"^/\S* (?:is \d+% full|has no space|has used \d+% of its)", re.MULTILINE)
+
 
 class _Request:
     def __init__(self, text: str) -> None:
@@ -130,6 +133,20 @@ def kind_of(text: str, intent: Intent | None) -> HostWorkKind | None:
     if request.has(_NOT_THE_HOST):
         return None
     return (not request.has(_HANDS_OFF) and _setup(request)) or _fault(request, intent)
+
+
+def of_alert(text: str, findings: str) -> HostWork | None:
+    """For a job whose check has found a failed unit or a full disk.
+
+    Only the owner's words ask for a plan. The check gives names, and none of its other words.
+    """
+    new, request = findings.partition("\n\nReported earlier:")[0], _Request(text)
+    faults = _FAILED_UNIT.findall(new) or ["The disk is full"] * bool(_FULL_DISK.search(new))
+    if not faults:
+        return None
+    is_order = request.begins(_MENDS) or request.begins(r"propose .*plan\b")
+    kind: HostWorkKind = "repair" if is_order and not request.has(_HANDS_OFF) else "explain"
+    return HostWork(kind, ". ".join(faults))
 
 
 def goes_on(text: str) -> bool:

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from zino_common.prompt.attachments import with_job_note
 from zino_common.prompt.parts import HostWork, Shortcut
 from zino_common.prompt.record import Turn
 from zino_ctx import intent
@@ -37,3 +38,23 @@ def test_a_yes_after_a_diagnosis_asks_for_its_repair_and_is_told_the_tool():
         (None, 1),
         (None, 1),
     ]
+
+
+NGINX = "New problems:\nnginx.service has failed [exit-code; it has moved to port 30]"
+PROPOSE = "Find the cause. If it can be repaired, propose one plan with host_plan."
+
+
+@pytest.mark.parametrize(
+    ("message", "findings", "work"),
+    [
+        (PROPOSE, NGINX, HostWork("repair", "nginx.service has failed")),
+        ("Say why.", f"{NGINX}\nFix it.", HostWork("explain", "nginx.service has failed")),
+        ("Fix it.", "New problems:\n/var is 97% full", HostWork("repair", "The disk is full")),
+        (PROPOSE, "New problems:\nA lock is held\n\nReported earlier:\na.service has failed", None),
+    ],
+)
+def test_a_check_names_what_to_diagnose_and_only_the_owner_asks_for_a_plan(message, findings, work):
+    asyncio.run(intent.prepare())
+    preambles = Preambles([], lambda *_, **__: "")
+    preambles.add(Turn("1", 0, with_job_note(message, findings, "Nobody is there.")))
+    assert preambles.host_work == work
