@@ -46,9 +46,10 @@ def test_in_a_header_a_text_is_one_short_line():
 
 
 def test_the_payload_has_only_what_the_manual_names():
-    run = api.JobRun("r", "job", "ada", "demand", 1, undelivered="private", plan_ids=["p"])
+    run = api.JobRun("r", "job", "ada", "demand", 1, undelivered="private")
     named = {"version", "job", "owner", "run_id", "trigger", "due", "ended", "outcome", "text"}
-    assert webhooks.payload(run, "c").keys() == {*named, "count", "denied", "channel_id", "turn_id"}
+    named |= {"count", "denied", "channel_id", "turn_id", "summary", "plan_ids"}
+    assert webhooks.payload(run, "c").keys() == named
 
 
 @pytest.mark.parametrize(
