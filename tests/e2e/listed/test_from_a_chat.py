@@ -138,6 +138,18 @@ def test_an_action_that_asks_is_proposed_for_a_tap(zino, host, list_action):
     )
 
 
+def test_a_listed_action_stands_in_for_a_plan_that_does_the_same(zino, host, channel):
+    restart = {"description": "Restart.", "users": [USER]}
+    restart["steps"] = [{"do": "unit", "name": "zino-test-absent.service", "action": "restart"}]
+    host.write("restart", {"actions": {"restart": restart}, "approvers": APPROVERS})
+    phone = Phone(zino, host)
+    for action, is_offered in (("start", True), ("stop", False)):
+        steps = [{"do": "unit", "name": "zino-test-absent", "action": action}]
+        zino.model.script(call("host_plan", goal="Mend it", steps=steps), "Proposed.")
+        phone.op("turn.run", message="Fix it.", channel_id=channel)
+        assert ("button in their chat" in zino.model.last_result) == is_offered
+
+
 def test_a_terminal_that_has_said_yes_keeps_a_tap_out(zino, phone, conf):
     signed = phone.sign(plan_id := propose(zino, mend(conf)))
     with zino.connect() as terminal:
