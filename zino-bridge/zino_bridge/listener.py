@@ -12,7 +12,7 @@ from zino_common.policy import pairing_codes
 from zino_common.root.consent import digest
 from zino_sdk.client.aio import Client
 
-from . import reports
+from . import footprint, reports
 from .inbox import Inbox
 from .pairing import CALL_SECONDS, Pairing
 from .retrying import SERVICE_SECONDS, Backoff, described
@@ -53,7 +53,7 @@ class Listener:
         except ZinoError as error:  # The other services go on.
             return self._note(problem=error.message)
         self._state = self._file.state
-        shared = (self._file.save, self._is_deaf, self._socket, self._folders)
+        shared = (self._save, self._is_deaf, self._socket, self._folders)
         self._line = Line(self._service, *shared)
         self._notices = Sender(self._line, self._state.notices)
         backoff, sending = Backoff(SERVICE_SECONDS), None
@@ -78,6 +78,10 @@ class Listener:
     def accounts(self) -> list[str]:
         return [inbox.pairing.person.account for inbox in self.inboxes.values()]
 
+    def _save(self) -> None:
+        self._file.save()
+        footprint.shrink_soon()
+
     def _is_deaf(self) -> bool:
         return bool(self.hearing.get("problem"))
 
@@ -98,13 +102,13 @@ class Listener:
             if event.event_id not in state.seen and await self._take(event):
                 state.seen.append(event.event_id)
                 trim(state.seen, _SEEN)
-                self._file.save()
+                self._save()
         moved, state.cursor = batch.cursor != state.cursor, batch.cursor
         # Strangers wear out no disk. What comes again after a restart is in `seen`.
         ours = any(event.event_id in state.seen for event in batch.events)
         if moved and (ours or time.monotonic() - self._cursor_saved > _CURSOR_SECONDS):
             self._cursor_saved = time.monotonic()
-            self._file.save()
+            self._save()
         self._note(heard=time.time(), problem=None)
 
     async def _take(self, event: Incoming) -> bool:
@@ -175,5 +179,5 @@ class Listener:
             del self.inboxes[sender], self._state.people[sender]
             log.info("%s is no longer paired", pairing.person.account)
             self._notices.say(pairing.person.home, "This account is no longer paired with ZINO.")
-            self._file.save()
+            self._save()
             self._changed()

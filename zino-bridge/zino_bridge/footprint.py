@@ -1,0 +1,21 @@
+"""Gives memory back once things are quiet. A picture would otherwise leave ten megabytes held."""
+
+import asyncio
+import ctypes
+import gc
+
+_QUIET_SECONDS = 2
+
+_timer: asyncio.TimerHandle | None = None
+
+
+def shrink_soon() -> None:
+    global _timer
+    if _timer:
+        _timer.cancel()
+    _timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, _shrink)
+
+
+def _shrink() -> None:
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
