@@ -10,7 +10,7 @@ from zino_common.errors import ZinoError
 from zino_common.service import logs
 from zino_sdk.client.reconnect import daemon_socket
 
-from . import signing
+from . import footprint, signing
 from .service import Trouble
 from .settings import Folders, new_token, open_service
 
@@ -23,6 +23,8 @@ def _parser() -> argparse.ArgumentParser:
         prog="zino-bridge",
         description="Carries ZINO's messages, reports and approvals to and from chat services.",
         epilog="`sudo zino-cli bridge add telegram` sets it up.",
+        # To learn the width, argparse would load shutil, and with it bz2 and lzma.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=78),
     )
     add = parser.add_argument
     # Private: `check` is for zino-cli, and `sign` for the bridge itself.
@@ -59,6 +61,7 @@ def main() -> None:
         elif options.action == "check":
             asyncio.run(_check())
         else:
+            footprint.start_over_with_malloc()
             from .server import serve
 
             logs.start("zino-bridge")

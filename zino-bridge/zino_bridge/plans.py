@@ -42,7 +42,7 @@ _CHOICES = {
 _UNDO = [Choice("undo", "Undo", "🔙")]
 _MARGIN = "│ "
 _REMEMBERED = 100
-_TO_UNDO = "At a terminal, `zino-cli plans` shows what was applied."
+_TO_UNDO = "At a terminal, `zino-cli plans` shows it, and `zino-cli undo` takes it back."
 
 
 @dataclass
