@@ -37,6 +37,7 @@ _LONGEST_ANSWER = 20_000
 _LIMITED = {*CODE, "ask_user", "memory_delete", "memory_forget", "tasks"}
 _LIMITED |= {tool for effect in claims.EFFECTS for tool in effect.tools}
 """What these can do is known. Any other that isn't read-only may have done anything."""
+_PLANS = {"host_plan", "host_action"}
 _FINISHED_BY = {"schedule": "job", "remember": "memory_save"}
 _FINISHED_BY |= {"run": "bash", "write": "write", "promise": "memory_save"}
 """The effects that a small model must not leave undone, if it has that tool."""
@@ -80,7 +81,7 @@ class _Review:
         yield from self._false_claims()
         yield from self._host_fact()
         is_diagnosed = self._task.host_work and "unit_status" in self._called
-        is_led = is_diagnosed or "host_plan" in self._called
+        is_led = is_diagnosed or self._called & _PLANS
         if self._small and not was_refused(self._done) and not is_led:
             yield from self._failure()
             yield from self._unseen()
@@ -126,7 +127,7 @@ class _Review:
         task = self._task
         if task.host_work:
             return task.host_work.kind
-        if "host_plan" in self._called:
+        if self._called & _PLANS:
             return "repair"
         is_elsewhere = task.in_folder or task.attachments or task.in_job or self._small
         if is_elsewhere or "unit_status" not in self._tools:
