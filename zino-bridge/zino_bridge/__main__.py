@@ -12,7 +12,7 @@ from zino_sdk.client.reconnect import daemon_socket
 
 from . import footprint, signing
 from .service import Trouble
-from .settings import Folders, new_token, open_service
+from .settings import Folders, log_in, new_token, open_service
 
 _DEFAULT = "(%(default)s)"
 _CHECK_SECONDS = 60
@@ -38,9 +38,14 @@ def _parser() -> argparse.ArgumentParser:
 
 
 async def _check() -> None:
-    """Reads a service's `name`, `settings` and `token`, and any `key`. Answers in JSON too."""
+    """Reads a service's `name`, `settings` and `token`, and any `key`. Answers in JSON too.
+
+    With a `login`, what is given as the token is that user's password.
+    """
     given = json.load(sys.stdin)
     token = given["token"] or new_token(given["name"])
+    if given["login"]:
+        token = await log_in(given["name"], given["settings"], given["login"], token or "")
     service = open_service(given["name"], given["settings"], token)
     try:
         address = await asyncio.wait_for(service.connect(), _CHECK_SECONDS)

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import ssl
+from asyncio import sslproto
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -31,6 +32,9 @@ MAX_DOCUMENT = 8 * 1024 * 1024
 _MAX_FILE_SECONDS = 600
 _MAX_DEPTH = 64
 _MAX_WAIT = 24 * 3600
+
+# Each open connection holds a buffer of this size, which is otherwise 256 KiB.
+sslproto.SSLProtocol.max_size = 32 * 1024
 
 Body = Sequence[bytes | BinaryIO]
 

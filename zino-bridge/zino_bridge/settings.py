@@ -54,6 +54,21 @@ def new_token(name: str) -> str | None:
     return make() if make else None
 
 
+async def log_in(name: str, given: dict[str, Any], user: str, password: str) -> str:
+    """Returns a token, from a service that gives one for a password."""
+    module = _module(name)
+    if not hasattr(module, "log_in"):
+        raise ZinoError("config", f"{name} takes no --login")
+    return str(await module.log_in(_settings(module, given), user, password))
+
+
+def _settings(module: ModuleType, given: dict[str, Any]) -> object:
+    try:
+        return decode(module.Settings, given, Source.FILE)
+    except Invalid as error:
+        raise ZinoError("config", str(error)) from None
+
+
 def _module(name: str) -> ModuleType:
     known = [path.stem for path in files.layered(services.__path__, "[a-z]*.py")]
     if name not in known:
@@ -64,7 +79,7 @@ def _module(name: str) -> ModuleType:
 def open_service(name: str, given: dict[str, Any], token: str | None) -> Service:
     module = _module(name)
     try:
-        opened: Service = module.open(decode(module.Settings, given, Source.FILE), token)
-    except (Invalid, Trouble) as error:
+        opened: Service = module.open(_settings(module, given), token)
+    except Trouble as error:
         raise ZinoError("config", str(error)) from None
     return opened

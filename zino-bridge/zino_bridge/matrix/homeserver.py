@@ -45,7 +45,8 @@ class Homeserver:
             return answer.document
         answer.wait = _wait(answer)
         advice = _ADVICE.get(str(answer.document.get("errcode")), "")
-        raise self._client.refusal(answer, answer.document.get("error"), advice)
+        said = answer.document.get("error") if "errcode" in answer.document else None
+        raise self._client.refusal(answer, said, advice)
 
 
 def _wait(answer: http.Answer) -> float | None:

@@ -150,7 +150,7 @@ class _Room:
         return incoming
 
     def _incoming(self, event: Event) -> Incoming:
-        sender = event["sender"]
+        sender: str = event["sender"]
         incoming = Incoming(event["event_id"], "message", self._id, sender)
         incoming.sender_name, incoming.is_group = self._names.get(sender, sender), self._is_group
         incoming.time = event["origin_server_ts"] / 1000

@@ -35,7 +35,9 @@ class ChatServices:
         if importlib.util.find_spec("zino_bridge") is None:
             raise ZinoError("not_installed", "run `sudo apt install zino-bridge` first")
 
-    def add(self, name: str, settings: dict[str, str], token: str | None) -> tuple[str, str]:
+    def add(
+        self, name: str, settings: dict[str, str], token: str | None, login: str | None
+    ) -> tuple[str, str]:
         """Writes nothing unless the service accepts it all.
 
         Returns how a person finds the bot, and the token, which may have been made just now.
@@ -50,7 +52,8 @@ class ChatServices:
             print(authority or "", file=copy, flush=True)
             os.chmod(copy.name, 0o644)
             tried = settings | ({} if authority is None else {"ca_file": copy.name})
-            checked = self._check({"name": name, "settings": tried, "token": token, "key": seed})
+            given = {"name": name, "settings": tried, "token": token, "login": login, "key": seed}
+            checked = self._check(given)
         with os_errors("system", f"cannot write in {self.folder}"):
             for private in (key.parent.parent, key.parent):
                 private.mkdir(mode=0o700, exist_ok=True)

@@ -46,6 +46,7 @@ _SETTINGS = {
 def bridge_command(parser: Parser) -> int:
     for name, (metavar, about) in _SETTINGS.items():
         parser.add(f"--{name.replace('_', '-')}", metavar=metavar, help=about)
+    parser.add("--login", metavar="USER", help="for add matrix: ask for a password, not a token")
     parser.add_user()
     parser.add_config()
     kinds = "".join(f"\n  {name:9} {about}" for name, about in _SERVICES.items())
@@ -89,8 +90,9 @@ def _add(options: argparse.Namespace, name: str) -> None:
     setup = _setup(options, f"add {name}")
     setup.require_program()
     settings = {key: value for key in _SETTINGS if (value := getattr(options, key))}
-    given = secrets.read_value(f"{_TOKENS[name]} (not shown): ")
-    address, token = setup.add(name, settings, given or None)
+    wanted = "The account's password" if options.login else _TOKENS[name]
+    given = secrets.read_value(f"{wanted} (not shown): ")
+    address, token = setup.add(name, settings, given or None, options.login)
     result = {"service": name, "address": address} | ({} if given else {"topic": token})
     lines = [sanitize(f"{name} is set up: {address}")]
     if not given:
