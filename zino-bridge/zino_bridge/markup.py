@@ -1,135 +1,61 @@
-"""Renders a message's blocks as HTML. What a model wrote can format text, and link to the web.
+"""Renders a message's blocks as HTML.
 
-It can't make a tag of its own, nor have anything fetched: a picture becomes a link.
+Markdown is parsed in a process of its own: the parser would hold 2 MB for good, and a model's
+text could keep it busy.
 """
 
+import asyncio
+import contextlib
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import TYPE_CHECKING
+import sys
+from collections.abc import Sequence
+from typing import Literal
 
+from . import markdown
+from .markdown import escape
 from .service import Block
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
-
-_MAX_NESTING = 20
-_TAGS = {"strong": "b", "em": "i", "s": "s"}
+_SECONDS = 20
+_MAY_BE_FORMATTED = re.compile(r"[*_`~\[<>#|&\\=+]|^\s*(-|\d+[.)])|^(    |\t)", re.MULTILINE)
 
 
-def escape(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def simple_html(blocks: Sequence[Block]) -> str:
+async def simple_html(blocks: Sequence[Block]) -> str:
     """With only b, i, s, a, code, pre and blockquote. White space counts, as in plain text."""
-    return "\n\n".join(_simple(block) for block in blocks)
+    return "\n\n".join([await _formatted(block, "simple") or _simple(block) for block in blocks])
 
 
-def full_html(blocks: Sequence[Block]) -> str:
+async def full_html(blocks: Sequence[Block]) -> str:
     """With paragraphs, headings, lists and tables."""
-    return "".join(_full(block) for block in blocks)
+    return "".join([await _formatted(block, "full") or _full(block) for block in blocks])
 
 
-def visible(html: str) -> str:
-    """The text of what `simple_html` made."""
-    text = re.sub("<[^>]*>", "", html)
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+def unformatted_html(blocks: Sequence[Block]) -> str:
+    """As `full_html`, but Markdown is shown as it was written."""
+    return "".join(map(_full, blocks))
 
 
 def _simple(block: Block) -> str:
-    if block.kind == "verbatim":
-        return f"<pre>{escape(block.text)}</pre>"
-    html = "".join(_flow(_parsed(block), re.split("\r\n?|\n", block.text))).strip("\n")
-    return html if visible(html).strip() else escape(block.text)
+    return f"<pre>{escape(block.text)}</pre>" if block.kind == "verbatim" else escape(block.text)
 
 
 def _full(block: Block) -> str:
     if block.kind == "verbatim":
         return f"<pre><code>{escape(block.text)}</code></pre>"
-    if tokens := _parsed(block):
-        return str(_parser().renderer.render(tokens, _parser().options, {}))
     return "<p>" + escape(block.text).replace("\n", "<br>") + "</p>"
 
 
-def _parsed(block: Block) -> list["Token"]:
-    """Nothing, for what is better shown as it is. The parser drops what is nested too deeply."""
-    tokens = _parser().parse(block.text) if block.kind == "markdown" else []
-    return [] if any(token.level >= _MAX_NESTING - 1 for token in tokens) else tokens
-
-
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt  # 2 MB, which a bridge that only alerts can do without.
-
-    class Parser(MarkdownIt):
-        def validateLink(self, url: str) -> bool:
-            return bool(re.match("https?://[^/]", url, re.IGNORECASE))
-
-    parser = Parser("commonmark", {"html": False, "breaks": True, "maxNesting": _MAX_NESTING})
-    # A reference's definition would not be shown at all.
-    return parser.enable(["strikethrough", "table"]).disable(["image", "reference"])
-
-
-def _flow(tokens: list["Token"], source: list[str]) -> Iterator[str]:
-    numbers: list[int | None] = []
-    """Of the next item, in each list that is open."""
-    gap, quotes, in_table = "", 0, False
-    for token in tokens:
-        kind, after = token.type, "\n" if numbers else "\n\n"
-        if in_table:
-            in_table = kind != "table_close"
-        elif kind.endswith("list_open"):
-            numbers.append(int(token.attrs.get("start", 1)) if token.tag == "ol" else None)
-        elif kind.endswith("list_close"):
-            numbers.pop()
-            gap = "\n" if numbers else "\n\n"
-        elif kind == "list_item_open":
-            number = numbers[-1]
-            numbers[-1] = None if number is None else number + 1
-            yield gap + "    " * (len(numbers) - 1) + ("• " if number is None else f"{number}. ")
-            gap = ""
-        elif kind == "list_item_close":
-            gap = "\n"
-        elif token.tag == "blockquote":  # Only the outermost, as they can't be nested.
-            quotes += token.nesting
-            if (quotes, token.nesting) == (1, 1):
-                yield gap + "<blockquote>"
-                gap = ""
-            elif not quotes:
-                yield "</blockquote>"
-                gap = after
-        elif kind == "heading_open":
-            yield gap + "<b>"
-            gap = ""
-        elif kind == "heading_close":
-            yield "</b>"
-        elif kind in ("inline", "fence", "code_block", "table_open", "hr"):
-            yield gap + _leaf(token, source)
-            gap, in_table = after, kind == "table_open"
-
-
-def _leaf(token: "Token", source: list[str]) -> str:
-    if token.type == "inline":
-        return "".join(map(_inline, token.children or []))
-    if token.type == "hr":
-        return "———"
-    if token.type == "table_open" and token.map:
-        return "<pre>" + escape("\n".join(source[slice(*token.map)])) + "</pre>"
-    code = escape(token.content.removesuffix("\n"))
-    if language := re.match(r"[\w+-]{1,30}", token.info.strip(), re.ASCII):
-        return f'<pre><code class="language-{language[0]}">{code}</code></pre>'
-    return f"<pre>{code}</pre>"
-
-
-def _inline(token: "Token") -> str:
-    if token.type == "code_inline":
-        return f"<code>{escape(token.content)}</code>"
-    if token.type == "link_open":
-        return '<a href="' + escape(str(token.attrs["href"])).replace('"', "%22") + '">'
-    if token.type == "link_close":
-        return "</a>"
-    if token.tag in _TAGS:
-        return f"<{'/' * (token.nesting < 0)}{_TAGS[token.tag]}>"
-    return "\n" if token.tag == "br" else escape(token.content)
+async def _formatted(block: Block, style: Literal["simple", "full"]) -> str:
+    """Nothing, for what is better shown as it is."""
+    if block.kind != "markdown" or not _MAY_BE_FORMATTED.search(block.text):
+        return ""
+    pipe, command = asyncio.subprocess.PIPE, [sys.executable, "-Pm", markdown.__name__, style]
+    process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe)
+    try:
+        async with asyncio.timeout(_SECONDS):
+            html, _ = await process.communicate(block.text.encode(errors="replace"))
+    except TimeoutError:
+        return ""
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
+    return "" if process.returncode else html.decode()

@@ -122,3 +122,10 @@ def test_a_file_comes_in_with_its_caption_and_goes_out(conversing, tmp_path):
 
 def test_a_verbatim_block_that_would_be_altered_does_not_fit(conversing):
     assert not conversing.fits([Block("verbatim", "rm a\rb")], [])
+
+
+def test_markdown_that_fits_arrives_even_if_formatting_swells_it(conversing):
+    table, lists = "|a" * 50 + "\n" + "|-" * 50 + "\n" + "|b\n" * 600, "\n- - - - c" * 190
+    assert conversing.fits([Block("markdown", table + lists)], [])
+    conversing.tell(conversing.chat, table + lists)
+    assert conversing.person.wait("|b").text == table + lists

@@ -68,7 +68,8 @@ def test_refused_html_is_sent_as_text_with_the_same_verbatim_block(telegram, bot
 
 
 def test_formatting_cannot_crowd_out_that_of_a_verbatim_block(telegram):
-    assert not telegram.fits([Block("markdown", "*a* " * 100), Block("verbatim", "b")], [])
+    telegram.send(telegram.chat, [Block("markdown", "*a* " * 100), Block("verbatim", "b")], [], "k")
+    assert telegram.person.wait("*a*").marked("pre") == ["b"]
 
 
 def test_only_a_persons_own_new_words_count(telegram, bot_api):

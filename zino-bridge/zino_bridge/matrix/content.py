@@ -6,35 +6,55 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from .. import markup
+from .. import http, markup
 from ..service import Attachment, Block, Button, Incoming
 
 _BUTTONS = "zino.buttons"
 """Each value by its symbol. Being in the message, they outlast a restart."""
+_MAX_UNFORMATTED = 32_000
+_MAX_FORMATTED = 48_000
+"""An event may have 65,536 bytes, and an edit needs some more than its message."""
 _FILES = ("m.image", "m.file", "m.audio", "m.video")
 
 
-def message(blocks: Sequence[Block], buttons: Sequence[Button]) -> dict[str, Any]:
-    if buttons:
-        legend = "\n".join(f"{button.symbol} {button.label}" for button in buttons)
-        blocks = [*blocks, Block("plain", f"React with:\n{legend}")]
+def fits(blocks: Sequence[Block], buttons: Sequence[Button]) -> bool:
+    return (
+        sum(len(block.text) for block in blocks) <= _MAX_UNFORMATTED
+        and all(map(_is_shown_exactly, blocks))
+        and len(http.encoded(_unformatted(blocks, buttons))) <= _MAX_UNFORMATTED
+    )
+
+
+async def message(blocks: Sequence[Block], buttons: Sequence[Button]) -> dict[str, Any]:
+    plain = _unformatted(blocks, buttons)
+    formatted = plain | {"formatted_body": await markup.full_html([*blocks, *_legend(buttons)])}
+    return formatted if len(http.encoded(formatted)) <= _MAX_FORMATTED else plain
+
+
+def _legend(buttons: Sequence[Button]) -> list[Block]:
+    lines = [f"{button.symbol} {button.label}" for button in buttons]
+    return [Block("plain", "\n".join(["React with:", *lines]))] if buttons else []
+
+
+def _unformatted(blocks: Sequence[Block], buttons: Sequence[Button]) -> dict[str, Any]:
+    blocks = [*blocks, *_legend(buttons)]
     texts = [b.text if b.kind == "verbatim" else _without_ping(b.text) for b in blocks]
     values = {_bare(button.symbol): button.value for button in buttons}
     return {
         "msgtype": "m.text",  # A notice would not ring.
         "body": "\n\n".join(texts),
         "format": "org.matrix.custom.html",
-        "formatted_body": markup.full_html(blocks),
+        "formatted_body": markup.unformatted_html(blocks),
         "m.mentions": {},
         "com.beeper.linkpreviews": [],  # Asks apps to fetch no preview (MSC4095).
     } | ({_BUTTONS: values} if values else {})
 
 
-def edit(event_id: str, blocks: Sequence[Block]) -> dict[str, Any]:
-    new = message(blocks, [])
+async def edit(event_id: str, blocks: Sequence[Block]) -> dict[str, Any]:
+    new = await message(blocks, [])
     return {
         "msgtype": "m.text",
-        "body": f"* {new['body']}"[:4000],
+        "body": f"* {new['body']}"[:2000],
         "m.mentions": {},
         "m.new_content": new,
         "m.relates_to": {"rel_type": "m.replace", "event_id": event_id},
@@ -56,7 +76,7 @@ def file(url: str, name: str, media_type: str, size: int) -> dict[str, Any]:
     }
 
 
-def is_shown_exactly(block: Block) -> bool:
+def _is_shown_exactly(block: Block) -> bool:
     """HTML drops or replaces control characters."""
     return block.kind != "verbatim" or not re.search("[\0-\x08\x0b-\x1f\ud800-\udfff]", block.text)
 

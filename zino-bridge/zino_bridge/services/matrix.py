@@ -15,8 +15,6 @@ from ..matrix.homeserver import Homeserver
 from ..matrix.sync import Sync
 from ..service import Attachment, Batch, Block, Button, Incoming, Service, Trouble
 
-_MAX_CONTENT = 32_000
-"""Half of what an event may have."""
 _MAX_FILE = 50 * 10**6
 
 
@@ -72,12 +70,7 @@ class Matrix:
         return True
 
     def fits(self, blocks: Sequence[Block], buttons: Sequence[Button]) -> bool:
-        return (
-            len(buttons) <= self.max_buttons
-            and sum(len(block.text) for block in blocks) <= _MAX_CONTENT
-            and all(map(content.is_shown_exactly, blocks))
-            and len(http.encoded(content.message(blocks, buttons))) <= _MAX_CONTENT
-        )
+        return len(buttons) <= self.max_buttons and content.fits(blocks, buttons)
 
     async def send(
         self,
@@ -87,7 +80,8 @@ class Matrix:
         key: str,
         urgent: bool = False,
     ) -> str:
-        sent = await self._put(chat, "m.room.message", content.message(blocks, buttons), key)
+        message = await content.message(blocks, buttons)
+        sent = await self._put(chat, "m.room.message", message, key)
         # The message has arrived, and says how to react. These only save a search for the emoji.
         with contextlib.suppress(Trouble):
             for button in buttons:
@@ -97,7 +91,7 @@ class Matrix:
         return sent
 
     async def settle(self, chat: str, message: str, blocks: Sequence[Block], key: str) -> None:
-        await self._put(chat, "m.room.message", content.edit(message, blocks), f"{key} edit")
+        await self._put(chat, "m.room.message", await content.edit(message, blocks), f"{key} edit")
 
     async def acknowledge(self, event: Incoming, text: str) -> None:
         if text:

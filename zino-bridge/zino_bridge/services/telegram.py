@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .. import http, markup
+from ..markdown import visible
 from ..pace import Pace
 from ..service import Attachment, Batch, Block, Button, Incoming, Service, Trouble
 
@@ -99,11 +100,9 @@ class Telegram:
     def fits(self, blocks: Sequence[Block], buttons: Sequence[Button]) -> bool:
         if any(block.kind == "verbatim" and _ALTERED.search(block.text) for block in blocks):
             return False
-        # The source must fit too, for it is sent if Telegram refuses the HTML.
-        if len(buttons) > self.max_buttons or _length(_unformatted(blocks)["text"]) > _MAX_TEXT:
-            return False
-        html = markup.simple_html(blocks)
-        return _length(markup.visible(html)) <= _MAX_TEXT and html.count("</") <= _MAX_ENTITIES
+        # As it was written, which is how it is sent if it can't be formatted.
+        length = _length(_unformatted(blocks)["text"])
+        return len(buttons) <= self.max_buttons and length <= _MAX_TEXT
 
     async def send(
         self,
@@ -183,9 +182,10 @@ class Telegram:
         await self._keep_pace(request["chat_id"])
         # For a preview, Telegram would fetch an address that a model chose.
         request = request | {"link_preview_options": {"is_disabled": True}}
+        html = await markup.simple_html(blocks)
         try:
-            html = {"text": markup.simple_html(blocks), "parse_mode": "HTML"}
-            return await self._call(method, request | html)
+            if _length(visible(html)) <= _MAX_TEXT and html.count("</") <= _MAX_ENTITIES:
+                return await self._call(method, request | {"text": html, "parse_mode": "HTML"})
         except Trouble as trouble:
             if not (trouble.lasting and re.search("entit(y|ies)", str(trouble), re.IGNORECASE)):
                 raise
