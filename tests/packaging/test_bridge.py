@@ -46,6 +46,7 @@ def test_one_command_sets_it_up_and_a_chat_acts_as_its_user(host):
     host.model.script(bash("cp attachments/photo.jpg copy.png"), "**Here:** [it](copy.png)")
     ann.send_photo(picture := png(size=3_000_000))
     assert telegram.until(lambda: ann.seen[-1].file) == ("copy.png", picture)
+    assert ann.wait("Here:").marked("bold") == ["Here:"]
     (channel,) = host.cli("channels")["channels"]
     assert channel["channel_id"].startswith("telegram-")
     assert host.cli("bridge", "bob")["pairings"] == []
