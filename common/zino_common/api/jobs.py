@@ -22,7 +22,6 @@ JobOutcome = Literal[
     "interrupted",
     "cancelled",
     "denied",
-    "proposed",
     "problem",
     "resolved",
 ]

@@ -59,6 +59,11 @@ def has_check(definition: api.JobDefinition) -> bool:
     return bool(definition.check or definition.look)
 
 
+def spares_repeats(definition: api.JobDefinition) -> bool:
+    """Any other job reports each failure, and a program behind its webhook may count on that."""
+    return definition.alert or definition.chat
+
+
 def watched(definition: api.JobDefinition) -> tuple[object, ...]:
     """What a job has seen holds while this stays the same."""
     return definition.check, definition.look, definition.alert

@@ -18,7 +18,6 @@ _LOGGED_BYTES = 4000
 _LONGEST_SUMMARY = 150
 _HAPPENED = {
     "ok": "has a report",
-    "proposed": "has a report",
     "denied": "was denied an action",
     "missed": "missed its time",
     "interrupted": "was interrupted",

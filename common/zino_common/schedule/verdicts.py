@@ -34,12 +34,10 @@ def of_answer(run: api.JobRun, *, check_failed: bool) -> None:
         run.text = ""
     if run.denied:
         run.outcome = "denied"
-    elif run.plan_ids:
-        run.outcome = "proposed"
-    elif is_silent:
+    elif is_silent and not run.plan_ids:
         run.outcome = "quiet"
     elif check_failed:
-        run.outcome, run.summary = "failed", f"the check of job {run.job} failed"
+        run.summary = f"the check of job {run.job} failed"
 
 
 def of_own_alert(run: api.JobRun, known: list[Problem], now: float) -> list[Problem]:

@@ -79,7 +79,7 @@ def test_a_reminder_is_offered_no_silence(zino):
 
 
 def test_a_denied_run_is_not_ok_and_is_told_once(zino):
-    add(zino, "bold")
+    add(zino, "bold", alert=True)
     zino.model.script(*[call("python", code="print(1)"), "NO_REPLY"] * 2, "NO_REPLY")
     assert zino.cli("jobs", "run", "bold").returncode == 1
     again = run(zino, "bold")
@@ -88,6 +88,13 @@ def test_a_denied_run_is_not_ok_and_is_told_once(zino):
     assert (subject, text.startswith("Denied")) == ("job bold was denied an action", True)
     assert run(zino, "bold")["outcome"] == "resolved"
     assert mails(zino)[0][0] == "job bold works again"
+
+
+def test_a_plain_job_reports_each_failure_and_nothing_after(zino):
+    add(zino, "plain")
+    zino.model.script(*[Refuse(400, "out of order")] * 2, "NO_REPLY")
+    assert [run(zino, "plain")["outcome"] for _ in range(3)] == ["failed", "failed", "quiet"]
+    assert [each[0] for each in mails(zino)] == ["job plain failed"] * 2
 
 
 def test_a_report_that_is_cut_off_says_so(zino):
@@ -110,7 +117,7 @@ def test_a_plan_is_said_to_be_only_proposed(zino):
     zino.model.script(PLAN, "NO_REPLY")
     record = run(zino, "fixer")
     ((subject, text),) = mails(zino)
-    assert (record["outcome"], subject.endswith("proposed, not applied")) == ("proposed", True)
+    assert (record["outcome"], subject.endswith("proposed, not applied")) == ("ok", True)
     assert f"plans apply {record['plan_ids'][0]}" in text
 
 

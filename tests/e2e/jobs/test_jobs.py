@@ -105,7 +105,8 @@ def test_a_watch_wakes_the_model_only_on_a_change_or_a_failure(zino):
     assert "It is now:\ndisk-full" in text_of(zino.model.messages[-1])
     assert (run(zino, "watch")["outcome"], len(zino.model.requests)) == ("quiet", 2)
     change("touch broken")
-    assert run(zino, "watch")["summary"] == "the check of job watch failed"
+    broken = run(zino, "watch")
+    assert (broken["outcome"], broken["summary"]) == ("ok", "the check of job watch failed")
     assert "The check failed" in text_of(zino.model.messages[-1])
     assert f"job watch of {ME}: ok: It is full." in zino.log
 

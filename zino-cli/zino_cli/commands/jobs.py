@@ -44,7 +44,7 @@ _DEFINING = {
     "webhook_template": ("TEXT", 'its body, such as {"text": "{{text}}"}'),
 }
 _KEYS = (*_DEFINING, "look", "alert", "mail_to", "chat", "catch_up")
-_ANSWERED = ("ok", "proposed", "problem", "resolved")
+_ANSWERED = ("ok", "problem", "resolved")
 _SHORT = {"channel": ["-c"], "model": ["-m"]}
 
 

@@ -15,7 +15,7 @@ from zino_common.policy.callers import Caller, caller_for
 from zino_common.prompt import tokens
 from zino_common.prompt.record import Text, Turn
 from zino_common.schedule import briefing, reports, verdicts
-from zino_common.schedule.definitions import has_check, watched
+from zino_common.schedule.definitions import has_check, spares_repeats, watched
 from zino_common.service import logs
 from zino_common.wire.operation import Ticket
 
@@ -125,7 +125,7 @@ class Run:
             verdicts.of_follow_up(record, progress.change, progress.news)
         elif progress.change:
             verdicts.of_change(record, progress.change)
-        if not (is_trial or progress.input or progress.news):
+        if spares_repeats(self._definition) and not (is_trial or progress.input or progress.news):
             job.failure = verdicts.of_repeat(record, job.failure, progress.seen, now)
         if watched(job.definition) == watched(self._definition):
             job.seen = progress.seen if has_ended_well else job.seen
@@ -265,7 +265,7 @@ class Run:
         marks += ["a job's check"] * bool(self.progress.change and not marks)
         entry = self._call_entry(owner)
         # A turn that ended well is in the channel already.
-        is_told = record.outcome in ("ok", "proposed") and not definition.workflow
+        is_told = record.outcome == "ok" and not definition.workflow
         lines = [] if is_told or record.outcome == "quiet" else [reports.body(record)]
         report = reports.report(record, self.progress.news)
         lines += await self.delivery.deliver(self.job, self.progress, report, self._call(entry))

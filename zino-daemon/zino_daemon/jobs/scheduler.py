@@ -366,7 +366,8 @@ def _next(job: StoredJob) -> float:
 
 def _is_watch(definition: api.JobDefinition) -> bool:
     """Then its next run sees what one that was missed would have."""
-    return (definition.alert or definitions.has_check(definition)) and not definition.at
+    compares = definition.alert or definitions.has_check(definition)
+    return compares and definitions.spares_repeats(definition) and not definition.at
 
 
 def _timing(definition: api.JobDefinition) -> tuple[str | None, ...]:
