@@ -1,12 +1,13 @@
 """What a job's model is told beside its owner's message, and how its silence is read."""
 
 import re
+from typing import Literal
 
 from .. import api
 from ..config.templates import Wording
 from ..prompt.attachments import with_job_note
 from ..prompt.record import WARNING
-from .problems import Change, Finding, Problem
+from .problems import Change, Problem
 
 TEMPLATES = {
     "job": ("name", "readers"),
@@ -16,8 +17,21 @@ TEMPLATES = {
     "job-reported": ("report",),
 }
 
+Verdict = Literal["report", "silent", "unchanged", "empty"]
+
 _NO_OUTPUT = "[no output; exit status 0]"
 _DECORATION = r"""[\s*_`'"<>\[\]().!“”]*"""
+_OPENING = rf"(?:\s*```\w*\n)?{_DECORATION}"
+_ONLY_VERDICT = re.compile(rf"{_OPENING}NO(?:\\?_| )(REPLY|CHANGE){_DECORATION}", re.IGNORECASE)
+_CLOSING_VERDICT = re.compile(rf"(?<=[.!\n])(?=[^.!]){_OPENING}NO\\?_(REPLY|CHANGE){_DECORATION}\Z")
+_LONGEST_REMARK = 300
+_TROUBLE = re.compile(
+    r"\b(?:down|fail\w*|errors?|problems?|warnings?|full|expired|broken|crash\w*|denied|missing"
+    r"|unreachable|unable|cannot|(?:can|could)(?:n?.t| not)|but|however"
+    r"|not (?:running|responding|working|reachable))\b",
+    re.IGNORECASE,
+)
+_NO_TROUBLE = re.compile(r"\b(?:no|none|nothing|without)\b[^.,;:\n]*", re.IGNORECASE)
 _REMINDS = re.compile(r"\bremind", re.IGNORECASE)
 _CONDITION = re.compile(r"\b(?:if|unless|only|when|whether|otherwise)\b|NO_REPLY", re.IGNORECASE)
 
@@ -69,19 +83,19 @@ def _is_reminder(job: api.JobDefinition) -> bool:
     return bool(job.at or _REMINDS.search(job.message)) and not _CONDITION.search(job.message)
 
 
-def is_silent(answer: str) -> bool:
-    return not answer.strip() or _says_only("NO[_ ]REPLY", answer)
-
-
-def is_unchanged(answer: str) -> bool:
-    return _says_only("NO[_ ]CHANGE", answer)
-
-
-def as_finding(answer: str) -> Finding:
-    return Finding("model", "" if is_silent(answer) else answer, whole=True)
-
-
-def _says_only(word: str, answer: str) -> bool:
-    """With any other word beside it, it may be a report."""
-    bare = re.sub(r"```\w*\n", "", answer.partition(WARNING)[0].replace("\\_", "_"))
-    return bool(re.fullmatch(f"{_DECORATION}{word}{_DECORATION}", bare, re.IGNORECASE))
+def read(answer: str) -> tuple[Verdict, str]:
+    """What the model means, and its words without a closing NO_REPLY or NO_CHANGE."""
+    said, mark, warning = answer.partition(WARNING)
+    if not answer.strip():
+        return "empty", ""
+    if only := _ONLY_VERDICT.fullmatch(said):
+        return "silent" if only[1].upper() == "REPLY" else "unchanged", ""
+    if not (closing := _CLOSING_VERDICT.search(said, max(len(said) - 100, 0))):
+        return "report", answer
+    remark = said[: closing.start()].rstrip()
+    if closing[1] == "CHANGE":
+        return "unchanged", remark
+    # Models also end a real report with it, and a needless message does less harm than a lost one.
+    if len(remark) > _LONGEST_REMARK or _TROUBLE.search(_NO_TROUBLE.sub("", remark)):
+        return "report", remark + mark + warning
+    return "silent", remark

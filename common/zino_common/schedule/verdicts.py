@@ -27,29 +27,34 @@ class Failure:
     repeats: int = 0
 
 
-def of_answer(run: api.JobRun, *, check_failed: bool) -> None:
+def of_answer(run: api.JobRun, *, check_failed: bool) -> briefing.Verdict:
     """For a run that has ended as `ok`, which so far means only that the model answered."""
-    is_silent = briefing.is_silent(run.text)
-    if is_silent:
-        run.text = ""
+    verdict, run.text = briefing.read(run.text)
     if run.denied:
         run.outcome = "denied"
-    elif is_silent and not run.plan_ids:
+    elif verdict != "report" and not run.plan_ids:
         run.outcome = "quiet"
     elif check_failed:
         run.summary = f"the check of job {run.job} failed"
+    return verdict
 
 
-def of_own_alert(run: api.JobRun, known: list[Problem], now: float) -> list[Problem]:
+def of_own_alert(
+    run: api.JobRun, verdict: briefing.Verdict, known: list[Problem], now: float
+) -> list[Problem]:
     """For an alert with no check, whose model says what is wrong. Returns what is known then."""
     told = next((each for each in known if not each.over), None)
-    if briefing.is_unchanged(run.text):
-        run.text = told.line if told else ""
-    change = problems.compare(known, [briefing.as_finding(run.text)], now)
+    if verdict == "unchanged" and told:
+        said = told.line
+    elif verdict == "report":
+        said = run.text
+    elif verdict == "silent" and not run.denied:
+        said = ""
+    else:  # It has not said that all is well, or may not have seen that.
+        return known
+    change = problems.compare(known, [problems.Finding("model", said, whole=True)], now)
     found = change.new + change.standing
     is_same = told and found and len({problems.without_figures(p.line) for p in (told, *found)}) < 2
-    if run.outcome == "denied" and not found:  # It may not have seen that all is well.
-        return known
     if change.over:
         run.outcome, run.summary = "resolved", _ending(change.over[0])
         run.text = f"Resolved: {change.over[0].line}"

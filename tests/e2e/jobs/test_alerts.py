@@ -146,16 +146,11 @@ def test_a_problem_is_told_once_and_again_when_it_is_over(zino):
 
 def test_an_alert_with_no_check_goes_by_what_its_model_last_reported(zino):
     add(zino, "own", alert=True)
-    zino.model.script("The site is down.", "NO_CHANGE", "The site is down.", "NO_REPLY", "NO_REPLY")
-    seen = [run(zino, "own")["outcome"] for _ in range(4)]
+    zino.model.script("The site is down.", "Still down. NO_CHANGE", "", "The site is down.")
+    zino.model.script("It is up. NO_REPLY", "NO_REPLY")
+    seen = [run(zino, "own")["outcome"] for _ in range(5)]
     assert "You last reported:\nThe site is down." in text_of(zino.model.messages[-1])
-    assert [*seen, run(zino, "own")["outcome"]] == [
-        "problem",
-        "quiet",
-        "quiet",
-        "resolved",
-        "quiet",
-    ]
+    assert [*seen, run(zino, "own")["outcome"]] == ["problem", *["quiet"] * 3, "resolved", "quiet"]
     assert [each[0] for each in mails(zino)] == ["The site is down.", "Resolved: The site is down."]
 
 

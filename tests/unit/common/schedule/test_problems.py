@@ -102,8 +102,9 @@ def test_a_flood_of_lines_is_bounded():
 @pytest.mark.parametrize(
     "answer",
     [
-        "",
-        " \n",
+        "All fine. NO_REPLY",
+        "No errors were found, and no unit has failed.\r\n\r\n**NO_REPLY**",
+        "It won't rain.\n```\nNO_REPLY\n```",
         "NO_REPLY.",
         "`NO_REPLY`",
         "**NO\\_REPLY**",
@@ -113,7 +114,7 @@ def test_a_flood_of_lines_is_bounded():
     ],
 )
 def test_silence_is_read_leniently(answer):
-    assert briefing.is_silent(answer)
+    assert briefing.read(answer)[0] == "silent"
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,14 @@ def test_silence_is_read_leniently(answer):
     ["The disk is full, so not NO_REPLY.", "NO_REPLY\nBut nginx is down.", "No reply from db."],
 )
 def test_a_report_that_mentions_silence_is_a_report(answer):
-    assert not briefing.is_silent(answer)
+    assert briefing.read(answer) == ("report", answer)
+
+
+@pytest.mark.parametrize(
+    "said", ["nginx is down.", "I couldn't look.", "It rains. " * 40 + "Much."]
+)
+def test_a_report_is_not_lost_for_ending_in_silence(said):
+    assert briefing.read(f"{said}\nNO_REPLY") == ("report", said)
 
 
 def test_the_same_failure_is_told_once_a_day():
