@@ -64,7 +64,7 @@ def look(order: Order, scope: Scope, ask: Callable[..., bool]) -> tuple[bool, st
         query = tools.plan(order.tool, order.arguments, listed=scope.listed)
         if not (set(query.paths) <= set(order.paths) or ask("permit", *query.paths)):
             raise ZinoError("forbidden", "it leads to a path that the policy keeps out")
-        return True, query.run(scope)
+        return True, query.run(scope) + scope.narrowed()
     except (ZinoError, OSError) as error:
         return False, str(error)
     except Exception:

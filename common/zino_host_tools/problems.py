@@ -16,7 +16,7 @@ from pathlib import Path
 
 from zino_common.errors import ZinoError, brief
 
-from . import disk, mounts, packages, programs
+from . import disk, mounts, packages, places, programs
 from .query import Arguments, Query, Scope, first, printable, size, text_of
 from .status import certificates
 from .units import systemd
@@ -52,7 +52,9 @@ def plan(arguments: Arguments) -> Query:
 
     def run(scope: Scope) -> str:
         lines = _PROBES[name](wanted, scope) if name else _everything(wanted, scope)
-        return "\n".join(map(printable, lines))
+        text = "\n".join(map(printable, lines))
+        scope.met_unlisted = False  # A note would pass for a problem. Each probe has its own words.
+        return text
 
     return Query(f"problems {name}".strip(), run)
 
@@ -141,6 +143,9 @@ def _stopped(name: str, scope: Scope) -> str:
 
 def _certificates(wanted: Wanted, scope: Scope) -> Iterator[str]:
     found, unread = certificates.in_use(scope, wanted.minds)
+    top = places.SETTINGS
+    if scope.listed is not None and not mounts.under(top, *scope.listed) and wanted.minds(top):
+        yield f"The certificates in {top} can't all be checked, as root has not listed it"
     for path in unread:
         yield f"The certificates in {path} can't be checked without root's rights"
     for path, certificate in found.items():

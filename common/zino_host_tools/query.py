@@ -35,6 +35,8 @@ class Scope:
     """The looking tools that this turn lacks. No other shows what they would."""
     listed: list[str] | None = None
     """In zino-host, the paths that root has listed. All others are hidden."""
+    met_unlisted: bool = False
+    """Whether that has kept something out of the result."""
     lacking: dict[str, bool] = field(default_factory=dict)
     """Kept by `lacks`, as `callers` is by `as_caller`."""
     callers: dict[str, str] = field(default_factory=dict)
@@ -55,6 +57,11 @@ class Scope:
         """The last line of a result that had to do without root, if it needs one."""
         return f"\n[Missing, as it takes root: {', '.join(self.needed())}]" * bool(self.needed())
 
+    def narrowed(self) -> str:
+        """Likewise for root's paths, or what lies outside them would seem not to be there."""
+        listed = ", ".join(first(sorted(set(self.listed or [])), 12)) or "none"
+        return f"\n[Left out: all but the paths that root has listed: {listed}]" * self.met_unlisted
+
     def as_caller(self, key: str, look: Callable[[], str]) -> str:
         """For what root would see differently. Through sudo, it gives the first answer again."""
         if self.sudo_user is None:
@@ -72,7 +79,9 @@ class Scope:
 
     def hides(self, path: str) -> bool:
         by_policy = any(paths.matches(pattern, path) for pattern in self._hidden_by_any_name)
-        return by_policy or self.is_unlisted(path)
+        is_unlisted = self.is_unlisted(path)
+        self.met_unlisted |= is_unlisted
+        return by_policy or is_unlisted
 
     def is_unlisted(self, path: str) -> bool:
         """Whether it, or the folder that it is really in, is neither listed nor on the way."""

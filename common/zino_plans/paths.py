@@ -77,7 +77,8 @@ def inspect(path: str, *, read: bool, whole: bool) -> Facts:
     facts.hard_links = facts.kind == "file" and status.st_nlink > 1
     facts.target = os.readlink(path) if facts.kind == "link" else ""
     facts.obstacle = _obstacle(os.path.dirname(path) if facts.kind == "link" else path)
-    data = content(path) if read and facts.kind == "file" and is_small(status) else None
+    is_read = read and facts.kind == "file" and is_small(status)
+    data = content(path, resolved=True) if is_read else None
     facts.content = None if data is None else base64.b64encode(data).decode()
     facts.fingerprint = _fingerprint(status, data if data is not None else _link(path, status))
     if whole:
@@ -105,8 +106,11 @@ def is_small(status: os.stat_result) -> bool:
     return status.st_size <= MAX_FILE_BYTES
 
 
-def content(path: str) -> bytes:
+def content(path: str, *, resolved: bool = False) -> bytes:
+    """Since it was `resolved`, whoever owns a folder on the way could have made that a link."""
     with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        if resolved and os.readlink(f"/proc/self/fd/{file.fileno()}") != path:
+            raise ZinoError("conflict", f"{path} now leads through a link to another place")
         return file.read(MAX_FILE_BYTES + 1)
 
 

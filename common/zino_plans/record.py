@@ -125,8 +125,6 @@ class Record:
     """What taking it back has left, a sentence each."""
     allowed_as: str = ""
     """If zino-host made it: `any plan`, or `the action NAME`."""
-    asked: bool = True
-    """Whether it took someone's yes."""
     version: int = VERSION
 
     @property

@@ -6,6 +6,8 @@ from zino_plans.record import Record
 
 from .preview import duration
 
+CUT_SHORT = "It was cut short. What its commands did stays, and one may still be running."
+
 
 def of_plan(record: Record) -> str:
     """For the user and the model alike."""
@@ -17,6 +19,8 @@ def of_plan(record: Record) -> str:
             said += f"\nIt reverts by itself in {within}. To keep it, log in anew and run"
             said += " `zino-cli plans confirm`."
         return said
+    if record.state == "applying" and not record.revertible:
+        return CUT_SHORT
     if record.state == "applying":
         return "It was cut short, and is half done; `zino-cli plans recover` takes it back."
     if record.state != "reverted":

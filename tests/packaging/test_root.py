@@ -90,9 +90,11 @@ def test_it_looks_and_acts_as_root_once_root_has_listed_that(host):
     assert "/usr/bin/sleep" in look(host, "unit_status", unit="cron")
     assert "held back" in look(host, "host_read", path="/etc/shadow")
     assert "Read-only file system" not in look(host, "host_status", show="upgrades")
-    host.run("sed -i s/slep/sleep/ /etc/systemd/system/cron.service")
 
     restart = {"action": "restart-unit", "parameters": {"unit": "cron.service"}}
+    failed = act(host, **restart)
+    assert "Failed to start" in failed["output"] and "Failed to start" not in failed["summary"]
+    host.run("sed -i s/slep/sleep/ /etc/systemd/system/cron.service")
     assert act(host, "zino-daemon", **restart)["code"] == "forbidden"
     done = act(host, **restart)
     assert done["state"] == "applied" and host.run("systemctl is-active cron")

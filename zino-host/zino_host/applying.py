@@ -52,7 +52,8 @@ def _agreed(
     is_persons = allowed.action and call.connection.person is not None
     shown = consent.question if consent else wanted.shown if is_persons else None
     if allowed.asks and not shown:
-        raise ZinoError("forbidden", f"{allowed.name} needs a person's yes, which it doesn't have")
+        what = "undoing " * bool(allowed.undoes) + allowed.name
+        raise ZinoError("forbidden", f"{what} needs a person's yes, which it doesn't have")
     offer = offers.of_change(call, wanted.change, allowed)
     if (shown and shown != digest(offer.question)) or (consent and consent.plan != offer.digest):
         problem = "the yes was to something else: the plan or the machine has changed since"
@@ -83,15 +84,16 @@ def _carry_out(
         if undoes:
             orders.undo(console, [folder], {}, force=False)
         else:
-            done.uid, done.channel = call.account.pw_uid, wanted.channel
-            done.turn_id = wanted.turn_id or wanted.request_id
-            done.allowed_as, done.asked = allowed.name, allowed.asks
+            done.uid, done.allowed_as = call.account.pw_uid, allowed.name
+            done.channel, done.turn_id = wanted.channel, wanted.turn_id or wanted.request_id
             orders.apply(console, folder, asdict(done))
-        result = _outcome(record.decoded(console.record), undoes, private=offer.private)
+        done = record.decoded(console.record)
+        console.output.append(done.why.partition("\n")[2])
+        result = _outcome(done, undoes)
     except ZinoError as error:
         result = Outcome("not applied", f"Nothing was changed: {error.message}")
         if (now := call.stored(done.name)) and (not undoes or now.state != done.state):
-            result = _outcome(now, undoes, private=True)
+            result = _outcome(now, undoes)
     if not offer.private:
         result.output = secrets.masked("".join(console.output)[-_MASKED_OUTPUT:])[-_KEPT_OUTPUT:]
     call.log(f"{done.plan_id} is {result.state}: {result.summary}")
@@ -117,15 +119,20 @@ def recall(call: Call, wanted: requests.Recall) -> Outcome:
     if not told and is_running:
         return Outcome("running", "It is under way.")
     if not (done := name and call.stored(name)):
+        if name and not name.isdecimal():  # On a full disk, commands run without a record.
+            return told or Outcome("half done", outcome.CUT_SHORT)
         return told or Outcome("not applied", "zino-host was stopped before it changed anything.")
-    now = _outcome(done, undoes, private=True)
+    if done.state == "reverting" and job.is_alive(done.process):
+        return Outcome("running", "It is being taken back.")
+    if told and told.state == "unconfirmed" and done.state == "reverted":
+        return Outcome("undone", secrets.masked(f"{outcome.of_undo(done)}\nWhy: {done.why}."))
+    now = _outcome(done, undoes)
     now.output = told.output if told else ""
     return now
 
 
-def _outcome(done: record.Record, undoes: bool, *, private: bool) -> Outcome:
-    if private:  # What a program said as it failed may quote the file.
-        done.why = done.why.partition("\n")[0]
+def _outcome(done: record.Record, undoes: bool) -> Outcome:
+    done.why = done.why.partition("\n")[0]  # The rest is a program's output, or a unit's log.
     name = done.plan_id if done.revertible and done.state != "reverted" else None
     said = secrets.masked(outcome.of_undo(done) if undoes else outcome.of_plan(done))
     if done.state in ("applying", "reverting"):

@@ -66,7 +66,11 @@ def allowing(call: Call, change: requests.Change) -> Allowed:
     if name != _ANY_PLAN:
         if not (action := call.rights.actions.get(name.removeprefix(_ACTION))):
             raise call.unlisted(name)
-        return Allowed(name, action, action.ask or bool(undoes and undoes.asked), undoes)
+        if undoes and not requests.is_recent(undoes.plan_id):
+            raise ZinoError(
+                "forbidden", "after a day, only `zino-cli undo` with sudo takes it back"
+            )
+        return Allowed(name, action, action.ask or bool(undoes), undoes)
     if call.connection.person not in (None, 0):
         raise ZinoError("forbidden", "over your own connection, zino-host runs only named actions")
     if call.rights.plan_paths is None:

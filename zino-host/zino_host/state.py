@@ -60,9 +60,11 @@ def spend_nonce(folder: Path, nonce: str) -> None:
 
 
 def count_run(folder: Path, name: str, action: Action, *, trial: bool = False) -> None:
-    """For all users together, as the daemon may claim any. A run in the future counts too."""
+    """For all users together, as the daemon may claim any."""
     now, query = time.time(), "SELECT count(*) FROM runs WHERE action = ? AND time > ?"
     limits = {"an hour": (3600, action.per_hour), "a day": (86_400, action.per_day)}
+    with opened(folder) as database:  # If the clock was set back, they count from now.
+        database.execute("UPDATE runs SET time = ? WHERE time > ?", [now, now])
     with opened(folder) as database:
         for period, (seconds, most) in limits.items():
             if database.execute(query, [name, now - seconds]).fetchone()[0] >= most:

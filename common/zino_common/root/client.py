@@ -49,6 +49,10 @@ class HostClient:
             outcome = await self._request("apply", wanted, requests.Outcome, None)
         except Unanswered as error:
             lost: ZinoError = ZinoError(error.code, error.message)
+        except ZinoError as error:
+            if error.code != "failed":  # That may be a crash, after the first step.
+                raise
+            lost = error
         else:
             if outcome.state != "running":
                 return outcome

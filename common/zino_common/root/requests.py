@@ -5,6 +5,7 @@ answer is {"done": ...} or {"code": ..., "error": ...}. Before it, a look may se
 {"ask": NAME, "about": [...]}, which gets {"yes": BOOL}.
 """
 
+import time
 from dataclasses import field
 from typing import Annotated, Any, Literal
 
@@ -17,6 +18,11 @@ FOLDER = "/etc/zino/host"
 
 RequestId = Annotated[str, Shape(32, r"\A[0-9a-f]{32}\Z", "32 hexadecimal digits")]
 RecordId = Annotated[str, Shape(20, r"\A[0-9]{20}\Z", "a record's 20 digits")]
+
+
+def is_recent(record_id: str) -> bool:
+    """Only so long can an action be undone: undoing last month's restart would stop its unit."""
+    return time.time() - int(record_id) / 1e9 < 86_400
 
 
 @dataclass

@@ -1,9 +1,12 @@
 """zino-host as a real process, against a daemon that says whatever serves it."""
 
+import asyncio
+import contextlib
 import gzip
 import json
 import os
 import pwd
+import shutil
 import signal
 import socket
 import sqlite3
@@ -15,8 +18,10 @@ from nacl.signing import SigningKey
 
 from support.zino_host import ACCOUNT, USER, ZinoHost, answer
 from zino_common.errors import ZinoError
+from zino_common.root.client import HostClient
 from zino_common.root.consent import digest
-from zino_plans import record
+from zino_common.root.requests import Apply, Change, Recall
+from zino_plans import paths, record
 
 
 @pytest.fixture(scope="module")
@@ -141,10 +146,59 @@ def test_an_action_that_asks_takes_no_yes_from_the_daemon(host):
     assert "needs a person's yes" in refusal(apply, host, change, shown=shown)
     assert "to something else" in refusal(apply, host, change, own=True, shown=digest("other"))
     assert not made.exists()
-    undo = {"undo": apply(host, change, consent=signed(host, change))["record"]}
-    action(host, {"do": "run", "command": "true"}, ask=False)
-    assert "needs a person's yes" in refusal(apply, host, undo)
+    assert apply(host, change, consent=signed(host, change))["state"] == "applied"
+
+
+def test_an_action_is_undone_only_with_a_yes_and_within_a_day(host):
+    made = host.files / "made"
+    change = action(host, {"do": "write", "path": str(made), "content": "x"}, ask=False)
+    undo = {"undo": apply(host, change)["record"]}
+    assert "undoing the action do-it needs a person's yes" in refusal(apply, host, undo)
+    records = host.records / str(os.geteuid())
+    old = record.load(records / undo["undo"])
+    old.plan_id = f"{time.time_ns() - 25 * 3600 * 10**9:020}"
+    (store := record.Store(records / old.name)).make()
+    store.save(old)
+    assert "after a day" in refusal(host.request, "prepare", change={"undo": old.name})
     assert made.exists()
+    assert apply(host, undo, consent=signed(host, undo))["state"] == "undone"
+
+
+def test_runs_count_for_an_hour_from_when_the_clock_was_set_back(host):
+    change = action(host, {"do": "run", "command": "true"}, ask=False, per_hour=1)
+
+    def shift(seconds):
+        with contextlib.closing(sqlite3.connect(host.state / "state.db")) as database, database:
+            database.execute("UPDATE runs SET time = time + ?", [seconds])
+
+    apply(host, change)
+    shift(365 * 86_400)
+    assert "budget" in refusal(apply, host, change)
+    shift(-3601)
+    assert apply(host, change)["state"] == "applied"
+
+
+def test_killed_commands_are_said_to_stay_with_or_without_a_record(host):
+    change, request = action(host, {"do": "run", "command": "kill -9 $PPID"}, ask=False), fresh()
+    with host.send("apply", change=change, request_id=request) as connection:
+        assert connection.recv(1) == b""
+    client = HostClient(host.socket)
+    for _ in "12":
+        done = asyncio.run(client.ended(Recall(USER, request)))
+        assert done.state == "half done" and "What its commands did stays" in done.summary
+        shutil.rmtree(host.records, ignore_errors=True)
+
+
+def test_after_a_crash_the_record_says_what_was_done(host):
+    """The undo fails on its record's lock, with an error that nothing expects."""
+    change = action(host, {"do": "mkdir", "path": str(host.files / "new")}, ask=False)
+    undo = {"undo": apply(host, change)["record"]}
+    (lock := host.records / str(os.geteuid()) / undo["undo"] / "lock").unlink()
+    lock.mkdir()
+    shown = digest(host.request("prepare", change=undo)["question"])
+    wanted = Apply(USER, Change(**undo), fresh(), shown=shown)
+    done = asyncio.run(HostClient(host.own_socket).apply(wanted))
+    assert "stopped before it took anything back" in done.summary
 
 
 def test_an_action_runs_only_as_often_as_root_allows_even_all_at_once(host):
@@ -292,6 +346,12 @@ def test_preparing_is_no_way_to_read_or_guess(host, conf):
         assert "only a plan at a terminal" in said
 
 
+def test_a_folder_that_becomes_a_link_after_the_check_is_not_read(host):
+    (host.files / "folder").symlink_to(host.outside)
+    resolved_before = f"{host.files}/folder/plans.txt"
+    assert "through a link" in refusal(paths.inspect, resolved_before, read=True, whole=False)
+
+
 def test_no_file_step_changes_zino_hosts_own_rules_or_state(host):
     host.write("plans", {"any_plan": {"users": [USER], "paths": [str(host.folder.parent)]}})
     for step in (
@@ -367,6 +427,10 @@ def test_a_look_stays_within_the_listed_paths_whatever_the_daemon_permits(host):
     assert "port = 80" in found and "attack" not in found
     walked = look(host, "disk_use", path=str(host.files.parent))
     assert "app.conf" in walked and "plans.txt" not in walked
+    assert walked.endswith(f"[Left out: all but the paths that root has listed: {host.files}]")
+    assert look(host, "host_status", show="problems", name="certificates") == (
+        "The certificates in /etc can't all be checked, as root has not listed it"
+    )
 
 
 def test_each_tool_has_only_the_paths_that_were_listed_with_it(host):

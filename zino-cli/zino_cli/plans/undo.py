@@ -92,16 +92,18 @@ def take_back(plans: list[Found], force: bool, opening: str = "") -> list[Record
 
 
 def _are_listed_actions(plans: list[Found]) -> bool:
-    """The user's own, which root still lists. These take no sudo."""
+    """The user's own of the last day, which root still lists. These take no sudo."""
     if not all(each.record.allowed_as and each.record.uid == os.geteuid() for each in plans):
         return False
+    from zino_common.root.requests import is_recent
+
     from . import listed
 
     try:
         names = [f"the action {each.name}" for each in listed.listing(listed.own_name()).actions]
     except ZinoError:
         return False
-    return all(each.record.allowed_as in names for each in plans)
+    return all(e.record.allowed_as in names and is_recent(e.record.plan_id) for e in plans)
 
 
 def _through_zino_host(found: Found, keyboard: Keyboard) -> Record:
