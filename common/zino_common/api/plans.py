@@ -8,7 +8,7 @@ from ..lazy import dataclass
 from ..root.consent import SignedConsent
 from ..typed import Shape
 from ..wire.operation import Nothing, Op
-from .scope import InChannel, Whose
+from .scope import Whose
 
 
 @dataclass
@@ -53,8 +53,19 @@ class PermitPlan(Whose):
 
 
 @dataclass
-class PlanNews(InChannel):
+class PermitAction(Whose):
+    action: Name
+    parameters: dict[str, Any]
+    answer: Literal["pending", "yes", "no"]
+    paths: list[str] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+
+
+@dataclass
+class PlanNews(Whose):
     text: Annotated[str, Shape(10_000, r"\S", "some text")]
+    channel_id: Name | None = None
+    """Without one, it is only for the audit trail."""
 
 
 @dataclass
@@ -83,6 +94,7 @@ class ApplyPlan(PreparePlan):
 PLANS = Op("plan.list", Whose, Proposals, "The plans that wait to be applied, oldest first.")
 PLAN_DROP = Op("plan.drop", DropPlan, Nothing, "Forget a proposed plan.")
 PLAN_PERMIT = Op("plan.permit", PermitPlan, Nothing, "Fails with `forbidden` unless allowed.")
+ACTION_PERMIT = Op("action.permit", PermitAction, Nothing, "Likewise, for an action run by hand.")
 PLAN_REPORT = Op("plan.report", PlanNews, Nothing, "Tell a channel's model what became of a plan.")
 PLAN_PREPARE = Op("plan.prepare", PreparePlan, Offer, "What zino-host would do.", seconds=None)
 PLAN_APPLY = Op(

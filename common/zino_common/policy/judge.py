@@ -9,7 +9,7 @@ from zino_common.api import Grant, GrantKind, Verdict
 from zino_common.config.settings import Mode, Policy, Rule
 from zino_common.ops import Need
 from zino_common.policy import hosts, paths
-from zino_common.policy.host_access import QUOTE_FILES, switched_off
+from zino_common.policy.host_access import HOST_READ, HOST_WRITE, QUOTE_FILES, switched_off
 from zino_common.policy.rules import ParsedRule, read
 
 from .callers import Caller
@@ -86,7 +86,8 @@ class Judge:
                 covers = path is not None and any(paths.matches(p, path) for p in rule.path)
                 return covers or not (rule.path or rule.host or rule.secret or rule.mail)
 
-            default = Ruling("allow", "it stays in the sandbox, and no rule is against it")
+            confined = "it stays in the sandbox, and " * (self.tool not in HOST_READ + HOST_WRITE)
+            default = Ruling("allow", f"{confined}no rule is against it")
             return self._by_rules(about, default, f"tool: {self.tool}")
 
         ruling = _strictest(map(on, need.paths) if need.paths else [on(None)])

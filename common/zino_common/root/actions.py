@@ -39,6 +39,11 @@ def read(actions: list[Action], given: dict[str, Any]) -> tuple[Action, Change]:
     )
 
 
+def arguments_of(name: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Those of the call that would run it."""
+    return {"name": name, **{_argument(key): value for key, value in parameters.items()}}
+
+
 def named(actions: list[Action], name: str) -> Action:
     for action in actions:
         if action.name == name:
@@ -93,6 +98,11 @@ def _stands_for(listed: tuple[str, str], wanted: tuple[str, str]) -> bool:
 def title(wanted: Change) -> str:
     """As `zino-cli host run` takes it."""
     return " ".join([str(wanted.action), *(f"{k}={v}" for k, v in wanted.parameters.items())])
+
+
+def as_plan(action: Action, wanted: Change) -> dict[str, Any]:
+    """For a proposal, which has only its goal."""
+    return {"goal": f"{action.description} ({title(wanted)})", "steps": []}
 
 
 def detail(wanted: Change, prepared: Prepared) -> str:

@@ -41,6 +41,21 @@ def test_an_action_is_listed_and_run_by_hand(zino, list_action):
     assert "must be one of" in zino.cli("host", "run", "mark", "colour=green").stderr
     assert zino.cli("host", "run", "mark", "colour=blue").returncode == 0
     assert path.read_text() == "blue"
+    allowed, outcome = zino.op("audit.list")["records"][-2:]
+    assert (allowed["tool"], allowed["approver"]) == ("host_action", USER)
+    assert outcome["subject"].startswith("applied mark colour=blue")
+
+
+def test_rules_bind_an_action_run_by_hand_unless_the_daemon_is_down(zino, host, list_action):
+    path, words = list_action(ask=False), ("host", "run", "mark", "colour=red")
+    zino.configure(policy={"rules": [{"action": "deny", "path": [str(path)]}]})
+    zino.op("config.reload")
+    denied = zino.cli(*words)
+    zino.configure(policy={})
+    zino.op("config.reload")
+    assert "Denied: run the action mark" in denied.stderr and not path.exists()
+    done = zino.cli("--socket", str(host.files / "absent.sock"), *words)
+    assert (done.returncode, path.read_text()) == (0, "red") and "no policy applies" in done.stderr
 
 
 def test_root_trusts_only_an_account_that_it_confirms_or_names(zino, host, cli):

@@ -1,5 +1,8 @@
 """A proposal is prepared, signed and applied as zino-bridge does it."""
 
+import os
+from dataclasses import replace
+
 import pytest
 from nacl.signing import SigningKey
 
@@ -7,6 +10,7 @@ from support.faults import kill
 from support.model import call, text_of
 from support.zino import eventually
 from support.zino_host import ACCOUNT, USER
+from zino_plans import record
 
 OTHER = "matrix:@root:example.org"
 APPROVERS = {USER: [ACCOUNT, OTHER]}
@@ -148,6 +152,18 @@ def test_a_listed_action_stands_in_for_a_plan_that_does_the_same(zino, host, cha
         zino.model.script(call("host_plan", goal="Mend it", steps=steps), "Proposed.")
         phone.op("turn.run", message="Fix it.", channel_id=channel)
         assert ("button in their chat" in zino.model.last_result) == is_offered
+
+
+def test_a_plan_that_reverts_unconfirmed_is_reported_again(zino, host, phone, conf):
+    plan_id = propose(zino, mend(conf, confirm_seconds=60))
+    assert phone.tap(plan_id)["subject"] == "Applied, but not confirmed: Mend the typo"
+    store = record.Store(max((host.records / str(os.geteuid())).glob("*[0-9]")))
+    with store.locked(wait=True):
+        store.save(replace(record.load(store.folder), confirm_by=1))
+    report = phone.report()
+    assert (report["subject"], report["trouble"]) == ("Undone: Mend the typo", True)
+    assert "not confirmed in time" in report["text"] and conf.read_text() == "lisen 80\n"
+    assert "undone already" in phone.op("plan.prepare", plan_id=plan_id, undo=True)["message"]
 
 
 def test_a_terminal_that_has_said_yes_keeps_a_tap_out(zino, phone, conf):

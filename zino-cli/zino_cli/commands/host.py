@@ -7,13 +7,16 @@ from typing import Any
 
 from zino_common.errors import ZinoError, brief
 from zino_common.root import actions, location
-from zino_common.root.requests import Action, Listing
+from zino_common.root.requests import Action, Change, Listing, Outcome
+from zino_sdk.client.blocking import call
+from zino_sdk.client.reconnect import daemon_left
 
 from .. import exits, system
 from ..admin import host_files, host_listing
 from ..plans import listed
 from ..terminal.keyboard import require_keyboard, terminal_taken
 from ..terminal.output import complain, sanitize, show, table
+from ..user_files import rules
 from .parser import Parser
 
 _FORMS = {
@@ -66,13 +69,46 @@ def _pairs(words: list[str]) -> dict[str, str]:
 def _run(options: argparse.Namespace, user: str, name: str, given: dict[str, str]) -> int:
     action = actions.named(listed.listing(user).actions, name)
     request = listed.Request(user, actions.change(action, given))
+    referee = _Referee(options, request.change)
     if action.ask:
         keyboard = require_keyboard(f"the action {name} asks first")
         with terminal_taken():
-            request.ask(keyboard)
+            request.ask(keyboard, referee)
+    else:
+        referee("yes", request.prepared.paths)
     outcome = request.apply()
     show(options.json, asdict(outcome), sanitize(listed.told(outcome)))
+    referee.report(outcome)
     return exits.OK if actions.succeeded(outcome) else exits.FAILED
+
+
+class _Referee:
+    """The daemon judges and records it. If that is down, the action may be what mends it."""
+
+    def __init__(self, options: argparse.Namespace, change: Change) -> None:
+        self._options, self._change, self._is_down = options, change, False
+
+    def __call__(self, answer: str, paths: list[str], reason: str = "") -> None:
+        what = {"action": self._change.action, "parameters": self._change.parameters}
+        try:
+            self._call("action.permit", answer=answer, paths=paths, rules=rules.read(), **what)
+        except ZinoError as error:
+            # On a full disk the daemon can record nothing, and the action may be to make room.
+            if not (daemon_left(error) or error.code in ("timeout", "storage")):
+                raise
+            self._is_down = True
+            complain(f"no policy applies, and only zino-host's journal has this: {error.message}")
+
+    def report(self, outcome: Outcome) -> None:
+        text = f"{outcome.state} {actions.title(self._change)}: {outcome.summary}"
+        try:
+            self._call("plan.report", text=text[:4000])
+        except ZinoError as error:
+            complain(f"the audit trail lacks its outcome: {error.message}")
+
+    def _call(self, op: str, **arguments: Any) -> None:
+        if not self._is_down:
+            call(self._options.socket, op, user=self._options.user, **arguments)
 
 
 def _show_changed(

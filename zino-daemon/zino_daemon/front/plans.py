@@ -3,6 +3,7 @@
 import asyncio
 import json
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from zino_common import api, ops
 from zino_common.config.settings import Rule
@@ -11,6 +12,7 @@ from zino_common.policy import consent
 from zino_common.policy.host_access import ACTION
 from zino_common.policy.judge import Judge, Ruling
 from zino_common.roles.children import LEAD
+from zino_common.root import actions
 from zino_common.root.consent import digest
 from zino_common.root.requests import Change, Prepare, Prepared
 
@@ -65,21 +67,24 @@ class PlanOperations:
             found = await self.proposals.find(client.subject, wanted.plan_id)
             if wanted.answer != "no":
                 self.applier.require_free(found.plan_id, terminal)
-            await _require_allowed(client, found, wanted.paths, wanted.rules)
-            if wanted.answer == "no":
-                no = Ruling("deny", "the user said no at the terminal")
-                await _record(client, found, no, client.caller.user)
-            elif wanted.answer == "yes":
-                yes = Ruling("allow", "approved at the terminal")
-                await _record(client, found, yes, client.caller.user)
+            await _at_a_terminal(client, _of_proposal(found), wanted)
+            if wanted.answer == "yes":
                 self.applier.hold(found.plan_id, terminal)
+
+    @serves(api.ACTION_PERMIT)
+    async def permit_action(self, client: Client, wanted: api.PermitAction) -> None:
+        """No model has a part in it, so the mode `never` alone doesn't stop it."""
+        self.services.own_rules.check(client.caller, None, wanted.rules)
+        act = replace(_of_action(wanted.action, wanted.parameters), confirm=None)
+        await _at_a_terminal(client, act, wanted)
 
     @serves(api.PLAN_REPORT)
     async def report(self, client: Client, news: api.PlanNews) -> None:
         """It waits for the channel's next turn, whichever client sends that."""
-        ticket = client.ticket(news)
         await client.audit("plan", news.text, news)
-        await self.mail.post(Box(ticket.owner, news.channel_id, LEAD), "ZINO", news.text)
+        if news.channel_id:
+            box = Box(client.ticket(news).owner, news.channel_id, LEAD)
+            await self.mail.post(box, "ZINO", news.text)
 
     # From a chat
 
@@ -87,7 +92,7 @@ class PlanOperations:
     async def prepare(self, client: Client, wanted: api.PreparePlan) -> api.Offer:
         found, change = await self._change(client, wanted)
         prepared = await self._prepare(found, change)
-        await self._require_allowed(client, found, change, prepared.paths)
+        await self._require_allowed(client, found, prepared.paths)
         return api.Offer(prepared.host, prepared.question, prepared.digest, prepared.approvers)
 
     @serves(api.PLAN_APPLY, shielded=True)
@@ -105,26 +110,27 @@ class PlanOperations:
             if await self.applier.applications.with_id(yes.nonce):
                 return
             found, change = await self._change(client, wanted)
-            await self._require_allowed(client, found, change, paths)
+            await self._require_allowed(client, found, paths)
             approval = Ruling("allow", f"approved from a chat, as question {yes.question}")
-            await _record(client, _as_applied(found, change), approval, account, undo=wanted.undo)
+            await _record(client, _of_proposal(found), approval, account, undo=wanted.undo)
             token = client.caller.token
             await self.applier.submit(Application(yes.nonce, found, change, wanted.signed, token))
 
     async def _change(self, client: Client, wanted: api.PreparePlan) -> tuple[api.Proposal, Change]:
         caller, plan_id, account = client.caller, wanted.plan_id, _account(client)
         last = await self.applier.applications.last_change(caller.user, plan_id)
-        if last and (last.change.undo or not wanted.undo):
-            done = "undone" if last.change.undo else "applied"
+        if last and (last.has_undone or not wanted.undo):
+            done = "undone" if last.has_undone else "applied"
             raise ZinoError("conflict", f"the plan {plan_id} has been {done} already")
         found = last.proposal if last else await self.proposals.find(caller, plan_id)
         self.applier.require_free(plan_id)
         listed = await self.services.host.listed_for(caller)
         offers.require_approver(listed, caller.user, account)
         if not wanted.undo:
-            return found, offers.change_for(found, listed.listing)
+            change = offers.change_for(found, listed.listing)
+            return offers.as_applied(found, change, listed.listing), change
         if last and last.outcome and last.outcome.record:
-            return replace(found, action=last.change.action), Change(undo=last.outcome.record)
+            return found, Change(undo=last.outcome.record)
         why = "has not been applied" if not last else "has nothing that can be taken back"
         if last and not last.signed:
             why = "was applied at a terminal, where `zino-cli undo` takes it back"
@@ -137,13 +143,11 @@ class PlanOperations:
         self._paths[found.plan_id, digest(prepared.question)] = prepared.paths
         return prepared
 
-    async def _require_allowed(
-        self, client: Client, found: api.Proposal, change: Change, paths: list[str]
-    ) -> None:
+    async def _require_allowed(self, client: Client, found: api.Proposal, paths: list[str]) -> None:
         """With the rules that the user's chat turns have."""
         own = (await self.preferences.of(found.user)).rules
         rules = [*self.owner_rules.of_user(found.user), *own]
-        await _require_allowed(client, _as_applied(found, change), paths, rules)
+        await _require_allowed(client, _of_proposal(found), paths, rules)
 
 
 def _account(client: Client) -> str:
@@ -153,36 +157,56 @@ def _account(client: Client) -> str:
     raise ZinoError("forbidden", f"{client.op.name} is for a paired chat account; {advice}")
 
 
-def _as_applied(found: api.Proposal, change: Change) -> api.Proposal:
-    """A listed action may stand in for a plan, and is then judged and recorded as that action."""
-    return (
-        replace(found, action=change.action, parameters=change.parameters)
-        if change.action
-        else found
-    )
+@dataclass
+class _Act:
+    """What the policy judges, and the audit trail records."""
+
+    title: str
+    tools: list[str]
+    """The first is the one that it is recorded as."""
+    arguments: dict[str, Any]
+    confirm: str | None = "it acts on the host"
 
 
-async def _require_allowed(
-    client: Client, found: api.Proposal, paths: list[str], rules: list[Rule]
-) -> None:
+def _of_action(name: str, parameters: dict[str, Any]) -> _Act:
+    return _Act(f"run the action {name}", [ACTION], actions.arguments_of(name, parameters))
+
+
+def _of_proposal(found: api.Proposal) -> _Act:
     from zino_plans.plan import read
 
-    need = ops.Need("", "call", paths=paths, confirm="it acts on the host")
+    if found.action:
+        return _of_action(found.action, found.parameters)
+    return _Act(f"apply the plan {found.plan_id}", read(found.plan).tools, found.plan)
+
+
+async def _at_a_terminal(
+    client: Client, act: _Act, wanted: api.PermitPlan | api.PermitAction
+) -> None:
+    """Raises unless both the policy and the answer allow it."""
+    await _require_allowed(client, act, wanted.paths, wanted.rules)
+    if wanted.answer == "no":
+        no = Ruling("deny", "the user said no at the terminal")
+        await _record(client, act, no, client.caller.user)
+    elif wanted.answer == "yes":
+        await _record(client, act, Ruling("allow", "approved at the terminal"), client.caller.user)
+
+
+async def _require_allowed(client: Client, act: _Act, paths: list[str], rules: list[Rule]) -> None:
+    need = ops.Need("", "call", paths=paths, confirm=act.confirm)
     known = (client.settings.policy, client.caller, client.ticket().agent)
-    for tool in [ACTION] if found.action else read(found.plan).tools:
+    for tool in act.tools:
         ruling = Judge(*known, tool, narrowing=rules).rule_on(need)
         if ruling.action == "deny":
-            await _record(client, found, ruling, None)
+            await _record(client, act, ruling, None)
 
 
 async def _record(
-    client: Client, found: api.Proposal, ruling: Ruling, approver: str | None, *, undo: bool = False
+    client: Client, act: _Act, ruling: Ruling, approver: str | None, *, undo: bool = False
 ) -> None:
     """Raises if it is a denial."""
-    arguments = {"name": found.action, **found.parameters} if found.action else found.plan
-    detail = "undo: " * undo + json.dumps(arguments, ensure_ascii=False)
+    detail = "undo: " * undo + json.dumps(act.arguments, ensure_ascii=False)
     fields = {"decision": ruling.action, "reason": ruling.reason, "approver": approver}
-    tool = ACTION if found.action else "host_plan"
-    await client.trail.write(client.ticket(), "call", detail, tool=tool, **fields)
+    await client.trail.write(client.ticket(), "call", detail, tool=act.tools[0], **fields)
     if ruling.action == "deny":
-        raise ZinoError("forbidden", consent.denial(f"apply the plan {found.plan_id}", ruling))
+        raise ZinoError("forbidden", consent.denial(act.title, ruling))

@@ -46,8 +46,7 @@ async def _run(proposals: Proposals, turn: OpenTurn, call: Call) -> Result:
     await calls.permit(turn, ops.Need(call.call_id, "call", detail=detail, paths=prepared.paths))
     announce()
     if action.ask:
-        goal = f"{action.description} ({actions.title(change)})"
-        return await proposals.propose_action(turn, call, change, goal)
+        return await proposals.propose_action(turn, call, action, change)
     wanted = Apply(
         user, change, request_id, channel=root.ticket.channel, turn_id=root.record.turn_id
     )

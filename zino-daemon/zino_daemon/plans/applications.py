@@ -28,6 +28,10 @@ class Application:
     told: list[str] = field(default_factory=list)
     """Those who have had the outcome."""
 
+    @property
+    def has_undone(self) -> bool:
+        return self.outcome is not None and self.outcome.state == "undone"
+
 
 class Applications:
     def __init__(self, database: Database) -> None:

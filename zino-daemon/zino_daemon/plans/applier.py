@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Awaitable, Callable
 from contextvars import Context
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from zino_common import api
@@ -13,6 +13,7 @@ from zino_common.errors import ZinoError
 from zino_common.policy.callers import caller_for
 from zino_common.roles.children import LEAD
 from zino_common.root import actions
+from zino_common.root.consent import digest
 from zino_common.root.requests import Apply, Change, Outcome, Recall
 from zino_common.service import logs
 from zino_common.wire.connection import Connection
@@ -29,6 +30,7 @@ from .applications import Application, Applications
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 10
+_LONGEST_PAUSE = 15
 
 
 @dataclass
@@ -95,6 +97,8 @@ class Applier:
         async def work() -> None:
             with self.scheduler.holding(application.proposal.user, application.proposal.job):
                 await self._carry_out(application, resumed)
+            await _persist(partial(self._follow_timer, application))
+            await _persist(partial(self.applications.save, application, settled=True))
 
         task = asyncio.create_task(work(), context=Context())
         self._tasks.add(task)
@@ -111,7 +115,29 @@ class Applier:
                 await _persist(partial(tell, application, outcome))
                 application.told.append(who)
                 await _persist(partial(self.applications.save, application))
-        await _persist(partial(self.applications.save, application, settled=True))
+
+    async def _follow_timer(self, application: Application) -> None:
+        """All who heard that a plan was applied hear too if it reverts unconfirmed."""
+        proposal, outcome, pause = application.proposal, application.outcome, 1
+        if not outcome or outcome.state != "unconfirmed":
+            return
+        wanted = Recall(proposal.user, application.request_id)
+        # An undo from a chat tells of itself, once it has ended.
+        while outcome and (outcome.state == "unconfirmed" or self._is_at_work(proposal)):
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
+            outcome = await self.services.host.client().ended(wanted)
+        last = await self.applications.last_change(proposal.user, proposal.plan_id)
+        if not outcome or outcome.state == "applied" or (last and last.has_undone):
+            return
+        sequel_id = digest(wanted.request_id)[:32]
+        if not await self.applications.with_id(sequel_id):
+            sequel = replace(application, request_id=sequel_id, outcome=outcome, told=[])
+            await self.applications.save(sequel)
+            self._spawn(sequel, resumed=False)
+
+    def _is_at_work(self, proposal: api.Proposal) -> bool:
+        return isinstance(self._holders.get(proposal.plan_id), str)
 
     async def _apply(self, application: Application, resumed: bool) -> Outcome:
         from zino_common.root.client import Unanswered

@@ -35,7 +35,7 @@ def for_chat(application: Application, outcome: Outcome) -> api.ChatReport:
         time.time(),
         f"{heading}: {goal}",
         "\n\n".join(parts),
-        trouble=failed or outcome.state == "unconfirmed",
+        trouble=outcome.state != ("undone" if undoes else "applied"),
         job=proposal.job,
         about_plan=proposal.plan_id,
         can_undo=stands and bool(outcome.record),

@@ -1,6 +1,7 @@
 """What a chat account can be offered for a proposal, by root's listing; or why nothing."""
 
 import os
+from dataclasses import replace
 
 from zino_common import api
 from zino_common.errors import ZinoError
@@ -39,6 +40,14 @@ def change_for(proposal: api.Proposal, listing: Listing) -> Change:
         return same
     problem = "root lets a chat apply only the actions that it has listed, and this plan is none"
     raise ZinoError("forbidden", f"{problem}; {_to_allow('plans', proposal.user)}")
+
+
+def as_applied(proposal: api.Proposal, change: Change, listing: Listing) -> api.Proposal:
+    """An action that stands in is judged, recorded and told of as itself, whatever the goal was."""
+    if not change.action:
+        return proposal
+    plan = actions.as_plan(actions.named(listing.actions, change.action), change)
+    return replace(proposal, plan=plan, action=change.action, parameters=change.parameters)
 
 
 def _to_allow(what: str, user: str) -> str:

@@ -12,7 +12,8 @@ from zino_common.errors import ZinoError, brief
 from zino_common.policy.callers import Caller
 from zino_common.prompt import masks
 from zino_common.prompt.record import Call, Result
-from zino_common.root.requests import Change
+from zino_common.root import actions
+from zino_common.root.requests import Action, Change
 from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
 
@@ -44,8 +45,10 @@ class Proposals:
         same = (plan.steps, plan.check, plan.reload)
         return await self._keep(turn, call, _made(turn, call.arguments), same)
 
-    async def propose_action(self, turn: OpenTurn, call: Call, wanted: Change, goal: str) -> Result:
-        made = _made(turn, {"goal": goal, "steps": []})
+    async def propose_action(
+        self, turn: OpenTurn, call: Call, action: Action, wanted: Change
+    ) -> Result:
+        made = _made(turn, actions.as_plan(action, wanted))
         made.action, made.parameters = wanted.action, wanted.parameters
         return await self._keep(turn, call, made, (made.action, sorted(made.parameters.items())))
 

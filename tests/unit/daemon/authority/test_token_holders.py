@@ -24,7 +24,7 @@ ANN = Caller(54321, "ann", frozenset({"zino"}))
 def test_each_operation_has_a_scope_or_is_kept_from_tokens_on_purpose():
     offered = (op for _, op in getmembers(api) if isinstance(op, Op))
     assert {op.name for op in offered if op not in NEEDS} == {
-        *("plan.permit", "plan.report"),
+        *("plan.permit", "plan.report", "action.permit"),
         *("token.create", "token.list", "token.revoke", "config.reload", "mcp.approve"),
         *("tool.look", "tool.permit", "tool.started", "tool.result", "audit.verify", "store.move"),
         *("job.follow_rules", "channel.adopt", "token.use"),
