@@ -7,10 +7,9 @@ from pathlib import Path
 
 from zino_common import __version__
 from zino_common.errors import ZinoError
-from zino_common.service import logs
 from zino_sdk.client.reconnect import daemon_socket
 
-from . import footprint, signing
+from . import signing
 from .service import Trouble
 from .settings import Folders, log_in, new_token, open_service
 
@@ -23,8 +22,6 @@ def _parser() -> argparse.ArgumentParser:
         prog="zino-bridge",
         description="Carries ZINO's messages, reports and approvals to and from chat services.",
         epilog="`sudo zino-cli bridge add telegram` sets it up.",
-        # To learn the width, argparse would load shutil, and with it bz2 and lzma.
-        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=78),
     )
     add = parser.add_argument
     # Private: `check` is for zino-cli, and `sign` for the bridge itself.
@@ -56,6 +53,16 @@ async def _check() -> None:
     print(json.dumps({"address": address, "token": token, **signing.key_pair(given["key"])}))
 
 
+def _become_server(folders: Folders, socket: str) -> None:
+    """In a fresh interpreter, which holds none of the above, and can give memory back.
+
+    Python's own allocator would keep all that one long answer took.
+    """
+    command = [sys.executable, "-P", "-m", "zino_bridge.server", folders.config, folders.state]
+    allocator = {"PYTHONMALLOC": "malloc", "MALLOC_ARENA_MAX": "1"}
+    os.execve(sys.executable, [*map(str, command), socket], os.environ | allocator)
+
+
 def main() -> None:
     options = _parser().parse_args()
     folders = Folders(options.config_dir.absolute(), options.state_dir.absolute())
@@ -66,11 +73,7 @@ def main() -> None:
         elif options.action == "check":
             asyncio.run(_check())
         else:
-            footprint.start_over_with_malloc()
-            from .server import serve
-
-            logs.start("zino-bridge")
-            asyncio.run(serve(folders, options.socket))
+            _become_server(folders, options.socket)
     except (ZinoError, Trouble) as error:
         sys.exit(f"zino-bridge: {error}")
 

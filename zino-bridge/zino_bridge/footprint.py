@@ -1,24 +1,16 @@
-"""Gives memory back once things are quiet. A picture would otherwise leave ten megabytes held."""
+"""Keeps an idle bridge small. One picture would otherwise leave ten megabytes held."""
 
 import asyncio
 import ctypes
 import gc
-import os
-import sys
 
 _QUIET_SECONDS = 2
 
 _timer: asyncio.TimerHandle | None = None
 
 
-def start_over_with_malloc() -> None:
-    """Python's own allocator keeps all that one long answer took. It is chosen only at a start."""
-    if "PYTHONMALLOC" not in os.environ:
-        chosen = {"PYTHONMALLOC": "malloc", "MALLOC_ARENA_MAX": "1"}
-        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | chosen)
-
-
 def shrink_soon() -> None:
+    """Once nothing has called this for a moment."""
     global _timer
     if _timer:
         _timer.cancel()

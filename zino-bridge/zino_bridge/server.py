@@ -2,6 +2,9 @@
 
 import asyncio
 import logging
+import os
+import sys
+from pathlib import Path
 
 from zino_common import files
 from zino_common.errors import ZinoError
@@ -13,7 +16,7 @@ from .listener import Listener
 from .retrying import DAEMON_SECONDS, Backoff
 from .settings import Folders
 
-log = logging.getLogger(__name__)
+log = logging.getLogger(__package__)
 
 
 async def serve(folders: Folders, socket: str) -> None:
@@ -65,3 +68,18 @@ async def _until(changed: asyncio.Event, request: Request) -> None:
             ended.result()
     finally:
         ended.cancel()
+
+
+def _main(config: str, state: str, socket: str) -> None:
+    # To stderr also under systemd, since the journal's own library would take more memory.
+    when = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s zino-bridge: "
+    logging.basicConfig(format=f"{when}%(message)s", datefmt="%H:%M:%S")
+    log.setLevel(logging.INFO)
+    try:
+        asyncio.run(serve(Folders(Path(config), Path(state)), socket))
+    except ZinoError as error:
+        sys.exit(f"zino-bridge: {error}")
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
