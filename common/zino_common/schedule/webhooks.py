@@ -19,7 +19,7 @@ _OF_A_RUN = (
     *("text", "count", "ended", "turn_id", "denied", "summary", "plan_ids"),
 )
 """Named one by one, so that what a run gains doesn't leave the machine unasked."""
-_FIELDS = ("version", "channel_id", *_OF_A_RUN, "subject", "repeat")
+_FIELDS = ("version", "channel_id", "late", *_OF_A_RUN, "subject", "repeat")
 _LONGEST_VALUE = 4000
 _LONGEST_FIELD_IN_HEADER = 200
 _FIXED = (
@@ -36,8 +36,9 @@ Secret = Callable[[str], str]
 """Gives the value of the one so named."""
 
 
-def payload(run: api.JobRun, channel: str) -> dict[str, Any]:
-    return {"version": 1, "channel_id": channel} | {key: getattr(run, key) for key in _OF_A_RUN}
+def payload(run: api.JobRun, channel: str, *, late: bool = False) -> dict[str, Any]:
+    frame = {"version": 1, "channel_id": channel, "late": late}
+    return frame | {key: getattr(run, key) for key in _OF_A_RUN}
 
 
 def body(
@@ -77,6 +78,14 @@ def without_passwords(headers: Mapping[str, str]) -> dict[str, str]:
         name: value if re.fullmatch(r"(\w{1,10} )?\{\{[^{}]*\}\}", value) else HIDDEN
         for name, value in headers.items()
     }
+
+
+def restore_passwords(edited: api.JobDefinition, former: api.JobDefinition) -> None:
+    """Only for the same URL, since whoever edits it may not see them."""
+    if edited.webhook == former.webhook:
+        for name, value in former.webhook_headers.items():
+            if edited.webhook_headers.get(name) == HIDDEN:
+                edited.webhook_headers[name] = value
 
 
 def check(definition: api.JobDefinition) -> None:

@@ -226,6 +226,9 @@ def test_a_job_made_in_a_chat_reports_there(zino):
         chat.until("done")
     made = zino.op("job.show", name="mine")["definition"]
     assert (made["chat"], made["alert"], made["look"]) == (True, True, wanted["look"])
+    zino.model.script("It is so.")
+    zino.op("job.run", name="mine", input="Now.")
+    assert [each["to"] for each in zino.op("outbox.list")["deliveries"]] == [["telegram:1"]]
     zino.op("bridge.unpair", account="telegram:1")
 
 

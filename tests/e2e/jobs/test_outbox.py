@@ -9,7 +9,7 @@ import pytest
 
 from support.faults import kill
 from support.mail import MailServer
-from support.model import Model
+from support.model import Model, Say
 from support.site import Site
 from support.zino import Zino, eventually
 from zino_daemon.journal import MIGRATIONS
@@ -149,6 +149,35 @@ def test_a_retry_takes_the_job_as_it_is_by_then(zino):
     assert posted(zino, "/right") == [{"text": "OK."}]
 
 
+def test_a_report_that_is_retried_after_a_later_one_is_marked_as_late(zino):
+    add(zino, "slow", webhook=zino.site.page("/slow", status=400), mail_to=["me@example.org"])
+    zino.model.script("A problem.", "It is over.")
+    zino.mail.refusals["me@example.org"] = "550 mailbox disabled"
+    zino.op("job.run", name="slow")
+    zino.mail.refusals.clear()
+    zino.site.page("/slow")
+    zino.op("job.run", name="slow")
+    zino.op("outbox.retry", all=True)
+    assert [body["late"] for body in posted(zino, "/slow")] == [False, False, True]
+    over, problem = (each.message for each in zino.mail.received)
+    assert ["(late)" in each["Subject"] for each in (over, problem)] == [False, True]
+    assert problem.get_content().startswith("This report is from")
+
+
+def test_a_report_waits_for_a_database_that_cannot_be_written(zino):
+    add(zino, "locked", webhook=zino.site.page("/locked"))
+    zino.model.script(Say(["A ", go_on := threading.Event(), "problem."]))
+    zino.op("job.run", name="locked", wait=False)
+    eventually(lambda: zino.model.requests)
+    with closing(sqlite3.connect(zino.state / "daemon/journal.db", isolation_level=None)) as db:
+        db.execute("CREATE TRIGGER jam BEFORE INSERT ON outbox BEGIN SELECT overflow(); END")
+        go_on.set()
+        eventually(lambda: "job locked of" in zino.log)
+        assert zino.op("job.runs", name="locked")["runs"][0]["outcome"] == "running"
+        db.execute("DROP TRIGGER jam")
+    eventually(lambda: [body["text"] for body in posted(zino, "/locked")] == ["A problem."])
+
+
 def test_a_dropped_report_stays_undelivered(zino):
     add(zino, "gone", webhook=zino.site.page("/secret-path", status=410))
     zino.op("job.run", name="gone")
@@ -174,6 +203,14 @@ def test_headers_are_sent_but_their_passwords_are_shown_to_no_one_else(zino):
         web.send(id=1, op="token.use", token=zino.op("token.create", name="web")["token"])
         web.until("done")
         shown = web.send(id=2, op="job.show", name="ntfy").until("done")
+        edited = {"op": "job.add", "name": "ntfy", "replace": True}
+        definition = shown[-1]["definition"] | {"message": "Edited."}
+        moved = definition | {"webhook": zino.site.page("/elsewhere")}
+        assert (
+            web.send(id=3, definition=moved, **edited).until("error")[-1]["code"] == "bad_request"
+        )
+        shown += web.send(id=4, definition=definition, **edited).until("done")
+    assert "X-Pin: quince" in zino.cli("jobs", "show", "ntfy").stdout
     told = str([shown, outbox(zino), zino.op("audit.list"), zino.log])
     assert "[hidden]" in told and "quince" not in told and "plum-jam" not in told
 

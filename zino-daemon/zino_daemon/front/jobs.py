@@ -52,6 +52,8 @@ class JobOperations:
         former = scheduler.jobs.get((client.subject.user, wanted.name))
         if former and not _reached(client, former):
             raise ZinoError("forbidden", f"this token is not for the job {wanted.name!r}")
+        if former:
+            webhooks.restore_passwords(wanted.definition, former.definition)
         scheduler.check(client.subject, wanted)
         if wanted.definition.workflow:
             await workflows.load(self.services, wanted.definition.workflow)

@@ -1,8 +1,10 @@
 """Puts a run's report in the outbox, and has zino-exc send it under its owner's policy."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from sqlite3 import Connection
+from weakref import WeakValueDictionary
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
@@ -22,6 +24,7 @@ from .store import Key, Progress, Store, StoredJob
 
 _LASTING = ("forbidden", "not_found", "not_installed", "bad_request", "too_large")
 """The codes of refusals that no later try would change."""
+_RETRY_SECONDS = 2
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Delivery:
     store: Store
     outbox: Outbox
     jobs: Mapping[Key, StoredJob] = field(default_factory=dict)
+    _queueing: WeakValueDictionary[Key, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def start(self, jobs: Mapping[Key, StoredJob]) -> None:
         self.jobs = jobs
@@ -67,8 +71,16 @@ class Delivery:
             if progress.run.trigger == "demand":  # Someone waits to hear whether it works now.
                 queue.hasten(db, *job.key)
 
-        await self.store.save(job, [progress], also=work)
-        self.outbox.wake()
+        # The job counts it as told already, so it waits out a full disk, and keeps its place.
+        async with self._queueing.setdefault(job.key, asyncio.Lock()):
+            while True:
+                try:
+                    await self.store.save(job, [progress], also=work)
+                    return self.outbox.wake()
+                except ZinoError as error:
+                    if error.code != "storage":
+                        raise
+                await asyncio.sleep(_RETRY_SECONDS)
 
     async def _rehearse(self, job: StoredJob, content: Content, call: JobCall) -> list[str]:
         problems = {}
@@ -142,7 +154,7 @@ def _order(job: StoredJob, way: api.Way, content: Content, to: list[str] | None)
         order.mail = ops.Mailing(definition.mail_to, to or [], report.time)
     else:
         assert definition.webhook and content.run
-        payload = webhooks.payload(content.run, job.channel)
+        payload = webhooks.payload(content.run, job.channel, late=content.late)
         form = (definition.webhook_headers, definition.webhook_template)
         order.webhook = ops.Posting(definition.webhook, payload, *form)
     return order

@@ -49,7 +49,7 @@ async def _add(turn: OpenTurn, call: Call, scheduler: Scheduler, tokens: Tokens)
     what = f"make the job {wanted.name}" + ", and try it once now" * trial
     await _confirm(turn, call, what, definition)
     made = await scheduler.add(turn.scope.caller, wanted)
-    place = "this chat" if definition.chat else f"the channel {made.channel}"
+    place = "the user's paired chat accounts" if definition.chat else f"the channel {made.channel}"
     said = f"Made: {_described(made)}\nIts results go to {place}."
     if warning := checks.warning(definition.check, definition.look):
         said += f"\nWarning: {warning}."

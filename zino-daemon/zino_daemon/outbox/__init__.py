@@ -220,6 +220,7 @@ class Outbox:
         assert self._sender
         if not (content := await self._database.read(partial(store.content, entry=entry))):
             return None
+        content = content.as_sent()
         if entry.way != "chat":
             return await self._sender.send(entry, content, to, sending)
         await sending()
@@ -236,6 +237,7 @@ class Outbox:
                 if after := after_try(stored, sent, addresses, time.time()):
                     store.save(db, after)
                     return after
+                store.overtake(db, stored)
             store.remove(db, entry)
             return None
 

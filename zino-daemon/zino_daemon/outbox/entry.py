@@ -1,5 +1,6 @@
 """One report on one way, and what each try makes of it. No I/O."""
 
+import time
 from dataclasses import dataclass, replace
 
 from zino_common import api, ops
@@ -23,6 +24,17 @@ class Content:
     run: api.JobRun | None = None
     token: str | None = None
     """The one that started the run."""
+    late: bool = False
+    """Whether a later report of its job has arrived before it."""
+
+    def as_sent(self) -> "Content":
+        """A problem that comes after its end must not pass for news."""
+        if not self.late:
+            return self
+        when = time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(self.report.time))
+        note = f"This report is from {when}. A newer one has been sent since."
+        subject, text = f"(late) {self.report.subject}", f"{note}\n\n{self.report.text}"
+        return replace(self, report=replace(self.report, subject=subject, text=text, trouble=False))
 
 
 @dataclass(slots=True)

@@ -111,6 +111,12 @@ def remove(db: Connection, entry: Entry) -> None:
     db.execute("DELETE FROM outbox WHERE id = ?", (entry.id,))
 
 
+def overtake(db: Connection, arrived: Entry) -> None:
+    statement = """UPDATE outbox SET content = json_set(content, '$.late', json('true'))
+                   WHERE user = ? AND job = ? AND way = ? AND token = ? AND id < ?"""
+    db.execute(statement, (arrived.user, arrived.job, arrived.way, arrived.token, arrived.id))
+
+
 def drop(db: Connection, entry: Entry, why: str) -> None:
     """Its run goes on saying that it wasn't delivered."""
     statement = """INSERT INTO lost_reports SELECT run_id, way, repeat OR state = 'sending', ?

@@ -48,7 +48,7 @@ def test_in_a_header_a_text_is_one_short_line():
 def test_the_payload_has_only_what_the_manual_names():
     run = api.JobRun("r", "job", "ada", "demand", 1, undelivered="private")
     named = {"version", "job", "owner", "run_id", "trigger", "due", "ended", "outcome", "text"}
-    named |= {"count", "denied", "channel_id", "turn_id", "summary", "plan_ids"}
+    named |= {"count", "denied", "channel_id", "turn_id", "summary", "plan_ids", "late"}
     assert webhooks.payload(run, "c").keys() == named
 
 
