@@ -25,7 +25,9 @@ FSTAB, APT_LISTS = "/etc/fstab", "/var/lib/apt/lists"
 _LOOP_RESTARTS, _LOOP_SECONDS = 3, 300
 """A service that was restarted so often, and so lately, is only between two crashes."""
 _STALE_DAYS = 14
-_UNIT_FACTS = "Id,LoadState,ActiveState,SubState,Result,NRestarts,StateChangeTimestampMonotonic"
+_STARTS = ("InactiveExitTimestampMonotonic", "ExecMainStartTimestampMonotonic")
+"""A reload moves neither."""
+_UNIT_FACTS = ",".join(["Id,LoadState,ActiveState,SubState,Result,NRestarts", *_STARTS])
 
 
 @dataclass
@@ -95,6 +97,8 @@ def _disks(wanted: Wanted, scope: Scope) -> Iterator[str]:
             yield f"{path} has no space left"
         if room.inodes_full >= wanted.percent:
             yield f"{path} has used {room.inodes_full}% of its inodes"
+        if room.used_inodes and not room.free_inodes:
+            yield f"{path} has no inodes left"
 
 
 def _writable_in_fstab() -> dict[str, str]:
@@ -125,7 +129,8 @@ def _units(wanted: Wanted, scope: Scope) -> Iterator[str]:
     ]
     for unit in systemd.show(names, scope, _UNIT_FACTS):
         restarts = int(unit["NRestarts"] or 0)
-        is_fresh = time.time() - unit.loaded_at < _LOOP_SECONDS
+        started = max(int(unit[each] or 0) for each in _STARTS) / 1e6
+        is_fresh = time.monotonic() - started < _LOOP_SECONDS
         waits = unit["SubState"].startswith("auto-restart")
         if unit["ActiveState"] == "failed":
             yield f"{unit.name} has failed [{unit['Result']}]"
@@ -134,10 +139,12 @@ def _units(wanted: Wanted, scope: Scope) -> Iterator[str]:
 
 
 def _stopped(name: str, scope: Scope) -> str:
-    """`reset-failed` and `stop` end a failure too."""
+    """`reset-failed`, `stop`, a reboot and a timer's next run end a failure too."""
     (unit,) = systemd.show([name], scope)
-    rests = unit.runs_on_demand and unit["ActiveState"] == "inactive"
-    works = unit.is_up or (rests and unit["ExecMainStatus"] in ("0", ""))
+    if not (unit.is_up or unit["ActiveState"] == "inactive"):
+        return f"{name} has not settled"
+    has_ended_well = (unit["ExecMainCode"], unit["ExecMainStatus"]) == (str(os.CLD_EXITED), "0")
+    works = unit.is_up or (unit.runs_on_demand and has_ended_well)
     return "" if works else f"{name} is not running"
 
 
@@ -153,11 +160,11 @@ def _certificates(wanted: Wanted, scope: Scope) -> Iterator[str]:
             yield f"The certificate {path} is damaged"
         elif (days := (certificate.end - datetime.now(UTC)).days) < wanted.days:
             about = f"[{', '.join(first(certificate.names, 3)) or certificate.subject}]"
+            if days < 0:
+                yield f"The certificate {path} has expired {about}"
             # It stays once the time is up, or it would be reported as over.
             left = f"{max(days, 0)} day{'s' * (days != 1)}"
             yield f"The certificate {path} has {left} left {about}"
-            if days < 0:
-                yield f"The certificate {path} has expired {about}"
 
 
 def _upgrades(wanted: Wanted, scope: Scope) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A job's calls of the looking tools, which are written such as `host_status show=disks`."""
 
+import re
 import shlex
 from typing import Any
 
@@ -11,6 +12,12 @@ from ..schemas import arguments
 from ..typed import Invalid
 
 MAX_LOOKS = 10
+
+_UNSEEN = re.compile(
+    r"^(?:The certificates? (?:in )?(/.+)|(/.+|Security upgrades)|The \w+)"
+    r" (?:can't be checked|is damaged)",
+    re.MULTILINE,
+)
 
 
 def parse(look: str) -> tuple[str, dict[str, str]]:
@@ -49,6 +56,11 @@ _OF_PROBLEMS = ("percent", "days", "ignore", "unit")
 def lists_problems(look: str) -> bool:
     name, given = parse(look)
     return (name, given.get("show")) == ("host_status", "problems")
+
+
+def unseen(problems: str) -> list[str]:
+    """What `show=problems` says that it couldn't check. The empty string stands for anything."""
+    return ["".join(found) for found in _UNSEEN.findall(problems)]
 
 
 def of_problems(**given: object) -> str:

@@ -1,6 +1,7 @@
 """What an alert remembers, so that it tells of a problem once, and again when it is over."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ..errors import clipped
@@ -40,6 +41,14 @@ class Finding:
     """Whether it is one problem, whatever its lines. A failure always is."""
     partial: bool = False
     """Whether it has seen less than it usually does."""
+    unseen: Sequence[str] = ()
+    """What it says that it couldn't check, such as a folder."""
+
+    def overlooks(self, problem: "Problem") -> bool:
+        """What a check has not got to see is not over."""
+        is_blind = self.partial or not self.ok or len(_lines(self)) > MAX_PROBLEMS
+        is_unseen = any(each in problem.line for each in self.unseen)
+        return problem.source == self.source and (is_blind or is_unseen)
 
 
 @dataclass
@@ -69,6 +78,11 @@ class Change:
     standing: list[Problem] = field(default_factory=list)
     over: list[Problem] = field(default_factory=list)
 
+    def reopen(self, problem: Problem) -> None:
+        self.over.remove(problem)
+        problem.gone, problem.over = None, False
+        self.standing.append(problem)
+
 
 def without_figures(text: str) -> str:
     """A number that is part of a name, as in sda1, stays."""
@@ -89,8 +103,6 @@ def compare(
     known: list[Problem], findings: list[Finding], now: float, *, damped: bool = True
 ) -> Change:
     found = [problem for finding in findings for problem in _problems_in(finding)]
-    # What a check has not got to see is not over.
-    blind = {f.source for f in findings if f.partial or not f.ok or len(_lines(f)) > MAX_PROBLEMS}
     missing = [p for p in known if not (p.over and now - (p.gone or 0) > REMEMBERED_SECONDS)]
     missing.sort(key=lambda each: each.over)
     formers = dict[int, Problem]()
@@ -108,7 +120,7 @@ def compare(
             each.returns = former.returns + former.over
         (change.standing if former and not former.over else change.new).append(each)
     for each in map(replace, missing):
-        if not each.over and each.source not in blind:
+        if not each.over and not any(finding.overlooks(each) for finding in findings):
             each.gone = min(each.gone or now, now)
             if not damped or now - each.gone >= _calm_seconds(each):
                 each.gone, each.over = now, True

@@ -61,6 +61,19 @@ def test_only_security_upgrades_count_and_old_lists_are_named(program, tmp_path,
     assert look("upgrades", ignore="jq") == ""
 
 
+@pytest.mark.parametrize(
+    ("facts", "said"),
+    [
+        ("ActiveState=activating ExecMainCode=0", "a.service has not settled"),
+        ("ActiveState=inactive ExecMainCode=0", "a.service is not running"),
+        ("ActiveState=inactive ExecMainCode=1", ""),
+    ],
+)
+def test_a_timers_unit_works_only_once_a_run_has_ended_well(program, facts, said):
+    program("systemctl", f"printf '%s\\n' Id=a.service Type=oneshot ExecMainStatus=0 {facts}")
+    assert look("", unit="a.service") == said
+
+
 def test_a_probe_that_cannot_look_says_so(program, etc):
     with pytest.raises(ZinoError, match="systemctl"):
         look("units")

@@ -54,7 +54,7 @@ class Check:
         found = [await self._finding(each) for each in sources]
         change = problems.compare(known, found, time.time(), damped=damped)
         for problem in change.over[:_MOST_CONFIRMED]:
-            await self._confirm_end(problem)
+            await self._confirm_end(change, problem)
         return change
 
     async def _finding(self, look: str | None) -> Finding:
@@ -66,16 +66,20 @@ class Check:
         if not result.ok:
             what = f"The look `{look}`" if look else "The check"
             text = problems.with_detail(f"{what} failed", text)
-        return Finding(look or "", text, result.ok, partial=self.call.lacked_root)
+        unseen = looks.unseen(text) if look and looks.lists_problems(look) else []
+        return Finding(look or "", text, result.ok, partial=self.call.lacked_root, unseen=unseen)
 
-    async def _confirm_end(self, problem: Problem) -> None:
-        """A unit that was stopped no longer fails either, and must not be said to work."""
+    async def _confirm_end(self, change: Change, problem: Problem) -> None:
+        """A unit that is stopped, or is being tried again, must not be said to work."""
         unit = verdicts.FAILED_UNIT.match(problem.line)
         if unit and problem.source and looks.lists_problems(problem.source):
             with contextlib.suppress(ZinoError):
                 result = await self._look(looks.of_problems(unit=unit[1]), _SHOWN_BYTES)
-                state = "no longer fails, but is not running" if result.text else "works again"
-                problem.ending = f"{unit[1]} {state}" if result.ok else None
+                if result.text == f"{unit[1]} has not settled":
+                    change.reopen(problem)
+                elif result.ok:
+                    state = "no longer fails, but is not running" if result.text else "works again"
+                    problem.ending = f"{unit[1]} {state}"
 
     async def _look(self, look: str, size: int) -> Result:
         """The audit trail gets each of its records once a day, however often it runs."""

@@ -90,6 +90,29 @@ def test_what_a_failed_check_could_not_see_is_not_over():
     assert watch.sees("down") == ["-timeout"]
 
 
+@pytest.mark.parametrize(
+    ("problem", "blind"),
+    [
+        (
+            "The certificate /etc/ssl/a.crt has expired",
+            "The certificates in /etc/ssl can't be checked",
+        ),
+        ("The certificate /etc/a.crt has expired", "The certificate /etc/a.crt is damaged"),
+        ("/home is 95% full", "/home can't be checked without root's rights"),
+        ("Security upgrades are waiting: 1", "Security upgrades can't be checked: apt's lists"),
+        ("a.service has failed", "The units can't be checked [no bus]"),
+    ],
+)
+def test_what_the_watch_says_it_cannot_check_is_not_over(problem, blind):
+    def finding(text):
+        return Finding("look", text, unseen=looks.unseen(text))
+
+    watch, elsewhere = Watch(), "The certificates in /etc/acme can't be checked"
+    watch.sees(finding(f"{problem}\n{elsewhere}"))
+    assert watch.sees(finding(f"{blind}\n{elsewhere}")) == [f"+{blind}"]
+    assert sorted(watch.sees(finding(elsewhere))) == sorted([f"-{blind}", f"-{problem}"])
+
+
 def test_a_flood_of_lines_is_bounded():
     watch = Watch()
     told = watch.sees("\n".join(f"unit{n} is down" for n in range(5000)))
