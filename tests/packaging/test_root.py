@@ -38,7 +38,7 @@ BROKEN = "[Service]\nExecStart=/usr/bin/slep 1000\nType=exec\n"
 @pytest.fixture
 def host(own_zino):
     own_zino.apt("install --no-install-recommends zino-host")
-    own_zino.run(r"sed -i 's/\[root,/[alice,/' /usr/share/zino/host-examples/*.yaml")
+    own_zino.run(r"sed -i 's/\[root,/[alice, zino-job,/' /usr/share/zino/host-examples/*.yaml")
     return own_zino
 
 
@@ -48,10 +48,10 @@ def request(host, op, caller="zino-daemon", **fields):
     return said.get("done", said)
 
 
-def act(host, caller="alice", **change):
-    shown = digest(request(host, "prepare", caller, change=change)["question"])
+def act(host, caller="alice", user="alice", **change):
+    shown = digest(request(host, "prepare", caller, user=user, change=change)["question"])
     fields = {"change": change, "shown": shown, "request_id": os.urandom(16).hex()}
-    return request(host, "apply", caller, channel="web", **fields)
+    return request(host, "apply", caller, user=user, channel="web", **fields)
 
 
 def look(host, tool, **arguments):
@@ -96,6 +96,7 @@ def test_it_looks_and_acts_as_root_once_root_has_listed_that(host):
     assert "Failed to start" in failed["output"] and "Failed to start" not in failed["summary"]
     host.run("sed -i s/slep/sleep/ /etc/systemd/system/cron.service")
     assert act(host, "zino-daemon", **restart)["code"] == "forbidden"
+    assert "needs a person's yes" in act(host, "zino-job", "zino-job", **restart)["error"]
     done = act(host, **restart)
     assert done["state"] == "applied" and host.run("systemctl is-active cron")
     assert act(host, undo=done["record"])["state"] == "undone"

@@ -49,7 +49,8 @@ def _agreed(
 ) -> tuple[offers.Offer, str]:
     """With whose yes it is. Raises unless that is to this very change, on the machine as it is."""
     consent = signatures.spend(call, wanted.consent) if wanted.consent else None
-    is_persons = allowed.action and call.connection.person is not None
+    is_service = call.connection.peer.startswith("zino-")  # Some are in the group zino.
+    is_persons = allowed.action and call.connection.person is not None and not is_service
     shown = consent.question if consent else wanted.shown if is_persons else None
     if allowed.asks and not shown:
         what = "undoing " * bool(allowed.undoes) + allowed.name
