@@ -22,7 +22,10 @@ Verdict = Literal["report", "silent", "unchanged", "empty"]
 _NO_OUTPUT = "[no output; exit status 0]"
 _DECORATION = r"""[\s*_`'"<>\[\]().!“”]*"""
 _OPENING = rf"(?:\s*```\w*\n)?{_DECORATION}"
-_ONLY_VERDICT = re.compile(rf"{_OPENING}NO(?:\\?_| )(REPLY|CHANGE){_DECORATION}", re.IGNORECASE)
+# "No reply." may be a report of a host that is down.
+_ONLY_VERDICT = re.compile(
+    rf"{_OPENING}(?:NO REPLY|(?i:NO\\?_REPLY|NO(?:\\?_| )CHANGE)){_DECORATION}"
+)
 _CLOSING_VERDICT = re.compile(rf"(?<=[.!\n])(?=[^.!]){_OPENING}NO\\?_(REPLY|CHANGE){_DECORATION}\Z")
 _LONGEST_REMARK = 300
 _TROUBLE = re.compile(
@@ -88,8 +91,8 @@ def read(answer: str) -> tuple[Verdict, str]:
     said, mark, warning = answer.partition(WARNING)
     if not answer.strip():
         return "empty", ""
-    if only := _ONLY_VERDICT.fullmatch(said):
-        return "silent" if only[1].upper() == "REPLY" else "unchanged", ""
+    if _ONLY_VERDICT.fullmatch(said):
+        return "silent" if "REPLY" in said.upper() else "unchanged", ""
     if not (closing := _CLOSING_VERDICT.search(said, max(len(said) - 100, 0))):
         return "report", answer
     remark = said[: closing.start()].rstrip()

@@ -27,9 +27,13 @@ class Failure:
     repeats: int = 0
 
 
-def of_answer(run: api.JobRun, *, check_failed: bool) -> briefing.Verdict:
+def of_answer(run: api.JobRun, *, check_failed: bool, is_alert: bool) -> briefing.Verdict:
     """For a run that has ended as `ok`, which so far means only that the model answered."""
-    verdict, run.text = briefing.read(run.text)
+    verdict, remark = briefing.read(run.text)
+    if verdict == "unchanged" and not is_alert:  # Only an alert is told of that word.
+        verdict = "report"
+    else:
+        run.text = remark
     if run.denied:
         run.outcome = "denied"
     elif verdict != "report" and not run.plan_ids:

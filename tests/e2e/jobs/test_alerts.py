@@ -64,9 +64,9 @@ def put(zino, job, text):
 
 def test_a_silent_answer_sends_nothing(zino):
     add(zino, "calm", "Tell me if it rains.")
-    zino.model.script("**NO_REPLY**.", "", "It rains.")
+    zino.model.script("**NO_REPLY**.", "", "No change.")
     assert [run(zino, "calm")["outcome"] for _ in range(3)] == ["quiet", "quiet", "ok"]
-    assert mails(zino) == [("job calm has a report", "It rains.")]
+    assert mails(zino) == [("job calm has a report", "No change.")]
     told = text_of(zino.model.messages[-1])
     assert all(words in told for words in ("Nobody is there", "by mail", "NO_REPLY"))
     assert request_in(told).endswith("Tell me if it rains.")

@@ -180,7 +180,7 @@ def _print_run(record: api.JobRun) -> None:
 
 def _row(record: api.JobRun) -> list[object]:
     outcome = record.outcome + (", undelivered" if record.undelivered else "")
-    outcome += ", not reported" * record.held_back
+    outcome += ", not reported" * record.held_back + ", proposed a plan" * bool(record.plan_ids)
     return [when(record.due), record.trigger, outcome, " ".join(record.text.split())[:100]]
 
 

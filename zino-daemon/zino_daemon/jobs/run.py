@@ -118,8 +118,9 @@ class Run:
         is_trial, known = record.trigger == "trial", job.problems
         has_ended_well = record.outcome in ("ok", "quiet") and not progress.check_only
         if record.outcome == "ok" and not progress.check_only:
-            verdict = verdicts.of_answer(record, check_failed=progress.check_failed)
-            if self._definition.alert and not has_check(self._definition):
+            alert = self._definition.alert
+            verdict = verdicts.of_answer(record, check_failed=progress.check_failed, is_alert=alert)
+            if alert and not has_check(self._definition):
                 known = verdicts.of_own_alert(record, verdict, [] if is_trial else known, now)
         if progress.news:
             verdicts.of_follow_up(record, progress.change, progress.news)

@@ -142,7 +142,7 @@ def test_silence_is_read_leniently(answer):
 
 @pytest.mark.parametrize(
     "answer",
-    ["The disk is full, so not NO_REPLY.", "NO_REPLY\nBut nginx is down.", "No reply from db."],
+    ["The disk is full, so not NO_REPLY.", "NO_REPLY\nBut nginx is down.", "No reply."],
 )
 def test_a_report_that_mentions_silence_is_a_report(answer):
     assert briefing.read(answer) == ("report", answer)

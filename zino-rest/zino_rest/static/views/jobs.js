@@ -41,7 +41,7 @@ function edit(job, saved) {
 async function showRuns(job) {
   const { runs } = await get(path`jobs/${job.name}/runs`);
   dialog(`Runs of ${job.name}`, list(runs.reverse(), "It has not run yet.", (run) =>
-    [entry(run.text, joined(when(run.due), run.trigger, run.held_back && "not reported"), ...run.denied, run.undelivered), outcome(run)]));
+    [entry(run.text, joined(when(run.due), run.trigger, run.held_back && "not reported", run.plan_ids.length > 0 && "proposed a plan"), ...run.denied, run.undelivered), outcome(run)]));
 }
 
 export default function jobs({ title, tools, body, signal }) {
