@@ -54,13 +54,11 @@ async def _check() -> None:
 
 
 def _become_server(folders: Folders, socket: str) -> None:
-    """In a fresh interpreter, which holds none of the above, and can give memory back.
-
-    Python's own allocator would keep all that one long answer took.
-    """
+    """In a fresh interpreter, which holds none of the above, and gives large blocks back."""
     command = [sys.executable, "-P", "-m", "zino_bridge.server", folders.config, folders.state]
-    allocator = {"PYTHONMALLOC": "malloc", "MALLOC_ARENA_MAX": "1"}
-    os.execve(sys.executable, [*map(str, command), socket], os.environ | allocator)
+    frugal = {"MALLOC_MMAP_THRESHOLD_": "32768", "MALLOC_TOP_PAD_": "0", "MALLOC_ARENA_MAX": "1"}
+    frugal["PYTHONNODEBUGRANGES"] = "1"
+    os.execve(sys.executable, [*map(str, command), socket], os.environ | frugal)
 
 
 def main() -> None:

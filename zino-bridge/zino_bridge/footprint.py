@@ -1,7 +1,6 @@
 """Keeps an idle bridge small. One picture would otherwise leave ten megabytes held."""
 
 import asyncio
-import ctypes
 import gc
 
 _QUIET_SECONDS = 2
@@ -14,9 +13,4 @@ def shrink_soon() -> None:
     global _timer
     if _timer:
         _timer.cancel()
-    _timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, _shrink)
-
-
-def _shrink() -> None:
-    gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)
+    _timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, gc.collect)
