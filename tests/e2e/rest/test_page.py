@@ -350,6 +350,19 @@ def test_a_job_runs_and_shows_in_usage_on_a_phone(page, zino):
     expect(page.locator("li", has_text="rtr")).to_contain_text("running")
 
 
+def test_editing_a_job_keeps_the_keys_that_the_form_lacks(page, zino):
+    kept = {"look": ["disk_use"], "alert": True, "chat": True, "webhook": zino.model.url}
+    kept |= {"webhook_headers": {"X-Pin": "quince"}, "webhook_template": "{{text}}"}
+    zino.op("job.add", name="kept", definition={"message": "Look.", **kept})
+    visit(page, "Jobs")
+    page.locator("li", has_text="Looks: disk_use").get_by_role("button", name="Edit").click()
+    page.get_by_label("Message").fill("Look again.")
+    press(page, "Save")
+    expect(page.locator("li", has_text="Look again.")).to_be_visible()
+    assert zino.op("job.show", name="kept")["definition"].items() >= kept.items()
+    zino.op("job.remove", name="kept")
+
+
 def test_a_channel_is_found_renamed_and_deleted(page, zino):
     zino.ask("Tell me of puffins.", channel_id="birds/sea & 100%")
     enter(page, "Search chats", "puffins")
