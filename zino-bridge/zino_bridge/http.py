@@ -160,12 +160,14 @@ class Client:
             advice = "it redirects, so set `url` to where it leads" if status // 100 == 3 else ""
             advice = advice or "is `url` right?"
         text = f"{self.name} answered {status}" + (f" ({self.told(said)})" if said else "")
-        refused = bool(said) and 400 <= status < 500 and status not in (408, 409, 429)
-        return Trouble(
+        refused = bool(said) and 400 <= status < 500 and status not in (401, 408, 409, 429)
+        trouble = Trouble(
             f"{text}; {advice}" if advice else text,
             lasting=refused or status == 413,
             wait=None if answer.wait is None else min(answer.wait, _MAX_WAIT),
         )
+        trouble.unsent = status in (401, 429)  # A revoked token is no message's fault.
+        return trouble
 
     def told(self, said: object) -> str:
         text = str(said)

@@ -53,8 +53,7 @@ class Listener:
         except ZinoError as error:  # The other services go on.
             return self._note(problem=error.message)
         self._state = self._file.state
-        shared = (self._save, self._is_deaf, self._socket, self._folders)
-        self._line = Line(self._service, *shared)
+        self._line = Line(self._service, self._save, self._socket, self._folders)
         self._notices = Sender(self._line, self._state.notices)
         backoff, sending = Backoff(SERVICE_SECONDS), None
         try:
@@ -81,9 +80,6 @@ class Listener:
     def _save(self) -> None:
         self._file.save()
         footprint.shrink_soon()
-
-    def _is_deaf(self) -> bool:
-        return bool(self.hearing.get("problem"))
 
     def _note(self, **news: str | float | None) -> None:
         if "problem" in news and news["problem"] != self.hearing.get("problem"):
@@ -138,10 +134,13 @@ class Listener:
 
     def _explain(self, event: Incoming) -> bool:
         """To a stranger too: in such a chat, nobody's code can be read."""
-        if event.chat in self._state.explained or len(self._state.notices) >= _NOTICES:
+        if len(self._state.notices) >= _NOTICES:
             return False
-        self._state.explained.append(event.chat)
-        trim(self._state.explained, _EXPLAINED)
+        if event.sender:  # Who could cause it again and again.
+            if event.chat in self._state.explained:
+                return False
+            self._state.explained.append(event.chat)
+            trim(self._state.explained, _EXPLAINED)
         self._notices.say(event.chat, event.text)
         return True
 

@@ -121,8 +121,6 @@ class Pairing(Sender):
                 self.person.cards.remove(card)
             elif card.key == item.key:
                 card.message = message
-        if problem and item.path:
-            self.say(item.chat, f"{item.path} was not sent: {problem}")
         if not (report_id := item.report_id):
             return self.save()
         for alert in self.chat(item.chat).alerts:

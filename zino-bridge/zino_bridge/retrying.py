@@ -30,9 +30,12 @@ class Backoff:
     def reset(self) -> None:
         self._seconds = _FIRST_SECONDS
 
+    def next(self, asked: float | None = None) -> float:
+        seconds, self._seconds = self._seconds, min(self._seconds * 2, self._longest)
+        return max(seconds, min(asked or 0, _LONGEST_ASKED))
+
     async def wait(self, asked: float | None = None) -> None:
-        await asyncio.sleep(max(self._seconds, min(asked or 0, _LONGEST_ASKED)))
-        self._seconds = min(self._seconds * 2, self._longest)
+        await asyncio.sleep(self.next(asked))
 
 
 def is_passing(error: Exception) -> bool:

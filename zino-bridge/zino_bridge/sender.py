@@ -1,10 +1,14 @@
-"""Sends a stored queue of messages in order, through every outage."""
+"""Sends a stored queue of messages through every outage. Each chat keeps its own order."""
 
 import asyncio
+import contextlib
 import logging
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+from zino_common.errors import clipped
 
 from .retrying import SERVICE_SECONDS, Backoff, described, is_passing
 from .service import Block, Button, Service, Trouble
@@ -15,6 +19,9 @@ from .state import Outgoing
 log = logging.getLogger(__name__)
 
 REPEAT = Block("plain", "(Sent again, as it may not have arrived.)")
+
+_TRIES_TO_WARN = 6
+_TRIES_TO_GIVE_UP = 9
 
 
 def headed(heading: str, text: str, kind: Literal["plain", "markdown"] = "markdown") -> list[Block]:
@@ -27,9 +34,18 @@ class Line:
 
     service: Service
     save: Callable[[], None]
-    is_deaf: Callable[[], bool]
     socket: str
     folders: Folders
+
+
+@dataclass
+class _Delay:
+    """Of a message that has failed, and will be tried again."""
+
+    backoff: Backoff = field(default_factory=lambda: Backoff(SERVICE_SECONDS))
+    until: float = 0
+    failures: int = 0
+    """Those that the message itself may have caused."""
 
 
 class Sender:
@@ -39,6 +55,7 @@ class Sender:
         self.save = line.save
         self.queue = queue
         self._filled = asyncio.Event()
+        self._delays: dict[str, _Delay] = {}
 
     def fits(self, blocks: Sequence[Block], buttons: Sequence[Button] = ()) -> bool:
         return self.service.fits([REPEAT, *blocks], buttons)
@@ -64,35 +81,74 @@ class Sender:
 
     async def run(self) -> None:
         while True:
-            while self.queue:
-                await self._deliver(self.queue[0])
             self._filled.clear()
-            await self._filled.wait()
+            item, seconds = self._next()
+            if item and seconds == 0:
+                await self._try(item)
+                continue
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._filled.wait(), seconds)
 
-    async def _deliver(self, item: Outgoing) -> None:
-        backoff, message, problem = Backoff(SERVICE_SECONDS), None, None
-        while True:
-            repeated, item.tried = item.tried, True
-            self.save()
-            try:
-                message = await self.send(item, repeated=repeated)
-                break
-            except Exception as error:
-                if not self._may_pass(error):
-                    log.warning("a message was not sent: %s", problem := described(error))
-                    break
-                if isinstance(error, Trouble) and (error.wait or error.unsent or error.lasting):
-                    item.tried = repeated
-                    self.save()
-                await self.delayed(item, str(error))
-                await backoff.wait(getattr(error, "wait", None))
+    def _next(self) -> tuple[Outgoing | None, float | None]:
+        """Of each chat's first message, the one that is due soonest; and in how many seconds."""
+        firsts: dict[str, Outgoing] = {}
+        for item in self.queue:
+            firsts.setdefault(item.chat, item)
+        due = {key: delay.until - time.monotonic() for key, delay in self._delays.items()}
+        waits = ((item, max(0, due.get(item.key, 0))) for item in firsts.values())
+        return min(waits, key=lambda pair: pair[1], default=(None, None))
+
+    async def _try(self, item: Outgoing) -> None:
+        message = problem = None
+        delay = self._delays.pop(item.key, None) or _Delay()
+        repeated, item.tried = item.tried, True
+        self.save()
+        try:
+            message = await self.send(item, repeated=repeated)
+        except Exception as error:
+            problem, wait = described(error), getattr(error, "wait", None)
+            if isinstance(error, Trouble) and error.unsent:
+                item.tried = repeated
+                self.save()
+            if not await self._gives_up(item, delay, error, problem):
+                delay.until = time.monotonic() + delay.backoff.next(wait)
+                self._delays[item.key] = delay
+                return await self.delayed(item, problem)
+            log.warning("a message was not sent: %s", problem)
         self.queue.remove(item)
-        await self.ended(item, message, problem)
+        return await self.ended(item, message, problem)
 
-    def _may_pass(self, error: Exception) -> bool:
-        if isinstance(error, Trouble):  # With a revoked token, no message is itself at fault.
-            return not error.lasting or self.line.is_deaf()
-        return is_passing(error)
+    async def _gives_up(self, item: Outgoing, delay: _Delay, error: Exception, why: str) -> bool:
+        """A server, or a filter before it, may fail for ever at one text, as if it were down.
+
+        So a message is at fault if a notice gets through both before and after its last tries.
+        """
+        lost = f"{item.path or 'A message'} was not sent: {why}"
+        if is_passing(error):
+            return False
+        if not isinstance(error, Trouble) or error.lasting:
+            if not item.replaces:
+                await self._notify(item, lost, "lost")
+            return True
+        if error.unsent:
+            return False
+        delay.failures += 1
+        if delay.failures == _TRIES_TO_WARN:
+            if not await self._notify(item, f"A message is slow to get through: {why}", "slow"):
+                delay.failures -= 1
+        elif delay.failures == _TRIES_TO_GIVE_UP:
+            if await self._notify(item, lost, "lost"):
+                return True
+            delay.failures = 0
+        return False
+
+    async def _notify(self, item: Outgoing, text: str, kind: str) -> bool:
+        blocks = [Block("plain", clipped(text, 300))]
+        try:
+            await self.service.send(item.chat, blocks, [], f"{item.key} {kind}", item.urgent)
+        except Trouble:
+            return False
+        return True
 
     async def send(self, item: Outgoing, *, repeated: bool) -> str | None:
         """Returns the id of a new message."""

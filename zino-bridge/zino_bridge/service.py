@@ -15,7 +15,7 @@ class Trouble(Exception):
         self.wait = wait
         """The seconds that the service asks for."""
         self.unsent = False
-        """Whether the request surely never got there."""
+        """Whether the service surely never looked at what was asked."""
 
 
 @dataclass

@@ -62,7 +62,7 @@ def test_files_and_pictures_go_both_ways(bridge, ann, model):
     ann.send_file("../notes\n.txt", b"The code is 7.")
     ann.wait("OK.")
     assert "The code is 7." in last_message(model)
-    assert [path.name for path in bridge.state.glob(".*")] == []
+    eventually(lambda: not list(bridge.state.glob(".*")))
 
 
 def test_a_message_during_a_turn_steers_it_and_stop_ends_one(bridge, ann, model):

@@ -85,7 +85,7 @@ def test_too_many_buttons_do_not_fit(service):
 
 
 @pytest.mark.parametrize("name", TOKENS)
-def test_a_wrong_token_lasts_a_dead_server_does_not_and_neither_tells_the_token(name, request):
+def test_a_wrong_token_or_a_dead_server_loses_no_message_and_tells_no_token(name, request):
     module = importlib.import_module(f"zino_bridge.services.{name}")
     with dead_url() as dead:
         for url in (request.getfixturevalue(SERVERS[name]).url, dead):
@@ -93,7 +93,7 @@ def test_a_wrong_token_lasts_a_dead_server_does_not_and_neither_tells_the_token(
                 for attempt in (service.connect, service.step):
                     with pytest.raises(Trouble, match=r"127\.0\.0\.1") as caught:
                         attempt()
-                    assert caught.value.lasting == (url != dead)
+                    assert caught.value.unsent and not caught.value.lasting
                     assert "sesame" not in "".join(traceback.format_exception(caught.value))
 
 

@@ -143,10 +143,16 @@ def test_strangers_rooms_make_way_for_newer_ones_and_never_displace_a_used_one(
     assert set(matrix.bot.rooms) == {matrix.chat, room.id} and not matrix.bot.invitations
 
 
-def test_a_strangers_room_that_cannot_be_read_holds_up_no_other(matrix, synapse, monkeypatch):
+@pytest.mark.parametrize("is_used", [False, True])
+def test_a_room_that_cannot_be_read_holds_up_no_other(matrix, synapse, monkeypatch, is_used):
+    monkeypatch.setattr(sync, "_TRIES", 4)
     broken, members = synapse.account().invite(matrix.bot), rooms.Rooms.members
     broken.say("first")
     matrix.hear("first")
+    if is_used:
+        matrix.tell(broken.id, "paired")
+        broken.say("second")
+        matrix.hear("second")
 
     async def failing(self, room):
         if room == broken.id:
@@ -156,10 +162,12 @@ def test_a_strangers_room_that_cannot_be_read_holds_up_no_other(matrix, synapse,
     monkeypatch.setattr(rooms.Rooms, "members", failing)
     broken.say("poison")
     matrix.person.say("mine")
-    for _ in range(2):
+    for _ in range(2 + is_used):
         with pytest.raises(Trouble):
             matrix.step()
-    assert texts(matrix.step()) == ["mine"]
+    told = {event.chat: event.text for event in matrix.step()}
+    assert told.pop(matrix.chat) == "mine"
+    assert ["send them again" in text for text in told.values()] == [True] * is_used
 
 
 def test_a_report_to_a_room_that_its_person_left_fails(matrix):

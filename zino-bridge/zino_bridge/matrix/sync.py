@@ -20,8 +20,10 @@ _RETRY_SECONDS = 5
 _PAGE = 25
 """Even of the largest events, with their edits and threads, these fit in one answer."""
 _MAX_PAGES = 40
-_TRIES = 3
-"""For a stranger's room, which must not keep the others from being read."""
+_TRIES = 10
+_TRIES_ON_TRIAL = 3
+"""One room must not keep the others from being read, least of all a stranger's."""
+_UNREAD = "ZINO could not read the latest messages here ({}). Please send them again."
 _ENCRYPTION = ("m.room.encryption", "m.room.encrypted")
 _TYPES = ["m.room.message", "m.reaction", "m.room.member", *_ENCRYPTION]
 _NOTHING = {"not_types": ["*"]}
@@ -62,10 +64,15 @@ class Sync:
             try:
                 events += await _Room(self._server, rooms, room, me).events(told, cursor.since)
             except Trouble as trouble:
-                self._failures[room] += 1
-                is_given_up = rooms.is_on_trial(room) and self._failures[room] >= _TRIES
-                if not (trouble.lasting or is_given_up):  # If it lasts, the bot is out of the room.
+                if trouble.lasting:  # The bot is out of the room.
+                    continue
+                self._failures[room] += not trouble.unsent
+                is_on_trial = rooms.is_on_trial(room)
+                if self._failures[room] < (_TRIES_ON_TRIAL if is_on_trial else _TRIES):
                     raise
+                if not is_on_trial:
+                    said = _UNREAD.format(trouble)
+                    events.append(Incoming(f"{room} {following}", "problem", room, "", text=said))
         self._failures.clear()
         await rooms.join(list(news.get("invite", {})))
         return Batch(events, json.dumps(asdict(cursor) | {"since": following}))
