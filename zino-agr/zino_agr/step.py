@@ -22,7 +22,7 @@ from zino_common.wire.peer import Request
 from .answers import review
 from .generation import Generator
 from .replies.repetition import Round, rounds_in, stuck
-from .task import Task
+from .task import Task, outcomes
 
 RETRIES = 3
 """How many more tries the model gets after a reply in which no call could run."""
@@ -47,6 +47,11 @@ async def next_step(request: Request, wanted: ops.NextStep) -> ops.Stepped:
         return ops.Stepped([], "max_iterations")
     if stuck(rounds):
         return ops.Stepped([], "loop")
+    if task.host_work and not task.was_steered:
+        from .small_models import repair_steps
+
+        if known := repair_steps.known_answer(task, outcomes(task.steps)):
+            return ops.Stepped([Text(known)], "answer", api.Chunk(known))
     said, finish = await Generator(request, task).reply()
     if unanswered(said):
         return ops.Stepped(said)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError
+from zino_common.prompt.quotes import quoted
 from zino_common.root.consent import digest
 from zino_sdk.client.protocol import Fields, typed
 from zino_sdk.errors import NotFound
@@ -63,7 +64,7 @@ async def take(pairing: Pairing, received: Received) -> None:
     received.steers, received.starts, channel, began = None, True, chat.channel, time.time()
     pairing.save()
     outside = [reports.for_model(alert) for alert in alerts]
-    outside += [reports.quoted("A forwarded message", event.forwarded)] if event.forwarded else []
+    outside += [quoted("A forwarded message", event.forwarded)] if event.forwarded else []
     ask = {"message": text + "".join(outside), "outside": bool(outside)}
     ask |= {"channel_id": channel, "request_id": request_id, "approvals": "wait"}
     ask["instructions"] = [_SETTING]

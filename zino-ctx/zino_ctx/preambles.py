@@ -18,6 +18,7 @@ from zino_common.prompt.parts import (
     names_of_others,
     suited,
 )
+from zino_common.prompt.quotes import quotes_in
 from zino_common.prompt.record import Turn
 
 from . import intent
@@ -71,7 +72,7 @@ class Preambles:
         if findings := job_findings_in(turn.message):
             self.host_work = host_work.of_alert(request, findings)
         else:
-            self.host_work = None if is_elsewhere else self._host_work(request)
+            self.host_work = None if is_elsewhere else self._host_work(request, turn.message)
         form = _FORMS.get(self.host_work.kind) if self.host_work else None
         has_log = any(attachment.is_log for attachment in attachments)
         due = [
@@ -90,8 +91,9 @@ class Preambles:
         message = "\n\n".join(filter(None, [*parts, turn.message]))
         return Exchange(message, turn.steps, turn.images)
 
-    def _host_work(self, request: str) -> HostWork | None:
-        before = self.host_work
+    def _host_work(self, request: str, message: str) -> HostWork | None:
+        """An alert that a message quotes is what "fix it" is about."""
+        before = host_work.of_alert("", quotes_in(message)) or self.host_work
         if before and before.kind in ("explain", "repair") and host_work.goes_on(request):
             return HostWork("repair", before.problem)
         kind = host_work.kind_of(request, self.intent)

@@ -42,7 +42,7 @@ class Stepped:
     stop_reason: StopReason | None = None
     """None if the turn goes on."""
     notice: Chunk | Retract | None = None
-    """For the client, about an answer that is in doubt."""
+    """For the client, about an answer that is in doubt, or one that no model has streamed."""
 
 
 NEXT_STEP = Repeatable("agent.step", NextStep, Stepped, events=AgentEvent, seconds=None)

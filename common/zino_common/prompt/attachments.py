@@ -3,6 +3,7 @@
 import re
 
 from ..lazy import dataclass
+from .quotes import without_quotes
 
 WHOLE_BYTES = 1000
 """A text of at most this size is shown whole. A small model answers from what it is shown."""
@@ -85,6 +86,11 @@ def job_findings_in(message: str) -> str:
     return message.rpartition(_JOB_NOTE)[0].partition(_JOB_FINDINGS)[2]
 
 
+def own_words(message: str) -> str:
+    """Without what a job or a client has added."""
+    return without_quotes(without_job_note(message))
+
+
 def request_in(message: str) -> str:
-    """The part of a message that says what is wanted: no long paste, attachment or job's note."""
-    return without_attachments(without_job_note(message))[:_LONGEST_REQUEST]
+    """The part of a message that says what is wanted: no long paste, attachment or addition."""
+    return without_attachments(own_words(message))[:_LONGEST_REQUEST]

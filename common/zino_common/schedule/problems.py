@@ -22,7 +22,7 @@ _FIGURE = re.compile(
                 | (?<![\w.-])[^\W\d][\w.-]*:\d+\b(?![.,]\d|\ ?%) )  # host:port
       | \b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ )?(?:\d\d?\ )?
         (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\ +\d+
-      | (?<![\w/@\#.-])[-+]?\d(?:[-:.,/T]?\d)*+(?![\w-]*\.[^\W\d])
+      | (?<![\w/@\#.-])[-+]?\d(?>[-:.,/T]?\d)*+(?![\w-]*\.[^\W\d])
         (?:\ ?(?:[KMGTP]i?B?|[kM]?B|bytes?|(?:sec|second|min|minute|hour|day|week|month)s?
                |m?s|[mhdZ]|[AP]M)(?![^\W\d]))?
     """,

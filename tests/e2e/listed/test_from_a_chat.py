@@ -72,7 +72,7 @@ def test_a_tap_applies_it_once_and_another_takes_it_back(zino, phone, conf, chan
     zino.model.script(mend(conf), "Proposed.", "Fine.")
     (plan_id,) = phone.op("turn.run", message="Fix it.", channel_id=channel)["plan_ids"]
     assert zino.model.last_result.startswith("Proposed, not applied")
-    assert "button in their chat" in zino.model.last_result
+    assert "button in the chat" in zino.model.last_result
     assert "+listen 80" in phone.op("plan.prepare", plan_id=plan_id)["question"]
     assert "has not been applied" in phone.op("plan.prepare", plan_id=plan_id, undo=True)["message"]
 
@@ -151,7 +151,7 @@ def test_a_listed_action_stands_in_for_a_plan_that_does_the_same(zino, host, cha
         steps = [{"do": "unit", "name": "zino-test-absent", "action": action}]
         zino.model.script(call("host_plan", goal="Mend it", steps=steps), "Proposed.")
         phone.op("turn.run", message="Fix it.", channel_id=channel)
-        assert ("button in their chat" in zino.model.last_result) == is_offered
+        assert ("button in the chat" in zino.model.last_result) == is_offered
 
 
 def test_a_plan_that_reverts_unconfirmed_is_reported_again(zino, host, phone, conf):
@@ -198,7 +198,7 @@ def test_the_job_that_proposed_it_looks_again(zino, phone, conf, where):
     zino.op("job.run", name=where)
     (plan_id,) = phone.report()["plan_ids"]
     assert zino.op("plan.list")["plans"][0]["job"] == where
-    assert "button in their chat" in zino.model.last_result
+    assert "button in the chat" in zino.model.last_result
     if where == "terminal":
         zino.op("plan.drop", plan_id=plan_id, applied=True)
     report = phone.tap(plan_id) if where == "chat" else phone.report()

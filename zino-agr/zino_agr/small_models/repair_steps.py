@@ -12,7 +12,7 @@ from zino_common.prompt.parts import HostWork, PlanForm, Shortcut
 
 from ..replies.plan_forms import DECLINED, NONE, UNDIAGNOSED
 from ..requests import questions
-from ..task import Outcome, Task, suggested_plans, tried_plans
+from ..task import Outcome, Task, has_acted, suggested_plans, tried_plans
 from .prefill import END_OF_BLOCK, Complete, restated
 
 MAX_PLANS = 2
@@ -66,6 +66,23 @@ def next_calls(task: Task, work: HostWork, done: list[Outcome]) -> list[Required
     # It fills in an optional argument whether that is wanted or not.
     text = {} if any(plan.blank for plan in suggested.values()) else {"text": [""]}
     return [RequiredCall(apply.name, {"plan": [*suggested, NONE]} | text)]
+
+
+def known_answer(task: Task, done: list[Outcome]) -> str:
+    """The diagnosis's causes, once no call is due and nothing has changed.
+
+    After a proposal the model leaves them out, and to an alert it adds a plan of its own making.
+    """
+    looks = [result for call, result in done if call.name == "unit_status" and result.ok]
+    work, last = work_of(task, done), done[-1][1] if done else None
+    if not (work and looks and task.steps[-1] is last) or next_calls(task, work, done):
+        return ""
+    is_proposed = last.ok and not has_acted(last)
+    causes = [repairs.CAUSE + each for each in repairs.causes_in(looks[-1].text)]
+    if not causes or not (is_proposed or task.findings):
+        return ""
+    # A job's report says itself how a plan is applied.
+    return "\n\n".join([*causes, *[last.text] * (is_proposed and not task.in_job)])
 
 
 async def filled_in(task: Task, done: list[Outcome], complete: Complete) -> dict[str, Any]:

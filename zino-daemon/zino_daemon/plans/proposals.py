@@ -69,10 +69,9 @@ class Proposals:
         if made.plan_id not in turn.root.entry.plan_ids:
             turn.root.entry.plan_ids.append(made.plan_id)
         told = "Proposed, not applied: nothing has changed, and the plan is untried."
-        command = f"run `zino-cli plans apply {made.plan_id}` at a terminal"
-        how = f"Tell the user to {command}."
-        if await self._can_be_tapped(turn, made):
-            how = f"Tell the user to approve it with the button in their chat, or to {command}."
+        # A small model repeats these words, so they must suit the user too.
+        button = "the button in the chat, or " * await self._can_be_tapped(turn, made)
+        how = f"To apply it, use {button}`zino-cli plans apply {made.plan_id}` at a terminal."
         return Result(call.call_id, True, f"{told} {how}")
 
     async def _can_be_tapped(self, turn: OpenTurn, made: api.Proposal) -> bool:

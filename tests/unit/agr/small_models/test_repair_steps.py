@@ -98,3 +98,18 @@ def test_a_new_file_gets_a_value_for_each_blank():
     filled = asyncio.run(repair_steps.filled_in(asked, outcomes(asked.steps), complete))
     assert filled == {"plan": "A", "text": "server {\n  listen 81;\n  a=/nas.lan/10.0.0.2\n}\n"}
     assert begun == ["  listen", "  a=/", "  a=/nas.lan/", "So the value for `a=/nas.lan/` is `"]
+
+
+def test_after_a_proposal_the_answer_is_the_cause_and_how_to_apply_it():
+    first, told = plan("a", "/1"), "Proposed, not applied: use the button."
+    look = ("unit_status", {}, True, f"Cause: a typo.\n{diagnosed(first)[3]}")
+
+    def answer(*done, in_job=False):
+        asked = task(DOWN, *done)
+        asked.in_job = in_job
+        return repair_steps.known_answer(asked, outcomes(asked.steps))
+
+    assert answer(look) == ""
+    assert answer(look, ("host_plan", first, True, "Applied.")) == ""
+    assert answer(look, ("host_plan", first, True, told)) == f"Cause: a typo.\n\n{told}"
+    assert answer(look, ("host_plan", first, True, told), in_job=True) == "Cause: a typo."
