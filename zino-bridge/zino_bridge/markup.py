@@ -4,18 +4,16 @@ Markdown is parsed in a process of its own: the parser would hold 2 MB for good,
 text could keep it busy.
 """
 
-import asyncio
-import contextlib
 import re
-import sys
 from collections.abc import Sequence
 from typing import Literal
 
-from . import markdown
+from zino_common.errors import ZinoError
+
+from . import child, markdown
 from .markdown import escape
 from .service import Block
 
-_SECONDS = 20
 _MAY_BE_FORMATTED = re.compile(r"[*_`~\[<>#|&\\=+]|^\s*(-|\d+[.)])|^(    |\t)", re.MULTILINE)
 
 
@@ -48,14 +46,7 @@ async def _formatted(block: Block, style: Literal["simple", "full"]) -> str:
     """Nothing, for what is better shown as it is."""
     if block.kind != "markdown" or not _MAY_BE_FORMATTED.search(block.text):
         return ""
-    pipe, command = asyncio.subprocess.PIPE, [sys.executable, "-Pm", markdown.__name__, style]
-    process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe)
     try:
-        async with asyncio.timeout(_SECONDS):
-            html, _ = await process.communicate(block.text.encode(errors="replace"))
-    except TimeoutError:
+        return await child.run(markdown.__name__, style, given=block.text.encode(errors="replace"))
+    except ZinoError:
         return ""
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            process.kill()
-    return "" if process.returncode else html.decode()

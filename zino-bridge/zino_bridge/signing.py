@@ -1,14 +1,12 @@
 """Signs a consent in a process of its own, so that the bridge holds neither the key nor PyNaCl."""
 
-import asyncio
 import os
-import subprocess
-import sys
 from typing import TYPE_CHECKING
 
 from zino_common.errors import ZinoError
 from zino_common.root.consent import Consent, SignedConsent
 
+from . import child
 from .settings import Folders
 
 if TYPE_CHECKING:
@@ -18,15 +16,9 @@ KEY = "SIGNING_KEY"
 
 
 async def sign(folders: Folders, consent: Consent) -> SignedConsent:
-    command = [sys.executable, "-P", "-m", "zino_bridge", "sign", f"--config-dir={folders.config}"]
-    child = await asyncio.to_thread(_run, command, consent.message())
-    if child.returncode:
-        raise ZinoError("config", child.stderr.decode(errors="replace").strip()[-300:])
-    return SignedConsent(consent, child.stdout.decode().strip())
-
-
-def _run(command: list[str], message: bytes) -> "subprocess.CompletedProcess[bytes]":
-    return subprocess.run(command, input=message, capture_output=True)
+    where = f"--config-dir={folders.config}"
+    printed = await child.run("zino_bridge", "sign", where, given=consent.message())
+    return SignedConsent(consent, printed.strip())
 
 
 def signature(seed: str | None, message: bytes) -> str:

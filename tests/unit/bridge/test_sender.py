@@ -1,6 +1,7 @@
 """The queue against Telegram's stand-in, with no waits between tries."""
 
 import asyncio
+import sys
 
 import pytest
 
@@ -37,7 +38,7 @@ def send(telegram, *messages, left=0):
         bot = service.open(service.Settings(telegram.url), telegram.token)
         sender = Sender(Line(bot, lambda: None, "", None), [])
         for person, text in messages:
-            sender.say(person.id, text)
+            sender.say(person.id, text, "markdown")
         sending = asyncio.create_task(sender.run())
         while len(sender.queue) > left and not sending.done():
             await asyncio.sleep(0.01)
@@ -65,6 +66,12 @@ def test_a_revoked_token_or_a_long_outage_loses_nothing(telegram, status):
     telegram.fail("sendMessage", status, "No", times=22)
     send(telegram, (ann, "one"), (ann, "two"))
     assert [text for text in texts(ann) if "slow" not in text] == ["one", "two"]
+
+
+def test_a_text_goes_unformatted_if_no_process_can_be_started(telegram, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/nonexistent")
+    send(telegram, (ann := telegram.person(), "**full**"))
+    assert texts(ann) == ["**full**"]
 
 
 def test_a_chat_that_must_wait_holds_up_no_other(telegram):
