@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+NOT_ADMITTED = "this token's user may no longer use ZINO"
+"""The one `unauthorized` that can pass, as when a directory server was down."""
+
 
 class ZinoError(Exception):
     """A failure with a code for programs (docs/protocol.md) and a message for people."""

@@ -6,14 +6,13 @@ import logging
 import time
 from typing import TYPE_CHECKING
 
-from zino_common.errors import ZinoError, clipped
+from zino_common.errors import NOT_ADMITTED, ZinoError, clipped
 from zino_common.prompt.quotes import quoted
 from zino_sdk.client.protocol import typed
-from zino_sdk.client.reconnect import daemon_left
 
 from . import plans
 from .pairing import Pairing
-from .retrying import DAEMON_SECONDS, SERVICE_SECONDS, Backoff, described
+from .retrying import DAEMON_SECONDS, SERVICE_SECONDS, Backoff, described, is_passing
 from .state import Alert, Chat, trim
 
 if TYPE_CHECKING:
@@ -32,24 +31,29 @@ _ALERT_CHARACTERS = 4000
 
 
 async def follow(pairing: Pairing) -> None:
-    """Returns when the pairing's token no longer holds."""
-    away, failing = Backoff(DAEMON_SECONDS), Backoff(SERVICE_SECONDS)
+    """Returns when the pairing's token has ended for good."""
+    away, failing, logged = Backoff(DAEMON_SECONDS), Backoff(SERVICE_SECONDS), None
     while True:
+        accepted = False
         try:
             async with pairing.connected() as client:
+                accepted = True
                 away.reset()
                 with client.open("outbox.follow") as request:
                     async for report in request:
                         await _take(pairing, typed(report))
                         failing.reset()
+                        logged = None
                     await request.result()
         except Exception as error:
-            if isinstance(error, ZinoError) and error.code == "unauthorized":
-                return
-            if isinstance(error, ZinoError) and daemon_left(error):
+            if isinstance(error, ZinoError) and is_passing(error):
+                # An open request is ended in the same words for either cause.
+                if error.code == "unauthorized" and not accepted and error.message != NOT_ADMITTED:
+                    return
                 await away.wait()
                 continue
-            log.warning("no reports for %s: %s", pairing.person.account, described(error))
+            if (problem := described(error)) != logged:
+                log.warning("no reports for %s: %s", pairing.person.account, logged := problem)
         await failing.wait()
 
 

@@ -16,6 +16,7 @@ from support.bridge import Bridge
 from support.model import Model
 from support.telegram import Telegram
 from support.zino import Zino, eventually
+from zino_common.errors import NOT_ADMITTED
 from zino_common.root.consent import Consent
 from zino_common.wire import framing
 
@@ -206,6 +207,29 @@ def test_a_tap_on_an_old_offer_signs_nothing_and_shows_it_afresh(bridge, liar, a
     restarted(bridge, ann, lambda card: card.update(made=time.time() - 13 * 3600))
     ann.press(old, "Apply")
     assert ann.wait("nothing was done").buttons
+    assert liar.called("plan.apply") == []
+
+
+def test_a_pairing_outlasts_a_time_in_which_its_user_cannot_be_looked_up(liar, ann):
+    refusal = {"type": "error", "code": "unauthorized"}
+    (handler, request_id), liar.follower = eventually(lambda: liar.follower), None
+    liar.calls, liar.answers["token.use"] = [], refusal | {"message": NOT_ADMITTED}
+    handler.send(refusal | {"id": request_id, "message": "this token was revoked"})
+    eventually(lambda: liar.called("token.use"))
+    del liar.answers["token.use"]
+    liar.report()
+    ann.wait("nginx is down.")
+
+
+def test_a_yes_that_cannot_be_signed_says_so_and_sends_nothing(bridge, liar, ann):
+    key = bridge.zino.folder / "secrets/bridge/SIGNING_KEY"
+    liar.report(plan_ids=["p1"])
+    key.write_text("broken")
+    try:
+        ann.press(ann.wait("Apply the plan"), "Apply")
+        ann.wait("SIGNING_KEY must be 64")
+    finally:
+        key.write_text(bytes(KEY).hex())
     assert liar.called("plan.apply") == []
 
 

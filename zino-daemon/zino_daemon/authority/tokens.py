@@ -12,7 +12,7 @@ from sqlite3 import Connection
 from typing import get_args
 
 from zino_common import api, clock
-from zino_common.errors import ZinoError, advise
+from zino_common.errors import NOT_ADMITTED, ZinoError, advise
 from zino_common.policy.callers import Caller, admitting_group, identify
 from zino_common.storage.database import Database, to_json
 from zino_common.typed import decode
@@ -136,7 +136,7 @@ class Tokens:
         for uid, group, text in await self._database.execute(query, digest):
             token, caller = decode(api.Token, json.loads(text)), await identify(uid)
             if caller.user != token.user or (group and group not in caller.groups):
-                raise ZinoError("unauthorized", "this token's user may no longer use ZINO")
+                raise ZinoError("unauthorized", NOT_ADMITTED)
             if token.expires is None or clock.latest() < token.expires:
                 return Holder(replace(caller, token=token.name), token)
         raise ZinoError("unauthorized", _ENDED)
