@@ -4,6 +4,7 @@ import threading
 import time
 
 from support.model import Say, Think, bash, call, text_of
+from support.network import dead_url
 from support.sample_files import png
 from support.zino import eventually
 
@@ -220,6 +221,13 @@ def test_pairing_listing_and_unpairing_at_the_terminal(bridge, model):
     assert bridge.cli("unpair", f"telegram:{cat.id}").returncode == 0
     cat.wait("no longer paired")
     assert cat.id not in bridge.stored()["people"]
+
+
+def test_a_new_token_is_tried_at_the_address_that_was_set(bridge, monkeypatch):
+    with dead_url() as proxy:  # So that a fault can't lead to the public service.
+        monkeypatch.setitem(bridge.zino.env, "https_proxy", proxy)
+        assert bridge.add("telegram", bridge.telegram.token)["address"] == "https://t.me/zino_bot"
+    assert bridge.telegram.url in (bridge.zino.folder / "bridge/telegram.json").read_text()
 
 
 def test_a_token_that_the_service_refuses_changes_nothing_and_is_not_shown(bridge):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from zino_common.errors import ZinoError
-from zino_common.files import read_text
+from zino_common.files import layered, read_text
 
 from .. import system
 from ..errors import os_errors
@@ -21,6 +21,13 @@ from .archive.layout import Installation
 ACCOUNT = "zino-bridge"
 UNIT = "zino-bridge.service"
 STATE = Path("/var/lib/zino-bridge")
+
+
+def installed() -> list[str]:
+    """The services that zino-bridge has a file for."""
+    spec = importlib.util.find_spec("zino_bridge")
+    folders = spec.submodule_search_locations or [] if spec else []
+    return [path.stem for path in layered(folders, "services/[a-z]*.py")]
 
 
 @dataclass
@@ -32,8 +39,19 @@ class ChatServices:
         return self.installation.config.parent
 
     def require_program(self) -> None:
-        if importlib.util.find_spec("zino_bridge") is None:
+        if not installed():
             raise ZinoError("not_installed", "run `sudo apt install zino-bridge` first")
+
+    def settings(self, name: str) -> dict[str, str]:
+        """Those of the last `add`."""
+        if not (path := self._settings(name)).exists():
+            return {}
+        try:
+            return {k: v for k, v in json.loads(read_text(path)).items() if k != "version"}
+        except (ValueError, AttributeError, RecursionError):
+            raise ZinoError(
+                "config", f"{path} must hold a JSON object; mend or delete it"
+            ) from None
 
     def add(
         self, name: str, settings: dict[str, str], token: str | None, login: str | None

@@ -16,7 +16,7 @@ from zino_sdk.client.protocol import Fields
 from .. import exits, system
 from ..admin import secrets
 from ..admin.archive.layout import Installation
-from ..admin.chat_services import ChatServices
+from ..admin.chat_services import ChatServices, installed
 from ..terminal.output import complain, sanitize, show, table, when
 from ..user_files import sync
 from .parser import Parser
@@ -25,16 +25,19 @@ from .status import chat_lines
 if TYPE_CHECKING:
     from zino_common import api
 
-_SERVICES = {
-    "telegram": "a bot that you made with @BotFather",
-    "matrix": "an account for ZINO, on the homeserver at --url",
-    "ntfy": "a topic, on ntfy.sh or at --url; alerts and buttons only",
+_WORDING = {
+    "telegram": ("a bot that you made with @BotFather", "The bot's token from @BotFather"),
+    "matrix": (
+        "an account for ZINO, on the homeserver at --url",
+        "The access token of ZINO's account",
+    ),
+    "ntfy": (
+        "a topic, on ntfy.sh or at --url; alerts and buttons only",
+        "An access token, or Enter for a new topic that nobody can guess",
+    ),
 }
-_TOKENS = {
-    "telegram": "The bot's token from @BotFather",
-    "matrix": "The access token of ZINO's account",
-    "ntfy": "An access token, or Enter for a new topic that nobody can guess",
-}
+"""What each service is, and what is asked for. One that isn't here works too."""
+_PLAIN_WORDING = ("another service that zino-bridge has", "Its token")
 _NONE = "no chat service is running; `sudo zino-cli bridge add SERVICE` sets one up"
 _SETTINGS = {
     "url": ("URL", "for add: the service's address"),
@@ -49,15 +52,16 @@ def bridge_command(parser: Parser) -> int:
     parser.add("--login", metavar="USER", help="for add matrix: ask for a password, not a token")
     parser.add_user()
     parser.add_config()
-    kinds = "".join(f"\n  {name:9} {about}" for name, about in _SERVICES.items())
+    services = _WORDING | {name: _WORDING.get(name, _PLAIN_WORDING) for name in installed()}
+    kinds = "".join(f"\n  {name:9} {about}" for name, (about, _) in services.items())
     parser.epilog = f"The token is asked for, or read from a pipe.\n\nkinds of SERVICE:{kinds}"
     options, action, words = parser.parse_action(
         list="", add="SERVICE", remove="SERVICE", pair="", unpair="ACCOUNT"
     )
-    if action in ("add", "remove") and words[0] not in _SERVICES:
+    if action in ("add", "remove") and words[0] not in services:
         # Not shown whole: it may be the token, typed in the wrong place.
         problem = f"{brief(words[0], 9)} is no chat service"
-        raise ZinoError("usage", f"{problem}; {advise(words[0], _SERVICES)}")
+        raise ZinoError("usage", f"{problem}; {advise(words[0], services)}")
     if action == "list":
         return _list(options)
     if action == "pair":
@@ -89,8 +93,10 @@ def _setup(options: argparse.Namespace, command: str) -> ChatServices:
 def _add(options: argparse.Namespace, name: str) -> None:
     setup = _setup(options, f"add {name}")
     setup.require_program()
-    settings = {key: value for key in _SETTINGS if (value := getattr(options, key))}
-    wanted = "The account's password" if options.login else _TOKENS[name]
+    # Or a new token for one's own server would be tried on the public one.
+    settings = setup.settings(name)
+    settings |= {key: value for key in _SETTINGS if (value := getattr(options, key))}
+    wanted = "The account's password" if options.login else _WORDING.get(name, _PLAIN_WORDING)[1]
     given = secrets.read_value(f"{wanted} (not shown): ")
     address, token = setup.add(name, settings, given or None, options.login)
     result = {"service": name, "address": address} | ({} if given else {"topic": token})
