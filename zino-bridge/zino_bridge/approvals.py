@@ -56,9 +56,10 @@ async def ask(pairing: Pairing, chat: str, turn: Turn, approval: api.Approval) -
 
 def _whole(approval: api.Approval) -> list[Block]:
     act = f"{approval.title}\n\n{approval.detail}".strip("\n")
-    remarks = "\n".join(
-        filter(None, [approval.reason and f"Why: {approval.reason}", approval.if_no])
-    )
+    lines = [approval.reason and f"Why: {approval.reason}", approval.if_no]
+    if approval.kind != "call" and set(approval.scopes) != {"once"}:
+        lines.append(f"A yes for more than once lets any later call {approval.title}.")
+    remarks = "\n".join(filter(None, lines))
     blocks = [Block("plain", "Approval needed:"), Block("verbatim", escaped(act))]
     return [*blocks, Block("plain", escaped(remarks))] if remarks else blocks
 

@@ -74,6 +74,9 @@ class Sender:
         heading: str = "",
     ) -> None:
         """In as many messages as it takes."""
+        if heading and not self.fits(headed(heading, "…" * 100)):
+            self.say(chat, heading, report_id=report_id)
+            heading = ""
         parts = split(text, lambda part: self.fits(headed(heading, part, kind)))
         for part in parts or [""] * bool(heading):
             self.add(Outgoing(chat, headed(heading, part, kind), report_id=report_id))

@@ -5,7 +5,7 @@ import pytest
 
 from support.chats import YES, Driver
 from support.ntfy import Ntfy
-from zino_bridge.service import Trouble
+from zino_bridge.service import Block, Trouble
 from zino_bridge.services import ntfy as service
 
 pytestmark = pytest.mark.timeout(600)  # The first test installs ntfy.
@@ -37,6 +37,15 @@ def test_a_secret_topic_carries_alerts_but_no_consent(ntfy_server):
         (event,) = ntfy.hear()
         ntfy.tell(event.chat, "nginx failed")
         assert person.wait("nginx failed") and not ntfy.is_authentic(event.chat)
+        # Firebase would cut the last two.
+        texts = ("a" * 1200, "a" * 1700, "<" * 300)
+        assert [ntfy.fits([Block("plain", text)], []) for text in texts] == [True, False, False]
+
+
+def test_a_question_begins_with_a_warning_that_a_notification_cannot_cut_off(ntfy):
+    blocks = [Block("plain", "All that a yes does: nothing."), Block("verbatim", "rm -r /srv")]
+    ntfy.send(ntfy.chat, blocks, [YES], "key")
+    assert ntfy.person.wait("rm -r").text.startswith("Open this in the app, and read to its end")
 
 
 def test_each_topic_is_another_person(ntfy_server):

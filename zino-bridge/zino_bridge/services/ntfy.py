@@ -20,6 +20,10 @@ _SILENT_SECONDS = 100
 """The server sends a sign of life every 45."""
 _MAX_TEXT = 4095
 _MAX_REQUEST = 8191
+_MAX_PUSHED = 1500
+"""ntfy.sh sends what anyone may read through Firebase: twice over, and cut to 4,000 bytes."""
+_READ_FIRST = "Open this in the app, and read to its end before you press a button."
+"""A notification has all the buttons, but only the first few lines."""
 _MAX_LINE = 256 * 1024
 _MIN_SECRET_TOPIC = 16
 _REPLIES = "-replies"
@@ -114,10 +118,13 @@ class Ntfy:
 
     def fits(self, blocks: Sequence[Block], buttons: Sequence[Button]) -> bool:
         request = self._request(max(self._topics.values(), key=len), blocks, buttons, True)
+        body = http.encoded(request)
+        pushed = len(body) + 5 * sum(map(body.count, b"<>&"))  # The server escapes those.
         return (
             len(buttons) <= self.max_buttons
             and len(request["message"].encode(errors="replace")) <= _MAX_TEXT
-            and len(http.encoded(request)) <= _MAX_REQUEST
+            and len(body) <= _MAX_REQUEST
+            and (self._is_protected or pushed <= _MAX_PUSHED)
         )
 
     async def send(
@@ -195,10 +202,11 @@ class Ntfy:
     ) -> dict[str, Any]:
         """Never as Markdown, in which the apps would fetch pictures."""
         action = {"action": "http", "url": f"{self._url}/{topic}{_REPLIES}", "clear": True}
+        asks = bool(buttons) and any(block.kind == "verbatim" for block in blocks)
         return {
             "topic": topic,
             "title": f"ZINO on {os.uname().nodename}",  # Or the apps show the topic's name.
-            "message": "\n\n".join(block.text for block in blocks),
+            "message": "\n\n".join([_READ_FIRST] * asks + [block.text for block in blocks]),
             "tags": [_OWN_TAG, "warning"] if urgent else [_OWN_TAG],
             "priority": 4 if urgent else 3,
             "actions": [
