@@ -55,6 +55,14 @@ def test_only_the_same_message_can_use_a_code_again_and_its_first_token_then_end
     ]
 
 
+def test_a_message_that_is_sent_again_after_pairing_anew_runs_once(zino, account, channel):
+    ask = {"message": "Once.", "channel_id": channel, "request_id": channel}
+    first, again = (
+        with_token(zino, paired(zino, account)["token"], "turn.run", **ask) for _ in "12"
+    )
+    assert first["turn_id"] == again["turn_id"]
+
+
 def test_an_account_that_guesses_is_refused_even_the_right_code(zino, account):
     code = zino.op("bridge.code")["code"]
     for _ in range(5):

@@ -115,5 +115,6 @@ class Session:
             scopes.admit(rights, op, arguments)
             if rights.narrowed and getattr(arguments, "request_id", None):
                 # Or a guess at another client's id would be given that turn. No id holds a tab.
-                arguments.request_id = f"{self._digest[:16]}\t{arguments.request_id}"
+                holder_id = rights.chat or self._digest[:16]  # A chat's outlasts pairing anew.
+                arguments.request_id = f"{holder_id}\t{arguments.request_id}"
             return await serve(holder.caller, rights)
