@@ -20,6 +20,9 @@ from .section import Section
 
 Wanted = dict[str, str | bool]
 
+_LOG_OR_ARCHIVE = re.compile(r"\.(?:log(?:\.\d+)?|gz|xz|zst|bz2|deb)\Z")
+"""The question for removing one needs nothing of what it holds."""
+
 
 class Misfit(ZinoError):
     """An edit that doesn't fit its file. Each tells the model a little of what the file holds."""
@@ -238,7 +241,8 @@ def _as_written(step: Step) -> str:
 def _wanted(step: Step) -> list[Wanted]:
     """What is at the path, and where that leads, as an earlier step may remove the link."""
     whole = step.do == "remove" or step.recursive
-    read = step.do in ("edit", "write") or (step.do == "remove" and os.access(step.path, os.R_OK))
+    is_shown = step.do == "remove" and not _LOG_OR_ARCHIVE.search(step.path)
+    read = step.do in ("edit", "write") or (is_shown and os.access(step.path, os.R_OK))
     follows = (False,) if step.do in ("remove", "link") else (False, True)
     return [{"path": step.path, "follow": f, "read": read, "whole": whole} for f in follows]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from zino_common import api, ops
 from zino_common.config.templates import Wording
 from zino_common.prompt import image_budget, tokens
-from zino_common.prompt.attachments import own_words
+from zino_common.prompt.attachments import subject_of
 from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import Turn
 from zino_common.wire.packed import pack, unpack
@@ -80,7 +80,7 @@ class Builder:
                 past.trim(room - _size([*examples, current]) - recall.budget(window))
             if self._placement != "off":
                 memories = await recall.relevant(
-                    request, own_words(turn.message), past.start, window, prefetched
+                    request, subject_of(turn.message), past.start, window, prefetched
                 )
 
         summaries = [Exchange(say("summaries", summaries=past.summary))] if past.summary else []

@@ -3,7 +3,7 @@
 any_plan:
   users: [root, "@sudo"]
   # A plan's file steps must stay within these. Its commands can reach anything.
-  paths: [/etc, /srv, /opt, /usr/local, /var/www]
+  paths: [/etc, /srv, /opt, /usr/local, /var/www, /var/log, /var/cache]
 
 # For each user, the chat accounts whose yes counts. No yes counts until you add one:
 # approvers:

@@ -23,7 +23,7 @@ class Late(BaseException):
 
 class Connection:
     def __init__(self, daemon: str) -> None:
-        self._input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        self._input, self._output = os.fdopen(os.dup(0), "rb"), os.dup(1)
         self.person: int | None = None
         """The caller's uid. None for the daemon, and for a transport that names nobody."""
         self.peer = daemon
@@ -47,10 +47,10 @@ class Connection:
         raise ZinoError("bad_request", "a request is a JSON object on one line")
 
     def send(self, **message: object) -> None:
-        left = time_limit(_LINE_SECONDS)
+        left, line = time_limit(_LINE_SECONDS), json.dumps(message).encode() + b"\n"
         with contextlib.suppress(OSError, Late):  # The caller has gone, or doesn't read.
-            self._output.write(json.dumps(message).encode() + b"\n")
-            self._output.flush()
+            while line:  # Unbuffered, or what is left would be tried again at the exit.
+                line = line[os.write(self._output, line) :]
         time_limit(left)
 
     def ask(self, name: str, *about: str) -> bool:

@@ -127,6 +127,7 @@ class Limits:
     workspace_mb: Annotated[int, Range(1, 100_000_000)] = 4096
     undo_days: Annotated[float, Range(0, 3650)] = 7
     approval_seconds: Seconds = 600
+    alert_seconds: Seconds = 600
     running_turns: Annotated[int, Range(1, 100_000)] = 640
     """Of all users together, without sub-agents. More wait."""
     open_turns: Annotated[int, Range(1, 100_000)] = 1000

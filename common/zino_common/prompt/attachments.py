@@ -86,11 +86,16 @@ def job_findings_in(message: str) -> str:
     return message.rpartition(_JOB_NOTE)[0].partition(_JOB_FINDINGS)[2]
 
 
-def own_words(message: str) -> str:
+def _own_words(message: str) -> str:
     """Without what a job or a client has added."""
     return without_quotes(without_job_note(message))
 
 
+def subject_of(message: str) -> str:
+    """What to recall memories for. A job's own message is the same whatever its check finds."""
+    return job_findings_in(message) or _own_words(message)
+
+
 def request_in(message: str) -> str:
     """The part of a message that says what is wanted: no long paste, attachment or addition."""
-    return without_attachments(own_words(message))[:_LONGEST_REQUEST]
+    return without_attachments(_own_words(message))[:_LONGEST_REQUEST]

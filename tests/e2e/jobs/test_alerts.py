@@ -4,6 +4,7 @@ import json
 import platform
 import re
 import shlex
+import threading
 
 import pytest
 
@@ -236,3 +237,19 @@ def test_the_manuals_own_alert(zino):
     block = re.findall(r"```sh\n(.*?)```", (CHECKOUT / "docs/alerts.md").read_text(), re.DOTALL)[1]
     assert zino.cli(*shlex.split(block.replace("\\\n", ""))[1:]).returncode == 0
     assert run(zino, "errors")["outcome"] == "quiet"
+
+
+def test_a_problem_is_told_without_a_model_that_hangs(zino):
+    zino.configure(limits={"alert_seconds": 0.5})
+    zino.op("config.reload")
+    try:
+        add(zino, "hung", check="echo shop is down", alert=True)
+        zino.model.script(Say([never := threading.Event()]))
+        assert run(zino, "hung")["outcome"] == "problem"
+        never.set()
+    finally:
+        zino.configure(limits={})
+        zino.op("config.reload")
+    ((subject, text),) = mails(zino)
+    assert (subject, "limits.alert_seconds" in text) == ("shop is down", True)
+    eventually(lambda: zino.op("turn.list")["turns"] == [])

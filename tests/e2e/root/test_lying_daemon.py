@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 from nacl.signing import SigningKey
 
+from support.zino import eventually
 from support.zino_host import ACCOUNT, USER, ZinoHost, answer
 from zino_common.errors import ZinoError
 from zino_common.root.client import HostClient
@@ -344,6 +345,24 @@ def test_preparing_is_no_way_to_read_or_guess(host, conf):
         steps = edit(path, "hunter2h"), edit(path, "guess"), replace
         (said,) = {*map(told, steps), told({"do": "remove", "path": str(path)})}
         assert "only a plan at a terminal" in said
+
+
+def test_an_old_log_is_removed_unread(host, conf):
+    (old := host.files / "app.log.2.gz").write_bytes(gzip.compress(b"password = hunter2hunter2"))
+    change = plan({"do": "remove", "path": str(old)})
+    prepared = host.request("prepare", change=change)
+    old.write_bytes(gzip.compress(b"password = hunter3hunter3"))
+    assert host.request("prepare", change=change) == prepared
+    assert apply(host, change, consent=host.sign(prepared))["state"] == "applied"
+    assert not old.exists()
+
+
+def test_a_caller_that_has_gone_leaves_no_traceback(host):
+    host.send("nonsense").close()
+    host.request("list")
+    eventually(lambda: "refused 'nonsense'" in host.journal())
+    host.request("list")
+    assert "BrokenPipeError" not in host.journal()
 
 
 def test_a_folder_that_becomes_a_link_after_the_check_is_not_read(host):

@@ -85,6 +85,12 @@ def known_answer(task: Task, done: list[Outcome]) -> str:
     return "\n\n".join([*causes, *[last.text] * (is_proposed and not task.in_job)])
 
 
+def for_an_alert(task: Task, done: list[Outcome]) -> dict[str, Any]:
+    """The first plan. No user has spoken, and on a CPU a choice takes minutes."""
+    (letter, plan), *_ = suggested_plans(done).items()
+    return {"plan": letter} if task.findings and not plan.blank else {}
+
+
 async def filled_in(task: Task, done: list[Outcome], complete: Complete) -> dict[str, Any]:
     """The arguments that choose the first plan, if that has a blank and the model fills it."""
     (letter, plan), *others = suggested_plans(done).items()

@@ -6,7 +6,7 @@ Told so in words alone, it guesses, apologises or explains how the user could do
 from zino_common.ops import RequiredCall
 from zino_common.prompt.attachments import before_paste
 from zino_common.prompt.parts import Intent, Shortcut, suited
-from zino_common.prompt.record import Call, Interjection, Result
+from zino_common.prompt.record import Call, Result
 
 from ..requests import intent_checks, questions
 from ..requests.mentions import stems
@@ -92,10 +92,11 @@ async def single_call(
     if len(required) != 1:
         return None
     shortcut = next(each for each in task.shortcuts if each.name == required[0].name)
-    steered = any(isinstance(s, Interjection) and not sent_back_for(s) for s in task.steps)
-    if not steered and (known := _known_arguments(shortcut.tool, required[0].choices)) is not None:
+    if (known := _known_arguments(shortcut.tool, required[0].choices)) is not None:
         return Call("", shortcut.name, known)
     is_choice = shortcut.builds == "suggested"
+    if is_choice and (first := repair_steps.for_an_alert(task, outcomes(task.steps))):
+        return Call("", shortcut.name, first)
     write = repair_steps.filled_in if is_choice else _PREFILLED.get(shortcut.tool)
     arguments = task.can_prefill and write and await write(task, outcomes(task.steps), complete)
     return Call("", shortcut.name, arguments) if arguments else None

@@ -159,12 +159,22 @@ class Run:
                 return
             progress.message = self._message(found)
             await self.store.save(self.job, [progress])
+        is_urgent = progress.change and progress.change.new and record.trigger != "trial"
+        seconds = self.services.settings.limits.alert_seconds if is_urgent else None
+        try:
+            async with asyncio.timeout(seconds):
+                await self._answer(owner, progress.message)
+        except TimeoutError:
+            raise ZinoError("timeout", "it took longer than `limits.alert_seconds`") from None
+
+    async def _answer(self, owner: Caller, message: str) -> None:
+        record, definition = self.record, self._definition
         if definition.workflow:
-            given = (definition.workflow, progress.message, record.run_id)
+            given = (definition.workflow, message, record.run_id)
             record.text = await workflows.run(self.services, *given, partial(self._ask, owner))
             record.outcome = "ok"
             return
-        ask = api.Ask(progress.message, self.job.channel, f"job:{record.run_id}")
+        ask = api.Ask(message, self.job.channel, f"job:{record.run_id}")
         ask.agent = definition.agent
         answer = await self._ask(owner, ask)
         record.turn_id, record.text = answer.turn_id, answer.full_text

@@ -11,7 +11,7 @@ from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import caller_for
 from zino_common.prompt import image_budget
-from zino_common.prompt.attachments import own_words
+from zino_common.prompt.attachments import subject_of
 from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import (
     Call,
@@ -126,7 +126,7 @@ class Pipeline:
             await scope.take(entry)
         if scope.has_history:
             await self.history.backlog.store_channel(entry.ticket)
-            message = own_words(turn.record.message) if "ctx" in scope.links else None
+            message = subject_of(turn.record.message) if "ctx" in scope.links else None
             wanted = ops.OpenChannel(entry.project, entry.history, chosen, message)
             channel = await self.services.call("mem", ops.OPEN_CHANNEL, wanted, entry.ticket)
             entry.ticket = replace(entry.ticket, project=channel.project)

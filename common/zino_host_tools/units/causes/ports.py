@@ -102,8 +102,11 @@ def _held(case: Case, wanted: Wanted, holder: ports.Listener) -> Finding:
             return Finding(f"{cause}, {why}. The plan stops it.", steps)
     elif holder.pid and not who and case.is_named and _is_stray(case, holder):
         cause += f" (pid {holder.pid}), a copy that was started by hand. The plan ends it."
-        wait = f"kill {holder.pid}; timeout 10 tail --pid={holder.pid} -f /dev/null"
-        return Finding(cause, [findings.run(f"sh -c {shlex.quote(wait)}")])
+        # A proposed plan may wait for hours, and the number be another process's by then.
+        is_same = f"grep -Fqsx -- {shlex.quote(holder.program)} /proc/{holder.pid}/comm"
+        end = f"kill {holder.pid}; timeout 10 tail --pid={holder.pid} -f /dev/null"
+        script = shlex.quote(f"if {is_same}; then {end}; fi")
+        return Finding(cause, [findings.run(f"sh -c {script}")])
     advice = "Someone may need that: ask the user whether to stop it, or which port to move to"
     return Finding(f"{cause}. {advice}" + (f" in {wanted.line}." if wanted.line else "."))
 
