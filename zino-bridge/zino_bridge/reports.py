@@ -70,7 +70,7 @@ async def _take(pairing: Pairing, report: api.ChatReport) -> None:
     late = f" (from {when(report.time)})" if time.time() - report.time > LATE_SECONDS else ""
     heading, text = f"{'⚠️ ' * bool(report.trouble)}{subject}{late}", clipped(report.text, _LONGEST)
     first_line, _, rest = text.partition("\n\n")
-    text = rest if rest and first_line in subject else text
+    text = rest if first_line in subject else text
     if report.about_plan and report.can_undo and not report.plan_ids:
         plans.offer_undo(pairing, chat, text, report.about_plan, report_id, heading)
     else:

@@ -106,6 +106,8 @@ class Entry:
     """Calls that are known to have done nothing yet, so a restart may begin them again."""
     plan_ids: list[str] = field(default_factory=list)
     """The plans that it and the turns below it have proposed."""
+    afresh: bool = False
+    """Whether its prompt leaves out the channel's earlier turns, and recalls nothing."""
 
     saved_steps = 0
     """How many of the record's steps are on disk as they stand. It is no field, so not stored."""

@@ -78,3 +78,9 @@ def suggestions_in(result: str) -> dict[str, Suggestion]:
 
 def causes_in(result: str) -> list[str]:
     return re.findall(rf"^{CAUSE}(.*)", result, re.MULTILINE)
+
+
+def evidence_in(result: str) -> list[str]:
+    """The lines that it quotes of logs and of config tests."""
+    blocks = re.findall(r"^(?:Log|`.*` says):\n((?:  .*\n?)+)", result, re.MULTILINE)
+    return [line.strip() for block in blocks for line in block.splitlines()]

@@ -133,6 +133,7 @@ def test_a_problem_is_told_once_and_again_when_it_is_over(zino):
     run(zino, "disk")
     ((subject, text),) = mails(zino)
     assert (subject, "out of order" in text) == ("shop is down", True)
+    assert "A log has grown" not in json.dumps(zino.model.messages)
 
     zino.process.kill()
     zino.process.wait()

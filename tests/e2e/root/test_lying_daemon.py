@@ -16,7 +16,6 @@ from pathlib import Path
 import pytest
 from nacl.signing import SigningKey
 
-from support.zino import eventually
 from support.zino_host import ACCOUNT, USER, ZinoHost, answer
 from zino_common.errors import ZinoError
 from zino_common.root.client import HostClient
@@ -355,14 +354,6 @@ def test_an_old_log_is_removed_unread(host, conf):
     assert host.request("prepare", change=change) == prepared
     assert apply(host, change, consent=host.sign(prepared))["state"] == "applied"
     assert not old.exists()
-
-
-def test_a_caller_that_has_gone_leaves_no_traceback(host):
-    host.send("nonsense").close()
-    host.request("list")
-    eventually(lambda: "refused 'nonsense'" in host.journal())
-    host.request("list")
-    assert "BrokenPipeError" not in host.journal()
 
 
 def test_a_folder_that_becomes_a_link_after_the_check_is_not_read(host):

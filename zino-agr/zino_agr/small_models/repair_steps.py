@@ -69,20 +69,27 @@ def next_calls(task: Task, work: HostWork, done: list[Outcome]) -> list[Required
 
 
 def known_answer(task: Task, done: list[Outcome]) -> str:
-    """The diagnosis's causes, once no call is due and nothing has changed.
+    """What the diagnosis has found, for an alert or a proposal, once no call is due.
 
-    After a proposal the model leaves them out, and to an alert it adds a plan of its own making.
+    There the model leaves the cause out, or says that all has been mended.
     """
     looks = [result for call, result in done if call.name == "unit_status" and result.ok]
     work, last = work_of(task, done), done[-1][1] if done else None
     if not (work and looks and task.steps[-1] is last) or next_calls(task, work, done):
         return ""
     is_proposed = last.ok and not has_acted(last)
-    causes = [repairs.CAUSE + each for each in repairs.causes_in(looks[-1].text)]
-    if not causes or not (is_proposed or task.findings):
+    if not (is_proposed or task.findings):
         return ""
     # A job's report says itself how a plan is applied.
-    return "\n\n".join([*causes, *[last.text] * (is_proposed and not task.in_job)])
+    return "\n\n".join(_found(looks[-1].text) + [last.text] * (is_proposed and not task.in_job))
+
+
+def _found(diagnosis: str) -> list[str]:
+    if causes := repairs.causes_in(diagnosis):
+        return [repairs.CAUSE + each for each in causes]
+    if evidence := repairs.evidence_in(diagnosis):
+        return ["The cause is not one that ZINO knows. It found:", "    " + "\n    ".join(evidence)]
+    return ["ZINO has found no cause."]
 
 
 def for_an_alert(task: Task, done: list[Outcome]) -> dict[str, Any]:

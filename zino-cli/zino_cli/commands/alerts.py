@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
-import pwd
 
 from zino_common import api
 from zino_common.errors import ZinoError
@@ -13,6 +11,7 @@ from zino_sdk.client.blocking import Client
 
 from .. import exits
 from ..errors import ignoring
+from ..plans import listed
 from ..terminal.output import complain, print_json, sanitize, when
 from ..user_files import sync
 from . import jobs
@@ -74,9 +73,9 @@ def alerts_command(parser: Parser) -> int:
     if is_unheard:
         advice = "pair a chat account with `zino-cli bridge pair`, or give --mail-to or --webhook"
         complain(f"warning: no report would reach you; {advice}")
-    if action == "on" and not found[0].definition.agent:
+    if action == "on" and not (found[0].definition.agent or _has_roots_journal(options)):
         problem = "you may not use the agent sysadmin, and may not see the logs that hold a cause"
-        complain(f"warning: {problem}; root can add you to the group adm")
+        complain(f"warning: {problem}; root can add you to adm, or run `zino-cli host allow look`")
     troubles = [run.text for run in tried if run.outcome == "failed"]
     troubles += [run.undelivered for run in tried if run.undelivered and not is_unheard]
     for trouble in dict.fromkeys(troubles):
@@ -144,11 +143,16 @@ def _watching(options: argparse.Namespace, client: Client) -> list[api.Job]:
     ]
 
 
+def _has_roots_journal(options: argparse.Namespace) -> bool:
+    with ignoring("not_installed", "forbidden", "unavailable"):
+        return "journal" in listed.listing(options.user or listed.own_name()).tools
+    return False
+
+
 def _chat_accounts(options: argparse.Namespace, client: Client) -> list[str]:
     with ignoring("forbidden"):  # A token.
-        user = options.user or pwd.getpwuid(os.geteuid()).pw_name
-        listed: api.Pairings = client.call("bridge.list", user=user)
-        return [each.account for each in listed.pairings]
+        paired: api.Pairings = client.call("bridge.list", user=options.user or listed.own_name())
+        return [each.account for each in paired.pairings]
     return []
 
 

@@ -229,6 +229,8 @@ class Run:
         )
         entry = new_entry(self.services, owner, wanted)
         entry.job = self.job.name
+        # Or an alert would pay for all that came before it, and wait while that is summarised.
+        entry.afresh = definition.alert and has_check(definition) and not definition.workflow
         if self.progress.input or has_check(definition):
             entry.mark = "a job's input" if self.progress.input else "a job's check"
         forgotten = clock.latest() - self.record.due > REQUEST_ID_SECONDS

@@ -84,7 +84,7 @@ class TurnPrompt:
         wanted = ops.BuildContext(
             self.facts.context_tokens,
             replace(record, steps=self._current().steps),
-            self._scope.has_history,
+            self._scope.has_history and not self._entry.afresh,
             self.context.current.progress,
             self._usable_tokens,
             sum(self.front.sizes.values()),

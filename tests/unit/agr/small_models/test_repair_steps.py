@@ -7,6 +7,7 @@ from zino_agr.small_models import repair_steps, required_calls
 from zino_agr.task import Task, outcomes, suggested_plans
 from zino_common.ops.agr import Toolset
 from zino_common.prompt import repairs
+from zino_common.prompt.attachments import with_job_note
 from zino_common.prompt.parts import HostWork, Shortcut
 from zino_common.prompt.record import Call, Result
 
@@ -113,3 +114,14 @@ def test_after_a_proposal_the_answer_is_the_cause_and_how_to_apply_it():
     assert answer(look, ("host_plan", first, True, "Applied.")) == ""
     assert answer(look, ("host_plan", first, True, told)) == f"Cause: a typo.\n\n{told}"
     assert answer(look, ("host_plan", first, True, told), in_job=True) == "Cause: a typo."
+
+
+def test_an_alert_takes_the_first_plan_and_without_a_cause_quotes_the_log():
+    first = plan("a", "/1")
+    look = ("unit_status", {}, True, f"Id=a\nLog:\n  It is locked.\n\n{diagnosed(first)[3]}")
+    asked = task(DOWN, look)
+    asked.in_job, asked.message = True, with_job_note("Fix it.", "a.service has failed", "")
+    call = asyncio.run(required_calls.single_call(asked, required_calls.calls(asked), None))
+    assert (call.name, call.arguments) == ("apply_plan", {"plan": "A"})
+    asked.steps = task(DOWN, look, ("host_plan", first, True, "Proposed, not applied")).steps
+    assert repair_steps.known_answer(asked, outcomes(asked.steps)).endswith("\n    It is locked.")
