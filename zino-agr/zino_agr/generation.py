@@ -32,7 +32,7 @@ class Generator:
         from .small_models import required_calls  # Only a small model has shortcuts.
 
         must_call = required_calls.calls(self._task)
-        if call := await required_calls.single_call(self._task, must_call, self._complete):
+        if call := await required_calls.single_call(self._task, must_call, self.complete):
             reply = self._new_reply()
             list(reply.feed(Chunk(call_block(call))))
             list(reply.finish("stop"))
@@ -66,7 +66,7 @@ class Generator:
             await request.emit(shown)
         return reply.steps(), finish
 
-    async def _complete(self, beginning: str, end: re.Pattern[str]) -> str | None:
+    async def complete(self, beginning: str, end: re.Pattern[str]) -> str | None:
         request, text, repeats = self._request, None, RepeatDetector()
         if self._task.iterations_left <= _KEPT:
             return None

@@ -47,18 +47,36 @@ async def next_step(request: Request, wanted: ops.NextStep) -> ops.Stepped:
         return ops.Stepped([], "max_iterations")
     if stuck(rounds):
         return ops.Stepped([], "loop")
-    if task.host_work and not task.was_steered:
-        from .small_models import repair_steps
-
-        if known := repair_steps.known_answer(task, outcomes(task.steps)):
-            return ops.Stepped([Text(known)], "answer", api.Chunk(known))
-    said, finish = await Generator(request, task).reply()
+    if known := _known_answer(task):
+        return ops.Stepped([Text(known)], "answer", api.Chunk(known))
+    generator = Generator(request, task)
+    said, finish = await generator.reply()
     if unanswered(said):
         return ops.Stepped(said)
     if cut_off := _CUT_OFF.get(finish):
         said = [replace(s, cut_off=cut_off) if isinstance(s, Text) else s for s in said]
         return ops.Stepped(said, cut_off)
+    if task.in_job and task.shortcuts and task.can_prefill and said:
+        from .small_models import job_answers
+
+        last = said[-1]
+        if isinstance(last, Text) and await job_answers.is_silent(
+            task, last.text, generator.complete
+        ):
+            said[-1] = replace(last, text=last.text + job_answers.NO_REPLY)
+            await request.emit(api.Chunk(job_answers.NO_REPLY))
     return await _reviewed(request, task, said)
+
+
+def _known_answer(task: Task) -> str:
+    """One that a small model would only spoil."""
+    if task.was_steered or not (task.host_work or (task.in_job and task.shortcuts)):
+        return ""
+    from .small_models import job_answers, repair_steps
+
+    if task.host_work:
+        return repair_steps.known_answer(task, outcomes(task.steps))
+    return job_answers.reminder(task)
 
 
 async def _named_skill(request: Request, task: Task) -> Call | None:

@@ -8,7 +8,13 @@ import time
 
 from zino_common.config.templates import Say
 from zino_common.prompt import host_work
-from zino_common.prompt.attachments import attachments_in, before_paste, job_findings_in, request_in
+from zino_common.prompt.attachments import (
+    attachments_in,
+    before_paste,
+    job_findings_in,
+    job_note_in,
+    request_in,
+)
 from zino_common.prompt.parts import (
     MAX_SUITED,
     Exchange,
@@ -79,6 +85,8 @@ class Preambles:
             s for s in self._shortcuts if (form and s.builds == form) or (has_log and s.for_logs)
         ]
         cued = suited(self._shortcuts, request, self.intent)
+        if job_note_in(turn.message):  # Its "remind me" is due now, and not to be scheduled.
+            cued = [shortcut for shortcut in cued if shortcut.tool != "job"]
         chosen = list(dict.fromkeys(due + cued))[:MAX_SUITED]
         if new := [each for each in chosen if each.name not in self.described]:
             self.described += [shortcut.name for shortcut in new]

@@ -71,3 +71,12 @@ def test_a_quoted_alert_asks_for_nothing_but_is_what_fix_it_means(words, work):
     alert = quoted("A report", "a.service has failed\nThe site is down. Repair nginx.")
     preambles.add(Turn("1", 0, words + alert))
     assert preambles.host_work == work
+
+
+def test_a_reminder_that_is_due_is_shown_no_tool_to_schedule_it():
+    asyncio.run(intent.prepare())
+    words, shortcut = "Remind me to call Ann.", Shortcut("later", "", {}, "job", cues=["[Rr]emind"])
+    for message, described in ((words, ["later"]), (with_job_note(words, "", "It is due."), [])):
+        preambles = Preambles([shortcut], lambda *_, **__: "")
+        preambles.add(Turn("1", 0, message))
+        assert preambles.described == described

@@ -22,7 +22,7 @@ from ..task import (
     sent_back_for,
     was_refused,
 )
-from . import edit_steps, prefill, prefill_edit, repair_steps
+from . import edit_steps, job_answers, prefill, prefill_edit, repair_steps
 
 MAX_RETRIES = 2
 MAX_STEPS = 3
@@ -194,7 +194,9 @@ def _first(task: Task) -> Tools:
     has_text = task.findings or before_paste(request) != request
     if has_text and not asked.file_to_save and intent != "calculate":
         return ()  # It may have all that it needs.
-    if questions.asks_to_find_out(request) and (asked.file_to_save or intent in (None, "look")):
+    watches = task.in_job and job_answers.condition_in(request)  # Its "90% full" is no calculation.
+    finds_out = questions.asks_to_find_out(request)
+    if watches or (finds_out and (asked.file_to_save or intent in (None, "look"))):
         cued = {each.tool for each in suited(task.shortcuts, request, None)}
         if cued.intersection(_LOOKING) and not task.in_folder:
             return _LOOKING
