@@ -22,7 +22,7 @@ from ..task import (
     sent_back_for,
     was_refused,
 )
-from . import edit_steps, job_answers, prefill, prefill_edit, repair_steps
+from . import edit_steps, job_answers, listed_actions, prefill, prefill_edit, repair_steps
 
 MAX_RETRIES = 2
 MAX_STEPS = 3
@@ -175,6 +175,8 @@ def _tools(task: Task, done: list[Outcome]) -> Tools:
 
 def _first(task: Task) -> Tools:
     request, intent, asked = task.request, task.intent, task.asked
+    if action := listed_actions.ordered(task):
+        return (action,)
     if "schedule" in asked.kinds and not asked.file_to_save:
         return _FOR_KIND["schedule"]
     if "remember" in asked.kinds and intent != "calculate":  # It may have to be found first.

@@ -1,0 +1,43 @@
+"""Finds the action of root's that a short order names. Left alone, a small model says "Restarting"
+and calls nothing."""
+
+import re
+
+from zino_common.ops import RequiredCall
+from zino_common.policy.host_access import ACTION
+
+from ..task import Task
+
+_ORDER = re.compile(r"(?:please |can you )?(\w+) ([\w .@'-]{1,60}?)(?:,? please| now)?[.!?]?")
+_LENT = "lender"
+"""A client's own tool of that name may have any schema."""
+_FILLERS = {"the", "my", "all", "service", "s"}
+_RUNS = ("run", "install", "apply", "do")
+
+
+def ordered(task: Task) -> RequiredCall | None:
+    """Each word of the order must be in the action's name, or be one of root's choices."""
+    tool = next(
+        (each for each in task.tools if each.name == ACTION and each.service != _LENT), None
+    )
+    if not (tool and (order := _ORDER.fullmatch(task.request.strip().lower()))):
+        return None
+    verb, words = order[1], _words(order[2])
+    enums = {key: own.get("enum", []) for key, own in tool.parameters["properties"].items()}
+    names = enums.pop("name")
+    chosen = {
+        key: found
+        for key, values in enums.items()
+        if (found := [v for v in values if isinstance(v, str) and _words(v) <= words])
+    }
+    rest = words.difference(*(_words(value) for found in chosen.values() for value in found))
+    for name in names:
+        own = _words(name)
+        is_named = name.startswith(f"{verb}-") and rest <= own
+        if words and (is_named or (verb in _RUNS and rest == own)):
+            return RequiredCall(ACTION, {"name": [name], **chosen})
+    return None
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.lower())) - _FILLERS
