@@ -16,13 +16,12 @@ PEERS := .venv/first-release/.made .venv/nanobot/.made
 override MSG := $(value MSG)
 export MSG
 
-.PHONY: run test test-providers models fuzz eval eval-nanobot eval-repair bench chaos bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-packages page-packages system-packages clean
+.PHONY: run test test-providers models fuzz eval eval-nanobot eval-repair bench chaos bench-speed soak lint wheel deb deb-vector test-deb test-qemu guest-roots guest-packages page-packages test-packages system-packages clean
 
 run: .venv/.run | system-packages
 	@$(BIN)/python scripts/run.py
 
-test: .venv/.dev .venv/mcp/.made .venv/first-release/.made | system-packages page-packages
-	@scripts/apt-install libfaketime mount postgresql
+test: .venv/.dev .venv/mcp/.made .venv/first-release/.made | system-packages page-packages test-packages
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
 # Billed: for each provider whose key is exported, or else each model in CONFIG.
@@ -110,12 +109,19 @@ deb-vector: .venv/.run
 	@scripts/build-vector-deb
 
 test-deb: .venv/.dev | guest-packages
-	$(GUEST_TESTS) -n 2 --dist loadfile -m 'not qemu'
+	$(GUEST_TESTS) -n 3 --dist loadfile -m 'not qemu'
 
 test-qemu: RELEASES = trixie
 test-qemu: .venv/.dev | guest-packages
 	@scripts/apt-install e2fsprogs qemu-system-x86
 	nice $(GUEST_TESTS) -m qemu
+
+# The tests would make them as they go, with a core idle.
+guest-roots: | guest-packages
+	@for release in $(RELEASES); do $(PYTHON) -Bc "from guests import roots; roots.root('$$release')"; done
+
+test-packages:
+	@scripts/apt-install libfaketime mount postgresql
 
 guest-packages:
 	@scripts/apt-install apt-utils debhelper debian-archive-keyring dh-python dpkg-dev \
