@@ -13,6 +13,7 @@ from zino_common.prompt.attachments import (
     before_paste,
     job_findings_in,
     job_note_in,
+    new_problems_in,
     request_in,
 )
 from zino_common.prompt.parts import (
@@ -76,7 +77,7 @@ class Preambles:
         self.intent = intent.of(asked, has_files=has_files) if guess else None
         is_elsewhere = self._in_folder or attachments or not guess
         if findings := job_findings_in(turn.message):
-            self.host_work = host_work.of_alert(request, findings)
+            self.host_work = host_work.of_alert(before_paste(request), new_problems_in(findings))
         else:
             self.host_work = None if is_elsewhere else self._host_work(request, turn.message)
         form = _FORMS.get(self.host_work.kind) if self.host_work else None
@@ -100,8 +101,9 @@ class Preambles:
         return Exchange(message, turn.steps, turn.images)
 
     def _host_work(self, request: str, message: str) -> HostWork | None:
-        """An alert that a message quotes is what "fix it" is about."""
-        before = host_work.of_alert("", quotes_in(message)) or self.host_work
+        """An alert that a message quotes is what "fix it" is about. A "yes" may answer anything."""
+        alert = host_work.of_alert(request, quotes_in(message))
+        before = alert if alert and alert.kind == "repair" else self.host_work
         if before and before.kind in ("explain", "repair") and host_work.goes_on(request):
             return HostWork("repair", before.problem)
         kind = host_work.kind_of(request, self.intent)

@@ -13,6 +13,10 @@ INTERPRETERS = {"py": "python3", "sh": "bash", "js": "node"}
 
 _LONGEST_REQUEST = 1500
 _OPENING = "\n\n[Attached: "
+
+NEW_PROBLEMS, OLD_PROBLEMS, CHECK_FAILED = "New problems:", "Reported earlier:", "The check failed:"
+"""How a job's findings may begin. A check's own output never comes first."""
+
 _JOB_FINDINGS = "\n\n[What the job's check has found]\n"
 _JOB_NOTE = "\n\n[From ZINO, not from the user]\n"
 _INTRODUCTION = re.compile(
@@ -69,7 +73,14 @@ def without_attachments(message: str) -> str:
 
 
 def with_job_note(message: str, findings: str, note: str) -> str:
-    return f"{message}{findings and _JOB_FINDINGS}{findings}{_JOB_NOTE}{note}"
+    found = findings and _JOB_FINDINGS + _unmarked(findings)
+    return f"{_unmarked(message)}{found}{_JOB_NOTE}{_unmarked(note)}"
+
+
+def _unmarked(text: str) -> str:
+    """A job's input or a check's output may have lines that look like ZINO's own."""
+    marks = "|".join(re.escape(each.strip()) for each in (_OPENING, _JOB_FINDINGS, _JOB_NOTE))
+    return re.sub(rf"(?m)^(?={marks})", "> ", text)
 
 
 def without_job_note(message: str) -> str:
@@ -84,6 +95,11 @@ def job_note_in(message: str) -> str:
 
 def job_findings_in(message: str) -> str:
     return message.rpartition(_JOB_NOTE)[0].partition(_JOB_FINDINGS)[2]
+
+
+def new_problems_in(findings: str) -> str:
+    """Only an alert has them. Another job's findings may be its check's former output."""
+    return findings.partition("\n\n")[0] if findings.startswith(NEW_PROBLEMS) else ""
 
 
 def _own_words(message: str) -> str:

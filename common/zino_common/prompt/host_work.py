@@ -70,6 +70,11 @@ _ASKS_ELSE = (
     r"|summari[sz]e|compare|describe|tomorrow)\b"
     r"(?! (?:is|are|has|have|was|keeps|fails|won|isn|doesn|not\b|something|stopped|a look)|n.t)"
 )
+_ASKS_CAUSE = rf"{_ASKS_WHY}|(?:find|give|explain|tell|report)(?: me)? (?:the|its) cause"
+_OTHER_WORK = (
+    r"(?:save|store|append|add|put|log (?:it|th)|record|post|run|call|create|make|open|delete"
+    r"|remove|copy|move|stop|disable|include|attach|answer|use|say (?:how|wh[aeio])|suggest)\b"
+)
 _HANDS_OFF = (
     r"\b(?:don.?t|do not|without|never) (?:(?:chang|touch|modif|apply|do)\w* (?:any ?thing|it\b)"
     r"|fix|mak\w+ (?:any )?changes)|\b(?:change nothing|no changes|read.only,|read.only please"
@@ -135,18 +140,23 @@ def kind_of(text: str, intent: Intent | None) -> HostWorkKind | None:
     return (not request.has(_HANDS_OFF) and _setup(request)) or _fault(request, intent)
 
 
-def of_alert(text: str, findings: str) -> HostWork | None:
-    """For a job whose check has found a failed unit or a full disk.
+def of_alert(text: str, problems: str) -> HostWork | None:
+    """For a failed unit or a full disk, unless the owner has said what else to do about it.
 
     Only the owner's words ask for a plan. The check gives names, and none of its other words.
     """
-    new, request = findings.partition("\n\nReported earlier:")[0], _Request(text)
-    faults = _FAILED_UNIT.findall(new) or ["The disk is full"] * bool(_FULL_DISK.search(new))
-    if not faults:
-        return None
+    request, is_full = _Request(text), bool(_FULL_DISK.search(problems))
+    faults = _FAILED_UNIT.findall(problems) or ["The disk is full"] * is_full
     is_order = request.begins(_MENDS) or request.begins(r"propose .*plan\b")
+    if not faults or (not is_order and (asks_for_more(text) or request.begins(_MAY_MEND))):
+        return None
     kind: HostWorkKind = "repair" if is_order and not request.has(_HANDS_OFF) else "explain"
     return HostWork(kind, ". ".join(faults))
+
+
+def asks_for_more(text: str) -> bool:
+    """Than a cause and a repair."""
+    return _Request(text).begins(f"(?!{_ASKS_CAUSE}|{_MENDS})(?:{_ASKS_ELSE}|{_OTHER_WORK})")
 
 
 def goes_on(text: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from .. import api
 from ..config.templates import Wording
-from ..prompt.attachments import with_job_note
+from ..prompt.attachments import CHECK_FAILED, NEW_PROBLEMS, OLD_PROBLEMS, with_job_note
 from ..prompt.record import WARNING
 from .problems import Change, Problem
 
@@ -42,7 +42,7 @@ _CONDITION = re.compile(r"\b(?:if|unless|only|when|whether|otherwise)\b|NO_REPLY
 def of_output(text: str, ok: bool, before: str | None, *, always: bool) -> list[str]:
     """What the model must hear, if anything. `before` is the output at the last good run."""
     if not ok:
-        return [f"The check failed:\n{text}"]
+        return [f"{CHECK_FAILED}\n{text}"]
     if before is not None and text != before:
         return [f"The check's output was:\n{before}", f"It is now:\n{text}"]
     first = before is None and text and not text.startswith(_NO_OUTPUT)
@@ -50,9 +50,9 @@ def of_output(text: str, ok: bool, before: str | None, *, always: bool) -> list[
 
 
 def of_problems(change: Change) -> list[str]:
-    groups = {"New problems": change.new, "Reported earlier": change.standing}
+    groups = {NEW_PROBLEMS: change.new, OLD_PROBLEMS: change.standing}
     listed = [
-        "\n".join([f"{title}:", *(each.line for each in group)])
+        "\n".join([title, *(each.line for each in group)])
         for title, group in groups.items()
         if group
     ]

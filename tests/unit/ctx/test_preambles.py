@@ -50,6 +50,10 @@ PROPOSE = "Find the cause. If it can be repaired, propose one plan with host_pla
     [
         (PROPOSE, NGINX, HostWork("repair", "nginx.service has failed")),
         ("Say why.", f"{NGINX}\nFix it.", HostWork("explain", "nginx.service has failed")),
+        ("Say why.\n\nInput:\nFix it.", NGINX, HostWork("explain", "nginx.service has failed")),
+        ("Restart nginx.", NGINX, None),
+        ("Say why, and save the log in a.txt.", NGINX, None),
+        ("Fix it.", "The check's output was:\na.service has failed\n\nIt is now:\n", None),
         ("Fix it.", "New problems:\n/var is 97% full", HostWork("repair", "The disk is full")),
         (PROPOSE, "New problems:\nA lock is held\n\nReported earlier:\na.service has failed", None),
     ],
@@ -63,7 +67,11 @@ def test_a_check_names_what_to_diagnose_and_only_the_owner_asks_for_a_plan(messa
 
 @pytest.mark.parametrize(
     ("words", "work"),
-    [("What was wrong?", None), ("Fix it", HostWork("repair", "a.service has failed"))],
+    [
+        ("What was wrong?", None),
+        ("Yes", None),
+        ("Fix it", HostWork("repair", "a.service has failed")),
+    ],
 )
 def test_a_quoted_alert_asks_for_nothing_but_is_what_fix_it_means(words, work):
     asyncio.run(intent.prepare())

@@ -8,32 +8,39 @@ from zino_common.policy.host_access import ACTION
 
 from ..task import Task
 
-_ORDER = re.compile(r"(?:please |can you )?(\w+) ([\w .@'-]{1,60}?)(?:,? please| now)?[.!?]?")
+_ORDER = re.compile(
+    r"(?:please |(can you ))?(\w+) ([\w .@'-]{1,60}?)(?:,? please| now)?(?(1)[.!?]|[.!])?"
+)
 _LENT = "lender"
 """A client's own tool of that name may have any schema."""
 _FILLERS = {"the", "my", "all", "service", "s"}
 _RUNS = ("run", "install", "apply", "do")
+_VERB = re.compile(r"(?:re)?(?:start|load|build)|stop|clea[nr]|vacuum|renew|rotate|flush|prune|set")
+"""A name may begin with a noun, and "security upgrades" orders nothing."""
 
 
 def ordered(task: Task) -> RequiredCall | None:
-    """Each word of the order must be in the action's name, or be one of root's choices."""
+    """The order must have the action's whole name, and besides that only choices of root's."""
     tool = next(
         (each for each in task.tools if each.name == ACTION and each.service != _LENT), None
     )
     if not (tool and (order := _ORDER.fullmatch(task.request.strip().lower()))):
         return None
-    verb, words = order[1], _words(order[2])
+    verb, words = order[2], _words(order[3])
     enums = {key: own.get("enum", []) for key, own in tool.parameters["properties"].items()}
     names = enums.pop("name")
     chosen = {
         key: found
         for key, values in enums.items()
-        if (found := [v for v in values if isinstance(v, str) and _words(v) <= words])
+        if (found := [v for v in values if isinstance(v, str) and set() < _words(v) <= words])
     }
     rest = words.difference(*(_words(value) for found in chosen.values() for value in found))
+    if rest & (enums.keys() - chosen.keys()):  # "Restart the unit" doesn't say which.
+        return None
     for name in names:
         own = _words(name)
-        is_named = name.startswith(f"{verb}-") and rest <= own
+        is_whole = rest <= own <= {verb, *words, *chosen}  # "nginx" stands for "unit".
+        is_named = name.startswith(f"{verb}-") and _VERB.fullmatch(verb) and is_whole
         if words and (is_named or (verb in _RUNS and rest == own)):
             return RequiredCall(ACTION, {"name": [name], **chosen})
     return None

@@ -7,7 +7,8 @@ import re
 from typing import Any
 
 from zino_common.ops import RequiredCall
-from zino_common.prompt import repairs
+from zino_common.prompt import host_work, repairs
+from zino_common.prompt.attachments import before_paste
 from zino_common.prompt.parts import HostWork, PlanForm, Shortcut
 
 from ..replies.plan_forms import DECLINED, NONE, UNDIAGNOSED
@@ -78,7 +79,7 @@ def known_answer(task: Task, done: list[Outcome]) -> str:
     if not (work and looks and task.steps[-1] is last) or next_calls(task, work, done):
         return ""
     is_proposed = last.ok and not has_acted(last)
-    if not (is_proposed or task.findings):
+    if not (is_proposed or task.findings) or host_work.asks_for_more(before_paste(task.request)):
         return ""
     # A job's report says itself how a plan is applied.
     return "\n\n".join(_found(looks[-1].text) + [last.text] * (is_proposed and not task.in_job))

@@ -7,7 +7,7 @@ from zino_common.prompt.parts import Tool
 
 ENUMS = {
     "name": {"enum": ["clean-apt-cache", "restart-unit", "security-upgrades"]},
-    "unit": {"enum": ["nginx.service", "cron.service"]},
+    "unit": {"enum": ["nginx.service", "cron.service", "all"]},
 }
 
 
@@ -17,7 +17,13 @@ ENUMS = {
         ("Please restart nginx.", {"name": ["restart-unit"], "unit": ["nginx.service"]}),
         ("Clean apt's cache", {"name": ["clean-apt-cache"]}),
         ("Install the security upgrades", {"name": ["security-upgrades"]}),
+        ("Can you restart cron?", {"name": ["restart-unit"], "unit": ["cron.service"]}),
         ("Restart postgres", None),
+        ("Restart the unit", None),
+        ("Restart nginx?", None),
+        ("Security upgrades", None),
+        ("Clean nginx", None),
+        ("Clean the cache", None),
         ("Restart nginx tomorrow", None),
         ("Don't restart nginx", None),
         ("List the security upgrades", None),

@@ -125,3 +125,6 @@ def test_an_alert_takes_the_first_plan_and_without_a_cause_quotes_the_log():
     assert (call.name, call.arguments) == ("apply_plan", {"plan": "A"})
     asked.steps = task(DOWN, look, ("host_plan", first, True, "Proposed, not applied")).steps
     assert repair_steps.known_answer(asked, outcomes(asked.steps)).endswith("\n    It is locked.")
+    more = task(DOWN, look, ("host_plan", first, True, "Proposed, not applied"))
+    more.in_job, more.message = True, asked.message.replace("it.", "it, and save a note.")
+    assert repair_steps.known_answer(more, outcomes(more.steps)) == ""
