@@ -6,6 +6,7 @@ from typing import Literal
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
+from zino_common.prompt.attachments import job_findings_in
 from zino_common.prompt.record import (
     SENT_BACK,
     WARNING,
@@ -34,7 +35,8 @@ async def next_step(request: Request, wanted: ops.NextStep) -> ops.Stepped:
     if not task.request:
         task.intent = None
     # "Fix the website" may be a reminder, unless a check has found something.
-    is_unasked = not task.request or (task.in_job and not task.findings)
+    # Outside a job, what looks like findings was piped in.
+    is_unasked = not task.request or task.in_job != bool(job_findings_in(task.message))
     if is_unasked or all(tool.name != "unit_status" for tool in task.tools):
         task.host_work = None
     if task.steps and isinstance(last := task.steps[-1], Text):

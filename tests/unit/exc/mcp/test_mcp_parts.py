@@ -75,6 +75,4 @@ def test_the_longest_unused_session_makes_room():
 def test_only_an_administrator_approves():
     client = Client(None, None, SimpleNamespace(administers=False), None, None, None, None)
     with pytest.raises(ZinoError, match="only root"):
-        asyncio.run(
-            Administration(None, None, None).approve_mcp(client, api.ApproveMcp("s", "0" * 32))
-        )
+        asyncio.run(Administration.approve_mcp(None, client, api.ApproveMcp("s", "0" * 32)))

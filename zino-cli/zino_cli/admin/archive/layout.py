@@ -20,7 +20,7 @@ STATES = ("daemon", *SERVICES)
 
 _POSTGRES = ("postgresql://", "postgres://")
 _CONFIG_NAMES = """conf.d secrets prompts tools executors skills agents knowledge jobs workflows mcp
-             extensions instruments embedder"""
+             extensions instruments embedder bridge host"""
 
 
 @dataclass(frozen=True)
