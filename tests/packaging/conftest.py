@@ -45,10 +45,15 @@ def scratch():
 
 
 @pytest.fixture(scope="session")
-def repositories(tmp_path_factory, worker_id):
-    """The packages of this tree, as `zino`, and places for others. The workers share them."""
+def shared(tmp_path_factory, worker_id):
+    """A folder for what one worker makes for all."""
     own = tmp_path_factory.getbasetemp()
-    shared = own if worker_id == "master" else own.parent
+    return own if worker_id == "master" else own.parent
+
+
+@pytest.fixture(scope="session")
+def repositories(shared):
+    """The packages of this tree, as `zino`, and places for others."""
     folders = {name: shared / name for name in ("zino", "newer", "vector")}
     for folder in folders.values():
         folder.mkdir(exist_ok=True)
@@ -62,9 +67,15 @@ def newer(repositories):
     _build(repositories["newer"], "+newer")
 
 
-def _build(folder, *suffix):
+@contextlib.contextmanager
+def _locked(folder):
     with folder.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _build(folder, *suffix):
+    with _locked(folder):
         if not (folder / "Release").exists():
             subprocess.run([CHECKOUT / "scripts/build-debs", folder, *suffix], check=True)
 
@@ -97,12 +108,15 @@ def boot(release, repositories, scratch):
 
 
 @pytest.fixture(scope="session")
-def installed(boot):
+def installed(boot, release, shared):
     """The layers of a Debian that has ZINO installed, and alice and bob in its group."""
-    with boot(keep=True) as system:
-        system.apt("install zino")
-        system.add_to_group("alice", "bob")
-    return system.layers
+    with _locked(layer := shared / release):
+        if not layer.exists():
+            with boot(keep=True) as system:
+                system.apt("install zino")
+                system.add_to_group("alice", "bob")
+            system.layers[0].rename(layer)
+    return [layer, roots.root(release)]
 
 
 @pytest.fixture
