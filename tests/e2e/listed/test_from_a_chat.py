@@ -237,6 +237,22 @@ def test_an_alert_tells_of_a_repair_and_of_its_undoing_once_each(zino, host, pho
     zino.op("job.remove", name="site")
 
 
+def test_a_plan_waits_for_a_check_that_has_begun(zino, phone, conf):
+    check = "test -e seen && rm seen && sleep 1 || touch seen; echo down"
+    definition = {"message": "Mend it.", "check": check, "alert": True, "chat": True}
+    zino.op("job.add", name="slow", definition=definition)
+    zino.model.script(mend(conf), "A typo.")
+    zino.op("job.run", name="slow")
+    (plan_id,) = phone.report()["plan_ids"]
+    yes = phone.sign(plan_id)
+    zino.op("job.run", name="slow", wait=False)
+    phone.op("plan.apply", **yes)
+    phone.report()
+    begun = zino.op("job.runs", name="slow")["runs"][1]
+    assert begun["ended"] < conf.stat().st_mtime
+    zino.op("job.remove", name="slow")
+
+
 def test_doctor_names_what_keeps_a_yes_from_counting(zino, host, phone):
     key = (host.folder / "bridge.pub").read_text()
     (host.folder / "bridge.pub").unlink()

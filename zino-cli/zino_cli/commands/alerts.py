@@ -75,7 +75,7 @@ def alerts_command(parser: Parser) -> int:
         complain(f"warning: no report would reach you; {advice}")
     if action == "on" and not (found[0].definition.agent or _has_roots_journal(options)):
         problem = "you may not use the agent sysadmin, and may not see the logs that hold a cause"
-        complain(f"warning: {problem}; root can add you to adm, or run `zino-cli host allow look`")
+        complain(f"warning: {problem}; root can add you to the group adm")
     troubles = [run.text for run in tried if run.outcome == "failed"]
     troubles += [run.undelivered for run in tried if run.undelivered and not is_unheard]
     for trouble in dict.fromkeys(troubles):

@@ -7,7 +7,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextvars import Context
 from functools import partial
 from pathlib import Path
@@ -32,6 +32,8 @@ MAX_JOBS = 100
 GRACE_SECONDS = 60
 """How long before ZINO was back a run may have been due, and still not be missed."""
 
+_CHECK_SECONDS = 60
+"""How long a plan waits for a check. Its consent runs out in ten minutes."""
 _NAP_SECONDS = 30
 """Timers don't notice that the clock was set, or that the machine slept."""
 _CORRECTION_SECONDS = 3 * 3600
@@ -180,11 +182,21 @@ class Scheduler:
                 self._launch(self._run(job, progress))
             return job.definition.chat
 
-    @contextlib.contextmanager
-    def holding(self, owner: str, name: str | None) -> Iterator[None]:
-        """While its plan is applied, an alert would see the host half changed."""
+    @contextlib.asynccontextmanager
+    async def holding(self, owner: str, name: str | None) -> AsyncIterator[None]:
+        """While its plan is applied, an alert would see the host half changed.
+
+        So a check that has begun may end first, and no other begins.
+        """
         self._held.append((owner, name))
         try:
+            if checking := [
+                task
+                for run, task in self._runs.items()
+                if run.job.key == (owner, name) and run.job.definition.alert
+                if run.progress.message is None
+            ]:
+                await asyncio.wait(checking, timeout=_CHECK_SECONDS)
             yield
         finally:
             self._held.remove((owner, name))

@@ -95,7 +95,7 @@ class Applier:
 
     def _spawn(self, application: Application, *, resumed: bool) -> None:
         async def work() -> None:
-            with self.scheduler.holding(application.proposal.user, application.proposal.job):
+            async with self.scheduler.holding(application.proposal.user, application.proposal.job):
                 await self._carry_out(application, resumed)
             await _persist(partial(self._follow_timer, application))
             await _persist(partial(self.applications.save, application, settled=True))
