@@ -6,14 +6,12 @@ from functools import cache, lru_cache
 from .. import api, files
 from ..config import yamlfile
 from ..config.settings import Policy
-from ..prompt.parts import Tool
+from ..prompt.parts import CLIENT, Tool
 from ..root.requests import Action, Listing
 from .host_access import ACTION, HOST_READ, HOST_WRITE, switched_off
 
-CLIENT = "lender"
-"""The `service` of a tool that a client has defined, and runs."""
 HOST = "host"
-"""Likewise, of a host tool that a client runs."""
+"""The `service` of a host tool that a client runs."""
 ROOT = "root"
 """Likewise, of one that the daemon has zino-host run."""
 

@@ -145,10 +145,13 @@ def of_alert(text: str, problems: str) -> HostWork | None:
 
     Only the owner's words ask for a plan. The check gives names, and none of its other words.
     """
-    request, is_full = _Request(text), bool(_FULL_DISK.search(problems))
+    is_full = bool(_FULL_DISK.search(problems))
     faults = _FAILED_UNIT.findall(problems) or ["The disk is full"] * is_full
+    if not faults:
+        return None
+    request = _Request(text)
     is_order = request.begins(_MENDS) or request.begins(r"propose .*plan\b")
-    if not faults or (not is_order and (asks_for_more(text) or request.begins(_MAY_MEND))):
+    if not is_order and (asks_for_more(text) or request.begins(_MAY_MEND)):
         return None
     kind: HostWorkKind = "repair" if is_order and not request.has(_HANDS_OFF) else "explain"
     return HostWork(kind, ". ".join(faults))

@@ -41,6 +41,9 @@ INTENTS: tuple[Intent, ...] = get_args(Intent)
 HostWorkKind = Literal["explain", "repair", "install", "service", "timer"]
 """To `explain` a fault is to find it and change nothing."""
 
+CLIENT = "lender"
+"""The `service` of a tool that a client has defined, and runs."""
+
 
 @dataclass
 class HostWork:

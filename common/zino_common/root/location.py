@@ -1,10 +1,10 @@
 """Where zino-host is, and whether root has listed anything for it."""
 
 import os
-from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import ZinoError
+from ..installed import is_installed
 from .requests import FOLDER, SOCKET
 
 
@@ -26,14 +26,8 @@ def examples() -> Path:
     return own if own.is_dir() else Path("/usr/share/zino/host-examples")
 
 
-def is_installed() -> bool:
-    # A removed package can leave its folder behind, which has no origin.
-    spec = find_spec("zino_host")
-    return spec is not None and spec.origin is not None
-
-
 def require_installed() -> None:
-    if not is_installed():
+    if not is_installed("host"):
         advice = "run: sudo apt install zino-host"
         raise ZinoError("not_installed", f"this needs zino-host, which is not installed; {advice}")
 
@@ -46,4 +40,4 @@ def is_in_use() -> bool:
         listed = True
     except OSError:
         listed = False
-    return listed and is_installed()
+    return listed and is_installed("host")

@@ -1,7 +1,6 @@
 """Which services there are, and what each is given of the configuration and the environment."""
 
 import importlib
-import importlib.util
 import os
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,6 +10,7 @@ from ..config import variables
 from ..config.presets import presets
 from ..config.settings import SERVICES, Memory, Model, ServiceName, Settings
 from ..errors import ZinoError
+from ..installed import is_installed
 
 _EVERY_CHILD_GETS = ("PATH", "HOME", "LANG", "LC_*", "TZ", "TMPDIR", "PYTHON*", "LD_LIBRARY_PATH")
 _NETWORK = ("*_PROXY", "*_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR")
@@ -19,16 +19,10 @@ _NETWORK = ("*_PROXY", "*_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR")
 def chosen(settings: Settings) -> list[ServiceName]:
     importlib.invalidate_caches()
     names = [name for name in SERVICES if name in (settings.services or SERVICES)]
-    present = [name for name in names if name in settings.remote or _installed(name)]
+    present = [name for name in names if name in settings.remote or is_installed(name)]
     if "rtr" not in present:
         raise ZinoError("config", "zino-rtr is not installed, and nothing works without it")
     return present
-
-
-def _installed(name: str) -> bool:
-    # A removed package can leave its folder behind, which has no origin.
-    spec = importlib.util.find_spec(f"zino_{name}")
-    return spec is not None and spec.origin is not None
 
 
 def share(settings: Settings, folders: list[str], name: str) -> ops.Configuration:

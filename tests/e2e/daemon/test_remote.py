@@ -147,7 +147,7 @@ def test_a_service_does_not_listen_without_its_certificate(tmp_path):
 
 
 def test_a_remote_service_need_not_be_installed_here(monkeypatch):
-    monkeypatch.setattr(shares, "_installed", lambda name: name == "agr")
+    monkeypatch.setattr(shares, "is_installed", lambda name: name == "agr")
     assert shares.chosen(Settings(remote={"rtr": EXC, "exc": EXC})) == ["rtr", "agr", "exc"]
 
 

@@ -5,14 +5,13 @@ import re
 
 from zino_common.ops import RequiredCall
 from zino_common.policy.host_access import ACTION
+from zino_common.prompt.parts import CLIENT
 
 from ..task import Task
 
 _ORDER = re.compile(
     r"(?:please |(can you ))?(\w+) ([\w .@'-]{1,60}?)(?:,? please| now)?(?(1)[.!?]|[.!])?"
 )
-_LENT = "lender"
-"""A client's own tool of that name may have any schema."""
 _FILLERS = {"the", "my", "all", "service", "s"}
 _RUNS = ("run", "install", "apply", "do")
 _VERB = re.compile(r"(?:re)?(?:start|load|build)|stop|clea[nr]|vacuum|renew|rotate|flush|prune|set")
@@ -21,8 +20,9 @@ _VERB = re.compile(r"(?:re)?(?:start|load|build)|stop|clea[nr]|vacuum|renew|rota
 
 def ordered(task: Task) -> RequiredCall | None:
     """The order must have the action's whole name, and besides that only choices of root's."""
+    # A client's own tool of that name may have any schema.
     tool = next(
-        (each for each in task.tools if each.name == ACTION and each.service != _LENT), None
+        (each for each in task.tools if each.name == ACTION and each.service != CLIENT), None
     )
     if not (tool and (order := _ORDER.fullmatch(task.request.strip().lower()))):
         return None

@@ -89,8 +89,9 @@ def _turn_on(options: argparse.Namespace, client: Client) -> list[api.JobRun]:
     wanted = {name: [p for p in probes if p not in ignored] for name, probes in _PROBES.items()}
     if not any(wanted.values()):
         raise ZinoError("usage", "--ignore leaves nothing to watch; see: zino-cli alerts off")
-    former = {job.name for job in _watching(options, client)}
-    for job in _named(options, client):
+    named = _named(options, client)
+    former = {job.name for job in named if _is_watch(job)}
+    for job in named:
         if job.name not in former:
             problem = f"you have a job of your own named {job.name!r}"
             raise ZinoError("exists", f"{problem}; `zino-cli jobs remove {job.name}` removes it")
@@ -136,11 +137,11 @@ def _named(options: argparse.Namespace, client: Client) -> list[api.Job]:
 
 
 def _watching(options: argparse.Namespace, client: Client) -> list[api.Job]:
-    return [
-        job
-        for job in _named(options, client)
-        if job.definition.alert and any(map(looks.lists_problems, job.definition.look))
-    ]
+    return [job for job in _named(options, client) if _is_watch(job)]
+
+
+def _is_watch(job: api.Job) -> bool:
+    return job.definition.alert and any(map(looks.lists_problems, job.definition.look))
 
 
 def _has_roots_journal(options: argparse.Namespace) -> bool:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import Caller
-from zino_common.policy.tool_files import CLIENT
-from zino_common.prompt.parts import Tool
+from zino_common.prompt.parts import CLIENT, Tool
 from zino_common.roles.lineage import Lineage, in_all
 from zino_common.roles.role import Role, RoleKind
 from zino_common.wire.operation import Ticket

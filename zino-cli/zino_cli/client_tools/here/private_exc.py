@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import importlib.util
 import os
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from typing import Any, TypeVar
 
 from zino_common import files, ops
 from zino_common.errors import ZinoError
+from zino_common.installed import is_installed
 from zino_common.ops.here import OPEN_FOLDER, Folder, OpenFolder
 from zino_common.wire import transport
 from zino_common.wire.connection import Connection
@@ -94,8 +94,7 @@ class PrivateExc:
 
 @contextlib.contextmanager
 def started(described: Folder, handlers: Handlers) -> Iterator[PrivateExc]:
-    spec = importlib.util.find_spec("zino_exc")
-    if not (spec and spec.origin):
+    if not is_installed("exc"):
         raise ZinoError("not_installed", "--here needs zino-exc: sudo apt install zino-exc")
     folders = [str(files.shipped())]
     if os.access(_SYSTEM_CONFIG, os.R_OK | os.X_OK):
