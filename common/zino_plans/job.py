@@ -5,6 +5,7 @@ When its output ends in what looks like a prompt, the terminal stops echoing.
 
 import codecs
 import contextlib
+import math
 import os
 import re
 import select
@@ -15,7 +16,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .job_terminal import INTERRUPTED, JobTerminal
+from .job_terminal import JobTerminal
 
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 _PEEK = os.WNOHANG | os.WNOWAIT
@@ -38,10 +39,7 @@ class Ended:
     """None if it still runs. Negative for a signal."""
     stopped: str
     """Why it was stopped, if it was."""
-
-    @property
-    def was_interrupted(self) -> bool:
-        return self.status in (-signal.SIGINT, INTERRUPTED)
+    was_interrupted: bool
 
 
 @dataclass
@@ -54,6 +52,8 @@ class Job:
     on_start: Callable[[int], None] | None
     environment: dict[str, str] | None = None
     """If given, it runs apart from the terminal, where Ctrl-C can't cut it short."""
+    clean_up_seconds: float = math.inf
+    """How long it may run on after Ctrl-C."""
 
     def run(self) -> Ended:
         self._size, self._decoder = 0, codecs.getincrementaldecoder("utf-8")("replace")
@@ -65,9 +65,9 @@ class Job:
                 if self.on_start:
                     self.on_start(self._process.pid)
                 stopped = self._wait()
-                if stopped or self._process.returncode == -signal.SIGINT:
+                if stopped or self._terminal.was_interrupted():
                     self._stop()
-        return Ended(self._process.poll(), stopped)
+        return Ended(self._process.poll(), stopped, self._terminal.was_interrupted())
 
     def _start(self) -> "subprocess.Popen[bytes]":
         if self.environment is None:
@@ -84,9 +84,11 @@ class Job:
         )
 
     def _wait(self) -> str:
-        deadline = time.monotonic() + self.seconds
+        deadline, cleaned_up_by = time.monotonic() + self.seconds, math.inf
         while self._process.poll() is None:
-            if self.give_up():
+            if cleaned_up_by == math.inf and self._terminal.was_interrupted():
+                cleaned_up_by = time.monotonic() + self.clean_up_seconds
+            if self.give_up() or time.monotonic() > cleaned_up_by:
                 return "it was cancelled"
             if time.monotonic() > deadline:
                 return f"it took more than {self.seconds:g} seconds"
@@ -106,6 +108,7 @@ class Job:
             while time.monotonic() < deadline:
                 self._read(_POLL_SECONDS)
                 self._process.poll()
+                self._terminal.reap()
                 try:
                     os.killpg(group, 0)
                 except ProcessLookupError:
@@ -131,8 +134,9 @@ class Job:
 
 def wake(child: int) -> None:
     """After Ctrl-Z, or a read before it had the terminal, nobody else would."""
-    if os.waitid(os.P_PID, child, os.WSTOPPED | os.WEXITED | _PEEK):
-        signal_group(child, signal.SIGCONT)
+    with contextlib.suppress(ChildProcessError):  # It has just been reaped.
+        if os.waitid(os.P_PID, child, os.WSTOPPED | os.WEXITED | _PEEK):
+            signal_group(child, signal.SIGCONT)
 
 
 def signal_group(group: int, number: int) -> None:

@@ -4,13 +4,16 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import termios
 from collections.abc import Iterator
 
+from . import listener
+
 _OUTPUT_MODES, _LOCAL_MODES, _KEYS = 1, 3, 6
-INTERRUPTED = 128 + signal.SIGINT
+_INTERRUPTED = 128 + signal.SIGINT
 _RUN = 'exec "$@"'
-_WATCH = f'trap "exit {INTERRUPTED}" INT; "$@"; exit'
+_WATCH = f'trap "exit {_INTERRUPTED}" INT; "$@"; exit'
 
 
 class JobTerminal:
@@ -18,6 +21,8 @@ class JobTerminal:
 
     def __init__(self) -> None:
         self._tty = _opened()
+        self._job: subprocess.Popen[bytes] | None = None
+        self._listener: subprocess.Popen[bytes] | None = None
         self._modes = None
         with contextlib.suppress(termios.error):  # It may have been hung up.
             self._modes = None if self._tty is None else termios.tcgetattr(self._tty)
@@ -37,7 +42,7 @@ class JobTerminal:
         If `watched`, Ctrl-Z is off, and after Ctrl-C it ends with status 130. sudo would take
         either for no password.
         """
-        process = subprocess.Popen(
+        self._job = process = subprocess.Popen(
             ["/bin/bash", "-c", f"kill -STOP $$; {_WATCH if watched else _RUN}", "zino", *words],
             stdin=stdin,
             stdout=subprocess.PIPE,
@@ -51,9 +56,24 @@ class JobTerminal:
                 modes = termios.tcgetattr(self._tty)
                 modes[_KEYS][termios.VSUSP] = b"\0"
                 termios.tcsetattr(self._tty, termios.TCSANOW, modes)
+        if self._tty is not None:
+            self._listener = _listen_in(process.pid)
         self._hand_to(process.pid)
         process.send_signal(signal.SIGCONT)
         return process
+
+    def was_interrupted(self) -> bool:
+        """Whether the job was sent Ctrl-C, whatever it made of that. Final after `close`.
+
+        Its status counts too, as ssh -t and sudo take the key without a signal and pass it on.
+        """
+        statuses = [each.poll() for each in (self._listener, self._job) if each]
+        return -signal.SIGINT in statuses or _INTERRUPTED in statuses
+
+    def reap(self) -> None:
+        """Until then, a job's group exists even after all of it was killed."""
+        if self._listener:
+            self._listener.poll()
 
     def _hand_to(self, group: int) -> None:
         if self._tty is not None:
@@ -86,6 +106,10 @@ class JobTerminal:
         if self._tty is None:
             return
         self._hand_to(os.getpgrp())
+        if self._listener:
+            self._listener.terminate()
+            self._listener.send_signal(signal.SIGCONT)
+            self._listener.wait()
         if self._modes is not None:
             with from_the_background():
                 # Flushed, or half a password would go to the shell.
@@ -101,12 +125,30 @@ def _opened() -> int | None:
         return os.dup(0) if os.isatty(0) else None
 
 
+def _listen_in(group: int) -> "subprocess.Popen[bytes] | None":
+    """None if the job has ended already, or a plan broke Python: its undo must still run."""
+    with contextlib.suppress(OSError), _blocked(*signal.valid_signals()):
+        return subprocess.Popen(
+            [sys.executable, "-IBS", listener.__file__, str(os.getpid())],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=group,
+        )
+    return None
+
+
 @contextlib.contextmanager
 def from_the_background() -> Iterator[None]:
     """Neither stopped for using the terminal, nor failing if it has gone."""
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTOU})
+    with _blocked(signal.SIGTTOU), contextlib.suppress(OSError, termios.error):
+        yield
+
+
+@contextlib.contextmanager
+def _blocked(*signals: int) -> Iterator[None]:
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
     try:
-        with contextlib.suppress(OSError, termios.error):
-            yield
+        yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)

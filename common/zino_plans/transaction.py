@@ -16,6 +16,7 @@ from .record import Record, Store, UnitState
 
 CHECK_SECONDS = 120
 _APT_SECONDS = 3600
+_CLEAN_UP_SECONDS = 5
 
 
 class Transaction:
@@ -62,8 +63,10 @@ class Transaction:
         def give_up() -> bool:
             return self.console.must_stop() and not to_the_end
 
-        words = ["/bin/bash", "-c", command]
-        self.last_command = ended = job.Job(words, seconds, self._show, give_up, self._note).run()
+        running = job.Job(["/bin/bash", "-c", command], seconds, self._show, give_up, self._note)
+        if not to_the_end:
+            running.clean_up_seconds = _CLEAN_UP_SECONDS
+        self.last_command = ended = running.run()
         self.console.interrupted |= ended.was_interrupted
         _require_success(ended)
 

@@ -145,3 +145,29 @@ def test_an_interrupted_change_is_rolled_back(zino, conf, how):
         assert screen.status() != 0
     screen.close()
     eventually(lambda: conf.read_bytes() == before)
+
+
+@pytest.mark.parametrize("then", ["exit 0", ":"], ids=["and ends well", "and runs on"])
+def test_ctrl_c_counts_though_a_program_catches_it(turn, conf, tmp_path, then):
+    """bash drops a Ctrl-C unless its child dies of it, which one that is just ending doesn't."""
+    before = conf.read_bytes()
+    (tmp_path / "catch").write_text('trap "$1" INT; : >begun; while :; do sleep 0.05; done')
+    screen = turn("host_edit", **edit(conf, check=f"sh catch 'sleep 0.2; : >tidied; {then}'; true"))
+    screen.until(QUESTION).type("y\n")
+    eventually(lambda: os.path.exists("begun"))
+    screen.type("\x03")
+    assert screen.status() == 130 and conf.read_bytes() == before and os.path.exists("tidied")
+
+
+def test_a_signal_that_a_command_sends_itself_is_no_ctrl_c(zino, turn):
+    assert answered(turn("host_run", command="timeout -s INT 0.2 sleep 600")) == 0
+    assert zino.model.last_result == "[exit status 124]"
+
+
+def test_a_last_program_that_makes_its_own_group_keeps_the_terminal(zino, turn):
+    command = "cd . && timeout 600 sh -c ': >begun; read word </dev/tty; echo got $word'"
+    screen = turn("host_run", command=command)
+    screen.until(QUESTION).type("y\n")
+    eventually(lambda: os.path.exists("begun"))
+    screen.type("it\n")
+    assert screen.status() == 0 and zino.model.last_result == "got it"

@@ -15,7 +15,7 @@ from typing import Any
 from zino_common.errors import ZinoError
 from zino_host_tools import accounts, as_root, programs
 from zino_plans.job import signal_group
-from zino_plans.job_terminal import INTERRUPTED, JobTerminal
+from zino_plans.job_terminal import JobTerminal
 
 from ..errors import os_errors
 
@@ -54,14 +54,17 @@ class RootLooker:
         self._received = b""
         deadline = time.monotonic() + _PASSWORD_SECONDS
         # In a job of its own, so that it is in the background afterwards and takes no keys.
-        with os_errors("failed", "can't run sudo"), contextlib.closing(JobTerminal()) as terminal:
-            words = ["sudo", "--", *programs.PYTHON, as_root.__name__]
-            self._process = terminal.start(words, subprocess.PIPE, watched=True)
-            try:
-                self._receive(lambda: give_up() or time.monotonic() > deadline)
-            finally:
-                if self._process.poll() == INTERRUPTED:  # That Ctrl-C was for zino-cli too.
-                    os.kill(os.getpid(), signal.SIGINT)
+        terminal = JobTerminal()
+        try:
+            with os_errors("failed", "can't run sudo"), contextlib.closing(terminal):
+                words = ["sudo", "--", *programs.PYTHON, as_root.__name__]
+                self._process = terminal.start(words, subprocess.PIPE, watched=True)
+                self._receive(
+                    lambda: give_up() or terminal.was_interrupted() or time.monotonic() > deadline
+                )
+        finally:
+            if terminal.was_interrupted():  # That Ctrl-C was for zino-cli too.
+                os.kill(os.getpid(), signal.SIGINT)
 
     @property
     def running(self) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 import zino_plans
 from zino_common.errors import ZinoError
 from zino_plans import job
-from zino_plans.job_terminal import INTERRUPTED, JobTerminal, from_the_background
+from zino_plans.job_terminal import JobTerminal, from_the_background
 from zino_plans.record import Record, decoded
 
 from ..errors import os_errors
@@ -57,12 +57,19 @@ def run(
         with os_errors("failed", f"can't run {words[0]}"):
             process = terminal.start(words, subprocess.PIPE, watched=sudo)
         events = _Events(terminal, headings)
+
+        def unwanted() -> bool:
+            """Once it has begun, it hears Ctrl-C itself. sudo may miss one, and go on asking."""
+            return give_up() or (not events.report.begun and terminal.was_interrupted())
+
         with process:
-            _converse(process, json.dumps(order).encode() + b"\n", events, give_up)
+            _converse(process, json.dumps(order).encode() + b"\n", events, unwanted)
         events.end_line()
     report = events.report
-    if not report.ended:
-        report.interrupted = process.returncode in (-signal.SIGINT, INTERRUPTED)
+    report.interrupted |= terminal.was_interrupted()
+    if report.interrupted and not report.begun:
+        report.error = ZinoError("cancelled", "it was interrupted")
+    elif not report.ended:
         problem = "sudo refused" if sudo and not report.begun else "it ended without a report"
         report.error = ZinoError(
             "failed", f"{problem}: {events.other[-2000:].strip()}".rstrip(": ")
