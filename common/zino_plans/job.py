@@ -20,6 +20,7 @@ from .job_terminal import JobTerminal
 
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 _PEEK = os.WNOHANG | os.WNOWAIT
+_PARENT, _GROUP, _SESSION, _STARTED = 1, 2, 3, 19
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 2
 _PROMPT = re.compile(r"[:?>\])\uff1a] ?\Z")
@@ -65,7 +66,7 @@ class Job:
                 if self.on_start:
                     self.on_start(self._process.pid)
                 stopped = self._wait()
-                if stopped or self._terminal.was_interrupted():
+                if stopped or (self._process.returncode and self._terminal.was_interrupted()):
                     self._stop()
         return Ended(self._process.poll(), stopped, self._terminal.was_interrupted())
 
@@ -101,22 +102,25 @@ class Job:
         return ""
 
     def _stop(self) -> None:
-        group = self._process.pid
+        self._terminal.stop_listening()
+        left = {self._process.pid}
         for number, seconds in ((signal.SIGTERM, _GRACE_SECONDS), (signal.SIGKILL, 1)):
-            signal_group(group, number)
-            deadline, as_root = time.monotonic() + seconds, False
-            while time.monotonic() < deadline:
+            left = with_child_groups(left)
+            for group in left:
+                signal_group(group, number)
+            deadline, as_root = time.monotonic() + seconds, set()
+            while left and time.monotonic() < deadline:
                 self._read(_POLL_SECONDS)
                 self._process.poll()
-                self._terminal.reap()
-                try:
-                    os.killpg(group, 0)
-                except ProcessLookupError:
-                    return
-                except PermissionError:  # What is left became root through sudo.
-                    if not as_root:
-                        as_root = True
-                        _signal_as_root(group, number)
+                for group in list(left):
+                    try:
+                        os.killpg(group, 0)
+                    except ProcessLookupError:
+                        left.remove(group)
+                    except PermissionError:  # What is left became root through sudo.
+                        if group not in as_root:
+                            as_root.add(group)
+                            _signal_as_root(group, number)
 
     def _read(self, seconds: float) -> bool:
         if not select.select(self._pipes, [], [], seconds)[0]:
@@ -144,6 +148,23 @@ def signal_group(group: int, number: int) -> None:
         os.killpg(group, number)
 
 
+def with_child_groups(groups: set[int]) -> set[int]:
+    """Those, and the groups that their programs have made, as `timeout` does for its command.
+
+    A program that began a session of its own has left the job.
+    """
+    stats = {int(pid): _stat(int(pid)) for pid in os.listdir("/proc") if pid.isdecimal()}
+    made_by = {
+        (int(child[_GROUP]), int(parent[_GROUP]))
+        for child in stats.values()
+        if child and (parent := stats.get(int(child[_PARENT])))
+        if child[_SESSION] == parent[_SESSION]
+    }
+    while more := {made for made, maker in made_by if maker in groups} - groups:
+        groups = groups | more
+    return groups
+
+
 def _signal_as_root(group: int, number: int) -> None:
     with contextlib.suppress(OSError, subprocess.TimeoutExpired):
         words = ["sudo", "-n", "/bin/sh", "-c", f"kill -{int(number)} -{group}"]
@@ -152,11 +173,16 @@ def _signal_as_root(group: int, number: int) -> None:
 
 def identity(pid: int) -> str:
     """Its id, with its start and the boot, as ids are used again. Empty if it has ended."""
+    fields = _stat(pid)
+    return f"{pid} {fields[_STARTED].decode()} {boot()}" if fields and fields[0] != b"Z" else ""
+
+
+def _stat(pid: int) -> list[bytes]:
+    """The fields after its name, from its state on. Empty if it has gone."""
     try:
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
     except OSError:
-        return ""
-    return "" if fields[0] == b"Z" else f"{pid} {fields[19].decode()} {boot()}"
+        return []
 
 
 def boot() -> str:

@@ -12,6 +12,7 @@ from . import listener
 
 _OUTPUT_MODES, _LOCAL_MODES, _KEYS = 1, 3, 6
 _INTERRUPTED = 128 + signal.SIGINT
+_LISTENER_SECONDS = 5
 _RUN = 'exec "$@"'
 _WATCH = f'trap "exit {_INTERRUPTED}" INT; "$@"; exit'
 
@@ -70,10 +71,15 @@ class JobTerminal:
         statuses = [each.poll() for each in (self._listener, self._job) if each]
         return -signal.SIGINT in statuses or _INTERRUPTED in statuses
 
-    def reap(self) -> None:
-        """Until then, a job's group exists even after all of it was killed."""
+    def stop_listening(self) -> None:
+        """Until then, a job's group exists even after all of the job has ended."""
         if self._listener:
-            self._listener.poll()
+            self._listener.send_signal(listener.END)
+            self._listener.send_signal(signal.SIGCONT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._listener.wait(_LISTENER_SECONDS)
+            self._listener.kill()
+            self._listener.wait()
 
     def _hand_to(self, group: int) -> None:
         if self._tty is not None:
@@ -106,10 +112,7 @@ class JobTerminal:
         if self._tty is None:
             return
         self._hand_to(os.getpgrp())
-        if self._listener:
-            self._listener.terminate()
-            self._listener.send_signal(signal.SIGCONT)
-            self._listener.wait()
+        self.stop_listening()
         if self._modes is not None:
             with from_the_background():
                 # Flushed, or half a password would go to the shell.

@@ -8,13 +8,15 @@ import os
 import signal
 import sys
 
+END = signal.SIGRTMIN
+"""A real-time signal is queued. A SIGTERM would merge with one that the job has just sent."""
 _SI_KERNEL = 0x80
 
 
 def listen(parent: int) -> int:
-    """Until the parent ends or sends SIGTERM. Signals from the job, as `timeout` sends, pass."""
+    """Until the parent ends or sends `END`. Signals from the job, as `timeout` sends, pass."""
     while os.getppid() == parent:
-        if got := signal.sigtimedwait((signal.SIGINT, signal.SIGTERM), 1):
+        if got := signal.sigtimedwait((signal.SIGINT, END), 1):
             if got.si_code == _SI_KERNEL:
                 return 128 + signal.SIGINT
             if got.si_pid == parent:

@@ -84,7 +84,8 @@ class Transaction:
         """If this program was killed, that may still run."""
         with contextlib.suppress(OSError):
             if job.is_alive(known := (self.store.folder / "job").read_text()):
-                job.signal_group(int(known.partition(" ")[0]), signal.SIGKILL)
+                for group in job.with_child_groups({int(known.partition(" ")[0])}):
+                    job.signal_group(group, signal.SIGKILL)
 
     def _show(self, text: str) -> None:
         self.console.send(output=text)

@@ -2,6 +2,8 @@
 
 import json
 import os
+import signal
+from pathlib import Path
 
 import pytest
 
@@ -171,3 +173,33 @@ def test_a_last_program_that_makes_its_own_group_keeps_the_terminal(zino, turn):
     eventually(lambda: os.path.exists("begun"))
     screen.type("it\n")
     assert screen.status() == 0 and zino.model.last_result == "got it"
+
+
+def test_a_command_may_signal_its_own_group_at_once(zino, turn):
+    """Its SIGTERM reaches the listener before that has started, and so hides any other."""
+    steps = [{"do": "run", "command": "trap '' TERM; kill 0; echo >>ran"}] * 5
+    assert answered(turn("host_plan", goal="Tidy up", steps=steps)) == 0
+    assert Path("ran").read_text() == "\n" * 5
+
+
+def test_stopping_a_command_stops_the_groups_that_it_made(turn):
+    command = "timeout 600 sh -c 'echo $$ >new; mv new pid; exec sleep 600' && true"
+    screen = turn("host_run", command=command)
+    screen.until(QUESTION).type("y\n")
+    eventually(lambda: os.path.exists("pid"))
+    screen.type("\x03")
+    assert screen.status() == 130 and not alive(int(Path("pid").read_text()))
+
+
+def test_ctrl_c_spares_what_an_undo_that_ends_well_has_started(turn):
+    Path("catch").write_text("trap 'sleep 0.3; exit' INT; : >begun; while sleep 0.05; do :; done")
+    undo = "sleep 600 >/dev/null 2>&1 & echo $! >pid; sh catch; true"
+    steps = [{"do": "run", "command": "true", "undo": undo}, {"do": "run", "command": "false"}]
+    screen = turn("host_plan", goal="Fail", steps=steps)
+    screen.until(QUESTION).type("y\n")
+    eventually(lambda: os.path.exists("begun"))
+    screen.type("\x03")
+    assert screen.status() == 130
+    server = int(Path("pid").read_text())
+    assert alive(server)
+    os.kill(server, signal.SIGKILL)
