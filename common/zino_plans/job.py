@@ -16,12 +16,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .job_terminal import JobTerminal
+from .job_terminal import JOB_VARIABLE, JobTerminal
 
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 _PEEK = os.WNOHANG | os.WNOWAIT
-_PARENT, _GROUP, _SESSION, _STARTED = 1, 2, 3, 19
 _POLL_SECONDS = 0.05
+_CLEAN_UP_SECONDS = 5
 _GRACE_SECONDS = 2
 _PROMPT = re.compile(r"[:?>\])\uff1a] ?\Z")
 _SSH_OPTIONS = r"(?:\s+-(?:[BDEFIJLORSWbceilmopw]\s*+\S++|\w++))*"
@@ -53,8 +53,8 @@ class Job:
     on_start: Callable[[int], None] | None
     environment: dict[str, str] | None = None
     """If given, it runs apart from the terminal, where Ctrl-C can't cut it short."""
-    clean_up_seconds: float = math.inf
-    """How long it may run on after Ctrl-C."""
+    to_the_end: bool = False
+    """It may run on after Ctrl-C, and keeps what it started if it then ends well."""
 
     def run(self) -> Ended:
         self._size, self._decoder = 0, codecs.getincrementaldecoder("utf-8")("replace")
@@ -66,7 +66,7 @@ class Job:
                 if self.on_start:
                     self.on_start(self._process.pid)
                 stopped = self._wait()
-                if stopped or (self._process.returncode and self._terminal.was_interrupted()):
+                if stopped or self._was_cut_short():
                     self._stop()
         return Ended(self._process.poll(), stopped, self._terminal.was_interrupted())
 
@@ -87,8 +87,8 @@ class Job:
     def _wait(self) -> str:
         deadline, cleaned_up_by = time.monotonic() + self.seconds, math.inf
         while self._process.poll() is None:
-            if cleaned_up_by == math.inf and self._terminal.was_interrupted():
-                cleaned_up_by = time.monotonic() + self.clean_up_seconds
+            if self._terminal.was_interrupted() and not self.to_the_end:
+                cleaned_up_by = min(cleaned_up_by, time.monotonic() + _CLEAN_UP_SECONDS)
             if self.give_up() or time.monotonic() > cleaned_up_by:
                 return "it was cancelled"
             if time.monotonic() > deadline:
@@ -101,11 +101,18 @@ class Job:
             pass
         return ""
 
+    def _was_cut_short(self) -> bool:
+        """For one that has ended, and may have left programs at work."""
+        self._terminal.take_back()
+        status = self._process.returncode
+        if status == 0 and self.to_the_end:
+            return False
+        return status < 0 or self._terminal.was_interrupted() or self.give_up()
+
     def _stop(self) -> None:
         self._terminal.stop_listening()
-        left = {self._process.pid}
+        left = groups_of(self._process.pid, os.getsid(0))
         for number, seconds in ((signal.SIGTERM, _GRACE_SECONDS), (signal.SIGKILL, 1)):
-            left = with_child_groups(left)
             for group in left:
                 signal_group(group, number)
             deadline, as_root = time.monotonic() + seconds, set()
@@ -148,20 +155,18 @@ def signal_group(group: int, number: int) -> None:
         os.killpg(group, number)
 
 
-def with_child_groups(groups: set[int]) -> set[int]:
-    """Those, and the groups that their programs have made, as `timeout` does for its command.
+def groups_of(job: int, session: int) -> set[int]:
+    """Its own, and those that its programs have made, as `timeout` does for its command.
 
-    A program that began a session of its own has left the job.
+    They are known by their environment, as their parents may have ended. A program that began a
+    session of its own has left the job.
     """
-    stats = {int(pid): _stat(int(pid)) for pid in os.listdir("/proc") if pid.isdecimal()}
-    made_by = {
-        (int(child[_GROUP]), int(parent[_GROUP]))
-        for child in stats.values()
-        if child and (parent := stats.get(int(child[_PARENT])))
-        if child[_SESSION] == parent[_SESSION]
-    }
-    while more := {made for made, maker in made_by if maker in groups} - groups:
-        groups = groups | more
+    groups, mark = {job}, f"{JOB_VARIABLE}={job}".encode()
+    for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))):
+        with contextlib.suppress(OSError):
+            leads = os.getpgid(pid) == pid and os.getsid(pid) == session
+            if leads and mark in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
+                groups.add(pid)
     return groups
 
 
@@ -173,16 +178,11 @@ def _signal_as_root(group: int, number: int) -> None:
 
 def identity(pid: int) -> str:
     """Its id, with its start and the boot, as ids are used again. Empty if it has ended."""
-    fields = _stat(pid)
-    return f"{pid} {fields[_STARTED].decode()} {boot()}" if fields and fields[0] != b"Z" else ""
-
-
-def _stat(pid: int) -> list[bytes]:
-    """The fields after its name, from its state on. Empty if it has gone."""
     try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
     except OSError:
-        return []
+        return ""
+    return "" if fields[0] == b"Z" else f"{pid} {fields[19].decode()} {boot()}"
 
 
 def boot() -> str:

@@ -10,9 +10,12 @@ from collections.abc import Iterator
 
 from . import listener
 
+JOB_VARIABLE = "ZINO_PROCESS_GROUP"
+"""A job's programs inherit its id in this."""
 _OUTPUT_MODES, _LOCAL_MODES, _KEYS = 1, 3, 6
 _INTERRUPTED = 128 + signal.SIGINT
 _LISTENER_SECONDS = 5
+_BEGIN = f"kill -STOP $$; export {JOB_VARIABLE}=$$"
 _RUN = 'exec "$@"'
 _WATCH = f'trap "exit {_INTERRUPTED}" INT; "$@"; exit'
 
@@ -44,7 +47,7 @@ class JobTerminal:
         either for no password.
         """
         self._job = process = subprocess.Popen(
-            ["/bin/bash", "-c", f"kill -STOP $$; {_WATCH if watched else _RUN}", "zino", *words],
+            ["/bin/bash", "-c", f"{_BEGIN}; {_WATCH if watched else _RUN}", "zino", *words],
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -64,12 +67,17 @@ class JobTerminal:
         return process
 
     def was_interrupted(self) -> bool:
-        """Whether the job was sent Ctrl-C, whatever it made of that. Final after `close`.
+        """Whether the job was sent Ctrl-C, whatever it made of that. Final after `take_back`.
 
         Its status counts too, as ssh -t and sudo take the key without a signal and pass it on.
         """
         statuses = [each.poll() for each in (self._listener, self._job) if each]
         return -signal.SIGINT in statuses or _INTERRUPTED in statuses
+
+    def take_back(self) -> None:
+        """From then on, Ctrl-C comes to this process."""
+        self._hand_to(os.getpgrp())
+        self.stop_listening()
 
     def stop_listening(self) -> None:
         """Until then, a job's group exists even after all of the job has ended."""
@@ -111,8 +119,7 @@ class JobTerminal:
     def close(self) -> None:
         if self._tty is None:
             return
-        self._hand_to(os.getpgrp())
-        self.stop_listening()
+        self.take_back()
         if self._modes is not None:
             with from_the_background():
                 # Flushed, or half a password would go to the shell.

@@ -16,7 +16,6 @@ from .record import Record, Store, UnitState
 
 CHECK_SECONDS = 120
 _APT_SECONDS = 3600
-_CLEAN_UP_SECONDS = 5
 
 
 class Transaction:
@@ -64,8 +63,7 @@ class Transaction:
             return self.console.must_stop() and not to_the_end
 
         running = job.Job(["/bin/bash", "-c", command], seconds, self._show, give_up, self._note)
-        if not to_the_end:
-            running.clean_up_seconds = _CLEAN_UP_SECONDS
+        running.to_the_end = to_the_end
         self.last_command = ended = running.run()
         self.console.interrupted |= ended.was_interrupted
         _require_success(ended)
@@ -84,7 +82,8 @@ class Transaction:
         """If this program was killed, that may still run."""
         with contextlib.suppress(OSError):
             if job.is_alive(known := (self.store.folder / "job").read_text()):
-                for group in job.with_child_groups({int(known.partition(" ")[0])}):
+                pid = int(known.partition(" ")[0])
+                for group in job.groups_of(pid, os.getsid(pid)):
                     job.signal_group(group, signal.SIGKILL)
 
     def _show(self, text: str) -> None:

@@ -12,6 +12,7 @@ from support.screen import Screen
 from support.zino import alive, eventually
 
 QUESTION = "[y] once, [N] no: "
+WORK = "echo $$ >new; mv new pid; exec sleep 600"
 
 
 @pytest.fixture
@@ -151,10 +152,10 @@ def test_an_interrupted_change_is_rolled_back(zino, conf, how):
 
 @pytest.mark.parametrize("then", ["exit 0", ":"], ids=["and ends well", "and runs on"])
 def test_ctrl_c_counts_though_a_program_catches_it(turn, conf, tmp_path, then):
-    """bash drops a Ctrl-C unless its child dies of it, which one that is just ending doesn't."""
+    """Its status then tells nothing of the key, which no other process is sent."""
     before = conf.read_bytes()
     (tmp_path / "catch").write_text('trap "$1" INT; : >begun; while :; do sleep 0.05; done')
-    screen = turn("host_edit", **edit(conf, check=f"sh catch 'sleep 0.2; : >tidied; {then}'; true"))
+    screen = turn("host_edit", **edit(conf, check=f"exec sh catch 'sleep 0.2; : >tidied; {then}'"))
     screen.until(QUESTION).type("y\n")
     eventually(lambda: os.path.exists("begun"))
     screen.type("\x03")
@@ -182,22 +183,35 @@ def test_a_command_may_signal_its_own_group_at_once(zino, turn):
     assert Path("ran").read_text() == "\n" * 5
 
 
-def test_stopping_a_command_stops_the_groups_that_it_made(turn):
-    command = "timeout 600 sh -c 'echo $$ >new; mv new pid; exec sleep 600' && true"
-    screen = turn("host_run", command=command)
+@pytest.mark.parametrize(
+    ("command", "how"),
+    [
+        ("timeout 600 sh work && true", "hang-up"),
+        ("timeout 600 sh work & wait", "Ctrl-C"),
+        ("trap 'exit 0' INT; sh work & wait", "Ctrl-C"),
+    ],
+)
+def test_nothing_of_an_interrupted_command_works_on(zino, command, how):
+    """`timeout` makes a process group of its own, and `&` makes a program ignore Ctrl-C."""
+    Path("work").write_text(WORK)
+    zino.model.script(call("host_run", command=command), "Done.")
+    screen = Screen(zino.cli_command("Do it."))
     screen.until(QUESTION).type("y\n")
     eventually(lambda: os.path.exists("pid"))
-    screen.type("\x03")
-    assert screen.status() == 130 and not alive(int(Path("pid").read_text()))
+    if how == "Ctrl-C":
+        screen.type("\x03")
+        assert screen.status() == 130
+    screen.close()
+    eventually(lambda: not alive(int(Path("pid").read_text())))
 
 
 def test_ctrl_c_spares_what_an_undo_that_ends_well_has_started(turn):
-    Path("catch").write_text("trap 'sleep 0.3; exit' INT; : >begun; while sleep 0.05; do :; done")
-    undo = "sleep 600 >/dev/null 2>&1 & echo $! >pid; sh catch; true"
+    Path("work").write_text(WORK)
+    undo = "trap 'exit 0' INT; sh work >/dev/null 2>&1 & while :; do sleep 0.05; done"
     steps = [{"do": "run", "command": "true", "undo": undo}, {"do": "run", "command": "false"}]
     screen = turn("host_plan", goal="Fail", steps=steps)
     screen.until(QUESTION).type("y\n")
-    eventually(lambda: os.path.exists("begun"))
+    eventually(lambda: os.path.exists("pid"))
     screen.type("\x03")
     assert screen.status() == 130
     server = int(Path("pid").read_text())
