@@ -111,23 +111,28 @@ class Job:
 
     def _stop(self) -> None:
         self._terminal.stop_listening()
-        left = groups_of(self._process.pid, os.getsid(0))
-        for number, seconds in ((signal.SIGTERM, _GRACE_SECONDS), (signal.SIGKILL, 1)):
-            for group in left:
-                signal_group(group, number)
-            deadline, as_root = time.monotonic() + seconds, set()
-            while left and time.monotonic() < deadline:
-                self._read(_POLL_SECONDS)
-                self._process.poll()
-                for group in list(left):
-                    try:
-                        os.killpg(group, 0)
-                    except ProcessLookupError:
-                        left.remove(group)
-                    except PermissionError:  # What is left became root through sudo.
-                        if group not in as_root:
-                            as_root.add(group)
-                            _signal_as_root(group, number)
+        groups = groups_of(self._process.pid, os.getsid(0))
+        left = self._end(groups, signal.SIGTERM, _GRACE_SECONDS)
+        self._end(left, signal.SIGKILL, 1)
+
+    def _end(self, groups: set[int], number: int, seconds: float) -> set[int]:
+        """Signals them, waits, and returns those that are left."""
+        for group in groups:
+            signal_group(group, number)
+        deadline, left, as_root = time.monotonic() + seconds, set(groups), set()
+        while left and time.monotonic() < deadline:
+            self._read(_POLL_SECONDS)
+            self._process.poll()
+            for group in list(left):
+                try:
+                    os.killpg(group, 0)
+                except ProcessLookupError:
+                    left.remove(group)
+                except PermissionError:  # What is left became root through sudo.
+                    if group not in as_root:
+                        as_root.add(group)
+                        _signal_as_root(group, number)
+        return left
 
     def _read(self, seconds: float) -> bool:
         if not select.select(self._pipes, [], [], seconds)[0]:

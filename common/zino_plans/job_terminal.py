@@ -13,11 +13,10 @@ from . import listener
 JOB_VARIABLE = "ZINO_PROCESS_GROUP"
 """A job's programs inherit its id in this."""
 _OUTPUT_MODES, _LOCAL_MODES, _KEYS = 1, 3, 6
-_INTERRUPTED = 128 + signal.SIGINT
 _LISTENER_SECONDS = 5
 _BEGIN = f"kill -STOP $$; export {JOB_VARIABLE}=$$"
 _RUN = 'exec "$@"'
-_WATCH = f'trap "exit {_INTERRUPTED}" INT; "$@"; exit'
+_WATCH = f'trap "exit {listener.INTERRUPTED}" INT; "$@"; exit'
 
 
 class JobTerminal:
@@ -72,7 +71,7 @@ class JobTerminal:
         Its status counts too, as ssh -t and sudo take the key without a signal and pass it on.
         """
         statuses = [each.poll() for each in (self._listener, self._job) if each]
-        return -signal.SIGINT in statuses or _INTERRUPTED in statuses
+        return -signal.SIGINT in statuses or listener.INTERRUPTED in statuses
 
     def take_back(self) -> None:
         """From then on, Ctrl-C comes to this process."""

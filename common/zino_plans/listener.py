@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 
+INTERRUPTED = 128 + signal.SIGINT
 END = signal.SIGRTMIN
 """A real-time signal is queued. A SIGTERM would merge with one that the job has just sent."""
 _SI_KERNEL = 0x80
@@ -18,7 +19,7 @@ def listen(parent: int) -> int:
     while os.getppid() == parent:
         if got := signal.sigtimedwait((signal.SIGINT, END), 1):
             if got.si_code == _SI_KERNEL:
-                return 128 + signal.SIGINT
+                return INTERRUPTED
             if got.si_pid == parent:
                 break
     return 0

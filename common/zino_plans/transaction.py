@@ -62,8 +62,8 @@ class Transaction:
         def give_up() -> bool:
             return self.console.must_stop() and not to_the_end
 
-        running = job.Job(["/bin/bash", "-c", command], seconds, self._show, give_up, self._note)
-        running.to_the_end = to_the_end
+        words = ["/bin/bash", "-c", command]
+        running = job.Job(words, seconds, self._show, give_up, self._note, to_the_end=to_the_end)
         self.last_command = ended = running.run()
         self.console.interrupted |= ended.was_interrupted
         _require_success(ended)
