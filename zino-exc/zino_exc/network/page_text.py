@@ -3,18 +3,15 @@
 HTML is read here in one pass: html.parser takes quadratic time on some pages in Python 3.11.
 """
 
-import codecs
 import contextlib
 import html
 import re
 from collections.abc import Iterator
 from urllib.parse import urljoin
 
-from zino_common.files import decode_text
+from zino_common.text import HEAD_BYTES, Unreadable, encoding_of, is_binary
 
 _CHARSET = re.compile(rb"""(?:charset|encoding)\s?=\s?["']?([\w-]{1,30})""", re.IGNORECASE)
-# Python has codecs that are no charsets, and some of them are slow.
-_WEB_CODEC = re.compile(r"utf-(8|16.*)|(cp|iso|euc|gb|big5|koi8|shift_jis|tis|mac).*")
 _TEXT_TYPE = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|javascript|yaml|toml)")
 
 # Each branch matches once it has begun, so nothing is scanned twice.
@@ -44,27 +41,31 @@ def media_type(content_type: str) -> str:
 
 
 def decoded(body: bytes, content_type: str) -> str | None:
-    """None if it is no text."""
+    """None if it is no text. Raises Unreadable if it only says that it is."""
     kind = media_type(content_type)
-    declared = _CHARSET.search(content_type.encode())
-    if not declared and kind.endswith(("html", "xml")):
-        declared = _CHARSET.search(body[:2048])
-    text = decode_text(body, _codec(declared[1].decode() if declared else ""))
-    start = text[:4096]
-    garbled = "\0" in start or start.count("\ufffd") > len(start) / 20
-    if not _TEXT_TYPE.fullmatch(kind) and (garbled or kind == "application/pdf"):
+    said_to_be_text = _TEXT_TYPE.fullmatch(kind)
+    if not said_to_be_text and (kind == "application/pdf" or is_binary(body[:HEAD_BYTES])):
         return None
-    return text.replace("\0", "\ufffd")
-
-
-def _codec(label: str) -> str:
     try:
-        name = codecs.lookup(label).name
-    except LookupError:
-        return "utf-8"
-    if name in ("ascii", "iso8859-1"):  # As browsers read them.
-        return "cp1252"
-    return name if _WEB_CODEC.fullmatch(name) else "utf-8"
+        encoding = encoding_of(body, _declared(body, content_type))
+    except Unreadable:
+        if said_to_be_text:
+            raise
+        return None
+    return encoding.decode(body).replace("\0", "\ufffd")
+
+
+def _declared(body: bytes, content_type: str) -> str | None:
+    """The codec that a browser would take the label for."""
+    import webencodings
+
+    label = in_header = _CHARSET.search(content_type.encode())
+    if not label and media_type(content_type).endswith(("html", "xml")):
+        label = _CHARSET.search(body[:2048])
+    found = label and webencodings.lookup(label[1].decode())
+    if not found or found.name in ("replacement", "x-user-defined"):
+        return None
+    return str(found.codec_info.name) if in_header or "utf-16" not in found.name else None
 
 
 def is_html(text: str, content_type: str) -> bool:

@@ -54,7 +54,7 @@ def _parsed(outcome: sandbox.Outcome) -> ops.Parsed:
 
 
 def _job(kind: str, document: Path) -> Job:
-    libraries = [_pypdf_folder()] if kind == "pdf" else []
+    libraries = sorted(set(map(_folder, ["pypdf"] if kind == "pdf" else ["bs4", "chardet"])))
     ours = (Path(zino_common.__file__).parent, Path(__file__).parents[1])
     python, mounts = own_python(*libraries)
     mounts += [Mount(f"{_OURS}/{package.name}", package) for package in ours]
@@ -62,9 +62,9 @@ def _job(kind: str, document: Path) -> Job:
     return Job(command, mounts=[*mounts, Mount(_DOCUMENT, document)], bounds=BOUNDS)
 
 
-def _pypdf_folder() -> Path:
-    """All of that folder, as pypdf uses the ciphers that are installed beside it."""
-    spec = importlib.util.find_spec("pypdf")
+def _folder(library: str) -> Path:
+    """All of the folder that holds it, as it uses what is installed beside it."""
+    spec = importlib.util.find_spec(library)
     if spec is None or spec.origin is None:
-        raise documents.unreadable("reading PDF needs pypdf; install python3-pypdf")
+        raise documents.unreadable(f"reading it needs {library}; install python3-{library}")
     return Path(spec.origin).parents[1].resolve()

@@ -44,7 +44,8 @@ def parse(kind: str, data: bytes) -> tuple[list[Passage], str]:
         "csv": tables.read,
         "json": trees.read,
     }
-    return _bounded(readers[kind](text.decoded(data, is_html=kind == "html"))), ""
+    content, note = text.decoded(data)
+    return _bounded(readers[kind](content)), note
 
 
 def _bounded(found: Iterable[Passage]) -> list[Passage]:

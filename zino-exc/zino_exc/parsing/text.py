@@ -5,12 +5,10 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from zino_common import files
 from zino_common.knowledge import passages
 from zino_common.knowledge.documents import unreadable
 from zino_common.knowledge.passages import Passage
-
-from ..network import page_text
+from zino_common.text import Unreadable, encoding_of
 
 T = TypeVar("T")
 
@@ -22,12 +20,18 @@ _FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 
 
-def decoded(data: bytes, *, is_html: bool = False) -> str:
-    text = _COLOUR.sub("", _characters(data, is_html))
-    sample = text[:_SAMPLE].rstrip("\0\x1a").replace("\ufeff", "")
+def decoded(data: bytes) -> tuple[str, str]:
+    """The text, and a note if its encoding is a guess."""
+    try:
+        encoding = encoding_of(data)
+    except Unreadable as error:
+        raise unreadable(error.cause) from None
+    # NULs are a log's holes, or every other byte of English in UTF-16 without a mark.
+    text = _COLOUR.sub("", encoding.decode(data).replace("\0", ""))
+    sample = text[:_SAMPLE].rstrip("\x1a").replace("\ufeff", "")
     if len(_CONTROLS.findall(sample)) + sample.count("\ufffd") > max(len(sample) / 20, 2):
         raise unreadable("it is not text, whatever its name says; save it as UTF-8")
-    return tidied(text)
+    return tidied(text), encoding.note
 
 
 def tidied(text: str) -> str:
@@ -54,13 +58,3 @@ def grouped(items: Iterable[tuple[T, str]], span: Callable[[T, T], str]) -> Iter
         joined += f"{text}\n"
     if places:
         yield from passages.at(span(places[0], places[-1]), joined)
-
-
-def _characters(data: bytes, is_html: bool) -> str:
-    wide = files.unmarked_utf16(data)
-    text = files.decode_text(data, wide)
-    # A page's own word counts only where it isn't UTF-8: saving it again leaves that word behind.
-    if is_html and not wide and text.encode() != data:
-        declared = page_text.decoded(data, "text/html") or ""
-        return declared if declared and "\ufffd" not in declared else text
-    return text

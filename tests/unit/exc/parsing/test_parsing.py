@@ -13,7 +13,7 @@ SAMPLES = {
     "md": "# Café\n\nIt costs 3 €.\n",
     "csv": TABLE,
     "html": '<meta charset="utf-8"><h1>Café</h1>\n<p>It costs 3 €.',
-    "json": '{\n"Café": "3 €"\n}',
+    "json": '{\n"Café": "It costs 3 € a cup"\n}',
 }
 
 
@@ -31,9 +31,17 @@ def test_every_encoding_and_line_end_reads_the_same(kind):
             assert read(kind, SAMPLES[kind].replace("\n", end).encode(encoding)) == clean, encoding
 
 
-def test_a_stray_nul_or_colour_is_dropped_and_unmarked_utf16_need_not_be_latin():
+def test_a_stray_nul_or_colour_is_dropped():
     assert read("txt", "A \x1b[32mshort\x1b[0m one.\0\n") == [("line 1", "A short one.")]
-    assert read("txt", "Привет, мир\n".encode("utf-16-le")) == [("line 1", "Привет, мир")]
+
+
+def test_a_guessed_encoding_is_named_and_one_that_cannot_be_told_is_refused():
+    (passage,), note = parse("txt", "Температура в серверной выше нормы\n".encode("cp1251"))
+    assert passage.text == "Температура в серверной выше нормы"
+    assert note == "not UTF-8; read as windows-1251, which is a guess"
+    for data in ("Привет, мир\n".encode("utf-16-le"), "設定、\n".encode("cp932")):
+        with pytest.raises(ZinoError, match="save it as UTF-8"):
+            parse("txt", data)
 
 
 def test_json_may_have_a_fence_comments_and_trailing_commas():

@@ -1,0 +1,140 @@
+"""Bytes as text. Beautiful Soup's UnicodeDammit, with chardet, is the one judge of encodings."""
+
+import codecs
+import contextlib
+import io
+import re
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+from .errors import ZinoError
+
+if TYPE_CHECKING:
+    from bs4 import UnicodeDammit
+
+HEAD_BYTES = 65536
+"""As much of a file's start as tells text from other data."""
+
+# chardet takes 1.5 s for a megabyte, so the library is given a sample.
+_SAMPLE_BYTES = 6144
+_DECLARATION_BYTES = 2048
+_BLOCK_BYTES = 128
+_SEARCHED_BYTES = 16 * 1024 * 1024
+_BEYOND_ASCII = bytes(range(128, 256))
+
+# chardet and labels name the narrowest encoding that fits, and chardet takes short Windows texts
+# for their rare relatives. The library is told to try these in their place, as browsers do.
+_ALIASES = {
+    **dict.fromkeys(
+        ("ISO-8859-1", "iso-8859-1", "ISO-8859-9", "MacRoman", "Johab"), "windows-1252"
+    ),
+    **dict.fromkeys(("SHIFT_JIS", "shift_jis", "windows-31j"), "cp932"),
+    **dict.fromkeys(("GB2312", "gb2312", "gbk"), "gb18030"),
+    **dict.fromkeys(("EUC-KR", "euc-kr", "euc_kr"), "cp949"),
+    **dict.fromkeys(("TIS-620", "tis-620", "windows-874"), "cp874"),
+    "MacCyrillic": "windows-1251",
+    "utf-16": "utf-8",  # Markup that can be read as ASCII is wrong to say so.
+}
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_HOLE = re.compile(b"\0{8,}")
+"""What `copytruncate` or a crash leaves in a log."""
+
+
+class Unreadable(ZinoError):
+    cause = "it is not text in UTF-8, nor in an encoding that can be told; save it as UTF-8"
+
+    def __init__(self, name: str = "") -> None:
+        super().__init__("bad_request", f"cannot read {name}: {self.cause}" if name else self.cause)
+
+
+class Encoding(NamedTuple):
+    name: str
+    """With its byte order, so that a mark is a character like any other, and is written back."""
+    guessed: bool = False
+
+    @property
+    def note(self) -> str:
+        return f"not UTF-8; read as {self.name}, which is a guess" if self.guessed else ""
+
+    def decode(self, data: bytes) -> str:
+        """Without the mark. A damaged character is U+FFFD."""
+        return data.decode(self.name, "replace").removeprefix("\ufeff")
+
+
+UTF_8 = Encoding("utf-8")
+
+
+def encoding_of(source: bytes | BinaryIO, declared: str | None = None) -> Encoding:
+    """Only a mark outranks what is `declared`. A file stays where it is. Raises Unreadable."""
+    sample = _sample(io.BytesIO(source) if isinstance(source, bytes) else source)
+    if declared in (None, "utf-8"):
+        # The library's own first step, taken here because loading it costs 40 ms and 11 MiB.
+        with contextlib.suppress(UnicodeDecodeError):
+            sample.decode()
+            return UTF_8
+    found = _judged(sample)
+    if stated := found.detector.sniffed_encoding or declared:
+        return Encoding(_ALIASES.get(stated, stated))
+    if found.contains_replacement_characters or not found.original_encoding:
+        raise Unreadable
+    in_markup = found.find_codec(found.detector.declared_encoding or "")
+    return Encoding(found.original_encoding, guessed=found.original_encoding != in_markup)
+
+
+def decode_text(data: bytes, name: str = "") -> str:
+    """Raises Unreadable, which calls the data by that name."""
+    try:
+        return encoding_of(data).decode(data)
+    except Unreadable:
+        raise Unreadable(name) from None
+
+
+def glimpse(data: bytes) -> str:
+    """For a name, a hint or a first line, where U+FFFD says enough of what can't be read."""
+    try:
+        return decode_text(data)
+    except Unreadable:
+        return UTF_8.decode(data)
+
+
+def is_binary(head: bytes) -> bool:
+    """Whether it has NULs other than a log's holes and those of UTF-16 or UTF-32."""
+    if b"\0" not in head or head.startswith(_WIDE_MARKS):
+        return False
+    rest = _HOLE.sub(b"", head)
+    return not rest or b"\0" in rest
+
+
+def _judged(sample: bytes) -> "UnicodeDammit":
+    import logging
+
+    from bs4 import UnicodeDammit
+
+    logging.getLogger("bs4.dammit").disabled = True  # It warns of what Unreadable says.
+    judge = type("Judge", (UnicodeDammit,), {"CHARSET_ALIASES": _ALIASES})
+    found: UnicodeDammit = judge(sample, user_encodings=["utf-8"], is_html=True)
+    return found
+
+
+def _sample(file: BinaryIO) -> bytes:
+    """The start, and then only the stretches beyond ASCII, since the rest tells nothing."""
+    start = file.tell()
+    sample = last = file.read(_DECLARATION_BYTES)
+    for _ in range(_SEARCHED_BYTES // _BLOCK_BYTES):
+        if len(sample) >= _SAMPLE_BYTES or not (block := file.read(_BLOCK_BYTES)):
+            break
+        if not (block.isascii() and last[-1:].isascii()):
+            sample += block
+        last = block
+    file.seek(start)
+    return _whole_characters(sample)
+
+
+def _whole_characters(sample: bytes) -> bytes:
+    """A sample may be cut anywhere, and so may a file, as by `head -c`."""
+    if len(sample) < 64:
+        return sample
+    if not (whole := sample.rstrip(_BEYOND_ASCII)).isascii():
+        return whole
+    if len(sample) - len(whole) < 64:
+        return sample
+    return sample.rstrip(_BEYOND_ASCII[:64])[:-1]  # A script without spaces.

@@ -1,0 +1,83 @@
+import codecs
+import io
+import subprocess
+import sys
+
+import pytest
+
+from zino_common.text import Unreadable, decode_text, encoding_of, glimpse, is_binary
+
+RUSSIAN = "Температура в серверной выше нормы, проверьте кондиционер.\n"
+JAPANESE = "サーバー室の温度が高すぎます。空調の設定を確認してください。①\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        *(("un café", name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")),
+        ("\ufeffun café", "utf-16-be"),
+        ("\ufeffun café", "utf-32-be"),
+        ("", "utf-8-sig"),
+        ("é", "cp1252"),
+        ("Müller", "cp1252"),
+        ("3 €", "cp1252"),
+        ("Er sagte: „Das ist groß“ und ging zur Tür.\n", "cp1252"),
+        ("Le café est «\xa0fermé\xa0» à Noël.\n", "cp1252"),
+        ("groß“\n" + "plain\n" * 50_000 + "schön\n", "cp1252"),
+        ("plain\n" * 50_000 + "café", "cp1252"),
+        ("plain\n" * 50_000 + RUSSIAN, "cp1251"),
+        (RUSSIAN, "koi8-r"),
+        (JAPANESE * 500, "cp932"),
+        ('<meta charset="iso-8859-2">Łódź', "iso-8859-2"),
+        ("Café costs 3 €.\n\nThé costs less.\n", "utf-16-le"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_text_is_read_however_it_was_saved(text, name):
+    assert decode_text(text.encode(name)) == text.removeprefix("\ufeff")
+
+
+def test_only_a_guess_has_a_note():
+    assert "read as windows-1251" in encoding_of(RUSSIAN.encode("cp1251")).note
+    for data in (RUSSIAN.encode(), RUSSIAN.encode("utf-16"), b"<meta charset=koi8-r>\xf0"):
+        assert encoding_of(data).note == ""
+
+
+@pytest.mark.parametrize("text", [RUSSIAN * 200, "温度" * 3000], ids=["spaces", "none"])
+def test_utf_8_that_is_cut_inside_a_character_is_utf_8(text):
+    for shift in range(3):
+        data = b"x" * shift + text.encode()
+        for size in (200, 201, 202, len(data)):
+            assert decode_text(data[:size]) == data[:size].decode(errors="replace")
+
+
+def test_damage_costs_one_character_after_a_mark_or_past_the_sample():
+    assert decode_text(codecs.BOM_UTF8 + "é".encode() + b"\xff.") == "é\ufffd."
+    assert decode_text(RUSSIAN.encode() * 99 + b"\xff.") == RUSSIAN * 99 + "\ufffd."
+
+
+def test_what_the_library_cannot_read_is_refused_by_name(capsys):
+    data = "設定、\n".encode("cp932")
+    with pytest.raises(Unreadable, match=r"cannot read a\.txt: it is not text in UTF-8"):
+        decode_text(data, "a.txt")
+    assert "\ufffd" in glimpse(data)
+    assert capsys.readouterr().err == ""
+
+
+def test_a_file_is_judged_from_where_it_stands_and_stays_there():
+    file = io.BytesIO(b"\xff" + RUSSIAN.encode())
+    file.seek(1)
+    assert (encoding_of(file).name, file.tell()) == ("utf-8", 1)
+
+
+def test_utf_8_loads_no_library():
+    code = "import sys, zino_common.text as t; t.decode_text('é'.encode()); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"bs4", "chardet"} & set(loaded)
+
+
+def test_a_hole_or_a_wide_character_does_not_make_a_file_binary():
+    for text in (bytes(99) + b"a\n", b"a\n" + bytes(99) + b"b\n", "a".encode("utf-16")):
+        assert not is_binary(text)
+    for data in (bytes(99), b"\x7fELF\2\1\1" + bytes(9) + b"\3\0>\0", b"a\0b"):
+        assert is_binary(data)
