@@ -60,6 +60,12 @@ class Dialect:
         # Together and not by a trigger, after each of which FTS5 would write a segment.
         db.executemany("INSERT INTO memory_text (rowid, terms) VALUES (?, ?)", entries)
 
+    def reindex_terms(self, db: Connection, changes: list[tuple[int, str, str]]) -> None:
+        """Of changed rows of memory_terms: each one's id, old terms and new terms."""
+        statement = "INSERT INTO memory_text (memory_text, rowid, terms) VALUES ('delete', ?, ?)"
+        db.executemany(statement, [(row, old) for row, old, _ in changes])
+        self.index_terms(db, [(row, new) for row, _, new in changes])
+
     def holders(self, db: Connection, terms: list[str]) -> list[int]:
         """The memories that hold any of these terms."""
         query = "SELECT json_group_array(rowid) FROM memory_text(?)"

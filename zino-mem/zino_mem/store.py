@@ -78,6 +78,7 @@ class Store:
 
     async def _renew_search(self, configuration: ops.Configuration) -> None:
         old, self.search = getattr(self, "search", None), Search(self.database, configuration)
+        self.search.start()
         if old:
             await old.close()
 

@@ -105,6 +105,7 @@ def fill_memory(zino, folder):
     op(zino, "turn.run", message="My parrot is Kiwi.", channel_id="talk", outside=True)
     op(zino, "channel.fork", channel_id="talk", to="fork")
     op(zino, "memory.save", text="The boiler was serviced in May.")
+    op(zino, "memory.save", text="Yazıcı üçüncü katta")  # noqa: RUF001
     op(zino, "note.add", text="Ann works nights.")
     op(zino, "rule.add", text="Answer in British English.")
     op(zino, "rule.add", text="Never use tables.")
@@ -241,6 +242,15 @@ def test_a_conversation_goes_on_with_its_history_notes_rules_and_documents(zino)
     assert "spoke of nuts" in told(zino) and "attic" in told(zino)
 
 
+def recalls_by_todays_terms(zino):
+    """The first release indexed "yazıcı", which no search for "YAZICI" met."""  # noqa: RUF002
+    return eventually(lambda: op(zino, "memory.search", query="YAZICI")["results"])
+
+
+def test_its_text_index_is_rebuilt(zino):
+    assert recalls_by_todays_terms(zino)
+
+
 def test_a_request_id_gets_its_answer_and_runs_nothing(zino):
     done = op(zino, "turn.run", message="I am Ann.", channel_id="talk", request_id="once")
     assert (done["full_text"], zino.model.requests) == ("Hello, Ann.", [])
@@ -342,6 +352,7 @@ def test_its_store_in_postgresql_reads_the_same(first_python, make_zino, postgre
     first = read(zino, IN_MEMORY)
     zino.stop()
     assert [*lost(first, read(zino.use(sys.executable).start(), IN_MEMORY))] == []
+    assert recalls_by_todays_terms(zino)
     assert op(zino, "turn.run", message="Who am I?", channel_id="talk")["stored"]
     assert "Hello, Ann." in told(zino)
 

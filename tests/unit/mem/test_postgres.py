@@ -65,7 +65,7 @@ def test_hosts_migrate_at_once_and_refuse_a_newer_format(url, hosts, postgres):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(connect, range(4)))
-    assert postgres.sql(url, "SELECT version FROM zino_format, vector_collection") == [(1,)]
+    assert postgres.sql(url, "SELECT version FROM zino_format, vector_collection") == [(2,)]
     asyncio.run(hosts[0].database.check())
     postgres.sql(url, "UPDATE zino_format SET version = 99")
     for host in hosts:  # One that is connected, and one that is not.

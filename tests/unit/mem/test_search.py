@@ -2,15 +2,17 @@
 
 import asyncio
 import random
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from support import languages
 from zino_common import api, ops
 from zino_common.storage.database import Database
 from zino_common.wire.operation import Ticket
 from zino_mem import memories
-from zino_mem.search import SYSTEM, Query, Search, candidates
+from zino_mem.search import SYSTEM, Query, Search, candidates, words
 from zino_mem.store import migrations
 
 REQUEST = SimpleNamespace(ticket=Ticket("", "ann", "ann", "home"))
@@ -62,6 +64,50 @@ def project(store):
 def test_a_word_is_found_in_another_form_in_any_script(project, text, question):
     project.put(text, "Something else", "今天下雨")
     assert project.find(question, only_relevant=True) == [text]
+
+
+def test_each_language_is_found_and_recalled_among_all_the_others(project):
+    cases = languages.cases(Path(__file__).with_name("languages.txt"))
+    project.put(*languages.memories(cases), kind="fact")
+    for case in cases:
+        wanted = [case.memory] if case.memory else []
+        recalled = project.find(case.question, only_relevant=True)
+        assert recalled[:1] == wanted, case
+        # A Spanish and an Italian word may well have one stem.
+        assert not {c.memory for c in cases if c.language == case.language} & {*recalled[1:]}, case
+        assert not wanted or project.find(case.question)[:1] == wanted, case
+
+
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("I told you that it is in the hall, and it was. Die Bücher sind bei mir.", "Mein Buch?"),
+        ("Der Drucker steht bei uns im Flur", "Where is the Drucker?"),
+        ("The printer is in the hall", "Wo ist mein printer?"),
+        ("Наш сервер nginx упал", "nginxはどこ"),
+        ("Die Ver\xadträge sind da", "VERTRÄGE"),
+        ("Ein Cafe\u0301 am Markt", "Café"),
+        ("Widget™ ❤️ is ｗｉｄｅ", "widget wide"),  # noqa: RUF001
+        ("ฉันเลี้ยงแมวสองตัว", "แมว"),
+    ],
+)
+@IN_SQLITE
+def test_languages_and_spellings_may_mix(project, text, question):
+    project.put(text, "Something else ❤️")
+    assert project.find(question, only_relevant=True) == [text]
+
+
+@pytest.mark.parametrize(("text", "other"), [("バス", "パス"), ("काम", "कम"), ("cats", "catalog")])
+@IN_SQLITE
+def test_words_that_only_look_alike_stay_apart(project, text, other):
+    project.put(text, other)
+    assert project.find(text) == [text]
+
+
+def test_split_and_stem_join_cases_accents_and_english_endings():
+    texts = ("YAZICI İzmir STRASSE running", "Yazıcı izmir Straße runs")  # noqa: RUF001
+    first, second = ([*map(words.stem, words.split(text))] for text in texts)
+    assert first == second == ["yazici", "izmir", "strass", "run"]
 
 
 @pytest.mark.parametrize("others", [0, 300])
@@ -154,8 +200,8 @@ def test_scores_are_as_if_a_deleted_memory_had_never_been(project):
 def test_recall_in_a_repetitive_channel_does_not_grow_with_it(project, text, found):
     def steps_after(numbers):
         project.put(*(f"disk quota {n}" for n in numbers))
-        asyncio.run(project.search.erase())
         project.find(text)
+        asyncio.run(project.search.erase())  # Merges FTS5's segments, each of which costs steps.
         steps = []
         asyncio.run(
             project.database.run(lambda db: db.set_progress_handler(lambda: steps.append(1), 1))
@@ -166,8 +212,7 @@ def test_recall_in_a_repetitive_channel_does_not_grow_with_it(project, text, fou
 
     project.put("disk fire")
     early = steps_after(range(500))
-    # Each segment of the index costs some steps, and FTS5 keeps their number low.
-    assert steps_after(range(500, 3000)) < early + 2500 / 5
+    assert steps_after(range(500, 3000)) < early + 50
 
 
 @pytest.mark.parametrize("store", ["postgres"], indirect=True)

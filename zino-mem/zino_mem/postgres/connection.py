@@ -33,6 +33,9 @@ class Dialect(sql.Dialect):
     def index_terms(self, db: sql.Connection, entries: list[tuple[int, str]]) -> None:
         """A trigger has."""
 
+    def reindex_terms(self, db: sql.Connection, changes: list[tuple[int, str, str]]) -> None:
+        """A trigger has."""
+
     def holders(self, db: sql.Connection, terms: list[str]) -> list[int]:
         query = "SELECT array_agg(id) FROM postings WHERE term = ANY (?)"
         return db.execute(query, (terms,)).fetchone()[0] or []

@@ -243,7 +243,7 @@ def _copy_text_index(
         ends = dict(target.execute(query, (scope,)).fetchall())
         prefix, ids, total, counts = len(text_index.key(old, "")), [], 0, Counter[str]()
         with target.raw.cursor().copy("COPY memory_terms FROM STDIN") as sink:
-            for row, _, thread, place, length, terms in source.execute(of_scope, (old,)):
+            for row, _, thread, place, length, terms, version in source.execute(of_scope, (old,)):
                 if row not in memories:
                     continue
                 keys = [text_index.key(scope, term[prefix:]) for term in terms.split()]
@@ -251,7 +251,8 @@ def _copy_text_index(
                     thread = thread and channels[thread]
                     place += ends.get(thread, 0)
                 ids.append(memories[row])
-                sink.write_row(dumped((ids[-1], scope, thread, place, length, " ".join(keys))))
+                values = ids[-1], scope, thread, place, length, " ".join(keys), version
+                sink.write_row(dumped(values))
                 counts.update(set(keys))
                 total += length
         target.execute("DELETE FROM unindexed WHERE id = ANY (?::bigint[])", (ids,))

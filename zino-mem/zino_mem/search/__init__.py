@@ -10,7 +10,7 @@ from zino_common.storage.database import Database
 from zino_common.wire.peer import Request
 
 from ..sql import Connection, dialect
-from . import candidates, ranking, text_index
+from . import candidates, ranking, rebuilding, text_index
 from .interfaces import Store
 from .query import SYSTEM, Query
 
@@ -23,11 +23,16 @@ class Search:
     def __init__(self, store: Store, configuration: ops.Configuration) -> None:
         self._store = store
         self._due: dict[str, asyncio.Task[None]] = {}
+        self._rebuilding: asyncio.Task[None] | None = None
         self._vectors = None
         if configuration.memory.embedder:
             from .vectors import Vectors
 
             self._vectors = Vectors(store, configuration)
+
+    def start(self) -> None:
+        """Brings an old index up to date, in the background."""
+        self._rebuilding = asyncio.create_task(rebuilding.rebuild(self._store))
 
     async def find(self, request: Request, query: Query) -> list[api.Match]:
         if _is_empty(query):
@@ -81,7 +86,7 @@ class Search:
 
     async def close(self) -> None:
         """Searches that are under way go on by text."""
-        for task in self._due.values():
+        for task in filter(None, (*self._due.values(), self._rebuilding)):
             task.cancel()
         vectors, self._vectors = self._vectors, None
         if vectors:

@@ -10,10 +10,20 @@ from . import dates, words
 from .query import SYSTEM, Query
 
 _BATCH = 200
+SOURCES = "m.kind, m.time, m.said, m.answered, m.source"
+"""The columns that `terms_of` takes."""
 
 
 def key(scope: int, term: str) -> str:
     return f"{scope}x{term}"
+
+
+def terms_of(
+    kind: str, time: float, said: str, answered: str, source: str
+) -> tuple[int, list[str]]:
+    """A memory's length in words, and its terms."""
+    length, terms = words.of_memory(f"{said}\n{answered}\n{source if kind == 'knowledge' else ''}")
+    return length, terms + dates.of_time(time)
 
 
 def lacks(db: Connection, query: Query) -> bool:
@@ -26,26 +36,27 @@ def lacks(db: Connection, query: Query) -> bool:
 
 def advance(db: Connection, owner: str) -> bool:
     """Index some of this owner's new rows. True if there may be more."""
-    query = """SELECT m.id, project, kind, coalesce(channel, 0), time, said, answered, source
+    query = f"""SELECT m.id, project, coalesce(channel, 0), {SOURCES}
                FROM unindexed AS u CROSS JOIN memories AS m
                WHERE m.id = u.id AND "user" = ? ORDER BY u.id LIMIT ?"""
     rows, entries = db.execute(query, (owner, _BATCH)).fetchall(), []
     if rows and dialect(db).shared:  # Another host may be about to index the same.
         dialect(db).hold(db, owner)
         rows = db.execute(query, (owner, _BATCH)).fetchall()
-    for row, project, kind, channel, time, said, answered, source in rows:
-        found = words.split(f"{said}\n{answered}\n{source if kind == 'knowledge' else ''}")
-        scope = count_in(db, owner, project, 1, len(found))
-        terms = " ".join(key(scope, t) for t in (*map(words.stem, found), *dates.of_time(time)))
+    for row, project, channel, kind, *sources in rows:
+        length, found = terms_of(kind, *sources)
+        scope = count_in(db, owner, project, 1, length)
+        terms = " ".join(key(scope, term) for term in found)
         thread = channel if kind == "exchange" else None
-        statement = """INSERT INTO memory_terms SELECT ?, ?, ?, coalesce(max(place), 0) + 1, ?, ?
+        statement = """INSERT INTO memory_terms
+                       SELECT ?, ?, ?, coalesce(max(place), 0) + 1, ?, ?, ?
                        FROM memory_terms WHERE scope = ? AND thread = ?"""
-        db.execute(statement, (row, scope, thread, len(found), terms, scope, thread))
+        db.execute(statement, (row, scope, thread, length, terms, words.version(), scope, thread))
         db.execute("DELETE FROM unindexed WHERE id = ?", (row,))
         entries.append((row, terms))
     if entries:
         dialect(db).index_terms(db, entries)
-        _count_terms(db, [terms for _, terms in entries])
+        count_terms(db, Counter(term for _, terms in entries for term in set(terms.split())))
     return len(rows) == _BATCH
 
 
@@ -58,14 +69,16 @@ def count_in(db: Connection, owner: str, project: str, memories: int, length: in
     return int(db.execute(statement, (owner, project, memories, length)).fetchall()[0][0])
 
 
-def _count_terms(db: Connection, added: list[str]) -> None:
-    counts = Counter(term for terms in added for term in set(terms.split()))
+def count_terms(db: Connection, changes: Counter[str]) -> None:
+    """Of how many memories hold each."""
     statement = """INSERT INTO term_counts VALUES (?, ?) ON CONFLICT (term)
                    DO UPDATE SET memories = term_counts.memories + excluded.memories"""
-    db.executemany(statement, counts.items())
+    db.executemany(statement, [(term, change) for term, change in changes.items() if change])
+    if fewer := [(term,) for term, change in changes.items() if change < 0]:
+        db.executemany("DELETE FROM term_counts WHERE term = ? AND memories = 0", fewer)
 
 
 def purge(db: Connection) -> None:
     dialect(db).purge_terms(db)
     db.execute("DELETE FROM scopes WHERE memories = 0")
-    words.stem.cache_clear()
+    words.clear_caches()

@@ -1,96 +1,222 @@
-"""Turns text in any script into terms, and knows those that say nothing of a subject."""
-# ruff: noqa: RUF001
+"""Turns text in any language into the terms that a memory is indexed and looked up by.
+
+A word's first term is the same in whatever text it stands: its Porter stem, without case or
+accents. That algorithm is frozen, so every version of the library agrees on it. The other terms
+are its stems in the languages that its text may be in.
+"""
 
 import re
-import sqlite3
 import unicodedata
-from functools import cache, lru_cache
+import zlib
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
 
+from . import languages, unspaced
+from .languages import ENGLISH, OTHERS, Language
+from .word import Role, Word
+
+_RULES = 1
+"""Raise it with any change of code that gives a text other terms. Every index is then made anew."""
 _LONGEST = 40
-_HAN = "\u3400-\u9fff\U00020000-\U0003134f"
-# Thai, Lao, Burmese, Khmer, kana and Hangul, whose words or endings have no spaces between them.
-_UNSPACED = f"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\uac00-\ud7af{_HAN}"
-_WORD = rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)"
-"""Such wide ranges are slow to compile, so that waits for a text that isn't ASCII."""
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
-_CYRILLIC_OR_GREEK = re.compile("[\u0370-\u04ff]")
-
-
-# In lower case and without accents.
-_ENGLISH = """a about above after again against all also am an and any are aren as at be because
-been before being below between both but by can cannot could couldn d did didn do does doesn doing
-don done down during each ever few for from further had hadn has hasn have haven having he her here
-hers herself him himself his how i if in into is isn it its itself just ll m many may me might more
-most much must my myself no nor not now of off on once only or other our ours ourselves out over own
-re s same shall she should shouldn so some such t than that the their theirs them themselves then
-there these they this those through to too under until up us ve very was wasn we were weren what
-when where which while who whom whose why will with would wouldn you your yours yourself"""
-_COURTESIES = """bye cheers goodbye hello hey hi hmm oh ok okay please sorry thank thanks thx yeah
-yep yes nope bitte danke hallo bonjour merci salut gracias hola ciao grazie obrigado obrigada ola
-привет спасибо пожалуиста"""
-_OTHER_LANGUAGES = """aber auch auf aus bei das dass dem den der des du ein eine einen es fur ich im
-ist mein meine meinen mir mit nicht oder sich sie sind und von wann warum wer wie wir wo zu
-au aux avec ce cette dans de elle en est et il je la le les ma mes mon ne nous ou pas pour qu que
-quel quelle qui quoi sont sur tu un une vous al como con cual cuando del donde el las lo los mi mis
-para por se su una y yo che di e gli mia mio non sono da em meu minha nao o os qual um uma
-een het ik mijn niet wat а в вы где да для и из к как когда ли меня мне мои мою моя мы на не нет
-о он она по с ты у что это я"""
-
-STOP = frozenset(f"{_ENGLISH} {_COURTESIES} {_OTHER_LANGUAGES}".split())
-
-STOP_CHARACTERS = frozenset(
-    "的了是我你您他她它们吗呢吧啊什么在有和这那个请谢好哪怎何私"
-    + "".join(map(chr, range(0x3041, 0x30A0)))  # Hiragana, which mostly spells grammar.
-)
-
-_WEAK = """afternoon answer anything ask asked awesome call called continue cool day earlier evening
-explain fine get give go going good got great help know let like lot make mention mentioned morning
-need nice night one perfect really recall remember remind right said say see show something sounds
-sure talk talked tell thing things think today told try use want way well"""
-WEAK = frozenset(_WEAK.split())
-"""These count towards a score, but are in too many requests to make a memory relevant."""
+_FOREIGN = "°"
+"""Starts the other terms of a word in Latin letters, so that they match no English stem."""
+_FRONT, _UNSURE_FRONT = 5, 6
+"""The shorter would join many unrelated words, should a query be in English after all."""
 
 
 def split(text: str) -> list[str]:
-    """Words without case or accents. Unspaced scripts give pairs of characters, and ideographs."""
-    if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
-    letters = unicodedata.normalize("NFKD", text).casefold()
-    bare = "".join(c for c in letters if unicodedata.category(c)[0] != "M")
-    words = []
-    for run, word in re.findall(_WORD, unicodedata.normalize("NFC", bare)):
-        if len(run) < 2:
-            words.append(run or word)
-        else:
-            words += [run[i : i + 2] for i in range(len(run) - 1)] + re.findall(f"[{_HAN}]", run)
-    return words
+    """Words without case or accents. Unspaced scripts give short runs of characters."""
+    spaced, runs = _parts(text)
+    return [*map(fold, spaced), *(term for run in runs for term in unspaced.terms(run))]
 
 
-def is_stop(word: str) -> bool:
-    return word in STOP or not STOP_CHARACTERS.isdisjoint(word)
-
-
-@lru_cache(maxsize=30_000)
 def stem(word: str) -> str:
-    word = word[:_LONGEST]
-    if len(word) < 3 or not word.isalpha():
-        return word
-    if _CYRILLIC_OR_GREEK.match(word):
-        return word[:3] + word[3:6].rstrip("аеиоуыьэюяαεηιουωσ")
-    if not word.isascii():
-        return word
-    porter = _porter()
-    try:
-        porter.execute("INSERT INTO word VALUES (?)", (word,))
-        return str(porter.execute("SELECT term FROM stem").fetchone()[0])
-    finally:
-        porter.rollback()
+    """The first term of one of `split`'s words."""
+    return _terms(word, [], ())[0]
+
+
+def fold(word: str) -> str:
+    if word.isascii():
+        return word.lower()
+    # By way of upper case, where Turkish's dotless i is the same letter as i.
+    letters = unicodedata.normalize("NFKD", word.upper().casefold())
+    bare = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return unicodedata.normalize("NFC", bare).replace("œ", "oe")
+
+
+def of_memory(text: str) -> tuple[int, list[str]]:
+    """How many words it has, and their terms."""
+    spaced, runs = _parts(text)
+    guess = _guess(spaced)
+    fronts = (_UNSURE_FRONT, _FRONT)
+    terms = {word: _terms(word, guess.possible, fronts) for word in set(spaced)}
+    pieces = [term for run in runs for term in unspaced.terms(run)]
+    return len(spaced) + len(pieces), [term for word in spaced for term in terms[word]] + pieces
+
+
+def of_query(text: str) -> list[Word]:
+    spaced, runs = _parts(text)
+    guess = _guess(spaced)
+    fronts = (_FRONT if any(language.by_front for language in guess.shown) else _UNSURE_FRONT,)
+    stop, weak = _listed(guess.shown)
+    found = []
+    for word in dict.fromkeys(spaced):
+        bare = fold(word)
+        role = Role.STOP if bare in stop else Role.WEAK if bare in weak else Role.TELLING
+        found.append(Word(_terms(word, guess.possible, fronts), role))
+    return found + unspaced.words(runs) if runs else found
+
+
+def is_english(text: str) -> bool:
+    """Or, like a list of names, at least in its letters and in no other known language."""
+    spaced, runs = _parts(text)
+    foreign = sum(map(len, runs)) / 2 + sum(_script(word) not in ("LATIN", "") for word in spaced)
+    return foreign <= len(spaced) / 4 and _guess(spaced).may_be_english
 
 
 @cache
-def _porter() -> sqlite3.Connection:
-    """SQLite has a stemmer, but lends it only through a table."""
-    db = sqlite3.connect(":memory:", check_same_thread=False)
-    db.execute("CREATE VIRTUAL TABLE word USING fts5 (text, tokenize = 'porter ascii')")
-    db.execute("CREATE VIRTUAL TABLE stem USING fts5vocab (word, row)")
-    return db
+def version() -> int:
+    """Changes when a text may get other terms. Never 0, which marks the first release's terms."""
+    import Stemmer
+
+    # Debian's build says 2.0.1 whatever its Snowball, whose releases do differ in their languages.
+    library = Stemmer.version(), Stemmer.algorithms(), unicodedata.unidata_version
+    tables = ENGLISH, OTHERS, languages.ALSO_ENGLISH, languages.KOREAN_PARTICLES
+    return zlib.crc32(repr((_RULES, library, tables)).encode()) + 1
+
+
+def clear_caches() -> None:
+    """A stemmer keeps its last word."""
+    _stemmer.cache_clear()
+
+
+def _parts(text: str) -> tuple[list[str], list[str]]:
+    """The words, in lower case but with the accents that stemmers go by, and the unspaced runs."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower()), []
+    # Signs go first, as NFKC would spell some of them out and join them to their words.
+    for step in (str, lambda text: unicodedata.normalize("NFKC", text)):
+        text = step(text)
+        text = text.translate({ord(c): _in_word(c) for c in set(text)})
+    return unspaced.apart(text.replace("İ", "i").lower())
+
+
+def _in_word(character: str) -> str:
+    """What stands for it. Python's \\w leaves out the marks in which Indic scripts write vowels."""
+    if character in "\xad\u0640" or "\ufe00" <= character <= "\ufe0f":
+        return ""  # A soft hyphen, Arabic's stretching stroke, and variation selectors.
+    return character if unicodedata.category(character)[0] in "LMN" else " "
+
+
+class _Guess(NamedTuple):
+    """The languages of a text beside English. A short one may fit several."""
+
+    possible: list[Language]
+    shown: list[Language]
+    """Those of which it has a sign that isn't English too."""
+    may_be_english: bool
+
+
+def _guess(words: list[str]) -> _Guess:
+    """By its stop words and letters."""
+    distinct = set(words)
+    letters = {letter for word in distinct if not word.isascii() for letter in word}
+    seen = _signs().keys() & {*map(fold, distinct), *(f" {letter}" for letter in letters)}
+    english = seen & _folded(ENGLISH.stop)
+    if len(english) > 2 and seen == english and not letters:
+        return _Guess([], [], True)
+    signs = defaultdict[Language, set[str]](set)
+    for sign in seen:
+        for language in _signs()[sign]:
+            signs[language].add(sign)
+    doubtful = _folded(languages.ALSO_ENGLISH)
+    firm = {k: own for k, own in signs.items() if len(own) > 1 or not own <= doubtful}
+    possible = []
+    for script in sorted({"LATIN", *map(_script, letters)} - {""}):
+        rival = english if script == "LATIN" else set()
+        found = _likeliest({k: own for k, own in firm.items() if k.script == script}, rival)
+        possible += found if found or rival else _written_in(script)
+    shown = [k for k in possible if k in firm and not firm[k] <= english]
+    return _Guess(possible, shown, all(_weight(firm[k]) <= len(english) for k in shown))
+
+
+def _listed(spoken: list[Language]) -> tuple[frozenset[str], frozenset[str]]:
+    """The stop words and the weak words. English ones turn up in any language's text."""
+    stop, weak = _folded(ENGLISH.stop), _folded(ENGLISH.weak)
+    for language in spoken:
+        stop, weak = stop | _folded(language.stop), weak | _folded(language.weak)
+    return stop, weak
+
+
+def _likeliest(signs: dict[Language, set[str]], english: set[str]) -> list[Language]:
+    """Those with the most signs, and those with two that these and English don't account for."""
+    most = max(len(english), *map(_weight, signs.values()), 0)
+    # In a few words, one letter more or less decides nothing.
+    best = {language for language, own in signs.items() if _weight(own) > most - 1}
+    explained = english.union(*(signs[language] for language in best))
+    return [k for k in OTHERS if k in best or (k in signs and _weight(signs[k] - explained) >= 2)]
+
+
+def _weight(signs: set[str]) -> float:
+    """A letter counts half, as names and loanwords bring theirs along."""
+    return sum(0.5 if sign[0] == " " else 1 for sign in signs)
+
+
+@cache
+def _signs() -> dict[str, list[Language]]:
+    """Stop words, and letters behind a space."""
+    signs = defaultdict[str, list[Language]](list, {word: [] for word in _folded(ENGLISH.stop)})
+    for language in OTHERS:
+        for sign in {*map(fold, language.stop.split()), *(f" {c}" for c in language.letters)}:
+            signs[sign].append(language)
+    return signs
+
+
+@cache
+def _folded(words: str) -> frozenset[str]:
+    return frozenset(map(fold, words.split()))
+
+
+def _written_in(script: str) -> list[Language]:
+    known = [language for language in OTHERS if language.script == script]
+    return known or [Language("", script, "", by_front=True)]
+
+
+def _script(word: str) -> str:
+    return unicodedata.name(word[0], "").partition(" ")[0] if word[0].isalpha() else ""
+
+
+def _terms(word: str, possible: list[Language], fronts: tuple[int, ...]) -> tuple[str, ...]:
+    word = word[:_LONGEST]
+    bare = fold(word)
+    if len(bare) < 3 or (bare.isalnum() and not bare.isalpha()):
+        return (bare,)
+    first = _stemmer(ENGLISH.name)(bare) if bare.isascii() else bare
+    script = _script(bare) if possible else None
+    if not (own := [language for language in possible if language.script == script]):
+        return (first,)
+    stems = {_stemmer(language.name)(word) for language in own}
+    if script == "ARABIC":
+        stems.add(_arabic_noun(bare))
+    if any(language.by_front for language in own):
+        stems.update(bare[:length] for length in fronts)
+    # The word itself is among them, as a stemmer may cut a longer form no further than that.
+    others = [bare, *sorted(map(fold, stems))]
+    mark = _FOREIGN if script == "LATIN" else ""
+    return tuple(dict.fromkeys([first, *(mark + each for each in others if len(each) > 1)]))
+
+
+def _arabic_noun(word: str) -> str:
+    """Snowball may take a noun without its article for a verb, and keeps the t of "my" forms."""
+    article = "" if "ال" in word[:3] else "ال"
+    return _stemmer("arabic")(article + word).removesuffix("ت")
+
+
+@cache
+def _stemmer(name: str) -> Callable[[str], str]:
+    import Stemmer
+
+    return Stemmer.Stemmer(name, 0).stemWord if name in Stemmer.algorithms() else str
