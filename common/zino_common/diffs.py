@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from . import files
+from .text import encoding_of, is_binary
 
 _CONTEXT = 3
 _MAX_COMPARISONS = 4_000_000
@@ -20,25 +20,24 @@ def unified(old: str, new: str) -> str:
 
 def of_file(path: str, before: bytes | None, after: bytes | None) -> str:
     """None stands for no file."""
-    old, new = files.as_text(before or b""), files.as_text(after or b"")
-    head = _head(path, before, after)
-    if old is None or new is None:
-        return f"{head}Binary: {len(before or b''):,} bytes, now {len(after or b''):,}\n"
-    return head + unified(old, new)
+    head, old, new = _head(path, before, after), before or b"", after or b""
+    if is_binary(old) or is_binary(new):
+        return f"{head}Binary: {len(old):,} bytes, now {len(new):,}\n"
+    names = [encoding_of(data, refuse=False).name for data in (old, new)]
+    if old and new and names[0] != names[1]:
+        head += f"It was in {names[0]}, and is now in {names[1]}.\n"
+    return head + unified(old.decode(names[0], "replace"), new.decode(names[1], "replace"))
 
 
-def exact(path: str, before: bytes | None, after: bytes) -> str:
+def exact(path: str, before: bytes | None, after: bytes, encoding: str = "utf-8") -> str:
     """For a question, which must show every byte that would be written, text or not."""
     head, old = _head(path, before, after), before or b""
-    if files.is_binary(old):
+    if is_binary(old):
         head += f"All of its {len(old):,} bytes of binary data are replaced.\n"
         old = b""
-    name = files.encoding(old)
-    if files.is_binary(after) or name != files.encoding(after):
-        name = "utf-8"
-    elif name != "utf-8":
-        head += f"It is in {name}.\n"
-    return head + unified(*(data.decode(name, "backslashreplace") for data in (old, after)))
+    if encoding != "utf-8":
+        head += f"It is in {encoding}.\n"
+    return head + unified(*(data.decode(encoding, "backslashreplace") for data in (old, after)))
 
 
 def _head(path: str, before: bytes | None, after: bytes | None) -> str:

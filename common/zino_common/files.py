@@ -1,6 +1,5 @@
-"""Finds, reads and replaces files, however they were saved."""
+"""Finds, reads and replaces files."""
 
-import codecs
 import contextlib
 import os
 import re
@@ -11,22 +10,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .errors import ZinoError
+from .text import Unreadable, decode_text
 
 MAX_BYTES = 1024 * 1024
 _PIECE_BYTES = 512 * 1024
-SAMPLE_BYTES = 65536
-"""As much of a file's start as tells its encoding."""
 DRAFT = re.compile(r"\.zino-[0-9a-f]{16}")
 """The name of what `replacing` leaves if it is killed."""
 
-# Named with their byte order, these keep the mark as a character, and so write it back.
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 _LEFTOVER = (
     r"[.#].*|.*~|__pycache__"
     r"|.*\.(dpkg-\w+|ucf-\w+|bak|old|orig|rej|save(\.\d+)?|sw[op]|tmp|disabled)"
@@ -63,46 +53,6 @@ def entries(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(os.listdir(folder)) if not is_leftover(name)]
 
 
-def is_binary(sample: bytes) -> bool:
-    return b"\0" in sample and not sample.startswith(tuple(_BOMS))
-
-
-def encoding(data: bytes, declared: str | None = None) -> str:
-    """What a byte-order mark says, or what is declared, or UTF-8, or else Windows-1252."""
-    if name := next((name for mark, name in _BOMS.items() if data.startswith(mark)), declared):
-        return name
-    try:
-        codecs.utf_8_decode(data, "strict", len(data) < SAMPLE_BYTES)  # A sample may be cut short.
-    except UnicodeDecodeError:
-        # Any well-formed sequence beyond ASCII means UTF-8 with some damage.
-        if data.decode(errors="ignore").isascii():
-            return "cp1252"
-    return "utf-8"
-
-
-def unmarked_utf16(data: bytes) -> str | None:
-    """For `declared`, where a file is known to be text and so its zeros can mean nothing else."""
-    sample = data[:8192].rstrip(b"\0")
-    # In any script, spaces, digits and line ends put zeros on one side of each pair of bytes.
-    even, odd = sample[::2].count(0), sample[1::2].count(0)
-    if max(even, odd) <= 2 * min(even, odd):
-        return None
-    name = "utf-16-be" if even > odd else "utf-16-le"
-    # A stray NUL in other text is no such sign: its spaces would not survive as spaces.
-    wide = sample.decode(name, "replace")
-    plausible = (wide.count(" ") + wide.count("\n")) * 4 > sample.count(b" ") + sample.count(b"\n")
-    return name if plausible or max(even, odd) > len(sample) / 4 else None
-
-
-def decode_text(data: bytes, declared: str | None = None) -> str:
-    return data.decode(encoding(data, declared), "replace").removeprefix("\ufeff")
-
-
-def as_text(data: bytes) -> str | None:
-    """None if it is binary. A byte-order mark stays."""
-    return None if is_binary(data) else data.decode(encoding(data), "replace")
-
-
 def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
@@ -111,7 +61,15 @@ def read_text(path: Path) -> str:
         raise ZinoError("config", f"cannot read {path}: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise ZinoError("config", f"{path} is larger than 1 MiB; is it the right file?")
-    return decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
+    return text_of(data, path)
+
+
+def text_of(data: bytes, path: Path) -> str:
+    """Of a file that configures something, with plain line ends."""
+    try:
+        return decode_text(data, str(path)).replace("\r\n", "\n").replace("\r", "\n")
+    except Unreadable as error:
+        raise ZinoError("config", error.message) from None
 
 
 @contextlib.contextmanager

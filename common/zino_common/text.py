@@ -2,9 +2,11 @@
 
 import codecs
 import contextlib
+import errno
 import io
+import os
 import re
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TextIO
 
 from .errors import ZinoError
 
@@ -19,6 +21,8 @@ _SAMPLE_BYTES = 6144
 _DECLARATION_BYTES = 2048
 _BLOCK_BYTES = 128
 _SEARCHED_BYTES = 16 * 1024 * 1024
+_MOST_DAMAGE = 0.02
+"""The share of characters that a text may lose, and still be read."""
 _BEYOND_ASCII = bytes(range(128, 256))
 
 # chardet and labels name the narrowest encoding that fits, and chardet takes short Windows texts
@@ -50,9 +54,13 @@ class Encoding(NamedTuple):
     name: str
     """With its byte order, so that a mark is a character like any other, and is written back."""
     guessed: bool = False
+    damaged: bool = False
+    """Whether no encoding fits all of it."""
 
     @property
     def note(self) -> str:
+        if self.damaged:
+            return "not all of it is UTF-8; what can't be read is shown as \ufffd"
         return f"not UTF-8; read as {self.name}, which is a guess" if self.guessed else ""
 
     def decode(self, data: bytes) -> str:
@@ -63,7 +71,9 @@ class Encoding(NamedTuple):
 UTF_8 = Encoding("utf-8")
 
 
-def encoding_of(source: bytes | BinaryIO, declared: str | None = None) -> Encoding:
+def encoding_of(
+    source: bytes | BinaryIO, declared: str | None = None, *, refuse: bool = True
+) -> Encoding:
     """Only a mark outranks what is `declared`. A file stays where it is. Raises Unreadable."""
     sample = _sample(io.BytesIO(source) if isinstance(source, bytes) else source)
     if declared in (None, "utf-8"):
@@ -75,7 +85,10 @@ def encoding_of(source: bytes | BinaryIO, declared: str | None = None) -> Encodi
     if stated := found.detector.sniffed_encoding or declared:
         return Encoding(_ALIASES.get(stated, stated))
     if found.contains_replacement_characters or not found.original_encoding:
-        raise Unreadable
+        read = found.unicode_markup or ""
+        if refuse and read.count("\ufffd") > max(len(read) * _MOST_DAMAGE, 1):
+            raise Unreadable
+        return Encoding("utf-8", damaged=True)
     in_markup = found.find_codec(found.detector.declared_encoding or "")
     return Encoding(found.original_encoding, guessed=found.original_encoding != in_markup)
 
@@ -90,18 +103,68 @@ def decode_text(data: bytes, name: str = "") -> str:
 
 def glimpse(data: bytes) -> str:
     """For a name, a hint or a first line, where U+FFFD says enough of what can't be read."""
-    try:
-        return decode_text(data)
-    except Unreadable:
-        return UTF_8.decode(data)
+    return encoding_of(data, refuse=False).decode(data)
 
 
-def is_binary(head: bytes) -> bool:
-    """Whether it has NULs other than a log's holes and those of UTF-16 or UTF-32."""
+def opened(file: BinaryIO, *, refuse: bool = True) -> tuple[TextIO, Encoding] | None:
+    """For a file of any size, whose line ends stay. None if it is binary. Raises Unreadable."""
+    file.seek(0)
+    if file.read(4) == bytes(4):
+        while (block := file.read(HEAD_BYTES)) and not (rest := block.lstrip(b"\0")):
+            _pass_hole(file)
+        if not block:
+            return None
+        start = file.tell() - len(rest)
+    else:
+        start = 0
+    file.seek(start)
+    if is_binary(head := file.read(HEAD_BYTES)):
+        return None
+    file.seek(start)
+    encoding = encoding_of(file, refuse=refuse)
+    if head.startswith(mark := "\ufeff".encode(encoding.name, "ignore")):
+        file.seek(start + len(mark))
+    stream = io.BufferedReader(_Stream(file, drops_nuls=not head.startswith(_WIDE_MARKS)))
+    return io.TextIOWrapper(stream, encoding.name, "replace", newline="\n"), encoding
+
+
+def without_holes(data: bytes) -> bytes:
+    return data if data.startswith(_WIDE_MARKS) else _HOLE.sub(b"", data)
+
+
+def is_binary(head: bytes, *, holes: bool = True) -> bool:
+    """Whether it has NULs other than those of UTF-16 or UTF-32, and a log's `holes`."""
     if b"\0" not in head or head.startswith(_WIDE_MARKS):
         return False
-    rest = _HOLE.sub(b"", head)
+    rest = without_holes(head) if holes else head
     return not rest or b"\0" in rest
+
+
+class _Stream(io.RawIOBase):
+    """Closing it leaves the file open."""
+
+    def __init__(self, file: BinaryIO, *, drops_nuls: bool) -> None:
+        self._file, self._drops_nuls = file, drops_nuls
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while block := self._file.read(len(buffer)):
+            if block := block.translate(None, b"\0") if self._drops_nuls else block:
+                break
+            _pass_hole(self._file)
+        buffer[: len(block)] = block
+        return len(block)
+
+
+def _pass_hole(file: BinaryIO) -> None:
+    """It may be as large as the log once was. Where the system can't skip it, it is read."""
+    try:
+        file.seek(file.tell(), os.SEEK_DATA)
+    except (OSError, ValueError) as error:
+        if getattr(error, "errno", None) == errno.ENXIO:  # It lasts to the end.
+            file.seek(0, os.SEEK_END)
 
 
 def _judged(sample: bytes) -> "UnicodeDammit":

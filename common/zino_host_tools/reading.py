@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from zino_common.errors import ZinoError, brief, clipped
-from zino_common.files import decode_text
+from zino_common.text import Unreadable, encoding_of, is_binary
 
 from . import permissions, places, programs
 from .mounts import under
@@ -33,6 +33,8 @@ class Content:
     text: str
     secret: str | None
     whole: bool
+    note: str
+    """On its encoding."""
 
 
 def plan(arguments: Arguments, *, confined: bool, listed: list[str] | None = None) -> Query:
@@ -122,15 +124,21 @@ def content(path: str, real: str) -> Content:
     # logrotate's copytruncate and a crash leave runs of zeros in a log that is text all the same.
     rest = data.lstrip(b"\0") or data
     is_cut = not whole and len(rest) == len(data)
-    text = decode_text(rest.partition(b"\n")[2] if is_cut else rest).replace("\r\n", "\n")
-    if "\0" in text[:1024]:
+    rest = rest.partition(b"\n")[2] if is_cut else rest
+    if is_binary(rest[:1024].rstrip(b"\0") or rest[:1]):
         raise ZinoError("bad_request", f"{path} is not text")
-    return Content(text.replace("\0", ""), held_back(real, text) or held_back(path), whole)
+    try:
+        encoding = encoding_of(rest)
+    except Unreadable:
+        raise Unreadable(path) from None
+    text = encoding.decode(rest).replace("\r\n", "\n")
+    secret = held_back(real, text) or held_back(path)
+    return Content(text.replace("\0", ""), secret, whole, encoding.note)
 
 
 def _require_text(start: bytes, path: str) -> None:
     """The end of an archive or a database may look like text. A log may begin with zeros."""
-    if "\0" in decode_text(start[:1024]).lstrip("\0"):
+    if is_binary(start[:1024].lstrip(b"\0"), holes=False):
         raise ZinoError("bad_request", f"{path} is not text")
 
 
@@ -154,7 +162,7 @@ def _read(path: str, real: str, count: int, offset: int, scope: Scope) -> str:
     lines = text.removesuffix("\n").split("\n") if text else []
     is_log = under(_normal(path), places.LOGS) or path.endswith((".log", "_log"))
     tail = max(len(lines) - count, 0) if is_log else 0
-    page = _page(lines, count, offset or tail + 1)
+    page = _page(lines, count, offset or tail + 1) + (found.note and f"\n[{found.note}]")
     return page if found.whole else f"{page}\n[Only its last {size(FILE_BYTES)} count.]"
 
 

@@ -201,11 +201,10 @@ def _flush(path: str) -> None:
 
 
 def _new_content(step: Step, source: str) -> bytes:
-    if step.content is not None:
-        return step.content.encode()
-    if len(data := paths.content(source)) > paths.MAX_FILE_BYTES:
+    needs_old = step.content is None or (step.encoding and os.path.lexists(source))
+    if len(data := paths.content(source) if needs_old else b"") > paths.MAX_FILE_BYTES:
         raise ZinoError("too_large", "it holds more than 1 MiB")
-    return paths.edited(data, step.old or "", step.new or "")
+    return paths.changed(data, step)
 
 
 def _require_no_link(path: str, *, follow: bool) -> None:

@@ -14,7 +14,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from zino_common import edits
 from zino_common.errors import ZinoError
+
+from .plan import Step
 
 MAX_FILE_BYTES = 1024 * 1024
 """Of a file that is edited or replaced."""
@@ -203,16 +206,22 @@ def owner_name(uid: int, gid: int) -> str:
     return f"{user}:{group}"
 
 
-def edited(data: bytes, old_text: str, new_text: str) -> bytes:
-    """In bytes, so that all else in the file stays as it is, whatever its encoding."""
-    old, new = old_text.encode(), new_text.encode()
-    if data.count(b"\r\n") == data.count(b"\n") > 0:
-        old, new = (part.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for part in (old, new))
-    if old not in data and old.strip() and b"".join(old.split()) in b"".join(data.split()):
-        problem = "old differs from the file in its spaces or line ends"
-        raise ZinoError("not_found", f"{problem}; copy them too, or give a part of one line")
-    if not old or old not in data:
-        raise ZinoError("not_found", "old is not in the file; read it, and copy the text")
-    if data.count(old) > 1:
-        raise ZinoError("conflict", "old is in the file more than once; add lines around it")
-    return data.replace(old, new)
+def changed(data: bytes, step: Step) -> bytes:
+    """What an edit or a write makes of that content."""
+    if step.content is not None and not step.encoding:
+        return step.content.encode()
+    if step.content is not None:
+        return edits.rewritten(data, step.encoding, step.content)
+    old, encoding = step.old or "", step.encoding or "utf-8"
+    try:
+        return edits.edited(data, encoding, old, step.new or "")
+    except edits.OldTextRepeated:
+        problem = "old is in the file more than once"
+        raise ZinoError("conflict", f"{problem}; add lines around it") from None
+    except edits.OldTextMissing:
+        problem = "old is not in the file; read it, and copy the text"
+        text = data.decode(encoding, "replace")
+        if old.strip() and "".join(old.split()) in "".join(text.split()):
+            problem = "old differs from the file in its spaces or line ends"
+            problem += "; copy them too, or give a part of one line"
+        raise ZinoError("not_found", problem) from None

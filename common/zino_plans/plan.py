@@ -66,6 +66,8 @@ class Step:
     command: str = ""
     undo: str = ""
     seconds: Annotated[float, Range(0.001, 3600)] | None = None
+    encoding: Annotated[str, Shape(40, r"\A[\w-]*\Z", "a codec's name")] = ""
+    """Of the text that was there when the question was asked. A model can't give it."""
 
     @property
     def stays(self) -> bool:

@@ -7,9 +7,10 @@ import shutil
 import stat
 from dataclasses import replace
 
-from zino_common import diffs, typed
+from zino_common import diffs, edits, typed
 from zino_common.errors import ZinoError
 from zino_common.prompt import masks
+from zino_common.text import Unreadable, encoding_of, glimpse, is_binary
 from zino_host_tools import secrets
 from zino_plans import SYSTEM_FOLDER, orders, paths
 from zino_plans.paths import Facts
@@ -121,11 +122,17 @@ class FilePreview:
             raise ZinoError("conflict", f"{step.path} {problem}")
         if now.kind == "file" and old is None:
             raise ZinoError("too_large", f"{step.path} holds more than 1 MiB")
+        try:
+            step.encoding = encoding_of(old).name if old and not is_binary(old) else ""
+        except Unreadable:
+            raise Misfit("bad_request", f"{step.path}: {Unreadable.cause}") from None
+        encoding = step.encoding or "utf-8"
+        held = (old or b"").decode(encoding, "replace")
         for text in (step.content, step.old, step.new):
-            masks.require_none_added((old or b"").decode(errors="replace"), text or "")
+            masks.require_none_added(held, text or "")
         self.private |= now.kind == "file" and (_is_secret(now) or not now.mode & stat.S_IROTH)
         rewritten = any(os.path.basename(step.path) in each.command for each in self._earlier)
-        unseen = rewritten and (step.old or "").encode() not in (old or b"")
+        unseen = rewritten and (step.old or "") not in held
         if step.content is None and (old is None or unseen):
             if not late:
                 raise Misfit("not_found", f"there is no file {step.path}; write creates one")
@@ -136,27 +143,30 @@ class FilePreview:
             is_secret = secrets.held_back(step.path, step.content or "")
             step.mode = "440" if "/sudoers.d/" in step.path else "600" if is_secret else None
         if not self._blind:
-            entry.diff = diff(old, new)
+            entry.diff = diff(old, new, encoding)
+        elif step.content is None:
+            entry.diff = _as_written(step)
         else:
-            entry.diff = _as_written(step) if step.content is None else diff(None, new)
+            entry.diff = diff(None, step.content.encode())
         planned = replace(now, kind="file", mode=now.mode if old is not None else 0o644)
         self._planned[step.path] = replace(planned, content=base64.b64encode(new).decode())
         verb = "Change" if old is not None else "Create or replace" if late else "Create"
         if self._blind and old is not None and step.content is not None:
             verb = "Replace all of"
         same = ["Its content is so already."] * (new == old and not self._blind)
+        if step.encoding and not self._blind and (kept := edits.form(old or b"", encoding)):
+            same.append(f"It keeps {kept}.")
         return f"{verb} this file:", same + _access(step, now) + _overridden(step.path, old)
 
     def _new_content(self, step: Step, old: bytes | None) -> bytes:
         try:
-            if step.content is None:
-                new = paths.edited(old or b"", step.old or "", step.new or "")
-            else:
-                new = step.content.encode()
+            new = paths.changed(old or b"", step)
         except ZinoError as error:
             raise Misfit(error.code, f"{step.path}: {error.message}") from None
         if new == old and not (step.mode or step.owner or self._has_other_steps or self._blind):
-            raise Misfit("bad_request", f"that would change nothing in {step.path}")
+            kept = edits.form(new, step.encoding or "utf-8")
+            but = kept and f", which keeps {kept}; a run step can convert it"
+            raise Misfit("bad_request", f"that would change nothing in {step.path}{but}")
         if len(new) > paths.MAX_FILE_BYTES:
             raise ZinoError("too_large", "a file may hold at most 1 MiB")
         return new
@@ -228,14 +238,14 @@ class FilePreview:
         return "Make this link:", [f"to {step.target}", *was]
 
 
-def diff(old: bytes | None, new: bytes | None) -> str:
-    texts = ((data or b"").decode(errors="backslashreplace") for data in (old, new))
+def diff(old: bytes | None, new: bytes | None, encoding: str = "utf-8") -> str:
+    texts = ((data or b"").decode(encoding, "backslashreplace") for data in (old, new))
     # As `diff -u` has it, a range of one line gives no length.
     return re.sub(r"(?m)^@@ .*", lambda head: head[0].replace(",1 ", " "), diffs.unified(*texts))
 
 
 def _as_written(step: Step) -> str:
-    return diff(*(f"{text}\n".encode() for text in (step.old, step.new)))
+    return diff(f"{step.old}\n".encode(), f"{step.new}\n".encode())
 
 
 def _wanted(step: Step) -> list[Wanted]:
@@ -253,7 +263,7 @@ def _inspect(wanted: Wanted, step: Step) -> Facts:
 
 def _is_secret(facts: Facts) -> bool:
     data = facts.data
-    return bool(data and secrets.held_back(facts.path, data.decode(errors="replace")))
+    return bool(data and secrets.held_back(facts.path, glimpse(data)))
 
 
 def _access(step: Step, now: Facts) -> list[str]:

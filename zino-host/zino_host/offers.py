@@ -5,9 +5,9 @@ import os
 from dataclasses import asdict, dataclass
 
 from zino_common.errors import ZinoError, brief
-from zino_common.files import decode_text
 from zino_common.root import requests
 from zino_common.root.consent import digest
+from zino_common.text import glimpse
 from zino_host_tools import secrets
 from zino_host_tools.mounts import under
 from zino_host_tools.query import Scope
@@ -137,7 +137,7 @@ class _Reader:
 
     def check_files(self, found: list[Facts]) -> None:
         for facts in [] if self._roots else found:
-            text = decode_text(data := facts.data or b"").replace("\r\n", "\n")
+            text = glimpse(data := facts.data or b"").replace("\r\n", "\n")
             if b"\0" in data:
                 self._refuse(facts.path, "it is not plain text")
             if secrets.held_back(facts.path, text) or secrets.masked(text) != text:

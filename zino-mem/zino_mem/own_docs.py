@@ -39,7 +39,7 @@ def _refresh(db: Connection) -> None:
         name, data = PREFIX + path.name, path.read_bytes()
         held, digest = left.pop(name, None), hashlib.sha256(data).hexdigest()
         if not (held and held.current and held.sha256 == digest):
-            parsed = ops.Parsed(list(passages.of_markdown(files.decode_text(data))))
+            parsed = ops.Parsed(list(passages.of_markdown(data.decode())))
             documents.put(ops.StoreDocument(name, digest, len(data), parsed))
     for name in left:
         documents.remove(name)

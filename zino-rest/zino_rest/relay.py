@@ -9,7 +9,7 @@ from aiohttp import web
 
 from zino_common import api
 from zino_common.errors import ZinoError
-from zino_common.files import decode_text
+from zino_common.text import decode_text
 from zino_sdk.client.aio import subscribe
 from zino_sdk.client.turn import Turn
 
@@ -117,7 +117,7 @@ def _file_headers(path: str) -> dict[str, str]:
 
 async def _hook(call: Call) -> web.Response:
     """The sender chooses nothing but the input, and learns nothing of the result."""
-    text = decode_text(await bodies.whole(bodies.body(call.request, MAX_HOOK_BYTES)))
+    text = decode_text(await bodies.whole(bodies.body(call.request, MAX_HOOK_BYTES)), "the body")
     name = call.request.match_info["name"]
     run = await call.client.call(api.JOB_RUN.name, name=name, input=text or None, wait=False)
     return web.json_response(vars(HookResult(run["run_id"], run["outcome"])), status=HOOK.status)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import ZinoError
+from ..text import decode_text
 
 _REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
 
@@ -41,5 +42,5 @@ def _credential(name: str) -> str | None:
         # systemd names the files of a folder that is loaded as `secret` so.
         for path in (Path(folder, f"secret_{name}"), Path(folder, name)):
             if path.is_file():
-                return path.read_text(encoding="utf-8-sig", errors="replace")
+                return decode_text(path.read_bytes(), f"the secret {name}")
     return os.environ.get(name)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .. import files
 from ..errors import ZinoError
+from ..text import glimpse
 from . import documents, passages
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ def _script(folder: Path) -> Path:
         raise documents.unreadable(f"its script is not executable; run: chmod +x {script}")
     with script.open("rb") as file:
         line = file.readline(1024)
-    if files.decode_text(line).startswith("#!") and (line[:2] != b"#!" or b"\r" in line):
+    if glimpse(line).startswith("#!") and (line[:2] != b"#!" or b"\r" in line):
         problem = "its script has CRLF line ends or a byte-order mark"
         raise documents.unreadable(f"{problem}; run: dos2unix {script}")
     return script

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, field
 
 from ..errors import ZinoError, brief
-from ..files import decode_text
+from ..text import decode_text
 
 Value = str | list["Value"] | dict[str, "Value"]
 

@@ -6,6 +6,7 @@ It is started as a script, so it imports nothing of ZINO's.
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -25,9 +26,11 @@ def _take(step: dict[str, Any]) -> None:
     match step["do"]:
         case "edit":
             data, old, new = path.read_bytes(), step["old"].encode(), step["new"].encode()
-            if old not in data:
-                old, new = (part.replace(b"\n", b"\r\n") for part in (old, new))
-            path.write_bytes(data.replace(old, new))
+            # A suggestion has plain line ends, whatever the file has.
+            pattern = rb"\r?\n".join(map(re.escape, old.split(b"\n")))
+            if b"\r\n" in data:
+                new = new.replace(b"\n", b"\r\n")
+            path.write_bytes(new.join(re.split(pattern, data)))
         case "write":
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(step["content"])

@@ -44,6 +44,14 @@ def test_piped_input_is_added_to_the_message(zino, encoding):
     assert "Read:\n\ncafé\nau lait" in zino.model.messages[-1]["content"]
 
 
+def test_a_pipe_that_stays_silent_is_named_and_so_is_a_guessed_encoding(zino):
+    with subprocess.Popen(zino.cli_command("Hi"), stdin=PIPE, stdout=PIPE, stderr=PIPE) as process:
+        assert b"waiting for piped input to end; with -n" in process.stderr.readline()
+        answer, said = process.communicate("Температура в серверной выше нормы".encode("cp1251"))
+    assert answer == b"OK.\n" and b"read as windows-1251, which is a guess" in said
+    assert "Температура в серверной" in zino.model.messages[-1]["content"]
+
+
 def test_a_quoted_message_may_begin_with_a_commands_name(zino):
     assert zino.cli("undo the damage").stdout == "OK.\n"
     assert "undo the damage" in zino.model.messages[-1]["content"]

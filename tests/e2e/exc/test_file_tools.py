@@ -43,6 +43,37 @@ def test_links_lead_only_where_they_do_in_the_sandbox(zino, run):
     assert run(call("grep", pattern="state_dir")) == "[nothing found]"
 
 
+def test_a_change_keeps_the_form_of_a_file_or_is_refused(run):
+    def held(name):
+        return bytes.fromhex(run(bash(f"od -An -v -tx1 {name}")))
+
+    japanese = "# サーバー室の温度が高すぎます。空調の設定を確認してください。\nlimit = 30\n"
+    run(call("python", code=f"open('jp', 'wb').write({japanese.encode('cp932')!r})"))
+    run(bash(r"printf '\xef\xbb\xbfa\r\nb\r\n' >win; ln -s win link; echo a >one; ln one two"))
+    note = "[not UTF-8; read as cp932, which is a guess]"
+    assert run(call("read", path="jp")) == japanese + note
+    assert run(call("edit", path="jp", old="30", new="30 # 上限")) == "Edited /workspace/jp."
+    assert "can't hold '😀'" in run(call("edit", path="jp", old="30", new="😀"))
+    assert held("jp") == japanese.replace("30", "30 # 上限").encode("cp932")
+    told = run(call("write", path="link", content="a\nc\n"))
+    assert told.endswith("It keeps a byte-order mark and CRLF line ends.")
+    assert held("win") == b"\xef\xbb\xbfa\r\nc\r\n"
+    assert "other hard links" in run(call("edit", path="one", old="a", new="b"))
+    assert "other hard links" in run(call("write", path="two", content="b"))
+    assert run(bash("readlink link; cat one two")).split() == ["win", "a", "a"]
+
+
+def test_a_log_with_holes_is_read_and_searched(run):
+    run(bash("truncate -s 90M log; echo one >> log; truncate -s +99K log; echo two >> log"))
+    assert run(call("read", path="log")) == "one\ntwo"
+    assert run(call("grep", pattern="^t")) == "log:2:two"
+    run(bash(r"rm log; printf 'a\0b' > data; printf '\x90\xdd\x92\xe8\x81\x41 x\n' > short"))
+    assert "it is not text" in run(call("grep", pattern="a", path="data"))
+    assert "save it as UTF-8" in run(call("read", path="short"))
+    assert "save it as UTF-8" in run(call("edit", path="short", old="x", new="y"))
+    assert run(call("grep", pattern="x$")).startswith("short:1:")
+
+
 def test_a_fifo_or_a_huge_file_hangs_nothing(run):
     run(bash("mkfifo pipe; seq 5000 > huge; truncate -s 3G huge; seq 50000 | tr -d '\\n' > line"))
     assert "not a regular file" in run(call("read", path="pipe"))

@@ -42,6 +42,16 @@ def test_only_a_yes_runs_it_and_the_answer_is_audited(zino, turn, keys, decision
     assert last["decision"] == decision and "at the terminal" in last["reason"]
 
 
+@pytest.mark.parametrize(
+    "change", [{"old": "port 1", "new": "pört 2"}, {"content": "café\npört 2\n"}]
+)
+def test_a_change_is_shown_and_made_in_the_encoding_of_the_file(turn, conf, change):
+    screen = turn("host_edit", path=str(conf), **change)
+    assert answered(screen) == 0 and conf.read_bytes() == b"caf\xe9\r\np\xf6rt 2\r\n"
+    assert "It keeps the encoding windows-1252 and CRLF line ends." in screen.text
+    assert "+pört 2" in screen.text and "-café" not in screen.text
+
+
 def test_what_was_typed_ahead_is_no_answer(turn):
     screen = turn("host_run", command="touch ran")
     screen.type("y\ny\n")

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from zino_common.text import Unreadable, decode_text, encoding_of, glimpse, is_binary
+from zino_common.text import Unreadable, decode_text, encoding_of, glimpse, is_binary, opened
 
 RUSSIAN = "Температура в серверной выше нормы, проверьте кондиционер.\n"
 JAPANESE = "サーバー室の温度が高すぎます。空調の設定を確認してください。①\n"
@@ -54,6 +54,18 @@ def test_utf_8_that_is_cut_inside_a_character_is_utf_8(text):
 def test_damage_costs_one_character_after_a_mark_or_past_the_sample():
     assert decode_text(codecs.BOM_UTF8 + "é".encode() + b"\xff.") == "é\ufffd."
     assert decode_text(RUSSIAN.encode() * 99 + b"\xff.") == RUSSIAN * 99 + "\ufffd."
+
+
+def test_a_text_that_no_encoding_fits_is_read_if_little_is_lost():
+    data = RUSSIAN.encode() + b"\xff" + RUSSIAN.encode()
+    assert decode_text(data) == f"{RUSSIAN}\ufffd{RUSSIAN}"
+    assert "not all of it is UTF-8" in encoding_of(data).note
+
+
+@pytest.mark.parametrize("name", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_a_file_is_streamed_as_it_would_be_decoded(name):
+    text = "un café\r\n" * 9000
+    assert opened(io.BytesIO(text.encode(name)))[0].read() == text
 
 
 def test_what_the_library_cannot_read_is_refused_by_name(capsys):

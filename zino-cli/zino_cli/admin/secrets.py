@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from zino_common.errors import ZinoError, brief
-from zino_common.files import decode_text
+from zino_common.text import decode_text
 
 from .. import system
 
@@ -27,7 +27,7 @@ def read_value(prompt: str) -> str:
     """From a prompt that doesn't echo, or else from piped input."""
     try:
         piped = None if sys.stdin.isatty() else sys.stdin.buffer.read(MAX_BYTES + 1)
-        value = getpass.getpass(prompt) if piped is None else decode_text(piped)
+        value = getpass.getpass(prompt) if piped is None else decode_text(piped, "the secret")
     except EOFError:
         return ""
     if len(piped or value) > MAX_BYTES:

@@ -95,10 +95,7 @@ def _get(options: argparse.Namespace, where: Fields, path: str, local: str) -> N
 def _put(options: argparse.Namespace, where: Fields, path: str, local: str) -> None:
     if path == "-":
         raise ZinoError("usage", "name the file in the workspace first: files put CHANNEL PATH -")
-    if local == "-":
-        file = inputs.from_stream("stdin", sys.stdin.buffer)
-    else:
-        file = inputs.from_path(local or path)
+    file = inputs.from_stdin() if local == "-" else inputs.from_path(local or path)
     if not local:
         path = file.name
     elif path == "." or path.endswith("/"):

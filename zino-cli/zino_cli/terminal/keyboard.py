@@ -9,7 +9,7 @@ from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from zino_common.errors import ZinoError
-from zino_common.files import decode_text
+from zino_common.text import glimpse
 
 HOW_TO_GIVE_A_REASON = 'A reason ("no, use ...") goes to the model, and skips its other calls.'
 
@@ -97,7 +97,7 @@ class Keyboard:
                     if len(line) > _MAX_LINE_BYTES or not (typed := self._read()):
                         return ""
                     line += typed
-            return decode_text(line).strip()
+            return glimpse(line).strip()
         finally:
             if not line.endswith(b"\n"):
                 self._discard_typed()  # Or half an answer would go to the shell.

@@ -1,17 +1,22 @@
 """Reads what goes with a message, so that a fault shows before anything is sent."""
 
+import contextlib
 import json
 import os
+import select
 import stat
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
 from zino_common.errors import ZinoError
-from zino_common.files import decode_text, read_text
+from zino_common.files import read_text
+from zino_common.text import Unreadable, encoding_of, glimpse, is_binary, without_holes
 
 from ..errors import os_errors
+from ..terminal.output import complain
 
 MAX_BYTES = 256 * 1024 * 1024
 MAX_IMAGE_BYTES = 5_000_000
@@ -20,6 +25,7 @@ PIPED_NAME = "stdin.txt"
 _PIECE_BYTES = 512 * 1024
 _INLINE_BYTES = 12 * 1024
 _MAX_INLINE_BYTES = 2 * 1024 * 1024
+_SILENT_SECONDS = 3
 
 
 class Upload:
@@ -36,7 +42,7 @@ class Upload:
     @property
     def name(self) -> str:
         """Its own name, made fit for the protocol."""
-        name = decode_text(os.fsencode(os.path.basename(self._path)))
+        name = glimpse(os.fsencode(os.path.basename(self._path)))
         return "".join(letter if letter.isprintable() else "_" for letter in name)[-200:]
 
     def pieces(self) -> Iterator[bytes]:
@@ -57,10 +63,14 @@ def from_path(path: str) -> Upload:
     status = os.fstat(file.fileno())
     # Files in /proc claim to be empty.
     measurable = stat.S_ISREG(status.st_mode) and status.st_size
-    return Upload(path, file) if measurable else from_stream(path, file)
+    return Upload(path, file) if measurable else _spooled(path, file.read)
 
 
-def from_stream(label: str, stream: IO[bytes], head: bytes = b"") -> Upload:
+def from_stdin() -> Upload:
+    return _spooled("stdin", sys.stdin.buffer.read)
+
+
+def _spooled(label: str, read: Callable[[int], bytes], head: bytes = b"") -> Upload:
     """A pipe waits in a nameless file: its size is unknown, and it may stall for any time."""
     import tempfile
 
@@ -68,7 +78,7 @@ def from_stream(label: str, stream: IO[bytes], head: bytes = b"") -> Upload:
     with os_errors("storage", problem, "TMPDIR chooses its folder"):
         spool = tempfile.TemporaryFile()  # noqa: SIM115
         spool.write(head)
-        while spool.tell() <= MAX_BYTES and (piece := stream.read(_PIECE_BYTES)):
+        while spool.tell() <= MAX_BYTES and (piece := read(_PIECE_BYTES)):
             spool.write(piece)
         spool.flush()
     return Upload(label, spool)
@@ -76,7 +86,7 @@ def from_stream(label: str, stream: IO[bytes], head: bytes = b"") -> Upload:
 
 def message(words: list[str]) -> str:
     """That of the command line. Empty if it is blank."""
-    text = " ".join(decode_text(os.fsencode(word)) for word in words)
+    text = glimpse(os.fsencode(" ".join(words)))
     return text if text.strip() else ""
 
 
@@ -84,10 +94,31 @@ def piped() -> str | Upload:
     """A little text joins the message, and anything else is attached."""
     if not sys.stdin or sys.stdin.isatty():
         return ""
-    head = sys.stdin.buffer.read(_INLINE_BYTES + 1)
-    if len(head) <= _INLINE_BYTES and "\0" not in decode_text(head):
-        return _text(head)
-    return from_stream("piped input", sys.stdin.buffer, head)
+    read, head = _Pipe(sys.stdin.fileno()).read, b""
+    while len(head) <= _INLINE_BYTES and (piece := read(_INLINE_BYTES + 1)):
+        head += piece
+    if len(head) <= _INLINE_BYTES and not is_binary(head):
+        with contextlib.suppress(Unreadable):
+            return _text(head)
+    return _spooled("piped input", read, head)
+
+
+class _Pipe:
+    """Says so once it has waited for long: `ssh` and `tail -f` hold a pipe open for ever."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._tell_at: float | None = time.monotonic() + _SILENT_SECONDS
+
+    def read(self, size: int) -> bytes:
+        with os_errors("usage", "cannot read piped input", "-n goes on without it"):
+            while not select.select([self._descriptor], [], [], self._patience())[0]:
+                complain("waiting for piped input to end; with -n it is not read")
+                self._tell_at = None
+            return os.read(self._descriptor, size)
+
+    def _patience(self) -> float | None:
+        return self._tell_at and max(self._tell_at - time.monotonic(), 0)
 
 
 def inline(given: str | Upload, when: str) -> str:
@@ -97,11 +128,17 @@ def inline(given: str | Upload, when: str) -> str:
     if given.size > _MAX_INLINE_BYTES:
         problem = f"{when}, piped input is limited to 2 MiB"
         raise ZinoError("too_large", f"{problem}; try `tail` or `grep`")
-    return _text(b"".join(given.pieces()))
+    try:
+        return _text(b"".join(given.pieces()))
+    except Unreadable:
+        raise Unreadable("piped input") from None
 
 
 def _text(data: bytes) -> str:
-    text = decode_text(data).replace("\r\n", "\n").replace("\0", "\ufffd").rstrip("\n")
+    if (encoding := encoding_of(data)).note:
+        complain(f"piped input: {encoding.note}")
+    text = encoding.decode(without_holes(data))
+    text = text.replace("\r\n", "\n").replace("\0", "\ufffd").rstrip("\n")
     return text if text.strip() else ""
 
 

@@ -2,12 +2,13 @@
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from zino_common.errors import ZinoError
-from zino_common.files import decode_text, unmarked_utf16
+from zino_common.text import Unreadable, encoding_of, glimpse
 
 from ..terminal.output import complain, visible
 from .definitions import places_in
@@ -26,7 +27,7 @@ def read() -> list[dict[str, str]]:
         if not text.strip() or text in found:
             continue
         if room and len(found) < MAX_FILES:
-            found[text[:room]] = decode_text(os.fsencode(name))
+            found[text[:room]] = glimpse(os.fsencode(name))
         if len(text) > room or len(found) == MAX_FILES:
             limit = f"{MAX_CHARACTERS:,} characters or {MAX_FILES} files"
             complain(f"instructions end at {limit}, which is in {visible(str(path))}")
@@ -82,7 +83,18 @@ def _text(path: Path, root: Path) -> str:
     try:
         with open(os.open(real, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             data = file.read(4 * (MAX_CHARACTERS + 2))
+        encoding = encoding_of(data)
+    except Unreadable as error:
+        complain(visible(f"{path} is left out: {error.cause}"))
+        return ""
     except OSError as error:
         complain(visible(f"{path} is left out: {error.strerror}"))
         return ""
-    return decode_text(data, unmarked_utf16(data)).replace("\r\n", "\n").replace("\r", "\n")
+    # NULs are every other byte of English in UTF-16 without a mark.
+    text = encoding.decode(data).replace("\0", "")
+    if b"\0" in data and re.search("[\x01-\x08]", text):
+        complain(visible(f"{path} is left out: {Unreadable.cause}"))
+        return ""
+    if encoding.note:
+        complain(visible(f"{path}: {encoding.note}"))
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from zino_common import files
 from zino_common.errors import ZinoError, advise
+from zino_common.text import glimpse
 
 from ..sandbox.bubblewrap import Job, Mount
 
@@ -35,7 +36,7 @@ class Extension:
         if not os.access(self.path, os.X_OK):
             raise ZinoError("config", f"it is not executable; run: chmod +x {self.path}")
         inside = f"/run/zino/extension/{self.path.name}"
-        first = files.decode_text(head).partition("\n")[0]
+        first = glimpse(head).partition("\n")[0]
         if first.startswith("#!") and (first.endswith("\r") or not head.startswith(b"#!")):
             # The kernel knows neither CRLF nor a byte-order mark, so we do its part on a copy.
             interpreter = first[2:].strip().split(maxsplit=1)

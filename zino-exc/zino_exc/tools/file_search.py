@@ -1,7 +1,6 @@
 """The process behind glob and grep. It reads its order as JSON, and prints what it finds."""
 
 import contextlib
-import io
 import itertools
 import json
 import re
@@ -13,8 +12,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from zino_common import files
 from zino_common.policy import paths
+from zino_common.text import opened
 
 from ..workspace import nofollow
 from . import grep_summary
@@ -84,17 +83,17 @@ def _matches(pattern: list[str], names: list[str]) -> bool:
 
 def _matching_lines(path: Path, label: str | None, wanted: re.Pattern[str]) -> Iterator[str]:
     with nofollow.open_file(path) as file:
-        if not files.is_binary(sample := file.read(files.SAMPLE_BYTES)):
-            encoding = files.encoding(sample)
-            file.seek(0)
-            text, number = io.TextIOWrapper(file, encoding, errors="replace", newline="\n"), 1
-            while piece := text.readline(_LINE_READ):
-                line = piece.rstrip("\r\n").removeprefix("\ufeff")
-                if match := wanted.search(line):
-                    start = 0 if match.end() <= _LINE_SHOWN else max(match.start() - 100, 0)
-                    clipped = line[start : start + _LINE_SHOWN]
-                    yield line if label is None else f"{label}:{number}:{clipped}"
-                number += piece.endswith("\n")
+        # What can't be read of a text is no reason to miss a match in the rest.
+        if not (found := opened(file, refuse=False)):
+            raise OSError(0, "it is not text; search it with bash or python")
+        text, number = found[0], 1
+        while piece := text.readline(_LINE_READ):
+            line = piece.rstrip("\r\n")
+            if match := wanted.search(line):
+                start = 0 if match.end() <= _LINE_SHOWN else max(match.start() - 100, 0)
+                clipped = line[start : start + _LINE_SHOWN]
+                yield line if label is None else f"{label}:{number}:{clipped}"
+            number += piece.endswith("\n")
 
 
 def _results(order: dict[str, Any]) -> Iterable[str]:

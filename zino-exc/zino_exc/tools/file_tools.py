@@ -6,23 +6,22 @@ a shell that swaps a link in meanwhile can make the call fail, but can't send it
 
 import asyncio
 import contextlib
-import io
 import itertools
 import json
-import re
+import os
 import sys
-import unicodedata
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
-from zino_common import diffs, files
+from zino_common import diffs, edits
 from zino_common.errors import ZinoError, brief
 from zino_common.files import printable
 from zino_common.policy import paths
 from zino_common.policy.paths import WORKSPACE
 from zino_common.prompt import images, masks
+from zino_common.text import Unreadable, encoding_of, is_binary, opened
 
 from ..here.folder import WHY
 from ..sandbox import bubblewrap, mounts, packages
@@ -39,14 +38,7 @@ _LINES = 2000
 _MAX_SKIPPED = 512 * 1024 * 1024
 _FOOTER_BYTES = 150
 _SEARCH_SECONDS = 30
-
-
-class OldTextMissing(ZinoError):
-    """The text to replace isn't in the file, which holds `data`."""
-
-    def __init__(self, data: bytes) -> None:
-        super().__init__("not_found", "`old` is not in the file; read it, and copy exactly")
-        self.data = data
+_SIGNATURE_BYTES = 65536
 
 
 def _at_path(
@@ -62,6 +54,9 @@ def _at_path(
                 raise OSError(0, "its name is not UTF-8; use bash")
             call.outside = any(paths.overlaps(granted, resolved) for granted in call.order.mounts)
             return await tool(call, view, resolved)
+        except Unreadable as error:
+            problem = f"cannot {tool.__name__} {brief(path, 200)}: {error.cause}"
+            raise ZinoError(error.code, f"{problem}, or use bash or python") from None
         except OSError as error:
             problem = f"cannot {tool.__name__} {brief(path, 200)}: {error.strerror}"
             hint = await hints.for_file(call, path, error)
@@ -81,17 +76,27 @@ async def read(call: Invocation, view: View, path: str) -> str | Output:
 
 @_at_path
 async def write(call: Invocation, view: View, path: str) -> str:
-    content = call.arguments["content"].encode(errors="replace")
-    await _change(call, view, path, lambda _: content, needs_old=False)
-    return f"Wrote {len(content):,} bytes to {path}."
+    content = printable(call.arguments["content"])
+
+    def change(data: bytes, encoding: str) -> bytes:
+        return content.encode() if is_binary(data) else edits.rewritten(data, encoding, content)
+
+    size, kept = await _change(call, view, path, change, needs_old=False)
+    return f"Wrote {size:,} bytes to {path}.{kept and f' It keeps {kept}.'}"
 
 
 @_at_path
 async def edit(call: Invocation, view: View, path: str) -> str:
     old, new, everywhere = (call.arguments.get(key, "") for key in ("old", "new", "all"))
+
+    def change(data: bytes, encoding: str) -> bytes:
+        if is_binary(data):
+            raise ZinoError("bad_request", "the file is not text; change it with bash or python")
+        return edits.edited(data, encoding, old, new, everywhere=bool(everywhere))
+
     try:
-        await _change(call, view, path, lambda data: edited(data, old, new, bool(everywhere)))
-    except OldTextMissing as error:
+        await _change(call, view, path, change)
+    except edits.OldTextMissing as error:
         hint = await asyncio.to_thread(hints.for_edit, error.data, old)
         if not (hint and await call.may("read", detail=f"read {path}", paths=[path])):
             raise
@@ -138,7 +143,7 @@ async def _view(call: Invocation) -> View:
 
 def _content(path: Path, first: int, count: int, room: int) -> str | Output:
     with nofollow.open_file(path) as file:
-        sample = file.read(files.SAMPLE_BYTES)
+        sample = file.read(_SIGNATURE_BYTES)
         file.seek(0)
         if images.media_type(sample) and b"\0" in sample:  # A text may begin with "GIF8".
             try:
@@ -146,14 +151,15 @@ def _content(path: Path, first: int, count: int, room: int) -> str | Output:
             except images.Unfit as error:
                 raise OSError(0, str(error)) from None
             return Output(line, images=[image])
-        if files.is_binary(sample):
+        if (found := opened(file)) is None:
             problem = "it is not text, nor a PNG, JPEG, GIF or WebP image"
             raise OSError(0, f"{problem}; look at it with bash or python")
-        return _lines(file, files.encoding(sample), first, count, room)
+        text, encoding = found
+        note = encoding.note and f"\n[{encoding.note}]"
+        return _lines(text, first, count, room - len(note.encode())) + note
 
 
-def _lines(file: BinaryIO, encoding: str, first: int, count: int, room: int) -> str:
-    text = io.TextIOWrapper(file, encoding, errors="replace", newline="\n")
+def _lines(text: TextIO, first: int, count: int, room: int) -> str:
     number, skipped = 1, 0
     while number < first and (piece := text.readline(65536)):
         number += piece.endswith("\n")
@@ -172,64 +178,43 @@ def _lines(file: BinaryIO, encoding: str, first: int, count: int, room: int) -> 
             break
     if not lines:
         return "[the file is empty]" if first == 1 else f"[the file ends before line {first}]"
-    return "\n".join(lines).removeprefix("\ufeff") + footer
-
-
-def edited(data: bytes, old: str, new: str, everywhere: bool) -> bytes:
-    """All other bytes stay as they are. A line end or accent in `old` matches either kind."""
-    if files.is_binary(data):
-        raise ZinoError("bad_request", "the file is not text; change it with bash or python")
-    name = files.encoding(data)
-    try:
-        text = data.decode(name, "surrogateescape")
-        if text.count("\r\n") * 2 > text.count("\n"):
-            old, new = _with_crlf(old), _with_crlf(new)
-        spellings = [old, _with_crlf(old), old.replace("\r\n", "\n")]
-        for spelling in [*spellings, *(unicodedata.normalize("NFD", each) for each in spellings)]:
-            if count := text.count(spelling):
-                break
-        else:
-            raise OldTextMissing(data)
-        if count > 1 and not everywhere:
-            advice = "add lines around it, or set `all`"
-            raise ZinoError("bad_request", f"`old` is in the file {count} times; {advice}")
-        if count * len(new) > 64 * 1024 * 1024:
-            raise ZinoError("too_large", "the file would grow too large; use bash")
-        return text.replace(spelling, new).encode(name, "surrogateescape")
-    except UnicodeError as error:
-        raise ZinoError("bad_request", f"the file is in {name}: {error}") from None
-
-
-def _with_crlf(text: str) -> str:
-    return re.sub(r"\r?\n", "\r\n", text)
+    return "\n".join(lines) + footer
 
 
 async def _change(
     call: Invocation,
     view: View,
     path: str,
-    change: Callable[[bytes], bytes],
+    change: Callable[[bytes, str], bytes],
     needs_old: bool = True,
-) -> None:
+) -> tuple[int, str]:
+    """`change` gets the content and its encoding. Returns the new size, and the form it keeps."""
+
     def current() -> bytes | None:
         if not needs_old and nofollow.status(view.writable(path)) is None:
             return None
         with nofollow.open_file(view.writable(path)) as file:
+            # Written in place, it would change under names that policy hasn't judged.
+            if os.fstat(file.fileno()).st_nlink > 1:
+                problem = "it has other hard links, which a replacement would leave behind"
+                raise OSError(0, f"{problem}; use bash to change it under all its names")
             data = file.read(MAX_EDITED_BYTES + 1)
         if len(data) > MAX_EDITED_BYTES:
             raise OSError(0, f"it is larger than {MAX_EDITED_BYTES >> 20} MiB; use bash")
         return data
 
-    def plan() -> tuple[bytes | None, bytes, str]:
-        before = current()
-        if len(after := change(before or b"")) > MAX_EDITED_BYTES:
+    def plan() -> tuple[bytes | None, bytes, str, str]:
+        data = (before := current()) or b""
+        encoding = "utf-8" if is_binary(data) else encoding_of(data).name
+        if len(after := change(data, encoding)) > MAX_EDITED_BYTES:
             raise OSError(0, f"it would be larger than {MAX_EDITED_BYTES >> 20} MiB; use bash")
-        old, new = (files.as_text(data) or "" for data in (before or b"", after))
+        old, new = (each.decode(encoding, "replace") for each in (data, after))
         if masks.holds_one(new):
             from zino_host_tools import secrets  # Slow to load.
 
             secrets.require_kept(old, new, call.secrets.masker.text)
-        return before, after, diffs.exact(path.removeprefix(f"{WORKSPACE}/"), before, after)
+        diff = diffs.exact(path.removeprefix(f"{WORKSPACE}/"), before, after, encoding)
+        return before, after, diff, "" if is_binary(data) else edits.form(data, encoding)
 
     def apply() -> None:
         if current() != before:
@@ -239,9 +224,12 @@ async def _change(
         status = nofollow.status(view.writable(path))
         with nofollow.replacing(view.writable(path), status.st_mode if status else 0o644) as file:
             file.write(after)
+            if status:
+                with nofollow.open_file(view.writable(path)) as old:
+                    _keep_access(old, file)
 
     try:
-        before, after, diff = await asyncio.to_thread(plan)
+        before, after, diff, kept = await asyncio.to_thread(plan)
     except (OSError, ZinoError):
         # Why it fails tells of the file, so that too is only for those who may read it.
         await call.permit("call", detail=f"read {path}", paths=[path])
@@ -255,6 +243,19 @@ async def _change(
     await call.will_change(path.removeprefix(f"{WORKSPACE}/"))
     await call.start(path)
     await asyncio.to_thread(apply)
+    return len(after), kept
+
+
+def _keep_access(old: BinaryIO, new: BinaryIO) -> None:
+    """Its owner, group, ACL and user's attributes, as far as this user may set them."""
+    status = os.fstat(old.fileno())
+    for owner in ((-1, status.st_gid), (status.st_uid, -1)):
+        with contextlib.suppress(OSError):
+            os.fchown(new.fileno(), *owner)
+    with contextlib.suppress(OSError):
+        for name in os.listxattr(old.fileno()):
+            if name.startswith(("user.", "system.posix_acl")):
+                os.setxattr(new.fileno(), name, os.getxattr(old.fileno(), name))
 
 
 async def _search(call: Invocation, view: View, path: str, **query: str | None) -> str:

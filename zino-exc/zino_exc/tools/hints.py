@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from zino_common.errors import clipped, closest
-from zino_common.files import decode_text, printable
+from zino_common.files import printable
 from zino_common.policy import paths
 from zino_common.policy.paths import WORKSPACE
+from zino_common.text import glimpse
 
 from ..sandbox import bubblewrap
 from ..workspace import nofollow
@@ -104,7 +105,7 @@ async def for_file(call: Invocation, path: str, error: OSError) -> str | None:
 
 def for_edit(data: bytes, old: str) -> str | None:
     """The lines that are most like an `old` that isn't in the file."""
-    text = decode_text(data)
+    text = glimpse(data)
     lines = text.replace("\r\n", "\n").split("\n", _COMPARED_LINES)[:_COMPARED_LINES]
     keys = [line.strip()[:_LONGEST_LINE] for line in lines]
     wanted = old.strip("\r\n").splitlines()

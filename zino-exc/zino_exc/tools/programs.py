@@ -11,6 +11,7 @@ from zino_common import files, ops
 from zino_common.errors import ZinoError, advise, brief
 from zino_common.policy.paths import WORKSPACE
 from zino_common.prompt import masks
+from zino_common.text import glimpse, is_binary
 
 from ..here import checkouts
 from ..here.folder import GIT_WRITE, GUARDED_FILES, WHY
@@ -308,5 +309,5 @@ def _require_secrets_kept(code: str, workspace: Path, mask_own: Callable[[str], 
         if not name.startswith(("/", "..")):
             with contextlib.suppress(OSError, ValueError):
                 with nofollow.open_file(workspace / name) as file:
-                    old = files.as_text(file.read(files.MAX_BYTES)) or ""
-                require_kept(old, code, mask_own)
+                    old = file.read(files.MAX_BYTES)
+                require_kept("" if is_binary(old) else glimpse(old), code, mask_own)

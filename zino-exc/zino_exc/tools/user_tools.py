@@ -98,7 +98,7 @@ class UserTools:
             raise ZinoError("config", f"{path}: {advice}")
         if len(data) > MAX_BYTES:
             raise ZinoError("config", f"{path}: is over 32 KiB; move its code to a skill's script")
-        document = yamlfile.parse(files.decode_text(data).replace("\r\n", "\n"), path)
+        document = yamlfile.parse(files.text_of(data, path), path)
         if document.data.get("enabled") is False:
             return None
         try:

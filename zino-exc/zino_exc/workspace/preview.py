@@ -1,10 +1,11 @@
 """What a model is shown of an attachment: all of a short text, and a sample of a long one."""
 
+import codecs
 import io
 import re
 from typing import BinaryIO
 
-from zino_common import files
+from zino_common.text import Unreadable, opened
 
 _LINE_BYTES = (170, 110, 110, 110)
 """For each line that is shown. The first has more, as it may name a table's columns."""
@@ -16,31 +17,30 @@ _MAX_ERROR_LINES = 2
 
 def preview(file: BinaryIO, size: int, whole_bytes: int) -> str:
     """Empty if it is no text."""
-    file.seek(0)
-    sample = file.read(files.SAMPLE_BYTES)
-    if files.is_binary(sample) or not whole_bytes:
-        return ""
-    encoding = files.encoding(sample)
-    file.seek(0)
-    text = io.TextIOWrapper(file, encoding, errors="replace")
     try:
-        head = last = text.read(_PIECE).removeprefix("\ufeff").replace("\0", "\ufffd")
-        if size <= whole_bytes:
-            return head
-        count = head.count("\n")
-        searched = [head]
-        while piece := text.read(_PIECE):
-            count, last = count + piece.count("\n"), piece
-            searched += [piece] * (len(searched) < _PIECES_SEARCHED)
-    finally:
-        text.detach()
+        found = opened(file) if whole_bytes else None
+    except Unreadable:
+        return "[It has text in an encoding that can't be told; it is not UTF-8.]"
+    if not found:
+        return ""
+    encoding = found[1]
+    text = io.TextIOWrapper(found[0].buffer, encoding.name, "replace")  # With any line ends.
+    head = last = text.read(_PIECE).replace("\0", "\ufffd")
+    if size <= whole_bytes:
+        return head.removesuffix("\n") + f"\n[{encoding.note}]" if encoding.note else head
+    count = head.count("\n")
+    searched = [head]
+    while piece := text.read(_PIECE):
+        count, last = count + piece.count("\n"), piece
+        searched += [piece] * (len(searched) < _PIECES_SEARCHED)
     count += not last.endswith("\n")
     lines = head.removesuffix("\n").split("\n", len(_LINE_BYTES))
     shown = list(map(_clipped, lines, _LINE_BYTES))
     extent = f"the first {len(shown)} are" if count > len(shown) > 1 else "the start is"
     total = f"{count:,} line{'s' * (count != 1)}"
-    if encoding != "utf-8":  # Without its byte order, Python drops the mark.
-        total += f", in {encoding.removesuffix('-le').removesuffix('-be')}"
+    name = codecs.lookup(encoding.name).name
+    if name != "utf-8":  # Without its byte order, Python drops the mark.
+        total += f", in {name.removesuffix('-le').removesuffix('-be')}"
     note = f"[It has {total}; only {extent} shown. The rest is in the file.]"
     return "\n".join([note, *shown, *_error_lines("".join(searched), "\n".join(shown))])
 

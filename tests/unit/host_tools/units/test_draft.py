@@ -3,6 +3,7 @@ import pytest
 from zino_host_tools.query import Scope
 from zino_host_tools.units.draft import Draft
 from zino_plans import paths
+from zino_plans.plan import Step
 
 
 @pytest.fixture
@@ -42,4 +43,4 @@ def test_an_edit_fits_a_file_that_is_not_utf_8(etc):
     (etc / "a.conf").write_bytes(data)
     draft = Draft(Scope())
     (step,) = draft.replace(draft.line(str(etc / "a.conf"), 1), "lisen", "listen")
-    assert paths.edited(data, step["old"], step["new"]) == data.replace(b"lisen", b"listen")
+    assert paths.changed(data, Step(**step)) == data.replace(b"lisen", b"listen")
