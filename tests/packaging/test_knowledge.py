@@ -1,9 +1,12 @@
-"""Documents under the installed packages, with Debian's own pypdf."""
+"""Documents under the installed packages, with Debian's own libraries."""
 
+import base64
+
+from support.office_files import one_of_each
 from support.sample_files import pdf
 
 
-def test_knowledge_cites_a_users_pdf_and_zinos_own_docs(own_zino):
+def test_knowledge_cites_each_format_and_zinos_own_docs(own_zino):
     def sources(query):
         search = f'{{"id": 1, "op": "memory.search", "query": "{query}", "kinds": ["knowledge"]}}'
         client = (
@@ -18,6 +21,14 @@ def test_knowledge_cites_a_users_pdf_and_zinos_own_docs(own_zino):
     (added,) = own_zino.cli("knowledge add /home/alice/manual.pdf")["documents"]
     assert (added["outcome"], added["passages"]) == ("added", 2)
     assert "alice/manual.pdf, page 2" in sources("descale vinegar")
+
+    files = one_of_each()
+    for name, (data, _, _) in files.items():
+        encoded = base64.b64encode(data).decode()
+        own_zino.run(f"base64 -d >/home/alice/{name}", "alice", stdin=encoded)
+    own_zino.cli("knowledge add " + " ".join(f"/home/alice/{name}" for name in files))
+    for name, (_, word, place) in files.items():
+        assert f"alice/{name}, {place}" in sources(word)
     assert "ZINO docs/" in sources("bubblewrap sandbox")
 
 

@@ -24,7 +24,7 @@ class Document:
     passages: int
     time: float
     note: str
-    """What of it could not be read, if anything."""
+    """What of it was guessed or left out, if anything."""
     current: bool
     """False once ZINO reads files differently, so that it is worth sending again."""
 

@@ -66,17 +66,17 @@ def of_markdown(text: str) -> Iterator[Passage]:
         if following is None:
             lines.append(line)
             continue
-        yield from _section(heading, lines)
+        yield from section(heading, "\n".join(lines))
         heading, lines = " ".join(following.split()), []
-    yield from _section(heading, lines)
+    yield from section(heading, "\n".join(lines))
 
 
 def _ends_in_lone_line(lines: list[str]) -> bool:
     return bool(lines and lines[-1]) and not any(lines[-2:-1])
 
 
-def _section(heading: str, lines: list[str]) -> Iterator[Passage]:
-    short, body = heading[:_LONGEST_HEADING], "\n".join(lines)
+def section(heading: str, body: str) -> Iterator[Passage]:
+    short = heading[:_LONGEST_HEADING]
     # A heading that stands alone, or is cut short, may be all that says something.
     whole = body if short == heading and body.strip() else f"{heading}\n{body}"
     return at(short, whole, short)

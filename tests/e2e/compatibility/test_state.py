@@ -64,7 +64,8 @@ EVERYTHING = [
     ("audit.list", {"limit": 1000}),
 ]
 # A score depends on what else is stored, and a total on the turns that go on after the upgrade.
-UNSETTLED = {"score", "total"}
+# A document stops being current when ZINO learns to read files better.
+UNSETTLED = {"score", "total", "current"}
 
 
 def op(zino, name, /, **fields):

@@ -6,6 +6,7 @@ import signal
 import sqlite3
 from contextlib import closing
 
+from support.office_files import one_of_each
 from support.sample_files import pdf
 from support.zino import eventually
 
@@ -37,6 +38,18 @@ def test_a_pdf_is_cited_by_page_in_its_own_project_until_removed(zino, channel, 
     assert zino.op("knowledge.remove", name="Manual.PDF", project=channel)["code"] == "not_found"
 
 
+def test_office_files_and_logs_are_cited_and_a_guessed_encoding_is_said(zino, channel, tmp_path):
+    russian = "Температура в серверной не должна подниматься выше двадцати градусов."
+    files = one_of_each() | {"ru.txt": (russian.encode("cp1251"), "серверной", "line 1")}
+    for name, (data, _, _) in files.items():
+        (tmp_path / name).write_bytes(data)
+    done, outcomes = add(zino, channel, tmp_path)
+    assert outcomes == dict.fromkeys(files, "added"), done.stderr
+    assert "ru.txt: not UTF-8; read as windows-1251" in done.stderr
+    for name, (_, word, place) in files.items():
+        assert found(zino, word, channel)[0]["source"] == f"{tmp_path.name}/{name}, {place}"
+
+
 def test_only_what_changed_is_indexed_again(zino, channel, tmp_path):
     for name in ("same", "edited", "older"):
         (tmp_path / f"{name}.txt").write_text(f"The {name} quince.")
@@ -56,7 +69,7 @@ def test_bad_files_are_named_and_skipped_and_the_rest_go_on(zino, channel, tmp_p
     (tmp_path / "a.json").write_text('{"fruit": "damson"}')
     add(zino, channel, tmp_path)
     (tmp_path / "a.json").write_text('{"fruit": ')
-    (tmp_path / "b.docx").write_text("x")
+    (tmp_path / "b.pptx").write_text("x")
     (tmp_path / "c.txt").touch()
     os.truncate(tmp_path / "c.txt", 33 << 20)
     os.mkfifo(tmp_path / "d.txt")
@@ -65,7 +78,7 @@ def test_bad_files_are_named_and_skipped_and_the_rest_go_on(zino, channel, tmp_p
 
     done, outcomes = add(zino, channel, tmp_path, tmp_path / "e.md")
     assert done.returncode == 1 and len(outcomes) == 6
-    reasons = {"a.json": "it is broken", "b.docx": "its type", "c.txt": "it is larger than 32 MiB"}
+    reasons = {"a.json": "it is broken", "b.pptx": "its type", "c.txt": "it is larger than 32 MiB"}
     for name, reason in (reasons | {"d.txt": "it is not a", "e.md": "it cannot be read"}).items():
         assert f"skipped {tmp_path / name}: {reason}" in done.stderr
     assert found(zino, "greengage", channel) and found(zino, "damson", channel)

@@ -35,8 +35,9 @@ def knowledge_command(parser: Parser) -> int:
     parser.add("--force", action="store_true", help="let `add` send unchanged files too")
     parser.add_user()
     parser.epilog = (
-        "`add` takes txt, md, pdf, csv, html and json, up to 32 MiB each. It names and skips\n"
-        "what it can't read, adds the rest, and then exits with 1."
+        f"`add` takes {', '.join(documents.TYPES)},\n"
+        "also gzipped, up to 32 MiB each. It names and skips what it can't read, adds the\n"
+        "rest, and then exits with 1."
     )
     options = parser.parse()
     if bool(options.names) == (options.action == "list") or not all(options.names):

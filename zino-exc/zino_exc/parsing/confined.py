@@ -24,6 +24,13 @@ BOUNDS = Bounds(memory_mb=1024, processes=8, disk_mb=1)
 _DOCUMENT = "/run/zino/document"
 _OURS = "/run/zino/python"
 _START = "import sys; sys.path += sys.argv[3:]; import zino_exc.parsing.program as p; p.main()"
+_FOR_TEXT = ("bs4", "chardet")
+_LIBRARIES = {
+    "pdf": ("pypdf",),
+    "docx": ("docx", "lxml"),
+    "odt": ("odf", "defusedxml"),
+    "xlsx": ("openpyxl",),
+}
 _slots = asyncio.Semaphore(2)
 
 
@@ -54,7 +61,7 @@ def _parsed(outcome: sandbox.Outcome) -> ops.Parsed:
 
 
 def _job(kind: str, document: Path) -> Job:
-    libraries = sorted(set(map(_folder, ["pypdf"] if kind == "pdf" else ["bs4", "chardet"])))
+    libraries = sorted(set(map(_folder, _LIBRARIES.get(kind, _FOR_TEXT))))
     ours = (Path(zino_common.__file__).parent, Path(__file__).parents[1])
     python, mounts = own_python(*libraries)
     mounts += [Mount(f"{_OURS}/{package.name}", package) for package in ours]

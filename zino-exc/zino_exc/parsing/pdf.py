@@ -5,17 +5,16 @@ from typing import Any
 
 from zino_common.errors import ZinoError
 from zino_common.knowledge import passages
-from zino_common.knowledge.documents import unreadable
+from zino_common.knowledge.documents import ENCRYPTED, unreadable
 from zino_common.knowledge.passages import Passage
 
+from .notes import Notes
 from .text import tidied
 
 _PAGES_NAMED = 10
-_ENCRYPTED = "it is encrypted; save a copy without a password"
 
 
-def read(data: bytes) -> tuple[list[Passage], str]:
-    """The passages, and a note of the pages that gave none."""
+def read(data: bytes, notes: Notes) -> list[Passage]:
     found: list[Passage] = []
     missing, damage = [], ""
     for number, page in enumerate(_pages(data), 1):
@@ -31,7 +30,9 @@ def read(data: bytes) -> tuple[list[Passage], str]:
     if not found:
         scanned = "it has no text, so it is probably scanned; run OCR on it, as ocrmypdf does"
         raise unreadable(damage or scanned)
-    return found, _note(missing)
+    if missing:
+        notes.remarks.append(_note(missing))
+    return found
 
 
 def _pages(data: bytes) -> list[Any]:
@@ -41,7 +42,7 @@ def _pages(data: bytes) -> list[Any]:
         reader = PdfReader(io.BytesIO(data))
         # Many are locked only against editing, and open with no password.
         if reader.is_encrypted and not reader.decrypt(""):
-            raise unreadable(_ENCRYPTED)
+            raise unreadable(ENCRYPTED)
         return list(reader.pages)
     except (ZinoError, MemoryError):
         raise
@@ -51,14 +52,12 @@ def _pages(data: bytes) -> list[Any]:
 
 def _reason(error: Exception) -> str:
     if type(error).__name__ == "DependencyError" and "AES" in str(error):
-        return _ENCRYPTED
+        return ENCRYPTED
     detail = " ".join(str(error).split())[:100] or type(error).__name__
     return f"it is broken, or no PDF ({detail}); export it again"
 
 
 def _note(missing: list[str]) -> str:
-    if not missing:
-        return ""
     more = f" and {len(missing) - _PAGES_NAMED} more" if missing[_PAGES_NAMED:] else ""
     named = f"page{'s' if missing[1:] else ''} {', '.join(missing[:_PAGES_NAMED])}{more}"
     return f"no text on {named} (blank, scanned or damaged)"

@@ -10,6 +10,8 @@ from zino_common.knowledge.documents import unreadable
 from zino_common.knowledge.passages import Passage
 from zino_common.text import Unreadable, encoding_of
 
+from .notes import Notes
+
 T = TypeVar("T")
 
 _SAMPLE = 8192
@@ -20,8 +22,7 @@ _FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 
 
-def decoded(data: bytes) -> tuple[str, str]:
-    """The text, and a note if its encoding is a guess."""
+def decoded(data: bytes, notes: Notes) -> str:
     try:
         encoding = encoding_of(data)
     except Unreadable as error:
@@ -31,7 +32,9 @@ def decoded(data: bytes) -> tuple[str, str]:
     sample = text[:_SAMPLE].rstrip("\x1a").replace("\ufeff", "")
     if len(_CONTROLS.findall(sample)) + sample.count("\ufffd") > max(len(sample) / 20, 2):
         raise unreadable("it is not text, whatever its name says; save it as UTF-8")
-    return tidied(text), encoding.note
+    if encoding.note:
+        notes.remarks.append(encoding.note)
+    return tidied(text)
 
 
 def tidied(text: str) -> str:

@@ -22,7 +22,7 @@ export default function knowledge({ title, tools, body }) {
   const zone = h("div.dropzone", {
     ondragover: (event) => event.preventDefault(),
     ondrop: (event) => (event.preventDefault(), add([...event.dataTransfer.files])),
-  }, button("Choose documents", () => picker.click(), "primary"), h("small", "or drop them here"), picker);
+  }, button("Choose documents", () => picker.click(), "primary"), h("small", "or drop them here: text, PDF, docx, odt, xlsx, CSV, HTML, JSON or logs"), picker);
   const drop = (name) => remove("knowledge", { project: project(), name }).then(card.reload);
   const card = panel("Documents", "ZINO searches and cites them. One with the same name is replaced.", async () =>
     list((await get("knowledge", { project: project() })).documents, "No documents yet.", (known) => [

@@ -1,0 +1,1 @@
+"""Reads what office programs save: docx, odt and xlsx."""
