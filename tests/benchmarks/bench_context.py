@@ -23,7 +23,7 @@ def prompts():
     with running() as zino:
         requests = conversation.hold(zino, 300)
         largest = max(map(conversation.tokens_at_most, zino.model.requests))
-    share = conversation.repeated_share(requests)
+    share = conversation.repeated(requests).mean
     recalled = conversation.FIRST in text_of(requests[-1]["messages"][-1])
     print(f"300 turns: largest request {largest} of {WINDOW} tokens")
     print(f"  {share:.1%} repeats the front of the one before; first fact recalled: {recalled}")

@@ -1,18 +1,19 @@
 """Builds the message list: summaries, recent turns, recalled memories and the message."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from zino_common import api, ops
-from zino_common.config.templates import Wording
+from zino_common.config.templates import Say, Wording
 from zino_common.prompt import image_budget, tokens
-from zino_common.prompt.attachments import subject_of
 from zino_common.prompt.parts import Exchange
 from zino_common.prompt.record import Turn
 from zino_common.wire.packed import pack, unpack
 from zino_common.wire.peer import Request
 
 from . import history, intent, long_turn, recall
+from .earlier import FULL, Chooser, Earlier
+from .history import Past
 from .preambles import Preambles
 from .summariser import Summariser
 
@@ -25,10 +26,42 @@ TEMPLATES = {
     "other-tools": ("names",),
     "time": ("time",),
 }
-FULL, AFTER_FITTING = 0.85, 0.65
-"""Shares of the window. The gap makes fitting rare, as each time costs the server its cache."""
+AFTER_FITTING = 0.65
+"""A share of the window. The gap to FULL makes fitting rare, as it costs the server its cache."""
 _TURN_SHARE = 0.6
 """Of the room that is left when a turn has outgrown the window."""
+
+
+@dataclass
+class _Parts:
+    summaries: list[Exchange]
+    recent: list[Exchange]
+    current: Exchange
+    preambles: Preambles
+
+
+class _Shown:
+    """A past and the turn in hand as exchanges. That is slow for a small model, so it is kept."""
+
+    def __init__(self, wanted: ops.BuildContext, say: Say) -> None:
+        self._wanted, self._say = wanted, say
+        self._last: tuple[Past, _Parts] | None = None
+
+    def of(self, past: Past) -> _Parts:
+        if self._last and self._last[0] is past:
+            return self._last[1]
+        wanted, say = self._wanted, self._say
+        preambles = Preambles(wanted.shortcuts, say, in_folder=wanted.in_folder)
+        turns = [*(placed.turn for placed in past.turns), wanted.turn]
+        *recent, current = map(preambles.add if wanted.profile == "small" else _stamped, turns)
+        summaries = [Exchange(say("summaries", summaries=past.summary))] if past.summary else []
+        parts = _Parts(summaries, recent, replace(current, progress=wanted.progress), preambles)
+        self._last = (past, parts)
+        return parts
+
+    def size(self, past: Past) -> int:
+        parts = self.of(past)
+        return _size(parts.summaries + parts.recent)
 
 
 class Builder:
@@ -37,76 +70,62 @@ class Builder:
         self._placement = configuration.memory.recall
 
     async def build(self, request: Request, wanted: ops.BuildContext) -> ops.Context:
-        limit = int(wanted.usable_tokens * FULL)
-        if not wanted.outgrown:
-            prefetched = unpack(ops.Prefetched, wanted.prefetched) if wanted.prefetched else None
-            context = await self._build(request, wanted, prefetched, None)
-            size = wanted.system_tokens + context.earlier_tokens + _size([context.current])
-        if wanted.outgrown or size > limit:
-            room = int(wanted.usable_tokens * AFTER_FITTING) - wanted.system_tokens
-            context = await self._build(request, wanted, None, room - wanted.example_tokens)
-        context.limit = limit
-        return context
-
-    async def _build(
-        self,
-        request: Request,
-        wanted: ops.BuildContext,
-        prefetched: ops.Prefetched | None,
-        room: int | None,
-    ) -> ops.Context:
-        """With `room`, all the exchanges are cut to so many tokens."""
-        window, turn, small = wanted.context_tokens, wanted.turn, wanted.profile == "small"
+        small = wanted.profile == "small"
         say = self._wording.of(request.ticket.agent, compact=small)
         summariser = Summariser(request, say, dry=wanted.dry)
-        examples, example_tokens = wanted.examples, wanted.example_tokens + _size(wanted.examples)
         if small:
             await intent.prepare()
-
-        def shown(turns: list[Turn]) -> tuple[list[Exchange], Preambles]:
-            preambles = Preambles(wanted.shortcuts, say, in_folder=wanted.in_folder)
-            return list(map(preambles.add if small else _stamped, turns)), preambles
-
-        current = replace(shown([turn])[0][0], progress=wanted.progress)
-        if room is not None:
-            current = await long_turn.fit(
-                current, int((room + wanted.example_tokens) * _TURN_SHARE), summariser, say
-            )
-
-        past, memories = history.Past(), list[api.Match]()
+        shown = _Shown(wanted, say)
+        chooser = Chooser(request, wanted, self._placement, say, summariser, shown.size)
+        current, earlier = shown.of(Past()).current, Earlier()
         if wanted.with_history:
-            past = await history.read(request, window, example_tokens, summariser, prefetched)
-            if room is not None:
-                past.trim(room - _size([*examples, current]) - recall.budget(window))
-            if self._placement != "off":
-                memories = await recall.relevant(
-                    request, subject_of(turn.message), past.start, window, prefetched
-                )
+            prefetched = unpack(ops.Prefetched, wanted.prefetched) if wanted.prefetched else None
+            earlier = await chooser.choose(prefetched, _size([current]))
+        context = self._context(wanted, shown.of(earlier.past), earlier, say)
 
-        summaries = [Exchange(say("summaries", summaries=past.summary))] if past.summary else []
-        (*recent, last), preambles = shown([*(placed.turn for placed in past.turns), turn])
-        current.message = last.message
+        size = wanted.system_tokens + context.earlier_tokens + _size([context.current])
+        if size <= wanted.usable_tokens * FULL:
+            return context
+        room = int(wanted.usable_tokens * AFTER_FITTING) - wanted.system_tokens
+        current = await long_turn.fit(current, int(room * _TURN_SHARE), summariser, say)
+        if wanted.with_history:
+            room -= wanted.example_tokens + _size([*wanted.examples, current])
+            earlier = await chooser.trimmed(earlier, room)
+        parts = shown.of(earlier.past)
+        parts.current = replace(current, message=parts.current.message)
+        return self._context(wanted, parts, earlier, say)
+
+    def _context(
+        self, wanted: ops.BuildContext, shown: _Parts, earlier: Earlier, say: Say
+    ) -> ops.Context:
+        examples, memories, preambles = wanted.examples, earlier.given[-1], shown.preambles
         recalled = recall.as_exchanges(memories) if self._placement == "history" else []
-        block = (
-            say("recalled", memories=recall.as_lines(memories)) if memories and not recalled else ""
-        )
-        recalled_tokens = _size(recalled)
+        *blocks, block = recall.as_blocks([[]] if recalled else earlier.given, say)
         sizes = {
-            "examples": example_tokens,
-            "summaries": _size(summaries),
-            "history": _size(recent),
-            "recalled": recalled_tokens + tokens.estimate(block),
-            "message": _size([current]),
+            "examples": wanted.example_tokens + _size(examples),
+            "summaries": _size(shown.summaries),
+            "history": _size(shown.recent),
+            "recalled": _size(recalled) + sum(map(tokens.estimate, [*blocks, block])),
+            "message": _size([shown.current]),
         }
-        current.message = f"{block}\n\n{current.message}".lstrip()
-        earlier = [*examples, *recalled, *summaries, *recent]
-        size = example_tokens + sizes["summaries"] + sizes["history"] + recalled_tokens
-        if (fitted := image_budget.fitted([*earlier, current])[:-1]) != earlier:
-            size = wanted.example_tokens + _size(fitted)
-        parts = [api.PromptPart(*each) for each in sizes.items()]
-        outside = any(memory.outside for memory in memories)
-        told = (preambles.described, len(examples), preambles.intent, preambles.host_work)
-        return ops.Context(current, pack(fitted), parts, outside, *told, size)
+        recent = map(recall.behind, [""] * (len(shown.recent) - len(blocks)) + blocks, shown.recent)
+        current = recall.behind(block, shown.current)
+        *before, _ = image_budget.fitted([*examples, *recalled, *shown.summaries, *recent, current])
+        return ops.Context(
+            current,
+            pack(before),
+            [api.PromptPart(*each) for each in sizes.items()],
+            outside=any(memory.outside for given in earlier.given for memory in given),
+            described=preambles.described,
+            examples=len(examples),
+            intent=preambles.intent,
+            host_work=preambles.host_work,
+            earlier_tokens=wanted.example_tokens + _size(before),
+            limit=int(wanted.usable_tokens * FULL),
+            recalled=[memory.id for memory in memories],
+            shown_since=earlier.past.cut,
+            recalled_since=earlier.since,
+        )
 
     async def replay(self, request: Request, wanted: ops.Replay) -> ops.Replayed:
         small = wanted.profile == "small"

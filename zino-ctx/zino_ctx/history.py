@@ -1,7 +1,7 @@
 """A channel's past as the model sees it. It is compacted in large, rare steps; the turns stay."""
 
-import contextlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from zino_common import api, ops
@@ -30,48 +30,89 @@ _ENDED = "The turn ended here, unfinished. What follows is a new message."
 class Past:
     summary: str = ""
     turns: list[PlacedTurn] = field(default_factory=list)
+    moved: bool = False
+    """Whether it begins otherwise than in the last turn's prompt."""
+    cut: int = 0
+    """Where a window was cut ahead of its time."""
 
     @property
     def start(self) -> int | None:
         """The token from which the channel is shown word for word."""
         return next((placed.start for placed in self.turns if placed.whole), None)
 
-    def trim(self, room: int) -> None:
-        """For this request only."""
-        self.summary = self.summary if tokens.estimate(self.summary) <= room // 2 else ""
-        self.turns = _newest(self.turns, room - tokens.estimate(self.summary))
+    @property
+    def end(self) -> int:
+        return self.turns[-1].end if self.turns else 0
+
+    def trimmed(self, room: int) -> "Past":
+        """For one request only."""
+        summary = self.summary if tokens.estimate(self.summary) <= room // 2 else ""
+        return Past(summary, _newest(self.turns, room - tokens.estimate(summary)), cut=self.cut)
 
 
-async def read(
-    request: Request,
-    context_tokens: int,
-    used: int,
-    summariser: Summariser,
-    prefetched: ops.Prefetched | None,
-) -> Past:
-    view = prefetched.view if prefetched else await request.call(ops.VIEW, Nothing())
-    budget = int(context_tokens * SHARES[view.history]) - used
-    if budget <= 0:
-        return Past()
-    if view.history != "summaries":
-        return Past("", window.fit(await _turns(request, ops.Recent(budget), prefetched), budget))
+class History:
+    """With summaries, it may outgrow its share, in tokens, until the prompt is full."""
 
-    state = view.compaction
-    turns = await _turns(request, ops.Recent(budget * _READ_AT_MOST, state.covered), prefetched)
-    shown = _shown(turns, state)
-    size = _size(shown)
-    too_long = size + tokens.estimate(_text(state)) > budget
-    if too_long or not all(summary.text for summary in state.summaries):
-        with contextlib.suppress(NoSummary):
-            state = await _compacted(request, state, turns if too_long else [], budget, summariser)
-            if not summariser.dry:
-                await request.call(ops.SAVE_COMPACTION, state)
-        shown = _shown(turns, state)
-        size = _size(shown)
-    summary = tokens.clip(_text(state), budget // 3)
-    room = budget - tokens.estimate(summary)
-    # Where summarising has failed, the turn goes on with a plain window.
-    return Past(summary, shown if size <= room else window.fit(shown, room))
+    def __init__(
+        self,
+        request: Request,
+        summariser: Summariser,
+        view: ops.View,
+        share: int,
+        fits: Callable[[Past], bool],
+    ) -> None:
+        self._request = request
+        self._summariser = summariser
+        self._summarised = view.history == "summaries"
+        self._state = view.compaction
+        self._share = share
+        self._fits = fits
+        """Whether it leaves room for the rest, with all that goes before its messages."""
+        self._turns: list[PlacedTurn] = []
+
+    async def read(self, prefetched: ops.Prefetched | None) -> Past:
+        """As the last turn's prompt had it, and that turn."""
+        if self._share <= 0:
+            return Past()
+        if not self._summarised:
+            self._turns = await _turns(self._request, ops.Recent(self._share), prefetched)
+            cut = max((placed.turn.shown_since for placed in self._turns), default=0)
+            turns = window.fit(self._turns, self._share, cut)
+            return Past("", turns, window.has_moved(self._turns, self._share, cut))
+        wanted = ops.Recent(self._share * _READ_AT_MOST, self._state.covered)
+        self._turns = await _turns(self._request, wanted, prefetched)
+        emptied = not all(summary.text for summary in self._state.summaries)
+        return self._past(moved=emptied and await self._compact([]))
+
+    async def with_room(self, past: Past) -> Past:
+        """The prompt is full. If that is the fault of the turn in hand, nothing changes."""
+        is_short = _size(past.turns) + tokens.estimate(past.summary) <= self._share
+        if not past.turns or (self._fits(past) and (is_short or not self._summarised)):
+            return past
+        if not self._summarised:
+            cut = window.next_cut(past.turns, self._share)
+            return Past("", window.fit(self._turns, self._share, cut), moved=True, cut=cut)
+        if await self._compact(self._turns):
+            return self._past(moved=True)
+        # Where summarising has failed, the turn goes on with a plain window.
+        room = self._share - tokens.estimate(past.summary)
+        return Past(past.summary, window.fit(past.turns, room))
+
+    async def _compact(self, turns: list[PlacedTurn]) -> bool:
+        try:
+            state = await _compacted(
+                self._request, self._state, turns, self._share, self._summariser
+            )
+        except NoSummary:
+            return False
+        self._state = state
+        if not self._summariser.dry:
+            await self._request.call(ops.SAVE_COMPACTION, state)
+        return True
+
+    def _past(self, *, moved: bool) -> Past:
+        summary = tokens.clip(_text(self._state), self._share // 3)
+        return Past(summary, _shown(self._turns, self._state), moved)
 
 
 async def compact(request: Request, context_tokens: int, summariser: Summariser) -> api.Compacted:

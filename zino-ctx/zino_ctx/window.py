@@ -10,17 +10,16 @@ from zino_common.prompt.record import Result, Step, Text, Turn, answer
 _SUMMARY_SHARE = 8
 
 
-def fit(recent: list[PlacedTurn], budget: int) -> list[PlacedTurn]:
+def fit(recent: list[PlacedTurn], budget: int, least: int = 0) -> list[PlacedTurn]:
     """The turns after a cut that advances by half the budget at a time.
 
     The cut depends on the channel's length alone, so it needs no state. The turn that it falls in
     is kept in brief, since that may be a long one, and even the newest.
+    `least` is a cut that was made ahead of its time.
     """
     if not recent:
         return []
-    length, brief = recent[-1].end, budget // _SUMMARY_SHARE
-    stride = max(budget // 2, 1)
-    cut = 0 if length <= budget else -(-(length - budget + brief) // stride) * stride
+    cut, brief = max(_cut(recent[-1].end, budget), least), budget // _SUMMARY_SHARE
     turns = []
     for placed in recent:
         if placed.start >= cut:
@@ -28,6 +27,24 @@ def fit(recent: list[PlacedTurn], budget: int) -> list[PlacedTurn]:
         elif placed.end > cut and (turn := _in_brief(placed.turn, brief)):
             turns.append(replace(placed, turn=turn, whole=False))
     return turns
+
+
+def has_moved(recent: list[PlacedTurn], budget: int, least: int) -> bool:
+    """Whether the newest turn has made the cut advance."""
+    return bool(recent) and _cut(recent[-1].end, budget) > max(
+        _cut(recent[-1].start, budget), least
+    )
+
+
+def next_cut(shown: list[PlacedTurn], budget: int) -> int:
+    """The one that would come in time, but never past the newest turn's beginning."""
+    stride = max(budget // 2, 1)
+    return min((shown[0].end // stride + 1) * stride, shown[-1].start)
+
+
+def _cut(length: int, budget: int) -> int:
+    stride, over = max(budget // 2, 1), length - budget
+    return 0 if over <= 0 else -(-(over + budget // _SUMMARY_SHARE) // stride) * stride
 
 
 def _in_brief(turn: Turn, budget: int) -> Turn | None:

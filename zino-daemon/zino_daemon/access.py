@@ -22,7 +22,8 @@ _UTILITY: dict[Op[Any, Any], Target] = {ops.MODEL_FACTS: "rtr", ops.COMPLETE: "p
 MAY_CALL: dict[ServiceName, dict[Op[Any, Any], Target]] = {
     "agr": {ops.CONTINUE: None, ops.PAST: None, ops.FIND_ROLE: None, ops.RUN_STEP: None},
     "ctx": {
-        **dict.fromkeys((ops.RECENT, ops.VIEW, ops.SAVE_COMPACTION, ops.RECALL), "mem"),
+        **dict.fromkeys((ops.RECENT, ops.VIEW, ops.SAVE_COMPACTION), "mem"),
+        **dict.fromkeys((ops.RECALL, ops.RECALL_AGAIN), "mem"),
         **_UTILITY,
     },
     "mem": {ops.PERMIT: None, ops.EMBED: "paid", **_UTILITY},

@@ -32,6 +32,7 @@ serve(
         ops.VIEW: store.transaction(history.view),
         ops.SAVE_COMPACTION: store.transaction(history.save_compaction),
         ops.RECALL: partial(recall.recall, store),
+        ops.RECALL_AGAIN: store.transaction(recall.again),
         ops.NOTES_AND_RULES: store.transaction(recall.notes_and_rules),
         ops.CONSOLIDATE: partial(consolidation.consolidate, store),
         api.MEMORY_SAVE: partial(recall.save, store),

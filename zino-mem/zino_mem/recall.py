@@ -5,16 +5,18 @@ from functools import partial
 
 from zino_common import api, ops
 from zino_common.forgetting import pattern_of
+from zino_common.prompt import tokens
 from zino_common.prompt.record import Turn
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.packed import pack
 from zino_common.wire.peer import Request
 
 from . import forgetting, history, memories, notes, rules
-from .search import Query
+from .search import SYSTEM, Query
 from .sql import Connection
 from .store import Store
 
+_LONGEST_SHOWN = 4500
 _SURELY_SHOWN = 2000
 """Tokens. Without summaries, how much more of a channel is shown depends on the model."""
 
@@ -32,6 +34,19 @@ async def search(store: Store, request: Request, wanted: api.Search) -> api.Matc
 
 async def recall(store: Store, request: Request, wanted: ops.Recall) -> api.Matches:
     return api.Matches(await store.search.find(request, _query(request.ticket, wanted)))
+
+
+def again(db: Connection, ticket: Ticket, ids: list[str]) -> api.Matches:
+    """The texts are cut to more than a prompt shows of them."""
+    query = """SELECT said, answered, outside, kind, time, source FROM memories
+               WHERE "user" = ? AND project = ? AND name = ?"""
+    found = []
+    for name in ids:
+        row = db.execute(query, (ticket.owner, ticket.project, name)).fetchone()
+        if row := row or db.execute(query, (SYSTEM, SYSTEM, name)).fetchone():
+            said, answered = (tokens.shorten(text, _LONGEST_SHOWN) for text in row[:2])
+            found.append(api.Match(name, 0, said, answered, bool(row[2]), *row[3:]))
+    return api.Matches(found)
 
 
 def _query(ticket: Ticket, wanted: ops.Recall) -> Query:

@@ -74,6 +74,10 @@ class Context:
     """With the tools' examples."""
     limit: int | None = None
     """The size of the whole prompt past which it must be built again."""
+    recalled: list[str] = field(default_factory=list)
+    shown_since: int = 0
+    recalled_since: int = 0
+    """These three are for the Turn's record."""
 
 
 @dataclass

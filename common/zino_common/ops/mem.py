@@ -149,6 +149,7 @@ END_LEASE = Repeatable("lease.end", Nothing, Nothing, "Storing a turn does this 
 VIEW = Repeatable("channel.view", Nothing, View, "How the ticket's channel is shown to the model.")
 SAVE_COMPACTION = Repeatable("compaction.save", Compaction, Nothing)
 RECALL = Repeatable("memory.recall", Recall, Matches, "Only what bears on a message.", seconds=120)
+RECALL_AGAIN = Repeatable("memory.recall_again", list[str], Matches, "Those that still exist.")
 NOTES_AND_RULES = Repeatable("memory.notes_and_rules", Nothing, NotesAndRules)
 CONSOLIDATE = Repeatable(
     "memory.consolidate", Nothing, bool, "One batch. True if more are left.", seconds=None

@@ -138,6 +138,12 @@ class Turn:
     images: list[Image] = field(default_factory=list)
     outside: bool = False
     """Whether its channel was marked by outside content."""
+    recalled: list[str] = field(default_factory=list)
+    """The memories that went with its message. Only their ids, so that one can be deleted."""
+    shown_since: int = 0
+    """The token of its channel before which a window of history was cut, for want of room."""
+    recalled_since: int = 0
+    """The token from which earlier turns still had their memories in its prompt."""
 
 
 def answer(steps: Iterable[Step]) -> str:

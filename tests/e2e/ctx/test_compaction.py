@@ -25,7 +25,7 @@ def small(_small):
     return _small
 
 
-def fill(zino, channel, turns=14, **fields):
+def fill(zino, channel, turns=20, **fields):
     for number in range(turns):
         done = zino.ask(
             f"Message {number}. " + "filler " * 40, channel_id=channel, project=channel, **fields
@@ -34,10 +34,9 @@ def fill(zino, channel, turns=14, **fields):
     return json.dumps(zino.model.messages)
 
 
-def test_a_long_channel_fits_keeps_its_front_and_recalls_its_first_turn(small):
+def test_a_long_channel_fits_and_recalls_its_first_turn(small):
     requests = conversation.hold(small, 60)
     assert max(map(tokens_at_most, small.model.requests)) <= WINDOW
-    assert conversation.repeated_share(requests) > 0.7
     *earlier, newest = map(text_of, requests[-1]["messages"])
     assert conversation.FIRST in newest
     assert conversation.FIRST not in "".join(earlier)
@@ -48,7 +47,7 @@ def test_a_long_channel_fits_keeps_its_front_and_recalls_its_first_turn(small):
 
 def test_when_summarising_fails_the_turn_goes_on_and_it_is_not_tried_every_turn(small, channel):
     small.model.default = lambda body: Refuse(400, "no") if is_utility(body) else "OK."
-    assert "Message 12." in fill(small, channel)
+    assert "Message 18." in fill(small, channel)
     assert max(map(tokens_at_most, small.model.requests)) <= WINDOW
     assert sum(map(is_utility, small.model.requests)) == 1
 
@@ -56,12 +55,12 @@ def test_when_summarising_fails_the_turn_goes_on_and_it_is_not_tried_every_turn(
 @pytest.mark.parametrize("kind", ["window", "buffer"])
 def test_a_channel_can_do_without_summaries(small, channel, kind):
     small.ask("Hello.", channel_id=channel, project=channel, history=kind)
-    assert ("Hello." in fill(small, channel)) == (kind == "buffer")
+    assert ("Hello." in fill(small, channel, 14)) == (kind == "buffer")
     assert not any(map(is_utility, small.model.requests))
 
 
 def test_old_tool_output_is_shortened_before_anything_is_summarised(small, channel):
-    for letter in "xyz":
+    for letter in "xyzw":
         small.run_tool(bash(f"printf '{letter}%.0s' {{1..1500}}"), channel_id=channel)
     small.ask("And?", channel_id=channel)
     prompt = json.dumps(small.model.messages)
@@ -104,3 +103,28 @@ def test_context_shows_the_request_that_is_then_sent_and_changes_nothing(small, 
     parts = {part["name"]: part["tokens"] for part in shown["parts"]}
     assert parts["history"] > parts["message"] > 0
     assert parts["personality"] > 0
+
+
+def test_memories_stay_with_their_message_until_they_are_deleted(small, channel):
+    here = {"channel_id": channel, "project": channel}
+    ids = [
+        small.op("memory.save", project=channel, text=text)["memory_id"]
+        for text in ("The boiler code is 4417.", "The boiler stands in the cellar.")
+    ]
+    small.ask("Tell me of the boiler.", **here)
+    first = small.model.messages
+    small.ask("Thanks.", **here)
+    assert "4417" in text_of(first[-1])
+    assert small.model.messages[: len(first)] == first
+    small.ask("That boiler again.", **here)
+    assert text_of(small.model.messages[-1]).count("(id ") == 1, "only the best is repeated"
+
+    small.op("memory.delete", project=channel, ids=ids[:1])
+    small.ask("Good.", **here)
+    assert ("4417" in str(small.model.messages), "cellar" in str(small.model.messages)) == (
+        False,
+        True,
+    )
+    assert small.op("memory.forget", project=channel, text="cellar")["memories"] == 1
+    small.ask("Fine.", **here)
+    assert "cellar" not in str(small.model.messages)

@@ -11,7 +11,7 @@ LOCAL = {"provider": "llama.cpp", "context_tokens": 3000}
 
 def test_a_summary_is_asked_for_behind_the_turns_own_front(make_zino):
     zino = make_zino(model_settings=LOCAL).start()
-    for number in range(14):
+    for number in range(20):
         zino.ask(f"This is message {number}. " + "filler " * 40, channel_id="c")
     requests = [body["messages"] for body in zino.model.requests]
     assert any("Use no tool." in text_of(messages[-1]) for messages in requests)

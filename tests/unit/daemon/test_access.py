@@ -21,7 +21,8 @@ from zino_daemon.access import service_handlers
 ANN = Ticket("", "ann", "ann", "default")
 ALLOWED = {
     "agr": {ops.CONTINUE, ops.PAST, ops.FIND_ROLE, ops.RUN_STEP},
-    "ctx": {ops.RECENT, ops.VIEW, ops.SAVE_COMPACTION, ops.RECALL, ops.MODEL_FACTS, ops.COMPLETE},
+    "ctx": {ops.RECENT, ops.VIEW, ops.SAVE_COMPACTION, ops.RECALL, ops.RECALL_AGAIN}
+    | {ops.MODEL_FACTS, ops.COMPLETE},
     "mem": {ops.EMBED, ops.PERMIT, ops.MODEL_FACTS, ops.COMPLETE},
     "sys": {ops.FETCH_BUNDLE},
     "exc": {ops.FETCH_BUNDLE, ops.PERMIT},

@@ -98,6 +98,8 @@ class TurnPrompt:
             self.in_folder,
         )
         self.context = await self._links["ctx"].call(ops.BUILD_CONTEXT, wanted, self._ticket)
+        record.recalled, record.recalled_since = self.context.recalled, self.context.recalled_since
+        record.shown_since = self.context.shown_since
         self._steps_in_context = count
         self._make_front()
 
