@@ -54,6 +54,9 @@ def _broken_quote(text: str, delimiter: str) -> int | None:
 
 def _fit(text: str, delimiter: str) -> tuple[int, int]:
     """How many rows it cuts into one number of columns, and that number."""
+    # An open quote would swallow the rows that speak for this delimiter, and so go unnoticed.
+    if (broken := _broken_quote(text, delimiter)) is not None:
+        text = text[:broken] + text[broken:].replace('"', "", 1)
     sample = islice(_rows(text, delimiter), SAMPLE_ROWS)
     widths = [len(cells) for _, cells in sample]
     cut = Counter(width for width in widths if width > 1)

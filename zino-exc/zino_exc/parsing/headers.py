@@ -46,6 +46,8 @@ def find(rows: list[Row]) -> Header | None:
     if not covering:
         return None
     first = covering[0]
+    if _is_prose(rows, first):
+        return None
     comments = next((at for at, (_, cells) in enumerate(rows) if not _COMMENT.match(cells[0])), 0)
     if comments and comments in covering and _is_names(rows, comments):
         # A single one may be the header, as in `# name,city`.
@@ -110,6 +112,12 @@ def _better(rows: list[Row], first: int, later: int) -> tuple[int, bool]:
     # Pairs such as `Owner;Ann` can stand above a header, and units below one.
     has_data = later > first + 1 or any(re.search(r"\d\d", cell) for cell in between)
     return later if has_data else first, False
+
+
+def _is_prose(rows: list[Row], first: int) -> bool:
+    """A single column whose first line is a sentence or a title, and no name."""
+    is_single = all(_width(row) == 1 for row in rows)
+    return is_single and len("".join(rows[first][1]).split()) > 2 and not _contrast(rows, first)
 
 
 def _has_rival(rows: list[Row], covering: list[int]) -> bool:

@@ -40,6 +40,8 @@ def test_the_header_is_found_below_a_preamble_which_is_kept(preamble, table):
     [
         ("land,2024,2025\nPeru,33,34\n", "land: Peru; 2024: 33; 2025: 34"),
         ("Rates,all,lands\n\nland,2024,2025\nPeru,33,34\n", "land: Peru; 2024: 33; 2025: 34"),
+        ("guest\nAnn\nBob\n", "guest: Bob"),
+        ("How to use this\nFill it in.\nSend it back.\n", "Send it back."),
         (",sum\ntea,5\nrum,7\n", "rum; sum: 7"),
         (",a,b\n0,1,2\n1,3,4\n", "1; a: 3; b: 4"),
         ("name,age\nAnn,n/a\nBob,33\n", "name: Bob; age: 33"),
@@ -91,6 +93,7 @@ def test_a_doubt_about_the_header_is_said_and_no_row_is_lost(table, last, said):
         ('a,b\n"two\nlines","open\n2,"x"\n', 3),
         ('sep=;\r\na;b\r\n\r\n1;"say "hi" now"\r\n', 4),
         ('a\tb\n1\tx\n2\t"open\n3\ty\n', 3),
+        ('a;b;c\n1;"open;2,5\n' + "2;x;3,5\n" * 9, 2),
         ('```csv\na,b\n1,"open\n```\n', 3),
     ],
 )

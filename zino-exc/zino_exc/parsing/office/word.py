@@ -17,7 +17,7 @@ from . import archive, blocks, drawings
 from .blocks import Block, Cell
 from .word_styles import Styles, W, is_on, value, whole
 
-MAX_XML_BYTES = 48 * 1024 * 1024
+MAX_XML_BYTES = 32 * 1024 * 1024
 
 _WANTED = r"(?i)(?!.*(media|embeddings)/).*\.(xml|rels)"
 _ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
