@@ -86,7 +86,7 @@ def test_words_tracked_changes_are_accepted_and_what_is_left_out_is_counted():
 def test_words_notes_text_boxes_links_and_fields_stand_with_their_paragraph():
     box = f"<w:txbxContent>{paragraph('Boxed.')}</w:txbxContent>"
     body = paragraph(
-        f'<w:hyperlink r:id="r0">{run("Site")}</w:hyperlink>{run(" has 10")}'
+        f'<w:hyperlink r:id="r0" w:anchor="b">{run("Site")}</w:hyperlink>{run(" has 10")}'
         + run("6", '<w:vertAlign w:val="superscript"/>')
         + '<w:r><w:footnoteReference w:id="5"/><w:instrText>PAGE</w:instrText><w:tab/>'
         "<w:fldChar><w:ffData><w:checkBox><w:checked/></w:checkBox></w:ffData></w:fldChar>"
@@ -98,8 +98,13 @@ def test_words_notes_text_boxes_links_and_fields_stand_with_their_paragraph():
         linked=[("hyperlink", "https://example.org/a"), ("image", "../NULL")],
         footnotes=f'<w:footnote w:id="5">{paragraph("Roughly.")}</w:footnote>',
     )
-    text = "Site (https://example.org/a) has 10⁶[1]\t☒\n\n[1] Roughly.\n\nBoxed."
+    text = "Site (https://example.org/a#b) has 10⁶[1]\t☒\n\n[1] Roughly.\n\nBoxed."
     assert read("docx", data) == ([("", text)], "")
+
+
+def test_a_large_initial_stays_with_its_word():
+    body = paragraph("O", '<w:framePr w:dropCap="drop"/>') + paragraph("nce.")
+    assert read("docx", docx(body))[0] == [("", "Once.")]
 
 
 def test_a_long_word_table_repeats_its_first_row_and_a_merged_cell():

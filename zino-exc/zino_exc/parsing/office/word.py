@@ -73,8 +73,8 @@ class _Reader:
                 text, beside = "", []
                 continue
             text += self._text(element, beside)
-            if any(is_on(element, "pPr", "rPr", gone) for gone in ("del", "moveFrom")):
-                continue  # Its end was deleted, so it runs on into the next.
+            if _runs_on(element):
+                continue
             label, depth = self._styles.next_label(element)
             yield Block(blocks.item(label, depth, text), self._styles.is_heading(element))
             yield from beside
@@ -121,7 +121,8 @@ class _Reader:
         if name in _CHARACTERS or name in _UNSEEN:
             return _CHARACTERS.get(name, "")
         if name == "hyperlink" and (link := self._part.rels.get(element.get(_ID))):
-            return blocks.link(self._text(element, beside), link.target_ref)
+            address = "#".join(filter(None, (link.target_ref, element.get(f"{W}anchor"))))
+            return blocks.link(self._text(element, beside), address)
         if name == "ffData":
             return _form_field(element)
         if name in self._cited:
@@ -176,6 +177,13 @@ def _shown(parent: Element) -> Iterable[Element]:
         return parent
     known = (each for each in parent for tag in ("t", "drawing") for _ in each.iter(W + tag))
     return next(known, parent[-1:])
+
+
+def _runs_on(paragraph: Element) -> bool:
+    """Into the next: its end was deleted, or it is that one's large initial."""
+    frame = paragraph.find(f"{W}pPr/{W}framePr")
+    is_initial = frame is not None and frame.get(f"{W}dropCap") in ("drop", "margin")
+    return is_initial or any(is_on(paragraph, "pPr", "rPr", gone) for gone in ("del", "moveFrom"))
 
 
 def _columns(count: str | None, otherwise: int) -> int:
