@@ -72,7 +72,7 @@ memory_forget:
   parameters:
     type: object
     properties:
-      text: {type: string, pattern: '\S.+\S', maxLength: 500}
+      text: {type: string, pattern: '\S.*\S', maxLength: 500}
     required: [text]
 skill:
   service: agr

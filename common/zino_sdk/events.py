@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from zino_common.api import Scope, TurnEvent
+from zino_common.api import Match, Scope, TurnEvent
 from zino_common.api.authority import Approval as Approval
 from zino_common.prompt.record import StopReason
 from zino_common.prompt.record import Usage as Usage
@@ -37,6 +37,8 @@ class Result:
     usage: Usage
     turn_id: str
     stored: bool
+    memories: list[Match] = field(default_factory=list)
+    """The memories and passages that the model was given."""
     type: Literal["done"] = "done"
 
 

@@ -79,6 +79,7 @@ class Transcript:
             usage=answer.usage,
             turn_id=answer.turn_id,
             stored=answer.stored,
+            memories=answer.memories,
         )
 
     async def _think(self, pieces: list[str]) -> None:

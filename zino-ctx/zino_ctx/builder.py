@@ -122,7 +122,7 @@ class Builder:
             host_work=preambles.host_work,
             earlier_tokens=wanted.example_tokens + _size(before),
             limit=int(wanted.usable_tokens * FULL),
-            recalled=[memory.id for memory in memories],
+            recalled=memories,
             shown_since=earlier.past.cut,
             recalled_since=earlier.since,
         )

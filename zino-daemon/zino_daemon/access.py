@@ -37,6 +37,8 @@ def service_handlers(services: Services, budgets: Budgets) -> dict[str, Handlers
         async def handle(request: Request, arguments: Any) -> Any:
             issued = services.tickets.redeem(request.ticket)
             logs.ticket.set(issued.ticket)
+            for censor in issued.censors if op is ops.COMPLETE else ():
+                arguments.text = censor(arguments.text)
             if op in issued.handlers:
                 return await issued.handlers[op](request, arguments)
             if target is None:

@@ -13,6 +13,9 @@ from zino_common.wire import transport
 
 from .access import service_handlers
 from .authority import Authority
+from .channels import Channels
+from .forgetting import Forgetting
+from .forgetting.tool import memory_forget
 from .front.administration import Administration
 from .front.authority import AuthorityOperations
 from .front.bridge import BridgeOperations
@@ -22,6 +25,7 @@ from .front.jobs import JobOperations
 from .front.listener import Listener
 from .front.outbox import OutboxOperations
 from .front.plans import PlanOperations
+from .front.projects import ProjectOperations
 from .front.prompts import PromptOperations
 from .front.turns import TurnOperations
 from .history import History, documents
@@ -66,14 +70,18 @@ async def run(config_path: Path, standalone: bool) -> None:
         proposals = Proposals(journal.database, authority.tokens)
         turns.own_tools["host_plan"] = proposals.propose
         turns.own_tools["host_action"] = partial(host_action, proposals)
+        channels = Channels(services, journal, authority, history, turns)
+        forgetting = Forgetting(channels, scheduler)
+        turns.own_tools["memory_forget"] = partial(memory_forget, forgetting)
         told = (authority.audit, turns.mail, scheduler, outbox)
         applier = Applier(services, Applications(journal.database), *told)
         authorities = AuthorityOperations(services, authority, turns, scheduler)
         bridge = BridgeOperations(authority, store.owner_rules, authorities.end_token)
         operations = (
             TurnOperations(services, journal, authority, turns, bridge),
-            channels := ChannelOperations(services, journal, authority, history, turns),
-            DataOperations(services, journal, authority, history, turns, outbox),
+            of_channels := ChannelOperations(services, authority, history, turns, channels),
+            ProjectOperations(channels, scheduler),
+            DataOperations(services, authority, history, turns, forgetting),
             PromptOperations(services, history.backlog),
             JobOperations(services, authority, scheduler),
             PlanOperations(
@@ -91,6 +99,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         await history.consolidation.load()
         await turns.recover()
         await scheduler.start()
+        await forgetting.renames.start()
         await applier.start()
         await delivery.start(scheduler.jobs)
 
@@ -105,7 +114,7 @@ async def run(config_path: Path, standalone: bool) -> None:
             _reload_when(hangup, services),
             documents.follow(services, config_path.parent / "knowledge", directory),
             documents.follow(services, config_path.parent / "instruments", directory),
-            channels.expire_by_timer(),
+            of_channels.expire_by_timer(),
             authority.tokens.watch_accounts(),
         )
         tasks = list(map(asyncio.create_task, chores))
@@ -122,6 +131,7 @@ async def run(config_path: Path, standalone: bool) -> None:
             await transport.accept_waiting(listener)
         server.close()
         await clients.drain()
+        forgetting.renames.stop()
         await applier.stop()
         await outbox.stop()
         await scheduler.stop()

@@ -7,20 +7,21 @@ import sqlite3
 import time
 from collections.abc import Callable
 from contextvars import Context
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from zino_common import clock
-from zino_common.api import Answer, Approval, ClientTools, Decision, Instructions
-from zino_common.config.settings import HistoryKind, Mode, Rule
+from zino_common.api import Answer, Match
 from zino_common.errors import ZinoError
-from zino_common.ops import ModelChoice
-from zino_common.prompt.record import Interjection, Step, Turn
+from zino_common.forgetting.phrase import Everything, Phrase
+from zino_common.forgetting.turns import renamed_id
+from zino_common.prompt.record import Interjection, Step
 from zino_common.storage.database import Database, read_migrations, to_json
 from zino_common.typed import decode, decoder
-from zino_common.wire.operation import Ticket
+
+from .entry import Entry
 
 T = TypeVar("T")
 
@@ -36,83 +37,6 @@ _LARGE = ("instructions", "system", "schema", "lent")
 """The fields that are written once, in this order, after the message and its images."""
 
 
-@dataclass
-class Answered:
-    decision: Decision
-    approver: str
-
-
-@dataclass
-class Question:
-    call_id: str
-    approval: Approval
-    answered: Answered | None = None
-
-
-@dataclass
-class Entry:
-    """All that is needed to take a turn up again. It is stored: add, never reshape."""
-
-    ticket: Ticket
-    """Not yet issued."""
-    record: Turn
-    request_id: str | None = None
-    project: str | None = None
-    """The one that the client asked for."""
-    model: ModelChoice = field(default_factory=ModelChoice)
-    approvals: Literal["none", "client", "wait"] = "none"
-    mode: Mode | None = None
-    rules: list[Rule] = field(default_factory=list)
-    mark: str | None = None
-    """The outside content that this turn has brought in."""
-    history: HistoryKind | None = None
-    instructions: list[Instructions] = field(default_factory=list)
-    agent: str | None = None
-    skill: str | None = None
-    name: str | None = None
-    """What its parent calls it, if it is a child."""
-    member: str | None = None
-    """Its name in the team, if it is a teammate."""
-    system: str | None = None
-    tools: list[str] | None = None
-    max_iterations: int | None = None
-    schema: dict[str, Any] | None = None
-    lent: ClientTools | None = None
-    job: str | None = field(default=None, kw_only=True)
-    """The job that it is a run of, whose grants it has."""
-    iterations: int = 0
-    tool_calls: int = 0
-    resumptions: int = 0
-    ended: bool = False
-    transient: bool = False
-    continuable: bool = field(default=False, kw_only=True)
-    """Whether it stays here once it has ended, as its user's last turn without a channel."""
-    paused: bool = False
-    """Whether the daemon left it in good order."""
-    deaths: int = 0
-    """Of processes that were working for it."""
-    deaths_in_a_row: int = 0
-    """Since it last got further."""
-    seconds: float = 0
-    """How long it has run."""
-    descendants: list[str] = field(default_factory=list)
-    """The request ids of all the turns below it."""
-    questions: list[Question] = field(default_factory=list)
-    """Those of its calls that have no result yet."""
-    questions_asked: int = 0
-    refused: list[str] = field(default_factory=list)
-    """Digests of what the user has said no to."""
-    held: list[str] = field(default_factory=list)
-    """Calls that are known to have done nothing yet, so a restart may begin them again."""
-    plan_ids: list[str] = field(default_factory=list)
-    """The plans that it and the turns below it have proposed."""
-    afresh: bool = False
-    """Whether its prompt leaves out the channel's earlier turns, and recalls nothing."""
-
-    saved_steps = 0
-    """How many of the record's steps are on disk as they stand. It is no field, so not stored."""
-
-
 class Journal:
     def __init__(self, path: Path) -> None:
         self.database = Database(path, MIGRATIONS)
@@ -124,9 +48,7 @@ class Journal:
 
     async def accept(self, entry: Entry) -> Outcome | None:
         """Record a new turn, unless its request id has an outcome already: then return that."""
-        large = [getattr(entry, name) for name in _LARGE]
-        asked = to_json([entry.record.message, entry.record.images, *large])
-        row = (entry.record.turn_id, asked, _head(entry))
+        row = (entry.record.turn_id, _asked(entry), _head(entry))
 
         def work(db: sqlite3.Connection) -> Outcome | None:
             if (earlier := _outcome(db, entry)) is None:
@@ -159,6 +81,29 @@ class Journal:
         count = len(entry.record.steps)
         await self._run(_saving(entry))
         entry.saved_steps = count
+
+    async def rewrite(self, entry: Entry) -> None:
+        """All of it, since something was erased from it."""
+        entry.saved_steps, row = 0, (_asked(entry), entry.record.turn_id)
+        statement = "UPDATE turns SET asked = ? WHERE turn_id = ?"
+        await asyncio.gather(
+            self._run(lambda db: db.execute(statement, row).close()), self.save(entry)
+        )
+
+    async def follow_channel(self, users: list[str], name: str, to: str | None) -> None:
+        """A deleted one's outcomes lose their words, but stay, so that no request runs again."""
+
+        def work(db: sqlite3.Connection) -> None:
+            query = "SELECT rowid, outcome FROM outcomes WHERE user = ? AND channel = ?"
+            for row, stored in [each for u in users for each in db.execute(query, (u, name))]:
+                kept = stored if to else to_json(redacted_outcome(outcome_in(stored), Everything()))
+                statement = "UPDATE outcomes SET outcome = ?, channel = ? WHERE rowid = ?"
+                db.execute(statement, (kept, to, row))
+            statement = """UPDATE proposals SET proposal = json_set(proposal, '$.channel_id', ?)
+                           WHERE user = ? AND json_extract(proposal, '$.channel_id') = ?"""
+            db.executemany(statement, [(to, user, name) for user in users])
+
+        await self._run(work)
 
     async def end(self, entry: Entry, outcome: Outcome, *, keep: bool) -> None:
         """In one commit. If that fails it goes before all else, or the turn might run again."""
@@ -261,6 +206,9 @@ def _keep_outcome(db: sqlite3.Connection, entry: Entry, outcome: Outcome) -> Non
         _forget_expired(db)
         # Dated back, it expires early.
         now = clock.latest() - (REQUEST_ID_SECONDS - TRANSIENT_SECONDS) * entry.transient
+        if isinstance(outcome, Answer):  # A memory that is deleted must not live on here.
+            bare = [Match(m.id, 0, "", "", m.outside, m.kind, m.time) for m in outcome.memories]
+            outcome = replace(outcome, memories=bare)
         row = (entry.ticket.user, key, now, to_json(outcome), turn_id, entry.ticket.channel)
         db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", row)
 
@@ -279,10 +227,29 @@ def _found(
 ) -> Outcome | None:
     query = f"SELECT outcome FROM outcomes WHERE user = ? AND {column} = ? AND time > ?"
     key = (user, value, clock.earliest() - REQUEST_ID_SECONDS)
-    for (outcome,) in db.execute(query, key).fetchall():
-        fields = json.loads(outcome)
-        return ZinoError(**fields) if "code" in fields else decode(Answer, fields)
-    return None
+    return next((outcome_in(stored) for (stored,) in db.execute(query, key).fetchall()), None)
+
+
+def outcome_in(stored: str) -> Outcome:
+    fields = json.loads(stored)
+    return ZinoError(**fields) if "code" in fields else decode(Answer, fields)
+
+
+def redacted_outcome(outcome: Outcome, phrase: Phrase) -> Outcome:
+    if isinstance(outcome, ZinoError):
+        return ZinoError(outcome.code, phrase.erased(outcome.message))
+    return replace(
+        outcome,
+        full_text=phrase.erased(outcome.full_text),
+        value=phrase.erased_from(outcome.value),
+        warning=outcome.warning and phrase.erased(outcome.warning),
+        memories=[replace(each, id=renamed_id(each.id, phrase)) for each in outcome.memories],
+    )
+
+
+def _asked(entry: Entry) -> str:
+    large = [getattr(entry, name) for name in _LARGE]
+    return to_json([entry.record.message, entry.record.images, *large])
 
 
 def _head(entry: Entry) -> str:

@@ -36,6 +36,9 @@ serve(
         api.UNDO: runner.workspace_ops.undo,
         api.RENAME: runner.rename_channel,
         api.CHANNEL_DELETE: runner.delete_channel,
+        api.PROJECT_RENAME: runner.workspace_ops.rename_project,
+        api.PROJECT_DELETE: runner.workspace_ops.delete_project,
+        ops.SWEEP_FILES: runner.workspace_ops.sweep,
         ops.COPY_WORKSPACE: runner.workspace_ops.fork,
     },
 )

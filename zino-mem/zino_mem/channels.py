@@ -15,6 +15,7 @@ from zino_common.wire.peer import Handlers, Request
 
 from . import history, leases, marks, memories
 from .search import Query
+from .search.query import UNRECALLED
 from .sql import Connection, dialect
 from .store import Store
 
@@ -69,13 +70,16 @@ def _chosen(db: Connection, ticket: Ticket, wanted: api.ListHistory) -> tuple[in
 
 def _read(db: Connection, channel: int, rows: list[int]) -> list[api.PastTurn]:
     # The channel again, since it may be deleted in between and the row's id be used anew.
-    query, turns = "SELECT record FROM turns WHERE id = ? AND channel = ?", []
+    query = """SELECT "user", project, record FROM turns JOIN channels AS c ON c.id = channel
+               WHERE turns.id = ? AND channel = ?"""
+    turns = []
     for row in rows:
-        for (record,) in db.execute(query, (row, channel)).fetchall():
+        for owner, project, record in db.execute(query, (row, channel)).fetchall():
             turn = history.turn_in(record)
             known: dict[str, Any] = vars(turn) | {
                 "images": len(turn.images),
                 "steps": without_images(turn.steps),
+                "memories": memories.given(db, owner, project, turn.memories),
                 "full_text": answer(turn.steps),
             }
             turns.append(api.PastTurn(**{f.name: known[f.name] for f in fields(api.PastTurn)[:-1]}))
@@ -87,8 +91,8 @@ def rename(db: Connection, ticket: Ticket, wanted: api.Rename) -> None:
     channel = _row(db, ticket)
     db.execute("UPDATE channels SET name = ? WHERE id = ?", (wanted.to, channel))
     # In place: no index holds the source, and new rows would all have to be embedded again.
-    statement = "UPDATE memories SET source = ? WHERE channel = ? AND source = ?"
-    db.execute(statement, (f"channel {wanted.to}", channel, f"channel {ticket.channel}"))
+    statement = "UPDATE memories SET source = ? WHERE channel = ?"
+    db.execute(statement, (f"channel {wanted.to}", channel))
 
 
 def fork(db: Connection, ticket: Ticket, wanted: api.Fork) -> ops.CopyWorkspace:
@@ -135,7 +139,7 @@ def handlers(store: Store) -> Handlers:
         query = """SELECT DISTINCT project FROM channels
                    WHERE "user" = ? AND project = coalesce(?, project)"""
         for (project,) in await store.database.execute(query, owner, wanted.project):
-            asked = Query(owner, project, wanted.query, wanted.limit, ["exchange"])
+            asked = Query(owner, project, wanted.query, wanted.limit, ["exchange", UNRECALLED])
             matches = await store.search.find(request, asked)
             found += await store.database.run(partial(_turns_of, query=asked, matches=matches))
         return api.FoundTurns(sorted(found, key=lambda turn: -turn.score)[: wanted.limit])

@@ -57,13 +57,16 @@ class Documents:
             memories.put(self.db, self.owner, self.project, memory)
         return document
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str) -> list[int]:
+        """Returns its id, if it was there."""
         mine, key = '"user" = ? AND project = ?', (self.owner, self.project)
         statement = f"DELETE FROM documents WHERE {mine} AND name = ? RETURNING id"
-        for (number,) in self.db.execute(statement, (*key, name)).fetchall():
+        numbers = [number for (number,) in self.db.execute(statement, (*key, name)).fetchall()]
+        for number in numbers:
             passages = f"{mine} AND name BETWEEN ? AND ? AND kind = 'knowledge'"
             ends = (f"doc-{number}-", f"doc-{number}-~")
             self.db.execute(f"DELETE FROM memories WHERE {passages}", (*key, *ends))
+        return numbers
 
     def _require_room(self) -> None:
         query = f"""SELECT count(*), coalesce(sum({dialect(self.db).name_bytes}), 0)

@@ -92,7 +92,7 @@ def _append(db: Connection, ticket: Ticket, turn: Turn, history_if_new: HistoryK
     if db.execute(statement, row).rowcount:
         statement = "UPDATE channels SET turns = turns + 1, tokens = ?, last_used = ? WHERE id = ?"
         db.execute(statement, (end, max(turn.time, clock.latest()), channel))
-        index_turn(db, ticket, project, turn, memories.Span(channel, start, end))
+        _index_turn(db, ticket, project, turn, memories.Span(channel, start, end))
         marks.update(db, ticket)
         if in_results(turn.steps):
             _drop_old_images(db, channel)
@@ -109,7 +109,7 @@ def _drop_old_images(db: Connection, channel: int) -> None:
         db.execute("UPDATE turns SET record = ? WHERE id = ?", (to_json(turn), row))
 
 
-def index_turn(
+def _index_turn(
     db: Connection, ticket: Ticket, project: str, turn: Turn, span: memories.Span
 ) -> None:
     if is_bare(turn.steps, turn.stop_reason):
@@ -136,6 +136,10 @@ def view(db: Connection, ticket: Ticket, _: Nothing) -> ops.View:
 
 def save_compaction(db: Connection, ticket: Ticket, compaction: ops.Compaction) -> None:
     leases.require(db, ticket)
+    kept = view(db, ticket, Nothing()).compaction
+    if compaction.erasures != kept.erasures:  # A text was forgotten while these were written.
+        clean = [s if s in kept.summaries else replace(s, text="") for s in compaction.summaries]
+        compaction = replace(compaction, summaries=clean, erasures=kept.erasures)
     statement = 'UPDATE channels SET compaction = ? WHERE "user" = ? AND name = ?'
     db.execute(statement, (to_json(compaction), ticket.owner, ticket.channel))
 

@@ -1,10 +1,13 @@
 """The operations on documents. They come here as passages: zino-exc has parsed them."""
 
+from dataclasses import replace
+
 from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
 from zino_common.wire.operation import Ticket
 from zino_common.wire.peer import Request
 
+from . import sources
 from .documents import Documents
 from .sql import Connection
 from .store import Store
@@ -21,17 +24,17 @@ def listed(db: Connection, ticket: Ticket, _: api.InProject) -> api.Documents:
     return api.Documents(Documents(db, ticket.owner, ticket.project).listed())
 
 
-async def remove(store: Store, request: Request, wanted: api.NamedDocument) -> api.Documents:
-    def work(db: Connection) -> api.Documents:
-        documents = Documents(db, request.ticket.owner, request.ticket.project)
+async def remove(store: Store, request: Request, wanted: api.NamedDocument) -> api.RemovedDocuments:
+    scope = (request.ticket.owner, request.ticket.project)
+
+    def work(db: Connection) -> api.RemovedDocuments:
+        documents = Documents(db, *scope)
         meant = _meant(wanted.name, documents.listed())
-        for document in meant:
-            documents.remove(document.name)
-        return api.Documents(meant)
+        gone = {number: each.name for each in meant for number in documents.remove(each.name)}
+        return api.RemovedDocuments(meant, sources.answers_from(db, *scope, gone))
 
     removed = await store.run(request.ticket.owner, work)
-    await store.search.erase()
-    return removed
+    return replace(removed, warning=await store.search.erase())
 
 
 async def prune(store: Store, request: Request, wanted: ops.Prune) -> ops.Pruned:

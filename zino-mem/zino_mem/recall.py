@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 from zino_common import api, ops
-from zino_common.forgetting import pattern_of
 from zino_common.prompt import tokens
 from zino_common.prompt.record import Turn
 from zino_common.wire.operation import Nothing, Ticket
@@ -13,7 +12,8 @@ from zino_common.wire.peer import Request
 
 from . import forgetting, history, memories, notes, rules
 from .search import SYSTEM, Query
-from .sql import Connection
+from .search.query import UNRECALLED
+from .sql import Connection, dialect
 from .store import Store
 
 _LONGEST_SHOWN = 4500
@@ -38,8 +38,8 @@ async def recall(store: Store, request: Request, wanted: ops.Recall) -> api.Matc
 
 def again(db: Connection, ticket: Ticket, ids: list[str]) -> api.Matches:
     """The texts are cut to more than a prompt shows of them."""
-    query = """SELECT said, answered, outside, kind, time, source FROM memories
-               WHERE "user" = ? AND project = ? AND name = ?"""
+    query = f"""SELECT said, answered, outside, kind, time, source FROM memories
+                WHERE "user" = ? AND project = ? AND name = ? AND kind != '{UNRECALLED}'"""
     found = []
     for name in ids:
         row = db.execute(query, (ticket.owner, ticket.project, name)).fetchone()
@@ -105,16 +105,27 @@ async def delete(store: Store, request: Request, wanted: api.Delete) -> api.Remo
     return replace(removed, warning=await store.search.erase())
 
 
-async def forget(store: Store, request: Request, wanted: api.Forget) -> api.Removed:
-    pattern = pattern_of(wanted.text)
-    removed = await store.for_ticket(request.ticket, forgetting.forget, pattern)
-    return replace(removed, warning=await store.search.erase())
+async def edit(store: Store, request: Request, wanted: api.EditMemory) -> api.Saved:
+    saved = await store.for_ticket(request.ticket, memories.edit, wanted)
+    await store.search.catch_up(request)
+    return saved
+
+
+async def sweep(store: Store, request: Request, wanted: ops.Sweep) -> api.Forgotten:
+    if not wanted.dry_run:
+        store.note_forgotten(request.ticket, wanted.phrase())
+    report = await store.for_ticket(request.ticket, forgetting.sweep, wanted)
+    if dialect(store.database).shared:
+        report.not_searched.append("PostgreSQL's files and log, until it reuses their space")
+        report.not_searched.append("the journals and running turns of other hosts")
+        report.not_searched += [str(store.old.path)] * store.old.path.exists()
+    if not wanted.dry_run:
+        report.warning = await store.search.erase()
+        store.search.index_soon(request.ticket.owner)
+    return report
 
 
 async def store_turn(store: Store, request: Request, turn: Turn) -> None:
-    for pattern in store.to_forget.get(turn.turn_id, []):
-        turn = forgetting.redacted(turn, pattern)
     storing = partial(history.store_turn, history_if_new=store.settings.history)
     await store.transaction(storing)(request, turn)
     store.search.index_soon(request.ticket.owner)
-    store.to_forget.pop(turn.turn_id, None)

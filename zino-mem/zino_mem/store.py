@@ -1,9 +1,9 @@
 """The database: its schema, and how an operation gets to run in it."""
 
 import asyncio
+import contextlib
 import logging
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +12,7 @@ from zino_common.config import variables
 from zino_common.config.settings import Memory
 from zino_common.config.templates import Wording
 from zino_common.errors import ZinoError
+from zino_common.forgetting.phrase import Phrase
 from zino_common.storage.database import Database, read_migrations
 from zino_common.wire.operation import A, Ticket
 from zino_common.wire.peer import Handler, Request
@@ -42,8 +43,7 @@ class Store:
 
     def __init__(self) -> None:
         self.changing = asyncio.Lock()
-        self.to_forget: dict[str | None, list[re.Pattern[str]]] = {}
-        """By turn id. A turn that asks to forget something holds it too, and is stored later."""
+        self._watching: dict[object, tuple[Ticket, list[Phrase]]] = {}
 
     async def configure(self, request: Request, configuration: ops.Configuration) -> None:
         clock.set_booted(configuration.booted)
@@ -99,6 +99,20 @@ class Store:
         self, ticket: Ticket, work: Callable[[Connection, Ticket, A], T], arguments: A
     ) -> T:
         return await self.run(ticket.owner, lambda db: work(db, ticket, arguments))
+
+    @contextlib.contextmanager
+    def forgotten_meanwhile(self, ticket: Ticket) -> Iterator[list[Phrase]]:
+        """For work that holds a text while it waits for a model, and must not bring it back."""
+        self._watching[key := object()] = (ticket, [])
+        try:
+            yield self._watching[key][1]
+        finally:
+            del self._watching[key]
+
+    def note_forgotten(self, ticket: Ticket, phrase: Phrase) -> None:
+        for watcher, phrases in self._watching.values():
+            if (watcher.owner, watcher.project) == (ticket.owner, ticket.project):
+                phrases.append(phrase)
 
     def transaction(self, work: Callable[[Connection, Ticket, A], object]) -> Handler:
         return lambda request, arguments: self.for_ticket(request.ticket, work, arguments)

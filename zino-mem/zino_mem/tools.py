@@ -2,24 +2,19 @@
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.forgetting import pattern_of
 from zino_common.prompt import tokens
 from zino_common.prompt.record import Call, Result
 from zino_common.wire.peer import Request
 
-from . import forgetting, memories, notes, recall, rules
+from . import memories, notes, recall, rules
 from .search import Query
-from .sql import Connection
 from .store import Store
 
-MAX_FORGOTTEN_TURNS = 20
-"""Forgetting can't be undone, so a wider sweep is left to the user."""
 _RESULTS = 8
 
 _LASTING = {
     "memory_save": "save a memory",
     "memory_delete": "delete a memory",
-    "memory_forget": "erase a text from the project",
     "note": "keep a note",
     "rule": "keep a rule",
 }
@@ -56,6 +51,7 @@ async def _search(store: Store, request: Request, call: Call, output_bytes: int)
         wanted = api.ListMemories(limit=_RESULTS, kinds=["fact"], project=ticket.project)
         found = (await store.for_ticket(ticket, memories.newest, wanted)).results
     lines = (tokens.shorten(memory.line(), output_bytes // max(len(found), 1)) for memory in found)
+    await request.emit(ops.Given(found))
     outside = any(memory.outside for memory in found)
     return Result(call.call_id, True, "\n".join(lines) or "Nothing was found.", outside=outside)
 
@@ -71,31 +67,11 @@ async def _change(store: Store, request: Request, tool: str, text: str, marked: 
         case "memory_delete":
             await recall.delete(store, request, api.Delete([text], project=ticket.project))
             return "Deleted."
-        case "memory_forget":
-            return await _forget(store, request, text)
         case "note":
             await store.for_ticket(ticket, notes.add, api.NoteText(text, project=ticket.project))
             return "Noted."
         case _:
             kept = await rules.add(store, request, api.NoteText(text), by="the agent")
-            return "The rules are now:\n" + "\n".join(f"- {rule}" for rule in kept.rules)
-
-
-async def _forget(store: Store, request: Request, text: str) -> str:
-    ticket, pattern = request.ticket, pattern_of(text)
-
-    def work(db: Connection) -> api.Removed:
-        removed = forgetting.forget(db, ticket, pattern)
-        if removed.turns > MAX_FORGOTTEN_TURNS:
-            advice = "give more of it, or have the user run `zino-cli memory forget`"
-            raise ZinoError(
-                "too_large", f"nothing was erased: {removed.turns} turns hold that text; {advice}"
-            )
-        return removed
-
-    removed = await store.run(ticket.owner, work)
-    store.to_forget.setdefault(ticket.turn_id, []).append(pattern)
-    warning = await store.search.erase()
-    others = removed.memories + removed.notes + removed.rules
-    erased = f"Erased from {removed.turns} earlier turns and {others} memories."
-    return f"{erased} Tell the user that {warning}." if warning else erased
+            lines = ["The rules are now:", *(f"- {rule}" for rule in kept.rules)]
+            lines += [f"Tell the user that it replaces: {rule}" for rule in kept.replaced]
+            return "\n".join(lines)

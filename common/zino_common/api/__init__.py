@@ -11,12 +11,15 @@ if TYPE_CHECKING:
     from .channels import *
     from .daemon import *
     from .events import *
+    from .forgetting import *
     from .jobs import *
     from .knowledge import *
     from .memory import *
     from .models import *
+    from .notes import *
     from .outbox import *
     from .plans import *
+    from .projects import *
     from .prompts import *
     from .roles import *
     from .scope import *

@@ -7,6 +7,7 @@ from ..lazy import dataclass
 from ..prompt.record import Step, StopReason, Usage
 from ..typed import Range, Shape
 from ..wire.operation import Nothing, Op, Repeatable
+from .memory import Match
 from .scope import Count, InChannel, Whose
 
 
@@ -32,6 +33,8 @@ class PastTurn:
     usage: Usage
     images: int
     outside: bool
+    memories: list[Match]
+    """Those that it was given, as far as they still exist."""
     type: Literal["turn"] = "turn"
 
 

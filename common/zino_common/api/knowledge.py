@@ -5,6 +5,7 @@ from typing import Annotated
 from ..lazy import dataclass
 from ..typed import Shape
 from ..wire.operation import Op, Repeatable
+from .memory import Match
 from .scope import InProject
 
 DocumentName = Annotated[str, Shape(4096, r"\A[^\x00-\x1f\x7f]+\Z", "a file's name, on one line")]
@@ -34,6 +35,13 @@ class Documents:
     documents: list[Document]
 
 
+@dataclass
+class RemovedDocuments(Documents):
+    answers: list[Match]
+    """The exchanges that were given a passage of one, or cite it. They stay."""
+    warning: str | None = None
+
+
 KNOWLEDGE_ADD = Op(
     "knowledge.add", NamedDocument, Document, "Stream a document in, to be indexed.", seconds=None
 )
@@ -43,7 +51,7 @@ KNOWLEDGE_LIST = Repeatable(
 KNOWLEDGE_REMOVE = Op(
     "knowledge.remove",
     NamedDocument,
-    Documents,
+    RemovedDocuments,
     "Remove a document, or a folder of them.",
     seconds=600,
 )

@@ -1,4 +1,4 @@
-"""Memories, notes and behaviour rules, and the store that holds them."""
+"""Memories, and the store that holds them."""
 
 from dataclasses import field
 from datetime import date
@@ -11,7 +11,7 @@ from ..wire.operation import Nothing, Op, Repeatable
 from .scope import Count, InProject
 
 MemoryKind = Literal["exchange", "fact", "solution", "knowledge"]
-ShortText = Annotated[str, Shape(500, r"\S", "some text")]
+FactText = Annotated[str, Shape(8000, r"\S", "some text")]
 
 
 @dataclass
@@ -51,6 +51,9 @@ class Match:
     time: float = 0
     source: str = ""
     """A channel, a file and page, or `added`."""
+    channel_id: str | None = None
+    turn_id: str | None = None
+    """With `channel_id`, the turn that it is, or was drawn from."""
 
     def label(self) -> str:
         outside = ", outside content" if self.outside else ""
@@ -76,7 +79,12 @@ MEMORY_SEARCH = Repeatable(
 
 @dataclass
 class Save(InProject):
-    text: Annotated[str, Shape(8000, r"\S", "some text")]
+    text: FactText
+
+
+@dataclass
+class EditMemory(Save):
+    memory_id: Name
 
 
 @dataclass
@@ -96,11 +104,6 @@ class Delete(InProject):
 
 
 @dataclass
-class Forget(InProject):
-    text: Annotated[str, Shape(500, r"\S.+\S", "at least three characters, on one line")]
-
-
-@dataclass
 class Removed:
     memories: int
     notes: int = 0
@@ -114,58 +117,7 @@ class Removed:
 MEMORY_SAVE = Op("memory.save", Save, Saved, "Store a fact.", seconds=120)
 MEMORY_LIST = Repeatable("memory.list", ListMemories, Matches, "A project's newest memories.")
 MEMORY_DELETE = Op("memory.delete", Delete, Removed, "Delete memories by id.", seconds=600)
-MEMORY_FORGET = Op(
-    "memory.forget", Forget, Removed, "Erase a text from all of a project.", seconds=600
-)
-
-
-@dataclass
-class NoteText(InProject):
-    text: ShortText
-
-
-@dataclass
-class Notes:
-    notes: list[str]
-
-
-NOTE_ADD = Op("note.add", NoteText, Notes, "Add a note to every system prompt of a project.")
-NOTE_REMOVE = Op("note.remove", NoteText, Notes, "Remove the note with this text.")
-NOTE_LIST = Repeatable("note.list", InProject, Notes, "A project's notes.")
-
-
-@dataclass
-class RuleSet:
-    version: int
-    time: float
-    change: str
-    rules: list[str]
-
-
-@dataclass
-class RuleSets:
-    versions: list[RuleSet]
-    """The newest, which is in force, comes first."""
-
-
-@dataclass
-class Revert(InProject):
-    version: int | None = None
-    """By default the one before the newest."""
-
-
-RULE_ADD = Op(
-    "rule.add",
-    NoteText,
-    RuleSet,
-    "Add a behaviour rule, in place of any it conflicts with.",
-    seconds=None,
-)
-RULE_REMOVE = Op("rule.remove", NoteText, RuleSet, "Remove the rule with this text or number.")
-RULE_LIST = Repeatable(
-    "rule.list", InProject, RuleSets, "A project's rules, and their earlier versions."
-)
-RULE_REVERT = Op("rule.revert", Revert, RuleSet, "Put an earlier version back in force.")
+MEMORY_EDIT = Op("memory.edit", EditMemory, Saved, "Reword a fact or solution.", seconds=120)
 
 
 @dataclass

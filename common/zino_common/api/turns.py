@@ -10,6 +10,7 @@ from ..typed import Range, Shape
 from ..wire.operation import Nothing, Op
 from .authority import Approval, Decided, Denied
 from .events import Accepted, Child, Chunk, Retract, Thinking, ToolDone, ToolStart
+from .memory import Match
 from .scope import InChannel, Whose
 from .tools import ClientTools, ToolCall, ToolCancel
 
@@ -94,6 +95,8 @@ class Answer:
     """What the answer says that no tool result supports. `full_text` ends with it too."""
     plan_ids: list[str] = field(default_factory=list)
     """The plans that it has proposed."""
+    memories: list[Match] = field(default_factory=list)
+    """The memories and passages that the model was given, by recall or by its own search."""
 
 
 @dataclass

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .builders import *
     from .daemon import *
     from .exc import *
+    from .forgetting import *
     from .here import *
     from .mem import *
     from .rtr import *

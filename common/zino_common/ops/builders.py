@@ -2,7 +2,7 @@
 
 from dataclasses import field
 
-from ..api import Compacted, Instructions, PromptPart
+from ..api import Compacted, Instructions, Match, PromptPart
 from ..config.settings import Profile
 from ..lazy import dataclass
 from ..prompt.front import System, Toolset
@@ -74,7 +74,7 @@ class Context:
     """With the tools' examples."""
     limit: int | None = None
     """The size of the whole prompt past which it must be built again."""
-    recalled: list[str] = field(default_factory=list)
+    recalled: list[Match] = field(default_factory=list)
     shown_since: int = 0
     recalled_since: int = 0
     """These three are for the Turn's record."""

@@ -1,13 +1,15 @@
 """What zino-mem serves."""
 
 from dataclasses import field
+from typing import Literal
 
-from ..api import Checks, Matches
+from ..api import Checks, Match, Matches, ToolStart
 from ..config.settings import HistoryKind
 from ..lazy import dataclass
 from ..prompt import tokens
-from ..prompt.record import Turn
-from ..wire.operation import Nothing, Repeatable
+from ..prompt.record import Result, Turn
+from ..wire.operation import Nothing, Op, Repeatable
+from .exc import Execute
 
 _MAX_RECALLED = 5
 _LONGEST_QUERY = 4000
@@ -73,6 +75,8 @@ class Compaction:
     summaries: list[Summary] = field(default_factory=list)
     shortened_until: int = 0
     """Up to this token, tools' output is shortened."""
+    erasures: int = field(default=0, kw_only=True)
+    """How often forgetting has changed the turns. It tells a summary of older ones."""
 
     @property
     def covered(self) -> int:
@@ -141,6 +145,15 @@ class RenewLeases:
     seconds: float
 
 
+@dataclass
+class Given:
+    """What a search has shown the model."""
+
+    memories: list[Match]
+    type: Literal["given"] = "given"
+
+
+MEMORY_TOOL = Op("memory.tool", Execute, Result, events=ToolStart | Given, seconds=None)
 TAKE_LEASE = Repeatable(
     "lease.take", float, Lease, "Keep other hosts out of the ticket's channel for so long."
 )

@@ -178,8 +178,9 @@ class Need:
 
 _MEMORY = (
     *(api.MEMORY_ADD, api.MEMORY_SEARCH, api.MEMORY_SAVE, api.MEMORY_LIST),
-    *(api.MEMORY_DELETE, api.MEMORY_FORGET, api.NOTE_ADD, api.NOTE_REMOVE, api.NOTE_LIST),
-    *(api.RULE_ADD, api.RULE_REMOVE, api.RULE_LIST, api.RULE_REVERT),
+    *(api.MEMORY_EDIT, api.MEMORY_DELETE, api.MEMORY_FORGET, api.PREVIEW_FORGET, api.PROJECTS),
+    *(api.NOTE_ADD, api.NOTE_EDIT, api.NOTE_REMOVE, api.NOTE_LIST),
+    *(api.RULE_ADD, api.RULE_EDIT, api.RULE_REMOVE, api.RULE_LIST, api.RULE_REVERT),
     *(api.KNOWLEDGE_ADD, api.KNOWLEDGE_LIST, api.KNOWLEDGE_REMOVE),
 )
 _GROUPS: list[tuple[tuple[Op[Any, Any], ...], Need]] = [
@@ -207,6 +208,7 @@ _GROUPS: list[tuple[tuple[Op[Any, Any], ...], Need]] = [
     ((api.FILE_LIST, api.FILE_GET, api.FILE_PUT), Need(("files",), (_in_channel,))),
     ((api.DIFF, api.UNDO), Need(("files",), (_in_channel,))),
     (_MEMORY, Need(("memory",), (_across_channels,))),
+    ((api.PROJECT_RENAME, api.PROJECT_DELETE), Need(("memory",), (_across_all,), also="channels")),
     ((api.JOBS, api.JOB_SHOW, api.JOB_RUNS, api.JOB_PAUSE, api.JOB_REMOVE), Need(("jobs",))),
     ((api.JOB_ADD,), Need(("jobs",), (_new_job,), also="chat")),
     ((api.JOB_RUN,), Need(("jobs", "hooks"))),

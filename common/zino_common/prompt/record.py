@@ -140,6 +140,8 @@ class Turn:
     """Whether its channel was marked by outside content."""
     recalled: list[str] = field(default_factory=list)
     """The memories that went with its message. Only their ids, so that one can be deleted."""
+    memories: dict[str, float] = field(default_factory=dict)
+    """The ids of those and of what its searches found, with times, since an id can be reused."""
     shown_since: int = 0
     """The token of its channel before which a window of history was cut, for want of room."""
     recalled_since: int = 0

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +21,8 @@ class Issued:
     _all: "dict[str, Issued]"
     tasks: set[asyncio.Task[Any]] = field(default_factory=set)
     """What the daemon is doing for services under this ticket."""
+    censors: list[Callable[[str], str]] = field(default_factory=list)
+    """Each takes out a text that was forgotten after the service may have read it."""
 
     async def __aenter__(self) -> Ticket:
         self._all[self.ticket.key] = self
@@ -48,6 +51,12 @@ class Tickets:
             raise ZinoError("forbidden", "this ticket has expired, or was never issued")
         self.cancel_with(shown, task)
         return issued
+
+    def of_project(self, owner: str, project: str) -> list[Issued]:
+        tickets = self._issued.values()
+        return [
+            each for each in tickets if (each.ticket.owner, each.ticket.project) == (owner, project)
+        ]
 
     def cancel_with(self, ticket: Ticket, task: asyncio.Task[Any]) -> None:
         tasks = self._issued[ticket.key].tasks

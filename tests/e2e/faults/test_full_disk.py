@@ -98,7 +98,8 @@ def test_the_reserve_outlasts_many_turns_and_an_erasure(cramped, channel):
     zino.ask("The walrus sleeps.", channel_id=f"{channel}-gone")
     disk.fill()
     assert disk.holds("walrus")
-    assert zino.op("channel.delete", channel_id=f"{channel}-gone")["type"] == "done"
+    deleted = zino.op("channel.delete", channel_id=f"{channel}-gone")
+    assert deleted["type"] == "done", deleted
     assert not disk.holds("walrus")
     said = zino.cli("memory", "forget", "walrus")
     assert (said.returncode, "its disk has no room to rewrite it" in said.stderr) == (0, True)

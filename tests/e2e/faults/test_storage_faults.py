@@ -53,16 +53,16 @@ def test_a_turn_on_a_full_disk_is_stored_once_or_fails_by_name(cramped, channel,
     assert sent[-1] in messages(zino, channel)
 
 
-def test_a_turn_that_waits_to_be_stored_is_forgotten_too_or_there_is_a_warning(harmed, channel):
+def test_a_turn_that_waits_to_be_stored_is_forgotten_too(harmed, channel):
     zino = harmed
     zino.model.reset()
     refusal = "BEFORE INSERT ON turns BEGIN SELECT RAISE(ABORT, 'refused'); END"
     with contextlib.closing(sqlite3.connect(zino.state / DATABASES["memory"])) as db:
         db.execute(f"CREATE TRIGGER refusal {refusal}")
         assert zino.ask("My PIN is zebra9911.", channel_id=channel)["stored"]
-        assert "were not searched" in zino.op("memory.forget", text="zebra9911")["warning"]
+        done = zino.op("memory.forget", text="zebra9911")
+        assert (done["turns"], done["warning"]) == (1, None)
         db.execute("DROP TRIGGER refusal")
-    assert zino.op("memory.forget", text="zebra9911")["warning"] is None
     (stored,) = messages(zino, channel)
     assert stored.startswith("My PIN") and "zebra9911" not in stored
 

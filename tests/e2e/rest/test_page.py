@@ -279,7 +279,20 @@ def test_notes_rules_memories_and_documents_are_edited(page, zino):
     press(page.get_by_role("dialog"), "Save")
     expect(page.locator("li", has_text="I live in")).to_have_text([re.compile("Bergen")])
     assert zino.op("note.list")["notes"] == ["I live in Bergen."]
-    enter(page, "A new rule", "Be brief.")
+    enter(page, "A new rule", "Write examples in C")
+    press(page.locator("li", has_text="examples in C").first, "Edit")
+    page.get_by_role("dialog").get_by_role("textbox").fill("Write examples in C++")
+    press(page.get_by_role("dialog"), "Save")
+    expect(page.get_by_text("Write examples in C++").first).to_be_visible()
+    press(page, "Forget a text…")
+    page.get_by_role("dialog").get_by_role("textbox").fill("bergen")
+    press(page, "Show what would go")
+    expect(page.get_by_role("dialog", name="This would go")).to_contain_text("I live in Bergen.")
+    assert zino.op("note.list")["notes"] == ["I live in Bergen."]
+    press(page, "Erase")
+    expect(done := page.get_by_role("dialog", name="Forgotten")).to_contain_text("from 1 place")
+    press(done, "Close")
+    assert zino.op("note.list")["notes"] == []
     press(page, "Remove rule 1")
     expect(page.get_by_text("No rules yet.")).to_be_visible()
     enter(page, "A fact to remember", "The boat is called Tern.")

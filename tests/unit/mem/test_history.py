@@ -5,7 +5,6 @@ import pytest
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.forgetting import pattern_of
 from zino_common.knowledge.passages import Passage
 from zino_common.prompt.record import Text, Turn
 from zino_common.storage.database import to_json
@@ -68,8 +67,8 @@ def test_any_text_and_number_comes_back_as_it_went_in(do):
 def test_forgetting_reaches_turns_notes_and_rules(do):
     do(history.store_turn, ADA, TURN)
     do(notes.add, ADA, api.NoteText("The teapot is blue."))
-    do(rules._change, ADA, "added", lambda _: ["Warm the teapot.", "Be brief."])
-    removed = do(forgetting.forget, ADA, pattern_of("TEAPOT"))
+    do(rules._keep, ADA, do(rules.in_force, ADA), "", {"r1": "Warm the teapot.", "r2": "Be brief."})
+    removed = do(forgetting.sweep, ADA, ops.Sweep("TEAPOT", False, False, "gone", False))
     assert (removed.memories, removed.notes, removed.rules, removed.turns) == (1, 1, 1, 1)
     assert do(rules.in_force, ADA).rules == ["Be brief."]
     assert "teapot" not in do(history.recent, ADA, ops.Recent(1000)).turns[0].record

@@ -37,6 +37,10 @@ class Letters:
         return [[1.0 + text.count(letter) for letter in "aeiou"] for text in texts]
 
 
+def another_version(db, ticket=ADA):
+    return rules._keep(db, ticket, rules.in_force(db, ticket), "added", {"r1": "x"})
+
+
 @pytest.fixture
 def url(postgres):
     return postgres.schema()
@@ -106,7 +110,7 @@ def test_work_is_done_once_if_the_connection_is_lost_at_its_commit(hosts, monkey
         raw.execute("SELECT pg_terminate_backend(pg_backend_pid())")
 
     monkeypatch.setattr(psycopg.Connection, "commit", cut)
-    assert do(hosts[0], rules._change, ADA, "added", lambda old: [*old, "x"]).version == 1
+    assert do(hosts[0], another_version, ADA).version == 1
     assert do(hosts[1], rules.in_force, ADA).rules == ["x"]
 
 
@@ -118,7 +122,7 @@ def test_hosts_that_work_at_once_lose_and_double_nothing(hosts, url, postgres, m
     async def work(number, host):
         host.search = Search(host.database, ops.Configuration(memory=Memory(embedder="letters")))
         for n in range(6):
-            await host.run("ada", lambda db: rules._change(db, ADA, "added", lambda _: []))
+            await host.run("ada", another_version)
             await recall.save(host, request, api.Save(f"tea {n}"))
             await recall.save(host, request, api.Save(f"tea {n} of host{number}"))
         await host.search.close()

@@ -144,6 +144,8 @@ def _transcript(turn: api.PastTurn) -> str:
         faint(f"{when(turn.time)}  turn {turn.turn_id}", sys.stdout),
         sanitize(textwrap.indent(turn.message, "> ")),
     ]
+    given = turn.memories or []
+    lines += [aside(f"[given {each.id}: {each.kind}, {each.source}]") for each in given]
     for step in turn.steps:
         if step.kind == "text":
             lines.append(sanitize(step.text.strip()))

@@ -62,17 +62,26 @@ def _held(client: Client, where: Fields) -> list[api.Document]:
 
 
 def _remove(options: argparse.Namespace, client: Client, where: Fields) -> None:
-    removed = []
+    removed: list[api.Document] = []
+    answers: dict[str, api.Match] = {}
     for name in options.names:
         here = documents.name_of(os.path.abspath(name))
         is_path = any(f"{each.name}/".startswith(f"{here}/") for each in _held(client, where))
         client.open("knowledge.remove", name=here if is_path else documents.name_of(name), **where)
-        for document in client.result(_REMOVE_SECONDS).documents:
-            removed.append(document)
-            if not options.json:
-                print(f"removed {visible(document.name)}")
+        done: api.RemovedDocuments = client.result(_REMOVE_SECONDS)
+        removed += done.documents
+        answers |= {each.id: each for each in done.answers or []}
+        for document in [] if options.json else done.documents:
+            print(f"removed {visible(document.name)}")
+        if done.warning:
+            complain(done.warning)
     if options.json:
-        print_json({"documents": removed})
+        print_json({"documents": removed, "answers": list(answers.values())})
+    elif answers:
+        print("These answers may quote what was removed, and can still be recalled:")
+        for each in answers.values():
+            print(visible(f"  {each.id}  {each.source}: {' '.join(each.assistant.split())[:60]}"))
+        print(visible(f"To stop that: zino-cli memory delete {' '.join(answers)}"))
 
 
 def _add(options: argparse.Namespace, client: Client, where: Fields) -> int:

@@ -1,77 +1,72 @@
-"""A project's memories, notes and behaviour rules, and the store that holds them."""
+"""A project's memories, and the store that holds them."""
 
 from __future__ import annotations
 
-import argparse
 import sys
 import textwrap
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
-from zino_common.errors import ZinoError, brief, clipped
+from zino_common.errors import ZinoError, clipped
 from zino_sdk.client.blocking import call
-from zino_sdk.client.protocol import typed
 
 from ..terminal.output import complain, faint, sanitize, show, table, visible, when
 from .parser import Parser
+from .projects import add_project, call_in_project
 
 if TYPE_CHECKING:
     from zino_common import api
 
 _KINDS = ("exchange", "fact", "solution", "knowledge")
 _SHOWN_CHARACTERS = 400
-_NO_RULES = {"version": 0, "rules": []}
+_TO_FORGET = {
+    "dry-run": "only show what would go",
+    "yes": "don't ask",
+    "partial": "also inside longer words",
+    "sources": "also the turns that a fact with the text was drawn from",
+}
 
 
 def memory_command(parser: Parser) -> None:
-    _add_project(parser)
-    parser.add("--kind", action="append", choices=_KINDS, help="list or search only these")
-    parser.add("--limit", type=int, metavar="N", help="how many to list or find")
+    add_project(parser)
+    add = parser.add
+    add("--kind", action="append", choices=_KINDS, help="list or search only these")
+    add("--limit", type=int, metavar="N", help="how many to list or find")
+    for flag, meaning in _TO_FORGET.items():
+        add(f"--{flag}", action="store_true", help=f"forget: {meaning}")
     options, action, words = parser.parse_action(
-        list="", search="WORDS...", save="TEXT...", delete="ID...", forget="TEXT..."
+        list="",
+        search="WORDS...",
+        save="TEXT...",
+        edit="ID TEXT...",
+        delete="ID...",
+        forget="TEXT...",
     )
+    ask = partial(call_in_project, options)
+    for flag in _TO_FORGET if action != "forget" else ():
+        if getattr(options, flag.replace("-", "_")):  # A --dry-run must not be ignored.
+            raise ZinoError("usage", f"--{flag} goes with forget, not with {action}")
     if action in ("list", "search"):
         which = {"query": words[0] if words else None, "kinds": options.kind}
-        found: api.Matches = _call(options, f"memory.{action}", limit=options.limit, **which)
+        found: api.Matches = ask(f"memory.{action}", limit=options.limit, **which)
         show(
             options.json, found, "\n\n".join(map(_entry, found.results)) or "no memories were found"
         )
     elif options.kind or options.limit:
         raise ZinoError("usage", f"--kind and --limit go with list and search, not with {action}")
-    elif action == "save":
-        saved: api.Saved = _call(options, "memory.save", text=words[0])
+    elif action in ("save", "edit"):
+        fields = dict(zip(("text", "memory_id"), reversed(words), strict=False))
+        saved: api.Saved = ask(f"memory.{action}", **fields)
         show(options.json, saved, f"saved as {visible(saved.memory_id)}")
-    else:
-        which = {"ids": options.words[1:]} if action == "delete" else {"text": words[0]}
-        removed: api.Removed = _call(options, f"memory.{action}", **which)
+    elif action == "delete":
+        removed: api.Removed = ask("memory.delete", ids=options.words[1:])
         if removed.warning and not options.json:
             complain(removed.warning)
-        counts = ", ".join(f"{k}: {n}" for k, n in vars(removed).items() if n and k != "warning")
-        show(options.json, removed, f"removed from {counts}" if counts else "nothing matched")
-
-
-def notes_command(parser: Parser) -> None:
-    _add_project(parser)
-    options, action, words = parser.parse_action(list="", add="TEXT...", remove="TEXT...")
-    listed: api.Notes = _call(options, f"note.{action}", text=words[0] if words else None)
-    show(options.json, listed, *[f"- {visible(each)}" for each in listed.notes] or ["no notes"])
-
-
-def rules_command(parser: Parser) -> None:
-    _add_project(parser)
-    parser.epilog = "remove also takes a rule's number"
-    options, action, words = parser.parse_action(
-        list="", add="TEXT...", remove="TEXT...", history="", revert="[VERSION]"
-    )
-    if action == "history":
-        kept: api.RuleSets = _call(options, "rule.list")
-        return show(options.json, kept, "\n\n".join(map(_described, kept.versions)) or "no rules")
-    if action == "list":
-        current = next(iter(_call(options, "rule.list").versions), typed(_NO_RULES))
-    elif action == "revert":
-        current = _call(options, "rule.revert", version=_version(words[0]))
+        show(options.json, removed, f"removed from memories: {removed.memories}")
     else:
-        current = _call(options, f"rule.{action}", text=words[0])
-    return show(options.json, current, _numbered(current))
+        from .forgetting import forget
+
+        forget(options, words[0], ask)
 
 
 def store_command(parser: Parser) -> None:
@@ -90,38 +85,12 @@ def store_command(parser: Parser) -> None:
     show(options.json, {"file": done.file, "tables": done.tables}, *moved if rows else nothing)
 
 
-def _add_project(parser: Parser) -> None:
-    parser.add("--project", metavar="NAME", help="(default: default)")
-    parser.add_channel_option("a shared channel, for its group's")
-    parser.add_user()
-
-
-def _call(options: argparse.Namespace, op: str, **fields: object) -> Any:
-    scope = {"project": options.project, "channel_id": options.channel, "user": options.user}
-    return call(options.socket, op, None, **scope, **fields)
-
-
 def _entry(memory: api.Match) -> str:
     about: list[str] = [memory.kind, when(memory.time), memory.source]
+    about += [f"turn {memory.turn_id}"] * bool(memory.turn_id and memory.kind != "exchange")
     about += ["shaped by outside content"] * memory.outside
     lines = [f"{visible(memory.id)}  {faint(visible('  '.join(about)), sys.stdout)}"]
     for lead, text in (("> ", memory.user), ("", memory.assistant)):
         if text := " ".join(text.split()):
             lines.append(textwrap.indent(lead + visible(clipped(text, _SHOWN_CHARACTERS)), "  "))
     return "\n".join(lines)
-
-
-def _version(word: str) -> int | None:
-    if word and not (word.isdecimal() and len(word) < 18):
-        raise ZinoError("usage", f"{brief(word)} is no version; see `zino-cli rules history`")
-    return int(word) if word else None
-
-
-def _numbered(version: api.RuleSet) -> str:
-    lines = (f"{number}. {visible(rule)}" for number, rule in enumerate(version.rules, 1))
-    return "\n".join(lines) or "no rules"
-
-
-def _described(version: api.RuleSet) -> str:
-    title = f"version {version.version}, {when(version.time)}: {visible(version.change)}"
-    return f"{title}\n{_numbered(version)}"

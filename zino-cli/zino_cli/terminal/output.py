@@ -61,7 +61,7 @@ def note(line: str) -> None:
 
 
 def print_json(value: object) -> None:
-    text = json.dumps(value, ensure_ascii=False)
+    text = json.dumps(value, ensure_ascii=False, default=vars)
     print(text.translate(_AS_JSON))
 
 

@@ -1,6 +1,7 @@
 """What turns are waiting to hear from their users. Silence is a no."""
 
 import asyncio
+import itertools
 import time
 from dataclasses import dataclass, field
 
@@ -9,7 +10,8 @@ from zino_common.api import Approval, Decision
 from zino_common.errors import ZinoError
 from zino_common.policy.callers import Caller
 
-from ..journal import Answered, Entry, Journal, Question
+from ..entry import Answered, Entry, Question
+from ..journal import Journal
 
 
 @dataclass
@@ -49,6 +51,22 @@ class Approvals:
             if call_ids is None or question.call_id in call_ids:
                 entry.questions.remove(question)
                 self._waiting.pop(question.approval.approval_id, None)
+
+    def redact(self, entry: Entry) -> bool:
+        """Whether a question held something forgotten. It can't be shown whole, so it is over."""
+        held = False
+        for question, phrase in itertools.product(entry.questions, entry.forgotten):
+            asked = question.approval
+            if question.answered:
+                decision = question.answered.decision
+                held |= phrase.is_in(decision.text)
+                decision.text = phrase.erased(decision.text)
+            if phrase.is_in(asked.title, asked.detail):
+                asked.title, asked.detail = phrase.erased(asked.title), phrase.erased(asked.detail)
+                held = True
+                if waiting := self._waiting.get(asked.approval_id):
+                    waiting.settled.set()
+        return held
 
     async def wait(self, entry: Entry, question: Question) -> Answered | None:
         approval = question.approval

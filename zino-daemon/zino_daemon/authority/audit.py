@@ -9,6 +9,7 @@ from typing import Any
 
 from zino_common.api import AuditRecord, ReadAudit, Verified
 from zino_common.errors import ZinoError
+from zino_common.forgetting.phrase import Phrase
 from zino_common.prompt import tokens
 from zino_common.storage.database import Database, to_json
 from zino_common.storage.hash_chain import HashChain
@@ -24,6 +25,7 @@ MIGRATIONS = [
     """
 ]
 LONGEST_SUBJECT = 8000
+_BATCH = 500
 
 
 class Audit:
@@ -54,6 +56,21 @@ class Audit:
         query = f"SELECT record FROM records WHERE 1{conditions} ORDER BY number DESC LIMIT ?"
         rows = await self._database.execute(query, *given.values(), wanted.limit)
         return [decode(AuditRecord, json.loads(text)) for (text,) in reversed(rows)]
+
+    async def count_holding(self, users: list[str], phrase: Phrase) -> int:
+        """A batch at a time, so that no call waits long for its record."""
+        query = f"""SELECT number, record FROM records WHERE json_extract(record, '$.user') = ?
+                    AND number > ? ORDER BY number LIMIT {_BATCH}"""
+        count = 0
+        for user in users:
+            after = 0
+            while rows := await self._database.execute(query, user, after):
+                after = rows[-1][0]
+                for record in (json.loads(text) for _, text in rows if phrase.may_be_in(text)):
+                    channel = record.get("channel_id") or ""
+                    said = phrase.is_in(record["subject"], record.get("reason") or "")
+                    count += said or phrase.renamed(channel) != channel
+        return count
 
     async def verify(self) -> Verified:
         last, faults = await self._chain.verify()

@@ -17,7 +17,7 @@ from zino_common.policy.judge import GrantState, Judge, Judges, Ruling
 from zino_common.prompt.parts import Tool
 from zino_common.prompt.record import Call, unanswered
 
-from ..journal import Answered, Entry, Question
+from ..entry import Answered, Entry, Question
 from ..services.registry import Services
 from . import Authority
 from .role_scope import RoleScope
@@ -27,6 +27,7 @@ MAX_NEEDS = 256
 MAX_QUESTIONS = 50
 """In one turn."""
 LONGEST_DETAIL = 200_000
+_REMEMBERING = ("memory_save", "memory_search", "memory_forget", "note", "rule")
 
 
 class Publisher(Protocol):
@@ -348,8 +349,17 @@ class Authorizer:
     ) -> None:
         call = {"call_id": running.call.call_id, "tool": running.call.name}
         digest = hashlib.sha256(repr((action, subject, fields)).encode()).hexdigest()[:16]
+        # The trail is never changed, so it must not get what is only there to be remembered.
+        ticket = self._entry.ticket
+        if running.call.name in _REMEMBERING:
+            subject = subject and "(its text is in the turn alone)"
+        if running.call.name == "memory_forget":
+            ticket = replace(ticket, channel=None)  # Its name may hold the text.
+        for phrase in self._entry.forgotten:
+            ticket = replace(ticket, channel=ticket.channel and phrase.renamed(ticket.channel))
+            subject = phrase.erased(subject) if fields.get("decision") == "deny" else subject
         if digest not in (running.audited or ()):
-            await self._authority.audit.write(self._entry.ticket, action, subject, **call, **fields)
+            await self._authority.audit.write(ticket, action, subject, **call, **fields)
         if running.audited is not None:
             running.audited.add(digest)
 

@@ -17,14 +17,14 @@ from zino_common.wire.operation import Ticket
 MAX_ROWS = 10_000
 
 _ADD = """
-    INSERT INTO spending VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?) ON CONFLICT DO UPDATE SET
+    INSERT INTO spending VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
         input_tokens = input_tokens + excluded.input_tokens,
         output_tokens = output_tokens + excluded.output_tokens,
         cached_tokens = cached_tokens + excluded.cached_tokens,
         cache_write_tokens = cache_write_tokens + excluded.cache_write_tokens,
         cost = coalesce(cost + excluded.cost, cost, excluded.cost),
         estimated = estimated OR excluded.estimated,
-        calls = calls + 1,
+        calls = calls + excluded.calls,
         unpriced_calls = unpriced_calls + excluded.unpriced_calls
 """
 _SUMS = """sum(input_tokens), sum(output_tokens), sum(cached_tokens), sum(cache_write_tokens),
@@ -57,7 +57,7 @@ class Budgets:
                 account.reserved.remove(wanted)
                 account.spent = sum((usage for _, usage in spent), account.spent)
             key = (clock.today().isoformat(), ticket.user, ticket.channel or "")
-            if rows := [(*key, model, *vars(usage).values()) for model, usage in spent]:
+            if rows := [(*key, model, *_one_call(usage)) for model, usage in spent]:
                 # It is on disk no later than the step that it paid for.
                 self._database.later(lambda db: db.executemany(_ADD, rows).close())
 
@@ -95,3 +95,14 @@ class Budgets:
             report = await self.report(user, ReportUsage([], days=1))
             accounts.setdefault(user, Account(report.total))
         return accounts[user]
+
+
+def _one_call(usage: Usage) -> list[object]:
+    *figures, unpriced_calls = vars(usage).values()
+    return [*figures, 1, unpriced_calls]
+
+
+def relabel_spending(db: Connection, user: str, channel: str, to: str) -> None:
+    statement = "DELETE FROM spending WHERE user = ? AND channel = ? RETURNING *"
+    rows = db.execute(statement, (user, channel)).fetchall()
+    db.executemany(_ADD, [(day, user, to, *rest) for day, _, _, *rest in rows])

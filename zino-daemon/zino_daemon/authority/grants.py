@@ -51,6 +51,10 @@ class Grants:
             known[key] = standing
         return standing
 
+    def refresh(self) -> None:
+        """After their rows were changed from elsewhere."""
+        self._known = {}
+
     async def _change(self, work: Callable[[Connection], T]) -> T:
         self._known = {}  # A later read queues behind this work, and so sees it.
         return await self._database.run(work)

@@ -10,7 +10,7 @@ from zino_common.roles.lineage import Lineage, in_all
 from zino_common.roles.role import Role, RoleKind
 from zino_common.wire.operation import Ticket
 
-from ..journal import Entry
+from ..entry import Entry
 from ..services.host import NOTHING_LISTED, Listed
 from ..services.registry import Services
 

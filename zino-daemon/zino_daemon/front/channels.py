@@ -1,4 +1,4 @@
-"""Lists and searches channels, and changes one wherever a part of it is held.
+"""Lists, searches, renames, forks, deletes and expires channels.
 
 A mark reaches a new name before any content does, and leaves an old one after all content has. So
 whatever fails in between, nothing that is marked ends up without its mark.
@@ -7,19 +7,17 @@ whatever fails in between, nothing that is marked ends up without its mark.
 import asyncio
 import contextlib
 import logging
-import os
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass, replace
 
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
-from zino_common.policy.callers import identify
 from zino_common.roles.children import channel_below
-from zino_common.wire.operation import A, Nothing, Op, R, Ticket
+from zino_common.wire.operation import Nothing, Ticket
 
 from ..authority import Authority
+from ..channels import Channels, leased
 from ..history import History
-from ..journal import Journal
 from ..services.registry import Services
 from ..turn.turns import Turns
 from .operation import Client, serves
@@ -34,17 +32,19 @@ _PAUSE_SECONDS = 600
 @dataclass
 class ChannelOperations:
     services: Services
-    journal: Journal
     authority: Authority
     history: History
     turns: Turns
+    channels: Channels
 
     @serves(api.CHANNELS)
     async def listing(self, client: Client, wanted: api.Whose) -> api.Channels:
         """The user's own, and those shared with a group of theirs."""
         found = []
         for of in await self._owners(client):
-            listed = [c for c in await self._find(of) if client.rights.has_channel(c.channel_id)]
+            listed = [
+                c for c in await self.channels.find(of) if client.rights.has_channel(c.channel_id)
+            ]
             names = {channel.channel_id for channel in listed}
             own = (c for c in listed if client.in_channel(c.channel_id).owner == of.owner)
             found += [replace(c, parent=_parent(c.channel_id, names)) for c in own]
@@ -68,20 +68,19 @@ class ChannelOperations:
             try:
                 # From the bottom, so that a rename which a crash cut off can be run again.
                 for pair in reversed(pairs):
-                    await self._move(*pair)
+                    await self.channels.move(*pair)
                     moved.append(pair)
             except ZinoError:
                 for there, back in moved:
-                    await self._move(back, there)
+                    await self.channels.move(back, there)
                 raise
             for each, to in pairs:
-                await self.authority.grants.hand_over(each, to.channel, await self._grantees(each))
-            await self.turns.mail.load()
+                await self.channels.hand_over(each, to.channel)
 
     @serves(api.ADOPT, shielded=True)
     async def adopt(self, client: Client, wanted: api.Adopt) -> api.Channel:
         """Begins it with its user's last turn that had no channel."""
-        new, after = _leased(client.ticket(wanted)), wanted.after
+        new, after = leased(client.ticket(wanted)), wanted.after
         entry = self.turns.last.of(new.user)
         latest = max(after, entry.record.time if entry else 0)
         for other in (turn.entry for turn in self.turns.open):
@@ -93,7 +92,7 @@ class ChannelOperations:
         if new.owner != entry.ticket.owner:
             raise ZinoError("forbidden", f"{new.channel!r} is shared; choose another name")
         new = replace(new, project=entry.ticket.project)
-        async with self._held(new):
+        async with self.channels.held(new):
             await self._require_free(new)
             await client.audit("adopt", f"turn {entry.record.turn_id} to {new.channel}", wanted)
             if entry.mark:
@@ -112,7 +111,7 @@ class ChannelOperations:
         async with self._making("fork", client, old, new):
             copy = await self.services.call("mem", ops.COPY_CHANNEL, wanted, old)
             try:
-                await self._tell_exc(ops.COPY_WORKSPACE, copy, old)
+                await self.channels.tell_exc(ops.COPY_WORKSPACE, copy, old)
             except ZinoError:
                 await self.services.call("mem", api.CHANNEL_DELETE, api.InChannel(wanted.to), new)
                 raise
@@ -120,7 +119,7 @@ class ChannelOperations:
 
     @serves(api.COMPACT)
     async def compact(self, client: Client, wanted: api.Compact) -> api.Compacted:
-        async with self._held(ticket := _leased(client.ticket(wanted))):
+        async with self.channels.held(ticket := leased(client.ticket(wanted))):
             ticket = replace(ticket, project=(await self._existing(ticket)).project)
             choice = ops.ModelChoice(wanted.model or "default")
             facts = await self.services.call("rtr", ops.MODEL_FACTS, choice, ticket)
@@ -129,19 +128,19 @@ class ChannelOperations:
 
     @serves(api.CHANNEL_DELETE, shielded=True)
     async def delete(self, client: Client, wanted: api.InChannel) -> None:
-        family = [ticket := _leased(client.ticket(wanted))]
-        async with self._held(ticket), contextlib.AsyncExitStack() as held:
+        family = [ticket := leased(client.ticket(wanted))]
+        async with self.channels.held(ticket), contextlib.AsyncExitStack() as held:
             # Files that were put in make a workspace and a mark, though nothing was said yet.
             if ticket.channel not in await self.authority.grants.marks(ticket.owner):
                 await self._existing(ticket)
             for parent in family:  # It grows meanwhile.
-                for name in await self._children(parent):
+                for name in await self.channels.children(parent):
                     family.append(_under(parent, name))
-                    await held.enter_async_context(self._held(family[-1]))
+                    await held.enter_async_context(self.channels.held(family[-1]))
             # From the bottom, since only its parent's record tells that a channel is a child.
             for each in reversed(family):
-                await self._remove("delete", each, client.caller.user)
-        await self._erase()
+                await self.channels.remove("delete", each, client.caller.user)
+        await self.channels.erase()
 
     @serves(api.EXPIRE, shielded=True)
     async def expire(self, client: Client, wanted: api.Expire) -> api.Expired:
@@ -185,18 +184,18 @@ class ChannelOperations:
         """Deletes those that are still unused once they are held, and returns their names."""
         gone = []
         try:
-            for ticket in map(_leased, tickets):
+            for ticket in map(leased, tickets):
                 try:
-                    async with self._held(ticket):
+                    async with self.channels.held(ticket):
                         if (await self._existing(ticket)).last_used < clock.earliest() - seconds:
-                            await self._remove("expire", ticket, approver)
+                            await self.channels.remove("expire", ticket, approver)
                             gone.append(str(ticket.channel))
                 except ZinoError as error:
                     if error.code not in ("busy", "not_found"):
                         raise
         finally:
             if gone:
-                await self._erase()
+                await self.channels.erase()
         return gone
 
     @contextlib.asynccontextmanager
@@ -208,15 +207,19 @@ class ChannelOperations:
             raise ZinoError("forbidden", f"{problem}; a channel cannot change its owner")
         if old.channel == new.channel:
             raise _taken(new)
-        async with self._held(old), self._held(new), contextlib.AsyncExitStack() as held:
+        async with (
+            self.channels.held(old),
+            self.channels.held(new),
+            contextlib.AsyncExitStack() as held,
+        ):
             await self._existing(old)
             await self._require_free(new)
             pairs = [(old, new)]
             for parent, to in pairs if action == "rename" else []:  # It grows meanwhile.
-                for name in await self._children(parent):
+                for name in await self.channels.children(parent):
                     pairs.append(pair := (_under(parent, name), _under(to, name)))
                     for each in pair:
-                        await held.enter_async_context(self._held(each))
+                        await held.enter_async_context(self.channels.held(each))
                     await self._require_free(pair[1])
             subject = f"{old.channel} to {new.channel}"
             await client.audit(action, subject, api.InChannel(str(old.channel)))
@@ -228,69 +231,14 @@ class ChannelOperations:
                     await self.authority.grants.unmark(new)
                 raise
 
-    @contextlib.asynccontextmanager
-    async def _held(self, ticket: Ticket) -> AsyncIterator[None]:
-        async with self.turns.queue.between_turns(ticket):
-            await self.history.backlog.store_channel(ticket)
-            async with self.history.leases.holding(ticket):
-                yield
-
-    async def _children(self, ticket: Ticket) -> list[str]:
-        """The names of its sub-agents, skills and teammates."""
-        return await self.services.call("mem", ops.CHILDREN, Nothing(), ticket)
-
-    async def _move(self, old: Ticket, new: Ticket) -> None:
-        there = api.Rename(str(old.channel), str(new.channel))
-        await self._tell_exc(api.RENAME, there, old)
-        try:
-            await self.services.call("mem", api.RENAME, there, old)
-        except ZinoError:
-            await self._tell_exc(api.RENAME, api.Rename(there.to, there.channel_id), new)
-            raise
-
     async def _require_free(self, ticket: Ticket) -> None:
-        if await self._find(ticket):
+        if await self.channels.find(ticket):
             raise _taken(ticket)
 
-    async def _remove(self, action: str, ticket: Ticket, approver: str) -> None:
-        channel = api.InChannel(str(ticket.channel))
-        await self.authority.audit.write(
-            ticket, action, channel.channel_id, approver=approver, agent=None
-        )
-        await self._tell_exc(api.CHANNEL_DELETE, channel, ticket)
-        await self.services.call("mem", api.CHANNEL_DELETE, channel, ticket)
-        await self.authority.grants.hand_over(ticket, None, await self._grantees(ticket))
-
-    async def _erase(self) -> None:
-        await self.services.require("mem").call(ops.ERASE, Nothing())
-        await self.journal.database.erase()
-
-    async def _find(self, ticket: Ticket) -> list[api.Channel]:
-        """All of the owner's, or only the ticket's if it names one."""
-        found = (await self.services.call("mem", api.CHANNELS, api.Whose(), ticket)).channels
-        marks = await self.authority.grants.marks(ticket.owner)
-        for channel in found:
-            channel.marked = marks.get(channel.channel_id, channel.marked)
-            channel.shared_with = ticket.owner.partition(":")[2] or None
-        return found
-
     async def _existing(self, ticket: Ticket) -> api.Channel:
-        for channel in await self._find(ticket):
+        for channel in await self.channels.find(ticket):
             return channel
         raise ZinoError("not_found", f"you have no channel named {ticket.channel!r}")
-
-    async def _grantees(self, ticket: Ticket) -> list[str]:
-        """Grants are a user's, and name a channel that for other users may be another one."""
-        settings = self.services.settings
-        return [
-            user
-            for user in await self.authority.grants.holders(ticket.channel)
-            if (await identify(user)).ticket(settings, ticket.channel).owner == ticket.owner
-        ]
-
-    async def _tell_exc(self, op: Op[A, R], arguments: A, ticket: Ticket) -> None:
-        if "exc" in self.services.links:
-            await self.services.call("exc", op, arguments, ticket)
 
     async def _owners(self, client: Client) -> list[Ticket]:
         """A ticket for each whose channels the user has, once zino-mem has their latest turns."""
@@ -300,13 +248,8 @@ class ChannelOperations:
         return tickets
 
 
-def _leased(ticket: Ticket) -> Ticket:
-    """For work that holds channels and is no turn."""
-    return replace(ticket, lease=os.urandom(12).hex())
-
-
 def _pair(client: Client, wanted: api.Rename | api.Fork) -> tuple[Ticket, Ticket]:
-    old = _leased(client.ticket(wanted))
+    old = leased(client.ticket(wanted))
     return old, replace(client.in_channel(wanted.to), lease=old.lease)
 
 

@@ -16,9 +16,8 @@ from zino_common.wire.operation import Nothing, Op, Ticket
 from zino_common.wire.peer import Request
 
 from ..authority import Authority
+from ..forgetting import Forgetting
 from ..history import History, documents
-from ..journal import Journal
-from ..outbox import Outbox
 from ..services.registry import Services
 from ..turn.turns import Turns
 from .operation import Client, serves
@@ -30,8 +29,9 @@ _PASSED_ON: dict[ServiceName, list[Op[Any, Any]]] = {
     "mem": [
         *(api.HISTORY, api.BUNDLE_MISSING, api.KNOWLEDGE_LIST, api.KNOWLEDGE_REMOVE),
         *(api.MEMORY_ADD, api.MEMORY_SEARCH, api.MEMORY_SAVE, api.MEMORY_LIST, api.MEMORY_DELETE),
-        *(api.RULE_ADD, api.RULE_REMOVE, api.RULE_LIST, api.RULE_REVERT),
-        *(api.NOTE_ADD, api.NOTE_REMOVE, api.NOTE_LIST),
+        *(api.RULE_ADD, api.RULE_EDIT, api.RULE_REMOVE, api.RULE_LIST, api.RULE_REVERT),
+        *(api.NOTE_ADD, api.NOTE_EDIT, api.NOTE_REMOVE, api.NOTE_LIST),
+        *(api.MEMORY_EDIT, api.PROJECTS),
     ],
     "exc": [api.FILE_LIST, api.FILE_GET, api.DIFF, api.MCP_LIST],
     "rtr": [api.MODELS],
@@ -42,11 +42,10 @@ _SERVICE_OF = {op: service for service, its in _PASSED_ON.items() for op in its}
 @dataclass
 class DataOperations:
     services: Services
-    journal: Journal
     authority: Authority
     history: History
     turns: Turns
-    outbox: Outbox
+    forgetting: Forgetting
     _sending: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     @serves(*_SERVICE_OF)
@@ -58,15 +57,12 @@ class DataOperations:
             return await link.relay(client.op, arguments, ticket, client.request)
 
     @serves(api.MEMORY_FORGET)
-    async def forget(self, client: Client, wanted: api.Forget) -> Any:
-        """A turn that is held outside zino-mem could bring the text back, so it goes whole."""
-        self.turns.last.drop(self.turns.last.of(client.subject.user))
-        removed = await self.pass_on(client, wanted, "mem")
-        await self.outbox.forget(client.subject.user, wanted.text)
-        warning = await self.journal.database.erase()
-        if self.history.backlog.holds(client.ticket(wanted).owner):
-            warning = "some of your turns wait to be stored and were not searched; try again later"
-        return replace(removed, warning=removed.warning or warning)
+    async def forget(self, client: Client, wanted: api.Forget) -> api.Forgotten:
+        return await self.forgetting.forget(client.ticket(wanted), wanted)
+
+    @serves(api.PREVIEW_FORGET)
+    async def preview_forget(self, client: Client, wanted: api.Forget) -> api.Forgotten:
+        return await self.forgetting.preview(client.ticket(wanted), wanted)
 
     @serves(api.UNMARK)
     async def unmark(self, client: Client, wanted: api.InChannel) -> None:

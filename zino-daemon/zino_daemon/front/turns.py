@@ -14,7 +14,8 @@ from zino_common.wire.operation import Nothing
 
 from ..authority import Authority
 from ..authority.tokens import digest_of
-from ..journal import Entry, Journal
+from ..entry import Entry
+from ..journal import Journal
 from ..services.registry import Services
 from ..turn.client_tools import ClientCall
 from ..turn.intake import new_entry

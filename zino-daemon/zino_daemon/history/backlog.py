@@ -14,7 +14,8 @@ from zino_common.errors import ZinoError
 from zino_common.storage import space
 from zino_common.wire.operation import Ticket
 
-from ..journal import Entry, Journal
+from ..entry import Entry
+from ..journal import Journal
 from ..services.registry import Services
 from .leases import Leases
 
@@ -55,8 +56,8 @@ class Backlog:
         if not self.is_failing:
             self._begin(key)
 
-    def holds(self, owner: str) -> bool:
-        return any(key[0] == owner for key in self._channels)
+    def all(self) -> list[Entry]:
+        return [entry for entries in self._channels.values() for entry in entries]
 
     async def store(self, of: Ticket) -> None:
         """All of the owner's turns. Only its own channel's must succeed, so room can be made."""

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 from contextvars import Context
+from dataclasses import replace
 
 from zino_common import ops
 from zino_common.errors import ZinoError
@@ -28,6 +29,7 @@ class Consolidation:
         self._unnoted: dict[tuple[str, str | None], Ticket] = {}
         self._services = services
         self._waiting: dict[tuple[str, str | None], asyncio.TimerHandle | asyncio.Task[None]] = {}
+        self._tickets: dict[tuple[str, str | None], Ticket] = {}
         self._one_at_a_time = asyncio.Lock()
 
     async def load(self) -> None:
@@ -45,9 +47,28 @@ class Consolidation:
             # A timer, as thousands of channels may wait, and a sleeping task is far larger.
             timer = loop.call_later(memory.quiet_seconds, self._begin, ticket, context=Context())
             self._waiting[ticket.owner, ticket.channel] = timer
+            self._tickets[ticket.owner, ticket.channel] = ticket
             if not self._unnoted:
                 loop.call_later(_NOTE_SECONDS, self._note)
             self._unnoted[ticket.owner, ticket.channel] = ticket
+
+    def follow_channel(self, ticket: Ticket, to: str | None) -> None:
+        """To its new name, or into nothing."""
+        self.put_off(ticket)
+        if (waiting := self._end(ticket)) and to:
+            self.after_quiet(replace(waiting, channel=to))
+
+    def follow_project(self, project: Ticket, to: str) -> None:
+        for ticket in list(self._tickets.values()):
+            if (ticket.owner, ticket.project) == (project.owner, project.project):
+                self.after_quiet(replace(ticket, project=to))
+
+    def _end(self, ticket: Ticket) -> Ticket | None:
+        self._waiting.pop(key := (ticket.owner, ticket.channel), None)
+        self._unnoted.pop(key, None)
+        statement = "DELETE FROM unconsolidated WHERE owner = ? AND channel = ?"
+        self._database.later(lambda db: db.execute(statement, key).close())
+        return self._tickets.pop(key, None)
 
     def _begin(self, ticket: Ticket) -> None:
         self._waiting[ticket.owner, ticket.channel] = asyncio.create_task(self._run(ticket))
@@ -66,7 +87,6 @@ class Consolidation:
 
     async def _run(self, wanted: Ticket) -> None:
         logs.ticket.set(wanted)
-        key = (wanted.owner, wanted.channel)
         try:
             async with self._one_at_a_time, self._services.tickets.issue(wanted) as ticket:
                 memory = self._services.require("mem")
@@ -80,7 +100,5 @@ class Consolidation:
             log.warning("consolidation is put off: %s", error.code)
             if error.code == "unavailable":
                 return self.after_quiet(wanted)
-        self._waiting.pop(key, None)
-        self._unnoted.pop(key, None)
-        statement = "DELETE FROM unconsolidated WHERE owner = ? AND channel = ?"
-        return self._database.later(lambda db: db.execute(statement, key).close())
+        self._end(wanted)
+        return None

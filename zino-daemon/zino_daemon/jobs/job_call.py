@@ -21,7 +21,7 @@ from zino_common.wire.peer import Request
 from ..authority import Authority
 from ..authority.authorizer import Authorizer, Publisher, RunningCall
 from ..authority.role_scope import RoleScope
-from ..journal import Entry
+from ..entry import Entry
 from ..services.registry import Services
 from ..turn import looking
 from .store import StoredJob

@@ -20,8 +20,9 @@ from zino_common.service import logs
 from zino_common.wire.operation import Ticket
 
 from ..authority import Authority
+from ..entry import Entry
 from ..history import History
-from ..journal import REQUEST_ID_SECONDS, Entry
+from ..journal import REQUEST_ID_SECONDS
 from ..services.registry import Services
 from ..turn.intake import new_entry
 from ..turn.turns import Turns

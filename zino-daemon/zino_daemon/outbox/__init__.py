@@ -15,7 +15,6 @@ from typing import Protocol, TypeVar
 from zino_common import api, clock, ops
 from zino_common.errors import ZinoError
 from zino_common.escaping import escaped
-from zino_common.forgetting import pattern_of
 from zino_common.service import logs
 from zino_common.storage.database import Database
 
@@ -125,9 +124,6 @@ class Outbox:
 
         await self._change(work)
         self._end_tries([entry.id for entry in entries])
-
-    async def forget(self, user: str, text: str) -> None:
-        await self._database.run(partial(store.redact, user=user, pattern=pattern_of(text)))
 
     async def tried(self, entries: list[Entry]) -> None:
         """Returns once each has arrived or says why it hasn't, which is soon for any that waits."""

@@ -5,7 +5,6 @@ Triggers in schema/7 remove the entries of a job or token that is deleted.
 
 import json
 import logging
-import re
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import fields
@@ -13,7 +12,7 @@ from sqlite3 import Connection
 
 from zino_common import api, clock
 from zino_common.errors import clipped
-from zino_common.forgetting import FORGOTTEN
+from zino_common.forgetting.phrase import Phrase
 from zino_common.storage.database import to_json
 from zino_common.typed import decode
 
@@ -146,21 +145,25 @@ def welcome(db: Connection, user: str, token: str) -> None:
     db.execute(statement, (token, user))
 
 
-def redact(db: Connection, user: str, pattern: re.Pattern[str]) -> None:
-    def clean(text: str) -> str:
-        return pattern.sub(FORGOTTEN, text)
-
+def redact(db: Connection, user: str, phrase: Phrase, *, dry_run: bool) -> list[tuple[Entry, str]]:
+    """Returns those that hold it, each with its words."""
+    clean, found = phrase.erased, []
     for entry in entries(db, user=user):
         what = content(db, entry)
         assert what
         before, report = to_json(what), what.report
+        words = f"{report.subject}\n{report.text}"
         report.subject, report.text = clean(report.subject), clean(report.text)
         if run := what.run:
             run.text, run.denied = clean(run.text), list(map(clean, run.denied))
             run.summary = run.summary and clean(run.summary)
-        if (after := to_json(what)) != before:
+        if (after := to_json(what)) == before:
+            continue
+        found.append((entry, words))
+        if not dry_run:
             statement = "UPDATE outbox SET subject = ?, content = ? WHERE id = ?"
             db.execute(statement, (clipped(report.subject, _LONGEST_SUBJECT), after, entry.id))
+    return found
 
 
 def _interrupt(db: Connection) -> None:

@@ -5,7 +5,7 @@ import contextlib
 
 from zino_common.errors import ZinoError
 
-from ..journal import Entry
+from ..entry import Entry
 
 SUSPECT_AFTER = 3
 MAX_IN_A_ROW = 6

@@ -96,6 +96,8 @@ def may_have_run(turn: OpenTurn, call: Call) -> bool:
 async def _result_of(turn: OpenTurn, call: Call, own_tools: dict[str, OwnTool]) -> Result:
     if call.problem or turn.size > MAX_RECORD_BYTES:
         return Result(call.call_id, False, call.problem or "Not run: the turn is too large.")
+    if call.call_id in turn.entry.void and call.name not in RESUMABLE:
+        return Result(call.call_id, False, "Not run: it held a text that the user has erased.")
     tool = next((tool for tool in turn.prompt.offered.tools if tool.name == call.name), None)
     if may_have_run(turn, call) and not (tool and tool.service == ROOT):
         return unknown(call, "ZINO was restarted")  # zino-host knows only what the daemon sent.
@@ -178,7 +180,10 @@ async def _dispatch(
             started = partial(_started, turn)
             return await looking.run(scope, turn.authorizer, running, order, ticket, started)
         await permit(turn, ops.Need(call.call_id, "call"))
-        if tool.service not in ("daemon", "agr"):
+        if tool.service == "mem" and tool.name not in own_tools:
+            told = partial(_from_memory, turn)
+            return await scope.links["mem"].call(ops.MEMORY_TOOL, order, ticket, told)
+        if tool.service not in ("daemon", "agr", "mem"):
             return await scope.links[tool.service].call(
                 ops.EXECUTE, order, ticket, partial(_started, turn)
             )
@@ -266,6 +271,13 @@ def _started(turn: OpenTurn, event: api.ToolStart) -> None:
         turn.entry.tool_calls += event.call_id not in turn.counted
         turn.counted.add(event.call_id)
         turn.feed.publish(replace(event, arguments=running.call.arguments))
+
+
+def _from_memory(turn: OpenTurn, event: api.ToolStart | ops.Given) -> None:
+    if isinstance(event, ops.Given):
+        turn.note_given(event.memories)
+    else:
+        _started(turn, event)
 
 
 async def _declined(turn: OpenTurn, running: RunningCall, denial: str, result: Result) -> Result:

@@ -11,7 +11,7 @@ from zino_common.policy import message_limits
 from zino_common.policy.callers import Caller
 from zino_common.prompt.record import Turn, with_schema
 
-from ..journal import Entry
+from ..entry import Entry
 from ..services.registry import Services
 
 NO_MODEL = "no model is configured; run `sudo zino-cli setup`, or add `models` to zino.yaml"

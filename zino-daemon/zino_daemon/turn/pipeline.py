@@ -6,6 +6,7 @@ and goes on from its record.
 
 import contextlib
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
@@ -35,7 +36,7 @@ from ..authority.authorizer import Authorizer
 from ..authority.role_scope import RoleScope
 from ..authority.spending import RESERVED_OUTPUT, Emit, MeteredModel
 from ..history import History
-from ..journal import Journal, Outcome
+from ..journal import Journal, Outcome, redacted_outcome
 from ..services.registry import Services
 from . import calls
 from .prompt import TurnPrompt
@@ -239,8 +240,14 @@ class Pipeline:
         await turn.join_background()
         if turn.has_mail:  # A step can take several generations, and the next may now be wrong.
             raise ZinoError(_MAIL_HAS_COME, "a message has come, so the step begins again")
-        await prompt.fit()
+        if not entry.has_stale_prompt:
+            await prompt.fit()
         while True:
+            while entry.has_stale_prompt:
+                entry.has_stale_prompt = False
+                turn.given.clear()
+                await prompt.renew()
+            turn.note_given(prompt.context.recalled)
             if prompt.context.outside:
                 await turn.authorizer.mark("a recalled memory")
             wanted = prompt.for_model(form)
@@ -331,6 +338,7 @@ class Pipeline:
             turn.value,
             warning_in(record.steps),
             entry.plan_ids,
+            [] if entry.has_stale_prompt else list(turn.given.values()),
         )
         try:
             await self._record_end(turn, outcome, keep=stores or entry.continuable)
@@ -355,7 +363,8 @@ class Pipeline:
         unpassed, record.outside = not record.outside, record.outside or bool(entry.mark)
         with contextlib.suppress(ZinoError):
             await turn.take_mail(turn.boxes[:1])  # No other turn can read what was added to this.
-        await self.journal.end(entry, outcome, keep=keep)
+        entry.clean_record()
+        await self.journal.end(entry, reduce(redacted_outcome, entry.forgotten, outcome), keep=keep)
         if entry.mark and unpassed:
             await self.authority.grants.mark(entry.ticket, entry.mark)
         await turn.discard_mail([step for step in record.steps if isinstance(step, Interjection)])
@@ -364,10 +373,8 @@ class Pipeline:
         """The client waits for this only if it must hold for other hosts too, or may well fail."""
         backlog, ticket = self.history.backlog, turn.entry.ticket
         backlog.add(turn.entry)
-        # Until it is stored, only zino-mem's memory knows what to erase from this turn.
-        forgets = any(isinstance(s, Call) and s.name == "memory_forget" for s in turn.record.steps)
         try:
-            if forgets or backlog.is_failing or self.history.leases.apply_to(ticket):
+            if backlog.is_failing or self.history.leases.apply_to(ticket):
                 await backlog.store_channel(ticket)
         except ZinoError as error:
             if error.code not in ("unavailable", "timeout"):  # Meanwhile it is safe in the journal.

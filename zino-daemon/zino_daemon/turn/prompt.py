@@ -11,7 +11,7 @@ from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.packed import pack, unpack
 
 from ..authority.role_scope import RoleScope
-from ..journal import Entry
+from ..entry import Entry
 
 MAX_SHRINKS = 3
 SMALL_RESULT_BYTES = 4000
@@ -98,10 +98,17 @@ class TurnPrompt:
             self.in_folder,
         )
         self.context = await self._links["ctx"].call(ops.BUILD_CONTEXT, wanted, self._ticket)
-        record.recalled, record.recalled_since = self.context.recalled, self.context.recalled_since
+        record.recalled = [memory.id for memory in self.context.recalled]
+        record.recalled_since = self.context.recalled_since
         record.shown_since = self.context.shown_since
         self._steps_in_context = count
         self._make_front()
+
+    async def renew(self) -> None:
+        """From the stores and the record alone, since a text was erased from them."""
+        self.context, self._steps_in_context = ops.Context(Exchange("")), 0
+        await self.gather()
+        await self.build_context()
 
     async def fit(self) -> None:
         """Before each generation, as the record has grown."""

@@ -6,8 +6,9 @@ from contextvars import Context
 from zino_common import clock
 
 from ..authority.approvals import Approvals
+from ..entry import Entry
 from ..history.backlog import Backlog
-from ..journal import Entry, Journal
+from ..journal import Journal
 from ..services.crash_loop import count_death
 
 KEPT_SECONDS = 24 * 3600
@@ -22,6 +23,9 @@ class LastTurns:
 
     def of(self, user: str) -> Entry | None:
         return self._kept[user][0] if user in self._kept else None
+
+    def all(self) -> list[Entry]:
+        return [entry for entry, _ in self._kept.values()]
 
     def keep(self, entry: Entry) -> None:
         """In place of the one whose message came before."""
@@ -73,6 +77,9 @@ class Orphans:
                 self._approvals.restore(entry)
                 self._by_parent.setdefault(parent or "", []).append(entry)
         return self._by_parent.pop("", [])
+
+    def all(self) -> list[Entry]:
+        return [entry for entries in self._by_parent.values() for entry in entries]
 
     def take(self, parent: Entry) -> list[Entry]:
         return self._by_parent.pop(parent.record.turn_id, [])

@@ -15,7 +15,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any, TypeVar
 
-from zino_common import ops
+from zino_common import api, ops
 from zino_common.errors import ZinoError
 from zino_common.policy.accounts import Account, limits_for
 from zino_common.policy.scopes import Rights
@@ -30,7 +30,8 @@ from ..authority.approvals import Approvals
 from ..authority.authorizer import Authorizer, RunningCall
 from ..authority.role_scope import RoleScope
 from ..authority.spending import MeteredModel
-from ..journal import Entry, Journal
+from ..entry import Entry
+from ..journal import Journal
 from ..services.crash_loop import count_death
 from ..services.registry import Services
 from .client_tools import ToolClient
@@ -108,6 +109,8 @@ class OpenTurn:
         """The one that stopped it."""
         self.value: Any = None
         """Its answer as JSON, once that fits the entry's schema."""
+        self.given: dict[str, api.Match] = {}
+        """The memories that its model was shown, by id."""
         self.rejoins: str | None = None
         """The earlier turn whose outcome is all that it is for."""
         self.returned: asyncio.Event | None = None
@@ -222,7 +225,7 @@ class OpenTurn:
 
     def add(self, steps: list[Step]) -> None:
         """They are on disk after the next `save`."""
-        entry = self.entry
+        entry, steps = self.entry, self.entry.cleaned(steps)
         if entry.questions or entry.held:
             settled = {step.call_id for step in steps if isinstance(step, Result)}
             entry.held = [call_id for call_id in entry.held if call_id not in settled]
@@ -231,6 +234,10 @@ class OpenTurn:
         steps, thinned = image_budget.make_room(self.record, steps, MAX_RECORD_BYTES - self.size)
         entry.saved_steps = min([entry.saved_steps, *thinned])
         self.record.steps += steps
+
+    def note_given(self, memories: list[api.Match]) -> None:
+        for memory in memories:
+            self.given[memory.id], self.record.memories[memory.id] = memory, memory.time
 
     async def save(self, *steps: Step) -> None:
         self.add(list(steps))

@@ -12,7 +12,8 @@ from zino_common.errors import ZinoError
 from zino_common.prompt.record import Turn
 from zino_common.roles.children import channel_below
 
-from ..journal import Entry, Outcome
+from ..entry import Entry
+from ..journal import Outcome
 from .feed import Feed
 
 MAX_DESCENDANTS = 200

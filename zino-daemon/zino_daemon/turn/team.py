@@ -15,7 +15,7 @@ from zino_common.roles.role import Role
 from zino_common.storage.database import Database, to_json
 from zino_common.wire.operation import Ticket
 
-from ..journal import Entry
+from ..entry import Entry
 from .mail import Box, Mail
 from .subagents import Children, report
 

@@ -1,18 +1,22 @@
 """All open turns: each is admitted once for a request id, and outlasts a stop of the daemon."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable
 from contextvars import Context
 from functools import partial
 
 from zino_common.errors import ZinoError
+from zino_common.forgetting.phrase import Phrase
 from zino_common.service import logs
 
 from ..authority import Authority
+from ..entry import Entry
 from ..history import History
-from ..journal import Entry, Journal, Outcome
+from ..journal import Journal, Outcome
 from ..services.registry import Services
 from . import calls
 from .mail import Mail
@@ -61,6 +65,7 @@ class Turns:
         """Children are counted apart, so that a full queue doesn't fail the turns that run."""
         self._waiting = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._stopping = False
+        self._forgetting: dict[Phrase, Callable[[Entry], bool]] = {}
 
     def submit(
         self, entry: Entry, parent: OpenTurn | None = None, rejoins: str | None = None
@@ -112,6 +117,35 @@ class Turns:
         if entry.ticket.channel is None and (entry.request_id is None or entry.transient):
             turn.cancel()
 
+    def held(self) -> list[Entry]:
+        """Every turn that the journal has."""
+        running = (turn.entry for turn in self.open)
+        entries = [*running, *self._orphans.all(), *self._backlog.all(), *self.last.all()]
+        return list({id(entry): entry for entry in entries}.values())
+
+    @contextlib.asynccontextmanager
+    async def forgetting(
+        self, phrase: Phrase, concerns: Callable[[Entry], bool]
+    ) -> AsyncIterator[None]:
+        """Keeps it out of the turns that are held or begin, while the block erases it elsewhere.
+
+        Their prompts are then built anew, from what is left.
+        """
+        self._forgetting[phrase] = concerns
+        try:
+            changed = [e for e in self.held() if concerns(e) and self._forget(e, [phrase])]
+            await asyncio.gather(*map(self._journal.rewrite, changed))
+            yield
+        finally:
+            del self._forgetting[phrase]
+            for turn in self.open:
+                turn.entry.has_stale_prompt |= concerns(turn.entry)
+
+    def _forget(self, entry: Entry, phrases: list[Phrase]) -> bool:
+        """Whether that has changed it."""
+        entry.forgotten += tuple(phrases)
+        return any([entry.clean_record(), self._approvals.redact(entry)])
+
     async def recover(self) -> None:
         """Take up what an earlier daemon left."""
         await self.mail.load()
@@ -149,6 +183,9 @@ class Turns:
         await asyncio.gather(*saves, *self.open.values(), return_exceptions=True)
 
     def _start(self, entry: Entry, parent: OpenTurn | None = None) -> OpenTurn:
+        phrases = [phrase for phrase, concerns in self._forgetting.items() if concerns(entry)]
+        if phrases := phrases + list(parent.entry.forgotten if parent else ()):
+            self._forget(entry, phrases)
         turn = self._new_turn(entry, parent, self.submit)
         self.open[turn] = asyncio.create_task(self._run(turn), context=Context())
         self._per_user[_counted_as(entry)] += 1

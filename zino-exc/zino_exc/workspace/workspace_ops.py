@@ -77,7 +77,8 @@ class WorkspaceOps:
         """It may be asked for again after a crash. A note tells its own files from another's."""
         workspace, snapshots = sources = self._folders(ticket)
         targets = self._folders(replace(ticket, channel=to))
-        note = f"renamed-{workspace.name}-{targets[0].name}"
+        # Only the hashes, as the old name may be one that is being forgotten.
+        note = f"renamed-{workspace.name[-32:]}-{targets[0].name[-32:]}"
 
         def work() -> None:
             begun = any((folder / note).exists() for folder in (snapshots, targets[1]))
@@ -86,6 +87,8 @@ class WorkspaceOps:
             if workspace.exists():
                 with contextlib.suppress(OSError):
                     snapshots.mkdir(parents=True, exist_ok=True)
+                    for earlier in snapshots.glob("renamed-*"):
+                        earlier.unlink()
                     (snapshots / note).touch()
             self._move(sources, targets)
 
@@ -121,6 +124,27 @@ class WorkspaceOps:
                     raise OSError(f"{folder} could not be removed")
 
         await self._change_whole(ticket, work)
+
+    async def sweep(self, request: Request, wanted: ops.SweepFiles) -> api.Forgotten:
+        from . import sweeping
+
+        try:
+            return await asyncio.to_thread(sweeping.sweep, self.workspaces, request.ticket, wanted)
+        except OSError as error:
+            raise ZinoError("storage", f"they can't be read: {error.strerror}") from None
+
+    async def rename_project(self, request: Request, wanted: api.RenameProject) -> api.Project:
+        """All that a project has here is the packages that were installed for it."""
+        old = self.workspaces.all_packages(request.ticket)
+        new = self.workspaces.all_packages(replace(request.ticket, project=wanted.to))
+        await asyncio.to_thread(remove_tree, new)
+        with contextlib.suppress(OSError):  # Then they are installed again when needed.
+            self._move([old], [new])
+        return api.Project(wanted.to)
+
+    async def delete_project(self, request: Request, wanted: api.NamedProject) -> api.Project:
+        await asyncio.to_thread(remove_tree, self.workspaces.all_packages(request.ticket))
+        return api.Project(wanted.project)
 
     def _folders(self, ticket: Ticket) -> list[Path]:
         return [self.workspaces.path(ticket), self.workspaces.snapshots(ticket)]

@@ -50,9 +50,10 @@ class Workspaces:
         return _made_if_possible(_owned(self._root, "output", ticket.owner, ticket.channel or ""))
 
     def packages(self, ticket: Ticket, name: str) -> Path:
-        return _made_if_possible(
-            _owned(self._root, "packages", ticket.owner, ticket.project) / name
-        )
+        return _made_if_possible(self.all_packages(ticket) / name)
+
+    def all_packages(self, ticket: Ticket) -> Path:
+        return _owned(self._root, "packages", ticket.owner, ticket.project)
 
     def of_extension(self, name: str) -> Path:
         return _made(self._root / "extensions" / FORMAT / name)

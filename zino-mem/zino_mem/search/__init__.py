@@ -77,12 +77,18 @@ class Search:
         """Leave no trace of deleted rows in any index or file. Returns a warning if one may be."""
         if self._vectors:
             await self._vectors.erase()
-        await self._store.run(text_index.purge)
+        warning = None
+        try:
+            await self._store.run(text_index.purge)
+        except ZinoError as error:  # It writes the whole index anew, which a full disk can't take.
+            warning = (
+                f"the index may keep words of what was deleted until the next erasure: {error}"
+            )
         if isinstance(self._store, Database):
-            return await self._store.erase()
+            return await self._store.erase() or warning
         if not dialect(self._store).shared:
             await self._store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        return None
+        return warning
 
     async def close(self) -> None:
         """Searches that are under way go on by text."""

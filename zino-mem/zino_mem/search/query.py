@@ -1,11 +1,12 @@
 """What is looked for."""
 
-from dataclasses import dataclass, field
-
-from zino_common import api
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 SYSTEM = ""
 """The owner and project of what every user may recall: the knowledge/ folder and ZINO's docs."""
+UNRECALLED = "turn"
+"""The kind of an exchange that was deleted. Only a search of the channels finds it."""
 
 
 @dataclass
@@ -14,8 +15,8 @@ class Query:
     project: str
     text: str
     limit: int
-    kinds: list[api.MemoryKind] = field(default_factory=list)
-    """Empty for all."""
+    kinds: Sequence[str] = ()
+    """Empty for all that can be recalled."""
     in_window: tuple[str, int] | None = None
     """The name of a channel of the owner's, and a token: leave out the turns since."""
     with_system: bool = False
@@ -28,6 +29,8 @@ class Query:
         if self.kinds:
             parts.append(f"m.kind IN ({', '.join('?' * len(set(self.kinds)))})")
             values += set(self.kinds)
+        else:
+            parts.append(f"m.kind != '{UNRECALLED}'")
         if self.in_window:
             channel = 'coalesce((SELECT id FROM channels WHERE "user" = ? AND name = ?), -1)'
             start = "coalesce(m.first_token, -1)"

@@ -1,0 +1,178 @@
+"""A text that is to be forgotten, in all the ways in which it may be spelled."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote, unquote
+
+FORGOTTEN = "[forgotten]"
+
+_SPACE = r"(?:[\s_-]|\\[nrt]|%20)+"
+_ESCAPE = r"\\u[0-9a-fA-F]{4}|\\[nrt]|(?:%[0-9a-fA-F]{2}){1,4}"
+_LONGEST_ESCAPE = 12
+_UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
+"""Scripts that put no space between words, or between a word and its endings."""
+_SENTENCE_END = r"(?:(?<=\w{3}[.!?])|(?<=\][.!?]))\s+(?![a-z])|(?<=[。！？])|\n"  # noqa: RUF001
+_EXCERPT = 50
+_NAME_WORDS, _NAME_CHARACTERS = 5, 40
+"""Where the web page cuts the name that it makes of a message."""
+_LONGEST_NAME = 200
+
+
+class Phrase:
+    """Matches in any case and spacing, and also as JSON or a URL spells it.
+
+    Unless `partial`, it must not be a part of a longer word. `stand_in` takes its place in names.
+    """
+
+    def __init__(self, text: str, *, partial: bool = False, stand_in: str = "forgotten") -> None:
+        self._partial, self._stand_in = partial, stand_in
+        text = unicodedata.normalize("NFC", text)
+        self._words = re.findall(r"[^\W_]+", text)
+        forms = [_SPACE.join(map(_spellings, text.split()))]
+        forms += ["-".join(map(_spellings, self._words))] * (len(self._words) > 1)
+        self._pattern = re.compile("|".join(forms), re.IGNORECASE)
+        plain = max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="")
+        self._hint = re.compile(plain, re.IGNORECASE)
+
+    def may_be_in(self, encoded: str) -> bool:
+        """A quick test of stored JSON, which spares decoding most of it."""
+        return bool(self._hint.search(encoded))
+
+    def is_in(self, *texts: str) -> bool:
+        return any(next(self._spans(self._pattern, text), None) for text in texts)
+
+    def longer_word_in(self, text: str) -> str | None:
+        """One that only a `partial` phrase would take."""
+        for found in self._pattern.finditer(text):
+            if not (self._partial or _is_whole(text, *found.span())):
+                before = re.findall(r"\w*\Z", text[max(found.start() - 30, 0) : found.start()])[0]
+                after = re.findall(r"\w*", text[found.end() : found.end() + 30])[0]
+                if (word := before + found[0] + after) not in FORGOTTEN:
+                    return str(word)
+        return None
+
+    def erased(self, text: str) -> str:
+        return _replaced(text, self._spans(self._pattern, text), FORGOTTEN)
+
+    def erased_from(self, value: Any) -> Any:
+        """All through a value that JSON can hold."""
+        if isinstance(value, dict):
+            return {self.erased(key): self.erased_from(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self.erased_from, value))
+        if type(value) in (int, float) and self.is_in(str(value)):
+            return FORGOTTEN
+        return self.erased(value) if isinstance(value, str) else value
+
+    def without_its_sentences(self, text: str) -> str:
+        """For a statement, such as a note, of which a sentence with a gap would be no use."""
+        if not self.is_in(text):
+            return text
+        return " ".join(each for each in sentences(self.erased(text)) if FORGOTTEN not in each)
+
+    def renamed(self, name: str) -> str:
+        """In a name, any marks may part its words."""
+        if len("".join(self._words)) < 2:
+            return name
+        pattern = re.compile(r"(?:[^\w/]|_)*".join(map(_spellings, self._words)), re.IGNORECASE)
+        spans = list(self._spans(pattern, name)) or self._cut_off(name.partition("/")[0])
+        # The digest that ends a sub-agent's name is all that ties it to its parent.
+        digests = [each.span() for each in re.finditer(r"(?<=-)[0-9a-f]{8}(?=/|\Z)", name)]
+        is_child = "/" in name
+        kept = [s for s in spans if not (is_child and any(a < s[1] <= b for a, b in digests))]
+        return _replaced(name, iter(kept), self._stand_in)[: max(len(name), _LONGEST_NAME)]
+
+    def excerpt(self, *texts: str) -> str:
+        """On one line: around the first match, or else the beginning."""
+        matches = ((t, span) for t in texts for span in self._spans(self._pattern, t))
+        text, (start, end) = next(matches, (next(filter(None, texts), ""), (0, _EXCERPT)))
+        start, end = max(start - _EXCERPT, 0), end + _EXCERPT
+        return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
+
+    def _spans(self, pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+        position = 0
+        while found := pattern.search(text, position):
+            start, end = found.span()
+            marker = text.find(FORGOTTEN, max(end - len(FORGOTTEN), 0), start + len(FORGOTTEN))
+            if marker < 0 and (self._partial or _is_whole(text, start, end)):
+                yield start, end
+                position = end
+            else:
+                position = start + 1
+
+    def _cut_off(self, name: str) -> list[tuple[int, int]]:
+        """Where a name that was made of a message's first words ends within the text."""
+        if not re.fullmatch(r"[^\W_]+(?:-[^\W_]+)*", name):
+            return []
+        slug = "-".join(self._words).lower()
+        for stem in (name, re.sub(r"-\d{1,3}\Z", "", name)):  # The page numbers its namesakes.
+            is_cut = len(stem) == _NAME_CHARACTERS or stem.count("-") == _NAME_WORDS - 1
+            for start in range(len(stem) - 3 if is_cut else 0):
+                ends = len(stem) == _NAME_CHARACTERS or slug[len(stem) - start :][:1] == "-"
+                if ends and stem[start - 1 : start] in ("", "-") and slug.startswith(stem[start:]):
+                    return [(start, len(stem))]
+        return []
+
+
+class Everything(Phrase):
+    """Stands for all the words of a turn."""
+
+    def __init__(self) -> None:
+        super().__init__("", partial=True)
+        self._pattern = re.compile(r".+", re.DOTALL)
+
+    def erased_from(self, value: Any) -> Any:
+        return {} if isinstance(value, dict) else value and FORGOTTEN
+
+
+def sentences(text: str) -> list[str]:
+    return [each.strip() for each in re.split(_SENTENCE_END, text) if each.strip()]
+
+
+def _spellings(word: str) -> str:
+    cases = (word, word.lower(), word.upper(), word.title())
+    forms = {unicodedata.normalize(form, each) for each in cases for form in ("NFC", "NFD")}
+    forms |= {each.replace("'", "\u2019") for each in forms}
+    encoded = {
+        spelling
+        for each in forms
+        for spelling in (
+            each,
+            json.dumps(each)[1:-1],
+            json.dumps(each, ensure_ascii=False)[1:-1],
+            quote(each, safe="", errors="replace"),
+        )
+    }
+    return f"(?:{'|'.join(map(re.escape, sorted(encoded, key=lambda e: (-len(e), e))))})"
+
+
+def _is_whole(text: str, start: int, end: int) -> bool:
+    """An escape counts as the character that it stands for."""
+    before = _unescaped(text[max(start - _LONGEST_ESCAPE, 0) : start])
+    inside, after = _unescaped(text[start:end]), _unescaped(text[end : end + _LONGEST_ESCAPE])
+    joined = (before[-1:], inside[:1]), (inside[-1:], after[:1])
+    return not any(all(map(_is_in_word, pair)) for pair in joined)
+
+
+def _unescaped(text: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        return unquote(escape[0]) if escape[0][0] == "%" else str(json.loads(f'"{escape[0]}"'))
+
+    return re.sub(_ESCAPE, character, text)
+
+
+def _is_in_word(character: str) -> bool:
+    if not character or unicodedata.category(character)[0] not in "LMN":
+        return False
+    return not unicodedata.name(character, "").startswith(_UNSPACED)
+
+
+def _replaced(text: str, spans: Iterator[tuple[int, int]], by: str) -> str:
+    pieces, position = [], 0
+    for start, end in spans:
+        pieces += [text[position:start], by]
+        position = end
+    return "".join(pieces) + text[position:]

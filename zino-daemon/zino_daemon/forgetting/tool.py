@@ -1,0 +1,34 @@
+"""The tool memory_forget."""
+
+from zino_common import api, ops
+from zino_common.errors import ZinoError
+from zino_common.forgetting import report
+from zino_common.prompt.record import Call, Result
+
+from ..turn.state import OpenTurn
+from . import Forgetting
+
+MAX_TURNS = 20
+"""Forgetting can't be undone, so a wider sweep is left to the user."""
+
+
+async def memory_forget(forgetting: Forgetting, turn: OpenTurn, call: Call) -> Result:
+    wanted = api.Forget(call.arguments["text"], project=turn.ticket.project)
+    preview, root = await forgetting.preview(turn.ticket, wanted), turn.root.entry
+    if (earlier := preview.turns - 1) > MAX_TURNS:
+        advice = "give more of it, or have the user run `zino-cli memory forget`"
+        raise ZinoError(
+            "too_large", f"nothing was erased: {earlier} turns hold that text; {advice}"
+        )
+    modes = {root.mode, turn.scope.services.settings.policy.mode}
+    can_ask = root.approvals != "none" and modes.isdisjoint({"never", "bypass"})
+    shown = "\n".join([wanted.text, "", "It would go from:", *report.copies(preview)])
+    need = ops.Need(call.call_id, "last", "erase a text from the project", shown)
+    need.confirm = "it can't be undone" if can_ask else None
+    await turn.authorizer.confirm(call, need)
+    done = await forgetting.forget(turn.ticket, wanted)
+    others = done.memories + done.notes + done.rules
+    lines = [f"Erased from {max(done.turns - 1, 0)} earlier turns and {others} memories."]
+    if rest := [*done.left, *filter(None, [done.warning])]:
+        lines += ["Tell the user where it stays:", *(f"- {each}" for each in rest)]
+    return Result(call.call_id, True, "\n".join(lines))
