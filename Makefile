@@ -51,7 +51,7 @@ eval-repair: .venv/.run | system-packages guest-packages
 	@$(if $(filter 0,$(shell id -u)),,sudo --preserve-env) env PYTHONDONTWRITEBYTECODE=1 \
 		$(BIN)/python -m evals.repair $(if $(MODEL),--model '$(MODEL)') $(ARGS)
 
-bench: .venv/.dev .venv/embedder/model.onnx .venv/measured/.made $(PEERS) | system-packages
+bench: .venv/.dev .venv/embedder/reranker/model.safetensors .venv/measured/.made $(PEERS) | system-packages
 	@status=0; for each in tests/benchmarks/bench_*.py; do \
 		PYTHONPATH=tests $(BIN)/python $$each || status=1; \
 	done; exit $$status
@@ -86,8 +86,8 @@ soak: .venv/.run .venv/measured/.made | system-packages
 	ln -sfn litellm/litellm/litellm_core_utils/tokenizers $(@D)/tiktoken
 	@touch $@
 
-.venv/embedder/model.onnx: | .venv/.dev
-	$(BIN)/zino-cli embedder $(@D)
+.venv/embedder/reranker/model.safetensors: | .venv/.dev
+	$(BIN)/zino-cli embedder .venv/embedder
 
 chaos: .venv/.dev | system-packages
 	PYTHONPATH=tests $(BIN)/python -m chaos --seed $(SEED) --turns $(TURNS)

@@ -31,7 +31,7 @@ COMMANDS = {
     "diagnose": ("diagnose", "find why a unit failed, or show what was found"),
     "diff": ("workspace", "show what a turn did to the host or the workspace"),
     "doctor": ("doctor", "find what is wrong with this installation"),
-    "embedder": ("setup", "download the model for memory.embedder: local"),
+    "embedder": ("setup", "download the models for memory.embedder: local"),
     "export": ("export", "write a channel as Markdown or JSONL, or for fine-tuning"),
     "files": ("workspace", "list, get or put a workspace's files"),
     "grants": ("approvals", "list, add or revoke standing approvals"),

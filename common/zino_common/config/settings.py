@@ -215,6 +215,8 @@ class Memory:
     """After how long unused a channel is deleted."""
     embedder: str | None = None
     """`local`, `api` for models.embedding, or a third party's MODULE:CLASS."""
+    rerank: bool = True
+    """Whether `local` also has its reranker order the results of an explicit search."""
     index: str = "embedded"
     """Or Qdrant's URL, or a third party's MODULE:CLASS."""
     index_key: str | None = None

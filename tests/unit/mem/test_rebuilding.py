@@ -36,8 +36,8 @@ def fill(db, owner):
 
 
 def found(db, text, owner="ann"):
-    matches = ranking.best(db, Query(owner, "home", text, 20), ranking.Nearby())
-    return [(match.id, match.score) for match in matches]
+    best = ranking.best(db, Query(owner, "home", text, 20), ranking.Nearby())
+    return [(match.id, match.score) for match in ranking.matches(db, best)]
 
 
 def index_of(db, owner):

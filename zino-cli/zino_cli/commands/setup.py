@@ -31,9 +31,13 @@ MODEL_FILE = loader.DEFAULT_PATH.parent / "conf.d/50-model.yaml"
 _HEADER = "# Written by `zino-cli setup`, which replaces it when run again.\n"
 _LOCAL, _OTHER = "local", "other"
 _TEST_SECONDS = 900
-_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
-# The model comes last, as zino-mem takes it for a sign that the folder is complete.
-_EMBEDDER_FILES = {"": "tokenizer.json", "onnx": "model.onnx"}
+_EMBEDDER, _RERANKER = "Xenova/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
+# Each one's folder and files. The weights come last, as zino-mem takes them for a sign that the
+# folder is complete.
+_SEARCH_MODELS = {
+    _EMBEDDER: ("", ["tokenizer.json", "onnx/model.onnx"]),
+    _RERANKER: ("reranker", ["tokenizer.json", "config.json", "model.safetensors"]),
+}
 
 
 def setup_command(parser: Parser) -> None:
@@ -70,22 +74,30 @@ def setup_command(parser: Parser) -> None:
 
 
 def embedder_command(parser: Parser) -> None:
-    """Fetches the local embedder's model, since zino-mem has no network."""
+    """Fetches the local embedder and reranker, since zino-mem has no network."""
     default = loader.DEFAULT_PATH.with_name("embedder")
     told = f"embedder/ beside the configuration file (default: {default})"
     parser.add("folder", nargs="?", type=Path, default=default, help=told)
     options = parser.parse()
     os.umask(0o022)  # zino-mem has an account of its own.
     problem, advice = f"cannot write to {options.folder}", "use sudo, or name another folder"
+    with os_errors("system", problem, advice):
+        for repository, (folder, paths) in _SEARCH_MODELS.items():
+            _fetch(repository, paths, options.folder / folder)
+    said = f"The models are in {options.folder}. To use them, set memory.embedder to `local`."
+    result = {"model": _EMBEDDER, "reranker": _RERANKER, "folder": str(options.folder)}
+    show(options.json, result, said)
+
+
+def _fetch(repository: str, paths: list[str], folder: Path) -> None:
     try:
-        with os_errors("system", problem, advice), hub.connect() as client:
-            for within, name in _EMBEDDER_FILES.items():
-                (file,) = hub.look_up(client, _EMBEDDER, [str(Path(within, name))], within)
-                hub.download(client, replace(file, name=name), options.folder, lambda _: None)
+        with hub.connect() as client:
+            for path in paths:
+                within, _, name = path.rpartition("/")
+                (file,) = hub.look_up(client, repository, [path], within)
+                hub.download(client, replace(file, name=name), folder, lambda _: None)
     except LocalModelError as error:
-        raise ZinoError("system", f"cannot fetch {_EMBEDDER}: {error}") from None
-    said = f"The model is in {options.folder}. To use it, set memory.embedder to `local`."
-    show(options.json, {"model": _EMBEDDER, "folder": str(options.folder)}, said)
+        raise ZinoError("system", f"cannot fetch {repository}: {error}") from None
 
 
 def _say(text: str) -> None:

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
@@ -19,22 +21,32 @@ __all__ = ["SYSTEM", "Query", "Search"]
 _INDEX_SECONDS = 0.25
 
 
+class _Found(NamedTuple):
+    candidates: list[candidates.Candidate]
+    matches: list[api.Match]
+
+
 class Search:
     def __init__(self, store: Store, configuration: ops.Configuration) -> None:
         self._store = store
         self._due: dict[str, asyncio.Task[None]] = {}
         self._rebuilding: asyncio.Task[None] | None = None
-        self._vectors = None
+        self._vectors = self._reranker = None
         if configuration.memory.embedder:
             from .vectors import Vectors
 
             self._vectors = Vectors(store, configuration)
+        if configuration.memory.embedder == "local" and configuration.memory.rerank:
+            from .reranking import Reranker
+
+            self._reranker = Reranker(configuration.folders)
 
     def start(self) -> None:
         """Brings an old index up to date, in the background."""
         self._rebuilding = asyncio.create_task(rebuilding.rebuild(self._store))
 
-    async def find(self, request: Request, query: Query) -> list[api.Match]:
+    async def find(self, request: Request, query: Query, *, rerank: bool = True) -> list[api.Match]:
+        """Reranking takes up to a second, so what is recalled unasked always goes without."""
         if _is_empty(query):
             return []
         nearby = ranking.Nearby()
@@ -42,16 +54,19 @@ class Search:
             await self._index_text(query.owner)
         if self._vectors:
             nearby = await self._vectors.nearby(request, query)
-        best = partial(_best_if_indexed, query=query, nearby=nearby)
-        while (found := await self._store.run(best)) is None:
-            pass
-        return found
+        if not (self._reranker and rerank) or query.only_relevant:
+            return (await self._best(query, nearby)).matches
+        deeper = replace(query, limit=max(query.limit, self._reranker.depth))
+        ordered = await self._reranker.reordered(query.text, *await self._best(deeper, nearby))
+        # Read again, as some may have been forgotten meanwhile.
+        return await self._store.run(partial(ranking.matches, chosen=ordered[: query.limit]))
 
     def find_at_once(self, db: Connection, query: Query) -> list[api.Match] | None:
         """Within a transaction. None if that takes an embedder, or more indexing."""
         if _is_empty(query):
             return []
-        return None if self._vectors else _best_if_indexed(db, query, ranking.Nearby())
+        found = None if self._vectors else _best_if_indexed(db, query, ranking.Nearby())
+        return found.matches if found else None
 
     def index_soon(self, owner: str) -> None:
         """Turns that come close together share a commit. A search that needs them doesn't wait."""
@@ -98,6 +113,12 @@ class Search:
         if vectors:
             await vectors.close()
 
+    async def _best(self, query: Query, nearby: ranking.Nearby) -> _Found:
+        best = partial(_best_if_indexed, query=query, nearby=nearby)
+        while (found := await self._store.run(best)) is None:
+            pass
+        return found
+
     async def _index_text(self, owner: str) -> None:
         while await self._store.run(partial(_advance, owner=owner)):
             pass
@@ -108,14 +129,13 @@ def _is_empty(query: Query) -> bool:
     return not text.strip() or (query.only_relevant and not candidates.has_subject(text))
 
 
-def _best_if_indexed(
-    db: Connection, query: Query, nearby: ranking.Nearby
-) -> list[api.Match] | None:
+def _best_if_indexed(db: Connection, query: Query, nearby: ranking.Nearby) -> _Found | None:
     dialect(db).hold(db, query.owner)
     if text_index.lacks(db, query) and _advance(db, query.owner):
         return None
     dialect(db).hold(db, SYSTEM, reading=True)
-    return ranking.best(db, query, nearby)
+    best = ranking.best(db, query, nearby)
+    return _Found(best, ranking.matches(db, best))
 
 
 def _advance(db: Connection, owner: str) -> bool:

@@ -1,9 +1,10 @@
-"""The embedder and the index that the settings name. Only the chosen ones are imported."""
+"""The embedder, reranker and index that the settings name. Only the chosen ones are imported."""
 
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 from zino_common import ops
 from zino_common.config import variables
@@ -44,6 +45,17 @@ def embedder(configuration: ops.Configuration) -> Callable[[], Embedder]:
         return LocalEmbedder(configuration)
 
     return make
+
+
+def scorer(folders: list[str]) -> Callable[[str, str], float] | None:
+    """The local reranker's, if it is installed. Slow."""
+    for folder in reversed(folders):
+        if (model := Path(folder, "embedder", "reranker", "model.safetensors")).is_file():
+            _require("vector", "numpy", "tokenizers")
+            from .cross_encoder import CrossEncoder
+
+            return CrossEncoder(model.parent).score
+    return None
 
 
 def index(configuration: ops.Configuration, store: Store) -> Callable[[str], Index]:

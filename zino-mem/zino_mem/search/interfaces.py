@@ -24,7 +24,10 @@ class Store(Protocol):
 
 
 class Embedder(Protocol):
-    """Made as CLASS(configuration), in a thread, when first needed."""
+    """Made as CLASS(configuration), in a thread, when first needed.
+
+    If it has a true `english_only`, `relevant_from` holds only for a query in English.
+    """
 
     name: str
     """Every vector is made anew when this changes."""

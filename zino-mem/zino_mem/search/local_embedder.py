@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,24 +17,22 @@ from zino_common.wire.peer import Request
 from .interfaces import Vector
 
 _TOKENS = 256
+_THE_IN_ENGLISH_BERT = 1996
+"""A model with that vocabulary finds any two texts of another language alike."""
 
 
 class LocalEmbedder:
     relevant_from: float | None = 0.45
 
     def __init__(self, configuration: ops.Configuration) -> None:
-        # Both libraries read these as they are imported.
-        os.environ.update(ORT_DISABLE_TELEMETRY="1", TOKENIZERS_PARALLELISM="false")
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read as it is imported.
         import onnxruntime
-        import tokenizers
 
         model = _model_file(configuration.folders)
         with model.open("rb") as file:
             self.name = f"local {hashlib.file_digest(file, 'sha256').hexdigest()}"
-        # The file asks for every text to be padded or cut to 128 tokens.
-        described = json.loads(model.with_name("tokenizer.json").read_bytes())
-        described |= {"padding": None, "truncation": None}
-        self._tokenizer = tokenizers.Tokenizer.from_str(json.dumps(described))
+        self._tokenizer = tokenizer(model.parent)
+        self.english_only = self._tokenizer.token_to_id("the") == _THE_IN_ENGLISH_BERT
         options = onnxruntime.SessionOptions()
         # Leaves the other cores to turns, and needs no system call that the unit forbids.
         options.intra_op_num_threads = 1
@@ -54,6 +53,16 @@ class LocalEmbedder:
         inputs = {each.name: known[each.name] for each in self._session.get_inputs()}
         vector: Vector = self._session.run(None, inputs)[0][0].mean(axis=0).tolist()
         return vector
+
+
+def tokenizer(folder: Path) -> Any:
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    import tokenizers
+
+    # The file may ask for every text to be padded or cut to 128 tokens.
+    described = json.loads((folder / "tokenizer.json").read_bytes())
+    described |= {"padding": None, "truncation": None}
+    return tokenizers.Tokenizer.from_str(json.dumps(described))
 
 
 def _model_file(folders: list[str]) -> Path:

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -28,7 +29,7 @@ class Nearby:
         return least is not None and any(each >= least for each in self.similarity.values())
 
 
-def best(db: Connection, query: Query, nearby: Nearby) -> list[api.Match]:
+def best(db: Connection, query: Query, nearby: Nearby) -> list[Candidate]:
     if not (scopes := candidates.scopes(db, query)):
         return []
     by_text = candidates.TextSearch(db, query, scopes)
@@ -37,10 +38,10 @@ def best(db: Connection, query: Query, nearby: Nearby) -> list[api.Match]:
     found = by_text.candidates(list(nearby.similarity))
     if found and nearby.similarity:
         _fuse(found, nearby, {scope.id: scope.embedded for scope in scopes})
-    _add_neighbours(found)
+    add_neighbours(found, _NEIGHBOURS)
     kept = [each for each in found if each.relevant or not query.only_relevant]
     kept.sort(key=attrgetter("score", "id"), reverse=True)
-    return _matches(db, kept[: query.limit])
+    return kept[: query.limit]
 
 
 def _fuse(found: list[Candidate], nearby: Nearby, embedded: dict[int, int]) -> None:
@@ -58,7 +59,7 @@ def _fuse(found: list[Candidate], nearby: Nearby, embedded: dict[int, int]) -> N
             each.relevant = True
 
 
-def _add_neighbours(found: list[Candidate]) -> None:
+def add_neighbours(found: list[Candidate], shares: Sequence[tuple[int, float]]) -> None:
     threads = defaultdict[tuple[int, int], list[Candidate]](list)
     for each in found:
         if each.thread is not None:
@@ -66,13 +67,16 @@ def _add_neighbours(found: list[Candidate]) -> None:
     for exchanges in threads.values():
         own = {each.place: (each.time, each.score) for each in exchanges}
         for each in exchanges:
-            for distance, share in _NEIGHBOURS:
+            for distance, share in shares:
                 other = own.get(each.place + distance)
                 if other and abs(other[0] - each.time) <= _CONVERSATION_SECONDS:
                     each.score += share * other[1]
 
 
-def _matches(db: Connection, chosen: list[Candidate]) -> list[api.Match]:
+def matches(db: Connection, chosen: list[Candidate]) -> list[api.Match]:
+    """In the same order, without any that were deleted since."""
+    if not chosen:
+        return []
     query = f"""SELECT m.id, name, said, answered, outside, kind, time, source
                 FROM {dialect(db).numbers} AS f CROSS JOIN memories AS m
                 WHERE m.id = f.value {dialect(db).as_listed}"""

@@ -15,7 +15,7 @@ from zino_common.prompt import tokens
 from zino_common.wire.peer import Request
 
 from ..sql import Connection, dialect
-from . import candidates, choices
+from . import candidates, choices, words
 from .interfaces import Embedder, Index, Store, Vector
 from .query import SYSTEM, Query
 from .ranking import Nearby
@@ -139,6 +139,9 @@ class Vectors:
             for scope in scopes:
                 found |= await opened.index.nearest(scope.id, vector, candidates.POOL)
         best = sorted(found.items(), key=lambda item: -item[1])[: candidates.POOL]
+        english_only = getattr(opened.embedder, "english_only", False)
+        if english_only and not words.is_english(candidates.abridged(query.text)):
+            return Nearby(dict(best))
         return Nearby(dict(best), opened.embedder.relevant_from)
 
     async def _work(self, owner: str) -> None:
