@@ -9,6 +9,7 @@ import itertools
 import os
 import re
 import unicodedata
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 
 from .errors import ZinoError, brief
@@ -104,7 +105,7 @@ class _File:
         was, around = self.text[start:stop], self._end_near(stop)
         olds = re.findall(f"[^{self._break}]*{self._break}|[^{self._break}]+", was)
         news = re.findall(r".*\n|.+", new)
-        starts = list(itertools.accumulate(map(len, olds), initial=start))
+        starts = array("q", itertools.accumulate(map(len, olds), initial=start))
         ends = [_end_of(line) if line[-1] == self._break else around for line in olds]
         is_even = len(set(ends)) < 2 and not self._is_damaged and "\0" not in was
         for first, last, lines in _differences([self._seen(each) for each in olds], news, is_even):

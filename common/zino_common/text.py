@@ -81,6 +81,8 @@ def encoding_of(
         with contextlib.suppress(UnicodeDecodeError):
             sample.decode()
             return UTF_8
+    if sample.startswith(codecs.BOM_UTF32_LE):  # Debian 12's version takes it for UTF-16's.
+        return Encoding("utf-32le")
     found = _judged(sample)
     if stated := found.detector.sniffed_encoding or declared:
         return Encoding(_ALIASES.get(stated, stated))
@@ -106,8 +108,13 @@ def glimpse(data: bytes) -> str:
     return encoding_of(data, refuse=False).decode(data)
 
 
+def with_plain_ends(text: str) -> str:
+    """A lone CR ends a line only where nothing else does, as a progress bar has them too."""
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")
+
+
 def opened(file: BinaryIO, *, refuse: bool = True) -> tuple[TextIO, Encoding] | None:
-    """For a file of any size, whose line ends stay. None if it is binary. Raises Unreadable."""
+    """For a file of any size. None if it is binary. Raises Unreadable."""
     file.seek(0)
     if file.read(4) == bytes(4):
         while (block := file.read(HEAD_BYTES)) and not (rest := block.lstrip(b"\0")):
@@ -125,7 +132,9 @@ def opened(file: BinaryIO, *, refuse: bool = True) -> tuple[TextIO, Encoding] | 
     if head.startswith(mark := "\ufeff".encode(encoding.name, "ignore")):
         file.seek(start + len(mark))
     stream = io.BufferedReader(_Stream(file, drops_nuls=not head.startswith(_WIDE_MARKS)))
-    return io.TextIOWrapper(stream, encoding.name, "replace", newline="\n"), encoding
+    has_cr_ends = b"\r" in head and b"\n" not in head
+    newline = None if has_cr_ends else "\n"
+    return io.TextIOWrapper(stream, encoding.name, "replace", newline), encoding
 
 
 def without_holes(data: bytes) -> bytes:

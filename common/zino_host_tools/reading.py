@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from zino_common.errors import ZinoError, brief, clipped
-from zino_common.text import Unreadable, encoding_of, is_binary
+from zino_common.text import Unreadable, encoding_of, is_binary, with_plain_ends
 
 from . import permissions, places, programs
 from .mounts import under
@@ -131,7 +131,7 @@ def content(path: str, real: str) -> Content:
         encoding = encoding_of(rest)
     except Unreadable:
         raise Unreadable(path) from None
-    text = encoding.decode(rest).replace("\r\n", "\n")
+    text = with_plain_ends(encoding.decode(rest))
     secret = held_back(real, text) or held_back(path)
     return Content(text.replace("\0", ""), secret, whole, encoding.note)
 

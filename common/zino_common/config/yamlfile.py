@@ -27,6 +27,11 @@ class Document:
     origins: dict[KeyPath, str] = field(default_factory=dict)
     """FILE:LINE for every key."""
 
+    @property
+    def is_switched_off(self) -> bool:
+        """Known before the rest is checked, since such a file needs no other key."""
+        return str(self.data.get("enabled")).strip().lower() == "false"
+
     def decode(self, kind: type[T]) -> T:
         try:
             return decode(kind, self.data, Source.FILE)
@@ -110,4 +115,6 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> ZinoErr
     advice = "check the indentation, and put quotes around a value that holds ': ', '#' or '{'"
     if "\t" in line:
         advice = "use spaces, not tabs"
+    elif line.lstrip().startswith("```"):
+        advice = "remove the lines with ```, which belong to the page that it was copied from"
     return ZinoError("config", f"{path}:{number + 1}: not valid YAML: {error.problem}; {advice}")

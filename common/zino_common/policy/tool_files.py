@@ -32,7 +32,7 @@ def host_tools(folders: list[str]) -> list[Tool]:
     for path in files.layered(folders, "tools/*.yaml"):
         if path.stem in HOST_READ + HOST_WRITE:
             document = yamlfile.read(path)
-            if document.data.get("enabled") is not False:
+            if not document.is_switched_off:
                 kept = {key: value for key, value in document.data.items() if key in _KEYS}
                 document.data = kept | {"name": path.stem, "service": HOST}
                 tools.append(document.decode(Tool))

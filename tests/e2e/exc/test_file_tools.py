@@ -52,7 +52,8 @@ def test_a_change_keeps_the_form_of_a_file_or_is_refused(run):
     run(bash(r"printf '\xef\xbb\xbfa\r\nb\r\n' >win; ln -s win link; echo a >one; ln one two"))
     note = "[not UTF-8; read as cp932, which is a guess]"
     assert run(call("read", path="jp")) == japanese + note
-    assert run(call("edit", path="jp", old="30", new="30 # 上限")) == "Edited /workspace/jp."
+    told = run(call("edit", path="jp", old="30", new="30 # 上限"))
+    assert told == "Edited /workspace/jp. It keeps the encoding cp932."
     assert "can't hold '😀'" in run(call("edit", path="jp", old="30", new="😀"))
     assert held("jp") == japanese.replace("30", "30 # 上限").encode("cp932")
     told = run(call("write", path="link", content="a\nc\n"))
@@ -61,6 +62,14 @@ def test_a_change_keeps_the_form_of_a_file_or_is_refused(run):
     assert "other hard links" in run(call("edit", path="one", old="a", new="b"))
     assert "other hard links" in run(call("write", path="two", content="b"))
     assert run(bash("readlink link; cat one two")).split() == ["win", "a", "a"]
+
+
+def test_a_change_keeps_a_files_attributes(run):
+    run(call("python", code="import os; open('f', 'w'); os.setxattr('f', 'user.origin', b'here')"))
+    run(call("write", path="f", content="new"))
+    assert (
+        run(call("python", code="import os; print(os.getxattr('f', 'user.origin'))")) == "b'here'"
+    )
 
 
 def test_a_log_with_holes_is_read_and_searched(run):

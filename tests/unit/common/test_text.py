@@ -5,7 +5,15 @@ import sys
 
 import pytest
 
-from zino_common.text import Unreadable, decode_text, encoding_of, glimpse, is_binary, opened
+from zino_common.text import (
+    Unreadable,
+    decode_text,
+    encoding_of,
+    glimpse,
+    is_binary,
+    opened,
+    with_plain_ends,
+)
 
 RUSSIAN = "Температура в серверной выше нормы, проверьте кондиционер.\n"
 JAPANESE = "サーバー室の温度が高すぎます。空調の設定を確認してください。①\n"
@@ -66,6 +74,11 @@ def test_a_text_that_no_encoding_fits_is_read_if_little_is_lost():
 def test_a_file_is_streamed_as_it_would_be_decoded(name):
     text = "un café\r\n" * 9000
     assert opened(io.BytesIO(text.encode(name)))[0].read() == text
+
+
+def test_a_lone_cr_ends_a_line_only_where_nothing_else_does():
+    for saved, plain in [("a\rb\r", "a\nb\n"), ("1%\r2%\n", "1%\r2%\n")]:
+        assert with_plain_ends(saved) == opened(io.BytesIO(saved.encode()))[0].read() == plain
 
 
 def test_what_the_library_cannot_read_is_refused_by_name(capsys):

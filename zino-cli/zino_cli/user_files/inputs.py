@@ -13,7 +13,14 @@ from typing import IO, Any, NoReturn
 
 from zino_common.errors import ZinoError
 from zino_common.files import read_text
-from zino_common.text import Unreadable, encoding_of, glimpse, is_binary, without_holes
+from zino_common.text import (
+    Unreadable,
+    encoding_of,
+    glimpse,
+    is_binary,
+    with_plain_ends,
+    without_holes,
+)
 
 from ..errors import os_errors
 from ..terminal.output import complain
@@ -137,8 +144,8 @@ def inline(given: str | Upload, when: str) -> str:
 def _text(data: bytes) -> str:
     if (encoding := encoding_of(data)).note:
         complain(f"piped input: {encoding.note}")
-    text = encoding.decode(without_holes(data))
-    text = text.replace("\r\n", "\n").replace("\0", "\ufffd").rstrip("\n")
+    text = with_plain_ends(encoding.decode(without_holes(data)))
+    text = text.replace("\0", "\ufffd").rstrip("\n")
     return text if text.strip() else ""
 
 

@@ -58,7 +58,7 @@ def load(paths: list[Path]) -> dict[str, ServerDefinition]:
             advice = "name it with up to 32 letters, digits, '-' and single '_' between them"
             raise ZinoError("config", f"{path}: {advice}")
         document = yamlfile.read(path)
-        if document.data.get("enabled") is False:
+        if document.is_switched_off:
             continue
         server = servers[path.stem] = document.decode(ServerDefinition)
         if len(servers) > MAX_SERVERS:

@@ -97,7 +97,7 @@ def load_executors(folders: list[str]) -> dict[str, Executor]:
 def load_tools(folders: list[str], executors: dict[str, Executor]) -> dict[str, ToolDefinition]:
     tools = {}
     for name, document in _documents(folders, "tools").items():
-        if document.data.get("enabled") is False:
+        if document.is_switched_off:
             continue
         tool = tools[name] = document.decode(ToolDefinition)
         try:

@@ -82,7 +82,7 @@ async def write(call: Invocation, view: View, path: str) -> str:
         return content.encode() if is_binary(data) else edits.rewritten(data, encoding, content)
 
     size, kept = await _change(call, view, path, change, needs_old=False)
-    return f"Wrote {size:,} bytes to {path}.{kept and f' It keeps {kept}.'}"
+    return f"Wrote {size:,} bytes to {path}.{kept}"
 
 
 @_at_path
@@ -95,13 +95,14 @@ async def edit(call: Invocation, view: View, path: str) -> str:
         return edits.edited(data, encoding, old, new, everywhere=bool(everywhere))
 
     try:
-        await _change(call, view, path, change)
+        _, kept = await _change(call, view, path, change)
     except edits.OldTextMissing as error:
         hint = await asyncio.to_thread(hints.for_edit, error.data, old)
         if not (hint and await call.may("read", detail=f"read {path}", paths=[path])):
             raise
         raise ZinoError(error.code, f"`old` is not in the file; copy it exactly\n{hint}") from None
-    return f"Edited {path}."
+    # Beyond ASCII, a wrong guess of the encoding would matter.
+    return f"Edited {path}.{'' if new.isascii() else kept}"
 
 
 @_at_path
@@ -188,7 +189,7 @@ async def _change(
     change: Callable[[bytes, str], bytes],
     needs_old: bool = True,
 ) -> tuple[int, str]:
-    """`change` gets the content and its encoding. Returns the new size, and the form it keeps."""
+    """`change` gets the content and its encoding. Returns the new size, and a word on its form."""
 
     def current() -> bytes | None:
         if not needs_old and nofollow.status(view.writable(path)) is None:
@@ -214,7 +215,8 @@ async def _change(
 
             secrets.require_kept(old, new, call.secrets.masker.text)
         diff = diffs.exact(path.removeprefix(f"{WORKSPACE}/"), before, after, encoding)
-        return before, after, diff, "" if is_binary(data) else edits.form(data, encoding)
+        form = "" if is_binary(data) else edits.form(data, encoding)
+        return before, after, diff, form and f" It keeps {form}."
 
     def apply() -> None:
         if current() != before:

@@ -14,7 +14,7 @@ from zino_common.errors import clipped, closest
 from zino_common.files import printable
 from zino_common.policy import paths
 from zino_common.policy.paths import WORKSPACE
-from zino_common.text import glimpse
+from zino_common.text import glimpse, with_plain_ends
 
 from ..sandbox import bubblewrap
 from ..workspace import nofollow
@@ -105,8 +105,8 @@ async def for_file(call: Invocation, path: str, error: OSError) -> str | None:
 
 def for_edit(data: bytes, old: str) -> str | None:
     """The lines that are most like an `old` that isn't in the file."""
-    text = glimpse(data)
-    lines = text.replace("\r\n", "\n").split("\n", _COMPARED_LINES)[:_COMPARED_LINES]
+    text = with_plain_ends(glimpse(data))
+    lines = text.split("\n", _COMPARED_LINES)[:_COMPARED_LINES]
     keys = [line.strip()[:_LONGEST_LINE] for line in lines]
     wanted = old.strip("\r\n").splitlines()
     # Where it first departs from the file, or else its start, when only the spacing differs.

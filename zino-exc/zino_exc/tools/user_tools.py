@@ -99,7 +99,7 @@ class UserTools:
         if len(data) > MAX_BYTES:
             raise ZinoError("config", f"{path}: is over 32 KiB; move its code to a skill's script")
         document = yamlfile.parse(files.text_of(data, path), path)
-        if document.data.get("enabled") is False:
+        if document.is_switched_off:
             return None
         try:
             for key in ("builtin", "secrets", "groups", "mounts"):
