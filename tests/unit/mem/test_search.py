@@ -97,7 +97,10 @@ def test_languages_and_spellings_may_mix(project, text, question):
     assert project.find(question, only_relevant=True) == [text]
 
 
-@pytest.mark.parametrize(("text", "other"), [("バス", "パス"), ("काम", "कम"), ("cats", "catalog")])
+@pytest.mark.parametrize(
+    ("text", "other"),
+    [("バス", "パス"), ("काम", "कम"), ("cats", "catalog"), ("one \u0301", "two \u0302")],
+)
 @IN_SQLITE
 def test_words_that_only_look_alike_stay_apart(project, text, other):
     project.put(text, other)

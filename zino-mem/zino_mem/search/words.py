@@ -98,10 +98,13 @@ def _parts(text: str) -> tuple[list[str], list[str]]:
     if text.isascii():
         return _ASCII_WORD.findall(text.lower()), []
     # Signs go first, as NFKC would spell some of them out and join them to their words.
-    for step in (str, lambda text: unicodedata.normalize("NFKC", text)):
-        text = step(text)
-        text = text.translate({ord(c): _in_word(c) for c in set(text)})
-    return unspaced.apart(text.replace("İ", "i").lower())
+    text = _letters(unicodedata.normalize("NFKC", _letters(text)))
+    spaced, runs = unspaced.apart(text.replace("İ", "i").lower())
+    return [word for word in spaced if word.isalnum() or fold(word)], runs  # Not a lone accent.
+
+
+def _letters(text: str) -> str:
+    return text.translate({ord(character): _in_word(character) for character in set(text)})
 
 
 def _in_word(character: str) -> str:
