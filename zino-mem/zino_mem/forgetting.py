@@ -4,6 +4,7 @@ import contextlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from zino_common import api, ops
@@ -21,6 +22,7 @@ from .sql import Connection, dialect
 
 ERASED_NOTE = "a text was erased from it; adding the file again brings that back"
 
+_EXAMPLES = 3
 _SCOPE = '"user" = ? AND project = ?'
 _ROW = "name, 0, said, answered, outside, kind, time, source, channel, first_token, end_token"
 
@@ -89,7 +91,8 @@ class _Sweep:
     def _holds(self, *texts: str) -> bool:
         if self._phrase.is_in(*texts):
             return True
-        self._longer |= dict.fromkeys(filter(None, map(self._phrase.longer_word_in, texts)))
+        if len(self._longer) < _EXAMPLES:
+            self._longer |= dict.fromkeys(filter(None, map(self._phrase.longer_word_in, texts)))
         return False
 
     def _relabelled(self, memory: api.Match) -> api.Match:
@@ -119,7 +122,7 @@ class _Sweep:
         return Everything() if is_source else self._phrase
 
     def _redacted(self, turn: Turn) -> Turn:
-        return redacted(redacted(turn, self._phrase), self._phrase_for(turn.turn_id))
+        return reduce(redacted, dict.fromkeys([self._phrase, self._phrase_for(turn.turn_id)]), turn)
 
     def _turns(self, channel: int) -> None:
         query = "SELECT id, turn_id, record FROM turns WHERE channel = ? ORDER BY end_token"
@@ -254,7 +257,7 @@ class _Sweep:
     def _name_the_rest(self) -> None:
         left, phrase = self._report.left, self._phrase
         if self._longer:
-            some = ", ".join(map(repr, list(self._longer)[:3]))
+            some = ", ".join(map(repr, list(self._longer)[:_EXAMPLES]))
             left.append(f"longer words, such as {some}, as only whole words match")
         if phrase.renamed(self._ticket.project) != self._ticket.project:
             left.append("the project's name, which `zino-cli projects rename` changes")

@@ -34,12 +34,19 @@ class Phrase:
         forms = [_SPACE.join(map(_spellings, text.split()))]
         forms += ["-".join(map(_spellings, self._words))] * (len(self._words) > 1)
         self._pattern = re.compile("|".join(forms), re.IGNORECASE)
-        plain = max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="")
-        self._hint = re.compile(plain, re.IGNORECASE)
+        longest = max(self._words, key=len, default="")
+        # Of JSON within JSON, with twice the backslashes.
+        hint = _spellings(longest).replace(r"\\", r"\\+")
+        self._is_plain_word = longest.isascii() and bool(longest) and not partial
+        self._hint = re.compile(hint + "(?-i:(?![A-Za-z0-9]))" * self._is_plain_word, re.IGNORECASE)
 
     def may_be_in(self, encoded: str) -> bool:
         """A quick test of stored JSON, which spares decoding most of it."""
-        return bool(self._hint.search(encoded))
+        for found in self._hint.finditer(encoded):
+            before = encoded[max(found.start() - _LONGEST_ESCAPE, 0) : found.start()]
+            if not (self._is_plain_word and re.fullmatch(r"[^\\%]*[A-Za-z0-9]", before)):
+                return True
+        return False
 
     def is_in(self, *texts: str) -> bool:
         return any(next(self._spans(self._pattern, text), None) for text in texts)

@@ -243,6 +243,14 @@ def test_a_conversation_goes_on_with_its_history_notes_rules_and_documents(zino)
     assert "spoke of nuts" in told(zino) and "attic" in told(zino)
 
 
+def test_its_rules_and_notes_have_ids(zino):
+    assert op(zino, "rule.edit", rule_id="r1", text="Answer in British.")["ids"] == ["r1", "r2"]
+    assert op(zino, "rule.add", text="Be kind.")["ids"] == ["r1", "r2", "r4"]
+    (note_id,) = op(zino, "note.list")["ids"]
+    edited = op(zino, "note.edit", note_id=note_id, text="Ann works nights now.")
+    assert edited["notes"] == ["Ann works nights now."]
+
+
 def recalls_by_todays_terms(zino):
     """The first release indexed "yazıcı", which no search for "YAZICI" met."""  # noqa: RUF002
     return eventually(lambda: op(zino, "memory.search", query="YAZICI")["results"])

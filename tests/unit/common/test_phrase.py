@@ -1,5 +1,6 @@
 """What counts as a text that is to be forgotten."""
 
+import json
 import unicodedata
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from zino_common.forgetting.phrase import Phrase
 from zino_common.forgetting.turns import redacted_step
 from zino_common.prompt.record import Call
+from zino_common.storage.database import to_json
 
 
 @pytest.mark.parametrize(
@@ -29,6 +31,7 @@ from zino_common.prompt.record import Call
         ("O'Neil", "O\u2019Neil", "#"),
         ("王芳", "我的朋友王芳住在上海", "我的朋友#住在上海"),
         ("4711", "密码是4711吗 / 4711입니다", "密码是#吗 / #입니다"),
+        ("王芳", r"x王芳y x\u738b\u82b3y", "x#y x#y"),
         ("राम", "राम रामायण", "# रामायण"),
         ("C++", "C, C++ and ObjC++", "C, # and ObjC++"),
         ("a.*", "a.* abc", "# abc"),
@@ -38,7 +41,8 @@ from zino_common.prompt.record import Call
 def test_whole_words_go_however_they_are_spelled(text, before, after):
     phrase = Phrase(text)
     assert phrase.erased(before) == after.replace("#", "[forgotten]")
-    assert phrase.may_be_in(before) or after == before
+    for piece in filter(phrase.is_in, [before, *before.split()]):
+        assert phrase.may_be_in(to_json([piece])) and phrase.may_be_in(to_json(json.dumps(piece)))
 
 
 def test_a_part_of_a_word_goes_only_if_asked_and_never_out_of_the_marker():
