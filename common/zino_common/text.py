@@ -1,7 +1,6 @@
 """Bytes as text. Beautiful Soup's UnicodeDammit, with chardet, is the one judge of encodings."""
 
 import codecs
-import contextlib
 import errno
 import io
 import os
@@ -78,9 +77,11 @@ def encoding_of(
     sample = _sample(io.BytesIO(source) if isinstance(source, bytes) else source)
     if declared in (None, "utf-8"):
         # The library's own first step, taken here because loading it costs 40 ms and 11 MiB.
-        with contextlib.suppress(UnicodeDecodeError):
-            sample.decode()
-            return UTF_8
+        # It also gives UTF-8 up for one cut character, which any log may have.
+        intact = sample.decode(errors="ignore")
+        lost = len(sample) - len(intact.encode())
+        if not lost or lost < len(intact) - len(intact.encode("ascii", "ignore")):
+            return Encoding("utf-8", damaged=bool(lost))
     if sample.startswith(codecs.BOM_UTF32_LE):  # Debian 12's version takes it for UTF-16's.
         return Encoding("utf-32le")
     found = _judged(sample)

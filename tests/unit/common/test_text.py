@@ -64,6 +64,13 @@ def test_damage_costs_one_character_after_a_mark_or_past_the_sample():
     assert decode_text(RUSSIAN.encode() * 99 + b"\xff.") == RUSSIAN * 99 + "\ufffd."
 
 
+@pytest.mark.parametrize("damage", [b"\xff", "é".encode()[:1], "€".encode()[:2]])
+def test_a_log_with_a_cut_character_keeps_its_other_accents(damage):
+    data = "Grüße aus Köln\ncaf".encode() + damage + b"\nplain\n"
+    assert decode_text(data) == "Grüße aus Köln\ncaf\ufffd\nplain\n"
+    assert encoding_of(data).damaged
+
+
 def test_a_text_that_no_encoding_fits_is_read_if_little_is_lost():
     data = RUSSIAN.encode() + b"\xff" + RUSSIAN.encode()
     assert decode_text(data) == f"{RUSSIAN}\ufffd{RUSSIAN}"
