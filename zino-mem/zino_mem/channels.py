@@ -140,7 +140,7 @@ def handlers(store: Store) -> Handlers:
                    WHERE "user" = ? AND project = coalesce(?, project)"""
         for (project,) in await store.database.execute(query, owner, wanted.project):
             asked = Query(owner, project, wanted.query, wanted.limit, ["exchange", UNRECALLED])
-            matches = await store.search.find(request, asked)
+            matches = await store.search.find(request, asked, rerank=False)
             found += await store.database.run(partial(_turns_of, query=asked, matches=matches))
         return api.FoundTurns(sorted(found, key=lambda turn: -turn.score)[: wanted.limit])
 

@@ -10,7 +10,7 @@ from zino_common.errors import ZinoError, brief
 from zino_common.prompt import tokens
 from zino_common.wire.operation import Ticket
 
-from . import matches
+from . import match_rows
 from .search.query import SYSTEM, UNRECALLED
 from .sql import Connection
 
@@ -56,18 +56,18 @@ def of_text(text: str, source: str, outside: bool) -> api.Match:
 
 def newest(db: Connection, ticket: Ticket, wanted: api.ListMemories) -> api.Matches:
     kinds = set(wanted.kinds or get_args(api.MemoryKind))
-    query = f"""{matches.query()} WHERE m."user" = ? AND m.project = ?
+    query = f"""{match_rows.query()} WHERE m."user" = ? AND m.project = ?
                 AND kind IN ({", ".join("?" * len(kinds))}) ORDER BY m.id DESC LIMIT ?"""
     rows = db.execute(query, (ticket.owner, wanted.project, *kinds, wanted.limit))
-    return api.Matches(list(map(matches.of_row, rows)))
+    return api.Matches(list(map(match_rows.of_row, rows)))
 
 
 def given(db: Connection, owner: str, project: str, ids: dict[str, float]) -> list[api.Match]:
     """Those of a turn's `memories` that are still there."""
-    query = f"""{matches.query()} WHERE m."user" = ? AND m.project = ? AND m.name = ?
+    query = f"""{match_rows.query()} WHERE m."user" = ? AND m.project = ? AND m.name = ?
                 AND m.time = ? AND kind != '{UNRECALLED}'"""
     return [
-        matches.of_row(row)
+        match_rows.of_row(row)
         for each in ids.items()
         for scope in ((owner, project), (SYSTEM, SYSTEM))
         for row in db.execute(query, (*scope, *each))

@@ -21,6 +21,8 @@ def test_what_bears_on_a_message_is_recalled_within_its_project_only(zino, chann
     zino.ask(ASKED, channel_id=f"{channel}-2", project=channel)
     assert f"(id {turn_id}, " in newest(zino)
     assert f"channel {channel}) User: {FACT}" in newest(zino)
+    (found,) = zino.op("memory.search", query="Tortoise", project=channel)["results"]
+    assert (found["channel_id"], found["turn_id"]) == (channel, turn_id)
     for message, place in [
         ("Write a poem on spring.", {"channel_id": f"{channel}-3", "project": channel}),
         (ASKED, {"channel_id": f"{channel}-4", "project": f"{channel}-other"}),

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from zino_common import api
 
+from .. import match_rows
 from ..sql import Connection, dialect
 from . import candidates
 from .candidates import Candidate
@@ -77,12 +78,9 @@ def matches(db: Connection, chosen: list[Candidate]) -> list[api.Match]:
     """In the same order, without any that were deleted since."""
     if not chosen:
         return []
-    query = f"""SELECT m.id, name, said, answered, outside, kind, time, source
-                FROM {dialect(db).numbers} AS f CROSS JOIN memories AS m
+    source = f"{dialect(db).numbers} AS f CROSS JOIN memories AS m"
+    query = f"""{match_rows.query(source)}
                 WHERE m.id = f.value {dialect(db).as_listed}"""
     scores = {each.id: each.score for each in chosen}
     rows = db.execute(query, (json.dumps(list(scores)),))
-    return [
-        api.Match(name, scores[row], said, answered, bool(outside), *rest)
-        for row, name, said, answered, outside, *rest in rows
-    ]
+    return [match_rows.of_row(row, scores[row[0]]) for row in rows]
