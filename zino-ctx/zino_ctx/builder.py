@@ -72,7 +72,7 @@ class Builder:
     async def build(self, request: Request, wanted: ops.BuildContext) -> ops.Context:
         small = wanted.profile == "small"
         say = self._wording.of(request.ticket.agent, compact=small)
-        summariser = Summariser(request, say, dry=wanted.dry)
+        summariser = Summariser(request, self._wording, dry=wanted.dry)
         if small:
             await intent.prepare()
         shown = _Shown(wanted, say)
@@ -136,7 +136,7 @@ class Builder:
         return ops.Replayed([each.message for each in exchanges], preambles.described)
 
     async def compact(self, request: Request, window: int) -> api.Compacted:
-        summariser = Summariser(request, self._wording.of(request.ticket.agent), dry=False)
+        summariser = Summariser(request, self._wording, dry=False)
         return await history.compact(request, window, summariser)
 
 

@@ -9,7 +9,6 @@ from zino_common.errors import ZinoError
 from zino_common.ops import Compaction, PlacedTurn, Summary
 from zino_common.prompt import tokens
 from zino_common.prompt.record import Interjection, Reasoning, Turn
-from zino_common.service import utility
 from zino_common.typed import decode
 from zino_common.wire.operation import Nothing
 from zino_common.wire.peer import Request
@@ -170,13 +169,13 @@ async def _summarise(
     """Adds a summary of these turns to the state, and merges its summaries if they are many."""
     summaries, longest = state.summaries, _longest(budget)
     if old:
-        text = await summariser.of(_transcripts(old), longest)
+        text = await summariser.of_turns([placed.turn for placed in old], longest)
         summaries.append(Summary(0, old[0].start, old[-1].end, text))
     # One that awaits rewriting would be lost in a merge.
     whole = all(summary.text for summary in summaries)
-    if whole and tokens.estimate(_text(state)) > budget // 4 and len(summaries) > 1:
+    if whole and tokens.estimate(_text(state)) > budget // 3 and len(summaries) > 1:
         merged = summaries[: max(len(summaries) - 1, 2)]
-        text = await summariser.of([summary.text for summary in merged], longest)
+        text = await summariser.of_summaries([summary.text for summary in merged], longest)
         level = max(summary.level for summary in merged) + 1
         summaries[: len(merged)] = [Summary(level, merged[0].start, merged[-1].end, text)]
 
@@ -186,9 +185,8 @@ async def _rewritten(
 ) -> Summary:
     """One that was emptied because it may have held something forgotten."""
     wanted = ops.Recent(longest * 100, since=summary.start, until=summary.end)
-    return replace(
-        summary, text=await summariser.of(_transcripts(await _turns(request, wanted)), longest)
-    )
+    turns = [placed.turn for placed in await _turns(request, wanted)]
+    return replace(summary, text=await summariser.of_turns(turns, longest))
 
 
 async def _turns(
@@ -239,7 +237,3 @@ def _size(turns: list[PlacedTurn]) -> int:
 
 def _text(state: Compaction) -> str:
     return "\n\n".join(summary.text for summary in state.summaries if summary.text)
-
-
-def _transcripts(turns: list[PlacedTurn]) -> list[str]:
-    return [utility.transcript(placed.turn.message, placed.turn.steps) for placed in turns]

@@ -2,19 +2,26 @@
 
 import logging
 import time
+from functools import partial
 
 from zino_common import ops
-from zino_common.config.templates import Say
+from zino_common.config.templates import Wording
 from zino_common.errors import ZinoError
-from zino_common.prompt import tokens
+from zino_common.prompt import evidence, tokens
+from zino_common.prompt.record import Turn
 from zino_common.service import utility
 from zino_common.wire.peer import Request
+
+from . import details
 
 log = logging.getLogger(__name__)
 
 MAX_BATCHES = 4
 PAUSE_SECONDS = 300
 """After a failure, so that each turn of that channel doesn't wait for another."""
+_MOST_SENTENCES = 200
+_NOTHING = "(Nothing to keep.)"
+"""An empty summary is one that awaits rewriting."""
 
 _paused_until: dict[tuple[str, str | None], float] = {}
 
@@ -24,12 +31,44 @@ class NoSummary(Exception):
 
 
 class Summariser:
-    def __init__(self, request: Request, say: Say, *, dry: bool) -> None:
+    def __init__(self, request: Request, wording: Wording, *, dry: bool) -> None:
         self.dry = dry
         self._request = request
-        self._say = say
+        self._wording = wording
 
-    async def of(self, pieces: list[str], longest: int) -> str:
+    async def of_turns(self, turns: list[Turn], longest: int) -> str:
+        if not (await self._reader()).is_small:
+            return await self.of([utility.transcript(t.message, t.steps) for t in turns], longest)
+        sentences = []
+        for turn in turns:
+            sentences += [f"User: {each}" for each in evidence.statements(turn)]
+            sentences += [f"Found: {each}" for each in evidence.sentences(evidence.finding(turn))]
+        # Given only questions, it answers them from its own head.
+        pieces = [utility.without_guesses(turn) for turn in turns if evidence.tells(turn)]
+        pieces = pieces or [utility.transcript(turn.message, turn.steps) for turn in turns]
+        return await self._completed(pieces, sentences, longest, longest * 5 // 4)
+
+    async def of_summaries(self, texts: list[str], longest: int) -> str:
+        if not (await self._reader()).is_small:
+            return await self.of(texts, longest)
+        return await self._completed(texts, "\n".join(texts).splitlines(), longest, longest * 2)
+
+    async def _completed(
+        self, pieces: list[str], sentences: list[str], longest: int, room: int
+    ) -> str:
+        said = await self.of(pieces, longest, compact=True)
+        if self.dry:
+            return said
+        source = "\n".join([*pieces, *sentences])
+        return details.completed(said, source, sentences[-_MOST_SENTENCES:], room) or _NOTHING
+
+    async def _reader(self) -> utility.Reader:
+        try:
+            return await utility.reader(self._request)
+        except ZinoError as error:
+            raise NoSummary(error.message) from None
+
+    async def of(self, pieces: list[str], longest: int, *, compact: bool = False) -> str:
         """In at most `longest` tokens."""
         if self.dry:
             return "[A summary would be written here.]"
@@ -39,16 +78,18 @@ class Summariser:
         if (key := (ticket.owner, ticket.channel or ticket.turn_id)) in _paused_until:
             raise NoSummary("summarising has just failed here; try again in five minutes")
         try:
-            batches = _batches(pieces, await utility.room(self._request))
-            texts = [await self._once(batch, longest) for batch in batches]
-            return texts[0] if len(texts) == 1 else await self._once("\n\n".join(texts), longest)
+            batches = _batches(pieces, (await utility.reader(self._request)).room)
+            once = partial(self._once, longest=longest, compact=compact)
+            texts = [await once(batch) for batch in batches]
+            return texts[0] if len(texts) == 1 else await once("\n\n".join(texts))
         except ZinoError as error:
             log.warning("going on without a summary: %s", error.code)
             _paused_until[key] = now + PAUSE_SECONDS
             raise NoSummary(error.message) from None
 
-    async def _once(self, text: str, longest: int) -> str:
-        instruction = self._say("summarise", words=str(max(longest // 2, 10)))
+    async def _once(self, text: str, *, longest: int, compact: bool) -> str:
+        say = self._wording.of(self._request.ticket.agent, compact=compact)
+        instruction = say("summarise", words=str(max(longest * 2 // 5, 10)))
         task = ops.Complete(instruction, text, longest)
         if summary := await self._request.call(ops.COMPLETE, task):
             return summary

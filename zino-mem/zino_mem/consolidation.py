@@ -1,37 +1,33 @@
 """Draws facts, solutions, notes and rules from a batch of a channel's finished turns."""
 
 import contextlib
-import re
 from dataclasses import dataclass, field
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError
-from zino_common.prompt import tokens
+from zino_common.prompt import evidence, tokens
 from zino_common.prompt.record import Turn
 from zino_common.service import utility
 from zino_common.wire.operation import Nothing, Ticket
 from zino_common.wire.peer import Request
 
-from . import history, memories, notes, rules
+from . import findings, history, memories, notes, rules
 from .sql import SHOWN, Connection, dialect
 from .store import Store
 
-MAX_FINDINGS = 20
 MAX_NOTES_OR_RULES = 2
 """Of each kind, in a batch. They stand in every prompt."""
 _REPLY_TOKENS = 800
-_LINE = re.compile(
-    r"^\W*(FACT|SOLUTION|NOTE|RULE)\W*:[\s*]*(\S.{5,498})$", re.MULTILINE | re.IGNORECASE
-)
+_SMALL_TURNS, _SMALL_TOKENS = 5, 1000
+"""The most in a small model's batch. It lists a few lines, however much it is given."""
 
 
 @dataclass
 class Batch:
-    channel: int
-    start: int
-    end: int
+    spans: list[memories.Span] = field(default_factory=list)
     turns: list[Turn] = field(default_factory=list)
     transcripts: list[str] = field(default_factory=list)
+    """Empty for a turn that isn't worth the model's time."""
     more: bool = False
 
     @property
@@ -40,27 +36,23 @@ class Batch:
 
 
 async def consolidate(store: Store, request: Request, _: Nothing) -> bool:
-    ticket, room = request.ticket, await utility.room(request)
-    batch = await store.for_ticket(ticket, _next_batch, room)
+    ticket, reader = request.ticket, await utility.reader(request)
+    batch = await store.for_ticket(ticket, _next_batch, reader)
     if batch is None:
         return False
-    text = "\n\n".join(batch.transcripts)
-    instruction = store.wording.of(ticket.agent)("consolidate")
-    said = await request.call(ops.COMPLETE, ops.Complete(instruction, text, _REPLY_TOKENS))
-    lines = [(kind.lower(), line.strip()) for kind, line in _LINE.findall(said)[:MAX_FINDINGS]]
-    facts = [
-        (kind, line)
-        for kind, line in lines
-        if kind in ("fact", "solution") and _rests_on(line, text)
-    ]
-    # What steers later turns must come from the user's own words, in a channel with no mark.
-    own_words = "" if batch.outside else " ".join(turn.message for turn in batch.turns)
+    found = []
+    if text := "\n\n".join(filter(None, batch.transcripts)):
+        instruction = store.wording.of(ticket.agent, compact=reader.is_small)("consolidate")
+        said = await request.call(ops.COMPLETE, ops.Complete(instruction, text, _REPLY_TOKENS))
+        found = findings.checked(said, batch.turns)
+    facts = [each for each in found if each.kind in ("fact", "solution")]
 
-    def from_user(wanted: str) -> list[api.NoteText]:
-        found = [line for kind, line in lines if kind == wanted and _rests_on(line, own_words)]
-        return [api.NoteText(line, project=ticket.project) for line in found[:MAX_NOTES_OR_RULES]]
+    def from_user(kind: str) -> list[api.NoteText]:
+        """What steers later turns never comes from a channel with a mark."""
+        texts = [each.text for each in found if each.kind == kind and not batch.outside]
+        return [api.NoteText(text, project=ticket.project) for text in texts[:MAX_NOTES_OR_RULES]]
 
-    if await store.run(ticket.owner, lambda db: _keep(db, ticket, batch, facts, room)):
+    if await store.run(ticket.owner, lambda db: _keep(db, ticket, batch, facts, reader)):
         with contextlib.suppress(ZinoError):  # The project may have all that it can hold.
             for note in from_user("note"):
                 await store.for_ticket(ticket, notes.add, note)
@@ -72,50 +64,52 @@ async def consolidate(store: Store, request: Request, _: Nothing) -> bool:
 
 
 def _next_batch(
-    db: Connection, ticket: Ticket, room: int, until: int | None = None
+    db: Connection, ticket: Ticket, reader: utility.Reader, until: int | None = None
 ) -> Batch | None:
     """Marked turns and unmarked ones never share a batch."""
     query = f"""SELECT c.id, first_token, end_token, record FROM channels AS c
                JOIN turns ON channel = c.id AND end_token > consolidated AND {SHOWN}
                WHERE "user" = ? AND name = ? AND end_token <= coalesce(?, end_token)
                ORDER BY end_token"""
-    batch, size = None, 0
+    batch, size, count = Batch(), 0, 0
+    room = min(reader.room, _SMALL_TOKENS) if reader.is_small else reader.room
     key = (ticket.owner, ticket.channel, until)
     with contextlib.closing(dialect(db).stream(db, query, key)) as rows:
-        for channel, start, end, record in rows:
+        for *span, record in rows:
             turn = history.turn_in(record)
-            transcript = tokens.clip(utility.transcript(turn.message, turn.steps), room)
-            size += tokens.estimate(transcript) + 1
-            if batch and (size > room or turn.outside != batch.outside):
+            transcript = tokens.clip(_transcript(turn, reader), room)
+            size, count = size + tokens.estimate(transcript) + 1, count + bool(transcript)
+            is_full = size > room or (reader.is_small and count > _SMALL_TURNS)
+            if batch.turns and (is_full or turn.outside != batch.outside):
                 batch.more = True
                 break
-            batch = batch or Batch(channel, start, end)
-            batch.end = end
+            batch.spans.append(memories.Span(*span))
             batch.turns.append(turn)
             batch.transcripts.append(transcript)
-    return batch
+    return batch if batch.turns else None
+
+
+def _transcript(turn: Turn, reader: utility.Reader) -> str:
+    if not reader.is_small:
+        return utility.transcript(turn.message, turn.steps)
+    return utility.without_guesses(turn) if evidence.tells(turn) else ""
 
 
 def _keep(
-    db: Connection, ticket: Ticket, batch: Batch, found: list[tuple[str, str]], room: int
+    db: Connection,
+    ticket: Ticket,
+    batch: Batch,
+    found: list[findings.Finding],
+    reader: utility.Reader,
 ) -> bool:
     """Unless the turns were forgotten, deleted or drawn on by another host meanwhile."""
-    now = _next_batch(db, ticket, room, batch.end)
-    if now is None or (now.channel, now.turns) != (batch.channel, batch.turns):
+    channel, _, end = batch.spans[-1]
+    now = _next_batch(db, ticket, reader, end)
+    if now is None or (now.spans, now.turns) != (batch.spans, batch.turns):
         return False
-    span = memories.Span(batch.channel, batch.start, batch.end)
-    for kind, text in found:
+    for kind, text, place in found:
         memory = memories.of_text(text, f"channel {ticket.channel}", batch.outside)
-        memory.kind, memory.time = "fact" if kind == "fact" else "solution", batch.turns[-1].time
-        memories.put(db, ticket.owner, ticket.project, memory, span)
-    db.execute("UPDATE channels SET consolidated = ? WHERE id = ?", (batch.end, batch.channel))
+        memory.kind, memory.time = "fact" if kind == "fact" else "solution", batch.turns[place].time
+        memories.put(db, ticket.owner, ticket.project, memory, batch.spans[place])
+    db.execute("UPDATE channels SET consolidated = ? WHERE id = ?", (end, channel))
     return True
-
-
-def _rests_on(line: str, text: str) -> bool:
-    """Small models invent, so a good part of a finding's words must occur in what it came from."""
-    stems = [word[:5] for word in re.findall(r"\w{4,}", line.casefold()) if word != "user"]
-    if not line.isascii():  # Scripts without spaces.
-        stems += re.findall(r"[\u2e80-\ud7ff]", line)
-    text = text.casefold()
-    return bool(stems) and sum(stem in text for stem in stems) * 2 >= len(stems)

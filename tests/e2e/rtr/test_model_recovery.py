@@ -157,7 +157,7 @@ def test_on_overflow_the_history_shrinks(routes, channel):
     assert routes.answer("The newest.", channel_id=channel) == "OK."
     *_, refused, accepted = (json.dumps(b) for b in model.requests if not is_utility(b))
     assert "Message 0" in refused
-    assert "Message 0" not in accepted
+    assert "Message 0. word" not in accepted
     assert "The newest." in accepted
     assert (routes.status()["context_tokens"], routes.status()["health"]) == (4096, "ok")
 

@@ -17,7 +17,7 @@ from ..services.registry import Services
 
 log = logging.getLogger(__name__)
 
-MAX_BATCHES = 20
+MAX_BATCHES = 100
 _NOTE_SECONDS = 1
 
 

@@ -1,0 +1,1 @@
+"""What consolidation and summaries keep of a conversation, with a real model."""
