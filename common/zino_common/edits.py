@@ -49,6 +49,8 @@ def edited(data: bytes, encoding: str, old: str, new: str, *, everywhere: bool =
         raise OldTextMissing(data)
     if len(places) > 1 and not everywhere:
         raise OldTextRepeated(max(file.text.count(old), len(places)))
+    if not everywhere and file.is_overlapped(*places[0]):
+        raise OldTextRepeated(2)
     if len(places) > MAX_PLACES or len(places) * len(new) > _MAX_GROWTH:
         raise ZinoError("too_large", f"that is over {MAX_PLACES:,} places or 64 MiB; use bash")
     if is_literal:
@@ -64,14 +66,14 @@ def rewritten(data: bytes, encoding: str, content: str) -> bytes:
     return file.changed(file.changes(int(is_marked), len(file.text), content))
 
 
-def form(data: bytes, encoding: str) -> str:
+def form(before: bytes, after: bytes, encoding: str) -> str:
     """What a change keeps unseen, in words. Empty for plain UTF-8."""
-    text = data.decode(encoding, "replace")
+    texts = [data.decode(encoding, "replace") for data in (before, after)]
     traits = {
         f"the encoding {encoding}": encoding != "utf-8",
-        "a byte-order mark": text.startswith("\ufeff"),
-        "CRLF line ends": "\r\n" in text,
-        "CR line ends": "\r" in text and "\n" not in text,
+        "a byte-order mark": all(text.startswith("\ufeff") for text in texts),
+        "CRLF line ends": all("\r\n" in text for text in texts),
+        "CR line ends": all("\r" in text and "\n" not in text for text in texts),
     }
     return " and ".join(name for name, holds in traits.items() if holds)
 
@@ -99,6 +101,11 @@ class _File:
 
         found = _occurrences(old.replace("\r\n", "\n"), self._plain(self.text))
         return [(in_text(start), in_text(stop)) for start, stop in found]
+
+    def is_overlapped(self, start: int, stop: int) -> bool:
+        """Whether the same text begins again within it, as two of three like lines do."""
+        was = self.text[start:stop]
+        return self.text.find(was, start + 1, stop + len(was)) >= 0
 
     def changes(self, start: int, stop: int, new: str) -> Iterator[_Change]:
         """Those that put `new` there, and leave alone what it repeats."""
@@ -151,7 +158,7 @@ class _File:
     def _seen(self, line: str) -> str:
         """As `read` shows it."""
         line = self._shown(line) if self._is_damaged else line
-        return (self._plain(line)).replace("\0", "")
+        return self._plain(line).replace("\0", "")
 
     def _shown(self, text: str) -> str:
         return text.encode(self._encoding, "surrogateescape").decode(self._encoding, "replace")

@@ -28,7 +28,8 @@ _BEYOND_ASCII = bytes(range(128, 256))
 # for their rare relatives. The library is told to try these in their place, as browsers do.
 _ALIASES = {
     **dict.fromkeys(
-        ("ISO-8859-1", "iso-8859-1", "ISO-8859-9", "MacRoman", "Johab"), "windows-1252"
+        ("ISO-8859-1", "iso-8859-1", "ISO-8859-9", "Windows-1254", "MacRoman", "Johab"),
+        "windows-1252",
     ),
     **dict.fromkeys(("SHIFT_JIS", "shift_jis", "windows-31j"), "cp932"),
     **dict.fromkeys(("GB2312", "gb2312", "gbk"), "gb18030"),
@@ -75,6 +76,8 @@ def encoding_of(
 ) -> Encoding:
     """Only a mark outranks what is `declared`. A file stays where it is. Raises Unreadable."""
     sample = _sample(io.BytesIO(source) if isinstance(source, bytes) else source)
+    if not declared and (wide := _unmarked_utf16(sample[:_DECLARATION_BYTES])):
+        return Encoding(wide, guessed=True)
     if declared in (None, "utf-8"):
         # The library's own first step, taken here because loading it costs 40 ms and 11 MiB.
         # It also gives UTF-8 up for one cut character, which any log may have.
@@ -186,6 +189,19 @@ def _judged(sample: bytes) -> "UnicodeDammit":
     judge = type("Judge", (UnicodeDammit,), {"CHARSET_ALIASES": _ALIASES})
     found: UnicodeDammit = judge(sample, user_encodings=["utf-8"], is_html=True)
     return found
+
+
+def _unmarked_utf16(start: bytes) -> str | None:
+    """The library takes it for UTF-8, as NULs are valid there, and then Ł reads as A."""
+    start = start.rstrip(b"\0")
+    even, odd = start[::2].count(0), start[1::2].count(0)
+    if max(even, odd) <= 2 * min(even, odd) + 1 or start.startswith(_WIDE_MARKS):
+        return None
+    name = "utf-16be" if even > odd else "utf-16le"
+    # Among stray NULs in other text, the spaces would not survive as spaces.
+    kept = sum(map(start.decode(name, "replace").count, " \n"))
+    fits = kept * 4 > sum(map(start.count, b" \n")) or max(even, odd) > len(start) / 4
+    return name if fits else None
 
 
 def _sample(file: BinaryIO) -> bytes:

@@ -210,9 +210,11 @@ def changed(data: bytes, step: Step) -> bytes:
     """What an edit or a write makes of that content."""
     if step.content is not None and not step.encoding:
         return step.content.encode()
+    # An earlier step may have converted the file since the question.
+    is_utf_8 = data.decode(errors="ignore").encode() == data
+    old, encoding = step.old or "", "utf-8" if is_utf_8 else step.encoding or "utf-8"
     if step.content is not None:
-        return edits.rewritten(data, step.encoding, step.content)
-    old, encoding = step.old or "", step.encoding or "utf-8"
+        return edits.rewritten(data, encoding, step.content)
     try:
         return edits.edited(data, encoding, old, step.new or "")
     except edits.OldTextRepeated:

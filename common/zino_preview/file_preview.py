@@ -154,7 +154,7 @@ class FilePreview:
         if self._blind and old is not None and step.content is not None:
             verb = "Replace all of"
         same = ["Its content is so already."] * (new == old and not self._blind)
-        if step.encoding and not self._blind and (kept := edits.form(old or b"", encoding)):
+        if step.encoding and not self._blind and (kept := edits.form(old or b"", new, encoding)):
             same.append(f"It keeps {kept}.")
         return f"{verb} this file:", same + _access(step, now) + _overridden(step.path, old)
 
@@ -164,7 +164,7 @@ class FilePreview:
         except ZinoError as error:
             raise Misfit(error.code, f"{step.path}: {error.message}") from None
         if new == old and not (step.mode or step.owner or self._has_other_steps or self._blind):
-            kept = edits.form(new, step.encoding or "utf-8")
+            kept = edits.form(new, new, step.encoding or "utf-8")
             but = kept and f", which keeps {kept}; a run step can convert it"
             raise Misfit("bad_request", f"that would change nothing in {step.path}{but}")
         if len(new) > paths.MAX_FILE_BYTES:

@@ -54,6 +54,7 @@ def test_a_change_keeps_the_form_of_a_file_or_is_refused(run):
     assert run(call("read", path="jp")) == japanese + note
     told = run(call("edit", path="jp", old="30", new="30 # 上限"))
     assert told == "Edited /workspace/jp. It keeps the encoding cp932."
+    assert "would change nothing" in run(call("edit", path="jp", old="30", new="30"))
     assert "can't hold '😀'" in run(call("edit", path="jp", old="30", new="😀"))
     assert held("jp") == japanese.replace("30", "30 # 上限").encode("cp932")
     told = run(call("write", path="link", content="a\nc\n"))

@@ -2,8 +2,10 @@ import random
 
 import pytest
 
-from zino_common.edits import OldTextMissing, edited, rewritten
+from zino_common.edits import OldTextMissing, edited, form, rewritten
 from zino_common.errors import ZinoError
+from zino_plans import paths
+from zino_plans.plan import Step
 
 # For each encoding: its mark, and words as they are stored. cp932 has two spellings of ∵ and 髙.
 FORMS = [
@@ -86,6 +88,24 @@ def test_a_write_keeps_lines_that_were_shown_without_some_bytes():
 def test_an_edit_that_would_harm_is_refused(data, name, new, reason):
     with pytest.raises(ZinoError, match=reason):
         edited(data, name, "a", new)
+
+
+def test_an_old_text_that_fits_in_two_overlapping_places_is_not_there_once():
+    with pytest.raises(ZinoError, match="2 times"):
+        edited(b"x\r\n}\r\n}\r\n}\r\n", "utf-8", "}\n}\n", "}\ny\n}\n")
+
+
+def test_only_what_is_still_there_is_said_to_be_kept():
+    assert form(b"a\r\n", b"b\r\n", "utf-8") == "CRLF line ends"
+    assert form(b"a\r\n", b"a\n", "utf-8") == form(b"a\n", b"a\r\n", "utf-8") == ""
+
+
+@pytest.mark.parametrize("name", ["windows-1252", "utf-16le"])
+def test_a_plan_changes_a_file_as_utf_8_once_an_earlier_step_has_converted_it(name):
+    steps = (Step("edit", old="1", new="ö"), Step("write", content="é ö\n"))
+    for step in steps:
+        step.encoding = name
+        assert paths.changed("é 1\n".encode(), step) == "é ö\n".encode()
 
 
 def test_limits_are_refused_by_name():

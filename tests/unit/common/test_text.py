@@ -45,6 +45,16 @@ def test_text_is_read_however_it_was_saved(text, name):
     assert decode_text(text.encode(name)) == text.removeprefix("\ufeff")
 
 
+def test_western_text_is_not_taken_for_turkish():
+    text = "Er sagte: „Das ist groß“ und ging zur Tür.\r\nLe café est «\xa0fermé\xa0».\r\n"
+    assert encoding_of(text.encode("cp1252")).name == "windows-1252"
+
+
+def test_stray_nuls_and_holes_do_not_make_utf_16():
+    for data in (b"one\ntwo\n\0three\n", b"a.txt\0b.txt\0c.txt\0", b"a\n" + bytes(9) + b"b\n"):
+        assert encoding_of(data).name == "utf-8"
+
+
 def test_only_a_guess_has_a_note():
     assert "read as windows-1251" in encoding_of(RUSSIAN.encode("cp1251")).note
     for data in (RUSSIAN.encode(), RUSSIAN.encode("utf-16"), b"<meta charset=koi8-r>\xf0"):

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -90,11 +89,6 @@ def _text(path: Path, root: Path) -> str:
     except OSError as error:
         complain(visible(f"{path} is left out: {error.strerror}"))
         return ""
-    # NULs are every other byte of English in UTF-16 without a mark.
-    text = encoding.decode(data).replace("\0", "")
-    if b"\0" in data and re.search("[\x01-\x08]", text):
-        complain(visible(f"{path} is left out: {Unreadable.cause}"))
-        return ""
     if encoding.note:
         complain(visible(f"{path}: {encoding.note}"))
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return encoding.decode(data).replace("\r\n", "\n").replace("\r", "\n")

@@ -3,6 +3,7 @@
 HTML is read here in one pass: html.parser takes quadratic time on some pages in Python 3.11.
 """
 
+import codecs
 import contextlib
 import html
 import re
@@ -12,6 +13,8 @@ from urllib.parse import urljoin
 from zino_common.text import HEAD_BYTES, Unreadable, encoding_of, is_binary
 
 _CHARSET = re.compile(rb"""(?:charset|encoding)\s?=\s?["']?([\w-]{1,30})""", re.IGNORECASE)
+# Python has codecs that are no charsets, and some of them are slow.
+_CHARSET_CODEC = re.compile(r"(cp|iso|euc|gb|big5|koi8|shift_jis|tis|mac).*")
 _TEXT_TYPE = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|javascript|yaml|toml)")
 
 # Each branch matches once it has begun, so nothing is scanned twice.
@@ -56,15 +59,20 @@ def decoded(body: bytes, content_type: str) -> str | None:
 
 
 def _declared(body: bytes, content_type: str) -> str | None:
-    """The codec that a browser would take the label for."""
+    """The codec that a browser would take the label for, or else Python, as with cp932."""
     import webencodings
 
     label = in_header = _CHARSET.search(content_type.encode())
     if not label and media_type(content_type).endswith(("html", "xml")):
         label = _CHARSET.search(body[:2048])
-    found = label and webencodings.lookup(label[1].decode())
-    if not found or found.name in ("replacement", "x-user-defined"):
+    if not label:
         return None
+    name = ""
+    with contextlib.suppress(LookupError):
+        name = codecs.lookup(label[1].decode()).name
+    found = webencodings.lookup(label[1].decode()) or webencodings.lookup(name)
+    if not found or found.name in ("replacement", "x-user-defined"):
+        return name if _CHARSET_CODEC.fullmatch(name) else None
     return str(found.codec_info.name) if in_header or "utf-16" not in found.name else None
 
 

@@ -10,6 +10,7 @@ from itertools import islice
 from zino_common.knowledge import documents
 
 from .headers import SAMPLE_ROWS, Row
+from .notes import Notes
 from .text import unfenced
 
 _DELIMITERS = "\t;,|"
@@ -18,7 +19,7 @@ _SAMPLE_LENGTH = 256 * 1024
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 
 
-def rows(text: str) -> Iterator[Row]:
+def rows(text: str, notes: Notes) -> Iterator[Row]:
     csv.field_size_limit(documents.MAX_BYTES)
     table = unfenced(text)
     if hint := _EXCEL_HINT.match(table):
@@ -31,15 +32,22 @@ def rows(text: str) -> Iterator[Row]:
             f"its quoting is broken at line {line}: a cell opens with a quote and doesn't end "
             'with one; close it, and write a quote within a cell as ""'
         )
-    return _rows(table, delimiter)
+    return _rows(table, delimiter, notes)
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
+def _rows(text: str, delimiter: str, notes: Notes) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     for number, row in enumerate(reader, 1):
+        if any(_holds_rows(cell, delimiter, len(row)) for cell in row if "\n" in cell):
+            notes.remarks.append(f"a cell in row {number} seems to hold rows: check its quotes")
         cells = [" ".join(cell.split()) for cell in row]
         if any(cells):
             yield number, cells
+
+
+def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
+    """A later stray quote, as for inches, closes an open one, and the file is then sound."""
+    return width > 1 and cell.count(delimiter) == cell.count("\n") * (width - 1)
 
 
 def _broken_quote(text: str, delimiter: str) -> int | None:
@@ -57,7 +65,7 @@ def _fit(text: str, delimiter: str) -> tuple[int, int]:
     # An open quote would swallow the rows that speak for this delimiter, and so go unnoticed.
     if (broken := _broken_quote(text, delimiter)) is not None:
         text = text[:broken] + text[broken:].replace('"', "", 1)
-    sample = islice(_rows(text, delimiter), SAMPLE_ROWS)
+    sample = islice(_rows(text, delimiter, Notes()), SAMPLE_ROWS)
     widths = [len(cells) for _, cells in sample]
     cut = Counter(width for width in widths if width > 1)
     count, width = max(((count, width) for width, count in cut.items()), default=(0, 0))

@@ -69,7 +69,7 @@ def find(rows: list[Row]) -> Header | None:
 
 def begins_another(rows: list[Row], names: list[str]) -> bool:
     """Whether the first of these two, which follows a gap, heads a further table."""
-    if len(rows) < 2 or _width(rows[0]) < 2 or not _is_names(rows, 0):
+    if len(rows) < 2 or _width(rows[0]) < 2 or not _is_names(rows, 0) or _recurs(rows, 0, 0):
         return False
     # One word among numbers may be a row of the same table that lacks its number.
     least = 2 if _filled(rows[0][1]) == _filled(names) else 1
@@ -86,6 +86,8 @@ def _later(rows: list[Row], covering: list[int]) -> int | None:
         if is_headed and not is_wider and len(above) >= _LONGEST_PREAMBLE:
             continue
         if not (_is_names(rows, index) and (typed := _contrast(rows, index))):
+            continue
+        if is_headed and not is_wider and _recurs(rows, index, first + 1):
             continue
         is_table = min(len(above), _width(rows[first])) >= _LEAST_TABLE
         if is_headed and is_table and (is_apart or not is_wider) and _contrast(rows[:index], first):
@@ -108,9 +110,10 @@ def _better(rows: list[Row], first: int, later: int) -> tuple[int, bool]:
     if any(cell.endswith(":") for cell in between):
         return later, True
     if any(map(_is_value, between)):
-        return later, len(_contrast(rows, later)) > 1
+        could_be_names = not re.search(r"\d", "".join(rows[first][1]))
+        return later, len(_contrast(rows, later)) > 1 and not could_be_names
     # Pairs such as `Owner;Ann` can stand above a header, and units below one.
-    has_data = later > first + 1 or any(re.search(r"\d\d", cell) for cell in between)
+    has_data = any(re.search(r"\d\d", cell) for cell in between)
     return later if has_data else first, False
 
 
@@ -162,6 +165,14 @@ def _contrast(rows: list[Row], index: int) -> set[int]:
         if given and given[0] and sum(given) * 2 > len(given):
             found.add(at)
     return found
+
+
+def _recurs(rows: list[Row], index: int, start: int) -> bool:
+    """Whether one of its words is also in its column in a row from `start` on, and so no name."""
+    own = [cell if not _is_value(cell) else "" for cell in rows[index][1]]
+    others = rows[start:index] + rows[index + 1 : index + 1 + _COMPARED]
+    near = (c for _, c in others if c != rows[index][1] and any(map(_is_value, c)))
+    return any(a and a == b for cells in near for a, b in zip(own, cells, strict=False))
 
 
 def _periods(rows: list[Row], index: int) -> set[int]:

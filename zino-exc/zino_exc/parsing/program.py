@@ -58,7 +58,7 @@ def _passages(kind: str, data: bytes, notes: Notes) -> Iterable[Passage]:
         "log": passages.of_plain,
         "md": passages.of_markdown,
         "html": lambda page: passages.of_markdown(from_html(page, "")),
-        "csv": lambda table: tables.read(delimited.rows(table), notes),
+        "csv": lambda table: tables.read(delimited.rows(table, notes), notes),
         "json": trees.read,
     }
     return readers[kind](text.decoded(data, notes))

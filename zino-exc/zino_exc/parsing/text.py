@@ -27,8 +27,7 @@ def decoded(data: bytes, notes: Notes) -> str:
         encoding = encoding_of(data)
     except Unreadable as error:
         raise unreadable(error.cause) from None
-    # NULs are a log's holes, or every other byte of English in UTF-16 without a mark.
-    text = _COLOUR.sub("", encoding.decode(data).replace("\0", ""))
+    text = _COLOUR.sub("", encoding.decode(data).replace("\0", ""))  # A log's holes.
     sample = text[:_SAMPLE].rstrip("\x1a").replace("\ufeff", "")
     if len(_CONTROLS.findall(sample)) + sample.count("\ufffd") > max(len(sample) / 20, 2):
         raise unreadable("it is not text, whatever its name says; save it as UTF-8")

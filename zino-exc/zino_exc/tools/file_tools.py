@@ -92,7 +92,10 @@ async def edit(call: Invocation, view: View, path: str) -> str:
     def change(data: bytes, encoding: str) -> bytes:
         if is_binary(data):
             raise ZinoError("bad_request", "the file is not text; change it with bash or python")
-        return edits.edited(data, encoding, old, new, everywhere=bool(everywhere))
+        after = edits.edited(data, encoding, old, new, everywhere=bool(everywhere))
+        if after == data:
+            raise ZinoError("bad_request", "that would change nothing; the file has `new` there")
+        return after
 
     try:
         _, kept = await _change(call, view, path, change)
@@ -215,7 +218,7 @@ async def _change(
 
             secrets.require_kept(old, new, call.secrets.masker.text)
         diff = diffs.exact(path.removeprefix(f"{WORKSPACE}/"), before, after, encoding)
-        form = "" if is_binary(data) else edits.form(data, encoding)
+        form = "" if is_binary(data) else edits.form(data, after, encoding)
         return before, after, diff, form and f" It keeps {form}."
 
     def apply() -> None:

@@ -102,6 +102,21 @@ def test_words_notes_text_boxes_links_and_fields_stand_with_their_paragraph():
     assert read("docx", data) == ([("", text)], "")
 
 
+def test_what_is_struck_out_does_not_read_as_if_it_held():
+    struck = run("4", "<w:strike/>") + run("00", "<w:dstrike/>")
+    in_word = docx(paragraph(struck + run(" 500", '<w:strike w:val="0"/>')))
+    style = (
+        '<style:style style:name="{}" style:family="{}">'
+        '<style:text-properties style:text-line-through-style="{}"/></style:style>'
+    ).format
+    in_writer = odt(
+        '<text:p text:style-name="Out">4<text:span>00</text:span>'
+        '<text:span text:style-name="In"> 500</text:span></text:p>',
+        style("Out", "paragraph", "solid") + style("In", "text", "none"),
+    )
+    assert read("docx", in_word) == read("odt", in_writer) == ([("", "~~400~~ 500")], "")
+
+
 def test_a_large_initial_stays_with_its_word():
     body = paragraph("O", '<w:framePr w:dropCap="drop"/>') + paragraph("nce.")
     assert read("docx", docx(body))[0] == [("", "Once.")]
@@ -217,6 +232,9 @@ def test_a_workbook_may_count_its_days_from_1904():
         (7, "@", "7"),
         (46024.75, "dd.mm.yyyy hh:mm", "02.01.2026 18:00"),
         (46024.75, "[$-409]dddd, mmm d, yy h:mm AM/PM", "Friday, Jan 2, 26 6:00 PM"),
+        (46024, '[$-411]ggge"年"m"月"d"日"', "2026-01-02"),
+        (46024.75, "d/m/bbbb h:mm", "2026-01-02 18:00:00"),
+        (46024, "yyyy/m/d(aaa)", "2026-01-02"),
         (1, "yyyy-mm-dd", "1900-01-01"),
         (1.5, "[h]:mm", "36:00"),
         (61.25 / 86400, "mm:ss.00", "01:01.25"),

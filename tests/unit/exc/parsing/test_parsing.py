@@ -39,9 +39,17 @@ def test_a_guessed_encoding_is_named_and_one_that_cannot_be_told_is_refused():
     (passage,), note = parse("txt", "Температура в серверной выше нормы\n".encode("cp1251"))
     assert passage.text == "Температура в серверной выше нормы"
     assert note == "not UTF-8; read as windows-1251, which is a guess"
-    for data in ("Привет, мир\n".encode("utf-16-le"), "設定、\n".encode("cp932")):
-        with pytest.raises(ZinoError, match="save it as UTF-8"):
-            parse("txt", data)
+    with pytest.raises(ZinoError, match="save it as UTF-8"):
+        parse("txt", "設定、\n".encode("cp932"))
+
+
+@pytest.mark.parametrize("name", ["utf-16le", "utf-16be"])
+@pytest.mark.parametrize(
+    "text", ["We meet Łukasz in the big room at noon.", "Привет, весь мир", "温度\n設定\n上限"]
+)
+def test_utf_16_without_a_mark_is_read_in_any_script(text, name):
+    (passage,), note = parse("txt", f"{text}\n".encode(name))
+    assert (passage.text, note) == (text, f"not UTF-8; read as {name}, which is a guess")
 
 
 def test_json_may_have_a_fence_comments_and_trailing_commas():

@@ -47,6 +47,8 @@ def test_the_header_is_found_below_a_preamble_which_is_kept(preamble, table):
         ("name,age\nAnn,n/a\nBob,33\n", "name: Bob; age: 33"),
         ("name,age\nAnn,3\nCy,unknown\nBob,33\n", "name: Bob; age: 33"),
         ("name,age\n\nAnn,3\n\nCy,unknown\n\nBob,33\n", "name: Bob; age: 33"),
+        ("name,age\nAnn,3\n\nCy,unknown\nBob,33\nCy,4\n", "name: Cy; age: 4"),
+        ("n,a,b\nx,1,2\ny,ill,ill\nz,3,4\nv,ill,5\nw,6,7\n", "n: w; a: 6; b: 7"),
         ("a,b,c,d,e\n1,,,,\n2,,,,x\n", "a: 2; e: x"),
         (
             "shop,Q1,,Q2,\n,in,out,in,out\nA,1,2,3,4\n",
@@ -69,6 +71,7 @@ def test_tables_below_one_another_have_their_own_headers():
     ("table", "last", "said"),
     [
         ("Account;DE123\nOwner;Ann\n" + PAIRS, "Date: 03.01.2026; Amount: 2.000,00", "row 3 was"),
+        ("key,value\nhost,web\nmode,fast\nport,80\ntries,3\n", "key: tries; value: 3", "row 1 was"),
         ("time,heat\ns,K\n1,280\n2,281\n", "time: 2; heat: 281", "row 1 was"),
         ("Owner,Ann\n\nname,city\nBob,Bonn\n", "Owner: Bob; Ann: Bonn", "row 1 was"),
         ("name,age\nAnn,3,x\nBob,4,y\n", "name: Bob; age: 4; y", "row 1 was"),
@@ -111,3 +114,10 @@ def test_broken_quoting_is_refused_with_its_line(table, line):
 )
 def test_quotes_that_leave_no_doubt_are_read(table, row):
     assert read(table) == ([row], "")
+
+
+@pytest.mark.parametrize(
+    "table", ['a,b,n\nx,"open,1\ny,z,2\nTV,32",3\n', 'a\tb\tn\nx\t"\t1\ny\t"\t2\n']
+)
+def test_rows_between_two_stray_quotes_are_named(table):
+    assert "a cell in row 2 seems to hold rows" in read(table)[1]

@@ -11,6 +11,9 @@ from ..text import tidied
 _TABLE_PIECE = passages.LENGTH * 2 // 3 - 2
 """So short a paragraph is never cut."""
 
+_START, _END = "\x02", "\x03"
+"""Around what is struck out, until neighbours are joined. No XML can hold them."""
+_TILDES = str.maketrans({_START: "~~", _END: "~~"})
 _RAISED = str.maketrans("0123456789+-\u2212", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
@@ -30,7 +33,8 @@ MARGINS = Block("Page header and footer", is_heading=True)
 def cut(blocks: Iterable[Block]) -> Iterator[Passage]:
     heading, paragraphs = "", list[str]()
     for block in blocks:
-        if not (text := tidied(block.text).rstrip()):
+        marked = block.text.replace(_END + _START, "").translate(_TILDES)
+        if not (text := tidied(marked).rstrip()):
             continue
         if block.is_heading:
             yield from passages.section(heading, "\n\n".join(paragraphs))
@@ -88,6 +92,10 @@ def link(text: str, address: str) -> str:
 def raised(text: str) -> str:
     """Ten to the sixth is not 106."""
     return text.translate(_RAISED)
+
+
+def struck(text: str) -> str:
+    return f"{_START}{text}{_END}" if text.strip() else text
 
 
 def numeral(number: int, first: str) -> str:

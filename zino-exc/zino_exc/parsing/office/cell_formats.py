@@ -26,6 +26,8 @@ _TOKEN = re.compile(
     r'"[^"]*"?|[\\_*].|\[[^\]]*\]|general|am/pm|a/p|e[+-]|y+|m+|d+|h+|s+|.', re.I | re.S
 )
 _CLOCK = re.compile(r"y+|m+|d+|h+|s+|am/pm|a/p|\[(h+|m+|s+)\]", re.IGNORECASE)
+_CALENDAR = re.compile(r"[abg]|e[+-]?", re.IGNORECASE)
+"""An era, its year or a weekday, as Japan, Taiwan and Thailand write dates."""
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) *(-?\d+\.?\d*)\]")
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _COMPARE |= {"=": operator.eq, "<>": operator.ne}
@@ -43,6 +45,9 @@ def shown(number: float, code: str, epoch: datetime) -> str:
     """Where the format hides it, or can't show it, it is given plainly."""
     tokens, has_sign = _section(number, _sections(code[:_LONGEST_FORMAT]))
     exact = abs(Decimal(number if isinstance(number, int) else f"{number:.15g}"))
+    if any(map(_CLOCK.fullmatch, tokens)) and any(map(_CALENDAR.fullmatch, tokens)):
+        has_time = any(token[0] in "hH" for token in tokens)
+        (tokens,) = _sections(f"{_DAY} {_TIME}" if has_time else _DAY)
     try:
         if any(map(_CLOCK.fullmatch, tokens)):
             is_span = any(token[0] == "[" for token in tokens if _CLOCK.fullmatch(token))

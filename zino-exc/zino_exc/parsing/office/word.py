@@ -146,7 +146,8 @@ class _Reader:
             self._left_out["hidden text"] += 1
             return ""
         text = self._text(run, beside)
-        return blocks.raised(text) if self._styles.is_raised(run) else text
+        text = blocks.raised(text) if self._styles.is_raised(run) else text
+        return blocks.struck(text) if self._styles.is_struck(run) else text
 
     def _footnote(self, kind: str, reference: Element, beside: list[Block]) -> str:
         if not (note := self._footnotes.pop((kind, reference.get(f"{W}id")), None)):

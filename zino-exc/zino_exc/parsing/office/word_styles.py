@@ -49,6 +49,12 @@ class Styles:
         found = (value(each, "rPr", "vertAlign") for each in self._lineage(run, "rPr", "rStyle"))
         return next(filter(None, found), None) == "superscript"
 
+    def is_struck(self, run: Element) -> bool:
+        for each in self._lineage(run, "rPr", "rStyle"):
+            if given := [k for k in ("strike", "dstrike") if value(each, "rPr", k) is not None]:
+                return any(is_on(each, "rPr", kind) for kind in given)
+        return False
+
     def next_label(self, paragraph: Element) -> tuple[str, int]:
         """Its bullet or number, and its depth. Word stores no numbers, so this counts along."""
         lineage = list(self._lineage(paragraph, "pPr", "pStyle"))

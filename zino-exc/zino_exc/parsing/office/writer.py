@@ -134,7 +134,8 @@ class _Reader:
 
     def _piece(self, node: Node, beside: list[Block]) -> str:
         if node.nodeType != node.ELEMENT_NODE:
-            return "" if self._deleting else re.sub(r"[ \t\r\n]+", " ", node.data)
+            text = "" if self._deleting else re.sub(r"[ \t\r\n]+", " ", node.data)
+            return blocks.struck(text) if self._styles.is_struck(node.parentNode) else text
         name = name_of(node)
         if node.qname[0] == namespaces.DRAWNS:
             beside += (Block(block.text) for block in self._block(node))

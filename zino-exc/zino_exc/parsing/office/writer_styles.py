@@ -57,6 +57,12 @@ class Styles:
     def is_raised(self, element: Node) -> bool:
         return bool(_RAISED.match(self._property(element, "text-position")))
 
+    def is_struck(self, element: Node) -> bool:
+        line = self._property(element, "text-line-through-style")
+        if not line and name_of(element) in ("span", "a"):
+            return self.is_struck(element.parentNode)
+        return line not in ("", "none")
+
     def begin_list(self, element: Node) -> None:
         style = f"style {attribute(element, 'style-name')}"
         goes_on = attribute(element, "continue-numbering") == "true"
