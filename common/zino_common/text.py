@@ -21,7 +21,7 @@ _DECLARATION_BYTES = 2048
 _BLOCK_BYTES = 128
 _SEARCHED_BYTES = 16 * 1024 * 1024
 _MOST_DAMAGE = 0.02
-"""The share of characters that a text may lose, and still be read."""
+"""The share of its bytes that a text may lose, and still be read."""
 _BEYOND_ASCII = bytes(range(128, 256))
 
 # chardet and labels name the narrowest encoding that fits, and chardet takes short Windows texts
@@ -75,15 +75,14 @@ def encoding_of(
     source: bytes | BinaryIO, declared: str | None = None, *, refuse: bool = True
 ) -> Encoding:
     """Only a mark outranks what is `declared`. A file stays where it is. Raises Unreadable."""
-    sample = _sample(io.BytesIO(source) if isinstance(source, bytes) else source)
+    sample, searched = _sample(io.BytesIO(source) if isinstance(source, bytes) else source)
     if not declared and (wide := _unmarked_utf16(sample[:_DECLARATION_BYTES])):
         return Encoding(wide, guessed=True)
-    if declared in (None, "utf-8"):
+    if declared in (None, "utf-8") and not sample.startswith(_WIDE_MARKS):
         # The library's own first step, taken here because loading it costs 40 ms and 11 MiB.
         # It also gives UTF-8 up for one cut character, which any log may have.
-        intact = sample.decode(errors="ignore")
-        lost = len(sample) - len(intact.encode())
-        if not lost or lost < len(intact) - len(intact.encode("ascii", "ignore")):
+        lost = _lost(sample)
+        if not lost or _is_mostly_intact(sample):
             return Encoding("utf-8", damaged=bool(lost))
     if sample.startswith(codecs.BOM_UTF32_LE):  # Debian 12's version takes it for UTF-16's.
         return Encoding("utf-32le")
@@ -91,8 +90,7 @@ def encoding_of(
     if stated := found.detector.sniffed_encoding or declared:
         return Encoding(_ALIASES.get(stated, stated))
     if found.contains_replacement_characters or not found.original_encoding:
-        read = found.unicode_markup or ""
-        if refuse and read.count("\ufffd") > max(len(read) * _MOST_DAMAGE, 1):
+        if refuse and _lost(sample) > max(searched * _MOST_DAMAGE, 1):
             raise Unreadable
         return Encoding("utf-8", damaged=True)
     in_markup = found.find_codec(found.detector.declared_encoding or "")
@@ -191,6 +189,20 @@ def _judged(sample: bytes) -> "UnicodeDammit":
     return found
 
 
+def _lost(data: bytes) -> int:
+    """How many bytes are not UTF-8."""
+    return len(data) - len(data.decode(errors="ignore").encode())
+
+
+def _is_mostly_intact(sample: bytes) -> bool:
+    """Beyond ASCII, by characters or else by lines, as a log may have one line of junk."""
+    intact = sample.decode(errors="ignore")
+    if _lost(sample) < len(intact) - len(intact.encode("ascii", "ignore")):
+        return True
+    are_damaged = [bool(_lost(line)) for line in sample.splitlines() if not line.isascii()]
+    return sum(are_damaged) * 2 < len(are_damaged)
+
+
 def _unmarked_utf16(start: bytes) -> str | None:
     """The library takes it for UTF-8, as NULs are valid there, and then Ł reads as A."""
     start = start.rstrip(b"\0")
@@ -204,8 +216,8 @@ def _unmarked_utf16(start: bytes) -> str | None:
     return name if fits else None
 
 
-def _sample(file: BinaryIO) -> bytes:
-    """The start, and then only the stretches beyond ASCII, since the rest tells nothing."""
+def _sample(file: BinaryIO) -> tuple[bytes, int]:
+    """The start and the stretches beyond ASCII, and how many bytes they were taken from."""
     start = file.tell()
     sample = last = file.read(_DECLARATION_BYTES)
     for _ in range(_SEARCHED_BYTES // _BLOCK_BYTES):
@@ -214,8 +226,9 @@ def _sample(file: BinaryIO) -> bytes:
         if not (block.isascii() and last[-1:].isascii()):
             sample += block
         last = block
+    searched = file.tell() - start
     file.seek(start)
-    return _whole_characters(sample)
+    return _whole_characters(sample), searched
 
 
 def _whole_characters(sample: bytes) -> bytes:

@@ -26,6 +26,7 @@ JAPANESE = "サーバー室の温度が高すぎます。空調の設定を確�
         ("\ufeffun café", "utf-16-be"),
         ("\ufeffun café", "utf-32-be"),
         ("", "utf-8-sig"),
+        ("\ub0c5\ub0c5\ub0c5", "utf-16"),  # Its bytes after the mark are UTF-8 too.
         ("é", "cp1252"),
         ("Müller", "cp1252"),
         ("3 €", "cp1252"),
@@ -79,6 +80,13 @@ def test_a_log_with_a_cut_character_keeps_its_other_accents(damage):
     data = "Grüße aus Köln\ncaf".encode() + damage + b"\nplain\n"
     assert decode_text(data) == "Grüße aus Köln\ncaf\ufffd\nplain\n"
     assert encoding_of(data).damaged
+
+
+@pytest.mark.parametrize("usual", ["cafe", "café"])
+def test_one_line_of_junk_does_not_cost_a_log_its_other_lines(usual):
+    lines = (f"{usual} opened\n" + "all is well\n" * 2000) * 2
+    data = lines.encode() + b"bad request " + bytes(range(128, 256)) * 3 + b"\nend\n"
+    assert decode_text(data).startswith(lines) and encoding_of(data).damaged
 
 
 def test_a_text_that_no_encoding_fits_is_read_if_little_is_lost():
