@@ -73,6 +73,7 @@ async def run(config_path: Path, standalone: bool) -> None:
         channels = Channels(services, journal, authority, history, turns)
         forgetting = Forgetting(channels, scheduler)
         turns.own_tools["memory_forget"] = partial(memory_forget, forgetting)
+        turns.after_end = forgetting.after_turn
         told = (authority.audit, turns.mail, scheduler, outbox)
         applier = Applier(services, Applications(journal.database), *told)
         authorities = AuthorityOperations(services, authority, turns, scheduler)

@@ -1,6 +1,6 @@
 """A turn as the journal holds it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, Literal
 
@@ -112,7 +112,10 @@ class Entry:
             record.steps[:] = clean.steps
             vars(record).update(vars(clean), steps=record.steps)
         for phrase in self.forgotten:
-            self.mark = self.mark and phrase.erased(self.mark)
+            given = (self.mark, self.system, self.instructions)
+            self.mark, self.system = (text and phrase.erased(text) for text in given[:2])
+            self.instructions = [replace(each, text=phrase.erased(each.text)) for each in given[2]]
+            changed |= given != (self.mark, self.system, self.instructions)
         return changed
 
     def _void_changed(self, steps: list[Step], clean: list[Step]) -> None:

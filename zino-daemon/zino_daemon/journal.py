@@ -96,12 +96,31 @@ class Journal:
         def work(db: sqlite3.Connection) -> None:
             query = "SELECT rowid, outcome FROM outcomes WHERE user = ? AND channel = ?"
             for row, stored in [each for u in users for each in db.execute(query, (u, name))]:
-                kept = stored if to else to_json(redacted_outcome(outcome_in(stored), Everything()))
-                statement = "UPDATE outcomes SET outcome = ?, channel = ? WHERE rowid = ?"
+                kept = stored if to else _emptied(stored)
+                statement = """UPDATE outcomes SET outcome = ?1, channel = ?2,
+                               project = iif(?2 ISNULL, NULL, project) WHERE rowid = ?3"""
                 db.execute(statement, (kept, to, row))
             statement = """UPDATE proposals SET proposal = json_set(proposal, '$.channel_id', ?)
                            WHERE user = ? AND json_extract(proposal, '$.channel_id') = ?"""
             db.executemany(statement, [(to, user, name) for user in users])
+
+        await self._run(work)
+
+    async def follow_project(self, user: str, name: str, to: str | None) -> None:
+        """For what has no channel to follow. A deleted project's proposed plans go."""
+
+        def work(db: sqlite3.Connection) -> None:
+            query = """SELECT rowid, outcome FROM outcomes
+                       WHERE user = ? AND project = ? AND channel ISNULL"""
+            for row, stored in db.execute(query, (user, name)).fetchall():
+                statement = "UPDATE outcomes SET outcome = ?, project = ? WHERE rowid = ?"
+                db.execute(statement, (stored if to else _emptied(stored), to, row))
+            its = "user = ?1 AND json_extract(proposal, '$.project') = ?2"
+            statement = "UPDATE proposals SET proposal = json_set(proposal, '$.project', ?3)"
+            if to:
+                db.execute(f"{statement} WHERE {its}", (user, name, to))
+            else:
+                db.execute(f"DELETE FROM proposals WHERE {its}", (user, name))
 
         await self._run(work)
 
@@ -210,7 +229,10 @@ def _keep_outcome(db: sqlite3.Connection, entry: Entry, outcome: Outcome) -> Non
             bare = [Match(m.id, 0, "", "", m.outside, m.kind, m.time) for m in outcome.memories]
             outcome = replace(outcome, memories=bare)
         row = (entry.ticket.user, key, now, to_json(outcome), turn_id, entry.ticket.channel)
-        db.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", row)
+        db.execute(
+            "INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (*row, entry.ticket.project),
+        )
 
 
 def _forget_expired(db: sqlite3.Connection) -> None:
@@ -245,6 +267,10 @@ def redacted_outcome(outcome: Outcome, phrase: Phrase) -> Outcome:
         warning=outcome.warning and phrase.erased(outcome.warning),
         memories=[replace(each, id=renamed_id(each.id, phrase)) for each in outcome.memories],
     )
+
+
+def _emptied(stored: str) -> str:
+    return to_json(redacted_outcome(outcome_in(stored), Everything()))
 
 
 def _asked(entry: Entry) -> str:

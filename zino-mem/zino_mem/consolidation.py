@@ -52,14 +52,21 @@ async def consolidate(store: Store, request: Request, _: Nothing) -> bool:
         texts = [each.text for each in found if each.kind == kind and not batch.outside]
         return [api.NoteText(text, project=ticket.project) for text in texts[:MAX_NOTES_OR_RULES]]
 
-    if await store.run(ticket.owner, lambda db: _keep(db, ticket, batch, facts, reader)):
-        with contextlib.suppress(ZinoError):  # The project may have all that it can hold.
-            for note in from_user("note"):
-                await store.for_ticket(ticket, notes.add, note)
-        with contextlib.suppress(ZinoError):
-            for rule in from_user("rule"):
-                await rules.add(store, request, rule, by="consolidation")
-        await store.search.catch_up(request)
+    def keep(db: Connection) -> bool:
+        if kept := _keep(db, ticket, batch, facts, reader):
+            with contextlib.suppress(ZinoError):  # The project may have all that it can hold.
+                for note in from_user("note"):
+                    notes.add(db, ticket, note)
+        return kept
+
+    # Each rule waits for the model's word on those that it replaces.
+    with store.forgotten_meanwhile(ticket) as forgotten:
+        if await store.run(ticket.owner, keep):
+            with contextlib.suppress(ZinoError):
+                for rule in from_user("rule"):
+                    if not any(phrase.is_in(rule.text) for phrase in forgotten):
+                        await rules.add(store, request, rule, by="consolidation")
+            await store.search.catch_up(request)
     return batch.more
 
 
@@ -110,6 +117,10 @@ def _keep(
     for kind, text, place in found:
         memory = memories.of_text(text, f"channel {ticket.channel}", batch.outside)
         memory.kind, memory.time = "fact" if kind == "fact" else "solution", batch.turns[place].time
-        memories.put(db, ticket.owner, ticket.project, memory, batch.spans[place])
+        # One that was saved must not come to depend on this channel.
+        query = """SELECT 1 FROM memories
+                   WHERE "user" = ? AND project = ? AND name = ? AND channel IS NULL"""
+        if not db.execute(query, (ticket.owner, ticket.project, memory.id)).fetchall():
+            memories.put(db, ticket.owner, ticket.project, memory, batch.spans[place])
     db.execute("UPDATE channels SET consolidated = ? WHERE id = ?", (end, channel))
     return True

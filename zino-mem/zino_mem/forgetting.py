@@ -1,11 +1,9 @@
 """Erases a text from a project: its turns, summaries, memories, documents, notes and rules."""
 
-import contextlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
-from typing import Any
 
 from zino_common import api, ops
 from zino_common.forgetting.phrase import Everything, Phrase
@@ -15,10 +13,10 @@ from zino_common.storage.database import to_json
 from zino_common.typed import decode
 from zino_common.wire.operation import Ticket
 
-from . import history, memories, rules, sources
+from . import history, leftovers, memories, rules, sources
 from .memories import DRAWN, Span
-from .search.query import SYSTEM, UNRECALLED
-from .sql import Connection, dialect
+from .search.query import UNRECALLED
+from .sql import Connection, streamed
 
 ERASED_NOTE = "a text was erased from it; adding the file again brings that back"
 
@@ -48,6 +46,7 @@ class _Sweep:
         self._longer: dict[str, None] = {}
 
     def run(self) -> api.Forgotten:
+        beyond = leftovers.beyond_reach(self._db, self._ticket, self._phrase)
         holders = list(self._holders())
         self._find_sources(holders)
         for channel in self._channels:
@@ -65,20 +64,19 @@ class _Sweep:
             if (new := self._phrase.renamed(name)) != name:  # The daemon renames the channel.
                 statement = "UPDATE memories SET source = ? WHERE channel = ?"
                 self._write(statement, f"channel {new}", channel)
-        self._name_the_rest()
+        if self._longer:
+            some = ", ".join(map(repr, list(self._longer)[:_EXAMPLES]))
+            self._report.left.append(f"longer words, such as {some}, as only whole words match")
+        self._report.left += beyond
         return self._report
 
     def _write(self, statement: str, *values: object) -> None:
         if not self._wanted.dry_run:
             self._db.execute(statement, values)
 
-    def _stream(self, query: str, values: Sequence[object]) -> Iterator[Any]:
-        with contextlib.closing(dialect(self._db).stream(self._db, query, values)) as rows:
-            yield from rows
-
     def _rows(self, condition: str, *values: object) -> Iterator[Row]:
         query = f"SELECT {_ROW} FROM memories WHERE {_SCOPE} AND {condition} ORDER BY id"
-        for *fields, channel, start, end in self._stream(query, (*self._key, *values)):
+        for *fields, channel, start, end in streamed(self._db, query, (*self._key, *values)):
             memory = api.Match(*fields)
             memory.outside = bool(memory.outside)
             yield memory, None if channel is None else Span(channel, start, end)
@@ -128,7 +126,7 @@ class _Sweep:
         query = "SELECT id, turn_id, record FROM turns WHERE channel = ? ORDER BY end_token"
         likely = [
             row
-            for row, turn_id, record in self._stream(query, (channel,))
+            for row, turn_id, record in streamed(self._db, query, (channel,))
             if self._phrase_for(turn_id).may_be_in(record)
         ]
         for row in likely:
@@ -169,19 +167,22 @@ class _Sweep:
             clean.user, clean.assistant = map(phrase.erased, (clean.user, clean.assistant))
         if not (clean.user or clean.assistant) or span in self._emptied:
             return self._drop(memory, span)
-        self._drop(memory, span, whole=False)
+        self._drop(memory, span, whole=False, becomes=clean.assistant * (memory.kind in DRAWN))
         if not self._wanted.dry_run:
             memories.put(self._db, *self._key, clean, span)
         return None
 
-    def _drop(self, memory: api.Match, span: Span | None, *, whole: bool = True) -> None:
+    def _drop(
+        self, memory: api.Match, span: Span | None, *, whole: bool = True, becomes: str = ""
+    ) -> None:
         self._write(f"DELETE FROM memories WHERE {_SCOPE} AND name = ?", *self._key, memory.id)
         self._report.memories += memory.kind != UNRECALLED
         # An exchange is only its turn's entry in the index.
         if memory.kind in DRAWN or not (span and span in self._changed[span.channel]):
             kind = "passage" if memory.kind == "knowledge" else memory.kind
             excerpt = self._phrase.excerpt(memory.assistant, memory.user)
-            self._report.add(kind, f"{memory.id}, {memory.source}", excerpt, whole=whole)
+            where = f"{memory.id}, {memory.source}"
+            self._report.add(kind, where, excerpt, whole=whole, becomes=becomes)
 
     def _documents(self, passages: set[str]) -> None:
         """Without its hash, a document is no longer taken for its file."""
@@ -212,7 +213,8 @@ class _Sweep:
                     self._write("UPDATE notes SET text = ? WHERE id = ?", rest, number)
                 taken.add(rest)
                 self._report.notes += 1
-                self._report.add("note", f"n{number}", self._phrase.excerpt(text), whole=whole)
+                excerpt, rest = self._phrase.excerpt(text), "" if whole else rest
+                self._report.add("note", f"n{number}", excerpt, whole=whole, becomes=rest)
 
     def _rules(self) -> None:
         seen: set[str] = set()
@@ -225,7 +227,9 @@ class _Sweep:
                 if text not in seen:
                     where = f"{name}, in version {version.version}" if age else name
                     excerpt = self._phrase.excerpt(text)
-                    self._report.add("rule", where, excerpt, whole=not kept[name])
+                    self._report.add(
+                        "rule", where, excerpt, whole=not kept[name], becomes=kept[name]
+                    )
                 seen.add(text)
             if kept != rules.by_id(version):
                 statement = f"UPDATE rules SET rules = ?, ids = ? WHERE {_SCOPE} AND version = ?"
@@ -253,22 +257,3 @@ class _Sweep:
             compaction.erasures += 1
             statement = "UPDATE channels SET compaction = ? WHERE id = ?"
             self._write(statement, to_json(compaction), channel)
-
-    def _name_the_rest(self) -> None:
-        left, phrase = self._report.left, self._phrase
-        if self._longer:
-            some = ", ".join(map(repr, list(self._longer)[:_EXAMPLES]))
-            left.append(f"longer words, such as {some}, as only whole words match")
-        if phrase.renamed(self._ticket.project) != self._ticket.project:
-            left.append("the project's name, which `zino-cli projects rename` changes")
-        others = '"user" = ? AND project != ?'
-        query = f"""SELECT project, said, answered FROM memories WHERE {others}
-                    UNION ALL SELECT project, text, '' FROM notes WHERE {others}
-                    UNION ALL SELECT project, rules, '' FROM rules WHERE {others}"""
-        rows = self._stream(query, self._key * 3)
-        projects = {project for project, *texts in rows if phrase.is_in(*texts)}
-        left += [f"the project {name}, where it must be forgotten too" for name in sorted(projects)]
-        query = """SELECT said, answered FROM memories
-                   WHERE "user" = ? AND substr(source, 1, 9) != 'ZINO docs'"""
-        if any(phrase.is_in(*texts) for texts in self._stream(query, (SYSTEM,))):
-            left.append("the documents that the administrator shares with everyone")

@@ -100,6 +100,8 @@ def edit(db: Connection, ticket: Ticket, wanted: api.EditRule) -> api.RuleSet:
         raise _no_such_rule(ticket)
     if rules[name] == text:
         return before
+    if same := next((other for other, rule in rules.items() if rule == text), None):
+        raise ZinoError("exists", f"rule {same} says that already; remove one of the two")
     return _keep(db, ticket, before, f"edited {name}", rules | {name: text})
 
 

@@ -2,10 +2,12 @@
 
 import contextlib
 import json
+import re
 from pathlib import PurePosixPath
 
 from zino_common import api
-from zino_common.forgetting.phrase import FORGOTTEN, sentences
+from zino_common.forgetting import FORGOTTEN
+from zino_common.forgetting.phrase import sentences
 from zino_common.forgetting.turns import texts_of
 from zino_common.prompt.record import Turn
 
@@ -53,7 +55,8 @@ def answers_from(
     db: Connection, owner: str, project: str, documents: dict[int, str]
 ) -> list[api.Match]:
     """The exchanges that were given a passage of these documents, by id, or that name one."""
-    names = [PurePosixPath(name).name for name in documents.values()]
+    names = "|".join(re.escape(PurePosixPath(name).name) for name in documents.values())
+    cited = re.compile(rf"(?<![\w.-])(?:{names})(?![\w-])")
     passages = tuple(f"doc-{number}-" for number in documents)
     query = """SELECT m.name, m.time, m.answered, t.record FROM memories AS m
                JOIN turns AS t ON t.channel = m.channel AND t.end_token = m.end_token
@@ -62,9 +65,7 @@ def answers_from(
     with contextlib.closing(dialect(db).stream(db, query, (owner, project))) as rows:
         for name, time, answered, record in rows:
             given = json.loads(record).get("memories", {}) if '"doc-' in record else {}
-            if any(each.startswith(passages) for each in given) or any(
-                each in answered for each in names
-            ):
+            if any(each.startswith(passages) for each in given) or cited.search(answered):
                 found[name] = time
             if len(found) == _MAX_ANSWERS:
                 break

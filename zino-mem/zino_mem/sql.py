@@ -4,6 +4,7 @@ All other SQL is what SQLite and PostgreSQL both take, with `?` for each value. 
 quotes: without them, PostgreSQL reads it as the name of the account that is connected.
 """
 
+import contextlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
@@ -86,6 +87,11 @@ _SQLITE = Dialect()
 def dialect(of: object) -> Dialect:
     """Of a connection or a store."""
     return getattr(of, "dialect", _SQLITE)
+
+
+def streamed(db: Connection, query: str, values: Sequence[Any]) -> Iterator[Any]:
+    with contextlib.closing(dialect(db).stream(db, query, values)) as rows:
+        yield from rows
 
 
 def _any_of(terms: list[str]) -> str:

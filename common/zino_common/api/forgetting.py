@@ -3,6 +3,7 @@
 from dataclasses import field
 from typing import Annotated
 
+from ..errors import clipped
 from ..lazy import dataclass
 from ..typed import Shape
 from ..wire.operation import Op
@@ -10,6 +11,7 @@ from .memory import Removed
 from .scope import InProject
 
 MAX_LISTED = 200
+_LONGEST_REST = 300
 
 
 @dataclass
@@ -29,6 +31,8 @@ class Copy:
     excerpt: str
     whole: bool = False
     """Whether all of it goes, and not only the text or its sentence."""
+    becomes: str | None = None
+    """What is left of a fact, note or rule, or the beginning of that."""
 
 
 @dataclass
@@ -44,10 +48,13 @@ class Forgotten(Removed):
     """What still holds the text, and why."""
     not_searched: list[str] = field(default_factory=list)
 
-    def add(self, kind: str, where: str, excerpt: str, *, whole: bool = False) -> None:
+    def add(
+        self, kind: str, where: str, excerpt: str, *, whole: bool = False, becomes: str = ""
+    ) -> None:
         self.total += 1
         if len(self.copies) < MAX_LISTED:
-            self.copies.append(Copy(kind, where, excerpt, whole))
+            rest = clipped(" ".join(becomes.split()), _LONGEST_REST)
+            self.copies.append(Copy(kind, where, excerpt, whole, rest or None))
 
 
 MEMORY_FORGET = Op(

@@ -28,6 +28,7 @@ class Proposal:
     action: str | None = None
     """One that root has listed. Then `plan` has a goal, and no steps."""
     parameters: dict[str, Any] = field(default_factory=dict)
+    project: str | None = None
 
 
 @dataclass

@@ -97,6 +97,8 @@ class Answer:
     """The plans that it has proposed."""
     memories: list[Match] = field(default_factory=list)
     """The memories and passages that the model was given, by recall or by its own search."""
+    renamed_to: str | None = None
+    """The name that its channel has now, since the old one held a text that was forgotten."""
 
 
 @dataclass

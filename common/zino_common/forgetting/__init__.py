@@ -1,1 +1,3 @@
 """What forgetting means wherever a text is kept: how it is found, and what takes its place."""
+
+FORGOTTEN = "[forgotten]"

@@ -1,5 +1,6 @@
 """A text that is to be forgotten, in all the ways in which it may be spelled."""
 
+import itertools
 import json
 import re
 import unicodedata
@@ -7,18 +8,25 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, unquote
 
-FORGOTTEN = "[forgotten]"
+from . import FORGOTTEN
 
-_SPACE = r"(?:[\s_-]|\\[nrt]|%20)+"
+_SPACE = r"(?:[\s_*`-]|\\[nrt]|%20)+"
+_BETWEEN_WORDS = r"(?<=[^\W_])[\s_-]+(?=[^\W_])|\s(?:[\s_-]*\s)?"
+_LONG_NUMBER = r"[0-9](?:[ ./-]?[0-9]){6,}"
+"""Such as a card's or a phone's, which everyone groups in another way."""
 _ESCAPE = r"\\u[0-9a-fA-F]{4}|\\[nrt]|(?:%[0-9a-fA-F]{2}){1,4}"
 _LONGEST_ESCAPE = 12
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
 """Scripts that put no space between words, or between a word and its endings."""
-_SENTENCE_END = r"(?:(?<=\w{3}[.!?])|(?<=\][.!?]))\s+(?![a-z])|(?<=[。！？])|\n"  # noqa: RUF001
+_SENTENCE_END = r"(?:(?<=[.!?])[^\S\n]+(?![a-z\s])|(?<=[。！？])|\n)\s*"  # noqa: RUF001
+_ABBREVIATED = r"(?<![^\s(])(?:[A-Z]\w{0,3}|\w|(?:\w\.)+\w)\.\s+\Z"
+"""A sentence may not have ended there."""
+_WIDE_DIGITS = {ord("0") + digit: 0xFF10 + digit for digit in range(10)}
 _EXCERPT = 50
 _NAME_WORDS, _NAME_CHARACTERS = 5, 40
 """Where the web page cuts the name that it makes of a message."""
 _LONGEST_NAME = 200
+_SHORTEST_SLUG = 6
 
 
 class Phrase:
@@ -28,16 +36,20 @@ class Phrase:
     """
 
     def __init__(self, text: str, *, partial: bool = False, stand_in: str = "forgotten") -> None:
-        self._partial, self._stand_in = partial, stand_in
-        text = unicodedata.normalize("NFC", text)
+        self.text, self.partial, self.stand_in = text, partial, stand_in
+        text = unicodedata.normalize("NFKC", text).strip()
         self._words = re.findall(r"[^\W_]+", text)
-        forms = [_SPACE.join(map(_spellings, text.split()))]
-        forms += ["-".join(map(_spellings, self._words))] * (len(self._words) > 1)
-        self._pattern = re.compile("|".join(forms), re.IGNORECASE)
+        forms = [_SPACE.join(map(_spellings, re.split(_BETWEEN_WORDS, text)))]
+        if len(self._words) > 1 and len("".join(self._words)) >= _SHORTEST_SLUG:
+            forms.append("-".join(map(_spellings, self._words)))
         longest = max(self._words, key=len, default="")
         # Of JSON within JSON, with twice the backslashes.
         hint = _spellings(longest).replace(r"\\", r"\\+")
         self._is_plain_word = longest.isascii() and bool(longest) and not partial
+        if re.fullmatch(_LONG_NUMBER, text):
+            forms.append("[ ./\xa0-]?".join("".join(self._words)))
+            hint, self._is_plain_word = f"{hint}|{forms[-1]}", False
+        self._pattern = re.compile("|".join(forms), re.IGNORECASE)
         self._hint = re.compile(hint + "(?-i:(?![A-Za-z0-9]))" * self._is_plain_word, re.IGNORECASE)
 
     def may_be_in(self, encoded: str) -> bool:
@@ -54,7 +66,7 @@ class Phrase:
     def longer_word_in(self, text: str) -> str | None:
         """One that only a `partial` phrase would take."""
         for found in self._pattern.finditer(text):
-            if not (self._partial or _is_whole(text, *found.span())):
+            if not (self.partial or _is_whole(text, *found.span())):
                 before = re.findall(r"\w*\Z", text[max(found.start() - 30, 0) : found.start()])[0]
                 after = re.findall(r"\w*", text[found.end() : found.end() + 30])[0]
                 if (word := before + found[0] + after) not in FORGOTTEN:
@@ -78,19 +90,23 @@ class Phrase:
         """For a statement, such as a note, of which a sentence with a gap would be no use."""
         if not self.is_in(text):
             return text
-        return " ".join(each for each in sentences(self.erased(text)) if FORGOTTEN not in each)
+        pieces, kept = _with_their_ends(self.erased(text)), []
+        for before, piece in zip(["", *pieces], pieces, strict=False):
+            is_unsure = any(re.search(_ABBREVIATED, each) for each in (before, piece))
+            kept += [piece] * (is_unsure or FORGOTTEN not in piece)
+        return "".join(kept).strip()
 
     def renamed(self, name: str) -> str:
         """In a name, any marks may part its words."""
         if len("".join(self._words)) < 2:
             return name
-        pattern = re.compile(r"(?:[^\w/]|_)*".join(map(_spellings, self._words)), re.IGNORECASE)
+        pattern = re.compile(r"(?:[^\w/]|_)+".join(map(_spellings, self._words)), re.IGNORECASE)
         spans = list(self._spans(pattern, name)) or self._cut_off(name.partition("/")[0])
         # The digest that ends a sub-agent's name is all that ties it to its parent.
         digests = [each.span() for each in re.finditer(r"(?<=-)[0-9a-f]{8}(?=/|\Z)", name)]
         is_child = "/" in name
         kept = [s for s in spans if not (is_child and any(a < s[1] <= b for a, b in digests))]
-        return _replaced(name, iter(kept), self._stand_in)[: max(len(name), _LONGEST_NAME)]
+        return _replaced(name, iter(kept), self.stand_in)[: max(len(name), _LONGEST_NAME)]
 
     def excerpt(self, *texts: str) -> str:
         """On one line: around the first match, or else the beginning."""
@@ -104,7 +120,7 @@ class Phrase:
         while found := pattern.search(text, position):
             start, end = found.span()
             marker = text.find(FORGOTTEN, max(end - len(FORGOTTEN), 0), start + len(FORGOTTEN))
-            if marker < 0 and (self._partial or _is_whole(text, start, end)):
+            if marker < 0 and (self.partial or _is_whole(text, start, end)):
                 yield start, end
                 position = end
             else:
@@ -136,13 +152,20 @@ class Everything(Phrase):
 
 
 def sentences(text: str) -> list[str]:
-    return [each.strip() for each in re.split(_SENTENCE_END, text) if each.strip()]
+    return [each.strip() for each in _with_their_ends(text) if each.strip()]
+
+
+def _with_their_ends(text: str) -> list[str]:
+    ends = [0, *(found.end() for found in re.finditer(_SENTENCE_END, text)), len(text)]
+    return [text[start:end] for start, end in itertools.pairwise(ends)]
 
 
 def _spellings(word: str) -> str:
     cases = (word, word.lower(), word.upper(), word.title())
     forms = {unicodedata.normalize(form, each) for each in cases for form in ("NFC", "NFD")}
-    forms |= {each.replace("'", "\u2019") for each in forms}
+    for old, new in (("'", "\u2019"), ("\u2019", "'"), ("ss", "ß")):
+        forms |= {each.replace(old, new) for each in forms}
+    forms.add(word.translate(_WIDE_DIGITS))
     encoded = {
         spelling
         for each in forms

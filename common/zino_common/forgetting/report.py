@@ -7,6 +7,7 @@ def copies(report: api.Forgotten) -> list[str]:
     lines = []
     for copy in report.copies:
         lines += [f"{'all of ' * copy.whole}{copy.kind} ({copy.where})", f"    {copy.excerpt}"]
+        lines += [f"    becomes: {copy.becomes}"] * bool(copy.becomes)
     more = report.total - len(report.copies)
     return lines + [f"and {more:,} more"] * bool(more)
 

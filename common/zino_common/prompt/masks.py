@@ -3,6 +3,7 @@
 import re
 
 from ..errors import ZinoError
+from ..forgetting import FORGOTTEN
 
 MASK = "[held back]"
 _MASKS = re.compile(re.escape(MASK) + r"|\{\{secret:[^{}\s]{1,200}\}\}")
@@ -18,3 +19,11 @@ def require_none_added(old: str, new: str) -> None:
         if new.count(mask) > old.count(mask):
             problem = f"{mask} stands for a secret that you weren't shown, and can't be written"
             raise ZinoError("bad_request", f"{problem}; edit only the text around it")
+    require_no_gap(old, new)
+
+
+def require_no_gap(old: str, new: str) -> None:
+    """A model that has a file only from its history may not have all of it."""
+    if new.count(FORGOTTEN) > old.count(FORGOTTEN):
+        problem = f"{FORGOTTEN} stands for a text that the user erased, and can't be written"
+        raise ZinoError("bad_request", f"{problem}; edit only the text around it")

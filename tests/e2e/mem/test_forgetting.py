@@ -1,7 +1,9 @@
 """Forgetting takes every copy of a text and nothing else, and says what it could not reach."""
 
 import base64
+import grp
 import json
+import os
 import re
 import threading
 
@@ -69,6 +71,7 @@ def test_only_whole_words_go_and_a_preview_changes_nothing(zino, channel):
         ("note", notes[1], False),
         ("note", notes[2], True),
     ]
+    assert preview["copies"][1]["becomes"] == "Bob likes rum."
     assert preview["left"] == ["longer words, such as 'annual', as only whole words match"]
     assert zino.op("note.list", project=channel)["notes"] == notes
     assert forget(zino, channel, "ann") == preview
@@ -131,7 +134,7 @@ def test_a_running_turn_goes_on_without_it_and_makes_no_call_with_it(zino, chann
     release.set()
     assert zino.op("turn.follow", turn_id=first)["full_text"] == "Bye, [forgotten]."
     zino.op("turn.follow", turn_id=queued)
-    assert "Not run: it held a text that the user has erased." in str(zino.model.requests[1])
+    assert "Not run: it holds a text that the user has erased" in str(zino.model.requests[1])
     assert pin not in str(zino.model.requests[1:])
     eventually(lambda: not holders(zino, pin))
     assert said(zino, done["renamed"][name]) == ["Mind [forgotten].", "Again, [forgotten]."]
@@ -304,3 +307,110 @@ def test_a_summary_that_was_being_written_meanwhile_is_not_kept(zino, channel, p
         client.until("done", "error")
     zino.ask("Go on.", channel_id=channel)
     assert (pin in str(zino.model.requests[2:]), holders(zino, pin)) == (False, [])
+
+
+def test_a_chat_that_is_named_after_it_goes_on_under_its_new_name(zino, channel, pin):
+    old = {"channel_id": f"my-pin-is-{pin}", "project": channel}
+    zino.ask(f"My PIN is {pin}.", **old)
+    zino.model.script(call("memory_forget", text=pin), "Done.")
+    new = zino.ask("Forget my PIN.", **old)["renamed_to"]
+    assert (names(zino, channel), holders(zino, pin)) == ({new}, [])
+    assert new in zino.cli("--channel", old["channel_id"], "Thanks.").stderr
+    assert (said(zino, new)[-1], holders(zino, pin)) == ("Thanks.", [])
+
+
+def test_nothing_else_of_a_running_turn_keeps_it_or_acts_on_the_gap(zino, channel, pin):
+    zino.run_tool(bash(f"echo {pin[0]}''{pin[1:]} > f"), channel_id=channel, project=channel)
+    calls = call("delegate", task=f"Delete {pin}.") + bash("yes $(cat f) | head -c 99999")
+    release = threading.Event()
+    zino.model.script(
+        Say([f"It is {pin}. ", release, calls]), bash("echo [forgotten] > f"), "Done."
+    )
+    given = {"system": f"You guard {pin}.", "instructions": [{"name": "a", "text": pin}]}
+    turn_id = zino.op("turn.start", message="Go.", channel_id=channel, **given)["turn_id"]
+    with zino.connect() as early:
+        early.send(id=1, op="turn.follow", turn_id=turn_id).until("chunk")
+    forget(zino, channel, pin)
+    since = len(zino.model.requests)
+    with zino.connect() as late:
+        assert (
+            late.send(id=1, op="turn.follow", turn_id=turn_id)
+            .until("chunk")[-1]["delta"]
+            .startswith("It is [forgotten]")
+        )
+        release.set()
+        late.until("done")
+    assert re.findall(f".{{30}}{pin}.{{30}}", str(zino.model.requests[since:])) == []
+    assert str(zino.model.messages).count("Not run: it holds a text") == 2
+    assert names(zino, channel) == {channel}
+    assert [name for name in holders(zino, pin) if len(name) != 64] == ["f"], "but undo's copies"
+
+
+def test_other_projects_lose_nothing_and_other_forms_are_named(zino, channel, pin):
+    zino.model.script(bash(f"echo {pin[0]}''{pin[1:]}"), "Done.", f"It is {pin}.")
+    zino.ask("Look.", channel_id=channel, project=channel)
+    zino.ask("What?", project=channel, request_id=channel)
+    grant_id = zino.op("grant.add", kind="host", subject=f"{pin}.example.org")["grant_id"]
+    done = forget(zino, f"{channel}-typo", pin)
+    assert (done["total"], "you have no project" in done["warning"]) == (0, True)
+    assert done["left"][:2] == [
+        f"the project {channel}, where it must be forgotten too",
+        f"grant {grant_id}, which holds for all your projects",
+    ]
+    assert zino.ask("What?", project=channel, request_id=channel)["full_text"] == f"It is {pin}."
+    assert zino.op("grant.revoke", grant_id=grant_id)["type"] == "done"
+    saved = zino.op("memory.save", project=channel, text="Я звонил Анне вчера.")["memory_id"]
+    assert forget(zino, channel, "Анна")["left"][0].endswith(f"shows, in {saved}")
+    zino.op("project.delete", project=channel)
+    assert zino.ask("What?", project=channel, request_id=channel)["full_text"] == "[forgotten]"
+
+
+def test_a_token_is_shown_only_what_it_may_read(zino, channel, pin):
+    zino.run_tool(bash(f"echo {pin} hunter2 | tee f"), channel_id=channel, project=channel)
+    zino.op("note.add", project=channel, text=f"It is {pin}.")
+    token = zino.op("token.create", name=channel, scopes=["memory"])["token"]
+    with zino.connect() as client:
+        client.send(id=1, op="token.use", token=token).until("done")
+        done = client.send(id=2, op="memory.forget", project=channel, text=pin).until("done")[-1]
+    assert ([each["kind"] for each in done["copies"]], done["left"]) == (["note"], [])
+    assert (done["turns"], "this token" in done["not_searched"][-1]) == (1, True)
+
+
+def test_a_group_reaches_none_of_its_members_own_records(make_zino):
+    group = grp.getgrgid(os.getgid()).gr_name
+    zino = make_zino(channels={"team": {"group": group}}).start()
+    zino.model.default = "The salary is high."
+    zino.ask("Hello.", channel_id="team", request_id="shared")
+    zino.ask("Hello.", request_id="own")
+    zino.op("job.add", name="own", definition={"message": "Go.", "every": "1d", "chat": True})
+    zino.op("job.run", name="own", wait=True)
+    done = forget(zino, "default", "salary", channel_id="team")
+    assert [(each["kind"], "team" in each["where"]) for each in done["copies"]] == [
+        ("turn", True),
+        ("kept answer", True),
+    ]
+    own = zino.op("memory.preview_forget", text="salary")["copies"]
+    assert {"undelivered report", "run", "kept answer"} <= {each["kind"] for each in own}
+
+
+def test_the_model_cannot_sweep_many_notes_away(zino, channel):
+    for number in range(11):
+        zino.op("note.add", project=channel, text=f"Water the plant {number}.")
+    told = zino.run_tool(call("memory_forget", text="the"), channel_id=channel, project=channel)
+    assert told.startswith("nothing was erased") and "11 notes and rules" in told
+
+
+def test_a_saved_fact_that_is_drawn_again_outlasts_that_channel(make_zino):
+    zino = make_zino(memory={"quiet_seconds": 0.05}).start()
+    saved, drawn = "The backup server is Tortoise.", "The mail server is Hare."
+    zino.model.default = lambda body: f"FACT: {saved}\nFACT: {drawn}" if is_utility(body) else "OK."
+    zino.op("memory.save", text=saved)
+    zino.ask(f"{saved} {drawn}", channel_id="a")
+    eventually(lambda: len(memories(zino, "default", "fact")) == 2)
+    zino.op("channel.delete", channel_id="a")
+    assert [each["assistant"] for each in memories(zino, "default")] == [saved]
+
+
+def test_the_gap_is_not_written_into_a_file(zino):
+    told = zino.run_tool(call("write", path="c.ini", content="owner=[forgotten]"))
+    assert "[forgotten] stands for a text that the user erased" in told

@@ -310,6 +310,17 @@ def test_notes_rules_memories_and_documents_are_edited(page, zino):
     refused(page, 422)
 
 
+def test_a_chat_follows_its_channel_when_the_name_is_forgotten(page, zino):
+    enter(page, "Message", "My PIN is qz4711")
+    finished(page)
+    zino.model.script(call("memory_forget", text="qz4711"), "Done.")
+    enter(page, "Message", "Forget my PIN")
+    page.get_by_role("button", name="Allow").first.click()
+    expect(page).to_have_url(re.compile("my-pin-is-forgotten"))
+    expect(page.get_by_text("My PIN is [forgotten]")).to_be_visible()
+    expect(page.locator("body")).not_to_contain_text("qz4711")
+
+
 def test_settings_go_with_a_message_and_grants_are_revoked(page, zino):
     visit(page, "Settings")
     page.get_by_label("Theme").select_option("dark")

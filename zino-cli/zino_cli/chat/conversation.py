@@ -43,6 +43,9 @@ class Conversation:
                 self.options.image = self.options.attach = None
         self.usages.append(decode(Usage, answer.usage))
         view.finish(answer)
+        if answer.renamed_to:
+            self.channel = answer.renamed_to
+            self.say(f"This channel is now named {self.channel}.")
 
     def call(self, op: str, **fields: object) -> Any:
         return call(self.options.socket, op, None, **fields)

@@ -124,6 +124,8 @@ class PlainView:
                 print_json(answer.value)
         elif not self._streaming and answer.full_text:
             print(sanitize(answer.full_text) if sys.stdout.isatty() else answer.full_text)
+        if answer.renamed_to and not self._as_json:
+            complain(f"this channel is now named {visible(channel := answer.renamed_to)}")
         if (reason := answer.stop_reason) == "answer":
             return
         complain(why_stopped(reason, answer.limit))

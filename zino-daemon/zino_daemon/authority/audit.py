@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -57,8 +58,10 @@ class Audit:
         rows = await self._database.execute(query, *given.values(), wanted.limit)
         return [decode(AuditRecord, json.loads(text)) for (text,) in reversed(rows)]
 
-    async def count_holding(self, users: list[str], phrase: Phrase) -> int:
-        """A batch at a time, so that no call waits long for its record."""
+    async def count_holding(
+        self, users: list[str], phrase: Phrase, of: Callable[[str], bool]
+    ) -> int:
+        """In the channels that `of` admits. By batches, so that no call waits long."""
         query = f"""SELECT number, record FROM records WHERE json_extract(record, '$.user') = ?
                     AND number > ? ORDER BY number LIMIT {_BATCH}"""
         count = 0
@@ -69,7 +72,7 @@ class Audit:
                 for record in (json.loads(text) for _, text in rows if phrase.may_be_in(text)):
                     channel = record.get("channel_id") or ""
                     said = phrase.is_in(record["subject"], record.get("reason") or "")
-                    count += said or phrase.renamed(channel) != channel
+                    count += of(channel) and (said or phrase.renamed(channel) != channel)
         return count
 
     async def verify(self) -> Verified:

@@ -1,6 +1,7 @@
 """Renames the channels whose names hold a forgotten text, each as soon as no turn runs in it."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Container
 from contextvars import Context
@@ -70,6 +71,16 @@ class Renames:
             self._later()
         return [new for new in names.values() if new in left]
 
+    async def after_turn(self, ticket: Ticket) -> str | None:
+        """At once, so that its client can be told the new name before it writes again."""
+        if ticket.channel is None or self._waiting is None:
+            return None
+        if not self._waiting.done():
+            with contextlib.suppress(ZinoError):  # It is tried again.
+                await asyncio.shield(self._advance())
+        now = self._channels.turns.forwarded(ticket).channel
+        return now if now != ticket.channel else None
+
     def _later(self) -> None:
         async def wait() -> None:
             while True:
@@ -100,7 +111,7 @@ class Renames:
 
     def _is_in_use(self, ticket: Ticket) -> bool:
         """A running turn may yet wake any of the channels below its own."""
-        running = (turn.entry.ticket for turn in self._channels.turns.open)
+        running = (turn.entry.ticket for turn in self._channels.turns.open if not turn.entry.ended)
         return any(
             each.owner == ticket.owner and f"{ticket.channel}/".startswith(f"{each.channel}/")
             for each in running
@@ -137,6 +148,7 @@ class Renames:
                 await channels.move(old, new)
         else:
             await channels.tell_exc(api.RENAME, api.Rename(str(old.channel), name), old)
+        channels.turns.forward(old, name)
         await channels.hand_over(old, name)
 
         def work(db: Connection) -> None:

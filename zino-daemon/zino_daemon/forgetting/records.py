@@ -7,9 +7,10 @@ from typing import Any
 from zino_common import api, ops
 from zino_common.forgetting.phrase import Everything
 from zino_common.storage.database import to_json
+from zino_common.typed import decode
 
 from ..authority.budgets import relabel_spending
-from ..jobs.store import StoredJob
+from ..jobs.store import Progress, StoredJob
 from ..journal import outcome_in, redacted_outcome
 from ..outbox import store as outbox
 from .scope import Scope
@@ -33,7 +34,7 @@ def sweep(
         records.grants(user)
         records.plans(user)
         records.spending(user)
-        records.reports(user)
+        records.reports(user, jobs)
     records.preferences()
     for job in jobs:
         records.runs(job)
@@ -78,39 +79,45 @@ class _Records:
                 self._write("DELETE FROM reached WHERE rowid = ?", row)
 
     def outcomes(self, user: str, emptied: list[str]) -> None:
-        for row, channel, turn_id, stored in self._rows(
-            "outcomes", "turn_id, outcome", "user", user
-        ):
+        rows = self._rows("outcomes", "project, turn_id, request_id, outcome", "user", user)
+        for row, channel, project, turn_id, request_id, stored in rows:
+            if not self._scope.has_channel(channel, project):
+                continue
             phrase, clean = Everything() if turn_id in emptied else self._phrase, stored
+            where = f"{_place(self._renamed(channel))}, turn {turn_id}"
             if phrase.may_be_in(stored):
                 outcome = outcome_in(stored)
                 if (erased := to_json(redacted_outcome(outcome, phrase))) != to_json(outcome):
                     said = outcome.full_text if isinstance(outcome, api.Answer) else outcome.message
-                    where, clean = f"{_place(channel)}, turn {turn_id}", erased
                     self.report.add("kept answer", where, self._phrase.excerpt(said))
+                    clean = erased
+            if self._phrase.is_in(request_id):
+                self.report.left.append(f"the request id of turn {turn_id}, for up to 7 days")
             if (clean, new := self._renamed(channel)) != (stored, channel):
                 statement = "UPDATE outcomes SET outcome = ?, channel = ? WHERE rowid = ?"
                 self._write(statement, clean, new, row)
 
     def grants(self, user: str) -> None:
         phrase = self._phrase
-        for row, _, kind, subject, described in self._rows(
-            "grants", "kind, subject, described", "user", user
-        ):
-            # That of a call is a hash.
-            if (whole := kind != "call" and phrase.is_in(subject)) or phrase.is_in(described):
+        rows = self._rows("grants", "kind, subject, described", "user", user)
+        for row, channel, kind, subject, described in rows:
+            whole = kind != "call" and phrase.is_in(subject)  # That of a call is a hash.
+            if whole and channel is None:
+                self.report.left.append(f"grant {row}, which holds for all your projects")
+            elif whole or phrase.is_in(described):
                 self.report.add("grant", str(row), phrase.excerpt(described, subject), whole=whole)
                 statement = "UPDATE grants SET described = ? WHERE rowid = ?"
                 self._write(statement, phrase.erased(described), row)
-            if whole:
-                self._write("DELETE FROM grants WHERE rowid = ?", row)
+                self._write("DELETE FROM grants WHERE rowid = ? AND ?", row, whole)
 
     def plans(self, user: str) -> None:
         """A plan with a gap would do something else, so it goes whole."""
         phrase, query = self._phrase, "SELECT id, proposal FROM proposals WHERE user = ?"
         for plan_id, stored in self._db.execute(query, (user,)).fetchall():
             proposal = json.loads(stored)
-            if not self._scope.has_channel(channel := proposal["channel_id"]):
+            if not self._scope.has_channel(
+                channel := proposal["channel_id"], proposal.get("project")
+            ):
                 continue
             said = [proposal["plan"], proposal.get("parameters")]
             if phrase.erased_from(said) != said:
@@ -120,7 +127,11 @@ class _Records:
                 statement = "UPDATE proposals SET proposal = ? WHERE id = ?"
                 self._write(statement, to_json(proposal | {"channel_id": new}), plan_id)
         query = "SELECT plan_id, application FROM applications WHERE user = ?"
-        applied = {name for name, text in self._db.execute(query, (user,)) if phrase.is_in(text)}
+        applied = set()
+        for name, stored in self._db.execute(query, (user,)):
+            proposal = json.loads(stored)["proposal"]
+            if self._scope.has_channel(proposal["channel_id"], proposal.get("project")):
+                applied |= {name} if phrase.is_in(stored) else set()
         for name in sorted(applied):
             self.report.left.append(f"the record of plan {name}, which its undo needs")
 
@@ -131,9 +142,12 @@ class _Records:
                 if not self._dry_run:
                     relabel_spending(self._db, user, channel, new)
 
-    def reports(self, user: str) -> None:
-        """One that has left its job's run knows no project."""
-        for entry, text in outbox.redact(self._db, user, self._phrase, dry_run=self._dry_run):
+    def reports(self, user: str, jobs: list[StoredJob]) -> None:
+        """A user's own, of every project; of a group's members, only those of its jobs."""
+        ours = {job.name for job in jobs if job.owner == user}
+        entries = outbox.entries(self._db, user=user)
+        entries = [each for each in entries if each.job in ours or not self._scope.is_group]
+        for entry, text in outbox.redact(self._db, entries, self._phrase, dry_run=self._dry_run):
             self.report.add("undelivered report", str(entry.id), self._phrase.excerpt(text))
 
     def preferences(self) -> None:
@@ -146,17 +160,8 @@ class _Records:
     def runs(self, job: StoredJob) -> None:
         query = "SELECT run_id, progress FROM job_runs WHERE owner = ? AND job = ?"
         for run_id, stored in self._db.execute(query, job.key).fetchall():
-            progress, said = json.loads(stored), []
-            for record, keys in (
-                (progress, ("input", "message", "seen")),
-                (progress["run"], ("text", "denied", "undelivered", "summary")),
-                (progress.get("news") or {}, ("subject", "text")),
-            ):
-                for key in keys:
-                    if (clean := self._phrase.erased_from(record.get(key))) != record.get(key):
-                        said.append(str(record[key]))
-                        record[key] = clean
-            if said:
+            progress = decode(Progress, json.loads(stored))
+            if said := progress.erase(self._phrase):
                 self.report.add("run", f"job {job.name}, {run_id}", self._phrase.excerpt(*said))
                 statement = "UPDATE job_runs SET progress = ? WHERE run_id = ?"
                 self._write(statement, to_json(progress), run_id)

@@ -8,18 +8,24 @@ from zino_common.prompt.record import Call, Result
 from ..turn.state import OpenTurn
 from . import Forgetting
 
-MAX_TURNS = 20
+MAX_TURNS, MAX_MEMORIES, MAX_NOTES_AND_RULES = 20, 50, 10
 """Forgetting can't be undone, so a wider sweep is left to the user."""
 
 
 async def memory_forget(forgetting: Forgetting, turn: OpenTurn, call: Call) -> Result:
     wanted = api.Forget(call.arguments["text"], project=turn.ticket.project)
     preview, root = await forgetting.preview(turn.ticket, wanted), turn.root.entry
-    if (earlier := preview.turns - 1) > MAX_TURNS:
-        advice = "give more of it, or have the user run `zino-cli memory forget`"
-        raise ZinoError(
-            "too_large", f"nothing was erased: {earlier} turns hold that text; {advice}"
+    lasting = preview.notes + preview.rules
+    if (
+        preview.turns - 1 > MAX_TURNS
+        or lasting > MAX_NOTES_AND_RULES
+        or preview.memories > MAX_MEMORIES
+    ):
+        held = (
+            f"{preview.turns - 1} turns, {preview.memories} memories and {lasting} notes and rules"
         )
+        advice = "give more of it, or have the user run `zino-cli memory forget`"
+        raise ZinoError("too_large", f"nothing was erased: {held} hold that text; {advice}")
     modes = {root.mode, turn.scope.services.settings.policy.mode}
     can_ask = root.approvals != "none" and modes.isdisjoint({"never", "bypass"})
     shown = "\n".join([wanted.text, "", "It would go from:", *report.copies(preview)])

@@ -35,6 +35,7 @@ class ProjectOperations:
             if _lies_in(entry.ticket, ticket):
                 entry.ticket = replace(entry.ticket, project=wanted.to)
                 await channels.journal.save(entry)
+        await channels.journal.follow_project(ticket.owner, wanted.project, wanted.to)
         await channels.tell_exc(api.PROJECT_RENAME, wanted, ticket)
         return renamed
 
@@ -60,6 +61,7 @@ class ProjectOperations:
         await channels.services.call("mem", api.PROJECT_DELETE, wanted, ticket)
         if (last := channels.turns.last.of(ticket.user)) and _lies_in(last.ticket, ticket):
             channels.turns.last.drop(last)
+        await channels.journal.follow_project(ticket.owner, wanted.project, None)
         await channels.erase()
         return project
 

@@ -85,6 +85,9 @@ class Scheduler:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
+    def under_way(self, job: StoredJob) -> list[Progress]:
+        return [run.progress for run in self._runs if run.job is job]
+
     def check(self, owner: Caller, wanted: api.AddJob) -> None:
         """Raises whatever `add` would."""
         try:

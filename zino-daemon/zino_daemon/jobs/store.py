@@ -8,6 +8,7 @@ from typing import Literal
 
 from zino_common.api import ChatReport, JobDefinition, JobRun, OwnerRules
 from zino_common.config.settings import Rule
+from zino_common.forgetting.phrase import Phrase
 from zino_common.schedule.problems import Change, Problem
 from zino_common.schedule.verdicts import Failure
 from zino_common.storage.database import Database, to_json
@@ -76,6 +77,20 @@ class Progress:
     """What an alert's check has found. The job takes it over with the run's end."""
     news: ChatReport | None = None
     """What became of a plan, if this run follows that up."""
+
+    def erase(self, phrase: Phrase) -> list[str]:
+        """Returns what held it."""
+        held = []
+        for record, names in (
+            (self, ("input", "message", "seen")),
+            (self.run, ("text", "denied", "undelivered", "summary")),
+            (self.news, ("subject", "text") if self.news else ()),
+        ):
+            for name in names:
+                if (clean := phrase.erased_from(said := getattr(record, name))) != said:
+                    setattr(record, name, clean)
+                    held.append(str(said))
+        return held
 
 
 class Store:

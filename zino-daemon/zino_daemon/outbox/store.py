@@ -145,10 +145,12 @@ def welcome(db: Connection, user: str, token: str) -> None:
     db.execute(statement, (token, user))
 
 
-def redact(db: Connection, user: str, phrase: Phrase, *, dry_run: bool) -> list[tuple[Entry, str]]:
+def redact(
+    db: Connection, held: list[Entry], phrase: Phrase, *, dry_run: bool
+) -> list[tuple[Entry, str]]:
     """Returns those that hold it, each with its words."""
     clean, found = phrase.erased, []
-    for entry in entries(db, user=user):
+    for entry in held:
         what = content(db, entry)
         assert what
         before, report = to_json(what), what.report

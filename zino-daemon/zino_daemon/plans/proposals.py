@@ -107,4 +107,6 @@ class Proposals:
 def _made(turn: OpenTurn, plan: dict[str, Any]) -> api.Proposal:
     entry, marked = turn.root.entry, turn.record.outside
     place = (entry.ticket.user, entry.ticket.channel, entry.record.turn_id)
-    return api.Proposal(os.urandom(4).hex(), time.time(), *place, plan, marked, entry.job)
+    made = api.Proposal(os.urandom(4).hex(), time.time(), *place, plan, marked, entry.job)
+    made.project = entry.ticket.project
+    return made

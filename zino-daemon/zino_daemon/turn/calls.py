@@ -11,6 +11,7 @@ from functools import partial
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
+from zino_common.forgetting import FORGOTTEN
 from zino_common.policy.host_access import ACTION
 from zino_common.policy.tool_files import HOST, ROOT
 from zino_common.prompt import tokens
@@ -96,8 +97,9 @@ def may_have_run(turn: OpenTurn, call: Call) -> bool:
 async def _result_of(turn: OpenTurn, call: Call, own_tools: dict[str, OwnTool]) -> Result:
     if call.problem or turn.size > MAX_RECORD_BYTES:
         return Result(call.call_id, False, call.problem or "Not run: the turn is too large.")
-    if call.call_id in turn.entry.void and call.name not in RESUMABLE:
-        return Result(call.call_id, False, "Not run: it held a text that the user has erased.")
+    if _has_a_gap(turn, call):
+        problem = f"it holds a text that the user has erased, or the {FORGOTTEN} in its place"
+        return Result(call.call_id, False, f"Not run: {problem}. Leave that part as it is.")
     tool = next((tool for tool in turn.prompt.offered.tools if tool.name == call.name), None)
     if may_have_run(turn, call) and not (tool and tool.service == ROOT):
         return unknown(call, "ZINO was restarted")  # zino-host knows only what the daemon sent.
@@ -129,6 +131,14 @@ async def _result_of(turn: OpenTurn, call: Call, own_tools: dict[str, OwnTool]) 
             if tool.outside or (result and result.outside):
                 await turn.authorizer.mark(f"the tool {tool.name}")
         turn.background(turn.authorizer.close(running, outcome))
+
+
+def _has_a_gap(turn: OpenTurn, call: Call) -> bool:
+    """A child that has begun goes on after a restart, from a record of its own."""
+    if turn.children.has_begun(call.call_id):
+        return False
+    is_copied = bool(turn.entry.forgotten) and FORGOTTEN in str(call.arguments)
+    return is_copied or call.call_id in turn.entry.void
 
 
 async def _once(

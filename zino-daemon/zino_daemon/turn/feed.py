@@ -5,13 +5,18 @@ import itertools
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from os.path import commonprefix
+from typing import TypeVar
 
 from zino_common import ops
-from zino_common.api import Answer, Chunk, Retract, Thinking, ToolCall, ToolCancel, TurnEvent
+from zino_common.api import Answer, Child, Chunk, Retract, Thinking, ToolCall, ToolCancel, TurnEvent
 from zino_common.errors import ZinoError
+from zino_common.forgetting.phrase import Phrase
 from zino_common.prompt.record import Reasoning, Step, Text
 
+T = TypeVar("T")
+
 _MERGE_AT_MOST = 512
+_WORDS = ("delta", "description", "arguments", "output", "title", "detail", "message")
 
 Event = TurnEvent | ToolCall | ToolCancel
 
@@ -39,6 +44,18 @@ class Feed:
         if self.outcome is None:
             self._events.append(_Addressed(reader, event))
             self._changed.set()
+
+    def redact(self, phrase: Phrase) -> None:
+        """For those who follow later. Each event keeps its position."""
+        position = 0
+        for kind, group in itertools.groupby(self._events[:], type):
+            events = list(group)
+            if kind in (Chunk, Thinking):
+                text = "".join(event.delta for event in events)  # type: ignore[union-attr]
+                if phrase.is_in(text):
+                    events = [kind(phrase.erased(text)), *[kind("")] * (len(events) - 1)]
+            self._events[position : position + len(events)] = [_redacted(e, phrase) for e in events]
+            position += len(events)
 
     def end(self, outcome: Answer | ZinoError) -> None:
         self.outcome = self.outcome or outcome
@@ -77,6 +94,16 @@ class Feed:
         if isinstance(self.outcome, ZinoError):
             raise self.outcome
         return self.outcome
+
+
+def _redacted(event: T, phrase: Phrase) -> T:
+    """A call that a client is to run stays as it is."""
+    if isinstance(event, _Addressed):
+        return event
+    fields = {name: phrase.erased_from(v) for name, v in vars(event).items() if name in _WORDS}
+    if isinstance(event, Child):
+        fields["event"] = _redacted(event.event, phrase)
+    return type(event)(**vars(event) | fields)
 
 
 class StreamedReply:

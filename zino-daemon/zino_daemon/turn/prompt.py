@@ -59,7 +59,10 @@ class TurnPrompt:
         # Without zino-sys, nothing would tell the model how to call them.
         callable_ = "agr" in links and ("sys" in links or facts.tool_mode == "native")
         self.offered = Toolset(scope.offered(tools, entry) if callable_ else [])
-        role = replace(scope.role, skills=scope.lineage.skills)
+        # Its own `system` may have lost a text since the role was taken.
+        role = replace(
+            scope.role, skills=scope.lineage.skills, body=entry.system or scope.role.body
+        )
         if "sys" in links:
             if notes is None and "mem" in links:  # Notes and rules hold without a channel too.
                 notes = await links["mem"].call(ops.NOTES_AND_RULES, Nothing(), ticket)

@@ -50,7 +50,7 @@ class Children:
         return Entry(
             ticket,
             record,
-            f"\n{parent.record.turn_id}/{key}",  # No client's request id holds a newline.
+            self._request_id(key),
             model=parent.model,
             mode=parent.mode,
             rules=parent.rules,
@@ -59,6 +59,12 @@ class Children:
             skill=child.role.name if child.role.kind == "skill" else None,
             name=child.name,
         )
+
+    def has_begun(self, key: str) -> bool:
+        return self._request_id(key) in self._family
+
+    def _request_id(self, key: str) -> str:
+        return f"\n{self._parent.record.turn_id}/{key}"  # No client's holds a newline.
 
     def start(self, entry: Entry) -> asyncio.Task[Outcome]:
         if self._ended:

@@ -5,13 +5,16 @@ import contextlib
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextvars import Context
+from dataclasses import replace
 from functools import partial
 
+from zino_common.api import Answer
 from zino_common.errors import ZinoError
 from zino_common.forgetting.phrase import Phrase
 from zino_common.service import logs
+from zino_common.wire.operation import Ticket
 
 from ..authority import Authority
 from ..entry import Entry
@@ -52,6 +55,9 @@ class Turns:
         self.last = LastTurns(journal)
         self.own_tools: dict[str, calls.OwnTool] = {"ask_user": calls.ask_user}
         """Those that the daemon runs itself, since they are about its users."""
+        self.after_end: Callable[[Entry], Awaitable[str | None]] | None = None
+        """Before a turn's client hears of its end. Returns a new name that its channel has got."""
+        self._forwards: dict[tuple[str, str | None], str] = {}
         self._services = services
         self._journal = journal
         self._approvals = authority.approvals
@@ -117,6 +123,16 @@ class Turns:
         if entry.ticket.channel is None and (entry.request_id is None or entry.transient):
             turn.cancel()
 
+    def forward(self, ticket: Ticket, to: str | None) -> None:
+        """For clients that still use a name that was forgotten. No disk may hold that."""
+        self._forwards.pop(key := (ticket.owner, ticket.channel), None)
+        self._forwards |= {key: to} if to else {}
+
+    def forwarded(self, ticket: Ticket) -> Ticket:
+        while name := self._forwards.get((ticket.owner, ticket.channel)):
+            ticket = replace(ticket, channel=name)
+        return ticket
+
     def held(self) -> list[Entry]:
         """Every turn that the journal has."""
         running = (turn.entry for turn in self.open)
@@ -135,6 +151,8 @@ class Turns:
         try:
             changed = [e for e in self.held() if concerns(e) and self._forget(e, [phrase])]
             await asyncio.gather(*map(self._journal.rewrite, changed))
+            for turn in (turn for turn in self.open if concerns(turn.entry)):
+                turn.feed.redact(phrase)
             yield
         finally:
             del self._forgetting[phrase]
@@ -199,6 +217,9 @@ class Turns:
         outcome: Outcome = stopping_error()
         try:
             outcome = await self._pipeline.run(turn)
+            renamed = await self.after_end(entry) if self.after_end and entry.ended else None
+            if isinstance(outcome, Answer) and (renamed := renamed or turn.forwarded_to):
+                outcome = replace(outcome, renamed_to=renamed)
         except Exception as error:
             outcome = logs.explained(error, "the turn")
         finally:

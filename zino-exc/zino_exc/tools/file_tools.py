@@ -213,6 +213,7 @@ async def _change(
         if len(after := change(data, encoding)) > MAX_EDITED_BYTES:
             raise OSError(0, f"it would be larger than {MAX_EDITED_BYTES >> 20} MiB; use bash")
         old, new = (each.decode(encoding, "replace") for each in (data, after))
+        masks.require_no_gap(old, new)
         if masks.holds_one(new):
             from zino_host_tools import secrets  # Slow to load.
 

@@ -82,7 +82,8 @@ export async function chat({ argument: channel, title, tools, body, signal }) {
     list.append(turn.element);
     composer.running = true;
     queue = queue.then(async () => {
-      await turn.follow(signal);
+      const { renamed_to } = await turn.follow(signal);
+      if (renamed_to) location.replace(channelLink(renamed_to));
       composer.running = Boolean(running());
       refresh();
     });

@@ -66,7 +66,7 @@ export class Turn {
     let last;
     while (!(last = await this.#stream(signal))) await new Promise((resolve) => setTimeout(resolve, RETRY));
     // The stream lacks what came before the daemon restarted, and all but the end of a turn that is over.
-    const partial = !this.heard || this.broken || this.#added.length > 0 || last.tool_calls > this.element.querySelectorAll(".call").length;
+    const partial = !last.renamed_to && (!this.heard || this.broken || this.#added.length > 0 || last.tool_calls > this.element.querySelectorAll(".call").length);
     const history = partial && (await get(path`channels/${this.channel}/history`).catch(() => null));
     const past = history?.turns?.find((turn) => turn.turn_id === this.id);
     if (past) this.recall(past);
@@ -75,6 +75,7 @@ export class Turn {
       this.#end(last.type === "error" ? { error: last.message } : last);
     }
     announce(last.message ?? STOPS[last.stop_reason] ?? last.full_text.slice(0, 1000));
+    return last;
   }
 
   /** Resolves to the last event, or to null if the browser has given up. Never, once aborted. */

@@ -9,7 +9,8 @@ import { entry, list } from "./panel.js";
 const option = (name, label) => h("label.row", h("input", { type: "checkbox", name }), label);
 
 const copies = ({ copies, total }) => [
-  list(copies, "Nothing matched.", ({ kind, where, excerpt, whole }) => [entry(excerpt, joined(kind, where, whole && "all of it"))]),
+  list(copies, "Nothing matched.", ({ kind, where, excerpt, whole, becomes }) =>
+    [entry(excerpt, joined(kind, where, whole ? "all of it goes" : !becomes && "only the text goes"), becomes && `Becomes: ${becomes}`)]),
   total > copies.length && h("p", `And ${total - copies.length} more.`),
 ];
 

@@ -60,10 +60,9 @@ function memories(reloadAll) {
         memory.outside && badge("outside", "warn"),
         memory.kind !== "exchange" && editButton(memory.kind, memory.assistant, 8000, (text) => post("memories/edit", here({ memory_id: memory.id, text })).finally(card.reload)),
         iconButton("close", "Delete this memory", () => ask("Delete the memory?", "Delete", () => drop(memory.id).then(card.reload), h("p.verbatim", memory.assistant || memory.user)))]),
-      h("div", button("Forget a text…", () => forget(here(), reloadAll), "danger")),
     ];
   }, oneLine("A fact to remember", "Save", 8000, (text) => save(text).then(card.reload)),
-  form("row", () => card.reload(), query, h("button", "Search")));
+  form("row.wrap", () => card.reload(), query, h("button", "Search"), button("Forget a text…", () => forget(here(), reloadAll), "danger")));
   return card;
 }
 
