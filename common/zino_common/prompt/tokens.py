@@ -10,6 +10,8 @@ BYTES_PER_TOKEN = 3
 PER_IMAGE = 1500
 
 _TURN_OVERHEAD = 24
+_STAMP = 14
+"""Of that, for the time that goes before a message. In a prompt it is a part of the text."""
 _STEP_OVERHEAD = 8
 
 
@@ -30,7 +32,7 @@ def in_prompt(exchange: Exchange) -> int:
     """With any reasoning that it still has."""
     thought = sum(estimate(step.text) for step in exchange.steps if isinstance(step, Reasoning))
     text = exchange.message + exchange.progress
-    return thought + of_exchange(text, exchange.steps, len(exchange.images))
+    return thought + of_exchange(text, exchange.steps, len(exchange.images)) - _STAMP
 
 
 def head(text: str, size: int) -> str:

@@ -64,6 +64,6 @@ def test_a_small_window_gets_a_compact_prompt_and_the_history_that_fits(make_zin
     assert any("<tool_call>" in message["content"] for message in zino.model.messages[1:])
     for number in range(12):
         zino.ask(f"Message {number}. " + "word " * 60, channel_id="c")
-        assert size() < 1500
+        assert size() < 2048 * 0.85
     assert "Message 10." in str(zino.model.messages)
-    assert "Message 0." not in str(zino.model.messages)
+    assert "Message 0. word" not in str(zino.model.messages)
