@@ -1,4 +1,8 @@
-"""Bytes as text. Beautiful Soup's UnicodeDammit, with chardet, is the one judge of encodings."""
+"""Bytes as text. Beautiful Soup's UnicodeDammit, with chardet, judges the encoding.
+
+Two kinds of file never reach it, as it misreads them without a sign: UTF-8 with a few damaged
+bytes, and UTF-16 without a mark.
+"""
 
 import codecs
 import errno

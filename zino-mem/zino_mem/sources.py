@@ -6,9 +6,9 @@ import re
 from pathlib import PurePosixPath
 
 from zino_common import api
-from zino_common.forgetting import FORGOTTEN
 from zino_common.forgetting.phrase import sentences
 from zino_common.forgetting.turns import texts_of
+from zino_common.prompt.masks import FORGOTTEN
 from zino_common.prompt.record import Turn
 
 from . import history, memories

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, unquote
 
-from . import FORGOTTEN
+from ..prompt.masks import FORGOTTEN
 
 _SPACE = r"(?:[\s_*`-]|\\[nrt]|%20)+"
 _BETWEEN_WORDS = r"(?<=[^\W_])[\s_-]+(?=[^\W_])|\s(?:[\s_-]*\s)?"

@@ -1,11 +1,11 @@
-"""Keeps what a model was shown in place of a secret from being written over the secret."""
+"""Keeps what a model was shown in place of a secret or an erased text from being written back."""
 
 import re
 
 from ..errors import ZinoError
-from ..forgetting import FORGOTTEN
 
 MASK = "[held back]"
+FORGOTTEN = "[forgotten]"
 _MASKS = re.compile(re.escape(MASK) + r"|\{\{secret:[^{}\s]{1,200}\}\}")
 
 

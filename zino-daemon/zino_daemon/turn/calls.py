@@ -11,11 +11,11 @@ from functools import partial
 
 from zino_common import api, ops
 from zino_common.errors import ZinoError, brief
-from zino_common.forgetting import FORGOTTEN
 from zino_common.policy.host_access import ACTION
 from zino_common.policy.tool_files import HOST, ROOT
 from zino_common.prompt import tokens
 from zino_common.prompt.image_budget import keeping
+from zino_common.prompt.masks import FORGOTTEN
 from zino_common.prompt.parts import CLIENT, Tool
 from zino_common.prompt.record import Call, Result, Step, unanswered
 from zino_common.roles.children import LEAD
