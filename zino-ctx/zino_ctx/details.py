@@ -63,6 +63,12 @@ def _is_corrected(sentence: str, later: list[str]) -> bool:
     subject = evidence.terms(sentence) - own
     return any(
         shapes(own - (other := evidence.numbers(each))) & shapes(other - own)
-        and subject & evidence.terms(each)
+        and _may_be_one(subject, evidence.terms(each) - other)
         for each in later
     )
+
+
+def _may_be_one(subject: set[str], other: set[str]) -> bool:
+    """Two that differ in just a word each, as a name, are of two things."""
+    are_parallel = len(subject - other) == len(other - subject) == 1 and len(subject & other) > 1
+    return bool(subject & other) and not are_parallel

@@ -152,9 +152,12 @@ async def _compacted(
     newest = turns[-1]
     state.shortened_until = newest.start if _size([newest]) <= budget // 4 else newest.end
     shown = _shown(turns, state)
-    if _size(shown) + tokens.estimate(_text(state)) <= budget * 5 // 8:
+    # However short they are when shown, turns must be summarised before they can no longer be read.
+    far = newest.end - budget * _READ_AT_MOST // 2
+    if _size(shown) + tokens.estimate(_text(state)) <= budget * 5 // 8 and turns[0].start >= far:
         return state
-    old = shown[: len(shown) - len(_newest(shown, budget * 3 // 8))]
+    near = [placed for placed in shown if placed.start >= (far + newest.end) // 2]
+    old = shown[: len(shown) - len(_newest(near, budget * 3 // 8))]
     await _summarise(state, old, budget, summariser)
     return state
 

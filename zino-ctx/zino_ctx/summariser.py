@@ -45,7 +45,8 @@ class Summariser:
             sentences += [f"Found: {each}" for each in evidence.sentences(evidence.finding(turn))]
         # Given only questions, it answers them from its own head.
         pieces = [utility.without_guesses(turn) for turn in turns if evidence.tells(turn)]
-        pieces = pieces or [utility.transcript(turn.message, turn.steps) for turn in turns]
+        if not pieces:
+            return _NOTHING
         return await self._completed(pieces, sentences, longest, longest * 5 // 4)
 
     async def of_summaries(self, texts: list[str], longest: int) -> str:

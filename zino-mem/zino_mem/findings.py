@@ -12,6 +12,8 @@ _LONGEST = 499
 _LINE = re.compile(
     r"^[\W\d]*(FACT|SOLUTION|NOTE|RULE)\W*:[\s*]*(\S.{5,498})$", re.MULTILINE | re.IGNORECASE
 )
+_FORBIDS = re.compile(r"\b(?:not|no|stop|avoid|without)\b|n['\u2019]t\b", re.IGNORECASE)
+"""A model words a rule with "never", however the user has put it."""
 
 
 class Finding(NamedTuple):
@@ -38,9 +40,10 @@ def checked(said: str, turns: list[Turn]) -> list[Finding]:
 
 def _said_in(line: str, turns: list[Turn]) -> int | None:
     """The turn in which the user has said nearly all of it. Small models make up rules freely."""
-    wanted = evidence.terms(line)
+    wanted = evidence.terms(line) - {"alway"}
     for place, turn in enumerate(turns):
-        said = evidence.terms(evidence.user_words(turn))
+        said = evidence.terms(words := evidence.user_words(turn))
+        said |= {"never"} if _FORBIDS.search(words) else set()
         if len(wanted & said) * 3 > len(wanted) * 2 and evidence.numbers(line) <= said:
             return place
     return None
@@ -69,7 +72,11 @@ def _in_own_words(line: str, turns: list[Turn]) -> Finding | None:
     """A line that was translated or embroidered may still point at what is worth keeping."""
     wanted, best, most = evidence.terms(line), None, 1
     for place, turn in enumerate(turns):
-        pointed = [each for each in evidence.statements(turn) if wanted & evidence.details(each)]
+        pointed: list[str] = []
+        for each in evidence.statements(turn):  # A number that follows may correct it.
+            pointed += [each] * bool(
+                wanted & evidence.details(each) or (pointed and evidence.numbers(each))
+            )
         text = " ".join(pointed)
         weight = len(wanted & evidence.terms(text)) + len(wanted & evidence.numbers(text))
         if weight > most and len(text) <= _LONGEST:

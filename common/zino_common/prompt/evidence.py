@@ -2,7 +2,7 @@
 
 import re
 
-from .attachments import request_in
+from .attachments import own_words
 from .record import Interjection, Result, Turn, answer
 
 _SENTENCE_END = re.compile(r"(?<=[.?!؟।])\s+|(?<=[\u3002\uff01\uff1f])|\n")
@@ -10,6 +10,8 @@ _QUESTION_MARKS = ("?", "؟", "\uff1f")
 _NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u2e80-\ud7ff]")
+_WORD = re.compile(r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0971-\u0dff]){3,}")
+"""With the marks in which Indic scripts write their vowels, which \\w leaves out."""
 _DETAIL = re.compile(r"\d|\w[/@.]\w")
 _PATH = re.compile(r"/[\w/.-]*\w")
 _FRONT = 5
@@ -22,7 +24,7 @@ def sentences(text: str) -> list[str]:
 def user_words(turn: Turn) -> str:
     """Without an attachment, a quoted report or a job's findings, which are someone else's."""
     steers = (s.text for s in turn.steps if isinstance(s, Interjection) and s.sender == "user")
-    return "\n".join([request_in(turn.message), *steers])
+    return "\n".join([own_words(turn.message), *steers])
 
 
 def statements(turn: Turn) -> list[str]:
@@ -47,10 +49,23 @@ def numbers(text: str) -> set[str]:
 
 def terms(text: str) -> set[str]:
     """Its numbers, its paths, and the fronts of its longer words, which inflection leaves alone."""
-    words = re.findall(r"[^\W\d_]{3,}", _UNSPACED.sub(" ", text))
-    telling = (word.casefold() for word in words if len(word) > 3 or word.isupper())
+    words = _WORD.findall(_UNSPACED.sub(" ", text))
+    telling = (word.casefold() for word in words if len(word) > 3 or _is_short_name(word))
     fronts = {word[:_FRONT] if len(word) > _FRONT else word.removesuffix("s") for word in telling}
     return (fronts | numbers(text) | {*_PATH.findall(text), *_UNSPACED.findall(text)}) - {"user"}
+
+
+def _is_short_name(word: str) -> bool:
+    return word[0].isupper() and word not in (
+        "The",
+        "You",
+        "Our",
+        "His",
+        "Her",
+        "Its",
+        "And",
+        "But",
+    )
 
 
 def details(sentence: str) -> set[str]:

@@ -1,6 +1,7 @@
 """Long channels and long turns in a small window."""
 
 import json
+import re
 
 import pytest
 
@@ -126,3 +127,22 @@ def test_memories_stay_with_their_message_until_they_are_deleted(small, channel)
     assert small.op("memory.forget", project=channel, text="cellar")["memories"] == 1
     small.ask("Fine.", **here)
     assert "cellar" not in str(small.model.messages)
+
+
+def test_turns_that_are_short_once_their_output_is_cut_are_still_summarised(make_zino):
+    settings = {"context_tokens": 32768}
+    zino = make_zino(
+        model_settings=settings, memory={"consolidate": False, "recall": "off"}
+    ).start()
+    calls = []
+
+    def reply(body):
+        if is_utility(body):
+            return " ".join(re.findall(r"Look \d+x", str(body)))
+        return calls.pop() if calls else "OK."
+
+    zino.model.default = reply
+    for number in range(30):
+        calls.append(bash(f"seq {number}000 999999 | head -c 16000"))
+        zino.ask(f"Look {number}x.", channel_id="c")
+    assert [n for n in range(30) if f"Look {n}x" not in str(zino.model.messages)] == []

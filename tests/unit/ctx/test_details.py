@@ -27,3 +27,8 @@ def test_inventions_and_tool_calls_are_dropped():
 def test_quotations_keep_to_the_room():
     assert "Dull" not in str(completed("- Dull day, really.", 26)), "details go first"
     assert 0 < tokens.estimate("\n".join(completed("", 20))) <= 20
+
+
+def test_a_sentence_about_another_thing_corrects_nothing():
+    said = ["User: Server alpha uses port 8080.", "User: Server beta uses port 9090."]
+    assert details.completed("", "\n".join(said), said, 100).splitlines() == said

@@ -40,3 +40,24 @@ def test_a_finding_is_tied_to_the_turn_that_bears_it_out(line, text, turn):
 )
 def test_guesses_wrong_numbers_and_made_up_rules_are_dropped(line):
     assert findings.checked(line, TURNS) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "line", "kept"),
+    [
+        ("From now on answer in German.", "RULE: Always answer in German.", None),
+        ("Don't use sudo.", "RULE: Never use sudo.", None),
+        ("Use sudo.", "RULE: Never use sudo.", ""),
+        ("Blah. " * 400 + "Stop using emojis.", "RULE: Never use emojis.", None),
+        ("My cat is Tom.", "FACT: The user's cat is Tom.", None),
+        ("मेरी बिल्ली का नाम मोती है।", "FACT: मेरी बिल्ली का नाम मोती है।", None),
+        (
+            "Rent is 900 euros. No, 950.",
+            "FACT: Rent is 900 or 970 euros.",
+            "Rent is 900 euros. No, 950.",
+        ),
+    ],
+)
+def test_short_rules_names_and_corrections_are_kept_in_any_script(said, line, kept):
+    found = [each.text for each in findings.checked(line, [Turn("a", 1, said, [Text("OK.")])])]
+    assert "".join(found) == (line.partition(": ")[2] if kept is None else kept)

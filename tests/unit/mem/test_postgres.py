@@ -14,6 +14,7 @@ from zino_common import api, ops
 from zino_common.config.settings import Memory
 from zino_common.errors import ZinoError
 from zino_common.prompt.record import Text, Turn
+from zino_common.service.utility import Reader
 from zino_common.wire.operation import Nothing, Ticket
 from zino_mem import channels, consolidation, history, leases, memories, recall, rules
 from zino_mem.postgres import database
@@ -166,9 +167,10 @@ def test_a_host_notices_vectors_that_another_removed(hosts, monkeypatch):
 def test_only_one_host_consolidates_a_batch(hosts):
     do(hosts[0], leases.take, ADA, 60)
     do(hosts[0], history.store_turn, ADA, TURN)
-    batches = [do(host, consolidation._next_batch, ADA, 1000) for host in hosts]
+    reader = Reader(1000, False)
+    batches = [do(host, consolidation._next_batch, ADA, reader) for host in hosts]
     kept = [
-        do(host, consolidation._keep, ADA, batch, [("fact", f"fact {id(host)}")], 1000)
+        do(host, consolidation._keep, ADA, batch, [("fact", f"fact {id(host)}", 0)], reader)
         for host, batch in zip(hosts, batches, strict=True)
     ]
     assert kept == [True, False]
