@@ -57,6 +57,7 @@ class Channels:
     async def hand_over(self, ticket: Ticket, to: str | None) -> None:
         """Has the daemon's own records follow a channel to its new name, or go with it."""
         await self.authority.grants.hand_over(ticket, to, await self._grantees(ticket))
+        self.turns.forwards.follow(ticket, to)
         self.history.consolidation.follow_channel(ticket, to)
         await self.journal.follow_channel(await self.users(ticket), str(ticket.channel), to)
         await self.turns.mail.load()

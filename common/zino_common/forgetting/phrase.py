@@ -5,22 +5,24 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote, unquote
 
 from ..prompt.masks import FORGOTTEN
 
 _SPACE = r"(?:[\s_*`-]|\\[nrt]|%20)+"
 _BETWEEN_WORDS = r"(?<=[^\W_])[\s_-]+(?=[^\W_])|\s(?:[\s_-]*\s)?"
-_LONG_NUMBER = r"[0-9](?:[ ./-]?[0-9]){6,}"
-"""Such as a card's or a phone's, which everyone groups in another way."""
+_LONG_NUMBER = r"[+(]{0,2}[0-9](?:[ ()-]{0,2}[0-9]){6,}|[0-9]{1,3}(?:,[0-9]{3}){2,}"
+"""Such as a card's or a phone's, which everyone groups in another way. Dots make it another."""
+_GROUPING = r"(?:[ \xa0()-]{1,2}|,(?=[0-9]{3}(?![0-9])))?"
 _ESCAPE = r"\\u[0-9a-fA-F]{4}|\\[nrt]|(?:%[0-9a-fA-F]{2}){1,4}"
 _LONGEST_ESCAPE = 12
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
 """Scripts that put no space between words, or between a word and its endings."""
 _SENTENCE_END = r"(?:(?<=[.!?])[^\S\n]+(?![a-z\s])|(?<=[。！？])|\n)\s*"  # noqa: RUF001
-_ABBREVIATED = r"(?<![^\s(])(?:[A-Z]\w{0,3}|\w|(?:\w\.)+\w)\.\s+\Z"
+_ABBREVIATED = r"(?<![^\s(])(?:[A-Z]\w{0,3}|\w|\d\d|(?:\w\.)+\w|ca|vs|etc|approx|bzw)\.\s+\Z"
 """A sentence may not have ended there."""
+_NORMAL_FORMS: tuple[Literal["NFC", "NFD", "NFKC"], ...] = ("NFC", "NFD", "NFKC")
 _WIDE_DIGITS = {ord("0") + digit: 0xFF10 + digit for digit in range(10)}
 _EXCERPT = 50
 _NAME_WORDS, _NAME_CHARACTERS = 5, 40
@@ -37,8 +39,8 @@ class Phrase:
 
     def __init__(self, text: str, *, partial: bool = False, stand_in: str = "forgotten") -> None:
         self.text, self.partial, self.stand_in = text, partial, stand_in
-        text = unicodedata.normalize("NFKC", text).strip()
-        self._words = re.findall(r"[^\W_]+", text)
+        text = text.strip()
+        self._words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text))
         forms = [_SPACE.join(map(_spellings, re.split(_BETWEEN_WORDS, text)))]
         if len(self._words) > 1 and len("".join(self._words)) >= _SHORTEST_SLUG:
             forms.append("-".join(map(_spellings, self._words)))
@@ -47,10 +49,12 @@ class Phrase:
         hint = _spellings(longest).replace(r"\\", r"\\+")
         self._is_plain_word = longest.isascii() and bool(longest) and not partial
         if re.fullmatch(_LONG_NUMBER, text):
-            forms.append("[ ./\xa0-]?".join("".join(self._words)))
+            forms.append(_GROUPING.join("".join(self._words)))
             hint, self._is_plain_word = f"{hint}|{forms[-1]}", False
         self._pattern = re.compile("|".join(forms), re.IGNORECASE)
         self._hint = re.compile(hint + "(?-i:(?![A-Za-z0-9]))" * self._is_plain_word, re.IGNORECASE)
+        if not self.may_be_in(text):  # Its letters are in no normal form.
+            self._hint, self._is_plain_word = re.compile(""), False
 
     def may_be_in(self, encoded: str) -> bool:
         """A quick test of stored JSON, which spares decoding most of it."""
@@ -75,6 +79,14 @@ class Phrase:
 
     def erased(self, text: str) -> str:
         return _replaced(text, self._spans(self._pattern, text), FORGOTTEN)
+
+    def erased_across(self, pieces: list[str]) -> list[str]:
+        """Of a text that came in pieces. The marker goes where the match begins."""
+        characters = list(text := "".join(pieces))
+        for start, end in self._spans(self._pattern, text):
+            characters[start:end] = [FORGOTTEN, *[""] * (end - start - 1)]
+        ends = itertools.accumulate(map(len, pieces), initial=0)
+        return ["".join(characters[start:end]) for start, end in itertools.pairwise(ends)]
 
     def erased_from(self, value: Any) -> Any:
         """All through a value that JSON can hold."""
@@ -162,7 +174,7 @@ def _with_their_ends(text: str) -> list[str]:
 
 def _spellings(word: str) -> str:
     cases = (word, word.lower(), word.upper(), word.title())
-    forms = {unicodedata.normalize(form, each) for each in cases for form in ("NFC", "NFD")}
+    forms = {word, *(unicodedata.normalize(form, each) for each in cases for form in _NORMAL_FORMS)}
     for old, new in (("'", "\u2019"), ("\u2019", "'"), ("ss", "ß")):
         forms |= {each.replace(old, new) for each in forms}
     forms.add(word.translate(_WIDE_DIGITS))
@@ -176,7 +188,8 @@ def _spellings(word: str) -> str:
             quote(each, safe="", errors="replace"),
         )
     }
-    return f"(?:{'|'.join(map(re.escape, sorted(encoded, key=lambda e: (-len(e), e))))})"
+    # Atomic, or each that differs only in case would be tried again for every later word.
+    return f"(?>{'|'.join(map(re.escape, sorted(encoded, key=lambda e: (-len(e), e))))})"
 
 
 def _is_whole(text: str, start: int, end: int) -> bool:

@@ -316,7 +316,15 @@ def test_a_chat_that_is_named_after_it_goes_on_under_its_new_name(zino, channel,
     new = zino.ask("Forget my PIN.", **old)["renamed_to"]
     assert (names(zino, channel), holders(zino, pin)) == ({new}, [])
     assert new in zino.cli("--channel", old["channel_id"], "Thanks.").stderr
-    assert (said(zino, new)[-1], holders(zino, pin)) == ("Thanks.", [])
+    assert zino.ask("Bye.", **old)["renamed_to"] == new
+    assert (said(zino, old["channel_id"])[-2:], holders(zino, pin)) == (["Thanks.", "Bye."], [])
+    token = zino.op("token.create", name=channel, scopes=["chat"], channels=["my-pin-is-z*"])
+    with zino.connect() as client:
+        client.send(id=1, op="token.use", token=token["token"]).until("done")
+        refused = client.send(id=2, op="turn.run", message="Hi.", **old).until("done", "error")[-1]
+    assert refused["code"] == "forbidden"
+    zino.op("channel.rename", channel_id=new, to=channel)
+    assert zino.ask("Again.", **old)["renamed_to"] == channel
 
 
 def test_nothing_else_of_a_running_turn_keeps_it_or_acts_on_the_gap(zino, channel, pin):

@@ -94,11 +94,12 @@ def test_rows_of_the_first_release_count_as_unpriced(start):
         db.execute("UPDATE spending SET cost = NULL, calls = 3")
         db.executescript("DROP TABLE owner_rules; DROP TABLE audit_end; DROP TABLE proposals")
         db.executescript("DROP TABLE outbox; DROP TABLE lost_reports; DROP TABLE steers")
-        db.execute("DROP TABLE applications")
+        db.executescript("DROP TABLE applications; DROP TABLE renames")
         for (trigger,) in db.execute(
             "SELECT name FROM sqlite_master WHERE type = 'trigger'"
         ).fetchall():
             db.execute(f"DROP TRIGGER {trigger}")
+        db.execute("ALTER TABLE outcomes DROP project")
         db.executescript("ALTER TABLE spending DROP unpriced_calls; PRAGMA user_version = 3")
     zino.start().ask("Hi.")
     assert cost(zino.op("usage.report")["total"]) == (ONE_CALL, 3)

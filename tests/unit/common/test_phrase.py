@@ -33,7 +33,10 @@ from zino_common.storage.database import to_json
         ("4711", "密码是4711吗 / 4711입니다", "密码是#吗 / #입니다"),
         ("王芳", r"x王芳y x\u738b\u82b3y", "x#y x#y"),
         ("राम", "राम रामायण", "# रामायण"),
-        ("555-0188", "555 0188, 555.01.88, 5550188, 555-01889", "#, #, #, 555-01889"),
+        ("555-0188", "555 0188, 555 01 88, 5550188, 555-01889", "#, #, #, 555-01889"),
+        ("1234567", "1,234,567 but 12345.67", "# but 12345.67"),
+        ("(555) 123-4567", "5551234567", "#"),
+        ("192.168.1.11", "192.168.11.1, 192.168.1.11", "192.168.11.1, #"),
         ("4111222233334444", "4111 2222 3333 4444", "#"),
         ("Strauss", "Strauß", "#"),
         ("O\u2019Brien", "O'Brien", "#"),
@@ -89,7 +92,8 @@ def test_a_name_loses_the_text_also_where_the_page_has_cut_it(text, before, afte
         ("Call Ann today.", ""),
         ("Prof. Ann is here.", "Prof. [forgotten] is here."),
         ("Ann lives in NY. The code is 9912.", "[forgotten] lives in NY. The code is 9912."),
-        ("Ann is 42. Bob likes rum.", "Bob likes rum."),
+        ("Ann is 142. Bob likes rum.", "Bob likes rum."),
+        ("Am 15. Mai an Ann zahlen.", "Am 15. Mai an [forgotten] zahlen."),
         ("Backups run at 2 am. Ann checks them.", "Backups run at 2 am."),
         ("stop a\n  mail Ann\n\nstart b", "stop a\n  start b"),
         ("Bob is away! Ask Ann. Tea is at four.", "Bob is away! Tea is at four."),
@@ -105,3 +109,33 @@ def test_a_call_loses_it_from_keys_numbers_and_the_models_own_tokens():
     clean = redacted_step(Call("1", "x", arguments, r'{"pin": "\u0034711"}'), Phrase("4711"))
     assert clean.arguments == {"pin": "[forgotten]", "[forgotten]": [True, "is [forgotten]"]}
     assert clean.raw is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "น้ำฝน",
+        "北京\uff0c电话",
+        "Calle 5, 2º",
+        "80 m²",
+        "Acme™",
+        "ﾔﾏﾀﾞ",
+        "…!",
+        "--",
+        "\uf900\uf901",
+        'a\\b "c"',
+    ],
+)
+def test_a_text_matches_itself(text):
+    assert Phrase(text).erased(f"< {text} >") == "< [forgotten] >"
+    assert Phrase(text).may_be_in(to_json([f"< {text} >"]))
+
+
+def test_a_long_text_that_nearly_matches_is_not_tried_in_every_case():
+    """That would take years."""
+    assert not Phrase("word " * 60 + "end").is_in("word " * 61)
+
+
+def test_pieces_keep_their_own_words():
+    pieces = ["one 47", "11 two", " three"]
+    assert Phrase("4711").erased_across(pieces) == ["one [forgotten]", " two", " three"]

@@ -78,8 +78,7 @@ class Renames:
         if not self._waiting.done():
             with contextlib.suppress(ZinoError):  # It is tried again.
                 await asyncio.shield(self._advance())
-        now = self._channels.turns.forwarded(ticket).channel
-        return now if now != ticket.channel else None
+        return self._channels.turns.forwards.of(ticket)
 
     def _later(self) -> None:
         async def wait() -> None:
@@ -148,7 +147,7 @@ class Renames:
                 await channels.move(old, new)
         else:
             await channels.tell_exc(api.RENAME, api.Rename(str(old.channel), name), old)
-        channels.turns.forward(old, name)
+        channels.turns.forwards.add(old, name)
         await channels.hand_over(old, name)
 
         def work(db: Connection) -> None:

@@ -234,7 +234,7 @@ class ChannelOperations:
     async def _require_free(self, ticket: Ticket) -> None:
         if await self.channels.find(ticket):
             raise _taken(ticket)
-        self.turns.forward(ticket, None)
+        self.turns.forwards.drop(ticket)
 
     async def _existing(self, ticket: Ticket) -> api.Channel:
         for channel in await self.channels.find(ticket):

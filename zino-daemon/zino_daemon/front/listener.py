@@ -45,7 +45,8 @@ class Listener:
         connection = Connection((reader, writer), trusted=False)
         uid, task = transport.peer_uid(writer), asyncio.current_task()
         assert task
-        session = Session(self._services, self._authority, self._operations, uid, self._per_user)
+        known = (self._services, self._authority, self._turns.forwards)
+        session = Session(*known, self._operations, uid, self._per_user)
         self._attending[connection] = task
         self._sessions.add(session)
         try:
@@ -114,8 +115,9 @@ class Listener:
             ask = decode(api.Ask, message, Source.CLIENT)
             if ask.attachments or ask.lend or ask.approvals == "client":
                 raise Invalid("attachments, lent tools and approvals here need the full form")
-            entry = new_entry(self._services, caller, ask)
-            turn = self._turns.submit(entry, rejoins=ask.rejoin)
+            is_forwarded = session.forward(caller, ask)
+            turn = self._turns.submit(new_entry(self._services, caller, ask), rejoins=ask.rejoin)
+            turn.is_forwarded |= is_forwarded
         except Invalid as error:
             raise ZinoError("bad_request", str(error)) from None
         except ZinoError as error:

@@ -28,6 +28,8 @@ class Client:
     rights: Rights
     settings: Settings
     trail: Audit
+    is_forwarded: bool = False
+    """Whether it named its channel by a name that was forgotten."""
 
     def ticket(self, arguments: object = None) -> Ticket:
         """Not yet issued; for the channel or project that the arguments name."""

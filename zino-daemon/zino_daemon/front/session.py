@@ -15,6 +15,7 @@ from zino_common.wire.peer import Handlers, Request
 
 from ..authority import Authority
 from ..authority.tokens import digest_of
+from ..forwards import Forwards
 from ..services.registry import Services
 from . import bridge
 from .operation import Client, Table
@@ -40,6 +41,7 @@ _LASTING = (
 class Session:
     services: Services
     authority: Authority
+    forwards: Forwards
     operations: Table
     uid: int
     per_user: Counter[int | None]
@@ -68,6 +70,13 @@ class Session:
         if caller.user in GATEWAYS and op not in GATEWAYS[caller.user]:
             raise ZinoError("unauthorized", f"{caller.user} must send token.use first")
         return caller
+
+    def forward(self, subject: Caller, arguments: Any) -> bool:
+        """Puts a channel's new name in place of one that was forgotten. Returns whether it has."""
+        named = getattr(arguments, "channel_id", None)
+        if new := named and self.forwards.of(subject.ticket(self.services.settings, named)):
+            arguments.channel_id = new
+        return bool(new)
 
     def handlers(self) -> Handlers:
         served = {op: partial(self._handle, op) for op in self.operations}
@@ -101,20 +110,21 @@ class Session:
             self.serving -= brief
 
     async def _serve(self, op: Op[Any, Any], request: Request, arguments: Any) -> Any:
-        async def serve(caller: Caller, rights: Rights) -> Any:
+        async def serve(caller: Caller, rights: Rights, is_forwarded: bool = False) -> Any:
             subject = await caller.acting_as(getattr(arguments, "user", None))
-            client = Client(
-                op, request, caller, subject, rights, self.services.settings, self.authority.audit
+            is_forwarded = is_forwarded or self.forward(subject, arguments)
+            known = (rights, self.services.settings, self.authority.audit, is_forwarded)
+            return await self.operations[op](
+                Client(op, request, caller, subject, *known), arguments
             )
-            return await self.operations[op](client, arguments)
 
         if self._digest is None:
             return await serve(await self.account(op), Rights())
         async with self.authority.tokens.holding(self._digest) as holder:
-            rights = Rights.of(holder.token)
+            rights, is_forwarded = Rights.of(holder.token), self.forward(holder.caller, arguments)
             scopes.admit(rights, op, arguments)
             if rights.narrowed and getattr(arguments, "request_id", None):
                 # Or a guess at another client's id would be given that turn. No id holds a tab.
                 holder_id = rights.chat or self._digest[:16]  # A chat's outlasts pairing anew.
                 arguments.request_id = f"{holder_id}\t{arguments.request_id}"
-            return await serve(holder.caller, rights)
+            return await serve(holder.caller, rights, is_forwarded)

@@ -72,13 +72,12 @@ class TurnOperations:
         if client.rights.chat:
             await self.bridge.personalise(client, wanted)
         entry = new_entry(self.services, client.caller, wanted)
-        named, entry.ticket = entry.ticket.channel, self.turns.forwarded(entry.ticket)
         if wanted.rejoin and not wanted.request_id:
             raise ZinoError("bad_request", "rejoin: give the turn's request_id too")
         if wanted.attachments and not wanted.rejoin:
             await self._attach(client, entry, wanted.attachments)
         turn = self.turns.submit(entry, rejoins=wanted.rejoin)
-        turn.forwarded_to = entry.ticket.channel if entry.ticket.channel != named else None
+        turn.is_forwarded |= client.is_forwarded
         return turn
 
     async def _attach(self, client: Client, entry: Entry, names: list[str]) -> None:

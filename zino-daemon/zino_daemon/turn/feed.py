@@ -51,9 +51,8 @@ class Feed:
         for kind, group in itertools.groupby(self._events[:], type):
             events = list(group)
             if kind in (Chunk, Thinking):
-                text = "".join(event.delta for event in events)  # type: ignore[union-attr]
-                if phrase.is_in(text):
-                    events = [kind(phrase.erased(text)), *[kind("")] * (len(events) - 1)]
+                pieces = [event.delta for event in events]  # type: ignore[union-attr]
+                events = list(map(kind, phrase.erased_across(pieces)))
             self._events[position : position + len(events)] = [_redacted(e, phrase) for e in events]
             position += len(events)
 

@@ -111,8 +111,8 @@ class OpenTurn:
         """Its answer as JSON, once that fits the entry's schema."""
         self.given: dict[str, api.Match] = {}
         """The memories that its model was shown, by id."""
-        self.forwarded_to: str | None = None
-        """Its channel, if its client named that by a name that was forgotten."""
+        self.is_forwarded = False
+        """Whether its client named its channel by a name that was forgotten."""
         self.rejoins: str | None = None
         """The earlier turn whose outcome is all that it is for."""
         self.returned: asyncio.Event | None = None

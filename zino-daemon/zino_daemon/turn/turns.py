@@ -14,10 +14,10 @@ from zino_common.api import Answer
 from zino_common.errors import ZinoError
 from zino_common.forgetting.phrase import Phrase
 from zino_common.service import logs
-from zino_common.wire.operation import Ticket
 
 from ..authority import Authority
 from ..entry import Entry
+from ..forwards import Forwards
 from ..history import History
 from ..journal import Journal, Outcome
 from ..services.registry import Services
@@ -57,7 +57,7 @@ class Turns:
         """Those that the daemon runs itself, since they are about its users."""
         self.after_end: Callable[[Entry], Awaitable[str | None]] | None = None
         """Before a turn's client hears of its end. Returns a new name that its channel has got."""
-        self._forwards: dict[tuple[str, str | None], str] = {}
+        self.forwards = Forwards()
         self._services = services
         self._journal = journal
         self._approvals = authority.approvals
@@ -122,16 +122,6 @@ class Turns:
             self._approvals.give_up(entry.record.turn_id)
         if entry.ticket.channel is None and (entry.request_id is None or entry.transient):
             turn.cancel()
-
-    def forward(self, ticket: Ticket, to: str | None) -> None:
-        """For clients that still use a name that was forgotten. No disk may hold that."""
-        self._forwards.pop(key := (ticket.owner, ticket.channel), None)
-        self._forwards |= {key: to} if to else {}
-
-    def forwarded(self, ticket: Ticket) -> Ticket:
-        while name := self._forwards.get((ticket.owner, ticket.channel)):
-            ticket = replace(ticket, channel=name)
-        return ticket
 
     def held(self) -> list[Entry]:
         """Every turn that the journal has."""
@@ -218,7 +208,8 @@ class Turns:
         try:
             outcome = await self._pipeline.run(turn)
             renamed = await self.after_end(entry) if self.after_end and entry.ended else None
-            if isinstance(outcome, Answer) and (renamed := renamed or turn.forwarded_to):
+            renamed = renamed or (entry.ticket.channel if turn.is_forwarded else None)
+            if isinstance(outcome, Answer) and renamed:
                 outcome = replace(outcome, renamed_to=renamed)
         except Exception as error:
             outcome = logs.explained(error, "the turn")

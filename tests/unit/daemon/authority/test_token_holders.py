@@ -70,7 +70,7 @@ def test_an_open_request_ends_when_its_user_leaves(tmp_path, monkeypatch, later)
 
 def test_a_connection_counts_for_one_user_at_a_time():
     counts = Counter({2: session.MAX_CONNECTIONS_PER_USER})
-    connection = session.Session(None, None, None, 7, counts)
+    connection = session.Session(None, None, None, None, 7, counts)
     connection.count_for(7)
     connection.count_for(1)
     assert (counts[7], counts[1]) == (0, 1)
