@@ -422,3 +422,12 @@ def test_a_saved_fact_that_is_drawn_again_outlasts_that_channel(make_zino):
 def test_the_gap_is_not_written_into_a_file(zino):
     told = zino.run_tool(call("write", path="c.ini", content="owner=[forgotten]"))
     assert "[forgotten] stands for a text that the user erased" in told
+
+
+def test_the_user_is_told_if_the_model_only_says_that_it_has_forgotten(zino, channel):
+    zino.op("memory.save", project=channel, text="The door code is 4711.")
+    zino.model.script(call("memory_forget", text="my PIN"))
+    zino.model.default = "I have forgotten your PIN."
+    done = zino.ask("Forget my PIN.", channel_id=channel, project=channel)
+    assert "nothing earlier holds that" in str(zino.model.requests[1])
+    assert done["warning"] == 'the answer says "forgotten", but nothing was erased from memory.'

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..requests.mentions import FILE, files_in, prose
 
@@ -59,7 +59,17 @@ REPAIR = Effect(
     "nothing was changed on this machine",
 )
 """It is claimed only where it was asked for, as these words report much else."""
+FORGET = Effect(
+    "forget",
+    r"forgotten|erased|wiped|deleted|removed",
+    r"",
+    ("memory_forget", "memory_delete"),
+    None,
+    "nothing was erased from memory",
+)
+"""Likewise, unless the sentence speaks of memory."""
 EFFECTS = (
+    replace(FORGET, about=r"\bfrom (?:my|all|(?:the|this) project.s) (?:\w+ )?memor"),
     Effect(
         "cancel",
         r"cancell?ed|removed|deleted|stopped",
@@ -141,7 +151,7 @@ def effects_in(answer: str, asked: Collection[str]) -> list[Claim]:
     """A passive, such as "it was saved", counts only for what was asked: else it is a report."""
     found = []
     for sentence in _sentences(answer):
-        for effect in (REPAIR, *EFFECTS) if REPAIR.kind in asked else EFFECTS:
+        for effect in (*(each for each in (REPAIR, FORGET) if each.kind in asked), *EFFECTS):
             doer = f"{_FIRST_PERSON}|{_PASSIVE}" if effect.kind in asked else _FIRST_PERSON
             claim = rf"(?:{doer})\s*(?:\w+ly |now |just |also )?\b({effect.done})\b"
             verb = re.search(claim, sentence, re.IGNORECASE)

@@ -35,6 +35,7 @@ Tools = tuple[str | RequiredCall, ...]
 _FOR_KIND: dict[str, Tools] = {
     "schedule": (RequiredCall("job", {"action": ["add"]}),),
     "remember": ("memory_save", "note", "rule"),
+    "forget": ("memory_forget",),
     "recall": ("memory_search",),
     "promise": ("memory_save", "rule"),
     "write": (*CODE, "write", "edit"),
@@ -168,7 +169,9 @@ def _tools(task: Task, done: list[Outcome]) -> Tools:
         if "run" in asked.kinds and not any(ran):
             return ("bash",)
     # An effect that it has only claimed is not forced on it: nobody may want that done.
-    is_unasked = kind in ("schedule", "remember", "write", "run") and kind not in asked.kinds
+    is_unasked = (
+        kind in ("schedule", "remember", "forget", "write", "run") and kind not in asked.kinds
+    )
     is_unasked |= kind == "figure" and any(call.name not in _IN_SANDBOX for call, _ in done)
     return () if is_unasked else _FOR_KIND.get(kind or "", ())
 
@@ -179,6 +182,8 @@ def _first(task: Task) -> Tools:
         return (action,)
     if "schedule" in asked.kinds and not asked.file_to_save:
         return _FOR_KIND["schedule"]
+    if "forget" in asked.kinds:
+        return _FOR_KIND["forget"]
     if "remember" in asked.kinds and intent != "calculate":  # It may have to be found first.
         return _FOR_KIND["remember"] + (_IN_SANDBOX + _LOOKING if asked.has_steps else ())
     if asked.wants_program:

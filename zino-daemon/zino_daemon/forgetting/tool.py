@@ -13,7 +13,11 @@ MAX_TURNS, MAX_MEMORIES, MAX_NOTES_AND_RULES = 20, 50, 10
 
 
 async def memory_forget(forgetting: Forgetting, turn: OpenTurn, call: Call) -> Result:
-    wanted = api.Forget(call.arguments["text"], project=turn.ticket.project)
+    text = call.arguments["text"].strip()
+    # A model ends its quotation with a full stop, where the user's sentence may go on.
+    wanted = api.Forget(
+        text.removesuffix(".") if " " in text else text, project=turn.ticket.project
+    )
     preview, root = await forgetting.preview(turn.ticket, wanted), turn.root.entry
     lasting = preview.notes + preview.rules
     if (
@@ -26,6 +30,10 @@ async def memory_forget(forgetting: Forgetting, turn: OpenTurn, call: Call) -> R
         )
         advice = "give more of it, or have the user run `zino-cli memory forget`"
         raise ZinoError("too_large", f"nothing was erased: {held} hold that text; {advice}")
+    # Such as "my PIN", in place of the PIN. One with a digit is worth erasing from the request too.
+    if preview.total <= 1 and not any(map(str.isdigit, wanted.text)):
+        advice = "Give the exact words to erase, as a memory or an earlier message has them"
+        raise ZinoError("not_found", f"Nothing was erased: nothing earlier holds that. {advice}.")
     modes = {root.mode, turn.scope.services.settings.policy.mode}
     can_ask = root.approvals != "none" and modes.isdisjoint({"never", "bypass"})
     shown = "\n".join([wanted.text, "", "It would go from:", *report.copies(preview)])

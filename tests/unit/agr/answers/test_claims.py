@@ -24,3 +24,12 @@ def test_a_repair_is_claimed_only_where_one_was_asked_for(answer):
 )
 def test_a_report_of_how_things_are_claims_no_repair(answer):
     assert not claims.effects_in(answer, {"repair"})
+
+
+@pytest.mark.parametrize(
+    ("answer", "unasked"),
+    [("I have forgotten the text 4711.", False), ("I have erased Ann from my memory.", True)],
+)
+def test_forgetting_is_claimed_where_it_was_asked_for_or_memory_is_named(answer, unasked):
+    assert [claim.effect.kind for claim in claims.effects_in(answer, {"forget"})] == ["forget"]
+    assert bool(claims.effects_in(answer, set())) == unasked
