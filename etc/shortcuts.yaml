@@ -246,7 +246,7 @@ keep_rule:
 forget:
   tool: memory_forget
   description: Erase an exact text from all memories, for good.
-  arguments: {text: ""}
+  arguments: {text: "the secret value or name itself, copied exactly"}
   cues: ['(?<!n.t )(?<!not )(?<!me )(?<!i )\b(forget|erase)\b']
 memory_delete: {tool: memory_delete, cues: ['\b(delete|remove)\b.{0,30}\bmemor']}
 note: {tool: note, cues: ['\bproject notes?\b']}

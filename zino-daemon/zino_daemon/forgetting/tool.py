@@ -31,7 +31,8 @@ async def memory_forget(forgetting: Forgetting, turn: OpenTurn, call: Call) -> R
         advice = "give more of it, or have the user run `zino-cli memory forget`"
         raise ZinoError("too_large", f"nothing was erased: {held} hold that text; {advice}")
     # Such as "my PIN", in place of the PIN. One with a digit is worth erasing from the request too.
-    if preview.total <= 1 and not any(map(str.isdigit, wanted.text)):
+    places = sum(copy.kind != "name" for copy in preview.copies)
+    if places <= 1 and not any(map(str.isdigit, wanted.text)):
         advice = "Give the exact words to erase, as a memory or an earlier message has them"
         raise ZinoError("not_found", f"Nothing was erased: nothing earlier holds that. {advice}.")
     modes = {root.mode, turn.scope.services.settings.policy.mode}
