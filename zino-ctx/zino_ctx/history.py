@@ -156,7 +156,7 @@ async def _compacted(
     far = newest.end - budget * _READ_AT_MOST // 2
     if _size(shown) + tokens.estimate(_text(state)) <= budget * 5 // 8 and turns[0].start >= far:
         return state
-    near = [placed for placed in shown if placed.start >= (far + newest.end) // 2]
+    near = [placed for placed in shown if placed.start >= (far + newest.end) // 2] or shown[-1:]
     old = shown[: len(shown) - len(_newest(near, budget * 3 // 8))]
     await _summarise(state, old, budget, summariser)
     return state

@@ -12,8 +12,11 @@ _LONGEST = 499
 _LINE = re.compile(
     r"^[\W\d]*(FACT|SOLUTION|NOTE|RULE)\W*:[\s*]*(\S.{5,498})$", re.MULTILINE | re.IGNORECASE
 )
-_FORBIDS = re.compile(r"\b(?:not|no|stop|avoid|without)\b|n['\u2019]t\b", re.IGNORECASE)
-"""A model words a rule with "never", however the user has put it."""
+_OPENINGS = {
+    "alway": r"(?:from now on|in (?:the )?future|going forward)\b(?!.*(?:\bnot|n.t|never)\b)",
+    "never": r"(?:do(?:n.t| not)|stop|avoid)\b",
+}
+"""By term, how a user may put what a model words with "always" or "never"."""
 
 
 class Finding(NamedTuple):
@@ -40,10 +43,14 @@ def checked(said: str, turns: list[Turn]) -> list[Finding]:
 
 def _said_in(line: str, turns: list[Turn]) -> int | None:
     """The turn in which the user has said nearly all of it. Small models make up rules freely."""
-    wanted = evidence.terms(line) - {"alway"}
+    wanted = evidence.terms(line)
     for place, turn in enumerate(turns):
         said = evidence.terms(words := evidence.user_words(turn))
-        said |= {"never"} if _FORBIDS.search(words) else set()
+        for term, opening in _OPENINGS.items():
+            orders = (
+                s for s in evidence.sentences(words) if re.match(f"(?i)(?:please )?{opening}", s)
+            )
+            said |= {term} if any(wanted - {term} <= evidence.terms(s) for s in orders) else set()
         if len(wanted & said) * 3 > len(wanted) * 2 and evidence.numbers(line) <= said:
             return place
     return None

@@ -48,8 +48,8 @@ class Phrase:
         # Of JSON within JSON, with twice the backslashes.
         hint = _spellings(longest).replace(r"\\", r"\\+")
         self._is_plain_word = longest.isascii() and bool(longest) and not partial
-        if re.fullmatch(_LONG_NUMBER, text):
-            forms.append(_GROUPING.join("".join(self._words)))
+        if re.fullmatch(_LONG_NUMBER, number := unicodedata.normalize("NFKC", text)):
+            forms.append(_GROUPING.join(filter(str.isdigit, number)))
             hint, self._is_plain_word = f"{hint}|{forms[-1]}", False
         self._pattern = re.compile("|".join(forms), re.IGNORECASE)
         self._hint = re.compile(hint + "(?-i:(?![A-Za-z0-9]))" * self._is_plain_word, re.IGNORECASE)

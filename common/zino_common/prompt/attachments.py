@@ -114,8 +114,4 @@ def subject_of(message: str) -> str:
 
 def request_in(message: str) -> str:
     """The part of a message that says what is wanted: no long paste, attachment or addition."""
-    return own_words(message)[:_LONGEST_REQUEST]
-
-
-def own_words(message: str) -> str:
-    return without_attachments(_own_words(message))
+    return without_attachments(_own_words(message))[:_LONGEST_REQUEST]

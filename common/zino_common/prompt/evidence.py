@@ -2,7 +2,7 @@
 
 import re
 
-from .attachments import own_words
+from .attachments import request_in
 from .record import Interjection, Result, Turn, answer
 
 _SENTENCE_END = re.compile(r"(?<=[.?!؟।])\s+|(?<=[\u3002\uff01\uff1f])|\n")
@@ -24,7 +24,7 @@ def sentences(text: str) -> list[str]:
 def user_words(turn: Turn) -> str:
     """Without an attachment, a quoted report or a job's findings, which are someone else's."""
     steers = (s.text for s in turn.steps if isinstance(s, Interjection) and s.sender == "user")
-    return "\n".join([own_words(turn.message), *steers])
+    return "\n".join([request_in(turn.message), *steers])
 
 
 def statements(turn: Turn) -> list[str]:

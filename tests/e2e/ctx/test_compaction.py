@@ -146,3 +146,9 @@ def test_turns_that_are_short_once_their_output_is_cut_are_still_summarised(make
         calls.append(bash(f"seq {number}000 999999 | head -c 16000"))
         zino.ask(f"Look {number}x.", channel_id="c")
     assert [n for n in range(30) if f"Look {n}x" not in str(zino.model.messages)] == []
+    calls += [bash(f"seq {number}000 999999 | head -c 16000") for number in range(8)]
+    zino.ask("Look closer.", channel_id="c")
+    calls += [bash(f"seq {number}500 999999 | head -c 16000") for number in range(8)]
+    zino.ask("And again.", channel_id="c")
+    zino.ask("So?", channel_id="c")
+    assert "And again." in str(zino.model.messages), "the last turn stays, however much it has read"

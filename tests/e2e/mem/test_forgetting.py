@@ -323,6 +323,7 @@ def test_a_chat_that_is_named_after_it_goes_on_under_its_new_name(zino, channel,
         client.send(id=1, op="token.use", token=token["token"]).until("done")
         refused = client.send(id=2, op="turn.run", message="Hi.", **old).until("done", "error")[-1]
     assert refused["code"] == "forbidden"
+    assert zino.op("channel.delete", channel_id=old["channel_id"])["code"] == "not_found"
     zino.op("channel.rename", channel_id=new, to=channel)
     assert zino.ask("Again.", **old)["renamed_to"] == channel
 

@@ -48,7 +48,11 @@ def test_guesses_wrong_numbers_and_made_up_rules_are_dropped(line):
         ("From now on answer in German.", "RULE: Always answer in German.", None),
         ("Don't use sudo.", "RULE: Never use sudo.", None),
         ("Use sudo.", "RULE: Never use sudo.", ""),
-        ("Blah. " * 400 + "Stop using emojis.", "RULE: Never use emojis.", None),
+        ("Please stop using emojis.", "RULE: Never use emojis.", None),
+        ("Never use tabs.", "RULE: Always use tabs.", ""),
+        ("The installer won't run without sudo.", "RULE: Never use sudo.", ""),
+        ("Docker keeps crashing.", "RULE: Always use Docker.", ""),
+        ("A page. " * 400 + "Always answer in French.", "RULE: Always answer in French.", ""),
         ("My cat is Tom.", "FACT: The user's cat is Tom.", None),
         ("मेरी बिल्ली का नाम मोती है।", "FACT: मेरी बिल्ली का नाम मोती है।", None),
         (

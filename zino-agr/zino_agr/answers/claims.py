@@ -67,9 +67,12 @@ FORGET = Effect(
     None,
     "nothing was erased from memory",
 )
-"""Likewise, unless the sentence speaks of memory."""
+"""Likewise, unless the sentence speaks of memory or forgetting."""
 EFFECTS = (
-    replace(FORGET, about=r"\bfrom (?:my|all|(?:the|this) project.s) (?:\w+ )?memor"),
+    replace(
+        FORGET,
+        about=r"\bfrom (?:my|all|(?:the|this) project.s) (?:\w+ )?memor|\bforgotten (?!to|how|wh)",
+    ),
     Effect(
         "cancel",
         r"cancell?ed|removed|deleted|stopped",

@@ -46,11 +46,6 @@ _ACTIONS = {
     r"|do(?:n.t| not) forget (?!to)|from now on\b|always (?:answer|reply|call|address)\b"
     r"|(?:fyi |(?:save|store|keep) th\w+ )?for (?:later|next time|(?:the )?(?:future|record))\b"
     r"|you know,|store the fact\b|(?:hang|hold) on ?to th(?:is|at)\b",
-    # Not "forget the last idea", which only changes the subject.
-    "forget": r"forget (?:that (?:i|my|we|our)\b|\S*\d\S*\W*\Z"
-    r"|(?:about )?(?:my|the|that|\w+.s) (?:\w+ )?(?:pass(?:word|phrase)|pin|token)\W*\Z"
-    r"|(?:about )?(?:my|\w+.s) (?:\w+ )?(?:name|address|number|birthday|e-?mail|salary)\W*\Z)"
-    r"|(?:forget|erase|wipe|delete|remove)\b.* from your memor",
     "send": r"(?:send|e?-?mail|text|book|order|post|call(?! (?:it|them|me|the file)\b))\b",
     "host": r"(?:re(?:start|boot|load)|(?:un)?install|upgrade|enable|disable|kill|shut)\b",
     "run": r"(?:run|execute) (?:it|this|that|them|(?:the|my) (?:script|program|tests?)"
@@ -58,6 +53,15 @@ _ACTIONS = {
     "write": r"(?:save|write|create|make|put|store|fix|mend|repair|correct|change|edit|update"
     r"|delete|remove|rename|move|copy|append|add|replace|export)\b",
 }
+_TO_FORGET = re.compile(
+    r"(?:forget (?:that (?:i|my|we|our) (?!(?:ever |just )?(?:ask|said|mention|wrote|suggest))"
+    r"(?:(?! and | but )[\w '-])+|\d(?:[ -]?\d){3,}"
+    r"|(?:about )?(?:my|the|that|\w+.s) (?:\w+ )?(?:pass(?:word|phrase)|pin|token)"
+    r"|(?:about )?(?:my|\w+.s) (?:\w+ )?(?:name|address|number|birthday|e-?mail|salary))"
+    r"|(?:forget|erase|wipe|delete|remove) [^.!?\n]+ from your memor(?:y|ies))(?:,? please)?\W*",
+    re.IGNORECASE,
+)
+"""It can't be undone, so it must be the whole message. "Forget IPv6" only changes the subject."""
 _A_JOB = re.compile(
     r"\b(?:reminder|job)s?\b(?!['\u2019]s)|\b(?:reminding|nudging|pinging)\b", re.IGNORECASE
 )
@@ -107,10 +111,9 @@ class Actions:
             self.kinds.add("schedule")
         if not _A_JOB.search(request):
             self.kinds.discard("cancel")
-        if "forget" in self.kinds and not (in_job or _A_JOB.search(request)):
-            self.kinds, meant = self.kinds - {"write", "remember"}, None
-        else:
-            self.kinds.discard("forget")
+        is_order = _TO_FORGET.fullmatch(_POLITE.sub("", request, count=1))
+        if is_order and not (in_job or _A_JOB.search(request)):
+            self.kinds, meant = {"forget"}, None
         if meant == "schedule" and "cancel" not in self.kinds:
             self.kinds = (self.kinds - {"remember", "send"}) | {"schedule"}
         elif meant in ("remember", "cancel") and self.kinds <= {"write", "send"}:

@@ -32,6 +32,7 @@ async def memory_forget(forgetting: Forgetting, turn: OpenTurn, call: Call) -> R
         raise ZinoError("too_large", f"nothing was erased: {held} hold that text; {advice}")
     # Such as "my PIN", in place of the PIN. One with a digit is worth erasing from the request too.
     places = sum(copy.kind != "name" for copy in preview.copies)
+    places += any(name.casefold() == wanted.text.casefold() for name in preview.renamed)
     if places <= 1 and not any(map(str.isdigit, wanted.text)):
         advice = "Give the exact words to erase, as a memory or an earlier message has them"
         raise ZinoError("not_found", f"Nothing was erased: nothing earlier holds that. {advice}.")

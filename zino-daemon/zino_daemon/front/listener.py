@@ -115,7 +115,7 @@ class Listener:
             ask = decode(api.Ask, message, Source.CLIENT)
             if ask.attachments or ask.lend or ask.approvals == "client":
                 raise Invalid("attachments, lent tools and approvals here need the full form")
-            is_forwarded = session.forward(caller, ask)
+            is_forwarded = session.forward(api.ASK, caller, ask)
             turn = self._turns.submit(new_entry(self._services, caller, ask), rejoins=ask.rejoin)
             turn.is_forwarded |= is_forwarded
         except Invalid as error:

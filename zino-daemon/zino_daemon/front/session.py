@@ -71,9 +71,10 @@ class Session:
             raise ZinoError("unauthorized", f"{caller.user} must send token.use first")
         return caller
 
-    def forward(self, subject: Caller, arguments: Any) -> bool:
+    def forward(self, op: Op[Any, Any], subject: Caller, arguments: Any) -> bool:
         """Puts a channel's new name in place of one that was forgotten. Returns whether it has."""
-        named = getattr(arguments, "channel_id", None)
+        # Nothing is deleted under a name that its user can't have meant.
+        named = None if op is api.CHANNEL_DELETE else getattr(arguments, "channel_id", None)
         if new := named and self.forwards.of(subject.ticket(self.services.settings, named)):
             arguments.channel_id = new
         return bool(new)
@@ -112,7 +113,7 @@ class Session:
     async def _serve(self, op: Op[Any, Any], request: Request, arguments: Any) -> Any:
         async def serve(caller: Caller, rights: Rights, is_forwarded: bool = False) -> Any:
             subject = await caller.acting_as(getattr(arguments, "user", None))
-            is_forwarded = is_forwarded or self.forward(subject, arguments)
+            is_forwarded = is_forwarded or self.forward(op, subject, arguments)
             known = (rights, self.services.settings, self.authority.audit, is_forwarded)
             return await self.operations[op](
                 Client(op, request, caller, subject, *known), arguments
@@ -121,7 +122,10 @@ class Session:
         if self._digest is None:
             return await serve(await self.account(op), Rights())
         async with self.authority.tokens.holding(self._digest) as holder:
-            rights, is_forwarded = Rights.of(holder.token), self.forward(holder.caller, arguments)
+            rights, is_forwarded = (
+                Rights.of(holder.token),
+                self.forward(op, holder.caller, arguments),
+            )
             scopes.admit(rights, op, arguments)
             if rights.narrowed and getattr(arguments, "request_id", None):
                 # Or a guess at another client's id would be given that turn. No id holds a tab.

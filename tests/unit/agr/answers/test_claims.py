@@ -28,7 +28,11 @@ def test_a_report_of_how_things_are_claims_no_repair(answer):
 
 @pytest.mark.parametrize(
     ("answer", "unasked"),
-    [("I have forgotten the text 4711.", False), ("I have erased Ann from my memory.", True)],
+    [
+        ("I have erased 4711.", False),
+        ("I have forgotten your PIN.", True),
+        ("I have erased Ann from my memory.", True),
+    ],
 )
 def test_forgetting_is_claimed_where_it_was_asked_for_or_memory_is_named(answer, unasked):
     assert [claim.effect.kind for claim in claims.effects_in(answer, {"forget"})] == ["forget"]
