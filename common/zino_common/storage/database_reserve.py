@@ -41,6 +41,8 @@ class Reserve:
         self.log = Path(f"{real}-wal")
         self._kept = Path(f"{real}-reserve")
         self._looked = -math.inf
+        self._database = real
+        self._file: int | None = None
 
     def restore_log(self) -> None:
         """Before the database is opened."""
@@ -67,6 +69,7 @@ class Reserve:
             os.link(self.log, self._kept)
         query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
         if db.execute(query).fetchone()[0] < FREE_BYTES:
+            self._make_room(db)
             (secure,) = db.execute("PRAGMA secure_delete").fetchone()
             (cache,) = db.execute("PRAGMA cache_size").fetchone()
             try:
@@ -75,6 +78,20 @@ class Reserve:
                 db.rollback()
                 db.execute(f"PRAGMA cache_size = {cache}")
                 db.execute(f"PRAGMA secure_delete = {('OFF', 'ON', 'FAST')[secure]}").fetchall()
+
+    def _make_room(self, db: sqlite3.Connection) -> None:
+        """If the disk filled up before the new pages had left the log, they never could.
+
+        The checkpoint gives back what is left over.
+        """
+        # Closing any descriptor of a file ends the process's locks on it, which are SQLite's.
+        if self._file and not os.path.samestat(os.fstat(self._file), self._database.stat()):
+            os.close(self._file)
+            self._file = None
+        self._file = self._file or os.open(self._database, os.O_RDWR)
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        size = db.execute(query).fetchone()[0] + (_PIECES + 2) * _PIECE
+        os.posix_fallocate(self._file, 0, size)
 
     def wipe_log(self, db: sqlite3.Connection) -> bool:
         """Leave no trace of earlier transactions in it. False if a reader still needs them."""
