@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
@@ -112,8 +113,7 @@ class Phrase:
         """In a name, any marks may part its words."""
         if len("".join(self._words)) < 2:
             return name
-        pattern = re.compile(r"(?:[^\w/]|_)+".join(map(_spellings, self._words)), re.IGNORECASE)
-        spans = list(self._spans(pattern, name)) or self._cut_off(name.partition("/")[0])
+        spans = list(self._spans(self._in_name, name)) or self._cut_off(name.partition("/")[0])
         # The digest that ends a sub-agent's name is all that ties it to its parent.
         digests = [each.span() for each in re.finditer(r"(?<=-)[0-9a-f]{8}(?=/|\Z)", name)]
         is_child = "/" in name
@@ -126,6 +126,10 @@ class Phrase:
         text, (start, end) = next(matches, (next(filter(None, texts), ""), (0, _EXCERPT)))
         start, end = max(start - _EXCERPT, 0), end + _EXCERPT
         return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
+
+    @cached_property
+    def _in_name(self) -> re.Pattern[str]:
+        return re.compile(r"(?:[^\w/]|_)+".join(map(_spellings, self._words)), re.IGNORECASE)
 
     def _spans(self, pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
         position = 0

@@ -42,8 +42,6 @@ class BuildContext:
     system_tokens: int = 0
     example_tokens: int = 0
     """Of the tools' examples, which go before all that zino-ctx builds."""
-    outgrown: bool = False
-    """Whether the turn has passed the `limit` of the last Context."""
     dry: bool = False
     """Call no model and store nothing."""
     examples: list[Exchange] = field(default_factory=list)

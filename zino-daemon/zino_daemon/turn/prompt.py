@@ -76,9 +76,7 @@ class TurnPrompt:
             self.system = System([Section("personality", role.body)] if role.body else [])
         self._make_front()
 
-    async def build_context(
-        self, prefetched: bytes | None = None, *, outgrown: bool = False
-    ) -> None:
+    async def build_context(self, prefetched: bytes | None = None) -> None:
         """History, memories and the turn in hand, fitted to the window by zino-ctx."""
         record, count = self._entry.record, len(self._entry.record.steps)
         if "ctx" not in self._links:
@@ -92,7 +90,6 @@ class TurnPrompt:
             self._usable_tokens,
             sum(self.front.sizes.values()),
             self.front.examples_size,
-            outgrown,
             self._dry,
             self._scope.role.examples,
             prefetched,
@@ -122,7 +119,7 @@ class TurnPrompt:
             context.earlier = pack(earlier)
             context.earlier_tokens = self.front.examples_size + sum(map(tokens.in_prompt, earlier))
         if len(steps) > self._steps_in_context and context.limit and self.size() > context.limit:
-            await self.build_context(outgrown=True)
+            await self.build_context()
 
     async def shrink(self) -> bool:
         """The model has refused the prompt as too long. Returns whether there is a smaller one."""
